@@ -1,0 +1,1 @@
+//! Swiftlet's memory, images, queues, rasteriser and compute dispatch.

@@ -1,0 +1,1 @@
+//! The shader compiler and the generators of Swiftlet's routines.

@@ -1,0 +1,1 @@
+//! A builder, optimiser and back ends for SIMD routines.

@@ -1,0 +1,1 @@
+//! Swiftlet as programs see it: API tests, clients, the CTS runner and the benchmark.
