@@ -1,1 +1,4 @@
 //! The shader compiler and the generators of Swiftlet's routines.
+
+pub mod descriptor;
+pub mod layout;

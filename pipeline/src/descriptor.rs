@@ -1,0 +1,117 @@
+//! Descriptors as routines read them.
+//!
+//! A descriptor is a fixed number of plain bytes, the same in a descriptor set, a push descriptor and a descriptor
+//! buffer. All-zero bytes are the null descriptor of every type. [`Bindings`] is the root from which a routine
+//! reaches them; [`crate::layout`] says where in a set each one is.
+
+use ash::vk;
+use bytemuck::{Pod, Zeroable};
+
+/// How many descriptor sets can be bound at once.
+pub const MAX_SETS: usize = 8;
+/// Bytes of push constants.
+pub const PUSH_CONSTANT_SIZE: usize = 256;
+/// Every descriptor's size, and its offset in its set, is a multiple of this.
+pub const DESCRIPTOR_ALIGNMENT: u32 = 16;
+
+/// Bytes of a uniform or storage buffer descriptor.
+pub const BUFFER_SIZE: u32 = size_of::<BufferDescriptor>() as u32;
+/// Bytes of an image, input attachment or texel buffer descriptor.
+pub const IMAGE_SIZE: u32 = 128;
+/// Bytes of a sampler descriptor.
+pub const SAMPLER_SIZE: u32 = 64;
+/// Bytes of the largest descriptor: a combined image sampler, which is an image followed by a sampler.
+pub const MAX_DESCRIPTOR_SIZE: u32 = IMAGE_SIZE + SAMPLER_SIZE;
+
+/// Bytes that one array element of a binding takes. An inline uniform block is an array of bytes, and a mutable
+/// descriptor without a list of types may hold any. `None` for types that the driver does not have.
+pub fn descriptor_size(ty: vk::DescriptorType) -> Option<u32> {
+    use vk::DescriptorType as T;
+    Some(match ty {
+        T::SAMPLER => SAMPLER_SIZE,
+        T::COMBINED_IMAGE_SAMPLER | T::MUTABLE_EXT => MAX_DESCRIPTOR_SIZE,
+        T::SAMPLED_IMAGE | T::STORAGE_IMAGE | T::INPUT_ATTACHMENT => IMAGE_SIZE,
+        T::UNIFORM_TEXEL_BUFFER | T::STORAGE_TEXEL_BUFFER => IMAGE_SIZE,
+        T::UNIFORM_BUFFER | T::STORAGE_BUFFER | T::UNIFORM_BUFFER_DYNAMIC | T::STORAGE_BUFFER_DYNAMIC => BUFFER_SIZE,
+        T::INLINE_UNIFORM_BLOCK => 1,
+        _ => return None,
+    })
+}
+
+/// A range of a uniform or storage buffer. For a dynamic buffer the routine adds the dynamic offset to `address`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+pub struct BufferDescriptor {
+    /// The host address of the first byte; 0 in a null descriptor.
+    pub address: u64,
+    /// Bytes in the range. At most `u32::MAX`, so the low word alone may be read.
+    pub size: u64,
+}
+
+#[repr(C, align(64))]
+struct Zeros([u8; 512]);
+
+static ZEROS: Zeros = Zeros([0; 512]);
+
+const _: () = assert!(MAX_DESCRIPTOR_SIZE as usize <= size_of::<Zeros>() && PUSH_CONSTANT_SIZE <= size_of::<Zeros>());
+
+/// One bound descriptor set. Neither pointer is ever null.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BoundSet {
+    /// The set's descriptors, aligned to [`DESCRIPTOR_ALIGNMENT`].
+    pub data: *const u8,
+    /// The set's dynamic offsets, indexed by [`crate::layout::Binding::dynamic_index`] plus the array element.
+    pub dynamic_offsets: *const u32,
+    /// Readable bytes at `data`. A descriptor that does not end within them is to be taken as null.
+    pub size: u32,
+    /// Entries at `dynamic_offsets`.
+    pub dynamic_count: u32,
+}
+
+impl BoundSet {
+    /// A set with nothing bound. Its pointers lead to 512 zero bytes.
+    pub const EMPTY: Self =
+        Self { data: ZEROS.0.as_ptr(), dynamic_offsets: ZEROS.0.as_ptr().cast(), size: 0, dynamic_count: 0 };
+}
+
+/// Everything bound to one bind point, as a draw or dispatch hands it to its routines.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bindings {
+    /// [`PUSH_CONSTANT_SIZE`] bytes, aligned to 16.
+    pub push_constants: *const u8,
+    /// The sets, by number.
+    pub sets: [BoundSet; MAX_SETS],
+}
+
+// SAFETY: the pointers are plain addresses of memory that is only read, and that the application keeps alive and
+// unchanged while a command that uses it executes.
+unsafe impl Send for Bindings {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Bindings {}
+
+impl Bindings {
+    /// No set bound, and push constants of zero.
+    pub const EMPTY: Self = Self { push_constants: ZEROS.0.as_ptr(), sets: [BoundSet::EMPTY; MAX_SETS] };
+
+    /// The descriptor at a byte offset of a set, or the null descriptor if it lies outside what is bound.
+    ///
+    /// # Safety
+    /// The memory of the bound set must still be alive.
+    pub unsafe fn read<T: Pod>(&self, set: u32, offset: u32) -> T {
+        match self.sets.get(set as usize) {
+            Some(set) if offset as usize + size_of::<T>() <= set.size as usize => {
+                // SAFETY: the range was just checked against the set's size, and any bytes are a valid `T`.
+                unsafe { set.data.add(offset as usize).cast::<T>().read_unaligned() }
+            }
+            _ => T::zeroed(),
+        }
+    }
+}
+
+impl Default for Bindings {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
