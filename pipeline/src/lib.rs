@@ -3,3 +3,7 @@
 pub mod descriptor;
 pub mod layout;
 pub mod state;
+
+pub mod blit;
+pub mod format;
+pub mod sampler;

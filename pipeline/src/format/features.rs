@@ -1,0 +1,82 @@
+//! What each format can be used for, derived from its row.
+
+use ash::vk::FormatFeatureFlags2 as Features;
+
+use super::{Format, Layout, Numeric};
+
+impl Format {
+    /// The features of images. Every tiling is laid out alike, so they hold for all.
+    pub fn image_features(&self) -> Features {
+        let sampled = Features::TRANSFER_SRC | Features::TRANSFER_DST | Features::SAMPLED_IMAGE;
+        let filtered = Features::SAMPLED_IMAGE_FILTER_LINEAR | Features::SAMPLED_IMAGE_FILTER_MINMAX;
+        let ycbcr = Features::SAMPLED_IMAGE_FILTER_LINEAR
+            | Features::MIDPOINT_CHROMA_SAMPLES
+            | Features::COSITED_CHROMA_SAMPLES
+            | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER
+            | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_SEPARATE_RECONSTRUCTION_FILTER
+            | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_CHROMA_RECONSTRUCTION_EXPLICIT_FORCEABLE;
+        let blits = Features::BLIT_SRC | Features::BLIT_DST;
+        match self.layout {
+            Layout::Compressed { .. } => sampled | filtered | Features::BLIT_SRC,
+            Layout::Interleaved422 => sampled | ycbcr,
+            Layout::Planar { .. } => sampled | ycbcr | Features::DISJOINT,
+            Layout::DepthStencil { depth, .. } => {
+                let depth_features = only_if(depth, filtered | Features::SAMPLED_IMAGE_DEPTH_COMPARISON);
+                sampled | blits | Features::DEPTH_STENCIL_ATTACHMENT | depth_features
+            }
+            Layout::SharedExponent => sampled | filtered | blits,
+            Layout::Plain if self.is_64_bit_integer() => sampled | self.storage_features(),
+            Layout::Plain if self.is_vertex_only() => Features::empty(),
+            Layout::Plain if self.is_padded() => only_if(!self.has_channel(3), sampled | filtered),
+            Layout::Plain => {
+                let blend = only_if(!self.is_integer(), filtered | Features::COLOR_ATTACHMENT_BLEND);
+                let attachment = Features::COLOR_ATTACHMENT | Features::COLOR_ATTACHMENT_BLEND;
+                let all = sampled | blits | Features::COLOR_ATTACHMENT | blend | self.storage_features();
+                if self.bytes.is_power_of_two() { all } else { all & !attachment }
+            }
+        }
+    }
+
+    /// The features of buffers.
+    pub fn buffer_features(&self) -> Features {
+        if self.layout != Layout::Plain || self.is_padded() || self.is_srgb() {
+            return Features::empty();
+        }
+        let texel = !self.is_vertex_only() || self.is_64_bit_integer();
+        let storage = texel && self.bytes.is_power_of_two();
+        only_if(self.has_channel(0), Features::VERTEX_BUFFER)
+            | only_if(texel, Features::UNIFORM_TEXEL_BUFFER)
+            | only_if(storage, Features::STORAGE_TEXEL_BUFFER | WITHOUT_FORMAT)
+            | only_if(self.has_atomics(), Features::STORAGE_TEXEL_BUFFER_ATOMIC)
+    }
+
+    fn storage_features(&self) -> Features {
+        only_if(self.bytes.is_power_of_two() && !self.is_srgb(), Features::STORAGE_IMAGE | WITHOUT_FORMAT)
+            | only_if(self.has_atomics(), Features::STORAGE_IMAGE_ATOMIC)
+    }
+
+    fn has_atomics(&self) -> bool {
+        self.channel_set() == 1 && self.bytes == 4 || self.is_64_bit_integer()
+    }
+
+    fn is_64_bit_integer(&self) -> bool {
+        self.bytes == 8 && self.widest_channel() == 64 && self.is_integer()
+    }
+
+    fn is_vertex_only(&self) -> bool {
+        self.widest_channel() == 64 || matches!(self.numeric, Numeric::Uscaled | Numeric::Sscaled)
+    }
+
+    /// The 10 and 12-bit formats of YCbCr planes.
+    fn is_padded(&self) -> bool {
+        self.channels.iter().map(|channel| u32::from(channel.bits)).sum::<u32>() != self.bytes * 8
+    }
+}
+
+const WITHOUT_FORMAT: Features = Features::from_raw(
+    Features::STORAGE_READ_WITHOUT_FORMAT.as_raw() | Features::STORAGE_WRITE_WITHOUT_FORMAT.as_raw(),
+);
+
+fn only_if(condition: bool, features: Features) -> Features {
+    if condition { features } else { Features::empty() }
+}

@@ -1,0 +1,175 @@
+//! What descriptor sets hold for images, texel buffers and samplers. All-zero bytes are a null descriptor.
+
+use ash::vk;
+use bytemuck::{Pod, Zeroable};
+
+use super::key::{ImageKey, ImageState, SamplerKey, SamplerState, Ycbcr, swizzle_of};
+use crate::format::{Format, Layout};
+
+/// The bytes after an image's last texel that samplers may read, and ignore. Texel buffers need none.
+pub const IMAGE_PADDING: u64 = 16;
+
+/// The largest level-of-detail bias.
+pub const MAX_LOD_BIAS: f32 = 16.0;
+
+/// The largest degree of anisotropy.
+pub const MAX_ANISOTROPY: f32 = 16.0;
+
+/// One mip level of a view, starting at the view's first layer.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Level {
+    pub address: u64,
+    /// The bytes from one layer, or one slice of a 3D image, to the next.
+    pub slice_pitch: u64,
+    pub row_pitch: u32,
+    pub width: u32,
+    pub height: u32,
+    /// The slices of a 3D view, or else the layers (six for each cube).
+    pub depth: u32,
+}
+
+/// An image view or a texel buffer.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct ImageDescriptor {
+    pub key: ImageKey,
+    pub(super) level_count: u32,
+    pub(super) samples: u32,
+    /// The view's least level of detail, relative to its first level.
+    pub(super) min_lod: f32,
+    /// The address of the view's [`Level`]s, read only if there are several.
+    pub(super) levels: u64,
+    pub(super) sample_pitch: u64,
+    pub(super) base: Level,
+}
+
+impl ImageDescriptor {
+    /// A view of `elements` texels at `address`.
+    pub fn texel_buffer(format: &'static Format, address: u64, elements: u32) -> ImageDescriptor {
+        let large = u64::from(elements) * u64::from(format.bytes) > SMALL_SPAN;
+        let state = ImageState { large, ..ImageState::plain(format) };
+        let base = Level { address, width: elements, height: 1, depth: 1, ..Level::default() };
+        let key = if elements == 0 { ImageState { empty: true, ..state } } else { state }.key();
+        ImageDescriptor { key, level_count: 1, samples: 1, base, ..ImageDescriptor::default() }
+    }
+}
+
+/// Views that span no more than this are addressed with signed 32-bit offsets.
+const SMALL_SPAN: u64 = i32::MAX as u64 - IMAGE_PADDING;
+
+/// What a [`ViewTable`] is made from.
+#[derive(Clone, Debug)]
+pub struct ViewInfo {
+    /// The format of the viewed aspect. For a compressed format, `levels` describe the decoded copy.
+    pub format: &'static Format,
+    /// Only 3D matters: a 2D view of a 3D image is an array of its slices, and a sliced 3D view has fewer slices.
+    pub view_type: vk::ImageViewType,
+    pub components: vk::ComponentMapping,
+    /// The view's mip levels, at least one, with sizes in texels. For a planar format, its planes instead.
+    pub levels: Vec<Level>,
+    pub samples: u32,
+    /// The bytes from one sample of a texel to the next.
+    pub sample_pitch: u64,
+    /// `VkImageViewMinLodCreateInfoEXT::minLod` minus the base mip level, or 0.
+    pub min_lod: f32,
+}
+
+/// The mip table of an image view. Its descriptors point into it, so it must live as long as the view.
+#[derive(Debug)]
+pub struct ViewTable {
+    _levels: Box<[Level]>,
+    descriptor: ImageDescriptor,
+}
+
+impl ViewTable {
+    /// Describes a view. One without levels is null.
+    pub fn new(info: ViewInfo) -> ViewTable {
+        let levels = info.levels.into_boxed_slice();
+        let Some(&base) = levels.first() else {
+            return ViewTable { _levels: levels, descriptor: ImageDescriptor::default() };
+        };
+        let planar = matches!(info.format.layout, Layout::Planar { .. });
+        let level_count = if planar { 1 } else { levels.len() };
+        let samples = info.samples.max(1);
+        let large = levels.iter().any(|level| {
+            let span = u64::from(level.depth.saturating_sub(1)) * level.slice_pitch
+                + u64::from(samples - 1) * info.sample_pitch
+                + u64::from(level.height) * u64::from(level.row_pitch);
+            let start = if planar { Some(0) } else { level.address.checked_sub(base.address) };
+            start.is_none_or(|start| start + span > SMALL_SPAN)
+        });
+        let is_3d = info.view_type == vk::ImageViewType::TYPE_3D;
+        let sizes = [base.width, base.height, if is_3d { base.depth } else { 1 }];
+        let state = ImageState {
+            swizzle: swizzle_of(info.components),
+            is_3d,
+            mipmapped: level_count > 1,
+            power_of_two: sizes.iter().all(|size| size.is_power_of_two()),
+            min_lod: info.min_lod > 0.0,
+            large,
+            ..ImageState::plain(info.format)
+        };
+        let descriptor = ImageDescriptor {
+            key: state.key(),
+            level_count: level_count as u32,
+            samples,
+            min_lod: info.min_lod.max(0.0),
+            levels: levels.as_ptr() as u64,
+            sample_pitch: info.sample_pitch,
+            base,
+        };
+        ViewTable { _levels: levels, descriptor }
+    }
+
+    /// The descriptor for sampled images, storage images and input attachments alike.
+    pub fn descriptor(&self) -> &ImageDescriptor {
+        &self.descriptor
+    }
+}
+
+/// A sampler.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct SamplerDescriptor {
+    pub key: SamplerKey,
+    pub(super) bias: f32,
+    pub(super) min_lod: f32,
+    pub(super) max_lod: f32,
+    pub(super) max_anisotropy: f32,
+    /// As 32-bit patterns, before the view's swizzle.
+    pub(super) border: [u32; 4],
+}
+
+/// The parts of a sampler that come from its `pNext` chain.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SamplerExtras {
+    pub reduction: vk::SamplerReductionMode,
+    /// `VkClearColorValue::uint32` of a custom border colour.
+    pub custom_border: [u32; 4],
+    pub ycbcr: Option<Ycbcr>,
+}
+
+impl SamplerDescriptor {
+    /// Describes a sampler. `info.p_next` is not read.
+    pub fn new(info: &vk::SamplerCreateInfo, extras: &SamplerExtras) -> SamplerDescriptor {
+        use vk::BorderColor as Border;
+        let one = 1f32.to_bits();
+        let border = match info.border_color {
+            Border::FLOAT_OPAQUE_BLACK => [0, 0, 0, one],
+            Border::INT_OPAQUE_BLACK => [0, 0, 0, 1],
+            Border::FLOAT_OPAQUE_WHITE => [one; 4],
+            Border::INT_OPAQUE_WHITE => [1; 4],
+            Border::FLOAT_CUSTOM_EXT | Border::INT_CUSTOM_EXT => extras.custom_border,
+            _ => [0; 4],
+        };
+        SamplerDescriptor {
+            key: SamplerState::new(info, extras).key(),
+            bias: info.mip_lod_bias.clamp(-MAX_LOD_BIAS, MAX_LOD_BIAS),
+            min_lod: info.min_lod,
+            max_lod: info.max_lod,
+            max_anisotropy: if info.max_anisotropy > 1.0 { info.max_anisotropy.min(MAX_ANISOTROPY) } else { 1.0 },
+            border,
+        }
+    }
+}

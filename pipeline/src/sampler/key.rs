@@ -1,0 +1,229 @@
+//! The state that image code is specialised on, and its packed form in descriptors.
+//!
+//! A key holds formats, modes and classes of values, never sizes or addresses. Any bit pattern unpacks to some state.
+
+use ash::vk;
+use bytemuck::{Pod, Zeroable};
+
+use super::descriptor::SamplerExtras;
+use crate::format::Format;
+
+/// The packed state of an image view or texel buffer, at offset 0 of its descriptor. Zero is a null descriptor.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
+pub struct ImageKey(pub u32);
+
+/// The packed state of a sampler, at offset 0 of its descriptor.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
+pub struct SamplerKey(pub u64);
+
+/// A value that takes a fixed number of bits in a key.
+trait Field: Sized {
+    const BITS: u32;
+    fn to_bits(self) -> u64;
+    /// Reads the low `BITS` bits and ignores the others.
+    fn from_bits(bits: u64) -> Self;
+}
+
+impl Field for bool {
+    const BITS: u32 = 1;
+    fn to_bits(self) -> u64 {
+        self.into()
+    }
+    fn from_bits(bits: u64) -> bool {
+        bits & 1 != 0
+    }
+}
+
+impl Field for u8 {
+    const BITS: u32 = 8;
+    fn to_bits(self) -> u64 {
+        self.into()
+    }
+    fn from_bits(bits: u64) -> u8 {
+        bits as u8
+    }
+}
+
+impl<T: Field> Field for Option<T> {
+    const BITS: u32 = T::BITS + 1;
+    fn to_bits(self) -> u64 {
+        self.map_or(0, |value| value.to_bits() << 1 | 1)
+    }
+    fn from_bits(bits: u64) -> Option<T> {
+        (bits & 1 != 0).then(|| T::from_bits(bits >> 1))
+    }
+}
+
+impl<T: Field, const N: usize> Field for [T; N] {
+    const BITS: u32 = T::BITS * N as u32;
+    fn to_bits(self) -> u64 {
+        self.into_iter().rev().fold(0, |bits, value| bits << T::BITS | value.to_bits())
+    }
+    fn from_bits(bits: u64) -> [T; N] {
+        std::array::from_fn(|index| T::from_bits(bits >> (index as u32 * T::BITS)))
+    }
+}
+
+macro_rules! enum_fields {
+    ($($name:ident: $bits:literal),*) => {$(
+        impl Field for vk::$name {
+            const BITS: u32 = $bits;
+            fn to_bits(self) -> u64 {
+                self.as_raw() as u64 & ((1 << $bits) - 1)
+            }
+            fn from_bits(bits: u64) -> Self {
+                Self::from_raw(bits as i32 & ((1 << $bits) - 1))
+            }
+        }
+    )*};
+}
+
+enum_fields!(SamplerAddressMode: 3, CompareOp: 3, SamplerReductionMode: 2, ComponentSwizzle: 3);
+enum_fields!(SamplerYcbcrModelConversion: 3);
+
+macro_rules! packed {
+    ($(#[$doc:meta])* $visibility:vis struct $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        $visibility struct $name { $($(#[$field_doc])* pub(super) $field: $type,)* }
+
+        impl Field for $name {
+            const BITS: u32 = 0 $(+ <$type as Field>::BITS)*;
+            fn to_bits(self) -> u64 {
+                let fields = [$((self.$field.to_bits(), <$type as Field>::BITS)),*];
+                fields.into_iter().rev().fold(0, |bits, (value, width)| bits << width | value)
+            }
+            fn from_bits(mut bits: u64) -> Self {
+                let mut take = |width: u32| {
+                    let rest = bits >> width;
+                    std::mem::replace(&mut bits, rest)
+                };
+                Self { $($field: Field::from_bits(take(<$type as Field>::BITS)),)* }
+            }
+        }
+    };
+}
+
+packed! {
+    /// An [`ImageKey`], unpacked.
+    pub(super) struct ImageState {
+        format: u8,
+        swizzle: [vk::ComponentSwizzle; 4],
+        is_3d: bool,
+        mipmapped: bool,
+        power_of_two: bool,
+        /// The view has a least level of detail.
+        min_lod: bool,
+        /// Offsets need 64 bits.
+        large: bool,
+        /// A texel buffer without a whole element.
+        empty: bool,
+    }
+}
+
+packed! {
+    /// A [`SamplerKey`], unpacked.
+    pub(super) struct SamplerState {
+        mag_linear: bool,
+        min_linear: bool,
+        mip_linear: bool,
+        address: [vk::SamplerAddressMode; 3],
+        compare: Option<vk::CompareOp>,
+        reduction: vk::SamplerReductionMode,
+        unnormalized: bool,
+        anisotropic: bool,
+        non_seamless: bool,
+        biased: bool,
+        /// The lod range selects the first level alone.
+        base_level_only: bool,
+        ycbcr: Option<Ycbcr>,
+    }
+}
+
+packed! {
+    /// A sampler YCbCr conversion.
+    pub struct Ycbcr {
+        model: vk::SamplerYcbcrModelConversion,
+        narrow: bool,
+        swizzle: [vk::ComponentSwizzle; 4],
+        midpoint: [bool; 2],
+        chroma_linear: bool,
+        explicit: bool,
+    }
+}
+
+const _: () = assert!(ImageState::BITS <= 32 && SamplerState::BITS <= 64);
+
+impl Ycbcr {
+    /// Describes a conversion.
+    pub fn new(info: &vk::SamplerYcbcrConversionCreateInfo) -> Ycbcr {
+        Ycbcr {
+            model: info.ycbcr_model,
+            narrow: info.ycbcr_range == vk::SamplerYcbcrRange::ITU_NARROW,
+            swizzle: swizzle_of(info.components),
+            midpoint: [info.x_chroma_offset, info.y_chroma_offset].map(|at| at == vk::ChromaLocation::MIDPOINT),
+            chroma_linear: info.chroma_filter == vk::Filter::LINEAR,
+            explicit: info.force_explicit_reconstruction != 0,
+        }
+    }
+}
+
+/// A mapping in which a channel that maps to itself is always spelled `IDENTITY`.
+pub(super) fn swizzle_of(mapping: vk::ComponentMapping) -> [vk::ComponentSwizzle; 4] {
+    use vk::ComponentSwizzle as S;
+    [(mapping.r, S::R), (mapping.g, S::G), (mapping.b, S::B), (mapping.a, S::A)]
+        .map(|(source, own)| if source == own { S::IDENTITY } else { source })
+}
+
+impl ImageState {
+    pub(super) fn plain(format: &Format) -> ImageState {
+        ImageState { format: format.id, ..ImageState::default() }
+    }
+
+    pub(super) fn key(self) -> ImageKey {
+        ImageKey(self.to_bits() as u32)
+    }
+}
+
+impl ImageKey {
+    pub(super) fn state(self) -> ImageState {
+        ImageState::from_bits(self.0.into())
+    }
+
+    /// The view's format, or `None` for a null descriptor.
+    pub fn format(self) -> Option<&'static Format> {
+        Format::from_id(self.state().format)
+    }
+}
+
+impl SamplerState {
+    pub(super) fn new(info: &vk::SamplerCreateInfo, extras: &SamplerExtras) -> SamplerState {
+        let mip_linear = info.mipmap_mode == vk::SamplerMipmapMode::LINEAR;
+        SamplerState {
+            mag_linear: info.mag_filter == vk::Filter::LINEAR,
+            min_linear: info.min_filter == vk::Filter::LINEAR,
+            mip_linear,
+            address: [info.address_mode_u, info.address_mode_v, info.address_mode_w],
+            compare: (info.compare_enable != 0).then_some(info.compare_op),
+            reduction: extras.reduction,
+            unnormalized: info.unnormalized_coordinates != 0,
+            anisotropic: info.anisotropy_enable != 0 && info.max_anisotropy > 1.0,
+            non_seamless: info.flags.contains(vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT),
+            biased: info.mip_lod_bias != 0.0,
+            base_level_only: info.max_lod <= if mip_linear { 0.0 } else { 0.5 },
+            ycbcr: extras.ycbcr,
+        }
+    }
+
+    pub(super) fn key(self) -> SamplerKey {
+        SamplerKey(self.to_bits())
+    }
+}
+
+impl SamplerKey {
+    pub(super) fn state(self) -> SamplerState {
+        SamplerState::from_bits(self.0)
+    }
+}
