@@ -1,0 +1,69 @@
+//! A compiled shader: one entry point of a SPIR-V module, specialised and optimised, as shader IR.
+
+use ash::vk;
+
+use crate::layout::PipelineLayout;
+pub use crate::spirv::Error;
+
+/// The values of specialisation constants.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Constants(Vec<(u32, u64)>);
+
+impl Constants {
+    /// Takes the parts of a `VkSpecializationInfo`. Entries that lie outside `data` are ignored.
+    pub fn new(entries: &[vk::SpecializationMapEntry], data: &[u8]) -> Self {
+        let value = |entry: &vk::SpecializationMapEntry| {
+            let bytes = data.get(entry.offset as usize..)?.get(..entry.size.min(8))?;
+            Some((entry.constant_id, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
+        };
+        let mut values: Vec<_> = entries.iter().filter_map(value).collect();
+        values.sort_unstable();
+        Self(values)
+    }
+
+    /// The bits of the constant with this `SpecId`.
+    pub fn get(&self, id: u32) -> Option<u64> {
+        self.0.binary_search_by_key(&id, |&(id, _)| id).ok().map(|index| self.0[index].1)
+    }
+}
+
+/// Choices that are made outside the module.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    /// From `VkPipelineShaderStageRequiredSubgroupSizeCreateInfo`.
+    pub subgroup_size: Option<u32>,
+    /// `ViewIndex` reads as the device index, which is 0.
+    pub view_index_from_device_index: bool,
+    /// Compile for the sanitizer: keep source positions and every access to memory.
+    pub check: bool,
+}
+
+/// One stage, ready for the routine generators.
+#[derive(Debug)]
+pub struct Shader {
+    hash: [u8; 32],
+}
+
+impl Shader {
+    /// Compiles the entry point named `entry`. `stage` is a single bit.
+    ///
+    /// Recursion is bounded by [`crate::spirv::Limit::Nesting`]; call this with [`Self::STACK_SIZE`] bytes of stack.
+    pub fn new(
+        _words: &[u32],
+        _entry: &str,
+        _stage: vk::ShaderStageFlags,
+        _constants: &Constants,
+        _layout: &PipelineLayout,
+        _options: &Options,
+    ) -> Result<Self, Error> {
+        todo!()
+    }
+
+    /// The stack that [`Self::new`] may need for the most deeply nested module that it accepts.
+    pub const STACK_SIZE: usize = 16 << 20;
+
+    /// Identifies everything that went into the shader: equal hashes mean equal IR.
+    pub fn hash(&self) -> &[u8; 32] {
+        &self.hash
+    }
+}
