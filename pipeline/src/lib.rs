@@ -8,3 +8,4 @@ pub mod sampler;
 pub mod shader;
 pub mod spirv;
 pub mod state;
+pub mod ir;
