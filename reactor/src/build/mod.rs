@@ -1,0 +1,89 @@
+//! The typed builder. Handles name nodes of the function that this thread is building.
+
+mod control;
+mod float;
+mod integer;
+mod lanes;
+mod memory;
+mod packed;
+mod value;
+mod variable;
+
+use std::cell::RefCell;
+
+pub use control::*;
+pub use lanes::*;
+pub use memory::*;
+pub use value::{Bool, Double, Float, Int, Long, Value};
+pub use variable::Var;
+
+use crate::ir::{Block, Exit, Function, Id, Node, Op, Type};
+
+struct Builder {
+    function: Function,
+    /// The block that pinned nodes are added to; it is always open.
+    block: Block,
+    variables: variable::Variables,
+}
+
+thread_local! {
+    /// A stack, since a generator may compile another routine that it needs.
+    static BUILDERS: RefCell<Vec<Builder>> = const { RefCell::new(Vec::new()) };
+}
+
+fn with<R>(action: impl FnOnce(&mut Builder) -> R) -> R {
+    BUILDERS.with_borrow_mut(|stack| action(stack.last_mut().expect("no routine is being built on this thread")))
+}
+
+/// Finds or adds a floating node.
+fn make<T: Value>(op: Op, args: &[Id]) -> T {
+    T::from_id(with(|builder| builder.function.make(op, T::TYPE, args)))
+}
+
+/// Adds a load or an effect at the current position.
+fn place(op: Op, ty: Type, varying: bool, args: &[Id]) -> Id {
+    with(|Builder { function, block, .. }| {
+        let node = Node { op, ty, varying, args: args.into() };
+        if !op.is_pinned() {
+            return function.intern(node);
+        }
+        let id = function.push(node);
+        function.blocks[block.index()].body.push(id);
+        id
+    })
+}
+
+/// Makes compilation fail with `rule` unless `holds`.
+fn require(holds: bool, rule: &str) {
+    if !holds {
+        with(|builder| drop(builder.function.fault.get_or_insert_with(|| rule.into())));
+    }
+}
+
+/// Removes the innermost builder, even when a generator unwinds.
+struct Scope;
+
+impl Drop for Scope {
+    fn drop(&mut self) {
+        BUILDERS.with_borrow_mut(Vec::pop);
+    }
+}
+
+impl Function {
+    /// Records the routine that `body` describes, `lanes` wide (4, 8, 16, 32 or 64), with at most six arguments.
+    pub fn build<const N: usize>(name: &str, lanes: usize, body: impl FnOnce([Long; N])) -> Function {
+        const { assert!(N <= 6, "a routine takes at most six arguments") };
+        let mut function = Function::new(name, lanes);
+        let block = function.add_block(false);
+        BUILDERS.with_borrow_mut(|stack| stack.push(Builder { function, block, variables: Default::default() }));
+        let _scope = Scope;
+        require(matches!(lanes, 4 | 8 | 16 | 32 | 64), "the lane count must be 4, 8, 16, 32 or 64");
+        body(std::array::from_fn(|index| make(Op::Param(index as u8), &[])));
+        with(|builder| {
+            let zero = builder.function.constant(Type::Long, 0);
+            builder.function.blocks[builder.block.index()].exit = Exit::Return(zero);
+            builder.variables.complete(&mut builder.function);
+            std::mem::replace(&mut builder.function, Function::new("", lanes))
+        })
+    }
+}

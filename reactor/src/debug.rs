@@ -1,0 +1,28 @@
+//! The flags in `SWIFTLET_DEBUG`, a comma-separated list that is read once.
+//!
+//! Reactor knows `ir` (print each routine's IR), `asm` (its machine code), `time` (how long each stage took) and
+//! `perf` (name routines for the Linux profiler). Other crates add their own, such as `shader-ir` and `no-<pass>`.
+
+use std::sync::LazyLock;
+
+static FLAGS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let flags = std::env::var("SWIFTLET_DEBUG").unwrap_or_default();
+    flags.split(',').map(str::trim).filter(|flag| !flag.is_empty()).map(String::from).collect()
+});
+
+/// Whether `flag` is set.
+pub fn enabled(flag: &str) -> bool {
+    FLAGS.iter().any(|set| set == flag)
+}
+
+/// Whether the optional pass `name` should run, which it does unless `no-<name>` is set.
+pub fn pass_enabled(name: &str) -> bool {
+    !FLAGS.iter().any(|set| set.strip_prefix("no-") == Some(name))
+}
+
+/// Writes `text()` to standard error if `flag` is set.
+pub fn dump(flag: &str, text: impl FnOnce() -> String) {
+    if enabled(flag) {
+        eprintln!("{}", text());
+    }
+}

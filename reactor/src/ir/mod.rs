@@ -1,0 +1,220 @@
+//! The IR: a graph of SSA nodes, and blocks that order those which touch memory.
+//!
+//! Nodes without effects belong to no block and are unique: asking for one twice gives the same [`Id`]. Apart from
+//! a phi's, a node's arguments have smaller ids than the node, so a plain loop visits them in dependency order.
+
+pub(crate) mod eval;
+mod op;
+
+use std::ops::Index;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub use op::AtomicOp;
+pub(crate) use op::*;
+
+/// A node, and the value it computes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub struct Id(pub(crate) u32);
+
+impl Id {
+    /// An optional argument that is absent.
+    pub(crate) const NONE: Id = Id(u32::MAX);
+
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    pub(crate) fn get(self) -> Option<Id> {
+        (self != Id::NONE).then_some(self)
+    }
+}
+
+/// A basic block. The first is the entry, which has no predecessors.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub(crate) struct Block(pub u32);
+
+impl Block {
+    pub const ENTRY: Block = Block(0);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A list of constants, one per lane.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) struct Table(pub u32);
+
+/// The type of one lane.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Type {
+    Void,
+    Bool,
+    Int,
+    Long,
+    Float,
+    Double,
+}
+
+impl Type {
+    pub(crate) fn bits(self) -> u32 {
+        match self {
+            Type::Void => 0,
+            Type::Bool => 1,
+            Type::Int | Type::Float => 32,
+            Type::Long | Type::Double => 64,
+        }
+    }
+
+    /// The value with every bit set.
+    pub(crate) fn ones(self) -> u64 {
+        u64::MAX.checked_shr(64 - self.bits()).unwrap_or(0)
+    }
+}
+
+pub(crate) type Args = SmallVec<[Id; 4]>;
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub(crate) struct Node {
+    pub op: Op,
+    pub ty: Type,
+    pub varying: bool,
+    pub args: Args,
+}
+
+/// How a block ends.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Exit {
+    /// Not ended yet.
+    Open,
+    Jump(Block),
+    /// To the first block if the condition holds, else to the second, which is a different one.
+    Branch(Id, [Block; 2]),
+    Return(Id),
+}
+
+impl Exit {
+    pub fn successors(&self) -> &[Block] {
+        match self {
+            Exit::Jump(target) => std::slice::from_ref(target),
+            Exit::Branch(_, targets) => targets,
+            Exit::Open | Exit::Return(_) => &[],
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct BlockData {
+    pub predecessors: SmallVec<[Block; 2]>,
+    pub phis: Vec<Id>,
+    /// The pinned nodes, in order.
+    pub body: Vec<Id>,
+    pub exit: Exit,
+    /// Whether the block rarely runs.
+    pub cold: bool,
+}
+
+/// A routine that has been built and not yet compiled.
+#[derive(Clone)]
+pub struct Function {
+    pub(crate) name: String,
+    pub(crate) lanes: usize,
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) blocks: Vec<BlockData>,
+    /// The size of all stack slots together.
+    pub(crate) slot_bytes: u32,
+    /// The first misuse of the builder.
+    pub(crate) fault: Option<String>,
+    tables: Vec<Box<[u64]>>,
+    table_ids: FxHashMap<Box<[u64]>, Table>,
+    unique: FxHashMap<Node, Id>,
+}
+
+impl Function {
+    pub(crate) fn new(name: &str, lanes: usize) -> Self {
+        Self {
+            name: name.escape_debug().to_string(),
+            lanes,
+            nodes: Vec::new(),
+            blocks: Vec::new(),
+            slot_bytes: 0,
+            fault: None,
+            tables: Vec::new(),
+            table_ids: FxHashMap::default(),
+            unique: FxHashMap::default(),
+        }
+    }
+
+    pub(crate) fn add_block(&mut self, cold: bool) -> Block {
+        let (predecessors, phis, body) = Default::default();
+        self.blocks.push(BlockData { predecessors, phis, body, exit: Exit::Open, cold });
+        Block(self.blocks.len() as u32 - 1)
+    }
+
+    /// Adds a node that is distinct from every other.
+    pub(crate) fn push(&mut self, node: Node) -> Id {
+        self.nodes.push(node);
+        Id(self.nodes.len() as u32 - 1)
+    }
+
+    /// Finds or adds a floating node.
+    pub(crate) fn intern(&mut self, node: Node) -> Id {
+        *self.unique.entry(node).or_insert_with_key(|node| {
+            self.nodes.push(node.clone());
+            Id(self.nodes.len() as u32 - 1)
+        })
+    }
+
+    pub(crate) fn add_phi(&mut self, block: Block, ty: Type, varying: bool, args: &[Id]) -> Id {
+        let phi = self.push(Node { op: Op::Phi(block), ty, varying, args: args.into() });
+        self.blocks[block.index()].phis.push(phi);
+        phi
+    }
+
+    pub(crate) fn constant(&mut self, ty: Type, bits: u64) -> Id {
+        self.intern(Node { op: Op::Const(bits & ty.ones()), ty, varying: false, args: Args::new() })
+    }
+
+    pub(crate) fn as_constant(&self, id: Id) -> Option<u64> {
+        match self[id].op {
+            Op::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn table(&mut self, entries: &[u64]) -> Table {
+        if let Some(&table) = self.table_ids.get(entries) {
+            return table;
+        }
+        let table = Table(self.tables.len() as u32);
+        self.tables.push(entries.into());
+        self.table_ids.insert(entries.into(), table);
+        table
+    }
+}
+
+impl Index<Id> for Function {
+    type Output = Node;
+
+    fn index(&self, id: Id) -> &Node {
+        &self.nodes[id.index()]
+    }
+}
+
+impl Index<Block> for Function {
+    type Output = BlockData;
+
+    fn index(&self, block: Block) -> &BlockData {
+        &self.blocks[block.index()]
+    }
+}
+
+impl Index<Table> for Function {
+    type Output = [u64];
+
+    fn index(&self, table: Table) -> &[u64] {
+        &self.tables[table.0 as usize]
+    }
+}

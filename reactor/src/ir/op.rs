@@ -1,0 +1,219 @@
+//! The operations. [`super::eval`] defines what the lane-wise ones compute.
+
+use super::{Block, Table};
+
+/// What a node computes. Integer operations take `Int` or `Long`, and the bitwise ones `Bool` too.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Op {
+    /// The same bits, zero-extended, in every lane.
+    Const(u64),
+    /// One constant per lane.
+    Vector(Table),
+    Param(u8),
+    /// The address of a stack slot, by its offset among the slots.
+    Slot(u32),
+    /// One argument per predecessor of the block, in their order.
+    Phi(Block),
+
+    Add,
+    Sub,
+    Mul,
+    MulHighS,
+    MulHighU,
+    /// The builder sees to it that the divisor cannot trap.
+    DivS,
+    DivU,
+    And,
+    Or,
+    Xor,
+    Not,
+    /// Shifts take an `Int` count, modulo the width.
+    Shl,
+    ShrS,
+    ShrU,
+    MinS,
+    MinU,
+    MaxS,
+    MaxU,
+    Abs,
+    LeadingZeros,
+    TrailingZeros,
+    CountOnes,
+    Cmp(Cond),
+    /// `(condition, if true, if false)`.
+    Select,
+    Packed(Packed),
+
+    FAdd,
+    FSub,
+    FMul,
+    FDiv,
+    FMin,
+    FMax,
+    Fma,
+    Sqrt,
+    FAbs,
+    FNeg,
+    Round(Rounding),
+    FCmp(FloatCond),
+
+    Bitcast,
+    ExtendS,
+    ExtendU,
+    Low,
+    High,
+    /// `(low, high)`.
+    Join,
+    /// To a signed integer, toward zero.
+    ToInt,
+    /// `Float` to `Int`, to nearest.
+    RoundToInt,
+    /// From a signed integer.
+    FromInt,
+    /// Between `Float` and `Double`.
+    FloatCast,
+    FromHalf,
+    ToHalf(Rounding),
+
+    /// Picks lanes of `(a, b)` laid end to end.
+    Shuffle(Table),
+    /// `(value, lane indices)`.
+    Permute,
+    /// `(value, uniform lane index)`.
+    Extract,
+    Any,
+    All,
+    /// A `Long` with one bit per lane.
+    ToMask,
+    FromMask,
+
+    /// `(base, offset, mask)`; the last two may be absent.
+    Load(Access),
+    /// `(base, offset, mask, value)`.
+    Store(Access),
+    /// One pointer per quad.
+    LoadQuads(Memory),
+    /// The value, then one pointer per quad.
+    StoreQuads,
+    /// `(pointer, value)`, giving the old contents.
+    Atomic(AtomicOp),
+    /// `(pointer, expected, new)`, giving the old contents.
+    CompareExchange,
+    AtomicLoad,
+    Fence,
+    Prefetch,
+    /// The target, then its arguments.
+    Call,
+}
+
+impl Op {
+    /// Whether the node keeps its place in a block. All others float, and are placed by the scheduler.
+    pub fn is_pinned(self) -> bool {
+        match self {
+            Op::Load(Access { memory, .. }) | Op::LoadQuads(memory) => memory != Memory::Constant,
+            _ => self.has_effect(),
+        }
+    }
+
+    /// Whether the node must run even if nothing uses its result.
+    pub fn has_effect(self) -> bool {
+        use Op::*;
+        matches!(self, Store(_) | StoreQuads | Atomic(_) | CompareExchange | AtomicLoad | Fence | Prefetch | Call)
+    }
+}
+
+/// An integer comparison. The rest come from swapping the operands.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Cond {
+    Eq,
+    Ne,
+    LtS,
+    LeS,
+    LtU,
+    LeU,
+}
+
+/// A floating-point comparison; the second four are the negations of the first.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum FloatCond {
+    Eq,
+    Lt,
+    Le,
+    Unordered,
+    NotEq,
+    NotLt,
+    NotLe,
+    Ordered,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Rounding {
+    Nearest,
+    Down,
+    Up,
+    Zero,
+}
+
+/// An operation on the two halves or four bytes of an `Int`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Packed {
+    Add16,
+    Sub16,
+    AddSatU16,
+    SubSatU16,
+    Mul16,
+    MulHighU16,
+    MulHighS16,
+    MulRound16,
+    MinS16,
+    MinU16,
+    MaxS16,
+    MaxU16,
+    MulAdd16,
+    MulAdd8,
+    AddSatU8,
+    SubSatU8,
+    AverageU8,
+    Shl16(u8),
+    ShrS16(u8),
+    ShrU16(u8),
+    /// The source of each byte; 4 and above give zero.
+    Bytes([u8; 4]),
+}
+
+/// What may be assumed about the memory that a load reads.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Memory {
+    Mutable,
+    /// Not written while the routine runs.
+    Invariant,
+    /// Invariant, and readable whichever branches are taken.
+    Constant,
+}
+
+/// The constant part of a load or store.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) struct Access {
+    pub displacement: i32,
+    /// The size of one lane's element in memory.
+    pub bytes: u8,
+    /// Whether lane `i` is `i` elements past the address.
+    pub consecutive: bool,
+    pub memory: Memory,
+}
+
+/// How an atomic operation combines memory with its operand.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[allow(missing_docs)]
+pub enum AtomicOp {
+    Add,
+    Sub,
+    And,
+    Or,
+    Xor,
+    MinS,
+    MinU,
+    MaxS,
+    MaxU,
+    Exchange,
+}
