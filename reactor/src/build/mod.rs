@@ -56,7 +56,7 @@ fn place(op: Op, ty: Type, varying: bool, args: &[Id]) -> Id {
 /// Makes compilation fail with `rule` unless `holds`.
 fn require(holds: bool, rule: &str) {
     if !holds {
-        with(|builder| drop(builder.function.fault.get_or_insert_with(|| rule.into())));
+        with(|builder| _ = builder.function.fault.get_or_insert_with(|| rule.into()));
     }
 }
 

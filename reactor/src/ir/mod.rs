@@ -77,8 +77,8 @@ impl Type {
 pub(crate) type Args = SmallVec<[Id; 4]>;
 
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
-pub(crate) struct Node {
-    pub op: Op,
+pub struct Node {
+    pub(crate) op: Op,
     pub ty: Type,
     pub varying: bool,
     pub args: Args,
