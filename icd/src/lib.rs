@@ -1,1 +1,7 @@
 //! A Vulkan driver that needs no GPU.
+
+mod abi;
+mod dispatch;
+mod logical_device;
+mod private_data;
+mod sync;

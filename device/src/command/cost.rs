@@ -1,0 +1,47 @@
+//! Estimates of how long commands take, which decide whether a submission is worth waking the workers for.
+
+use std::ops::{Add, AddAssign, Mul};
+
+/// An upper estimate of work, in operations of one shader invocation. A core does some twenty in a nanosecond.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cost(pub u64);
+
+impl Cost {
+    /// Work that may take any time.
+    pub const UNKNOWN: Self = Self(u64::MAX);
+    /// About what handing a submission to the workers and waiting for them costs, several times over, since
+    /// estimates assume that every primitive covers the whole render area.
+    const SHORT: Self = Self(8 << 20);
+
+    /// Copying or converting this many bytes.
+    pub fn bytes(count: u64) -> Self {
+        Self(count) * 16
+    }
+
+    /// Whether the submitting thread may do this work itself.
+    pub fn is_short(self) -> bool {
+        self <= Self::SHORT
+    }
+}
+
+impl Add for Cost {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+}
+
+impl AddAssign for Cost {
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl Mul<u64> for Cost {
+    type Output = Self;
+
+    fn mul(self, times: u64) -> Self {
+        Self(self.0.saturating_mul(times))
+    }
+}

@@ -1,0 +1,85 @@
+//! The thread state that the driver's work needs, set without disturbing the host program.
+
+/// Sets the floating-point mode that routines are compiled for (round to nearest, denormals kept, no traps), and
+/// puts the previous mode and its sticky flags back when dropped.
+pub struct FloatMode(control::Word);
+
+impl FloatMode {
+    /// Enters the driver's mode on this thread.
+    pub fn enter() -> Self {
+        let previous = control::read();
+        control::write(control::DEFAULT);
+        Self(previous)
+    }
+}
+
+impl Drop for FloatMode {
+    fn drop(&mut self) {
+        control::write(self.0);
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod control {
+    use std::arch::asm;
+
+    pub type Word = u32;
+    pub const DEFAULT: Word = 0x1f80;
+
+    pub fn read() -> Word {
+        let mut word = 0;
+        // SAFETY: stores four bytes into `word`.
+        unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut word, options(nostack)) };
+        word
+    }
+
+    pub fn write(word: Word) {
+        // SAFETY: the word is either the mode that Rust assumes, or the one that the caller came with.
+        unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const word, options(nostack)) };
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod control {
+    use std::arch::asm;
+
+    pub type Word = u64;
+    pub const DEFAULT: Word = 0;
+
+    pub fn read() -> Word {
+        let word;
+        // SAFETY: reads a register that user code may read.
+        unsafe { asm!("mrs {}, fpcr", out(reg) word, options(nostack)) };
+        word
+    }
+
+    pub fn write(word: Word) {
+        // SAFETY: the word is either the mode that Rust assumes, or the one that the caller came with.
+        unsafe { asm!("msr fpcr, {}", in(reg) word, options(nostack)) };
+    }
+}
+
+/// Starts a thread in the driver's floating-point mode, to which no asynchronous signal is ever delivered.
+pub fn spawn(
+    builder: std::thread::Builder,
+    body: impl FnOnce() + Send + 'static,
+) -> std::io::Result<std::thread::JoinHandle<()>> {
+    // A thread inherits its creator's mask, so blocking here leaves no moment at which it could take a signal.
+    // SAFETY: both sets are plain data on this stack, filled in before they are read.
+    let previous = unsafe {
+        let (mut blocked, mut previous) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut blocked);
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS] {
+            libc::sigdelset(&mut blocked, fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut previous);
+        previous
+    };
+    let thread = builder.spawn(|| {
+        let _mode = FloatMode::enter();
+        body();
+    });
+    // SAFETY: `previous` is the mask that this thread had.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &previous, std::ptr::null_mut()) };
+    thread
+}

@@ -1,0 +1,80 @@
+//! The `SWIFTLET_*` environment variables that shape a device.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use ash::vk;
+
+use crate::{Error, Result};
+
+/// The most workers that a device has.
+pub const MAX_THREADS: usize = 256;
+
+/// What the user chose for a device.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// `SWIFTLET_THREADS`: the number of workers. By default, what affinity and container quota allow.
+    pub threads: usize,
+    /// `SWIFTLET_MEMORY`: a cap on the heap, in bytes.
+    pub memory: Option<u64>,
+    /// `SWIFTLET_TIMEOUT`: how long a submission may run before the device is lost.
+    pub timeout: Option<Duration>,
+    /// `SWIFTLET_CACHE`: a directory that keeps machine code between runs.
+    pub cache: Option<PathBuf>,
+    /// `SWIFTLET_CAPTURE`: a directory that receives presented frames.
+    pub capture: Option<PathBuf>,
+    /// `SWIFTLET_CHECK`: whether shaders are checked as they run.
+    pub check: bool,
+}
+
+impl Settings {
+    /// Reads the environment. A value that makes no sense is an error that names the variable.
+    pub fn from_env() -> Result<Self> {
+        let path = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let threads = variable("SWIFTLET_THREADS", "a number from 1 to 256", |text| {
+            text.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count))
+        })?;
+        let available = || std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
+        Ok(Self {
+            threads: threads.unwrap_or_else(available),
+            memory: Self::memory_from_env()?,
+            timeout: variable("SWIFTLET_TIMEOUT", "a positive number of seconds", |text| {
+                Duration::try_from_secs_f64(text.parse().ok()?).ok().filter(|time| !time.is_zero())
+            })?,
+            cache: path("SWIFTLET_CACHE"),
+            capture: path("SWIFTLET_CAPTURE"),
+            check: variable("SWIFTLET_CHECK", "0 or 1", |text| matches!(text, "0" | "1").then(|| text == "1"))?
+                .unwrap_or(false),
+        })
+    }
+
+    /// [`Settings::memory`] alone, which is needed before there is a device.
+    pub fn memory_from_env() -> Result<Option<u64>> {
+        variable("SWIFTLET_MEMORY", "a size such as 512M or 4G", parse_size)
+    }
+}
+
+/// Parses an environment variable, if it is set and not empty. `expected` describes its valid values.
+pub fn variable<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<T>) -> Result<Option<T>> {
+    let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) else { return Ok(None) };
+    let refuse = || Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, format!("{name} is {value:?}, not {expected}"));
+    value.to_str().and_then(parse).map(Some).ok_or_else(refuse)
+}
+
+fn parse_size(text: &str) -> Option<u64> {
+    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let power = ["", "K", "M", "G", "T"].iter().position(|name| name.eq_ignore_ascii_case(unit))?;
+    digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power)).filter(|&size| size > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_take_binary_units() {
+        assert_eq!(["4096", "2k", "512M", "4G"].map(parse_size), [4096, 2048, 512 << 20, 4 << 30].map(Some));
+        assert_eq!(["0", "G", "4 G", "-1", "99999999999T"].map(parse_size), [None; 5]);
+    }
+}

@@ -1,0 +1,232 @@
+//! Fences, semaphores and events, each a view of a [`Timeline`].
+//!
+//! Nothing waits on a timeline itself. Whoever changes one calls [`crate::Device::notify`], which wakes the host's
+//! waits and the queues that are blocked. A timeline that other processes can see lives in shared memory, and those
+//! who depend on it also sleep on its futex.
+
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::time::Duration;
+
+use ash::vk;
+use memmap2::{MmapOptions, MmapRaw};
+use parking_lot::Mutex;
+use rustix::fs::{MemfdFlags, SealFlags};
+use rustix::thread::futex;
+
+use crate::{Error, Result};
+
+#[derive(Default)]
+#[repr(C)]
+struct Words {
+    value: AtomicU64,
+    /// For a binary semaphore, the value that the signal submitted last will set.
+    promised: AtomicU64,
+    /// The futex: counts changes of a shared value.
+    changes: AtomicU32,
+}
+
+enum Storage {
+    Private(Words),
+    Shared(MmapRaw, OwnedFd),
+}
+
+/// A 64-bit value that the host and the queues set and wait for.
+pub struct Timeline(Storage);
+
+impl Timeline {
+    /// A timeline; one that is `shared` can be exported to other devices and processes.
+    pub fn new(value: u64, shared: bool) -> Result<Arc<Self>> {
+        let timeline = if shared {
+            Self::create_shared().map_err(|error| {
+                Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("cannot make a shared timeline: {error}"))
+            })?
+        } else {
+            Self(Storage::Private(Words::default()))
+        };
+        timeline.set(value);
+        Ok(Arc::new(timeline))
+    }
+
+    fn create_shared() -> std::io::Result<Self> {
+        let file = rustix::fs::memfd_create("swiftlet-timeline", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
+        rustix::fs::ftruncate(&file, size_of::<Words>() as u64)?;
+        rustix::fs::fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW)?;
+        Self::map(file)
+    }
+
+    fn map(file: OwnedFd) -> std::io::Result<Self> {
+        let sealed = rustix::fs::fcntl_get_seals(&file)?.contains(SealFlags::SHRINK);
+        if !sealed || rustix::fs::fstat(&file)?.st_size != size_of::<Words>() as i64 {
+            return Err(std::io::Error::other("it was not exported from a Swiftlet semaphore or fence"));
+        }
+        Ok(Self(Storage::Shared(MmapOptions::new().map_raw(&file)?, file)))
+    }
+
+    /// The timeline behind an exported file descriptor, which stays open.
+    pub fn import(file: impl AsFd) -> Result<Arc<Self>> {
+        file.as_fd().try_clone_to_owned().and_then(Self::map).map(Arc::new).map_err(|error| {
+            Error::new(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE, format!("cannot import the file descriptor: {error}"))
+        })
+    }
+
+    /// A new file descriptor for a shared timeline.
+    pub fn export(&self) -> Result<OwnedFd> {
+        let Storage::Shared(_, file) = &self.0 else {
+            return Err(Error::invalid("the semaphore or fence was not created for export"));
+        };
+        file.try_clone().map_err(|error| Error::new(vk::Result::ERROR_TOO_MANY_OBJECTS, error))
+    }
+
+    fn words(&self) -> &Words {
+        match &self.0 {
+            Storage::Private(words) => words,
+            // SAFETY: the mapping is page-aligned, sealed at this size, and holds nothing but atomics.
+            Storage::Shared(map, _) => unsafe { &*map.as_ptr().cast() },
+        }
+    }
+
+    /// Whether the value can change without this device being notified.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.0, Storage::Shared(..))
+    }
+
+    /// The current value.
+    pub fn value(&self) -> u64 {
+        self.words().value.load(Ordering::SeqCst)
+    }
+
+    /// Sets the value, which for a fence or an event may go down.
+    pub fn set(&self, value: u64) {
+        self.words().value.store(value, Ordering::SeqCst);
+        self.announce();
+    }
+
+    fn announce(&self) {
+        if self.is_shared() {
+            self.words().changes.fetch_add(1, Ordering::SeqCst);
+            // Waking cannot fail on mapped memory, and sleepers have a timeout besides.
+            let _ = futex::wake(&self.words().changes, futex::Flags::empty(), i32::MAX as u32);
+        }
+    }
+}
+
+/// A value of a timeline, to be signalled or waited for.
+#[derive(Clone)]
+pub struct Point {
+    /// The timeline.
+    pub timeline: Arc<Timeline>,
+    /// The value.
+    pub value: u64,
+}
+
+impl Point {
+    /// Whether the timeline has got here.
+    pub fn is_reached(&self) -> bool {
+        self.timeline.value() >= self.value
+    }
+
+    /// Moves the timeline here, unless it is further on.
+    pub(crate) fn reach(&self) {
+        self.timeline.words().value.fetch_max(self.value, Ordering::SeqCst);
+        self.timeline.announce();
+    }
+
+    /// Sleeps until a shared timeline changes, for at most `limit`.
+    pub(crate) fn sleep(&self, limit: Duration) {
+        let changes = &self.timeline.words().changes;
+        let seen = changes.load(Ordering::SeqCst);
+        if !self.is_reached() {
+            // Every way of returning means the same to the caller: look again.
+            let _ = futex::wait(changes, futex::Flags::empty(), seen, limit.try_into().ok().as_ref());
+        }
+    }
+}
+
+/// The timeline of a fence or semaphore, which an import may replace for good or for one use.
+pub struct Payload(Mutex<(Arc<Timeline>, Option<Arc<Timeline>>)>);
+
+impl Payload {
+    fn new(value: u64, shared: bool) -> Result<Self> {
+        Ok(Self(Mutex::new((Timeline::new(value, shared)?, None))))
+    }
+
+    /// The timeline in effect.
+    pub fn timeline(&self) -> Arc<Timeline> {
+        let (permanent, temporary) = &*self.0.lock();
+        temporary.as_ref().unwrap_or(permanent).clone()
+    }
+
+    /// Replaces the timeline.
+    pub fn import(&self, timeline: Arc<Timeline>, temporary: bool) {
+        let mut payload = self.0.lock();
+        if temporary { payload.1 = Some(timeline) } else { *payload = (timeline, None) }
+    }
+
+    fn take_temporary(&self) -> Option<Arc<Timeline>> {
+        self.0.lock().1.take()
+    }
+}
+
+/// A fence: signalled at 1, reset at 0.
+pub struct Fence {
+    /// Its timeline.
+    pub payload: Payload,
+}
+
+impl Fence {
+    /// A fence.
+    pub fn new(signalled: bool, exportable: bool) -> Result<Self> {
+        Ok(Self { payload: Payload::new(signalled.into(), exportable)? })
+    }
+
+    /// The point at which the fence is signalled.
+    pub fn point(&self) -> Point {
+        Point { timeline: self.payload.timeline(), value: 1 }
+    }
+
+    /// Makes the fence unsignalled, and ends a temporary import.
+    pub fn reset(&self) {
+        self.payload.take_temporary();
+        self.payload.timeline().set(0);
+    }
+}
+
+/// A semaphore. A binary one numbers its signals as they are submitted, and a wait is for the latest of them.
+pub struct Semaphore {
+    /// Its timeline.
+    pub payload: Payload,
+    binary: bool,
+}
+
+impl Semaphore {
+    /// A timeline semaphore with this initial value, or else a binary one.
+    pub fn new(initial: Option<u64>, exportable: bool) -> Result<Self> {
+        Ok(Self { payload: Payload::new(initial.unwrap_or(0), exportable)?, binary: initial.is_none() })
+    }
+
+    /// The point for a signal operation that is being submitted. A binary semaphore ignores `value`.
+    pub fn signal_point(&self, value: u64) -> Point {
+        let timeline = self.payload.timeline();
+        let value = if self.binary { timeline.words().promised.fetch_add(1, Ordering::SeqCst) + 1 } else { value };
+        Point { timeline, value }
+    }
+
+    /// The point for a wait operation that is being submitted. A binary semaphore ignores `value`.
+    pub fn wait_point(&self, value: u64) -> Point {
+        let timeline = self.payload.take_temporary().unwrap_or_else(|| self.payload.timeline());
+        let value = if self.binary { timeline.words().promised.load(Ordering::SeqCst) } else { value };
+        Point { timeline, value }
+    }
+}
+
+/// An event: set at 1, reset at 0.
+pub struct Event(pub Point);
+
+impl Event {
+    /// An event that is not set.
+    pub fn new() -> Result<Self> {
+        Ok(Self(Point { timeline: Timeline::new(0, false)?, value: 1 }))
+    }
+}

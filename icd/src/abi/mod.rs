@@ -1,0 +1,88 @@
+//! The C boundary.
+//!
+//! An entry point is an ordinary private function, listed in its module's [`entry_points!`] table. The table wraps it
+//! in an `extern "system"` function with the signature that Vulkan declares, which converts each argument to the type
+//! that the function asks for ([`convert`]), catches panics, and logs the error that it returns.
+//!
+//! Every `unsafe` block of this crate that cites *valid usage* relies on the application keeping the rules of the
+//! specification: handles are alive, pointers lead to as many valid items as their counts say, and what must be
+//! externally synchronised is. That is also why entry points that take raw pointers are not public.
+
+pub mod chain;
+pub mod convert;
+pub mod entry;
+pub mod handle;
+
+use std::ffi::{CStr, c_char};
+
+use ash::vk;
+pub use chain::Chain;
+pub(crate) use entry::entry_points;
+pub use handle::Object;
+pub(crate) use handle::object;
+
+/// The `pAllocator` parameter. The driver allocates for itself, as the specification allows.
+pub type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
+
+/// An array that the application passes. A null pointer is an empty one.
+///
+/// # Safety
+/// Unless null, `items` must point to `count` items that outlive `'a`.
+pub unsafe fn slice<'a, T>(items: *const T, count: u32) -> &'a [T] {
+    // SAFETY: the caller's promise.
+    if items.is_null() || count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(items, count as usize) } }
+}
+
+/// An array that the application wants filled. A null pointer is an empty one.
+///
+/// # Safety
+/// Unless null, `items` must point to `count` items that nothing else uses during `'a`.
+pub unsafe fn slice_mut<'a, T>(items: *mut T, count: u32) -> &'a mut [T] {
+    // SAFETY: the caller's promise.
+    if items.is_null() || count == 0 { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(items, count as usize) } }
+}
+
+/// A string that the application passes. A null pointer is an empty one.
+///
+/// # Safety
+/// Unless null, `text` must be terminated and outlive `'a`.
+pub unsafe fn string<'a>(text: *const c_char) -> std::borrow::Cow<'a, str> {
+    // SAFETY: the caller's promise.
+    if text.is_null() { "".into() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy() }
+}
+
+/// Copies text into a fixed-size C string, cutting it short if need be.
+pub fn write_string(out: &mut [c_char], text: &str) {
+    let bytes = text.bytes().take(out.len() - 1).chain(std::iter::repeat(0));
+    out.iter_mut().zip(bytes).for_each(|(out, byte)| *out = byte as c_char);
+}
+
+/// Answers a count-then-fill query, with `write` storing each item so that it can keep `sType` and `pNext`.
+///
+/// # Safety
+/// Unless null, `out` must point to `*count` items.
+pub unsafe fn enumerate_with<T, O>(
+    items: impl IntoIterator<Item = T>,
+    count: &mut u32,
+    out: *mut O,
+    mut write: impl FnMut(&mut O, T),
+) -> vk::Result {
+    let mut items = items.into_iter();
+    if out.is_null() {
+        *count = items.count() as u32;
+        return vk::Result::SUCCESS;
+    }
+    // SAFETY: the caller's promise.
+    let out = unsafe { slice_mut(out, *count) };
+    *count = out.iter_mut().zip(&mut items).map(|(out, item)| write(out, item)).count() as u32;
+    if items.next().is_some() { vk::Result::INCOMPLETE } else { vk::Result::SUCCESS }
+}
+
+/// Answers a count-then-fill query for plain items.
+///
+/// # Safety
+/// Unless null, `out` must point to `*count` items.
+pub unsafe fn enumerate<T: Copy>(items: impl IntoIterator<Item = T>, count: &mut u32, out: *mut T) -> vk::Result {
+    // SAFETY: the caller's promise.
+    unsafe { enumerate_with(items, count, out, |out, item| *out = item) }
+}

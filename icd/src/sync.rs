@@ -1,0 +1,173 @@
+//! Fences, semaphores and events, as the host uses them.
+
+use std::os::fd::{AsFd, FromRawFd, IntoRawFd, OwnedFd};
+use std::sync::Arc;
+use std::time::Duration;
+
+use ash::vk;
+use device::sync::{Event, Fence, Payload, Point, Semaphore, Timeline};
+use device::{Device, Error, Result};
+use smallvec::SmallVec;
+
+use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice};
+
+entry_points! {
+    PFN_vkCreateFence => create_fence [1.0];
+    PFN_vkDestroyFence => handle::destroy::<vk::Fence> [1.0];
+    PFN_vkResetFences => reset_fences [1.0];
+    PFN_vkGetFenceStatus => get_fence_status [1.0];
+    PFN_vkWaitForFences => wait_for_fences [1.0];
+    PFN_vkGetFenceFdKHR => get_fence_fd ["VK_KHR_external_fence_fd"];
+    PFN_vkImportFenceFdKHR => import_fence_fd ["VK_KHR_external_fence_fd"];
+    PFN_vkGetPhysicalDeviceExternalFenceProperties => fence_properties [1.1, "VK_KHR_external_fence_capabilities"];
+    PFN_vkCreateSemaphore => create_semaphore [1.0];
+    PFN_vkDestroySemaphore => handle::destroy::<vk::Semaphore> [1.0];
+    PFN_vkGetSemaphoreCounterValue => get_semaphore_value [1.2, "VK_KHR_timeline_semaphore"];
+    PFN_vkWaitSemaphores => wait_semaphores [1.2, "VK_KHR_timeline_semaphore"];
+    PFN_vkSignalSemaphore => signal_semaphore [1.2, "VK_KHR_timeline_semaphore"];
+    PFN_vkGetSemaphoreFdKHR => get_semaphore_fd ["VK_KHR_external_semaphore_fd"];
+    PFN_vkImportSemaphoreFdKHR => import_semaphore_fd ["VK_KHR_external_semaphore_fd"];
+    PFN_vkGetPhysicalDeviceExternalSemaphoreProperties => semaphore_properties
+        [1.1, "VK_KHR_external_semaphore_capabilities"];
+    PFN_vkCreateEvent => create_event [1.0];
+    PFN_vkDestroyEvent => handle::destroy::<vk::Event> [1.0];
+    PFN_vkGetEventStatus => get_event_status [1.0];
+    PFN_vkSetEvent => set_event [1.0];
+    PFN_vkResetEvent => reset_event [1.0];
+}
+
+object!(vk::Fence => Fence);
+object!(vk::Semaphore => Semaphore);
+object!(vk::Event => Event);
+
+fn wait(device: &Device, points: impl Iterator<Item = Point>, all: bool, timeout: u64) -> Result<vk::Result> {
+    let timeout = if timeout == u64::MAX { Duration::MAX } else { Duration::from_nanos(timeout) };
+    let reached = device.wait(&points.collect::<SmallVec<[_; 4]>>(), all, timeout)?;
+    Ok(if reached { vk::Result::SUCCESS } else { vk::Result::TIMEOUT })
+}
+
+/// Gives a payload the timeline behind `fd`, which is closed only on success.
+fn import(payload: &Payload, is_opaque: bool, fd: i32, temporary: bool) -> Result<()> {
+    if !is_opaque || fd < 0 {
+        let reason = "only opaque file descriptors can be imported";
+        return Err(Error::new(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE, reason));
+    }
+    // SAFETY: valid usage: the descriptor is open, and it is dropped only once the import has made it ours.
+    let file = std::mem::ManuallyDrop::new(unsafe { OwnedFd::from_raw_fd(fd) });
+    payload.import(Timeline::import(file.as_fd())?, temporary);
+    drop(std::mem::ManuallyDrop::into_inner(file));
+    Ok(())
+}
+
+fn create_fence(_: vk::Device, info: &vk::FenceCreateInfo, _: Allocator, out: &mut vk::Fence) -> Result<()> {
+    let export = info.find::<vk::ExportFenceCreateInfo>().is_some_and(|export| !export.handle_types.is_empty());
+    *out = Object::create(Fence::new(info.flags.contains(vk::FenceCreateFlags::SIGNALED), export)?);
+    Ok(())
+}
+
+fn reset_fences(_: vk::Device, count: u32, fences: *const vk::Fence) {
+    // SAFETY: valid usage: `count` live fences.
+    unsafe { slice(fences, count).iter().for_each(|fence| fence.get().reset()) }
+}
+
+fn get_fence_status(device: &Device, fence: &Fence) -> Result<vk::Result> {
+    device.check()?;
+    Ok(if fence.point().is_reached() { vk::Result::SUCCESS } else { vk::Result::NOT_READY })
+}
+
+fn wait_for_fences(device: &Device, count: u32, fences: *const vk::Fence, all: bool, timeout: u64) -> Result<vk::Result> {
+    // SAFETY: valid usage: `count` live fences.
+    wait(device, unsafe { slice(fences, count).iter().map(|fence| fence.get().point()) }, all, timeout)
+}
+
+fn get_fence_fd(_: vk::Device, info: &vk::FenceGetFdInfoKHR, out: &mut i32) -> Result<()> {
+    // SAFETY: valid usage: the fence is alive.
+    *out = unsafe { info.fence.get() }.payload.timeline().export()?.into_raw_fd();
+    Ok(())
+}
+
+fn import_fence_fd(_: vk::Device, info: &vk::ImportFenceFdInfoKHR) -> Result<()> {
+    let is_opaque = info.handle_type == vk::ExternalFenceHandleTypeFlags::OPAQUE_FD;
+    // SAFETY: valid usage: the fence is alive.
+    import(&unsafe { info.fence.get() }.payload, is_opaque, info.fd, info.flags.contains(vk::FenceImportFlags::TEMPORARY))
+}
+
+fn fence_properties(
+    _: vk::PhysicalDevice,
+    info: &vk::PhysicalDeviceExternalFenceInfo,
+    out: &mut vk::ExternalFenceProperties,
+) {
+    use vk::ExternalFenceFeatureFlags as F;
+    let types = info.handle_type & vk::ExternalFenceHandleTypeFlags::OPAQUE_FD;
+    (out.export_from_imported_handle_types, out.compatible_handle_types) = (types, types);
+    out.external_fence_features = if types.is_empty() { F::empty() } else { F::EXPORTABLE | F::IMPORTABLE };
+}
+
+fn create_semaphore(_: vk::Device, info: &vk::SemaphoreCreateInfo, _: Allocator, out: &mut vk::Semaphore) -> Result<()> {
+    let export = info.find::<vk::ExportSemaphoreCreateInfo>().is_some_and(|export| !export.handle_types.is_empty());
+    let timeline =
+        info.find::<vk::SemaphoreTypeCreateInfo>().filter(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE);
+    *out = Object::create(Semaphore::new(timeline.map(|kind| kind.initial_value), export)?);
+    Ok(())
+}
+
+fn get_semaphore_value(device: &Device, semaphore: &Semaphore, out: &mut u64) -> Result<()> {
+    *out = semaphore.payload.timeline().value();
+    device.check()
+}
+
+fn wait_semaphores(device: &Device, info: &vk::SemaphoreWaitInfo, timeout: u64) -> Result<vk::Result> {
+    // SAFETY: valid usage: as many live semaphores, and values, as the count says.
+    let points = unsafe {
+        let values = slice(info.p_values, info.semaphore_count);
+        slice(info.p_semaphores, info.semaphore_count).iter().zip(values).map(|(s, &value)| s.get().wait_point(value))
+    };
+    wait(device, points, !info.flags.contains(vk::SemaphoreWaitFlags::ANY), timeout)
+}
+
+fn signal_semaphore(device: &Arc<Device>, info: &vk::SemaphoreSignalInfo) {
+    // SAFETY: valid usage: the semaphore is alive.
+    device.signal(&unsafe { info.semaphore.get() }.signal_point(info.value));
+}
+
+fn get_semaphore_fd(_: vk::Device, info: &vk::SemaphoreGetFdInfoKHR, out: &mut i32) -> Result<()> {
+    // SAFETY: valid usage: the semaphore is alive.
+    *out = unsafe { info.semaphore.get() }.payload.timeline().export()?.into_raw_fd();
+    Ok(())
+}
+
+fn import_semaphore_fd(_: vk::Device, info: &vk::ImportSemaphoreFdInfoKHR) -> Result<()> {
+    let is_opaque = info.handle_type == vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
+    let temporary = info.flags.contains(vk::SemaphoreImportFlags::TEMPORARY);
+    // SAFETY: valid usage: the semaphore is alive.
+    import(&unsafe { info.semaphore.get() }.payload, is_opaque, info.fd, temporary)
+}
+
+fn semaphore_properties(
+    _: vk::PhysicalDevice,
+    info: &vk::PhysicalDeviceExternalSemaphoreInfo,
+    out: &mut vk::ExternalSemaphoreProperties,
+) {
+    use vk::ExternalSemaphoreFeatureFlags as F;
+    let types = info.handle_type & vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
+    (out.export_from_imported_handle_types, out.compatible_handle_types) = (types, types);
+    out.external_semaphore_features = if types.is_empty() { F::empty() } else { F::EXPORTABLE | F::IMPORTABLE };
+}
+
+fn create_event(_: vk::Device, _: &vk::EventCreateInfo, _: Allocator, out: &mut vk::Event) -> Result<()> {
+    *out = Object::create(Event::new()?);
+    Ok(())
+}
+
+fn get_event_status(device: &Device, event: &Event) -> Result<vk::Result> {
+    device.check()?;
+    Ok(if event.0.is_reached() { vk::Result::EVENT_SET } else { vk::Result::EVENT_RESET })
+}
+
+fn set_event(device: &Arc<Device>, event: &Event) {
+    device.signal(&event.0);
+}
+
+fn reset_event(_: vk::Device, event: &Event) {
+    event.0.timeline.set(0);
+}
