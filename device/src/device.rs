@@ -11,6 +11,7 @@ use crate::pool::Pool;
 use crate::queue::Queue;
 use crate::render::Workspaces;
 use crate::routines::Routines;
+use crate::shaders::ShaderState;
 use crate::sync::Point;
 use crate::watchdog::Watchdog;
 use crate::{Error, Result, Settings};
@@ -29,7 +30,8 @@ pub struct Device {
     /// The renderer's reusable memory.
     pub workspaces: Workspaces,
     /// Not zero once running shaders should give up. Their loops poll it.
-    pub stop: AtomicU32,
+    pub stop: Arc<AtomicU32>,
+    pub(crate) shaders: ShaderState,
     pub(crate) queues: Vec<Queue>,
     pub(crate) watchdog: Watchdog,
     lost: AtomicBool,
@@ -40,11 +42,13 @@ pub struct Device {
 impl Device {
     /// A device with this many queues. It starts no thread until it has work for one.
     pub fn new(settings: Settings, queues: usize) -> Arc<Self> {
+        let stop = Arc::new(AtomicU32::new(0));
         Arc::new(Self {
             pool: Pool::new(settings.threads),
             routines: Routines::new(&settings),
             workspaces: Workspaces::default(),
-            stop: AtomicU32::new(0),
+            shaders: ShaderState::new(stop.clone()),
+            stop,
             queues: (0..queues).map(|_| Queue::default()).collect(),
             watchdog: Watchdog::default(),
             lost: AtomicBool::new(false),

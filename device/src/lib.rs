@@ -1,6 +1,7 @@
 //! Swiftlet's memory, images, queues, rasteriser and compute dispatch.
 
 pub mod command;
+pub mod compute;
 mod device;
 mod error;
 pub mod guest;
@@ -9,6 +10,7 @@ pub mod queue;
 pub mod render;
 pub mod routines;
 pub mod settings;
+mod shaders;
 pub mod state;
 pub mod sync;
 mod watchdog;
@@ -16,3 +18,4 @@ mod watchdog;
 pub use device::Device;
 pub use error::{Error, Result};
 pub use settings::Settings;
+pub use shaders::ShaderContext;

@@ -1,11 +1,13 @@
 //! The shader compiler and the generators of Swiftlet's routines.
 
 pub mod blit;
+pub mod compute;
 pub mod descriptor;
 pub mod format;
+pub mod ir;
 pub mod layout;
+pub mod lower;
 pub mod sampler;
 pub mod shader;
 pub mod spirv;
 pub mod state;
-pub mod ir;

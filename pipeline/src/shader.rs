@@ -2,6 +2,7 @@
 
 use ash::vk;
 
+use crate::ir::{Program, ShaderInfo};
 use crate::layout::PipelineLayout;
 pub use crate::spirv::Error;
 
@@ -42,6 +43,10 @@ pub struct Options {
 #[derive(Debug)]
 pub struct Shader {
     hash: [u8; 32],
+    program: Program,
+    info: ShaderInfo,
+    layout: PipelineLayout,
+    options: Options,
 }
 
 impl Shader {
@@ -65,5 +70,25 @@ impl Shader {
     /// Identifies everything that went into the shader: equal hashes mean equal IR.
     pub fn hash(&self) -> &[u8; 32] {
         &self.hash
+    }
+
+    /// The optimised code.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// The interface and properties.
+    pub fn info(&self) -> &ShaderInfo {
+        &self.info
+    }
+
+    /// The layout that the shader's resources are found through.
+    pub fn layout(&self) -> &PipelineLayout {
+        &self.layout
+    }
+
+    /// The options that it was compiled with.
+    pub fn options(&self) -> &Options {
+        &self.options
     }
 }

@@ -1,0 +1,73 @@
+//! What running shaders need from the device: a context for each worker, and a choice of specialisation.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+
+use ash::vk;
+use parking_lot::Mutex;
+use pipeline::descriptor::Bindings;
+use pipeline::lower::{Context, Runtime, Specialization};
+use pipeline::shader::Shader;
+use rustc_hash::FxHashMap;
+
+use crate::pool::{Stash, Stashed};
+use crate::{Device, Error, Result};
+
+/// Specialisations of one shader, after which its other bindings get the general routine.
+const MAX_VARIANTS: usize = 24;
+/// Shaders whose specialisations are remembered.
+const MAX_SHADERS: usize = 8192;
+
+pub(crate) struct ShaderState {
+    runtime: Arc<Runtime>,
+    contexts: Stash<Context>,
+    variants: Mutex<FxHashMap<[u8; 32], Vec<Specialization>>>,
+}
+
+impl ShaderState {
+    pub(crate) fn new(stop: Arc<AtomicU32>) -> Self {
+        Self { runtime: Arc::new(Runtime::new(stop)), contexts: Stash::default(), variants: Mutex::default() }
+    }
+}
+
+/// A worker's shader context, on loan from the device.
+pub struct ShaderContext<'a> {
+    _context: Stashed<'a, Context>,
+    /// What routines take as their context, valid while this lives.
+    pub address: u64,
+}
+
+impl Device {
+    /// A context for one thread, with at least `scratch` bytes of scratch memory.
+    pub fn shader_context(&self, scratch: usize) -> Result<ShaderContext<'_>> {
+        let mut context = self.shaders.contexts.take(|| Context::new(self.shaders.runtime.clone()));
+        let address = context.prepare(scratch).map_err(|_| {
+            Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("no {scratch} bytes for a shader's variables"))
+        })?;
+        Ok(ShaderContext { _context: context, address })
+    }
+
+    /// The specialisation to run a shader with, for the descriptors that are bound now.
+    ///
+    /// # Safety
+    /// The memory of the bound sets must be alive.
+    pub unsafe fn specialize(&self, shader: &Shader, bindings: &Bindings) -> Specialization {
+        // SAFETY: the caller's duty.
+        let wanted = unsafe { Specialization::read(shader, bindings) };
+        if wanted.is_general() || !reactor::debug::pass_enabled("specialize") {
+            return Specialization::general();
+        }
+        let mut variants = self.shaders.variants.lock();
+        if variants.len() > MAX_SHADERS {
+            variants.clear();
+        }
+        let known = variants.entry(*shader.hash()).or_default();
+        if !known.contains(&wanted) {
+            if known.len() == MAX_VARIANTS {
+                return Specialization::general();
+            }
+            known.push(wanted.clone());
+        }
+        wanted
+    }
+}

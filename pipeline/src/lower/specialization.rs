@@ -1,0 +1,57 @@
+//! The image and sampler state that a routine is generated for.
+
+use smallvec::SmallVec;
+
+use crate::descriptor::Bindings;
+use crate::ir::ImageUse;
+use crate::sampler::{ImageKey, SamplerKey};
+use crate::shader::Shader;
+
+/// The keys of the descriptors that a shader names by constants, in the order of `ShaderInfo::image_uses`.
+///
+/// It is part of a routine's key. A routine is valid for any bindings that [`Specialization::read`] to the same value,
+/// and the one for [`Specialization::general`] for all bindings.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Specialization(SmallVec<[(ImageKey, SamplerKey); 4]>);
+
+impl Specialization {
+    /// Assumes nothing: each image instruction calls a routine that is looked up as the shader runs.
+    pub fn general() -> Specialization {
+        Specialization::default()
+    }
+
+    /// Whether this is [`Specialization::general`], as it always is for a shader without images.
+    pub fn is_general(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The state of the descriptors that are bound now.
+    ///
+    /// # Safety
+    /// The memory of the bound sets must be alive.
+    pub unsafe fn read(shader: &Shader, bindings: &Bindings) -> Specialization {
+        let locate = |(resource, element): (u32, u32), is_sampler: bool| {
+            let resource = shader.program().resources.get(resource as usize)?;
+            let binding = super::descriptor::binding_of(shader, resource).filter(|binding| element < binding.count)?;
+            let within = super::descriptor::image_part(resource, binding, is_sampler)?;
+            let start = binding.offset + element * binding.stride;
+            (start + binding.stride <= bindings.sets[resource.set as usize].size)
+                .then_some((resource.set, start + within))
+        };
+        let keys = |image_use: &ImageUse| {
+            let (image, sampler) = (locate(image_use.image, false), image_use.sampler.and_then(|at| locate(at, true)));
+            // SAFETY: the caller keeps the sets alive.
+            unsafe {
+                (
+                    image.map(|(set, offset)| bindings.read(set, offset)).unwrap_or_default(),
+                    sampler.map(|(set, offset)| bindings.read(set, offset)).unwrap_or_default(),
+                )
+            }
+        };
+        Specialization(shader.info().image_uses.iter().map(keys).collect())
+    }
+
+    pub(super) fn keys(&self, shader: &Shader, image_use: ImageUse) -> Option<(ImageKey, SamplerKey)> {
+        self.0.get(shader.info().image_uses.binary_search(&image_use).ok()?).copied()
+    }
+}
