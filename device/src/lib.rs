@@ -1,10 +1,15 @@
 //! Swiftlet's memory, images, queues, rasteriser and compute dispatch.
 
+pub mod buffer;
 pub mod command;
+mod compressed;
 pub mod compute;
+pub mod descriptor;
 mod device;
 mod error;
 pub mod guest;
+pub mod image;
+pub mod memory;
 pub mod pool;
 pub mod queue;
 pub mod render;
@@ -13,6 +18,7 @@ pub mod settings;
 mod shaders;
 pub mod state;
 pub mod sync;
+pub mod transfer;
 mod watchdog;
 
 pub use device::Device;

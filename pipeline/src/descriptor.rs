@@ -7,6 +7,8 @@
 use ash::vk;
 use bytemuck::{Pod, Zeroable};
 
+use crate::sampler::{ImageDescriptor, SamplerDescriptor};
+
 /// How many descriptor sets can be bound at once.
 pub const MAX_SETS: usize = 8;
 /// Bytes of push constants.
@@ -17,9 +19,9 @@ pub const DESCRIPTOR_ALIGNMENT: u32 = 16;
 /// Bytes of a uniform or storage buffer descriptor.
 pub const BUFFER_SIZE: u32 = size_of::<BufferDescriptor>() as u32;
 /// Bytes of an image, input attachment or texel buffer descriptor.
-pub const IMAGE_SIZE: u32 = 128;
+pub const IMAGE_SIZE: u32 = (size_of::<ImageDescriptor>() as u32).next_multiple_of(DESCRIPTOR_ALIGNMENT);
 /// Bytes of a sampler descriptor.
-pub const SAMPLER_SIZE: u32 = 64;
+pub const SAMPLER_SIZE: u32 = (size_of::<SamplerDescriptor>() as u32).next_multiple_of(DESCRIPTOR_ALIGNMENT);
 /// Bytes of the largest descriptor: a combined image sampler, which is an image followed by a sampler.
 pub const MAX_DESCRIPTOR_SIZE: u32 = IMAGE_SIZE + SAMPLER_SIZE;
 

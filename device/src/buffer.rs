@@ -1,0 +1,75 @@
+//! Buffers: a size, and once bound an address.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use ash::vk;
+use pipeline::descriptor::BufferDescriptor;
+
+/// A buffer. Commands and descriptors take [`Buffer::range`]s of it and do not refer to it again.
+#[derive(Debug)]
+pub struct Buffer {
+    size: u64,
+    address: AtomicU64,
+}
+
+/// Bytes of device memory. The default is the empty range at address 0, which stands for no buffer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct BufferRange {
+    /// The first byte.
+    pub address: u64,
+    /// How many bytes.
+    pub size: u64,
+}
+
+impl Buffer {
+    /// A buffer that has no memory yet.
+    pub fn new(size: u64) -> Self {
+        Self { size, address: AtomicU64::new(0) }
+    }
+
+    /// Gives the buffer its memory.
+    pub fn bind(&self, address: u64) {
+        self.address.store(address, Relaxed);
+    }
+
+    /// Bytes in the buffer.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The host and device address of the first byte; 0 before binding.
+    pub fn address(&self) -> u64 {
+        self.address.load(Relaxed)
+    }
+
+    /// `size` bytes from `offset`, cut off at the end of the buffer; so `VK_WHOLE_SIZE` means the rest.
+    pub fn range(&self, offset: u64, size: u64) -> BufferRange {
+        match self.address() {
+            0 => BufferRange::default(),
+            address => BufferRange { address, size: self.size }.range(offset, size),
+        }
+    }
+
+    /// Everything from `offset` on.
+    pub fn rest(&self, offset: u64) -> BufferRange {
+        self.range(offset, vk::WHOLE_SIZE)
+    }
+}
+
+impl BufferRange {
+    /// `size` bytes from `offset`, cut off at the end of this range.
+    pub fn range(self, offset: u64, size: u64) -> Self {
+        let offset = offset.min(self.size);
+        Self { address: self.address + offset, size: size.min(self.size - offset) }
+    }
+
+    /// The first byte.
+    pub fn pointer(self) -> *mut u8 {
+        self.address as *mut u8
+    }
+
+    /// The range as a uniform or storage buffer.
+    pub fn descriptor(self) -> BufferDescriptor {
+        BufferDescriptor { address: self.address, size: self.size.min(u32::MAX.into()) }
+    }
+}

@@ -1,0 +1,79 @@
+//! Where the texels of an image are.
+//!
+//! A plane is its mip levels in order, a level its slices (layers, or depth), a slice its samples, and a sample its
+//! rows of blocks. A plane's layout depends only on its own format and size, so a plane of a disjoint image can alias
+//! an ordinary image. No size shrinks when an extent grows, as Vulkan requires.
+
+use ash::vk;
+use pipeline::format::Format;
+use smallvec::SmallVec;
+
+use super::{ImageInfo, Surface};
+use crate::memory::ALIGNMENT;
+
+/// Bytes after each plane that routines may read, and ignore: one vector of the widest kind.
+const PADDING: u64 = 64;
+const _: () = assert!(PADDING >= pipeline::sampler::IMAGE_PADDING);
+
+/// Rows a multiple of this apart fall into so few cache sets that a tile or a filter footprint evicts itself.
+const ALIASING_ROWS: u64 = 512;
+/// The same for slices and samples, of which fewer are in use at once.
+const ALIASING_SLICES: u64 = 4096;
+
+/// The layout of one plane, with addresses counted from the start of its binding.
+#[derive(Debug)]
+pub(super) struct Plane {
+    levels: SmallVec<[Surface; 1]>,
+    pub end: u64,
+}
+
+impl Plane {
+    fn new(info: &ImageInfo, format: &'static Format, divisor: [u32; 2], start: u64) -> Self {
+        let optimal = info.tiling != vk::ImageTiling::LINEAR;
+        let spread = |pitch: u64, period: u64| {
+            let aligned = pitch.next_multiple_of(ALIGNMENT);
+            if optimal && aligned.is_multiple_of(period) { aligned + ALIGNMENT } else { aligned }
+        };
+        let mut end = start;
+        let level = |level: u32| {
+            let [width, height, depth] = info.extent.map(|size| (size >> level).max(1));
+            let (width, height) = (width.div_ceil(divisor[0]), height.div_ceil(divisor[1]));
+            let row = u64::from(width.div_ceil(format.block[0]) * format.bytes);
+            let row_pitch =
+                if optimal && row > ALIGNMENT { spread(row, ALIASING_ROWS) } else { row.next_multiple_of(4) };
+            let sample_pitch = spread(row_pitch * u64::from(height.div_ceil(format.block[1])), ALIASING_SLICES);
+            let surface = Surface {
+                address: end,
+                format,
+                width,
+                height,
+                depth: depth * info.layers,
+                samples: info.samples,
+                row_pitch: row_pitch as u32,
+                sample_pitch,
+                slice_pitch: sample_pitch * u64::from(info.samples),
+            };
+            end += surface.slice_pitch * u64::from(surface.depth);
+            surface
+        };
+        Self { levels: (0..info.levels).map(level).collect(), end: end + PADDING }
+    }
+
+    /// One level. A level that the image lacks has no slices.
+    pub fn level(&self, level: u32) -> Surface {
+        self.levels.get(level as usize).copied().unwrap_or(Surface { depth: 0, ..self.levels[0] })
+    }
+}
+
+/// The planes of the image's format, then its shadows.
+pub(super) fn planes(info: &ImageInfo) -> SmallVec<[Plane; 1]> {
+    let own = (0..info.format.plane_count()).map(|index| (info.format.plane(index), info.format.plane_divisor(index)));
+    let shadows = info.shadow_formats().map(|format| (format.decoded(), [1, 1]));
+    let mut start = 0;
+    let place = |(format, divisor)| {
+        let plane = Plane::new(info, format, divisor, start);
+        start = if info.is_disjoint() { 0 } else { plane.end };
+        plane
+    };
+    own.chain(shadows).map(place).collect()
+}

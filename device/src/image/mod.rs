@@ -1,0 +1,197 @@
+//! Images and their views.
+//!
+//! An image is one or more *planes*: depth and stencil are apart, and so are the planes of a YCbCr format. A compressed
+//! image has a further plane, its *shadow*, with the decoded texels that samplers and blits read. Every plane is rows
+//! with a pitch, whatever the tiling and the `VkImageLayout`; [`layout`] places them.
+
+mod layout;
+mod surface;
+mod view;
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use ash::vk;
+use pipeline::format::{Format, Layout, Numeric};
+use smallvec::SmallVec;
+
+use crate::{Error, Result};
+use layout::Plane;
+pub use surface::Surface;
+pub use view::{ImageView, ViewOptions};
+
+/// The largest width and height of an image, and the largest side of a cube.
+pub const MAX_SIZE: u32 = 16384;
+/// The largest side of a 3D image.
+pub const MAX_SIZE_3D: u32 = 4096;
+/// The most array layers.
+pub const MAX_LAYERS: u32 = 2048;
+/// The sample counts that images can have.
+pub const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(0b1111);
+
+/// What an image was created as.
+#[derive(Clone, Copy, Debug)]
+pub struct ImageInfo {
+    pub ty: vk::ImageType,
+    pub format: &'static Format,
+    /// Width, height and depth in texels.
+    pub extent: [u32; 3],
+    pub levels: u32,
+    pub layers: u32,
+    pub samples: u32,
+    pub tiling: vk::ImageTiling,
+    pub flags: vk::ImageCreateFlags,
+    pub usage: vk::ImageUsageFlags,
+}
+
+impl ImageInfo {
+    /// Checks that the image can be laid out. `info.p_next` is not read.
+    pub fn new(info: &vk::ImageCreateInfo) -> Result<Self> {
+        let unknown = || Error::new(vk::Result::ERROR_FORMAT_NOT_SUPPORTED, format!("no image has {:?}", info.format));
+        let format = Format::of(info.format).ok_or_else(unknown)?;
+        let extent = [info.extent.width, info.extent.height, info.extent.depth];
+        let (limits, max_layers) = match info.image_type {
+            vk::ImageType::TYPE_3D => ([MAX_SIZE_3D; 3], 1),
+            _ => ([MAX_SIZE, MAX_SIZE, 1], MAX_LAYERS),
+        };
+        let within = |what: &str, value: u32, limit: u32| match (1..=limit).contains(&value) {
+            true => Ok(()),
+            false => Err(Error::invalid(format!("an image's {what} must be from 1 to {limit}, not {value}"))),
+        };
+        for (axis, what) in ["width", "height", "depth"].into_iter().enumerate() {
+            within(what, extent[axis], limits[axis])?;
+        }
+        within("layer count", info.array_layers, max_layers)?;
+        within("level count", info.mip_levels, (extent[0] | extent[1] | extent[2]).ilog2() + 1)?;
+        if !info.samples.as_raw().is_power_of_two() || !SAMPLE_COUNTS.contains(info.samples) {
+            return Err(Error::invalid(format!("an image cannot have {} samples", info.samples.as_raw())));
+        }
+        Ok(Self {
+            ty: info.image_type,
+            format,
+            extent,
+            levels: info.mip_levels,
+            layers: info.array_layers,
+            samples: info.samples.as_raw(),
+            tiling: info.tiling,
+            flags: info.flags,
+            usage: info.usage,
+        })
+    }
+
+    /// Whether the slices of a level are depth rather than layers.
+    pub fn is_3d(&self) -> bool {
+        self.ty == vk::ImageType::TYPE_3D
+    }
+
+    fn is_disjoint(&self) -> bool {
+        self.flags.contains(vk::ImageCreateFlags::DISJOINT) && matches!(self.format.layout, Layout::Planar { .. })
+    }
+
+    /// The compressed formats that the image needs a shadow for. Views that differ only in being sRGB share one, but
+    /// signed and unsigned blocks decode to different numbers.
+    fn shadow_formats(&self) -> impl Iterator<Item = &'static Format> {
+        let own = self.format;
+        let mutable = own.is_compressed() && self.flags.contains(vk::ImageCreateFlags::MUTABLE_FORMAT);
+        let candidates = if mutable { Format::all() } else { &[] };
+        let twin = candidates.iter().find(|other| other.is_compatible(own) && is_signed(other) != is_signed(own));
+        own.is_compressed().then_some(own).into_iter().chain(twin)
+    }
+}
+
+fn is_signed(format: &Format) -> bool {
+    matches!(format.numeric, Numeric::Snorm | Numeric::Sfloat)
+}
+
+/// An image. Its [`Surface`]s have meaningful addresses only once it is bound.
+#[derive(Debug)]
+pub struct Image {
+    info: ImageInfo,
+    /// The format's planes, then the shadows.
+    planes: SmallVec<[Plane; 1]>,
+    /// Where each plane's memory starts. They are all the same unless the image is disjoint.
+    addresses: [AtomicU64; 3],
+}
+
+impl Image {
+    /// An image that has no memory yet.
+    pub fn new(info: ImageInfo) -> Self {
+        Self { planes: layout::planes(&info), info, addresses: Default::default() }
+    }
+
+    /// What the image was created as.
+    pub fn info(&self) -> &ImageInfo {
+        &self.info
+    }
+
+    /// The image's format.
+    pub fn format(&self) -> &'static Format {
+        self.info.format
+    }
+
+    /// The planes that one binding covers: the one named if the image is disjoint, or else all.
+    fn bound_together(&self, aspect: vk::ImageAspectFlags) -> std::ops::Range<usize> {
+        let plane = self.format().plane_index(aspect);
+        if self.info.is_disjoint() { plane..plane + 1 } else { 0..self.planes.len() }
+    }
+
+    /// Bytes of memory that the image needs. `aspect` matters only for a disjoint image.
+    pub fn memory_size(&self, aspect: vk::ImageAspectFlags) -> u64 {
+        self.planes[self.bound_together(aspect).end - 1].end
+    }
+
+    /// Gives the image [`Self::memory_size`] bytes at an address aligned to [`crate::memory::ALIGNMENT`].
+    pub fn bind(&self, aspect: vk::ImageAspectFlags, address: u64) {
+        self.addresses[self.bound_together(aspect)].iter().for_each(|plane| plane.store(address, Relaxed));
+    }
+
+    /// Whether every plane has memory.
+    pub fn is_bound(&self) -> bool {
+        self.addresses[..self.planes.len()].iter().all(|address| address.load(Relaxed) != 0)
+    }
+
+    fn plane_surface(&self, plane: usize, level: u32) -> Surface {
+        let surface = self.planes[plane].level(level);
+        Surface { address: self.addresses[plane].load(Relaxed) + surface.address, ..surface }
+    }
+
+    /// One aspect of one level, from a layer (or a slice of a 3D image) on.
+    pub fn surface(&self, aspect: vk::ImageAspectFlags, level: u32, layer: u32) -> Surface {
+        self.plane_surface(self.format().plane_index(aspect), level).slices(layer, u32::MAX)
+    }
+
+    /// The shadows of one level, each with the compressed format that it is decoded as. None unless compressed.
+    pub fn shadows(&self, level: u32) -> impl Iterator<Item = (&'static Format, Surface)> {
+        self.info.shadow_formats().zip(1..).map(move |(format, plane)| (format, self.plane_surface(plane, level)))
+    }
+
+    /// The texels of one level when they are read as `format`: the shadow, if that is compressed.
+    pub fn readable_surface(&self, aspect: vk::ImageAspectFlags, level: u32, format: &'static Format) -> Surface {
+        let mut shadows = self.shadows(level).filter(|_| format.is_compressed());
+        let shadow = shadows.find(|(decoded_as, _)| is_signed(decoded_as) == is_signed(format));
+        shadow.map_or_else(|| self.surface(aspect, level, 0), |(_, shadow)| shadow)
+    }
+
+    /// Whether shaders or attachments can write the compressed blocks, leaving the shadow behind.
+    pub fn has_writable_blocks(&self) -> bool {
+        let writes = vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::COLOR_ATTACHMENT;
+        self.format().is_compressed() && self.info.usage.intersects(writes)
+    }
+
+    /// Where a subresource lies, from the start of its binding.
+    pub fn subresource_layout(&self, subresource: vk::ImageSubresource) -> vk::SubresourceLayout {
+        let level = self.planes[self.format().plane_index(subresource.aspect_mask)].level(subresource.mip_level);
+        let surface = if self.info.is_3d() { level } else { level.slices(subresource.array_layer, 1) };
+        vk::SubresourceLayout {
+            offset: surface.address,
+            size: surface.slice_pitch * u64::from(surface.depth),
+            row_pitch: surface.row_pitch.into(),
+            array_pitch: if self.info.layers > 1 { surface.slice_pitch } else { 0 },
+            depth_pitch: surface.slice_pitch,
+        }
+    }
+
+    /// The levels that a range names, cut off at the image's last.
+    pub fn levels(&self, range: &vk::ImageSubresourceRange) -> std::ops::Range<u32> {
+        range.base_mip_level..range.base_mip_level.saturating_add(range.level_count).min(self.info.levels)
+    }
+}

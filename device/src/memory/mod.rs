@@ -1,0 +1,176 @@
+//! Device memory, which is host memory.
+//!
+//! A device address is the host pointer, and mapping does nothing. New memory reads as zero. Small allocations come
+//! from the allocator; the others are mappings, which cost nothing until they are touched. Every allocation that the
+//! driver makes or imports by file descriptor is followed by [`SLACK`] readable bytes, so that a routine may load a
+//! whole vector where only its first bytes matter. An imported host pointer has no slack.
+
+mod heap;
+mod system;
+
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::sync::Arc;
+
+use ash::vk;
+use bytemuck::{Pod, Zeroable};
+
+pub use heap::Heap;
+use system::Mapping;
+pub use system::page_size;
+
+/// The alignment of every allocation, and the most that a buffer or image asks for.
+pub const ALIGNMENT: u64 = 64;
+/// Readable bytes after the end of an allocation.
+pub const SLACK: u64 = 256;
+
+/// Below this size, zeroing a block from the allocator is cheaper than two system calls and the page faults.
+const SMALLEST_MAPPING: u64 = 64 << 10;
+
+/// Why memory could not be had.
+#[derive(Debug, thiserror::Error)]
+pub enum MemoryError {
+    /// The heap has too little left.
+    #[error("{requested} bytes were asked of a heap that has {free} of {size} left")]
+    HeapFull {
+        /// Bytes asked for.
+        requested: u64,
+        /// Bytes not in use.
+        free: u64,
+        /// Bytes in the heap.
+        size: u64,
+    },
+    /// The operating system refused.
+    #[error("the system refused {0} bytes of memory: {1}")]
+    System(u64, std::io::Error),
+    /// A file descriptor or pointer cannot be imported.
+    #[error("cannot import memory: {0}")]
+    BadHandle(String),
+    /// No file descriptor could be made.
+    #[error("cannot export memory: {0}")]
+    Export(std::io::Error),
+}
+
+impl From<MemoryError> for vk::Result {
+    fn from(error: MemoryError) -> Self {
+        match error {
+            MemoryError::HeapFull { .. } | MemoryError::System(..) => Self::ERROR_OUT_OF_DEVICE_MEMORY,
+            MemoryError::BadHandle(_) => Self::ERROR_INVALID_EXTERNAL_HANDLE,
+            MemoryError::Export(_) => Self::ERROR_TOO_MANY_OBJECTS,
+        }
+    }
+}
+
+/// A cache line: the unit of small allocations.
+#[repr(C, align(64))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Line([u8; ALIGNMENT as usize]);
+
+/// Zeroed, aligned bytes with slack, reached only through their address. They count against no heap.
+pub struct Block {
+    address: *mut u8,
+    _owner: Owner,
+}
+
+#[expect(dead_code, reason = "the fields are held for their destructors")]
+enum Owner {
+    Allocator(Vec<Line>),
+    Mapping(Mapping),
+    Application,
+}
+
+// SAFETY: a block hands out only its address; Vulkan makes the application order all access to the bytes.
+unsafe impl Send for Block {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Block {}
+
+impl Block {
+    /// Allocates `size` bytes.
+    pub fn new(size: u64) -> Result<Self, MemoryError> {
+        let refused = |error| MemoryError::System(size, error);
+        let padded = size.saturating_add(SLACK);
+        if size >= SMALLEST_MAPPING {
+            return Mapping::private(padded).map(Self::from).map_err(refused);
+        }
+        let mut lines = bytemuck::try_zeroed_vec::<Line>(padded.div_ceil(ALIGNMENT) as usize)
+            .map_err(|()| refused(std::io::ErrorKind::OutOfMemory.into()))?;
+        Ok(Self { address: lines.as_mut_ptr().cast(), _owner: Owner::Allocator(lines) })
+    }
+
+    /// The first byte.
+    pub fn address(&self) -> *mut u8 {
+        self.address
+    }
+}
+
+impl From<Mapping> for Block {
+    fn from(mapping: Mapping) -> Self {
+        Self { address: mapping.address(), _owner: Owner::Mapping(mapping) }
+    }
+}
+
+/// One allocation of device memory.
+pub struct Memory {
+    block: Block,
+    size: u64,
+    file: Option<OwnedFd>,
+    _charge: Option<heap::Charge>,
+}
+
+impl Memory {
+    /// Allocates memory that only this process sees.
+    pub fn allocate(heap: &Arc<Heap>, size: u64) -> Result<Self, MemoryError> {
+        let charge = heap.charge(size)?;
+        Ok(Self { block: Block::new(size)?, size, file: None, _charge: Some(charge) })
+    }
+
+    /// Allocates memory that [`Self::export`] can share with another device or process.
+    pub fn allocate_shared(heap: &Arc<Heap>, size: u64) -> Result<Self, MemoryError> {
+        let charge = heap.charge(size)?;
+        let refused = |error| MemoryError::System(size, error);
+        let file = system::shared_file(size + SLACK).map_err(refused)?;
+        let block = Mapping::shared(&file, size + SLACK).map_err(refused)?.into();
+        Ok(Self { block, size, file: Some(file), _charge: Some(charge) })
+    }
+
+    /// Maps memory that [`Self::export`] gave out. The caller keeps its file descriptor.
+    pub fn import_file(heap: &Arc<Heap>, file: BorrowedFd<'_>, size: u64) -> Result<Self, MemoryError> {
+        let bad = |error: std::io::Error| MemoryError::BadHandle(error.to_string());
+        let held = system::file_size(file).map_err(bad)?.saturating_sub(SLACK);
+        if held < size {
+            return Err(MemoryError::BadHandle(format!("the file holds {held} bytes, not {size}")));
+        }
+        let charge = heap.charge(size)?;
+        let file = file.try_clone_to_owned().map_err(bad)?;
+        let block = Mapping::shared(&file, size + SLACK).map_err(bad)?.into();
+        Ok(Self { block, size, file: Some(file), _charge: Some(charge) })
+    }
+
+    /// Wraps memory that the application owns and keeps alive.
+    pub fn import_host(address: *mut u8, size: u64) -> Result<Self, MemoryError> {
+        if address.is_null() || !(address as u64).is_multiple_of(ALIGNMENT) {
+            return Err(MemoryError::BadHandle(format!("the host pointer {address:p} is null or misaligned")));
+        }
+        Ok(Self { block: Block { address, _owner: Owner::Application }, size, file: None, _charge: None })
+    }
+
+    /// A new file descriptor for shared memory.
+    pub fn export(&self) -> Result<OwnedFd, MemoryError> {
+        let private = || std::io::Error::other("it was not allocated for export");
+        self.file.as_ref().ok_or_else(private).and_then(OwnedFd::try_clone).map_err(MemoryError::Export)
+    }
+
+    /// The first byte.
+    pub fn address(&self) -> *mut u8 {
+        self.block.address
+    }
+
+    /// The address of `size` bytes at `offset`, if they are inside the allocation.
+    pub fn range(&self, offset: u64, size: u64) -> Option<u64> {
+        (offset.checked_add(size)? <= self.size).then(|| self.block.address as u64 + offset)
+    }
+
+    /// Bytes allocated, without the slack.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+}

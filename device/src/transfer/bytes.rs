@@ -1,0 +1,106 @@
+//! Moving and filling boxes of bytes, in parallel when they are large.
+
+use crate::pool::Pool;
+
+/// The bytes in one job: enough to hide the cost of claiming it. A multiple of every texel size.
+pub(super) const JOB_BYTES: u64 = 384 << 10;
+
+/// A pattern is repeated to this length and then copied, which lets the CPU write whole cache lines without reading
+/// them. A multiple of every texel size.
+const PATTERN_BYTES: usize = 6 << 10;
+
+/// Where the rows of a box are.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Strided {
+    pub address: u64,
+    pub row_pitch: u64,
+    pub slice_pitch: u64,
+}
+
+impl Strided {
+    pub fn line(address: u64) -> Self {
+        Self { address, row_pitch: 0, slice_pitch: 0 }
+    }
+}
+
+/// The size of a box.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Shape {
+    pub row_bytes: u64,
+    pub rows: u64,
+    pub slices: u64,
+}
+
+impl Shape {
+    pub fn line(bytes: u64) -> Self {
+        Self { row_bytes: bytes, rows: 1, slices: 1 }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.row_bytes * self.rows * self.slices
+    }
+}
+
+/// Calls `run` with the start of each run of bytes in each of the boxes, and its length. Runs start on whole texels.
+fn for_each_run<const N: usize>(
+    pool: &Pool,
+    boxes: [Strided; N],
+    shape: Shape,
+    run: impl Fn([*mut u8; N], usize) + Sync,
+) {
+    if shape.size() == 0 {
+        return;
+    }
+    let Shape { mut row_bytes, mut rows, mut slices } = shape;
+    if boxes.iter().all(|place| place.row_pitch == row_bytes) {
+        (row_bytes, rows) = (row_bytes * rows, 1);
+    }
+    if rows == 1 && boxes.iter().all(|place| place.slice_pitch == row_bytes) {
+        (row_bytes, slices) = (row_bytes * slices, 1);
+    }
+    // A job is either a piece of one long row or several short rows.
+    let (pieces, rows_per_job) = (row_bytes.div_ceil(JOB_BYTES), (JOB_BYTES / row_bytes).max(1));
+    let all_rows = rows * slices;
+    pool.for_each((all_rows.div_ceil(rows_per_job) * pieces) as usize, |_, job| {
+        let (first, start) = (job as u64 / pieces * rows_per_job, job as u64 % pieces * JOB_BYTES);
+        let (mut slice, mut row) = (first / rows, first % rows);
+        for _ in 0..rows_per_job.min(all_rows - first) {
+            let at = |place: Strided| place.address + slice * place.slice_pitch + row * place.row_pitch + start;
+            run(boxes.map(|place| at(place) as *mut u8), JOB_BYTES.min(row_bytes - start) as usize);
+            (slice, row) = if row + 1 == rows { (slice + 1, 0) } else { (slice, row + 1) };
+        }
+    });
+}
+
+/// # Safety
+/// Both boxes must be in live memory.
+pub(super) unsafe fn copy(pool: &Pool, from: Strided, to: Strided, shape: Shape) {
+    // SAFETY: the caller's promise. Overlap, which Vulkan forbids, only gives unspecified bytes.
+    for_each_run(pool, [from, to], shape, |[from, to], length| unsafe { to.copy_from(from, length) });
+}
+
+/// # Safety
+/// The box must be in live memory.
+pub(super) unsafe fn fill(pool: &Pool, to: Strided, shape: Shape, texel: &[u8]) {
+    if texel.iter().all(|&byte| byte == texel[0]) {
+        // SAFETY: the caller's promise.
+        return for_each_run(pool, [to], shape, |[to], length| unsafe { to.write_bytes(texel[0], length) });
+    }
+    let pattern = texel.repeat((shape.size() as usize).min(PATTERN_BYTES).div_ceil(texel.len()));
+    for_each_run(pool, [to], shape, |[to], length| {
+        for start in (0..length).step_by(pattern.len()) {
+            // SAFETY: the caller's promise; the count keeps within both the run and the pattern.
+            unsafe { to.add(start).copy_from_nonoverlapping(pattern.as_ptr(), pattern.len().min(length - start)) };
+        }
+    });
+}
+
+/// # Safety
+/// The box must be in live memory, and consist of aligned words.
+pub(super) unsafe fn trim_depth(pool: &Pool, to: Strided, shape: Shape) {
+    for_each_run(pool, [to], shape, |[to], length| {
+        // SAFETY: the caller's promise; runs do not overlap.
+        let words = unsafe { std::slice::from_raw_parts_mut(to.cast::<u32>(), length / 4) };
+        words.iter_mut().for_each(|word| *word &= 0x00FF_FFFF);
+    });
+}

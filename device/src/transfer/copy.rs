@@ -1,0 +1,119 @@
+//! Copies to, from and between images. They move blocks and never convert them.
+
+use ash::vk::{self, ImageAspectFlags as Aspect};
+
+use super::bytes::Strided;
+use super::region::{self, Region};
+use super::{Sink, Step, Transfer};
+use crate::buffer::BufferRange;
+use crate::compressed::Decode;
+use crate::image::{Image, Surface};
+use crate::{Error, Result};
+
+/// Which way a copy between memory and an image goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    ToImage,
+    ToMemory,
+}
+
+/// One region of a copy between an image and a buffer or host memory.
+#[derive(Clone, Copy, Debug)]
+pub struct MemoryRegion {
+    /// The memory from the region's first byte on.
+    pub memory: BufferRange,
+    /// Texels from one row in memory to the next, or 0 if they are packed.
+    pub row_length: u32,
+    /// Rows of texels from one slice in memory to the next, or 0 if they are packed.
+    pub image_height: u32,
+    pub subresource: vk::ImageSubresourceLayers,
+    pub offset: vk::Offset3D,
+    pub extent: vk::Extent3D,
+}
+
+fn size_in_blocks(surface: &Surface, extent: vk::Extent3D, slices: u32) -> [u32; 3] {
+    [extent.width.div_ceil(surface.format.block[0]), extent.height.div_ceil(surface.format.block[1]), slices]
+}
+
+/// Copies one region between memory and an image.
+pub fn copy_memory_and_image(image: &Image, copy: &MemoryRegion, direction: Direction, sink: Sink) -> Result<()> {
+    region::check_bound(image)?;
+    let surface = image.surface(copy.subresource.aspect_mask, copy.subresource.mip_level, 0);
+    let (first, slices) = region::slices(image, &copy.subresource, copy.offset.z, copy.extent.depth);
+    let region = Region::new(surface, copy.offset, first, size_in_blocks(&surface, copy.extent, slices))?;
+    let shape = region.shape();
+    if shape.size() == 0 {
+        return Ok(());
+    }
+
+    let or_packed = |given: u32, packed: u32| if given == 0 { packed } else { given };
+    let (width, height) =
+        (or_packed(copy.row_length, copy.extent.width), or_packed(copy.image_height, copy.extent.height));
+    let [columns, rows, _] = size_in_blocks(&surface, vk::Extent3D { width, height, depth: 1 }, 1).map(u64::from);
+    let row_pitch = columns * u64::from(surface.format.bytes);
+    let slice_pitch = row_pitch.saturating_mul(rows);
+    let span =
+        slice_pitch.saturating_mul(shape.slices - 1).saturating_add(row_pitch * (shape.rows - 1) + shape.row_bytes);
+    if span > copy.memory.size {
+        return Err(Error::invalid(format!(
+            "a copy needs {span} bytes of a buffer that has {} left",
+            copy.memory.size
+        )));
+    }
+
+    let memory = Strided { address: copy.memory.address, row_pitch, slice_pitch };
+    match direction {
+        Direction::ToMemory => sink(Transfer(Step::Copy { from: region.rows(), to: memory, shape })),
+        Direction::ToImage => write(image, copy.subresource.mip_level, region, memory, sink),
+    }
+    Ok(())
+}
+
+/// Copies one region between images whose blocks have as many bytes.
+pub fn copy_image(source: &Image, destination: &Image, copy: &vk::ImageCopy, sink: Sink) -> Result<()> {
+    region::check_bound(source).and(region::check_bound(destination))?;
+    let (from, to) = (&copy.src_subresource, &copy.dst_subresource);
+    let (from_first, slices) = region::slices(source, from, copy.src_offset.z, copy.extent.depth);
+    let (to_first, _) = region::slices(destination, to, copy.dst_offset.z, copy.extent.depth);
+    for (from_aspect, to_aspect) in region::aspects(from.aspect_mask).zip(region::aspects(to.aspect_mask)) {
+        let from_surface = source.surface(from_aspect, from.mip_level, 0);
+        let to_surface = destination.surface(to_aspect, to.mip_level, 0);
+        if (from_surface.format.bytes, from_surface.samples) != (to_surface.format.bytes, to_surface.samples) {
+            let describe = |surface: Surface| format!("{} with {} samples", surface.format.name, surface.samples);
+            return Err(Error::invalid(format!("cannot copy {} to {}", describe(from_surface), describe(to_surface))));
+        }
+        let size = size_in_blocks(&from_surface, copy.extent, slices);
+        let rows = Region::new(from_surface, copy.src_offset, from_first, size)?.rows();
+        write(destination, to.mip_level, Region::new(to_surface, copy.dst_offset, to_first, size)?, rows, sink);
+    }
+    Ok(())
+}
+
+fn write(image: &Image, level: u32, region: Region, from: Strided, sink: Sink) {
+    let (to, shape) = (region.rows(), region.shape());
+    sink(Transfer(Step::Copy { from, to, shape }));
+    if region.surface.format.vk == vk::Format::X8_D24_UNORM_PACK32 {
+        sink(Transfer(Step::TrimDepth { to, shape }));
+    }
+    decode(image, level, region, sink);
+}
+
+fn decode(image: &Image, level: u32, region: Region, sink: Sink) {
+    for (format, shadow) in image.shadows(level) {
+        let blocks = region.surface.with_format(format);
+        sink(Transfer(Step::Decode(Decode { blocks, shadow, origin: region.origin, size: region.size })));
+    }
+}
+
+/// Decodes part of a compressed image again, after it was written through a view of its blocks. All slices of a 3D
+/// image are decoded.
+pub fn refresh_shadow(image: &Image, range: &vk::ImageSubresourceRange, sink: Sink) {
+    for level in image.levels(range).filter(|_| image.is_bound()) {
+        let mut region = Region::whole(image.surface(Aspect::COLOR, level, 0));
+        if !image.info().is_3d() {
+            region.origin[2] = range.base_array_layer;
+            region.size[2] = region.surface.slices(range.base_array_layer, range.layer_count).depth;
+        }
+        decode(image, level, region, sink);
+    }
+}

@@ -1,0 +1,100 @@
+//! Copies, fills, clears, blits and resolves.
+//!
+//! A command is checked and reduced to addresses when it is recorded: the functions of this module pass one or more
+//! [`Transfer`]s to a callback, to be executed in that order. A transfer refers to no object. Those that write a
+//! compressed image are followed by the ones that refresh its shadow.
+
+mod bytes;
+mod clear;
+mod copy;
+mod filter;
+mod region;
+
+use crate::buffer::BufferRange;
+use crate::compressed::Decode;
+use crate::{Device, Result};
+use bytes::{Shape, Strided};
+pub use clear::clear_image;
+pub use copy::{Direction, MemoryRegion, copy_image, copy_memory_and_image, refresh_shadow};
+pub use filter::{blit_image, resolve_image, resolve_surface};
+
+/// Where transfers go as they are made.
+pub type Sink<'a> = &'a mut dyn FnMut(Transfer);
+
+/// One step of a transfer command.
+#[derive(Clone, Copy)]
+pub struct Transfer(Step);
+
+#[derive(Clone, Copy)]
+enum Step {
+    Copy {
+        from: Strided,
+        to: Strided,
+        shape: Shape,
+    },
+    /// Repeats the first `period` bytes of the pattern along each row.
+    Fill {
+        to: Strided,
+        shape: Shape,
+        pattern: [u32; 4],
+        period: u32,
+    },
+    /// Zeroes the unused byte of 24-bit depth words.
+    TrimDepth {
+        to: Strided,
+        shape: Shape,
+    },
+    Decode(Decode),
+    Blit(pipeline::blit::Blit),
+    Resolve(filter::Resolve),
+}
+
+impl Transfer {
+    /// Copies as many bytes as the shorter range has. `vkCmdUpdateBuffer` is a copy from the command buffer's memory.
+    pub fn copy(from: BufferRange, to: BufferRange) -> Self {
+        let shape = Shape::line(from.size.min(to.size));
+        Self(Step::Copy { from: Strided::line(from.address), to: Strided::line(to.address), shape })
+    }
+
+    /// Fills the whole words of a range.
+    pub fn fill(to: BufferRange, value: u32) -> Self {
+        Self(Step::Fill {
+            to: Strided::line(to.address),
+            shape: Shape::line(to.size & !3),
+            pattern: [value; 4],
+            period: 4,
+        })
+    }
+
+    /// The work involved, as the number of bytes that a copy would move in the same time.
+    pub fn cost(&self) -> u64 {
+        match &self.0 {
+            Step::Copy { shape, .. } | Step::Fill { shape, .. } | Step::TrimDepth { shape, .. } => shape.size(),
+            Step::Decode(decode) => decode.cost(),
+            Step::Blit(blit) => filter::blit_cost(blit),
+            Step::Resolve(resolve) => resolve.cost(),
+        }
+    }
+
+    /// Does the transfer, on several workers if it is large.
+    ///
+    /// # Safety
+    /// The memory that the transfer was made from must still be alive.
+    pub unsafe fn execute(&self, device: &Device) -> Result<()> {
+        let pool = &device.pool;
+        // SAFETY: every step was checked against its buffers and images when it was made, and they are alive.
+        unsafe {
+            match self.0 {
+                Step::Copy { from, to, shape } => bytes::copy(pool, from, to, shape),
+                Step::Fill { to, shape, pattern, period } => {
+                    bytes::fill(pool, to, shape, &bytemuck::bytes_of(&pattern)[..period as usize]);
+                }
+                Step::TrimDepth { to, shape } => bytes::trim_depth(pool, to, shape),
+                Step::Decode(decode) => decode.execute(pool),
+                Step::Blit(blit) => filter::execute_blit(device, &blit)?,
+                Step::Resolve(resolve) => resolve.execute(device)?,
+            }
+        }
+        Ok(())
+    }
+}
