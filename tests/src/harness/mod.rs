@@ -1,0 +1,49 @@
+//! Terse helpers for driving a Vulkan driver from a test or a benchmark scene.
+//!
+//! A [`Gpu`] owns everything made through it and destroys it all when dropped, so the other types are `Copy` handles
+//! that borrow it. Helpers panic when the driver fails; those named `try_*` return its `VkResult`. Every image stays
+//! in the `GENERAL` layout and all memory is mapped. For anything else, call `ash` on [`Gpu::device`].
+//!
+//! ```no_run
+//! use swiftlet_tests::*;
+//!
+//! let gpu = Gpu::new();
+//! let numbers = gpu.buffer(&[1u32, 2]);
+//! let double = comp("layout(binding = 0) buffer B { uint n[]; }; void main() { n[gl_WorkGroupID.x] *= 2; }");
+//! gpu.run_compute(&double, &[numbers.storage()], [2, 1, 1]);
+//! assert_eq!(numbers.read::<u32>(), [2, 4]);
+//!
+//! let target = gpu.image(vk::Format::R8G8B8A8_UNORM, 4, 4);
+//! let pass = Pass::new(&[target]);
+//! let red = frag("layout(location = 0) out vec4 c; void main() { c = vec4(1, 0, 0, 1); }");
+//! let mut state = Graphics::new(&pass, &[&fullscreen(), &red]);
+//! state.raster.cull_mode = vk::CullModeFlags::NONE;
+//! let pipeline = gpu.graphics(&state, gpu.bindings(&[]));
+//! gpu.submit(|cmd| cmd.render(&pass, || cmd.bind(pipeline).draw(3, 1)));
+//! assert_eq!(target.read::<[u8; 4]>(), [[255, 0, 0, 255]; 16]);
+//! ```
+
+mod bindings;
+mod buffer;
+mod child;
+mod commands;
+mod driver;
+mod features;
+mod gpu;
+mod image;
+mod messages;
+mod pass;
+mod pipeline;
+mod shader;
+
+pub use ash::{self, vk};
+pub use bindings::{Binding, Bindings};
+pub use buffer::Buffer;
+pub use child::{ChildOutput, child, children};
+pub use commands::Cmd;
+pub use driver::{Driver, built_library};
+pub use gpu::{Gpu, Options};
+pub use image::{Image, image_info, sampler_info};
+pub use pass::{Attachment, Pass};
+pub use pipeline::{ALPHA_BLEND, Graphics, Pipeline};
+pub use shader::{Shader, assemble, comp, frag, fullscreen, geom, glsl, glslang, hlsl, tesc, tese, vert};

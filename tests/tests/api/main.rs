@@ -1,0 +1,5 @@
+//! Tests that load the built driver and check pixels and values, one module for each subject.
+//!
+//! `TEST_MANIFEST=path/to/icd.json` runs them on another driver, which shows whether a failing test is itself right.
+
+mod smoke;
