@@ -1,0 +1,76 @@
+//! `vkQueuePresentKHR`: a submission that waits for rendering and then shows the frames.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use ash::vk;
+use device::command::Cost;
+use device::queue::Submission;
+use device::sync::Fence;
+use device::{Device, Result};
+
+use super::swapchain::Request;
+use crate::abi::{Chain, Object, entry_points, slice, slice_mut};
+use crate::logical_device::Queue;
+
+entry_points! {
+    PFN_vkQueuePresentKHR => present ["VK_KHR_swapchain"];
+}
+
+/// The rows that hold all of a region's rectangles. A region with none means the whole image.
+fn changed_rows(rectangles: &[vk::RectLayerKHR], height: u32) -> Range<u32> {
+    let top = |rectangle: &vk::RectLayerKHR| rectangle.offset.y.max(0) as u32;
+    let bottom = |rectangle: &vk::RectLayerKHR| top(rectangle).saturating_add(rectangle.extent.height).min(height);
+    let rows = rectangles.iter().map(top).min().unwrap_or(0)..rectangles.iter().map(bottom).max().unwrap_or(0);
+    if rows.is_empty() { 0..height } else { rows }
+}
+
+fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result<vk::Result> {
+    let count = info.swapchain_count;
+    let mut submission = Submission::default();
+    let mut frames = Vec::new();
+    // SAFETY: valid usage: every handle is alive, except that fences may be null, and every array has its count.
+    let results = unsafe {
+        let regions = info.find::<vk::PresentRegionsKHR>().map_or(&[][..], |more| slice(more.p_regions, count));
+        let ids = info.find::<vk::PresentIdKHR>().map_or(&[][..], |more| slice(more.p_present_ids, count));
+        let modes = info.find::<vk::SwapchainPresentModeInfoEXT>().map_or(&[][..], |more| slice(more.p_present_modes, count));
+        let fences = info.find::<vk::SwapchainPresentFenceInfoEXT>().map_or(&[][..], |more| slice(more.p_fences, count));
+        let semaphores = slice(info.p_wait_semaphores, info.wait_semaphore_count);
+        submission.waits = semaphores.iter().map(|semaphore| semaphore.get().wait_point(0)).collect();
+        submission.signals = fences.iter().filter_map(|fence| fence.try_get()).map(Fence::point).collect();
+        for (n, (swapchain, &index)) in slice(info.p_swapchains, count).iter().zip(slice(info.p_image_indices, count)).enumerate() {
+            let swapchain = swapchain.arc();
+            let rectangles = regions.get(n).map_or(&[][..], |region| slice(region.p_rectangles, region.rectangle_count));
+            let changed = changed_rows(rectangles, swapchain.extent.height);
+            frames.push((swapchain, Request { index, id: ids.get(n).copied().unwrap_or(0), changed, mode: modes.get(n).copied() }));
+        }
+        slice_mut(info.p_results, count)
+    };
+
+    let mut statuses = Vec::new();
+    frames.retain(|(swapchain, request)| {
+        let queued = swapchain.enqueue(request.index);
+        statuses.push(queued.clone().and_then(|()| swapchain.status()).unwrap_or_else(|error| error.report()));
+        queued.is_ok()
+    });
+    let in_call = frames.iter().any(|(swapchain, _)| swapchain.surface.0.presents_in_call());
+    let show = move |device: &Device| {
+        frames.into_iter().for_each(|(swapchain, request)| swapchain.show(device, request));
+        Ok(())
+    };
+    if in_call {
+        // Blocking is allowed, as all that a presentation waits for must already have been submitted.
+        let rendered = Fence::new(false, false)?.point();
+        let (waits, signals) = (std::mem::take(&mut submission.waits), [rendered.clone()].into_iter().collect());
+        queue.submit(Submission { waits, signals, ..Submission::default() })?;
+        queue.device.wait(&[rendered], true, Duration::MAX)?;
+        show(&queue.device)?;
+    } else {
+        submission.call = Some((Cost::UNKNOWN, Box::new(show)));
+    }
+    queue.submit(submission)?;
+
+    results.iter_mut().zip(&statuses).for_each(|(out, status)| *out = *status);
+    let severity = |status: &vk::Result| (status.as_raw() < 0, *status != vk::Result::SUCCESS);
+    Ok(statuses.into_iter().max_by_key(severity).unwrap_or_default())
+}

@@ -1,0 +1,183 @@
+//! `VkSurfaceKHR`, and what can be asked about one. A null surface gets the answers that hold for all.
+
+use ash::vk;
+use device::Result;
+use device::image::MAX_SIZE;
+
+use super::Window;
+use super::frame::Order;
+use super::headless::Headless;
+use super::wayland::WaylandWindow;
+use super::x11::{Server, XWindow};
+use crate::abi::{Allocator, Chain, Object, entry_points, enumerate, enumerate_with, object};
+
+entry_points! {
+    PFN_vkCreateHeadlessSurfaceEXT => create_headless ["VK_EXT_headless_surface"];
+    PFN_vkCreateXcbSurfaceKHR => create_xcb ["VK_KHR_xcb_surface"];
+    PFN_vkCreateXlibSurfaceKHR => create_xlib ["VK_KHR_xlib_surface"];
+    PFN_vkCreateWaylandSurfaceKHR => create_wayland ["VK_KHR_wayland_surface"];
+    PFN_vkDestroySurfaceKHR => destroy ["VK_KHR_surface"];
+    PFN_vkGetPhysicalDeviceXcbPresentationSupportKHR => xcb_support ["VK_KHR_xcb_surface"];
+    PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR => xlib_support ["VK_KHR_xlib_surface"];
+    PFN_vkGetPhysicalDeviceWaylandPresentationSupportKHR => wayland_support ["VK_KHR_wayland_surface"];
+    PFN_vkGetPhysicalDeviceSurfaceSupportKHR => support ["VK_KHR_surface"];
+    PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR => capabilities ["VK_KHR_surface"];
+    PFN_vkGetPhysicalDeviceSurfaceCapabilities2KHR => capabilities2 ["VK_KHR_get_surface_capabilities2"];
+    PFN_vkGetPhysicalDeviceSurfaceFormatsKHR => formats ["VK_KHR_surface"];
+    PFN_vkGetPhysicalDeviceSurfaceFormats2KHR => formats2 ["VK_KHR_get_surface_capabilities2"];
+    PFN_vkGetPhysicalDeviceSurfacePresentModesKHR => present_modes ["VK_KHR_surface"];
+    PFN_vkGetPhysicalDevicePresentRectanglesKHR => present_rectangles ["VK_KHR_swapchain", "VK_KHR_device_group"];
+    PFN_vkGetDeviceGroupPresentCapabilitiesKHR => group_capabilities ["VK_KHR_swapchain", "VK_KHR_device_group"];
+    PFN_vkGetDeviceGroupSurfacePresentModesKHR => group_present_modes ["VK_KHR_swapchain", "VK_KHR_device_group"];
+}
+
+/// The formats of swapchain images, the preferred first.
+pub(super) const FORMATS: [(vk::Format, Order); 4] = [
+    (vk::Format::B8G8R8A8_UNORM, Order::Bgra),
+    (vk::Format::B8G8R8A8_SRGB, Order::Bgra),
+    (vk::Format::R8G8B8A8_UNORM, Order::Rgba),
+    (vk::Format::R8G8B8A8_SRGB, Order::Rgba),
+];
+
+/// A swapchain can switch freely among these.
+const PRESENT_MODES: [vk::PresentModeKHR; 4] = [
+    vk::PresentModeKHR::FIFO,
+    vk::PresentModeKHR::FIFO_RELAXED,
+    vk::PresentModeKHR::MAILBOX,
+    vk::PresentModeKHR::IMMEDIATE,
+];
+
+/// What a `VkSurfaceKHR` stands for.
+pub struct Surface(pub(super) Box<dyn Window>);
+
+object!(vk::SurfaceKHR => Surface);
+
+fn handle(window: impl Window + 'static) -> vk::SurfaceKHR {
+    Object::create(Surface(Box::new(window)))
+}
+
+fn create_headless(_: vk::Instance, _: &vk::HeadlessSurfaceCreateInfoEXT, _: Allocator, out: &mut vk::SurfaceKHR) {
+    *out = handle(Headless);
+}
+
+fn create_xcb(_: vk::Instance, info: &vk::XcbSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) -> Result<()> {
+    // SAFETY: valid usage: the connection outlives the surface.
+    *out = handle(XWindow { server: unsafe { Server::from_xcb(info.connection) }?, id: info.window });
+    Ok(())
+}
+
+fn create_xlib(_: vk::Instance, info: &vk::XlibSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) -> Result<()> {
+    // SAFETY: valid usage: the display outlives the surface.
+    *out = handle(XWindow { server: unsafe { Server::from_xlib(info.dpy.cast()) }?, id: info.window as u32 });
+    Ok(())
+}
+
+fn create_wayland(_: vk::Instance, info: &vk::WaylandSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) -> Result<()> {
+    // SAFETY: valid usage: the display and its surface outlive ours.
+    *out = handle(unsafe { WaylandWindow::new(info.display, info.surface) }?);
+    Ok(())
+}
+
+fn destroy(_: vk::Instance, surface: vk::SurfaceKHR, _: Allocator) {
+    // SAFETY: valid usage: the handle is null or alive, and the application gives it up.
+    unsafe { surface.destroy() }
+}
+
+fn xcb_support(_: vk::PhysicalDevice, _: u32, connection: *mut vk::xcb_connection_t, visual: u32) -> vk::Bool32 {
+    // SAFETY: valid usage: the connection is open.
+    unsafe { Server::from_xcb(connection) }.is_ok_and(|server| server.supports(visual)).into()
+}
+
+fn xlib_support(_: vk::PhysicalDevice, _: u32, display: *mut vk::Display, visual: vk::VisualID) -> vk::Bool32 {
+    // SAFETY: valid usage: the display is open.
+    unsafe { Server::from_xlib(display.cast()) }.is_ok_and(|server| server.supports(visual)).into()
+}
+
+fn wayland_support(_: vk::PhysicalDevice, _: u32, _: *mut vk::wl_display) -> vk::Bool32 {
+    vk::TRUE
+}
+
+fn support(_: vk::PhysicalDevice, _: u32, surface: &Surface, out: &mut vk::Bool32) -> Result<()> {
+    *out = surface.0.is_supported()?.into();
+    Ok(())
+}
+
+fn capabilities(_: vk::PhysicalDevice, surface: Option<&Surface>, out: &mut vk::SurfaceCapabilitiesKHR) -> Result<()> {
+    use vk::ImageUsageFlags as Usage;
+    let window = surface.map_or(&Headless as &dyn Window, |surface| &*surface.0);
+    let extent = window.extent()?;
+    let or_square = |side| extent.unwrap_or(vk::Extent2D { width: side, height: side });
+    *out = vk::SurfaceCapabilitiesKHR {
+        min_image_count: 2,
+        max_image_count: 0,
+        current_extent: or_square(u32::MAX),
+        min_image_extent: or_square(1),
+        max_image_extent: or_square(MAX_SIZE),
+        max_image_array_layers: 1,
+        supported_transforms: vk::SurfaceTransformFlagsKHR::IDENTITY,
+        current_transform: vk::SurfaceTransformFlagsKHR::IDENTITY,
+        supported_composite_alpha: window.composite_alpha(),
+        supported_usage_flags: Usage::TRANSFER_SRC
+            | Usage::TRANSFER_DST
+            | Usage::SAMPLED
+            | Usage::STORAGE
+            | Usage::COLOR_ATTACHMENT
+            | Usage::INPUT_ATTACHMENT,
+    };
+    Ok(())
+}
+
+fn capabilities2(physical: vk::PhysicalDevice, info: &vk::PhysicalDeviceSurfaceInfo2KHR, out: &mut vk::SurfaceCapabilities2KHR) -> Result<()> {
+    // SAFETY: valid usage: the surface is null or alive.
+    capabilities(physical, unsafe { info.surface.try_get() }, &mut out.surface_capabilities)?;
+    let vk::SurfaceCapabilitiesKHR { min_image_extent, max_image_extent, .. } = out.surface_capabilities;
+    if let Some(protected) = out.find_mut::<vk::SurfaceProtectedCapabilitiesKHR>() {
+        protected.supports_protected = vk::FALSE;
+    }
+    if let Some(scaling) = out.find_mut::<vk::SurfacePresentScalingCapabilitiesEXT>() {
+        let unscaled = vk::SurfacePresentScalingCapabilitiesEXT { p_next: scaling.p_next, ..Default::default() };
+        *scaling = unscaled.min_scaled_image_extent(min_image_extent).max_scaled_image_extent(max_image_extent);
+    }
+    if let Some(compatible) = out.find_mut::<vk::SurfacePresentModeCompatibilityEXT>() {
+        // The mode asked about must be among the answers, however few there is room for.
+        let asked = info.find::<vk::SurfacePresentModeEXT>().map(|mode| mode.present_mode);
+        let modes = asked.into_iter().chain(PRESENT_MODES.into_iter().filter(|&mode| Some(mode) != asked));
+        // SAFETY: valid usage: the array has room for its count.
+        let _incomplete = unsafe { enumerate(modes, &mut compatible.present_mode_count, compatible.p_present_modes) };
+    }
+    Ok(())
+}
+
+fn surface_formats() -> [vk::SurfaceFormatKHR; FORMATS.len()] {
+    FORMATS.map(|(format, _)| vk::SurfaceFormatKHR { format, color_space: vk::ColorSpaceKHR::SRGB_NONLINEAR })
+}
+
+fn formats(_: vk::PhysicalDevice, _: vk::SurfaceKHR, count: &mut u32, out: *mut vk::SurfaceFormatKHR) -> vk::Result {
+    // SAFETY: valid usage: `out` has room for `count`.
+    unsafe { enumerate(surface_formats(), count, out) }
+}
+
+fn formats2(_: vk::PhysicalDevice, _: &vk::PhysicalDeviceSurfaceInfo2KHR, count: &mut u32, out: *mut vk::SurfaceFormat2KHR) -> vk::Result {
+    // SAFETY: valid usage: `out` has room for `count`.
+    unsafe { enumerate_with(surface_formats(), count, out, |out, format| out.surface_format = format) }
+}
+
+fn present_modes(_: vk::PhysicalDevice, _: vk::SurfaceKHR, count: &mut u32, out: *mut vk::PresentModeKHR) -> vk::Result {
+    // SAFETY: valid usage: `out` has room for `count`.
+    unsafe { enumerate(PRESENT_MODES, count, out) }
+}
+
+fn present_rectangles(_: vk::PhysicalDevice, surface: &Surface, count: &mut u32, out: *mut vk::Rect2D) -> Result<vk::Result> {
+    let whole = surface.0.extent()?.unwrap_or(vk::Extent2D { width: u32::MAX, height: u32::MAX });
+    // SAFETY: valid usage: `out` has room for `count`.
+    Ok(unsafe { enumerate([whole.into()], count, out) })
+}
+
+fn group_capabilities(_: vk::Device, out: &mut vk::DeviceGroupPresentCapabilitiesKHR) {
+    out.present_mask = std::array::from_fn(|device| (device == 0).into());
+    out.modes = vk::DeviceGroupPresentModeFlagsKHR::LOCAL;
+}
+
+fn group_present_modes(_: vk::Device, _: vk::SurfaceKHR, out: &mut vk::DeviceGroupPresentModeFlagsKHR) {
+    *out = vk::DeviceGroupPresentModeFlagsKHR::LOCAL;
+}

@@ -1,0 +1,145 @@
+//! X windows, for xcb and Xlib programs alike, on the program's own connection.
+//!
+//! Frames go through MIT-SHM where the server can map our memory, and down the socket otherwise. Neither way can wait
+//! for a vertical blank, so every present mode shows a frame at once.
+
+use std::ffi::c_void;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, LazyLock};
+
+use ash::vk;
+use device::Result;
+use libloading::Library;
+use memmap2::MmapMut;
+use x11rb::connection::{Connection, RequestConnection};
+use x11rb::protocol::shm::{self, ConnectionExt as _};
+use x11rb::protocol::xproto::{self, ConnectionExt as _, ImageFormat};
+use x11rb::xcb_ffi::{XCBConnection, load_libxcb};
+
+use super::frame::{Order, shared_pixels};
+use super::{Frame, Presenter, Window, lost};
+
+/// A program's connection to an X server.
+#[derive(Clone)]
+pub struct Server(Arc<XCBConnection>);
+
+impl Server {
+    /// # Safety
+    /// `connection` must be an `xcb_connection_t` that outlives the result.
+    pub unsafe fn from_xcb(connection: *mut c_void) -> Result<Self> {
+        load_libxcb().map_err(lost)?;
+        if connection.is_null() {
+            return Err(lost("the X connection is null"));
+        }
+        // SAFETY: the caller's promise; the connection is not closed on drop.
+        unsafe { XCBConnection::from_raw_xcb_connection(connection, false) }.map(|x| Self(Arc::new(x))).map_err(lost)
+    }
+
+    /// # Safety
+    /// `display` must be an Xlib `Display` that outlives the result.
+    pub unsafe fn from_xlib(display: *mut c_void) -> Result<Self> {
+        type GetConnection = unsafe extern "C" fn(*mut c_void) -> *mut c_void;
+        // SAFETY: loading this system library has no side effects.
+        static BRIDGE: LazyLock<Result<Library>> = LazyLock::new(|| unsafe { Library::new("libX11-xcb.so.1") }.map_err(lost));
+        let bridge = BRIDGE.as_ref().map_err(Clone::clone)?;
+        // SAFETY: that is the function's signature, and the display owns the connection.
+        unsafe { Self::from_xcb(bridge.get::<GetConnection>(b"XGetXCBConnection").map_err(lost)?(display)) }
+    }
+
+    /// Whether a visual's pixels are blue, green, red and one more byte.
+    pub fn supports(&self, visual: xproto::Visualid) -> bool {
+        let depths = self.0.setup().roots.iter().flat_map(|screen| &screen.allowed_depths);
+        let mut visuals = depths.filter(|depth| matches!(depth.depth, 24 | 32)).flat_map(|depth| &depth.visuals);
+        visuals.any(|each| each.visual_id == visual && (each.red_mask, each.blue_mask) == (0xff_0000, 0xff))
+    }
+
+    /// Has the server map a frame's worth of our memory, if it can.
+    fn share(&self, extent: vk::Extent2D) -> Option<(shm::Seg, MmapMut)> {
+        // Sending a file descriptor down any other kind of socket would close the program's connection.
+        UnixStream::from(self.0.as_fd().try_clone_to_owned().ok()?).local_addr().ok()?;
+        let version = self.0.shm_query_version().ok()?.reply().ok()?;
+        if (version.major_version, version.minor_version) < (1, 2) {
+            return None;
+        }
+        let (segment, (file, pixels)) = (self.0.generate_id().ok()?, shared_pixels(extent).ok()?);
+        self.0.shm_attach_fd(segment, file, true).ok()?.check().ok()?;
+        Some((segment, pixels))
+    }
+}
+
+#[derive(Clone)]
+pub struct XWindow {
+    pub server: Server,
+    pub id: xproto::Window,
+}
+
+impl XWindow {
+    fn geometry(&self) -> Result<xproto::GetGeometryReply> {
+        self.server.0.get_geometry(self.id).map_err(lost)?.reply().map_err(lost)
+    }
+}
+
+impl Window for XWindow {
+    fn extent(&self) -> Result<Option<vk::Extent2D>> {
+        self.geometry().map(|size| Some(vk::Extent2D { width: size.width.into(), height: size.height.into() }))
+    }
+
+    fn is_supported(&self) -> Result<bool> {
+        let attributes = self.server.0.get_window_attributes(self.id).map_err(lost)?.reply().map_err(lost)?;
+        Ok(self.server.supports(attributes.visual))
+    }
+
+    fn composite_alpha(&self) -> vk::CompositeAlphaFlagsKHR {
+        vk::CompositeAlphaFlagsKHR::OPAQUE | vk::CompositeAlphaFlagsKHR::INHERIT
+    }
+
+    fn presenter(&self, extent: vk::Extent2D, _: bool) -> Result<Box<dyn Presenter>> {
+        let x = &self.server.0;
+        let (depth, context) = (self.geometry()?.depth, x.generate_id().map_err(lost)?);
+        let quiet = xproto::CreateGCAux::new().graphics_exposures(0);
+        x.create_gc(context, self.id, &quiet).map_err(lost)?.check().map_err(lost)?;
+        Ok(Box::new(XPresenter { window: self.clone(), depth, context, shared: self.server.share(extent) }))
+    }
+}
+
+struct XPresenter {
+    window: XWindow,
+    depth: u8,
+    context: xproto::Gcontext,
+    shared: Option<(shm::Seg, MmapMut)>,
+}
+
+impl Presenter for XPresenter {
+    fn show(&mut self, frame: &Frame<'_>) -> Result<()> {
+        const REQUEST_HEADER: usize = 32;
+        let (x, window, width) = (&self.window.server.0, self.window.id, frame.extent.width as u16);
+        let (depth, context, format) = (self.depth, self.context, ImageFormat::Z_PIXMAP);
+        if let Some((segment, pixels)) = &mut self.shared {
+            frame.copy(frame.changed.clone(), Order::Bgra, pixels);
+            let (top, rows, format) = (frame.changed.start as i16, frame.changed.len() as u16, format.into());
+            let put = x.shm_put_image(window, context, width, rows, 0, 0, width, rows, 0, top, depth, format, false, *segment, 0);
+            // The round trip also tells that the server has finished reading.
+            return put.map_err(lost)?.check().map_err(lost);
+        }
+        let band = ((x.maximum_request_bytes() - REQUEST_HEADER) / frame.row_bytes()).max(1);
+        for top in frame.changed.clone().step_by(band) {
+            let rows = top..frame.changed.end.min(top + band as u32);
+            let mut pixels = vec![0; rows.len() * frame.row_bytes()];
+            frame.copy(rows.clone(), Order::Bgra, &mut pixels);
+            let put = x.put_image(format, window, context, width, rows.len() as u16, 0, top as i16, 0, depth, &pixels);
+            put.map_err(lost)?.check().map_err(lost)?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for XPresenter {
+    fn drop(&mut self) {
+        let x = &self.window.server.0;
+        let detach = self.shared.as_ref().map(|(segment, _)| x.shm_detach(*segment));
+        detach.into_iter().chain([x.free_gc(self.context)]).flatten().for_each(|request| request.ignore_error());
+        // A connection that has broken has nothing left to free.
+        let _ = x.flush();
+    }
+}
