@@ -1,6 +1,13 @@
-//! The back ends.
+//! The back ends, and the way from a built function through one of them to a routine.
 
-use crate::{Error, Function, Routine};
+mod cranelift;
+mod wide;
+
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use crate::opt::{self, Program, Target};
+use crate::{Error, Function, Routine, debug};
 
 /// A way to turn a [`Function`] into machine code.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -15,35 +22,104 @@ pub enum Backend {
 
 impl std::fmt::Display for Backend {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{self:?}")
+        f.write_str(["cranelift", "avx2", "avx512"][*self as usize])
     }
 }
 
 impl Backend {
     /// The back end that `SWIFTLET_BACKEND` names (`cranelift`, `avx2` or `avx512`), or else the widest available.
     pub fn current() -> Backend {
-        Backend::Cranelift
+        static CURRENT: LazyLock<Backend> = LazyLock::new(|| {
+            let available = Backend::available();
+            let widest = available[available.len() - 1];
+            let Some(name) = std::env::var_os("SWIFTLET_BACKEND").filter(|name| !name.is_empty()) else { return widest };
+            available.iter().copied().find(|backend| name == *backend.to_string()).unwrap_or_else(|| {
+                let names: Vec<String> = available.iter().map(Backend::to_string).collect();
+                log::error!("SWIFTLET_BACKEND is {name:?}, but this processor runs {}; using {widest}", names.join(", "));
+                widest
+            })
+        });
+        *CURRENT
     }
 
-    /// The back ends that this processor can run.
+    /// The back ends that this processor can run, from the narrowest.
     pub fn available() -> Vec<Backend> {
-        vec![Backend::Cranelift]
+        [Backend::Cranelift, Backend::Avx2, Backend::Avx512].into_iter().filter(|backend| backend.is_available()).collect()
+    }
+
+    fn is_available(self) -> bool {
+        self == Backend::Cranelift || wide::is_available(self == Backend::Avx512)
     }
 
     /// The lane count at which long routines run fastest.
     pub fn preferred_lanes(self) -> usize {
-        8
+        self.target().lanes
     }
 
     /// Names this back end and the processor features it uses. Saved code only runs where this is the same.
     pub fn fingerprint(self) -> String {
-        self.to_string()
+        match self {
+            Backend::Cranelift => format!("{self} {}", cranelift::fingerprint()),
+            _ => self.to_string(),
+        }
     }
+
+    fn target(self) -> Target {
+        let (lanes, vector_registers, masked_bytes) = match self {
+            Backend::Cranelift => (4, 16, u8::MAX),
+            Backend::Avx2 => (8, 16, 4),
+            Backend::Avx512 => (16, 32, 1),
+        };
+        let (half_conversions, leading_zeros) = (self != Backend::Cranelift, self == Backend::Avx512);
+        Target { lanes, vector_registers, half_conversions, leading_zeros, masked_bytes }
+    }
+}
+
+/// Instructions, followed by their constants.
+struct MachineCode {
+    bytes: Vec<u8>,
+    instruction_bytes: usize,
 }
 
 impl Function {
     /// Optimises the routine and generates its machine code.
-    pub fn compile(self, _backend: Backend) -> Result<Routine, Error> {
-        todo!()
+    pub fn compile(self, backend: Backend) -> Result<Routine, Error> {
+        if !backend.is_available() {
+            return Err(Error::Unavailable(backend));
+        }
+        let (start, nodes, lanes) = (Instant::now(), self.nodes.len(), self.lanes);
+        let program = self.lower(backend)?;
+        let (name, lowered) = (&program.function.name, start.elapsed());
+        debug::dump("ir", || program.to_string());
+        let code = match backend {
+            Backend::Cranelift => cranelift::compile(&program, cranelift::host()?)?,
+            _ => wide::compile(&program, backend == Backend::Avx512)?,
+        };
+        let routine = Routine::load(name, &code.bytes)?;
+        debug::dump("time", || {
+            let (bytes, generated) = (code.bytes.len(), start.elapsed() - lowered);
+            format!("{name}: {nodes} nodes, {lanes} lanes, {bytes} bytes; passes {lowered:.1?}, {backend} {generated:.1?}")
+        });
+        debug::dump("asm", || format!("routine {name}\n{}", disassemble(&code.bytes[..code.instruction_bytes])));
+        Ok(routine)
     }
+
+    /// Generates code with Cranelift for another processor, such as `aarch64-unknown-linux-gnu`, if that is built in.
+    pub fn cross_compile(self, triple: &str) -> Result<Vec<u8>, Error> {
+        Ok(cranelift::compile(&self.lower(Backend::Cranelift)?, &*cranelift::foreign(triple)?)?.bytes)
+    }
+
+    fn lower(self, backend: Backend) -> Result<Program, Error> {
+        let routine = self.name.clone();
+        opt::lower(self, backend.target()).map_err(|reason| Error::Malformed { routine, reason })
+    }
+}
+
+fn disassemble(code: &[u8]) -> String {
+    use iced_x86::{Decoder, DecoderOptions};
+    if !cfg!(target_arch = "x86_64") {
+        return format!("{code:02x?}");
+    }
+    let instructions = Decoder::new(64, code, DecoderOptions::NONE).into_iter();
+    instructions.map(|instruction| format!("{:6x}  {instruction}\n", instruction.ip())).collect()
 }

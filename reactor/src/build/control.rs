@@ -22,7 +22,7 @@ impl Label {
 
     /// Puts the label here; the code before it falls through.
     pub fn bind(self) {
-        let unbound = with(|builder| builder.function[self.0].exit == Exit::Open && builder.block != self.0);
+        let unbound = with(|builder| builder.function[self.0].exit == Exit::Open && builder.function.current != self.0);
         require(unbound, "a label is bound twice");
         if unbound {
             with(|builder| builder.end_block(Exit::Jump(self.0), self.0));
@@ -32,7 +32,7 @@ impl Label {
 
 impl Builder {
     fn end_block(&mut self, exit: Exit, next: Block) {
-        let from = std::mem::replace(&mut self.block, next);
+        let from = std::mem::replace(&mut self.function.current, next);
         self.function.blocks[from.index()].exit = exit;
         for &target in exit.successors() {
             self.function.blocks[target.index()].predecessors.push(from);
@@ -55,7 +55,7 @@ fn branch_exit(condition: Bool, if_true: Label, if_false: Label) -> Exit {
 fn enter_if(condition: Bool, if_true: Label, if_false: Label) {
     let exit = branch_exit(condition, if_true, if_false);
     with(|builder| {
-        builder.variables.only_predecessor.insert(if_true.0, builder.block);
+        builder.variables.only_predecessor.insert(if_true.0, builder.function.current);
         builder.end_block(exit, if_true.0);
     });
 }
@@ -125,7 +125,7 @@ pub fn if_else_with<S: ?Sized, T: Merge>(
         None => {}
     }
     let (otherwise, end) = (Label::new(), Label::new());
-    with(|builder| builder.variables.only_predecessor.insert(otherwise.0, builder.block));
+    with(|builder| builder.variables.only_predecessor.insert(otherwise.0, builder.function.current));
     enter_if(condition, Label::new(), otherwise);
     let first = if_true(state);
     with(|builder| builder.end_block(Exit::Jump(end.0), otherwise.0));
@@ -146,9 +146,9 @@ impl<T: Value> Merge for T {
         if args[0] == args[1] {
             return self;
         }
-        T::from_id(with(|Builder { function, block, .. }| {
+        T::from_id(with(|Builder { function, .. }| {
             let varying = args.iter().any(|&arg| function[arg].varying);
-            function.add_phi(*block, T::TYPE, varying, &args)
+            function.add_phi(function.current, T::TYPE, varying, &args)
         }))
     }
 }

@@ -17,12 +17,10 @@ pub use memory::*;
 pub use value::{Bool, Double, Float, Int, Long, Value};
 pub use variable::Var;
 
-use crate::ir::{Block, Exit, Function, Id, Node, Op, Type};
+use crate::ir::{Exit, Function, Id, Op, Type};
 
 struct Builder {
     function: Function,
-    /// The block that pinned nodes are added to; it is always open.
-    block: Block,
     variables: variable::Variables,
 }
 
@@ -35,22 +33,19 @@ fn with<R>(action: impl FnOnce(&mut Builder) -> R) -> R {
     BUILDERS.with_borrow_mut(|stack| action(stack.last_mut().expect("no routine is being built on this thread")))
 }
 
+/// Gives access to the function being built.
+pub(crate) fn edit<R>(action: impl FnOnce(&mut Function) -> R) -> R {
+    with(|builder| action(&mut builder.function))
+}
+
 /// Finds or adds a floating node.
-fn make<T: Value>(op: Op, args: &[Id]) -> T {
+pub(crate) fn make<T: Value>(op: Op, args: &[Id]) -> T {
     T::from_id(with(|builder| builder.function.make(op, T::TYPE, args)))
 }
 
 /// Adds a load or an effect at the current position.
-fn place(op: Op, ty: Type, varying: bool, args: &[Id]) -> Id {
-    with(|Builder { function, block, .. }| {
-        let node = Node { op, ty, varying, args: args.into() };
-        if !op.is_pinned() {
-            return function.intern(node);
-        }
-        let id = function.push(node);
-        function.blocks[block.index()].body.push(id);
-        id
-    })
+pub(crate) fn place(op: Op, ty: Type, varying: bool, args: &[Id]) -> Id {
+    with(|builder| builder.function.add(op, ty, varying, args))
 }
 
 /// Makes compilation fail with `rule` unless `holds`.
@@ -74,16 +69,26 @@ impl Function {
     pub fn build<const N: usize>(name: &str, lanes: usize, body: impl FnOnce([Long; N])) -> Function {
         const { assert!(N <= 6, "a routine takes at most six arguments") };
         let mut function = Function::new(name, lanes);
-        let block = function.add_block(false);
-        BUILDERS.with_borrow_mut(|stack| stack.push(Builder { function, block, variables: Default::default() }));
-        let _scope = Scope;
-        require(matches!(lanes, 4 | 8 | 16 | 32 | 64), "the lane count must be 4, 8, 16, 32 or 64");
-        body(std::array::from_fn(|index| make(Op::Param(index as u8), &[])));
-        with(|builder| {
-            let zero = builder.function.constant(Type::Long, 0);
-            builder.function.blocks[builder.block.index()].exit = Exit::Return(zero);
-            builder.variables.complete(&mut builder.function);
-            std::mem::replace(&mut builder.function, Function::new("", lanes))
+        function.add_block(false);
+        // Unassigned variables read as these, which must precede every phi that they replace.
+        for ty in [Type::Bool, Type::Int, Type::Long, Type::Float, Type::Double] {
+            function.constant(ty, 0);
+        }
+        function.extend(|| {
+            require(matches!(lanes, 4 | 8 | 16 | 32 | 64), "the lane count must be 4, 8, 16, 32 or 64");
+            body(std::array::from_fn(|index| make(Op::Param(index as u8), &[])));
+            with(|Builder { function, variables }| {
+                function.blocks[function.current.index()].exit = Exit::Return(function.constant(Type::Long, 0));
+                variables.complete(function);
+            });
         })
+    }
+
+    /// Runs `body` with this as the function being built.
+    pub(crate) fn extend(self, body: impl FnOnce()) -> Function {
+        BUILDERS.with_borrow_mut(|stack| stack.push(Builder { function: self, variables: Default::default() }));
+        let _scope = Scope;
+        body();
+        edit(|function| std::mem::replace(function, Function::new("", 0)))
     }
 }

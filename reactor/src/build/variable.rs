@@ -47,14 +47,14 @@ impl<T: Value> Var<T> {
 
     /// The current value. That of a varying variable is uniform where it is known to be.
     pub fn get(self) -> T {
-        T::from_id(with(|builder| builder.variables.read(&mut builder.function, self.variable, builder.block)))
+        T::from_id(with(|builder| { let block = builder.function.current; builder.variables.read(&mut builder.function, self.variable, block) }))
     }
 
     /// Assigns all lanes.
     pub fn set(self, value: impl Into<T>) {
         let value = value.into();
         require(self.variable.varying || is_uniform(value), "a uniform variable cannot take a varying value");
-        with(|builder| builder.variables.values.insert((builder.block, self.variable.number), value.id()));
+        with(|builder| builder.variables.values.insert((builder.function.current, self.variable.number), value.id()));
     }
 
     /// Assigns `change` of the current value.

@@ -3,8 +3,11 @@
 //! Nodes without effects belong to no block and are unique: asking for one twice gives the same [`Id`]. Apart from
 //! a phi's, a node's arguments have smaller ids than the node, so a plain loop visits them in dependency order.
 
+pub(crate) mod cfg;
 pub(crate) mod eval;
 mod op;
+mod print;
+mod verify;
 
 use std::ops::Index;
 
@@ -84,6 +87,13 @@ pub struct Node {
     pub args: Args,
 }
 
+impl Node {
+    /// The arguments that are present.
+    pub(crate) fn operands(&self) -> impl Iterator<Item = Id> {
+        self.args.iter().copied().filter(|&arg| arg != Id::NONE)
+    }
+}
+
 /// How a block ends.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Exit {
@@ -96,6 +106,17 @@ pub(crate) enum Exit {
 }
 
 impl Exit {
+    pub fn operand(mut self) -> Option<Id> {
+        self.operand_mut().copied()
+    }
+
+    pub fn operand_mut(&mut self) -> Option<&mut Id> {
+        match self {
+            Exit::Branch(value, _) | Exit::Return(value) => Some(value),
+            Exit::Open | Exit::Jump(_) => None,
+        }
+    }
+
     pub fn successors(&self) -> &[Block] {
         match self {
             Exit::Jump(target) => std::slice::from_ref(target),
@@ -122,7 +143,10 @@ pub struct Function {
     pub(crate) name: String,
     pub(crate) lanes: usize,
     pub(crate) nodes: Vec<Node>,
+    /// For each node, the block that was current when it was made; a pinned node or phi is in that block.
+    pub(crate) origins: Vec<Block>,
     pub(crate) blocks: Vec<BlockData>,
+    pub(crate) current: Block,
     /// The size of all stack slots together.
     pub(crate) slot_bytes: u32,
     /// The first misuse of the builder.
@@ -138,7 +162,9 @@ impl Function {
             name: name.escape_debug().to_string(),
             lanes,
             nodes: Vec::new(),
+            origins: Vec::new(),
             blocks: Vec::new(),
+            current: Block::ENTRY,
             slot_bytes: 0,
             fault: None,
             tables: Vec::new(),
@@ -153,22 +179,58 @@ impl Function {
         Block(self.blocks.len() as u32 - 1)
     }
 
-    /// Adds a node that is distinct from every other.
-    pub(crate) fn push(&mut self, node: Node) -> Id {
+    /// A function with the same blocks and tables but no nodes, for a pass to fill. Exits still name the old nodes.
+    pub(crate) fn skeleton(&self) -> Function {
+        let empty = |block: &BlockData| BlockData {
+            predecessors: block.predecessors.clone(),
+            phis: Vec::new(),
+            body: Vec::new(),
+            ..*block
+        };
+        Function {
+            name: self.name.clone(),
+            nodes: Vec::with_capacity(self.nodes.len()),
+            origins: Vec::with_capacity(self.nodes.len()),
+            blocks: self.blocks.iter().map(empty).collect(),
+            fault: None,
+            tables: self.tables.clone(),
+            table_ids: self.table_ids.clone(),
+            unique: FxHashMap::with_capacity_and_hasher(self.nodes.len(), Default::default()),
+            ..*self
+        }
+    }
+
+    pub(crate) fn ids(&self) -> impl DoubleEndedIterator<Item = Id> + use<> {
+        (0..self.nodes.len() as u32).map(Id)
+    }
+
+    /// Adds a node as it is: to the current block if it is pinned, and otherwise only if it is new.
+    pub(crate) fn add(&mut self, op: Op, ty: Type, varying: bool, args: &[Id]) -> Id {
+        let node = Node { op, ty, varying, args: Args::from_slice(args) };
+        if !op.is_pinned() {
+            return self.intern(node);
+        }
+        let id = self.push(node, self.current);
+        self.blocks[self.current.index()].body.push(id);
+        id
+    }
+
+    fn push(&mut self, node: Node, origin: Block) -> Id {
         self.nodes.push(node);
+        self.origins.push(origin);
         Id(self.nodes.len() as u32 - 1)
     }
 
-    /// Finds or adds a floating node.
-    pub(crate) fn intern(&mut self, node: Node) -> Id {
+    fn intern(&mut self, node: Node) -> Id {
         *self.unique.entry(node).or_insert_with_key(|node| {
             self.nodes.push(node.clone());
+            self.origins.push(self.current);
             Id(self.nodes.len() as u32 - 1)
         })
     }
 
     pub(crate) fn add_phi(&mut self, block: Block, ty: Type, varying: bool, args: &[Id]) -> Id {
-        let phi = self.push(Node { op: Op::Phi(block), ty, varying, args: args.into() });
+        let phi = self.push(Node { op: Op::Phi(block), ty, varying, args: args.into() }, block);
         self.blocks[block.index()].phis.push(phi);
         phi
     }
@@ -182,6 +244,12 @@ impl Function {
             Op::Const(bits) => Some(bits),
             _ => None,
         }
+    }
+
+    /// The arguments that the phis of `to` take when control comes from `from`.
+    pub(crate) fn edge_args(&self, from: Block, to: Block) -> impl Iterator<Item = Id> {
+        let edge = self[to].predecessors.iter().position(|&block| block == from).expect("the edge exists");
+        self[to].phis.iter().map(move |&phi| self[phi].args[edge])
     }
 
     pub(crate) fn table(&mut self, entries: &[u64]) -> Table {

@@ -104,14 +104,38 @@ pub(crate) enum Op {
     Prefetch,
     /// The target, then its arguments.
     Call,
+
+    // The rest appear only as the routine is lowered.
+    /// A scalar in every lane of a register.
+    Splat,
+    /// Arithmetic on doubles, each in a pair of `Int` lanes.
+    Pairs(PairOp),
+    /// A scalar conversion whose floating-point side is held as integer bits.
+    Convert(Conversion),
 }
 
 impl Op {
     /// Whether the node keeps its place in a block. All others float, and are placed by the scheduler.
     pub fn is_pinned(self) -> bool {
+        matches!(self.memory(), Some(Memory::Mutable | Memory::Invariant)) || self.has_effect()
+    }
+
+    /// What a load may assume; `None` for other nodes.
+    pub fn memory(self) -> Option<Memory> {
         match self {
-            Op::Load(Access { memory, .. }) | Op::LoadQuads(memory) => memory != Memory::Constant,
-            _ => self.has_effect(),
+            Op::Load(Access { memory, .. }) | Op::LoadQuads(memory) => Some(memory),
+            _ => None,
+        }
+    }
+
+    pub fn is_commutative(self) -> bool {
+        use {Op::*, self::Packed::*};
+        match self {
+            Add | Mul | MulHighS | MulHighU | And | Or | Xor | MinS | MinU | MaxS | MaxU | FAdd | FMul => true,
+            Cmp(cond) => matches!(cond, Cond::Eq | Cond::Ne),
+            FCmp(cond) => !matches!(cond, FloatCond::Lt | FloatCond::Le | FloatCond::NotLt | FloatCond::NotLe),
+            Op::Packed(op) => matches!(op, Add16 | Mul16 | MulHighU16 | MulHighS16 | MulRound16 | MulAdd16),
+            _ => false,
         }
     }
 
@@ -133,6 +157,14 @@ pub(crate) enum Cond {
     LeU,
 }
 
+impl Cond {
+    /// The comparison that gives the opposite answer when the operands are swapped.
+    pub fn negated_and_swapped(self) -> Self {
+        use Cond::*;
+        [Ne, Eq, LeS, LtS, LeU, LtU][self as usize]
+    }
+}
+
 /// A floating-point comparison; the second four are the negations of the first.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum FloatCond {
@@ -144,6 +176,13 @@ pub(crate) enum FloatCond {
     NotLt,
     NotLe,
     Ordered,
+}
+
+impl FloatCond {
+    pub fn negated(self) -> Self {
+        use FloatCond::*;
+        [NotEq, NotLt, NotLe, Ordered, Eq, Lt, Le, Unordered][self as usize]
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -181,6 +220,13 @@ pub(crate) enum Packed {
     Bytes([u8; 4]),
 }
 
+impl Packed {
+    /// For [`Packed::Bytes`], where in its quad each byte of `lane` comes from; 128 stands for zero.
+    pub fn byte_indices(sources: [u8; 4], lane: usize) -> u32 {
+        u32::from_le_bytes(sources.map(|source| if source < 4 { lane as u8 % 4 * 4 + source } else { 128 }))
+    }
+}
+
 /// What may be assumed about the memory that a load reads.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Memory {
@@ -189,6 +235,51 @@ pub(crate) enum Memory {
     Invariant,
     /// Invariant, and readable whichever branches are taken.
     Constant,
+    /// Invariant, and readable wherever this block dominates.
+    After(Block),
+}
+
+/// How the lanes of a load or store find their addresses.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Layout {
+    /// Each at `base + offset`. Once lowered, the base is uniform, and the offset varies if the node does.
+    Each,
+    /// Lane `i` is `i` elements past a uniform address.
+    Consecutive,
+    /// All at one uniform address.
+    Broadcast,
+    /// As `Each`, but a quad takes 8 bytes for each of two lanes: this one and the next.
+    Pairs(u8),
+    /// `base` and `offset` are the low and high halves of a varying pointer.
+    Pointers,
+}
+
+/// An operation on doubles. A 32-bit operand or result is in the even lane of its pair.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum PairOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Min,
+    Max,
+    Fma,
+    Sqrt,
+    Round(Rounding),
+    /// Gives all ones or all zeros.
+    Cmp(FloatCond),
+    FromFloat,
+    FromInt,
+    ToFloat,
+    ToInt,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Conversion {
+    LongToFloat,
+    LongToDouble,
+    FloatToLong,
+    DoubleToLong,
 }
 
 /// The constant part of a load or store.
@@ -197,8 +288,7 @@ pub(crate) struct Access {
     pub displacement: i32,
     /// The size of one lane's element in memory.
     pub bytes: u8,
-    /// Whether lane `i` is `i` elements past the address.
-    pub consecutive: bool,
+    pub layout: Layout,
     pub memory: Memory,
 }
 

@@ -1,0 +1,266 @@
+//! Gives each value its registers. A varying value becomes *parts*, each as wide as a register of the target, and the
+//! function's lane count becomes that width. Uniform floats live in vectors, the same in every lane, so back ends need
+//! no scalar floating point and using one in vector code is free. Expects an expanded function.
+
+use smallvec::SmallVec;
+
+use super::Target;
+use crate::ir::{Access, Args, Cond, Function, Id, Layout, Memory, Node, Op, Type};
+
+/// Where an old node's value is. A uniform value may have both forms; each is made from the other on demand.
+#[derive(Clone, Copy)]
+struct Forms {
+    scalar: Id,
+    /// The first of its parts in [`Splitter::parts`], and how many there are: none, one for all, or one each.
+    first: u32,
+    count: u32,
+}
+
+struct Splitter<'a> {
+    old: &'a Function,
+    new: Function,
+    forms: Vec<Forms>,
+    parts: Vec<Id>,
+    /// The number of parts of a varying value.
+    count: usize,
+}
+
+type Parts = SmallVec<[Id; 4]>;
+
+pub(super) fn run(old: &Function, uses: &[u32], target: Target) -> Function {
+    let mut new = old.skeleton();
+    new.lanes = old.lanes.min(target.lanes);
+    let forms = vec![Forms { scalar: Id::NONE, first: 0, count: 0 }; old.nodes.len()];
+    let mut splitter = Splitter { old, count: old.lanes / new.lanes, new, forms, parts: Vec::new() };
+    let phis = || old.blocks.iter().flat_map(|data| data.phis.iter().copied());
+    phis().for_each(|phi| splitter.begin_phi(phi));
+    for id in old.ids().filter(|&id| uses[id.index()] > 0 && !matches!(old[id].op, Op::Phi(_))) {
+        splitter.new.current = old.origins[id.index()];
+        splitter.node(id);
+    }
+    phis().for_each(|phi| splitter.end_phi(phi));
+    for (index, data) in old.blocks.iter().enumerate() {
+        if let Some(value) = data.exit.operand().map(|value| splitter.scalar(value)) {
+            *splitter.new.blocks[index].exit.operand_mut().expect("the exit is a copy") = value;
+        }
+    }
+    splitter.new
+}
+
+impl Splitter<'_> {
+    fn define(&mut self, id: Id, count: usize, mut part: impl FnMut(&mut Self, usize) -> Id) {
+        let parts: Parts = (0..count).map(|index| part(self, index)).collect();
+        let forms = &mut self.forms[id.index()];
+        (forms.first, forms.count) = (self.parts.len() as u32, count as u32);
+        self.parts.extend(parts);
+    }
+
+    fn scalar(&mut self, id: Id) -> Id {
+        let Some(forms) = id.get().map(|id| self.forms[id.index()]) else { return id };
+        if forms.scalar != Id::NONE {
+            return forms.scalar;
+        }
+        let (vector, zero) = (self.parts[forms.first as usize], self.int(0));
+        match self.old[id].ty {
+            Type::Bool => self.new.add(Op::Any, Type::Bool, false, &[vector]),
+            _ => self.new.add(Op::Extract, Type::Int, false, &[vector, zero]),
+        }
+    }
+
+    fn vector(&mut self, id: Id, part: usize) -> Id {
+        let Some(forms) = id.get().map(|id| self.forms[id.index()]) else { return id };
+        match forms.count {
+            0 => self.splat(forms.scalar),
+            count => self.parts[forms.first as usize + part % count as usize],
+        }
+    }
+
+    fn splat(&mut self, scalar: Id) -> Id {
+        let Node { op, ty, ref args, .. } = self.new[scalar];
+        match op {
+            Op::Load(access @ Access { bytes: 4, memory: Memory::Constant | Memory::After(_), .. }) => {
+                let args = args.clone();
+                self.new.add(Op::Load(Access { layout: Layout::Broadcast, ..access }), ty, true, &args)
+            }
+            _ => self.new.add(Op::Splat, ty, true, &[scalar]),
+        }
+    }
+
+    fn int(&mut self, value: usize) -> Id {
+        self.new.constant(Type::Int, value as u64)
+    }
+
+    /// How many vectors hold the node's value, if it is computed in vectors.
+    fn part_count(&self, node: &Node) -> usize {
+        if node.varying { self.count } else { usize::from(node.ty == Type::Float) }
+    }
+
+    fn begin_phi(&mut self, phi: Id) {
+        let (node, block) = (&self.old[phi], self.old.origins[phi.index()]);
+        match self.part_count(node) {
+            0 => self.forms[phi.index()].scalar = self.new.add_phi(block, node.ty, false, &[]),
+            count => self.define(phi, count, |this, _| this.new.add_phi(block, node.ty, true, &[])),
+        }
+    }
+
+    fn end_phi(&mut self, phi: Id) {
+        let (node, forms) = (&self.old[phi], self.forms[phi.index()]);
+        if forms.count == 0 {
+            self.new.nodes[forms.scalar.index()].args = node.operands().map(|arg| self.scalar(arg)).collect();
+        }
+        for part in 0..forms.count as usize {
+            let new = self.vector(phi, part);
+            self.new.nodes[new.index()].args = node.operands().map(|arg| self.vector(arg, part)).collect();
+        }
+    }
+
+    fn node(&mut self, id: Id) {
+        let old = self.old;
+        let node @ &Node { op, ty, ref args, .. } = &old[id];
+        let (width, count) = (self.new.lanes, self.part_count(node));
+        let needs_vectors = matches!(op, Op::FCmp(_) | Op::ToInt | Op::RoundToInt | Op::ToHalf(_) | Op::Packed(_));
+        match op {
+            Op::Const(bits) => self.forms[id.index()].scalar = self.new.constant(scalar_type(ty), bits),
+            Op::Bitcast => self.forms[id.index()] = self.forms[args[0].index()],
+            Op::Vector(table) => self.define(id, count, |this, part| {
+                let table = this.new.table(&old[table][part * width..][..width]);
+                this.new.add(Op::Vector(table), ty, true, &[])
+            }),
+            Op::Shuffle(table) => {
+                self.define(id, count, |this, part| this.shuffle(node, &old[table][part * width..][..width]));
+            }
+            Op::Permute => self.define(id, count, |this, part| this.permute(node, part)),
+            Op::Extract => self.forms[id.index()].scalar = self.extract(args[0], args[1]),
+            Op::Any | Op::All | Op::ToMask => self.forms[id.index()].scalar = self.reduce(op, args[0]),
+            Op::FromMask => self.define(id, count, |this, part| {
+                let operands = [this.scalar(args[0]), this.int(part * width)];
+                let bits = this.new.make(Op::ShrU, Type::Long, &operands);
+                this.new.add(op, ty, true, &[bits])
+            }),
+            Op::Load(access) | Op::Store(access) if count > 0 => {
+                self.define(id, count, |this, part| this.access(node, access, part));
+            }
+            Op::LoadQuads(_) | Op::StoreQuads => self.define(id, count, |this, part| {
+                let (value, pointers) = args.split_at(usize::from(op == Op::StoreQuads));
+                let mut args: Args = value.iter().map(|&value| this.vector(value, part)).collect();
+                args.extend(pointers[part * width / 4..][..width / 4].iter().map(|&pointer| this.scalar(pointer)));
+                this.new.add(op, ty, true, &args)
+            }),
+            _ if count > 0 || needs_vectors => self.define(id, count.max(1), |this, part| {
+                let args: Args = args.iter().map(|&arg| this.vector(arg, part)).collect();
+                this.new.add(op, ty, true, &args)
+            }),
+            _ => {
+                let args: Args = args.iter().map(|&arg| self.scalar(arg)).collect();
+                self.forms[id.index()].scalar = self.new.add(op, ty, false, &args);
+            }
+        }
+    }
+
+    fn access(&mut self, node: &Node, mut access: Access, part: usize) -> Id {
+        if !node.varying {
+            access.layout = Layout::Broadcast;
+        }
+        if access.layout == Layout::Consecutive {
+            access.displacement += (part * self.new.lanes) as i32 * i32::from(access.bytes);
+        }
+        let scalars = match access.layout {
+            Layout::Consecutive | Layout::Broadcast => 2,
+            Layout::Each | Layout::Pairs(_) => 1,
+            Layout::Pointers => 0,
+        };
+        let form = |(index, &arg)| if index < scalars { self.scalar(arg) } else { self.vector(arg, part) };
+        let args: Args = node.args.iter().enumerate().map(form).collect();
+        self.new.add(if node.op.has_effect() { Op::Store(access) } else { Op::Load(access) }, node.ty, true, &args)
+    }
+
+    /// One part of a shuffle, gathered from its source registers two at a time.
+    fn shuffle(&mut self, node: &Node, sources: &[u64]) -> Id {
+        let (lanes, width) = (self.old.lanes, self.new.lanes);
+        let locate = |&source: &u64| {
+            let source = source as usize;
+            (self.vector(node.args[source / lanes], source % lanes / width), (source % width) as u64)
+        };
+        let mut picks: SmallVec<[(Id, u64); 16]> = sources.iter().map(locate).collect();
+        loop {
+            let first = picks[0].0;
+            let second = picks.iter().map(|pick| pick.0).find(|&id| id != first).unwrap_or(first);
+            let source = |(own, &(id, lane)): (u64, &(Id, u64))| match id {
+                _ if id == first => lane,
+                _ if id == second => width as u64 + lane,
+                _ => own,
+            };
+            let sources: SmallVec<[u64; 16]> = (0..).zip(&picks).map(source).collect();
+            if sources.iter().copied().eq(0..width as u64) {
+                return first;
+            }
+            let table = self.new.table(&sources);
+            let merged = self.new.add(Op::Shuffle(table), node.ty, true, &[first, second]);
+            for (own, pick) in (0..).zip(&mut picks).filter(|(_, pick)| pick.0 == first || pick.0 == second) {
+                *pick = (merged, own);
+            }
+        }
+    }
+
+    /// Picks among one candidate per part by the bits of `index` above the lane number.
+    fn choose(&mut self, mut candidates: Parts, index: Id) -> Id {
+        let (varying, mut bit) = (self.new[index].varying, self.new.lanes);
+        while candidates.len() > 1 {
+            let [mask, zero] = [bit, 0].map(|value| {
+                let scalar = self.int(value);
+                if varying { self.splat(scalar) } else { scalar }
+            });
+            let masked = self.new.add(Op::And, Type::Int, varying, &[index, mask]);
+            let clear = self.new.add(Op::Cmp(Cond::Eq), Type::Bool, varying, &[masked, zero]);
+            let select = |pair: &[Id]| self.new.add(Op::Select, Type::Int, varying, &[clear, pair[0], pair[1]]);
+            candidates = candidates.chunks(2).map(select).collect();
+            bit *= 2;
+        }
+        candidates[0]
+    }
+
+    fn permute(&mut self, node: &Node, part: usize) -> Id {
+        let index = self.vector(node.args[1], part);
+        let candidate = |source| {
+            let value = self.vector(node.args[0], source);
+            self.new.add(Op::Permute, node.ty, true, &[value, index])
+        };
+        let candidates = (0..self.count).map(candidate).collect();
+        self.choose(candidates, index)
+    }
+
+    fn extract(&mut self, value: Id, index: Id) -> Id {
+        let (width, index) = (self.new.lanes, self.scalar(index));
+        let operands = [index, self.int(width - 1)];
+        let lane = self.new.make(Op::And, Type::Int, &operands);
+        let known = self.new.as_constant(index).map(|index| index as usize / width % self.count);
+        let candidate = |part| {
+            let vector = self.vector(value, part);
+            self.new.add(Op::Extract, Type::Int, false, &[vector, lane])
+        };
+        let candidates = known.map_or(0..self.count, |part| part..part + 1).map(candidate).collect();
+        self.choose(candidates, index)
+    }
+
+    fn reduce(&mut self, op: Op, mask: Id) -> Id {
+        let mut parts: Parts = (0..self.count).map(|part| self.vector(mask, part)).collect();
+        if op != Op::ToMask {
+            let combine = if op == Op::Any { Op::Or } else { Op::And };
+            while parts.len() > 1 {
+                parts = parts.chunks(2).map(|pair| self.new.add(combine, Type::Bool, true, pair)).collect();
+            }
+            return self.new.add(op, Type::Bool, false, &parts);
+        }
+        let mut bits = self.new.constant(Type::Long, 0);
+        for (index, &part) in parts.iter().enumerate() {
+            let operands = [self.new.add(op, Type::Long, false, &[part]), self.int(index * self.new.lanes)];
+            let shifted = self.new.make(Op::Shl, Type::Long, &operands);
+            bits = self.new.make(Op::Or, Type::Long, &[bits, shifted]);
+        }
+        bits
+    }
+}
+
+fn scalar_type(ty: Type) -> Type {
+    if ty == Type::Float { Type::Int } else { ty }
+}
