@@ -23,7 +23,8 @@ impl Routine {
     pub fn load(name: &str, code: &[u8]) -> Result<Routine, Error> {
         let refused = |error: &dyn std::fmt::Display| Error::Memory(error.to_string());
         let mut memory = SystemMemoryProvider::new();
-        let entry = memory.allocate(code.len().max(1), 64, JITMemoryKind::Executable).map_err(|error| refused(&error))?;
+        let entry =
+            memory.allocate(code.len().max(1), 64, JITMemoryKind::Executable).map_err(|error| refused(&error))?;
         // SAFETY: `entry` is a fresh, writable allocation of at least this length.
         unsafe { entry.copy_from_nonoverlapping(code.as_ptr(), code.len()) };
         let mut routine = Routine { entry, length: code.len(), memory };
@@ -37,7 +38,8 @@ impl Routine {
     }
 
     fn name_for_profiler(&self, name: &str) -> std::io::Result<()> {
-        let mut map = std::fs::File::options().create(true).append(true).open(format!("/tmp/perf-{}.map", std::process::id()))?;
+        let mut map =
+            std::fs::File::options().create(true).append(true).open(format!("/tmp/perf-{}.map", std::process::id()))?;
         map.write_all(format!("{:x} {:x} {}\n", self.entry.addr(), self.length, name.escape_debug()).as_bytes())
     }
 
@@ -62,7 +64,11 @@ impl Routine {
         const { assert!(N <= 6, "a routine takes at most six arguments") };
         let [a, b, c, d, e, f] = std::array::from_fn(|index| args.get(index).copied().unwrap_or(0));
         // SAFETY: every routine has this signature; the caller answers for what it does.
-        unsafe { std::mem::transmute::<*const u8, extern "C" fn(u64, u64, u64, u64, u64, u64) -> u64>(self.entry)(a, b, c, d, e, f) }
+        unsafe {
+            std::mem::transmute::<*const u8, extern "C" fn(u64, u64, u64, u64, u64, u64) -> u64>(self.entry)(
+                a, b, c, d, e, f,
+            )
+        }
     }
 }
 

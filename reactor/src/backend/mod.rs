@@ -32,10 +32,15 @@ impl Backend {
         static CURRENT: LazyLock<Backend> = LazyLock::new(|| {
             let available = Backend::available();
             let widest = available[available.len() - 1];
-            let Some(name) = std::env::var_os("SWIFTLET_BACKEND").filter(|name| !name.is_empty()) else { return widest };
+            let Some(name) = std::env::var_os("SWIFTLET_BACKEND").filter(|name| !name.is_empty()) else {
+                return widest;
+            };
             available.iter().copied().find(|backend| name == *backend.to_string()).unwrap_or_else(|| {
                 let names: Vec<String> = available.iter().map(Backend::to_string).collect();
-                log::error!("SWIFTLET_BACKEND is {name:?}, but this processor runs {}; using {widest}", names.join(", "));
+                log::error!(
+                    "SWIFTLET_BACKEND is {name:?}, but this processor runs {}; using {widest}",
+                    names.join(", ")
+                );
                 widest
             })
         });
@@ -44,7 +49,10 @@ impl Backend {
 
     /// The back ends that this processor can run, from the narrowest.
     pub fn available() -> Vec<Backend> {
-        [Backend::Cranelift, Backend::Avx2, Backend::Avx512].into_iter().filter(|backend| backend.is_available()).collect()
+        [Backend::Cranelift, Backend::Avx2, Backend::Avx512]
+            .into_iter()
+            .filter(|backend| backend.is_available())
+            .collect()
     }
 
     fn is_available(self) -> bool {
@@ -98,7 +106,9 @@ impl Function {
         let routine = Routine::load(name, &code.bytes)?;
         debug::dump("time", || {
             let (bytes, generated) = (code.bytes.len(), start.elapsed() - lowered);
-            format!("{name}: {nodes} nodes, {lanes} lanes, {bytes} bytes; passes {lowered:.1?}, {backend} {generated:.1?}")
+            format!(
+                "{name}: {nodes} nodes, {lanes} lanes, {bytes} bytes; passes {lowered:.1?}, {backend} {generated:.1?}"
+            )
         });
         debug::dump("asm", || format!("routine {name}\n{}", disassemble(&code.bytes[..code.instruction_bytes])));
         Ok(routine)

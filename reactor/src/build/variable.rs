@@ -47,7 +47,10 @@ impl<T: Value> Var<T> {
 
     /// The current value. That of a varying variable is uniform where it is known to be.
     pub fn get(self) -> T {
-        T::from_id(with(|builder| { let block = builder.function.current; builder.variables.read(&mut builder.function, self.variable, block) }))
+        T::from_id(with(|builder| {
+            let block = builder.function.current;
+            builder.variables.read(&mut builder.function, self.variable, block)
+        }))
     }
 
     /// Assigns all lanes.

@@ -132,10 +132,11 @@ impl Cfg {
                 }
             }
         }
-        self.order = reverse_postorder(function.blocks.len(), Block::ENTRY, |block, index| match function[block].exit {
-            Exit::Branch(_, [a, b]) if self.depth[b.index()] > self.depth[a.index()] => [a, b].get(index).copied(),
-            ref exit => exit.successors().iter().rev().nth(index).copied(),
-        });
+        self.order =
+            reverse_postorder(function.blocks.len(), Block::ENTRY, |block, index| match function[block].exit {
+                Exit::Branch(_, [a, b]) if self.depth[b.index()] > self.depth[a.index()] => [a, b].get(index).copied(),
+                ref exit => exit.successors().iter().rev().nth(index).copied(),
+            });
     }
 }
 
@@ -143,7 +144,8 @@ fn guards(function: &Function, order: &[Block], dominators: &Dominators) -> Vec<
     // Post-dominators are the dominators of the reversed graph, from one extra block that follows every return.
     let count = function.blocks.len();
     let end = [Block(count as u32)];
-    let returns: Vec<Block> = order.iter().copied().filter(|&block| function[block].exit.successors().is_empty()).collect();
+    let returns: Vec<Block> =
+        order.iter().copied().filter(|&block| function[block].exit.successors().is_empty()).collect();
     let before = |block: Block| if block == end[0] { &returns[..] } else { &function[block].predecessors[..] };
     let backwards = reverse_postorder(count + 1, end[0], |block, index| before(block).get(index).copied());
     let post = Dominators::new(count + 1, &backwards, |block| match function[block].exit.successors() {

@@ -114,8 +114,9 @@ fn to_half(value: f32, rounding: Rounding) -> u16 {
 }
 
 fn packed(op: Packed, a: u32, b: u32) -> u32 {
-    let halves =
-        |f: &dyn Fn(u16, u16) -> u16| u32::from(f(a as u16, b as u16)) | u32::from(f((a >> 16) as u16, (b >> 16) as u16)) << 16;
+    let halves = |f: &dyn Fn(u16, u16) -> u16| {
+        u32::from(f(a as u16, b as u16)) | u32::from(f((a >> 16) as u16, (b >> 16) as u16)) << 16
+    };
     let bytes = |f: fn(u8, u8) -> u8| u32::from_le_bytes([0, 8, 16, 24].map(|at| f((a >> at) as u8, (b >> at) as u8)));
     let product = |x: u16, y: u16| i32::from(x as i16) * i32::from(y as i16);
     match op {
@@ -131,7 +132,9 @@ fn packed(op: Packed, a: u32, b: u32) -> u32 {
         Packed::MinU16 => halves(&u16::min),
         Packed::MaxS16 => halves(&|x, y| (x as i16).max(y as i16) as u16),
         Packed::MaxU16 => halves(&u16::max),
-        Packed::MulAdd16 => product(a as u16, b as u16).wrapping_add(product((a >> 16) as u16, (b >> 16) as u16)) as u32,
+        Packed::MulAdd16 => {
+            product(a as u16, b as u16).wrapping_add(product((a >> 16) as u16, (b >> 16) as u16)) as u32
+        }
         Packed::MulAdd8 => halves(&|x, y| {
             let [low, high] = [0, 8].map(|at| i16::from((x >> at) as u8) * i16::from((y >> at) as i8));
             low.saturating_add(high) as u16

@@ -129,7 +129,7 @@ impl Op {
     }
 
     pub fn is_commutative(self) -> bool {
-        use {Op::*, self::Packed::*};
+        use {self::Packed::*, Op::*};
         match self {
             Add | Mul | MulHighS | MulHighU | And | Or | Xor | MinS | MinU | MaxS | MaxU | FAdd | FMul => true,
             Cmp(cond) => matches!(cond, Cond::Eq | Cond::Ne),

@@ -34,11 +34,12 @@ impl Function {
         if !typed {
             return Ok(());
         }
-        let all = |args: &[Id], ty| check(args.iter().all(|&arg| self[arg].ty == ty), "has an argument of the wrong type");
+        let all =
+            |args: &[Id], ty| check(args.iter().all(|&arg| self[arg].ty == ty), "has an argument of the wrong type");
         match node.op {
-            Phi(_) | Add | Sub | Mul | MulHighS | MulHighU | DivS | DivU | And | Or | Xor | Not | MinS | MinU | MaxS
-            | MaxU | Abs | LeadingZeros | TrailingZeros | CountOnes | Packed(_) | FAdd | FSub | FMul | FDiv | FMin
-            | FMax | Fma | Sqrt | FAbs | FNeg | Round(_) | Shuffle(_) | Pairs(_) => all(&node.args, node.ty),
+            Phi(_) | Add | Sub | Mul | MulHighS | MulHighU | DivS | DivU | And | Or | Xor | Not | MinS | MinU
+            | MaxS | MaxU | Abs | LeadingZeros | TrailingZeros | CountOnes | Packed(_) | FAdd | FSub | FMul | FDiv
+            | FMin | FMax | Fma | Sqrt | FAbs | FNeg | Round(_) | Shuffle(_) | Pairs(_) => all(&node.args, node.ty),
             Shl | ShrS | ShrU | Permute | Extract => all(&node.args[..1], node.ty).and(all(&node.args[1..], Type::Int)),
             Cmp(_) | FCmp(_) => all(&node.args, self[node.args[0]].ty),
             Select => all(&node.args[..1], Type::Bool).and(all(&node.args[1..], node.ty)),

@@ -67,7 +67,9 @@ impl Function {
             _ => {
                 let from = self[*args.first()?].ty;
                 let count = if args.iter().any(|&arg| self[arg].varying) { count } else { 1 };
-                (0..count).map(|i| eval::lane(op, ty, from, [0, 1, 2].map(|arg| lane(arg, i)))).collect::<Option<_>>()?
+                (0..count)
+                    .map(|i| eval::lane(op, ty, from, [0, 1, 2].map(|arg| lane(arg, i))))
+                    .collect::<Option<_>>()?
             }
         };
         Some(self.literal(ty, lanes.into_iter()))
@@ -112,7 +114,9 @@ impl Function {
             Op::Select => self.simplify_select(ty, a, args[1], args[2]),
             Op::Cmp(cond) => self.simplify_comparison(cond, a, args[1]),
             Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Fma | Op::FAbs => self.simplify_float(op, ty, args),
-            Op::Shuffle(_) | Op::Permute | Op::Extract | Op::Any | Op::All | Op::ToMask => self.simplify_lanes(op, ty, args),
+            Op::Shuffle(_) | Op::Permute | Op::Extract | Op::Any | Op::All | Op::ToMask => {
+                self.simplify_lanes(op, ty, args)
+            }
             _ if args.len() == 1 => self.simplify_unary(op, ty, a),
             _ => match self.as_constant(args[1]) {
                 Some(bits) => self.simplify_with_constant(op, ty, a, bits),
@@ -132,7 +136,9 @@ impl Function {
             (Op::Not, Op::FCmp(cond)) => self.make(Op::FCmp(cond.negated()), ty, &[arg(0), arg(1)]),
             (Op::FromMask, Op::ToMask) => arg(0),
             (Op::Round(_), Op::Round(_) | Op::FromInt) => a,
-            (Op::Packed(Packed::Bytes([0, 1, 2, 3]) | Packed::Shl16(0) | Packed::ShrS16(0) | Packed::ShrU16(0)), _) => a,
+            (Op::Packed(Packed::Bytes([0, 1, 2, 3]) | Packed::Shl16(0) | Packed::ShrS16(0) | Packed::ShrU16(0)), _) => {
+                a
+            }
             _ => return None,
         })
     }
@@ -171,7 +177,9 @@ impl Function {
             Op::Xor if bits == ones => self.make(Op::Not, ty, &[a]),
             Op::Shl | Op::ShrS | Op::ShrU if bits >= width => self.make_with(op, a, bits % width),
             Op::Shl | Op::ShrS | Op::ShrU => match self.with_constant(a, op)? {
-                (x, first) if first + bits < width || op == Op::ShrS => self.make_with(op, x, (first + bits).min(width - 1)),
+                (x, first) if first + bits < width || op == Op::ShrS => {
+                    self.make_with(op, x, (first + bits).min(width - 1))
+                }
                 _ => self.constant(ty, 0),
             },
             Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor | Op::MinS | Op::MinU | Op::MaxS | Op::MaxU => {

@@ -55,7 +55,9 @@ fn choose(function: &Function, cfg: &Cfg, id: Id, earliest: Block, latest: Block
     match function[id].op {
         Op::Param(_) => return Block::ENTRY,
         // Hoisting would move the cost to where it is always paid.
-        _ if function[latest].cold && (cfg.depth[latest.index()] == 0 || !function[cfg.header[latest.index()]].cold) => {
+        _ if function[latest].cold
+            && (cfg.depth[latest.index()] == 0 || !function[cfg.header[latest.index()]].cold) =>
+        {
             return latest;
         }
         _ => {}

@@ -220,12 +220,12 @@ impl Splitter<'_> {
     }
 
     fn permute(&mut self, node: &Node, part: usize) -> Id {
-        let index = self.vector(node.args[1], part);
+        let (index, count) = (self.vector(node.args[1], part), self.count);
         let candidate = |source| {
             let value = self.vector(node.args[0], source);
             self.new.add(Op::Permute, node.ty, true, &[value, index])
         };
-        let candidates = (0..self.count).map(candidate).collect();
+        let candidates = (0..count).map(candidate).collect();
         self.choose(candidates, index)
     }
 
@@ -234,11 +234,12 @@ impl Splitter<'_> {
         let operands = [index, self.int(width - 1)];
         let lane = self.new.make(Op::And, Type::Int, &operands);
         let known = self.new.as_constant(index).map(|index| index as usize / width % self.count);
+        let parts = known.map_or(0..self.count, |part| part..part + 1);
         let candidate = |part| {
             let vector = self.vector(value, part);
             self.new.add(Op::Extract, Type::Int, false, &[vector, lane])
         };
-        let candidates = known.map_or(0..self.count, |part| part..part + 1).map(candidate).collect();
+        let candidates = parts.map(candidate).collect();
         self.choose(candidates, index)
     }
 

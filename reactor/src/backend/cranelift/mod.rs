@@ -11,7 +11,9 @@ use std::sync::LazyLock;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::types::{I8, I32, I32X4, I64};
-use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, ExternalName, InstBuilder, LibCall, MemFlagsData, Value};
+use cranelift_codegen::ir::{
+    self as clif, AbiParam, BlockArg, ExternalName, InstBuilder, LibCall, MemFlagsData, Value,
+};
 use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget, binemit};
@@ -114,12 +116,23 @@ struct Translator<'a> {
 impl<'a> Translator<'a> {
     fn new(program: &'a Program, isa: &'a dyn TargetIsa, output: &'a mut clif::Function) -> Self {
         let function = &program.function;
-        let mut slot = |bytes| output.create_sized_stack_slot(clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, bytes, 4));
+        let mut slot = |bytes| {
+            output.create_sized_stack_slot(clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, bytes, 4))
+        };
         // Cranelift aligns its frame to 16 bytes; the rest is done by hand.
         let (slots, sink) = (slot(function.slot_bytes + 48), slot(8));
         let blocks = function.blocks.iter().map(|_| output.dfg.make_block()).collect();
         let values = vec![None; function.nodes.len()];
-        Self { function, isa, cursor: FuncCursor::new(output), values, blocks, slots, sink, x86: isa.has_x86_pshufb_lowering() && isa.has_blendv_lowering(I32X4) }
+        Self {
+            function,
+            isa,
+            cursor: FuncCursor::new(output),
+            values,
+            blocks,
+            slots,
+            sink,
+            x86: isa.has_x86_pshufb_lowering() && isa.has_blendv_lowering(I32X4),
+        }
     }
 
     fn translate(mut self, program: &Program) {
@@ -148,7 +161,7 @@ impl<'a> Translator<'a> {
     fn exit(&mut self, block: Block) {
         let function = self.function;
         let pass = |this: &mut Self, target: Block| -> (clif::Block, Vec<BlockArg>) {
-            let value = |arg| if function[arg].varying { this.vector(arg, I32X4) } else { this.value(arg) }.into();
+            let value = |arg: Id| if function[arg].varying { this.vector(arg, I32X4) } else { this.value(arg) }.into();
             let args = function.edge_args(block, target).map(value).collect();
             (this.blocks[target.index()], args)
         };
@@ -180,7 +193,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn ins(&mut self) -> clif::InsertBuilder<'a, &mut FuncCursor<'a>> {
+    fn ins(&mut self) -> clif::InsertBuilder<'_, &mut FuncCursor<'a>> {
         self.cursor.ins()
     }
 

@@ -125,7 +125,8 @@ impl Translator<'_> {
             return self.ins().x86_cvtt2dq(I32X4, floats);
         }
         let (limit, lowest) = (self.words(F32X4, [2147483648f32.to_bits(); 4]), self.words(I32X4, [1 << 31; 4]));
-        let (fits, saturated) = (self.ins().fcmp(FloatCC::LessThan, floats, limit), self.ins().fcvt_to_sint_sat(I32X4, floats));
+        let (fits, saturated) =
+            (self.ins().fcmp(FloatCC::LessThan, floats, limit), self.ins().fcvt_to_sint_sat(I32X4, floats));
         self.ins().bitselect(fits, saturated, lowest)
     }
 

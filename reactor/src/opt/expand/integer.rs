@@ -12,10 +12,13 @@ pub(super) fn divide(op: Op, ty: Type, a: Words, b: Words) -> Words {
         Some(divisor) if divisor > 1 => divide_by_constant(op, ty, a, divisor),
         _ if !a.is_varying() && !b.is_varying() => copy(op, ty, &[a, b]),
         // A double holds the quotient of two 32-bit integers well enough to truncate it.
-        _ if op == Op::DivS => double::narrow(PairOp::ToInt, divide_doubles([a, b].map(|x| signed_double(x.get())))).into(),
+        _ if op == Op::DivS => {
+            double::narrow(PairOp::ToInt, divide_doubles([a, b].map(|x| signed_double(x.get())))).into()
+        }
         _ => {
             let bias = |sign: f64| Words::from(crate::Long::from((sign * 2147483648.0).to_bits()));
-            let unsigned = |x: Words| double::apply(PairOp::Add, &[signed_double(x.get::<Int>() ^ i32::MIN), bias(1.0)]);
+            let unsigned =
+                |x: Words| double::apply(PairOp::Add, &[signed_double(x.get::<Int>() ^ i32::MIN), bias(1.0)]);
             let quotient = double::apply(PairOp::Round(Rounding::Zero), &[divide_doubles([a, b].map(unsigned))]);
             (double::narrow(PairOp::ToInt, double::apply(PairOp::Add, &[quotient, bias(-1.0)])) ^ i32::MIN).into()
         }

@@ -28,9 +28,9 @@ impl Place {
             let mut word = self;
             word.access.bytes = 4;
             if self.access.layout == Layout::Consecutive {
-                word.mask = self.mask.map(|mask| {
-                    mask.select(Int::from(-1), 0).shuffle(|lane| (index * lanes() + lane) / 2).lt_s(0)
-                });
+                word.mask = self
+                    .mask
+                    .map(|mask| mask.select(Int::from(-1), 0).shuffle(|lane| (index * lanes() + lane) / 2).lt_s(0));
                 word.access.displacement += (index * 4 * lanes()) as i32;
             } else {
                 word.access.displacement += 4 * index as i32;
@@ -64,9 +64,12 @@ impl Expander<'_> {
         }
         let (mut base, mut offset) = (args[0], args[1].id().get().map(Int::from_id));
         let varying = access.layout == Layout::Consecutive || args.iter().any(|arg| arg.is_varying());
-        let plus = |base: Words, offset: Option<Int>| offset.map_or(base.get(), |offset| base.get::<Long>() + offset.extend_u());
+        let plus = |base: Words, offset: Option<Int>| {
+            offset.map_or(base.get(), |offset| base.get::<Long>() + offset.extend_u())
+        };
         if base.is_varying() {
-            let [low, high] = long::expand(Op::Add, &[base, [offset.unwrap_or(0.into()), 0.into()].into()], self.target).halves();
+            let [low, high] =
+                long::expand(Op::Add, &[base, [offset.unwrap_or(0.into()), 0.into()].into()], self.target).halves();
             access.layout = Layout::Pointers;
             return Some(Place { access, varying, base: low.id(), offset: high.id(), mask });
         }
@@ -124,7 +127,8 @@ impl Expander<'_> {
             Some(at) if at.varying && access.bytes == 8 => {
                 let [low, high] = args[3].halves();
                 let interleaved = |index| shuffle2(low, high, |lane| (index * lanes() + lane) / 2 + lane % 2 * lanes());
-                let values = if at.access.layout == Layout::Consecutive { [0, 1].map(interleaved) } else { [low, high] };
+                let values =
+                    if at.access.layout == Layout::Consecutive { [0, 1].map(interleaved) } else { [low, high] };
                 at.words().into_iter().zip(values).for_each(|(word, value)| write(word, value.id()));
             }
             Some(at) => write(at, args[3].id()),

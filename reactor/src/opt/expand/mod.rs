@@ -102,7 +102,9 @@ pub(super) fn run(old: &Function, uses: &[u32], target: Target) -> Function {
             for arg in node.operands().map(|arg| map[arg.index()]) {
                 match map[phi.index()] {
                     Words::One(phi) => push(phi, arg.id()),
-                    Words::Two(phis) => phis.into_iter().zip(arg.halves()).for_each(|(phi, arg)| push(phi.id(), arg.id())),
+                    Words::Two(phis) => {
+                        phis.into_iter().zip(arg.halves()).for_each(|(phi, arg)| push(phi.id(), arg.id()))
+                    }
                 }
             }
         }
@@ -151,7 +153,9 @@ impl Expander<'_> {
             }
             Op::Shl | Op::ShrS | Op::ShrU if ty == Type::Int => integer::shift(op, args[0].get(), args[1].get()).into(),
             Op::FromHalf if !self.target.half_conversions => half::from_half(args[0].get()).into(),
-            Op::ToHalf(rounding) if !self.target.half_conversions => half::to_half(args[0].get::<Float>(), rounding).into(),
+            Op::ToHalf(rounding) if !self.target.half_conversions => {
+                half::to_half(args[0].get::<Float>(), rounding).into()
+            }
             _ => copy(op, ty, args),
         }
     }

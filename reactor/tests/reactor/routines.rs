@@ -1,0 +1,115 @@
+//! Whole routines: arguments, calls, the stack, saved code, size, and misuse of the builder.
+
+use swiftlet_reactor::{self as reactor, Backend, Error, Float, Function, Int, Label, Long, Routine, Var};
+
+use crate::harness::{compile, run};
+
+#[test]
+fn six_arguments_pass_through_a_call_to_another_routine() {
+    for backend in Backend::available() {
+        let digits = compile(backend, 4, |args: [Long; 6]| {
+            reactor::ret(args.into_iter().reduce(|sum, arg| sum * 10 + arg).unwrap())
+        });
+        let reversed = compile(backend, 16, |[a, b, c, d, e, f]| {
+            reactor::ret(reactor::call(digits.entry().addr().into(), &[f, e, d, c, b, a]) * 10 + f);
+        });
+        // SAFETY: neither routine touches memory.
+        assert_eq!(unsafe { reversed.call([1, 2, 3, 4, 5, 6]) }, 6_543_216, "{backend}");
+    }
+}
+
+#[test]
+fn saved_code_runs_at_another_address() {
+    for backend in Backend::available() {
+        let first = compile(backend, 8, |[data]| {
+            data.at(0).consecutive().store(reactor::lane_index().to_float_s() * data.at(0).load::<Float>() + 0.5);
+        });
+        let second = Routine::load("copy", first.code()).unwrap();
+        drop(first);
+        let mut data = [2f32; 8];
+        run(&second, [&mut data]);
+        assert_eq!(data, [0.5, 2.5, 4.5, 6.5, 8.5, 10.5, 12.5, 14.5], "{backend}");
+    }
+}
+
+#[test]
+fn large_stack_slots_are_aligned_and_apart() {
+    for backend in Backend::available() {
+        let routine = compile(backend, 4, |[]| {
+            let slots = [4, 300_000, 64].map(reactor::stack_slot);
+            slots[0].at(0).store(Int::from(1));
+            slots[2].at(60).store(Int::from(2));
+            reactor::for_range(0, 300_000, 4, |offset| slots[1].at(offset).store(Int::from(4)));
+            let sum = slots.map(|slot| slot.at(if slot == slots[0] { 0 } else { 60 }).load::<Int>());
+            reactor::ret((sum[0] + sum[1] + sum[2]).extend_u() + ((slots[1] | slots[2]) & 63));
+        });
+        assert_eq!(run::<u8, 0>(&routine, []), 7, "{backend}");
+    }
+}
+
+#[test]
+fn long_routines_compile_on_a_small_stack() {
+    let compile_and_run = || {
+        let routine = reactor::compile("long", 4, |[data]| {
+            let value = Var::uniform(data.at(0).load::<Int>());
+            for step in 0..3000 {
+                reactor::if_then(value.get().ne(step), || value.update(|value| (value ^ 1) * 3));
+            }
+            reactor::ret(value.get().extend_u());
+        });
+        run(&routine.unwrap(), [&mut [5u32]])
+    };
+    let result = std::thread::Builder::new().stack_size(256 << 10).spawn(compile_and_run).unwrap().join().unwrap();
+    assert_eq!(
+        result,
+        (0..3000).fold(5u32, |value, step| if value != step { (value ^ 1).wrapping_mul(3) } else { value }).into()
+    );
+}
+
+#[test]
+fn labels_may_be_bound_out_of_order() {
+    for backend in Backend::available() {
+        let routine = compile(backend, 4, |[data]| {
+            let (value, [first, second]) = (Var::uniform(Long::from(0)), [(); 2].map(|()| Label::new()));
+            reactor::jump(first);
+            second.bind();
+            reactor::ret(value.get() + 1);
+            first.bind();
+            value.set(data.at(0).load::<Long>() * 3);
+            reactor::branch(value.get().ne(0), second, second);
+        });
+        assert_eq!(run(&routine, [&mut [5u64]]), 16, "{backend}");
+    }
+}
+
+#[test]
+fn constants_fold_and_uniformity_is_inferred() {
+    Function::build("fold", 8, |[pointer]| {
+        let (uniform, varying) = (pointer.low(), reactor::lane_index());
+        assert_eq!((Int::from(6) * 7).to_float_s().as_constant(), Some(42.0));
+        assert_eq!(reactor::math::exp2(Float::from(10.0)).as_constant(), Some(1024.0));
+        assert_eq!(varying.reduce(|a, b| a + b).as_constant(), Some(28));
+        assert_eq!(uniform + varying, varying + uniform);
+        assert_eq!((uniform + 3 - 3) * 1, uniform);
+        assert!((uniform * uniform).is_uniform() && !(uniform * varying).is_uniform());
+    });
+}
+
+#[test]
+fn misuse_is_an_error_that_names_the_rule() {
+    let cases: [(&str, fn([Long; 1])); 5] = [
+        ("uniform condition", |[a]| reactor::if_then(reactor::lane_index().eq(a.low()), || {})),
+        ("uniform variable", |[a]| Var::uniform(a.low()).set(reactor::lane_index())),
+        ("never bound", |_| reactor::jump(Label::new())),
+        ("1 MiB", |_| _ = reactor::stack_slot(usize::MAX)),
+        ("definition", |[a]| {
+            let mut escaped = a;
+            reactor::if_then(a.ne(0), || escaped = a.at(0).load());
+            reactor::ret(escaped);
+        }),
+    ];
+    for (rule, body) in cases {
+        let error = reactor::compile("wrong", 4, body).unwrap_err();
+        assert!(matches!(&error, Error::Malformed { reason, .. } if reason.contains(rule)), "{error}");
+    }
+}
