@@ -5,6 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use ash::vk;
 use pipeline::descriptor::BufferDescriptor;
 
+/// The most bytes in a buffer.
+pub const MAX_SIZE: u64 = 1 << 40;
+
 /// A buffer. Commands and descriptors take [`Buffer::range`]s of it and do not refer to it again.
 #[derive(Debug)]
 pub struct Buffer {

@@ -4,4 +4,5 @@ mod abi;
 mod dispatch;
 mod logical_device;
 mod private_data;
+mod resource;
 mod sync;

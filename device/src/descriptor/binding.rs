@@ -2,11 +2,14 @@
 
 use std::alloc::Layout;
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 use bumpalo::Bump;
 use pipeline::descriptor::{Bindings, BoundSet, DESCRIPTOR_ALIGNMENT, MAX_SETS, PUSH_CONSTANT_SIZE};
 
+use super::block_views::BlockViews;
 use super::{DescriptorSet, SetLayout, SetWriter};
+use crate::image::ImageView;
 
 const ALIGNMENT: usize = DESCRIPTOR_ALIGNMENT as usize;
 
@@ -25,6 +28,7 @@ pub struct BindingState {
     /// The set that holds push descriptors, which later pushes build on.
     pushed: Option<u32>,
     snapshot: Option<NonNull<Bindings>>,
+    block_views: BlockViews,
 }
 
 // SAFETY: the pointers lead into the command buffer's own arena, or to descriptors that are only read.
@@ -38,6 +42,7 @@ impl Default for BindingState {
             constants_in_use: FEWEST_CONSTANTS,
             pushed: None,
             snapshot: None,
+            block_views: BlockViews::default(),
         }
     }
 }
@@ -47,6 +52,9 @@ impl BindingState {
     #[inline]
     pub fn bind_set(&mut self, arena: &Bump, index: u32, set: Option<&DescriptorSet>, dynamic_offsets: &[u32]) {
         let mut bound = set.map_or(BoundSet::EMPTY, DescriptorSet::bound);
+        if let Some(set) = set {
+            self.block_views.extend(&set.block_views);
+        }
         if !dynamic_offsets.is_empty() {
             bound.dynamic_offsets = arena.alloc_slice_copy(dynamic_offsets).as_ptr();
             bound.dynamic_count = dynamic_offsets.len() as u32;
@@ -61,10 +69,8 @@ impl BindingState {
 
     /// Binds a new set in the arena that holds the layout's immutable samplers and what was pushed to this set
     /// before. The caller writes the pushed descriptors, if any.
-    pub fn push_set<'a>(&mut self, arena: &'a Bump, index: u32, layout: &'a SetLayout) -> SetWriter<'a> {
-        let writer = self.bind_new(arena, index, layout, self.pushed == Some(index));
-        self.pushed = Some(index);
-        writer
+    pub fn push_set<'a>(&'a mut self, arena: &'a Bump, index: u32, layout: &'a SetLayout) -> SetWriter<'a> {
+        self.bind_new(arena, index, layout, true)
     }
 
     /// Binds a set that consists of the layout's immutable samplers.
@@ -72,16 +78,19 @@ impl BindingState {
         self.bind_new(arena, index, layout, false);
     }
 
-    fn bind_new<'a>(&mut self, arena: &'a Bump, index: u32, layout: &'a SetLayout, inherit: bool) -> SetWriter<'a> {
+    fn bind_new<'a>(&'a mut self, arena: &'a Bump, index: u32, layout: &'a SetLayout, push: bool) -> SetWriter<'a> {
         let size = layout.placement().size();
         let data = arena.alloc_slice_fill_copy(size as usize / ALIGNMENT, 0u128).as_mut_ptr().cast::<u8>();
-        if let Some(old) = self.sets.get(index as usize).filter(|_| inherit) {
+        if let Some(old) = self.sets.get(index as usize).filter(|_| push && self.pushed == Some(index)) {
             // SAFETY: the old set is in the arena too, and neither is shorter than the count.
             unsafe { data.copy_from_nonoverlapping(old.data, old.size.min(size) as usize) };
         }
         self.bind(index, BoundSet { data, size, ..BoundSet::EMPTY });
+        if push {
+            self.pushed = Some(index);
+        }
         // SAFETY: the arena keeps these `size` bytes for `'a`.
-        let writer = unsafe { SetWriter::new(layout, data, size) };
+        let writer = unsafe { SetWriter::new(layout, &self.block_views, data, size) };
         writer.write_immutable_samplers();
         writer
     }
@@ -95,6 +104,11 @@ impl BindingState {
             *slot = set;
             self.snapshot = None;
         }
+    }
+
+    /// The views of compressed blocks in all the sets that have been bound or pushed so far.
+    pub fn block_views(&self) -> Vec<Arc<ImageView>> {
+        self.block_views.views()
     }
 
     /// Changes push constants. `extent` is where the last range of the pipeline layout ends.

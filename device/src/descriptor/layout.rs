@@ -7,6 +7,11 @@ use pipeline::descriptor::{DESCRIPTOR_ALIGNMENT, descriptor_size};
 use pipeline::layout::{self, Binding, BindingInfo};
 use pipeline::sampler::SamplerDescriptor;
 
+use crate::{Error, Result};
+
+/// The most bytes in an inline uniform block.
+pub const MAX_INLINE_BLOCK_SIZE: u32 = 4096;
+
 /// One binding of a set layout that is being created.
 #[derive(Clone, Default)]
 pub struct LayoutBinding<'a> {
@@ -26,7 +31,7 @@ pub struct LayoutBinding<'a> {
 
 impl LayoutBinding<'_> {
     /// Bytes of one element. `None` for a type that the driver does not have.
-    pub fn stride(&self) -> Option<u32> {
+    fn stride(&self) -> Option<u32> {
         match self.mutable_types {
             types @ [_, ..] if self.ty == vk::DescriptorType::MUTABLE_EXT => {
                 types.iter().try_fold(0, |largest, &ty| Some(descriptor_size(ty)?.max(largest)))
@@ -45,19 +50,19 @@ pub struct SetLayout {
 }
 
 impl SetLayout {
-    /// `None` if a type is unknown or the set would be too large.
-    pub fn new(mut bindings: Vec<LayoutBinding<'_>>) -> Option<Self> {
+    /// Fails if a type is unknown or the set would be too large.
+    pub fn new(mut bindings: Vec<LayoutBinding<'_>>) -> Result<Self> {
         bindings.sort_by_key(|binding| binding.number);
         let info = |binding: &LayoutBinding| {
-            Some(BindingInfo {
-                number: binding.number,
-                ty: binding.ty,
-                count: binding.count,
-                stride: binding.stride()?,
-            })
+            let LayoutBinding { number, ty, count, .. } = *binding;
+            let unknown = || Error::invalid(format!("binding {number} has the unsupported type {ty:?}"));
+            Ok(BindingInfo { number, ty, count, stride: binding.stride().ok_or_else(unknown)? })
         };
-        Some(Self {
-            placement: Arc::new(layout::SetLayout::new(bindings.iter().map(info).collect::<Option<Vec<_>>>()?)?),
+        let placement = layout::SetLayout::new(bindings.iter().map(info).collect::<Result<Vec<_>>>()?);
+        let too_large = || format!("a descriptor set may have at most {} bytes", layout::SetLayout::MAX_SIZE);
+        let placement = placement.ok_or_else(|| Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, too_large()))?;
+        Ok(Self {
+            placement: Arc::new(placement),
             variable: bindings.last().is_some_and(|binding| binding.variable),
             immutable_samplers: bindings.into_iter().map(|binding| binding.immutable_samplers).collect(),
         })
@@ -68,8 +73,15 @@ impl SetLayout {
         &self.placement
     }
 
+    /// The largest count that the variable binding could have been given; 0 if there is none.
+    pub fn max_variable_count(&self) -> u32 {
+        let room = |last: &Binding| (layout::SetLayout::MAX_SIZE - last.offset) / last.stride;
+        let limit = |last: &Binding| if last.is_inline_block() { MAX_INLINE_BLOCK_SIZE } else { u32::MAX };
+        self.variable_binding().map_or(0, |last| room(last).min(limit(last)))
+    }
+
     /// The binding whose count each set chooses.
-    pub fn variable_binding(&self) -> Option<&Binding> {
+    fn variable_binding(&self) -> Option<&Binding> {
         self.placement.bindings().last().filter(|_| self.variable)
     }
 
@@ -106,8 +118,8 @@ impl PipelineLayout {
     }
 
     /// The layout of one set.
-    pub fn set(&self, index: u32) -> Option<&Arc<SetLayout>> {
-        self.sets.get(index as usize)?.as_ref()
+    pub fn set(&self, index: u32) -> Option<&SetLayout> {
+        self.sets.get(index as usize)?.as_deref()
     }
 
     /// Where the last push constant range ends.

@@ -3,11 +3,12 @@
 //! A set is nothing but the bytes that routines read (see [`pipeline::descriptor`]). It keeps no resource alive.
 
 mod binding;
+mod block_views;
 mod layout;
 mod pool;
 mod write;
 
 pub use binding::BindingState;
-pub use layout::{LayoutBinding, PipelineLayout, SetLayout};
+pub use layout::{LayoutBinding, MAX_INLINE_BLOCK_SIZE, PipelineLayout, SetLayout};
 pub use pool::{DescriptorPool, DescriptorSet};
 pub use write::{SetWriter, Slot};

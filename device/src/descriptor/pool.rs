@@ -10,6 +10,7 @@ use ash::vk;
 use parking_lot::Mutex;
 use pipeline::descriptor::BoundSet;
 
+use super::block_views::BlockViews;
 use super::{SetLayout, SetWriter};
 
 /// A descriptor set. Its descriptors start out null, apart from immutable samplers.
@@ -20,6 +21,7 @@ pub struct DescriptorSet {
     /// Its entry in the pool.
     index: usize,
     layout: Arc<SetLayout>,
+    pub(super) block_views: BlockViews,
     _storage: Vec<u128>,
 }
 
@@ -33,7 +35,7 @@ impl DescriptorSet {
     #[inline]
     pub fn writer(&self) -> SetWriter<'_> {
         // SAFETY: the set owns these bytes.
-        unsafe { SetWriter::new(&self.layout, self.data, self.size) }
+        unsafe { SetWriter::new(&self.layout, &self.block_views, self.data, self.size) }
     }
 
     /// How many dynamic offsets binding the set takes.
@@ -70,7 +72,7 @@ impl DescriptorPool {
     }
 
     /// A new set. `variable_count` matters only if the layout has a variable binding.
-    pub fn allocate(&self, layout: &Arc<SetLayout>, variable_count: u32) -> Result<NonNull<DescriptorSet>, vk::Result> {
+    pub fn allocate(&self, layout: Arc<SetLayout>, variable_count: u32) -> Result<NonNull<DescriptorSet>, vk::Result> {
         let mut entries = self.entries.lock();
         if entries.sets.len() - entries.vacant.len() >= self.max_sets {
             return Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY);
@@ -87,7 +89,8 @@ impl DescriptorPool {
             size,
             dynamic_count: layout.placement().dynamic_count(),
             index,
-            layout: layout.clone(),
+            layout,
+            block_views: BlockViews::default(),
             _storage: storage,
         }));
         set.writer().write_immutable_samplers();
@@ -107,10 +110,10 @@ impl DescriptorPool {
         }
     }
 
-    /// Frees every set.
-    pub fn reset(&self) {
+    /// Frees every set, after showing it to `freed`.
+    pub fn reset(&self, freed: impl Fn(&DescriptorSet)) {
         let mut entries = self.entries.lock();
-        entries.sets.clear();
+        entries.sets.drain(..).flatten().for_each(|set| freed(&set));
         entries.vacant.clear();
     }
 }

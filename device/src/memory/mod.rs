@@ -50,13 +50,14 @@ pub enum MemoryError {
     Export(std::io::Error),
 }
 
-impl From<MemoryError> for vk::Result {
+impl From<MemoryError> for crate::Error {
     fn from(error: MemoryError) -> Self {
-        match error {
-            MemoryError::HeapFull { .. } | MemoryError::System(..) => Self::ERROR_OUT_OF_DEVICE_MEMORY,
-            MemoryError::BadHandle(_) => Self::ERROR_INVALID_EXTERNAL_HANDLE,
-            MemoryError::Export(_) => Self::ERROR_TOO_MANY_OBJECTS,
-        }
+        let code = match error {
+            MemoryError::HeapFull { .. } | MemoryError::System(..) => vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
+            MemoryError::BadHandle(_) => vk::Result::ERROR_INVALID_EXTERNAL_HANDLE,
+            MemoryError::Export(_) => vk::Result::ERROR_TOO_MANY_OBJECTS,
+        };
+        Self::new(code, error)
     }
 }
 

@@ -1,0 +1,180 @@
+//! What formats and images can do, derived from the format table.
+
+use ash::vk::{self, FormatFeatureFlags2 as Features, ImageCreateFlags as Flags, ImageUsageFlags as Usage};
+use device::Result;
+use device::image::{MAX_LAYERS, MAX_SIZE, MAX_SIZE_3D, SAMPLE_COUNTS};
+use pipeline::format::Format;
+
+use super::memory;
+use crate::abi::{Chain, entry_points};
+
+entry_points! {
+    PFN_vkGetPhysicalDeviceFormatProperties => properties [1.0];
+    PFN_vkGetPhysicalDeviceFormatProperties2 => properties2 [1.1, "VK_KHR_get_physical_device_properties2"];
+    PFN_vkGetPhysicalDeviceImageFormatProperties => image_properties [1.0];
+    PFN_vkGetPhysicalDeviceImageFormatProperties2 => image_properties2 [1.1, "VK_KHR_get_physical_device_properties2"];
+    PFN_vkGetPhysicalDeviceSparseImageFormatProperties => sparse_properties [1.0];
+    PFN_vkGetPhysicalDeviceSparseImageFormatProperties2 => sparse_properties2
+        [1.1, "VK_KHR_get_physical_device_properties2"];
+}
+
+const ATTACHMENT: Features =
+    Features::from_raw(Features::COLOR_ATTACHMENT.as_raw() | Features::DEPTH_STENCIL_ATTACHMENT.as_raw());
+
+/// Each usage that images can have, and the features of which it needs one.
+const USAGES: [(Usage, Features); 10] = [
+    (Usage::TRANSFER_SRC, Features::TRANSFER_SRC),
+    (Usage::TRANSFER_DST, Features::TRANSFER_DST),
+    (Usage::SAMPLED, Features::SAMPLED_IMAGE),
+    (Usage::STORAGE, Features::STORAGE_IMAGE),
+    (Usage::COLOR_ATTACHMENT, Features::COLOR_ATTACHMENT),
+    (Usage::DEPTH_STENCIL_ATTACHMENT, Features::DEPTH_STENCIL_ATTACHMENT),
+    (Usage::TRANSIENT_ATTACHMENT, ATTACHMENT),
+    (Usage::INPUT_ATTACHMENT, ATTACHMENT),
+    (Usage::ATTACHMENT_FEEDBACK_LOOP_EXT, ATTACHMENT),
+    (Usage::HOST_TRANSFER_EXT, Features::HOST_IMAGE_TRANSFER_EXT),
+];
+
+fn image_features(format: &Format, tiling: vk::ImageTiling) -> Features {
+    // The host could write the blocks of a linear compressed image without its shadow being refreshed.
+    let exists = tiling == vk::ImageTiling::OPTIMAL || (tiling == vk::ImageTiling::LINEAR && !format.is_compressed());
+    let features = format.image_features();
+    if exists && !features.is_empty() { features | Features::HOST_IMAGE_TRANSFER_EXT } else { Features::empty() }
+}
+
+fn properties(physical: vk::PhysicalDevice, format: vk::Format, out: &mut vk::FormatProperties) {
+    let mut newer = vk::FormatProperties2::default();
+    properties2(physical, format, &mut newer);
+    *out = newer.format_properties;
+}
+
+fn properties2(_: vk::PhysicalDevice, format: vk::Format, out: &mut vk::FormatProperties2) {
+    let of_row = |row| {
+        [
+            image_features(row, vk::ImageTiling::LINEAR),
+            image_features(row, vk::ImageTiling::OPTIMAL),
+            row.buffer_features(),
+        ]
+    };
+    let [linear, optimal, buffer] = Format::of(format).map(of_row).unwrap_or_default();
+    // The older flags are the low 31 bits.
+    let older = |features: Features| vk::FormatFeatureFlags::from_raw(features.as_raw() as u32 & (u32::MAX >> 1));
+    out.format_properties = vk::FormatProperties {
+        linear_tiling_features: older(linear),
+        optimal_tiling_features: older(optimal),
+        buffer_features: older(buffer),
+    };
+    if let Some(all) = out.find_mut::<vk::FormatProperties3>() {
+        (all.linear_tiling_features, all.optimal_tiling_features, all.buffer_features) = (linear, optimal, buffer);
+    }
+}
+
+/// The features that an image's usage can draw on: with extended usage, those of any format that views it.
+fn usable_features(format: &'static Format, info: &vk::PhysicalDeviceImageFormatInfo2) -> Features {
+    let own = image_features(format, info.tiling);
+    if own.is_empty() || !info.flags.contains(Flags::EXTENDED_USAGE) {
+        return own;
+    }
+    let by_block = format.is_compressed() && info.flags.contains(Flags::BLOCK_TEXEL_VIEW_COMPATIBLE);
+    let views = |view: &&Format| {
+        let is_color = format.aspects() == vk::ImageAspectFlags::COLOR && view.aspects() == format.aspects();
+        let views_plane = (0..format.plane_count()).any(|plane| view.is_compatible(format.plane(plane)));
+        is_color && (views_plane || (by_block && view.block == [1, 1] && view.bytes == format.bytes))
+    };
+    Format::all().iter().filter(views).fold(own, |all, view| all | image_features(view, info.tiling))
+}
+
+/// The limits of a kind of image, or `None` if there is no such image.
+fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFormatProperties> {
+    let format = Format::of(info.format)?;
+    let features = usable_features(format, info);
+    let usable = USAGES.iter().filter(|(_, needed)| features.intersects(*needed));
+    let usable = usable.fold(Usage::empty(), |all, &(usage, _)| all | usage);
+    let stencil_usage = info.find::<vk::ImageStencilUsageCreateInfo>().map(|stencil| stencil.stencil_usage);
+    let lacking = Flags::SPARSE_BINDING | Flags::SPARSE_RESIDENCY | Flags::SPARSE_ALIASED | Flags::PROTECTED;
+    if usable.is_empty()
+        || !usable.contains(info.usage | stencil_usage.unwrap_or_default())
+        || info.flags.intersects(lacking)
+    {
+        return None;
+    }
+    let is_color = format.aspects() == vk::ImageAspectFlags::COLOR;
+    let ([width, height, depth], layers) = match info.ty {
+        vk::ImageType::TYPE_1D if !format.is_ycbcr() && !format.is_compressed() => ([MAX_SIZE, 1, 1], MAX_LAYERS),
+        vk::ImageType::TYPE_2D => ([MAX_SIZE, MAX_SIZE, 1], MAX_LAYERS),
+        vk::ImageType::TYPE_3D if !format.is_ycbcr() && is_color => ([MAX_SIZE_3D; 3], 1),
+        _ => return None,
+    };
+    let multisampled = info.ty == vk::ImageType::TYPE_2D
+        && info.tiling == vk::ImageTiling::OPTIMAL
+        && !info.flags.contains(Flags::CUBE_COMPATIBLE)
+        && format.image_features().intersects(ATTACHMENT);
+    Some(vk::ImageFormatProperties {
+        max_extent: vk::Extent3D { width, height, depth },
+        max_mip_levels: if format.is_ycbcr() { 1 } else { width.ilog2() + 1 },
+        max_array_layers: layers,
+        sample_counts: if multisampled { SAMPLE_COUNTS } else { vk::SampleCountFlags::TYPE_1 },
+        max_resource_size: device::buffer::MAX_SIZE,
+    })
+}
+
+fn image_properties(
+    physical: vk::PhysicalDevice,
+    format: vk::Format,
+    ty: vk::ImageType,
+    tiling: vk::ImageTiling,
+    usage: Usage,
+    flags: Flags,
+    out: &mut vk::ImageFormatProperties,
+) -> Result<()> {
+    let info = vk::PhysicalDeviceImageFormatInfo2 { format, ty, tiling, usage, flags, ..Default::default() };
+    let mut newer = vk::ImageFormatProperties2::default();
+    let result = image_properties2(physical, &info, &mut newer);
+    *out = newer.image_format_properties;
+    result
+}
+
+fn image_properties2(
+    _: vk::PhysicalDevice,
+    info: &vk::PhysicalDeviceImageFormatInfo2,
+    out: &mut vk::ImageFormatProperties2,
+) -> Result<()> {
+    let handle_type = info.find::<vk::PhysicalDeviceExternalImageFormatInfo>().map(|external| external.handle_type);
+    let external = handle_type.filter(|ty| !ty.is_empty()).map(memory::external_properties);
+    let limits =
+        image_limits(info).filter(|_| external.is_none_or(|external| !external.external_memory_features.is_empty()));
+    out.image_format_properties = limits.unwrap_or_default();
+    if let Some(out) = out.find_mut::<vk::ExternalImageFormatProperties>() {
+        out.external_memory_properties = external.unwrap_or_default();
+    }
+    if let Some(ycbcr) = out.find_mut::<vk::SamplerYcbcrConversionImageFormatProperties>() {
+        ycbcr.combined_image_sampler_descriptor_count = 1;
+    }
+    if let Some(host_copy) = out.find_mut::<vk::HostImageCopyDevicePerformanceQueryEXT>() {
+        (host_copy.optimal_device_access, host_copy.identical_memory_layout) = (vk::TRUE, vk::TRUE);
+    }
+    limits.map(drop).ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED.into())
+}
+
+#[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
+fn sparse_properties(
+    _: vk::PhysicalDevice,
+    _: vk::Format,
+    _: vk::ImageType,
+    _: vk::SampleCountFlags,
+    _: Usage,
+    _: vk::ImageTiling,
+    count: &mut u32,
+    _: *mut vk::SparseImageFormatProperties,
+) {
+    *count = 0;
+}
+
+fn sparse_properties2(
+    _: vk::PhysicalDevice,
+    _: *const vk::PhysicalDeviceSparseImageFormatInfo2,
+    count: &mut u32,
+    _: *mut vk::SparseImageFormatProperties2,
+) {
+    *count = 0;
+}

@@ -1,0 +1,117 @@
+//! Images and image views.
+
+use ash::vk::{self, ImageAspectFlags as Aspect};
+use device::Result;
+use device::image::{Image, ImageInfo, ImageView, ViewOptions};
+use device::memory::Memory;
+
+use super::memory;
+use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice};
+
+entry_points! {
+    PFN_vkCreateImage => create [1.0];
+    PFN_vkDestroyImage => handle::destroy::<vk::Image> [1.0];
+    PFN_vkGetImageMemoryRequirements => requirements [1.0];
+    PFN_vkGetImageMemoryRequirements2 => requirements2 [1.1, "VK_KHR_get_memory_requirements2"];
+    PFN_vkGetDeviceImageMemoryRequirements => requirements_of_info [1.3, "VK_KHR_maintenance4"];
+    PFN_vkGetImageSparseMemoryRequirements => no_sparse_requirements [1.0];
+    PFN_vkGetImageSparseMemoryRequirements2 => no_sparse_requirements [1.1, "VK_KHR_get_memory_requirements2"];
+    PFN_vkGetDeviceImageSparseMemoryRequirements => no_sparse_requirements [1.3, "VK_KHR_maintenance4"];
+    PFN_vkBindImageMemory => bind [1.0];
+    PFN_vkBindImageMemory2 => bind2 [1.1, "VK_KHR_bind_memory2"];
+    PFN_vkGetImageSubresourceLayout => layout [1.0];
+    PFN_vkGetImageSubresourceLayout2KHR => layout2 [1.4, "VK_KHR_maintenance5", "VK_EXT_host_image_copy"];
+    PFN_vkGetDeviceImageSubresourceLayoutKHR => layout_of_info [1.4, "VK_KHR_maintenance5"];
+    PFN_vkCreateImageView => create_view [1.0];
+    PFN_vkDestroyImageView => handle::destroy::<vk::ImageView> [1.0];
+}
+
+object!(vk::Image => Image);
+object!(vk::ImageView => ImageView);
+
+fn describe(info: &vk::ImageCreateInfo) -> Result<Image> {
+    ImageInfo::new(info).map(Image::new)
+}
+
+fn create(_: vk::Device, info: &vk::ImageCreateInfo, _: Allocator, out: &mut vk::Image) -> Result<()> {
+    *out = Object::create(describe(info)?);
+    Ok(())
+}
+
+fn requirements(_: vk::Device, image: &Image, out: &mut vk::MemoryRequirements) {
+    *out = memory::requirements(image.memory_size(Aspect::NONE));
+}
+
+fn requirements2(_: vk::Device, info: &vk::ImageMemoryRequirementsInfo2, out: &mut vk::MemoryRequirements2) {
+    let aspect = info.find::<vk::ImagePlaneMemoryRequirementsInfo>().map_or(Aspect::NONE, |plane| plane.plane_aspect);
+    // SAFETY: valid usage.
+    memory::write_requirements(unsafe { info.image.get() }.memory_size(aspect), out);
+}
+
+fn requirements_of_info(
+    _: vk::Device,
+    info: &vk::DeviceImageMemoryRequirements,
+    out: &mut vk::MemoryRequirements2,
+) -> Result<()> {
+    // SAFETY: valid usage.
+    let image = describe(unsafe { &*info.p_create_info })?;
+    memory::write_requirements(image.memory_size(info.plane_aspect), out);
+    Ok(())
+}
+
+fn no_sparse_requirements<I, O>(_: vk::Device, _: I, count: &mut u32, _: *mut O) {
+    *count = 0;
+}
+
+fn bind_plane(image: &Image, aspect: Aspect, memory: &Memory, offset: u64) -> Result<()> {
+    if !offset.is_multiple_of(device::memory::ALIGNMENT) {
+        return Err(device::Error::invalid(format!("an image cannot be bound at the misaligned offset {offset}")));
+    }
+    memory::place(memory, offset, image.memory_size(aspect)).map(|address| image.bind(aspect, address))
+}
+
+fn bind(_: vk::Device, image: &Image, memory: &Memory, offset: u64) -> Result<()> {
+    bind_plane(image, Aspect::NONE, memory, offset)
+}
+
+fn bind2(_: vk::Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> vk::Result {
+    // SAFETY: valid usage.
+    memory::bind_all(unsafe { slice(infos, count) }, |info| {
+        let aspect = info.find::<vk::BindImagePlaneMemoryInfo>().map_or(Aspect::NONE, |plane| plane.plane_aspect);
+        // SAFETY: valid usage.
+        unsafe { bind_plane(info.image.get(), aspect, info.memory.get(), info.memory_offset) }
+    })
+}
+
+fn layout(_: vk::Device, image: &Image, subresource: &vk::ImageSubresource, out: &mut vk::SubresourceLayout) {
+    *out = image.subresource_layout(*subresource);
+}
+
+fn layout2(_: vk::Device, image: &Image, subresource: &vk::ImageSubresource2KHR, out: &mut vk::SubresourceLayout2KHR) {
+    out.subresource_layout = image.subresource_layout(subresource.image_subresource);
+    let size = out.subresource_layout.size;
+    // A copy with the `MEMCPY` flag is tightly packed, so this is enough for it.
+    if let Some(copy) = out.find_mut::<vk::SubresourceHostMemcpySizeEXT>() {
+        copy.size = size;
+    }
+}
+
+fn layout_of_info(
+    device: vk::Device,
+    info: &vk::DeviceImageSubresourceInfoKHR,
+    out: &mut vk::SubresourceLayout2KHR,
+) -> Result<()> {
+    // SAFETY: valid usage.
+    let (create_info, subresource) = unsafe { (&*info.p_create_info, &*info.p_subresource) };
+    describe(create_info).map(|image| layout2(device, &image, subresource, out))
+}
+
+fn create_view(_: vk::Device, info: &vk::ImageViewCreateInfo, _: Allocator, out: &mut vk::ImageView) -> Result<()> {
+    let options = ViewOptions {
+        min_lod: info.find::<vk::ImageViewMinLodCreateInfoEXT>().map_or(0.0, |limit| limit.min_lod),
+        slices: info.find::<vk::ImageViewSlicedCreateInfoEXT>().map(|slices| (slices.slice_offset, slices.slice_count)),
+    };
+    // SAFETY: valid usage.
+    *out = Object::create(ImageView::new(unsafe { info.image.arc() }, info, options)?);
+    Ok(())
+}

@@ -1,0 +1,204 @@
+//! Device memory: one heap and one type, which has every property.
+
+use std::ffi::c_void;
+use std::os::fd::{BorrowedFd, FromRawFd, IntoRawFd, OwnedFd};
+use std::sync::{Arc, LazyLock};
+
+use ash::vk::{self, ExternalMemoryHandleTypeFlags as HandleType};
+use device::memory::{ALIGNMENT, Heap, Memory};
+use device::{Error, Result, Settings};
+
+use crate::abi::{Allocator, Chain, Object, entry_points, handle, object};
+
+entry_points! {
+    PFN_vkGetPhysicalDeviceMemoryProperties => properties [1.0];
+    PFN_vkGetPhysicalDeviceMemoryProperties2 => properties2 [1.1, "VK_KHR_get_physical_device_properties2"];
+    PFN_vkAllocateMemory => allocate [1.0];
+    PFN_vkFreeMemory => handle::destroy::<vk::DeviceMemory> [1.0];
+    PFN_vkMapMemory => map [1.0];
+    PFN_vkMapMemory2KHR => map2 [1.4, "VK_KHR_map_memory2"];
+    PFN_vkUnmapMemory => unmap [1.0];
+    PFN_vkUnmapMemory2KHR => unmap2 [1.4, "VK_KHR_map_memory2"];
+    PFN_vkFlushMappedMemoryRanges => keep_coherent [1.0];
+    PFN_vkInvalidateMappedMemoryRanges => keep_coherent [1.0];
+    PFN_vkGetDeviceMemoryCommitment => commitment [1.0];
+    PFN_vkGetDeviceMemoryOpaqueCaptureAddress => capture_address [1.2, "VK_KHR_buffer_device_address"];
+    PFN_vkSetDeviceMemoryPriorityEXT => set_priority ["VK_EXT_pageable_device_local_memory"];
+    PFN_vkGetMemoryFdKHR => export ["VK_KHR_external_memory_fd"];
+    PFN_vkGetMemoryFdPropertiesKHR => fd_properties ["VK_KHR_external_memory_fd"];
+    PFN_vkGetMemoryHostPointerPropertiesEXT => host_pointer_properties ["VK_EXT_external_memory_host"];
+}
+
+object!(vk::DeviceMemory => Memory);
+
+/// All devices of the process draw on the same memory. A malformed cap is reported when a device is created.
+static HEAP: LazyLock<Arc<Heap>> = LazyLock::new(|| Heap::new(Settings::memory_from_env().ok().flatten()));
+
+/// The set of all memory types.
+const ALL_TYPES: u32 = 1;
+
+fn properties(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryProperties) {
+    use vk::MemoryPropertyFlags as Flags;
+    let property_flags = Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
+    *out = vk::PhysicalDeviceMemoryProperties::default()
+        .memory_types(&[vk::MemoryType { property_flags, heap_index: 0 }])
+        .memory_heaps(&[vk::MemoryHeap { size: HEAP.size(), flags: vk::MemoryHeapFlags::DEVICE_LOCAL }]);
+}
+
+fn properties2(physical: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryProperties2) {
+    properties(physical, &mut out.memory_properties);
+    if let Some(budget) = out.find_mut::<vk::PhysicalDeviceMemoryBudgetPropertiesEXT>() {
+        (budget.heap_budget, budget.heap_usage) = Default::default();
+        (budget.heap_budget[0], budget.heap_usage[0]) = (HEAP.budget(), HEAP.used());
+    }
+}
+
+fn allocate(_: vk::Device, info: &vk::MemoryAllocateInfo, _: Allocator, out: &mut vk::DeviceMemory) -> Result<()> {
+    let size = info.allocation_size;
+    if info.memory_type_index != 0 {
+        return Err(Error::invalid(format!("there is no memory type {}", info.memory_type_index)));
+    }
+    let file = info.find::<vk::ImportMemoryFdInfoKHR>().filter(|import| !import.handle_type.is_empty());
+    let pointer = info.find::<vk::ImportMemoryHostPointerInfoEXT>().filter(|import| !import.handle_type.is_empty());
+    let exported = info.find::<vk::ExportMemoryAllocateInfo>().map(|export| export.handle_types);
+    let memory = if let Some(import) = file {
+        import_file(import, size)?
+    } else if let Some(import) = pointer {
+        expect_type(import.handle_type, HandleType::HOST_ALLOCATION_EXT)?;
+        Memory::import_host(import.p_host_pointer.cast(), size)?
+    } else if exported.is_some_and(|types| types.contains(HandleType::OPAQUE_FD)) {
+        Memory::allocate_shared(&HEAP, size)?
+    } else {
+        Memory::allocate(&HEAP, size)?
+    };
+    *out = Object::create(memory);
+    Ok(())
+}
+
+/// The file descriptor becomes the driver's only if the import succeeds.
+fn import_file(import: &vk::ImportMemoryFdInfoKHR, size: u64) -> Result<Memory> {
+    expect_type(import.handle_type, HandleType::OPAQUE_FD)?;
+    if import.fd < 0 {
+        return Err(bad_handle(format!("{} is not a file descriptor", import.fd)));
+    }
+    // SAFETY: valid usage: the file descriptor is open.
+    let memory = Memory::import_file(&HEAP, unsafe { BorrowedFd::borrow_raw(import.fd) }, size)?;
+    // SAFETY: valid usage: the application has given it up, and the memory holds a duplicate.
+    drop(unsafe { OwnedFd::from_raw_fd(import.fd) });
+    Ok(memory)
+}
+
+fn bad_handle(reason: String) -> Error {
+    Error::new(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE, reason)
+}
+
+fn expect_type(given: HandleType, expected: HandleType) -> Result<()> {
+    if given == expected {
+        Ok(())
+    } else {
+        Err(bad_handle(format!("the memory handle is {given:?}, not {expected:?}")))
+    }
+}
+
+fn map(
+    _: vk::Device,
+    memory: &Memory,
+    offset: u64,
+    _: u64,
+    _: vk::MemoryMapFlags,
+    out: &mut *mut c_void,
+) -> Result<()> {
+    let outside = || format!("cannot map offset {offset} of {} bytes", memory.size());
+    *out = memory.range(offset, 0).ok_or_else(|| Error::new(vk::Result::ERROR_MEMORY_MAP_FAILED, outside()))? as _;
+    Ok(())
+}
+
+fn map2(device: vk::Device, info: &vk::MemoryMapInfoKHR, out: &mut *mut c_void) -> Result<()> {
+    // SAFETY: valid usage.
+    map(device, unsafe { info.memory.get() }, info.offset, info.size, info.flags, out)
+}
+
+// Memory is always mapped, coherent and equally near, and addresses cannot be replayed.
+
+fn unmap(_: vk::Device, _: vk::DeviceMemory) {}
+
+fn unmap2(_: vk::Device, _: *const vk::MemoryUnmapInfoKHR) {}
+
+fn keep_coherent(_: vk::Device, _: u32, _: *const vk::MappedMemoryRange) {}
+
+fn set_priority(_: vk::Device, _: vk::DeviceMemory, _: f32) {}
+
+fn capture_address(_: vk::Device, _: *const vk::DeviceMemoryOpaqueCaptureAddressInfo) -> u64 {
+    0
+}
+
+fn commitment(_: vk::Device, memory: &Memory, out: &mut u64) {
+    *out = memory.size();
+}
+
+fn export(_: vk::Device, info: &vk::MemoryGetFdInfoKHR, out: &mut i32) -> Result<()> {
+    expect_type(info.handle_type, HandleType::OPAQUE_FD)?;
+    // SAFETY: valid usage.
+    *out = unsafe { info.memory.get() }.export()?.into_raw_fd();
+    Ok(())
+}
+
+/// Opaque file descriptors, the only kind there is, cannot be asked about.
+fn fd_properties(_: vk::Device, ty: HandleType, _: i32, _: *mut vk::MemoryFdPropertiesKHR) -> Result<()> {
+    Err(bad_handle(format!("a memory handle of type {ty:?} has no properties")))
+}
+
+fn host_pointer_properties(
+    _: vk::Device,
+    ty: HandleType,
+    _: *const c_void,
+    out: &mut vk::MemoryHostPointerPropertiesEXT,
+) -> Result<()> {
+    expect_type(ty, HandleType::HOST_ALLOCATION_EXT)?;
+    out.memory_type_bits = ALL_TYPES;
+    Ok(())
+}
+
+/// What buffers and images can do with one type of handle. It has no features if the driver lacks the type.
+pub(super) fn external_properties(ty: HandleType) -> vk::ExternalMemoryProperties {
+    use vk::ExternalMemoryFeatureFlags as Features;
+    let properties = vk::ExternalMemoryProperties::default().compatible_handle_types(ty);
+    match ty {
+        HandleType::OPAQUE_FD => properties
+            .external_memory_features(Features::EXPORTABLE | Features::IMPORTABLE)
+            .export_from_imported_handle_types(ty),
+        HandleType::HOST_ALLOCATION_EXT => properties.external_memory_features(Features::IMPORTABLE),
+        _ => properties,
+    }
+}
+
+/// The requirements of a buffer or image that takes `size` bytes.
+pub(super) fn requirements(size: u64) -> vk::MemoryRequirements {
+    vk::MemoryRequirements { size, alignment: ALIGNMENT, memory_type_bits: ALL_TYPES }
+}
+
+/// [`requirements`], with the answers that can be chained to them.
+pub(super) fn write_requirements(size: u64, out: &mut vk::MemoryRequirements2) {
+    out.memory_requirements = requirements(size);
+    if let Some(dedicated) = out.find_mut::<vk::MemoryDedicatedRequirements>() {
+        (dedicated.prefers_dedicated_allocation, dedicated.requires_dedicated_allocation) = (vk::FALSE, vk::FALSE);
+    }
+}
+
+/// The address at which a resource of `size` bytes is to be bound.
+pub(super) fn place(memory: &Memory, offset: u64, size: u64) -> Result<u64> {
+    let misfit = || Error::invalid(format!("{size} bytes do not fit at offset {offset} of {} bytes", memory.size()));
+    memory.range(offset, size).ok_or_else(misfit)
+}
+
+/// Does every binding, gives each its own status if it asks for one, and fails if any did.
+pub(super) fn bind_all<T: Chain>(infos: &[T], bind: impl Fn(&T) -> Result<()>) -> vk::Result {
+    infos.iter().fold(vk::Result::SUCCESS, |overall, info| {
+        let status = bind(info).map_or_else(|error| error.report(), |()| vk::Result::SUCCESS);
+        if let Some(asked) = info.find::<vk::BindMemoryStatusKHR>() {
+            // SAFETY: valid usage.
+            unsafe { asked.p_result.write(status) };
+        }
+        if overall == vk::Result::SUCCESS { status } else { overall }
+    })
+}

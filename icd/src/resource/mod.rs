@@ -1,0 +1,13 @@
+//! Memory, what lives in it, the descriptors that refer to it, and the commands that move it.
+
+pub mod binding;
+pub mod buffer;
+pub mod descriptor_buffer;
+pub mod descriptor_set;
+pub mod descriptor_update;
+pub mod format;
+pub mod host_copy;
+pub mod image;
+pub mod memory;
+pub mod sampler;
+pub mod transfer;
