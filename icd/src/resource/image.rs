@@ -14,9 +14,9 @@ entry_points! {
     PFN_vkGetImageMemoryRequirements => requirements [1.0];
     PFN_vkGetImageMemoryRequirements2 => requirements2 [1.1, "VK_KHR_get_memory_requirements2"];
     PFN_vkGetDeviceImageMemoryRequirements => requirements_of_info [1.3, "VK_KHR_maintenance4"];
-    PFN_vkGetImageSparseMemoryRequirements => no_sparse_requirements [1.0];
-    PFN_vkGetImageSparseMemoryRequirements2 => no_sparse_requirements [1.1, "VK_KHR_get_memory_requirements2"];
-    PFN_vkGetDeviceImageSparseMemoryRequirements => no_sparse_requirements [1.3, "VK_KHR_maintenance4"];
+    PFN_vkGetImageSparseMemoryRequirements => no_sparse_requirements::<vk::Image, _> [1.0];
+    PFN_vkGetImageSparseMemoryRequirements2 => no_sparse_requirements::<*const _, _> [1.1, "VK_KHR_get_memory_requirements2"];
+    PFN_vkGetDeviceImageSparseMemoryRequirements => no_sparse_requirements::<*const _, _> [1.3, "VK_KHR_maintenance4"];
     PFN_vkBindImageMemory => bind [1.0];
     PFN_vkBindImageMemory2 => bind2 [1.1, "VK_KHR_bind_memory2"];
     PFN_vkGetImageSubresourceLayout => layout [1.0];
