@@ -11,6 +11,7 @@ mod filter;
 mod region;
 
 use crate::buffer::BufferRange;
+use crate::command::{CommandBuffer, Cost};
 use crate::compressed::Decode;
 use crate::{Device, Result};
 use bytes::{Shape, Strided};
@@ -67,13 +68,19 @@ impl Transfer {
     }
 
     /// The work involved, as the number of bytes that a copy would move in the same time.
-    pub fn cost(&self) -> u64 {
+    fn cost(&self) -> u64 {
         match &self.0 {
             Step::Copy { shape, .. } | Step::Fill { shape, .. } | Step::TrimDepth { shape, .. } => shape.size(),
             Step::Decode(decode) => decode.cost(),
             Step::Blit(blit) => filter::blit_cost(blit),
             Step::Resolve(resolve) => resolve.cost(),
         }
+    }
+
+    /// Adds the transfer to a command buffer.
+    pub fn record(self, commands: &mut CommandBuffer) {
+        // SAFETY: Vulkan has the application keep a command's memory alive until it has executed.
+        commands.record(Cost(100) + Cost::bytes(self.cost()), move |device| unsafe { self.execute(device) });
     }
 
     /// Does the transfer, on several workers if it is large.

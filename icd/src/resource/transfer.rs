@@ -71,7 +71,7 @@ regions! {
 fn record<R>(commands: &mut CommandBuffer, regions: *const R, count: u32, make: impl Fn(&R, Sink) -> Result<()>) {
     // SAFETY: valid usage.
     for region in unsafe { slice(regions, count) } {
-        if let Err(error) = make(region, &mut |transfer| commands.transfer(transfer)) {
+        if let Err(error) = make(region, &mut |transfer| transfer.record(commands)) {
             return commands.fail(error);
         }
     }
@@ -87,7 +87,7 @@ fn bytes_of(buffer: &Buffer, offset: u64, size: u64) -> Result<BufferRange> {
 
 fn fill_buffer(commands: &mut CommandBuffer, buffer: &Buffer, offset: u64, size: u64, value: u32) {
     match bytes_of(buffer, offset, size) {
-        Ok(to) => commands.transfer(Transfer::fill(to, value)),
+        Ok(to) => Transfer::fill(to, value).record(commands),
         Err(error) => commands.fail(error),
     }
 }
@@ -97,7 +97,7 @@ fn update_buffer(commands: &mut CommandBuffer, buffer: &Buffer, offset: u64, siz
     let data = unsafe { slice(data.cast::<u8>(), size as u32) };
     let from = BufferRange { address: commands.store(data) as u64, size: data.len() as u64 };
     match bytes_of(buffer, offset, size) {
-        Ok(to) => commands.transfer(Transfer::copy(from, to)),
+        Ok(to) => Transfer::copy(from, to).record(commands),
         Err(error) => commands.fail(error),
     }
 }
