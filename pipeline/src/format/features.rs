@@ -55,7 +55,8 @@ impl Format {
             | only_if(self.has_atomics(), Features::STORAGE_IMAGE_ATOMIC)
     }
 
-    fn has_atomics(&self) -> bool {
+    /// Whether texels are single 32 or 64-bit numbers, on which atomics work.
+    pub fn has_atomics(&self) -> bool {
         self.channel_set() == 1 && self.bytes == 4 || self.is_64_bit_integer()
     }
 

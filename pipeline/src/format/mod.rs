@@ -9,12 +9,13 @@
 mod convert;
 mod features;
 mod host;
+pub mod memory;
 pub mod srgb;
 mod table;
 
 use ash::vk;
 
-pub use convert::{Texel, channel_mask, pack, unpack};
+pub use convert::{Texel, Words, channel_mask, one, pack, unpack, unpack_channel};
 pub use host::pack_clear_value;
 
 /// How a channel's bits stand for a number.
@@ -163,6 +164,12 @@ impl Format {
         self.numeric == Numeric::Srgb
     }
 
+    /// Whether every channel is one `UNORM` byte, so that packed arithmetic applies.
+    pub fn is_unorm8(&self) -> bool {
+        let bytes = self.channels.iter().all(|channel| matches!(channel.bits, 0 | 8));
+        self.layout == Layout::Plain && self.numeric == Numeric::Unorm && bytes
+    }
+
     /// The range of a normalised format's values.
     pub fn normalized_range(&self) -> Option<(f32, f32)> {
         match self.numeric {
@@ -241,16 +248,22 @@ impl Format {
             (Layout::DepthStencil { depth: true, .. }, 24) => F::X8_D24_UNORM_PACK32,
             (Layout::DepthStencil { depth: true, .. }, _) => F::D32_SFLOAT,
             (Layout::Planar { planes, .. }, _) => {
-                let choices = match bits {
-                    8 => [F::R8_UNORM, F::R8G8_UNORM],
-                    10 => [F::R10X6_UNORM_PACK16, F::R10X6G10X6_UNORM_2PACK16],
-                    12 => [F::R12X4_UNORM_PACK16, F::R12X4G12X4_UNORM_2PACK16],
-                    _ => [F::R16_UNORM, F::R16G16_UNORM],
-                };
-                choices[usize::from(planes == 2 && index == 1)]
+                return self.plane_of_channels(if index == 1 { 4 - planes } else { 1 });
             }
             _ => return self,
         })
+    }
+
+    /// The format with one or two channels like those of this YCbCr format.
+    pub(crate) fn plane_of_channels(&self, count: u8) -> &'static Format {
+        use vk::Format as F;
+        let choices = match self.channels[0].bits {
+            8 => [F::R8_UNORM, F::R8G8_UNORM],
+            10 => [F::R10X6_UNORM_PACK16, F::R10X6G10X6_UNORM_2PACK16],
+            12 => [F::R12X4_UNORM_PACK16, F::R12X4G12X4_UNORM_2PACK16],
+            _ => [F::R16_UNORM, F::R16G16_UNORM],
+        };
+        Format::listed(choices[usize::from(count == 2)])
     }
 
     /// The format of one aspect. The colour aspect of a planar format is that format itself.

@@ -48,15 +48,14 @@ impl ImageDescriptor {
     /// A view of `elements` texels at `address`.
     pub fn texel_buffer(format: &'static Format, address: u64, elements: u32) -> ImageDescriptor {
         let large = u64::from(elements) * u64::from(format.bytes) > SMALL_SPAN;
-        let state = ImageState { large, ..ImageState::plain(format) };
+        let state = ImageState { large, buffer: true, ..ImageState::plain(format) };
         let base = Level { address, width: elements, height: 1, depth: 1, ..Level::default() };
-        let key = if elements == 0 { ImageState { empty: true, ..state } } else { state }.key();
-        ImageDescriptor { key, level_count: 1, samples: 1, base, ..ImageDescriptor::default() }
+        ImageDescriptor { key: state.key(), level_count: 1, samples: 1, base, ..ImageDescriptor::default() }
     }
 }
 
 /// Views that span no more than this are addressed with signed 32-bit offsets.
-const SMALL_SPAN: u64 = i32::MAX as u64 - IMAGE_PADDING;
+pub(crate) const SMALL_SPAN: u64 = i32::MAX as u64 - IMAGE_PADDING;
 
 /// What a [`ViewTable`] is made from.
 #[derive(Clone, Debug)]

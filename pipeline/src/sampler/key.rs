@@ -118,8 +118,8 @@ packed! {
         min_lod: bool,
         /// Offsets need 64 bits.
         large: bool,
-        /// A texel buffer without a whole element.
-        empty: bool,
+        /// A texel buffer, which has no padding.
+        buffer: bool,
     }
 }
 

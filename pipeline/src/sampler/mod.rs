@@ -7,16 +7,35 @@
 //! Every access stays inside the view, whatever the operands of active and inactive lanes are. The descriptors are
 //! trusted to match their keys and to be alive, so an instruction that no lane executes must be branched around.
 
+mod access;
+pub(crate) mod blend;
+mod cube;
 mod descriptor;
+pub(crate) mod filter;
+mod indirect;
 mod key;
+mod lod;
 mod operation;
+mod sample;
+mod state;
+pub(crate) mod surface;
+pub(crate) mod wrap;
+mod ycbcr;
 
-use reactor::{Bool, Long};
+use reactor::{Bool, Int, Long};
 
+use self::access::Access;
+use self::sample::Sampling;
+use self::state::Sampler;
+use self::surface::View;
+use crate::format::{Format, Texel};
+
+pub(crate) use descriptor::SMALL_SPAN;
 pub use descriptor::{
     IMAGE_PADDING, ImageDescriptor, Level, MAX_ANISOTROPY, MAX_LOD_BIAS, SamplerDescriptor, SamplerExtras, ViewInfo,
     ViewTable,
 };
+pub use indirect::{call, emit_routine};
 pub use key::{ImageKey, SamplerKey, Ycbcr};
 pub use operation::{Dim, Lod, Method, Operands, Operation, Output};
 
@@ -37,25 +56,52 @@ pub struct Descriptors {
 }
 
 /// Generates an image instruction in place. Results are valid in the `active` lanes, which alone write; implicit
-/// levels of detail read the coordinates of all four lanes of a quad.
-pub fn emit(_variant: &Variant, _descriptors: Descriptors, _operands: &Operands, _active: Bool) -> Output {
-    todo!()
+/// levels of detail read the coordinates of all four lanes of a quad. Uniform operands give uniform results.
+pub fn emit(variant: &Variant, descriptors: Descriptors, operands: &Operands, active: Bool) -> Output {
+    let zero = Output::from([Int::from(0); 4]);
+    let Some(format) = variant.image.format().filter(|format| suits(variant, format)) else { return zero };
+    let (operation, view) = (&variant.operation, View::new(format, variant.image.state(), descriptors.image));
+    let uniform = operands.give_uniform_result(operation);
+    let sampler = || Sampler::new(variant.sampler.state(), descriptors.sampler);
+    let sampling = || Sampling::new(operation, operands, view, sampler(), active | uniform);
+    let access = || Access::new(operation, operands, view);
+    let output = match operation.method {
+        Method::Sample(lod) => sampling().sample(lod).into(),
+        Method::Gather { channel, offsets } => sampling().gather(usize::from(channel & 3), offsets).into(),
+        Method::QueryLod => sampling().query_lod().into(),
+        Method::Fetch => access().read(false),
+        Method::Read => access().read(true),
+        Method::Address => access().address(),
+        Method::Write => {
+            access().write(operands.texel, active);
+            zero
+        }
+        Method::QuerySize => size(operation, &view, operands.lod).into(),
+        Method::QueryLevels => [view.level_count(); 4].into(),
+        Method::QuerySamples => [view.samples(); 4].into(),
+    };
+    let [texel, high] =
+        [output.texel, output.high].map(|words| words.map(|it| if uniform { it.extract(0) } else { it }));
+    Output { texel, high }
 }
 
-/// Generates the whole body of a routine that [`call`] can call from a routine of the same number of lanes. The
-/// arguments are the routine's first three.
-pub fn emit_routine(_variant: &Variant, _arguments: [Long; 3]) {
-    todo!()
+/// Whether an operation can be done on a view. One that cannot is treated as if the descriptor were null.
+fn suits(Variant { operation, image, .. }: &Variant, format: &Format) -> bool {
+    let state = image.state();
+    let usable = match operation.method {
+        Method::Sample(_) => operation.dim != Dim::Buffer && format.bytes <= 16,
+        Method::Gather { .. } => matches!(operation.dim, Dim::D2 | Dim::Cube) && !format.is_ycbcr(),
+        Method::Fetch | Method::Read | Method::Write | Method::Address => !format.is_ycbcr() && format.bytes <= 16,
+        _ => true,
+    };
+    usable && state.buffer == (operation.dim == Dim::Buffer) && (!state.is_3d || operation.dim == Dim::D3)
 }
 
-/// Generates a call to the routine at the uniform address `routine`, made by [`emit_routine`] for this operation
-/// and for the keys of these descriptors.
-pub fn call(
-    _routine: Long,
-    _operation: &Operation,
-    _descriptors: Descriptors,
-    _operands: &Operands,
-    _active: Bool,
-) -> Output {
-    todo!()
+fn size(operation: &Operation, view: &View, level: Int) -> Texel {
+    let [width, height, depth] = view.size(level);
+    match operation.dim {
+        Dim::D1 | Dim::Buffer => [width, depth, 0.into(), 0.into()],
+        Dim::Cube => [width, height, depth.div_u(6), 0.into()],
+        Dim::D2 | Dim::D3 => [width, height, depth, 0.into()],
+    }
 }

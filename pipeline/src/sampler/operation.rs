@@ -121,16 +121,70 @@ pub struct Output {
     pub high: Texel,
 }
 
+impl From<Texel> for Output {
+    fn from(texel: Texel) -> Output {
+        Output { texel, high: [0.into(); 4] }
+    }
+}
+
 impl Output {
     /// The result of [`Method::Address`]: each lane's address, and whether it is in bounds and may be accessed.
     pub fn address(&self) -> (Long, Bool) {
-        todo!()
+        (Long::join(self.texel[0], self.texel[1]), self.texel[2].ne(0))
     }
 }
 
 impl Operands {
     /// All operands zero.
     pub fn zero() -> Operands {
-        todo!()
+        let (int, float) = (Int::from(0), Float::from(0.0));
+        Operands {
+            coordinates: [int; 4],
+            lod: int,
+            gradients: [[float; 3]; 2],
+            min_lod: float,
+            reference: float,
+            offsets: [[int; 3]; 4],
+            sample: int,
+            texel: [int; 4],
+        }
+    }
+
+    /// Replaces each operand that an operation has, in a fixed order.
+    pub(super) fn map(mut self, operation: &Operation, mut replace: impl FnMut(Int) -> Int) -> Operands {
+        let (method, axes) = (operation.method, operation.axes());
+        let coordinates = match method {
+            Method::QuerySize | Method::QueryLevels | Method::QuerySamples => 0,
+            _ => axes + usize::from(operation.arrayed),
+        };
+        let has_lod = matches!(method, Method::Sample(Lod::Bias | Lod::Explicit) | Method::Fetch | Method::QuerySize);
+        let offsets = if matches!(method, Method::Gather { offsets: true, .. }) { 4 } else { operation.offset.into() };
+        let integers = (self.coordinates[..coordinates].iter_mut())
+            .chain(has_lod.then_some(&mut self.lod))
+            .chain(self.offsets[..offsets].iter_mut().flat_map(|offset| &mut offset[..axes]))
+            .chain(operation.multisampled.then_some(&mut self.sample))
+            .chain(self.texel.iter_mut().filter(|_| method == Method::Write));
+        integers.for_each(|operand| *operand = replace(*operand));
+        let gradients = if method == Method::Sample(Lod::Gradients) { axes } else { 0 };
+        let floats = (self.gradients.iter_mut().flat_map(|gradient| &mut gradient[..gradients]))
+            .chain(operation.min_lod.then_some(&mut self.min_lod))
+            .chain(operation.compare.then_some(&mut self.reference));
+        floats.for_each(|operand| *operand = replace(operand.to_bits()).as_float());
+        self
+    }
+
+    /// The operands that an operation has, in the order of [`Operands::map`].
+    pub(super) fn words(&self, operation: &Operation) -> Vec<Int> {
+        let mut words = Vec::new();
+        self.map(operation, |word| {
+            words.push(word);
+            word
+        });
+        words
+    }
+
+    /// Whether an operation has a result, and one that is the same in all lanes.
+    pub(super) fn give_uniform_result(&self, operation: &Operation) -> bool {
+        operation.method != Method::Write && self.words(operation).into_iter().all(Int::is_uniform)
     }
 }

@@ -1,0 +1,11 @@
+//! Routines that blit and resolve images.
+//!
+//! Each routine takes the address of one job, which covers a rectangle of one slice of the destination. Rows are
+//! independent, so callers split a region into jobs of some rows each and run them in parallel.
+
+mod resolve;
+mod rows;
+mod scale;
+
+pub use resolve::{ResolveJob, ResolveKey, emit_resolve, resolve};
+pub use scale::{Blit, BlitJob, BlitKey, emit_blit};

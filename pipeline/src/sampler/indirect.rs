@@ -1,0 +1,66 @@
+//! Image instructions as routines of their own, for descriptors whose keys are not known when a shader is compiled.
+//!
+//! The routine takes the two descriptors and a buffer. The buffer starts with the mask of active lanes; then come the
+//! operands that the operation has, one vector each, which the results replace.
+
+use reactor::{Address, Bool, Int, Long};
+
+use super::operation::{Method, Operands, Operation, Output};
+use super::{Descriptors, Variant, emit};
+
+const HEADER: usize = 64;
+
+fn vector(buffer: Long, index: usize) -> Address {
+    buffer.at(HEADER + index * 4 * reactor::lanes()).consecutive()
+}
+
+/// The results that are passed back: the low words, then the high ones.
+fn result_words(operation: &Operation) -> Vec<usize> {
+    let wanted = |word: &usize| operation.channels >> (word % 4) & 1 != 0;
+    match operation.method {
+        Method::Write => Vec::new(),
+        Method::Address => (0..3).collect(),
+        Method::Fetch | Method::Read => (0..8).filter(wanted).collect(),
+        _ => (0..4).filter(wanted).collect(),
+    }
+}
+
+/// Generates the whole body of a routine that [`call`] can call from a routine of the same number of lanes. The
+/// arguments are the routine's first three.
+pub fn emit_routine(variant: &Variant, [image, sampler, buffer]: [Long; 3]) {
+    let mut count = 0;
+    let operands = Operands::zero().map(&variant.operation, |_| {
+        count += 1;
+        vector(buffer, count - 1).load()
+    });
+    let active = Bool::from_mask(buffer.at(0).load::<Long>());
+    let output = emit(variant, Descriptors { image, sampler }, &operands, active);
+    for (index, word) in result_words(&variant.operation).into_iter().enumerate() {
+        vector(buffer, index).store([output.texel, output.high][word / 4][word % 4]);
+    }
+}
+
+/// Generates a call to the routine at the uniform address `routine`, made by [`emit_routine`] for this operation
+/// and for the keys of these descriptors.
+pub fn call(
+    routine: Long,
+    operation: &Operation,
+    descriptors: Descriptors,
+    operands: &Operands,
+    active: Bool,
+) -> Output {
+    let (arguments, results) = (operands.words(operation), result_words(operation));
+    let buffer = reactor::stack_slot(HEADER + arguments.len().max(results.len()) * 4 * reactor::lanes());
+    for (index, &argument) in arguments.iter().enumerate() {
+        vector(buffer, index).store(argument);
+    }
+    let uniform = operands.give_uniform_result(operation);
+    buffer.at(0).store((active | uniform).to_mask());
+    reactor::call(routine, &[descriptors.image, descriptors.sampler, buffer]);
+    let mut words = [[Int::from(0); 4]; 2];
+    for (index, word) in results.into_iter().enumerate() {
+        let value: Int = vector(buffer, index).load();
+        words[word / 4][word % 4] = if uniform { value.extract(0) } else { value };
+    }
+    Output { texel: words[0], high: words[1] }
+}

@@ -1,0 +1,124 @@
+//! The level of detail: from derivatives to a scale factor, and from that to levels and their weights.
+
+use reactor::{Float, Int};
+
+use super::cube::Face;
+use super::descriptor::MAX_LOD_BIAS;
+use super::operation::{Lod, Operands, Operation};
+use super::state::Sampler;
+use super::surface::View;
+
+/// The line along which anisotropic filtering spreads its samples.
+#[derive(Clone, Copy)]
+pub struct Line {
+    /// The whole length, in normalised coordinates.
+    pub extent: [Float; 2],
+    /// A whole number from 1 up.
+    pub samples: Float,
+}
+
+/// How large a pixel is in the image.
+#[derive(Clone, Copy)]
+pub struct Scale {
+    /// The level of detail with its biases, not yet clamped.
+    pub lod: Float,
+    pub line: Option<Line>,
+}
+
+/// Half the base 2 logarithm, within 0.004 and exact at powers of two: the exponent and mantissa read as a number,
+/// and a parabola for the rest.
+fn half_log2(value: Float) -> Float {
+    let rough = value.min(f32::MAX).to_bits().to_float_s().mul_add(1.0 / (1 << 23) as f32, -127.0);
+    let mantissa = rough - rough.floor();
+    (-mantissa).mul_add(mantissa, mantissa).mul_add(0.3466 * 0.5, rough * 0.5)
+}
+
+fn length_squared(vector: &[Float], size: [Int; 3]) -> Float {
+    let mut texels = vector.iter().zip(size).map(|(&component, size)| component * size.to_float_s());
+    let first = texels.next().unwrap_or(0.0.into());
+    texels.fold(first * first, |sum, component| component.mul_add(component, sum))
+}
+
+/// The change from a quad's first lane to the lanes named.
+fn difference(value: Float, to: [usize; 4]) -> Float {
+    value.shuffle_quads(to) - value.shuffle_quads([0; 4])
+}
+
+impl Scale {
+    pub(super) fn new(
+        operation: &Operation,
+        source: Lod,
+        operands: &Operands,
+        face: Option<Face>,
+        view: &View,
+        sampler: &Sampler,
+    ) -> Scale {
+        let (lod, line) = match source {
+            Lod::Zero => (0.0.into(), None),
+            Lod::Explicit => (operands.lod.as_float(), None),
+            _ => Scale::measure(operation, source, operands, face, view, sampler),
+        };
+        let lod = match (source, sampler.bias()) {
+            (Lod::Bias, bias) => {
+                let shader = operands.lod.as_float();
+                lod + bias.map_or(shader, |bias| bias + shader).clamp(-MAX_LOD_BIAS, MAX_LOD_BIAS)
+            }
+            (_, bias) => bias.map_or(lod, |bias| lod + bias),
+        };
+        Scale { lod, line }
+    }
+
+    fn measure(
+        operation: &Operation,
+        source: Lod,
+        operands: &Operands,
+        face: Option<Face>,
+        view: &View,
+        sampler: &Sampler,
+    ) -> (Float, Option<Line>) {
+        let (size, axes) = (view.base().size, operation.axes());
+        let coordinates: [Float; 3] = std::array::from_fn(|axis| operands.coordinates[axis].as_float());
+        let anisotropic = sampler.state.anisotropic && sampler.state.min_linear && axes == 2;
+        if source != Lod::Gradients && face.is_none() && !anisotropic {
+            // Even lanes measure along x while odd lanes measure along y.
+            let length = length_squared(&coordinates.map(|value| difference(value, [1, 2, 1, 2]))[..axes], size);
+            let length = length.min(f32::MAX);
+            return (half_log2(length.max(length.shuffle_quads([1, 0, 3, 2]))), None);
+        }
+        let gradients = match source {
+            Lod::Gradients => operands.gradients,
+            _ => [1, 2].map(|lane| coordinates.map(|value| difference(value, [lane; 4]))),
+        };
+        let [x, y] = gradients.map(|gradient| match face {
+            Some(face) => length_squared(&face.derivative(gradient), size),
+            None => length_squared(&gradient[..axes], size),
+        });
+        let major = x.max(y);
+        if !anisotropic {
+            return (half_log2(major), None);
+        }
+        let limit = sampler.max_anisotropy();
+        let ratio = (major / x.min(y)).clamp(1.0, limit * limit);
+        // Samples closer than a texel add nothing, and neither does a second one for a nearly round footprint.
+        let samples = (ratio.min(major).sqrt() - 0.125).ceil().clamp(1.0, limit.ceil());
+        let extent = [0, 1].map(|axis| x.gt(y).select(gradients[0][axis], gradients[1][axis]));
+        (half_log2(major / ratio), Some(Line { extent, samples }))
+    }
+
+    /// The level of detail within the sampler's range. The image is minified where this is positive.
+    pub(super) fn clamped(&self, sampler: &Sampler, least: Option<Float>) -> Float {
+        least.map_or(self.lod, |least| self.lod.max(least)).clamp(sampler.min_lod(), sampler.max_lod())
+    }
+
+    /// The level to read, with a fraction, among those that the view has.
+    pub(super) fn level(&self, view: &View, sampler: &Sampler, least: Option<Float>) -> Float {
+        let last = (view.level_count() - 1).to_float_s();
+        let [low, high] = [sampler.min_lod(), sampler.max_lod()].map(|limit| limit.clamp(view.min_lod(), last));
+        least.map_or(self.lod, |least| self.lod.max(least)).clamp(low, high)
+    }
+}
+
+/// The level that a nearest mip filter picks. Halves round down.
+pub fn nearest_level(level: Float) -> Float {
+    (level - 0.5).ceil()
+}

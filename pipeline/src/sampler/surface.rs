@@ -1,0 +1,261 @@
+//! Where a view's texels are: its descriptor as generated code sees it, and the addressing of one level.
+
+use std::mem::offset_of;
+use std::ops::Add;
+
+use ash::vk;
+use reactor::{Address, Int, Long, Merge, if_else};
+
+use super::descriptor::{ImageDescriptor, Level};
+use super::key::ImageState;
+use crate::format::{self, Format, Texel};
+
+/// A number of bytes. It has 64 bits only in views that need them, since 32-bit lanes are twice as quick.
+#[derive(Clone, Copy)]
+pub enum Offset {
+    Small(Int),
+    Large(Long),
+}
+
+impl Offset {
+    fn new(bytes: Long, large: bool) -> Offset {
+        if large { Offset::Large(bytes) } else { Offset::Small(bytes.low()) }
+    }
+
+    fn load(address: Address, large: bool) -> Offset {
+        if large { Offset::Large(address.load()) } else { Offset::Small(address.load()) }
+    }
+
+    fn wide(self) -> Long {
+        match self {
+            Offset::Small(bytes) => bytes.extend_u(),
+            Offset::Large(bytes) => bytes,
+        }
+    }
+
+    /// `count` times this pitch.
+    pub fn times(self, count: Int) -> Offset {
+        match self {
+            Offset::Small(pitch) => Offset::Small(count * pitch),
+            Offset::Large(pitch) => Offset::Large(count.extend_u() * pitch),
+        }
+    }
+
+    fn minus(self, address: Long) -> Offset {
+        match self {
+            Offset::Small(bytes) => Offset::Small(bytes - address.low()),
+            Offset::Large(bytes) => Offset::Large(bytes - address),
+        }
+    }
+}
+
+impl Add for Offset {
+    type Output = Offset;
+
+    fn add(self, other: Offset) -> Offset {
+        match (self, other) {
+            (Offset::Small(a), Offset::Small(b)) => Offset::Small(a + b),
+            _ => Offset::Large(self.wide() + other.wide()),
+        }
+    }
+}
+
+impl Merge for Offset {
+    fn merge(self, other: Offset) -> Offset {
+        match (self, other) {
+            (Offset::Small(a), Offset::Small(b)) => Offset::Small(a.merge(b)),
+            _ => Offset::Large(self.wide().merge(other.wide())),
+        }
+    }
+}
+
+/// One level, or a different level in each lane.
+#[derive(Clone, Copy)]
+pub struct Surface {
+    /// The format in memory.
+    pub format: &'static Format,
+    pub size: [Int; 3],
+    base: Long,
+    start: Offset,
+    /// Between texels, rows and slices.
+    pitch: [Offset; 3],
+}
+
+impl Surface {
+    /// The [`Level`] at a uniform address.
+    pub fn load(format: &'static Format, level: Address, large: bool) -> Surface {
+        let row_pitch: Int = level.at(offset_of!(Level, row_pitch)).load();
+        Surface {
+            format,
+            size: [offset_of!(Level, width), offset_of!(Level, height), offset_of!(Level, depth)]
+                .map(|field| level.at(field).load()),
+            base: level.at(offset_of!(Level, address)).load(),
+            start: Offset::Small(0.into()),
+            pitch: [
+                Offset::new(format.bytes.into(), large),
+                if large { Offset::Large(row_pitch.extend_u()) } else { Offset::Small(row_pitch) },
+                Offset::load(level.at(offset_of!(Level, slice_pitch)), large),
+            ],
+        }
+    }
+
+    /// The same memory as texels of another format, `width` to a row.
+    pub fn reinterpret(mut self, format: &'static Format, width: Int) -> Surface {
+        self.pitch[0] = Offset::new(format.bytes.into(), matches!(self.pitch[0], Offset::Large(_)));
+        self.size[0] = width;
+        Surface { format, ..self }
+    }
+
+    /// The part that starts `offset` further on.
+    pub fn advance(self, offset: Offset) -> Surface {
+        Surface { start: self.start + offset, ..self }
+    }
+
+    /// The offset of the first texel.
+    pub fn start(&self) -> Offset {
+        self.start
+    }
+
+    /// The bytes that `index` steps along an axis cover.
+    pub fn along(&self, axis: usize, index: Int) -> Offset {
+        self.pitch[axis].times(index)
+    }
+
+    /// The offset of a texel.
+    pub fn offset(&self, position: [Int; 3]) -> Offset {
+        (0..3).rev().fold(self.start, |sum, axis| sum + self.along(axis, position[axis]))
+    }
+
+    /// The address at an offset that includes [`Surface::start`].
+    pub fn address(&self, offset: Offset) -> Address {
+        match offset {
+            Offset::Small(bytes) => self.base.at(bytes),
+            Offset::Large(bytes) => Address::from(self.base + bytes),
+        }
+    }
+}
+
+impl Merge for Surface {
+    fn merge(self, other: Surface) -> Surface {
+        let (size, start, pitch) = (self.size, self.start, self.pitch).merge((other.size, other.start, other.pitch));
+        Surface { size, start, pitch, ..self }
+    }
+}
+
+/// An image descriptor that is not null.
+#[derive(Clone, Copy)]
+pub struct View {
+    /// The format as the program knows it, perhaps compressed.
+    pub format: &'static Format,
+    pub(super) state: ImageState,
+    descriptor: Address,
+}
+
+impl View {
+    pub(super) fn new(format: &'static Format, state: ImageState, descriptor: Long) -> View {
+        let format = if format.has_depth() { format.plane(0) } else { format };
+        View { format, state, descriptor: Address::from(descriptor).constant() }
+    }
+
+    /// The number of levels.
+    pub fn level_count(&self) -> Int {
+        if self.state.mipmapped {
+            self.descriptor.at(offset_of!(ImageDescriptor, level_count)).load()
+        } else {
+            1.into()
+        }
+    }
+
+    /// The number of samples.
+    pub fn samples(&self) -> Int {
+        self.descriptor.at(offset_of!(ImageDescriptor, samples)).load()
+    }
+
+    /// The bytes between samples.
+    pub fn sample_pitch(&self) -> Offset {
+        Offset::load(self.descriptor.at(offset_of!(ImageDescriptor, sample_pitch)), self.state.large)
+    }
+
+    /// The least level of detail.
+    pub fn min_lod(&self) -> reactor::Float {
+        if self.state.min_lod { self.descriptor.at(offset_of!(ImageDescriptor, min_lod)).load() } else { 0.0.into() }
+    }
+
+    /// The first level.
+    pub fn base(&self) -> Surface {
+        Surface::load(self.format.decoded(), self.descriptor.at(offset_of!(ImageDescriptor, base)), self.state.large)
+    }
+
+    /// A plane of a planar format.
+    pub fn plane(&self, index: usize) -> Surface {
+        Surface::load(self.format.plane(index), self.table_entry(Int::from(index as u32)), self.state.large)
+    }
+
+    fn table_entry(&self, index: Int) -> Address {
+        let table: Long = self.descriptor.at(offset_of!(ImageDescriptor, levels)).load();
+        table.at(index * size_of::<Level>() as u32).invariant()
+    }
+
+    /// The size of a level, which need not exist.
+    pub fn size(&self, level: Int) -> [Int; 3] {
+        let [width, height, depth] = self.base().size;
+        if !self.state.mipmapped || level.as_constant() == Some(0) {
+            return [width, height, depth];
+        }
+        let reduce = |size: Int| (size >> level).max_s(1);
+        [reduce(width), reduce(height), if self.state.is_3d { reduce(depth) } else { depth }]
+    }
+
+    /// Each lane's level, which exists. Lanes mostly agree, and then the table is read with scalar loads.
+    pub fn level(&self, level: Int) -> Surface {
+        if !self.state.mipmapped || level.as_constant() == Some(0) {
+            return self.base();
+        }
+        let first = level.extract(0);
+        if level.is_uniform() {
+            return self.look_up(level);
+        }
+        if_else(level.eq(first).all(), || self.look_up(first), || self.look_up(level))
+    }
+
+    fn look_up(&self, level: Int) -> Surface {
+        let (base, entry, large) = (self.base(), self.table_entry(level), self.state.large);
+        let start = Offset::load(entry.at(offset_of!(Level, address)), large).minus(base.base);
+        Surface { size: self.size(level), base: base.base, start, ..Surface::load(base.format, entry, large) }
+    }
+
+    /// The stored channel that the swizzle puts in `channel`, or else the constant that stands there.
+    pub fn source(&self, channel: usize) -> Result<usize, Int> {
+        self.source_through(&self.state.swizzle, channel)
+    }
+
+    /// As [`View::source`], for any swizzle.
+    pub fn source_through(&self, swizzle: &[vk::ComponentSwizzle; 4], channel: usize) -> Result<usize, Int> {
+        use vk::ComponentSwizzle as S;
+        let stored = match swizzle[channel] {
+            S::ZERO => return Err(0.into()),
+            S::ONE => return Err(format::one(self.format)),
+            S::R => 0,
+            S::G => 1,
+            S::B => 2,
+            S::A => 3,
+            _ => channel,
+        };
+        match stored {
+            _ if self.format.has_channel(stored) => Ok(stored),
+            3 => Err(format::one(self.format)),
+            _ => Err(0.into()),
+        }
+    }
+
+    /// The stored channels that a set of swizzled ones needs.
+    pub fn sources(&self, channels: u8) -> u8 {
+        let wanted = (0..4).filter(|channel| channels >> channel & 1 != 0);
+        wanted.filter_map(|channel| self.source(channel).ok()).fold(0, |set, stored| set | 1 << stored)
+    }
+
+    /// Fills in the missing channels and applies the swizzle.
+    pub fn swizzle(&self, stored: Texel) -> Texel {
+        std::array::from_fn(|channel| self.source(channel).map_or_else(|constant| constant, |index| stored[index]))
+    }
+}
