@@ -170,7 +170,7 @@ fn compressed(format: &mut Format, parts: &[&str]) {
         ("EAC", _) => (Codec::EacRg, 16, 2, pick(Numeric::Snorm, F::R16G16_SNORM, F::R16G16_UNORM)),
         _ => (Codec::Astc, 16, 4, rgba8),
     };
-    let size = parts[1].split_once('x').and_then(|(width, height)| Some([width.parse().ok()?, height.parse().ok()?]));
+    let size = parts[1].split_once('X').and_then(|(width, height)| Some([width.parse().ok()?, height.parse().ok()?]));
     format.block = size.unwrap_or([4, 4]);
     format.bytes = bytes;
     format.channels[..channels].fill(Channel { offset: 0, bits: 8 });
