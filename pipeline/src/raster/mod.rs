@@ -1,0 +1,181 @@
+//! From triangles to covered samples: the records that the stages exchange, and the routines between them.
+//!
+//! [`setup`] culls triangles and turns the rest into [`Primitive`]s, a vector of triangles at a time. [`scan`] walks a
+//! primitive over one tile, runs the early tests of [`depth_stencil`], and leaves a [`Block`] for each 4 × 4 pixels with
+//! a sample left.
+//!
+//! Window coordinates are fixed-point with 8 fractional bits, and samples lie on a grid of sixteenths of a pixel, so
+//! coverage is exact. Vertices outside the [`GUARD_BAND`] are clipped first, which keeps an edge function within 32
+//! bits across a tile.
+
+pub mod depth_stencil;
+pub mod scan;
+pub mod setup;
+pub mod tile;
+
+use ash::vk;
+use bytemuck::{Pod, Zeroable};
+
+use crate::descriptor::Bindings;
+use crate::state::MAX_SAMPLES;
+
+/// Steps of a window coordinate in one pixel.
+pub const SUBPIXELS: i32 = 256;
+/// The window coordinates, in pixels, that need no clipping.
+pub const GUARD_BAND: [f32; 2] = [8192.0 - 15800.0, 8192.0 + 15800.0];
+
+/// The address of a field of the `#[repr(C)]` structure at a pointer, which does not change while the routine runs.
+macro_rules! field {
+    ($pointer:expr, $type:ty, $($field:tt)+) => {
+        $pointer.at(std::mem::offset_of!($type, $($field)+)).constant()
+    };
+}
+pub(crate) use field;
+
+/// A half-plane: `a * x + b * y + c >= 0`, for `x` and `y` in sixteenths of a pixel.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+pub struct Edge {
+    pub a: i32,
+    pub b: i32,
+    pub c: i64,
+}
+
+/// A linear function of the distance in pixels from the centre of a primitive's origin pixel.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+pub struct Plane {
+    pub at_origin: f32,
+    pub per_x: f32,
+    pub per_y: f32,
+}
+
+/// What bounds a primitive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Shape {
+    Triangle,
+    /// Points and lines. The third and fourth edge face the first and second; the third [`Edge`] holds their constants,
+    /// one in `a` and `b` (low half first) and one in `c`.
+    Parallelogram,
+}
+
+/// A primitive that is ready to be scanned and shaded.
+///
+/// Attributes are not set up. The planes give the weights of the vertices of the unclipped primitive, whose
+/// attributes the pixel routine reads, so clipping makes no new vertices.
+#[repr(C, align(64))]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Primitive {
+    pub edges: [Edge; 3],
+    pub depth: Plane,
+    pub origin: [i16; 2],
+    /// The weight of vertex 1 over `w`. For a point, the first point coordinate.
+    pub weight1: Plane,
+    /// The first pixel of the scissored bounding box.
+    pub min: [u16; 2],
+    /// The weight of vertex 2 over `w`. For a point, the second point coordinate; for a smooth line, the distance
+    /// from its axis.
+    pub weight2: Plane,
+    /// The last pixel of the scissored bounding box.
+    pub max: [u16; 2],
+    pub inverse_w: Plane,
+    /// [`Primitive::BACK_FACING`], plus the byte offset of the primitive's [`Viewport`].
+    pub flags: u32,
+    /// Where the vertices are, in bytes from this record.
+    pub vertices: [i32; 3],
+    pub id: u32,
+}
+
+impl Primitive {
+    /// A bit of `flags`.
+    pub const BACK_FACING: u32 = 1;
+}
+
+/// The samples of one primitive in 4 × 4 pixels.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Block {
+    /// The address of the [`Primitive`].
+    pub primitive: u64,
+    /// The first pixel: x in the low half, y in the high one.
+    pub position: u32,
+    /// Bytes from the start of a tile's plane.
+    pub offset: u32,
+    /// 16 bits for each sample, one for each pixel in the order of [`tile`].
+    pub coverage: [u64; MAX_SAMPLES / 4],
+}
+
+/// A viewport with its scissor.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Viewport {
+    /// From normalised device coordinates to subpixels and depth.
+    pub scale: [f32; 3],
+    pub offset: [f32; 3],
+    /// The lower and the upper limit of clamped depth.
+    pub depth_range: [f32; 2],
+    /// The first and last pixel that may be drawn: x, y, x, y.
+    pub scissor: [i32; 4],
+}
+
+/// The state that routines read at run time rather than have in their keys.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Constants {
+    /// The near plane is `z = near * w`.
+    pub near: f32,
+    /// The outcodes that apply.
+    pub outcode_mask: u32,
+    /// 1 if a triangle that winds clockwise on the screen faces front, else -1.
+    pub front_sign: f32,
+    pub cull: vk::CullModeFlags,
+    /// The least and the greatest sample offset in subpixels: x, y, x, y.
+    pub sample_box: [i32; 4],
+    pub bias: Bias,
+    /// Front, then back.
+    pub stencil: [StencilValues; 2],
+    pub depth_bounds: [f32; 2],
+    pub blend: [f32; 4],
+    /// Half the width of a smooth line, plus half a pixel.
+    pub line_reach: f32,
+}
+
+/// The depth bias: `slope * gradient + absolute + relative * (the power of two below the greatest depth)`, clamped.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bias {
+    pub slope: f32,
+    pub absolute: f32,
+    pub relative: f32,
+    pub range: [f32; 2],
+}
+
+/// The numbers of one face's stencil test, each of 8 bits.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StencilValues {
+    pub reference: u32,
+    pub compare_mask: u32,
+    pub write_mask: u32,
+}
+
+/// What every routine of a draw is given.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct DrawArguments {
+    pub constants: *const Constants,
+    pub viewports: *const Viewport,
+    pub bindings: *const Bindings,
+    /// Each an address, a size and a stride of 64 bits.
+    pub vertex_buffers: *const [u64; 3],
+    pub vertex_buffer_count: u32,
+    pub base_vertex: u32,
+    pub base_instance: u32,
+    pub draw_index: u32,
+    pub view: u32,
+}
+
+// SAFETY: the pointers lead to snapshots that nothing writes while the draw is queued.
+unsafe impl Send for DrawArguments {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for DrawArguments {}

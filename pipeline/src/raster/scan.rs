@@ -1,0 +1,200 @@
+//! The scan routine: which samples of a tile each primitive covers, after the early tests.
+
+use std::mem::offset_of;
+
+use reactor::{Address, Bool, Float, Int, Long, Var, do_while, if_then, ret};
+
+use super::depth_stencil::{Fragments, Tests};
+use super::tile::{BLOCK_BYTES, BLOCK_ROW_BYTES, Pixels, TILE, lane_position};
+use super::{Block, Edge, Primitive, Shape, field};
+use crate::state::MAX_SAMPLES;
+
+/// A block is one vector.
+pub const LANES: usize = 16;
+
+/// Where the samples of a pixel are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Samples {
+    pub count: u32,
+    /// X and Y in sixteenths of a pixel.
+    pub locations: [[u8; 2]; MAX_SAMPLES],
+}
+
+impl Samples {
+    /// A sample's distance from the centre of its pixel.
+    pub fn offset(&self, sample: u32) -> [f32; 2] {
+        self.locations[sample as usize].map(|sixteenths| f32::from(sixteenths) / 16.0 - 0.5)
+    }
+}
+
+/// All that the code of a scan routine depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ScanKey {
+    pub shape: Shape,
+    pub samples: Samples,
+    /// The samples that may be covered.
+    pub sample_mask: u32,
+    pub tests: Tests,
+    /// Whether anything wants the blocks.
+    pub output: bool,
+}
+
+/// The tile being scanned, and the list of blocks being written.
+#[repr(C)]
+#[derive(Debug)]
+pub struct ScanTarget {
+    pub planes: *mut u8,
+    /// The first pixel.
+    pub origin: [u32; 2],
+    /// Advanced by the routine.
+    pub next: *mut Block,
+    /// The routine stops after the primitive that takes `next` past this. A tile's blocks and one more must fit there.
+    pub limit: *mut Block,
+}
+
+/// One edge function over the pixels of a block.
+struct Walker {
+    /// The value at sample 0 of the first block's pixels.
+    start: Int,
+    /// The change from one pixel to the next in x and in y.
+    steps: [Int; 2],
+    /// What was shifted out of `start`.
+    fraction: Int,
+}
+
+impl Walker {
+    fn new([a, b]: [Int; 2], c: Long, corner: [Int; 2], samples: &Samples) -> Self {
+        let [x, y] = [0, 1].map(|axis| ((corner[axis] << 4) + u32::from(samples.locations[0][axis])).extend_u());
+        let exact = c + a.extend_s() * x + b.extend_s() * y;
+        // Further out than this, the sign is the same all over the tile.
+        let value = exact.shr_s(4).clamp_s(-(1i64 << 30), 1i64 << 30).low();
+        let [lane_x, lane_y] = lane_positions();
+        Self { start: a * lane_x + b * lane_y + value, steps: [a, b], fraction: exact.low() & 15 }
+    }
+
+    /// What to add to go from sample 0 to another.
+    fn to_sample(&self, samples: &Samples, sample: u32) -> Int {
+        let [x, y] = [0, 1]
+            .map(|axis| i32::from(samples.locations[sample as usize][axis]) - i32::from(samples.locations[0][axis]));
+        if [x, y] == [0, 0] { 0.into() } else { (self.fraction + self.steps[0] * x + self.steps[1] * y).shr_s(4) }
+    }
+}
+
+fn lane_positions() -> [Int; 2] {
+    [0, 1].map(|axis| Int::from_fn(|lane| lane_position(lane)[axis] as i32))
+}
+
+fn load_edges(primitive: Address, shape: Shape) -> Vec<([Int; 2], Long)> {
+    let edge = |index: usize| primitive.at(offset_of!(Primitive, edges) + index * size_of::<Edge>());
+    let normal = |index| [offset_of!(Edge, a), offset_of!(Edge, b)].map(|offset| edge(index).at(offset).load::<Int>());
+    let constant = |index| edge(index).at(offset_of!(Edge, c)).load::<Long>();
+    match shape {
+        Shape::Triangle => (0..3).map(|index| (normal(index), constant(index))).collect(),
+        Shape::Parallelogram => vec![
+            (normal(0), constant(0)),
+            (normal(1), constant(1)),
+            (normal(0).map(|step| -step), edge(2).load()),
+            (normal(1).map(|step| -step), constant(2)),
+        ],
+    }
+}
+
+/// The value of a plane, given as its three floats, at a distance from the primitive's origin.
+pub fn evaluate(plane: [Float; 3], [x, y]: [Float; 2]) -> Float {
+    plane[1].mul_add(x, plane[2].mul_add(y, plane[0]))
+}
+
+/// Generates a routine that takes a `DrawArguments`, a [`ScanTarget`], and the start and end of a list of addresses of
+/// primitives that touch the tile. The list is not empty. The routine returns where in it it stopped.
+pub fn emit(key: &ScanKey, [draw, target, list, list_end]: [Long; 4]) {
+    let next_slot = target.at(offset_of!(ScanTarget, next));
+    let (entry, next) = (Var::uniform(list), Var::uniform(next_slot.load::<Long>()));
+    do_while(|| {
+        scan_primitive(key, draw, target, entry.get().at(0).load(), next);
+        entry.update(|entry| entry + 8);
+        entry.get().lt_u(list_end) & next.get().le_u(field!(target, ScanTarget, limit).load::<Long>())
+    });
+    next_slot.store(next.get());
+    ret(entry.get());
+}
+
+fn scan_primitive(key: &ScanKey, draw: Long, target: Long, address: Long, next: Var<Long>) {
+    let primitive = address.at(0).invariant();
+    let pair = |offset: usize| [0, 2].map(|half| primitive.at(offset + half).load_bytes(2));
+    let tile = [0, 4].map(|offset| field!(target, ScanTarget, origin).at(offset).load::<Int>());
+    let (min, max) = (pair(offset_of!(Primitive, min)), pair(offset_of!(Primitive, max)));
+    let origin = pair(offset_of!(Primitive, origin)).map(|half| half.sign_extend(16));
+    let corner = [0, 1].map(|axis| min[axis].max_s(tile[axis]) & !3);
+    let last = [0, 1].map(|axis| max[axis].min_s(tile[axis] + (TILE - 1)));
+    let depth = [0, 4, 8].map(|offset| primitive.at(offset_of!(Primitive, depth) + offset).load::<Float>());
+    let flags = primitive.at(offset_of!(Primitive, flags)).load::<Int>();
+    let edges = load_edges(primitive, key.shape);
+    let walkers: Vec<_> = edges.into_iter().map(|(normal, c)| Walker::new(normal, c, corner, &key.samples)).collect();
+    let planes: Long = field!(target, ScanTarget, planes).load();
+
+    // Lanes count their pixels from the primitive's origin, for the bounding box and the depth plane alike.
+    let lanes = lane_positions();
+    let from_origin = |axis: usize| lanes[axis] + (corner[axis] - origin[axis]);
+    let in_box = |axis: usize, pixel: Int| (pixel + (origin[axis] - min[axis])).le_u(max[axis] - min[axis]);
+    let step = |values: &[Var<Int>], axis: usize| {
+        values.iter().zip(&walkers).for_each(|(value, walker)| value.update(|value| value + (walker.steps[axis] << 2)));
+    };
+
+    let rows: Vec<_> = walkers.iter().map(|walker| Var::varying(walker.start)).collect();
+    let (block_y, y) = (Var::uniform(corner[1]), Var::varying(from_origin(1)));
+    do_while(|| {
+        let values: Vec<_> = rows.iter().map(|row| Var::varying(row.get())).collect();
+        let (block_x, x) = (Var::uniform(corner[0]), Var::varying(from_origin(0)));
+        let (row, row_y) = (block_y.get(), y.get());
+        let row_offset = (row - tile[1]) * (BLOCK_ROW_BYTES / 4) - tile[0] * (BLOCK_BYTES / 4);
+        do_while(|| {
+            let offset = row_offset + block_x.get() * (BLOCK_BYTES / 4);
+            let (pixels, distance) = (Pixels::consecutive(planes.at(offset)), [x.get(), row_y].map(Int::to_float_s));
+            let inside = in_box(0, x.get()) & in_box(1, row_y);
+            let samples = (0..key.samples.count).filter(|sample| key.sample_mask >> sample & 1 != 0);
+            let covered = samples.map(|sample| {
+                let at_sample = values.iter().zip(&walkers).map(|(value, w)| value.get() + w.to_sample(&key.samples, sample));
+                (sample, at_sample.fold(Int::from(0), |signs, value| signs | value).ge_s(0) & inside)
+            });
+            let covered: Vec<_> = covered.collect();
+            // With one sample, testing an empty block costs less than a branch that is hard to predict.
+            let any = covered.iter().fold(Bool::from(false), |any, &(_, mask)| any | mask).any();
+            if_then(any | (key.samples.count == 1), || {
+                let mut coverage = [Long::from(0); MAX_SAMPLES / 4];
+                for (sample, mask) in covered {
+                    let depth = evaluate(depth, displace(distance, key.samples.offset(sample)));
+                    let fragments = Fragments { pixels: &pixels, sample: sample.into(), depth, flags, reference: None };
+                    coverage[sample as usize / 4] |= key.tests.run(draw, &fragments, mask).to_mask() << (sample % 4 * 16);
+                }
+                if key.output {
+                    append(next, address, block_x.get() | row << 16, offset, coverage);
+                }
+            });
+            step(&values, 0);
+            x.update(|x| x + 4);
+            block_x.update(|x| x + 4);
+            block_x.get().le_s(last[0])
+        });
+        step(&rows, 1);
+        y.update(|y| y + 4);
+        block_y.update(|y| y + 4);
+        block_y.get().le_s(last[1])
+    });
+}
+
+/// A position moved by a constant.
+pub fn displace(position: [Float; 2], offset: [f32; 2]) -> [Float; 2] {
+    [0, 1].map(|axis| if offset[axis] == 0.0 { position[axis] } else { position[axis] + offset[axis] })
+}
+
+/// Writes a block, and keeps it if it has a sample.
+fn append(next: Var<Long>, primitive: Long, position: Int, offset: Int, coverage: [Long; MAX_SAMPLES / 4]) {
+    let block = next.get();
+    block.at(offset_of!(Block, primitive)).store(primitive);
+    block.at(offset_of!(Block, position)).store(position);
+    block.at(offset_of!(Block, offset)).store(offset);
+    for (index, &bits) in coverage.iter().enumerate() {
+        block.at(offset_of!(Block, coverage) + index * 8).store(bits);
+    }
+    next.set((coverage[0] | coverage[1]).ne(0).select(block + size_of::<Block>(), block));
+}

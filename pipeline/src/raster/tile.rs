@@ -1,0 +1,156 @@
+//! The memory of a tile, and how routines reach it.
+//!
+//! A tile is a stack of planes of 32-bit words: one for each word of each sample of each attachment, in the
+//! attachment's own encoding. Within a plane, blocks of 4 × 4 pixels lie row by row; a block is four quads, and a quad
+//! four pixels, both in reading order. So a block is one cache line and one 16-lane vector.
+
+use ash::vk;
+use reactor::{Address, Bool, Float, Int, Long, for_range, if_else, lanes, load_quads, store_quads_masked};
+use smallvec::SmallVec;
+
+use crate::format::{Format, Numeric, pack, unpack};
+
+/// The width and height of a tile in pixels.
+pub const TILE: u32 = 64;
+/// The number of blocks in a tile.
+pub const BLOCKS: usize = (TILE * TILE / 16) as usize;
+/// The bytes of a block in one plane.
+pub const BLOCK_BYTES: u32 = 64;
+/// The bytes of a row of blocks in one plane.
+pub const BLOCK_ROW_BYTES: u32 = TILE / 4 * BLOCK_BYTES;
+/// The distance between planes. The padding keeps one pixel's planes out of each other's cache sets.
+pub const PLANE_BYTES: u32 = TILE * TILE * 4 + 5 * BLOCK_BYTES;
+
+/// The position of a lane within its block.
+pub const fn lane_position(lane: usize) -> [u32; 2] {
+    [(lane & 1 | lane >> 1 & 2) as u32, (lane >> 1 & 1 | lane >> 2 & 2) as u32]
+}
+
+/// The planes of one attachment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Planes {
+    pub format: &'static Format,
+    /// The number of the first plane.
+    pub first: u32,
+}
+
+impl Planes {
+    /// The byte offset of the plane of one word of one sample.
+    pub fn offset(self, sample: u32, word: usize) -> u32 {
+        (self.first + sample * self.format.words() as u32 + word as u32) * PLANE_BYTES
+    }
+
+    fn offsets(self, sample: Int) -> impl Iterator<Item = Int> {
+        let stride = self.format.words() as u32 * PLANE_BYTES;
+        (0..self.format.words()).map(move |word| sample * stride + self.offset(0, word))
+    }
+}
+
+/// The pixels of a tile that the lanes stand for.
+pub struct Pixels {
+    /// Each quad's address in plane 0.
+    quads: Vec<Address>,
+    /// Whether the quads follow each other. Otherwise two may be the same quad.
+    consecutive: Bool,
+}
+
+impl Pixels {
+    /// The pixels from an address in plane 0 on.
+    pub fn consecutive(first: Address) -> Self {
+        Self { quads: vec![first; lanes() / 4], consecutive: true.into() }
+    }
+
+    /// Any quads.
+    pub fn quads(quads: Vec<Address>, consecutive: Bool) -> Self {
+        Self { quads, consecutive }
+    }
+
+    fn in_plane(&self, plane: Int) -> Vec<Address> {
+        self.quads.iter().map(|quad| quad.at(plane)).collect()
+    }
+
+    /// The words of one sample.
+    pub fn load(&self, planes: Planes, sample: Int) -> SmallVec<[Int; 4]> {
+        let words = if_else(
+            self.consecutive,
+            || planes.offsets(sample).map(|plane| self.quads[0].at(plane).consecutive().load()).collect::<Vec<Int>>(),
+            || planes.offsets(sample).map(|plane| load_quads(&self.in_plane(plane))).collect(),
+        );
+        words.into()
+    }
+
+    /// Replaces the words of one sample in the lanes of `mask`.
+    pub fn store(&self, planes: Planes, sample: Int, mask: Bool, words: &[Int]) {
+        if_else(
+            self.consecutive,
+            || {
+                for (plane, &word) in planes.offsets(sample).zip(words) {
+                    // A whole store, unlike a masked one, is forwarded to the next primitive's load.
+                    let address = self.quads[0].at(plane).consecutive();
+                    address.store(mask.select(word, address.load::<Int>()));
+                }
+            },
+            || {
+                for (plane, &word) in planes.offsets(sample).zip(words) {
+                    store_quads_masked(&self.in_plane(plane), word, mask);
+                }
+            },
+        );
+    }
+}
+
+/// All that the code of a resolve within the tile depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ResolveKey {
+    pub planes: Planes,
+    pub samples: u32,
+    /// Average, minimum or maximum.
+    pub mode: vk::ResolveModeFlags,
+}
+
+/// Generates a routine that replaces sample 0 of the tile at its argument by the resolved value.
+pub fn emit_resolve(key: &ResolveKey, [tile]: [Long; 1]) {
+    let format = key.planes.format;
+    for_range(0, TILE * TILE * 4, lanes() as u32 * 4, |offset| {
+        let pixels = Pixels::consecutive(tile.at(offset));
+        let samples: Vec<_> = (0..key.samples).map(|sample| pixels.load(key.planes, sample.into())).collect();
+        let bytes = format.numeric == Numeric::Unorm && format.channels.iter().all(|c| matches!(c.bits, 0 | 8));
+        let words = match key.mode {
+            vk::ResolveModeFlags::AVERAGE if bytes => {
+                [average_bytes(&samples.iter().map(|words| words[0]).collect::<Vec<_>>())].into_iter().collect()
+            }
+            mode => {
+                let texels: Vec<_> = samples.iter().map(|words| unpack(format, words)).collect();
+                let channel = |channel| combine(format, mode, texels.iter().map(|texel| texel[channel]).collect());
+                pack(format, std::array::from_fn(channel))
+            }
+        };
+        pixels.store(key.planes, 0.into(), true.into(), &words);
+    });
+}
+
+fn average_bytes(samples: &[Int]) -> Int {
+    let count = samples.len() as u32;
+    let half = |bytes: fn(Int) -> Int| {
+        let sum = samples.iter().fold(Int::from(count / 2 * 0x0001_0001), |sum, &sample| sum + bytes(sample));
+        sum.shr_u16(count.ilog2())
+    };
+    half(|word| word & 0x00ff_00ff) | half(|word| word.shr_u16(8)) << 8
+}
+
+/// Combines in pairs, so that equal samples give exactly their value.
+fn combine(format: &Format, mode: vk::ResolveModeFlags, mut values: Vec<Int>) -> Int {
+    let floats = |a: Int, b: Int, op: fn(Float, Float) -> Float| op(a.as_float(), b.as_float()).to_bits();
+    while values.len() > 1 {
+        let pair = |pair: &[Int]| match (mode, format.is_integer()) {
+            (vk::ResolveModeFlags::MIN, true) => pair[0].min_u(pair[1]),
+            (vk::ResolveModeFlags::MAX, true) => pair[0].max_u(pair[1]),
+            (_, true) => pair[0],
+            (vk::ResolveModeFlags::MIN, _) => floats(pair[0], pair[1], |a, b| a.min(b)),
+            (vk::ResolveModeFlags::MAX, _) => floats(pair[0], pair[1], |a, b| a.max(b)),
+            _ => floats(pair[0], pair[1], |a, b| a.mul_add(0.5, b * 0.5)),
+        };
+        values = values.chunks(2).map(pair).collect();
+    }
+    values[0]
+}
