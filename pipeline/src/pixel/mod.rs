@@ -1,0 +1,195 @@
+//! The pixel routine: interpolates, runs the fragment shader and the late tests, and blends into the tile.
+//!
+//! Its unit of work is a [`Group`] of four quads. They may come from four primitives, so that small triangles fill the
+//! lanes, or be one block of one primitive, which is cheaper to load. Both ways compute the same bits.
+
+mod advanced;
+mod blend;
+mod inputs;
+mod output;
+pub mod plan;
+
+use std::mem::offset_of;
+
+use reactor::{Bool, Float, Int, Long, Routine, Var, do_while, for_range, if_then, lanes, ret};
+
+use self::inputs::{Inputs, Quads};
+use self::plan::{Figure, PixelKey, PixelState, Timing};
+use crate::ir::{Usage, Word};
+use crate::lower::{self, Environment, Outcome, Outputs};
+use crate::raster::depth_stencil::Fragments;
+use crate::raster::{DrawArguments, field};
+use crate::shader::Shader;
+use crate::state::MAX_SAMPLES;
+use crate::vertex::{is_observable, lanes_for};
+
+/// Four quads to shade. Spare ones repeat another, without coverage.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Group {
+    /// The address of each quad's `Primitive`.
+    pub primitives: [u64; 4],
+    /// The first pixel of each: x in the low half, y in the high one.
+    pub positions: [u32; 4],
+    /// 16 bits for each sample, four for each quad.
+    pub coverage: [u64; MAX_SAMPLES / 4],
+    /// Bytes from the start of a tile's plane.
+    pub offsets: [u16; 4],
+    /// Not zero if the quads are one block of one primitive.
+    pub whole: u32,
+}
+
+/// The groups to shade, of which there is at least one.
+#[repr(C)]
+#[derive(Debug)]
+pub struct PixelJob {
+    pub planes: *mut u8,
+    pub groups: *const Group,
+    pub end: *const Group,
+    pub layer: u32,
+}
+
+impl PixelKey<'_> {
+    /// The lane count of the routine.
+    pub fn lanes(shader: Option<&Shader>) -> usize {
+        shader.map_or(16, lanes_for)
+    }
+
+    /// Compiles the routine, which takes a `Context`, the `DrawArguments` and a [`PixelJob`]. If it runs the tests and
+    /// a query wants to know, it returns the number of samples that pass.
+    pub fn generate(&self, shader: Option<&Shader>) -> Result<Routine, reactor::Error> {
+        reactor::compile("pixel", Self::lanes(shader), |[context, draw, job]: [Long; 3]| {
+            let passed = Var::uniform(Long::from(0));
+            let shading = Shading { key: self, shader, context, draw, job, passed };
+            let group = Var::uniform(field!(job, PixelJob, groups).load::<Long>());
+            do_while(|| {
+                repeat(16 / lanes() as u32, |part| shading.part(group.get(), part));
+                group.update(|group| group + size_of::<Group>());
+                group.get().lt_u(field!(job, PixelJob, end).load::<Long>())
+            });
+            ret(passed.get());
+        })
+    }
+}
+
+/// A loop, unless there is one round.
+fn repeat(rounds: u32, body: impl FnOnce(Int)) {
+    if rounds == 1 { body(0.into()) } else { for_range(0, rounds, 1, body) }
+}
+
+/// The lanes that a sample is covered in.
+#[derive(Clone, Copy)]
+struct Covered {
+    sample: Int,
+    lanes: Bool,
+}
+
+fn any_sample(coverage: &[Covered]) -> Bool {
+    coverage.iter().fold(Bool::from(false), |any, covered| any | covered.lanes)
+}
+
+struct Shading<'a> {
+    key: &'a PixelKey<'a>,
+    shader: Option<&'a Shader>,
+    context: Long,
+    draw: Long,
+    job: Long,
+    passed: Var<Long>,
+}
+
+impl Shading<'_> {
+    /// Shades as many quads of a group as there are lanes for.
+    fn part(&self, group: Long, part: Int) {
+        let state = self.key.state;
+        let bits = |sample: Int| {
+            let all = group.at(offset_of!(Group, coverage)).at(sample * 2).invariant().load_bytes(2);
+            if lanes() == 16 { all } else { all >> (part * lanes() as u32) & ((1u32 << lanes()) - 1) }
+        };
+        let shade = |samples: Vec<Int>, always: bool| {
+            let any = samples.iter().fold(Int::from(0), |any, &sample| any | bits(sample));
+            if_then(any.ne(0) | always, || {
+                let covered = |sample| Covered { sample, lanes: Bool::from_mask(bits(sample).extend_u()) };
+                let quads = Quads::load(self.job, group, part, state, self.shader);
+                self.fragments(&quads, samples.into_iter().map(covered).collect());
+            });
+        };
+        if state.per_sample {
+            repeat(state.samples.count, |sample| shade(vec![sample], false));
+        } else {
+            shade((0..state.samples.count).map(Int::from).collect(), lanes() == 16);
+        }
+    }
+
+    fn fragments(&self, quads: &Quads, mut coverage: Vec<Covered>) {
+        let state = self.key.state;
+        let mut inputs = Inputs::new(quads, state, self.shader, self.draw, self.job, coverage.clone());
+        if state.timing == Timing::BeforeShader {
+            self.test(&inputs, &Outputs::default(), &mut coverage);
+        }
+        let Outcome { outputs, discarded } = self.run_shader(&mut inputs, any_sample(&coverage));
+        let color = |word: Word| outputs.get(word).unwrap_or(0.into());
+        let fade = (state.figure == Figure::SmoothLine).then(|| inputs.line_coverage());
+        let faded = |alpha: Float| fade.map_or(alpha, |fade| alpha * fade);
+
+        for Covered { sample, lanes } in &mut coverage {
+            *lanes &= !discarded;
+            if let Some(mask) = outputs.get(Word::SAMPLE_MASK) {
+                *lanes &= (mask >> *sample & 1).ne(0);
+            }
+            if state.alpha_to_coverage {
+                let threshold = (sample.to_float_s() + 0.5) * (1.0 / state.samples.count as f32);
+                *lanes &= faded(color(Word::location(0, 3)).as_float()).gt(threshold);
+            }
+        }
+        if state.timing == Timing::AfterShader {
+            self.test(&inputs, &outputs, &mut coverage);
+        }
+        let constants: Long = field!(self.draw, DrawArguments, constants).load();
+        for target in &state.targets {
+            let texel = |first: Word| {
+                let mut texel = [0, 1, 2, 3].map(|channel| color(first.plus(channel)));
+                if !target.planes.format.is_integer() {
+                    texel[3] = faded(if state.alpha_to_one { 1.0.into() } else { texel[3].as_float() }).to_bits();
+                }
+                texel
+            };
+            let sources = [texel(Word::location(target.location, 0)), texel(Word::SECOND_COLOR)];
+            target.write(&quads.pixels, &coverage, sources, constants);
+        }
+    }
+
+    fn run_shader(&self, inputs: &mut Inputs, covered: Bool) -> Outcome {
+        let (Some(shader), Some(key)) = (self.shader, &self.key.shader) else {
+            return Outcome { outputs: Outputs::default(), discarded: false.into() };
+        };
+        let info = shader.info();
+        // Uncovered lanes compute harmless values, unless they can be seen or could keep a loop going.
+        let active = if info.usage.contains(Usage::QUADS) || info.fragment.full_quads {
+            let in_row = covered | covered.shuffle_quads([1, 0, 3, 2]);
+            in_row | in_row.shuffle_quads([2, 3, 0, 1])
+        } else {
+            covered
+        };
+        let active = if is_observable(shader) || info.cost.is_none() { active } else { true.into() };
+        let bindings = field!(self.draw, DrawArguments, bindings).load();
+        let environment = Environment { context: self.context, bindings, active, helpers: active & !covered };
+        lower::emit(shader, &key.specialization, environment, inputs)
+    }
+
+    fn test(&self, inputs: &Inputs, outputs: &Outputs, coverage: &mut [Covered]) {
+        let PixelState { tests, counted, .. } = self.key.state;
+        for Covered { sample, lanes } in coverage {
+            let fragments = Fragments {
+                pixels: &inputs.quads.pixels,
+                sample: *sample,
+                depth: outputs.get(Word::FRAG_DEPTH).map_or_else(|| inputs.depth_at(*sample), Int::as_float),
+                flags: inputs.quads.flags(),
+                reference: outputs.get(Word::STENCIL_REF),
+            };
+            *lanes = tests.run(self.draw, &fragments, *lanes);
+            if *counted {
+                self.passed.update(|passed| passed + lanes.to_mask().count_ones());
+            }
+        }
+    }
+}

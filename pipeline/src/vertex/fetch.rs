@@ -1,0 +1,131 @@
+//! The vertex routine: fetches attributes, runs the vertex shader, and stores its outputs.
+
+use ash::vk;
+use reactor::{Address, Int, Long, Routine, for_range, lanes};
+use smallvec::SmallVec;
+
+use super::{Destination, ShaderKey, draw_value, environment, lanes_for};
+use crate::format::{Format, unpack};
+use crate::ir::{LOCATIONS, SystemValue, Word};
+use crate::lower::{self, Stage};
+use crate::raster::{DrawArguments, field};
+use crate::shader::Shader;
+use crate::state::{Attribute, MAX_VERTEX_INPUTS, VertexInput};
+
+/// The vertices to shade.
+#[repr(C)]
+#[derive(Debug)]
+pub struct VertexJob {
+    pub indices: *const u32,
+    pub instances: *const u32,
+    pub count: u32,
+    pub output: *mut u8,
+}
+
+/// All that the code of a vertex routine depends on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct VertexKey {
+    shader: ShaderKey,
+    /// The attributes that the shader reads: location, source and divisor.
+    attributes: SmallVec<[(u32, Attribute, Option<u32>); 8]>,
+    destination: Destination,
+}
+
+impl VertexKey {
+    /// The key of `shader` with these inputs.
+    pub fn new(shader: &Shader, key: ShaderKey, input: &VertexInput, destination: Destination) -> Self {
+        let inputs = &shader.info().inputs;
+        let attributes = (0..LOCATIONS).zip(input.attributes).filter(|&(_, a)| a.format != vk::Format::UNDEFINED);
+        let used = attributes.filter(|&(location, attribute)| {
+            let words = Format::of(attribute.format).map_or(0, |format| format.words().max(4) as u32);
+            (0..words).any(|word| inputs.contains(Word::location(location, word)))
+        });
+        let divisor = |attribute: Attribute| input.divisors[attribute.binding as usize % MAX_VERTEX_INPUTS];
+        let attributes = used.map(|(location, attribute)| (location, attribute, divisor(attribute))).collect();
+        Self { shader: key, attributes, destination }
+    }
+
+    /// Compiles the routine, whose job is a [`VertexJob`].
+    pub fn generate(&self, shader: &Shader) -> Result<Routine, reactor::Error> {
+        reactor::compile("vertex", lanes_for(shader), |[context, draw, job]: [Long; 3]| {
+            let count: Int = field!(job, VertexJob, count).load();
+            let lists: [Long; 2] = [field!(job, VertexJob, indices).load(), field!(job, VertexJob, instances).load()];
+            let (output, stride) = (field!(job, VertexJob, output).load::<Long>(), self.destination.layout.stride());
+            for_range(0, count, lanes() as u32, |first| {
+                let [index, instance] = lists.map(|list| list.at(first * 4).invariant().consecutive().load());
+                let mut stage = Vertices { draw, index, instance, words: Vec::new() };
+                self.attributes.iter().for_each(|&(location, attribute, divisor)| stage.fetch(location, attribute, divisor));
+                let environment = environment(shader, context, draw, first, count);
+                let outputs = lower::emit(shader, &self.shader.specialization, environment, &mut stage).outputs;
+                let batch = output.at(first * stride).pointer();
+                let draw = self.destination.project.then_some(draw);
+                self.destination.layout.store(|word| outputs.get(word), draw, |lane| batch.at(lane * stride as usize));
+            });
+        })
+    }
+}
+
+struct Vertices {
+    draw: Long,
+    index: Int,
+    instance: Int,
+    words: Vec<(Word, Int)>,
+}
+
+impl Vertices {
+    /// An attribute that does not lie wholly within its buffer reads as zeros.
+    fn fetch(&mut self, location: u32, attribute: Attribute, divisor: Option<u32>) {
+        let Some(format) = Format::of(attribute.format) else { return };
+        let base_instance = draw_value(self.draw, SystemValue::BaseInstance);
+        let element = match divisor {
+            None => self.index,
+            Some(0) => base_instance,
+            Some(1) => self.instance,
+            Some(divisor) => (self.instance - base_instance).div_u(divisor) + base_instance,
+        };
+        let bound = field!(self.draw, DrawArguments, vertex_buffer_count).load::<Int>().gt_u(attribute.binding);
+        let buffers: Long = field!(self.draw, DrawArguments, vertex_buffers).load();
+        let buffer = buffers.at(attribute.binding as usize * size_of::<[u64; 3]>()).masked(bound).constant();
+        let [address, size, stride] = [0, 8, 16].map(|offset| buffer.at(offset).load::<Long>());
+
+        let end = u64::from(attribute.offset) + u64::from(format.bytes);
+        let last = (size - end).min_u(u32::MAX).low();
+        // Offsets are 32 bits wide, so the product must not wrap.
+        let fits = element.le_u(Int::from(u32::MAX).div_u(stride.low()));
+        let offset = element * stride.low();
+        let inside = fits & offset.le_u(last) & size.ge_u(end);
+        let words = load_texel((address + attribute.offset).at(offset).masked(inside).invariant(), format.bytes);
+        let values = if format.widest_channel() == 64 { words } else { unpack(format, &words).into_iter().collect() };
+        self.words.extend((0..).map(|word| Word::location(location, word)).zip(values));
+    }
+}
+
+/// Loads exactly `bytes` bytes as words.
+fn load_texel(address: Address, bytes: u32) -> SmallVec<[Int; 8]> {
+    let mut words = SmallVec::new();
+    let mut done = 0;
+    while done < bytes {
+        let at = address.at(done);
+        match bytes - done {
+            8.. => words.extend(at.load_pair()),
+            3 => words.push(at.load_bytes(2) | at.at(2).load_bytes(1) << 16),
+            left => words.push(at.load_bytes(left.min(4))),
+        }
+        done = words.len() as u32 * 4;
+    }
+    words
+}
+
+impl Stage for Vertices {
+    fn system_value(&mut self, value: SystemValue) -> Int {
+        match value {
+            SystemValue::VertexIndex => self.index,
+            SystemValue::InstanceIndex => self.instance,
+            _ => draw_value(self.draw, value),
+        }
+    }
+
+    fn input(&mut self, word: Word) -> Int {
+        self.words.iter().find(|&&(fetched, _)| fetched == word).map_or(0.into(), |&(_, value)| value)
+    }
+}

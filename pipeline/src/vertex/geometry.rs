@@ -1,0 +1,161 @@
+//! The geometry routine: one invocation of one primitive to a lane.
+//!
+//! Each invocation has room for its most vertices, and leaves a [`Mark`] for each that it emits. The device joins
+//! them into primitives.
+
+use reactor::{Address, Bool, Int, Long, Routine, Var, for_range, lane_index, lanes, stack_slot};
+
+use super::{Destination, ShaderKey, VertexLayout, draw_value, environment, lanes_for, word_offset};
+use crate::ir::{InputPrimitive, SystemValue, Word};
+use crate::lower::{self, Outputs, Stage};
+use crate::raster::field;
+use crate::shader::Shader;
+
+/// What is known of an emitted vertex.
+#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub struct Mark(u32);
+
+impl Mark {
+    /// The stream that the vertex went to.
+    pub fn stream(self) -> usize {
+        (self.0 >> 4 & 3) as usize
+    }
+
+    /// Whether a strip starts with the vertex.
+    pub fn starts_strip(self) -> bool {
+        self.0 >> self.stream() & 1 != 0
+    }
+}
+
+/// The invocations to run: those of the first primitive, then those of the next.
+#[repr(C)]
+#[derive(Debug)]
+pub struct GeometryJob {
+    pub vertices: *const u8,
+    /// The byte offsets of each primitive's vertices.
+    pub corners: *const u32,
+    pub primitive_ids: *const u32,
+    pub count: u32,
+    /// [`GeometryKey::room`] vertices for each invocation.
+    pub output: *mut u8,
+    /// As many marks.
+    pub marks: *mut Mark,
+    /// The number of vertices of each invocation.
+    pub emitted: *mut u32,
+}
+
+/// All that the code of a geometry routine depends on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct GeometryKey {
+    pub shader: ShaderKey,
+    pub source: VertexLayout,
+    pub destination: Destination,
+}
+
+impl InputPrimitive {
+    /// The number of vertices.
+    pub fn vertices(self) -> u32 {
+        match self {
+            Self::Points => 1,
+            Self::Lines => 2,
+            Self::Triangles => 3,
+            Self::LinesAdjacency => 4,
+            Self::TrianglesAdjacency => 6,
+        }
+    }
+}
+
+impl GeometryKey {
+    /// The vertices that an invocation has room for. The last takes the stores of lanes that emit nothing.
+    pub fn room(shader: &Shader) -> u32 {
+        shader.info().geometry.max_vertices + 1
+    }
+
+    /// Compiles the routine, whose job is a [`GeometryJob`].
+    pub fn generate(&self, shader: &Shader) -> Result<Routine, reactor::Error> {
+        reactor::compile("geometry", lanes_for(shader), |[context, draw, job]: [Long; 3]| {
+            let count: Int = field!(job, GeometryJob, count).load();
+            let spill = stack_slot(lanes() * 4);
+            for_range(0, count, lanes() as u32, |first| {
+                let mut stage = Invocations {
+                    key: self,
+                    shader,
+                    draw,
+                    job,
+                    spill,
+                    first,
+                    number: (lane_index() + first).min_s(count - 1),
+                    emitted: Var::varying(0.into()),
+                    restarts: Var::varying(0xf.into()),
+                };
+                let environment = environment(shader, context, draw, first, count);
+                lower::emit(shader, &self.shader.specialization, environment, &mut stage);
+                let emitted: Long = field!(job, GeometryJob, emitted).load();
+                emitted.at(first * 4).consecutive().store(stage.emitted.get());
+            });
+        })
+    }
+}
+
+struct Invocations<'a> {
+    key: &'a GeometryKey,
+    shader: &'a Shader,
+    draw: Long,
+    job: Long,
+    /// Room for one vector, to turn it into scalars.
+    spill: Long,
+    first: Int,
+    /// Each lane's invocation within the job; idle lanes repeat the last.
+    number: Int,
+    emitted: Var<Int>,
+    /// A bit for each stream whose next vertex starts a strip.
+    restarts: Var<Int>,
+}
+
+impl Invocations<'_> {
+    fn primitive(&self) -> Int {
+        self.number.div_u(self.shader.info().geometry.invocations)
+    }
+
+    fn list(address: Address, index: Int) -> Int {
+        address.load::<Long>().at(index * 4).invariant().load()
+    }
+}
+
+impl Stage for Invocations<'_> {
+    fn system_value(&mut self, value: SystemValue) -> Int {
+        match value {
+            SystemValue::InvocationId => self.number.rem_u(self.shader.info().geometry.invocations),
+            SystemValue::PrimitiveId => Self::list(field!(self.job, GeometryJob, primitive_ids), self.primitive()),
+            _ => draw_value(self.draw, value),
+        }
+    }
+
+    fn input_at(&mut self, vertex: Int, first: Word, index: Int) -> Int {
+        let Some(word) = word_offset(first, index, |word| self.key.source.offset(word)) else { return 0.into() };
+        let count = self.shader.info().geometry.input.vertices();
+        let corner = Self::list(field!(self.job, GeometryJob, corners), self.primitive() * count + vertex.min_u(count - 1));
+        field!(self.job, GeometryJob, vertices).load::<Long>().at(corner).at(word).invariant().load()
+    }
+
+    fn emit_vertex(&mut self, stream: u32, outputs: &Outputs, mask: Bool) {
+        let (room, stream, emitted) = (GeometryKey::room(self.shader), stream & 3, self.emitted.get());
+        let mask = mask & emitted.lt_u(room - 1);
+        let slot = (lane_index() + self.first) * room + mask.select(emitted, room - 1);
+        self.spill.at(0).consecutive().store(slot);
+        let slots: Vec<Int> = (0..lanes()).map(|lane| self.spill.at(lane * 4).load()).collect();
+
+        let Destination { layout, project } = self.key.destination;
+        let output: Long = field!(self.job, GeometryJob, output).load();
+        layout.store(|word| outputs.get(word), project.then_some(self.draw), |lane| output.at(slots[lane] * layout.stride()));
+        let marks: Long = field!(self.job, GeometryJob, marks).load();
+        marks.at(slot * 4).store(self.restarts.get() | stream << 4);
+        self.restarts.update(|restarts| mask.select(restarts & !(1u32 << stream), restarts));
+        self.emitted.set(mask.select(emitted + 1, emitted));
+    }
+
+    fn end_primitive(&mut self, stream: u32, mask: Bool) {
+        self.restarts.update(|restarts| mask.select(restarts | 1u32 << (stream & 3), restarts));
+    }
+}

@@ -1,0 +1,81 @@
+//! The routines of the stages before rasterisation: vertex, tessellation and geometry shaders.
+//!
+//! Each takes the address of a worker's `Context`, of the `DrawArguments` and of its own job, and writes vertices in
+//! the [`VertexLayout`] that the next stage asks for. Lists in a job are padded to [`MAX_LANES`] entries with valid
+//! ones, and there is room for as many vertices.
+
+pub mod fetch;
+pub mod geometry;
+pub mod layout;
+pub mod tessellation;
+
+use reactor::{Backend, Bool, Int, Long, lane_index};
+
+pub use layout::{Outcode, VertexLayout};
+
+use crate::ir::{SystemValue, Usage, Word};
+use crate::lower::{Environment, Specialization};
+use crate::raster::{DrawArguments, field};
+use crate::shader::Shader;
+
+/// The most lanes of a routine of these stages.
+pub const MAX_LANES: usize = 32;
+
+/// The part of a routine's key that identifies its shader.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ShaderKey {
+    hash: [u8; 32],
+    pub(crate) specialization: Specialization,
+}
+
+impl ShaderKey {
+    /// A shader, with its samplers inlined for these descriptors.
+    pub fn new(shader: &Shader, specialization: Specialization) -> Self {
+        Self { hash: *shader.hash(), specialization }
+    }
+}
+
+/// Where a stage's vertices go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Destination {
+    pub layout: VertexLayout,
+    /// Whether the rasteriser is next.
+    pub project: bool,
+}
+
+/// The lane count of a graphics shader's routine.
+pub fn lanes_for(shader: &Shader) -> usize {
+    let info = shader.info();
+    if info.usage.contains(Usage::SUBGROUPS) { info.subgroup_size as usize } else { Backend::current().preferred_lanes().min(16) }
+}
+
+/// Whether running an invocation too many can be noticed.
+pub fn is_observable(shader: &Shader) -> bool {
+    shader.info().usage.intersects(Usage::SIDE_EFFECTS | Usage::SUBGROUPS)
+}
+
+/// The environment of the invocations from `first` on, of `count`.
+fn environment(shader: &Shader, context: Long, draw: Long, first: Int, count: Int) -> Environment {
+    let active = if is_observable(shader) { (lane_index() + first).lt_s(count) } else { Bool::from(true) };
+    Environment { context, bindings: field!(draw, DrawArguments, bindings).load(), active, helpers: false.into() }
+}
+
+/// The system values that are the same throughout a draw.
+pub(crate) fn draw_value(draw: Long, value: SystemValue) -> Int {
+    match value {
+        SystemValue::BaseVertex => field!(draw, DrawArguments, base_vertex).load(),
+        SystemValue::BaseInstance => field!(draw, DrawArguments, base_instance).load(),
+        SystemValue::DrawIndex => field!(draw, DrawArguments, draw_index).load(),
+        SystemValue::ViewIndex => field!(draw, DrawArguments, view).load(),
+        _ => 0.into(),
+    }
+}
+
+/// The byte offset of word `first + index`, given where words are held. A dynamic index ranges over words that are
+/// all held, and so are neighbours.
+fn word_offset(first: Word, index: Int, offset: impl Fn(Word) -> Option<u32>) -> Option<Int> {
+    match index.as_constant() {
+        Some(index) => offset(first.plus(index as u32)).map(Int::from),
+        None => offset(first).map(|offset| index * 4 + offset),
+    }
+}
