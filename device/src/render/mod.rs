@@ -1,60 +1,229 @@
-//! Drawing.
+//! Drawing: a binning tile renderer.
+//!
+//! A [`Pass`] only queues draws, cut into *pieces* of bounded size, which it gathers into *chunks* of about equal work.
+//! Draining the queue alternates two parallel phases. In the first, workers claim chunks in order, shade their vertices
+//! and sort their primitives into the bins of the tiles they touch, until [`BIN_MEMORY`] is used up. In the second,
+//! workers claim tiles, and replay each one's bins in the order of submission.
 
-use std::sync::Arc;
+mod assembly;
+mod attachments;
+mod bins;
+mod capture;
+mod clip;
+mod figures;
+mod front;
+mod groups;
+mod program;
+mod queue;
+mod stages;
+mod tessellator;
+mod tile;
+mod window;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use ash::vk;
+use parking_lot::Mutex;
 
-use crate::state::{CaptureBuffer, Counters, Draw, DrawRange, MAX_STREAMS, Rendering};
+use self::attachments::Targets;
+use self::bins::Bins;
+use self::capture::Capture;
+use self::front::Front;
+use self::program::Programs;
+use self::queue::{Clear, Item, Queue, QueuedDraw};
+use self::tile::{Tile, Visit};
+use crate::pool::{Stash, Stashed};
+use crate::state::{CaptureBuffer, Counter, Counters, Draw, DrawRange, MAX_STREAMS, Rendering};
 use crate::{Device, Result};
 
-/// Memory that passes reuse. The device keeps one in its field `workspaces`.
+/// The bytes of vertices, primitives and bins, over all workers, after which no more chunks are started.
+const BIN_MEMORY: usize = 12 << 20;
+
+/// Memory that passes reuse.
 #[derive(Default)]
-pub struct Workspaces {}
+pub struct Workspaces {
+    passes: Stash<Workspace>,
+    tiles: Stash<Tile>,
+}
+
+#[derive(Default)]
+struct Workspace {
+    queue: Queue,
+    fronts: Vec<Mutex<Front>>,
+    /// By tile: whether its attachments have had their load operations.
+    started: Vec<bool>,
+}
 
 /// A rendering in progress. Draws take effect at the next [`Pass::flush`] or [`Pass::end`] at the latest.
 pub struct Pass<'a> {
-    _rendering: &'a Rendering,
+    device: &'a Device,
+    targets: Targets,
+    programs: Programs<'a>,
+    workspace: Stashed<'a, Workspace>,
+    queries: Option<Arc<[Arc<Counters>]>>,
+    capture: Option<Capture>,
 }
 
-#[allow(unused_variables)]
+/// Why the queue is drained.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Drain {
+    /// Only the queued work must be done.
+    Work,
+    /// Tiles without work must be cleared too.
+    Flush,
+    /// Attachments must also be resolved, and need not all be kept.
+    End,
+}
+
 impl<'a> Pass<'a> {
     /// Starts a rendering. To suspend one, end it with `STORE` and no resolves, and resume it with `LOAD`.
-    pub fn begin(device: &'a Device, rendering: &'a Rendering) -> Result<Self> {
-        Ok(Self { _rendering: rendering })
+    pub fn begin(device: &'a Device, rendering: &Rendering) -> Result<Self> {
+        let targets = Targets::new(device, rendering)?;
+        let mut workspace = device.workspaces.passes.take(Workspace::default);
+        workspace.queue.clear();
+        workspace.started.clear();
+        workspace.started.resize(targets.grid.len(), false);
+        Ok(Self { device, targets, programs: Programs::default(), workspace, queries: None, capture: None })
     }
 
     /// Queues a draw.
     pub fn draw(&mut self, draw: &Draw<'a>, range: DrawRange) -> Result<()> {
-        todo!()
+        if range.count == 0 || range.instances == 0 {
+            return Ok(());
+        }
+        let (counted, captured) = (self.queries.is_some(), self.capture.is_some());
+        let Some((program, window)) = self.programs.find(self.device, &self.targets, draw, counted, captured)? else {
+            return Ok(());
+        };
+        for view in self.targets.views() {
+            let queued = QueuedDraw::new(draw, range, view, (program.clone(), window.clone()), self.queries.clone());
+            let vertices = u64::from(queued.indices.vertices()) * u64::from(range.instances);
+            queued.count(Counter::statistic(vk::QueryPipelineStatisticFlags::INPUT_ASSEMBLY_VERTICES), vertices);
+            let mut pieces = queued.pieces();
+            self.workspace.queue.items.push(Item::Draw(queued));
+            while !self.workspace.queue.take_pieces(&mut pieces) {
+                self.drain(Drain::Work)?;
+            }
+        }
+        Ok(())
     }
 
     /// Queues a clear of part of an attachment, in order with the draws.
     pub fn clear(&mut self, attachment: &vk::ClearAttachment, rect: &vk::ClearRect) -> Result<()> {
-        todo!()
+        for clear in Clear::of(&self.targets, attachment, rect) {
+            if !self.workspace.queue.push_clear(clear) {
+                self.drain(Drain::Work)?;
+            }
+        }
+        Ok(())
     }
 
     /// Makes later draws count into these queries. Their totals are final after the next flush.
     pub fn count_into(&mut self, queries: &[Arc<Counters>]) {
-        todo!()
+        self.queries = (!queries.is_empty()).then(|| queries.into());
     }
 
     /// Starts transform feedback.
     pub fn begin_capture(&mut self, buffers: [CaptureBuffer; MAX_STREAMS]) -> Result<()> {
-        todo!()
+        self.capture = Some(Capture::new(buffers));
+        Ok(())
     }
 
     /// Ends transform feedback, and returns each buffer's offset.
     pub fn end_capture(&mut self) -> Result<[u64; MAX_STREAMS]> {
-        todo!()
+        self.drain(Drain::Work)?;
+        Ok(self.capture.take().map_or([0; MAX_STREAMS], |capture| capture.offsets()))
     }
 
     /// Finishes all queued work and brings the attachments' memory up to date.
     pub fn flush(&mut self) -> Result<()> {
-        todo!()
+        // Descriptors may change before the next draw.
+        self.programs.forget_bindings();
+        self.drain(Drain::Flush)
     }
 
     /// Finishes all queued work, then resolves and stores.
-    pub fn end(self) -> Result<()> {
-        todo!()
+    pub fn end(mut self) -> Result<()> {
+        self.drain(Drain::End)
+    }
+
+    fn drain(&mut self, why: Drain) -> Result<()> {
+        let mut done = 0;
+        loop {
+            done = self.bin(done)?;
+            let last = done == self.workspace.queue.chunks();
+            self.shade(if last { why } else { Drain::Work })?;
+            self.device.check()?;
+            if last {
+                self.workspace.queue.restart();
+                return Ok(());
+            }
+        }
+    }
+
+    /// Bins chunks from `first` on, and returns the first that was left.
+    fn bin(&mut self, first: usize) -> Result<usize> {
+        let (device, targets, scratch) = (self.device, &self.targets, self.programs.scratch());
+        let Workspace { queue, fronts, .. } = &mut *self.workspace;
+        let workers = device.pool.width().min(queue.chunks() - first);
+        while fronts.len() < workers {
+            fronts.push(Mutex::new(Front::new()?));
+        }
+        fronts.iter_mut().for_each(|front| front.get_mut().reset(targets.grid));
+
+        let (next, used, failure) = (AtomicUsize::new(first), AtomicUsize::new(0), OnceLock::new());
+        device.pool.for_each(workers, |_, worker| {
+            let work = || {
+                let (mut front, context) = (fronts[worker].lock(), device.shader_context(scratch)?);
+                while used.load(Ordering::Relaxed) < BIN_MEMORY
+                    && let chunk = next.fetch_add(1, Ordering::Relaxed)
+                    && chunk < queue.chunks()
+                {
+                    used.fetch_add(front.run(context.address, targets, queue, chunk)?, Ordering::Relaxed);
+                }
+                Ok(())
+            };
+            work().unwrap_or_else(|error| drop(failure.set(error)));
+        });
+        failure.into_inner().map_or(Ok(()), Err)?;
+        if let Some(capture) = &mut self.capture {
+            capture.write(queue, fronts.iter_mut().flat_map(|front| &front.get_mut().captured).collect());
+        }
+        Ok(next.into_inner().min(queue.chunks()))
+    }
+
+    /// Runs the tiles that have work.
+    fn shade(&mut self, why: Drain) -> Result<()> {
+        let (device, targets, scratch) = (self.device, &self.targets, self.programs.scratch());
+        let Workspace { queue, fronts, started } = &mut *self.workspace;
+        let bins: Vec<&Bins> = fronts.iter_mut().map(|front| &front.get_mut().bins).collect();
+        let last = why == Drain::End;
+        let wanted = |&index: &usize| {
+            bins.iter().any(|bins| !bins.is_empty(index))
+                || (why != Drain::Work && !started[index] && targets.clears())
+                || (last && targets.resolves())
+        };
+        let tiles: Vec<usize> = (0..started.len()).filter(wanted).collect();
+
+        let failure = OnceLock::new();
+        let worker = |_| {
+            let context = device.shader_context(scratch).map_err(|error| failure.set(error)).ok()?;
+            Some((device.workspaces.tiles.take(Tile::default), context))
+        };
+        device.pool.for_each_with(tiles.len(), worker, |worker, claimed| {
+            if let Some((tile, context)) = worker {
+                let (index, context) = (tiles[claimed], context.address);
+                tile.run(&Visit { targets, queue, context, index, first: !started[index], last }, &bins);
+            }
+        });
+        tiles.iter().for_each(|&index| started[index] = true);
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+}
+
+impl Drop for Pass<'_> {
+    fn drop(&mut self) {
+        self.workspace.queue.clear();
     }
 }

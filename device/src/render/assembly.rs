@@ -1,0 +1,316 @@
+//! Input assembly: from a range of indices to the vertices to shade, and the corners of each primitive.
+
+use ash::vk::PrimitiveTopology as T;
+use pipeline::vertex::MAX_LANES;
+use smallvec::{SmallVec, smallvec};
+
+use crate::state::{Assembly, DrawRange, IndexBuffer};
+
+/// How vertices form the primitives that the next stage takes.
+#[derive(Clone, Copy, Debug)]
+pub struct Topology {
+    kind: T,
+    /// The vertices of the first primitive, and those that each further one adds.
+    first: u32,
+    step: u32,
+    /// The corners of a primitive, with or without its adjacent vertices.
+    pub corners: u32,
+    provoking_last: bool,
+}
+
+impl Topology {
+    /// `adjacency` keeps the adjacent vertices, for a geometry shader.
+    pub fn new(assembly: &Assembly, adjacency: bool) -> Self {
+        let patch = assembly.patch_control_points.clamp(1, 32);
+        let (first, step, own) = match assembly.topology {
+            T::LINE_LIST => (2, 2, 2),
+            T::LINE_STRIP => (2, 1, 2),
+            T::TRIANGLE_LIST => (3, 3, 3),
+            T::TRIANGLE_STRIP | T::TRIANGLE_FAN => (3, 1, 3),
+            T::LINE_LIST_WITH_ADJACENCY => (4, 4, 2),
+            T::LINE_STRIP_WITH_ADJACENCY => (4, 1, 2),
+            T::TRIANGLE_LIST_WITH_ADJACENCY => (6, 6, 3),
+            T::TRIANGLE_STRIP_WITH_ADJACENCY => (6, 2, 3),
+            T::PATCH_LIST => (patch, patch, patch),
+            _ => (1, 1, 1),
+        };
+        let provoking_last = assembly.provoking_vertex == ash::vk::ProvokingVertexModeEXT::LAST_VERTEX;
+        Self { kind: assembly.topology, first, step, corners: if adjacency { first } else { own }, provoking_last }
+    }
+
+    /// Whether primitives share vertices with their neighbours.
+    pub fn is_strip(&self) -> bool {
+        self.step < self.first
+    }
+
+    fn primitives(&self, vertices: u32) -> u32 {
+        match self.step {
+            // The usual case, without a division.
+            3 => vertices / 3,
+            step => vertices.checked_sub(self.first).map_or(0, |more| more / step + 1),
+        }
+    }
+
+    /// The positions within their strip of the corners of primitive `index` of `count`. The provoking vertex is the
+    /// first or the last of the primitive's own.
+    fn corners_of(&self, index: u32, count: u32) -> SmallVec<[u32; 6]> {
+        let (base, odd) = (index * self.step, index % 2 == 1);
+        let all: SmallVec<[u32; 6]> = match self.kind {
+            T::TRIANGLE_STRIP => SmallVec::from_slice(&strip_triangle(index, self.provoking_last)),
+            T::TRIANGLE_FAN if self.provoking_last => smallvec![0, index + 1, index + 2],
+            T::TRIANGLE_FAN => smallvec![index + 1, index + 2, 0],
+            T::TRIANGLE_STRIP_WITH_ADJACENCY => {
+                let before = if index == 0 { 1 } else { base - 2 };
+                let after = base + if index + 1 == count { 5 } else { 6 };
+                match (odd, self.provoking_last) {
+                    (false, _) => smallvec![base, before, base + 2, after, base + 4, base + 3],
+                    (true, false) => smallvec![base, base + 3, base + 4, after, base + 2, before],
+                    (true, true) => smallvec![base + 2, before, base, base + 3, base + 4, after],
+                }
+            }
+            _ => (base..base + self.first).collect(),
+        };
+        match (self.first, self.corners) {
+            (4, 2) => smallvec![all[1], all[2]],
+            (6, 3) => smallvec![all[0], all[2], all[4]],
+            _ => all,
+        }
+    }
+}
+
+/// The positions of a triangle of a strip, all wound alike, with the provoking vertex first or last.
+pub fn strip_triangle(index: u32, provoking_last: bool) -> [u32; 3] {
+    let odd = index % 2;
+    if provoking_last { [index + odd, index + 1 - odd, index + 2] } else { [index, index + 1 + odd, index + 2 - odd] }
+}
+
+/// Some consecutive primitives of one instance.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span {
+    strip: u32,
+    /// The first primitive, within its strip and within the instance.
+    first: u32,
+    pub id: u32,
+    pub count: u32,
+}
+
+/// The indices of a draw, cut at each primitive restart.
+pub struct Indices {
+    buffer: Option<IndexBuffer>,
+    /// The first position and the length of each strip.
+    strips: SmallVec<[[u32; 2]; 1]>,
+}
+
+impl Indices {
+    /// Reads the buffer, if `restart` is on.
+    pub fn new(buffer: Option<IndexBuffer>, range: DrawRange, restart: bool) -> Self {
+        let first = if buffer.is_some() { range.first } else { 0 };
+        let end = first.saturating_add(range.count);
+        let mut indices = Self { buffer, strips: SmallVec::new() };
+        let mut start = first;
+        if let Some(buffer) = buffer.filter(|_| restart) {
+            let (marker, mut batch) = (u32::MAX >> (32 - 8 * buffer.width), Vec::new());
+            for at in (first..end).step_by(1024) {
+                batch.clear();
+                indices.read(at, (end - at).min(1024), &mut batch);
+                if batch.contains(&marker) {
+                    for (position, _) in (at..).zip(&batch).filter(|&(_, &index)| index == marker) {
+                        indices.strips.extend((position > start).then_some([start, position - start]));
+                        start = position + 1;
+                    }
+                }
+            }
+        }
+        indices.strips.push([start, end - start]);
+        indices
+    }
+
+    /// The number of indices that are not restarts.
+    pub fn vertices(&self) -> u32 {
+        self.strips.iter().map(|&[_, length]| length).sum()
+    }
+
+    /// The number of primitives.
+    pub fn primitives(&self, topology: Topology) -> u32 {
+        self.strips.iter().map(|&[_, length]| topology.primitives(length)).sum()
+    }
+
+    /// Where the span after this one starts.
+    pub fn after(&self, topology: Topology, span: Span) -> Span {
+        let mut next = Span { id: span.id + span.count, ..span };
+        self.for_each_strip(topology, span, |strip, range, _| (next.strip, next.first) = (strip, range.end));
+        next
+    }
+
+    /// Visits each strip that has primitives of `span`: its number, those primitives, and how many it has in all.
+    fn for_each_strip(&self, topology: Topology, span: Span, mut visit: impl FnMut(u32, std::ops::Range<u32>, u32)) {
+        let (mut strip, mut first, mut left) = (span.strip, span.first, span.count);
+        while left > 0 {
+            let all = topology.primitives(self.strips[strip as usize][1]);
+            let taken = left.min(all - first);
+            visit(strip, first..first + taken, all);
+            (strip, first, left) = (strip + 1, 0, left - taken);
+        }
+    }
+
+    /// Appends `count` indices from position `first`. Those outside the buffer are zero.
+    fn read(&self, first: u32, count: u32, indices: &mut Vec<u32>) {
+        let Some(IndexBuffer { address, size, width }) = self.buffer else {
+            return indices.extend(first..first + count);
+        };
+        let (end, start) = (indices.len() + count as usize, u64::from(first) * u64::from(width));
+        let length = size.saturating_sub(start).min(u64::from(count) * u64::from(width)) as usize;
+        if length > 0 {
+            // SAFETY: the range lies within the bound buffer, which the application keeps alive.
+            let bytes = unsafe { std::slice::from_raw_parts((address + start) as *const u8, length) };
+            match width {
+                1 => indices.extend(bytes.iter().map(|&index| u32::from(index))),
+                2 => indices.extend(bytes.as_chunks().0.iter().map(|&index| u32::from(u16::from_le_bytes(index)))),
+                _ => indices.extend(bytes.as_chunks().0.iter().map(|&index| u32::from_le_bytes(index))),
+            }
+        }
+        indices.resize(end, 0);
+    }
+}
+
+/// Entries in the table that finds repeated indices.
+const TABLE: usize = 1 << 13;
+
+/// The vertices and primitives of one piece.
+#[derive(Default)]
+pub struct Assembler {
+    /// The vertex index and the instance index of each vertex to shade.
+    pub vertices: Vec<u32>,
+    pub instances: Vec<u32>,
+    /// The byte offset of each corner among the shaded vertices.
+    pub corners: Vec<u32>,
+    window: Vec<u32>,
+    table: Vec<u32>,
+}
+
+/// What an [`Assembler`] needs besides the indices.
+pub struct Batch {
+    pub topology: Topology,
+    pub span: Span,
+    pub base_vertex: u32,
+    pub first_instance: u32,
+    pub instances: u32,
+    /// The bytes of a shaded vertex.
+    pub stride: u32,
+    /// Whether only the vertices that are used may be shaded.
+    pub exact: bool,
+}
+
+impl Assembler {
+    /// Fills the lists, and returns the number of vertices. Their lists are padded.
+    pub fn assemble(&mut self, indices: &Indices, batch: &Batch) -> usize {
+        self.gather(indices, batch.topology, batch.span);
+        self.number(batch, batch.exact && indices.buffer.is_some());
+
+        let (vertices, corners) = (self.vertices.len(), self.corners.len());
+        self.instances.clear();
+        self.instances.resize(vertices, batch.first_instance);
+        for instance in 1..batch.instances {
+            self.vertices.extend_from_within(..vertices);
+            self.instances.resize(self.vertices.len(), batch.first_instance.wrapping_add(instance));
+            self.corners.extend_from_within(..corners);
+            let shift = instance * vertices as u32 * batch.stride;
+            self.corners[instance as usize * corners..].iter_mut().for_each(|corner| *corner += shift);
+        }
+        let count = self.vertices.len();
+        for list in [&mut self.vertices, &mut self.instances] {
+            list.extend_from_slice(&[list[count - 1]; MAX_LANES]);
+        }
+        count
+    }
+
+    /// Sets `corners` to the indices of the primitives.
+    fn gather(&mut self, indices: &Indices, topology: Topology, span: Span) {
+        let Self { corners, window, .. } = self;
+        corners.clear();
+        indices.for_each_strip(topology, span, |strip, primitives, all| {
+            let [start, length] = indices.strips[strip as usize];
+            let first = primitives.start * topology.step;
+            if topology.step == topology.first && topology.corners == topology.first {
+                return indices.read(start + first, primitives.len() as u32 * topology.step, corners);
+            }
+            // The window holds the strip's first index, which a fan needs, then all near the primitives.
+            let low = first.saturating_sub(2);
+            let high = (primitives.end * topology.step).saturating_add(topology.first).min(length);
+            window.clear();
+            indices.read(start, 1, window);
+            indices.read(start + low, high - low, window);
+            for primitive in primitives {
+                let positions = topology.corners_of(primitive, all);
+                corners.extend(positions.iter().map(|&at| window[(at + 1).saturating_sub(low) as usize]));
+            }
+        });
+    }
+
+    /// Lists the vertices, and turns `corners` from indices into offsets.
+    fn number(&mut self, batch: &Batch, exact: bool) {
+        let Self { vertices, corners, table, .. } = self;
+        // Indices that differ in the top bit would not be close anyway, and signed extremes vectorise better.
+        let extremes = |(low, high): (i32, i32), &index: &u32| (low.min(index as i32), high.max(index as i32));
+        let (low, high) = corners.iter().fold((i32::MAX, i32::MIN), extremes);
+        vertices.clear();
+        // Shading a few vertices for nothing is cheaper than finding the repeats.
+        if !exact && (high.abs_diff(low) as usize) < corners.len() {
+            let first = (low as u32).wrapping_add(batch.base_vertex);
+            vertices.extend((0..high.abs_diff(low) + 1).map(|vertex| first.wrapping_add(vertex)));
+            corners.iter_mut().for_each(|corner| *corner = corner.wrapping_sub(low as u32) * batch.stride);
+            return;
+        }
+        table.resize(TABLE, 0);
+        for corner in corners {
+            let (vertex, slot) = (corner.wrapping_add(batch.base_vertex), &mut table[*corner as usize % TABLE]);
+            if vertices.get(*slot as usize) != Some(&vertex) {
+                *slot = vertices.len() as u32;
+                vertices.push(vertex);
+            }
+            *corner = *slot * batch.stride;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The vertex indices of all primitives, assembled `size` primitives at a time.
+    fn assemble(kind: T, adjacency: bool, list: &[u16], size: u32) -> Vec<u32> {
+        let topology = Topology::new(&Assembly { topology: kind, ..Assembly::default() }, adjacency);
+        let buffer = IndexBuffer { address: list.as_ptr() as u64, size: size_of_val(list) as u64, width: 2 };
+        let indices = Indices::new(Some(buffer), DrawRange { count: list.len() as u32, ..DrawRange::default() }, true);
+        let (mut assembler, mut span, mut all) = (Assembler::default(), Span::default(), Vec::new());
+        while span.id < indices.primitives(topology) {
+            span.count = size.min(indices.primitives(topology) - span.id);
+            let batch = Batch { topology, span, base_vertex: 0, first_instance: 0, instances: 1, stride: 1, exact: false };
+            assembler.assemble(&indices, &batch);
+            all.extend(assembler.corners.iter().map(|&corner| assembler.vertices[corner as usize]));
+            span = indices.after(topology, span);
+        }
+        all
+    }
+
+    #[test]
+    fn strips_and_fans_restart_wherever_they_are_cut() {
+        let list = [0, 1, 2, 3, 4, 0xffff, 9, 0xffff, 0xffff, 500, 6, 7, 8];
+        for size in 1..6 {
+            let strip = [0, 1, 2, 1, 3, 2, 2, 3, 4, 500, 6, 7, 6, 8, 7];
+            assert_eq!(assemble(T::TRIANGLE_STRIP, false, &list, size), strip);
+            assert_eq!(assemble(T::TRIANGLE_FAN, false, &list, size), [1, 2, 0, 2, 3, 0, 3, 4, 0, 6, 7, 500, 7, 8, 500]);
+            assert_eq!(assemble(T::LINE_LIST, false, &list, size), [0, 1, 2, 3, 500, 6, 7, 8]);
+        }
+    }
+
+    #[test]
+    fn a_strip_with_adjacency_has_its_own_ends() {
+        let list: Vec<u16> = (0..10).collect();
+        for size in 1..4 {
+            let expected = [0, 1, 2, 6, 4, 3, 2, 5, 6, 8, 4, 0, 4, 2, 6, 9, 8, 7];
+            assert_eq!(assemble(T::TRIANGLE_STRIP_WITH_ADJACENCY, true, &list, size), expected);
+            assert_eq!(assemble(T::TRIANGLE_STRIP_WITH_ADJACENCY, false, &list, size), [0, 2, 4, 2, 6, 4, 4, 6, 8]);
+        }
+    }
+}

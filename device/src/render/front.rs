@@ -1,0 +1,263 @@
+//! The first phase, for one worker: from the pieces of a chunk to binned primitives.
+
+use ash::vk::QueryPipelineStatisticFlags as Statistic;
+use pipeline::ir::Word;
+use pipeline::raster::setup::{self, NEEDS_CLIPPING, Triangles};
+use pipeline::raster::tile::TILE;
+use pipeline::raster::{Primitive, Shape};
+use pipeline::vertex::fetch::VertexJob;
+use reactor::Routine;
+
+use super::assembly::{Assembler, Batch};
+use super::attachments::{Grid, Targets};
+use super::bins::{Arena, Bins, Label};
+use super::capture::Captured;
+use super::clip::Clipper;
+use super::program::Rasterizer;
+use super::queue::{Clear, Item, Piece, Queue, QueuedDraw};
+use super::stages::Stages;
+use crate::Result;
+use crate::state::Counter;
+
+/// A shaded vertex in the arena.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Vertex(u64);
+
+impl Vertex {
+    /// The address of the vertex.
+    pub fn address(self) -> u64 {
+        self.0
+    }
+
+    /// The word at a byte offset, which the vertex's layout gave.
+    pub fn word(self, offset: u32) -> u32 {
+        // SAFETY: only a `Stream` makes vertices, from offsets into an arena that outlives the phase.
+        unsafe { ((self.0 + u64::from(offset)) as *const u32).read() }
+    }
+}
+
+/// Primitives of one kind, in order: what each stage takes and leaves.
+#[derive(Clone, Copy)]
+pub struct Stream<'a> {
+    pub vertices: *const u8,
+    /// The byte offset of each corner of each primitive.
+    pub corners: &'a [u32],
+    pub per_primitive: usize,
+    /// The id of each primitive, if anything reads it.
+    pub ids: &'a [u32],
+    /// The vertex stream.
+    pub number: u32,
+}
+
+impl Stream<'_> {
+    /// The number of primitives.
+    pub fn len(&self) -> usize {
+        self.corners.len() / self.per_primitive
+    }
+
+    /// A corner of a primitive.
+    pub fn vertex(&self, primitive: usize, corner: usize) -> Vertex {
+        Vertex(self.vertices as u64 + u64::from(self.corners[primitive * self.per_primitive + corner]))
+    }
+}
+
+/// One worker's memory for the first phase.
+pub struct Front {
+    assembler: Assembler,
+    ids: Vec<u32>,
+    stages: Stages,
+    arena: Arena,
+    pub bins: Bins,
+    pub captured: Vec<Captured>,
+    /// The triangles that culling leaves.
+    list: Vec<u32>,
+    /// The corners of the last triangles of a stream, padded.
+    padded: Vec<u32>,
+}
+
+/// Where the primitives of one piece go.
+pub struct Sink<'a> {
+    pub draw: &'a QueuedDraw,
+    pub context: u64,
+    pub arena: &'a mut Arena,
+    targets: &'a Targets,
+    label: Label,
+    bins: &'a mut Bins,
+    captured: &'a mut Vec<Captured>,
+    list: &'a mut Vec<u32>,
+    padded: &'a mut Vec<u32>,
+}
+
+impl Front {
+    pub fn new() -> Result<Self> {
+        Ok(Self {
+            assembler: Assembler::default(),
+            ids: Vec::new(),
+            stages: Stages::default(),
+            arena: Arena::new()?,
+            bins: Bins::default(),
+            captured: Vec::new(),
+            list: Vec::new(),
+            padded: Vec::new(),
+        })
+    }
+
+    /// Forgets all that was binned.
+    pub fn reset(&mut self, grid: Grid) {
+        self.arena.reset();
+        self.bins.reset(grid);
+        self.captured.clear();
+    }
+
+    /// Bins a chunk, and returns the bytes that it took.
+    pub fn run(&mut self, context: u64, targets: &Targets, queue: &Queue, chunk: usize) -> Result<usize> {
+        let before = self.arena.used() + self.bins.used();
+        for piece in queue.chunk(chunk) {
+            let label = Label { layer: 0, chunk: chunk as u32, item: piece.item };
+            match &queue.items[piece.item as usize] {
+                Item::Draw(draw) => self.draw(context, targets, draw, piece, Label { layer: draw.arguments.view, ..label })?,
+                Item::Clear(clear) => self.clear(clear, label),
+            }
+        }
+        Ok(self.arena.used() + self.bins.used() - before)
+    }
+
+    fn clear(&mut self, clear: &Clear, label: Label) {
+        let tiles = |axis: usize| clear.rect.min[axis] as u32 / TILE..(clear.rect.end[axis] as u32).div_ceil(TILE);
+        for layer in clear.layers.clone() {
+            for tile in tiles(1).flat_map(|y| tiles(0).map(move |x| [x, y])) {
+                self.bins.open(tile, Label { layer, ..label });
+            }
+        }
+    }
+
+    fn draw(&mut self, context: u64, targets: &Targets, draw: &QueuedDraw, piece: &Piece, label: Label) -> Result<()> {
+        let Self { assembler, ids, stages, arena, bins, captured, list, padded } = self;
+        let program = &*draw.program;
+        let batch = Batch {
+            topology: program.topology,
+            span: piece.span,
+            base_vertex: draw.arguments.base_vertex,
+            first_instance: draw.arguments.base_instance.wrapping_add(piece.first_instance),
+            instances: piece.instances,
+            stride: program.vertex_stride,
+            exact: program.exact_vertices,
+        };
+        let count = assembler.assemble(&draw.indices, &batch);
+        let output = arena.allocate(count * program.vertex_stride as usize)?;
+        let (indices, instances) = (assembler.vertices.as_ptr(), assembler.instances.as_ptr());
+        let job = VertexJob { indices, instances, count: count as u32, output };
+        // SAFETY: the lists and the output are padded as the routine expects, and the context has its scratch memory.
+        unsafe { program.vertex.call([context, draw.address(), &raw const job as u64]) };
+
+        let amplified = program.tessellation.is_some() || program.geometry.is_some();
+        ids.clear();
+        if amplified || program.rasterizer.as_ref().is_some_and(|rasterizer| rasterizer.needs_ids) {
+            (0..piece.instances).for_each(|_| ids.extend(piece.span.id..piece.span.id + piece.span.count));
+        }
+        let per_primitive = program.topology.corners as usize;
+        let stream = Stream { vertices: output, corners: &assembler.corners, per_primitive, ids, number: 0 };
+        if draw.is_counted() {
+            draw.count_statistic(Statistic::INPUT_ASSEMBLY_PRIMITIVES, stream.len());
+            draw.count_statistic(Statistic::VERTEX_SHADER_INVOCATIONS, count);
+        }
+        let mut sink = Sink { draw, context, arena, targets, label, bins, captured, list, padded };
+        if amplified { stages.run(stream, &mut sink) } else { sink.take(stream) }
+    }
+}
+
+impl Sink<'_> {
+    /// Captures, counts and rasterises what the last vertex stage has made.
+    pub fn take(&mut self, stream: Stream) -> Result<()> {
+        let (draw, program) = (self.draw, &*self.draw.program);
+        if draw.is_counted() {
+            draw.count(Counter::Generated(stream.number), stream.len() as u64);
+        }
+        if program.captured {
+            self.captured.push(Captured::new(self.label, &stream));
+        }
+        let rasterized = if program.geometry.is_some() { program.raster.stream } else { 0 };
+        let Some(rasterizer) = program.rasterizer.as_ref().filter(|_| stream.number == rasterized) else { return Ok(()) };
+        if draw.is_counted() {
+            draw.count_statistic(Statistic::CLIPPING_INVOCATIONS, stream.len());
+            draw.count_statistic(Statistic::CLIPPING_PRIMITIVES, stream.len());
+        }
+        match &rasterizer.triangles {
+            Some([cull, setup]) => self.triangles(stream, rasterizer, cull, setup),
+            None => {
+                let mut clipper = Clipper::new(draw, rasterizer);
+                (0..stream.len()).try_for_each(|index| self.clip(&mut clipper, &stream, index, rasterizer))
+            }
+        }
+    }
+
+    fn triangles(&mut self, stream: Stream, rasterizer: &Rasterizer, cull: &Routine, setup: &Routine) -> Result<()> {
+        let (draw, count) = (self.draw, stream.corners.len() / 3);
+        self.padded.clear();
+        self.padded.extend_from_slice(stream.corners);
+        self.padded.extend_from_slice(&[0; 3 * setup::MAX_LANES + 1]);
+        if self.list.len() < count + setup::MAX_LANES {
+            self.list.resize(count + setup::MAX_LANES, 0);
+        }
+        let triangles = Triangles { vertices: stream.vertices, corners: self.padded.as_ptr(), list: self.list.as_mut_ptr() };
+        // SAFETY: the corners are padded offsets of vertices, and the list has room for every triangle.
+        let left = unsafe { cull.call([draw.address(), &raw const triangles as u64, count as u64]) } as usize;
+        if left == 0 {
+            return Ok(());
+        }
+        self.list[left..][..setup::MAX_LANES].fill(0);
+        let records = self.arena.allocate(left * size_of::<Primitive>())?;
+        // SAFETY: the list is padded, and the records are in the vertices' arena, with room for a last whole vector.
+        unsafe { setup.call([draw.address(), &raw const triangles as u64, left as u64, records as u64]) };
+        // SAFETY: the routine has just written these aligned records, and nothing else refers to them yet.
+        let records = unsafe { std::slice::from_raw_parts_mut(records.cast::<Primitive>(), left) };
+
+        let (mut clipper, plain) = (None, !rasterizer.needs_ids && self.layer_word().is_none());
+        if self.label.layer >= self.targets.layers {
+            return Ok(());
+        }
+        for (position, record) in records.iter_mut().enumerate() {
+            let entry = self.list[position];
+            let index = (entry & !NEEDS_CLIPPING) as usize;
+            if entry & NEEDS_CLIPPING != 0 {
+                self.clip(clipper.get_or_insert_with(|| Clipper::new(draw, rasterizer)), &stream, index, rasterizer)?;
+            } else if plain {
+                self.bins.insert(record, Shape::Triangle, self.label);
+            } else {
+                self.insert(record, Shape::Triangle, &stream, index);
+            }
+        }
+        Ok(())
+    }
+
+    /// Clips and sets up one primitive, without vectors.
+    fn clip(&mut self, clipper: &mut Clipper, stream: &Stream, index: usize, rasterizer: &Rasterizer) -> Result<()> {
+        for (primitive, vertices) in clipper.run(stream, index) {
+            let record = self.arena.allocate(size_of::<Primitive>())?.cast::<Primitive>();
+            let vertices = vertices.map(|vertex| vertex.address().wrapping_sub(record as u64) as i32);
+            // SAFETY: the memory is fresh, aligned, and of the record's size.
+            let record = unsafe {
+                record.write(Primitive { vertices, ..*primitive });
+                &mut *record
+            };
+            self.insert(record, rasterizer.plan.scan.shape, stream, index);
+        }
+        Ok(())
+    }
+
+    /// Where vertices hold their layer, if they choose one.
+    fn layer_word(&self) -> Option<u32> {
+        let program = &self.draw.program;
+        let chosen = self.targets.view_mask == 0 && program.last.info().outputs.contains(Word::LAYER);
+        chosen.then(|| program.layout.offset(Word::LAYER)).flatten()
+    }
+
+    fn insert(&mut self, record: &mut Primitive, shape: Shape, stream: &Stream, index: usize) {
+        record.id = stream.ids.get(index).copied().unwrap_or(0);
+        let provoking = if self.draw.program.provoking_last { stream.per_primitive - 1 } else { 0 };
+        let layer = self.layer_word().map_or(self.label.layer, |word| stream.vertex(index, provoking).word(word));
+        if layer < self.targets.layers {
+            self.bins.insert(record, shape, Label { layer, ..self.label });
+        }
+    }
+}

@@ -1,0 +1,387 @@
+//! From a draw's shaders and state to its routines.
+
+use std::sync::Arc;
+
+use ash::vk;
+use parking_lot::Mutex;
+use pipeline::ir::{OutputPrimitive, TessellationDomain, Usage, Word, WordSet};
+use pipeline::lower::{Specialization, scratch_size};
+use pipeline::pixel::plan::{Figure, PixelKey, Plan, Request};
+use pipeline::raster::scan::{self, Samples};
+use pipeline::raster::{Constants, setup};
+use pipeline::shader::Shader;
+use pipeline::vertex::fetch::VertexKey;
+use pipeline::vertex::geometry::GeometryKey;
+use pipeline::vertex::tessellation::{ControlKey, EvaluationKey, PatchLayout};
+use pipeline::vertex::{self, Destination, ShaderKey, VertexLayout};
+use reactor::Routine;
+use rustc_hash::FxHashMap;
+
+use super::assembly::Topology;
+use super::attachments::Targets;
+use super::tessellator::Modes;
+use super::window::{self, Window};
+use crate::state::{Draw, GraphicsState, MAX_SAMPLES, Raster, Shaders};
+use crate::{Device, Result};
+
+/// The two tessellation stages.
+pub struct Tessellation {
+    pub control: Arc<Routine>,
+    pub evaluation: Arc<Routine>,
+    pub patch: PatchLayout,
+    pub modes: Modes,
+    pub stride: u32,
+}
+
+/// The geometry stage.
+pub struct Geometry {
+    pub shader: Arc<Shader>,
+    pub routine: Arc<Routine>,
+}
+
+/// Everything after the last vertex stage.
+pub struct Rasterizer {
+    pub figure: Figure,
+    pub plan: Plan,
+    /// The culling and the set-up routine, if the primitives are filled triangles in one viewport.
+    pub triangles: Option<[Arc<Routine>; 2]>,
+    pub scan: Arc<Routine>,
+    pub pixel: Option<Arc<Routine>>,
+    /// Invocations of the fragment shader for each covered pixel.
+    pub invocations: u32,
+    /// Whether the fragment shader reads a primitive id that vertices do not hold.
+    pub needs_ids: bool,
+}
+
+/// The routines and constants for one combination of shaders, state and sampler specialisations.
+pub struct Program {
+    pub constants: Constants,
+    pub raster: Raster,
+    pub topology: Topology,
+    pub provoking_last: bool,
+    pub vertex: Arc<Routine>,
+    pub vertex_stride: u32,
+    pub exact_vertices: bool,
+    pub tessellation: Option<Tessellation>,
+    pub geometry: Option<Geometry>,
+    /// The last vertex stage, and the vertices that it leaves.
+    pub last: Arc<Shader>,
+    pub layout: VertexLayout,
+    pub captured: bool,
+    pub rasterizer: Option<Rasterizer>,
+    /// About how many primitives one input primitive becomes.
+    pub primitive_work: u32,
+    scratch: usize,
+}
+
+impl Program {
+    /// The most primitives of a piece, for a draw with this many to an instance.
+    pub fn piece_size(&self, primitives: u32) -> u32 {
+        // The stipple pattern runs on along a strip, so only a very long one is cut.
+        let stippled = self.raster.line_stipple_enable && self.topology.is_strip() && self.topology.corners == 2;
+        match self.primitive_work {
+            1 if stippled => 1 << 16,
+            // Larger pieces shade fewer vertices twice, and smaller ones spread better.
+            1 if primitives > 16384 => 2048,
+            1 => 512,
+            work => (512 / work).max(1),
+        }
+    }
+}
+
+/// The snapshots, query and capture state, and specialisations that a program was made for.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Identity {
+    snapshots: [usize; 2],
+    counted: bool,
+    captured: bool,
+    specializations: [Specialization; 5],
+}
+
+/// The programs of one pass.
+#[derive(Default)]
+pub struct Programs<'a> {
+    known: FxHashMap<Identity, Option<Arc<Program>>>,
+    last: Option<Last<'a>>,
+    scratch: usize,
+}
+
+struct Last<'a> {
+    draw: Draw<'a>,
+    identity: Identity,
+    found: Option<(Arc<Program>, Arc<Window>)>,
+}
+
+/// Programs that a pass remembers.
+const MAX_PROGRAMS: usize = 4096;
+
+fn stages(shaders: &Shaders) -> [Option<&Arc<Shader>>; 5] {
+    [&shaders.vertex, &shaders.control, &shaders.evaluation, &shaders.geometry, &shaders.fragment].map(Option::as_ref)
+}
+
+impl<'a> Programs<'a> {
+    /// The scratch memory that the programs found so far need.
+    pub fn scratch(&self) -> usize {
+        self.scratch
+    }
+
+    /// Makes the next draw read its descriptors again.
+    pub fn forget_bindings(&mut self) {
+        self.last = None;
+    }
+
+    /// The program and viewports of a draw; `None` if it can have no effect.
+    pub fn find(
+        &mut self,
+        device: &Device,
+        targets: &Targets,
+        draw: &Draw<'a>,
+        counted: bool,
+        captured: bool,
+    ) -> Result<Option<(Arc<Program>, Arc<Window>)>> {
+        let snapshots = [std::ptr::from_ref(draw.shaders) as usize, std::ptr::from_ref(draw.state) as usize];
+        let same_sets = |last: &Draw| (last.bindings.sets.iter().zip(&draw.bindings.sets)).all(|(a, b)| a.data == b.data);
+        let last = self.last.as_mut().filter(|last| {
+            (last.identity.snapshots, last.identity.counted, last.identity.captured) == (snapshots, counted, captured)
+                && same_sets(&last.draw)
+        });
+        if let Some(last) = last {
+            if !std::ptr::eq(last.draw.viewports, draw.viewports) || !std::ptr::eq(last.draw.scissors, draw.scissors) {
+                last.draw = *draw;
+                last.found = last.found.take().map(|(program, _)| with_window(program, targets, draw));
+            }
+            return Ok(last.found.clone());
+        }
+
+        // SAFETY: the application keeps the sets of a draw alive while it executes.
+        let specialize = |shader: &Arc<Shader>| unsafe { device.specialize(shader, draw.bindings) };
+        let specializations = stages(draw.shaders).map(|shader| shader.map(specialize).unwrap_or_default());
+        let identity = Identity { snapshots, counted, captured, specializations };
+        let program = match self.known.get(&identity) {
+            Some(program) => program.clone(),
+            None => {
+                let program = Linker::new(device, draw, &identity).link(targets)?.map(Arc::new);
+                if self.known.len() == MAX_PROGRAMS {
+                    self.known.clear();
+                }
+                self.known.insert(identity.clone(), program.clone());
+                program
+            }
+        };
+        self.scratch = self.scratch.max(program.as_ref().map_or(0, |program| program.scratch));
+        let found = program.map(|program| with_window(program, targets, draw));
+        Ok(self.last.insert(Last { draw: *draw, identity, found }).found.clone())
+    }
+}
+
+fn with_window(program: Arc<Program>, targets: &Targets, draw: &Draw) -> (Arc<Program>, Arc<Window>) {
+    let filled = program.rasterizer.as_ref().is_some_and(|rasterizer| rasterizer.figure == Figure::Triangle);
+    let window = Window::new(targets.area, draw.viewports, draw.scissors, program.raster.depth_negative_one_to_one, filled);
+    (program, Arc::new(window))
+}
+
+/// A shader with the part of a key that stands for it.
+type Stage<'a> = (&'a Arc<Shader>, ShaderKey);
+
+struct Linker<'a> {
+    device: &'a Device,
+    state: &'a GraphicsState,
+    identity: &'a Identity,
+    vertex: Option<Stage<'a>>,
+    tessellation: Option<[Stage<'a>; 2]>,
+    geometry: Option<Stage<'a>>,
+    fragment: Option<Stage<'a>>,
+}
+
+/// Marks the keys of the two routines that depend on no state.
+#[derive(Hash)]
+enum TriangleRoutine {
+    Cull,
+    Setup,
+}
+
+impl<'a> Linker<'a> {
+    fn new(device: &'a Device, draw: &Draw<'a>, identity: &'a Identity) -> Self {
+        let shaders = stages(draw.shaders);
+        let [vertex, control, evaluation, geometry, fragment] = std::array::from_fn(|stage| {
+            shaders[stage].map(|shader| (shader, ShaderKey::new(shader, identity.specializations[stage].clone())))
+        });
+        let (tessellation, fragment) = (control.zip(evaluation).map(Into::into), fragment.filter(|_| !draw.state.raster.discard));
+        Self { device, state: draw.state, identity, vertex, tessellation, geometry, fragment }
+    }
+
+    fn link(&self, targets: &Targets) -> Result<Option<Program>> {
+        let Some((vertex, vertex_key)) = &self.vertex else { return Ok(None) };
+        let (state, device) = (self.state, self.device);
+        let evaluation = self.tessellation.as_ref().map(|[_, evaluation]| evaluation);
+        let last = self.geometry.as_ref().or(evaluation).map_or(*vertex, |stage| stage.0);
+        let modes = self.tessellation.as_ref().map(|[control, evaluation]| {
+            Modes::new(&control.0.info().tessellation, &evaluation.0.info().tessellation, state.assembly.domain_origin)
+        });
+        let topology = Topology::new(&state.assembly, self.geometry.is_some());
+        let corners = match (&self.geometry, &modes) {
+            (Some((shader, _)), _) => corners_of(shader.info().geometry.output),
+            (_, Some(modes)) => modes.corners(),
+            _ => topology.corners,
+        };
+        // Invalid combinations of topology and stages draw nothing.
+        let into_geometry = modes.map_or(topology.corners, |modes| modes.corners());
+        if corners > 3 || self.geometry.iter().any(|stage| stage.0.info().geometry.input.vertices() != into_geometry) {
+            return Ok(None);
+        }
+
+        let captured = self.identity.captured && !last.info().xfb_outputs.is_empty();
+        let layout = self.last_layout(last, captured);
+        let final_destination = Destination { layout, project: !state.raster.discard };
+        let into = |next: Option<&Stage>| match next {
+            Some((next, _)) => Destination { layout: VertexLayout::new(&next.info().inputs, &WordSet::default()), project: false },
+            None => final_destination,
+        };
+        let after_vertex = into(self.tessellation.as_ref().map(|[control, _]| control).or(self.geometry.as_ref()));
+        let after_tessellation = into(self.geometry.as_ref());
+
+        let key = VertexKey::new(vertex, vertex_key.clone(), &state.vertex_input, after_vertex);
+        let figure = self.figure(corners);
+        let samples = self.samples(targets, figure);
+        let (vertex_routine, rasterizer) = match device.cached_routine(&key) {
+            Some(routine) => (routine, self.rasterizer(targets, last, &layout, figure, samples)?),
+            None => {
+                let (routine, rasterizer) = (Mutex::new(None), Mutex::new(None));
+                device.pool.for_each(2, |_, job| match job {
+                    0 => *rasterizer.lock() = Some(self.rasterizer(targets, last, &layout, figure, samples)),
+                    _ => *routine.lock() = Some(device.routine(&key, || key.generate(vertex))),
+                });
+                let both = routine.into_inner().zip(rasterizer.into_inner()).expect("both jobs have run");
+                (both.0?, both.1?)
+            }
+        };
+
+        let mut scratch = self.stages().map(|shader| scratch_size(shader, vertex::lanes_for(shader))).max().unwrap_or(0);
+        let tessellation = self.tessellation.as_ref().zip(modes).map(|([control, evaluation], modes)| {
+            let patch = PatchLayout::new(control.0, evaluation.0);
+            let first = ControlKey { shader: control.1.clone(), source: after_vertex.layout, patch };
+            let second = EvaluationKey { shader: evaluation.1.clone(), patch, destination: after_tessellation };
+            scratch = scratch.max(scratch_size(control.0, first.lanes(control.0)));
+            Result::Ok(Tessellation {
+                control: device.routine(&first, || first.generate(control.0))?,
+                evaluation: device.routine(&second, || second.generate(evaluation.0))?,
+                patch,
+                modes,
+                stride: after_tessellation.layout.stride(),
+            })
+        });
+        let geometry = self.geometry.as_ref().map(|&(shader, ref key)| {
+            let key = GeometryKey { shader: key.clone(), source: after_tessellation.layout, destination: final_destination };
+            Result::Ok(Geometry { shader: shader.clone(), routine: device.routine(&key, || key.generate(shader))? })
+        });
+        let amplification = |shader: &Shader| shader.info().geometry.invocations * (shader.info().geometry.max_vertices / 2 + 2);
+        let tessellation_work = modes.map_or(1, |modes| if modes.domain == TessellationDomain::Isolines { 16 } else { 32 });
+        Ok(Some(Program {
+            constants: window::constants(state, targets, &samples),
+            raster: state.raster,
+            topology,
+            provoking_last: state.assembly.provoking_vertex == vk::ProvokingVertexModeEXT::LAST_VERTEX,
+            vertex: vertex_routine,
+            vertex_stride: after_vertex.layout.stride(),
+            exact_vertices: vertex.info().usage.contains(Usage::SIDE_EFFECTS) || self.identity.counted,
+            tessellation: tessellation.transpose()?,
+            geometry: geometry.transpose()?,
+            last: last.clone(),
+            layout,
+            captured,
+            rasterizer,
+            primitive_work: tessellation_work * self.geometry.as_ref().map_or(1, |stage| amplification(stage.0)),
+            scratch,
+        }))
+    }
+
+    fn stages(&self) -> impl Iterator<Item = &Shader> {
+        let all = self.vertex.iter().chain(self.tessellation.iter().flatten()).chain(&self.geometry).chain(&self.fragment);
+        all.map(|stage| stage.0.as_ref())
+    }
+
+    /// The fragment shader's inputs, then what the rasteriser and transform feedback read.
+    fn last_layout(&self, last: &Shader, captured: bool) -> VertexLayout {
+        let inputs = self.fragment.as_ref().map(|stage| stage.0.info().inputs).unwrap_or_default();
+        let mut rest = last.info().outputs.intersection(&WordSet::range(Word::CLIP_DISTANCE, Word::PRIMITIVE_ID));
+        last.info().xfb_outputs.iter().filter(|_| captured).for_each(|output| rest.insert(output.word));
+        VertexLayout::new(&inputs, &rest)
+    }
+
+    fn figure(&self, corners: u32) -> Figure {
+        let raster = &self.state.raster;
+        match (corners, raster.polygon_mode) {
+            (1, _) | (3, vk::PolygonMode::POINT) => Figure::Point,
+            (2, _) if raster.line_mode == vk::LineRasterizationModeKHR::RECTANGULAR_SMOOTH => Figure::SmoothLine,
+            (2, _) | (3, vk::PolygonMode::LINE) => Figure::Line,
+            _ => Figure::Triangle,
+        }
+    }
+
+    fn samples(&self, targets: &Targets, figure: Figure) -> Samples {
+        let mut multisample = self.state.multisample;
+        multisample.samples = targets.samples.unwrap_or(multisample.samples).clamp(1, MAX_SAMPLES as u32);
+        let bresenham = figure == Figure::Line && self.state.raster.line_mode == vk::LineRasterizationModeKHR::BRESENHAM;
+        let whole_pixels = bresenham || figure == Figure::SmoothLine;
+        let locations = if whole_pixels { [[8; 2]; MAX_SAMPLES] } else { multisample.locations() };
+        Samples { count: multisample.samples, locations: locations.map(|location| location.map(|axis| axis.min(15))) }
+    }
+
+    fn rasterizer(
+        &self,
+        targets: &Targets,
+        last: &Shader,
+        layout: &VertexLayout,
+        figure: Figure,
+        samples: Samples,
+    ) -> Result<Option<Rasterizer>> {
+        let (device, state) = (self.device, self.state);
+        if state.raster.discard {
+            return Ok(None);
+        }
+        let (shader, outputs) = (self.fragment.as_ref().map(|stage| stage.0.as_ref()), &last.info().outputs);
+        let id_in_vertices = outputs.contains(Word::PRIMITIVE_ID);
+        let plan = Plan::new(&Request {
+            shader: shader.map(Shader::info),
+            state,
+            attachments: &targets.planes,
+            samples,
+            figure,
+            provoking_last: figure == Figure::Point
+                || state.assembly.provoking_vertex == vk::ProvokingVertexModeEXT::LAST_VERTEX,
+            id_in_vertices,
+            counted: self.identity.counted,
+        });
+        let pixel = plan.pixel.as_ref().map(|state| {
+            let key = PixelKey { shader: self.fragment.as_ref().map(|stage| stage.1.clone()), state };
+            device.routine(&key, || key.generate(shader))
+        });
+        let pixel = pixel.transpose()?;
+        let lanes = reactor::Backend::current().preferred_lanes().min(setup::MAX_LANES);
+        let triangles = (figure == Figure::Triangle && !outputs.contains(Word::VIEWPORT_INDEX)).then(|| {
+            let cull = device.routine(&TriangleRoutine::Cull, || reactor::compile("cull", lanes, setup::emit_cull))?;
+            let setup = device.routine(&TriangleRoutine::Setup, || reactor::compile("setup", lanes, setup::emit_setup))?;
+            Result::Ok([cull, setup])
+        });
+        let scan = || reactor::compile("scan", scan::LANES, |arguments| scan::emit(&plan.scan, arguments));
+        let per_sample = state.multisample.sample_shading || shader.is_some_and(|shader| shader.info().fragment.sample_rate);
+        Ok(Some(Rasterizer {
+            figure,
+            triangles: triangles.transpose()?,
+            scan: device.routine(&plan.scan, scan)?,
+            pixel,
+            invocations: u32::from(shader.is_some()) * if per_sample { samples.count } else { 1 },
+            needs_ids: layout.offset(Word::PRIMITIVE_ID).is_some() && !id_in_vertices,
+            plan,
+        }))
+    }
+}
+
+/// The corners of a geometry shader's primitives.
+pub fn corners_of(output: OutputPrimitive) -> u32 {
+    match output {
+        OutputPrimitive::Points => 1,
+        OutputPrimitive::LineStrip => 2,
+        OutputPrimitive::TriangleStrip => 3,
+    }
+}

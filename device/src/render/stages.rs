@@ -1,0 +1,163 @@
+//! The stages that make more primitives of those they are given: tessellation and the geometry shader.
+
+use ash::vk::QueryPipelineStatisticFlags as Statistic;
+use pipeline::vertex::MAX_LANES;
+use pipeline::vertex::geometry::{GeometryJob, GeometryKey, Mark};
+use pipeline::vertex::tessellation::{ControlJob, EvaluationJob};
+
+use super::assembly::strip_triangle;
+use super::front::{Sink, Stream};
+use super::program::{Geometry, Tessellation, corners_of};
+use super::tessellator::Tessellator;
+use crate::Result;
+use crate::state::MAX_STREAMS;
+
+/// The corners after which tessellated patches are passed on.
+const TESSELLATED_CORNERS: usize = 3 * 512;
+/// The bytes of the room that one call of a geometry routine writes into.
+const GEOMETRY_ROOM: usize = 128 << 10;
+
+/// One worker's memory for these stages.
+#[derive(Default)]
+pub struct Stages {
+    tessellator: Tessellator,
+    patches: Vec<u32>,
+    corners: Vec<u32>,
+    ids: Vec<u32>,
+    emitter: Emitter,
+}
+
+impl Stages {
+    /// Runs the draw's stages after the vertex shader.
+    pub fn run(&mut self, input: Stream, sink: &mut Sink) -> Result<()> {
+        match &sink.draw.program.tessellation {
+            Some(tessellation) => self.tessellate(tessellation, input, sink),
+            None => self.emitter.take(input, sink),
+        }
+    }
+
+    fn tessellate(&mut self, stage: &Tessellation, input: Stream, sink: &mut Sink) -> Result<()> {
+        let Self { tessellator, patches, corners, ids, emitter } = self;
+        let (draw, words) = (sink.draw, stage.patch.size() as usize / 4);
+        patches.clear();
+        patches.resize(input.len() * words, 0);
+        let job = ControlJob {
+            vertices: input.vertices,
+            corners: input.corners.as_ptr(),
+            patch_vertices: input.per_primitive as u32,
+            primitive_ids: input.ids.as_ptr(),
+            count: input.len() as u32,
+            output: patches.as_mut_ptr().cast(),
+        };
+        // SAFETY: the lists and the output have an entry for each patch, and the routine stays within `count`.
+        unsafe { stage.control.call([sink.context, draw.address(), &raw const job as u64]) };
+        draw.count_statistic(Statistic::TESSELLATION_CONTROL_SHADER_PATCHES, input.len());
+
+        let per_primitive = stage.modes.corners() as usize;
+        let mut vertices: Option<*const u8> = None;
+        corners.clear();
+        ids.clear();
+        for (index, (patch, &id)) in patches.chunks(words).zip(input.ids).enumerate() {
+            let levels = std::array::from_fn(|level| f32::from_bits(patch[stage.patch.levels() as usize / 4 + level]));
+            if let Some(mesh) = tessellator.subdivide(stage.modes, levels) {
+                let output = sink.arena.allocate(mesh.points * stage.stride as usize)?;
+                let coordinates = mesh.coordinates.each_ref().map(|list| list.as_ptr());
+                let job = EvaluationJob { patch: patch.as_ptr().cast(), coordinates, primitive_id: id, count: mesh.points as u32, output };
+                // SAFETY: the coordinates and the output are padded as the routine expects.
+                unsafe { stage.evaluation.call([sink.context, draw.address(), &raw const job as u64]) };
+                draw.count_statistic(Statistic::TESSELLATION_EVALUATION_SHADER_INVOCATIONS, mesh.points);
+                let first = (output as usize - *vertices.get_or_insert(output) as usize) as u32;
+                corners.extend(mesh.corners.iter().map(|&point| first + point * stage.stride));
+                ids.resize(corners.len() / per_primitive, id);
+            }
+            if (corners.len() >= TESSELLATED_CORNERS || index + 1 == input.len())
+                && let Some(vertices) = vertices.take()
+            {
+                emitter.take(Stream { vertices, corners, per_primitive, ids, number: 0 }, sink)?;
+                corners.clear();
+                ids.clear();
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Runs the geometry shader, if there is one.
+#[derive(Default)]
+struct Emitter {
+    room: Vec<u8>,
+    marks: Vec<Mark>,
+    emitted: Vec<u32>,
+    corners: [Vec<u32>; MAX_STREAMS],
+    ids: [Vec<u32>; MAX_STREAMS],
+}
+
+impl Emitter {
+    fn take(&mut self, input: Stream, sink: &mut Sink) -> Result<()> {
+        let Some(stage) = &sink.draw.program.geometry else { return sink.take(input) };
+        let invocation = GeometryKey::room(&stage.shader) * sink.draw.program.layout.stride();
+        let batch = (GEOMETRY_ROOM / invocation as usize).next_multiple_of(16).max(16);
+        let batch = batch.div_ceil(stage.shader.info().geometry.invocations as usize);
+        for (corners, ids) in input.corners.chunks(batch * input.per_primitive).zip(input.ids.chunks(batch)) {
+            self.shade(stage, Stream { corners, ids, ..input }, sink)?;
+        }
+        Ok(())
+    }
+
+    fn shade(&mut self, stage: &Geometry, input: Stream, sink: &mut Sink) -> Result<()> {
+        let (draw, modes) = (sink.draw, stage.shader.info().geometry);
+        let (room, stride) = (GeometryKey::room(&stage.shader) as usize, draw.program.layout.stride() as usize);
+        let count = input.len() * modes.invocations as usize;
+        grow(&mut self.emitted, count + MAX_LANES);
+        grow(&mut self.marks, (count + MAX_LANES) * room);
+        grow(&mut self.room, (count + MAX_LANES) * room * stride);
+        let job = GeometryJob {
+            vertices: input.vertices,
+            corners: input.corners.as_ptr(),
+            primitive_ids: input.ids.as_ptr(),
+            count: count as u32,
+            output: self.room.as_mut_ptr(),
+            marks: self.marks.as_mut_ptr(),
+            emitted: self.emitted.as_mut_ptr(),
+        };
+        // SAFETY: the inputs have an entry for each primitive, and the outputs have room for a last whole vector.
+        unsafe { stage.routine.call([sink.context, draw.address(), &raw const job as u64]) };
+        draw.count_statistic(Statistic::GEOMETRY_SHADER_INVOCATIONS, count);
+
+        let bytes = self.emitted[..count].iter().sum::<u32>() as usize * stride;
+        // SAFETY: the arena has just given these bytes, which are mapped and so initialised.
+        let vertices = unsafe { std::slice::from_raw_parts_mut(sink.arena.allocate(bytes)?, bytes) };
+        self.corners.iter_mut().chain(&mut self.ids).for_each(Vec::clear);
+        let (per_primitive, mut offset) = (corners_of(modes.output) as usize, 0);
+        for invocation in 0..count {
+            let (first, emitted) = (invocation * room, self.emitted[invocation] as usize);
+            vertices[offset..][..emitted * stride].copy_from_slice(&self.room[first * stride..][..emitted * stride]);
+            // For each stream, the length of its strip and the last three vertices.
+            let mut strips = [(0, [0; 3]); MAX_STREAMS];
+            for mark in &self.marks[first..][..emitted] {
+                let (length, recent) = &mut strips[mark.stream()];
+                *length = if mark.starts_strip() { 1 } else { *length + 1 };
+                *recent = [recent[1], recent[2], offset as u32];
+                offset += stride;
+                let Some(index) = usize::checked_sub(*length, per_primitive) else { continue };
+                let corners = &mut self.corners[mark.stream()];
+                if per_primitive == 3 {
+                    let odd = index as u32 % 2;
+                    corners.extend(strip_triangle(odd, draw.program.provoking_last).map(|at| recent[(at - odd) as usize]));
+                } else {
+                    corners.extend(&recent[3 - per_primitive..]);
+                }
+                self.ids[mark.stream()].push(input.ids[invocation / modes.invocations as usize]);
+            }
+        }
+        for (number, (corners, ids)) in (0..).zip(self.corners.iter().zip(&self.ids)).filter(|stream| !stream.1.1.is_empty()) {
+            draw.count_statistic(Statistic::GEOMETRY_SHADER_PRIMITIVES, ids.len());
+            sink.take(Stream { vertices: vertices.as_ptr(), corners, per_primitive, ids, number })?;
+        }
+        Ok(())
+    }
+}
+
+fn grow<T: Clone + Default>(list: &mut Vec<T>, length: usize) {
+    list.resize(list.len().max(length), T::default());
+}

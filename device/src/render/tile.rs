@@ -1,0 +1,218 @@
+//! The second phase, for one tile: load or clear, replay the bins, resolve and store.
+//!
+//! Scanning runs ahead of shading. Blocks wait in a list until it is full or the tile is done, and by then later
+//! opaque blocks have told which of them are hidden.
+
+use ash::vk::QueryPipelineStatisticFlags as Statistic;
+use pipeline::pixel::plan::{DEPTH, Order, Timing};
+use pipeline::pixel::{Group, PixelJob};
+use pipeline::raster::Block;
+use pipeline::raster::scan::ScanTarget;
+use pipeline::raster::tile::BLOCKS;
+
+use super::attachments::{Rect, Region, Targets, TileMemory};
+use super::bins::{Bins, Label};
+use super::groups::{Coverage, Packer, any_sample, coverage};
+use super::program::Rasterizer;
+use super::queue::{Clear, Item, Queue, QueuedDraw};
+use crate::state::Counter;
+
+/// The blocks that may wait.
+const WAITING: usize = 8192;
+
+/// One run of one tile.
+pub struct Visit<'a> {
+    pub targets: &'a Targets,
+    pub queue: &'a Queue,
+    pub context: u64,
+    pub index: usize,
+    /// Whether the load operations are still to do.
+    pub first: bool,
+    /// Whether the pass ends with this.
+    pub last: bool,
+}
+
+impl Visit<'_> {
+    fn draw(&self, item: u32) -> Option<(&QueuedDraw, &Rasterizer)> {
+        match &self.queue.items[item as usize] {
+            Item::Draw(draw) => Some((draw, draw.program.rasterizer.as_ref()?)),
+            Item::Clear(_) => None,
+        }
+    }
+}
+
+/// One worker's memory for the second phase.
+#[derive(Default)]
+pub struct Tile {
+    memory: TileMemory,
+    blocks: Vec<Block>,
+    waiting: usize,
+    /// The item of each stretch of waiting blocks, and where it ends.
+    stretches: Vec<(u32, usize)>,
+    packer: Packer,
+}
+
+/// The layer of a tile that is being drawn.
+struct Canvas<'a> {
+    visit: &'a Visit<'a>,
+    /// The whole tile, and the part that is in the render area.
+    tile: Rect,
+    region: Region,
+    samples: u32,
+}
+
+impl Tile {
+    /// Runs all layers of a tile.
+    pub fn run(&mut self, visit: &Visit, bins: &[&Bins]) {
+        let targets = visit.targets;
+        let mut runs: Vec<(Label, &[u64])> = bins.iter().flat_map(|bins| bins.runs(visit.index)).collect();
+        runs.sort_by_key(|run| run.0);
+        self.blocks.resize(WAITING + BLOCKS + 1, Block::default());
+        self.memory.reserve(targets.plane_count);
+
+        let (tile, samples) = (targets.grid.rect(visit.index), targets.samples.unwrap_or(1));
+        let canvas = |layer| Canvas { visit, tile, region: Region { rect: tile.intersection(targets.area), layer }, samples };
+        let mut layers = runs.chunk_by(|a, b| a.0.layer == b.0.layer).peekable();
+        if (visit.first && targets.clears()) || (visit.last && targets.resolves()) {
+            for layer in (0..targets.layers).filter(|&layer| targets.has_layer(layer)) {
+                self.layer(&canvas(layer), layers.next_if(|runs| runs[0].0.layer == layer).unwrap_or_default());
+            }
+        } else {
+            layers.for_each(|runs| self.layer(&canvas(runs[0].0.layer), runs));
+        }
+    }
+
+    fn layer(&mut self, canvas: &Canvas, runs: &[(Label, &[u64])]) {
+        let &Canvas { visit, region, samples, .. } = canvas;
+        let items = runs.iter().map(|(label, _)| match &visit.queue.items[label.item as usize] {
+            Item::Draw(draw) => draw.program.rasterizer.as_ref().map_or((0, 0), |stage| (stage.plan.uses, stage.plan.writes)),
+            Item::Clear(clear) => (1 << clear.attachment, 1 << clear.attachment),
+        });
+        let (uses, writes) = items.fold((0, 0), |all, item| (all.0 | item.0, all.1 | item.1));
+
+        for target in &visit.targets.list {
+            let (used, resolved) = (uses & target.bit != 0, visit.last && target.resolve.is_some());
+            match target.clear.filter(|_| visit.first) {
+                Some(words) if used => self.memory.fill(target.planes, samples, None, words),
+                // Undefined contents are loaded too, so that they don't depend on which worker has the tile.
+                None if used || resolved => self.memory.load(target.planes, &target.surface, region),
+                _ => {}
+            }
+        }
+        for &(label, primitives) in runs {
+            match &visit.queue.items[label.item as usize] {
+                Item::Draw(_) => self.scan(canvas, label.item, primitives),
+                Item::Clear(clear) => self.clear(canvas, clear),
+            }
+        }
+        self.shade(canvas);
+
+        for target in &visit.targets.list {
+            let (clear, keep) = (target.clear.filter(|_| visit.first), target.keep || !visit.last);
+            let resolve = target.resolve.as_ref().filter(|_| visit.last);
+            if let Some(words) = clear.filter(|_| uses & target.bit == 0) {
+                let surfaces = keep.then_some(&target.surface).into_iter().chain(resolve.map(|resolve| &resolve.0));
+                surfaces.for_each(|surface| region.fill(surface, words));
+                continue;
+            }
+            if keep && (clear.is_some() || writes & target.bit != 0) {
+                self.memory.store(target.planes, samples, &target.surface, region);
+            }
+            if let Some((surface, routine)) = resolve {
+                // SAFETY: the routine touches only this attachment's planes, which the tile has.
+                routine.iter().for_each(|routine| _ = unsafe { routine.call([self.memory.reserve(0) as u64]) });
+                self.memory.store(target.planes, 1, surface, region);
+            }
+        }
+    }
+
+    fn clear(&mut self, canvas: &Canvas, clear: &Clear) {
+        let Some(planes) = canvas.visit.targets.planes[clear.attachment] else { return };
+        // Waiting blocks are done with depth and stencil.
+        if clear.attachment < DEPTH {
+            self.shade(canvas);
+        }
+        let part = Some(clear.rect.intersection(canvas.tile)).filter(|&part| part != canvas.region.rect);
+        self.memory.fill(planes, canvas.samples, part, clear.words);
+    }
+
+    fn scan(&mut self, canvas: &Canvas, item: u32, primitives: &[u64]) {
+        let Some((draw, stage)) = canvas.visit.draw(item) else { return };
+        let list = primitives.as_ptr_range();
+        let (mut entry, end) = (list.start as u64, list.end as u64);
+        while entry < end {
+            let (blocks, before) = (self.blocks.as_mut_ptr(), self.waiting);
+            let mut target = ScanTarget {
+                planes: self.memory.reserve(0),
+                origin: canvas.tile.min.map(|pixel| pixel as u32),
+                next: blocks.wrapping_add(before),
+                limit: blocks.wrapping_add(WAITING),
+            };
+            // SAFETY: the list has primitives that touch this tile, the tile has the planes of the routine's key, and
+            // there is room for a tile's blocks past the limit.
+            entry = unsafe { stage.scan.call([draw.address(), &raw mut target as u64, entry, end]) };
+            let after = (target.next as usize - blocks as usize) / size_of::<Block>();
+            if draw.is_counted() {
+                count(draw, stage, &self.blocks[before..after]);
+            }
+            if stage.pixel.is_some() && after > before {
+                self.stretches.pop_if(|stretch| stretch.0 == item);
+                self.stretches.push((item, after));
+                self.waiting = after;
+                if stage.plan.order == Order::Immediate || after > WAITING {
+                    self.shade(canvas);
+                }
+            }
+        }
+    }
+
+    /// Shades what is visible of the waiting blocks.
+    fn shade(&mut self, canvas: &Canvas) {
+        let Self { memory, blocks, stretches, packer, .. } = self;
+        let stretch = |index: usize| {
+            let (start, (item, end)) = (index.checked_sub(1).map_or(0, |before| stretches[before].1), stretches[index]);
+            canvas.visit.draw(item).map(|(draw, stage)| (draw, stage, start..end))
+        };
+        let mut hidden: Option<[Coverage; BLOCKS]> = None;
+        for (_, stage, range) in (0..stretches.len()).rev().filter_map(stretch) {
+            match (stage.plan.order, &mut hidden) {
+                (Order::Opaque, hidden) => hide::<true>(&mut blocks[range], hidden.get_or_insert([0; BLOCKS])),
+                (_, Some(hidden)) => hide::<false>(&mut blocks[range], hidden),
+                _ => {}
+            }
+        }
+        for (draw, stage, range) in (0..stretches.len()).filter_map(stretch) {
+            let Some(routine) = &stage.pixel else { continue };
+            packer.pack(&blocks[range], &stage.plan, |groups: &[Group]| {
+                let list = groups.as_ptr_range();
+                let job = PixelJob { planes: memory.reserve(0), groups: list.start, end: list.end, layer: canvas.region.layer };
+                // SAFETY: the groups refer to this tile and to primitives of this draw, and the context has the
+                // routine's scratch memory.
+                let passed = unsafe { routine.call([canvas.visit.context, draw.address(), &raw const job as u64]) };
+                draw.count(Counter::SamplesPassed, passed);
+            });
+        }
+        self.stretches.clear();
+        self.waiting = 0;
+    }
+}
+
+/// Takes from blocks the samples that later ones hide. `OPAQUE` blocks then hide their own.
+fn hide<const OPAQUE: bool>(blocks: &mut [Block], hidden: &mut [Coverage; BLOCKS]) {
+    for block in blocks.iter_mut().rev() {
+        let (hidden, covered) = (&mut hidden[block.number() % BLOCKS], coverage(block));
+        block.coverage = bytemuck::cast(covered & !*hidden);
+        if OPAQUE {
+            *hidden |= covered;
+        }
+    }
+}
+
+fn count(draw: &QueuedDraw, stage: &Rasterizer, blocks: &[Block]) {
+    let total = |bits: fn(Coverage) -> u32| blocks.iter().map(|block| bits(coverage(block)) as usize).sum::<usize>();
+    if stage.plan.timing == Timing::InScan {
+        draw.count(Counter::SamplesPassed, total(Coverage::count_ones) as u64);
+    }
+    let pixels = total(|coverage| any_sample(coverage).count_ones());
+    draw.count_statistic(Statistic::FRAGMENT_SHADER_INVOCATIONS, pixels * stage.invocations as usize);
+}

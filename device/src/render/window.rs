@@ -1,0 +1,87 @@
+//! Turns Vulkan's viewports and numeric state into the forms that routines read.
+
+use ash::vk;
+use pipeline::format::Numeric;
+use pipeline::pixel::plan::DEPTH;
+use pipeline::raster::scan::Samples;
+use pipeline::raster::{Bias, Constants, SUBPIXELS, StencilValues, Viewport};
+use pipeline::vertex::Outcode;
+use smallvec::SmallVec;
+
+use super::attachments::{Rect, Targets};
+use crate::state::GraphicsState;
+
+/// The viewports of a draw, of which there is at least one.
+pub struct Window {
+    pub viewports: SmallVec<[Viewport; 1]>,
+}
+
+impl Window {
+    /// `filled` is for triangles, which rely on the scissor to keep them within the viewport.
+    pub fn new(area: Rect, viewports: &[vk::Viewport], scissors: &[vk::Rect2D], minus_one_to_one: bool, filled: bool) -> Self {
+        let convert = |index: usize| {
+            let vk::Viewport { x, y, width, height, min_depth, max_depth } = viewports.get(index).copied().unwrap_or_default();
+            let mut scissor = area.intersection(scissors.get(index).copied().unwrap_or_default().into());
+            if filled {
+                let pixel = |edge: f32| (edge - 0.5).ceil() as i32;
+                let (min, end) = ([x, y.min(y + height)].map(pixel), [x + width, y.max(y + height)].map(pixel));
+                scissor = scissor.intersection(Rect { min, end });
+            }
+            let [x_scale, y_scale] = [width, height].map(|size| size * 0.5 * SUBPIXELS as f32);
+            let depth_scale = (max_depth - min_depth) * if minus_one_to_one { 0.5 } else { 1.0 };
+            let depth_offset = if minus_one_to_one { (max_depth + min_depth) * 0.5 } else { min_depth };
+            Viewport {
+                scale: [x_scale, y_scale, depth_scale],
+                offset: [x * SUBPIXELS as f32 + x_scale, y * SUBPIXELS as f32 + y_scale, depth_offset],
+                depth_range: [min_depth.min(max_depth), min_depth.max(max_depth)],
+                scissor: [scissor.min[0], scissor.min[1], scissor.end[0] - 1, scissor.end[1] - 1],
+            }
+        };
+        Self { viewports: (0..viewports.len().max(1)).map(convert).collect() }
+    }
+}
+
+/// The state that is no part of any key.
+pub fn constants(state: &GraphicsState, targets: &Targets, samples: &Samples) -> Constants {
+    let raster = &state.raster;
+    let clips_depth = raster.depth_clip.unwrap_or(!raster.depth_clamp);
+    let outcodes = if clips_depth { Outcode::all() } else { !(Outcode::NEAR | Outcode::FAR) };
+    let offsets = |axis: usize| samples.locations.iter().map(move |location| i32::from(location[axis]) * 16);
+    let stencil = |face: &vk::StencilOpState| StencilValues {
+        reference: face.reference & 0xff,
+        compare_mask: face.compare_mask & 0xff,
+        write_mask: face.write_mask & 0xff,
+    };
+    Constants {
+        near: if raster.depth_negative_one_to_one { -1.0 } else { 0.0 },
+        outcode_mask: outcodes.bits(),
+        front_sign: if raster.front_face == vk::FrontFace::CLOCKWISE { 1.0 } else { -1.0 },
+        cull: raster.cull_mode,
+        sample_box: [offsets(0).min(), offsets(1).min(), offsets(0).max(), offsets(1).max()].map(|end| end.unwrap_or(0)),
+        bias: bias(state, targets),
+        stencil: [&state.depth_stencil.front, &state.depth_stencil.back].map(stencil),
+        depth_bounds: state.depth_stencil.bounds,
+        blend: state.blend.constants,
+        line_reach: raster.line_width * 0.5 + 0.5,
+    }
+}
+
+fn bias(state: &GraphicsState, targets: &Targets) -> Bias {
+    use vk::DepthBiasRepresentationEXT as R;
+    if !state.raster.depth_bias_enable {
+        return Bias::default();
+    }
+    let bias = &state.raster.depth_bias;
+    let step = |bits: u8| bias.constant / (1u32 << bits) as f32;
+    let (absolute, relative) = match (bias.representation, targets.planes[DEPTH].map(|planes| planes.format)) {
+        (R::FLOAT, _) => (bias.constant, 0.0),
+        (_, Some(format)) if format.numeric == Numeric::Unorm => {
+            (bias.constant / ((1u32 << format.channels[0].bits) - 1) as f32, 0.0)
+        }
+        (R::LEAST_REPRESENTABLE_VALUE_FORCE_UNORM, _) => (step(24), 0.0),
+        _ => (0.0, step(23)),
+    };
+    let low = if bias.clamp < 0.0 { bias.clamp } else { f32::MIN };
+    let high = if bias.clamp > 0.0 { bias.clamp } else { f32::MAX };
+    Bias { slope: bias.slope, absolute, relative, range: [low, high] }
+}
