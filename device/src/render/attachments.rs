@@ -126,7 +126,7 @@ impl Targets {
             let (key, lanes) = (ResolveKey { planes, samples, mode: *mode }, reactor::Backend::current().preferred_lanes().min(16));
             let compile = || reactor::compile("resolve", lanes, |arguments| emit_resolve(&key, arguments));
             let routine = (*mode != vk::ResolveModeFlags::SAMPLE_ZERO).then(|| device.routine(&key, compile));
-            Result::Ok((view.surface(aspect_of(index)), routine.transpose()?))
+            Result::<_>::Ok((view.surface(aspect_of(index)), routine.transpose()?))
         });
         let resolve = resolve.transpose()?;
         for used in std::iter::once(&surface).chain(resolve.as_ref().map(|resolve| &resolve.0)) {

@@ -174,7 +174,7 @@ impl<'a> Pass<'a> {
 
         let (next, used, failure) = (AtomicUsize::new(first), AtomicUsize::new(0), OnceLock::new());
         device.pool.for_each(workers, |_, worker| {
-            let work = || {
+            let work = || -> Result<()> {
                 let (mut front, context) = (fronts[worker].lock(), device.shader_context(scratch)?);
                 while used.load(Ordering::Relaxed) < BIN_MEMORY
                     && let chunk = next.fetch_add(1, Ordering::Relaxed)

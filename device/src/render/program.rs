@@ -262,7 +262,7 @@ impl<'a> Linker<'a> {
             let first = ControlKey { shader: control.1.clone(), source: after_vertex.layout, patch };
             let second = EvaluationKey { shader: evaluation.1.clone(), patch, destination: after_tessellation };
             scratch = scratch.max(scratch_size(control.0, first.lanes(control.0)));
-            Result::Ok(Tessellation {
+            Result::<_>::Ok(Tessellation {
                 control: device.routine(&first, || first.generate(control.0))?,
                 evaluation: device.routine(&second, || second.generate(evaluation.0))?,
                 patch,
@@ -272,7 +272,7 @@ impl<'a> Linker<'a> {
         });
         let geometry = self.geometry.as_ref().map(|&(shader, ref key)| {
             let key = GeometryKey { shader: key.clone(), source: after_tessellation.layout, destination: final_destination };
-            Result::Ok(Geometry { shader: shader.clone(), routine: device.routine(&key, || key.generate(shader))? })
+            Result::<_>::Ok(Geometry { shader: shader.clone(), routine: device.routine(&key, || key.generate(shader))? })
         });
         let amplification = |shader: &Shader| shader.info().geometry.invocations * (shader.info().geometry.max_vertices / 2 + 2);
         let tessellation_work = modes.map_or(1, |modes| if modes.domain == TessellationDomain::Isolines { 16 } else { 32 });
@@ -361,7 +361,7 @@ impl<'a> Linker<'a> {
         let triangles = (figure == Figure::Triangle && !outputs.contains(Word::VIEWPORT_INDEX)).then(|| {
             let cull = device.routine(&TriangleRoutine::Cull, || reactor::compile("cull", lanes, setup::emit_cull))?;
             let setup = device.routine(&TriangleRoutine::Setup, || reactor::compile("setup", lanes, setup::emit_setup))?;
-            Result::Ok([cull, setup])
+            Result::<_>::Ok([cull, setup])
         });
         let scan = || reactor::compile("scan", scan::LANES, |arguments| scan::emit(&plan.scan, arguments));
         let per_sample = state.multisample.sample_shading || shader.is_some_and(|shader| shader.info().fragment.sample_rate);

@@ -86,8 +86,26 @@ impl WordSet {
 
     /// The words in rising order.
     pub fn iter(&self) -> impl Iterator<Item = Word> + use<> {
-        let set = *self;
-        (0..Word::COUNT as u32).map(Word).filter(move |&word| set.contains(word))
+        (0..).step_by(64).zip(self.0).flat_map(|(first, bits)| {
+            let rests = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
+            rests.take_while(|&bits| bits != 0).map(move |bits| Word(first + bits.trailing_zeros()))
+        })
+    }
+
+    /// The words from `first` up to `end`.
+    pub fn range(first: Word, end: Word) -> WordSet {
+        let below = |word: Word, index: usize| !u64::MAX.unbounded_shl(word.0.saturating_sub(index as u32 * 64));
+        WordSet(std::array::from_fn(|index| below(end, index) & !below(first, index)))
+    }
+
+    /// The number of words below `word`.
+    pub fn rank(&self, word: Word) -> usize {
+        self.intersection(&WordSet::range(Word(0), word)).len()
+    }
+
+    /// The words that are not in the other set.
+    pub fn without(&self, other: &WordSet) -> WordSet {
+        WordSet(std::array::from_fn(|index| self.0[index] & !other.0[index]))
     }
 
     /// The number of words.

@@ -29,7 +29,7 @@ pub use info::{
     DepthMode, DerivativeGroup, FragmentModes, GeometryModes, ImageUse, InputPrimitive, Interpolation, OutputPrimitive,
     Sampling, ShaderInfo, ShaderStage, Spacing, TessellationDomain, TessellationModes, Usage, XfbOutput,
 };
-pub use io::{SystemValue, Word, WordSet};
+pub use io::{DISTANCES, LOCATIONS, SystemValue, Word, WordSet};
 pub use op::{AtomicOp, Axis, BinaryOp, CompareOp, InterpolateAt, Op, Rounding, Scan, Space, UnaryOp};
 pub use verify::{VerifyError, verify};
 

@@ -244,10 +244,10 @@ impl Stage for Inputs<'_> {
         self.word_at(word, self.interpolation(word), at).as_float()
     }
 
-    fn read_attachment(&mut self, index: Option<u32>, integer: bool, sample: Option<Int>) -> Option<[Int; 4]> {
+    fn read_attachment(&mut self, index: Option<u32>, sample: Option<Int>) -> Option<[Int; 4]> {
         // Depth and stencil may share an index.
         let named = self.state.inputs.iter().filter(|input| Some(u32::from(input.0)) == index);
-        let planes = named.map(|input| input.1).find(|planes| planes.format.is_integer() == integer)?;
+        let planes = named.map(|input| input.1).next()?;
         let read = |sample: Int| unpack(planes.format, &self.quads.pixels.load(planes, sample));
         let last = self.state.samples.count - 1;
         Some(match sample.unwrap_or(0.into()) {

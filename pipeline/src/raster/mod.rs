@@ -89,6 +89,16 @@ pub struct Primitive {
 impl Primitive {
     /// A bit of `flags`.
     pub const BACK_FACING: u32 = 1;
+
+    /// The edges of either shape. A triangle's fourth keeps everything.
+    pub fn all_edges(&self, shape: Shape) -> [Edge; 4] {
+        let [first, second, third] = self.edges;
+        let facing = |edge: Edge, c| Edge { a: -edge.a, b: -edge.b, c };
+        match (shape, bytemuck::cast::<Edge, [i64; 2]>(third)) {
+            (Shape::Triangle, _) => [first, second, third, Edge::default()],
+            (Shape::Parallelogram, far) => [first, second, facing(first, far[0]), facing(second, far[1])],
+        }
+    }
 }
 
 /// The samples of one primitive in 4 × 4 pixels.
@@ -103,6 +113,13 @@ pub struct Block {
     pub offset: u32,
     /// 16 bits for each sample, one for each pixel in the order of [`tile`].
     pub coverage: [u64; MAX_SAMPLES / 4],
+}
+
+impl Block {
+    /// The number of the block within its tile.
+    pub fn number(&self) -> usize {
+        (self.offset / tile::BLOCK_BYTES) as usize
+    }
 }
 
 /// A viewport with its scissor.

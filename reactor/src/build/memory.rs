@@ -236,6 +236,14 @@ pub fn store_quads<T: Element>(quads: &[Address], value: T) {
     place(Op::StoreQuads, Type::Void, true, &args);
 }
 
+/// As [`store_quads`], for the lanes of `mask`. The other lanes of each quad may be read and written back.
+pub fn store_quads_masked<T: Element>(quads: &[Address], value: T, mask: Bool) {
+    for (index, quad) in quads.iter().enumerate() {
+        let own = Bool::from_fn(|lane| lane / 4 == index);
+        quad.at(-16 * index as i32).consecutive().masked(mask & own).store(value);
+    }
+}
+
 /// Orders all earlier memory accesses before all later ones.
 pub fn fence() {
     place(Op::Fence, Type::Void, false, &[]);
