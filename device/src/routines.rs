@@ -17,6 +17,11 @@ impl Routines {
 }
 
 impl Device {
+    /// The routine for a key, if it is loaded.
+    pub fn cached_routine<K: Hash>(&self, _key: &K) -> Option<Arc<Routine>> {
+        None
+    }
+
     /// The routine for a key, compiled on a worker's large stack if it is not cached.
     ///
     /// A routine is identified by the name of the key's type and by all that its `Hash` writes, which may be stored

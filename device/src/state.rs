@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::vk;
-use pipeline::Shader;
+use pipeline::shader::Shader;
 use pipeline::descriptor::Bindings;
 pub use pipeline::state::*;
 

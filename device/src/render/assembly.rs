@@ -285,7 +285,8 @@ mod tests {
         let (mut assembler, mut span, mut all) = (Assembler::default(), Span::default(), Vec::new());
         while span.id < indices.primitives(topology) {
             span.count = size.min(indices.primitives(topology) - span.id);
-            let batch = Batch { topology, span, base_vertex: 0, first_instance: 0, instances: 1, stride: 1, exact: false };
+            let batch =
+                Batch { topology, span, base_vertex: 0, first_instance: 0, instances: 1, stride: 1, exact: false };
             assembler.assemble(&indices, &batch);
             all.extend(assembler.corners.iter().map(|&corner| assembler.vertices[corner as usize]));
             span = indices.after(topology, span);
@@ -299,7 +300,10 @@ mod tests {
         for size in 1..6 {
             let strip = [0, 1, 2, 1, 3, 2, 2, 3, 4, 500, 6, 7, 6, 8, 7];
             assert_eq!(assemble(T::TRIANGLE_STRIP, false, &list, size), strip);
-            assert_eq!(assemble(T::TRIANGLE_FAN, false, &list, size), [1, 2, 0, 2, 3, 0, 3, 4, 0, 6, 7, 500, 7, 8, 500]);
+            assert_eq!(
+                assemble(T::TRIANGLE_FAN, false, &list, size),
+                [1, 2, 0, 2, 3, 0, 3, 4, 0, 6, 7, 500, 7, 8, 500]
+            );
             assert_eq!(assemble(T::LINE_LIST, false, &list, size), [0, 1, 2, 3, 500, 6, 7, 8]);
         }
     }

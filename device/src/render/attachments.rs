@@ -109,10 +109,14 @@ impl Targets {
         let (list, planes, grid) = (Vec::new(), [None; ATTACHMENTS], Grid::default());
         let mut targets = Self { list, planes, plane_count: 0, samples: None, area, grid, layers, view_mask };
         // Depth comes first, so that scan routines don't depend on the colour formats.
-        let all = [(DEPTH, &rendering.depth), (STENCIL, &rendering.stencil)].into_iter().chain(rendering.colors.iter().enumerate());
+        let all = [(DEPTH, &rendering.depth), (STENCIL, &rendering.stencil)]
+            .into_iter()
+            .chain(rendering.colors.iter().enumerate());
         let present = all.filter_map(|(index, attachment)| Some((index, attachment.as_ref()?)));
-        let mut present = present.filter(|(index, attachment)| attachment.view.format().aspects().contains(aspect_of(*index)));
-        targets.samples = present.clone().map(|(_, attachment)| attachment.view.samples().min(MAX_SAMPLES as u32)).max();
+        let mut present =
+            present.filter(|(index, attachment)| attachment.view.format().aspects().contains(aspect_of(*index)));
+        targets.samples =
+            present.clone().map(|(_, attachment)| attachment.view.samples().min(MAX_SAMPLES as u32)).max();
         present.try_for_each(|(index, attachment)| targets.add(device, index, attachment))?;
         targets.grid = Grid::new(targets.area);
         Ok(targets)
@@ -123,14 +127,18 @@ impl Targets {
         let planes = Planes { format: surface.format, first: self.plane_count };
         let resolve = attachment.resolve.as_ref().filter(|(_, mode)| !mode.is_empty());
         let resolve = resolve.map(|(view, mode)| {
-            let (key, lanes) = (ResolveKey { planes, samples, mode: *mode }, reactor::Backend::current().preferred_lanes().min(16));
+            let (key, lanes) =
+                (ResolveKey { planes, samples, mode: *mode }, reactor::Backend::current().preferred_lanes().min(16));
             let compile = || reactor::compile("resolve", lanes, |arguments| emit_resolve(&key, arguments));
             let routine = (*mode != vk::ResolveModeFlags::SAMPLE_ZERO).then(|| device.routine(&key, compile));
             Result::<_>::Ok((view.surface(aspect_of(index)), routine.transpose()?))
         });
         let resolve = resolve.transpose()?;
         for used in std::iter::once(&surface).chain(resolve.as_ref().map(|resolve| &resolve.0)) {
-            if !matches!(used.format.bytes, 1 | 2 | 4 | 8 | 16) || used.format.block != [1, 1] || used.format.bytes != surface.format.bytes {
+            if !matches!(used.format.bytes, 1 | 2 | 4 | 8 | 16)
+                || used.format.block != [1, 1]
+                || used.format.bytes != surface.format.bytes
+            {
                 return Err(Error::invalid(format!("{} cannot be rendered or resolved to here", used.format.name)));
             }
             self.area = self.area.intersection(Rect { min: [0; 2], end: [used.width as i32, used.height as i32] });
@@ -138,7 +146,8 @@ impl Targets {
         }
         self.planes[index] = Some(planes);
         self.plane_count += samples * surface.format.words() as u32;
-        let clear = self.clear_words(index, attachment.clear).filter(|_| attachment.load == vk::AttachmentLoadOp::CLEAR);
+        let clear =
+            self.clear_words(index, attachment.clear).filter(|_| attachment.load == vk::AttachmentLoadOp::CLEAR);
         let keep = attachment.store != vk::AttachmentStoreOp::DONT_CARE;
         self.list.push(Target { bit: 1 << index, planes, surface, clear, keep, resolve });
         Ok(())
@@ -194,7 +203,8 @@ impl Region {
     /// # Safety
     /// The surface's memory is alive, and no other worker has this tile.
     unsafe fn row<'a, const N: usize>(self, surface: &Surface, sample: u32, y: u32) -> &'a mut [[u8; N]] {
-        let address = surface.block_address(self.rect.min[0] as u32, y, self.layer) + u64::from(sample) * surface.sample_pitch;
+        let address =
+            surface.block_address(self.rect.min[0] as u32, y, self.layer) + u64::from(sample) * surface.sample_pitch;
         // SAFETY: `Targets` keeps the area and layers within the surface; the rest is the caller's duty.
         unsafe { std::slice::from_raw_parts_mut(address as *mut [u8; N], self.rect.range(0).len()) }
     }
@@ -297,8 +307,12 @@ fn transfer<const N: usize, const STORE: bool>(planes: &mut [u32], surface: &Sur
         let row = unsafe { region.row::<N>(surface, sample, y) };
         match <&mut [[u8; N]; TILE as usize]>::try_from(&mut *row) {
             // With constant positions, the copies become vector moves.
-            Ok(row) => (0..TILE).zip(row).for_each(|(x, texel)| copy::<N, STORE>(planes, word_of(0, y) + word_of(x, 0), texel)),
-            Err(_) => region.rect.range(0).zip(row).for_each(|(x, texel)| copy::<N, STORE>(planes, word_of(x, y), texel)),
+            Ok(row) => {
+                (0..TILE).zip(row).for_each(|(x, texel)| copy::<N, STORE>(planes, word_of(0, y) + word_of(x, 0), texel))
+            }
+            Err(_) => {
+                region.rect.range(0).zip(row).for_each(|(x, texel)| copy::<N, STORE>(planes, word_of(x, y), texel))
+            }
         }
     }
 }

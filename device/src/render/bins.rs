@@ -22,7 +22,8 @@ pub struct Arena {
 impl Arena {
     pub fn new() -> Result<Self> {
         let memory = MmapOptions::new().len(ARENA).no_reserve_swap().map_anon();
-        let refuse = |error| Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("no memory for binning: {error}"));
+        let refuse =
+            |error| Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("no memory for binning: {error}"));
         Ok(Self { memory: memory.map_err(refuse)?, used: 0 })
     }
 
@@ -117,7 +118,8 @@ impl Bins {
     /// Adds a primitive, which stays where it is, to the tiles that it may cover.
     #[inline]
     pub fn insert(&mut self, primitive: &Primitive, shape: Shape, label: Label) {
-        let (min, max) = (primitive.min.map(|pixel| u32::from(pixel) / TILE), primitive.max.map(|pixel| u32::from(pixel) / TILE));
+        let (min, max) =
+            (primitive.min.map(|pixel| u32::from(pixel) / TILE), primitive.max.map(|pixel| u32::from(pixel) / TILE));
         if min == max {
             self.open(min, label).push(std::ptr::from_ref(primitive) as u64);
         } else {
@@ -131,7 +133,9 @@ impl Bins {
         for y in min[1]..=max[1] {
             for x in min[0]..=max[0] {
                 // The corner of the tile that is furthest inside the edge.
-                let best = |step: i32, tile: u32| i64::from(step) * (i64::from(tile) * size + i64::from(step > 0) * (size - 1));
+                let best = |step: i32, tile: u32| {
+                    i64::from(step) * (i64::from(tile) * size + i64::from(step > 0) * (size - 1))
+                };
                 if edges.iter().all(|&Edge { a, b, c }| best(a, x) + best(b, y) + c >= 0) {
                     self.open([x, y], label).push(std::ptr::from_ref(primitive) as u64);
                 }

@@ -121,16 +121,21 @@ impl<'a> Clipper<'a> {
         let records = &mut self.records;
         let mut keep = |primitive| records.push((primitive, vertices));
         match self.figure {
-            Figure::Triangle => corners[1..].windows(2).filter_map(|two| pen.triangle([corners[0], two[0], two[1]])).for_each(keep),
+            Figure::Triangle => {
+                corners[1..].windows(2).filter_map(|two| pen.triangle([corners[0], two[0], two[1]])).for_each(keep)
+            }
             Figure::Point => {
                 for (corner, point) in corners.iter().zip(&polygon) {
                     let own = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]].iter().position(|&weights| weights == point.weights);
                     let Some(vertex) = own.map(|own| vertices[own]) else { continue };
-                    records.extend(pen.point(*corner, size(vertex)).map(|primitive| (primitive, [vertex, vertex, provoking])));
+                    records.extend(
+                        pen.point(*corner, size(vertex)).map(|primitive| (primitive, [vertex, vertex, provoking])),
+                    );
                 }
             }
             Figure::Line | Figure::SmoothLine if count == 2 => {
-                let joined = self.stipple.0 == Some(vertices[0]) && (self.program.topology.is_strip() || self.program.geometry.is_some());
+                let joined = self.stipple.0 == Some(vertices[0])
+                    && (self.program.topology.is_strip() || self.program.geometry.is_some());
                 let start = if joined { self.stipple.1 } else { 0.0 };
                 let end = pen.line([corners[0], corners[1]], self.figure == Figure::SmoothLine, start, &mut keep);
                 self.stipple = (Some(vertices[1]), end);
@@ -145,7 +150,8 @@ impl<'a> Clipper<'a> {
 
     fn clip(&self, vertices: &[Vertex], viewport: &Viewport) -> Polygon {
         let float = |vertex: Vertex, offset: u32| f64::from(f32::from_bits(vertex.word(offset)));
-        let point = |(&vertex, weights)| Point { position: [0, 4, 8, 12].map(|axis| float(vertex, POSITION + axis)), weights };
+        let point =
+            |(&vertex, weights)| Point { position: [0, 4, 8, 12].map(|axis| float(vertex, POSITION + axis)), weights };
         let mut polygon: Polygon = vertices.iter().zip([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]]).map(point).collect();
         if !polygon.iter().flat_map(|point| point.position).all(f64::is_finite) {
             return Polygon::new();
@@ -160,8 +166,11 @@ impl<'a> Clipper<'a> {
             boundaries.extend([[0.0, 0.0, 1.0, -near], [0.0, 0.0, -1.0, 1.0]].map(Boundary::of_position));
         }
         for axis in 0..2 {
-            let along = |factor: f64, w: f64| Boundary::of_position(if axis == 0 { [factor, 0.0, 0.0, w] } else { [0.0, factor, 0.0, w] });
-            let (scale, offset, [low, high]) = (f64::from(viewport.scale[axis]), f64::from(viewport.offset[axis]), limits());
+            let along = |factor: f64, w: f64| {
+                Boundary::of_position(if axis == 0 { [factor, 0.0, 0.0, w] } else { [0.0, factor, 0.0, w] })
+            };
+            let (scale, offset, [low, high]) =
+                (f64::from(viewport.scale[axis]), f64::from(viewport.offset[axis]), limits());
             boundaries.extend([along(scale, offset - f64::from(low)), along(-scale, f64::from(high) - offset)]);
             // Points and lines reach beyond their vertices, so the scissor cannot stand in for the view volume.
             if self.figure != Figure::Triangle {

@@ -96,7 +96,8 @@ impl<'a> Pen<'a> {
 
     /// The record of a figure that lies within `bounds`, unless that has no sample.
     fn record(&self, edges: [Edge; 3], bounds: [[i64; 2]; 2], first: Corner, planes: [Linear; 4]) -> Option<Primitive> {
-        let (scissor, samples) = (self.viewport.scissor.map(i64::from), self.program.constants.sample_box.map(i64::from));
+        let (scissor, samples) =
+            (self.viewport.scissor.map(i64::from), self.program.constants.sample_box.map(i64::from));
         let min = [0, 1].map(|axis| ((bounds[0][axis] + PIXEL - 1 - samples[axis + 2]) >> 8).max(scissor[axis]));
         let max = [0, 1].map(|axis| ((bounds[1][axis] - samples[axis]) >> 8).min(scissor[axis + 2]));
         let origin = first.position.map(|subpixels| subpixels >> 8);
@@ -156,12 +157,20 @@ impl<'a> Pen<'a> {
         } else {
             let reach = f64::from(width + if smooth { 1.0 } else { 0.0 }) * (PIXEL / 2) as f64 * length;
             let (unit, steps) = (length * PIXEL as f64, length / PIXEL as f64);
-            Course { direction: delta, start: dot(delta, from.position), unit, steps, reach: reach as i64, blend: delta }
+            Course {
+                direction: delta,
+                start: dot(delta, from.position),
+                unit,
+                steps,
+                reach: reach as i64,
+                blend: delta,
+            }
         };
 
         let gradient = blend.map(|part| part as f64 / dot(blend, delta) as f64);
         let (first, last) = (from.values(), to.values());
-        let mut planes: [Linear; 4] = std::array::from_fn(|at| (first[at], gradient.map(|part| part * (last[at] - first[at]))));
+        let mut planes: [Linear; 4] =
+            std::array::from_fn(|at| (first[at], gradient.map(|part| part * (last[at] - first[at]))));
         if smooth {
             planes[2] = (0.0, across.map(|part| part as f64 / (length * PIXEL as f64)));
         }
@@ -236,11 +245,15 @@ fn parallelogram(first: Slab, second: Slab) -> [Edge; 3] {
 /// The least and greatest position within `margin` of a corner.
 fn bounds(corners: &[Corner], margin: i64) -> [[i64; 2]; 2] {
     let along = |axis: usize| corners.iter().map(move |corner| corner.position[axis]);
-    [[0, 1].map(|axis| along(axis).fold(i64::MAX, i64::min) - margin), [0, 1].map(|axis| along(axis).fold(i64::MIN, i64::max) + margin)]
+    [
+        [0, 1].map(|axis| along(axis).fold(i64::MAX, i64::min) - margin),
+        [0, 1].map(|axis| along(axis).fold(i64::MIN, i64::max) + margin),
+    ]
 }
 
 fn planes(corners: [Corner; 3]) -> [Linear; 4] {
-    let [[x1, y1], [x2, y2]] = [1, 2].map(|to| difference(corners[to].position, corners[0].position).map(|part| part as f64));
+    let [[x1, y1], [x2, y2]] =
+        [1, 2].map(|to| difference(corners[to].position, corners[0].position).map(|part| part as f64));
     let ([v0, v1, v2], area) = (corners.map(|corner| corner.values()), area(corners) as f64);
     std::array::from_fn(|at| {
         let (first, second) = (v1[at] - v0[at], v2[at] - v0[at]);

@@ -115,7 +115,9 @@ impl Front {
         for piece in queue.chunk(chunk) {
             let label = Label { layer: 0, chunk: chunk as u32, item: piece.item };
             match &queue.items[piece.item as usize] {
-                Item::Draw(draw) => self.draw(context, targets, draw, piece, Label { layer: draw.arguments.view, ..label })?,
+                Item::Draw(draw) => {
+                    self.draw(context, targets, draw, piece, Label { layer: draw.arguments.view, ..label })?
+                }
                 Item::Clear(clear) => self.clear(clear, label),
             }
         }
@@ -177,7 +179,9 @@ impl Sink<'_> {
             self.captured.push(Captured::new(self.label, &stream));
         }
         let rasterized = if program.geometry.is_some() { program.raster.stream } else { 0 };
-        let Some(rasterizer) = program.rasterizer.as_ref().filter(|_| stream.number == rasterized) else { return Ok(()) };
+        let Some(rasterizer) = program.rasterizer.as_ref().filter(|_| stream.number == rasterized) else {
+            return Ok(());
+        };
         if draw.is_counted() {
             draw.count_statistic(Statistic::CLIPPING_INVOCATIONS, stream.len());
             draw.count_statistic(Statistic::CLIPPING_PRIMITIVES, stream.len());
@@ -199,7 +203,8 @@ impl Sink<'_> {
         if self.list.len() < count + setup::MAX_LANES {
             self.list.resize(count + setup::MAX_LANES, 0);
         }
-        let triangles = Triangles { vertices: stream.vertices, corners: self.padded.as_ptr(), list: self.list.as_mut_ptr() };
+        let triangles =
+            Triangles { vertices: stream.vertices, corners: self.padded.as_ptr(), list: self.list.as_mut_ptr() };
         // SAFETY: the corners are padded offsets of vertices, and the list has room for every triangle.
         let left = unsafe { cull.call([draw.address(), &raw const triangles as u64, count as u64]) } as usize;
         if left == 0 {

@@ -77,7 +77,8 @@ impl Packer {
     fn conflicts(&self, block: &Block, pixels: u16, unmixed: bool) -> bool {
         (0..self.quads).any(|quad| {
             let within = u32::from(self.open.offsets[quad]).wrapping_sub(block.offset);
-            let overlaps = || any_sample(bytemuck::cast(self.open.coverage)) >> (quad * 4) & pixels >> (within / 4) & 0xf != 0;
+            let overlaps =
+                || any_sample(bytemuck::cast(self.open.coverage)) >> (quad * 4) & pixels >> (within / 4) & 0xf != 0;
             self.open.primitives[quad] != block.primitive && (unmixed || (within < BLOCK_BYTES && overlaps()))
         })
     }

@@ -140,7 +140,8 @@ impl<'a> Programs<'a> {
         captured: bool,
     ) -> Result<Option<(Arc<Program>, Arc<Window>)>> {
         let snapshots = [std::ptr::from_ref(draw.shaders) as usize, std::ptr::from_ref(draw.state) as usize];
-        let same_sets = |last: &Draw| (last.bindings.sets.iter().zip(&draw.bindings.sets)).all(|(a, b)| a.data == b.data);
+        let same_sets =
+            |last: &Draw| (last.bindings.sets.iter().zip(&draw.bindings.sets)).all(|(a, b)| a.data == b.data);
         let last = self.last.as_mut().filter(|last| {
             (last.identity.snapshots, last.identity.counted, last.identity.captured) == (snapshots, counted, captured)
                 && same_sets(&last.draw)
@@ -176,7 +177,8 @@ impl<'a> Programs<'a> {
 
 fn with_window(program: Arc<Program>, targets: &Targets, draw: &Draw) -> (Arc<Program>, Arc<Window>) {
     let filled = program.rasterizer.as_ref().is_some_and(|rasterizer| rasterizer.figure == Figure::Triangle);
-    let window = Window::new(targets.area, draw.viewports, draw.scissors, program.raster.depth_negative_one_to_one, filled);
+    let window =
+        Window::new(targets.area, draw.viewports, draw.scissors, program.raster.depth_negative_one_to_one, filled);
     (program, Arc::new(window))
 }
 
@@ -206,7 +208,8 @@ impl<'a> Linker<'a> {
         let [vertex, control, evaluation, geometry, fragment] = std::array::from_fn(|stage| {
             shaders[stage].map(|shader| (shader, ShaderKey::new(shader, identity.specializations[stage].clone())))
         });
-        let (tessellation, fragment) = (control.zip(evaluation).map(Into::into), fragment.filter(|_| !draw.state.raster.discard));
+        let (tessellation, fragment) =
+            (control.zip(evaluation).map(Into::into), fragment.filter(|_| !draw.state.raster.discard));
         Self { device, state: draw.state, identity, vertex, tessellation, geometry, fragment }
     }
 
@@ -234,7 +237,9 @@ impl<'a> Linker<'a> {
         let layout = self.last_layout(last, captured);
         let final_destination = Destination { layout, project: !state.raster.discard };
         let into = |next: Option<&Stage>| match next {
-            Some((next, _)) => Destination { layout: VertexLayout::new(&next.info().inputs, &WordSet::default()), project: false },
+            Some((next, _)) => {
+                Destination { layout: VertexLayout::new(&next.info().inputs, &WordSet::default()), project: false }
+            }
             None => final_destination,
         };
         let after_vertex = into(self.tessellation.as_ref().map(|[control, _]| control).or(self.geometry.as_ref()));
@@ -256,7 +261,8 @@ impl<'a> Linker<'a> {
             }
         };
 
-        let mut scratch = self.stages().map(|shader| scratch_size(shader, vertex::lanes_for(shader))).max().unwrap_or(0);
+        let mut scratch =
+            self.stages().map(|shader| scratch_size(shader, vertex::lanes_for(shader))).max().unwrap_or(0);
         let tessellation = self.tessellation.as_ref().zip(modes).map(|([control, evaluation], modes)| {
             let patch = PatchLayout::new(control.0, evaluation.0);
             let first = ControlKey { shader: control.1.clone(), source: after_vertex.layout, patch };
@@ -271,11 +277,17 @@ impl<'a> Linker<'a> {
             })
         });
         let geometry = self.geometry.as_ref().map(|&(shader, ref key)| {
-            let key = GeometryKey { shader: key.clone(), source: after_tessellation.layout, destination: final_destination };
-            Result::<_>::Ok(Geometry { shader: shader.clone(), routine: device.routine(&key, || key.generate(shader))? })
+            let key =
+                GeometryKey { shader: key.clone(), source: after_tessellation.layout, destination: final_destination };
+            Result::<_>::Ok(Geometry {
+                shader: shader.clone(),
+                routine: device.routine(&key, || key.generate(shader))?,
+            })
         });
-        let amplification = |shader: &Shader| shader.info().geometry.invocations * (shader.info().geometry.max_vertices / 2 + 2);
-        let tessellation_work = modes.map_or(1, |modes| if modes.domain == TessellationDomain::Isolines { 16 } else { 32 });
+        let amplification =
+            |shader: &Shader| shader.info().geometry.invocations * (shader.info().geometry.max_vertices / 2 + 2);
+        let tessellation_work =
+            modes.map_or(1, |modes| if modes.domain == TessellationDomain::Isolines { 16 } else { 32 });
         Ok(Some(Program {
             constants: window::constants(state, targets, &samples),
             raster: state.raster,
@@ -296,7 +308,8 @@ impl<'a> Linker<'a> {
     }
 
     fn stages(&self) -> impl Iterator<Item = &Shader> {
-        let all = self.vertex.iter().chain(self.tessellation.iter().flatten()).chain(&self.geometry).chain(&self.fragment);
+        let all =
+            self.vertex.iter().chain(self.tessellation.iter().flatten()).chain(&self.geometry).chain(&self.fragment);
         all.map(|stage| stage.0.as_ref())
     }
 
@@ -321,7 +334,8 @@ impl<'a> Linker<'a> {
     fn samples(&self, targets: &Targets, figure: Figure) -> Samples {
         let mut multisample = self.state.multisample;
         multisample.samples = targets.samples.unwrap_or(multisample.samples).clamp(1, MAX_SAMPLES as u32);
-        let bresenham = figure == Figure::Line && self.state.raster.line_mode == vk::LineRasterizationModeKHR::BRESENHAM;
+        let bresenham =
+            figure == Figure::Line && self.state.raster.line_mode == vk::LineRasterizationModeKHR::BRESENHAM;
         let whole_pixels = bresenham || figure == Figure::SmoothLine;
         let locations = if whole_pixels { [[8; 2]; MAX_SAMPLES] } else { multisample.locations() };
         Samples { count: multisample.samples, locations: locations.map(|location| location.map(|axis| axis.min(15))) }
@@ -360,11 +374,13 @@ impl<'a> Linker<'a> {
         let lanes = reactor::Backend::current().preferred_lanes().min(setup::MAX_LANES);
         let triangles = (figure == Figure::Triangle && !outputs.contains(Word::VIEWPORT_INDEX)).then(|| {
             let cull = device.routine(&TriangleRoutine::Cull, || reactor::compile("cull", lanes, setup::emit_cull))?;
-            let setup = device.routine(&TriangleRoutine::Setup, || reactor::compile("setup", lanes, setup::emit_setup))?;
+            let setup =
+                device.routine(&TriangleRoutine::Setup, || reactor::compile("setup", lanes, setup::emit_setup))?;
             Result::<_>::Ok([cull, setup])
         });
         let scan = || reactor::compile("scan", scan::LANES, |arguments| scan::emit(&plan.scan, arguments));
-        let per_sample = state.multisample.sample_shading || shader.is_some_and(|shader| shader.info().fragment.sample_rate);
+        let per_sample =
+            state.multisample.sample_shading || shader.is_some_and(|shader| shader.info().fragment.sample_rate);
         Ok(Some(Rasterizer {
             figure,
             triangles: triangles.transpose()?,

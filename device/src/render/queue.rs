@@ -104,9 +104,12 @@ impl Clear {
             (vk::ImageAspectFlags::DEPTH, Some(DEPTH)),
             (vk::ImageAspectFlags::STENCIL, Some(STENCIL)),
         ];
-        let named = aspects.into_iter().filter_map(|(aspect, index)| index.filter(|_| attachment.aspect_mask.contains(aspect)));
+        let named =
+            aspects.into_iter().filter_map(|(aspect, index)| index.filter(|_| attachment.aspect_mask.contains(aspect)));
         let layers: Vec<Range<u32>> = match targets.view_mask {
-            0 => std::iter::once(rect.base_array_layer..rect.base_array_layer.saturating_add(rect.layer_count)).collect(),
+            0 => {
+                std::iter::once(rect.base_array_layer..rect.base_array_layer.saturating_add(rect.layer_count)).collect()
+            }
             _ => targets.views().map(|view| view..view + 1).collect(),
         };
         let rect = Rect::from(rect.rect).intersection(targets.area);
@@ -197,8 +200,10 @@ impl Queue {
                 return false;
             }
             let (most, work) = (draw.program.piece_size(rest.primitives), draw.program.primitive_work);
-            let instances = if draw.instances == 1 { 1 } else { (most / rest.primitives).clamp(1, draw.instances - rest.instance) };
-            let span = Span { count: most.min(rest.primitives - rest.span.id), ..rest.span };
+            let instances =
+                if draw.instances == 1 { 1 } else { (most / rest.primitives).clamp(1, draw.instances - rest.instance) };
+            let mut span = rest.span;
+            span.count = most.min(rest.primitives - span.id);
             let piece = Piece { item: 0, first_instance: rest.instance, instances, span };
             if span.id + span.count == rest.primitives {
                 (rest.instance, rest.span) = (rest.instance + instances, Span::default());

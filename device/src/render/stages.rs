@@ -62,7 +62,13 @@ impl Stages {
             if let Some(mesh) = tessellator.subdivide(stage.modes, levels) {
                 let output = sink.arena.allocate(mesh.points * stage.stride as usize)?;
                 let coordinates = mesh.coordinates.each_ref().map(|list| list.as_ptr());
-                let job = EvaluationJob { patch: patch.as_ptr().cast(), coordinates, primitive_id: id, count: mesh.points as u32, output };
+                let job = EvaluationJob {
+                    patch: patch.as_ptr().cast(),
+                    coordinates,
+                    primitive_id: id,
+                    count: mesh.points as u32,
+                    output,
+                };
                 // SAFETY: the coordinates and the output are padded as the routine expects.
                 unsafe { stage.evaluation.call([sink.context, draw.address(), &raw const job as u64]) };
                 draw.count_statistic(Statistic::TESSELLATION_EVALUATION_SHADER_INVOCATIONS, mesh.points);
@@ -143,14 +149,17 @@ impl Emitter {
                 let corners = &mut self.corners[mark.stream()];
                 if per_primitive == 3 {
                     let odd = index as u32 % 2;
-                    corners.extend(strip_triangle(odd, draw.program.provoking_last).map(|at| recent[(at - odd) as usize]));
+                    corners
+                        .extend(strip_triangle(odd, draw.program.provoking_last).map(|at| recent[(at - odd) as usize]));
                 } else {
                     corners.extend(&recent[3 - per_primitive..]);
                 }
                 self.ids[mark.stream()].push(input.ids[invocation / modes.invocations as usize]);
             }
         }
-        for (number, (corners, ids)) in (0..).zip(self.corners.iter().zip(&self.ids)).filter(|stream| !stream.1.1.is_empty()) {
+        for (number, (corners, ids)) in
+            (0..).zip(self.corners.iter().zip(&self.ids)).filter(|stream| !stream.1.1.is_empty())
+        {
             draw.count_statistic(Statistic::GEOMETRY_SHADER_PRIMITIVES, ids.len());
             sink.take(Stream { vertices: vertices.as_ptr(), corners, per_primitive, ids, number })?;
         }

@@ -22,7 +22,11 @@ pub struct Modes {
 }
 
 impl Modes {
-    pub fn new(control: &TessellationModes, evaluation: &TessellationModes, origin: vk::TessellationDomainOrigin) -> Self {
+    pub fn new(
+        control: &TessellationModes,
+        evaluation: &TessellationModes,
+        origin: vk::TessellationDomainOrigin,
+    ) -> Self {
         let clockwise = evaluation.clockwise.or(control.clockwise).unwrap_or(false);
         Self {
             domain: evaluation.domain.or(control.domain).unwrap_or(TessellationDomain::Triangles),
@@ -249,9 +253,12 @@ mod tests {
         for (domain, expected) in [(TessellationDomain::Triangles, 0.5), (TessellationDomain::Quads, 1.0)] {
             for spacing in [Spacing::Equal, Spacing::FractionalEven, Spacing::FractionalOdd] {
                 for levels in [[1.0; 6], [2.0; 6], [3.5, 1.0, 7.0, 2.1, 1.0, 5.0], [1.0, 64.0, 9.0, 1.0, 12.3, 2.0]] {
-                    let mesh = tessellator.subdivide(Modes { domain, spacing, flipped: false, points: false }, levels).unwrap();
+                    let mesh = tessellator
+                        .subdivide(Modes { domain, spacing, flipped: false, points: false }, levels)
+                        .unwrap();
                     let area = |triangle: &[u32]| {
-                        let [u, v] = [0, 1].map(|axis| [0, 1, 2].map(|at| f64::from(mesh.coordinates[axis][triangle[at] as usize])));
+                        let [u, v] = [0, 1]
+                            .map(|axis| [0, 1, 2].map(|at| f64::from(mesh.coordinates[axis][triangle[at] as usize])));
                         ((u[1] - u[0]) * (v[2] - v[0]) - (u[2] - u[0]) * (v[1] - v[0])) / 2.0
                     };
                     let areas: Vec<f64> = mesh.corners.chunks(3).map(area).collect();
@@ -264,7 +271,8 @@ mod tests {
 
     #[test]
     fn an_outer_level_of_zero_or_nan_discards_the_patch() {
-        let modes = Modes { domain: TessellationDomain::Triangles, spacing: Spacing::Equal, flipped: false, points: true };
+        let modes =
+            Modes { domain: TessellationDomain::Triangles, spacing: Spacing::Equal, flipped: false, points: true };
         let mut tessellator = Tessellator::default();
         assert!(tessellator.subdivide(modes, [1.0, 0.0, 1.0, 1.0, 1.0, 1.0]).is_none());
         assert!(tessellator.subdivide(modes, [1.0, 1.0, f32::NAN, 1.0, 1.0, 1.0]).is_none());

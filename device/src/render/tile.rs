@@ -71,7 +71,8 @@ impl Tile {
         self.memory.reserve(targets.plane_count);
 
         let (tile, samples) = (targets.grid.rect(visit.index), targets.samples.unwrap_or(1));
-        let canvas = |layer| Canvas { visit, tile, region: Region { rect: tile.intersection(targets.area), layer }, samples };
+        let canvas =
+            |layer| Canvas { visit, tile, region: Region { rect: tile.intersection(targets.area), layer }, samples };
         let mut layers = runs.chunk_by(|a, b| a.0.layer == b.0.layer).peekable();
         if (visit.first && targets.clears()) || (visit.last && targets.resolves()) {
             for layer in (0..targets.layers).filter(|&layer| targets.has_layer(layer)) {
@@ -85,7 +86,9 @@ impl Tile {
     fn layer(&mut self, canvas: &Canvas, runs: &[(Label, &[u64])]) {
         let &Canvas { visit, region, samples, .. } = canvas;
         let items = runs.iter().map(|(label, _)| match &visit.queue.items[label.item as usize] {
-            Item::Draw(draw) => draw.program.rasterizer.as_ref().map_or((0, 0), |stage| (stage.plan.uses, stage.plan.writes)),
+            Item::Draw(draw) => {
+                draw.program.rasterizer.as_ref().map_or((0, 0), |stage| (stage.plan.uses, stage.plan.writes))
+            }
             Item::Clear(clear) => (1 << clear.attachment, 1 << clear.attachment),
         });
         let (uses, writes) = items.fold((0, 0), |all, item| (all.0 | item.0, all.1 | item.1));
@@ -185,7 +188,12 @@ impl Tile {
             let Some(routine) = &stage.pixel else { continue };
             packer.pack(&blocks[range], &stage.plan, |groups: &[Group]| {
                 let list = groups.as_ptr_range();
-                let job = PixelJob { planes: memory.reserve(0), groups: list.start, end: list.end, layer: canvas.region.layer };
+                let job = PixelJob {
+                    planes: memory.reserve(0),
+                    groups: list.start,
+                    end: list.end,
+                    layer: canvas.region.layer,
+                };
                 // SAFETY: the groups refer to this tile and to primitives of this draw, and the context has the
                 // routine's scratch memory.
                 let passed = unsafe { routine.call([canvas.visit.context, draw.address(), &raw const job as u64]) };

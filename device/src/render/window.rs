@@ -18,9 +18,16 @@ pub struct Window {
 
 impl Window {
     /// `filled` is for triangles, which rely on the scissor to keep them within the viewport.
-    pub fn new(area: Rect, viewports: &[vk::Viewport], scissors: &[vk::Rect2D], minus_one_to_one: bool, filled: bool) -> Self {
+    pub fn new(
+        area: Rect,
+        viewports: &[vk::Viewport],
+        scissors: &[vk::Rect2D],
+        minus_one_to_one: bool,
+        filled: bool,
+    ) -> Self {
         let convert = |index: usize| {
-            let vk::Viewport { x, y, width, height, min_depth, max_depth } = viewports.get(index).copied().unwrap_or_default();
+            let vk::Viewport { x, y, width, height, min_depth, max_depth } =
+                viewports.get(index).copied().unwrap_or_default();
             let mut scissor = area.intersection(scissors.get(index).copied().unwrap_or_default().into());
             if filled {
                 let pixel = |edge: f32| (edge - 0.5).ceil() as i32;
@@ -57,7 +64,8 @@ pub fn constants(state: &GraphicsState, targets: &Targets, samples: &Samples) ->
         outcode_mask: outcodes.bits(),
         front_sign: if raster.front_face == vk::FrontFace::CLOCKWISE { 1.0 } else { -1.0 },
         cull: raster.cull_mode,
-        sample_box: [offsets(0).min(), offsets(1).min(), offsets(0).max(), offsets(1).max()].map(|end| end.unwrap_or(0)),
+        sample_box: [offsets(0).min(), offsets(1).min(), offsets(0).max(), offsets(1).max()]
+            .map(|end| end.unwrap_or(0)),
         bias: bias(state, targets),
         stencil: [&state.depth_stencil.front, &state.depth_stencil.back].map(stencil),
         depth_bounds: state.depth_stencil.bounds,

@@ -10,7 +10,9 @@ type Rgb = [Float; 3];
 /// Blends `source` over `destination`.
 pub fn blend(state: &AttachmentBlend, source: [Float; 4], destination: [Float; 4]) -> [Float; 4] {
     let divide = |value: Float, alpha: Float| alpha.ne(0.0).select(value / alpha, 0.0);
-    let straight = |color: [Float; 4], already: bool| [0, 1, 2].map(|c| if already { color[c] } else { divide(color[c], color[3]) });
+    let straight = |color: [Float; 4], already: bool| {
+        [0, 1, 2].map(|c| if already { color[c] } else { divide(color[c], color[3]) })
+    };
     let (top, bottom) = (straight(source, state.straight_source), straight(destination, state.straight_destination));
     let (a, b) = (source[3], destination[3]);
     // The parts of the pixel that both cover, that only the source does, and that only the destination does.

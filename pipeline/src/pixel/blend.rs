@@ -82,7 +82,12 @@ impl Blending {
         if format.numeric == Numeric::Unorm && format.channels.iter().all(|channel| channel.bits == 8) {
             return smallvec![self.apply_to_bytes(format, sources, old[0], destination)];
         }
-        pack(format, std::array::from_fn(|channel| self.channel(sources, channel, destination, destination[channel], 1.0).to_bits()))
+        pack(
+            format,
+            std::array::from_fn(|channel| {
+                self.channel(sources, channel, destination, destination[channel], 1.0).to_bits()
+            }),
+        )
     }
 
     /// Blends in units of 1/255, which saves scaling the destination down and the result up.
@@ -95,7 +100,9 @@ impl Blending {
             let Equation { source, destination, op } = self.equation(channel);
             // Factors that sum to one cannot leave the range by enough to round out of it.
             let value = match op {
-                BlendOp::ADD if (source, destination) == (BlendFactor::SRC_ALPHA, BlendFactor::ONE_MINUS_SRC_ALPHA) => value,
+                BlendOp::ADD if (source, destination) == (BlendFactor::SRC_ALPHA, BlendFactor::ONE_MINUS_SRC_ALPHA) => {
+                    value
+                }
                 BlendOp::ADD => value.min(255.0),
                 _ => value.max(0.0),
             };
@@ -117,7 +124,8 @@ impl Blending {
             BlendOp::REVERSE_SUBTRACT => (-1.0, stored),
             _ => (1.0, stored),
         };
-        let [source_factor, factor] = [equation.source, equation.destination].map(|f| sources.factor(f, channel, destination));
+        let [source_factor, factor] =
+            [equation.source, equation.destination].map(|f| sources.factor(f, channel, destination));
         let term = source_factor.map(|factor| times(source, times(factor, (unit * source_sign).into())));
         match (term, factor) {
             (Some(term), Some(factor)) => stored.mul_add(factor, term),

@@ -53,10 +53,13 @@ impl Quads {
             let primitive = |index| item(offset_of!(Group, primitives), 8, quad(index)).load::<Long>();
             let primitives: Vec<Long> = (0..count).map(primitive).collect();
             let load = |address: &dyn Fn(Long) -> Address| {
-                load_quads::<Int>(&primitives.iter().map(|&primitive| address(primitive).invariant()).collect::<Vec<_>>())
+                load_quads::<Int>(
+                    &primitives.iter().map(|&primitive| address(primitive).invariant()).collect::<Vec<_>>(),
+                )
             };
             let vertex = |primitive: Long, corner: usize| {
-                primitive + primitive.at(offset_of!(Primitive, vertices) + corner * 4).invariant().load::<Int>().extend_s()
+                primitive
+                    + primitive.at(offset_of!(Primitive, vertices) + corner * 4).invariant().load::<Int>().extend_s()
             };
             let rows = (0..ROWS).map(|row| load(&|primitive| primitive.at(FIRST_ROW + row * 16)));
             let slots = (POSITION..layout.stride()).step_by(16);
@@ -172,7 +175,8 @@ impl<'a> Inputs<'a> {
 
     /// How much of each pixel a smooth line covers.
     pub fn line_coverage(&self) -> Float {
-        let reach: Float = field!(field!(self.draw, DrawArguments, constants).load::<Long>(), Constants, line_reach).load();
+        let reach: Float =
+            field!(field!(self.draw, DrawArguments, constants).load::<Long>(), Constants, line_reach).load();
         (reach - self.plane_at(offset_of!(Primitive, weight2), [0.0.into(); 2]).abs()).clamp(0.0, 1.0)
     }
 
@@ -232,7 +236,11 @@ impl Stage for Inputs<'_> {
 
     fn input(&mut self, word: Word) -> Int {
         let how = self.interpolation(word);
-        self.word_at(word, how, if how.sampling == Sampling::Centroid { self.centroid_offset() } else { self.own_offset() })
+        self.word_at(
+            word,
+            how,
+            if how.sampling == Sampling::Centroid { self.centroid_offset() } else { self.own_offset() },
+        )
     }
 
     fn interpolate(&mut self, word: Word, place: Place) -> Float {

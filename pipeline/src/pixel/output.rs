@@ -38,12 +38,21 @@ impl Target {
         let written = (0..4).any(|channel| shader.outputs.contains(Word::location(location, channel)));
         let combine = if state.blend.logic_op_enable {
             let applies = !matches!(format.numeric, Numeric::Sfloat | Numeric::Ufloat | Numeric::Srgb);
-            if applies && state.blend.logic_op != vk::LogicOp::COPY { Combine::Logic(state.blend.logic_op) } else { Combine::Replace }
+            if applies && state.blend.logic_op != vk::LogicOp::COPY {
+                Combine::Logic(state.blend.logic_op)
+            } else {
+                Combine::Replace
+            }
         } else {
             Blending::new(blend).filter(|_| !format.is_integer()).map_or(Combine::Replace, Combine::Blend)
         };
-        (written && channels != 0 && state.blend.write_enable >> attachment & 1 != 0)
-            .then_some(Self { attachment: attachment as u8, planes, location, channels, combine })
+        (written && channels != 0 && state.blend.write_enable >> attachment & 1 != 0).then_some(Self {
+            attachment: attachment as u8,
+            planes,
+            location,
+            channels,
+            combine,
+        })
     }
 
     /// Whether nothing of the old colour is left.
@@ -80,5 +89,9 @@ impl Target {
 /// The number of a logic operation is its truth table.
 fn logic(op: vk::LogicOp, source: Int, destination: Int) -> Int {
     let terms = [source & destination, source & !destination, !source & destination, !source & !destination];
-    terms.into_iter().enumerate().filter(|(bit, _)| op.as_raw() >> bit & 1 != 0).fold(0.into(), |all, (_, term)| all | term)
+    terms
+        .into_iter()
+        .enumerate()
+        .filter(|(bit, _)| op.as_raw() >> bit & 1 != 0)
+        .fold(0.into(), |all, (_, term)| all | term)
 }

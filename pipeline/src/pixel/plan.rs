@@ -145,7 +145,8 @@ impl Plan {
         let depends_on_neighbours = unmixed || (multisampled && (centroid || info.reads(SystemValue::SampleMask)));
         let order = if timing != Timing::InScan || effects || reads_tests || depends_on_neighbours || request.counted {
             Order::Immediate
-        } else if kills || !inputs.is_empty() || targets.len() < colors.count() || !targets.iter().all(Target::replaces) {
+        } else if kills || !inputs.is_empty() || targets.len() < colors.count() || !targets.iter().all(Target::replaces)
+        {
             Order::Translucent
         } else {
             Order::Opaque

@@ -149,7 +149,8 @@ fn test_stencil(
         let front = field!(constants, Constants, stencil).at(offset);
         back.select(front.at(size_of::<StencilValues>()).load::<Int>(), front.load::<Int>())
     };
-    let reference = fragments.reference.map_or(value(std::mem::offset_of!(StencilValues, reference)), |bits| bits & 0xff);
+    let reference =
+        fragments.reference.map_or(value(std::mem::offset_of!(StencilValues, reference)), |bits| bits & 0xff);
     let compare_mask = value(std::mem::offset_of!(StencilValues, compare_mask));
     let write_mask = value(std::mem::offset_of!(StencilValues, write_mask));
     let stored = fragments.pixels.load(planes, fragments.sample)[0] & 0xff;

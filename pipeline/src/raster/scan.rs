@@ -153,7 +153,8 @@ fn scan_primitive(key: &ScanKey, draw: Long, target: Long, address: Long, next: 
             let inside = in_box(0, x.get()) & in_box(1, row_y);
             let samples = (0..key.samples.count).filter(|sample| key.sample_mask >> sample & 1 != 0);
             let covered = samples.map(|sample| {
-                let at_sample = values.iter().zip(&walkers).map(|(value, w)| value.get() + w.to_sample(&key.samples, sample));
+                let at_sample =
+                    values.iter().zip(&walkers).map(|(value, w)| value.get() + w.to_sample(&key.samples, sample));
                 (sample, at_sample.fold(Int::from(0), |signs, value| signs | value).ge_s(0) & inside)
             });
             let covered: Vec<_> = covered.collect();
@@ -164,7 +165,8 @@ fn scan_primitive(key: &ScanKey, draw: Long, target: Long, address: Long, next: 
                 for (sample, mask) in covered {
                     let depth = evaluate(depth, displace(distance, key.samples.offset(sample)));
                     let fragments = Fragments { pixels: &pixels, sample: sample.into(), depth, flags, reference: None };
-                    coverage[sample as usize / 4] |= key.tests.run(draw, &fragments, mask).to_mask() << (sample % 4 * 16);
+                    coverage[sample as usize / 4] |=
+                        key.tests.run(draw, &fragments, mask).to_mask() << (sample % 4 * 16);
                 }
                 if key.output {
                     append(next, address, block_x.get() | row << 16, offset, coverage);

@@ -153,7 +153,8 @@ pub fn emit_setup([draw, triangles, count, records]: [Long; 4]) {
         let [depth, weight1, weight2, inverse_w] = planes(draw, &triangle);
         let [x, y] = [0, 1].map(|axis| triangle.axis(axis)[0].shr_s(8));
         let [[left, right], [top, bottom]] = [0, 1].map(|axis| triangle.span(draw, axis));
-        let row = |[at_origin, per_x, per_y]: [Float; 3], last| [at_origin.to_bits(), per_x.to_bits(), per_y.to_bits(), last];
+        let row =
+            |[at_origin, per_x, per_y]: [Float; 3], last| [at_origin.to_bits(), per_x.to_bits(), per_y.to_bits(), last];
         store(offset_of!(Primitive, depth), row(depth, x & 0xffff | y << 16));
         store(offset_of!(Primitive, weight1), row(weight1, left | top << 16));
         store(offset_of!(Primitive, weight2), row(weight2, right | bottom << 16));
@@ -180,7 +181,8 @@ fn edges(triangle: &Corners) -> [[Int; 4]; 3] {
 fn planes(draw: Long, triangle: &Corners) -> [[Float; 3]; 4] {
     let [[x1, y1], [x2, y2]] = triangle.sides();
     let scale = SUBPIXELS as f32 / triangle.area();
-    let [to_x, to_y] = [0, 1].map(|axis| (128 - (triangle.axis(axis)[0] & 0xff)).to_float_s() * (1.0 / SUBPIXELS as f32));
+    let [to_x, to_y] =
+        [0, 1].map(|axis| (128 - (triangle.axis(axis)[0] & 0xff)).to_float_s() * (1.0 / SUBPIXELS as f32));
     let through = |at_corner: Float, per_x: Float, per_y: Float| {
         let (per_x, per_y) = (per_x * scale, per_y * scale);
         [per_x.mul_add(to_x, per_y.mul_add(to_y, at_corner)), per_x, per_y]
@@ -191,7 +193,12 @@ fn planes(draw: Long, triangle: &Corners) -> [[Float; 3]; 4] {
     let [_, w1, w2] = triangle.inverse_w;
     let mut depth = plane(triangle.depth);
     depth[0] += bias(draw, depth, triangle.depth);
-    [depth, through(0.0.into(), w1 * y2, -(w1 * x2)), through(0.0.into(), -(w2 * y1), w2 * x1), plane(triangle.inverse_w)]
+    [
+        depth,
+        through(0.0.into(), w1 * y2, -(w1 * x2)),
+        through(0.0.into(), -(w2 * y1), w2 * x1),
+        plane(triangle.inverse_w),
+    ]
 }
 
 fn bias(draw: Long, plane: [Float; 3], [z0, z1, z2]: [Float; 3]) -> Float {

@@ -54,7 +54,9 @@ impl VertexKey {
             for_range(0, count, lanes() as u32, |first| {
                 let [index, instance] = lists.map(|list| list.at(first * 4).invariant().consecutive().load());
                 let mut stage = Vertices { draw, index, instance, words: Vec::new() };
-                self.attributes.iter().for_each(|&(location, attribute, divisor)| stage.fetch(location, attribute, divisor));
+                self.attributes
+                    .iter()
+                    .for_each(|&(location, attribute, divisor)| stage.fetch(location, attribute, divisor));
                 let environment = environment(shader, context, draw, first, count);
                 let outputs = lower::emit(shader, &self.shader.specialization, environment, &mut stage).outputs;
                 let batch = output.at(first * stride).pointer();

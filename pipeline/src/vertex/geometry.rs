@@ -135,7 +135,8 @@ impl Stage for Invocations<'_> {
     fn input_at(&mut self, vertex: Int, first: Word, index: Int) -> Int {
         let Some(word) = word_offset(first, index, |word| self.key.source.offset(word)) else { return 0.into() };
         let count = self.shader.info().geometry.input.vertices();
-        let corner = Self::list(field!(self.job, GeometryJob, corners), self.primitive() * count + vertex.min_u(count - 1));
+        let corner =
+            Self::list(field!(self.job, GeometryJob, corners), self.primitive() * count + vertex.min_u(count - 1));
         field!(self.job, GeometryJob, vertices).load::<Long>().at(corner).at(word).invariant().load()
     }
 
@@ -148,7 +149,11 @@ impl Stage for Invocations<'_> {
 
         let Destination { layout, project } = self.key.destination;
         let output: Long = field!(self.job, GeometryJob, output).load();
-        layout.store(|word| outputs.get(word), project.then_some(self.draw), |lane| output.at(slots[lane] * layout.stride()));
+        layout.store(
+            |word| outputs.get(word),
+            project.then_some(self.draw),
+            |lane| output.at(slots[lane] * layout.stride()),
+        );
         let marks: Long = field!(self.job, GeometryJob, marks).load();
         marks.at(slot * 4).store(self.restarts.get() | stream << 4);
         self.restarts.update(|restarts| mask.select(restarts & !(1u32 << stream), restarts));

@@ -42,7 +42,8 @@ pub struct VertexLayout {
 impl VertexLayout {
     /// The words of `first` lie where they would without `rest`, so their reader needs to know nothing else.
     pub fn new(first: &WordSet, rest: &WordSet) -> Self {
-        let packed = WordSet::range(Word(0), Word::VERTEX_END).without(&WordSet::range(Word::POSITION, Word::CLIP_DISTANCE));
+        let packed =
+            WordSet::range(Word(0), Word::VERTEX_END).without(&WordSet::range(Word::POSITION, Word::CLIP_DISTANCE));
         Self { first: first.intersection(&packed), rest: rest.intersection(&packed).without(first) }
     }
 
@@ -68,7 +69,8 @@ impl VertexLayout {
         let word = |word| value(word).unwrap_or(0.into());
         let position = [0, 1, 2, 3].map(|component| word(Word::POSITION.plus(component)));
         if let Some(draw) = draw {
-            let distances = |first: Word| (0..DISTANCES).filter_map(|index| value(first.plus(index))).collect::<Vec<_>>();
+            let distances =
+                |first: Word| (0..DISTANCES).filter_map(|index| value(first.plus(index))).collect::<Vec<_>>();
             let distances = [Word::CLIP_DISTANCE, Word::CULL_DISTANCE].map(distances);
             store_slots(project(draw, position.map(Int::as_float), distances), &address);
         }
@@ -103,7 +105,8 @@ fn project(draw: Long, [x, y, z, w]: [Float; 4], [clip_distances, cull_distances
         (Outcode::FAR, z.gt(w)),
         (Outcode::BEHIND, !w.gt(0.0)),
     ];
-    let outcode = flags(tests.map(|(code, test)| (code.bits(), test))) & field!(constants, Constants, outcode_mask).load::<Int>();
+    let outcode =
+        flags(tests.map(|(code, test)| (code.bits(), test))) & field!(constants, Constants, outcode_mask).load::<Int>();
 
     let negative = |distance: &Int| distance.as_float().lt(0.0);
     let [low, high] = GUARD_BAND.map(|pixels| pixels * SUBPIXELS as f32);

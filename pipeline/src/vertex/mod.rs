@@ -46,7 +46,11 @@ pub struct Destination {
 /// The lane count of a graphics shader's routine.
 pub fn lanes_for(shader: &Shader) -> usize {
     let info = shader.info();
-    if info.usage.contains(Usage::SUBGROUPS) { info.subgroup_size as usize } else { Backend::current().preferred_lanes().min(16) }
+    if info.usage.contains(Usage::SUBGROUPS) {
+        info.subgroup_size as usize
+    } else {
+        Backend::current().preferred_lanes().min(16)
+    }
 }
 
 /// Whether running an invocation too many can be noticed.
