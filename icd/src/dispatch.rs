@@ -17,4 +17,7 @@ const TABLES: &[&[Entry]] = &[
     crate::resource::sampler::ENTRY_POINTS,
     crate::resource::transfer::ENTRY_POINTS,
     crate::sync::ENTRY_POINTS,
+    crate::wsi::present::ENTRY_POINTS,
+    crate::wsi::surface::ENTRY_POINTS,
+    crate::wsi::swapchain::ENTRY_POINTS,
 ];

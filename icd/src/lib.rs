@@ -6,3 +6,4 @@ mod logical_device;
 mod private_data;
 mod resource;
 mod sync;
+mod wsi;

@@ -21,7 +21,8 @@ fn write(path: &Path, frame: &Frame<'_>) -> Result<(), png::EncodingError> {
     frame.copy(0..frame.extent.height, Order::Rgba, &mut pixels);
     // A program that is killed mid-frame must leave no cut-off PNG.
     let partial = path.with_extension("part");
-    let mut encoder = png::Encoder::new(BufWriter::new(File::create(&partial)?), frame.extent.width, frame.extent.height);
+    let mut encoder =
+        png::Encoder::new(BufWriter::new(File::create(&partial)?), frame.extent.width, frame.extent.height);
     encoder.set_color(png::ColorType::Rgba);
     encoder.set_compression(png::Compression::Fast);
     let mut writer = encoder.write_header()?;

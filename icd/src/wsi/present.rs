@@ -33,16 +33,24 @@ fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result<vk::Result> {
     let results = unsafe {
         let regions = info.find::<vk::PresentRegionsKHR>().map_or(&[][..], |more| slice(more.p_regions, count));
         let ids = info.find::<vk::PresentIdKHR>().map_or(&[][..], |more| slice(more.p_present_ids, count));
-        let modes = info.find::<vk::SwapchainPresentModeInfoEXT>().map_or(&[][..], |more| slice(more.p_present_modes, count));
-        let fences = info.find::<vk::SwapchainPresentFenceInfoEXT>().map_or(&[][..], |more| slice(more.p_fences, count));
+        let modes =
+            info.find::<vk::SwapchainPresentModeInfoEXT>().map_or(&[][..], |more| slice(more.p_present_modes, count));
+        let fences =
+            info.find::<vk::SwapchainPresentFenceInfoEXT>().map_or(&[][..], |more| slice(more.p_fences, count));
         let semaphores = slice(info.p_wait_semaphores, info.wait_semaphore_count);
         submission.waits = semaphores.iter().map(|semaphore| semaphore.get().wait_point(0)).collect();
         submission.signals = fences.iter().filter_map(|fence| fence.try_get()).map(Fence::point).collect();
-        for (n, (swapchain, &index)) in slice(info.p_swapchains, count).iter().zip(slice(info.p_image_indices, count)).enumerate() {
+        for (n, (swapchain, &index)) in
+            slice(info.p_swapchains, count).iter().zip(slice(info.p_image_indices, count)).enumerate()
+        {
             let swapchain = swapchain.arc();
-            let rectangles = regions.get(n).map_or(&[][..], |region| slice(region.p_rectangles, region.rectangle_count));
+            let rectangles =
+                regions.get(n).map_or(&[][..], |region| slice(region.p_rectangles, region.rectangle_count));
             let changed = changed_rows(rectangles, swapchain.extent.height);
-            frames.push((swapchain, Request { index, id: ids.get(n).copied().unwrap_or(0), changed, mode: modes.get(n).copied() }));
+            frames.push((
+                swapchain,
+                Request { index, id: ids.get(n).copied().unwrap_or(0), changed, mode: modes.get(n).copied() },
+            ));
         }
         slice_mut(info.p_results, count)
     };

@@ -60,19 +60,34 @@ fn create_headless(_: vk::Instance, _: &vk::HeadlessSurfaceCreateInfoEXT, _: All
     *out = handle(Headless);
 }
 
-fn create_xcb(_: vk::Instance, info: &vk::XcbSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) -> Result<()> {
+fn create_xcb(
+    _: vk::Instance,
+    info: &vk::XcbSurfaceCreateInfoKHR,
+    _: Allocator,
+    out: &mut vk::SurfaceKHR,
+) -> Result<()> {
     // SAFETY: valid usage: the connection outlives the surface.
     *out = handle(XWindow { server: unsafe { Server::from_xcb(info.connection) }?, id: info.window });
     Ok(())
 }
 
-fn create_xlib(_: vk::Instance, info: &vk::XlibSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) -> Result<()> {
+fn create_xlib(
+    _: vk::Instance,
+    info: &vk::XlibSurfaceCreateInfoKHR,
+    _: Allocator,
+    out: &mut vk::SurfaceKHR,
+) -> Result<()> {
     // SAFETY: valid usage: the display outlives the surface.
     *out = handle(XWindow { server: unsafe { Server::from_xlib(info.dpy.cast()) }?, id: info.window as u32 });
     Ok(())
 }
 
-fn create_wayland(_: vk::Instance, info: &vk::WaylandSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) -> Result<()> {
+fn create_wayland(
+    _: vk::Instance,
+    info: &vk::WaylandSurfaceCreateInfoKHR,
+    _: Allocator,
+    out: &mut vk::SurfaceKHR,
+) -> Result<()> {
     // SAFETY: valid usage: the display and its surface outlive ours.
     *out = handle(unsafe { WaylandWindow::new(info.display, info.surface) }?);
     Ok(())
@@ -127,7 +142,11 @@ fn capabilities(_: vk::PhysicalDevice, surface: Option<&Surface>, out: &mut vk::
     Ok(())
 }
 
-fn capabilities2(physical: vk::PhysicalDevice, info: &vk::PhysicalDeviceSurfaceInfo2KHR, out: &mut vk::SurfaceCapabilities2KHR) -> Result<()> {
+fn capabilities2(
+    physical: vk::PhysicalDevice,
+    info: &vk::PhysicalDeviceSurfaceInfo2KHR,
+    out: &mut vk::SurfaceCapabilities2KHR,
+) -> Result<()> {
     // SAFETY: valid usage: the surface is null or alive.
     capabilities(physical, unsafe { info.surface.try_get() }, &mut out.surface_capabilities)?;
     let vk::SurfaceCapabilitiesKHR { min_image_extent, max_image_extent, .. } = out.surface_capabilities;
@@ -157,17 +176,32 @@ fn formats(_: vk::PhysicalDevice, _: vk::SurfaceKHR, count: &mut u32, out: *mut 
     unsafe { enumerate(surface_formats(), count, out) }
 }
 
-fn formats2(_: vk::PhysicalDevice, _: &vk::PhysicalDeviceSurfaceInfo2KHR, count: &mut u32, out: *mut vk::SurfaceFormat2KHR) -> vk::Result {
+fn formats2(
+    _: vk::PhysicalDevice,
+    _: &vk::PhysicalDeviceSurfaceInfo2KHR,
+    count: &mut u32,
+    out: *mut vk::SurfaceFormat2KHR,
+) -> vk::Result {
     // SAFETY: valid usage: `out` has room for `count`.
     unsafe { enumerate_with(surface_formats(), count, out, |out, format| out.surface_format = format) }
 }
 
-fn present_modes(_: vk::PhysicalDevice, _: vk::SurfaceKHR, count: &mut u32, out: *mut vk::PresentModeKHR) -> vk::Result {
+fn present_modes(
+    _: vk::PhysicalDevice,
+    _: vk::SurfaceKHR,
+    count: &mut u32,
+    out: *mut vk::PresentModeKHR,
+) -> vk::Result {
     // SAFETY: valid usage: `out` has room for `count`.
     unsafe { enumerate(PRESENT_MODES, count, out) }
 }
 
-fn present_rectangles(_: vk::PhysicalDevice, surface: &Surface, count: &mut u32, out: *mut vk::Rect2D) -> Result<vk::Result> {
+fn present_rectangles(
+    _: vk::PhysicalDevice,
+    surface: &Surface,
+    count: &mut u32,
+    out: *mut vk::Rect2D,
+) -> Result<vk::Result> {
     let whole = surface.0.extent()?.unwrap_or(vk::Extent2D { width: u32::MAX, height: u32::MAX });
     // SAFETY: valid usage: `out` has room for `count`.
     Ok(unsafe { enumerate([whole.into()], count, out) })

@@ -74,7 +74,8 @@ struct State {
 impl State {
     fn give_up(&mut self, index: u32) -> Result<()> {
         let position = self.acquired.iter().position(|&each| each == index);
-        self.acquired.remove(position.ok_or_else(|| Error::invalid(format!("swapchain image {index} is not acquired")))?);
+        self.acquired
+            .remove(position.ok_or_else(|| Error::invalid(format!("swapchain image {index} is not acquired")))?);
         Ok(())
     }
 }
@@ -148,7 +149,8 @@ fn create(device: &Device, info: &vk::SwapchainCreateInfoKHR, _: Allocator, out:
     let known = FORMATS.into_iter().find(|(format, _)| *format == info.image_format);
     let (format, order) = known.ok_or_else(|| refuse(format!("a swapchain cannot have {:?}", info.image_format)))?;
     if let Some(folder) = &device.settings.capture {
-        std::fs::create_dir_all(folder).map_err(|error| refuse(format!("SWIFTLET_CAPTURE: cannot make {folder:?}: {error}")))?;
+        std::fs::create_dir_all(folder)
+            .map_err(|error| refuse(format!("SWIFTLET_CAPTURE: cannot make {folder:?}: {error}")))?;
     }
     let mut description = vk::ImageCreateInfo::default()
         .image_type(vk::ImageType::TYPE_2D)
@@ -172,7 +174,11 @@ fn create(device: &Device, info: &vk::SwapchainCreateInfoKHR, _: Allocator, out:
     *out = Object::create(Swapchain {
         slots: (0..info.min_image_count).map(slot).collect::<Result<_>>()?,
         presenter: Mutex::new(Some(surface.0.presenter(extent, opaque)?)),
-        state: Mutex::new(State { free: (0..info.min_image_count).collect(), mode: info.present_mode, ..State::default() }),
+        state: Mutex::new(State {
+            free: (0..info.min_image_count).collect(),
+            mode: info.present_mode,
+            ..State::default()
+        }),
         surface,
         extent,
         order,
@@ -228,7 +234,8 @@ fn acquire(
 
 fn acquire2(device: &Arc<Device>, info: &vk::AcquireNextImageInfoKHR, out: &mut u32) -> Result<vk::Result> {
     // SAFETY: valid usage: the swapchain is alive, and the others are null or alive.
-    let (swapchain, semaphore, fence) = unsafe { (info.swapchain.get(), info.semaphore.try_get(), info.fence.try_get()) };
+    let (swapchain, semaphore, fence) =
+        unsafe { (info.swapchain.get(), info.semaphore.try_get(), info.fence.try_get()) };
     acquire(device, swapchain, info.timeout, semaphore, fence, out)
 }
 

@@ -35,7 +35,10 @@ impl WaylandWindow {
     pub unsafe fn new(display: *mut c_void, surface: *mut c_void) -> Result<Self> {
         // SAFETY: the caller's promise.
         let (backend, id) = unsafe {
-            (Backend::from_foreign_display(display.cast()), ObjectId::from_ptr(wl_surface::WlSurface::interface(), surface.cast()))
+            (
+                Backend::from_foreign_display(display.cast()),
+                ObjectId::from_ptr(wl_surface::WlSurface::interface(), surface.cast()),
+            )
         };
         let connection = Connection::from_backend(backend);
         Ok(Self { surface: Proxy::from_id(&connection, id.map_err(lost)?).map_err(lost)?, connection })
@@ -173,19 +176,41 @@ impl Drop for WaylandPresenter {
 }
 
 impl Dispatch<wl_buffer::WlBuffer, usize> for State {
-    fn event(state: &mut Self, _: &wl_buffer::WlBuffer, _: wl_buffer::Event, index: &usize, _: &Connection, _: &QueueHandle<Self>) {
+    fn event(
+        state: &mut Self,
+        _: &wl_buffer::WlBuffer,
+        _: wl_buffer::Event,
+        index: &usize,
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
         state.buffers[*index].busy = false;
     }
 }
 
 impl Dispatch<wl_callback::WlCallback, ()> for State {
-    fn event(state: &mut Self, _: &wl_callback::WlCallback, _: wl_callback::Event, _: &(), _: &Connection, _: &QueueHandle<Self>) {
+    fn event(
+        state: &mut Self,
+        _: &wl_callback::WlCallback,
+        _: wl_callback::Event,
+        _: &(),
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
         state.awaiting_frame = false;
     }
 }
 
 impl Dispatch<wl_registry::WlRegistry, GlobalListContents> for State {
-    fn event(_: &mut Self, _: &wl_registry::WlRegistry, _: wl_registry::Event, _: &GlobalListContents, _: &Connection, _: &QueueHandle<Self>) {}
+    fn event(
+        _: &mut Self,
+        _: &wl_registry::WlRegistry,
+        _: wl_registry::Event,
+        _: &GlobalListContents,
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+    }
 }
 
 delegate_noop!(State: ignore wl_shm::WlShm);

@@ -41,7 +41,8 @@ impl Server {
     pub unsafe fn from_xlib(display: *mut c_void) -> Result<Self> {
         type GetConnection = unsafe extern "C" fn(*mut c_void) -> *mut c_void;
         // SAFETY: loading this system library has no side effects.
-        static BRIDGE: LazyLock<Result<Library>> = LazyLock::new(|| unsafe { Library::new("libX11-xcb.so.1") }.map_err(lost));
+        static BRIDGE: LazyLock<Result<Library>> =
+            LazyLock::new(|| unsafe { Library::new("libX11-xcb.so.1") }.map_err(lost));
         let bridge = BRIDGE.as_ref().map_err(Clone::clone)?;
         // SAFETY: that is the function's signature, and the display owns the connection.
         unsafe { Self::from_xcb(bridge.get::<GetConnection>(b"XGetXCBConnection").map_err(lost)?(display)) }
@@ -118,7 +119,9 @@ impl Presenter for XPresenter {
         if let Some((segment, pixels)) = &mut self.shared {
             frame.copy(frame.changed.clone(), Order::Bgra, pixels);
             let (top, rows, format) = (frame.changed.start as i16, frame.changed.len() as u16, format.into());
-            let put = x.shm_put_image(window, context, width, rows, 0, 0, width, rows, 0, top, depth, format, false, *segment, 0);
+            let put = x.shm_put_image(
+                window, context, width, rows, 0, 0, width, rows, 0, top, depth, format, false, *segment, 0,
+            );
             // The round trip also tells that the server has finished reading.
             return put.map_err(lost)?.check().map_err(lost);
         }
