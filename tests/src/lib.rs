@@ -1,5 +1,9 @@
 //! Swiftlet as programs see it: API tests, clients, the CTS runner and the benchmark.
 
+pub mod assets;
+pub mod bench;
+pub mod demo;
 pub mod harness;
+pub mod servers;
 
 pub use harness::*;

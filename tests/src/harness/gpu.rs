@@ -64,7 +64,8 @@ impl Gpu {
         unsafe {
             let offered = entry.enumerate_instance_extension_properties(None).unwrap();
             let names: Vec<_> = offered.iter().map(|extension| extension.extension_name.as_ptr()).collect();
-            let application = vk::ApplicationInfo::default().api_version(vk::make_api_version(0, 1, 4, 0));
+            let version = entry.try_enumerate_instance_version().unwrap().expect("a driver beyond Vulkan 1.0");
+            let application = vk::ApplicationInfo::default().api_version(version);
             let info = vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&names);
             let instance = entry.create_instance(&info, None).expect("vkCreateInstance");
             let messenger = debug_utils::Instance::new(&entry, &instance)

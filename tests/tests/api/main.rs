@@ -2,4 +2,8 @@
 //!
 //! `TEST_MANIFEST=path/to/icd.json` runs them on another driver, which shows whether a failing test is itself right.
 
+mod demo;
+mod dialects;
+mod drawing_basics;
 mod smoke;
+mod windows;

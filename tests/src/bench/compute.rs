@@ -1,0 +1,52 @@
+//! Scenes of one dispatch.
+
+use super::stage::{RGBA8, Stage, select, shader};
+use super::{Frame, Group, Output, Prepared, Scene};
+use crate::*;
+
+const fn scene(name: &'static str, output: Output, prepare: fn(&Gpu) -> Prepared<'_>) -> Scene {
+    Scene::new(name, Group::Compute, output, prepare)
+}
+
+pub const SCENES: &[Scene] = &[
+    scene("matmul", Output::Floats, |gpu| kernel(gpu, "matmul.comp", [32, 32, 1])),
+    scene("nbody", Output::Floats, |gpu| kernel(gpu, "nbody.comp", [64, 1, 1])),
+    scene("reduce", Output::Floats, |gpu| kernel(gpu, "reduce.comp", [16384, 1, 1])).robust(),
+    scene("histogram", Output::Floats, |gpu| kernel(gpu, "histogram.comp", [256, 1, 1])),
+    scene("stream", Output::Floats, |gpu| kernel(gpu, "stream.comp", [8192, 1, 1])),
+    scene("filter", Output::Pixels, filter),
+    scene("hash", Output::Exact, |gpu| kernel(gpu, "hash.comp", [8192, 1, 1])),
+    scene("sort", Output::Exact, |gpu| kernel(gpu, "sort.comp", [1024, 1, 1])),
+];
+
+fn dispatch<'g>(
+    gpu: &'g Gpu,
+    name: &str,
+    bindings: Bindings,
+    groups: [u32; 3],
+) -> impl FnOnce() -> Frame<'g> + use<'g> {
+    let shader = shader(name);
+    move || {
+        let pipeline = gpu.compute(&shader, bindings);
+        Box::new(move |cmd, frame| {
+            select(cmd.bind(pipeline), pipeline, frame, 0);
+            cmd.dispatch(groups);
+        })
+    }
+}
+
+/// From one buffer of 16 MiB to another.
+fn kernel<'g>(gpu: &'g Gpu, name: &str, groups: [u32; 3]) -> Prepared<'g> {
+    let stage = Stage::new(gpu, 1 << 22);
+    Prepared::buffer(stage.result, dispatch(gpu, name, stage.bindings(&[]), groups))
+}
+
+/// A 5 by 5 edge-preserving filter from one storage image to another.
+fn filter(gpu: &Gpu) -> Prepared<'_> {
+    let (stage, after) = (Stage::new(gpu, 1024), gpu.image(RGBA8, 1024, 1024));
+    let before = gpu.image(RGBA8, 1024, 1024).write(&stage.texture.read::<u32>());
+    Prepared::image(
+        after,
+        dispatch(gpu, "filter.comp", stage.bindings(&[before.storage(), after.storage()]), [64, 64, 1]),
+    )
+}

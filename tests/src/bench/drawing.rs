@@ -1,0 +1,194 @@
+//! Scenes that draw. Each is a list of passes, and each pass a list of batches of one mesh and one pipeline.
+
+use super::stage::{RGBA8, Stage, noise, select, shader};
+use super::{Group, Output, Prepared, Scene};
+use crate::assets::{Grid, shadow_sampler};
+use crate::*;
+
+const fn scene(name: &'static str, prepare: fn(&Gpu) -> Prepared<'_>) -> Scene {
+    Scene::new(name, Group::Drawing, Output::Pixels, prepare)
+}
+
+pub const SCENES: &[Scene] = &[
+    scene("layers", |gpu| Spec { draws: 8, blend: true, ..FLAT }.run(gpu, &["screen.vert", "layer.frag"])),
+    scene("widgets", |gpu| Spec { draws: 3000, blend: true, ..FLAT }.run(gpu, &["widget.vert", "widget.frag"]))
+        .robust(),
+    scene("blur", |gpu| FLAT.run(gpu, &["screen.vert", "blur.frag"])),
+    scene("raymarch", |gpu| Spec { size: [640, 360], ..FLAT }.run(gpu, &["screen.vert", "raymarch.frag"])),
+    scene("lit", |gpu| Spec { format: vk::Format::R8G8B8A8_SRGB, ..BALLS }.run(gpu, &["big.vert", "pbr.frag"])),
+    scene("msaa", |gpu| Spec { grid: 24, samples: 4, ..BALLS }.run(gpu, &["big.vert", "diffuse.frag"])).robust(),
+    scene("dense", |gpu| Spec { grid: 128, draws: 1, instances: 30, ..BALLS }.run(gpu, &["big.vert", "normal.frag"])),
+    scene("draws", |gpu| Spec { grid: 3, draws: 10000, ..BALLS }.run(gpu, &["small.vert", "normal.frag"])),
+    scene("tiny", |gpu| Spec { size: [64, 64], ..FLAT }.run(gpu, &["screen.vert", "layer.frag"])),
+    scene("shadow", shadow),
+    scene("deferred", deferred),
+    scene("text", text),
+    scene("foliage", |gpu| Spec { instances: 4000, depth: true, ..FLAT }.run(gpu, &["leaf.vert", "leaf.frag"])),
+    scene("tessellation", |gpu| {
+        let terrain = Spec { grid: 24, depth: true, topology: vk::PrimitiveTopology::PATCH_LIST, ..FLAT };
+        terrain.run(gpu, &["patch.vert", "terrain.tesc", "terrain.tese", "diffuse.frag"])
+    }),
+    scene("geometry", |gpu| {
+        let particles = Spec { grid: 100, blend: true, topology: vk::PrimitiveTopology::POINT_LIST, ..FLAT };
+        particles.run(gpu, &["particle.vert", "particle.geom", "widget.frag"])
+    }),
+    Scene::new("pipelines", Group::Pipelines, Output::Pixels, pipelines),
+];
+
+/// A target and what is drawn into it.
+#[derive(Clone, Copy)]
+struct Spec {
+    size: [u32; 2],
+    format: vk::Format,
+    samples: u32,
+    depth: bool,
+    cull: bool,
+    blend: bool,
+    topology: vk::PrimitiveTopology,
+    /// Quads along each side of the mesh.
+    grid: u32,
+    draws: u32,
+    instances: u32,
+}
+
+const FLAT: Spec = Spec {
+    size: [1280, 720],
+    format: RGBA8,
+    samples: 1,
+    depth: false,
+    cull: false,
+    blend: false,
+    topology: vk::PrimitiveTopology::TRIANGLE_LIST,
+    grid: 1,
+    draws: 1,
+    instances: 1,
+};
+const BALLS: Spec = Spec { depth: true, cull: true, grid: 32, draws: 60, ..FLAT };
+
+#[derive(Clone)]
+struct Batch<'g> {
+    state: Graphics<'static>,
+    bindings: Bindings,
+    grid: Grid<'g>,
+    draws: std::ops::Range<u32>,
+    instances: u32,
+}
+
+impl Spec {
+    /// A scene of one pass and one batch.
+    fn run<'g>(self, gpu: &'g Gpu, shaders: &[&str]) -> Prepared<'g> {
+        let (target, pass) = self.pass(gpu);
+        let batch = self.batch(gpu, &pass, shaders, Stage::new(gpu, 1024).bindings(&[]));
+        passes(gpu, target, vec![(pass, vec![batch])])
+    }
+
+    /// The target, and a pass that keeps nothing else.
+    fn pass(self, gpu: &Gpu) -> (Image<'_>, Pass<'_>) {
+        let ([width, height], samples) = (self.size, vk::SampleCountFlags::from_raw(self.samples));
+        let scratch = |format, usage| gpu.image_with(image_info(format, width, height).samples(samples).usage(usage));
+        let target = gpu.image(self.format, width, height);
+        let mut pass = Pass::new(&[target]);
+        if self.samples > 1 {
+            pass = Pass::new(&[scratch(self.format, vk::ImageUsageFlags::COLOR_ATTACHMENT)]).resolve(target);
+            pass.colors[0].info.store_op = vk::AttachmentStoreOp::DONT_CARE;
+        }
+        if self.depth {
+            pass = pass.depth(scratch(vk::Format::D32_SFLOAT, vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT));
+            pass.depth.iter_mut().for_each(|depth| depth.info.store_op = vk::AttachmentStoreOp::DONT_CARE);
+        }
+        (target, pass.clear([0.1, 0.1, 0.15, 1.0]))
+    }
+
+    fn batch<'g>(self, gpu: &'g Gpu, pass: &Pass<'_>, shaders: &[&str], bindings: Bindings) -> Batch<'g> {
+        let mut state = Grid::state(pass, &[]).topology(self.topology);
+        state.shaders = shaders.iter().map(|name| shader(name)).collect();
+        state.tessellation.patch_control_points = 3;
+        if self.cull {
+            state.raster.cull_mode = vk::CullModeFlags::BACK;
+        }
+        if self.blend {
+            state.blends.fill(ALPHA_BLEND);
+        }
+        Batch { state, bindings, grid: Grid::new(gpu, self.grid), draws: 0..self.draws, instances: self.instances }
+    }
+}
+
+impl Batch<'_> {
+    fn record(&self, cmd: &Cmd<'_>, pipeline: Pipeline, frame: u32) {
+        let indices = self.grid.bind(cmd.bind(pipeline));
+        for draw in self.draws.clone() {
+            select(cmd, pipeline, frame, draw);
+            match self.state.assembly.topology {
+                // Indexed points would repeat each vertex six times.
+                vk::PrimitiveTopology::POINT_LIST => cmd.draw(indices, self.instances),
+                _ => cmd.draw_indexed(indices, self.instances),
+            }
+        }
+    }
+}
+
+fn passes<'g>(gpu: &'g Gpu, target: Image<'g>, passes: Vec<(Pass<'g>, Vec<Batch<'g>>)>) -> Prepared<'g> {
+    Prepared::image(target, move || {
+        let create = |batch: &Batch<'_>| gpu.graphics(&batch.state, batch.bindings);
+        let pipelines: Vec<Vec<_>> = passes.iter().map(|(_, batches)| batches.iter().map(create).collect()).collect();
+        Box::new(move |cmd, frame| {
+            for (number, ((pass, batches), pipelines)) in passes.iter().zip(&pipelines).enumerate() {
+                if number > 0 {
+                    cmd.barrier();
+                }
+                cmd.render(pass, || {
+                    batches.iter().zip(pipelines).for_each(|(batch, &with)| batch.record(cmd, with, frame))
+                });
+            }
+        })
+    })
+}
+
+/// A depth-only pass, then nine filtered comparisons a pixel.
+fn shadow(gpu: &Gpu) -> Prepared<'_> {
+    let (stage, map) = (Stage::new(gpu, 1024), gpu.image(vk::Format::D16_UNORM, 2048, 2048));
+    let (from_sun, (target, pass)) = (Pass::new(&[]).depth(map), BALLS.pass(gpu));
+    let cast = BALLS.batch(gpu, &from_sun, &["caster.vert"], stage.bindings(&[]));
+    let light =
+        BALLS.batch(gpu, &pass, &["big.vert", "shadowed.frag"], stage.bindings(&[map.sampled(shadow_sampler(gpu))]));
+    passes(gpu, target, vec![(from_sun, vec![cast]), (pass, vec![light])])
+}
+
+/// Three float targets, then eight lights over the whole screen.
+fn deferred(gpu: &Gpu) -> Prepared<'_> {
+    use vk::Format as F;
+    let (stage, [width, height]) = (Stage::new(gpu, 1024), FLAT.size);
+    let layers =
+        [F::R16G16B16A16_SFLOAT, F::R16G16B16A16_SFLOAT, F::R32G32B32A32_SFLOAT].map(|f| gpu.image(f, width, height));
+    let geometry = Pass::new(&layers).depth(gpu.image(F::D32_SFLOAT, width, height));
+    let (target, lighting) = FLAT.pass(gpu);
+    let nearest = gpu.sampler(sampler_info(vk::Filter::NEAREST, vk::SamplerAddressMode::CLAMP_TO_EDGE));
+    let fill = BALLS.batch(gpu, &geometry, &["big.vert", "gbuffer.frag"], stage.bindings(&[]));
+    let inputs = stage.bindings(&layers.map(|layer| layer.sampled(nearest)));
+    let light = FLAT.batch(gpu, &lighting, &["screen.vert", "lights.frag"], inputs);
+    passes(gpu, target, vec![(geometry, vec![fill]), (lighting, vec![light])])
+}
+
+/// A screen full of blended glyphs, 8 by 12 pixels each, from a one-channel atlas.
+fn text(gpu: &Gpu) -> Prepared<'_> {
+    let coverage: Vec<_> = noise().take(128 * 192).map(|value| ((value * 3.0 - 1.5) * 255.0) as u8).collect();
+    let (stage, atlas) = (Stage::new(gpu, 1024), gpu.image(vk::Format::R8_UNORM, 128, 192).write(&coverage));
+    let page = Spec { instances: 160 * 60, blend: true, ..FLAT };
+    let (target, pass) = page.pass(gpu);
+    let glyphs =
+        page.batch(gpu, &pass, &["glyph.vert", "glyph.frag"], stage.bindings(&[atlas.sampled(stage.bilinear)]));
+    passes(gpu, target, vec![(pass, vec![glyphs])])
+}
+
+/// A hundred materials, each with a pipeline of its own and drawn once.
+fn pipelines(gpu: &Gpu) -> Prepared<'_> {
+    let small = Spec { size: [320, 180], grid: 8, ..BALLS };
+    let (target, pass) = small.pass(gpu);
+    let base = small.batch(gpu, &pass, &["big.vert", "variant.frag"], Stage::new(gpu, 1024).bindings(&[]));
+    let material = |number| {
+        let mut batch = Batch { draws: number..number + 1, ..base.clone() };
+        batch.state.shaders[1].constants.push((0, number));
+        batch
+    };
+    passes(gpu, target, vec![(pass, (0..100).map(material).collect())])
+}

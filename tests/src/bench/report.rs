@@ -1,0 +1,110 @@
+//! The benchmark's figures as a Markdown table and an SVG chart.
+
+use std::fmt::Write;
+
+use super::measure::Figures;
+use super::{Group, Scene};
+
+/// One scene's figures, or the reason there are none, for each driver. The first driver is the subject.
+pub struct Row {
+    /// The scene.
+    pub scene: &'static Scene,
+    /// One for each driver.
+    pub cells: Vec<Result<Figures, String>>,
+}
+
+impl Row {
+    /// The best of the other drivers' figures, divided by the subject's.
+    fn ratio(&self, figure: fn(&Figures) -> f64) -> Option<f64> {
+        let best = self.cells[1..].iter().flatten().map(figure).reduce(f64::min)?;
+        Some(best / figure(self.cells[0].as_ref().ok()?))
+    }
+
+    fn speed_up(&self) -> Option<f64> {
+        self.ratio(|figures| figures.time)
+    }
+
+    /// The row of the table.
+    pub fn line(&self) -> String {
+        let cell = |cell: &Result<Figures, String>| match cell {
+            Ok(figures) => format!("{:.3} ({:.0})", figures.time, figures.first_frame),
+            Err(_) => "failed".to_owned(),
+        };
+        let speed_up = self.speed_up().map_or_else(String::new, |ratio| format!("{ratio:.2}"));
+        line(self.scene.name, self.cells.iter().map(cell), &speed_up)
+    }
+}
+
+fn line(first: &str, cells: impl Iterator<Item = String>, last: &str) -> String {
+    format!("| {first:18} |{} {last:>8} |", cells.map(|cell| format!(" {cell:>18} |")).collect::<String>())
+}
+
+/// The two lines above the table's rows.
+pub fn header(names: &[&str]) -> String {
+    let titles = line("ms a frame (first)", names.iter().map(|&name| name.to_owned()), "speed-up");
+    format!("{titles}\n{}", line("---", names.iter().map(|_| "---:".to_owned()), "---:"))
+}
+
+/// Geometric means of the subject's ratios to the best other driver, and its worst speed-up.
+pub fn summary(rows: &[Row]) -> String {
+    let mean = |ratios: Vec<f64>| {
+        (!ratios.is_empty()).then(|| (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp())
+    };
+    let group = |group| mean(rows.iter().filter(|row| row.scene.group == group).filter_map(Row::speed_up).collect());
+    let overall = |figure: fn(&Figures) -> f64| mean(rows.iter().filter_map(|row| row.ratio(figure)).collect());
+    let figures = [
+        ("drawing", group(Group::Drawing)),
+        ("compute", group(Group::Compute)),
+        ("transfer", group(Group::Transfer)),
+        ("pipelines", group(Group::Pipelines)),
+        ("worst", rows.iter().filter_map(Row::speed_up).reduce(f64::min)),
+        ("first frame", overall(|figures| figures.first_frame)),
+        ("start-up", overall(|figures| figures.start_up)),
+        ("memory", overall(|figures| figures.memory)),
+    ];
+    let known = figures.into_iter().filter_map(|(name, ratio)| Some(format!("{name} {:.2}x", ratio?)));
+    known.collect::<Vec<_>>().join(", ")
+}
+
+/// A bar for each scene's speed-up, on a logarithmic axis that crosses at 1.
+pub fn chart(title: &str, rows: &[Row]) -> String {
+    const STEP: usize = 20;
+    let bars: Vec<_> = rows.iter().filter_map(|row| Some((row.scene.name, row.speed_up()?))).collect();
+    let powers = || bars.iter().map(|(_, ratio)| ratio.log2());
+    let (low, high) = (powers().fold(0.0, f64::min).floor(), powers().fold(1.0, f64::max).ceil());
+    let x = |ratio: f64| 110.0 + 540.0 * (ratio.log2() - low) / (high - low);
+    let (bottom, title) = (40 + bars.len() * STEP, title.replace('&', "&amp;").replace('<', "&lt;"));
+    let mut svg = format!(
+        "<svg xmlns='http://www.w3.org/2000/svg' width='720' height='{}' font-family='sans-serif' font-size='13'>\n\
+         <rect width='100%' height='100%' fill='white'/>\n<text x='110' y='22' font-weight='bold'>{title}</text>\n",
+        bottom + 30
+    );
+    for ratio in (low as i32..=high as i32).map(|power| 2f64.powi(power)) {
+        let (x, y) = (x(ratio), bottom + 18);
+        writeln!(svg, "<path d='M{x:.1} 36V{bottom}' stroke='#ccc'/>").unwrap();
+        writeln!(svg, "<text x='{x:.1}' y='{y}' text-anchor='middle'>{ratio}x</text>").unwrap();
+    }
+    for (y, (name, ratio)) in (50..).step_by(STEP).zip(&bars) {
+        let (from, to, baseline) = (x(1.0), x(*ratio), y + 4);
+        let color = if *ratio < 1.0 { "#c8553d" } else { "#2a6f97" };
+        writeln!(svg, "<text x='100' y='{baseline}' text-anchor='end'>{name}</text>").unwrap();
+        writeln!(svg, "<path d='M{from:.1} {y}H{to:.1}' stroke='{color}' stroke-width='14'/>").unwrap();
+        writeln!(svg, "<text x='{:.1}' y='{baseline}'>{ratio:.1}x</text>", from.max(to) + 6.0).unwrap();
+    }
+    svg + "</svg>\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ratios_are_against_the_best_peer_that_ran() {
+        let all = |time| Ok(Figures { start_up: time, first_frame: time, time, memory: time });
+        let row = |name, cells| Row { scene: Scene::named(name).unwrap(), cells };
+        let rows =
+            [row("blur", vec![all(1.0), all(9.0), all(2.0)]), row("lit", vec![all(1.0), Err("hung".into()), all(8.0)])];
+        assert_eq!(summary(&rows), "drawing 4.00x, worst 2.00x, first frame 4.00x, start-up 4.00x, memory 4.00x");
+        assert!(chart("a < b", &rows).contains("M110.0 70H650.0"));
+    }
+}

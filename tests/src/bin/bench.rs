@@ -1,0 +1,142 @@
+//! Runs the benchmark's scenes on several drivers in turn, each run in a new process.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use swiftlet_tests::bench::Scene;
+use swiftlet_tests::bench::measure::{Figures, measure};
+use swiftlet_tests::bench::report::{self, Row};
+
+/// Time Vulkan drivers side by side, and check their results against the second driver's.
+#[derive(Parser)]
+struct Arguments {
+    /// The subject, then its peers
+    #[arg(value_name = "NAME=MANIFEST", value_parser = Contender::parse, required = true)]
+    drivers: Vec<Contender>,
+    /// Run only these scenes
+    #[arg(long, value_delimiter = ',', value_parser = Scene::named)]
+    only: Vec<&'static Scene>,
+    /// Runs of each scene, of which the median counts
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+    /// Compare the subject with itself at these numbers of workers, such as 2,1
+    #[arg(long, value_delimiter = ',')]
+    workers: Vec<u32>,
+    /// Fill each driver's disk cache with one run beforehand; otherwise caches are empty
+    #[arg(long)]
+    warm: bool,
+    /// Write benchmark.md and benchmark.svg in this folder
+    #[arg(long)]
+    output: Option<PathBuf>,
+    /// Measure one scene on one driver in this process, and write the figures and the result to this file
+    #[arg(long, hide = true, requires = "only")]
+    child: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+struct Contender {
+    name: String,
+    manifest: PathBuf,
+    workers: Option<u32>,
+}
+
+impl Contender {
+    fn parse(text: &str) -> Result<Self> {
+        let (name, manifest) = text.split_once('=').context("expected NAME=MANIFEST")?;
+        Ok(Self { name: name.into(), manifest: Path::new(manifest).canonicalize()?, workers: None })
+    }
+
+    /// Runs a scene in a new process, with its caches in `folder`.
+    fn run(&self, scene: &Scene, folder: &Path, warm: bool) -> Result<(Figures, Vec<u8>)> {
+        let file = folder.join("result");
+        let mut command = Command::new("timeout");
+        command.arg("120").arg(std::env::current_exe()?).arg(format!("driver={}", self.manifest.display()));
+        command.args(["--only", scene.name, "--child"]).arg(&file).env("XDG_CACHE_HOME", folder);
+        command.envs(warm.then(|| ("SWIFTLET_CACHE", folder.join("swiftlet"))));
+        command.envs(self.workers.map(|count| ("SWIFTLET_THREADS", count.to_string())));
+        let output = command.output()?;
+        ensure!(output.status.success(), "{}: {}", output.status, String::from_utf8_lossy(&output.stderr).trim());
+        let bytes = std::fs::read(file)?;
+        let (figures, result) = bytes.split_at(size_of::<Figures>());
+        Ok((bytemuck::pod_read_unaligned(figures), result.to_vec()))
+    }
+
+    fn round(&self, scene: &Scene, warm: bool) -> Result<(Figures, Vec<u8>)> {
+        let folder = tempfile::tempdir()?;
+        if warm {
+            self.run(scene, folder.path(), warm)?;
+        }
+        self.run(scene, folder.path(), warm)
+    }
+}
+
+/// Takes the drivers in turn, so that a change in the machine's load hits all alike.
+fn compare(scene: &'static Scene, arguments: &Arguments) -> Row {
+    let mut runs: Vec<Result<(Vec<Figures>, Vec<u8>)>> =
+        arguments.drivers.iter().map(|_| Ok(Default::default())).collect();
+    for _ in 0..arguments.rounds {
+        for (driver, run) in arguments.drivers.iter().zip(&mut runs) {
+            let Ok((earlier, _)) = run else { continue };
+            *run = driver
+                .round(scene, arguments.warm)
+                .map(|(figures, result)| ([&earlier[..], &[figures]].concat(), result));
+        }
+    }
+    let reference = runs[1..].iter().flatten().next().map(|(_, result)| result);
+    let cell = |run: &Result<(Vec<Figures>, Vec<u8>)>| {
+        let (figures, result) = run.as_ref().map_err(|error| format!("{error:#}"))?;
+        scene
+            .output
+            .disagreement(result, reference.ok_or("no peer ran, so the result is unchecked")?)
+            .map_or(Ok(()), Err)?;
+        Ok(Figures::median(figures))
+    };
+    Row { scene, cells: runs.iter().map(cell).collect() }
+}
+
+fn main() -> Result<()> {
+    let mut arguments = Arguments::parse();
+    let subject = arguments.drivers[0].clone();
+    if let Some(file) = &arguments.child {
+        let (figures, result) = measure(arguments.only[0], &subject.manifest)?;
+        return Ok(std::fs::write(file, [bytemuck::bytes_of(&figures), &result].concat())?);
+    }
+    if !arguments.workers.is_empty() {
+        ensure!(arguments.drivers.len() == 1, "--workers takes one driver");
+        let with = |&count| Contender {
+            name: format!("{} on {count}", subject.name),
+            workers: Some(count),
+            ..subject.clone()
+        };
+        arguments.drivers = arguments.workers.iter().map(with).collect();
+    }
+    ensure!(arguments.drivers.len() > 1, "name a peer as well, or two numbers of --workers");
+    let scenes = if arguments.only.is_empty() { Scene::all().collect() } else { arguments.only.clone() };
+    let names: Vec<_> = arguments.drivers.iter().map(|driver| driver.name.as_str()).collect();
+
+    let (mut table, mut rows) = (report::header(&names), Vec::new());
+    println!("{table}");
+    for scene in scenes {
+        let row = compare(scene, &arguments);
+        println!("{}", row.line());
+        table = format!("{table}\n{}", row.line());
+        for (name, reason) in names.iter().zip(&row.cells).filter_map(|(name, cell)| Some((name, cell.as_ref().err()?)))
+        {
+            eprintln!("{name} failed {}: {reason}", scene.name);
+        }
+        rows.push(row);
+    }
+    let title = format!("{} against the best of {}", names[0], names[1..].join(", "));
+    let summary = format!("\n{title}: {}", report::summary(&rows));
+    println!("{summary}");
+    if let Some(folder) = &arguments.output {
+        std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        std::fs::write(folder.join("benchmark.md"), format!("{table}\n{summary}\n"))?;
+        std::fs::write(folder.join("benchmark.svg"), report::chart(&title, &rows))?;
+    }
+    let failed: Vec<_> = rows.iter().filter(|row| row.cells[0].is_err()).map(|row| row.scene.name).collect();
+    ensure!(failed.is_empty(), "{} failed {}", names[0], failed.join(", "));
+    Ok(())
+}
