@@ -10,6 +10,7 @@ pub mod lower;
 pub mod pixel;
 pub mod raster;
 pub mod sampler;
+mod passes;
 pub mod shader;
 pub mod spirv;
 pub mod state;

@@ -1,10 +1,15 @@
 //! A compiled shader: one entry point of a SPIR-V module, specialised and optimised, as shader IR.
 
+use std::hash::{Hash, Hasher};
+use std::time::Instant;
+
 use ash::vk;
 
 use crate::ir::{Program, ShaderInfo};
 use crate::layout::PipelineLayout;
+use crate::passes;
 pub use crate::spirv::Error;
+use crate::spirv::{self, Limit, Request};
 
 /// The values of specialisation constants.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -54,14 +59,28 @@ impl Shader {
     ///
     /// Recursion is bounded by [`crate::spirv::Limit::Nesting`]; call this with [`Self::STACK_SIZE`] bytes of stack.
     pub fn new(
-        _words: &[u32],
-        _entry: &str,
-        _stage: vk::ShaderStageFlags,
-        _constants: &Constants,
-        _layout: &PipelineLayout,
-        _options: &Options,
+        words: &[u32],
+        entry: &str,
+        stage: vk::ShaderStageFlags,
+        constants: &Constants,
+        layout: &PipelineLayout,
+        options: &Options,
     ) -> Result<Self, Error> {
-        todo!()
+        let start = Instant::now();
+        let mut translation = spirv::translate(words, &Request { entry, stage, constants, layout, options })?;
+        let translated = start.elapsed();
+        passes::optimise(&mut translation.program, translation.invariant);
+        let (program, mut info) = (translation.program, translation.info);
+        Limit::PrivateMemory.check(program.variables.iter().map(|variable| u64::from(variable.size)).sum())?;
+        info.scan(&program);
+        reactor::debug::dump("shader-ir", || format!("{:?} shader {entry:?}\n{program}", info.stage));
+        reactor::debug::dump("time", || {
+            format!("{:?} shader {entry:?}: read {translated:?}, passes {:?}", info.stage, start.elapsed() - translated)
+        });
+
+        let mut hasher = Blake3(blake3::Hasher::new());
+        (words, entry, stage, constants, layout, options).hash(&mut hasher);
+        Ok(Self { hash: hasher.0.finalize().into(), program, info, layout: layout.clone(), options: *options })
     }
 
     /// The stack that [`Self::new`] may need for the most deeply nested module that it accepts.
@@ -90,5 +109,18 @@ impl Shader {
     /// The options that it was compiled with.
     pub fn options(&self) -> &Options {
         &self.options
+    }
+}
+
+/// Feeds `Hash` implementations to BLAKE3.
+struct Blake3(blake3::Hasher);
+
+impl Hasher for Blake3 {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        bytemuck::cast::<_, [u64; 4]>(*self.0.finalize().as_bytes())[0]
     }
 }

@@ -31,6 +31,7 @@ pub use info::{
 };
 pub use io::{DISTANCES, LOCATIONS, SystemValue, Word, WordSet};
 pub use op::{AtomicOp, Axis, BinaryOp, CompareOp, InterpolateAt, Op, Rounding, Scan, Space, UnaryOp};
+pub(crate) use verify::fits;
 pub use verify::{VerifyError, verify};
 
 use rustc_hash::FxHashMap;

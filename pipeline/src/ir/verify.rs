@@ -150,7 +150,8 @@ fn words_exist(first: Word, count: u32) -> bool {
     count > 0 && first.index() + count as usize <= Word::COUNT
 }
 
-fn fits(program: &Program, op: &Op, args: &[Type], results: &[Type]) -> bool {
+/// Whether `op` may take and give values of these types.
+pub(crate) fn fits(program: &Program, op: &Op, args: &[Type], results: &[Type]) -> bool {
     use Type::{Bool, F16, F32, I32, I64};
     match (op, args, results) {
         (Op::Unary(op), &[a], &[r]) => unary_fits(*op, a, r),

@@ -43,7 +43,7 @@ decorations! {
     flags {
         block: Block, buffer_block: BufferBlock, row_major: RowMajor, no_perspective: NoPerspective, flat: Flat,
         patch: Patch, centroid: Centroid, sample: Sample, invariant: Invariant, volatile: Volatile,
-        coherent: Coherent, non_writable: NonWritable, no_contraction: NoContraction,
+        coherent: Coherent, no_contraction: NoContraction,
     }
     numbers {
         spec_id: SpecId, array_stride: ArrayStride, matrix_stride: MatrixStride, built_in: BuiltIn, stream: Stream,
@@ -67,11 +67,6 @@ impl DecorationTable {
 
     pub fn of_member(&self, id: Id, member: u32) -> &Decorations {
         self.0.get(&(id, member)).unwrap_or(&Decorations::NONE)
-    }
-
-    /// Whether any id or member has a decoration that satisfies `test`.
-    pub fn any(&self, test: impl Fn(&Decorations) -> bool) -> bool {
-        self.0.values().any(test)
     }
 
     /// Takes note of an annotation instruction.

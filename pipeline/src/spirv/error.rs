@@ -49,6 +49,8 @@ pub enum Problem {
     Undefined(u32),
     #[error("wrong type: %{id} must be {expected}")]
     WrongType { id: u32, expected: &'static str },
+    #[error("wrong type: the operands and the result type do not fit the instruction")]
+    Mismatch,
     #[error("the instruction is not supported")]
     UnsupportedInstruction,
     #[error("{kind} {name} is not supported")]
@@ -98,6 +100,11 @@ impl Error {
 /// Refuses the module for `reason` unless `condition` holds.
 pub(crate) fn require(condition: bool, reason: &'static str) -> Result<()> {
     if condition { Ok(()) } else { Err(Error::invalid(reason)) }
+}
+
+/// Refuses the module unless `condition`, which compares types, holds.
+pub(crate) fn require_fit(condition: bool) -> Result<()> {
+    if condition { Ok(()) } else { Err(Problem::Mismatch.into()) }
 }
 
 impl From<Problem> for Error {

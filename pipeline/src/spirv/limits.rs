@@ -39,7 +39,7 @@ impl Limit {
             Self::IdBound => (1 << 23, "for the id bound"),
             Self::Nesting => (1024, "levels of nested control flow and calls"),
             Self::TypeNesting => (255, "levels of nested types"),
-            Self::InlinedSize => (1 << 22, "operations after inlining"),
+            Self::InlinedSize => (1 << 21, "operations after inlining"),
             Self::ValueSize => (1 << 18, "scalars in a value"),
             Self::PrivateMemory => (1 << 22, "bytes of private memory"),
             Self::SharedMemory => (1 << 20, "bytes of shared memory"),

@@ -9,10 +9,14 @@ mod grammar;
 mod limits;
 mod module;
 mod reader;
+#[cfg(test)]
+mod tests;
+mod translate;
 
 pub use error::{Error, Problem, Site};
 pub use features::FEATURES;
 pub use limits::Limit;
+pub(crate) use translate::{Request, translate};
 
 /// Checks what does not depend on an entry point: the header, each instruction's operands, the range of ids, the
 /// layout of functions and blocks, capabilities and extensions. It takes one pass over the words.

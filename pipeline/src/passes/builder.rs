@@ -1,0 +1,226 @@
+//! Appends nodes to a program, simplifying each instruction as it arrives.
+//!
+//! An instruction is folded if its arguments are constants, rewritten if an identity applies, and replaced by an
+//! earlier equal one if that is still visible (value numbering). The front end and the `simplify` pass both build
+//! through this, so neither emits what the other would remove.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::fold::fold;
+use crate::ir::{
+    Block, Exit, Flags, ImageKind, Inst, Node, Op, Position, Program, ResourceKind, Role, Space, Type, Value, Values,
+};
+
+/// A block that is being built, or has been.
+#[derive(Clone, Copy)]
+pub(crate) struct Region {
+    index: u32,
+    parent: u32,
+    first_node: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Visibility {
+    Open,
+    Closed,
+    /// The region's nodes became part of this one.
+    Within(u32),
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    op: Op,
+    args: Values,
+    ty: Type,
+    flags: Flags,
+    epoch: u32,
+}
+
+#[derive(Clone, Default)]
+struct Definition {
+    region: u32,
+    arithmetic: Option<(Op, [Value; 3])>,
+}
+
+pub(crate) struct Builder {
+    pub program: Program,
+    /// Given to the instructions that follow.
+    pub flags: Flags,
+    pub position: Position,
+    /// The nodes of all open regions, outermost first.
+    nodes: Vec<Node>,
+    regions: Vec<Visibility>,
+    current: u32,
+    definitions: Vec<Definition>,
+    numbered: FxHashMap<Key, Values>,
+    /// Changes wherever memory may have.
+    epoch: u32,
+}
+
+impl Builder {
+    /// Builds the body of `program`, which is expected to take about `nodes` nodes.
+    pub fn new(program: Program, nodes: usize) -> Self {
+        Self {
+            program,
+            flags: Flags::empty(),
+            position: Position::default(),
+            nodes: Vec::with_capacity(nodes),
+            regions: vec![Visibility::Open],
+            current: 0,
+            definitions: Vec::with_capacity(nodes),
+            numbered: FxHashMap::with_capacity_and_hasher(nodes / 2, Default::default()),
+            epoch: 1,
+        }
+    }
+
+    pub fn finish(mut self) -> Program {
+        self.program.body = Block { nodes: self.nodes, exit: Exit::Return };
+        self.program
+    }
+
+    /// Starts a region inside the current one. It must end with `close` or `dissolve`.
+    pub fn open(&mut self) -> Region {
+        let region = Region { index: self.regions.len() as u32, parent: self.current, first_node: self.nodes.len() };
+        self.regions.push(Visibility::Open);
+        self.current = region.index;
+        region
+    }
+
+    /// As `open`, for the body of a loop, in which later stores come before earlier loads.
+    pub fn open_loop(&mut self) -> Region {
+        self.epoch += 1;
+        self.open()
+    }
+
+    /// Ends a region and takes its nodes out.
+    pub fn close(&mut self, region: Region, exit: Exit) -> Block {
+        self.regions[region.index as usize] = Visibility::Closed;
+        self.current = region.parent;
+        Block { nodes: self.nodes.split_off(region.first_node), exit }
+    }
+
+    /// Ends a region and leaves its nodes in its parent.
+    pub fn dissolve(&mut self, region: Region) {
+        self.regions[region.index as usize] = Visibility::Within(region.parent);
+        self.current = region.parent;
+    }
+
+    /// Appends the nodes of a closed region after all.
+    pub fn adopt(&mut self, region: Region, nodes: Vec<Node>) {
+        self.regions[region.index as usize] = Visibility::Within(self.current);
+        self.nodes.extend(nodes);
+    }
+
+    /// Appends a node as it is.
+    pub fn push(&mut self, node: Node) {
+        self.nodes.push(node);
+    }
+
+    /// A value for a node of the current region to define.
+    pub fn fresh(&mut self, ty: Type) -> Value {
+        let value = self.program.new_value(ty);
+        self.definitions.resize(value.index(), Definition::default());
+        self.definitions.push(Definition { region: self.current, arithmetic: None });
+        value
+    }
+
+    /// Whether the next node may use `value`.
+    pub fn is_visible(&self, value: Value) -> bool {
+        let mut region = self.definitions.get(value.index()).map_or(0, |definition| definition.region);
+        loop {
+            match self.regions[region as usize] {
+                Visibility::Open => return true,
+                Visibility::Closed => return false,
+                Visibility::Within(outer) => region = outer,
+            }
+        }
+    }
+
+    /// The arithmetic that defines `value`. Arguments that it does not have repeat the first.
+    pub(super) fn definition(&self, value: Value) -> Option<(Op, [Value; 3])> {
+        self.definitions.get(value.index())?.arithmetic.clone()
+    }
+
+    /// Appends an instruction with one result.
+    pub fn value(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
+        self.emit(op, args, &[ty])[0]
+    }
+
+    /// Appends a well-typed instruction, or finds values that stand for its results.
+    pub fn emit(&mut self, op: Op, args: &[Value], types: &[Type]) -> Values {
+        let mut args = Values::from_slice(args);
+        if op.is_arithmetic() {
+            self.order_arguments(&op, &mut args);
+            if let Some(value) = self.fold(&op, &args, types[0]).or_else(|| self.rewrite(&op, &args, types[0])) {
+                return Values::from_slice(&[value]);
+            }
+        } else if self.names_no_resource(&op, &args) {
+            return types.iter().map(|&ty| self.program.constant(ty, 0)).collect();
+        }
+        let (Some(epoch), Some(&ty)) = (self.epoch_of(&op), types.first()) else {
+            let private = matches!(op, Op::Store(Space::Private(_)) | Op::Output(_));
+            self.epoch += u32::from(op.has_effect() && !private);
+            return self.append(op, args, types);
+        };
+        let key = Key { op, args, ty, flags: self.flags, epoch };
+        match self.numbered.get(&key) {
+            Some(results) if results.len() == types.len() && self.is_visible(results[0]) => results.clone(),
+            _ => {
+                let results = self.append(key.op.clone(), Values::from_slice(&key.args), types);
+                self.numbered.insert(key, Values::from_slice(&results));
+                results
+            }
+        }
+    }
+
+    fn append(&mut self, op: Op, args: Values, types: &[Type]) -> Values {
+        let results: Values = types.iter().map(|&ty| self.fresh(ty)).collect();
+        if op.is_arithmetic() {
+            let padded = std::array::from_fn(|index| *args.get(index).unwrap_or(&args[0]));
+            self.definitions[results[0].index()].arithmetic = Some((op.clone(), padded));
+        }
+        let (flags, position) = (self.flags, self.position);
+        self.nodes.push(Node::Inst(Inst { op, args, results: Values::from_slice(&results), flags, position }));
+        results
+    }
+
+    fn fold(&mut self, op: &Op, args: &[Value], ty: Type) -> Option<Value> {
+        let bits = args.iter().map(|&arg| self.program.as_constant(arg)).collect::<Option<SmallVec<[u64; 3]>>>()?;
+        let folded = fold(op, self.program.ty(args[0]), &bits, ty)?;
+        Some(self.program.constant(ty, folded))
+    }
+
+    /// What two equal instructions must also share to give equal results, or `None` if they never are merged.
+    fn epoch_of(&self, op: &Op) -> Option<u32> {
+        match op {
+            _ if self.flags.contains(Flags::VOLATILE) => None,
+            Op::Load(Space::Private(_)) => None,
+            Op::Load(_) if self.flags.contains(Flags::READ_ONLY) => Some(0),
+            Op::Derivative { .. } => Some(0),
+            _ if op.is_pure() => Some(0),
+            Op::Load(_) => Some(self.epoch),
+            Op::Image(image) if !image.kind.writes() && image.kind != ImageKind::Read => Some(self.epoch),
+            _ => None,
+        }
+    }
+
+    /// Whether the instruction goes through a null or undefined pointer or handle, and so reads zero and writes nothing.
+    fn names_no_resource(&self, op: &Op, args: &[Value]) -> bool {
+        use ResourceKind::*;
+        let is_not = |resource: Value, kinds: [ResourceKind; 2]| {
+            self.program.as_constant(resource).is_some_and(|index| {
+                !self.program.resources.get(index as usize).is_some_and(|resource| kinds.contains(&resource.kind))
+            })
+        };
+        match op {
+            Op::Load(Space::Buffer) | Op::Store(Space::Buffer) | Op::Atomic(Space::Buffer, _) | Op::BufferSize => {
+                is_not(args[0], [UniformBuffer, StorageBuffer])
+            }
+            Op::Image(image) => [(Role::Image, Image), (Role::Sampler, Sampler)].into_iter().any(|(role, kind)| {
+                image.args(args, role).next().is_some_and(|resource| is_not(resource, [kind, CombinedImageSampler]))
+            }),
+            _ => false,
+        }
+    }
+}

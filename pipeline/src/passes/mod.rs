@@ -1,0 +1,75 @@
+//! The optimiser of the shader IR. [`optimise`] lists the passes in order; each takes time linear in the program.
+//!
+//! `SWIFTLET_DEBUG=no-<pass>` switches a pass off. Debug builds verify the program after each.
+
+#![forbid(unsafe_code)]
+
+pub(crate) mod builder;
+mod contract;
+mod dead_code;
+mod early_exits;
+mod escapes;
+pub(crate) mod fold;
+mod identities;
+mod promote;
+mod reciprocals;
+mod simplify;
+#[cfg(test)]
+mod tests;
+mod trips;
+mod unroll;
+
+use crate::ir::{self, Block, Inst, Node, Program};
+
+/// Turns the front end's output into valid, optimised IR.
+///
+/// With `invariant`, the passes are left out whose effect on an expression depends on the rest of the shader.
+pub(crate) fn optimise(program: &mut Program, invariant: bool) {
+    escapes::run(program);
+    pass(program, "promote", promote::run);
+    pass(program, "dead-code", dead_code::run);
+    pass(program, "simplify", |program| simplify::run(program, false));
+    if pass(program, "early-exits", early_exits::run) || has_loops(program) {
+        pass(program, "dead-code", dead_code::run);
+        pass(program, "unroll", |program| simplify::run(program, true));
+    }
+    // Indices may have become constant.
+    if pass(program, "promote", promote::run) {
+        pass(program, "dead-code", dead_code::run);
+        pass(program, "simplify", |program| simplify::run(program, true));
+    }
+    pass(program, "dead-code", dead_code::run);
+    if !invariant {
+        pass(program, "reciprocals", reciprocals::run);
+        pass(program, "contract", contract::run);
+        pass(program, "dead-code", dead_code::run);
+    }
+}
+
+fn pass<T: Default>(program: &mut Program, name: &str, run: impl FnOnce(&mut Program) -> T) -> T {
+    let outcome = if reactor::debug::pass_enabled(name) { run(program) } else { T::default() };
+    debug_assert_eq!(ir::verify(program), Ok(()), "after {name}:\n{program}");
+    outcome
+}
+
+fn has_loops(program: &Program) -> bool {
+    let mut found = false;
+    program.body.for_each_block(&mut |block| found |= block.nodes.iter().any(|node| matches!(node, Node::Loop(_))));
+    found
+}
+
+/// Puts each instruction before the node that has its index now. The indices rise.
+fn insert(block: &mut Block, added: Vec<(usize, Inst)>) {
+    if added.is_empty() {
+        return;
+    }
+    let capacity = block.nodes.len() + added.len();
+    let mut old = std::mem::replace(&mut block.nodes, Vec::with_capacity(capacity)).into_iter();
+    let mut taken = 0;
+    for (index, inst) in added {
+        block.nodes.extend(old.by_ref().take(index - taken));
+        block.nodes.push(Node::Inst(inst));
+        taken = index;
+    }
+    block.nodes.extend(old);
+}

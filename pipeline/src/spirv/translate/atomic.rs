@@ -1,0 +1,54 @@
+//! Atomic instructions. All are sequentially consistent, so their scopes and semantics do not matter.
+
+use spirv::Op;
+
+use super::Translator;
+use super::pointer::Root;
+use super::scalar::Scalars;
+use crate::ir::{self, AtomicOp, Flags};
+use crate::spirv::error::{Error, Result};
+use crate::spirv::reader::Instruction;
+
+fn operation(op: Op) -> Option<AtomicOp> {
+    Some(match op {
+        Op::AtomicLoad => AtomicOp::Load,
+        Op::AtomicStore => AtomicOp::Store,
+        Op::AtomicExchange => AtomicOp::Exchange,
+        Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => AtomicOp::CompareExchange,
+        Op::AtomicIAdd | Op::AtomicIIncrement => AtomicOp::Add,
+        Op::AtomicISub | Op::AtomicIDecrement => AtomicOp::Sub,
+        Op::AtomicSMin => AtomicOp::SMin,
+        Op::AtomicUMin => AtomicOp::UMin,
+        Op::AtomicSMax => AtomicOp::SMax,
+        Op::AtomicUMax => AtomicOp::UMax,
+        Op::AtomicAnd => AtomicOp::And,
+        Op::AtomicOr => AtomicOp::Or,
+        Op::AtomicXor => AtomicOp::Xor,
+        Op::AtomicFAddEXT => AtomicOp::FAdd,
+        Op::AtomicFMinEXT => AtomicOp::FMin,
+        Op::AtomicFMaxEXT => AtomicOp::FMax,
+        _ => return None,
+    })
+}
+
+impl Translator<'_> {
+    pub(super) fn atomic(&mut self, instruction: &Instruction) -> Result<bool> {
+        let Some(op) = operation(instruction.op) else { return Ok(false) };
+        let pointer = self.pointer(instruction.operands[0])?;
+        let ty = (op != AtomicOp::Store).then(|| self.result_component(instruction)).transpose()?;
+        let ids = &instruction.operands[if op == AtomicOp::CompareExchange { 4 } else { 3 }..];
+        let mut operands: Scalars = ids.iter().map(|&id| self.scalar(id)).collect::<Result<_>>()?;
+        if matches!(instruction.op, Op::AtomicIIncrement | Op::AtomicIDecrement) {
+            operands.extend(ty.map(|ty| self.emitter.constant(ty, 1)));
+        }
+        let old = match pointer.root {
+            Root::Memory(space) if op == AtomicOp::Load || !pointer.flags.contains(Flags::READ_ONLY) => {
+                let args = [&pointer.address[..], &operands].concat();
+                self.emitter.emit(ir::Op::Atomic(space, op), &args, ty.as_slice(), Flags::empty())
+            }
+            Root::Texel(image) => self.texel_atomic(image, &pointer.address, op, &operands, ty),
+            _ => return Err(Error::wrong_type(instruction.operands[0], "a pointer to writable memory or a texel")),
+        };
+        if ty.is_some() { self.define(instruction, &old) } else { Ok(true) }
+    }
+}

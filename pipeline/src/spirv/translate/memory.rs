@@ -1,0 +1,295 @@
+//! Loads, stores and copies, cut into accesses to scalars. Large arrays are copied by loops instead.
+
+use spirv::{MemoryAccess, Op};
+
+use super::pointer::{Layout, Pointer, Root, access_flags};
+use super::scalar::{Scalar, Scalars};
+use super::types::{Kind, Ty, TypeInfo};
+use super::{Entity, Operand, Translator};
+use crate::ir::{self, Block, CompareOp, Exit, Flags, If, Loop, Node, Space, Type, Values, Variable};
+use crate::spirv::error::{Error, Problem, Result, require, require_fit};
+use crate::spirv::reader::{Id, Instruction};
+
+/// Whether values of a type are too large to be moved scalar by scalar.
+pub(super) fn is_bulk(ty: &TypeInfo) -> bool {
+    ty.scalars > 256
+}
+
+/// A scalar within a pointee: its offset, its type, and the flags of an access to it.
+pub(super) type Place = (u32, Type, Flags);
+
+/// Calls `visit` on the place of each scalar of `ty`, whose weight the caller has checked.
+pub(super) fn walk(
+    ty: &TypeInfo,
+    layout: Layout,
+    offset: u32,
+    flags: Flags,
+    visit: &mut impl FnMut(Place),
+) -> Result<()> {
+    match &ty.kind {
+        Kind::Sequence { element, length, .. } => {
+            let (stride, layout) = layout.elements(ty)?;
+            (0..*length).try_for_each(|index| {
+                walk(element, layout, offset.wrapping_add(index.wrapping_mul(stride)), flags, visit)
+            })
+        }
+        Kind::Struct(members) => members.iter().try_for_each(|member| {
+            let (start, layout) = layout.member(member)?;
+            walk(&member.ty, layout, offset.wrapping_add(start), flags | access_flags(&member.decorations), visit)
+        }),
+        _ => {
+            for (&scalar, index) in ty.scalar_types()?.iter().zip(0..) {
+                visit((offset.wrapping_add(index * layout.scalar_size(scalar)), scalar, flags));
+            }
+            Ok(())
+        }
+    }
+}
+
+impl<'a> Translator<'a> {
+    pub(super) fn memory(&mut self, instruction: &Instruction) -> Result<bool> {
+        let operands = instruction.operands;
+        match instruction.op {
+            Op::Load => {
+                let (pointer, ty) = (self.accessed(operands[0], operands.get(1))?, self.ty(instruction.ty)?);
+                require_fit(pointer.pointee.as_ref().is_none_or(|pointee| same_scalars(pointee, &ty)))?;
+                if !is_bulk(&ty) || !matches!(pointer.root, Root::Memory(_)) {
+                    let scalars = self.load(&pointer, &ty)?;
+                    return self.define(instruction, &scalars);
+                }
+                let copy = self.private_memory(instruction.result, &ty)?;
+                self.copy(&self.private_pointer(&ty, copy), Some(&pointer), &ty)?;
+                self.bind(instruction.result, Entity::Bulk(ty, Some(copy)))?;
+            }
+            Op::Store => {
+                let pointer = self.accessed(operands[0], operands.get(2))?;
+                self.store_id(&pointer, operands[1])?;
+            }
+            Op::CopyMemory => {
+                let (target, source) = (self.accessed(operands[0], operands.get(2))?, self.pointer(operands[1])?);
+                let ty = target.pointee.as_ref().or(source.pointee.as_ref()).ok_or(Problem::Mismatch)?;
+                require_fit(source.pointee.as_ref().is_none_or(|pointee| same_scalars(pointee, ty)))?;
+                self.copy(&target, Some(&source), ty)?;
+            }
+            Op::CopyMemorySized => self.copy_bytes(operands)?,
+            Op::Variable | Op::UntypedVariableKHR => self.private_variable(instruction)?,
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// The pointer `id`, with the flags of a memory operand.
+    fn accessed(&mut self, id: Id, access: Option<&u32>) -> Result<std::rc::Rc<Pointer<'a>>> {
+        let mut pointer = self.pointer(id)?;
+        let volatile =
+            MemoryAccess::VOLATILE | MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE;
+        if access.is_some_and(|bits| bits & volatile.bits() != 0) {
+            std::rc::Rc::make_mut(&mut pointer).flags |= Flags::VOLATILE;
+        }
+        Ok(pointer)
+    }
+
+    /// A pointer to a whole private variable. It is never given to an id, so its own type does not matter.
+    pub(super) fn private_pointer(&self, ty: &Ty, variable: Variable) -> Pointer<'a> {
+        Pointer {
+            ty: ty.clone(),
+            pointee: Some(ty.clone()),
+            root: Root::Memory(Space::Private(variable)),
+            address: Scalars::from_slice(&[self.emitter.int(0)]),
+            layout: Layout::new(false),
+            flags: Flags::empty(),
+            descriptors: false,
+        }
+    }
+
+    pub(super) fn unpack_bulk(&mut self, ty: Ty, copy: Option<Variable>) -> Result<Operand<'a>> {
+        let scalars = match copy {
+            Some(copy) => self.load(&self.private_pointer(&ty, copy), &ty)?,
+            None => self.zeros(&ty)?,
+        };
+        self.charge(ty.weight)?;
+        Ok(Operand { scalars: scalars[..].into(), ty })
+    }
+
+    /// The places of the scalars of a value of type `ty` at `pointer`.
+    pub(super) fn places(&self, pointer: &Pointer, ty: &TypeInfo) -> Result<smallvec::SmallVec<[Place; 16]>> {
+        require(!pointer.descriptors || ty.array_element().is_none(), "an array of descriptors is accessed whole")?;
+        ty.scalar_types()?;
+        self.charge(ty.weight - ty.scalars.min(ty.weight))?;
+        let mut places = smallvec::SmallVec::new();
+        walk(ty, pointer.layout, 0, pointer.flags, &mut |place| places.push(place))?;
+        Ok(places)
+    }
+
+    pub(super) fn load(&mut self, pointer: &Pointer<'a>, ty: &TypeInfo) -> Result<Scalars<'a>> {
+        let space = match pointer.root {
+            Root::Memory(space) => space,
+            Root::Interface(cursor) => return self.load_interface(pointer, cursor, ty),
+            Root::Handles => return self.load_handles(pointer, ty),
+            Root::Texel(_) => return Err(Error::invalid("a texel pointer is only for atomic instructions")),
+        };
+        let places = self.places(pointer, ty)?;
+        Ok(places.iter().map(|&place| self.load_scalar(space, &pointer.address, place)).collect())
+    }
+
+    fn load_handles(&self, pointer: &Pointer<'a>, ty: &TypeInfo) -> Result<Scalars<'a>> {
+        ty.scalar_types()?;
+        let (handle, count) = ty.innermost();
+        require_fit(matches!(handle.kind, Kind::Image(_) | Kind::Sampler | Kind::SampledImage(_)))?;
+        let pairs = handle.scalars / 2;
+        let pair = |index: u32| [pointer.address[0], pointer.address[1] + i64::from(index / pairs)];
+        Ok((0..count * pairs).flat_map(pair).collect())
+    }
+
+    /// The arguments and the flags of an access at `offset` from `address`.
+    fn access(&self, space: Space, address: &[Scalar<'a>], (offset, _, flags): Place) -> (Scalars<'a>, Flags) {
+        let mut args = Scalars::from_slice(address);
+        if let Some(last) = args.last_mut().filter(|_| offset != 0) {
+            *last = *last + i64::from(offset);
+        }
+        let flags = match space {
+            Space::Private(_) => Flags::empty(),
+            _ if self.request.options.check => Flags::VOLATILE,
+            _ => flags,
+        };
+        (args, flags)
+    }
+
+    pub(super) fn load_scalar(&self, space: Space, address: &[Scalar<'a>], place: Place) -> Scalar<'a> {
+        let (args, flags) = self.access(space, address, place);
+        match place.1 {
+            Type::Bool if !holds_bools(space) => {
+                !self.emitter.emit(ir::Op::Load(space), &args, &[Type::I32], flags)[0].equals(0)
+            }
+            ty => self.emitter.emit(ir::Op::Load(space), &args, &[ty], flags)[0],
+        }
+    }
+
+    pub(super) fn store_scalar(&self, space: Space, address: &[Scalar<'a>], place: Place, value: Scalar<'a>) {
+        let (mut args, flags) = self.access(space, address, place);
+        args.push(if value.ty == Type::Bool && !holds_bools(space) {
+            value.select(self.emitter.int(1), 0)
+        } else {
+            value
+        });
+        self.emitter.emit(ir::Op::Store(space), &args, &[], flags - Flags::READ_ONLY);
+    }
+
+    /// Stores the value of `id`.
+    pub(super) fn store_id(&mut self, pointer: &Pointer<'a>, id: Id) -> Result<()> {
+        if let Entity::Bulk(ty, copy) = self.entity(id)? {
+            require_fit(pointer.pointee.as_ref().is_none_or(|pointee| same_scalars(pointee, &ty)))?;
+            return self.copy(pointer, copy.map(|copy| self.private_pointer(&ty, copy)).as_ref(), &ty);
+        }
+        let value = self.value(id)?;
+        self.store(pointer, pointer.pointee.as_ref().unwrap_or(&value.ty), &value)
+    }
+
+    pub(super) fn store(&mut self, pointer: &Pointer<'a>, ty: &TypeInfo, scalars: &[Scalar<'a>]) -> Result<()> {
+        let places = self.places(pointer, ty)?;
+        require_fit(places.iter().map(|place| place.1).eq(scalars.iter().map(|scalar| scalar.ty)))?;
+        match pointer.root {
+            Root::Memory(space) if space != Space::PushConstant && !pointer.flags.contains(Flags::READ_ONLY) => {
+                places
+                    .iter()
+                    .zip(scalars)
+                    .for_each(|(&place, &value)| self.store_scalar(space, &pointer.address, place, value));
+                Ok(())
+            }
+            Root::Interface(cursor) => self.store_interface(pointer, cursor, &places, scalars),
+            _ => Err(Error::invalid("the pointer's storage class cannot be written")),
+        }
+    }
+
+    /// Copies a value of type `ty`, or without a source writes its null value.
+    fn copy(&mut self, target: &Pointer<'a>, source: Option<&Pointer<'a>>, ty: &TypeInfo) -> Result<()> {
+        self.charge(1)?;
+        let in_memory = [Some(target), source].iter().flatten().all(|pointer| matches!(pointer.root, Root::Memory(_)));
+        if !is_bulk(ty) || !in_memory {
+            let scalars = match source {
+                Some(source) => self.load(source, ty)?,
+                None => self.zeros(ty)?,
+            };
+            return self.store(target, ty, &scalars);
+        }
+        let copy_part = |this: &mut Self, part: &Ty, enter: &dyn Fn(&mut Pointer<'a>) -> Result<()>| {
+            let (mut target, mut source) = (target.clone(), source.cloned());
+            enter(&mut target)?;
+            source.as_mut().map(enter).transpose()?;
+            this.copy(&target, source.as_ref(), part)
+        };
+        match &ty.kind {
+            Kind::Sequence { element, length, .. } => self.counted_loop(self.emitter.int(*length), |this, index| {
+                copy_part(this, element, &|pointer| {
+                    let stride;
+                    (stride, pointer.layout) = pointer.layout.elements(ty)?;
+                    pointer.step(index, stride);
+                    Ok(())
+                })
+            }),
+            Kind::Struct(members) => members.iter().try_for_each(|member| {
+                copy_part(self, &member.ty, &|pointer| {
+                    let offset;
+                    (offset, pointer.layout) = pointer.layout.member(member)?;
+                    pointer.advance(offset);
+                    Ok(())
+                })
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    fn copy_bytes(&mut self, operands: &[Id]) -> Result<()> {
+        let (target, source) = (self.pointer(operands[0])?, self.pointer(operands[1])?);
+        let (Root::Memory(to), Root::Memory(from)) = (target.root, source.root) else {
+            return Err(Problem::Mismatch.into());
+        };
+        require(
+            target.layout.explicit && source.layout.explicit,
+            "bytes are copied from or to memory without a layout",
+        )?;
+        let size = self.integer(operands[2])?.resize(Type::I32, false);
+        self.counted_loop(size, |this, index| {
+            let (mut target, mut source) = ((*target).clone(), (*source).clone());
+            target.step(index, 1);
+            source.step(index, 1);
+            let byte = this.load_scalar(from, &source.address, (0, Type::I8, source.flags));
+            this.store_scalar(to, &target.address, (0, Type::I8, target.flags), byte);
+            Ok(())
+        })
+    }
+
+    /// Runs `body` for each index below `count`.
+    fn counted_loop(
+        &mut self,
+        count: Scalar<'a>,
+        body: impl FnOnce(&mut Self, Scalar<'a>) -> Result<()>,
+    ) -> Result<()> {
+        let label = self.emitter.builder().program.new_label();
+        let region = self.emitter.builder().open_loop();
+        let index = self.emitter.fresh(Type::I32);
+        let condition = index.compare(CompareOp::ULt, count).value;
+        let [then, otherwise] = [Exit::Yield(Values::new()), Exit::Break(label, Values::new())]
+            .map(|exit| Block { nodes: Vec::new(), exit });
+        self.emitter.builder().push(Node::If(Box::new(If { condition, then, otherwise, results: Values::new() })));
+        body(self, index)?;
+        let [params, initial, next] =
+            [index, index.like(0), index + 1].map(|scalar| Values::from_slice(&[scalar.value]));
+        let max_trips = count.as_constant().and_then(|count| u32::try_from(count + 1).ok());
+        let mut builder = self.emitter.builder();
+        let body = builder.close(region, Exit::Continue(label, next));
+        let node = Loop { label, params, initial, body, results: Values::new(), max_trips, unroll: Some(false) };
+        builder.push(Node::Loop(Box::new(node)));
+        Ok(())
+    }
+}
+
+fn holds_bools(space: Space) -> bool {
+    matches!(space, Space::Private(_) | Space::Shared)
+}
+
+/// A cheap test that two types are the same. Modules may declare one type several times.
+fn same_scalars(a: &Ty, b: &Ty) -> bool {
+    let scalar = |ty: &Ty| ty.component().map(|(scalar, _)| scalar);
+    (a.scalars, a.size, scalar(a)) == (b.scalars, b.size, scalar(b))
+}

@@ -1,0 +1,181 @@
+//! Gives variables their memory. A global variable is made when the entry point first uses it.
+
+use ash::vk;
+use spirv::{Op, StorageClass};
+
+use super::Translator;
+use super::memory::is_bulk;
+use super::pointer::{Pointer, Root, access_flags};
+use super::types::{Kind, Ty, TypeInfo};
+use crate::ir::{Dimension, Flags, Resource, ResourceKind, Space, Variable};
+use crate::spirv::error::{Error, Problem, Result, require};
+use crate::spirv::limits::Limit;
+use crate::spirv::reader::{Id, Instruction};
+
+pub(super) fn is_variable(instruction: &Instruction) -> bool {
+    matches!(instruction.op, Op::Variable | Op::UntypedVariableKHR)
+}
+
+pub(super) fn initialiser(variable: &Instruction) -> Option<Id> {
+    variable.operands.get(if variable.op == Op::Variable { 1 } else { 2 }).copied()
+}
+
+/// The descriptor types that can stand behind a resource.
+fn descriptor_types(kind: ResourceKind) -> &'static [vk::DescriptorType] {
+    use vk::DescriptorType as T;
+    match kind {
+        ResourceKind::UniformBuffer => &[T::UNIFORM_BUFFER, T::UNIFORM_BUFFER_DYNAMIC, T::INLINE_UNIFORM_BLOCK],
+        ResourceKind::StorageBuffer => &[T::STORAGE_BUFFER, T::STORAGE_BUFFER_DYNAMIC],
+        ResourceKind::Sampler => &[T::SAMPLER, T::COMBINED_IMAGE_SAMPLER],
+        ResourceKind::CombinedImageSampler => &[T::COMBINED_IMAGE_SAMPLER],
+        ResourceKind::Image => &[
+            T::SAMPLED_IMAGE,
+            T::STORAGE_IMAGE,
+            T::COMBINED_IMAGE_SAMPLER,
+            T::INPUT_ATTACHMENT,
+            T::UNIFORM_TEXEL_BUFFER,
+            T::STORAGE_TEXEL_BUFFER,
+        ],
+    }
+}
+
+/// The bytes that a type with an explicit layout reaches.
+fn explicit_size(ty: &TypeInfo, matrix_stride: u32, row_major: bool) -> u64 {
+    match &ty.kind {
+        _ if let Some((rows, columns)) = ty.matrix_shape() => {
+            u64::from(matrix_stride).max(u64::from(ty.size) / columns as u64)
+                * if row_major { rows } else { columns } as u64
+        }
+        _ if let Some((scalar, _)) = ty.component() => (scalar.bytes() * ty.scalars).into(),
+        Kind::Sequence { element, length, .. } => {
+            let before_last = u64::from(length.saturating_sub(1)) * u64::from(ty.decorations.array_stride.unwrap_or(0));
+            before_last.saturating_add(explicit_size(element, matrix_stride, row_major))
+        }
+        Kind::Struct(members) => members.iter().fold(0, |end, member| {
+            let decorations = &member.decorations;
+            let size = explicit_size(&member.ty, decorations.matrix_stride.unwrap_or(0), decorations.row_major);
+            end.max(size.saturating_add(decorations.offset.unwrap_or(0).into()))
+        }),
+        _ => ty.size.into(),
+    }
+}
+
+impl<'a> Translator<'a> {
+    /// The storage class of a variable, and the type of its data.
+    pub(super) fn variable_type(&self, variable: &Instruction) -> Result<(StorageClass, Ty)> {
+        let Kind::Pointer { class, pointee } = self.ty(variable.ty)?.kind else {
+            return Err(Error::wrong_type(variable.ty, "a pointer type"));
+        };
+        require(class as u32 == variable.operands[0], "the storage class differs from that of the pointer type")?;
+        let data = if variable.op == Op::Variable { pointee } else { variable.operands.get(1).copied() };
+        // An untyped buffer need not name its data. Its own type then stands in, as a type that is no array.
+        Ok((class, self.ty(data.unwrap_or(variable.ty))?))
+    }
+
+    pub(super) fn declare_global(&mut self, variable: &Instruction) -> Result<()> {
+        let (class, _) = self.variable_type(variable)?;
+        require(class != StorageClass::Function, "a Function variable is outside any function")?;
+        if let Some(id) = initialiser(variable) {
+            let position = self.module.position(id)?;
+            require(position < self.module.position(variable.result)?, "an initialiser follows its variable")?;
+            // It has to run before the entry point does.
+            if class == StorageClass::Private {
+                return self.private_variable(variable);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn global_variable(&mut self, variable: &Instruction) -> Result<()> {
+        let (class, data) = self.variable_type(variable)?;
+        let (ty, zero) = (self.ty(variable.ty)?, self.emitter.int(0));
+        let mut pointer = match class {
+            StorageClass::Private => {
+                require(initialiser(variable).is_none(), "a variable is used before it is declared")?;
+                return self.private_variable(variable);
+            }
+            StorageClass::Input | StorageClass::Output => {
+                let cursor = self.interface_variable(variable, &data, class == StorageClass::Output)?;
+                self.new_pointer(ty, Root::Interface(cursor), &[zero], false)?
+            }
+            StorageClass::Workgroup => {
+                let offset = self.shared_memory(&data, initialiser(variable).is_some())?;
+                self.new_pointer(ty, Root::Memory(Space::Shared), &[self.emitter.int(offset)], data.is_block())?
+            }
+            StorageClass::PushConstant => self.new_pointer(ty, Root::Memory(Space::PushConstant), &[zero], true)?,
+            StorageClass::UniformConstant | StorageClass::Uniform | StorageClass::StorageBuffer => {
+                self.descriptor(variable, class, &data)?
+            }
+            _ => return Err(Error::unsupported("a variable in storage class", class)),
+        };
+        pointer.flags |= access_flags(self.module.decorations.of(variable.result));
+        self.define_pointer(variable, pointer).map(drop)
+    }
+
+    /// A `Function` or `Private` variable.
+    pub(super) fn private_variable(&mut self, variable: &Instruction) -> Result<()> {
+        let (class, data) = self.variable_type(variable)?;
+        require(matches!(class, StorageClass::Function | StorageClass::Private), "a global variable is in a function")?;
+        let root = Root::Memory(Space::Private(self.private_memory(variable.result, &data)?));
+        let pointer = self.new_pointer(self.ty(variable.ty)?, root, &[self.emitter.int(0)], false)?;
+        initialiser(variable).map(|id| self.store_id(&pointer, id)).transpose()?;
+        self.define_pointer(variable, pointer).map(drop)
+    }
+
+    /// Memory for the instruction `owner`. Small variables are new for each inlined call, which helps promotion.
+    pub(super) fn private_memory(&mut self, owner: Id, ty: &TypeInfo) -> Result<Variable> {
+        Limit::PrivateMemory.check(ty.size.into())?;
+        let new = || self.emitter.builder().program.new_variable(ty.size);
+        Ok(if is_bulk(ty) { *self.large_variables.entry(owner).or_insert_with(new) } else { new() })
+    }
+
+    /// Returns the offset. Blocks all start at 0, and so alias each other.
+    fn shared_memory(&mut self, data: &TypeInfo, zeroed: bool) -> Result<u32> {
+        Limit::InlinedSize.check(data.weight.into()).map_err(|_| Limit::SharedMemory)?;
+        self.charge(data.weight / 16)?;
+        self.explicit_shared |= data.is_block();
+        let program = &mut self.emitter.builder().program;
+        let offset = if data.is_block() { 0 } else { program.shared_size.next_multiple_of(16) };
+        let end =
+            if data.is_block() { explicit_size(data, 0, false) } else { u64::from(offset) + u64::from(data.size) };
+        Limit::SharedMemory.check(end)?;
+        program.shared_size = program.shared_size.max((end as u32).next_multiple_of(4));
+        program.zero_shared |= zeroed;
+        Ok(offset)
+    }
+
+    fn descriptor(&mut self, variable: &Instruction, class: StorageClass, data: &TypeInfo) -> Result<Pointer<'a>> {
+        let (inner, _) = data.innermost();
+        let kind = match (class, &inner.kind) {
+            (StorageClass::Uniform, _) if !inner.decorations.buffer_block => ResourceKind::UniformBuffer,
+            (StorageClass::Uniform | StorageClass::StorageBuffer, _) => ResourceKind::StorageBuffer,
+            (_, Kind::SampledImage(image)) if image.dimension != Dimension::Buffer => {
+                ResourceKind::CombinedImageSampler
+            }
+            (_, Kind::Image(_) | Kind::SampledImage(_)) => ResourceKind::Image,
+            (_, Kind::Sampler) => ResourceKind::Sampler,
+            _ => return Err(Error::wrong_type(variable.result, "an image or a sampler, or an array of them")),
+        };
+        let decorations = self.module.decorations.of(variable.result);
+        let (set, binding) = (decorations.set.unwrap_or(0), decorations.binding.unwrap_or(0));
+        let fault = |fault| Problem::Binding { set, binding, fault };
+        let found = self.request.layout.binding(set, binding).ok_or(fault("is not in the pipeline layout"))?.ty;
+        if found != vk::DescriptorType::MUTABLE_EXT && !descriptor_types(kind).contains(&found) {
+            return Err(fault("has another descriptor type in the pipeline layout").into());
+        }
+
+        let resource = Resource { set, binding, kind, input_attachment: decorations.input_attachment };
+        let index = self.emitter.builder().program.resources.len() as u32;
+        self.emitter.builder().program.resources.push(resource);
+        let address = [index, 0, 0].map(|part| self.emitter.int(part));
+        let mut pointer = match class {
+            StorageClass::UniformConstant => {
+                self.new_pointer(self.ty(variable.ty)?, Root::Handles, &address[..2], false)?
+            }
+            _ => self.new_pointer(self.ty(variable.ty)?, Root::Memory(Space::Buffer), &address, true)?,
+        };
+        pointer.descriptors = data.array_element().is_some();
+        pointer.flags.set(Flags::READ_ONLY, kind == ResourceKind::UniformBuffer);
+        Ok(pointer)
+    }
+}
