@@ -1,5 +1,13 @@
 //! The thread state that the driver's work needs, set without disturbing the host program.
 
+use std::cell::Cell;
+
+thread_local! {
+    /// Whose messages those logged on this thread are: the number of an instance. The API boundary sets it for each
+    /// command, and the driver's threads inherit it.
+    pub static AUDIENCE: Cell<u64> = const { Cell::new(0) };
+}
+
 /// Sets the floating-point mode that routines are compiled for (round to nearest, denormals kept, no traps), and
 /// puts the previous mode and its sticky flags back when dropped.
 pub struct FloatMode(control::Word);
@@ -75,7 +83,9 @@ pub fn spawn(
         libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut previous);
         previous
     };
-    let thread = builder.spawn(|| {
+    let audience = AUDIENCE.get();
+    let thread = builder.spawn(move || {
+        AUDIENCE.set(audience);
         let _mode = FloatMode::enter();
         body();
     });

@@ -1,9 +1,21 @@
 //! A Vulkan driver that needs no GPU.
 
 mod abi;
+mod command;
+mod debug;
 mod dispatch;
+mod instance;
+mod loader;
+mod logging;
 mod logical_device;
+mod physical_device;
+mod pipelines;
 mod private_data;
+mod query;
 mod resource;
+mod submit;
+mod support;
 mod sync;
 mod wsi;
+
+pub use loader::vkGetInstanceProcAddr;

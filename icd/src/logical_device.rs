@@ -1,18 +1,40 @@
-//! `VkDevice` and `VkQueue`.
+//! `VkDevice` and its queues.
 
 use std::sync::Arc;
 
 use ash::vk;
-use device::Device;
 use device::command::CommandBuffer;
+use device::memory::Heap;
 use device::queue::Submission;
+use device::{Device, Error, Result, Settings};
 
-use crate::abi::handle::dispatchable;
+use crate::abi::handle::{Dispatchable, dispatchable};
+use crate::abi::{Allocator, entry_points, slice};
+use crate::instance::Enabled;
+use crate::physical_device::{Identity, PhysicalDevice, QUEUE_FAMILIES};
+use crate::support::{self, table::DEVICE_EXTENSIONS};
+
+entry_points! {
+    PFN_vkCreateDevice => create [1.0];
+    PFN_vkDestroyDevice => destroy [1.0];
+    PFN_vkGetDeviceQueue => get_queue [1.0];
+    PFN_vkGetDeviceQueue2 => get_queue2 [1.1];
+    PFN_vkDeviceWaitIdle => wait_idle [1.0];
+    PFN_vkQueueWaitIdle => queue_wait_idle [1.0];
+}
 
 /// What a `VkDevice` stands for.
 pub struct LogicalDevice {
     pub device: Arc<Device>,
+    pub heap: Arc<Heap>,
+    pub identity: Identity,
+    /// The extensions of both the instance and the device.
+    pub enabled: Enabled,
+    queues: Vec<(QueueName, vk::Queue)>,
 }
+
+/// A queue's flags, family and index.
+type QueueName = (vk::DeviceQueueCreateFlags, u32, u32);
 
 /// What a `VkQueue` stands for.
 pub struct Queue {
@@ -22,7 +44,7 @@ pub struct Queue {
 
 impl Queue {
     /// Hands the queue a submission.
-    pub fn submit(&self, submission: Submission) -> device::Result<()> {
+    pub fn submit(&self, submission: Submission) -> Result<()> {
         self.device.submit(self.index, submission)
     }
 }
@@ -32,3 +54,55 @@ dispatchable!(vk::Device => LogicalDevice, &Arc<Device>, |logical| &(*logical).d
 dispatchable!(vk::Device => LogicalDevice, &Device, |logical| &(*logical).device);
 dispatchable!(vk::Queue => Queue, &Queue, |queue| &*queue);
 dispatchable!(vk::CommandBuffer => CommandBuffer, &mut CommandBuffer, |commands| &mut *commands);
+
+fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, out: &mut vk::Device) -> Result<()> {
+    let mut enabled = physical.enabled.clone();
+    // SAFETY: valid usage: as many names as the count says.
+    enabled.extensions.extend(unsafe { support::enable(DEVICE_EXTENSIONS, info.pp_enabled_extension_names, info.enabled_extension_count) }?);
+    support::check_features(info)?;
+
+    let mut names = Vec::new();
+    // SAFETY: valid usage: as many descriptions as the count says.
+    for wanted in unsafe { slice(info.p_queue_create_infos, info.queue_create_info_count) } {
+        let (family, count) = (wanted.queue_family_index, wanted.queue_count);
+        if QUEUE_FAMILIES.get(family as usize).is_none_or(|family| count > family.queue_count) {
+            let reason = format!("there is no queue family {family} with {count} queues");
+            return Err(Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, reason));
+        }
+        names.extend((0..count).map(|index| (wanted.flags, family, index)));
+    }
+
+    let device = Device::new(Settings::from_env()?, names.len());
+    let queue = |(index, name)| (name, Dispatchable::create(Queue { device: device.clone(), index }));
+    let queues = names.into_iter().enumerate().map(queue).collect();
+    let PhysicalDevice { heap, identity, .. } = physical;
+    *out = Dispatchable::create(LogicalDevice { device, heap: heap.clone(), identity: *identity, enabled, queues });
+    Ok(())
+}
+
+fn destroy(device: vk::Device, _: Allocator) {
+    // SAFETY: valid usage: the application gives the device up, and its queues with it.
+    unsafe {
+        if let Some(logical) = Dispatchable::<LogicalDevice>::destroy(device) {
+            logical.device.shut_down();
+            logical.queues.iter().for_each(|&(_, queue)| drop(Dispatchable::<Queue>::destroy(queue)));
+        }
+    }
+}
+
+fn get_queue(device: &LogicalDevice, family: u32, index: u32, out: &mut vk::Queue) {
+    get_queue2(device, &vk::DeviceQueueInfo2::default().queue_family_index(family).queue_index(index), out);
+}
+
+fn get_queue2(device: &LogicalDevice, info: &vk::DeviceQueueInfo2, out: &mut vk::Queue) {
+    let wanted = (info.flags, info.queue_family_index, info.queue_index);
+    *out = device.queues.iter().find(|(name, _)| *name == wanted).map_or(vk::Queue::null(), |&(_, queue)| queue);
+}
+
+fn wait_idle(logical: &LogicalDevice) -> Result<()> {
+    (0..logical.queues.len()).try_for_each(|queue| logical.device.wait_idle(queue))
+}
+
+fn queue_wait_idle(queue: &Queue) -> Result<()> {
+    queue.device.wait_idle(queue.index)
+}

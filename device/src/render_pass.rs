@@ -1,0 +1,189 @@
+//! Render passes, turned into dynamic rendering.
+//!
+//! Each subpass is one [`Rendering`]. An attachment's load operation applies in the first subpass that uses it (for
+//! each view, with multiview) and its store operation in the last; in between it is stored and loaded. A clear that
+//! the subpass's own rendering cannot do comes first, as a rendering without draws.
+
+use std::sync::Arc;
+
+use ash::vk::{self, AttachmentLoadOp as Load, AttachmentStoreOp as Store, ImageAspectFlags as Aspects};
+use pipeline::format::Format;
+
+use crate::image::ImageView;
+use crate::state::{Attachment, AttachmentMap, MAX_COLOR_ATTACHMENTS, Rendering};
+use crate::{Error, Result};
+
+/// An attachment of a render pass.
+#[derive(Clone, Copy)]
+pub struct Description {
+    /// Its format.
+    pub format: vk::Format,
+    /// What happens to colour or depth.
+    pub ops: (Load, Store),
+    /// What happens to stencil.
+    pub stencil_ops: (Load, Store),
+}
+
+/// The attachments of a subpass, as indices among those of the render pass.
+#[derive(Default)]
+pub struct Subpass {
+    /// The views, or 0 without multiview.
+    pub view_mask: u32,
+    /// By input attachment index, with the aspects that are read.
+    pub inputs: Vec<Option<(usize, Aspects)>>,
+    /// By location.
+    pub colors: [Option<usize>; MAX_COLOR_ATTACHMENTS],
+    /// By location.
+    pub resolves: [Option<usize>; MAX_COLOR_ATTACHMENTS],
+    /// The depth and stencil attachment.
+    pub depth_stencil: Option<usize>,
+    /// Where it is resolved to.
+    pub depth_stencil_resolve: Option<usize>,
+    /// How depth is resolved.
+    pub depth_resolve_mode: vk::ResolveModeFlags,
+    /// How stencil is resolved.
+    pub stencil_resolve_mode: vk::ResolveModeFlags,
+}
+
+impl Subpass {
+    fn attachments(&self) -> impl Iterator<Item = usize> {
+        let inputs = self.inputs.iter().flatten().map(|&(index, _)| index);
+        let others = [self.depth_stencil, self.depth_stencil_resolve];
+        self.colors.into_iter().chain(self.resolves).chain(others).flatten().chain(inputs)
+    }
+
+    /// Which input attachment indices read the subpass's own attachments.
+    pub fn attachment_map(&self) -> AttachmentMap {
+        let input = |attachment: Option<usize>, aspect| {
+            let reads = |input: &Option<(usize, Aspects)>| {
+                input.is_some_and(|(index, aspects)| Some(index) == attachment && aspects.contains(aspect))
+            };
+            self.inputs.iter().position(reads)?.try_into().ok()
+        };
+        AttachmentMap {
+            color_inputs: self.colors.map(|color| input(color, Aspects::COLOR)),
+            depth_input: input(self.depth_stencil, Aspects::DEPTH),
+            stencil_input: input(self.depth_stencil, Aspects::STENCIL),
+            ..AttachmentMap::default()
+        }
+    }
+}
+
+/// A render pass.
+pub struct RenderPass {
+    attachments: Vec<(Description, Aspects)>,
+    subpasses: Vec<Subpass>,
+}
+
+impl RenderPass {
+    /// A render pass, unless a subpass names an attachment that it lacks.
+    pub fn new(attachments: Vec<Description>, subpasses: Vec<Subpass>) -> Result<Self> {
+        if let Some(index) = subpasses.iter().flat_map(Subpass::attachments).find(|&index| index >= attachments.len()) {
+            return Err(Error::invalid(format!("a subpass uses attachment {index} of {}", attachments.len())));
+        }
+        let aspects = |format| Format::of(format).map_or(Aspects::COLOR, Format::aspects);
+        Ok(Self { attachments: attachments.into_iter().map(|one| (one, aspects(one.format))).collect(), subpasses })
+    }
+
+    /// How many clear values the render pass reads. Those after its last cleared attachment need not exist.
+    pub fn clear_count(&self) -> u32 {
+        let last = self.attachments.iter().rposition(|(one, _)| [one.ops.0, one.stencil_ops.0].contains(&Load::CLEAR));
+        last.map_or(0, |index| index as u32 + 1)
+    }
+
+    /// One subpass.
+    pub fn subpass(&self, index: usize) -> Result<&Subpass> {
+        let missing = || Error::invalid(format!("the render pass has no subpass {index}"));
+        self.subpasses.get(index).ok_or_else(missing)
+    }
+}
+
+/// A render pass that is being recorded.
+pub struct PassInstance {
+    /// The render pass.
+    pub pass: Arc<RenderPass>,
+    /// The view of each attachment.
+    pub views: Vec<Arc<ImageView>>,
+    /// The clear value of each attachment that has one.
+    pub clears: Vec<vk::ClearValue>,
+    /// The render area.
+    pub area: vk::Rect2D,
+    /// The framebuffer's layers.
+    pub layers: u32,
+    /// The current subpass.
+    pub subpass: usize,
+}
+
+impl PassInstance {
+    /// The renderings that only clear, then the rendering of the current subpass.
+    pub(crate) fn renderings(&self) -> Result<(Vec<Rendering>, Rendering)> {
+        let subpass = self.pass.subpass(self.subpass)?;
+        if self.views.len() < self.pass.attachments.len() {
+            return Err(Error::invalid("the framebuffer has fewer attachments than the render pass"));
+        }
+        let targets = || subpass.colors.into_iter().chain([subpass.depth_stencil]).flatten();
+        let partly_new = targets().filter(|&index| self.new_views(index) != subpass.view_mask.max(1));
+        let inputs = subpass.inputs.iter().flatten().map(|&(index, _)| index);
+        let only_read = inputs.filter(|&index| targets().all(|target| target != index));
+        let clears = partly_new.chain(only_read).chain(subpass.depth_stencil_resolve);
+
+        let target = |index: Option<usize>, aspect, resolve: Option<usize>, mode: vk::ResolveModeFlags| {
+            let index = index?;
+            let mut attachment = self.attachment(index, aspect)?;
+            if self.new_views(index) != subpass.view_mask.max(1) {
+                attachment.load = Load::LOAD;
+            }
+            if self.pass.subpasses[self.subpass + 1..].iter().flat_map(Subpass::attachments).any(|used| used == index) {
+                attachment.store = Store::STORE;
+            }
+            let resolve = resolve.filter(|&index| !mode.is_empty() && self.pass.attachments[index].1.contains(aspect));
+            Some(Attachment { resolve: resolve.map(|index| (self.views[index].clone(), mode)), ..attachment })
+        };
+        let color = |location: usize| {
+            let format = Format::of(self.pass.attachments[subpass.colors[location]?].0.format);
+            let is_integer = format.is_some_and(Format::is_integer);
+            let mode = if is_integer { vk::ResolveModeFlags::SAMPLE_ZERO } else { vk::ResolveModeFlags::AVERAGE };
+            target(subpass.colors[location], Aspects::COLOR, subpass.resolves[location], mode)
+        };
+        let (depth_stencil, resolve) = (subpass.depth_stencil, subpass.depth_stencil_resolve);
+        let rendering = Rendering {
+            colors: std::array::from_fn(color),
+            depth: target(depth_stencil, Aspects::DEPTH, resolve, subpass.depth_resolve_mode),
+            stencil: target(depth_stencil, Aspects::STENCIL, resolve, subpass.stencil_resolve_mode),
+            ..self.empty(subpass.view_mask)
+        };
+        Ok((clears.filter_map(|index| self.clear(index)).collect(), rendering))
+    }
+
+    fn empty(&self, view_mask: u32) -> Rendering {
+        Rendering { area: self.area, layers: self.layers, view_mask, ..Rendering::default() }
+    }
+
+    /// The views of an attachment that this subpass is the first to use. Without multiview there is one view.
+    fn new_views(&self, index: usize) -> u32 {
+        let subpasses = &self.pass.subpasses;
+        let earlier = subpasses[..self.subpass].iter().filter(|subpass| subpass.attachments().any(|used| used == index));
+        earlier.fold(subpasses[self.subpass].view_mask.max(1), |views, subpass| views & !subpass.view_mask.max(1))
+    }
+
+    /// One aspect of an attachment, with the operations of its description.
+    fn attachment(&self, index: usize, aspect: Aspects) -> Option<Attachment> {
+        let (description, aspects) = self.pass.attachments[index];
+        let (load, store) = if aspect == Aspects::STENCIL { description.stencil_ops } else { description.ops };
+        let clear = self.clears.get(index).copied().unwrap_or_default();
+        aspects.contains(aspect).then(|| Attachment { view: self.views[index].clone(), load, store, clear, resolve: None })
+    }
+
+    /// A rendering that does the clears of an attachment's new views, if there are any.
+    fn clear(&self, index: usize) -> Option<Rendering> {
+        let views = self.new_views(index);
+        let cleared = |aspect| {
+            let attachment = self.attachment(index, aspect).filter(|one| one.load == Load::CLEAR && views != 0)?;
+            Some(Attachment { store: Store::STORE, ..attachment })
+        };
+        let mut rendering = self.empty(views & self.pass.subpasses[self.subpass].view_mask);
+        [rendering.colors[0], rendering.depth, rendering.stencil] =
+            [Aspects::COLOR, Aspects::DEPTH, Aspects::STENCIL].map(cleared);
+        (rendering.colors[0].is_some() || rendering.depth.is_some() || rendering.stencil.is_some()).then_some(rendering)
+    }
+}

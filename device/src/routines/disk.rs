@@ -1,0 +1,105 @@
+//! The `SWIFTLET_CACHE` directory: one file for each routine, named by its digest.
+//!
+//! Files appear by renaming, so parallel processes see them whole or not at all. A cache is never needed for a right
+//! result, so failing to use it is a warning.
+
+use std::fs::DirBuilder;
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::{Digest, saved};
+
+/// Bytes that the directory is trimmed to.
+const CAPACITY: u64 = 256 << 20;
+/// Files written between two trims.
+const TRIM_PERIOD: usize = 512;
+const EXTENSION: &str = "swiftlet";
+
+pub(super) struct Disk {
+    directory: PathBuf,
+    writes: AtomicUsize,
+}
+
+impl Disk {
+    pub fn open(directory: &Path) -> Option<Self> {
+        let open = || {
+            DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
+            let metadata = directory.metadata()?;
+            if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
+                return Err(io::Error::other("other users can write to it, and it holds code that would be run"));
+            }
+            Ok(Self { directory: directory.canonicalize()?, writes: AtomicUsize::new(0) })
+        };
+        open().inspect_err(|error| log::warn!("SWIFTLET_CACHE {directory:?} is not used: {error}")).ok()
+    }
+
+    fn path(&self, digest: &Digest) -> PathBuf {
+        self.directory.join(blake3::Hash::from(*digest).to_hex()).with_extension(EXTENSION)
+    }
+
+    pub fn read(&self, digest: &Digest) -> Option<Arc<[u8]>> {
+        let bytes = std::fs::read(self.path(digest)).ok()?;
+        saved::records(&bytes).find_map(|(name, code)| (name == *digest).then_some(code))
+    }
+
+    pub fn write(&self, digest: &Digest, code: &[u8]) {
+        let write = || {
+            let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
+            file.write_all(&saved::record(digest, code))?;
+            file.persist(self.path(digest))?;
+            if self.writes.fetch_add(1, Ordering::Relaxed).is_multiple_of(TRIM_PERIOD) {
+                self.trim(CAPACITY)?;
+            }
+            io::Result::Ok(())
+        };
+        write().unwrap_or_else(|error| log::warn!("cannot write to SWIFTLET_CACHE {:?}: {error}", self.directory));
+    }
+
+    /// Removes our oldest files until the rest fit.
+    fn trim(&self, capacity: u64) -> io::Result<()> {
+        let paths = self.directory.read_dir()?.flatten().map(|entry| entry.path());
+        let mut files: Vec<_> = paths
+            .filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
+            .filter_map(|path| path.metadata().ok().map(|metadata| (metadata.modified().ok(), metadata.len(), path)))
+            .collect();
+        files.sort_unstable();
+        let mut total = 0;
+        for (_, size, path) in files.iter().rev() {
+            total += size;
+            if total > capacity {
+                // Another process may have removed it first.
+                let _ = std::fs::remove_file(path);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn trimming_keeps_what_fits_and_what_is_not_ours() {
+        let root = tempfile::tempdir().unwrap();
+        let disk = Disk::open(&root.path().join("cache")).unwrap();
+        std::fs::write(disk.directory.join("notes.txt"), [0; 5000]).unwrap();
+        (0..4).for_each(|index| disk.write(&[index; 32], &[index; 1000]));
+        assert_eq!(disk.read(&[3; 32]).as_deref(), Some(&[3; 1000][..]));
+        disk.trim(2500).unwrap();
+        assert_eq!((0..4).filter_map(|index| disk.read(&[index; 32])).count(), 2);
+        assert!(disk.directory.join("notes.txt").exists());
+    }
+
+    #[test]
+    fn a_directory_that_others_can_write_is_not_used() {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::set_permissions(root.path(), PermissionsExt::from_mode(0o777)).unwrap();
+        assert!(Disk::open(root.path()).is_none());
+    }
+}

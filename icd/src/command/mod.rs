@@ -1,0 +1,8 @@
+//! Commands, apart from transfers, queries and the binding of descriptors.
+
+pub mod buffer;
+pub mod draw;
+pub mod order;
+pub mod render_pass;
+pub mod rendering;
+pub mod state;

@@ -1,0 +1,82 @@
+//! Dynamic rendering.
+
+use ash::vk;
+use device::command::CommandBuffer;
+use device::state::{Attachment, AttachmentMap, MAX_COLOR_ATTACHMENTS, Rendering};
+
+use crate::abi::{Object, entry_points, slice};
+
+entry_points! {
+    PFN_vkCmdBeginRendering => begin [1.3, "VK_KHR_dynamic_rendering"];
+    PFN_vkCmdEndRendering => CommandBuffer::end_rendering [1.3, "VK_KHR_dynamic_rendering"];
+    PFN_vkCmdClearAttachments => clear_attachments [1.0];
+    PFN_vkCmdSetRenderingAttachmentLocationsKHR => set_locations [1.4, "VK_KHR_dynamic_rendering_local_read"];
+    PFN_vkCmdSetRenderingInputAttachmentIndicesKHR => set_input_indices [1.4, "VK_KHR_dynamic_rendering_local_read"];
+    PFN_vkGetRenderAreaGranularity => granularity::<vk::RenderPass> [1.0];
+    PFN_vkGetRenderingAreaGranularityKHR => granularity::<*const vk::RenderingAreaInfoKHR> [1.4, "VK_KHR_maintenance5"];
+}
+
+/// The map that a rendering starts with: each colour attachment has its own number as location and input index.
+pub fn default_map() -> AttachmentMap {
+    let map = AttachmentMap::default();
+    AttachmentMap { color_inputs: map.locations, ..map }
+}
+
+fn attachment(info: Option<&vk::RenderingAttachmentInfo>) -> Option<Attachment> {
+    let info = info?;
+    // SAFETY: valid usage: the view is null or alive, and so is the resolve view if there is a resolve mode.
+    let (view, resolve) = unsafe {
+        (info.image_view.try_arc()?, (!info.resolve_mode.is_empty()).then(|| info.resolve_image_view.try_arc()).flatten())
+    };
+    let resolve = resolve.map(|view| (view, info.resolve_mode));
+    Some(Attachment { view, load: info.load_op, store: info.store_op, clear: info.clear_value, resolve })
+}
+
+fn begin(commands: &mut CommandBuffer, info: &vk::RenderingInfo) {
+    // SAFETY: valid usage: the colour attachments are as many as their count, and the other two are null or valid.
+    let (colors, depth, stencil) = unsafe {
+        (slice(info.p_color_attachments, info.color_attachment_count), info.p_depth_attachment.as_ref(), info.p_stencil_attachment.as_ref())
+    };
+    let rendering = Rendering {
+        area: info.render_area,
+        layers: info.layer_count,
+        view_mask: info.view_mask,
+        colors: std::array::from_fn(|index| attachment(colors.get(index))),
+        depth: attachment(depth),
+        stencil: attachment(stencil),
+    };
+    commands.begin_rendering(rendering, info.flags, default_map());
+}
+
+fn clear_attachments(commands: &mut CommandBuffer, count: u32, attachments: *const vk::ClearAttachment, rect_count: u32, rects: *const vk::ClearRect) {
+    // SAFETY: valid usage: each array has its count.
+    let (attachments, rects) = unsafe { (slice(attachments, count), slice(rects, rect_count)) };
+    for attachment in attachments {
+        rects.iter().for_each(|rect| commands.clear_attachment(*attachment, *rect));
+    }
+}
+
+/// A number for each colour attachment: its own if there is no list. `VK_ATTACHMENT_UNUSED` becomes `None`.
+fn numbers(list: &[u32]) -> [Option<u8>; MAX_COLOR_ATTACHMENTS] {
+    std::array::from_fn(|index| if list.is_empty() { Some(index as u8) } else { (*list.get(index)?).try_into().ok() })
+}
+
+pub(super) fn set_locations(commands: &mut CommandBuffer, info: &vk::RenderingAttachmentLocationInfoKHR) {
+    // SAFETY: valid usage: the list is null or has its count.
+    let list = unsafe { slice(info.p_color_attachment_locations, info.color_attachment_count) };
+    commands.state_mut().attachment_map.locations = numbers(list);
+}
+
+pub(super) fn set_input_indices(commands: &mut CommandBuffer, info: &vk::RenderingInputAttachmentIndexInfoKHR) {
+    let map = &mut commands.state_mut().attachment_map;
+    // SAFETY: valid usage: the list is null or has its count, and the other two are null or valid.
+    unsafe {
+        map.color_inputs = numbers(slice(info.p_color_attachment_input_indices, info.color_attachment_count));
+        let indices = [info.p_depth_input_attachment_index, info.p_stencil_input_attachment_index];
+        [map.depth_input, map.stencil_input] = indices.map(|index| (*index.as_ref()?).try_into().ok());
+    }
+}
+
+fn granularity<Subject>(_: vk::Device, _: Subject, out: &mut vk::Extent2D) {
+    *out = vk::Extent2D { width: 1, height: 1 };
+}

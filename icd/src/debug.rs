@@ -1,0 +1,98 @@
+//! `VK_EXT_debug_utils` and `VK_EXT_debug_report`.
+
+use std::ffi::{CStr, c_char};
+
+use ash::vk::{self, Handle};
+
+use crate::abi::{Allocator, Chain, Object, entry_points, object, string};
+use crate::logging::{Listener, Subscription, listeners};
+
+entry_points! {
+    PFN_vkCreateDebugUtilsMessengerEXT => create_messenger ["VK_EXT_debug_utils"];
+    PFN_vkDestroyDebugUtilsMessengerEXT => destroy::<vk::DebugUtilsMessengerEXT> ["VK_EXT_debug_utils"];
+    PFN_vkSubmitDebugUtilsMessageEXT => submit_message ["VK_EXT_debug_utils"];
+    PFN_vkSetDebugUtilsObjectNameEXT => set_name ["VK_EXT_debug_utils"];
+    PFN_vkSetDebugUtilsObjectTagEXT => set_tag ["VK_EXT_debug_utils"];
+    PFN_vkQueueBeginDebugUtilsLabelEXT => label::<vk::Queue> ["VK_EXT_debug_utils"];
+    PFN_vkQueueInsertDebugUtilsLabelEXT => label::<vk::Queue> ["VK_EXT_debug_utils"];
+    PFN_vkQueueEndDebugUtilsLabelEXT => end_label::<vk::Queue> ["VK_EXT_debug_utils"];
+    PFN_vkCmdBeginDebugUtilsLabelEXT => label::<vk::CommandBuffer> ["VK_EXT_debug_utils"];
+    PFN_vkCmdInsertDebugUtilsLabelEXT => label::<vk::CommandBuffer> ["VK_EXT_debug_utils"];
+    PFN_vkCmdEndDebugUtilsLabelEXT => end_label::<vk::CommandBuffer> ["VK_EXT_debug_utils"];
+    PFN_vkCreateDebugReportCallbackEXT => create_callback ["VK_EXT_debug_report"];
+    PFN_vkDestroyDebugReportCallbackEXT => destroy::<vk::DebugReportCallbackEXT> ["VK_EXT_debug_report"];
+    PFN_vkDebugReportMessageEXT => report_message ["VK_EXT_debug_report"];
+}
+
+object!(vk::DebugUtilsMessengerEXT => Subscription);
+object!(vk::DebugReportCallbackEXT => Subscription);
+
+fn messenger(info: &vk::DebugUtilsMessengerCreateInfoEXT) -> Listener {
+    let copy = vk::DebugUtilsMessengerCreateInfoEXT::default().message_severity(info.message_severity);
+    Listener::Utils(copy.message_type(info.message_type).pfn_user_callback(info.pfn_user_callback).user_data(info.p_user_data))
+}
+
+fn callback(info: &vk::DebugReportCallbackCreateInfoEXT) -> Listener {
+    let copy = vk::DebugReportCallbackCreateInfoEXT::default().flags(info.flags);
+    Listener::Report(copy.pfn_callback(info.pfn_callback).user_data(info.p_user_data))
+}
+
+/// The listeners that want to hear about the creation of an instance.
+pub fn during_creation(info: &vk::InstanceCreateInfo) -> Vec<Subscription> {
+    info.find().map(messenger).into_iter().chain(info.find().map(callback)).map(Subscription::new).collect()
+}
+
+fn create_messenger(_: vk::Instance, info: &vk::DebugUtilsMessengerCreateInfoEXT, _: Allocator, out: &mut vk::DebugUtilsMessengerEXT) {
+    *out = Object::create(Subscription::new(messenger(info)));
+}
+
+fn create_callback(_: vk::Instance, info: &vk::DebugReportCallbackCreateInfoEXT, _: Allocator, out: &mut vk::DebugReportCallbackEXT) {
+    *out = Object::create(Subscription::new(callback(info)));
+}
+
+fn destroy<H: Object>(_: vk::Instance, handle: H, _: Allocator) {
+    // SAFETY: valid usage: the application gives the handle up.
+    unsafe { handle.destroy() }
+}
+
+fn submit_message(
+    _: vk::Instance,
+    severity: vk::DebugUtilsMessageSeverityFlagsEXT,
+    types: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: &vk::DebugUtilsMessengerCallbackDataEXT,
+) {
+    listeners().iter().for_each(|listener| listener.utils(severity, types, data));
+}
+
+#[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
+fn report_message(
+    _: vk::Instance,
+    flags: vk::DebugReportFlagsEXT,
+    ty: vk::DebugReportObjectTypeEXT,
+    object: u64,
+    location: usize,
+    code: i32,
+    prefix: *const c_char,
+    text: *const c_char,
+) {
+    // SAFETY: valid usage: both are terminated strings.
+    let (prefix, text) = unsafe { (CStr::from_ptr(prefix), CStr::from_ptr(text)) };
+    listeners().iter().for_each(|listener| listener.report(flags, (ty, object, location, code), prefix, text));
+}
+
+/// Pipelines are the only objects that the driver's messages name.
+fn set_name(_: vk::Device, info: &vk::DebugUtilsObjectNameInfoEXT) {
+    if info.object_type == vk::ObjectType::PIPELINE {
+        // SAFETY: valid usage: the handle is a live pipeline, and the name is null or a string.
+        let (pipeline, name) = unsafe { (vk::Pipeline::from_raw(info.object_handle).get(), string(info.p_object_name)) };
+        *pipeline.name.lock() = Some(name.into_owned()).filter(|name| !name.is_empty());
+    }
+}
+
+// Tags and labels are for tools, and change nothing in a driver.
+
+fn set_tag(_: vk::Device, _: *const vk::DebugUtilsObjectTagInfoEXT) {}
+
+fn label<H>(_: H, _: *const vk::DebugUtilsLabelEXT) {}
+
+fn end_label<H>(_: H) {}

@@ -1,0 +1,98 @@
+//! `VkPipelineCache`.
+//!
+//! Its data is Vulkan's header followed by records of machine code. Code is made when a pipeline is first used, and
+//! in variants that depend on the draw, so a cache that pipelines were created with takes all the routines that the
+//! device has at the moment its data is asked for.
+
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use ash::vk;
+use device::Result;
+use device::routines::Digest;
+use device::routines::saved::{self, Saved};
+use parking_lot::Mutex;
+use pipeline::Shader;
+
+use super::stage::bytes;
+use crate::abi::{Allocator, Object, entry_points, handle, object, slice, slice_mut};
+use crate::logical_device::LogicalDevice;
+use crate::support::properties::build_uuid;
+
+entry_points! {
+    PFN_vkCreatePipelineCache => create [1.0];
+    PFN_vkDestroyPipelineCache => handle::destroy::<vk::PipelineCache> [1.0];
+    PFN_vkGetPipelineCacheData => get_data [1.0];
+    PFN_vkMergePipelineCaches => merge [1.0];
+}
+
+/// A pipeline cache.
+#[derive(Default)]
+pub struct PipelineCache(Mutex<Contents>);
+
+#[derive(Clone, Default)]
+struct Contents {
+    code: Saved,
+    /// Holding a shader is what lets the device find it again.
+    shaders: BTreeMap<Digest, Arc<Shader>>,
+}
+
+object!(vk::PipelineCache => PipelineCache);
+
+impl PipelineCache {
+    /// Holds on to shaders. Returns whether it had them all.
+    pub fn keep(&self, shaders: impl Iterator<Item = (Digest, Arc<Shader>)>) -> bool {
+        let kept = &mut self.0.lock().shaders;
+        let before = kept.len();
+        kept.extend(shaders);
+        kept.len() == before
+    }
+}
+
+fn header(device: &LogicalDevice) -> Vec<u8> {
+    let version = vk::PipelineCacheHeaderVersion::ONE.as_raw() as u32;
+    let words = [size_of::<vk::PipelineCacheHeaderVersionOne>() as u32, version, device.identity.vendor, device.identity.device];
+    words.into_iter().flat_map(u32::to_le_bytes).chain(build_uuid()).collect()
+}
+
+fn create(logical: &LogicalDevice, info: &vk::PipelineCacheCreateInfo, _: Allocator, out: &mut vk::PipelineCache) -> Result<()> {
+    // SAFETY: valid usage: as many bytes as the size says.
+    let data = unsafe { bytes(info.p_initial_data, info.initial_data_size) }?;
+    let code = saved::records(data.strip_prefix(&header(logical)[..]).unwrap_or_default()).collect();
+    logical.device.routines.adopt(&code);
+    *out = Object::create(PipelineCache(Mutex::new(Contents { code, ..Contents::default() })));
+    Ok(())
+}
+
+fn get_data(logical: &LogicalDevice, cache: &PipelineCache, size: &mut usize, out: *mut c_void) -> vk::Result {
+    let mut contents = cache.0.lock();
+    // Only a query of the size takes in new code, so that the data then fits even if a queue is compiling.
+    if !contents.shaders.is_empty() && (out.is_null() || contents.code.is_empty()) {
+        logical.device.routines.save_into(&mut contents.code);
+    }
+    let parts = [header(logical)].into_iter().chain(contents.code.iter().map(|(name, code)| saved::record(name, code)));
+    if out.is_null() {
+        *size = parts.map(|part| part.len()).sum();
+        return vk::Result::SUCCESS;
+    }
+    // SAFETY: valid usage: room for as many bytes as the size says.
+    let out: &mut [u8] = unsafe { slice_mut(out.cast(), (*size).try_into().unwrap_or(u32::MAX)) };
+    *size = 0;
+    for part in parts {
+        let Some(room) = out[*size..].get_mut(..part.len()) else { return vk::Result::INCOMPLETE };
+        room.copy_from_slice(&part);
+        *size += part.len();
+    }
+    vk::Result::SUCCESS
+}
+
+fn merge(_: vk::Device, cache: &PipelineCache, count: u32, sources: *const vk::PipelineCache) {
+    // SAFETY: valid usage: `count` live caches.
+    for source in unsafe { slice(sources, count).iter().map(|source| source.get()) } {
+        let Contents { code, shaders } = source.0.lock().clone();
+        let mut contents = cache.0.lock();
+        contents.code.extend(code);
+        contents.shaders.extend(shaders);
+    }
+}

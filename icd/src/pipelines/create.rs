@@ -1,0 +1,164 @@
+//! Creating graphics and compute pipelines.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, PipelineCreateFlags as Flags};
+use device::command::CommandBuffer;
+use device::pipelines::{Graphics, Kind, Pipeline, States};
+use device::{Device, Error, Result};
+use pipeline::Shader;
+
+use super::cache::PipelineCache;
+use super::{stage, state};
+use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice, slice_mut};
+
+entry_points! {
+    PFN_vkCreateGraphicsPipelines => create::<vk::GraphicsPipelineCreateInfo> [1.0];
+    PFN_vkCreateComputePipelines => create::<vk::ComputePipelineCreateInfo> [1.0];
+    PFN_vkDestroyPipeline => handle::destroy::<vk::Pipeline> [1.0];
+    PFN_vkCmdBindPipeline => bind [1.0];
+}
+
+object!(vk::Pipeline => Pipeline);
+
+/// The description of a kind of pipeline.
+trait Description: Chain {
+    fn flags(&self) -> Flags;
+    fn build(&self, builder: &mut Builder) -> Result<Kind>;
+}
+
+/// The creation of one pipeline.
+struct Builder<'a> {
+    device: &'a Device,
+    cache: Option<&'a PipelineCache>,
+    flags: Flags,
+    /// Whether the application's cache had every stage.
+    cache_hit: bool,
+}
+
+impl Builder<'_> {
+    fn compile(&mut self, infos: &[&vk::PipelineShaderStageCreateInfo], layout: vk::PipelineLayout) -> Result<Vec<Arc<Shader>>> {
+        if infos.is_empty() {
+            return Ok(Vec::new());
+        }
+        // SAFETY: valid usage: where there are stages, the layout is null or alive.
+        let layout = unsafe { layout.try_get() }.map(|layout| layout.placement()).unwrap_or_default();
+        let read = |info| stage::read(self.device, info, &layout, self.flags).map(|stage| (stage.digest(), stage));
+        let stages = infos.iter().copied().map(read).map(|it| it.map(|(digest, stage)| (stage, digest)));
+        let stages = stages.collect::<Result<Vec<_>>>()?;
+        let digests = || stages.iter().map(|(_, digest)| digest);
+        if self.flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED)
+            && digests().any(|digest| self.device.compiled_shader(digest).is_none())
+        {
+            return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
+        }
+        let shaders = self.device.compile(&stages)?;
+        self.cache_hit = self.cache.is_some_and(|cache| cache.keep(digests().copied().zip(shaders.iter().cloned())));
+        Ok(shaders)
+    }
+}
+
+impl Description for vk::ComputePipelineCreateInfo<'_> {
+    fn flags(&self) -> Flags {
+        self.flags
+    }
+
+    fn build(&self, builder: &mut Builder) -> Result<Kind> {
+        if self.stage.stage != vk::ShaderStageFlags::COMPUTE {
+            return Err(Error::invalid(format!("a compute pipeline cannot have a {:?} stage", self.stage.stage)));
+        }
+        Ok(Kind::Compute(builder.compile(&[&self.stage], self.layout)?.remove(0)))
+    }
+}
+
+impl Description for vk::GraphicsPipelineCreateInfo<'_> {
+    fn flags(&self) -> Flags {
+        self.flags
+    }
+
+    fn build(&self, builder: &mut Builder) -> Result<Kind> {
+        let libraries = self.find::<vk::PipelineLibraryCreateInfoKHR>().copied().unwrap_or_default();
+        let shader_parts = Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER;
+        let mut parts = match self.find::<vk::GraphicsPipelineLibraryCreateInfoEXT>() {
+            Some(library) => library.flags,
+            None if libraries.library_count > 0 || builder.flags.contains(Flags::LIBRARY_KHR) => Parts::empty(),
+            None => shader_parts | Parts::VERTEX_INPUT_INTERFACE | Parts::FRAGMENT_OUTPUT_INTERFACE,
+        };
+        // SAFETY: valid usage: the arrays have their counts, the stages provided that there is a part with shaders.
+        let (libraries, dynamic, stages) = unsafe {
+            let dynamic = self.p_dynamic_state.as_ref().copied().unwrap_or_default();
+            (
+                slice(libraries.p_libraries, libraries.library_count).iter().map(|library| library.get()),
+                States::dynamic(slice(dynamic.p_dynamic_states, dynamic.dynamic_state_count)),
+                slice(self.p_stages, if parts.intersects(shader_parts) { self.stage_count } else { 0 }),
+            )
+        };
+        let mut graphics = Box::<Graphics>::default();
+        let tessellates = stages.iter().any(|it| it.stage == vk::ShaderStageFlags::TESSELLATION_CONTROL);
+        parts = state::read(self, parts, dynamic, tessellates, &mut graphics.state)?;
+        graphics.presets = States::of_parts(parts) - dynamic;
+
+        let part = |stage| if stage == vk::ShaderStageFlags::FRAGMENT { Parts::FRAGMENT_SHADER } else { Parts::PRE_RASTERIZATION_SHADERS };
+        let stages: Vec<_> = stages.iter().filter(|it| parts.contains(part(it.stage))).collect();
+        builder.compile(&stages, self.layout)?.into_iter().for_each(|shader| graphics.add(shader));
+        for library in libraries {
+            let Kind::Graphics(library) = &library.kind else {
+                return Err(Error::invalid("a compute pipeline is not a graphics pipeline library"));
+            };
+            graphics.link(library);
+        }
+        Ok(Kind::Graphics(graphics))
+    }
+}
+
+fn create<T: Description>(
+    device: &Device,
+    cache: Option<&PipelineCache>,
+    count: u32,
+    infos: *const T,
+    _: Allocator,
+    out: *mut vk::Pipeline,
+) -> vk::Result {
+    // SAFETY: valid usage: `count` descriptions, and room for as many handles.
+    let (infos, out) = unsafe { (slice(infos, count), slice_mut(out, count)) };
+    out.fill(vk::Pipeline::null());
+    let mut result = vk::Result::SUCCESS;
+    for (info, out) in infos.iter().zip(out) {
+        // The flags that matter here are among the first 32, which both versions number alike.
+        let flags2 = info.find::<vk::PipelineCreateFlags2CreateInfoKHR>();
+        let flags = flags2.map_or(info.flags(), |it| Flags::from_raw(it.flags.as_raw() as u32));
+        let (start, mut builder) = (Instant::now(), Builder { device, cache, flags, cache_hit: false });
+        match info.build(&mut builder) {
+            Ok(kind) => {
+                *out = Object::create(Pipeline::new(kind));
+                info.find().inspect(|feedback| write_feedback(feedback, start, builder.cache_hit));
+            }
+            Err(error) => {
+                let code = error.report();
+                if result.as_raw() >= 0 {
+                    result = code;
+                }
+                if flags.contains(Flags::EARLY_RETURN_ON_FAILURE) {
+                    break;
+                }
+            }
+        }
+    }
+    result
+}
+
+/// Stages compile side by side, so only the pipeline as a whole has a time.
+fn write_feedback(info: &vk::PipelineCreationFeedbackCreateInfo, start: Instant, cache_hit: bool) {
+    use vk::PipelineCreationFeedbackFlags as F;
+    let flags = if cache_hit { F::VALID | F::APPLICATION_PIPELINE_CACHE_HIT } else { F::VALID };
+    // SAFETY: valid usage: room for the pipeline's feedback, and for that of as many stages as the count says.
+    unsafe {
+        slice_mut(info.p_pipeline_creation_feedback, 1).fill(vk::PipelineCreationFeedback { flags, duration: start.elapsed().as_nanos() as u64 });
+        slice_mut(info.p_pipeline_stage_creation_feedbacks, info.pipeline_stage_creation_feedback_count).fill(Default::default());
+    }
+}
+
+fn bind(commands: &mut CommandBuffer, _: vk::PipelineBindPoint, pipeline: Arc<Pipeline>) {
+    commands.bind_pipeline(pipeline);
+}

@@ -1,0 +1,81 @@
+//! Shader modules, and the description of a stage.
+
+use std::borrow::Cow;
+
+use ash::vk;
+use device::pipelines::Stage;
+use device::{Device, Error, Result};
+use pipeline::layout::PipelineLayout;
+use pipeline::shader::{Constants, Options};
+
+use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice, string};
+
+entry_points! {
+    PFN_vkCreateShaderModule => create_module [1.0];
+    PFN_vkDestroyShaderModule => handle::destroy::<vk::ShaderModule> [1.0];
+}
+
+/// The words of a module. It is read when a pipeline names an entry point and its specialisation.
+pub struct ShaderModule(Vec<u32>);
+
+object!(vk::ShaderModule => ShaderModule);
+
+/// Bytes that the application passes with a `size_t` length.
+///
+/// # Safety
+/// Unless null, `data` must point to `size` bytes that outlive `'a`.
+pub unsafe fn bytes<'a, T>(data: *const T, size: usize) -> Result<&'a [u8]> {
+    let size = size.try_into().map_err(|_| Error::invalid(format!("{size} bytes are too many for a shader or a cache")))?;
+    // SAFETY: the caller's promise.
+    Ok(unsafe { slice(data.cast(), size) })
+}
+
+/// The words of SPIR-V code, at any alignment.
+pub fn words(code: &[u8]) -> Result<Vec<u32>> {
+    match code.len() % 4 {
+        0 => Ok(bytemuck::pod_collect_to_vec(code)),
+        _ => Err(Error::invalid(format!("a SPIR-V module of {} bytes is not a whole number of words", code.len()))),
+    }
+}
+
+fn module_words(info: &vk::ShaderModuleCreateInfo) -> Result<Vec<u32>> {
+    // SAFETY: valid usage: as many bytes as the size says.
+    words(unsafe { bytes(info.p_code, info.code_size) }?)
+}
+
+fn create_module(_: vk::Device, info: &vk::ShaderModuleCreateInfo, _: Allocator, out: &mut vk::ShaderModule) -> Result<()> {
+    *out = Object::create(ShaderModule(module_words(info)?));
+    Ok(())
+}
+
+/// The entries and data of a specialisation.
+///
+/// # Safety
+/// `info` must be null or valid during `'a`.
+pub unsafe fn specialization<'a>(info: *const vk::SpecializationInfo) -> Result<(&'a [vk::SpecializationMapEntry], &'a [u8])> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let info = info.as_ref().copied().unwrap_or_default();
+        Ok((slice(info.p_map_entries, info.map_entry_count), bytes(info.p_data, info.data_size)?))
+    }
+}
+
+/// The options that a stage's chain and the user's settings choose.
+pub fn options(device: &Device, info: &impl Chain) -> Options {
+    let required = info.find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>();
+    Options { subgroup_size: required.map(|it| it.required_subgroup_size), check: device.settings.check, ..Options::default() }
+}
+
+/// What one stage of a pipeline is compiled from.
+pub fn read<'a>(device: &Device, info: &'a vk::PipelineShaderStageCreateInfo, layout: &PipelineLayout, flags: vk::PipelineCreateFlags) -> Result<Stage<'a>> {
+    // SAFETY: valid usage: the module is null or alive, the name is a string, and the specialisation is null or valid.
+    let (module, entry, (entries, data)) = unsafe { (info.module.try_get(), string(info.p_name), specialization(info.p_specialization_info)?) };
+    let words = match (module, info.find()) {
+        (Some(module), _) => Cow::Borrowed(&module.0[..]),
+        (None, Some(inline)) => Cow::Owned(module_words(inline)?),
+        (None, None) => return Err(Error::invalid(format!("the {:?} stage has no shader module", info.stage))),
+    };
+    let view_index_from_device_index = flags.contains(vk::PipelineCreateFlags::VIEW_INDEX_FROM_DEVICE_INDEX);
+    let options = Options { view_index_from_device_index, ..options(device, info) };
+    Ok(Stage { words, entry, stage: info.stage, constants: Constants::new(entries, data), layout: layout.clone(), options })
+}

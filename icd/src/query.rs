@@ -1,0 +1,125 @@
+//! Queries and timestamps.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use ash::vk::{self, TimeDomainKHR as Domain};
+use device::buffer::Buffer;
+use device::command::{CommandBuffer, Cost};
+use device::query::{QueryPool, now};
+use device::{Device, Result};
+use rustix::time::ClockId;
+
+use crate::abi::{Allocator, Object, entry_points, enumerate, handle, object, slice, slice_mut};
+
+entry_points! {
+    PFN_vkCreateQueryPool => create [1.0];
+    PFN_vkDestroyQueryPool => handle::destroy::<vk::QueryPool> [1.0];
+    PFN_vkResetQueryPool => reset [1.2, "VK_EXT_host_query_reset"];
+    PFN_vkGetQueryPoolResults => get_results [1.0];
+    PFN_vkCmdResetQueryPool => cmd_reset [1.0];
+    PFN_vkCmdBeginQuery => begin [1.0];
+    PFN_vkCmdEndQuery => end [1.0];
+    PFN_vkCmdBeginQueryIndexedEXT => begin_indexed ["VK_EXT_transform_feedback"];
+    PFN_vkCmdEndQueryIndexedEXT => end_indexed ["VK_EXT_transform_feedback"];
+    PFN_vkCmdWriteTimestamp => timestamp::<vk::PipelineStageFlags> [1.0];
+    PFN_vkCmdWriteTimestamp2 => timestamp::<vk::PipelineStageFlags2> [1.3, "VK_KHR_synchronization2"];
+    PFN_vkCmdCopyQueryPoolResults => copy_results [1.0];
+    PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsKHR => time_domains
+        ["VK_KHR_calibrated_timestamps", "VK_EXT_calibrated_timestamps"];
+    PFN_vkGetCalibratedTimestampsKHR => calibrate ["VK_KHR_calibrated_timestamps", "VK_EXT_calibrated_timestamps"];
+}
+
+object!(vk::QueryPool => QueryPool);
+
+fn create(_: vk::Device, info: &vk::QueryPoolCreateInfo, _: Allocator, out: &mut vk::QueryPool) -> Result<()> {
+    *out = Object::create(QueryPool::new(info.query_type, info.query_count, info.pipeline_statistics)?);
+    Ok(())
+}
+
+fn reset(_: vk::Device, pool: &QueryPool, first: u32, count: u32) {
+    pool.reset(pool.range(first, count));
+}
+
+#[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
+fn get_results(
+    device: &Device,
+    pool: &QueryPool,
+    first: u32,
+    count: u32,
+    size: usize,
+    data: *mut c_void,
+    stride: u64,
+    flags: vk::QueryResultFlags,
+) -> Result<vk::Result> {
+    device.check()?;
+    if flags.contains(vk::QueryResultFlags::WAIT) {
+        device.wait_until(None, || pool.are_available(pool.range(first, count)))?;
+    }
+    // SAFETY: valid usage: `size` writable bytes.
+    let out = unsafe { slice_mut(data.cast(), size.try_into().unwrap_or(u32::MAX)) };
+    let ready = pool.read(pool.range(first, count), out, stride as usize, flags);
+    Ok(if ready { vk::Result::SUCCESS } else { vk::Result::NOT_READY })
+}
+
+fn cmd_reset(commands: &mut CommandBuffer, pool: Arc<QueryPool>, first: u32, count: u32) {
+    commands.record(Cost::bytes(16) * count.into(), move |_| {
+        pool.reset(pool.range(first, count));
+        Ok(())
+    });
+}
+
+fn begin(commands: &mut CommandBuffer, pool: Arc<QueryPool>, query: u32, flags: vk::QueryControlFlags) {
+    begin_indexed(commands, pool, query, flags, 0);
+}
+
+fn begin_indexed(commands: &mut CommandBuffer, pool: Arc<QueryPool>, query: u32, _: vk::QueryControlFlags, stream: u32) {
+    commands.begin_query(pool, query, stream);
+}
+
+fn end(commands: &mut CommandBuffer, pool: Arc<QueryPool>, query: u32) {
+    commands.end_query(pool, query);
+}
+
+fn end_indexed(commands: &mut CommandBuffer, pool: Arc<QueryPool>, query: u32, _: u32) {
+    commands.end_query(pool, query);
+}
+
+fn timestamp<Stage>(commands: &mut CommandBuffer, _: Stage, pool: Arc<QueryPool>, query: u32) {
+    commands.end_query(pool, query);
+}
+
+/// Earlier commands have finished by the time this one runs, so `VK_QUERY_RESULT_WAIT_BIT` has nothing to wait for.
+#[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
+fn copy_results(
+    commands: &mut CommandBuffer,
+    pool: Arc<QueryPool>,
+    first: u32,
+    count: u32,
+    buffer: &Buffer,
+    offset: u64,
+    stride: u64,
+    flags: vk::QueryResultFlags,
+) {
+    let range = buffer.rest(offset);
+    commands.record(Cost::bytes(64) * count.into(), move |_| {
+        // SAFETY: valid usage: the buffer's memory is alive, and the results' part of it is not in other use.
+        let out = unsafe { slice_mut(range.pointer(), range.size.try_into().unwrap_or(u32::MAX)) };
+        pool.read(pool.range(first, count), out, stride as usize, flags);
+        Ok(())
+    });
+}
+
+fn time_domains(_: vk::PhysicalDevice, count: &mut u32, out: *mut Domain) -> vk::Result {
+    // SAFETY: valid usage: `out` is null or has room for `count`.
+    unsafe { enumerate([Domain::DEVICE, Domain::CLOCK_MONOTONIC, Domain::CLOCK_MONOTONIC_RAW], count, out) }
+}
+
+fn calibrate(_: vk::Device, count: u32, infos: *const vk::CalibratedTimestampInfoKHR, out: *mut u64, deviation: &mut u64) {
+    let start = now(ClockId::Monotonic);
+    // SAFETY: valid usage: `count` requests, and room for as many answers.
+    for (info, out) in unsafe { slice(infos, count).iter().zip(slice_mut(out, count)) } {
+        *out = if info.time_domain == Domain::CLOCK_MONOTONIC_RAW { now(ClockId::MonotonicRaw) } else { start };
+    }
+    *deviation = now(ClockId::Monotonic) - start + 1;
+}

@@ -1,0 +1,89 @@
+//! Queue submission.
+
+use ash::vk;
+use device::command::CommandBuffer;
+use device::queue::Submission;
+use device::sync::{Fence, Point, Semaphore};
+use device::{Error, Result};
+use smallvec::SmallVec;
+
+use crate::abi::handle::Dispatchable;
+use crate::abi::{Chain, Object, entry_points, slice};
+use crate::logical_device::Queue;
+
+entry_points! {
+    PFN_vkQueueSubmit => submit [1.0];
+    PFN_vkQueueSubmit2 => submit2 [1.3, "VK_KHR_synchronization2"];
+    PFN_vkQueueBindSparse => bind_sparse [1.0];
+}
+
+/// Submits each batch, the last with the fence.
+fn submit_all<T>(queue: &Queue, batches: &[T], fence: Option<&Fence>, convert: impl Fn(&T) -> Result<Submission>) -> Result<()> {
+    let mut last = None;
+    for batch in batches {
+        last.replace(convert(batch)?).map_or(Ok(()), |previous| queue.submit(previous))?;
+    }
+    let mut last = last.unwrap_or_default();
+    last.signals.extend(fence.map(Fence::point));
+    queue.submit(last)
+}
+
+/// A submission, from semaphores with their values and from command buffers.
+///
+/// # Safety
+/// The handles must be alive.
+unsafe fn submission(
+    waits: impl Iterator<Item = (vk::Semaphore, u64)>,
+    commands: impl Iterator<Item = vk::CommandBuffer>,
+    signals: impl Iterator<Item = (vk::Semaphore, u64)>,
+) -> Result<Submission> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let point = |make: fn(&Semaphore, u64) -> Point| move |(handle, value): (vk::Semaphore, u64)| make(handle.get(), value);
+        let commands = commands.map(|commands| (*Dispatchable::<CommandBuffer>::address(commands)).finished());
+        Ok(Submission {
+            commands: commands.collect::<Result<SmallVec<_>>>()?,
+            waits: waits.map(point(Semaphore::wait_point)).collect(),
+            signals: signals.map(point(Semaphore::signal_point)).collect(),
+            call: None,
+        })
+    }
+}
+
+fn with_values(semaphores: &[vk::Semaphore], values: &[u64]) -> impl Iterator<Item = (vk::Semaphore, u64)> {
+    semaphores.iter().copied().zip(values.iter().copied().chain(std::iter::repeat(0)))
+}
+
+fn submit(queue: &Queue, count: u32, infos: *const vk::SubmitInfo, fence: Option<&Fence>) -> Result<()> {
+    // SAFETY: valid usage: each array has its count of live handles or values.
+    unsafe {
+        submit_all(queue, slice(infos, count), fence, |info| {
+            let values = info.find::<vk::TimelineSemaphoreSubmitInfo>().copied().unwrap_or_default();
+            let wait_values = slice(values.p_wait_semaphore_values, values.wait_semaphore_value_count);
+            let signal_values = slice(values.p_signal_semaphore_values, values.signal_semaphore_value_count);
+            submission(
+                with_values(slice(info.p_wait_semaphores, info.wait_semaphore_count), wait_values),
+                slice(info.p_command_buffers, info.command_buffer_count).iter().copied(),
+                with_values(slice(info.p_signal_semaphores, info.signal_semaphore_count), signal_values),
+            )
+        })
+    }
+}
+
+fn submit2(queue: &Queue, count: u32, infos: *const vk::SubmitInfo2, fence: Option<&Fence>) -> Result<()> {
+    let pair = |info: &vk::SemaphoreSubmitInfo| (info.semaphore, info.value);
+    // SAFETY: valid usage: each array has its count of live handles.
+    unsafe {
+        submit_all(queue, slice(infos, count), fence, |info| {
+            submission(
+                slice(info.p_wait_semaphore_infos, info.wait_semaphore_info_count).iter().map(pair),
+                slice(info.p_command_buffer_infos, info.command_buffer_info_count).iter().map(|it| it.command_buffer),
+                slice(info.p_signal_semaphore_infos, info.signal_semaphore_info_count).iter().map(pair),
+            )
+        })
+    }
+}
+
+fn bind_sparse(_: vk::Queue, _: u32, _: *const vk::BindSparseInfo, _: vk::Fence) -> Result<()> {
+    Err(Error::new(vk::Result::ERROR_FEATURE_NOT_PRESENT, "no queue supports sparse binding"))
+}
