@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use ash::vk;
 use parking_lot::{Condvar, Mutex};
 
+use crate::pipelines::Compiled;
 use crate::pool::Pool;
 use crate::queue::Queue;
 use crate::render::Workspaces;
@@ -32,6 +33,7 @@ pub struct Device {
     /// Not zero once running shaders should give up. Their loops poll it.
     pub stop: Arc<AtomicU32>,
     pub(crate) shaders: ShaderState,
+    pub(crate) compiled: Compiled,
     pub(crate) queues: Vec<Queue>,
     pub(crate) watchdog: Watchdog,
     lost: AtomicBool,
@@ -49,6 +51,7 @@ impl Device {
             workspaces: Workspaces::default(),
             shaders: ShaderState::new(stop.clone()),
             stop,
+            compiled: Compiled::default(),
             queues: (0..queues).map(|_| Queue::default()).collect(),
             watchdog: Watchdog::default(),
             lost: AtomicBool::new(false),

@@ -2,6 +2,8 @@
 
 use std::ops::{Add, AddAssign, Mul};
 
+use pipeline::Shader;
+
 /// An upper estimate of work, in operations of one shader invocation. A core does some twenty in a nanosecond.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cost(pub u64);
@@ -13,9 +15,19 @@ impl Cost {
     /// estimates assume that every primitive covers the whole render area.
     const SHORT: Self = Self(8 << 20);
 
+    /// What any command that does something costs.
+    pub(crate) const COMMAND: Self = Self(4096);
+    /// What the stages around a shader cost for one vertex or sample.
+    pub(crate) const FIXED_FUNCTION: Self = Self(32);
+
+    /// One invocation of a shader.
+    pub(crate) fn of(shader: &Shader) -> Self {
+        shader.info().cost.map_or(Self::UNKNOWN, Self)
+    }
+
     /// Copying or converting this many bytes.
     pub fn bytes(count: u64) -> Self {
-        Self(count) * 16
+        Self(count) * 4
     }
 
     /// Whether the submitting thread may do this work itself.

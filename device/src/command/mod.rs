@@ -1,64 +1,208 @@
 //! Command buffers.
+//!
+//! State is resolved while recording. A draw or dispatch refers to snapshots in the recording's arena, which are
+//! copied only after something has changed, so executing is a walk down a list with no state of its own beyond the
+//! current rendering, the active queries and the condition of conditional rendering.
 
 mod cost;
+mod draw;
+mod execute;
+mod recording;
+mod rendering;
 
 use std::sync::Arc;
 
 use ash::vk;
-use pipeline::descriptor::Bindings;
+use bumpalo::Bump;
+use pipeline::Shader;
 
 pub use self::cost::Cost;
-use crate::sync::Point;
+pub use self::draw::Indirect;
+use self::draw::Snapshots;
+pub(crate) use self::execute::Cursor;
+use self::recording::{Command, Dispatch, Groups, Query};
+pub use self::recording::Recording;
+use crate::buffer::BufferRange;
+use crate::descriptor::BindingState;
+use crate::pipelines::{DynamicState, Kind, Pipeline, stage_mut};
+use crate::query::QueryPool;
+use crate::render_pass::PassInstance;
+use crate::state::{CaptureBuffer, IndexBuffer, MAX_STREAMS, Shaders};
+use crate::sync::Event;
 use crate::{Device, Error, Result};
 
-/// The commands of a command buffer that has been ended.
-pub struct Recording {}
-
-impl Recording {
-    pub(crate) fn cost(&self) -> Cost {
-        todo!()
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Cursor {}
-
-impl Cursor {
-    pub fn run(&mut self, _: &Arc<Device>, _: &[Arc<Recording>]) -> Result<Option<Point>> {
-        todo!()
-    }
-}
-
 /// A command buffer.
+#[derive(Default)]
 pub struct CommandBuffer {
     /// The addresses of the bound descriptor buffers.
     pub descriptor_buffers: Vec<u64>,
+    bound: Bound,
+    recording: Recording,
+    finished: Option<Arc<Recording>>,
+    error: Option<Error>,
 }
 
-#[allow(unused_variables)]
+/// What is bound while recording. Its `'static` references lead into the recording.
+#[derive(Default)]
+struct Bound {
+    state: DynamicState,
+    snapshots: Snapshots,
+    shaders: Option<&'static Shaders>,
+    compute_shader: Option<&'static Shader>,
+    /// For graphics, then compute.
+    bindings: [BindingState; 2],
+    indices: IndexBuffer,
+    /// One more than the highest vertex buffer binding.
+    vertex_buffer_count: usize,
+    capture_buffers: [CaptureBuffer; MAX_STREAMS],
+    /// The samples of one layer of the render area, times its views; `None` where a secondary buffer cannot know.
+    area: Option<u64>,
+    pass: Option<PassInstance>,
+}
+
 impl CommandBuffer {
+    /// Forgets all commands and state. The memory is kept for the next recording unless `release` is set.
+    pub fn reset(&mut self, release: bool) {
+        self.bound = Bound::default();
+        self.descriptor_buffers.clear();
+        self.error = None;
+        if let Some(recording) = self.finished.take().and_then(Arc::into_inner) {
+            self.recording = recording;
+        }
+        if release { self.recording = Recording::default() } else { self.recording.clear() }
+    }
+
+    /// Ends the recording, or returns the first failure.
+    pub fn end(&mut self) -> Result<()> {
+        self.bound = Bound::default();
+        if let Some(error) = self.error.take() {
+            return Err(error);
+        }
+        self.finished = Some(Arc::new(std::mem::take(&mut self.recording)));
+        Ok(())
+    }
+
+    /// The commands, for a submission or a primary command buffer.
+    pub fn finished(&self) -> Result<Arc<Recording>> {
+        self.finished.clone().ok_or_else(|| Error::invalid("the command buffer has not been recorded and ended"))
+    }
+
     /// Records a command that runs outside rendering, such as a transfer. An error from it loses the device.
     pub fn record(&mut self, cost: Cost, command: impl Fn(&Device) -> Result<()> + Send + Sync + 'static) {
-        todo!()
+        self.recording.push(cost, Command::Call(Box::new(command)));
+    }
+
+    fn push(&mut self, command: Command) {
+        self.recording.push(Cost(100), command);
     }
 
     /// Notes that a command could not be recorded, which makes `vkEndCommandBuffer` fail.
     pub fn fail(&mut self, error: Error) {
-        todo!()
+        self.error.get_or_insert(error);
     }
 
-    /// What later draws or dispatches get. Earlier ones keep a snapshot of the pointers, not of what they point to.
-    pub fn bindings_mut(&mut self, bind_point: vk::PipelineBindPoint) -> &mut Bindings {
-        todo!()
+    /// The sets and push constants of a bind point, and the arena that its methods take.
+    #[inline]
+    pub fn bindings(&mut self, bind_point: vk::PipelineBindPoint) -> (&mut BindingState, &Bump) {
+        (&mut self.bound.bindings[usize::from(bind_point == vk::PipelineBindPoint::COMPUTE)], self.recording.arena())
     }
 
-    /// A copy of the items, aligned to 16, that stays where it is until the recording is reset and has finished.
-    pub fn store<T: Copy>(&mut self, items: &[T]) -> *mut T {
-        todo!()
+    /// Binds a pipeline's stages, and applies its presets.
+    pub fn bind_pipeline(&mut self, pipeline: Arc<Pipeline>) {
+        let pipeline = self.recording.keep(pipeline);
+        self.push(Command::Pipeline(pipeline));
+        match &pipeline.kind {
+            Kind::Compute(shader) => self.bound.compute_shader = Some(shader),
+            Kind::Graphics(graphics) => {
+                self.bound.shaders = Some(&graphics.shaders);
+                self.bound.state.copy(&graphics.state, graphics.presets);
+                self.bound.snapshots = Snapshots::default();
+            }
+        }
     }
 
-    /// Keeps an object alive for as long as the recording.
-    pub fn keep(&mut self, object: Arc<impl Send + Sync + 'static>) {
-        todo!()
+    /// Binds shader objects, or unbinds their stages.
+    pub fn bind_shaders(&mut self, stages: impl Iterator<Item = (vk::ShaderStageFlags, Option<Arc<Shader>>)>) {
+        let mut shaders = None;
+        for (stage, shader) in stages {
+            if stage == vk::ShaderStageFlags::COMPUTE {
+                self.bound.compute_shader = shader.map(|shader| self.recording.keep(shader));
+                continue;
+            }
+            let shaders = shaders.get_or_insert_with(|| self.bound.shaders.cloned().unwrap_or_default());
+            if let Some(slot) = stage_mut(shaders, stage) {
+                *slot = shader;
+            }
+        }
+        if let Some(shaders) = shaders {
+            self.bound.shaders = Some(self.recording.keep(Arc::new(shaders)));
+            self.state_mut().multisample.sample_shading = false;
+        }
+    }
+
+    /// Records a dispatch of `count` workgroups, from `base`.
+    pub fn dispatch(&mut self, base: [u32; 3], count: [u32; 3]) {
+        self.record_dispatch(Groups::Direct { base, count });
+    }
+
+    /// Records a dispatch whose counts are read when it executes.
+    pub fn dispatch_indirect(&mut self, counts: BufferRange) {
+        self.record_dispatch(Groups::Indirect(counts));
+    }
+
+    fn record_dispatch(&mut self, groups: Groups) {
+        let Some(shader) = self.bound.compute_shader else {
+            return self.fail(Error::invalid("a dispatch was recorded with no compute shader bound"));
+        };
+        let cost = match groups {
+            Groups::Direct { count, .. } => {
+                count.iter().chain(&shader.info().local_size).fold(Cost::of(shader), |cost, &n| cost * n.into())
+            }
+            Groups::Indirect(_) => Cost::UNKNOWN,
+        };
+        let bindings = self.recording.bindings(&mut self.bound.bindings[1]);
+        let dispatch = self.recording.store(Dispatch { shader, bindings, groups });
+        self.recording.push(cost + Cost::COMMAND, Command::Dispatch(dispatch));
+    }
+
+    /// Records a barrier. Commands run one after another, so only a rendering has anything to finish.
+    pub fn barrier(&mut self) {
+        self.push(Command::Barrier);
+    }
+
+    /// Sets or resets an event.
+    pub fn set_event(&mut self, event: &Event, set: bool) {
+        self.push(Command::SetEvent(event.0.timeline.clone(), set));
+    }
+
+    /// Holds the queue until an event is set.
+    pub fn wait_event(&mut self, event: &Event) {
+        self.push(Command::WaitEvent(event.0.clone()));
+    }
+
+    /// Runs a secondary command buffer.
+    pub fn execute(&mut self, secondary: Arc<Recording>) {
+        self.recording.push(secondary.cost(), Command::Execute(secondary));
+    }
+
+    fn query(&mut self, pool: Arc<QueryPool>, index: u32, stream: u32) -> Query {
+        Query { pool: self.recording.keep(pool), index, stream }
+    }
+
+    /// Starts a query.
+    pub fn begin_query(&mut self, pool: Arc<QueryPool>, index: u32, stream: u32) {
+        let query = self.query(pool, index, stream);
+        self.push(Command::BeginQuery(query));
+    }
+
+    /// Ends a query. A query that was not begun is a timestamp.
+    pub fn end_query(&mut self, pool: Arc<QueryPool>, index: u32) {
+        let query = self.query(pool, index, 0);
+        self.push(Command::EndQuery(query));
+    }
+
+    /// Makes draws, dispatches and attachment clears depend on a word being non-zero, or zero if inverted; or ends that.
+    pub fn set_condition(&mut self, condition: Option<(BufferRange, bool)>) {
+        self.push(Command::Condition(condition));
     }
 }

@@ -1,0 +1,155 @@
+//! Recording graphics state and draws.
+
+use ash::vk;
+
+use super::recording::Command;
+use super::{CommandBuffer, Cost};
+use crate::Error;
+use crate::buffer::BufferRange;
+use crate::pipelines::DynamicState;
+use crate::state::{CaptureBuffer, Draw, DrawRange, GraphicsState, IndexBuffer, MAX_STREAMS, Shaders, VertexBuffer};
+
+/// Draws whose parameters are read when they execute.
+#[derive(Clone, Copy)]
+pub enum Indirect {
+    /// `Vk*IndirectCommand`s, `stride` bytes apart: `limit` of them, or fewer if the count buffer says so.
+    Commands { commands: BufferRange, stride: u32, limit: u32, count: Option<BufferRange> },
+    /// As many vertices of `stride` bytes as a transform feedback counter has bytes past `offset`.
+    Captured { counter: BufferRange, offset: u32, stride: u32, first_instance: u32, instances: u32 },
+}
+
+/// Copies of state in the arena; `None` for what has changed since the last draw.
+#[derive(Default)]
+pub(super) struct Snapshots {
+    state: Option<&'static GraphicsState>,
+    viewports: Option<(&'static [vk::Viewport], &'static [vk::Rect2D])>,
+    vertex_buffers: Option<&'static [VertexBuffer]>,
+    indices: Option<&'static IndexBuffer>,
+    /// What the last draw used, and what each of its vertices cost at most.
+    draw: Option<(&'static Draw<'static>, Cost)>,
+}
+
+impl CommandBuffer {
+    /// The fixed-function state, to be changed.
+    #[inline]
+    pub fn state_mut(&mut self) -> &mut GraphicsState {
+        (self.bound.snapshots.state, self.bound.snapshots.draw) = (None, None);
+        &mut self.bound.state.fixed
+    }
+
+    /// All dynamic state, of which viewports, scissors or vertex strides are to be changed.
+    #[inline]
+    pub fn arrays_mut(&mut self) -> &mut DynamicState {
+        let snapshots = &mut self.bound.snapshots;
+        (snapshots.viewports, snapshots.vertex_buffers, snapshots.draw) = (None, None, None);
+        &mut self.bound.state
+    }
+
+    /// Binds a vertex buffer, and sets its stride if one is given.
+    #[inline]
+    pub fn bind_vertex_buffer(&mut self, binding: usize, range: BufferRange, stride: Option<u64>) {
+        let bound = &mut self.bound;
+        if let Some(buffer) = bound.state.vertex_buffers.get_mut(binding) {
+            *buffer = VertexBuffer { address: range.address, size: range.size, stride: stride.unwrap_or(buffer.stride) };
+            bound.vertex_buffer_count = bound.vertex_buffer_count.max(binding + 1);
+            (bound.snapshots.vertex_buffers, bound.snapshots.draw) = (None, None);
+        }
+    }
+
+    /// Binds indices of `width` bytes.
+    #[inline]
+    pub fn bind_index_buffer(&mut self, range: BufferRange, width: u32) {
+        self.bound.indices = IndexBuffer { address: range.address, size: range.size, width };
+        (self.bound.snapshots.indices, self.bound.snapshots.draw) = (None, None);
+    }
+
+    /// Records a draw.
+    #[inline]
+    pub fn draw(&mut self, indexed: bool, range: DrawRange) {
+        if let Some((draw, vertex_cost)) = self.snapshot(indexed) {
+            let cost = vertex_cost * range.count.into() * range.instances.into() + Cost::COMMAND;
+            self.recording.push(cost, Command::Draw(draw, range));
+        }
+    }
+
+    /// Records indirect draws.
+    pub fn draw_indirect(&mut self, indexed: bool, indirect: Indirect) {
+        if let Some((draw, _)) = self.snapshot(indexed) {
+            let indirect = self.recording.store(indirect);
+            self.recording.push(Cost::UNKNOWN, Command::DrawIndirect(draw, indirect));
+        }
+    }
+
+    #[inline]
+    fn snapshot(&mut self, indexed: bool) -> Option<(&'static Draw<'static>, Cost)> {
+        let bindings = self.recording.bindings(&mut self.bound.bindings[0]);
+        let (draw, cost) = match self.bound.snapshots.draw {
+            Some((draw, cost)) if draw.indices.is_some() == indexed => {
+                if std::ptr::eq(draw.bindings, bindings) {
+                    return Some((draw, cost));
+                }
+                (Draw { bindings, ..*draw }, cost)
+            }
+            _ => {
+                let draw = self.snapshot_state(indexed, bindings)?;
+                (draw, self.vertex_cost(draw.shaders))
+            }
+        };
+        self.bound.snapshots.draw = Some((self.recording.store(draw), cost));
+        self.bound.snapshots.draw
+    }
+
+    fn snapshot_state(&mut self, indexed: bool, bindings: &'static pipeline::descriptor::Bindings) -> Option<Draw<'static>> {
+        let Some(shaders) = self.bound.shaders.filter(|shaders| shaders.vertex.is_some()) else {
+            self.fail(Error::invalid("a draw was recorded with no vertex shader bound"));
+            return None;
+        };
+        let (recording, bound) = (&mut self.recording, &mut self.bound);
+        let (snapshots, state) = (&mut bound.snapshots, &bound.state);
+        let &mut (viewports, scissors) = snapshots.viewports.get_or_insert_with(|| {
+            let viewports = recording.store_slice(&state.viewports[..state.viewport_count]);
+            (viewports, recording.store_slice(&state.scissors[..state.scissor_count]))
+        });
+        let vertex_buffers = &state.vertex_buffers[..bound.vertex_buffer_count];
+        Some(Draw {
+            shaders,
+            state: snapshots.state.get_or_insert_with(|| recording.store(state.fixed)),
+            viewports,
+            scissors,
+            vertex_buffers: snapshots.vertex_buffers.get_or_insert_with(|| recording.store_slice(vertex_buffers)),
+            indices: indexed.then(|| *snapshots.indices.get_or_insert_with(|| recording.store(bound.indices))),
+            bindings,
+        })
+    }
+
+    /// The work for one vertex, if every primitive covers the whole render area.
+    fn vertex_cost(&self, shaders: &Shaders) -> Cost {
+        let (Some(area), None, None) = (self.bound.area, &shaders.evaluation, &shaders.geometry) else {
+            return Cost::UNKNOWN;
+        };
+        let state = &self.bound.state.fixed;
+        let shader = |shader: &Option<_>| shader.as_deref().map_or(Cost(0), Cost::of);
+        let shared_by = if state.assembly.topology == vk::PrimitiveTopology::TRIANGLE_LIST { 3 } else { 1 };
+        let samples = area * u64::from(state.multisample.samples) / shared_by;
+        (shader(&shaders.vertex) + Cost::FIXED_FUNCTION) * 4 + (shader(&shaders.fragment) + Cost::FIXED_FUNCTION) * samples
+    }
+
+    /// Binds a transform feedback buffer.
+    pub fn bind_capture_buffer(&mut self, binding: usize, range: BufferRange) {
+        if let Some(buffer) = self.bound.capture_buffers.get_mut(binding) {
+            *buffer = CaptureBuffer { address: range.address, size: range.size, offset: 0 };
+        }
+    }
+
+    /// Starts transform feedback where the counter buffers say; at 0 for an empty one.
+    pub fn begin_capture(&mut self, counters: [BufferRange; MAX_STREAMS]) {
+        let buffers = self.recording.store((self.bound.capture_buffers, counters));
+        self.push(Command::BeginCapture(buffers));
+    }
+
+    /// Ends transform feedback, and writes the counter buffers that are not empty.
+    pub fn end_capture(&mut self, counters: [BufferRange; MAX_STREAMS]) {
+        let counters = self.recording.store(counters);
+        self.push(Command::EndCapture(counters));
+    }
+}

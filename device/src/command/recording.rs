@@ -1,0 +1,133 @@
+//! The list of commands, and the memory that they refer to.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use ash::vk;
+use bumpalo::Bump;
+use pipeline::Shader;
+use pipeline::descriptor::Bindings;
+
+use super::{Cost, Indirect};
+use crate::buffer::BufferRange;
+use crate::descriptor::BindingState;
+use crate::pipelines::Pipeline;
+use crate::query::QueryPool;
+use crate::state::{CaptureBuffer, Draw, DrawRange, MAX_STREAMS, Rendering};
+use crate::sync::{Point, Timeline};
+use crate::{Device, Result};
+
+type Call = Box<dyn Fn(&Device) -> Result<()> + Send + Sync>;
+
+/// One recorded command. Its `'static` references lead into its [`Recording`], and never leave this module's parent.
+pub(super) enum Command {
+    Call(Call),
+    /// Only tells messages which pipeline was running.
+    Pipeline(&'static Pipeline),
+    Dispatch(&'static Dispatch),
+    BeginRendering(&'static Rendering),
+    EndRendering,
+    Draw(&'static Draw<'static>, DrawRange),
+    DrawIndirect(&'static Draw<'static>, &'static Indirect),
+    Clear(&'static (vk::ClearAttachment, vk::ClearRect)),
+    /// The buffers, and the counter buffers that hold their offsets.
+    BeginCapture(&'static ([CaptureBuffer; MAX_STREAMS], [BufferRange; MAX_STREAMS])),
+    EndCapture(&'static [BufferRange; MAX_STREAMS]),
+    Barrier,
+    SetEvent(Arc<Timeline>, bool),
+    WaitEvent(Point),
+    BeginQuery(Query),
+    EndQuery(Query),
+    Condition(Option<(BufferRange, bool)>),
+    Execute(Arc<Recording>),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Dispatch {
+    pub shader: &'static Shader,
+    pub bindings: &'static Bindings,
+    pub groups: Groups,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Groups {
+    Direct { base: [u32; 3], count: [u32; 3] },
+    Indirect(BufferRange),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Query {
+    pub pool: &'static QueryPool,
+    pub index: u32,
+    pub stream: u32,
+}
+
+/// The commands of a command buffer.
+#[derive(Default)]
+pub struct Recording {
+    commands: Vec<Command>,
+    cost: Cost,
+    arena: Bump,
+    kept: Vec<Arc<dyn Any + Send + Sync>>,
+}
+
+// SAFETY: only the arena is not `Sync`, and nothing allocates from it without `&mut Recording`.
+unsafe impl Sync for Recording {}
+
+impl Recording {
+    /// An estimate of the work.
+    pub(crate) fn cost(&self) -> Cost {
+        self.cost
+    }
+
+    pub(super) fn commands(&self) -> &[Command] {
+        &self.commands
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, cost: Cost, command: Command) {
+        self.cost += cost;
+        self.commands.push(command);
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.commands.clear();
+        self.cost = Cost::default();
+        self.arena.reset();
+        self.kept.clear();
+    }
+
+    #[inline]
+    pub(super) fn arena(&mut self) -> &Bump {
+        &self.arena
+    }
+
+    /// Gives out a reference to something that the recording holds until it is cleared or dropped.
+    #[inline]
+    fn held<T: ?Sized>(value: &T) -> &'static T {
+        // SAFETY: such references are kept only by commands, by bound state and by a submission that holds the
+        // recording. The first two are dropped before the arena is reset, and neither arena nor `Arc` moves its data.
+        unsafe { &*std::ptr::from_ref(value) }
+    }
+
+    #[inline]
+    pub(super) fn store<T: Copy>(&mut self, value: T) -> &'static T {
+        Self::held(self.arena.alloc(value))
+    }
+
+    #[inline]
+    pub(super) fn store_slice<T: Copy>(&mut self, items: &[T]) -> &'static [T] {
+        Self::held(self.arena.alloc_slice_copy(items))
+    }
+
+    #[inline]
+    pub(super) fn bindings(&mut self, state: &mut BindingState) -> &'static Bindings {
+        Self::held(state.snapshot(&self.arena))
+    }
+
+    pub(super) fn keep<T: Send + Sync + 'static>(&mut self, object: Arc<T>) -> &'static T {
+        let reference = Self::held(&*object);
+        self.kept.push(object);
+        reference
+    }
+}
