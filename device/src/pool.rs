@@ -69,7 +69,9 @@ impl Pool {
                 Ok(())
             })
             .build()
-            .map_err(|error| Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("cannot start workers: {error}")))?;
+            .map_err(|error| {
+                Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("cannot start workers: {error}"))
+            })?;
         Ok(running.insert(Running { pool: Arc::new(pool), handles }).pool.clone())
     }
 
@@ -102,7 +104,12 @@ impl Pool {
     }
 
     /// As [`Pool::for_each`], with state that `init(worker)` makes once for each thread that gets an index.
-    pub fn for_each_with<S>(&self, count: usize, init: impl Fn(usize) -> S + Sync, body: impl Fn(&mut S, usize) + Sync) {
+    pub fn for_each_with<S>(
+        &self,
+        count: usize,
+        init: impl Fn(usize) -> S + Sync,
+        body: impl Fn(&mut S, usize) + Sync,
+    ) {
         let next = AtomicUsize::new(0);
         self.share(count.min(self.width()), &|worker| {
             let mut state = None;

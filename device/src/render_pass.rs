@@ -162,7 +162,8 @@ impl PassInstance {
     /// The views of an attachment that this subpass is the first to use. Without multiview there is one view.
     fn new_views(&self, index: usize) -> u32 {
         let subpasses = &self.pass.subpasses;
-        let earlier = subpasses[..self.subpass].iter().filter(|subpass| subpass.attachments().any(|used| used == index));
+        let earlier =
+            subpasses[..self.subpass].iter().filter(|subpass| subpass.attachments().any(|used| used == index));
         earlier.fold(subpasses[self.subpass].view_mask.max(1), |views, subpass| views & !subpass.view_mask.max(1))
     }
 
@@ -171,7 +172,13 @@ impl PassInstance {
         let (description, aspects) = self.pass.attachments[index];
         let (load, store) = if aspect == Aspects::STENCIL { description.stencil_ops } else { description.ops };
         let clear = self.clears.get(index).copied().unwrap_or_default();
-        aspects.contains(aspect).then(|| Attachment { view: self.views[index].clone(), load, store, clear, resolve: None })
+        aspects.contains(aspect).then(|| Attachment {
+            view: self.views[index].clone(),
+            load,
+            store,
+            clear,
+            resolve: None,
+        })
     }
 
     /// A rendering that does the clears of an attachment's new views, if there are any.

@@ -15,3 +15,5 @@ pub mod shader;
 pub mod spirv;
 pub mod state;
 pub mod vertex;
+
+pub use shader::Shader;

@@ -50,7 +50,8 @@ impl CommandBuffer {
     pub fn bind_vertex_buffer(&mut self, binding: usize, range: BufferRange, stride: Option<u64>) {
         let bound = &mut self.bound;
         if let Some(buffer) = bound.state.vertex_buffers.get_mut(binding) {
-            *buffer = VertexBuffer { address: range.address, size: range.size, stride: stride.unwrap_or(buffer.stride) };
+            *buffer =
+                VertexBuffer { address: range.address, size: range.size, stride: stride.unwrap_or(buffer.stride) };
             bound.vertex_buffer_count = bound.vertex_buffer_count.max(binding + 1);
             (bound.snapshots.vertex_buffers, bound.snapshots.draw) = (None, None);
         }
@@ -99,7 +100,11 @@ impl CommandBuffer {
         self.bound.snapshots.draw
     }
 
-    fn snapshot_state(&mut self, indexed: bool, bindings: &'static pipeline::descriptor::Bindings) -> Option<Draw<'static>> {
+    fn snapshot_state(
+        &mut self,
+        indexed: bool,
+        bindings: &'static pipeline::descriptor::Bindings,
+    ) -> Option<Draw<'static>> {
         let Some(shaders) = self.bound.shaders.filter(|shaders| shaders.vertex.is_some()) else {
             self.fail(Error::invalid("a draw was recorded with no vertex shader bound"));
             return None;
@@ -131,7 +136,8 @@ impl CommandBuffer {
         let shader = |shader: &Option<_>| shader.as_deref().map_or(Cost(0), Cost::of);
         let shared_by = if state.assembly.topology == vk::PrimitiveTopology::TRIANGLE_LIST { 3 } else { 1 };
         let samples = area * u64::from(state.multisample.samples) / shared_by;
-        (shader(&shaders.vertex) + Cost::FIXED_FUNCTION) * 4 + (shader(&shaders.fragment) + Cost::FIXED_FUNCTION) * samples
+        (shader(&shaders.vertex) + Cost::FIXED_FUNCTION) * 4
+            + (shader(&shaders.fragment) + Cost::FIXED_FUNCTION) * samples
     }
 
     /// Binds a transform feedback buffer.

@@ -50,7 +50,11 @@ struct Executor<'a> {
 /// The value at the start of a range; zero if it does not fit.
 fn read<T: Pod>(range: BufferRange) -> T {
     // SAFETY: the application keeps the memory of a buffer alive while commands use it, and the value fits.
-    if range.size >= size_of::<T>() as u64 { unsafe { range.pointer().cast::<T>().read_unaligned() } } else { T::zeroed() }
+    if range.size >= size_of::<T>() as u64 {
+        unsafe { range.pointer().cast::<T>().read_unaligned() }
+    } else {
+        T::zeroed()
+    }
 }
 
 impl<'a> Executor<'a> {
@@ -100,7 +104,10 @@ impl<'a> Executor<'a> {
                 self.drawn()?;
             }
             Command::BeginCapture(&(mut buffers, counters)) => {
-                buffers.iter_mut().zip(counters).for_each(|(buffer, counter)| buffer.offset = read::<u32>(counter).into());
+                buffers
+                    .iter_mut()
+                    .zip(counters)
+                    .for_each(|(buffer, counter)| buffer.offset = read::<u32>(counter).into());
                 self.pass()?.begin_capture(buffers)?;
             }
             Command::EndCapture(counters) => {
@@ -196,7 +203,8 @@ impl<'a> Executor<'a> {
         // SAFETY: the application keeps what a submitted command buffer uses alive.
         unsafe { compute::dispatch(self.device, shader, bindings, base, count) }?;
         for counters in &self.cursor.counters {
-            let invocations = count.iter().chain(&shader.info().local_size).fold(1u64, |n, &by| n.wrapping_mul(by.into()));
+            let invocations =
+                count.iter().chain(&shader.info().local_size).fold(1u64, |n, &by| n.wrapping_mul(by.into()));
             counters.add(Counter::statistic(vk::QueryPipelineStatisticFlags::COMPUTE_SHADER_INVOCATIONS), invocations);
         }
         self.check_stop(1)

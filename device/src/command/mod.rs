@@ -20,8 +20,8 @@ pub use self::cost::Cost;
 pub use self::draw::Indirect;
 use self::draw::Snapshots;
 pub(crate) use self::execute::Cursor;
-use self::recording::{Command, Dispatch, Groups, Query};
 pub use self::recording::Recording;
+use self::recording::{Command, Dispatch, Groups, Query};
 use crate::buffer::BufferRange;
 use crate::descriptor::BindingState;
 use crate::pipelines::{DynamicState, Kind, Pipeline, stage_mut};
@@ -105,6 +105,11 @@ impl CommandBuffer {
     #[inline]
     pub fn bindings(&mut self, bind_point: vk::PipelineBindPoint) -> (&mut BindingState, &Bump) {
         (&mut self.bound.bindings[usize::from(bind_point == vk::PipelineBindPoint::COMPUTE)], self.recording.arena())
+    }
+
+    /// A copy of the items that stays where it is until the recording is reset and has finished.
+    pub fn store<T: Copy>(&mut self, items: &[T]) -> *mut T {
+        self.recording.arena().alloc_slice_copy(items).as_mut_ptr()
     }
 
     /// Binds a pipeline's stages, and applies its presets.

@@ -62,8 +62,13 @@ const OUTPUT: Parts = Parts::FRAGMENT_OUTPUT_INTERFACE;
 const EITHER: Parts = Parts::from_raw(FRAGMENT.as_raw() | OUTPUT.as_raw());
 
 const TABLE: &[Row] = &[
-    row!(INPUT, D::VERTEX_INPUT_EXT, |to, from| { (to.fixed.vertex_input, to.vertex_bindings) = (from.fixed.vertex_input, from.vertex_bindings); }),
-    row!(INPUT, D::VERTEX_INPUT_BINDING_STRIDE, |to, from| { let buffers = to.vertex_buffers.iter_mut().zip(&from.vertex_buffers[..from.vertex_bindings]); buffers.for_each(|(to, from)| to.stride = from.stride); }),
+    row!(INPUT, D::VERTEX_INPUT_EXT, |to, from| {
+        (to.fixed.vertex_input, to.vertex_bindings) = (from.fixed.vertex_input, from.vertex_bindings);
+    }),
+    row!(INPUT, D::VERTEX_INPUT_BINDING_STRIDE, |to, from| {
+        let buffers = to.vertex_buffers.iter_mut().zip(&from.vertex_buffers[..from.vertex_bindings]);
+        buffers.for_each(|(to, from)| to.stride = from.stride);
+    }),
     row!(INPUT, D::PRIMITIVE_TOPOLOGY, assembly: topology),
     row!(INPUT, D::PRIMITIVE_RESTART_ENABLE, assembly: primitive_restart),
     row!(RASTER, D::PATCH_CONTROL_POINTS_EXT, assembly: patch_control_points),

@@ -37,7 +37,7 @@ impl Disk {
     }
 
     fn path(&self, digest: &Digest) -> PathBuf {
-        self.directory.join(blake3::Hash::from(*digest).to_hex()).with_extension(EXTENSION)
+        self.directory.join(blake3::Hash::from(*digest).to_hex().as_str()).with_extension(EXTENSION)
     }
 
     pub fn read(&self, digest: &Digest) -> Option<Arc<[u8]>> {
