@@ -36,6 +36,8 @@ use crate::{Device, Error, Result};
 pub struct CommandBuffer {
     /// The addresses of the bound descriptor buffers.
     pub descriptor_buffers: Vec<u64>,
+    /// Whether it is a secondary command buffer.
+    pub secondary: bool,
     bound: Bound,
     recording: Recording,
     finished: Option<Arc<Recording>>,

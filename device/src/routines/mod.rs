@@ -95,6 +95,11 @@ impl Routines {
 }
 
 impl Device {
+    /// The routine for a key, if it is loaded.
+    pub fn cached_routine<K: Hash>(&self, key: &K) -> Option<Arc<Routine>> {
+        self.routines.find(&Key::of(&(std::any::type_name::<K>(), key)))
+    }
+
     /// The routine for a key, compiled on a worker's large stack if it is not cached.
     ///
     /// A routine is identified by the name of the key's type and by all that its `Hash` writes, which may be stored

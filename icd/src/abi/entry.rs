@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ash::vk;
 use device::Error;
+use device::guest::AUDIENCE;
 
 use super::convert::{FromAbi, IntoAbi, Outcome};
 
@@ -59,6 +60,14 @@ pub enum Level {
 /// A command's first parameter, which tells its level.
 pub trait First {
     const LEVEL: Level = Level::Global;
+
+    /// Sends the command's messages to its instance.
+    ///
+    /// # Safety
+    /// A handle must be null or alive.
+    unsafe fn enter(&self) {
+        AUDIENCE.set(0);
+    }
 }
 
 impl<T> First for *const T {}
@@ -68,6 +77,12 @@ macro_rules! levels {
     ($($handle:ident: $level:ident),*) => {$(
         impl First for vk::$handle {
             const LEVEL: Level = Level::$level;
+
+            #[inline]
+            unsafe fn enter(&self) {
+                // SAFETY: the caller's promise.
+                unsafe { super::handle::address_messages(*self) }
+            }
         }
     )*};
 }
@@ -110,12 +125,15 @@ macro_rules! handlers {
                     F: Fn($p0, $($p),*) -> R + Copy,
                     R: IntoAbi<C>,
                     C: Outcome,
+                    $a0: First,
                     $p0: FromAbi<$a0>,
                     $($p: FromAbi<$a>,)*
                 {
                     const { assert!(size_of::<F>() == 0) };
                     // SAFETY: `F` has no bytes, and `wrap` was given a value of it that can be copied.
                     let function: F = unsafe { std::mem::zeroed() };
+                    // SAFETY: valid usage: the first argument is null or alive.
+                    unsafe { $a0.enter() };
                     // SAFETY: the arguments follow valid usage, and are used only during the call.
                     guard(|| unsafe { function($p0::from_abi($a0), $($p::from_abi($a)),*) }.into_abi())
                 }

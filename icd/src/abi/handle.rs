@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk::Handle;
+use device::guest::AUDIENCE;
 
 use super::convert::null;
 
@@ -101,6 +102,8 @@ pub(crate) use object;
 #[repr(C)]
 pub struct Dispatchable<T> {
     loader: std::cell::UnsafeCell<usize>,
+    /// The instance that it belongs to, as [`AUDIENCE`] knows it.
+    audience: u64,
     object: T,
 }
 
@@ -110,7 +113,7 @@ impl<T> Dispatchable<T> {
 
     /// A handle for a new object.
     pub fn create<H: Handle>(object: T) -> H {
-        H::from_raw(Box::into_raw(Box::new(Self { loader: Self::MAGIC.into(), object })) as u64)
+        H::from_raw(Box::into_raw(Box::new(Self { loader: Self::MAGIC.into(), audience: AUDIENCE.get(), object })) as u64)
     }
 
     /// The address of the object. The null handle abandons the command with an error.
@@ -130,6 +133,18 @@ impl<T> Dispatchable<T> {
         crate::private_data::forget(raw);
         // SAFETY: the caller's promise.
         (raw != 0).then(|| unsafe { Box::from_raw(raw as *mut Self) }.object)
+    }
+}
+
+/// Sends this thread's messages to the instance that a dispatchable handle belongs to.
+///
+/// # Safety
+/// The handle must be null or alive.
+#[inline]
+pub unsafe fn address_messages(handle: impl Handle) {
+    // SAFETY: the caller's promise; the header is the same for every type of object.
+    if let Some(header) = unsafe { (handle.as_raw() as *const Dispatchable<()>).as_ref() } {
+        AUDIENCE.set(header.audience);
     }
 }
 

@@ -7,67 +7,39 @@ use device::state::{AttachmentBlend, DepthBias, Equation};
 use crate::abi::{Chain, entry_points, slice};
 use crate::pipelines::state::{copy_into, locations, sample_count, set_attribute, set_binding};
 
-/// The command that sets one field to its one argument.
-macro_rules! set {
-    ($group:ident.$field:ident: $ty:ty) => {
-        |commands: &mut CommandBuffer, value: $ty| commands.state_mut().$group.$field = value.into()
-    };
-}
-
 entry_points! {
-    PFN_vkCmdSetLineWidth => set!(raster.line_width: f32) [1.0];
-    PFN_vkCmdSetCullMode => set!(raster.cull_mode: vk::CullModeFlags)
-        [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
-    PFN_vkCmdSetFrontFace => set!(raster.front_face: vk::FrontFace)
-        [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
-    PFN_vkCmdSetPrimitiveTopology => set!(assembly.topology: vk::PrimitiveTopology)
-        [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
-    PFN_vkCmdSetDepthTestEnable => set!(depth_stencil.depth_test: bool)
-        [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
-    PFN_vkCmdSetDepthWriteEnable => set!(depth_stencil.depth_write: bool)
-        [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
-    PFN_vkCmdSetDepthCompareOp => set!(depth_stencil.depth_compare: vk::CompareOp)
-        [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
-    PFN_vkCmdSetDepthBoundsTestEnable => set!(depth_stencil.bounds_test: bool)
-        [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
-    PFN_vkCmdSetStencilTestEnable => set!(depth_stencil.stencil_test: bool)
-        [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
-    PFN_vkCmdSetRasterizerDiscardEnable => set!(raster.discard: bool)
+    PFN_vkCmdSetLineWidth => line_width [1.0];
+    PFN_vkCmdSetCullMode => cull_mode [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
+    PFN_vkCmdSetFrontFace => front_face [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
+    PFN_vkCmdSetPrimitiveTopology => topology [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
+    PFN_vkCmdSetDepthTestEnable => depth_test [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
+    PFN_vkCmdSetDepthWriteEnable => depth_write [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
+    PFN_vkCmdSetDepthCompareOp => depth_compare [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
+    PFN_vkCmdSetDepthBoundsTestEnable => bounds_test [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
+    PFN_vkCmdSetStencilTestEnable => stencil_test [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
+    PFN_vkCmdSetRasterizerDiscardEnable => discard [1.3, "VK_EXT_extended_dynamic_state2", "VK_EXT_shader_object"];
+    PFN_vkCmdSetDepthBiasEnable => depth_bias_enable [1.3, "VK_EXT_extended_dynamic_state2", "VK_EXT_shader_object"];
+    PFN_vkCmdSetPrimitiveRestartEnable => primitive_restart
         [1.3, "VK_EXT_extended_dynamic_state2", "VK_EXT_shader_object"];
-    PFN_vkCmdSetDepthBiasEnable => set!(raster.depth_bias_enable: bool)
-        [1.3, "VK_EXT_extended_dynamic_state2", "VK_EXT_shader_object"];
-    PFN_vkCmdSetPrimitiveRestartEnable => set!(assembly.primitive_restart: bool)
-        [1.3, "VK_EXT_extended_dynamic_state2", "VK_EXT_shader_object"];
-    PFN_vkCmdSetPatchControlPointsEXT => set!(assembly.patch_control_points: u32)
+    PFN_vkCmdSetPatchControlPointsEXT => patch_control_points
         ["VK_EXT_extended_dynamic_state2", "VK_EXT_shader_object"];
-    PFN_vkCmdSetLogicOpEXT => set!(blend.logic_op: vk::LogicOp)
-        ["VK_EXT_extended_dynamic_state2", "VK_EXT_shader_object"];
-    PFN_vkCmdSetTessellationDomainOriginEXT => set!(assembly.domain_origin: vk::TessellationDomainOrigin)
+    PFN_vkCmdSetLogicOpEXT => logic_op ["VK_EXT_extended_dynamic_state2", "VK_EXT_shader_object"];
+    PFN_vkCmdSetTessellationDomainOriginEXT => domain_origin ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
+    PFN_vkCmdSetProvokingVertexModeEXT => provoking_vertex ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
+    PFN_vkCmdSetDepthClampEnableEXT => depth_clamp ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
+    PFN_vkCmdSetDepthClipEnableEXT => depth_clip ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
+    PFN_vkCmdSetDepthClipNegativeOneToOneEXT => depth_negative_one_to_one
         ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
-    PFN_vkCmdSetProvokingVertexModeEXT => set!(assembly.provoking_vertex: vk::ProvokingVertexModeEXT)
+    PFN_vkCmdSetPolygonModeEXT => polygon_mode ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
+    PFN_vkCmdSetRasterizationStreamEXT => raster_stream ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
+    PFN_vkCmdSetLineRasterizationModeEXT => line_mode ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
+    PFN_vkCmdSetLineStippleEnableEXT => line_stipple_enable ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
+    PFN_vkCmdSetAlphaToCoverageEnableEXT => alpha_to_coverage
         ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
-    PFN_vkCmdSetDepthClampEnableEXT => set!(raster.depth_clamp: bool)
+    PFN_vkCmdSetAlphaToOneEnableEXT => alpha_to_one ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
+    PFN_vkCmdSetSampleLocationsEnableEXT => sample_locations_enable
         ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
-    PFN_vkCmdSetDepthClipEnableEXT => set!(raster.depth_clip: bool)
-        ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
-    PFN_vkCmdSetDepthClipNegativeOneToOneEXT => set!(raster.depth_negative_one_to_one: bool)
-        ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
-    PFN_vkCmdSetPolygonModeEXT => set!(raster.polygon_mode: vk::PolygonMode)
-        ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
-    PFN_vkCmdSetRasterizationStreamEXT => set!(raster.stream: u32)
-        ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
-    PFN_vkCmdSetLineRasterizationModeEXT => set!(raster.line_mode: vk::LineRasterizationModeKHR)
-        ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
-    PFN_vkCmdSetLineStippleEnableEXT => set!(raster.line_stipple_enable: bool)
-        ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
-    PFN_vkCmdSetAlphaToCoverageEnableEXT => set!(multisample.alpha_to_coverage: bool)
-        ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
-    PFN_vkCmdSetAlphaToOneEnableEXT => set!(multisample.alpha_to_one: bool)
-        ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
-    PFN_vkCmdSetSampleLocationsEnableEXT => set!(multisample.sample_locations_enable: bool)
-        ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
-    PFN_vkCmdSetLogicOpEnableEXT => set!(blend.logic_op_enable: bool)
-        ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
+    PFN_vkCmdSetLogicOpEnableEXT => logic_op_enable ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
     PFN_vkCmdSetViewport => viewports [1.0];
     PFN_vkCmdSetScissor => scissors [1.0];
     PFN_vkCmdSetViewportWithCount => viewports_with_count
@@ -92,6 +64,45 @@ entry_points! {
     PFN_vkCmdSetColorBlendAdvancedEXT => advanced_blends ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
     PFN_vkCmdSetColorWriteMaskEXT => write_masks ["VK_EXT_extended_dynamic_state3", "VK_EXT_shader_object"];
     PFN_vkCmdSetAttachmentFeedbackLoopEnableEXT => feedback_loops ["VK_EXT_attachment_feedback_loop_dynamic_state"];
+}
+
+/// Defines the commands that set one field to their one argument.
+macro_rules! setters {
+    ($($name:ident($ty:ty) => $group:ident.$field:ident;)*) => {$(
+        fn $name(commands: &mut CommandBuffer, value: $ty) {
+            commands.state_mut().$group.$field = value.into();
+        }
+    )*};
+}
+
+setters! {
+    line_width(f32) => raster.line_width;
+    cull_mode(vk::CullModeFlags) => raster.cull_mode;
+    front_face(vk::FrontFace) => raster.front_face;
+    topology(vk::PrimitiveTopology) => assembly.topology;
+    depth_test(bool) => depth_stencil.depth_test;
+    depth_write(bool) => depth_stencil.depth_write;
+    depth_compare(vk::CompareOp) => depth_stencil.depth_compare;
+    bounds_test(bool) => depth_stencil.bounds_test;
+    stencil_test(bool) => depth_stencil.stencil_test;
+    discard(bool) => raster.discard;
+    depth_bias_enable(bool) => raster.depth_bias_enable;
+    primitive_restart(bool) => assembly.primitive_restart;
+    patch_control_points(u32) => assembly.patch_control_points;
+    logic_op(vk::LogicOp) => blend.logic_op;
+    domain_origin(vk::TessellationDomainOrigin) => assembly.domain_origin;
+    provoking_vertex(vk::ProvokingVertexModeEXT) => assembly.provoking_vertex;
+    depth_clamp(bool) => raster.depth_clamp;
+    depth_clip(bool) => raster.depth_clip;
+    depth_negative_one_to_one(bool) => raster.depth_negative_one_to_one;
+    polygon_mode(vk::PolygonMode) => raster.polygon_mode;
+    raster_stream(u32) => raster.stream;
+    line_mode(vk::LineRasterizationModeKHR) => raster.line_mode;
+    line_stipple_enable(bool) => raster.line_stipple_enable;
+    alpha_to_coverage(bool) => multisample.alpha_to_coverage;
+    alpha_to_one(bool) => multisample.alpha_to_one;
+    sample_locations_enable(bool) => multisample.sample_locations_enable;
+    logic_op_enable(bool) => blend.logic_op_enable;
 }
 
 fn viewports(commands: &mut CommandBuffer, first: u32, count: u32, viewports: *const vk::Viewport) {

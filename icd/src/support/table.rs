@@ -47,15 +47,15 @@ pub const BASE_FEATURES: Features = Features::new(S::PHYSICAL_DEVICE_FEATURES_2,
 /// The feature structures of core versions that none of our extensions brings.
 #[rustfmt::skip]
 pub const CORE_FEATURES: &[Features] = &[
-    Features::new(S::from_raw(1_000_145_001),
+    Features::new(S::PHYSICAL_DEVICE_PROTECTED_MEMORY_FEATURES,
         "!protectedMemory"),
-    Features::new(S::from_raw(1_000_063_000),
+    Features::new(S::PHYSICAL_DEVICE_SHADER_DRAW_PARAMETERS_FEATURES,
         "shaderDrawParameters"),
-    Features::new(S::from_raw(55),
+    Features::new(S::PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
         "storageBuffer16BitAccess uniformAndStorageBuffer16BitAccess storagePushConstant16 storageInputOutput16 \
          multiview multiviewGeometryShader multiviewTessellationShader variablePointersStorageBuffer \
          variablePointers !protectedMemory samplerYcbcrConversion shaderDrawParameters"),
-    Features::new(S::from_raw(55),
+    Features::new(S::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
         "samplerMirrorClampToEdge drawIndirectCount storageBuffer8BitAccess uniformAndStorageBuffer8BitAccess \
          storagePushConstant8 shaderBufferInt64Atomics shaderSharedInt64Atomics shaderFloat16 shaderInt8 \
          descriptorIndexing shaderInputAttachmentArrayDynamicIndexing shaderUniformTexelBufferArrayDynamicIndexing \
@@ -73,7 +73,7 @@ pub const CORE_FEATURES: &[Features] = &[
          !bufferDeviceAddressMultiDevice vulkanMemoryModel vulkanMemoryModelDeviceScope \
          vulkanMemoryModelAvailabilityVisibilityChains shaderOutputViewportIndex shaderOutputLayer \
          subgroupBroadcastDynamicId"),
-    Features::new(S::from_raw(55),
+    Features::new(S::PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
         "robustImageAccess inlineUniformBlock descriptorBindingInlineUniformBlockUpdateAfterBind \
          pipelineCreationCacheControl privateData shaderDemoteToHelperInvocation shaderTerminateInvocation \
          subgroupSizeControl computeFullSubgroups synchronization2 !textureCompressionASTC_HDR \
