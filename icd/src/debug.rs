@@ -29,7 +29,9 @@ object!(vk::DebugReportCallbackEXT => Subscription);
 
 fn messenger(info: &vk::DebugUtilsMessengerCreateInfoEXT) -> Listener {
     let copy = vk::DebugUtilsMessengerCreateInfoEXT::default().message_severity(info.message_severity);
-    Listener::Utils(copy.message_type(info.message_type).pfn_user_callback(info.pfn_user_callback).user_data(info.p_user_data))
+    Listener::Utils(
+        copy.message_type(info.message_type).pfn_user_callback(info.pfn_user_callback).user_data(info.p_user_data),
+    )
 }
 
 fn callback(info: &vk::DebugReportCallbackCreateInfoEXT) -> Listener {
@@ -42,11 +44,21 @@ pub fn during_creation(info: &vk::InstanceCreateInfo) -> Vec<Subscription> {
     info.find().map(messenger).into_iter().chain(info.find().map(callback)).map(Subscription::new).collect()
 }
 
-fn create_messenger(_: vk::Instance, info: &vk::DebugUtilsMessengerCreateInfoEXT, _: Allocator, out: &mut vk::DebugUtilsMessengerEXT) {
+fn create_messenger(
+    _: vk::Instance,
+    info: &vk::DebugUtilsMessengerCreateInfoEXT,
+    _: Allocator,
+    out: &mut vk::DebugUtilsMessengerEXT,
+) {
     *out = Object::create(Subscription::new(messenger(info)));
 }
 
-fn create_callback(_: vk::Instance, info: &vk::DebugReportCallbackCreateInfoEXT, _: Allocator, out: &mut vk::DebugReportCallbackEXT) {
+fn create_callback(
+    _: vk::Instance,
+    info: &vk::DebugReportCallbackCreateInfoEXT,
+    _: Allocator,
+    out: &mut vk::DebugReportCallbackEXT,
+) {
     *out = Object::create(Subscription::new(callback(info)));
 }
 
@@ -84,7 +96,8 @@ fn report_message(
 fn set_name(_: vk::Device, info: &vk::DebugUtilsObjectNameInfoEXT) {
     if info.object_type == vk::ObjectType::PIPELINE {
         // SAFETY: valid usage: the handle is a live pipeline, and the name is null or a string.
-        let (pipeline, name) = unsafe { (vk::Pipeline::from_raw(info.object_handle).get(), string(info.p_object_name)) };
+        let (pipeline, name) =
+            unsafe { (vk::Pipeline::from_raw(info.object_handle).get(), string(info.p_object_name)) };
         *pipeline.name.lock() = Some(name.into_owned()).filter(|name| !name.is_empty());
     }
 }

@@ -33,7 +33,10 @@ pub unsafe extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: 
 /// # Safety
 /// As for [`vkGetInstanceProcAddr`].
 #[unsafe(no_mangle)]
-pub unsafe extern "system" fn vk_icdGetInstanceProcAddr(instance: vk::Instance, name: *const c_char) -> vk::PFN_vkVoidFunction {
+pub unsafe extern "system" fn vk_icdGetInstanceProcAddr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
     // SAFETY: the caller's promise.
     unsafe { look_up(instance, name, |_| true) }
 }
@@ -43,7 +46,10 @@ pub unsafe extern "system" fn vk_icdGetInstanceProcAddr(instance: vk::Instance, 
 /// # Safety
 /// As for [`vkGetInstanceProcAddr`].
 #[unsafe(no_mangle)]
-pub unsafe extern "system" fn vk_icdGetPhysicalDeviceProcAddr(instance: vk::Instance, name: *const c_char) -> vk::PFN_vkVoidFunction {
+pub unsafe extern "system" fn vk_icdGetPhysicalDeviceProcAddr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
     // SAFETY: the caller's promise.
     unsafe { look_up(instance, name, |level| level == Level::PhysicalDevice) }
 }
@@ -53,14 +59,20 @@ pub unsafe extern "system" fn vk_icdGetPhysicalDeviceProcAddr(instance: vk::Inst
 /// # Safety
 /// `instance` must be null or alive, and `name` must be a terminated string.
 #[unsafe(no_mangle)]
-pub unsafe extern "system" fn vkGetInstanceProcAddr(instance: vk::Instance, name: *const c_char) -> vk::PFN_vkVoidFunction {
+pub unsafe extern "system" fn vkGetInstanceProcAddr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
     // SAFETY: the caller's promise.
     unsafe { look_up(instance, name, |_| true) }
 }
 
 /// [`vkGetInstanceProcAddr`] under a private name: the address of the exported one may be that of a loader in the
 /// same process.
-unsafe extern "system" fn get_instance_proc_addr(instance: vk::Instance, name: *const c_char) -> vk::PFN_vkVoidFunction {
+unsafe extern "system" fn get_instance_proc_addr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
     // SAFETY: the caller's promise.
     unsafe { look_up(instance, name, |_| true) }
 }
@@ -71,10 +83,13 @@ unsafe fn look_up(instance: vk::Instance, name: *const c_char, wanted: fn(Level)
     guard(|| {
         crate::logging::install();
         // SAFETY: the caller's promise.
-        let (instance, name) = unsafe { ((!instance.is_null()).then(|| &*Dispatchable::<Instance>::address(instance)), string(name)) };
+        let (instance, name) =
+            unsafe { ((!instance.is_null()).then(|| &*Dispatchable::<Instance>::address(instance)), string(name)) };
         let (level, address) = match &*name {
             "vkGetInstanceProcAddr" => (Level::Instance, get_instance_proc_addr as *const ()),
-            "vk_icdNegotiateLoaderICDInterfaceVersion" => (Level::Global, vk_icdNegotiateLoaderICDInterfaceVersion as *const ()),
+            "vk_icdNegotiateLoaderICDInterfaceVersion" => {
+                (Level::Global, vk_icdNegotiateLoaderICDInterfaceVersion as *const ())
+            }
             "vk_icdGetPhysicalDeviceProcAddr" => (Level::Global, vk_icdGetPhysicalDeviceProcAddr as *const ()),
             name => dispatch::for_instance(instance, name)?,
         };

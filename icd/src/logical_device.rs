@@ -58,7 +58,9 @@ dispatchable!(vk::CommandBuffer => CommandBuffer, &mut CommandBuffer, |commands|
 fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, out: &mut vk::Device) -> Result<()> {
     let mut enabled = physical.enabled.clone();
     // SAFETY: valid usage: as many names as the count says.
-    enabled.extensions.extend(unsafe { support::enable(DEVICE_EXTENSIONS, info.pp_enabled_extension_names, info.enabled_extension_count) }?);
+    enabled.extensions.extend(unsafe {
+        support::enable(DEVICE_EXTENSIONS, info.pp_enabled_extension_names, info.enabled_extension_count)
+    }?);
     support::check_features(info)?;
 
     let mut names = Vec::new();

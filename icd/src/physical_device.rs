@@ -78,7 +78,12 @@ impl PhysicalDevice {
     }
 }
 
-fn extensions(_: vk::PhysicalDevice, layer: *const c_char, count: &mut u32, out: *mut vk::ExtensionProperties) -> vk::Result {
+fn extensions(
+    _: vk::PhysicalDevice,
+    layer: *const c_char,
+    count: &mut u32,
+    out: *mut vk::ExtensionProperties,
+) -> vk::Result {
     // SAFETY: valid usage: `out` is null or has room for `count`.
     unsafe { support::enumerate(DEVICE_EXTENSIONS, layer, count, out) }
 }
@@ -124,7 +129,11 @@ fn families2(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyPr
     let _ = unsafe { enumerate_with(QUEUE_FAMILIES, count, out, write) };
 }
 
-fn multisample_properties(_: vk::PhysicalDevice, samples: vk::SampleCountFlags, out: &mut vk::MultisamplePropertiesEXT) {
+fn multisample_properties(
+    _: vk::PhysicalDevice,
+    samples: vk::SampleCountFlags,
+    out: &mut vk::MultisamplePropertiesEXT,
+) {
     let size = SAMPLE_COUNTS.contains(samples).into();
     out.max_sample_location_grid_size = vk::Extent2D { width: size, height: size };
 }

@@ -73,7 +73,13 @@ fn begin(commands: &mut CommandBuffer, pool: Arc<QueryPool>, query: u32, flags: 
     begin_indexed(commands, pool, query, flags, 0);
 }
 
-fn begin_indexed(commands: &mut CommandBuffer, pool: Arc<QueryPool>, query: u32, _: vk::QueryControlFlags, stream: u32) {
+fn begin_indexed(
+    commands: &mut CommandBuffer,
+    pool: Arc<QueryPool>,
+    query: u32,
+    _: vk::QueryControlFlags,
+    stream: u32,
+) {
     commands.begin_query(pool, query, stream);
 }
 
@@ -115,7 +121,13 @@ fn time_domains(_: vk::PhysicalDevice, count: &mut u32, out: *mut Domain) -> vk:
     unsafe { enumerate([Domain::DEVICE, Domain::CLOCK_MONOTONIC, Domain::CLOCK_MONOTONIC_RAW], count, out) }
 }
 
-fn calibrate(_: vk::Device, count: u32, infos: *const vk::CalibratedTimestampInfoKHR, out: *mut u64, deviation: &mut u64) {
+fn calibrate(
+    _: vk::Device,
+    count: u32,
+    infos: *const vk::CalibratedTimestampInfoKHR,
+    out: *mut u64,
+    deviation: &mut u64,
+) {
     let start = now(ClockId::Monotonic);
     // SAFETY: valid usage: `count` requests, and room for as many answers.
     for (info, out) in unsafe { slice(infos, count).iter().zip(slice_mut(out, count)) } {

@@ -18,7 +18,12 @@ entry_points! {
 }
 
 /// Submits each batch, the last with the fence.
-fn submit_all<T>(queue: &Queue, batches: &[T], fence: Option<&Fence>, convert: impl Fn(&T) -> Result<Submission>) -> Result<()> {
+fn submit_all<T>(
+    queue: &Queue,
+    batches: &[T],
+    fence: Option<&Fence>,
+    convert: impl Fn(&T) -> Result<Submission>,
+) -> Result<()> {
     let mut last = None;
     for batch in batches {
         last.replace(convert(batch)?).map_or(Ok(()), |previous| queue.submit(previous))?;
@@ -39,7 +44,8 @@ unsafe fn submission(
 ) -> Result<Submission> {
     // SAFETY: the caller's promise.
     unsafe {
-        let point = |make: fn(&Semaphore, u64) -> Point| move |(handle, value): (vk::Semaphore, u64)| make(handle.get(), value);
+        let point =
+            |make: fn(&Semaphore, u64) -> Point| move |(handle, value): (vk::Semaphore, u64)| make(handle.get(), value);
         let commands = commands.map(|commands| (*Dispatchable::<CommandBuffer>::address(commands)).finished());
         Ok(Submission {
             commands: commands.collect::<Result<SmallVec<_>>>()?,

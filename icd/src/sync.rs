@@ -75,7 +75,13 @@ fn get_fence_status(device: &Device, fence: &Fence) -> Result<vk::Result> {
     Ok(if fence.point().is_reached() { vk::Result::SUCCESS } else { vk::Result::NOT_READY })
 }
 
-fn wait_for_fences(device: &Device, count: u32, fences: *const vk::Fence, all: bool, timeout: u64) -> Result<vk::Result> {
+fn wait_for_fences(
+    device: &Device,
+    count: u32,
+    fences: *const vk::Fence,
+    all: bool,
+    timeout: u64,
+) -> Result<vk::Result> {
     // SAFETY: valid usage: `count` live fences.
     wait(device, unsafe { slice(fences, count).iter().map(|fence| fence.get().point()) }, all, timeout)
 }
@@ -89,7 +95,12 @@ fn get_fence_fd(_: vk::Device, info: &vk::FenceGetFdInfoKHR, out: &mut i32) -> R
 fn import_fence_fd(_: vk::Device, info: &vk::ImportFenceFdInfoKHR) -> Result<()> {
     let is_opaque = info.handle_type == vk::ExternalFenceHandleTypeFlags::OPAQUE_FD;
     // SAFETY: valid usage: the fence is alive.
-    import(&unsafe { info.fence.get() }.payload, is_opaque, info.fd, info.flags.contains(vk::FenceImportFlags::TEMPORARY))
+    import(
+        &unsafe { info.fence.get() }.payload,
+        is_opaque,
+        info.fd,
+        info.flags.contains(vk::FenceImportFlags::TEMPORARY),
+    )
 }
 
 fn fence_properties(
@@ -103,7 +114,12 @@ fn fence_properties(
     out.external_fence_features = if types.is_empty() { F::empty() } else { F::EXPORTABLE | F::IMPORTABLE };
 }
 
-fn create_semaphore(_: vk::Device, info: &vk::SemaphoreCreateInfo, _: Allocator, out: &mut vk::Semaphore) -> Result<()> {
+fn create_semaphore(
+    _: vk::Device,
+    info: &vk::SemaphoreCreateInfo,
+    _: Allocator,
+    out: &mut vk::Semaphore,
+) -> Result<()> {
     let export = info.find::<vk::ExportSemaphoreCreateInfo>().is_some_and(|export| !export.handle_types.is_empty());
     let timeline =
         info.find::<vk::SemaphoreTypeCreateInfo>().filter(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE);

@@ -10,7 +10,8 @@ pub trait Chain: TaggedStructure + Sized {
     /// Each chained structure, this one excluded.
     fn links(&self) -> impl Iterator<Item = *mut vk::BaseOutStructure<'static>> {
         // SAFETY: a tagged structure starts with `sType` and `pNext`, and so does every link of its chain.
-        let next = |link: *const vk::BaseOutStructure<'static>| Some(unsafe { (*link).p_next }).filter(|p| !p.is_null());
+        let next =
+            |link: *const vk::BaseOutStructure<'static>| Some(unsafe { (*link).p_next }).filter(|p| !p.is_null());
         std::iter::successors(next(std::ptr::from_ref(self).cast()), move |&link| next(link))
     }
 

@@ -77,7 +77,8 @@ fn begin(commands: &mut CommandBuffer, info: &vk::CommandBufferBeginInfo) -> Res
     commands.reset(false);
     if commands.secondary && info.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE) {
         // SAFETY: valid usage: such a command buffer has its inheritance, whose render pass is null or alive.
-        let (inheritance, pass) = unsafe { (&*info.p_inheritance_info, (*info.p_inheritance_info).render_pass.try_get()) };
+        let (inheritance, pass) =
+            unsafe { (&*info.p_inheritance_info, (*info.p_inheritance_info).render_pass.try_get()) };
         commands.state_mut().attachment_map = match pass {
             Some(pass) => pass.subpass(inheritance.subpass as usize)?.attachment_map(),
             None => rendering::default_map(),

@@ -34,7 +34,12 @@ entry_points! {
 ///
 /// # Safety
 /// Each array must be null or have `count` items, and each buffer must be null or alive.
-unsafe fn ranges(count: u32, buffers: *const vk::Buffer, offsets: *const u64, sizes: *const u64) -> impl Iterator<Item = BufferRange> {
+unsafe fn ranges(
+    count: u32,
+    buffers: *const vk::Buffer,
+    offsets: *const u64,
+    sizes: *const u64,
+) -> impl Iterator<Item = BufferRange> {
     // SAFETY: the caller's promise.
     let (buffers, offsets, sizes) = unsafe { (slice(buffers, count), slice(offsets, count), slice(sizes, count)) };
     buffers.iter().enumerate().map(|(index, buffer)| {
@@ -48,7 +53,13 @@ fn bind_index_buffer(commands: &mut CommandBuffer, buffer: Option<&Buffer>, offs
     bind_index_buffer2(commands, buffer, offset, vk::WHOLE_SIZE, ty);
 }
 
-fn bind_index_buffer2(commands: &mut CommandBuffer, buffer: Option<&Buffer>, offset: u64, size: u64, ty: vk::IndexType) {
+fn bind_index_buffer2(
+    commands: &mut CommandBuffer,
+    buffer: Option<&Buffer>,
+    offset: u64,
+    size: u64,
+    ty: vk::IndexType,
+) {
     let width = match ty {
         vk::IndexType::UINT8_KHR => 1,
         vk::IndexType::UINT16 => 2,
@@ -58,7 +69,13 @@ fn bind_index_buffer2(commands: &mut CommandBuffer, buffer: Option<&Buffer>, off
     commands.bind_index_buffer(buffer.map(|buffer| buffer.range(offset, size)).unwrap_or_default(), width);
 }
 
-fn bind_vertex_buffers(commands: &mut CommandBuffer, first: u32, count: u32, buffers: *const vk::Buffer, offsets: *const u64) {
+fn bind_vertex_buffers(
+    commands: &mut CommandBuffer,
+    first: u32,
+    count: u32,
+    buffers: *const vk::Buffer,
+    offsets: *const u64,
+) {
     bind_vertex_buffers2(commands, first, count, buffers, offsets, std::ptr::null(), std::ptr::null());
 }
 
@@ -82,11 +99,25 @@ fn draw(commands: &mut CommandBuffer, count: u32, instances: u32, first: u32, fi
     commands.draw(false, DrawRange { first, count, first_instance, instances, ..DrawRange::default() });
 }
 
-fn draw_indexed(commands: &mut CommandBuffer, count: u32, instances: u32, first: u32, vertex_offset: i32, first_instance: u32) {
+fn draw_indexed(
+    commands: &mut CommandBuffer,
+    count: u32,
+    instances: u32,
+    first: u32,
+    vertex_offset: i32,
+    first_instance: u32,
+) {
     commands.draw(true, DrawRange { first, count, vertex_offset, first_instance, instances, draw_index: 0 });
 }
 
-fn draw_multi(commands: &mut CommandBuffer, draws: u32, infos: *const vk::MultiDrawInfoEXT, instances: u32, first_instance: u32, stride: u32) {
+fn draw_multi(
+    commands: &mut CommandBuffer,
+    draws: u32,
+    infos: *const vk::MultiDrawInfoEXT,
+    instances: u32,
+    first_instance: u32,
+    stride: u32,
+) {
     for draw_index in 0..draws {
         // SAFETY: valid usage: `draws` items, `stride` bytes apart.
         let info = unsafe { infos.byte_add(draw_index as usize * stride as usize).read_unaligned() };
@@ -107,12 +138,19 @@ fn draw_multi_indexed(
     for draw_index in 0..draws {
         // SAFETY: valid usage: `draws` items, `stride` bytes apart.
         let info = unsafe { infos.byte_add(draw_index as usize * stride as usize).read_unaligned() };
-        let (first, count, vertex_offset) = (info.first_index, info.index_count, *common_offset.unwrap_or(&info.vertex_offset));
+        let (first, count, vertex_offset) =
+            (info.first_index, info.index_count, *common_offset.unwrap_or(&info.vertex_offset));
         commands.draw(true, DrawRange { first, count, vertex_offset, first_instance, instances, draw_index });
     }
 }
 
-fn draw_indirect<const INDEXED: bool>(commands: &mut CommandBuffer, buffer: &Buffer, offset: u64, limit: u32, stride: u32) {
+fn draw_indirect<const INDEXED: bool>(
+    commands: &mut CommandBuffer,
+    buffer: &Buffer,
+    offset: u64,
+    limit: u32,
+    stride: u32,
+) {
     commands.draw_indirect(INDEXED, Indirect::Commands { commands: buffer.rest(offset), stride, limit, count: None });
 }
 
@@ -129,18 +167,42 @@ fn draw_indirect_count<const INDEXED: bool>(
     commands.draw_indirect(INDEXED, Indirect::Commands { commands: buffer.rest(offset), stride, limit, count });
 }
 
-fn draw_captured(commands: &mut CommandBuffer, instances: u32, first_instance: u32, buffer: &Buffer, at: u64, offset: u32, stride: u32) {
-    commands.draw_indirect(false, Indirect::Captured { counter: buffer.rest(at), offset, stride, first_instance, instances });
+fn draw_captured(
+    commands: &mut CommandBuffer,
+    instances: u32,
+    first_instance: u32,
+    buffer: &Buffer,
+    at: u64,
+    offset: u32,
+    stride: u32,
+) {
+    commands.draw_indirect(
+        false,
+        Indirect::Captured { counter: buffer.rest(at), offset, stride, first_instance, instances },
+    );
 }
 
-fn bind_capture_buffers(commands: &mut CommandBuffer, first: u32, count: u32, buffers: *const vk::Buffer, offsets: *const u64, sizes: *const u64) {
+fn bind_capture_buffers(
+    commands: &mut CommandBuffer,
+    first: u32,
+    count: u32,
+    buffers: *const vk::Buffer,
+    offsets: *const u64,
+    sizes: *const u64,
+) {
     // SAFETY: valid usage: each array is null or has `count` items.
     for (index, range) in unsafe { ranges(count, buffers, offsets, sizes) }.enumerate() {
         commands.bind_capture_buffer(first as usize + index, range);
     }
 }
 
-fn capture<const BEGIN: bool>(commands: &mut CommandBuffer, first: u32, count: u32, buffers: *const vk::Buffer, offsets: *const u64) {
+fn capture<const BEGIN: bool>(
+    commands: &mut CommandBuffer,
+    first: u32,
+    count: u32,
+    buffers: *const vk::Buffer,
+    offsets: *const u64,
+) {
     let mut counters = [BufferRange::default(); MAX_STREAMS];
     // SAFETY: valid usage: each array is null or has `count` items.
     let ranges = unsafe { ranges(count, buffers, offsets, std::ptr::null()) };

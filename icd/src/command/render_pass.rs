@@ -63,7 +63,11 @@ fn create(_: vk::Device, info: &vk::RenderPassCreateInfo, _: Allocator, out: &mu
     let aspects = info.find::<vk::RenderPassInputAttachmentAspectCreateInfo>().copied().unwrap_or_default();
     // SAFETY: valid usage: every array is null or has its count.
     let ((attachments, mut subpasses), view_masks, aspects) = unsafe {
-        (common_parts!(info), slice(views.p_view_masks, views.subpass_count), slice(aspects.p_aspect_references, aspects.aspect_reference_count))
+        (
+            common_parts!(info),
+            slice(views.p_view_masks, views.subpass_count),
+            slice(aspects.p_aspect_references, aspects.aspect_reference_count),
+        )
     };
     subpasses.iter_mut().zip(view_masks).for_each(|(subpass, &mask)| subpass.view_mask = mask);
     for reference in aspects {
@@ -82,11 +86,14 @@ fn create2(_: vk::Device, info: &vk::RenderPassCreateInfo2, _: Allocator, out: &
         let (attachments, mut subpasses) = common_parts!(info);
         for (subpass, info) in subpasses.iter_mut().zip(slice(info.p_subpasses, info.subpass_count)) {
             subpass.view_mask = info.view_mask;
-            for (input, reference) in subpass.inputs.iter_mut().zip(slice(info.p_input_attachments, info.input_attachment_count)) {
+            for (input, reference) in
+                subpass.inputs.iter_mut().zip(slice(info.p_input_attachments, info.input_attachment_count))
+            {
                 *input = input.map(|(index, _)| (index, reference.aspect_mask));
             }
             if let Some(resolve) = info.find::<vk::SubpassDescriptionDepthStencilResolve>() {
-                subpass.depth_stencil_resolve = resolve.p_depth_stencil_resolve_attachment.as_ref().and_then(|it| used(it.attachment));
+                subpass.depth_stencil_resolve =
+                    resolve.p_depth_stencil_resolve_attachment.as_ref().and_then(|it| used(it.attachment));
                 subpass.depth_resolve_mode = resolve.depth_resolve_mode;
                 subpass.stencil_resolve_mode = resolve.stencil_resolve_mode;
             }

@@ -26,7 +26,10 @@ fn attachment(info: Option<&vk::RenderingAttachmentInfo>) -> Option<Attachment> 
     let info = info?;
     // SAFETY: valid usage: the view is null or alive, and so is the resolve view if there is a resolve mode.
     let (view, resolve) = unsafe {
-        (info.image_view.try_arc()?, (!info.resolve_mode.is_empty()).then(|| info.resolve_image_view.try_arc()).flatten())
+        (
+            info.image_view.try_arc()?,
+            (!info.resolve_mode.is_empty()).then(|| info.resolve_image_view.try_arc()).flatten(),
+        )
     };
     let resolve = resolve.map(|view| (view, info.resolve_mode));
     Some(Attachment { view, load: info.load_op, store: info.store_op, clear: info.clear_value, resolve })
@@ -35,7 +38,11 @@ fn attachment(info: Option<&vk::RenderingAttachmentInfo>) -> Option<Attachment> 
 fn begin(commands: &mut CommandBuffer, info: &vk::RenderingInfo) {
     // SAFETY: valid usage: the colour attachments are as many as their count, and the other two are null or valid.
     let (colors, depth, stencil) = unsafe {
-        (slice(info.p_color_attachments, info.color_attachment_count), info.p_depth_attachment.as_ref(), info.p_stencil_attachment.as_ref())
+        (
+            slice(info.p_color_attachments, info.color_attachment_count),
+            info.p_depth_attachment.as_ref(),
+            info.p_stencil_attachment.as_ref(),
+        )
     };
     let rendering = Rendering {
         area: info.render_area,
@@ -48,7 +55,13 @@ fn begin(commands: &mut CommandBuffer, info: &vk::RenderingInfo) {
     commands.begin_rendering(rendering, info.flags, default_map());
 }
 
-fn clear_attachments(commands: &mut CommandBuffer, count: u32, attachments: *const vk::ClearAttachment, rect_count: u32, rects: *const vk::ClearRect) {
+fn clear_attachments(
+    commands: &mut CommandBuffer,
+    count: u32,
+    attachments: *const vk::ClearAttachment,
+    rect_count: u32,
+    rects: *const vk::ClearRect,
+) {
     // SAFETY: valid usage: each array has its count.
     let (attachments, rects) = unsafe { (slice(attachments, count), slice(rects, rect_count)) };
     for attachment in attachments {

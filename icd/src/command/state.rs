@@ -172,7 +172,8 @@ fn stencil_op(
     depth_fail_op: vk::StencilOp,
     compare_op: vk::CompareOp,
 ) {
-    faces(commands, which).for_each(|face| *face = vk::StencilOpState { fail_op, pass_op, depth_fail_op, compare_op, ..*face });
+    faces(commands, which)
+        .for_each(|face| *face = vk::StencilOpState { fail_op, pass_op, depth_fail_op, compare_op, ..*face });
 }
 
 fn line_stipple(commands: &mut CommandBuffer, factor: u32, pattern: u16) {
@@ -213,7 +214,12 @@ fn write_enables(commands: &mut CommandBuffer, count: u32, enables: *const vk::B
 }
 
 /// The attachments from `first` on, each with its value.
-fn attachments<'a, T>(commands: &'a mut CommandBuffer, first: u32, count: u32, values: *const T) -> impl Iterator<Item = (&'a mut AttachmentBlend, &'a T)>
+fn attachments<'a, T>(
+    commands: &'a mut CommandBuffer,
+    first: u32,
+    count: u32,
+    values: *const T,
+) -> impl Iterator<Item = (&'a mut AttachmentBlend, &'a T)>
 where
     T: 'a,
 {
@@ -227,14 +233,23 @@ fn blend_enables(commands: &mut CommandBuffer, first: u32, count: u32, enables: 
 
 fn blend_equations(commands: &mut CommandBuffer, first: u32, count: u32, equations: *const vk::ColorBlendEquationEXT) {
     for (blend, it) in attachments(commands, first, count, equations) {
-        blend.color = Equation { source: it.src_color_blend_factor, destination: it.dst_color_blend_factor, op: it.color_blend_op };
-        blend.alpha = Equation { source: it.src_alpha_blend_factor, destination: it.dst_alpha_blend_factor, op: it.alpha_blend_op };
+        blend.color = Equation {
+            source: it.src_color_blend_factor,
+            destination: it.dst_color_blend_factor,
+            op: it.color_blend_op,
+        };
+        blend.alpha = Equation {
+            source: it.src_alpha_blend_factor,
+            destination: it.dst_alpha_blend_factor,
+            op: it.alpha_blend_op,
+        };
     }
 }
 
 fn advanced_blends(commands: &mut CommandBuffer, first: u32, count: u32, blends: *const vk::ColorBlendAdvancedEXT) {
     for (blend, it) in attachments(commands, first, count, blends) {
-        (blend.color.op, blend.alpha.op, blend.overlap) = (it.advanced_blend_op, it.advanced_blend_op, it.blend_overlap);
+        (blend.color.op, blend.alpha.op, blend.overlap) =
+            (it.advanced_blend_op, it.advanced_blend_op, it.blend_overlap);
         blend.straight_source = it.src_premultiplied == vk::FALSE;
         blend.straight_destination = it.dst_premultiplied == vk::FALSE;
     }

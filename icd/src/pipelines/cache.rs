@@ -52,11 +52,21 @@ impl PipelineCache {
 
 fn header(device: &LogicalDevice) -> Vec<u8> {
     let version = vk::PipelineCacheHeaderVersion::ONE.as_raw() as u32;
-    let words = [size_of::<vk::PipelineCacheHeaderVersionOne>() as u32, version, device.identity.vendor, device.identity.device];
+    let words = [
+        size_of::<vk::PipelineCacheHeaderVersionOne>() as u32,
+        version,
+        device.identity.vendor,
+        device.identity.device,
+    ];
     words.into_iter().flat_map(u32::to_le_bytes).chain(build_uuid()).collect()
 }
 
-fn create(logical: &LogicalDevice, info: &vk::PipelineCacheCreateInfo, _: Allocator, out: &mut vk::PipelineCache) -> Result<()> {
+fn create(
+    logical: &LogicalDevice,
+    info: &vk::PipelineCacheCreateInfo,
+    _: Allocator,
+    out: &mut vk::PipelineCache,
+) -> Result<()> {
     // SAFETY: valid usage: as many bytes as the size says.
     let data = unsafe { bytes(info.p_initial_data, info.initial_data_size) }?;
     let code = saved::records(data.strip_prefix(&header(logical)[..]).unwrap_or_default()).collect();

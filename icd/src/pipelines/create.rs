@@ -38,7 +38,11 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn compile(&mut self, infos: &[&vk::PipelineShaderStageCreateInfo], layout: vk::PipelineLayout) -> Result<Vec<Arc<Shader>>> {
+    fn compile(
+        &mut self,
+        infos: &[&vk::PipelineShaderStageCreateInfo],
+        layout: vk::PipelineLayout,
+    ) -> Result<Vec<Arc<Shader>>> {
         if infos.is_empty() {
             return Ok(Vec::new());
         }
@@ -99,7 +103,13 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
         parts = state::read(self, parts, dynamic, tessellates, &mut graphics.state)?;
         graphics.presets = States::of_parts(parts) - dynamic;
 
-        let part = |stage| if stage == vk::ShaderStageFlags::FRAGMENT { Parts::FRAGMENT_SHADER } else { Parts::PRE_RASTERIZATION_SHADERS };
+        let part = |stage| {
+            if stage == vk::ShaderStageFlags::FRAGMENT {
+                Parts::FRAGMENT_SHADER
+            } else {
+                Parts::PRE_RASTERIZATION_SHADERS
+            }
+        };
         let stages: Vec<_> = stages.iter().filter(|it| parts.contains(part(it.stage))).collect();
         builder.compile(&stages, self.layout)?.into_iter().for_each(|shader| graphics.add(shader));
         for library in libraries {
@@ -154,8 +164,10 @@ fn write_feedback(info: &vk::PipelineCreationFeedbackCreateInfo, start: Instant,
     let flags = if cache_hit { F::VALID | F::APPLICATION_PIPELINE_CACHE_HIT } else { F::VALID };
     // SAFETY: valid usage: room for the pipeline's feedback, and for that of as many stages as the count says.
     unsafe {
-        slice_mut(info.p_pipeline_creation_feedback, 1).fill(vk::PipelineCreationFeedback { flags, duration: start.elapsed().as_nanos() as u64 });
-        slice_mut(info.p_pipeline_stage_creation_feedbacks, info.pipeline_stage_creation_feedback_count).fill(Default::default());
+        slice_mut(info.p_pipeline_creation_feedback, 1)
+            .fill(vk::PipelineCreationFeedback { flags, duration: start.elapsed().as_nanos() as u64 });
+        slice_mut(info.p_pipeline_stage_creation_feedbacks, info.pipeline_stage_creation_feedback_count)
+            .fill(Default::default());
     }
 }
 

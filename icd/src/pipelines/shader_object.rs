@@ -53,7 +53,11 @@ fn build(device: &Device, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderObject
     let parts: Vec<_> = saved::records(&binary).map(|(_, part)| part).collect();
     let [head, entry, entries, data, code] = &parts[..] else { return Err(foreign()) };
     let &[stage, subgroup_size] = &words(head)?[..] else { return Err(foreign()) };
-    let entry_of = |&[constant_id, offset, size]: &[u32; 3]| vk::SpecializationMapEntry { constant_id, offset, size: size as usize };
+    let entry_of = |&[constant_id, offset, size]: &[u32; 3]| vk::SpecializationMapEntry {
+        constant_id,
+        offset,
+        size: size as usize,
+    };
     // SAFETY: valid usage: as many layouts as their count, each null or alive.
     let sets = unsafe { slice(info.p_set_layouts, info.set_layout_count).iter().map(|set| set.try_get()) };
     let stage = Stage {
@@ -68,7 +72,13 @@ fn build(device: &Device, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderObject
     Ok(ShaderObject { shader: device.compile(&[(stage, digest)])?.remove(0), binary })
 }
 
-fn create(device: &Device, count: u32, infos: *const vk::ShaderCreateInfoEXT, _: Allocator, out: *mut vk::ShaderEXT) -> Result<()> {
+fn create(
+    device: &Device,
+    count: u32,
+    infos: *const vk::ShaderCreateInfoEXT,
+    _: Allocator,
+    out: *mut vk::ShaderEXT,
+) -> Result<()> {
     // SAFETY: valid usage: `count` descriptions, and room for as many handles.
     let (infos, out) = unsafe { (slice(infos, count), slice_mut(out, count)) };
     out.fill(vk::ShaderEXT::null());
@@ -94,7 +104,8 @@ fn get_binary(_: vk::Device, object: &ShaderObject, size: &mut usize, out: *mut 
 fn bind(commands: &mut CommandBuffer, count: u32, stages: *const vk::ShaderStageFlags, shaders: *const vk::ShaderEXT) {
     // SAFETY: valid usage: `count` stages, and either no shaders or as many, each null or alive.
     unsafe {
-        let shader = |index| Some(slice(shaders, count).get(index).and_then(|it: &vk::ShaderEXT| it.try_get())?.shader.clone());
+        let shader =
+            |index| Some(slice(shaders, count).get(index).and_then(|it: &vk::ShaderEXT| it.try_get())?.shader.clone());
         commands.bind_shaders(slice(stages, count).iter().enumerate().map(|(index, &stage)| (stage, shader(index))));
     }
 }

@@ -25,7 +25,8 @@ object!(vk::ShaderModule => ShaderModule);
 /// # Safety
 /// Unless null, `data` must point to `size` bytes that outlive `'a`.
 pub unsafe fn bytes<'a, T>(data: *const T, size: usize) -> Result<&'a [u8]> {
-    let size = size.try_into().map_err(|_| Error::invalid(format!("{size} bytes are too many for a shader or a cache")))?;
+    let size =
+        size.try_into().map_err(|_| Error::invalid(format!("{size} bytes are too many for a shader or a cache")))?;
     // SAFETY: the caller's promise.
     Ok(unsafe { slice(data.cast(), size) })
 }
@@ -43,7 +44,12 @@ fn module_words(info: &vk::ShaderModuleCreateInfo) -> Result<Vec<u32>> {
     words(unsafe { bytes(info.p_code, info.code_size) }?)
 }
 
-fn create_module(_: vk::Device, info: &vk::ShaderModuleCreateInfo, _: Allocator, out: &mut vk::ShaderModule) -> Result<()> {
+fn create_module(
+    _: vk::Device,
+    info: &vk::ShaderModuleCreateInfo,
+    _: Allocator,
+    out: &mut vk::ShaderModule,
+) -> Result<()> {
     *out = Object::create(ShaderModule(module_words(info)?));
     Ok(())
 }
@@ -52,7 +58,9 @@ fn create_module(_: vk::Device, info: &vk::ShaderModuleCreateInfo, _: Allocator,
 ///
 /// # Safety
 /// `info` must be null or valid during `'a`.
-pub unsafe fn specialization<'a>(info: *const vk::SpecializationInfo) -> Result<(&'a [vk::SpecializationMapEntry], &'a [u8])> {
+pub unsafe fn specialization<'a>(
+    info: *const vk::SpecializationInfo,
+) -> Result<(&'a [vk::SpecializationMapEntry], &'a [u8])> {
     // SAFETY: the caller's promise.
     unsafe {
         let info = info.as_ref().copied().unwrap_or_default();
@@ -63,13 +71,23 @@ pub unsafe fn specialization<'a>(info: *const vk::SpecializationInfo) -> Result<
 /// The options that a stage's chain and the user's settings choose.
 pub fn options(device: &Device, info: &impl Chain) -> Options {
     let required = info.find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>();
-    Options { subgroup_size: required.map(|it| it.required_subgroup_size), check: device.settings.check, ..Options::default() }
+    Options {
+        subgroup_size: required.map(|it| it.required_subgroup_size),
+        check: device.settings.check,
+        ..Options::default()
+    }
 }
 
 /// What one stage of a pipeline is compiled from.
-pub fn read<'a>(device: &Device, info: &'a vk::PipelineShaderStageCreateInfo, layout: &PipelineLayout, flags: vk::PipelineCreateFlags) -> Result<Stage<'a>> {
+pub fn read<'a>(
+    device: &Device,
+    info: &'a vk::PipelineShaderStageCreateInfo,
+    layout: &PipelineLayout,
+    flags: vk::PipelineCreateFlags,
+) -> Result<Stage<'a>> {
     // SAFETY: valid usage: the module is null or alive, the name is a string, and the specialisation is null or valid.
-    let (module, entry, (entries, data)) = unsafe { (info.module.try_get(), string(info.p_name), specialization(info.p_specialization_info)?) };
+    let (module, entry, (entries, data)) =
+        unsafe { (info.module.try_get(), string(info.p_name), specialization(info.p_specialization_info)?) };
     let words = match (module, info.find()) {
         (Some(module), _) => Cow::Borrowed(&module.0[..]),
         (None, Some(inline)) => Cow::Owned(module_words(inline)?),
@@ -77,5 +95,12 @@ pub fn read<'a>(device: &Device, info: &'a vk::PipelineShaderStageCreateInfo, la
     };
     let view_index_from_device_index = flags.contains(vk::PipelineCreateFlags::VIEW_INDEX_FROM_DEVICE_INDEX);
     let options = Options { view_index_from_device_index, ..options(device, info) };
-    Ok(Stage { words, entry, stage: info.stage, constants: Constants::new(entries, data), layout: layout.clone(), options })
+    Ok(Stage {
+        words,
+        entry,
+        stage: info.stage,
+        constants: Constants::new(entries, data),
+        layout: layout.clone(),
+        options,
+    })
 }

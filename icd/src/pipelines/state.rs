@@ -25,7 +25,9 @@ pub fn sample_count(samples: vk::SampleCountFlags) -> u32 {
 pub fn locations(info: &vk::SampleLocationsInfoEXT) -> [[u8; 2]; MAX_SAMPLES] {
     // SAFETY: valid usage: as many locations as their count.
     let given = unsafe { slice(info.p_sample_locations, info.sample_locations_count) };
-    std::array::from_fn(|sample| given.get(sample).map_or([8; 2], |at| [at.x, at.y].map(|x| ((x * 16.0) as u8).min(15))))
+    std::array::from_fn(|sample| {
+        given.get(sample).map_or([8; 2], |at| [at.x, at.y].map(|x| ((x * 16.0) as u8).min(15)))
+    })
 }
 
 /// One bit for each attachment, set for those past the list.
@@ -55,7 +57,13 @@ fn on(value: vk::Bool32) -> bool {
 }
 
 /// Reads the state of these parts, and returns the parts that count: a pipeline that discards has no fragment parts.
-pub fn read(info: &vk::GraphicsPipelineCreateInfo, mut parts: Parts, dynamic: States, tessellates: bool, state: &mut DynamicState) -> Result<Parts> {
+pub fn read(
+    info: &vk::GraphicsPipelineCreateInfo,
+    mut parts: Parts,
+    dynamic: States,
+    tessellates: bool,
+    state: &mut DynamicState,
+) -> Result<Parts> {
     // SAFETY: valid usage: under the condition that guards it, each pointer is null or valid.
     unsafe {
         if parts.contains(Parts::VERTEX_INPUT_INTERFACE) {
@@ -223,24 +231,37 @@ fn depth_stencil(info: &vk::PipelineDepthStencilStateCreateInfo, targets: &Targe
 
 fn blend(info: &vk::PipelineColorBlendStateCreateInfo, dynamic: States, targets: &Targets, state: &mut DynamicState) {
     let state = &mut state.fixed.blend;
-    (state.logic_op_enable, state.logic_op, state.constants) = (on(info.logic_op_enable), info.logic_op, info.blend_constants);
+    (state.logic_op_enable, state.logic_op, state.constants) =
+        (on(info.logic_op_enable), info.logic_op, info.blend_constants);
     if let Some(writes) = info.find::<vk::PipelineColorWriteCreateInfoEXT>()
         && !dynamic.contains(D::COLOR_WRITE_ENABLE_EXT)
     {
         // SAFETY: valid usage: as many values as their count.
         state.write_enable = write_enables(unsafe { slice(writes.p_color_write_enables, writes.attachment_count) });
     }
-    if [D::COLOR_BLEND_ENABLE_EXT, D::COLOR_BLEND_EQUATION_EXT, D::COLOR_WRITE_MASK_EXT].iter().all(|&it| dynamic.contains(it)) {
+    if [D::COLOR_BLEND_ENABLE_EXT, D::COLOR_BLEND_EQUATION_EXT, D::COLOR_WRITE_MASK_EXT]
+        .iter()
+        .all(|&it| dynamic.contains(it))
+    {
         return;
     }
     let advanced = info.find::<vk::PipelineColorBlendAdvancedStateCreateInfoEXT>();
     // SAFETY: valid usage: unless all their state is dynamic, the attachments are as many as their count.
     let attachments = unsafe { slice(info.p_attachments, info.attachment_count) };
-    for ((blend, it), _) in state.attachments.iter_mut().zip(attachments).zip(targets.colors).filter(|(_, used)| *used) {
+    for ((blend, it), _) in state.attachments.iter_mut().zip(attachments).zip(targets.colors).filter(|(_, used)| *used)
+    {
         *blend = AttachmentBlend {
             enable: on(it.blend_enable),
-            color: Equation { source: it.src_color_blend_factor, destination: it.dst_color_blend_factor, op: it.color_blend_op },
-            alpha: Equation { source: it.src_alpha_blend_factor, destination: it.dst_alpha_blend_factor, op: it.alpha_blend_op },
+            color: Equation {
+                source: it.src_color_blend_factor,
+                destination: it.dst_color_blend_factor,
+                op: it.color_blend_op,
+            },
+            alpha: Equation {
+                source: it.src_alpha_blend_factor,
+                destination: it.dst_alpha_blend_factor,
+                op: it.alpha_blend_op,
+            },
             write_mask: it.color_write_mask,
             straight_source: advanced.is_some_and(|it| !on(it.src_premultiplied)),
             straight_destination: advanced.is_some_and(|it| !on(it.dst_premultiplied)),

@@ -61,7 +61,9 @@ impl Features {
     /// The feature structures in a chain, each with the address of its members.
     fn among(chain: &impl Chain) -> impl Iterator<Item = (Self, *mut vk::Bool32)> {
         // SAFETY: a link starts with `sType`, and the members of a feature structure follow its `pNext`.
-        chain.links().filter_map(|link| unsafe { Some((Self::all().find(|it| it.ty == (*link).s_type)?, link.add(1).cast())) })
+        chain
+            .links()
+            .filter_map(|link| unsafe { Some((Self::all().find(|it| it.ty == (*link).s_type)?, link.add(1).cast())) })
     }
 
     /// # Safety
@@ -97,7 +99,11 @@ pub fn check_features(info: &vk::DeviceCreateInfo) -> Result<()> {
 ///
 /// # Safety
 /// `names` must point to `count` strings.
-pub unsafe fn enable(table: &'static [Extension], names: *const *const c_char, count: u32) -> Result<Vec<&'static str>> {
+pub unsafe fn enable(
+    table: &'static [Extension],
+    names: *const *const c_char,
+    count: u32,
+) -> Result<Vec<&'static str>> {
     let (mut enabled, mut missing) = (Vec::new(), Vec::new());
     // SAFETY: the caller's promise.
     for name in unsafe { slice(names, count).iter().map(|&name| abi::string(name)) } {
@@ -110,14 +116,23 @@ pub unsafe fn enable(table: &'static [Extension], names: *const *const c_char, c
 }
 
 fn refuse(code: vk::Result, kind: &str, missing: Vec<String>) -> Result<()> {
-    if missing.is_empty() { Ok(()) } else { Err(Error::new(code, format!("unsupported {kind}: {}", missing.join(", ")))) }
+    if missing.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::new(code, format!("unsupported {kind}: {}", missing.join(", "))))
+    }
 }
 
 /// Answers `vkEnumerate*ExtensionProperties`.
 ///
 /// # Safety
 /// Unless null, `out` must point to `*count` items.
-pub unsafe fn enumerate(table: &[Extension], layer: *const c_char, count: &mut u32, out: *mut vk::ExtensionProperties) -> vk::Result {
+pub unsafe fn enumerate(
+    table: &[Extension],
+    layer: *const c_char,
+    count: &mut u32,
+    out: *mut vk::ExtensionProperties,
+) -> vk::Result {
     if !layer.is_null() {
         return vk::Result::ERROR_LAYER_NOT_PRESENT;
     }

@@ -5,7 +5,9 @@ use device::image::SAMPLE_COUNTS;
 use device::memory::page_size;
 use device::routines::build_id;
 use device::state::{MAX_COLOR_ATTACHMENTS, MAX_STREAMS};
-use pipeline::descriptor::{BUFFER_SIZE, DESCRIPTOR_ALIGNMENT, IMAGE_SIZE, MAX_DESCRIPTOR_SIZE, MAX_SETS, SAMPLER_SIZE};
+use pipeline::descriptor::{
+    BUFFER_SIZE, DESCRIPTOR_ALIGNMENT, IMAGE_SIZE, MAX_DESCRIPTOR_SIZE, MAX_SETS, SAMPLER_SIZE,
+};
 
 use super::limits::{DESCRIPTORS, DYNAMIC_BUFFERS, LIMITS, WORKGROUP_SIZE};
 use super::{API_VERSION, newer};
@@ -15,8 +17,9 @@ use crate::physical_device::Identity;
 const YES: vk::Bool32 = vk::TRUE;
 const NO: vk::Bool32 = vk::FALSE;
 const SUBGROUP_SIZE: u32 = 16;
-const SUBGROUP_STAGES: vk::ShaderStageFlags =
-    vk::ShaderStageFlags::from_raw(vk::ShaderStageFlags::ALL_GRAPHICS.as_raw() | vk::ShaderStageFlags::COMPUTE.as_raw());
+const SUBGROUP_STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
+    vk::ShaderStageFlags::ALL_GRAPHICS.as_raw() | vk::ShaderStageFlags::COMPUTE.as_raw(),
+);
 /// Basic, vote, arithmetic, ballot, shuffle, relative shuffle, clustered and quad, then both kinds of rotation.
 const SUBGROUP_OPERATIONS: vk::SubgroupFeatureFlags = vk::SubgroupFeatureFlags::from_raw(0xff | 0x600);
 const MAX_ALLOCATION_SIZE: u64 = 1 << 40;
@@ -24,7 +27,26 @@ const MAX_ALLOCATION_SIZE: u64 = 1 << 40;
 /// Images are laid out the same whatever their layout.
 const COPY_LAYOUTS: [vk::ImageLayout; 18] = {
     use vk::ImageLayout as L;
-    [L::GENERAL, L::COLOR_ATTACHMENT_OPTIMAL, L::DEPTH_STENCIL_ATTACHMENT_OPTIMAL, L::DEPTH_STENCIL_READ_ONLY_OPTIMAL, L::SHADER_READ_ONLY_OPTIMAL, L::TRANSFER_SRC_OPTIMAL, L::TRANSFER_DST_OPTIMAL, L::PREINITIALIZED, L::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL, L::DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL, L::DEPTH_ATTACHMENT_OPTIMAL, L::DEPTH_READ_ONLY_OPTIMAL, L::STENCIL_ATTACHMENT_OPTIMAL, L::STENCIL_READ_ONLY_OPTIMAL, L::READ_ONLY_OPTIMAL, L::ATTACHMENT_OPTIMAL, L::PRESENT_SRC_KHR, L::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT]
+    [
+        L::GENERAL,
+        L::COLOR_ATTACHMENT_OPTIMAL,
+        L::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
+        L::DEPTH_STENCIL_READ_ONLY_OPTIMAL,
+        L::SHADER_READ_ONLY_OPTIMAL,
+        L::TRANSFER_SRC_OPTIMAL,
+        L::TRANSFER_DST_OPTIMAL,
+        L::PREINITIALIZED,
+        L::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL,
+        L::DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL,
+        L::DEPTH_ATTACHMENT_OPTIMAL,
+        L::DEPTH_READ_ONLY_OPTIMAL,
+        L::STENCIL_ATTACHMENT_OPTIMAL,
+        L::STENCIL_READ_ONLY_OPTIMAL,
+        L::READ_ONLY_OPTIMAL,
+        L::ATTACHMENT_OPTIMAL,
+        L::PRESENT_SRC_KHR,
+        L::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT,
+    ]
 };
 
 /// Sets the same fields in each of the structures that the chain has.

@@ -18,6 +18,7 @@ use super::frame::{Frame, Order};
 use super::surface::{FORMATS, Surface};
 use super::{Presenter, capture};
 use crate::abi::{Allocator, Object, entry_points, enumerate, object, slice};
+use crate::logical_device::LogicalDevice;
 
 entry_points! {
     PFN_vkCreateSwapchainKHR => create ["VK_KHR_swapchain"];
@@ -139,7 +140,7 @@ impl Swapchain {
     }
 }
 
-fn create(device: &Device, info: &vk::SwapchainCreateInfoKHR, _: Allocator, out: &mut vk::SwapchainKHR) -> Result<()> {
+fn create(device: &LogicalDevice, info: &vk::SwapchainCreateInfoKHR, _: Allocator, out: &mut vk::SwapchainKHR) -> Result<()> {
     let refuse = |reason| Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, reason);
     // SAFETY: valid usage: the surface is alive, and so is the old swapchain unless it is null.
     let (surface, old) = unsafe { (info.surface.arc(), info.old_swapchain.try_get()) };
@@ -148,7 +149,7 @@ fn create(device: &Device, info: &vk::SwapchainCreateInfoKHR, _: Allocator, out:
     }
     let known = FORMATS.into_iter().find(|(format, _)| *format == info.image_format);
     let (format, order) = known.ok_or_else(|| refuse(format!("a swapchain cannot have {:?}", info.image_format)))?;
-    if let Some(folder) = &device.settings.capture {
+    if let Some(folder) = &device.device.settings.capture {
         std::fs::create_dir_all(folder)
             .map_err(|error| refuse(format!("SWIFTLET_CAPTURE: cannot make {folder:?}: {error}")))?;
     }
