@@ -1,0 +1,43 @@
+//! A WebGL page in a real browser.
+
+use std::process::Command;
+
+use swiftlet_tests::servers::through_loader;
+
+/// Paints one point over a cleared canvas, then writes the renderer's name and two pixels into the page.
+const PAGE: &str = "<body><script>
+    const gl = new OffscreenCanvas(8, 8).getContext('webgl2'), program = gl.createProgram();
+    for (const [stage, source] of [
+        [gl.VERTEX_SHADER, 'void main() { gl_Position = vec4(-0.5, -0.5, 0, 1); gl_PointSize = 4.0; }'],
+        [gl.FRAGMENT_SHADER, 'void main() { gl_FragColor = vec4(gl_FragCoord.xy * 0.4, 0, 1); }'],
+    ]) {
+        const shader = gl.createShader(stage);
+        gl.shaderSource(shader, source);
+        gl.compileShader(shader);
+        gl.attachShader(program, shader);
+    }
+    gl.linkProgram(program);
+    gl.useProgram(program);
+    gl.clearColor(0, 0, 1, 1);
+    gl.clear(gl.COLOR_BUFFER_BIT);
+    gl.drawArrays(gl.POINTS, 0, 1);
+    const pixels = new Uint8Array(8 * 8 * 4);
+    gl.readPixels(0, 0, 8, 8, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
+    const renderer = gl.getParameter(gl.getExtension('WEBGL_debug_renderer_info').UNMASKED_RENDERER_WEBGL);
+    document.body.textContent = `${renderer} inside ${pixels.slice(4, 8)} outside ${pixels.slice(-4)}`;
+</script>";
+
+#[test]
+fn webgl_draws_through_angle() {
+    let mut chromium = Command::new("timeout");
+    let folder = through_loader(&mut chromium);
+    let page = folder.path().join("page.html");
+    std::fs::write(&page, PAGE).unwrap();
+    chromium.args(["300", "chromium", "--headless", "--dump-dom", "--no-sandbox", "--disable-gpu-watchdog"]);
+    chromium.args(["--disable-background-networking", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]);
+    chromium.args(["--enable-gpu", "--use-gl=angle", "--use-angle=vulkan", "--ignore-gpu-blocklist"]);
+    chromium.arg(format!("--user-data-dir={}", folder.path().join("profile").display()));
+    let output = chromium.arg(page).env_remove("DISPLAY").output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout);
+    assert!(text.contains("Swiftlet") && text.contains("inside 153,51,0,255 outside 0,0,255,255"), "{output:?}");
+}
