@@ -78,8 +78,14 @@ fn bind2(_: vk::Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> vk
     // SAFETY: valid usage.
     memory::bind_all(unsafe { slice(infos, count) }, |info| {
         let aspect = info.find::<vk::BindImagePlaneMemoryInfo>().map_or(Aspect::NONE, |plane| plane.plane_aspect);
+        let presentable = info.find::<vk::BindImageMemorySwapchainInfoKHR>();
         // SAFETY: valid usage.
-        unsafe { bind_plane(info.image.get(), aspect, info.memory.get(), info.memory_offset) }
+        unsafe {
+            match presentable.and_then(|bind| Some((bind.swapchain.try_get()?, bind.image_index))) {
+                Some((swapchain, index)) => bind_plane(info.image.get(), aspect, swapchain.memory(index)?, 0),
+                None => bind_plane(info.image.get(), aspect, info.memory.get(), info.memory_offset),
+            }
+        }
     })
 }
 

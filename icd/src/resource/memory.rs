@@ -32,7 +32,7 @@ entry_points! {
 object!(vk::DeviceMemory => Memory);
 
 /// All devices of the process draw on the same memory. A malformed cap is reported when a device is created.
-static HEAP: LazyLock<Arc<Heap>> = LazyLock::new(|| Heap::new(Settings::memory_from_env().ok().flatten()));
+pub static HEAP: LazyLock<Arc<Heap>> = LazyLock::new(|| Heap::new(Settings::memory_from_env().ok().flatten()));
 
 /// The set of all memory types.
 const ALL_TYPES: u32 = 1;
