@@ -3,11 +3,11 @@
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
-use pipeline::compute::{self, Grid};
+use pipeline::compute::{self, Grid, Layout};
 use pipeline::descriptor::Bindings;
 use pipeline::shader::Shader;
 
-use crate::{Device, Result};
+use crate::{Device, Result, ShaderContext};
 
 /// The work, in the units of `ShaderInfo::cost`, that is worth waking another worker for.
 const SHARE_COST: u64 = 1 << 19;
@@ -17,6 +17,8 @@ const RANGE_COST: u64 = 1 << 24;
 const UNKNOWN_COST: u64 = 1 << 12;
 /// Ranges for each worker, if the dispatch is large enough.
 const RANGES_PER_WORKER: u64 = 16;
+/// Ranges in one parallel loop, so that a huge dispatch that is stopped ends soon.
+const BATCH: usize = 1 << 16;
 
 /// Runs `count` workgroups from `base`, and returns when they are done.
 ///
@@ -29,35 +31,37 @@ pub unsafe fn dispatch(
     base: [u32; 3],
     count: [u32; 3],
 ) -> Result<()> {
-    let groups = count.iter().fold(1u64, |product, &count| product.saturating_mul(count.into()));
-    if groups == 0 {
+    let layout = Layout::new(shader.info(), count[0]);
+    let (items, grid) = (layout.items(count), Grid { base, count });
+    if items == 0 {
         return Ok(());
     }
     // SAFETY: the caller's duty.
     let specialization = unsafe { device.specialize(shader, bindings) };
-    let routine =
-        device.routine(&compute::Key::new(shader, &specialization), || compute::generate(shader, &specialization))?;
-    let (grid, scratch) = (Grid { base, count }, compute::scratch_size(shader));
+    let key = compute::Key::new(shader, &specialization, layout);
+    let routine = device.routine(&key, || compute::generate(shader, &specialization, layout))?;
+    let run = |context: &ShaderContext, first: u64, items: u64| {
+        let (bindings, grid) = (std::ptr::from_ref(bindings) as u64, &raw const grid as u64);
+        // SAFETY: the routine was generated for this shader and these descriptors, it runs items only in a context
+        // with the scratch memory that it asked for, and the caller keeps the resources alive.
+        unsafe { routine.call([context.address, bindings, grid, first, items]) }
+    };
+    let scratch = run(&device.shader_context(0)?, 0, 0) as usize;
 
-    let info = shader.info();
-    let invocations: u64 = info.local_size.iter().map(|&size| u64::from(size)).product();
-    let group_cost = info.cost.unwrap_or(UNKNOWN_COST).saturating_mul(invocations).max(1);
-    let least = if info.cost.is_some() { SHARE_COST.div_ceil(group_cost) } else { 1 };
-    let even = groups.div_ceil(device.pool.width() as u64 * RANGES_PER_WORKER);
-    let length = even.min(RANGE_COST / group_cost).max(least).next_multiple_of(compute::groups_at_once(shader).into());
-
-    let failure = OnceLock::new();
-    let ranges = groups.div_ceil(length);
-    // Batches keep the indices of a huge dispatch in range, and let a stopped one end.
-    for batch in (0..ranges).step_by(1 << 16).take_while(|_| device.stop.load(Ordering::Relaxed) == 0) {
+    let cost = shader.info().cost;
+    let item_cost = cost.unwrap_or(UNKNOWN_COST).saturating_mul(layout.invocations()).max(1);
+    let least = if cost.is_some() { SHARE_COST.div_ceil(item_cost) } else { 1 };
+    let even = items.div_ceil(device.pool.width() as u64 * RANGES_PER_WORKER);
+    let length = even.min(RANGE_COST / item_cost).max(least);
+    let (ranges, failure) = (items.div_ceil(length), OnceLock::new());
+    let goes_on = || device.stop.load(Ordering::Relaxed) == 0;
+    for batch in (0..ranges).step_by(BATCH).take_while(|_| goes_on()) {
         let context = |_| device.shader_context(scratch).map_err(|error| failure.set(error)).ok();
-        device.pool.for_each_with((ranges - batch).min(1 << 16) as usize, context, |context, index| {
-            let Some(context) = context.as_ref().filter(|_| device.stop.load(Ordering::Relaxed) == 0) else { return };
-            let first = (batch + index as u64) * length;
-            let (bindings, grid) = (std::ptr::from_ref(bindings) as u64, &raw const grid as u64);
-            // SAFETY: the routine was generated for this shader and these descriptors, the context has the scratch
-            // memory that it asks for, and the caller keeps the resources alive.
-            unsafe { routine.call([context.address, bindings, grid, first, length.min(groups - first)]) };
+        device.pool.for_each_with((ranges - batch).min(BATCH as u64) as usize, context, |context, index| {
+            if let Some(context) = context.as_ref().filter(|_| goes_on()) {
+                let first = (batch + index as u64) * length;
+                run(context, first, length.min(items - first));
+            }
         });
     }
     failure.into_inner().map_or(Ok(()), Err)

@@ -4,7 +4,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Block, Dimension, ImageInst, Inst, Node, Op, Program, Role, Space, SystemValue, Word, WordSet};
+use super::{Block, Dimension, Flags, ImageInst, Inst, Node, Op, Program, Role, Space, SystemValue, Variable, Word, WordSet};
+
+/// The limit of [`ShaderInfo::fixed_extents`].
+pub const MAX_FIXED_EXTENT: u32 = 1 << 16;
 
 /// A stage of a pipeline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -197,6 +200,12 @@ pub struct ShaderInfo {
     pub usage: Usage,
     /// Sorted, without repeats.
     pub image_uses: Vec<ImageUse>,
+    /// For each constant resource and array element, how many of its first bytes read-only loads at constant offsets
+    /// reach, up to [`MAX_FIXED_EXTENT`].
+    pub fixed_extents: BTreeMap<(u32, u32), u32>,
+    /// The offset of each private variable that is still in use, among the `private_size` bytes of an invocation.
+    pub private_offsets: BTreeMap<Variable, u32>,
+    pub private_size: u32,
     /// A bit for each vertex stream emitted to.
     pub streams: u32,
     /// A bound on the work of one invocation, in simple operations; `None` with a loop of unknown length.
@@ -240,6 +249,24 @@ impl ShaderInfo {
             self.usage |= Usage::QUADS;
         }
         match inst.op {
+            Op::Load(Space::Private(variable)) | Op::Store(Space::Private(variable)) => {
+                self.private_offsets.entry(variable).or_insert_with(|| {
+                    // The two words to spare take the accesses that are out of bounds.
+                    let size = program.variables[variable.index()].size.next_multiple_of(4) + 8;
+                    self.private_size += size;
+                    self.private_size - size
+                });
+            }
+            Op::Load(Space::Buffer) if inst.flags.contains(Flags::READ_ONLY) => {
+                let constant = |index: usize| program.as_constant(inst.args[index]);
+                if let (Some(resource), Some(element), Some(offset)) = (constant(0), constant(1), constant(2))
+                    && let end = offset + u64::from(program.ty(inst.results[0]).bytes())
+                    && end <= MAX_FIXED_EXTENT.into()
+                {
+                    let extent = self.fixed_extents.entry((resource as u32, element as u32)).or_default();
+                    *extent = (end as u32).max(*extent);
+                }
+            }
             Op::Input(word) => self.inputs.insert(word),
             Op::Output(word) => self.outputs.insert(word),
             Op::InputAt { first, count } => add(&mut self.inputs, first, count, inst.args[1]),
@@ -273,6 +300,7 @@ impl ShaderInfo {
                 }
                 if image.dimension == Dimension::Subpass {
                     self.usage |= Usage::INPUT_ATTACHMENTS;
+                    self.system_values.extend([0, 1].map(SystemValue::FragCoord));
                 }
             }
             Op::Discard => self.usage |= Usage::DISCARD,

@@ -17,6 +17,7 @@
 //! (index into [`Program::resources`], array element). So a variable pointer is just three `I32` values, and no value
 //! that a shader can compute reaches outside its resources. No operation traps.
 
+pub(crate) mod analysis;
 mod image;
 mod info;
 pub mod io;

@@ -113,7 +113,8 @@ pub enum Rounding {
 
 /// The memory that an access goes to, which decides its first arguments (the *address*).
 ///
-/// Outside the memory, loads give zero and writes are dropped. Only `Physical` has no bounds.
+/// Outside a buffer, loads give zero and writes are dropped. Outside private and shared memory they go to a harmless
+/// place. Only `Physical` has no bounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Space {
     /// Address: `I32` byte offset, a multiple of 4.

@@ -1,8 +1,13 @@
 //! Finds descriptors. Whatever a shader asks for, it gets one that fits its use, or else the null descriptor.
 
-use ash::vk::DescriptorType;
+use std::mem::offset_of;
 
-use crate::descriptor::{IMAGE_SIZE, MAX_SETS, SAMPLER_SIZE};
+use ash::vk::DescriptorType;
+use reactor::{Address, Bool, Int, Label, Long, Var, jump_if};
+
+use super::emitter::Emitter;
+use super::value::first_lane;
+use crate::descriptor::{BUFFER_SIZE, Bindings, BoundSet, BufferDescriptor, IMAGE_SIZE, MAX_SETS, SAMPLER_SIZE};
 use crate::ir::{Resource, ResourceKind};
 use crate::layout::Binding;
 use crate::shader::Shader;
@@ -30,4 +35,110 @@ pub(super) fn image_part(resource: &Resource, binding: &Binding, is_sampler: boo
         _ => return None,
     };
     (offset + size <= binding.stride).then_some(offset)
+}
+
+/// The bound sets, as generated code sees them. Resources and array elements are uniform, and may be anything.
+#[derive(Clone, Copy)]
+pub(super) struct Sets<'a> {
+    pub shader: &'a Shader,
+    pub bindings: Long,
+    /// The address of the context's zeros.
+    pub zeros: Long,
+}
+
+impl<'a> Sets<'a> {
+    /// The resources that `resource` may name, each with the condition under which it does.
+    fn candidates(self, resource: Int) -> impl Iterator<Item = (Bool, &'a Resource, &'a Binding)> {
+        let resources = &self.shader.program().resources;
+        let indices = resource.as_constant().map_or(0..resources.len(), |index| index as u32 as usize..index as u32 as usize + 1);
+        indices.filter_map(move |index| {
+            let declared = resources.get(index)?;
+            Some((resource.eq(index as u32), declared, binding_of(self.shader, declared)?))
+        })
+    }
+
+    fn field(self, resource: &Resource, field: usize) -> Address {
+        self.bindings.at(offset_of!(Bindings, sets) + resource.set as usize * size_of::<BoundSet>() + field).constant()
+    }
+
+    /// The address of an array element, or of zeros.
+    fn element(self, resource: &Resource, binding: &Binding, element: Int) -> Long {
+        let data: Long = self.field(resource, offset_of!(BoundSet, data)).load();
+        let size: Int = self.field(resource, offset_of!(BoundSet, size)).load();
+        let start = element * binding.stride + binding.offset;
+        (element.lt_u(binding.count) & (start + binding.stride).le_u(size)).select(data + start.extend_u(), self.zeros)
+    }
+
+    /// The address and the size of a buffer. What may not be written is empty to a write.
+    pub fn buffer(self, resource: Int, element: Int, writes: bool) -> (Long, Int) {
+        let fits = |resource: &Resource, binding: &Binding| {
+            (resource.kind == ResourceKind::StorageBuffer || resource.kind == ResourceKind::UniformBuffer && !writes)
+                && (binding.is_inline_block() || binding.stride >= BUFFER_SIZE)
+        };
+        let candidates = self.candidates(resource).filter(|(_, resource, binding)| fits(resource, binding));
+        candidates.fold((self.zeros, Int::from(0)), |other, (chosen, resource, binding)| {
+            let (address, size) = self.range(resource, binding, element);
+            (chosen.select(address, other.0), chosen.select(size, other.1))
+        })
+    }
+
+    fn range(self, resource: &Resource, binding: &Binding, element: Int) -> (Long, Int) {
+        if binding.is_inline_block() {
+            let data: Long = self.field(resource, offset_of!(BoundSet, data)).load();
+            let size: Int = self.field(resource, offset_of!(BoundSet, size)).load();
+            return (data + binding.offset, (size.max_u(binding.offset) - binding.offset).min_u(binding.count));
+        }
+        let descriptor = self.element(resource, binding, element);
+        let mut address: Long = descriptor.at(offset_of!(BufferDescriptor, address)).constant().load();
+        if let Some(first) = binding.dynamic_index {
+            let offsets: Long = self.field(resource, offset_of!(BoundSet, dynamic_offsets)).load();
+            let (count, index) = (self.field(resource, offset_of!(BoundSet, dynamic_count)).load::<Int>(), element + first);
+            let offset = index.lt_u(count).select(offsets + (index * 4).extend_u(), self.zeros);
+            address += offset.at(0).constant().load::<Int>().extend_u();
+        }
+        (address, descriptor.at(offset_of!(BufferDescriptor, size)).constant().load())
+    }
+
+    /// The address of an image or sampler descriptor.
+    pub fn image_or_sampler(self, resource: Int, element: Int, is_sampler: bool) -> Long {
+        self.candidates(resource).fold(self.zeros, |other, (chosen, resource, binding)| {
+            match image_part(resource, binding, is_sampler) {
+                Some(offset) => chosen.select(self.element(resource, binding, element) + offset, other),
+                None => other,
+            }
+        })
+    }
+
+    /// The address of the push constants.
+    pub fn push_constants(self) -> Long {
+        self.bindings.at(offset_of!(Bindings, push_constants)).constant().load()
+    }
+}
+
+impl Emitter<'_> {
+    /// Runs `body` for each combination of `keys` among the lanes of `mask`, with the keys as uniform values and the
+    /// lanes that have them. Each lane gets its own run's results, of which there are `results`.
+    pub(super) fn for_each_key(
+        &mut self,
+        keys: &[Int],
+        mask: Bool,
+        results: usize,
+        body: impl FnOnce(&mut Self, &[Int], Bool) -> Vec<Int>,
+    ) -> Vec<Int> {
+        if keys.iter().all(|key| key.is_uniform()) {
+            return body(self, keys, mask);
+        }
+        let (remaining, top) = (Var::varying(mask), Label::new());
+        let results: Vec<_> = (0..results).map(|_| Var::varying(Int::from(0))).collect();
+        top.bind();
+        let (lanes, lane) = (remaining.get(), first_lane(remaining.get()));
+        let chosen: Vec<Int> = keys.iter().map(|key| if key.is_uniform() { *key } else { key.extract(lane) }).collect();
+        let mask = keys.iter().zip(&chosen).fold(lanes, |mask, (&key, &chosen)| mask & key.eq(chosen));
+        for (result, word) in results.iter().zip(body(self, &chosen, mask)) {
+            result.update(|old| mask.select(word, old));
+        }
+        remaining.set(lanes & !mask);
+        jump_if(remaining.get().any(), top);
+        results.into_iter().map(Var::get).collect()
+    }
 }

@@ -1,0 +1,240 @@
+//! The state of one lowering, and the dispatch of instructions.
+
+use std::mem::offset_of;
+
+use reactor::{Bool, Int, Label, Long, Var, call, fence, for_each_lane, stack_slot};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::arithmetic::evaluate;
+use super::context::Context;
+use super::control::Frame;
+use super::memory::{Deferred, Membership};
+use super::prologue::Prologue;
+use super::value::{Val, spread};
+use super::workgroup::Regions;
+use super::{Outputs, Place, Stage, printf};
+use crate::ir::analysis::{Analysis, Linears};
+use crate::ir::{Inst, InterpolateAt, Op, Program, Rounding, SystemValue, Type, Value, Word};
+
+/// The longest print format that is kept whole.
+const MAX_FORMAT: usize = 1024;
+
+pub(super) struct Emitter<'a> {
+    pub program: &'a Program,
+    pub prologue: &'a Prologue<'a>,
+    pub analysis: &'a Analysis,
+    pub linears: Linears<'a>,
+    pub stage: &'a mut dyn Stage,
+    /// For a value that is not varying, its lane 0.
+    pub values: Vec<Option<Val>>,
+    /// As `values`.
+    pub system: FxHashMap<SystemValue, Int>,
+    /// Whether anything reads a value.
+    pub used: Vec<bool>,
+    /// The lanes that are running.
+    pub mask: Bool,
+    /// Whether `mask` may be empty here. If so, uniform and affine values may be arbitrary.
+    pub maybe_empty: bool,
+    pub frames: Vec<Frame<'a>>,
+    /// Where to go when the device stops.
+    pub stopped: Label,
+    /// `None` in a shader that cannot have any.
+    pub helpers: Option<Var<Bool>>,
+    pub discarded: Var<Bool>,
+    /// Each output word, and whether one store alone writes it.
+    outputs: Vec<(Word, Var<Int>, bool)>,
+    /// The private variables of these lanes.
+    pub private: Long,
+    /// The lanes in a row of a workgroup, if there are several rows in the routine.
+    pub row: Option<usize>,
+    pub deferred: Deferred,
+    /// Only in a compute shader that is split at its barriers.
+    pub regions: Option<Regions<'a>>,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(prologue: &'a Prologue<'a>, analysis: &'a Analysis, stage: &'a mut dyn Stage) -> Self {
+        let program = prologue.shader.program();
+        let (mut used, mut stores) = (vec![false; program.value_count()], [0u32; Word::COUNT]);
+        program.body.for_each_use(&mut |value| used[value.index()] = true);
+        program.body.for_each_inst(&mut |inst| {
+            if let Op::Output(word) = inst.op {
+                stores[word.index()] += 1;
+            }
+        });
+        let output = |word: Word| (word, Var::varying(Int::from(0)), stores[word.index()] == 1);
+        Emitter {
+            program,
+            prologue,
+            analysis,
+            linears: Linears::new(program),
+            stage,
+            values: vec![None; program.value_count()],
+            system: FxHashMap::default(),
+            used,
+            mask: Bool::from(true),
+            maybe_empty: false,
+            frames: Vec::new(),
+            stopped: Label::new(),
+            helpers: None,
+            discarded: Var::varying(Bool::from(false)),
+            outputs: prologue.shader.info().outputs.iter().map(output).collect(),
+            private: prologue.private,
+            row: None,
+            deferred: Deferred::default(),
+            regions: None,
+        }
+    }
+
+    /// The value as `values` holds it.
+    pub fn held(&self, value: Value) -> Val {
+        match self.program.as_constant(value) {
+            Some(bits) => Val::constant(self.program.ty(value), bits),
+            None => self.values[value.index()].expect("a value is defined before it is used"),
+        }
+    }
+
+    /// Lane 0 of a value.
+    pub fn first(&self, value: Value) -> Val {
+        self.held(value).extract(Int::from(0))
+    }
+
+    /// All lanes of a value.
+    pub fn get(&self, value: Value) -> Val {
+        match self.analysis.fact(value).pattern() {
+            Some(pattern) => spread(self.held(value).int(), pattern).into(),
+            None => self.held(value),
+        }
+    }
+
+    /// A value in the form that `destination` is held in.
+    pub fn get_as(&self, value: Value, destination: Value) -> Val {
+        if self.analysis.fact(destination).is_varying() { self.get(value) } else { self.first(value) }
+    }
+
+    pub fn set(&mut self, value: Value, to: Val) {
+        self.values[value.index()] = Some(to);
+    }
+
+    /// The running lanes that may have side effects.
+    pub fn effect_mask(&self) -> Bool {
+        self.helpers.map_or(self.mask, |helpers| self.mask & !helpers.get())
+    }
+
+    pub fn outputs(&self) -> Outputs {
+        Outputs(self.outputs.iter().map(|&(word, var, _)| (word, var.get())).collect())
+    }
+
+    pub fn inst(&mut self, inst: &'a Inst, membership: Membership<'_, 'a>) {
+        match inst.op {
+            Op::Load(space) => self.load(inst, space, membership),
+            Op::Store(space) => self.store(inst, space, membership),
+            Op::Atomic(space, op) => self.atomic(inst, space, op),
+            Op::Image(ref image) => self.image(inst, image),
+            _ => match inst.results.first() {
+                Some(&result) => {
+                    let value = self.compute(inst, result);
+                    self.set(result, value);
+                }
+                None => self.effect(inst),
+            },
+        }
+    }
+
+    fn int(&self, inst: &Inst, index: usize) -> Int {
+        self.get(inst.args[index]).to_words(Type::I32)[0]
+    }
+
+    fn compute(&mut self, inst: &Inst, result: Value) -> Val {
+        let ty = self.program.ty(result);
+        let word = match inst.op {
+            ref op if op.is_arithmetic() => {
+                let args: SmallVec<[Val; 3]> = inst.args.iter().map(|&arg| self.get_as(arg, result)).collect();
+                return evaluate(op, &args, self.program.ty(inst.args[0]), ty);
+            }
+            Op::System(value) => self.system[&value],
+            Op::BufferSize => self.buffer_size(inst),
+            Op::Input(word) => self.stage.input(word),
+            Op::InputAt { first, count } => {
+                self.stage.input_at(self.int(inst, 0), first, self.int(inst, 1).min_u(count - 1))
+            }
+            Op::LoadOutputAt { first, count } => {
+                self.stage.load_output_at(self.int(inst, 0), first, self.int(inst, 1).min_u(count - 1))
+            }
+            Op::Interpolate { first, count, at } => self.interpolate(inst, first, count, at),
+            Op::IsHelper => return self.helpers.map_or(Bool::from(false), Var::get).into(),
+            Op::Clock => return self.call_helper(offset_of!(Context, clock), &[self.prologue.context]).into(),
+            _ => return self.across_lanes(inst),
+        };
+        Val::from_words(ty, &[word])
+    }
+
+    fn interpolate(&mut self, inst: &Inst, first: Word, count: u32, at: InterpolateAt) -> Int {
+        let place = match at {
+            InterpolateAt::Centroid => Place::Centroid,
+            InterpolateAt::Sample => Place::Sample(self.int(inst, 1)),
+            InterpolateAt::Offset => Place::Offset(self.get(inst.args[1]).float(), self.get(inst.args[2]).float()),
+        };
+        let index = self.int(inst, 0).min_u(count - 1);
+        let candidates = index.as_constant().map_or(0..count, |index| index as u32..index as u32 + 1);
+        candidates.fold(Int::from(0), |other, candidate| {
+            index.eq(candidate).select(self.stage.interpolate(first.plus(candidate), place).to_bits(), other)
+        })
+    }
+
+    fn effect(&mut self, inst: &Inst) {
+        match inst.op {
+            Op::Output(word) => {
+                let &(_, var, only) = self.outputs.iter().find(|output| output.0 == word).expect("found by the scan");
+                let value = self.int(inst, 0);
+                var.set(if only && self.is_outermost() { value } else { self.mask.select(value, var.get()) });
+            }
+            Op::OutputAt { first, count } => {
+                let (vertex, index, value) = (self.int(inst, 0), self.int(inst, 1).min_u(count - 1), self.int(inst, 2));
+                self.stage.store_output_at(vertex, first, index, value, self.mask);
+            }
+            Op::Discard => {
+                self.helpers.into_iter().chain([self.discarded]).for_each(|var| var.update(|lanes| lanes | self.mask));
+            }
+            Op::EmitVertex(stream) => self.stage.emit_vertex(stream, &self.outputs(), self.mask),
+            Op::EndPrimitive(stream) => self.stage.end_primitive(stream, self.mask),
+            Op::Fence { device: true } => fence(),
+            Op::Print(format) => self.print(inst, &self.program.strings[format as usize]),
+            // One thread runs a whole workgroup, patch or tile, and its lanes keep in step.
+            Op::Barrier | Op::Fence { device: false } | Op::BeginInterlock | Op::EndInterlock => {}
+            _ => unreachable!("{:?} has a result", inst.op),
+        }
+    }
+
+    /// Calls the helper at a field of the context.
+    pub fn call_helper(&self, field: usize, args: &[Long]) -> Long {
+        call(self.prologue.context.at(field).constant().load(), args)
+    }
+
+    fn print(&mut self, inst: &Inst, format: &str) {
+        let format = &format.as_bytes()[..format.len().min(MAX_FORMAT)];
+        let (text, args) = (self.staging(), stack_slot(16 * inst.args.len()));
+        for_each_lane(self.effect_mask(), |lane| {
+            for (index, chunk) in format.chunks(8).enumerate() {
+                let bits = chunk.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+                text.at(8 * index).store(Long::from(bits));
+            }
+            for (index, &arg) in inst.args.iter().enumerate() {
+                let (value, ty) = (self.get(arg).extract(lane), self.program.ty(arg));
+                let (class, bits) = match value {
+                    Val::Bool(value) => (32, value.to_int().extend_u()),
+                    Val::Int(value) => (ty.bits().into(), value.extend_u()),
+                    Val::Long(value) => (64, value),
+                    _ => {
+                        let wide = evaluate(&Op::FConvert(Rounding::NearestEven), &[value], ty, Type::F64);
+                        (printf::FLOAT, wide.double().to_bits())
+                    }
+                };
+                args.at(16 * index).store(Long::from(class));
+                args.at(16 * index + 8).store(bits);
+            }
+            self.call_helper(offset_of!(Context, print), &[text, format.len().into(), args, inst.args.len().into()]);
+        });
+    }
+}

@@ -1,0 +1,178 @@
+//! What loads and stores have in common: the bounds of the memory, and the ways in which the lanes may lie in it.
+
+use std::ops::Range;
+
+use reactor::{Address, Bool, Int, Label, Long, Var, jump, jump_if, lane_index, lanes};
+
+use super::layout::Piece;
+use crate::lower::value::{first_lane, is_full};
+
+/// How far the lanes and pieces of one access to padded memory may be from its offset.
+const REACH: u32 = 4096;
+/// The bytes before and after padded memory.
+pub(in crate::lower) const MARGIN: usize = 2 * REACH as usize;
+
+/// What keeps an access inside its memory.
+#[derive(Clone, Copy)]
+pub(super) enum Bounds {
+    /// A size that each access is compared with.
+    Checked(Int),
+    /// A size that offsets are clamped to. The memory has margins, and no other thread uses it.
+    Padded(u32),
+    /// Nothing: the shader answers for the addresses of its active lanes, and for no others.
+    Trusted,
+}
+
+/// Where the lanes of an access are.
+#[derive(Clone)]
+pub(super) struct Offsets {
+    pub lanes: Int,
+    /// Lane 0, the distance of each lane from it, and a bound on lane 0.
+    pub affine: Option<(Int, Vec<i32>, u32)>,
+    /// Otherwise, a distance between neighbouring lanes that is worth testing for.
+    pub likely_stride: Option<u32>,
+    /// That distance may hold only within each quad.
+    pub in_rows: bool,
+}
+
+/// A load or a store of some pieces in each lane of a mask.
+pub(super) struct Access {
+    pub base: Long,
+    /// Nothing writes the memory.
+    pub read_only: bool,
+    pub bounds: Bounds,
+    pub offsets: Offsets,
+    pub pieces: Vec<Piece>,
+    pub mask: Bool,
+    /// Stack memory with a row for each piece and two more.
+    pub staging: Long,
+    pub zeros: Long,
+}
+
+/// Lanes that lie at known distances from `first`, if `holds`.
+pub(super) struct Guess {
+    pub holds: Bool,
+    pub first: Int,
+    pub pattern: Vec<i32>,
+    pub max: u32,
+}
+
+impl Access {
+    /// A pointer into the memory, or to something that stands in for it.
+    pub fn at(&self, pointer: Long) -> Address {
+        if self.read_only { pointer.at(0).invariant() } else { pointer.at(0) }
+    }
+
+    /// Whether `range` from `offset` may be accessed in each lane, and the base and offset to do that with. `max` is
+    /// a bound on the offset.
+    pub fn admit(&self, offset: Int, range: Range<i32>, max: u32) -> (Bool, Address, Int) {
+        match self.bounds {
+            Bounds::Checked(size) => {
+                let (start, last) = (offset + range.start, range.len() as u32 - 1);
+                (start.lt_u(size.max_u(last) - last), self.at(self.base).at(-range.start), start)
+            }
+            Bounds::Padded(_) if range.start < -(REACH as i32) || range.end > REACH as i32 => (false.into(), self.at(self.base), offset),
+            Bounds::Padded(size) if max > size => {
+                (true.into(), self.at(self.base).at(-(REACH as i32)), (offset + REACH).min_u(size + 2 * REACH))
+            }
+            Bounds::Padded(_) | Bounds::Trusted => (true.into(), self.at(self.base), offset),
+        }
+    }
+
+    /// As [`Access::admit`], for lanes that may be anywhere; inactive ones are moved to a place that can be read.
+    pub fn admit_lanes(&self, range: Range<i32>) -> (Bool, Address, Int) {
+        let lanes = self.offsets.lanes;
+        let lanes = match self.bounds {
+            Bounds::Checked(_) => self.mask.select(lanes, -range.start),
+            Bounds::Padded(size) => return (true.into(), self.at(self.base), lanes.min_u(size)),
+            Bounds::Trusted => self.mask.select(lanes, lanes.extract(first_lane(self.mask))),
+        };
+        let (fits, base, offsets) = self.admit(lanes, range, u32::MAX);
+        (fits.all(), base, offsets)
+    }
+
+    /// The address of a piece for a uniform offset, which is `instead` if the piece is out of bounds.
+    pub fn scalar(&self, offset: Int, piece: Piece, instead: Long, max: u32) -> Address {
+        let (fits, base, offset) = self.admit(offset, piece.offset..piece.end(), max);
+        let address = base.at(offset).at(piece.offset);
+        if is_full(fits) { address } else { self.at(fits.select(address.pointer(), instead)) }
+    }
+
+    /// A bound on lane 0.
+    pub fn max(&self) -> u32 {
+        self.offsets.affine.as_ref().map_or(u32::MAX, |affine| affine.2)
+    }
+
+    /// The known layout of the lanes, or else the likely one.
+    pub fn guess(&self) -> Option<Guess> {
+        match &self.offsets.affine {
+            Some((first, pattern, max)) => Some(Guess { holds: true.into(), first: *first, pattern: pattern.clone(), max: *max }),
+            None => self.offsets.likely_stride.filter(|_| !self.offsets.in_rows).map(|stride| self.evenly_spaced(stride)),
+        }
+    }
+
+    pub fn evenly_spaced(&self, stride: u32) -> Guess {
+        let origins = self.offsets.lanes - lane_index() * stride;
+        let first = origins.extract(first_lane(self.mask));
+        let holds = match self.bounds {
+            Bounds::Trusted if stride > 0 => origins.eq(first) & self.mask,
+            _ => origins.eq(first) | !self.mask,
+        };
+        let pattern = (0..lanes() as i32).map(|lane| lane * stride as i32).collect();
+        Guess { holds: holds.all(), first, pattern, max: u32::MAX }
+    }
+
+    /// Whether the words of each quad are consecutive, if that is likely.
+    pub fn quads_are_consecutive(&self, offsets: Int) -> Option<Bool> {
+        let likely = self.offsets.in_rows && self.offsets.likely_stride == Some(4);
+        (likely && self.pieces.iter().all(|piece| piece.bytes == 4))
+            .then(|| offsets.eq(offsets.shuffle_quads([0; 4]) + (lane_index() & 3) * 4).all())
+    }
+
+    /// One row of the staging memory.
+    pub fn row(&self, row: usize) -> Address {
+        self.staging.at(row * 4 * lanes())
+    }
+}
+
+/// The address of lane `lane` of each quad.
+pub(super) fn quad_addresses(base: Address, offsets: Int, lane: usize) -> Vec<Address> {
+    (lane..lanes()).step_by(4).map(|lane| base.at(offsets.extract(lane as u32))).collect()
+}
+
+/// Ways to do an access, of which the first whose condition holds is taken.
+#[derive(Default)]
+pub(super) struct Attempts {
+    results: Vec<Var<Int>>,
+    done: Option<Label>,
+    settled: bool,
+}
+
+impl Attempts {
+    /// Adds a way, which gives its words.
+    pub fn add(&mut self, condition: Bool, body: impl FnOnce() -> Vec<Int>) {
+        if self.settled || condition.as_constant() == Some(false) {
+            return;
+        }
+        self.settled = is_full(condition);
+        let next = (!self.settled).then(Label::new);
+        next.into_iter().for_each(|next| jump_if(!condition, next));
+        let words = body();
+        self.results.resize_with(words.len(), || Var::varying(Int::from(0)));
+        self.results.iter().zip(words).for_each(|(result, word)| result.set(word));
+        if let Some(next) = next {
+            jump(*self.done.get_or_insert_with(Label::new));
+            next.bind();
+        }
+    }
+
+    /// Adds the way that always works, and gives the words of whichever was taken.
+    pub fn finish(mut self, is_rare: bool, body: impl FnOnce() -> Vec<Int>) -> Vec<Int> {
+        if is_rare && !self.settled {
+            Label::cold().bind();
+        }
+        self.add(true.into(), body);
+        self.done.into_iter().for_each(Label::bind);
+        self.results.into_iter().map(Var::get).collect()
+    }
+}

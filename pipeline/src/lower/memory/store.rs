@@ -1,0 +1,112 @@
+//! Stores. They touch the bytes of active lanes alone, except in memory that no other thread can see.
+
+use reactor::{Address, Backend, Bool, Int, for_each_lane, shuffle, store_quads, transpose_quads};
+
+use super::access::{Access, Attempts, Bounds, Guess, quad_addresses};
+use super::layout::{Piece, Windows, extent, merge};
+use super::load::assemble;
+use crate::lower::value::{first_lane, is_full};
+
+impl Access {
+    /// Stores a zero-extended word for each piece. The mask may be empty only if `maybe_empty`.
+    pub(super) fn store(&self, words: &[Int], maybe_empty: bool) {
+        if self.offsets.lanes.is_uniform() {
+            return reactor::if_then(self.mask.any() | !maybe_empty, || {
+                for (&piece, word) in self.pieces.iter().zip(words) {
+                    let address = self.scalar(self.offsets.lanes, piece, self.staging, self.max());
+                    address.store_bytes(piece.bytes, word.extract(first_lane(self.mask)));
+                }
+            });
+        }
+        let units = merge(&self.pieces, false);
+        let join = |unit: &Piece| {
+            let parts = self.pieces.iter().zip(words).filter(|(piece, _)| unit.contains(**piece));
+            parts.fold(Int::from(0), |joined, (piece, &word)| joined | (word << (8 * (piece.offset - unit.offset))))
+        };
+        let joined: Vec<Int> = units.iter().map(join).collect();
+
+        let mut attempts = Attempts::default();
+        let mut add = |condition: Bool, body: &dyn Fn()| {
+            attempts.add(condition, || {
+                body();
+                Vec::new()
+            });
+        };
+        let guessed = self.guess().and_then(|guess| self.store_guessed(&mut add, &guess, &units, &joined));
+        let takes_any_mask = guessed.filter(|_| self.offsets.affine.is_some());
+        if takes_any_mask.is_none() {
+            let (fits, base, offsets) = self.admit_lanes(extent(&[], &units));
+            let fits = fits & self.mask.all();
+            if let Some(in_quads) = self.quads_are_consecutive(offsets) {
+                let store = |(unit, &word): (&Piece, &Int)| store_quads(&quad_addresses(base.at(unit.offset), offsets, 0), word);
+                add(fits & in_quads, &|| units.iter().zip(&joined).for_each(store));
+            }
+            add(fits, &|| scatter(base, offsets, &units, &joined));
+        }
+        attempts.finish(is_full(self.mask) || takes_any_mask == Some(true), || {
+            self.store_lane_by_lane(words);
+            Vec::new()
+        });
+    }
+
+    /// Adds an attempt if vectors cover the lanes, and tells whether it works with any mask.
+    fn store_guessed(&self, add: &mut dyn FnMut(Bool, &dyn Fn()), guess: &Guess, units: &[Piece], words: &[Int]) -> Option<bool> {
+        let windows = Windows::cover(&guess.pattern, units)?;
+        let sources = windows.sources()?;
+        let is_private = matches!(self.bounds, Bounds::Padded(_));
+        let can_mask = is_private || windows.bytes == 4 && Backend::current() != Backend::Cranelift;
+        let (fits, base, offset) = self.admit(guess.first, windows.extent(), guess.max);
+        if fits.as_constant() == Some(false) || !can_mask && sources.iter().flatten().any(Option::is_none) {
+            return None;
+        }
+        let store = |(&start, sources): (&i32, &Vec<Option<(usize, usize)>>)| {
+            let mut used: Vec<usize> = sources.iter().flatten().map(|source| source.0).collect();
+            used.sort_unstable();
+            used.dedup();
+            let value = assemble(words, &used, &|element| sources[element]);
+            let mut mask = shuffle(if can_mask { self.mask } else { true.into() }, |element| sources[element].map_or(element, |at| at.1));
+            if sources.contains(&None) {
+                mask &= Bool::from_fn(|element| sources[element].is_some());
+            }
+            let address = base.at(offset).at(start).consecutive();
+            match is_full(mask) {
+                true => address.store_bytes(windows.bytes, value),
+                false if is_private => address.store_bytes(windows.bytes, mask.select(value, address.load_bytes(windows.bytes))),
+                false => address.masked(mask).store_bytes(windows.bytes, value),
+            }
+        };
+        add(guess.holds & fits & (self.mask.all() | can_mask), &|| windows.starts.iter().zip(&sources).for_each(store));
+        Some(can_mask)
+    }
+
+    /// Any mask, and the exact bounds of each piece in each lane.
+    fn store_lane_by_lane(&self, words: &[Int]) {
+        let sink = self.row(1 + words.len()).pointer();
+        for (index, &word) in std::iter::once(&self.offsets.lanes).chain(words).enumerate() {
+            self.row(index).consecutive().store(word);
+        }
+        for_each_lane(self.mask, |lane| {
+            let offset = self.row(0).at(lane * 4).load();
+            for (index, &piece) in self.pieces.iter().enumerate() {
+                self.scalar(offset, piece, sink, u32::MAX).store_bytes(piece.bytes, self.row(1 + index).at(lane * 4).load());
+            }
+        });
+    }
+}
+
+/// Stores sorted units in all lanes, with one access for each lane's four neighbouring words.
+fn scatter(base: Address, offsets: Int, mut units: &[Piece], mut words: &[Int]) {
+    while let Some(&first) = units.first() {
+        let is_quad = (0..4).all(|index| units.get(index) == Some(&Piece { offset: first.offset + 4 * index as i32, bytes: 4 }));
+        let base = base.at(first.offset);
+        if is_quad {
+            for (lane, row) in transpose_quads([words[0], words[1], words[2], words[3]]).into_iter().enumerate() {
+                store_quads(&quad_addresses(base, offsets, lane), row);
+            }
+        } else {
+            base.at(offsets).store_bytes(first.bytes, words[0]);
+        }
+        let done = if is_quad { 4 } else { 1 };
+        (units, words) = (&units[done..], &words[done..]);
+    }
+}

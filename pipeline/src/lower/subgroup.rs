@@ -1,0 +1,84 @@
+//! Operations across the lanes of a subgroup or a quad. A subgroup is all the lanes of the routine.
+
+use reactor::{Bool, lane_index, lanes};
+
+use super::arithmetic::binary;
+use super::emitter::Emitter;
+use super::value::{Val, first_lane};
+use crate::ir::{Axis, BinaryOp, Inst, Op, Scan, Type};
+
+impl Emitter<'_> {
+    pub(super) fn across_lanes(&mut self, inst: &Inst) -> Val {
+        let mask = self.mask;
+        if inst.op == Op::Elect {
+            return lane_index().eq(first_lane(mask)).into();
+        }
+        let (value, ty) = (self.get(inst.args[0]), self.program.ty(inst.args[0]));
+        match inst.op {
+            Op::All => (value.bool() | !mask).all().into(),
+            Op::Any => (value.bool() & mask).any().into(),
+            Op::Ballot => (value.bool() & mask).to_mask().into(),
+            Op::BroadcastFirst => value.extract(first_lane(mask)),
+            Op::Shuffle => match self.get(inst.args[1]).int() {
+                lane if lane.is_uniform() => value.extract(lane),
+                lane => value.permute(lane),
+            },
+            Op::QuadShuffle => {
+                let lane = self.get(inst.args[1]).int() & 3;
+                match lane.as_constant() {
+                    Some(source) => value.shuffle(|lane| (lane & !3) + source as usize),
+                    None => value.permute((lane_index() & !3) + lane),
+                }
+            }
+            Op::QuadSwap(bits) => value.shuffle(|lane| lane ^ bits as usize),
+            Op::QuadAny => reduce(BinaryOp::Or, Scan::Clustered(4), value, ty, mask),
+            Op::Reduce(op, scan) => reduce(op, scan, value, ty, mask),
+            Op::Derivative { axis, fine } => {
+                let step = if axis == Axis::X { 1 } else { 2 };
+                let start = |lane: usize| lane & if fine { !step } else { !3 };
+                binary(BinaryOp::FSub, value.shuffle(|lane| start(lane) + step), value.shuffle(start), ty)
+            }
+            _ => unreachable!("{:?} stays within its lane", inst.op),
+        }
+    }
+}
+
+fn identity(op: BinaryOp, ty: Type) -> Val {
+    use BinaryOp::*;
+    let float = |value: f64| match ty {
+        Type::F16 => half::f16::from_f64(value).to_bits().into(),
+        Type::F32 => (value as f32).to_bits().into(),
+        _ => value.to_bits(),
+    };
+    let bits = match op {
+        IMul => 1,
+        And | UMin => ty.mask(),
+        SMin => ty.mask() >> 1,
+        SMax => 1 << (ty.bits() - 1),
+        FMul => float(1.0),
+        FMin | NMin => float(f64::INFINITY),
+        FMax | NMax => float(f64::NEG_INFINITY),
+        _ => 0,
+    };
+    Val::constant(ty, bits)
+}
+
+/// Combines the lanes of `mask` in a fixed order. A whole reduction is uniform.
+pub(super) fn reduce(op: BinaryOp, scan: Scan, value: Val, ty: Type, mask: Bool) -> Val {
+    let (identity, count) = (identity(op, ty), lanes());
+    let earlier = |value: Val, distance: usize| {
+        value.shuffle(|lane| lane.saturating_sub(distance)).or_else(Bool::from_fn(|lane| lane >= distance), identity)
+    };
+    let steps = |width: usize| (0..width.ilog2()).map(|step| 1 << step);
+    let butterfly = |value, width| {
+        steps(width).rev().fold(value, |value: Val, step| binary(op, value, value.shuffle(|lane| lane ^ step), ty))
+    };
+    let prefix = |value| steps(count).fold(value, |value, step| binary(op, earlier(value, step), value, ty));
+    let value = value.or_else(mask, identity);
+    match scan {
+        Scan::Reduce => butterfly(value, count).extract(0.into()),
+        Scan::Clustered(size) => butterfly(value, count.min(size as usize)),
+        Scan::Inclusive => prefix(value),
+        Scan::Exclusive => prefix(earlier(value, 1)),
+    }
+}

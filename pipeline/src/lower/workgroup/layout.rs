@@ -1,0 +1,121 @@
+//! Which invocation runs in which lane.
+//!
+//! The lanes of a workgroup's subgroups are numbered through as *slots*, and each id is made of digits of the slot.
+//! A shader that cannot tell may be *packed*: workgroups that are neighbours along x then run together, with their
+//! rows side by side, so that global ids are consecutive across the routine however narrow a workgroup is.
+
+use reactor::{Backend, Int};
+
+use crate::ir::analysis::Fact;
+use crate::ir::{DerivativeGroup, ShaderInfo, SystemValue, Usage};
+
+/// `slot / divisor % modulus * scale`.
+#[derive(Clone, Copy)]
+struct Digit {
+    divisor: u32,
+    modulus: u32,
+    scale: u32,
+}
+
+/// A modulus that no digit reaches.
+const UNBOUNDED: u32 = 1 << 30;
+
+/// The arrangement of a compute shader's invocations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Layout {
+    pub(crate) lanes: u32,
+    /// The workgroups that run together.
+    pub(crate) pack: u32,
+    size: [u32; 3],
+    quads: bool,
+}
+
+impl Layout {
+    /// The best layout for a dispatch that is `columns` workgroups wide.
+    pub fn new(info: &ShaderInfo, columns: u32) -> Layout {
+        let (size, quads) = (info.local_size.map(|size| size.max(1)), info.derivative_group == Some(DerivativeGroup::Quads));
+        let preferred = Backend::current().preferred_lanes() as u32;
+        if info.usage.contains(Usage::SUBGROUPS) {
+            return Layout { lanes: info.subgroup_size, pack: 1, size, quads };
+        }
+        let invocations: u32 = size.iter().product();
+        let plain = Layout { lanes: preferred.min(invocations.next_power_of_two()).max(4), pack: 1, size, quads };
+        if info.usage.intersects(Usage::BARRIER | Usage::SHARED_MEMORY | Usage::QUADS) || !size[0].is_power_of_two() {
+            return plain;
+        }
+        let packed = Layout { lanes: preferred, pack: (preferred / size[0]).max(1), size, quads: false };
+        // Consecutive ids are worth some idle lanes.
+        let runs = |layout: Layout| u64::from(columns.div_ceil(layout.pack)) * u64::from(layout.subgroups());
+        if 2 * runs(packed) <= 3 * runs(plain) && columns > 1 { packed } else { plain }
+    }
+
+    /// The invocations that run together.
+    pub(crate) fn slots(&self) -> u32 {
+        self.size.iter().product::<u32>() * self.pack
+    }
+
+    pub(crate) fn subgroups(&self) -> u32 {
+        self.slots().div_ceil(self.lanes)
+    }
+
+    /// The lanes in a row, if a subgroup has several.
+    pub(super) fn row(&self) -> Option<usize> {
+        let row = self.size[0] * self.pack;
+        (!row.is_multiple_of(self.lanes) && row < self.slots() && !self.quads).then_some(row as usize)
+    }
+
+    /// Whether a value is the slot itself.
+    pub(super) fn is_slot(&self, value: SystemValue) -> bool {
+        matches!(self.digits(value)[..], [Digit { divisor: 1, modulus: UNBOUNDED, scale: 1 }])
+    }
+
+    /// The digits of a value, or of what a lane adds to it.
+    fn digits(&self, value: SystemValue) -> Vec<Digit> {
+        let ([x, y, _], pack) = (self.size, self.pack);
+        let digit = |divisor: u32, modulus: u32, scale| {
+            let modulus = if divisor * modulus >= self.slots() { UNBOUNDED } else { modulus };
+            (modulus > 1 && divisor < self.slots()).then_some(Digit { divisor, modulus, scale })
+        };
+        let digits = match value {
+            SystemValue::LocalInvocationId(0) if self.quads => [digit(1, 2, 1), digit(4, x.div_ceil(2), 2)],
+            SystemValue::LocalInvocationId(1) if self.quads => [digit(2, 2, 1), digit(2 * x, y.div_ceil(2), 2)],
+            SystemValue::LocalInvocationId(0) => [digit(1, x, 1), None],
+            SystemValue::LocalInvocationId(1) => [digit(x * pack, y, 1), None],
+            SystemValue::LocalInvocationId(_) => [digit(x * pack * y, self.slots(), 1), None],
+            SystemValue::LocalInvocationIndex if pack == 1 && !self.quads => [digit(1, self.slots(), 1), None],
+            SystemValue::LocalInvocationIndex => {
+                let axis = |(axis, scale): (u8, u32)| {
+                    let digits = self.digits(SystemValue::LocalInvocationId(axis));
+                    digits.into_iter().map(move |digit| Digit { scale: digit.scale * scale, ..digit })
+                };
+                return [(0, 1), (1, x), (2, x * y)].into_iter().flat_map(axis).collect();
+            }
+            SystemValue::WorkgroupId(0) if pack > 1 => [digit(x, pack, 1), None],
+            SystemValue::SubgroupId => [digit(self.lanes, self.slots(), 1), None],
+            SystemValue::SubgroupInvocation => [Some(Digit { divisor: 1, modulus: self.lanes, scale: 1 }), None],
+            _ => [None; 2],
+        };
+        digits.into_iter().flatten().collect()
+    }
+
+    /// Whether a value is the same for all the invocations that run together.
+    pub(super) fn is_common(&self, value: SystemValue) -> bool {
+        self.digits(value).is_empty()
+    }
+
+    /// What the slot contributes to a value.
+    pub(super) fn evaluate(&self, value: SystemValue, slot: Int) -> Int {
+        self.digits(value).into_iter().fold(Int::from(0), |sum, Digit { divisor, modulus, scale }| {
+            let quotient = slot.div_u(divisor);
+            sum + if modulus == UNBOUNDED { quotient } else { quotient.rem_u(modulus) } * scale
+        })
+    }
+
+    /// What is known about [`Layout::evaluate`] in any subgroup.
+    pub(super) fn fact(&self, value: SystemValue) -> Fact {
+        let digits = self.digits(value);
+        let of_slot = |slot: u32| digits.iter().map(|digit| slot / digit.divisor % digit.modulus * digit.scale).sum();
+        let of_subgroup = |index| Fact::exactly(&(index * self.lanes..(index + 1) * self.lanes).map(of_slot).collect::<Vec<_>>());
+        (1..self.subgroups()).fold(of_subgroup(0), |fact, index| fact.join(&of_subgroup(index)))
+    }
+}

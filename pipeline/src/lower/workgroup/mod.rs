@@ -1,0 +1,133 @@
+//! Runs the invocations of a workgroup, one subgroup after another.
+//!
+//! Without barriers, or with a single subgroup, that is one loop around the shader. Otherwise `plan` splits the
+//! shader, `regions` makes a loop of each part, and `outer` generates the control flow between those.
+
+mod layout;
+mod outer;
+mod plan;
+mod regions;
+
+use reactor::{Bool, Int, Long, for_range, lane_index, lanes};
+
+pub use layout::Layout;
+pub(super) use regions::Regions;
+
+use super::emitter::Emitter;
+use super::prologue::{Prologue, ScratchLayout};
+use super::stage::Stage;
+use crate::ir::analysis::{Analysis, Fact, Premises, Reach};
+use crate::ir::{BinaryOp, SystemValue, Usage};
+use plan::Plan;
+
+/// Workgroup ids are taken modulo this, which no valid dispatch can tell. It keeps global ids positive.
+const ID_LIMIT: u32 = 1 << 20;
+
+/// The place in a dispatch of the workgroups that run together, as uniform values.
+#[derive(Clone, Copy)]
+pub(crate) struct Placement {
+    pub id: [Int; 3],
+    pub count: [Int; 3],
+    /// The workgroups from `id` to the end of the row.
+    pub remaining: Int,
+}
+
+/// The subgroups of the current workgroup.
+struct Subgroups {
+    layout: Layout,
+    placement: Placement,
+    /// Each system value that the shader reads, and whether it is varying.
+    system_values: Vec<(SystemValue, bool)>,
+    /// Each subgroup has its own private memory.
+    interleaved: bool,
+}
+
+impl Subgroups {
+    /// Points the emitter at a subgroup, and gives the lanes that it has invocations in.
+    fn enter(&self, emitter: &mut Emitter, index: Int) -> Bool {
+        let (layout, first) = (self.layout, index * self.layout.lanes);
+        let slots = first + lane_index();
+        for &(value, is_varying) in &self.system_values {
+            let common = match value {
+                SystemValue::WorkgroupId(axis) => self.placement.id[usize::from(axis) % 3] & (ID_LIMIT - 1),
+                SystemValue::NumWorkgroups(axis) => self.placement.count[usize::from(axis) % 3],
+                _ => Int::from(constant_part(&layout, value)),
+            };
+            emitter.system.insert(value, common + layout.evaluate(value, if is_varying { slots } else { first }));
+        }
+        if self.interleaved {
+            let size = emitter.prologue.shader.info().private_size;
+            emitter.private = emitter.prologue.private + first.extend_u() * size;
+        }
+        let filled = if layout.slots().is_multiple_of(layout.lanes) { true.into() } else { slots.lt_u(layout.slots()) };
+        match layout.pack {
+            1 => filled,
+            _ => filled & layout.evaluate(SystemValue::WorkgroupId(0), lane_index()).lt_u(self.placement.remaining),
+        }
+    }
+}
+
+fn constant_part(layout: &Layout, value: SystemValue) -> u32 {
+    match value {
+        SystemValue::NumSubgroups => layout.subgroups(),
+        SystemValue::SubgroupSize => layout.lanes,
+        _ => 0,
+    }
+}
+
+fn fact(layout: &Layout, value: SystemValue) -> Fact {
+    let common = match value {
+        SystemValue::WorkgroupId(_) => Fact::at_most(ID_LIMIT - 1),
+        SystemValue::NumWorkgroups(_) => Fact::UNIFORM,
+        _ => Fact::constant(constant_part(layout, value)),
+    };
+    Fact::binary(BinaryOp::IAdd, &common, &layout.fact(value))
+}
+
+/// A compute shader has no inputs or outputs, and its system values come from [`Subgroups`].
+struct NoStage;
+
+impl Stage for NoStage {
+    fn system_value(&mut self, _: SystemValue) -> Int {
+        Int::from(0)
+    }
+}
+
+/// Generates the workgroups that run together, and gives the scratch memory that the routine needs.
+pub(crate) fn emit(prologue: &Prologue, layout: Layout, placement: Placement) -> usize {
+    let (program, info) = (prologue.shader.program(), prologue.shader.info());
+    let facts: std::collections::BTreeMap<_, _> = info.system_values.iter().map(|&value| (value, fact(&layout, value))).collect();
+    let premises = Premises { reach: Reach::Lanes, system_value: &|value| facts[&value].clone(), is_table: &prologue.is_table };
+    let analysis = Analysis::new(program, premises);
+    let is_split = info.usage.contains(Usage::BARRIER) && layout.subgroups() > 1;
+    let across = |value| if layout.is_common(value) { Fact::UNIFORM } else { Fact::varying(true) };
+    let group = is_split.then(|| Analysis::new(program, Premises { reach: Reach::Workgroup, system_value: &across, ..premises }));
+    let plan = group.as_ref().map(|group| Plan::new(program, &analysis, group, layout.lanes));
+
+    let resident = if is_split { layout.subgroups() as usize } else { 1 };
+    let scratch = ScratchLayout::new(prologue.shader, resident * lanes(), resident * plan.as_ref().map_or(0, |plan| plan.size as usize));
+    let system_values = facts.iter().map(|(&value, fact)| (value, fact.is_varying())).collect();
+    let (subgroups, mut stage) = (Subgroups { layout, placement, system_values, interleaved: is_split }, NoStage);
+    let mut emitter = Emitter::new(prologue, &analysis, &mut stage);
+    emitter.row = layout.row();
+    if program.zero_shared {
+        let clear = |offset: Int| prologue.shared.at(offset).consecutive().store(Int::from(0));
+        for_range(0, program.shared_size, 4 * layout.lanes, clear);
+    }
+    let run = |emitter: &mut Emitter<'_>, index| {
+        let mask = subgroups.enter(emitter, index);
+        emitter.outermost(mask, false, |emitter| emitter.block(&emitter.program.body));
+    };
+    match &plan {
+        Some(plan) => {
+            let (saved, frames, cells): (Long, _, _) = (prologue.scratch + scratch.saved, Vec::new(), Default::default());
+            emitter.regions = Some(Regions { plan, subgroups: &subgroups, frames, cells, all_saved: saved, saved, present: Vec::new() });
+            subgroups.enter(&mut emitter, Int::from(0));
+            emitter.split_workgroup();
+        }
+        None if layout.subgroups() == 1 => run(&mut emitter, Int::from(0)),
+        None => for_range(0, layout.subgroups(), 1, |index| run(&mut emitter, index)),
+    }
+    emitter.stopped.bind();
+    scratch.size
+}
