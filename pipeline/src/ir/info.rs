@@ -4,7 +4,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Block, Dimension, Flags, ImageInst, Inst, Node, Op, Program, Role, Space, SystemValue, Variable, Word, WordSet};
+use super::{
+    Block, Dimension, Flags, ImageInst, Inst, Node, Op, Program, Role, Space, SystemValue, Variable, Word, WordSet,
+};
 
 /// The limit of [`ShaderInfo::fixed_extents`].
 pub const MAX_FIXED_EXTENT: u32 = 1 << 16;

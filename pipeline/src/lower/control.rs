@@ -89,7 +89,12 @@ impl<'a> Emitter<'a> {
     }
 
     /// Generates nodes in order, each after `before` and followed by `after`.
-    pub(super) fn nodes(&mut self, nodes: &[&'a Node], before: fn(&mut Self, &'a Node), after: fn(&mut Self, &'a Node)) {
+    pub(super) fn nodes(
+        &mut self,
+        nodes: &[&'a Node],
+        before: fn(&mut Self, &'a Node),
+        after: fn(&mut Self, &'a Node),
+    ) {
         let groups = self.group_accesses(nodes);
         for (index, &node) in nodes.iter().enumerate() {
             if self.maybe_empty && speculative_cost(nodes[index..].iter().copied(), SPECULATION).is_none() {

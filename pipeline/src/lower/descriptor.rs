@@ -50,7 +50,8 @@ impl<'a> Sets<'a> {
     /// The resources that `resource` may name, each with the condition under which it does.
     fn candidates(self, resource: Int) -> impl Iterator<Item = (Bool, &'a Resource, &'a Binding)> {
         let resources = &self.shader.program().resources;
-        let indices = resource.as_constant().map_or(0..resources.len(), |index| index as u32 as usize..index as u32 as usize + 1);
+        let indices =
+            resource.as_constant().map_or(0..resources.len(), |index| index as u32 as usize..index as u32 as usize + 1);
         indices.filter_map(move |index| {
             let declared = resources.get(index)?;
             Some((resource.eq(index as u32), declared, binding_of(self.shader, declared)?))
@@ -92,7 +93,8 @@ impl<'a> Sets<'a> {
         let mut address: Long = descriptor.at(offset_of!(BufferDescriptor, address)).constant().load();
         if let Some(first) = binding.dynamic_index {
             let offsets: Long = self.field(resource, offset_of!(BoundSet, dynamic_offsets)).load();
-            let (count, index) = (self.field(resource, offset_of!(BoundSet, dynamic_count)).load::<Int>(), element + first);
+            let (count, index) =
+                (self.field(resource, offset_of!(BoundSet, dynamic_count)).load::<Int>(), element + first);
             let offset = index.lt_u(count).select(offsets + (index * 4).extend_u(), self.zeros);
             address += offset.at(0).constant().load::<Int>().extend_u();
         }

@@ -35,7 +35,8 @@ impl Emitter<'_> {
 
     /// Reads an input attachment that the stage has at hand.
     fn read_attachment(&mut self, inst: &Inst, image: &ImageInst) -> Option<[Int; 4]> {
-        let (resource, element) = ImageUse::of(self.program, inst, image).filter(|_| image.dimension == Dimension::Subpass)?.image;
+        let (resource, element) =
+            ImageUse::of(self.program, inst, image).filter(|_| image.dimension == Dimension::Subpass)?.image;
         let index = self.program.resources.get(resource as usize)?.input_attachment;
         let sample = self.words(inst, image, Role::Sample).first().copied();
         self.stage.read_attachment(index.map(|index| index.saturating_add(element)), sample)
@@ -72,15 +73,18 @@ impl Emitter<'_> {
         mask: Bool,
     ) -> Output {
         let prologue = self.prologue;
-        let known = ImageUse::of(self.program, inst, image).and_then(|at| prologue.specialization.keys(prologue.shader, at));
+        let known =
+            ImageUse::of(self.program, inst, image).and_then(|at| prologue.specialization.keys(prologue.shader, at));
         if let Some((image, sampler)) = known {
             let sampler = if operation.uses_sampler() { sampler } else { Default::default() };
             return sampler::emit(&Variant { operation: *operation, image, sampler }, descriptors, operands, mask);
         }
         let code = Long::from(super::image_code::encode(operation, reactor::lanes()));
         let image_key = descriptors.image.at(0).constant().load::<Int>().extend_u();
-        let sampler_key = if operation.uses_sampler() { descriptors.sampler.at(0).constant().load() } else { Long::from(0) };
-        let routine = self.call_helper(offset_of!(Context, find_image_routine), &[prologue.context, code, image_key, sampler_key]);
+        let sampler_key =
+            if operation.uses_sampler() { descriptors.sampler.at(0).constant().load() } else { Long::from(0) };
+        let routine = self
+            .call_helper(offset_of!(Context, find_image_routine), &[prologue.context, code, image_key, sampler_key]);
         sampler::call(routine, operation, descriptors, operands, mask)
     }
 

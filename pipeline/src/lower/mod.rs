@@ -56,7 +56,12 @@ pub struct Outcome {
 }
 
 /// Generates a graphics shader at the current place. Inside a loop, [`Prologue::emit`] gives better code.
-pub fn emit(shader: &Shader, specialization: &Specialization, environment: Environment, stage: &mut dyn Stage) -> Outcome {
+pub fn emit(
+    shader: &Shader,
+    specialization: &Specialization,
+    environment: Environment,
+    stage: &mut dyn Stage,
+) -> Outcome {
     let Environment { context, bindings, active, helpers } = environment;
     Prologue::new(shader, specialization, context, bindings).emit(active, helpers, stage)
 }

@@ -98,7 +98,9 @@ impl<'a> Prologue<'a> {
 fn padded(address: Long, size: Int, extent: u32, copy: Long) -> Long {
     let start = Var::uniform(address);
     if_cold(size.lt_u(extent), || {
-        for_range(0, extent, 1, |index| copy.at(index).store_bytes(1, address.at(index).masked(index.lt_u(size)).load_bytes(1)));
+        for_range(0, extent, 1, |index| {
+            copy.at(index).store_bytes(1, address.at(index).masked(index.lt_u(size)).load_bytes(1))
+        });
         start.set(copy);
     });
     start.get()

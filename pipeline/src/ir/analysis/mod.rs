@@ -10,8 +10,8 @@
 mod fact;
 mod linear;
 
-pub use fact::{Fact, Shape};
-pub use linear::{Linear, Linears, Terms};
+pub use fact::Fact;
+pub use linear::{Linears, Terms};
 
 use super::{Block, Exit, Flags, If, ImageKind, Inst, Label, Node, Op, Program, Scan, Space, SystemValue, Type, Value};
 
@@ -43,7 +43,10 @@ pub enum Target {
 impl Target {
     /// The position of the exit's target among the `enclosing` ones, outermost first; `None` if it is not there.
     /// `Yield` leads to the innermost.
-    pub fn find(exit: &Exit, mut enclosing: impl DoubleEndedIterator<Item = Target> + ExactSizeIterator) -> Option<usize> {
+    pub fn find(
+        exit: &Exit,
+        mut enclosing: impl DoubleEndedIterator<Item = Target> + ExactSizeIterator,
+    ) -> Option<usize> {
         let target = match *exit {
             Exit::Yield(_) => return enclosing.len().checked_sub(1),
             Exit::Break(label, _) => Target::Break(label),
@@ -215,7 +218,8 @@ impl<'a> Walker<'a> {
         if crossed.iter().any(|frame| frame.gathers) {
             self.frames[index].gathers = true;
             self.mark(self.frames[index].target, |flow| &mut flow.gathers);
-            (index + 1..self.frames.len()).for_each(|index| self.mark(self.frames[index].target, |flow| &mut flow.leaks));
+            (index + 1..self.frames.len())
+                .for_each(|index| self.mark(self.frames[index].target, |flow| &mut flow.leaks));
         }
         let Frame { target, gathers, values } = self.frames[index];
         for (&value, &arg) in values.iter().zip(exit.args()) {
@@ -265,7 +269,9 @@ impl<'a> Walker<'a> {
             op if op.is_arithmetic() => Fact::varying(args().all(Fact::is_regular)),
             Op::System(value) => (self.premises.system_value)(*value),
             Op::Load(Space::Private(variable)) => uniform_if(all_uniform && self.premises.is_table[variable.index()]),
-            Op::Load(_) | Op::BufferSize => uniform_if(all_uniform && (within_lanes || !inst.flags.contains(Flags::VOLATILE))),
+            Op::Load(_) | Op::BufferSize => {
+                uniform_if(all_uniform && (within_lanes || !inst.flags.contains(Flags::VOLATILE)))
+            }
             Op::Image(image) => {
                 let is_query = matches!(image.kind, ImageKind::Size | ImageKind::Levels | ImageKind::Samples);
                 uniform_if(all_uniform && (is_query || image.kind == ImageKind::Fetch))

@@ -71,7 +71,9 @@ impl Access {
                 let (start, last) = (offset + range.start, range.len() as u32 - 1);
                 (start.lt_u(size.max_u(last) - last), self.at(self.base).at(-range.start), start)
             }
-            Bounds::Padded(_) if range.start < -(REACH as i32) || range.end > REACH as i32 => (false.into(), self.at(self.base), offset),
+            Bounds::Padded(_) if range.start < -(REACH as i32) || range.end > REACH as i32 => {
+                (false.into(), self.at(self.base), offset)
+            }
             Bounds::Padded(size) if max > size => {
                 (true.into(), self.at(self.base).at(-(REACH as i32)), (offset + REACH).min_u(size + 2 * REACH))
             }
@@ -106,8 +108,12 @@ impl Access {
     /// The known layout of the lanes, or else the likely one.
     pub fn guess(&self) -> Option<Guess> {
         match &self.offsets.affine {
-            Some((first, pattern, max)) => Some(Guess { holds: true.into(), first: *first, pattern: pattern.clone(), max: *max }),
-            None => self.offsets.likely_stride.filter(|_| !self.offsets.in_rows).map(|stride| self.evenly_spaced(stride)),
+            Some((first, pattern, max)) => {
+                Some(Guess { holds: true.into(), first: *first, pattern: pattern.clone(), max: *max })
+            }
+            None => {
+                self.offsets.likely_stride.filter(|_| !self.offsets.in_rows).map(|stride| self.evenly_spaced(stride))
+            }
         }
     }
 

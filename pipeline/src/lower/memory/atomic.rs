@@ -104,7 +104,14 @@ impl Emitter<'_> {
     }
 
     /// An atomic at host addresses that are valid in the lanes of `mask`. It gives the words of the result.
-    pub(in crate::lower) fn atomic_at(&mut self, addresses: Long, mask: Bool, op: AtomicOp, operands: &[Value], result: Option<Value>) -> Vec<Int> {
+    pub(in crate::lower) fn atomic_at(
+        &mut self,
+        addresses: Long,
+        mask: Bool,
+        op: AtomicOp,
+        operands: &[Value],
+        result: Option<Value>,
+    ) -> Vec<Int> {
         let operation = self.operation_of(op, operands, result, true);
         self.for_each_key(&[addresses.high()], mask, word_count(operation.ty), |this, high, mask| {
             let access = this.access(Long::join(0, high[0]), Bounds::Trusted, addresses.low(), mask);
@@ -116,7 +123,13 @@ impl Emitter<'_> {
         Operation { op, ty: self.program.ty(result.unwrap_or_else(|| operands[0])), contended }
     }
 
-    fn atomic_lanes(&self, access: &Access, operation: Operation, operands: &[Value], result: Option<Value>) -> Vec<Int> {
+    fn atomic_lanes(
+        &self,
+        access: &Access,
+        operation: Operation,
+        operands: &[Value],
+        result: Option<Value>,
+    ) -> Vec<Int> {
         let (Operation { op, ty, .. }, count) = (operation, word_count(operation.ty));
         let offsets = access.offsets.lanes & !(ty.bytes() - 1);
         let (fits, base, offsets) = match access.bounds {
@@ -143,10 +156,12 @@ impl Emitter<'_> {
             move |lane: Int| if word.is_uniform() { word } else { row.at(lane * 4).load() }
         };
         let offset = stage(offsets);
-        let operands: Vec<Vec<_>> = operands.iter().map(|&value| self.get(value).to_words(ty).into_iter().map(&mut stage).collect()).collect();
+        let operands: Vec<Vec<_>> =
+            operands.iter().map(|&value| self.get(value).to_words(ty).into_iter().map(&mut stage).collect()).collect();
         let wanted = if result.is_some_and(|result| self.used[result.index()]) { count } else { 0 };
         let run = |lane: Int| {
-            let operands: Vec<Words> = operands.iter().map(|words| words.iter().map(|word| word(lane)).collect()).collect();
+            let operands: Vec<Words> =
+                operands.iter().map(|words| words.iter().map(|word| word(lane)).collect()).collect();
             let old = operation.run(base.at(offset(lane)), &operands);
             (0..wanted).for_each(|word| access.row(word).at(lane * 4).store(old[word]));
         };
@@ -155,7 +170,8 @@ impl Emitter<'_> {
         } else {
             for_each_lane(mask, run);
         }
-        let word = |word| if word < wanted { mask.select(access.row(word).consecutive().load::<Int>(), 0) } else { 0.into() };
+        let word =
+            |word| if word < wanted { mask.select(access.row(word).consecutive().load::<Int>(), 0) } else { 0.into() };
         (0..count).map(word).collect()
     }
 }

@@ -44,7 +44,10 @@ impl<'a> Groups<'a> {
     fn add(&mut self, group: Open<'a>) {
         let leader = if group.is_store { group.members.last() } else { group.members.first() };
         let Some(leader) = leader.filter(|_| group.members.len() > 1) else { return };
-        let member = |each: &Candidate<'a>| Member { inst: each.inst, offset: each.constant.wrapping_sub(leader.constant) as i32 };
+        let member = |each: &Candidate<'a>| Member {
+            inst: each.inst,
+            offset: each.constant.wrapping_sub(leader.constant) as i32,
+        };
         self.0.extend(group.members.iter().map(|each| (each.position, Vec::new())));
         self.0.insert(leader.position, group.members.iter().map(member).collect());
     }
@@ -61,6 +64,7 @@ struct Open<'a> {
     space: Space,
     is_store: bool,
     read_only: bool,
+    is_uniform: bool,
     descriptor: &'a [Value],
     terms: Terms,
     members: Vec<Candidate<'a>>,
@@ -76,7 +80,7 @@ impl Open<'_> {
         };
         let pieces: u32 = self.members.iter().chain([new]).map(|member| member.bytes.div_ceil(4)).sum();
         (self.space, self.is_store, self.read_only) == (other.space, other.is_store, other.read_only)
-            && (self.descriptor, &self.terms) == (other.descriptor, &other.terms)
+            && (self.is_uniform, self.descriptor, &self.terms) == (other.is_uniform, other.descriptor, &other.terms)
             && pieces as usize <= MAX_PIECES
             && self.members.iter().all(fits)
     }
@@ -129,7 +133,8 @@ impl<'a> Emitter<'a> {
         let bytes = self.program.ty(*inst.results.first().or(inst.args.last())?).bytes();
         let fact = self.analysis.fact(offset);
         // Where an access needs neither a check nor a shuffle, a group would only keep values in registers for longer.
-        let is_simple = fact.is_uniform() || fact.pattern().is_some_and(|pattern| pattern.iter().all(|&at| at < 4 * pattern.len() as u32));
+        let is_simple = fact.is_uniform()
+            || fact.pattern().is_some_and(|pattern| pattern.iter().all(|&at| at < 4 * pattern.len() as u32));
         let gains = match space {
             Space::Private(_) | Space::PushConstant => false,
             Space::Shared => !is_simple || bytes < 4 && !fact.is_uniform(),
@@ -138,6 +143,14 @@ impl<'a> Emitter<'a> {
         };
         let (linear, read_only) = (self.linears.of(offset), inst.flags.contains(Flags::READ_ONLY));
         let members = vec![Candidate { position, inst, constant: linear.constant, bytes }];
-        (gains && !inst.flags.contains(Flags::VOLATILE)).then_some(Open { space, is_store, read_only, descriptor, terms: linear.terms, members })
+        (gains && !inst.flags.contains(Flags::VOLATILE)).then_some(Open {
+            space,
+            is_store,
+            read_only,
+            is_uniform: fact.is_uniform(),
+            descriptor,
+            terms: linear.terms,
+            members,
+        })
     }
 }

@@ -37,11 +37,13 @@ pub(super) fn merge(pieces: &[Piece], gaps: bool) -> Vec<Piece> {
         if merged.last().is_some_and(|last| last.contains(piece)) {
             continue;
         }
-        let covered = |word: Piece| sorted.iter().filter(|&&each| word.contains(each)).map(|each| each.bytes).sum::<u32>();
+        let covered =
+            |word: Piece| sorted.iter().filter(|&&each| word.contains(each)).map(|each| each.bytes).sum::<u32>();
         let fits = |word: &Piece| if gaps { word.offset >= range.start } else { covered(*word) == word.bytes };
         let wider = [4, 2].map(|bytes| Piece { offset: piece.offset.min(range.end - bytes as i32), bytes });
         let is_free = |word: &Piece| gaps || merged.last().is_none_or(|last| last.end() <= word.offset);
-        merged.push(wider.into_iter().find(|word| word.contains(piece) && fits(word) && is_free(word)).unwrap_or(piece));
+        merged
+            .push(wider.into_iter().find(|word| word.contains(piece) && fits(word) && is_free(word)).unwrap_or(piece));
     }
     merged
 }
@@ -69,7 +71,9 @@ impl Windows {
         let addresses: Vec<Vec<i32>> = pieces.iter().map(addresses).collect();
         let mut sorted = addresses.concat();
         sorted.sort_unstable();
-        if pieces.iter().any(|piece| piece.bytes != pieces[0].bytes) || sorted.iter().any(|at| (at - range.start) % bytes != 0) {
+        if pieces.iter().any(|piece| piece.bytes != pieces[0].bytes)
+            || sorted.iter().any(|at| (at - range.start) % bytes != 0)
+        {
             return None;
         }
         let (length, mut starts) = (bytes * lanes as i32, Vec::new());

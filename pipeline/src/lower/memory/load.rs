@@ -9,11 +9,13 @@ impl Access {
     /// Gives each piece, zero-extended. Inactive lanes are arbitrary.
     pub(super) fn load(&self) -> Vec<Int> {
         if self.offsets.lanes.is_uniform() {
-            let load = |&piece: &Piece| self.scalar(self.offsets.lanes, piece, self.zeros, self.max()).load_bytes(piece.bytes);
+            let load =
+                |&piece: &Piece| self.scalar(self.offsets.lanes, piece, self.zeros, self.max()).load_bytes(piece.bytes);
             return self.pieces.iter().map(load).collect();
         }
         let mut attempts = Attempts::default();
-        let is_known = self.guess().is_some_and(|guess| self.load_guessed(&mut attempts, &guess)) && self.offsets.affine.is_some();
+        let is_known =
+            self.guess().is_some_and(|guess| self.load_guessed(&mut attempts, &guess)) && self.offsets.affine.is_some();
         if !is_known {
             if self.offsets.affine.is_none() {
                 self.load_guessed(&mut attempts, &self.evenly_spaced(0));
@@ -44,7 +46,9 @@ impl Access {
         }
         let range = windows.as_ref().map_or(extent(pattern, &units), Windows::extent);
         let (fits, base, offset) = self.admit(guess.first, range.clone(), guess.max);
-        if fits.as_constant() == Some(false) || matches!(self.bounds, Bounds::Trusted) && range != extent(pattern, &units) {
+        if fits.as_constant() == Some(false)
+            || matches!(self.bounds, Bounds::Trusted) && range != extent(pattern, &units)
+        {
             return false;
         }
         let address = base.at(offset);
@@ -53,7 +57,8 @@ impl Access {
             Some(windows) => assemble(vectors, &windows.holding(index), &|lane| Some(windows.places[index][lane])),
             None => {
                 let load = |place: i32| address.at(place + unit.offset).load_bytes(unit.bytes);
-                let choose = |other, &place| reactor::Bool::from_fn(|lane| pattern[lane] == place).select(load(place), other);
+                let choose =
+                    |other, &place| reactor::Bool::from_fn(|lane| pattern[lane] == place).select(load(place), other);
                 places[1..].iter().fold(load(places[0]), choose)
             }
         };
@@ -120,7 +125,8 @@ pub(super) fn gather(base: Address, offsets: Int, units: &[Piece]) -> Vec<Int> {
         };
         let (quad, pair, base) = (within(4), within(2), base.at(first.offset));
         if quad.len() > 2 {
-            let columns: [Int; 4] = transpose_quads(std::array::from_fn(|lane| load_quads(&quad_addresses(base, offsets, lane))));
+            let columns: [Int; 4] =
+                transpose_quads(std::array::from_fn(|lane| load_quads(&quad_addresses(base, offsets, lane))));
             words.extend(quad.into_iter().map(|index| columns[index]));
         } else if pair.len() == 2 {
             words.extend(base.at(offsets).load_pair());

@@ -50,7 +50,10 @@ fn pieces_of(ty: Type, offset: i32) -> impl Iterator<Item = Piece> {
 }
 
 fn load_words(address: Address, ty: Type) -> Val {
-    Val::from_words(ty, &pieces_of(ty, 0).map(|piece| address.at(piece.offset).load_bytes(piece.bytes)).collect::<Words>())
+    Val::from_words(
+        ty,
+        &pieces_of(ty, 0).map(|piece| address.at(piece.offset).load_bytes(piece.bytes)).collect::<Words>(),
+    )
 }
 
 impl<'a> Emitter<'a> {
@@ -61,7 +64,9 @@ impl<'a> Emitter<'a> {
 
     pub(super) fn buffer_size(&mut self, inst: &Inst) -> Int {
         let keys = [0, 1].map(|index| self.get(inst.args[index]).int());
-        self.for_each_key(&keys, self.mask, 1, |this, keys, _| vec![this.prologue.sets.buffer(keys[0], keys[1], false).1])[0]
+        self.for_each_key(&keys, self.mask, 1, |this, keys, _| {
+            vec![this.prologue.sets.buffer(keys[0], keys[1], false).1]
+        })[0]
     }
 
     /// The type of the value that an access moves, as memory holds it.
@@ -79,7 +84,8 @@ impl<'a> Emitter<'a> {
         let constant = |index: usize| self.program.as_constant(*inst.args.get(index)?).map(|bits| bits as u32);
         let (descriptor, offset) = ((constant(0)?, constant(1)?), constant(2)?);
         let end = offset.checked_add(self.program.ty(*inst.results.first()?).bytes())?;
-        let covered = inst.flags.contains(Flags::READ_ONLY) && end <= *self.prologue.shader.info().fixed_extents.get(&descriptor)?;
+        let covered = inst.flags.contains(Flags::READ_ONLY)
+            && end <= *self.prologue.shader.info().fixed_extents.get(&descriptor)?;
         covered.then(|| self.prologue.fixed[&descriptor].at(offset).invariant())
     }
 
@@ -130,7 +136,10 @@ impl<'a> Emitter<'a> {
     /// An address at which all the pieces of a uniform load can be read: their own, or that of a padded copy.
     fn checked_once(&mut self, access: &Access) -> Option<Address> {
         let (range, offset) = (extent(&[], &access.pieces), access.offsets.lanes);
-        if access.pieces.len() < 2 || !matches!(access.bounds, Bounds::Checked(_)) || self.deferred.copy_bytes > MAX_COPY_BYTES {
+        if access.pieces.len() < 2
+            || !matches!(access.bounds, Bounds::Checked(_))
+            || self.deferred.copy_bytes > MAX_COPY_BYTES
+        {
             return None;
         }
         self.deferred.copy_bytes += range.len();
@@ -152,7 +161,9 @@ impl<'a> Emitter<'a> {
             Membership::Leads(members) => members,
             Membership::Follows => return,
         };
-        let value = |member: &Member| self.get(member.inst.args[space.address_args()]).to_words(self.stored_type(member.inst, space));
+        let value = |member: &Member| {
+            self.get(member.inst.args[space.address_args()]).to_words(self.stored_type(member.inst, space))
+        };
         let words: Vec<Int> = members.iter().flat_map(value).collect();
         match space {
             Space::Private(variable) if self.prologue.is_table[variable.index()] => {}
@@ -168,7 +179,8 @@ impl<'a> Emitter<'a> {
 
     /// An access without pieces, at offsets of which nothing is known.
     fn access(&mut self, base: Long, bounds: Bounds, lanes: Int, mask: Bool) -> Access {
-        let offsets = Offsets { lanes, affine: None, likely_stride: None, in_rows: self.row.is_some_and(|row| row % 4 == 0) };
+        let offsets =
+            Offsets { lanes, affine: None, likely_stride: None, in_rows: self.row.is_some_and(|row| row % 4 == 0) };
         let (staging, zeros) = (self.staging(), self.prologue.sets.zeros);
         Access { base, read_only: false, bounds, offsets, pieces: Vec::new(), mask, staging, zeros }
     }
@@ -197,7 +209,9 @@ impl<'a> Emitter<'a> {
                     (prologue.variable(prologue.private, variable), Bounds::Padded(size), at.int())
                 }
                 Space::Shared => (prologue.shared, Bounds::Padded(this.program.shared_size), at.int()),
-                Space::PushConstant => (prologue.sets.push_constants(), Bounds::Checked((PUSH_CONSTANT_SIZE as u32).into()), at.int()),
+                Space::PushConstant => {
+                    (prologue.sets.push_constants(), Bounds::Checked((PUSH_CONSTANT_SIZE as u32).into()), at.int())
+                }
                 Space::Buffer => {
                     let (address, size) = prologue.sets.buffer(keys[0], keys[1], inst.op.has_effect());
                     (address, Bounds::Checked(size), at.int())
@@ -206,8 +220,12 @@ impl<'a> Emitter<'a> {
                 Space::Physical => (Long::join(0, keys[0]), Bounds::Trusted, at.long().low()),
             };
             let mut access = this.access(base, bounds, lanes, mask);
-            access.read_only = space == Space::PushConstant || inst.flags.contains(Flags::READ_ONLY) && space == Space::Buffer;
-            access.pieces = members.iter().flat_map(|member| pieces_of(this.stored_type(member.inst, space), member.offset)).collect();
+            access.read_only =
+                space == Space::PushConstant || inst.flags.contains(Flags::READ_ONLY) && space == Space::Buffer;
+            access.pieces = members
+                .iter()
+                .flat_map(|member| pieces_of(this.stored_type(member.inst, space), member.offset))
+                .collect();
             this.describe(offset, &mut access);
             body(this, access)
         })
@@ -216,8 +234,12 @@ impl<'a> Emitter<'a> {
     /// Adds what the analyses know about an offset.
     fn describe(&self, offset: Value, access: &mut Access) {
         let fact = self.analysis.fact(offset);
-        let pattern: Vec<i32> = fact.pattern().map_or(vec![0; lanes()], |pattern| pattern.iter().map(|&at| at as i32).collect());
-        if !fact.is_varying() && self.program.ty(offset) == Type::I32 && pattern.iter().all(|at| at.unsigned_abs() < MAX_SPREAD) {
+        let pattern: Vec<i32> =
+            fact.pattern().map_or(vec![0; lanes()], |pattern| pattern.iter().map(|&at| at as i32).collect());
+        if !fact.is_varying()
+            && self.program.ty(offset) == Type::I32
+            && pattern.iter().all(|at| at.unsigned_abs() < MAX_SPREAD)
+        {
             access.offsets.affine = Some((self.first(offset).int(), pattern, fact.max));
         } else if fact.is_regular() {
             // An index steps by whole elements, each at least as large as what is accessed in it.

@@ -38,7 +38,9 @@ impl Access {
             let (fits, base, offsets) = self.admit_lanes(extent(&[], &units));
             let fits = fits & self.mask.all();
             if let Some(in_quads) = self.quads_are_consecutive(offsets) {
-                let store = |(unit, &word): (&Piece, &Int)| store_quads(&quad_addresses(base.at(unit.offset), offsets, 0), word);
+                let store = |(unit, &word): (&Piece, &Int)| {
+                    store_quads(&quad_addresses(base.at(unit.offset), offsets, 0), word)
+                };
                 add(fits & in_quads, &|| units.iter().zip(&joined).for_each(store));
             }
             add(fits, &|| scatter(base, offsets, &units, &joined));
@@ -50,7 +52,13 @@ impl Access {
     }
 
     /// Adds an attempt if vectors cover the lanes, and tells whether it works with any mask.
-    fn store_guessed(&self, add: &mut dyn FnMut(Bool, &dyn Fn()), guess: &Guess, units: &[Piece], words: &[Int]) -> Option<bool> {
+    fn store_guessed(
+        &self,
+        add: &mut dyn FnMut(Bool, &dyn Fn()),
+        guess: &Guess,
+        units: &[Piece],
+        words: &[Int],
+    ) -> Option<bool> {
         let windows = Windows::cover(&guess.pattern, units)?;
         let sources = windows.sources()?;
         let is_private = matches!(self.bounds, Bounds::Padded(_));
@@ -64,14 +72,18 @@ impl Access {
             used.sort_unstable();
             used.dedup();
             let value = assemble(words, &used, &|element| sources[element]);
-            let mut mask = shuffle(if can_mask { self.mask } else { true.into() }, |element| sources[element].map_or(element, |at| at.1));
+            let mut mask = shuffle(if can_mask { self.mask } else { true.into() }, |element| {
+                sources[element].map_or(element, |at| at.1)
+            });
             if sources.contains(&None) {
                 mask &= Bool::from_fn(|element| sources[element].is_some());
             }
             let address = base.at(offset).at(start).consecutive();
             match is_full(mask) {
                 true => address.store_bytes(windows.bytes, value),
-                false if is_private => address.store_bytes(windows.bytes, mask.select(value, address.load_bytes(windows.bytes))),
+                false if is_private => {
+                    address.store_bytes(windows.bytes, mask.select(value, address.load_bytes(windows.bytes)))
+                }
                 false => address.masked(mask).store_bytes(windows.bytes, value),
             }
         };
@@ -88,7 +100,8 @@ impl Access {
         for_each_lane(self.mask, |lane| {
             let offset = self.row(0).at(lane * 4).load();
             for (index, &piece) in self.pieces.iter().enumerate() {
-                self.scalar(offset, piece, sink, u32::MAX).store_bytes(piece.bytes, self.row(1 + index).at(lane * 4).load());
+                self.scalar(offset, piece, sink, u32::MAX)
+                    .store_bytes(piece.bytes, self.row(1 + index).at(lane * 4).load());
             }
         });
     }
@@ -97,7 +110,8 @@ impl Access {
 /// Stores sorted units in all lanes, with one access for each lane's four neighbouring words.
 fn scatter(base: Address, offsets: Int, mut units: &[Piece], mut words: &[Int]) {
     while let Some(&first) = units.first() {
-        let is_quad = (0..4).all(|index| units.get(index) == Some(&Piece { offset: first.offset + 4 * index as i32, bytes: 4 }));
+        let is_quad =
+            (0..4).all(|index| units.get(index) == Some(&Piece { offset: first.offset + 4 * index as i32, bytes: 4 }));
         let base = base.at(first.offset);
         if is_quad {
             for (lane, row) in transpose_quads([words[0], words[1], words[2], words[3]]).into_iter().enumerate() {

@@ -33,7 +33,8 @@ pub struct Layout {
 impl Layout {
     /// The best layout for a dispatch that is `columns` workgroups wide.
     pub fn new(info: &ShaderInfo, columns: u32) -> Layout {
-        let (size, quads) = (info.local_size.map(|size| size.max(1)), info.derivative_group == Some(DerivativeGroup::Quads));
+        let (size, quads) =
+            (info.local_size.map(|size| size.max(1)), info.derivative_group == Some(DerivativeGroup::Quads));
         let preferred = Backend::current().preferred_lanes() as u32;
         if info.usage.contains(Usage::SUBGROUPS) {
             return Layout { lanes: info.subgroup_size, pack: 1, size, quads };
@@ -115,7 +116,8 @@ impl Layout {
     pub(super) fn fact(&self, value: SystemValue) -> Fact {
         let digits = self.digits(value);
         let of_slot = |slot: u32| digits.iter().map(|digit| slot / digit.divisor % digit.modulus * digit.scale).sum();
-        let of_subgroup = |index| Fact::exactly(&(index * self.lanes..(index + 1) * self.lanes).map(of_slot).collect::<Vec<_>>());
+        let of_subgroup =
+            |index| Fact::exactly(&(index * self.lanes..(index + 1) * self.lanes).map(of_slot).collect::<Vec<_>>());
         (1..self.subgroups()).fold(of_subgroup(0), |fact, index| fact.join(&of_subgroup(index)))
     }
 }

@@ -96,16 +96,23 @@ impl Stage for NoStage {
 /// Generates the workgroups that run together, and gives the scratch memory that the routine needs.
 pub(crate) fn emit(prologue: &Prologue, layout: Layout, placement: Placement) -> usize {
     let (program, info) = (prologue.shader.program(), prologue.shader.info());
-    let facts: std::collections::BTreeMap<_, _> = info.system_values.iter().map(|&value| (value, fact(&layout, value))).collect();
-    let premises = Premises { reach: Reach::Lanes, system_value: &|value| facts[&value].clone(), is_table: &prologue.is_table };
+    let facts: std::collections::BTreeMap<_, _> =
+        info.system_values.iter().map(|&value| (value, fact(&layout, value))).collect();
+    let premises =
+        Premises { reach: Reach::Lanes, system_value: &|value| facts[&value].clone(), is_table: &prologue.is_table };
     let analysis = Analysis::new(program, premises);
     let is_split = info.usage.contains(Usage::BARRIER) && layout.subgroups() > 1;
     let across = |value| if layout.is_common(value) { Fact::UNIFORM } else { Fact::varying(true) };
-    let group = is_split.then(|| Analysis::new(program, Premises { reach: Reach::Workgroup, system_value: &across, ..premises }));
+    let group = is_split
+        .then(|| Analysis::new(program, Premises { reach: Reach::Workgroup, system_value: &across, ..premises }));
     let plan = group.as_ref().map(|group| Plan::new(program, &analysis, group, layout.lanes));
 
     let resident = if is_split { layout.subgroups() as usize } else { 1 };
-    let scratch = ScratchLayout::new(prologue.shader, resident * lanes(), resident * plan.as_ref().map_or(0, |plan| plan.size as usize));
+    let scratch = ScratchLayout::new(
+        prologue.shader,
+        resident * lanes(),
+        resident * plan.as_ref().map_or(0, |plan| plan.size as usize),
+    );
     let system_values = facts.iter().map(|(&value, fact)| (value, fact.is_varying())).collect();
     let (subgroups, mut stage) = (Subgroups { layout, placement, system_values, interleaved: is_split }, NoStage);
     let mut emitter = Emitter::new(prologue, &analysis, &mut stage);
@@ -120,8 +127,17 @@ pub(crate) fn emit(prologue: &Prologue, layout: Layout, placement: Placement) ->
     };
     match &plan {
         Some(plan) => {
-            let (saved, frames, cells): (Long, _, _) = (prologue.scratch + scratch.saved, Vec::new(), Default::default());
-            emitter.regions = Some(Regions { plan, subgroups: &subgroups, frames, cells, all_saved: saved, saved, present: Vec::new() });
+            let (saved, frames, cells): (Long, _, _) =
+                (prologue.scratch + scratch.saved, Vec::new(), Default::default());
+            emitter.regions = Some(Regions {
+                plan,
+                subgroups: &subgroups,
+                frames,
+                cells,
+                all_saved: saved,
+                saved,
+                present: Vec::new(),
+            });
             subgroups.enter(&mut emitter, Int::from(0));
             emitter.split_workgroup();
         }

@@ -27,7 +27,9 @@ impl<'a> Emitter<'a> {
     pub(super) fn split_workgroup(&mut self) {
         if self.split().plan.parking.is_some() {
             let count = self.split().subgroups.layout.subgroups();
-            self.for_each_subgroup(count.into(), |this, _| this.parking().into_iter().for_each(|at| at.store(Int::from(0))));
+            self.for_each_subgroup(count.into(), |this, _| {
+                this.parking().into_iter().for_each(|at| at.store(Int::from(0)))
+            });
         }
         self.open(Target::Return, true, &[]);
         self.outer_block(&self.program.body);
@@ -54,7 +56,8 @@ impl<'a> Emitter<'a> {
                 parking.store(arrived.select(Int::from(0), places));
                 running.update(|running| running | (arrived & mask).any());
                 for &value in frame.values {
-                    if let (Some(&from), Some(Home::Saved(to))) = (plan.pending.get(&value), plan.homes[value.index()]) {
+                    if let (Some(&from), Some(Home::Saved(to))) = (plan.pending.get(&value), plan.homes[value.index()])
+                    {
                         this.save(value, to, this.restore(value, from));
                     }
                 }
@@ -137,7 +140,9 @@ impl<'a> Emitter<'a> {
         let plan = self.split().plan;
         values.iter().zip(args).any(|(value, arg)| match (plan.homes[value.index()], plan.homes[arg.index()]) {
             (Some(Home::Saved(to)), Some(Home::Saved(from))) => to != from,
-            (Some(Home::Outer), home) => !matches!(home, Some(Home::Outer | Home::Common)) && self.program.as_constant(*arg).is_none(),
+            (Some(Home::Outer), home) => {
+                !matches!(home, Some(Home::Outer | Home::Common)) && self.program.as_constant(*arg).is_none()
+            }
             _ => true,
         })
     }
@@ -149,7 +154,11 @@ impl<'a> Emitter<'a> {
             Some(Home::Common) => regions.cells[&arg].get(),
             _ => self.first(arg),
         };
-        values.iter().zip(args).filter_map(|(value, &arg)| Some((regions.cells.get(value)?, arg))).for_each(|(cell, arg)| cell.set(new(arg)));
+        values
+            .iter()
+            .zip(args)
+            .filter_map(|(value, &arg)| Some((regions.cells.get(value)?, arg)))
+            .for_each(|(cell, arg)| cell.set(new(arg)));
     }
 
     /// Passes values to an outer target for the running lanes of the current subgroup.
@@ -161,7 +170,9 @@ impl<'a> Emitter<'a> {
                 Some(Home::Saved(offset)) if parks && self.analysis.fact(value).is_varying() => {
                     self.save(value, offset, new.or_else(self.mask, self.restore(value, offset)));
                 }
-                Some(Home::Saved(offset)) => self.save(value, *plan.pending.get(&value).filter(|_| parks).unwrap_or(&offset), new),
+                Some(Home::Saved(offset)) => {
+                    self.save(value, *plan.pending.get(&value).filter(|_| parks).unwrap_or(&offset), new)
+                }
                 _ => self.split().cells[&value].set(new),
             }
         }

@@ -134,7 +134,11 @@ impl<'a> Plan<'a> {
     /// What a node of an outer block is; `None` if it is computed only where it is needed.
     pub fn step(&self, node: &'a Node) -> Option<Step<'a>> {
         let Node::Inst(inst) = node else {
-            return Some(if self.outer.contains(&std::ptr::from_ref(node)) { Step::Construct(node) } else { Step::Inner(node) });
+            return Some(if self.outer.contains(&std::ptr::from_ref(node)) {
+                Step::Construct(node)
+            } else {
+                Step::Inner(node)
+            });
         };
         match inst.results.first().and_then(|result| self.homes[result.index()]) {
             _ if inst.op == Op::Barrier => Some(Step::Barrier),
@@ -160,7 +164,9 @@ impl<'a> Plan<'a> {
             Node::Inst(_) => false,
             Node::If(node) => !self.group.fact(node.condition).is_uniform(),
             Node::Scope(node) => self.group.gathers(Target::Break(node.label)),
-            Node::Loop(node) => [Target::Break(node.label), Target::Continue(node.label)].into_iter().any(|target| self.group.gathers(target)),
+            Node::Loop(node) => [Target::Break(node.label), Target::Continue(node.label)]
+                .into_iter()
+                .any(|target| self.group.gathers(target)),
         }
     }
 

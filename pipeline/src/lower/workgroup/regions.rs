@@ -88,11 +88,16 @@ impl<'a> Emitter<'a> {
     fn busy_subgroups(&self, nodes: &[&'a Node]) -> Option<Int> {
         let Regions { plan, subgroups, .. } = self.split();
         let [Node::If(node)] = nodes else { return None };
-        let recipe = |value: Value| if let Some(Home::Recomputed(inst, _)) = plan.homes[value.index()] { Some(inst) } else { None };
-        let is_idle = |block: &crate::ir::Block| block.nodes.is_empty() && block.exit == Exit::Yield(Default::default());
-        let is_slot = |value| recipe(value).is_some_and(|inst| matches!(inst.op, Op::System(id) if subgroups.layout.is_slot(id)));
+        let recipe = |value: Value| {
+            if let Some(Home::Recomputed(inst, _)) = plan.homes[value.index()] { Some(inst) } else { None }
+        };
+        let is_idle =
+            |block: &crate::ir::Block| block.nodes.is_empty() && block.exit == Exit::Yield(Default::default());
+        let is_slot =
+            |value| recipe(value).is_some_and(|inst| matches!(inst.op, Op::System(id) if subgroups.layout.is_slot(id)));
         let outer = |value: Value| {
-            let is_outer = self.program.as_constant(value).is_some() || matches!(plan.homes[value.index()], Some(Home::Outer));
+            let is_outer =
+                self.program.as_constant(value).is_some() || matches!(plan.homes[value.index()], Some(Home::Outer));
             is_outer.then(|| self.held(value).int())
         };
         let test = recipe(node.condition)?;
@@ -115,7 +120,9 @@ impl<'a> Emitter<'a> {
 
     /// Brings a value from an earlier region into this one.
     pub(super) fn fetch(&mut self, value: Value) {
-        let Some(home) = self.split().plan.homes[value.index()].filter(|_| self.values[value.index()].is_none()) else { return };
+        let Some(home) = self.split().plan.homes[value.index()].filter(|_| self.values[value.index()].is_none()) else {
+            return;
+        };
         match home {
             Home::Outer => return,
             Home::Recomputed(inst, _) => {
@@ -146,7 +153,8 @@ impl<'a> Emitter<'a> {
 
     fn saved_words(&self, value: Value, offset: u32) -> impl Iterator<Item = Address> + use<> {
         let (start, is_varying) = (self.split().saved.at(offset), self.analysis.fact(value).is_varying());
-        let address = move |word: usize| if is_varying { start.at(word * 4 * lanes()).consecutive() } else { start.at(word * 4) };
+        let address =
+            move |word: usize| if is_varying { start.at(word * 4 * lanes()).consecutive() } else { start.at(word * 4) };
         (0..word_count(self.program.ty(value))).map(address)
     }
 
