@@ -5,5 +5,6 @@
 mod demo;
 mod dialects;
 mod drawing_basics;
+mod rasterizer;
 mod smoke;
 mod windows;

@@ -1,0 +1,201 @@
+//! The rasteriser's own mechanisms: exact coverage, clipping, hidden pixels, split passes, lines and points.
+
+use swiftlet_tests::*;
+
+const FLOAT: vk::Format = vk::Format::R32_SFLOAT;
+
+/// Takes `vec4` positions from binding 0, and passes on a value of the vertex.
+fn pulled(value: &str) -> Shader {
+    vert(&format!(
+        "layout(binding = 0) readonly buffer B {{ vec4 p[]; }};
+        layout(location = 0) out float value;
+        void main() {{ gl_Position = p[gl_VertexIndex]; gl_PointSize = 3; value = {value}; }}"
+    ))
+}
+
+fn shade(body: &str) -> Shader {
+    frag(&format!("layout(location = 0) in float value; layout(location = 0) out float color; void main() {{ {body} }}"))
+}
+
+fn blend(destination: vk::BlendFactor) -> vk::PipelineColorBlendAttachmentState {
+    ALPHA_BLEND.src_color_blend_factor(vk::BlendFactor::ONE).dst_color_blend_factor(destination)
+}
+
+/// How often each pixel of a square target is covered.
+fn hits(size: u32, positions: &[[f32; 4]], change: impl FnOnce(&mut Graphics)) -> Vec<f32> {
+    let gpu = Gpu::new();
+    let target = gpu.image(FLOAT, size, size);
+    let pass = Pass::new(&[target]).clear([0.0; 4]);
+    let mut state = Graphics::new(&pass, &[&pulled("1"), &shade("color = value;")]);
+    state.blends = vec![blend(vk::BlendFactor::ONE)];
+    change(&mut state);
+    gpu.run_draw(&pass, &state, &[gpu.buffer(positions).storage()], positions.len() as u32);
+    target.read()
+}
+
+fn covered(hits: &[f32], size: usize) -> Vec<[usize; 2]> {
+    assert!(hits.iter().all(|&count| count <= 1.0));
+    (0..hits.len()).filter(|&at| hits[at] == 1.0).map(|at| [at % size, at / size]).collect()
+}
+
+#[test]
+fn a_mesh_covers_each_pixel_once_even_where_it_is_clipped() {
+    const CELLS: u32 = 40;
+    let corner = |x: u32, y: u32| {
+        let noise = |salt: u32| ((x * 97 + y * 31 + salt).wrapping_mul(0x9e37_79b9) >> 24) as f32 / 1024.0;
+        // The outermost vertices are far outside the guard band.
+        let place = |cell: u32, salt| match cell {
+            0 => -3000.0,
+            CELLS => 3000.0,
+            _ => (cell as f32 + noise(salt)) / CELLS as f32 * 1.8 - 0.9,
+        };
+        let w = 1.0 + 8.0 * noise(3);
+        [place(x, 1) * w, place(y, 2) * w, 0.5 * w, w]
+    };
+    let cells = (0..CELLS).flat_map(|y| (0..CELLS).map(move |x| (x, y)));
+    let offsets = [(0, 0), (1, 0), (0, 1), (1, 0), (1, 1), (0, 1)];
+    let mesh: Vec<_> = cells.flat_map(|(x, y)| offsets.map(|(right, down)| corner(x + right, y + down))).collect();
+    assert!(hits(150, &mesh, |_| {}).iter().all(|&count| count == 1.0));
+}
+
+#[test]
+fn a_triangle_through_the_near_plane_is_cut_there_and_keeps_its_attributes() {
+    let gpu = Gpu::new();
+    let target = gpu.image(FLOAT, 8, 8);
+    let pass = Pass::new(&[target]).clear([-1.0; 4]);
+    // Depth is x, so the left half is clipped.
+    let positions = [[-1.0f32, -1.0, -1.0, 1.0], [3.0, -1.0, 3.0, 1.0], [-1.0, 3.0, -1.0, 1.0]];
+    let state = Graphics::new(&pass, &[&pulled("gl_Position.y"), &shade("color = value;")]);
+    gpu.run_draw(&pass, &state, &[gpu.buffer(&positions).storage()], 3);
+    for (at, value) in target.read::<f32>().into_iter().enumerate() {
+        let expected = if at % 8 < 4 { -1.0 } else { ((at / 8) as f32 + 0.5) / 4.0 - 1.0 };
+        assert!((value - expected).abs() < 1e-5, "pixel {at} is {value}");
+    }
+}
+
+#[test]
+fn tiny_blended_triangles_keep_their_order() {
+    let gpu = Gpu::new();
+    let target = gpu.image(FLOAT, 4, 4);
+    let pass = Pass::new(&[target]).clear([0.0; 4]);
+    let one_pixel = [[-1.0f32, -1.0, 0.5, 1.0], [-0.4, -1.0, 0.5, 1.0], [-1.0, -0.4, 0.5, 1.0]];
+    let mut state = Graphics::new(&pass, &[&pulled("gl_VertexIndex / 3"), &shade("color = value;")]);
+    state.blends = vec![blend(vk::BlendFactor::CONSTANT_COLOR)];
+    state.blend.blend_constants = [10.0; 4];
+    gpu.run_draw(&pass, &state, &[gpu.buffer(&[one_pixel; 7]).storage()], 21);
+    assert_eq!(target.read::<f32>()[..2], [123_456.0, 0.0]);
+}
+
+#[test]
+fn hidden_fragments_still_have_their_side_effects() {
+    let gpu = Gpu::new();
+    let (target, counter) = (gpu.image(FLOAT, 70, 70), gpu.buffer(&[0u32]));
+    let pass = Pass::new(&[target]);
+    let shader = frag(
+        "layout(binding = 0) buffer B { uint count; };
+        layout(location = 0) out float color;
+        void main() { atomicAdd(count, 1); color = 1; }",
+    );
+    let plain = frag("layout(location = 0) out float color; void main() { color = 2; }");
+    let bindings = gpu.bindings(&[counter.storage()]);
+    let pipelines = [&shader, &plain].map(|shader| gpu.graphics(&Graphics::new(&pass, &[&fullscreen(), shader]), bindings));
+    gpu.submit(|cmd| cmd.render(&pass, || pipelines.iter().for_each(|&pipeline| cmd.bind(pipeline).draw(3, 1))));
+    assert_eq!(counter.read::<u32>(), [70 * 70]);
+    assert!(target.read::<f32>().iter().all(|&color| color == 2.0));
+}
+
+#[test]
+fn a_pass_that_overflows_its_bins_keeps_a_depth_buffer_that_it_would_discard() {
+    let gpu = Gpu::new();
+    let (target, depth) = (gpu.image(FLOAT, 128, 128), gpu.image(vk::Format::D32_SFLOAT, 128, 128));
+    let mut pass = Pass::new(&[target]).depth(depth).clear([-1.0; 4]);
+    pass.depth.iter_mut().for_each(|depth| depth.info.store_op = vk::AttachmentStoreOp::DONT_CARE);
+    // Each instance is one pixel, and each pixel's first is its nearest.
+    let shader = vert(
+        "layout(location = 0) out float value;
+        void main() {
+            vec2 pixel = vec2(gl_InstanceIndex % 128, gl_InstanceIndex / 128 % 128);
+            value = gl_InstanceIndex / 16384;
+            gl_Position = vec4((pixel + 1.2 * vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1)) / 64 - 1, value / 32, 1);
+        }",
+    );
+    let pipeline = gpu.graphics(&Graphics::new(&pass, &[&shader, &shade("color = value;")]), gpu.bindings(&[]));
+    gpu.submit(|cmd| cmd.render(&pass, || cmd.bind(pipeline).draw(3, 16384 * 12)));
+    assert!(target.read::<f32>().iter().all(|&color| color == 0.0));
+}
+
+/// The position of a point of an 8 × 8 target.
+fn at(x: f32, y: f32) -> [f32; 4] {
+    [x / 4.0 - 1.0, y / 4.0 - 1.0, 0.5, 1.0]
+}
+
+#[test]
+fn a_point_is_a_square_that_the_viewport_does_not_cut() {
+    let hits = hits(8, &[at(7.0, 7.0)], |state| {
+        state.assembly.topology = vk::PrimitiveTopology::POINT_LIST;
+        (state.viewports[0].width, state.viewports[0].height) = (4.0, 4.0);
+    });
+    assert_eq!(covered(&hits, 8), (2..5).flat_map(|y| (2..5).map(move |x| [x, y])).collect::<Vec<_>>());
+}
+
+fn line_hits(line: vk::PipelineRasterizationLineStateCreateInfoKHR, positions: &[[f32; 4]]) -> Vec<[usize; 2]> {
+    let hits = hits(8, positions, |state| {
+        state.assembly.topology = vk::PrimitiveTopology::LINE_STRIP;
+        state.raster.p_next = (&raw const line).cast();
+    });
+    covered(&hits, 8)
+}
+
+#[test]
+fn bresenham_lines_leave_out_their_last_pixel() {
+    let line = vk::PipelineRasterizationLineStateCreateInfoKHR::default()
+        .line_rasterization_mode(vk::LineRasterizationModeKHR::BRESENHAM);
+    let strip = [at(4.5, 1.5), at(1.5, 1.5), at(1.5, 4.5)];
+    assert_eq!(line_hits(line, &strip), [[1, 1], [2, 1], [3, 1], [4, 1], [1, 2], [1, 3]]);
+}
+
+#[test]
+fn the_stipple_pattern_runs_on_along_a_strip() {
+    let line = vk::PipelineRasterizationLineStateCreateInfoKHR::default()
+        .line_rasterization_mode(vk::LineRasterizationModeKHR::RECTANGULAR)
+        .stippled_line_enable(true)
+        .line_stipple_factor(2)
+        .line_stipple_pattern(0b1010);
+    assert_eq!(line_hits(line, &[at(0.0, 0.5), at(3.0, 0.5), at(8.0, 0.5)]), [[2, 0], [3, 0], [6, 0], [7, 0]]);
+}
+
+#[test]
+fn tessellation_and_a_geometry_shader_cover_the_target_once() {
+    let control = tesc(
+        "layout(vertices = 1) out;
+        layout(location = 0) patch out float scale;
+        void main() {
+            gl_TessLevelOuter = float[](3, 7.5, 1, 20);
+            gl_TessLevelInner = float[](5, 9);
+            scale = gl_in[0].gl_Position.x;
+        }",
+    );
+    let evaluation = tese(
+        "layout(quads, fractional_odd_spacing) in;
+        layout(location = 0) patch in float scale;
+        void main() { gl_Position = vec4(gl_TessCoord.xy * scale, 0.5, 1); }",
+    );
+    let geometry = geom(
+        "layout(triangles, invocations = 2) in;
+        layout(triangle_strip, max_vertices = 3) out;
+        layout(location = 0) out float value;
+        void main() {
+            for (int i = 0; i < 3; i++) {
+                gl_Position = gl_in[i].gl_Position * vec4(1, 0.5, 1, 1) - vec4(1, gl_InvocationID, 0, 0);
+                value = 1;
+                EmitVertex();
+            }
+        }",
+    );
+    let hits = hits(100, &[[2.0, 0.0, 0.0, 1.0]], |state| {
+        state.shaders.extend([control, evaluation, geometry]);
+        state.assembly.topology = vk::PrimitiveTopology::PATCH_LIST;
+        state.tessellation.patch_control_points = 1;
+    });
+    assert!(hits.iter().all(|&count| count == 1.0));
+}
