@@ -36,7 +36,7 @@ impl Random {
     }
 
     pub fn bits(&mut self) -> u64 {
-        proptest::prelude::RngCore::next_u64(&mut self.0)
+        proptest::prelude::Rng::next_u64(&mut self.0)
     }
 
     pub fn below(&mut self, limit: usize) -> usize {
