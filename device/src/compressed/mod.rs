@@ -106,3 +106,23 @@ fn decode_block(format: &Format, block: &[u8], out: &mut [u8; MAX_TEXELS * 4]) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Any bytes are a block that a program may upload.
+    #[test]
+    fn every_block_decodes_to_all_of_its_texels() {
+        let mut random = blake3::Hasher::new().finalize_xof();
+        for format in Format::all().iter().filter(|format| format.is_compressed()) {
+            let length = (format.block[0] * format.block[1] * format.decoded().bytes) as usize;
+            for _ in 0..2000 {
+                let (mut block, mut results) = ([0; 16], [[0; MAX_TEXELS * 4], [255; MAX_TEXELS * 4]]);
+                random.fill(&mut block);
+                results.iter_mut().for_each(|out| decode_block(format, &block[..format.bytes as usize], out));
+                assert_eq!(results[0][..length], results[1][..length], "{} {block:x?}", format.name);
+            }
+        }
+    }
+}

@@ -77,3 +77,52 @@ pub(super) fn planes(info: &ImageInfo) -> SmallVec<[Plane; 1]> {
     };
     own.chain(shadows).map(place).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn info(format: usize, [width, height]: [u32; 2], samples: u32) -> ImageInfo {
+        ImageInfo {
+            ty: vk::ImageType::TYPE_2D,
+            format: &Format::all()[format],
+            extent: [width, height, 1],
+            levels: 4,
+            layers: 3,
+            samples,
+            tiling: vk::ImageTiling::OPTIMAL,
+            flags: vk::ImageCreateFlags::MUTABLE_FORMAT,
+            usage: vk::ImageUsageFlags::SAMPLED,
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn nothing_overlaps_and_larger_needs_no_less(
+            format in 0..Format::all().len(),
+            size in [1..1100u32, 1..70u32],
+            samples in prop::sample::select(&[1, 4]),
+        ) {
+            let mut end = 0;
+            for plane in planes(&info(format, size, samples)) {
+                for level in &plane.levels {
+                    let [columns, rows] = level.blocks();
+                    prop_assert!(level.address >= end && level.address.is_multiple_of(ALIGNMENT));
+                    prop_assert!(level.row_pitch >= columns * level.format.bytes);
+                    prop_assert!(level.sample_pitch >= u64::from(level.row_pitch * rows));
+                    end = level.block_address(0, 0, level.depth);
+                }
+                prop_assert!(plane.end >= end + PADDING);
+                end = plane.end;
+            }
+            for larger in [[size[0] + 1, size[1]], [size[0], size[1] + 1]] {
+                prop_assert!(planes(&info(format, larger, samples)).last().is_some_and(|plane| plane.end >= end));
+            }
+        }
+    }
+}
