@@ -1,5 +1,5 @@
 //! Barriers, events and conditional rendering. Commands run in order on memory that is always coherent, so stages,
-//! access masks and layouts say nothing that matters.
+//! access masks and layouts say nothing that matters, except that a shader may have written an image.
 
 use ash::vk;
 use device::command::CommandBuffer;
@@ -32,14 +32,36 @@ fn barrier(
     _: *const vk::MemoryBarrier,
     _: u32,
     _: *const vk::BufferMemoryBarrier,
-    _: u32,
-    _: *const vk::ImageMemoryBarrier,
+    image_count: u32,
+    images: *const vk::ImageMemoryBarrier,
 ) {
     commands.barrier();
+    // SAFETY: valid usage.
+    for barrier in unsafe { slice(images, image_count) } {
+        let access = vk::AccessFlags2::from_raw(barrier.src_access_mask.as_raw().into());
+        image_barrier(commands, barrier.image, access, &barrier.subresource_range);
+    }
 }
 
-fn barrier2(commands: &mut CommandBuffer, _: *const vk::DependencyInfo) {
+fn barrier2(commands: &mut CommandBuffer, info: &vk::DependencyInfo) {
     commands.barrier();
+    // SAFETY: valid usage.
+    for barrier in unsafe { slice(info.p_image_memory_barriers, info.image_memory_barrier_count) } {
+        image_barrier(commands, barrier.image, barrier.src_access_mask, &barrier.subresource_range);
+    }
+}
+
+fn image_barrier(
+    commands: &mut CommandBuffer,
+    image: vk::Image,
+    before: vk::AccessFlags2,
+    range: &vk::ImageSubresourceRange,
+) {
+    use vk::AccessFlags2 as Access;
+    if before.intersects(Access::SHADER_WRITE | Access::SHADER_STORAGE_WRITE | Access::MEMORY_WRITE) {
+        // SAFETY: valid usage.
+        commands.image_written(unsafe { image.get() }, range);
+    }
 }
 
 fn set_event<Scope, const SET: bool>(commands: &mut CommandBuffer, event: &Event, _: Scope) {

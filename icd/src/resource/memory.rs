@@ -2,13 +2,14 @@
 
 use std::ffi::c_void;
 use std::os::fd::{BorrowedFd, FromRawFd, IntoRawFd, OwnedFd};
-use std::sync::{Arc, LazyLock};
 
 use ash::vk::{self, ExternalMemoryHandleTypeFlags as HandleType};
-use device::memory::{ALIGNMENT, Heap, Memory};
-use device::{Error, Result, Settings};
+use device::memory::{ALIGNMENT, Memory};
+use device::{Error, Result};
 
 use crate::abi::{Allocator, Chain, Object, entry_points, handle, object};
+use crate::logical_device::LogicalDevice;
+use crate::physical_device::PhysicalDevice;
 
 entry_points! {
     PFN_vkGetPhysicalDeviceMemoryProperties => properties [1.0];
@@ -31,29 +32,31 @@ entry_points! {
 
 object!(vk::DeviceMemory => Memory);
 
-/// All devices of the process draw on the same memory. A malformed cap is reported when a device is created.
-pub static HEAP: LazyLock<Arc<Heap>> = LazyLock::new(|| Heap::new(Settings::memory_from_env().ok().flatten()));
-
 /// The set of all memory types.
 const ALL_TYPES: u32 = 1;
 
-fn properties(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryProperties) {
+fn properties(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryProperties) {
     use vk::MemoryPropertyFlags as Flags;
     let property_flags = Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
     *out = vk::PhysicalDeviceMemoryProperties::default()
         .memory_types(&[vk::MemoryType { property_flags, heap_index: 0 }])
-        .memory_heaps(&[vk::MemoryHeap { size: HEAP.size(), flags: vk::MemoryHeapFlags::DEVICE_LOCAL }]);
+        .memory_heaps(&[vk::MemoryHeap { size: physical.heap.size(), flags: vk::MemoryHeapFlags::DEVICE_LOCAL }]);
 }
 
-fn properties2(physical: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryProperties2) {
+fn properties2(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryProperties2) {
     properties(physical, &mut out.memory_properties);
     if let Some(budget) = out.find_mut::<vk::PhysicalDeviceMemoryBudgetPropertiesEXT>() {
         (budget.heap_budget, budget.heap_usage) = Default::default();
-        (budget.heap_budget[0], budget.heap_usage[0]) = (HEAP.budget(), HEAP.used());
+        (budget.heap_budget[0], budget.heap_usage[0]) = (physical.heap.budget(), physical.heap.used());
     }
 }
 
-fn allocate(_: vk::Device, info: &vk::MemoryAllocateInfo, _: Allocator, out: &mut vk::DeviceMemory) -> Result<()> {
+fn allocate(
+    device: &LogicalDevice,
+    info: &vk::MemoryAllocateInfo,
+    _: Allocator,
+    out: &mut vk::DeviceMemory,
+) -> Result<()> {
     let size = info.allocation_size;
     if info.memory_type_index != 0 {
         return Err(Error::invalid(format!("there is no memory type {}", info.memory_type_index)));
@@ -62,27 +65,27 @@ fn allocate(_: vk::Device, info: &vk::MemoryAllocateInfo, _: Allocator, out: &mu
     let pointer = info.find::<vk::ImportMemoryHostPointerInfoEXT>().filter(|import| !import.handle_type.is_empty());
     let exported = info.find::<vk::ExportMemoryAllocateInfo>().map(|export| export.handle_types);
     let memory = if let Some(import) = file {
-        import_file(import, size)?
+        import_file(device, import, size)?
     } else if let Some(import) = pointer {
         expect_type(import.handle_type, HandleType::HOST_ALLOCATION_EXT)?;
         Memory::import_host(import.p_host_pointer.cast(), size)?
     } else if exported.is_some_and(|types| types.contains(HandleType::OPAQUE_FD)) {
-        Memory::allocate_shared(&HEAP, size)?
+        Memory::allocate_shared(&device.heap, size)?
     } else {
-        Memory::allocate(&HEAP, size)?
+        Memory::allocate(&device.heap, size)?
     };
     *out = Object::create(memory);
     Ok(())
 }
 
 /// The file descriptor becomes the driver's only if the import succeeds.
-fn import_file(import: &vk::ImportMemoryFdInfoKHR, size: u64) -> Result<Memory> {
+fn import_file(device: &LogicalDevice, import: &vk::ImportMemoryFdInfoKHR, size: u64) -> Result<Memory> {
     expect_type(import.handle_type, HandleType::OPAQUE_FD)?;
     if import.fd < 0 {
         return Err(bad_handle(format!("{} is not a file descriptor", import.fd)));
     }
     // SAFETY: valid usage: the file descriptor is open.
-    let memory = Memory::import_file(&HEAP, unsafe { BorrowedFd::borrow_raw(import.fd) }, size)?;
+    let memory = Memory::import_file(&device.heap, unsafe { BorrowedFd::borrow_raw(import.fd) }, size)?;
     // SAFETY: valid usage: the application has given it up, and the memory holds a duplicate.
     drop(unsafe { OwnedFd::from_raw_fd(import.fd) });
     Ok(memory)

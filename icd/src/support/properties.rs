@@ -1,6 +1,7 @@
 //! The properties of the physical device. A structure that became core shares its block with the core structure.
 
 use ash::vk;
+use device::descriptor::MAX_INLINE_BLOCK_SIZE;
 use device::image::SAMPLE_COUNTS;
 use device::memory::page_size;
 use device::routines::build_id;
@@ -208,14 +209,14 @@ fn version_1_3(out: &mut vk::PhysicalDeviceProperties2) {
         required_subgroup_size_stages: vk::ShaderStageFlags::COMPUTE,
     });
     fill!(out, vk::PhysicalDeviceVulkan13Properties, vk::PhysicalDeviceInlineUniformBlockProperties; {
-        max_inline_uniform_block_size: 4096,
+        max_inline_uniform_block_size: MAX_INLINE_BLOCK_SIZE,
         max_per_stage_descriptor_inline_uniform_blocks: 32,
         max_per_stage_descriptor_update_after_bind_inline_uniform_blocks: 32,
         max_descriptor_set_inline_uniform_blocks: 32,
         max_descriptor_set_update_after_bind_inline_uniform_blocks: 32,
     });
     fill!(out, vk::PhysicalDeviceVulkan13Properties; {
-        max_inline_uniform_total_size: 32 * 4096,
+        max_inline_uniform_total_size: 32 * MAX_INLINE_BLOCK_SIZE,
     });
     fill!(out, vk::PhysicalDeviceVulkan13Properties, vk::PhysicalDeviceShaderIntegerDotProductProperties; {
         integer_dot_product8_bit_unsigned_accelerated: NO,
@@ -256,7 +257,7 @@ fn version_1_3(out: &mut vk::PhysicalDeviceProperties2) {
         uniform_texel_buffer_offset_single_texel_alignment: YES,
     });
     fill!(out, vk::PhysicalDeviceVulkan13Properties, vk::PhysicalDeviceMaintenance4Properties; {
-        max_buffer_size: MAX_ALLOCATION_SIZE,
+        max_buffer_size: device::buffer::MAX_SIZE,
     });
 }
 

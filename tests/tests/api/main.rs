@@ -2,9 +2,13 @@
 //!
 //! `TEST_MANIFEST=path/to/icd.json` runs them on another driver, which shows whether a failing test is itself right.
 
+mod compressed;
 mod demo;
+mod descriptors;
 mod dialects;
 mod drawing_basics;
 mod rasterizer;
+mod memory;
 mod smoke;
+mod transfers;
 mod windows;
