@@ -18,7 +18,6 @@ use super::frame::{Frame, Order};
 use super::surface::{FORMATS, Surface};
 use super::{Presenter, capture};
 use crate::abi::{Allocator, Object, entry_points, enumerate, object, slice};
-use crate::resource::memory::HEAP;
 use crate::logical_device::LogicalDevice;
 
 entry_points! {
@@ -168,7 +167,7 @@ fn create(device: &LogicalDevice, info: &vk::SwapchainCreateInfoKHR, _: Allocato
     let description = ImageInfo::new(&description)?;
     let slot = |_| {
         let image = Arc::new(Image::new(description));
-        let memory = Memory::allocate(&HEAP, image.memory_size(COLOR))?;
+        let memory = Memory::allocate(&device.heap, image.memory_size(COLOR))?;
         image.bind(COLOR, memory.address() as u64);
         Ok(Slot { handle: Object::create(image.clone()), image, memory })
     };
