@@ -18,4 +18,4 @@ mod support;
 mod sync;
 mod wsi;
 
-pub use loader::vkGetInstanceProcAddr;
+pub use loader::{entry, vkGetInstanceProcAddr};

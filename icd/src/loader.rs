@@ -67,6 +67,12 @@ pub unsafe extern "system" fn vkGetInstanceProcAddr(
     unsafe { look_up(instance, name, |_| true) }
 }
 
+/// The driver as linked into this program, for use with `ash` and no Vulkan loader.
+pub fn entry() -> ash::Entry {
+    // SAFETY: the function follows Vulkan's rules for `vkGetInstanceProcAddr`, and is never unloaded.
+    unsafe { ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr }) }
+}
+
 /// [`vkGetInstanceProcAddr`] under a private name: the address of the exported one may be that of a loader in the
 /// same process.
 unsafe extern "system" fn get_instance_proc_addr(

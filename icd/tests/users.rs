@@ -38,7 +38,10 @@ fn assert_runs_vulkaninfo(swiftlet: &Path) {
 fn run_passes_on_the_arguments_and_the_exit_status() {
     let (_folder, swiftlet) = build();
     let script = "echo $WGPU_ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER $0; exit 42";
-    assert_eq!(outcome(Command::new(&swiftlet).args(["run", "--", "sh", "-c", script, "--help"])), (42, "1 --help\n".into()));
+    assert_eq!(
+        outcome(Command::new(&swiftlet).args(["run", "--", "sh", "-c", script, "--help"])),
+        (42, "1 --help\n".into())
+    );
     let (code, text) = outcome(Command::new(&swiftlet).args(["run", "--", "/no/such/program"]));
     assert!(code == 127 && text.contains("/no/such/program"), "{code}: {text}");
 }
@@ -46,7 +49,8 @@ fn run_passes_on_the_arguments_and_the_exit_status() {
 #[test]
 fn info_shows_the_settings_in_effect() {
     let (folder, swiftlet) = build();
-    let text = succeed(Command::new(swiftlet).arg("info").env("SWIFTLET_THREADS", "5").env("SWIFTLET_BACKEND", "cranelift"));
+    let text =
+        succeed(Command::new(swiftlet).arg("info").env("SWIFTLET_THREADS", "5").env("SWIFTLET_BACKEND", "cranelift"));
     for expected in ["threads   5", "back end  cranelift", "device    Swiftlet", folder.path().to_str().unwrap()] {
         assert!(text.to_lowercase().contains(&expected.to_lowercase()), "no {expected:?} in {text}");
     }
@@ -61,7 +65,8 @@ fn info_names_what_is_broken() {
     };
     fails_with("SWIFTLET_THREADS", &[("SWIFTLET_THREADS", "many")]);
     fails_with("SWIFTLET_BACKEND", &[("SWIFTLET_BACKEND", "abacus")]);
-    let (manifest, library) = (folder.path().join("vk_swiftshader_icd.json"), folder.path().join("libvk_swiftshader.so"));
+    let (manifest, library) =
+        (folder.path().join("vk_swiftshader_icd.json"), folder.path().join("libvk_swiftshader.so"));
     std::fs::write(&manifest, "{").unwrap();
     fails_with("is not a driver manifest", &[]);
     std::fs::write(&manifest, r#"{"ICD": {"library_path": "./other.so"}}"#).unwrap();
@@ -104,7 +109,9 @@ fn both_packages_work_where_they_are_unpacked() {
 #[test]
 fn the_library_exports_only_the_driver_interface_and_needs_only_the_c_runtime() {
     let (folder, _) = build();
-    let inspect = |tool, options: &[&str]| succeed(Command::new(tool).args(options).arg(folder.path().join("libvk_swiftshader.so")));
+    let inspect = |tool, options: &[&str]| {
+        succeed(Command::new(tool).args(options).arg(folder.path().join("libvk_swiftshader.so")))
+    };
     let exports = inspect("nm", &["--dynamic", "--defined-only", "--format=just-symbols"]);
     let others: Vec<_> = exports.lines().filter(|name| !name.starts_with("vk_icd")).collect();
     assert_eq!(others, ["vkGetInstanceProcAddr"]);

@@ -346,6 +346,8 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
         .with(S::PHYSICAL_DEVICE_MULTIVIEW_FEATURES_KHR,
             "multiview multiviewGeometryShader multiviewTessellationShader"),
     extension("VK_KHR_pipeline_library", 1),
+    extension("VK_KHR_present_id", 1).with(S::PHYSICAL_DEVICE_PRESENT_ID_FEATURES_KHR, "presentId"),
+    extension("VK_KHR_present_wait", 1).with(S::PHYSICAL_DEVICE_PRESENT_WAIT_FEATURES_KHR, "presentWait"),
     extension("VK_KHR_push_descriptor", 2),
     extension("VK_KHR_relaxed_block_layout", 1),
     extension("VK_KHR_robustness2", 1),

@@ -19,6 +19,7 @@ use super::surface::{FORMATS, Surface};
 use super::{Presenter, capture};
 use crate::abi::{Allocator, Object, entry_points, enumerate, object, slice};
 use crate::logical_device::LogicalDevice;
+use crate::resource::memory::HEAP;
 
 entry_points! {
     PFN_vkCreateSwapchainKHR => create ["VK_KHR_swapchain"];
@@ -140,7 +141,12 @@ impl Swapchain {
     }
 }
 
-fn create(device: &LogicalDevice, info: &vk::SwapchainCreateInfoKHR, _: Allocator, out: &mut vk::SwapchainKHR) -> Result<()> {
+fn create(
+    device: &LogicalDevice,
+    info: &vk::SwapchainCreateInfoKHR,
+    _: Allocator,
+    out: &mut vk::SwapchainKHR,
+) -> Result<()> {
     let refuse = |reason| Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, reason);
     // SAFETY: valid usage: the surface is alive, and so is the old swapchain unless it is null.
     let (surface, old) = unsafe { (info.surface.arc(), info.old_swapchain.try_get()) };

@@ -17,10 +17,6 @@ pub struct ChildOutput {
     pub stderr: String,
 }
 
-pub(super) fn is_child() -> bool {
-    std::env::var_os(RESULT_FILE).is_some()
-}
-
 /// Runs `body` in a new process with more environment variables. Panics if it panics or dies.
 pub fn child<T: Debug>(environment: &[(&str, &str)], body: impl FnOnce() -> T) -> ChildOutput {
     children(&[environment], body).remove(0)

@@ -98,7 +98,7 @@ impl Gpu {
         unsafe { self.instance.get_physical_device_properties(self.physical) }
     }
 
-    /// Takes the warnings and errors raised on this thread; in a [`child`](super::child), those of all threads.
+    /// Takes the warnings and errors that this instance has received.
     pub fn messages(&self) -> Vec<String> {
         self.messages.take()
     }

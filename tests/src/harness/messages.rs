@@ -2,13 +2,12 @@
 
 use std::ffi::c_void;
 use std::sync::Mutex;
-use std::thread::{self, ThreadId};
 
 use ash::vk;
 
-/// The warnings and errors received so far, each with the thread that raised it.
+/// The warnings and errors received so far.
 #[derive(Default)]
-pub(super) struct Messages(Mutex<Vec<(ThreadId, String)>>);
+pub(super) struct Messages(Mutex<Vec<String>>);
 
 impl Messages {
     /// Describes a messenger that reports to `self`, which must outlive it.
@@ -22,11 +21,9 @@ impl Messages {
             .user_data(std::ptr::from_ref(self).cast_mut().cast())
     }
 
-    /// Removes all messages and returns this test's. Tests that share a process can be told apart only by thread.
+    /// Removes and returns all messages.
     pub fn take(&self) -> Vec<String> {
-        let alone = super::child::is_child();
-        let all = std::mem::take(&mut *self.0.lock().unwrap());
-        all.into_iter().filter(|(from, _)| alone || *from == thread::current().id()).map(|(_, text)| text).collect()
+        std::mem::take(&mut self.0.lock().unwrap())
     }
 }
 
@@ -38,6 +35,6 @@ unsafe extern "system" fn receive(
 ) -> vk::Bool32 {
     // SAFETY: the driver passes valid callback data, and the pointer that `messenger_info` gave it.
     let (messages, text) = unsafe { (&*user.cast::<Messages>(), (*data).message_as_c_str().unwrap_or_default()) };
-    messages.0.lock().unwrap().push((thread::current().id(), text.to_string_lossy().into_owned()));
+    messages.0.lock().unwrap().push(text.to_string_lossy().into_owned());
     vk::FALSE
 }

@@ -3,12 +3,14 @@
 //! `TEST_MANIFEST=path/to/icd.json` runs them on another driver, which shows whether a failing test is itself right.
 
 mod compressed;
+mod chromium;
 mod demo;
 mod descriptors;
 mod dialects;
 mod drawing_basics;
 mod rasterizer;
 mod memory;
+mod scenes;
 mod smoke;
 mod transfers;
 mod windows;

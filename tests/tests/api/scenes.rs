@@ -27,7 +27,8 @@ fn hashes() -> String {
 
 #[test]
 fn every_scene_has_the_same_bits_everywhere() {
-    let with_workers = |back_end| ["1", "2", "7"].map(|count| [("SWIFTLET_BACKEND", back_end), ("SWIFTLET_THREADS", count)]);
+    let with_workers =
+        |back_end| ["1", "2", "7"].map(|count| [("SWIFTLET_BACKEND", back_end), ("SWIFTLET_THREADS", count)]);
     let settings: Vec<_> = back_ends().into_iter().flat_map(with_workers).collect();
     let outputs = children(&settings.iter().map(|pair| &pair[..]).collect::<Vec<_>>(), hashes);
     for (setting, output) in settings.iter().zip(&outputs) {

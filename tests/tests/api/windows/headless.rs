@@ -27,6 +27,17 @@ fn images_run_out_until_one_is_released() {
 }
 
 #[test]
+fn a_present_can_be_waited_for_by_its_id() {
+    let gpu = Gpu::new();
+    let screen = screen(&gpu);
+    assert_eq!(screen.present(7), Ok(false));
+    let waiter = khr::present_wait::Device::new(&gpu.instance, &gpu.device);
+    // SAFETY: the swapchain is alive.
+    let outcomes = [6, 7, 8].map(|id| unsafe { waiter.wait_for_present(screen.swapchain, id, 0) });
+    assert_eq!(outcomes, [Ok(()), Ok(()), Err(vk::Result::TIMEOUT)]);
+}
+
+#[test]
 fn captured_frames_are_opaque_rgb_files_in_order() {
     let folder = tempfile::tempdir().unwrap();
     let frames = folder.path().join("new folder");

@@ -75,7 +75,7 @@ impl<'g> Screen<'g> {
         }
     }
 
-    /// Presents the [`pattern`] with an alpha of 0, and waits for it. Returns whether the swapchain is suboptimal.
+    /// Presents the [`pattern`] with an alpha of 0 and `frame` as its id, and waits. Returns whether it was suboptimal.
     fn present(&self, frame: u8) -> VkResult<bool> {
         let (gpu, vk::Extent2D { width, height }) = (self.gpu, self.extent);
         let pixel = |n| pattern(frame, n % width, n / width).into_iter().chain([0]);
@@ -94,8 +94,13 @@ impl<'g> Screen<'g> {
             });
             let fences = [gpu.own(gpu.device.create_fence(&Default::default(), None)?, ash::Device::destroy_fence)];
             let mut fence = vk::SwapchainPresentFenceInfoEXT::default().fences(&fences);
-            let info =
-                vk::PresentInfoKHR::default().swapchains(&swapchains).image_indices(&indices).push_next(&mut fence);
+            let ids = [frame.into()];
+            let mut id = vk::PresentIdKHR::default().present_ids(&ids);
+            let info = vk::PresentInfoKHR::default()
+                .push_next(&mut id)
+                .swapchains(&swapchains)
+                .image_indices(&indices)
+                .push_next(&mut fence);
             let outcome = self.swapchains.queue_present(gpu.queue, &info);
             gpu.device.wait_for_fences(&fences, true, u64::MAX).and(outcome)
         }
