@@ -1,0 +1,106 @@
+//! The loader's interface, instances, devices, and what they refuse.
+
+use std::ffi::CStr;
+
+use swiftlet_tests::*;
+
+/// Creates and destroys one more device, whose description `change` completes.
+fn try_device<'a>(gpu: &Gpu, change: impl FnOnce(vk::DeviceCreateInfo<'a>) -> vk::DeviceCreateInfo<'a>) -> vk::Result {
+    let queues = Vec::leak(vec![vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])]);
+    let info = change(vk::DeviceCreateInfo::default().queue_create_infos(queues));
+    // SAFETY: the description outlives the call, and the device is unused.
+    unsafe { gpu.instance.create_device(gpu.physical, &info, None).map(|device| device.destroy_device(None)) }
+        .err()
+        .unwrap_or(vk::Result::SUCCESS)
+}
+
+#[test]
+fn negotiation_settles_on_the_older_interface() {
+    type Negotiate = unsafe extern "system" fn(*mut u32) -> vk::Result;
+    let name = b"vk_icdNegotiateLoaderICDInterfaceVersion";
+    // SAFETY: the loader interface fixes the signature.
+    let negotiate = |mut version| unsafe { (Driver::under_test().library.get::<Negotiate>(name).unwrap()(&mut version), version) };
+    assert_eq!([9, 5].map(negotiate), [(vk::Result::SUCCESS, 7), (vk::Result::SUCCESS, 5)]);
+    assert_eq!(negotiate(1).0, vk::Result::ERROR_INCOMPATIBLE_DRIVER);
+}
+
+#[test]
+fn commands_are_found_only_under_names_that_are_enabled() {
+    let gpu = Gpu::open(Driver::under_test(), Options { core_only: true, ..Options::default() });
+    let all = Gpu::new();
+    // SAFETY: the devices are alive.
+    let on = |gpu: &Gpu, name: &CStr| unsafe { gpu.instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr()) }.is_some();
+    let names = [c"vkCmdDrawIndirectCount", c"vkCmdDrawIndirectCountKHR", c"vkCmdDrawIndirectCountEXT", c"vkCreateDevice"];
+    assert_eq!(names.map(|name| on(&gpu, name)), [true, false, false, false]);
+    assert_eq!(names.map(|name| on(&all, name)), [true, true, false, false]);
+    // SAFETY: the instance is null or alive.
+    let of = |instance, name: &CStr| unsafe { gpu.entry.get_instance_proc_addr(instance, name.as_ptr()) }.is_some();
+    let names = [c"vkCreateInstance", c"vkCreateDevice"];
+    assert_eq!(names.map(|name| of(vk::Instance::null(), name)), [true, false]);
+    assert_eq!(names.map(|name| of(gpu.instance.handle(), name)), [false, true]);
+}
+
+#[test]
+fn a_refused_device_names_what_is_missing() {
+    let gpu = Gpu::new();
+    let extensions = [c"VK_KHR_swapchain".as_ptr(), c"VK_KHR_ray_query".as_ptr()];
+    assert_eq!(try_device(&gpu, |info| info.enabled_extension_names(&extensions)), vk::Result::ERROR_EXTENSION_NOT_PRESENT);
+    assert_eq!(gpu.messages(), ["unsupported extensions: VK_KHR_ray_query"]);
+
+    let features = vk::PhysicalDeviceFeatures::default().logic_op(true).sparse_binding(true);
+    let mut newer = vk::PhysicalDeviceVulkan11Features::default().multiview(true).protected_memory(true);
+    let result = try_device(&gpu, |info| info.enabled_features(&features).push_next(&mut newer));
+    assert_eq!(result, vk::Result::ERROR_FEATURE_NOT_PRESENT);
+    assert_eq!(gpu.messages(), ["unsupported features: protectedMemory, sparseBinding"]);
+}
+
+#[test]
+fn a_message_reaches_only_its_own_instance() {
+    let (gpu, other) = (Gpu::new(), Gpu::new());
+    let extensions = [c"VK_none".as_ptr()];
+    assert_ne!(try_device(&gpu, |info| info.enabled_extension_names(&extensions)), vk::Result::SUCCESS);
+    assert_eq!((other.messages().len() + gpu.messages().len()), 1);
+}
+
+#[test]
+fn the_user_chooses_the_identity() {
+    let chosen = [("SWIFTLET_IDENTITY", "swiftshader"), ("SWIFTLET_CONFORMANCE_VERSION", "1.4.5.6")];
+    let outputs = children(&[&[], &chosen], || {
+        let gpu = Gpu::new();
+        let mut driver = vk::PhysicalDeviceDriverProperties::default();
+        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+        // SAFETY: the physical device belongs to the instance.
+        unsafe { gpu.instance.get_physical_device_properties2(gpu.physical, &mut all) };
+        let (base, version) = (all.properties, driver.conformance_version);
+        (base.device_name_as_c_str().unwrap().to_owned(), base.vendor_id, base.device_id, version.major, version.patch)
+    });
+    assert_eq!(outputs[0].value, r#"("Swiftlet", 0, 0, 0, 0)"#);
+    assert_eq!(outputs[1].value, format!(r#"("Swiftlet", {}, {}, 1, 6)"#, 0x1AE0, 0xC0DE));
+}
+
+#[test]
+fn a_setting_that_makes_no_sense_is_refused_by_name() {
+    let output = child(&[("SWIFTLET_IDENTITY", "other")], || {
+        // SAFETY: the description is empty.
+        unsafe { Driver::under_test().entry.create_instance(&Default::default(), None) }.err()
+    });
+    assert_eq!(output.value, "Some(ERROR_INITIALIZATION_FAILED)");
+    assert!(output.stderr.contains(r#"SWIFTLET_IDENTITY is "other""#), "{}", output.stderr);
+}
+
+#[test]
+fn private_data_ends_with_its_object() {
+    let gpu = Gpu::new();
+    // SAFETY: every handle is alive when it is used.
+    unsafe {
+        let slot = gpu.device.create_private_data_slot(&Default::default(), None).unwrap();
+        for round in 1..20 {
+            let event = gpu.device.create_event(&Default::default(), None).unwrap();
+            assert_eq!(gpu.device.get_private_data(event, slot), 0);
+            gpu.device.set_private_data(event, slot, round).unwrap();
+            assert_eq!(gpu.device.get_private_data(event, slot), round);
+            gpu.device.destroy_event(event, None);
+        }
+        gpu.device.destroy_private_data_slot(slot, None);
+    }
+}

@@ -1,0 +1,72 @@
+//! Render pass objects, and renderings that are split.
+
+use swiftlet_tests::*;
+
+const FORMAT: vk::Format = vk::Format::R32_UINT;
+
+fn writes(value: &str) -> Shader {
+    frag(&format!(
+        "layout(input_attachment_index = 0, binding = 0) uniform usubpassInput earlier;
+        layout(location = 0) out uint color;
+        void main() {{ color = {value}; }}"
+    ))
+}
+
+#[test]
+fn an_attachment_is_cleared_once_and_kept_for_later_subpasses() {
+    let gpu = Gpu::new();
+    let [first, second] = [(); 2].map(|()| gpu.image(FORMAT, 2, 1));
+    let description = vk::AttachmentDescription::default()
+        .format(FORMAT)
+        .samples(vk::SampleCountFlags::TYPE_1)
+        .load_op(vk::AttachmentLoadOp::CLEAR)
+        .final_layout(vk::ImageLayout::GENERAL);
+    let attachments = [description.store_op(vk::AttachmentStoreOp::DONT_CARE), description];
+    let [zero, one] = [0, 1].map(|attachment| [vk::AttachmentReference { attachment, layout: vk::ImageLayout::GENERAL }]);
+    let subpass = vk::SubpassDescription::default();
+    let subpasses = [subpass.color_attachments(&zero), subpass.color_attachments(&zero), subpass.input_attachments(&zero).color_attachments(&one)];
+    let views = [first.view, second.view];
+    // SAFETY: the descriptions outlive the calls, and the objects the submission.
+    unsafe {
+        let info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
+        let pass = gpu.own(gpu.device.create_render_pass(&info, None).unwrap(), ash::Device::destroy_render_pass);
+        let info = vk::FramebufferCreateInfo::default().render_pass(pass).attachments(&views).width(2).height(1).layers(1);
+        let framebuffer = gpu.own(gpu.device.create_framebuffer(&info, None).unwrap(), ash::Device::destroy_framebuffer);
+        let (shape, bindings) = (Pass::new(&[first]), gpu.bindings(&[first.input()]));
+        let pipeline = |subpass, value, width| {
+            let mut state = Graphics::new(&shape, &[&fullscreen(), &writes(value)]);
+            (state.subpass, state.scissors[0].extent.width) = (Some((pass, subpass)), width);
+            gpu.graphics(&state, bindings)
+        };
+        let (left, sum) = (pipeline(0, "7", 1), pipeline(2, "subpassLoad(earlier).x + 100", 2));
+        let clears = [3, 0].map(|value| vk::ClearValue { color: vk::ClearColorValue { uint32: [value; 4] } });
+        let begin = vk::RenderPassBeginInfo::default().render_pass(pass).framebuffer(framebuffer).clear_values(&clears);
+        gpu.submit(|cmd| {
+            cmd.device.cmd_begin_render_pass(cmd.raw, &begin.render_area(shape.area()), vk::SubpassContents::INLINE);
+            cmd.bind(left).draw(3, 1);
+            (0..2).for_each(|_| cmd.device.cmd_next_subpass(cmd.raw, vk::SubpassContents::INLINE));
+            cmd.bind(sum).draw(3, 1);
+            cmd.device.cmd_end_render_pass(cmd.raw);
+        });
+    }
+    assert_eq!(second.read::<u32>(), [107, 103]);
+}
+
+#[test]
+fn a_resumed_rendering_does_not_clear_again() {
+    let gpu = Gpu::new();
+    let target = gpu.image(FORMAT, 1, 1);
+    let pass = Pass::new(&[target]);
+    let pipeline = gpu.graphics(&Graphics::new(&pass, &[&fullscreen(), &writes("9")]), gpu.bindings(&[target.input()]));
+    let colors = [pass.colors[0].info];
+    let info = vk::RenderingInfo::default().render_area(pass.area()).layer_count(1).color_attachments(&colors);
+    // SAFETY: the command buffer is recording.
+    gpu.submit(|cmd| unsafe {
+        cmd.device.cmd_begin_rendering(cmd.raw, &info.flags(vk::RenderingFlags::SUSPENDING));
+        cmd.bind(pipeline).draw(3, 1);
+        cmd.device.cmd_end_rendering(cmd.raw);
+        cmd.device.cmd_begin_rendering(cmd.raw, &info.flags(vk::RenderingFlags::RESUMING));
+        cmd.device.cmd_end_rendering(cmd.raw);
+    });
+    assert_eq!(target.read::<u32>(), [9]);
+}
