@@ -19,6 +19,7 @@ entry_points! {
     PFN_vkDestroyDevice => destroy [1.0];
     PFN_vkGetDeviceQueue => get_queue [1.0];
     PFN_vkGetDeviceQueue2 => get_queue2 [1.1];
+    PFN_vkGetDeviceGroupPeerMemoryFeatures => peer_memory [1.1, "VK_KHR_device_group"];
     PFN_vkDeviceWaitIdle => wait_idle [1.0];
     PFN_vkQueueWaitIdle => queue_wait_idle [1.0];
 }
@@ -74,6 +75,11 @@ fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, 
         names.extend((0..count).map(|index| (wanted.flags, family, index)));
     }
 
+    // Finding out now gives a clear refusal in place of a device that is lost at its first draw.
+    reactor::Routine::load("probe", &[0; 16]).map_err(|error| {
+        Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, format!("shaders need executable memory: {error}"))
+    })?;
+
     let device = Device::new(Settings::from_env()?, names.len());
     let queue = |(index, name)| (name, Dispatchable::create(Queue { device: device.clone(), index }));
     let queues = names.into_iter().enumerate().map(queue).collect();
@@ -99,6 +105,11 @@ fn get_queue(device: &LogicalDevice, family: u32, index: u32, out: &mut vk::Queu
 fn get_queue2(device: &LogicalDevice, info: &vk::DeviceQueueInfo2, out: &mut vk::Queue) {
     let wanted = (info.flags, info.queue_family_index, info.queue_index);
     *out = device.queues.iter().find(|(name, _)| *name == wanted).map_or(vk::Queue::null(), |&(_, queue)| queue);
+}
+
+fn peer_memory(_: vk::Device, _: u32, _: u32, _: u32, out: &mut vk::PeerMemoryFeatureFlags) {
+    use vk::PeerMemoryFeatureFlags as F;
+    *out = F::COPY_SRC | F::COPY_DST | F::GENERIC_SRC | F::GENERIC_DST;
 }
 
 fn wait_idle(logical: &LogicalDevice) -> Result<()> {

@@ -49,12 +49,11 @@ struct Executor<'a> {
 
 /// The value at the start of a range; zero if it does not fit.
 fn read<T: Pod>(range: BufferRange) -> T {
-    // SAFETY: the application keeps the memory of a buffer alive while commands use it, and the value fits.
-    if range.size >= size_of::<T>() as u64 {
-        unsafe { range.pointer().cast::<T>().read_unaligned() }
-    } else {
-        T::zeroed()
+    if range.size < size_of::<T>() as u64 {
+        return T::zeroed();
     }
+    // SAFETY: the application keeps the memory of a buffer alive while commands use it, and the value fits.
+    unsafe { range.pointer().cast::<T>().read_unaligned() }
 }
 
 impl<'a> Executor<'a> {

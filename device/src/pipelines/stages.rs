@@ -32,18 +32,19 @@ pub struct Stage<'a> {
 }
 
 impl Stage<'_> {
-    /// Equal for stages that compile to the same shader.
-    pub fn digest(&self) -> Digest {
-        Key::of(self).digest()
+    /// The stage with its digest, which is equal for stages that compile to the same shader.
+    pub fn with_digest(self) -> (Self, Digest) {
+        let digest = Key::of(&self).digest();
+        (self, digest)
     }
 }
 
-/// The shaders that something still holds, by [`Stage::digest`].
+/// The shaders that something still holds, by the digest of their stage.
 #[derive(Default)]
 pub(crate) struct Compiled(Mutex<FxHashMap<Digest, Weak<Shader>>>);
 
 impl Device {
-    /// The shader with this [`Stage::digest`], if it is compiled already.
+    /// The shader with this digest of its stage, if it is compiled already.
     pub fn compiled_shader(&self, digest: &Digest) -> Option<Arc<Shader>> {
         self.compiled.0.lock().get(digest)?.upgrade()
     }

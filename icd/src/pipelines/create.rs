@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, PipelineCreateFlags as Flags};
 use device::command::CommandBuffer;
-use device::pipelines::{Graphics, Kind, Pipeline, States};
+use device::pipelines::{Graphics, Kind, Pipeline, Stage, States};
 use device::{Device, Error, Result};
 use pipeline::Shader;
 
@@ -48,9 +48,8 @@ impl Builder<'_> {
         }
         // SAFETY: valid usage: where there are stages, the layout is null or alive.
         let layout = unsafe { layout.try_get() }.map(|layout| layout.placement()).unwrap_or_default();
-        let read = |info| stage::read(self.device, info, &layout, self.flags).map(|stage| (stage.digest(), stage));
-        let stages = infos.iter().copied().map(read).map(|it| it.map(|(digest, stage)| (stage, digest)));
-        let stages = stages.collect::<Result<Vec<_>>>()?;
+        let read = |info| stage::read(self.device, info, &layout, self.flags).map(Stage::with_digest);
+        let stages = infos.iter().copied().map(read).collect::<Result<Vec<_>>>()?;
         let digests = || stages.iter().map(|(_, digest)| digest);
         if self.flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED)
             && digests().any(|digest| self.device.compiled_shader(digest).is_none())

@@ -68,8 +68,7 @@ fn build(device: &Device, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderObject
         layout: PipelineLayout { sets: sets.map(|set| set.map(|set| set.placement().clone())).collect() },
         options: Options { subgroup_size: (subgroup_size != 0).then_some(subgroup_size), ..options(device, info) },
     };
-    let digest = stage.digest();
-    Ok(ShaderObject { shader: device.compile(&[(stage, digest)])?.remove(0), binary })
+    Ok(ShaderObject { shader: device.compile(&[stage.with_digest()])?.remove(0), binary })
 }
 
 fn create(

@@ -2,21 +2,21 @@
 //!
 //! `TEST_MANIFEST=path/to/icd.json` runs them on another driver, which shows whether a failing test is itself right.
 
-mod compressed;
 mod chromium;
+mod compressed;
 mod demo;
 mod descriptors;
 mod dialects;
 mod drawing_basics;
-mod rasterizer;
+mod guest;
+mod instance;
 mod memory;
+mod pipelines;
+mod queries;
+mod queues;
+mod rasterizer;
+mod render_passes;
 mod scenes;
 mod smoke;
 mod transfers;
 mod windows;
-mod guest;
-mod instance;
-mod pipelines;
-mod queries;
-mod queues;
-mod render_passes;
