@@ -19,7 +19,6 @@ use super::surface::{FORMATS, Surface};
 use super::{Presenter, capture};
 use crate::abi::{Allocator, Object, entry_points, enumerate, object, slice};
 use crate::logical_device::LogicalDevice;
-use crate::resource::memory::HEAP;
 
 entry_points! {
     PFN_vkCreateSwapchainKHR => create ["VK_KHR_swapchain"];

@@ -19,7 +19,8 @@ fn negotiation_settles_on_the_older_interface() {
     type Negotiate = unsafe extern "system" fn(*mut u32) -> vk::Result;
     let name = b"vk_icdNegotiateLoaderICDInterfaceVersion";
     // SAFETY: the loader interface fixes the signature.
-    let negotiate = |mut version| unsafe { (Driver::under_test().library.get::<Negotiate>(name).unwrap()(&mut version), version) };
+    let negotiate =
+        |mut version| unsafe { (Driver::under_test().library.get::<Negotiate>(name).unwrap()(&mut version), version) };
     assert_eq!([9, 5].map(negotiate), [(vk::Result::SUCCESS, 7), (vk::Result::SUCCESS, 5)]);
     assert_eq!(negotiate(1).0, vk::Result::ERROR_INCOMPATIBLE_DRIVER);
 }
@@ -29,8 +30,11 @@ fn commands_are_found_only_under_names_that_are_enabled() {
     let gpu = Gpu::open(Driver::under_test(), Options { core_only: true, ..Options::default() });
     let all = Gpu::new();
     // SAFETY: the devices are alive.
-    let on = |gpu: &Gpu, name: &CStr| unsafe { gpu.instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr()) }.is_some();
-    let names = [c"vkCmdDrawIndirectCount", c"vkCmdDrawIndirectCountKHR", c"vkCmdDrawIndirectCountEXT", c"vkCreateDevice"];
+    let on = |gpu: &Gpu, name: &CStr| {
+        unsafe { gpu.instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr()) }.is_some()
+    };
+    let names =
+        [c"vkCmdDrawIndirectCount", c"vkCmdDrawIndirectCountKHR", c"vkCmdDrawIndirectCountEXT", c"vkCreateDevice"];
     assert_eq!(names.map(|name| on(&gpu, name)), [true, false, false, false]);
     assert_eq!(names.map(|name| on(&all, name)), [true, true, false, false]);
     // SAFETY: the instance is null or alive.
@@ -44,7 +48,10 @@ fn commands_are_found_only_under_names_that_are_enabled() {
 fn a_refused_device_names_what_is_missing() {
     let gpu = Gpu::new();
     let extensions = [c"VK_KHR_swapchain".as_ptr(), c"VK_KHR_ray_query".as_ptr()];
-    assert_eq!(try_device(&gpu, |info| info.enabled_extension_names(&extensions)), vk::Result::ERROR_EXTENSION_NOT_PRESENT);
+    assert_eq!(
+        try_device(&gpu, |info| info.enabled_extension_names(&extensions)),
+        vk::Result::ERROR_EXTENSION_NOT_PRESENT
+    );
     assert_eq!(gpu.messages(), ["unsupported extensions: VK_KHR_ray_query"]);
 
     let features = vk::PhysicalDeviceFeatures::default().logic_op(true).sparse_binding(true);

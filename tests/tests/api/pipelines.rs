@@ -26,7 +26,8 @@ fn each_draw_keeps_the_state_it_was_recorded_with() {
     gpu.submit(|cmd| {
         cmd.render(&pass, || {
             for x in 0..3 {
-                let pixel = vk::Rect2D { offset: vk::Offset2D { x, y: 0 }, extent: vk::Extent2D { width: 1, height: 1 } };
+                let pixel =
+                    vk::Rect2D { offset: vk::Offset2D { x, y: 0 }, extent: vk::Extent2D { width: 1, height: 1 } };
                 // SAFETY: the command buffer is recording.
                 unsafe {
                     cmd.device.cmd_set_scissor(cmd.raw, 0, &[pixel]);
@@ -64,7 +65,8 @@ fn linked_libraries_give_each_its_own_part() {
         library(Parts::VERTEX_INPUT_INTERFACE, &[]),
     ];
     let info = vk::PipelineLibraryCreateInfoKHR::default().libraries(&libraries);
-    let linked = gpu.graphics(&Graphics { next: Some((&raw const info).cast()), ..Graphics::new(&pass, &[]) }, bindings);
+    let linked =
+        gpu.graphics(&Graphics { next: Some((&raw const info).cast()), ..Graphics::new(&pass, &[]) }, bindings);
     gpu.submit(|cmd| cmd.render(&pass, || cmd.bind(linked).draw(3, 1)));
     assert_eq!(target.read::<[u8; 4]>(), [[0, 255, 0, 0], [0; 4]]);
 }
@@ -87,7 +89,14 @@ fn a_shader_binary_keeps_its_specialisation_and_refuses_damage() {
         let second = objects.create_shaders(&[common.code(&binary)], None).unwrap()[0];
         gpu.submit(|cmd| {
             objects.cmd_bind_shaders(cmd.raw, &[shader.stage], &[second]);
-            cmd.device.cmd_bind_descriptor_sets(cmd.raw, vk::PipelineBindPoint::COMPUTE, bindings.layout, 0, &[bindings.set], &[]);
+            cmd.device.cmd_bind_descriptor_sets(
+                cmd.raw,
+                vk::PipelineBindPoint::COMPUTE,
+                bindings.layout,
+                0,
+                &[bindings.set],
+                &[],
+            );
             cmd.dispatch([1; 3]);
         });
         *binary.last_mut().unwrap() ^= 1;
@@ -103,7 +112,9 @@ fn run_with_cache(initial: &[u8]) -> Vec<u8> {
     let gpu = Gpu::new();
     let number = gpu.buffer(&[1u32]);
     // SAFETY: the data outlives the call.
-    let cache = unsafe { gpu.device.create_pipeline_cache(&vk::PipelineCacheCreateInfo::default().initial_data(initial), None) };
+    let cache = unsafe {
+        gpu.device.create_pipeline_cache(&vk::PipelineCacheCreateInfo::default().initial_data(initial), None)
+    };
     let cache = gpu.own(cache.unwrap(), ash::Device::destroy_pipeline_cache);
     let pipeline = gpu.try_compute(&adder(), gpu.bindings(&[number.storage()]), cache).unwrap();
     gpu.submit(|cmd| cmd.bind(pipeline).dispatch([1; 3]));

@@ -45,7 +45,8 @@ fn a_condition_discards_dispatches_and_their_statistics() {
     let condition = gpu.buffer_with(4, vk::BufferUsageFlags::CONDITIONAL_RENDERING_EXT);
     condition.write(&[0u32]);
     let (total, queries) = (gpu.zeroed(4), pool(&gpu, vk::QueryType::PIPELINE_STATISTICS, 1));
-    let shader = comp("layout(local_size_x = 3) in; layout(binding = 0) buffer B { uint n; }; void main() { atomicAdd(n, 1); }");
+    let shader =
+        comp("layout(local_size_x = 3) in; layout(binding = 0) buffer B { uint n; }; void main() { atomicAdd(n, 1); }");
     let pipeline = gpu.compute(&shader, gpu.bindings(&[total.storage()]));
     let mut invocations = [0u64];
     // SAFETY: the command buffer is recording, and the query has ended when it is read.

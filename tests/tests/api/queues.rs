@@ -12,7 +12,9 @@ fn recorded(gpu: &Gpu, level: vk::CommandBufferLevel, record: impl FnOnce(vk::Co
     // SAFETY: the command buffer is begun, recorded and ended in turn.
     unsafe {
         let raw = gpu.device.allocate_command_buffers(&info.command_buffer_count(1)).unwrap()[0];
-        gpu.device.begin_command_buffer(raw, &vk::CommandBufferBeginInfo::default().inheritance_info(&inheritance)).unwrap();
+        gpu.device
+            .begin_command_buffer(raw, &vk::CommandBufferBeginInfo::default().inheritance_info(&inheritance))
+            .unwrap();
         record(raw);
         gpu.device.end_command_buffer(raw).unwrap();
         raw
@@ -33,10 +35,16 @@ fn semaphore(gpu: &Gpu, ty: vk::SemaphoreType) -> vk::Semaphore {
 }
 
 /// Submits without waiting, and returns a fence.
-fn submit(gpu: &Gpu, waits: &[(vk::Semaphore, u64)], commands: &[vk::CommandBuffer], signals: &[(vk::Semaphore, u64)]) -> vk::Fence {
+fn submit(
+    gpu: &Gpu,
+    waits: &[(vk::Semaphore, u64)],
+    commands: &[vk::CommandBuffer],
+    signals: &[(vk::Semaphore, u64)],
+) -> vk::Fence {
     let point = |&(semaphore, value): &(_, _)| vk::SemaphoreSubmitInfo::default().semaphore(semaphore).value(value);
     let [waits, signals] = [waits, signals].map(|list| list.iter().map(point).collect::<Vec<_>>());
-    let commands: Vec<_> = commands.iter().map(|&raw| vk::CommandBufferSubmitInfo::default().command_buffer(raw)).collect();
+    let commands: Vec<_> =
+        commands.iter().map(|&raw| vk::CommandBufferSubmitInfo::default().command_buffer(raw)).collect();
     let info = vk::SubmitInfo2::default().wait_semaphore_infos(&waits).signal_semaphore_infos(&signals);
     // SAFETY: all handles live until the device is idle.
     unsafe {
@@ -55,11 +63,14 @@ fn finishes(gpu: &Gpu, fence: vk::Fence, milliseconds: u64) -> bool {
 fn a_submission_waits_for_a_value_that_the_host_signals_later() {
     let gpu = Gpu::new();
     let (buffer, timeline) = (gpu.zeroed(4), semaphore(&gpu, vk::SemaphoreType::TIMELINE));
-    let [first, second] = [1, 2].map(|value| recorded(&gpu, vk::CommandBufferLevel::PRIMARY, |raw| fill(&gpu, raw, buffer, 0, value)));
+    let [first, second] =
+        [1, 2].map(|value| recorded(&gpu, vk::CommandBufferLevel::PRIMARY, |raw| fill(&gpu, raw, buffer, 0, value)));
     submit(&gpu, &[(timeline, 5)], &[first], &[]);
     let fence = submit(&gpu, &[], &[second], &[(timeline, 9)]);
     // SAFETY: the semaphore is alive, and the values rise.
-    let signal = |value| unsafe { gpu.device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(timeline).value(value)) };
+    let signal = |value| unsafe {
+        gpu.device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(timeline).value(value))
+    };
     signal(4).unwrap();
     assert!(!finishes(&gpu, fence, 10));
     assert_eq!(buffer.read::<u32>(), [0]);
@@ -102,7 +113,8 @@ fn share(from: (&Gpu, vk::Semaphore), to: (&Gpu, vk::Semaphore)) {
     let extension = |gpu: &Gpu| external_semaphore_fd::Device::new(&gpu.instance, &gpu.device);
     // SAFETY: both semaphores are alive, and the import takes the descriptor over.
     unsafe {
-        let fd = extension(from.0).get_semaphore_fd(&vk::SemaphoreGetFdInfoKHR::default().semaphore(from.1).handle_type(OPAQUE));
+        let fd = extension(from.0)
+            .get_semaphore_fd(&vk::SemaphoreGetFdInfoKHR::default().semaphore(from.1).handle_type(OPAQUE));
         let info = vk::ImportSemaphoreFdInfoKHR::default().semaphore(to.1).handle_type(OPAQUE).fd(fd.unwrap());
         extension(to.0).import_semaphore_fd(&info).unwrap();
     }
@@ -119,7 +131,8 @@ fn an_exported_semaphore_orders_the_queues_of_two_devices() {
         let fence = submit(&consumer, &[(ours, 0)], &[], &[]);
         assert!(!finishes(&consumer, fence, 10));
         // SAFETY: the semaphore is alive, and the values rise.
-        unsafe { producer.device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(gate).value(round)) }.unwrap();
+        unsafe { producer.device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(gate).value(round)) }
+            .unwrap();
         assert!(finishes(&consumer, fence, 60_000));
     }
 }

@@ -22,16 +22,23 @@ fn an_attachment_is_cleared_once_and_kept_for_later_subpasses() {
         .load_op(vk::AttachmentLoadOp::CLEAR)
         .final_layout(vk::ImageLayout::GENERAL);
     let attachments = [description.store_op(vk::AttachmentStoreOp::DONT_CARE), description];
-    let [zero, one] = [0, 1].map(|attachment| [vk::AttachmentReference { attachment, layout: vk::ImageLayout::GENERAL }]);
+    let [zero, one] =
+        [0, 1].map(|attachment| [vk::AttachmentReference { attachment, layout: vk::ImageLayout::GENERAL }]);
     let subpass = vk::SubpassDescription::default();
-    let subpasses = [subpass.color_attachments(&zero), subpass.color_attachments(&zero), subpass.input_attachments(&zero).color_attachments(&one)];
+    let subpasses = [
+        subpass.color_attachments(&zero),
+        subpass.color_attachments(&zero),
+        subpass.input_attachments(&zero).color_attachments(&one),
+    ];
     let views = [first.view, second.view];
     // SAFETY: the descriptions outlive the calls, and the objects the submission.
     unsafe {
         let info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
         let pass = gpu.own(gpu.device.create_render_pass(&info, None).unwrap(), ash::Device::destroy_render_pass);
-        let info = vk::FramebufferCreateInfo::default().render_pass(pass).attachments(&views).width(2).height(1).layers(1);
-        let framebuffer = gpu.own(gpu.device.create_framebuffer(&info, None).unwrap(), ash::Device::destroy_framebuffer);
+        let info =
+            vk::FramebufferCreateInfo::default().render_pass(pass).attachments(&views).width(2).height(1).layers(1);
+        let framebuffer =
+            gpu.own(gpu.device.create_framebuffer(&info, None).unwrap(), ash::Device::destroy_framebuffer);
         let (shape, bindings) = (Pass::new(&[first]), gpu.bindings(&[first.input()]));
         let pipeline = |subpass, value, width| {
             let mut state = Graphics::new(&shape, &[&fullscreen(), &writes(value)]);
