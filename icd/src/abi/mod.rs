@@ -38,12 +38,11 @@ pub unsafe fn slice<'a, T>(items: *const T, count: u32) -> &'a [T] {
 /// # Safety
 /// Unless null, `items` must point to `count` items that nothing else uses during `'a`.
 pub unsafe fn slice_mut<'a, T>(items: *mut T, count: u32) -> &'a mut [T] {
-    // SAFETY: the caller's promise.
     if items.is_null() || count == 0 {
-        &mut []
-    } else {
-        unsafe { std::slice::from_raw_parts_mut(items, count as usize) }
+        return &mut [];
     }
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts_mut(items, count as usize) }
 }
 
 /// A string that the application passes. A null pointer is an empty one.

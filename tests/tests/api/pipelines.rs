@@ -65,8 +65,9 @@ fn linked_libraries_give_each_its_own_part() {
         library(Parts::VERTEX_INPUT_INTERFACE, &[]),
     ];
     let info = vk::PipelineLibraryCreateInfoKHR::default().libraries(&libraries);
-    let linked =
-        gpu.graphics(&Graphics { next: Some((&raw const info).cast()), ..Graphics::new(&pass, &[]) }, bindings);
+    let mut state = Graphics::new(&pass, &[]);
+    state.next = Some((&raw const info).cast());
+    let linked = gpu.graphics(&state, bindings);
     gpu.submit(|cmd| cmd.render(&pass, || cmd.bind(linked).draw(3, 1)));
     assert_eq!(target.read::<[u8; 4]>(), [[0, 255, 0, 0], [0; 4]]);
 }
