@@ -31,7 +31,7 @@ pub unsafe fn dispatch(
     base: [u32; 3],
     count: [u32; 3],
 ) -> Result<()> {
-    let layout = Layout::new(shader.info(), count[0]);
+    let layout = Layout::new(shader.info(), count[0], reactor::Backend::current());
     let (items, grid) = (layout.items(count), Grid { base, count });
     if items == 0 {
         return Ok(());

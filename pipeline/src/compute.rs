@@ -4,7 +4,7 @@
 
 use std::mem::offset_of;
 
-use reactor::{Int, Label, Long, Routine, Var, do_while, jump_if, ret};
+use reactor::{Function, Int, Label, Long, Routine, Var, do_while, jump_if, ret};
 
 pub use crate::lower::workgroup::Layout;
 use crate::lower::workgroup::{self, Placement};
@@ -49,7 +49,7 @@ impl<'a> Key<'a> {
 /// The routine returns the scratch memory that it needs in its context. With no items it does nothing else, and any
 /// context will do.
 pub fn generate(shader: &Shader, specialization: &Specialization, layout: Layout) -> Result<Routine, reactor::Error> {
-    reactor::compile("compute", layout.lanes as usize, |[context, bindings, grid, first, items]| {
+    let function = Function::build("compute", layout.lanes as usize, |[context, bindings, grid, first, items]| {
         let (end, mut scratch) = (Label::new(), 0);
         jump_if(items.eq(0), end);
         let prologue = Prologue::new(shader, specialization, context, bindings);
@@ -73,5 +73,6 @@ pub fn generate(shader: &Shader, specialization: &Specialization, layout: Layout
         });
         end.bind();
         ret(scratch);
-    })
+    });
+    function.compile(layout.backend)
 }

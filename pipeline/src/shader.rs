@@ -83,6 +83,13 @@ impl Shader {
         Ok(Self { hash: hasher.0.finalize().into(), program, info, layout: layout.clone(), options: *options })
     }
 
+    /// A shader of IR that did not come from a module.
+    #[cfg(test)]
+    pub(crate) fn from_program(program: Program, mut info: ShaderInfo, layout: PipelineLayout) -> Self {
+        info.scan(&program);
+        Self { hash: [0; 32], program, info, layout, options: Options::default() }
+    }
+
     /// The stack that [`Self::new`] may need for the most deeply nested module that it accepts.
     pub const STACK_SIZE: usize = 16 << 20;
 

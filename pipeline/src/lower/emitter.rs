@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use reactor::{Bool, Int, Label, Long, Var, call, fence, for_each_lane, stack_slot};
+use reactor::{Backend, Bool, Int, Label, Long, Var, call, fence, for_each_lane, stack_slot};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -48,6 +48,8 @@ pub(super) struct Emitter<'a> {
     pub private: Long,
     /// The lanes in a row of a workgroup, if there are several rows in the routine.
     pub row: Option<usize>,
+    /// The back end that the code should suit. It is right on any.
+    pub backend: Backend,
     pub deferred: Deferred,
     /// Only in a compute shader that is split at its barriers.
     pub regions: Option<Regions<'a>>,
@@ -82,6 +84,7 @@ impl<'a> Emitter<'a> {
             outputs: prologue.shader.info().outputs.iter().map(output).collect(),
             private: prologue.private,
             row: None,
+            backend: Backend::current(),
             deferred: Deferred::default(),
             regions: None,
         }

@@ -17,6 +17,8 @@ mod prologue;
 mod specialization;
 mod stage;
 mod subgroup;
+#[cfg(test)]
+mod tests;
 mod value;
 pub(crate) mod workgroup;
 

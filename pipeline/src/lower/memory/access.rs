@@ -47,6 +47,8 @@ pub(super) struct Access {
     /// Stack memory with a row for each piece and two more.
     pub staging: Long,
     pub zeros: Long,
+    /// The back end has masked stores of words.
+    pub masks_stores: bool,
 }
 
 /// Lanes that lie at known distances from `first`, if `holds`.

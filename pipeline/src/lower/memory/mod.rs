@@ -15,7 +15,7 @@ mod load;
 mod private;
 mod store;
 
-use reactor::{Address, Bool, Int, Long, Var, if_cold, lanes, stack_slot};
+use reactor::{Address, Backend, Bool, Int, Long, Var, if_cold, lanes, stack_slot};
 use rustc_hash::FxHashMap;
 
 pub(super) use access::MARGIN;
@@ -182,7 +182,8 @@ impl<'a> Emitter<'a> {
         let offsets =
             Offsets { lanes, affine: None, likely_stride: None, in_rows: self.row.is_some_and(|row| row % 4 == 0) };
         let (staging, zeros) = (self.staging(), self.prologue.sets.zeros);
-        Access { base, read_only: false, bounds, offsets, pieces: Vec::new(), mask, staging, zeros }
+        let masks_stores = self.backend != Backend::Cranelift;
+        Access { masks_stores, base, read_only: false, bounds, offsets, pieces: Vec::new(), mask, staging, zeros }
     }
 
     /// Runs `body` for each buffer that the lanes of `mask` access. It gives `results` words.

@@ -1,6 +1,6 @@
 //! Stores. They touch the bytes of active lanes alone, except in memory that no other thread can see.
 
-use reactor::{Address, Backend, Bool, Int, for_each_lane, shuffle, store_quads, transpose_quads};
+use reactor::{Address, Bool, Int, for_each_lane, shuffle, store_quads, transpose_quads};
 
 use super::access::{Access, Attempts, Bounds, Guess, quad_addresses};
 use super::layout::{Piece, Windows, extent, merge};
@@ -62,7 +62,7 @@ impl Access {
         let windows = Windows::cover(&guess.pattern, units)?;
         let sources = windows.sources()?;
         let is_private = matches!(self.bounds, Bounds::Padded(_));
-        let can_mask = is_private || windows.bytes == 4 && Backend::current() != Backend::Cranelift;
+        let can_mask = is_private || windows.bytes == 4 && self.masks_stores;
         let (fits, base, offset) = self.admit(guess.first, windows.extent(), guess.max);
         if fits.as_constant() == Some(false) || !can_mask && sources.iter().flatten().any(Option::is_none) {
             return None;

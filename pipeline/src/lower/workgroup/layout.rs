@@ -23,6 +23,7 @@ const UNBOUNDED: u32 = 1 << 30;
 /// The arrangement of a compute shader's invocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
+    pub(crate) backend: Backend,
     pub(crate) lanes: u32,
     /// The workgroups that run together.
     pub(crate) pack: u32,
@@ -32,19 +33,19 @@ pub struct Layout {
 
 impl Layout {
     /// The best layout for a dispatch that is `columns` workgroups wide.
-    pub fn new(info: &ShaderInfo, columns: u32) -> Layout {
+    pub fn new(info: &ShaderInfo, columns: u32, backend: Backend) -> Layout {
         let (size, quads) =
             (info.local_size.map(|size| size.max(1)), info.derivative_group == Some(DerivativeGroup::Quads));
-        let preferred = Backend::current().preferred_lanes() as u32;
+        let preferred = backend.preferred_lanes() as u32;
         if info.usage.contains(Usage::SUBGROUPS) {
-            return Layout { lanes: info.subgroup_size, pack: 1, size, quads };
+            return Layout { backend, lanes: info.subgroup_size, pack: 1, size, quads };
         }
         let invocations: u32 = size.iter().product();
-        let plain = Layout { lanes: preferred.min(invocations.next_power_of_two()).max(4), pack: 1, size, quads };
+        let plain = Layout { backend, lanes: preferred.min(invocations.next_power_of_two()).max(4), pack: 1, size, quads };
         if info.usage.intersects(Usage::BARRIER | Usage::SHARED_MEMORY | Usage::QUADS) || !size[0].is_power_of_two() {
             return plain;
         }
-        let packed = Layout { lanes: preferred, pack: (preferred / size[0]).max(1), size, quads: false };
+        let packed = Layout { backend, lanes: preferred, pack: (preferred / size[0]).max(1), size, quads: false };
         // Consecutive ids are worth some idle lanes.
         let runs = |layout: Layout| u64::from(columns.div_ceil(layout.pack)) * u64::from(layout.subgroups());
         if 2 * runs(packed) <= 3 * runs(plain) && columns > 1 { packed } else { plain }

@@ -116,7 +116,7 @@ pub(crate) fn emit(prologue: &Prologue, layout: Layout, placement: Placement) ->
     let system_values = facts.iter().map(|(&value, fact)| (value, fact.is_varying())).collect();
     let (subgroups, mut stage) = (Subgroups { layout, placement, system_values, interleaved: is_split }, NoStage);
     let mut emitter = Emitter::new(prologue, &analysis, &mut stage);
-    emitter.row = layout.row();
+    (emitter.row, emitter.backend) = (layout.row(), layout.backend);
     if program.zero_shared {
         let clear = |offset: Int| prologue.shared.at(offset).consecutive().store(Int::from(0));
         for_range(0, program.shared_size, 4 * layout.lanes, clear);

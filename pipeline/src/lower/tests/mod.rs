@@ -1,0 +1,85 @@
+//! Compares the code for random structured programs with a reference, at every width and on every back end.
+
+mod generator;
+mod reference;
+
+use std::sync::Arc;
+
+use ash::vk;
+use proptest::prelude::RngCore;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+use reactor::Backend;
+
+use super::{Context, Runtime, Specialization};
+use crate::compute::{self, Grid, Layout};
+use crate::descriptor::{BUFFER_SIZE, Bindings, BoundSet, BufferDescriptor};
+use crate::ir::{ShaderInfo, ShaderStage, Usage, verify};
+use crate::layout::{BindingInfo, PipelineLayout, SetLayout};
+use crate::shader::Shader;
+use generator::Generator;
+
+const SIZES: [[u32; 3]; 10] =
+    [[1, 1, 1], [4, 2, 1], [8, 8, 1], [16, 3, 1], [64, 1, 1], [50, 1, 1], [5, 3, 2], [2, 2, 4], [32, 2, 1], [12, 4, 1]];
+/// Bytes around each buffer that must stay as they are.
+const GUARD: usize = 256;
+
+fn run(shader: &Shader, backend: Backend, groups: u32, buffers: &[Vec<u8>; 3]) -> [Vec<u8>; 3] {
+    let mut guarded = buffers.clone().map(|bytes| [&[0xee; GUARD][..], &bytes, &[0xee; GUARD]].concat());
+    let descriptors = guarded.each_mut().map(|bytes| BufferDescriptor {
+        address: bytes[GUARD..].as_mut_ptr() as u64,
+        size: (bytes.len() - 2 * GUARD) as u64,
+    });
+    let mut bindings = Bindings::EMPTY;
+    bindings.sets[0] = BoundSet { data: descriptors.as_ptr().cast(), size: 3 * BUFFER_SIZE, ..BoundSet::EMPTY };
+    let (layout, grid) = (Layout::new(shader.info(), groups, backend), Grid { base: [0; 3], count: [groups, 1, 1] });
+    let routine = compute::generate(shader, &Specialization::general(), layout).unwrap();
+    let mut context = Context::new(Arc::new(Runtime::new(Arc::default())));
+    let mut call = |scratch, items| {
+        let args = [context.prepare(scratch).unwrap(), &raw const bindings as u64, &raw const grid as u64, 0, items];
+        // SAFETY: the routine gets the scratch memory that it asks for, and descriptors of live buffers.
+        unsafe { routine.call(args) as usize }
+    };
+    let scratch = call(0, 0);
+    call(scratch, layout.items(grid.count));
+    guarded.map(|bytes| {
+        assert!(bytes[..GUARD].iter().chain(&bytes[bytes.len() - GUARD..]).all(|&byte| byte == 0xee));
+        bytes[GUARD..bytes.len() - GUARD].to_vec()
+    })
+}
+
+fn check(seed: u32, barriers: bool) {
+    let mut rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(8));
+    let (size, groups) = (SIZES[rng.next_u32() as usize % SIZES.len()], [1, 3, 6, 21][rng.next_u32() as usize % 4]);
+    let (program, stride) = Generator::program(&mut rng, size, barriers);
+    verify(&program).unwrap();
+
+    // The input, the end of the output and some counters are out of bounds for part of the invocations.
+    let output = (size.iter().product::<u32>() * groups * stride).saturating_sub(rng.next_u32() % 4 * 4);
+    let mut buffers = [vec![0; 1500], vec![0; output as usize], vec![0; 120]];
+    buffers.iter_mut().for_each(|bytes| rng.fill_bytes(bytes));
+    let mut expected = buffers.clone();
+    for id in 0..groups {
+        reference::Workgroup { program: &program, size, id, count: groups, buffers: &mut expected }.run();
+    }
+
+    let (ty, stride) = (vk::DescriptorType::STORAGE_BUFFER, BUFFER_SIZE);
+    let set = SetLayout::new((0..3).map(|number| BindingInfo { number, ty, count: 1, stride }));
+    let (subgroup_size, usage) = (4 << (rng.next_u32() % 5), if seed % 3 == 0 { Usage::SUBGROUPS } else { Usage::empty() });
+    let info = ShaderInfo { stage: ShaderStage::Compute, local_size: size, subgroup_size, usage, ..Default::default() };
+    let shader = Shader::from_program(program, info, PipelineLayout { sets: vec![set.map(Arc::new)] });
+    for backend in Backend::available() {
+        let layout = Layout::new(shader.info(), groups, backend);
+        let same = run(&shader, backend, groups, &buffers) == expected;
+        assert!(same, "seed {seed}, {groups} workgroups, {layout:?}:\n{}", shader.program());
+    }
+}
+
+#[test]
+fn random_programs_match_the_reference() {
+    (0..60).for_each(|seed| check(seed, false));
+}
+
+#[test]
+fn random_programs_with_barriers_match_the_reference() {
+    (0..60).for_each(|seed| check(seed, true));
+}
