@@ -1,6 +1,6 @@
 //! Random compute programs without data races.
 
-use proptest::prelude::RngCore;
+use proptest::prelude::Rng;
 use proptest::test_runner::TestRng;
 
 use crate::ir::BinaryOp::*;

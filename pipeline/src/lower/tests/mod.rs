@@ -6,7 +6,7 @@ mod reference;
 use std::sync::Arc;
 
 use ash::vk;
-use proptest::prelude::RngCore;
+use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use reactor::Backend;
 
