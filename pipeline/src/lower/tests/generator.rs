@@ -49,11 +49,24 @@ impl<'a> Generator<'a> {
         let (zero, private) = (program.int(0), (program.new_variable(4 * words), words));
         let stride = [4, 8, 12, 16, 16, 40][rng.next_u32() as usize % 6];
         let (nodes, pool, enclosing, local, global) = (Vec::new(), Vec::new(), Vec::new(), zero, zero);
-        let mut this =
-            Generator { rng, program, nodes, pool, enclosing, invocations, barriers, budget: 40, local, global, stride, private };
+        let mut this = Generator {
+            rng,
+            program,
+            nodes,
+            pool,
+            enclosing,
+            invocations,
+            barriers,
+            budget: 40,
+            local,
+            global,
+            stride,
+            private,
+        };
 
         let [x, y, z] = [0, 1, 2].map(|axis| this.system(SystemValue::LocalInvocationId(axis)));
-        let [group, groups] = [SystemValue::WorkgroupId(0), SystemValue::NumWorkgroups(0)].map(|value| this.system(value));
+        let [group, groups] =
+            [SystemValue::WorkgroupId(0), SystemValue::NumWorkgroups(0)].map(|value| this.system(value));
         this.local = this.system(SystemValue::LocalInvocationIndex);
         let (column, row, width) = (this.scaled(group, size[0]), this.scaled(z, size[1]), this.scaled(groups, size[0]));
         let (column, row) = (this.binary(IAdd, column, x), this.binary(IAdd, row, y));
@@ -130,7 +143,8 @@ impl<'a> Generator<'a> {
             1 => (value, self.one_of(&[1, 2, 16, 32, 1 << 31])),
             _ => (self.with_constant(And, value, 3), self.below(4)),
         };
-        let (op, b) = (self.one_of(&[CompareOp::ULt, CompareOp::ULt, CompareOp::IEq, CompareOp::INe]), self.program.int(b));
+        let (op, b) =
+            (self.one_of(&[CompareOp::ULt, CompareOp::ULt, CompareOp::IEq, CompareOp::INe]), self.program.int(b));
         self.emit(Op::Compare(op), &[a, b], Type::Bool)
     }
 
@@ -182,11 +196,13 @@ impl<'a> Generator<'a> {
     }
 
     fn store(&mut self) {
-        let (ty, start) = (self.one_of(&[Type::I8, Type::I16, Type::I32, Type::I32]), self.scaled(self.global, self.stride));
+        let (ty, start) =
+            (self.one_of(&[Type::I8, Type::I16, Type::I32, Type::I32]), self.scaled(self.global, self.stride));
         let skips = self.below(2) == 0;
         for offset in (0..self.stride.min(20)).step_by(ty.bytes() as usize) {
             if !skips || self.below(2) == 0 {
-                let (value, other, [resource, element, offset]) = (self.pick(), self.pick(), self.buffer(OUTPUT, start, offset));
+                let (value, other, [resource, element, offset]) =
+                    (self.pick(), self.pick(), self.buffer(OUTPUT, start, offset));
                 let value = self.binary(Xor, value, other);
                 let value = self.emit(Op::UConvert, &[value], ty);
                 self.effect(Op::Store(Space::Buffer), &[resource, element, offset, value]);
@@ -263,7 +279,8 @@ impl<'a> Generator<'a> {
     fn branch(&mut self) {
         let (condition, count) = (self.condition(), self.below(3) as usize);
         let (then, results) = (self.arm(count, 3), self.fresh(count));
-        let otherwise = if count == 0 { Block { nodes: Vec::new(), exit: Exit::Yield(Values::new()) } } else { self.arm(count, 1) };
+        let otherwise =
+            if count == 0 { Block { nodes: Vec::new(), exit: Exit::Yield(Values::new()) } } else { self.arm(count, 1) };
         self.push(Node::If(Box::new(If { condition, then, otherwise, results })));
     }
 

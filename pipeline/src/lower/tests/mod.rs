@@ -64,7 +64,8 @@ fn check(seed: u32, barriers: bool) {
 
     let (ty, stride) = (vk::DescriptorType::STORAGE_BUFFER, BUFFER_SIZE);
     let set = SetLayout::new((0..3).map(|number| BindingInfo { number, ty, count: 1, stride }));
-    let (subgroup_size, usage) = (4 << (rng.next_u32() % 5), if seed % 3 == 0 { Usage::SUBGROUPS } else { Usage::empty() });
+    let (subgroup_size, usage) =
+        (4 << (rng.next_u32() % 5), if seed % 3 == 0 { Usage::SUBGROUPS } else { Usage::empty() });
     let info = ShaderInfo { stage: ShaderStage::Compute, local_size: size, subgroup_size, usage, ..Default::default() };
     let shader = Shader::from_program(program, info, PipelineLayout { sets: vec![set.map(Arc::new)] });
     for backend in Backend::available() {

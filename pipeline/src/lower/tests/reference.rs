@@ -24,7 +24,8 @@ struct State<'a> {
 impl Workgroup<'_> {
     pub fn run(self) {
         let (program, invocations) = (self.program, self.size.iter().product::<u32>() as usize);
-        let constants = (0..program.value_count() as u32).map(|value| program.as_constant(Value(value)).unwrap_or(0) as u32);
+        let constants =
+            (0..program.value_count() as u32).map(|value| program.as_constant(Value(value)).unwrap_or(0) as u32);
         let mut state = State {
             values: vec![constants.collect(); invocations],
             private: vec![vec![0; program.variables[0].size as usize]; invocations],
@@ -55,7 +56,8 @@ impl State<'_> {
             match node {
                 Node::Inst(inst) => active.iter().for_each(|&lane| self.inst(inst, lane)),
                 Node::If(node) => {
-                    let (then, otherwise) = active.iter().partition(|&&lane| self.values[lane][node.condition.index()] != 0);
+                    let (then, otherwise) =
+                        active.iter().partition(|&&lane| self.values[lane][node.condition.index()] != 0);
                     left.extend([self.block(&node.then, then), self.block(&node.otherwise, otherwise)].concat());
                     active = self.arrive(&mut left, Target::Branch, &node.results);
                 }

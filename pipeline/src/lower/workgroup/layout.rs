@@ -41,7 +41,8 @@ impl Layout {
             return Layout { backend, lanes: info.subgroup_size, pack: 1, size, quads };
         }
         let invocations: u32 = size.iter().product();
-        let plain = Layout { backend, lanes: preferred.min(invocations.next_power_of_two()).max(4), pack: 1, size, quads };
+        let plain =
+            Layout { backend, lanes: preferred.min(invocations.next_power_of_two()).max(4), pack: 1, size, quads };
         if info.usage.intersects(Usage::BARRIER | Usage::SHARED_MEMORY | Usage::QUADS) || !size[0].is_power_of_two() {
             return plain;
         }
