@@ -3,6 +3,7 @@
 pub mod assets;
 pub mod bench;
 pub mod demo;
+pub mod expected;
 pub mod harness;
 pub mod servers;
 
