@@ -15,7 +15,7 @@ mod promote;
 mod reciprocals;
 mod simplify;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod trips;
 mod unroll;
 
