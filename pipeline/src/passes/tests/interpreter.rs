@@ -28,7 +28,10 @@ impl Machine<'_> {
 
     fn set(&mut self, values: &[Value], bits: &[u64]) {
         assert_eq!(values.len(), bits.len());
-        values.iter().zip(bits).for_each(|(&value, bits)| self.values[value.index()] = bits & self.program.ty(value).mask());
+        values
+            .iter()
+            .zip(bits)
+            .for_each(|(&value, bits)| self.values[value.index()] = bits & self.program.ty(value).mask());
     }
 
     fn load(&self, space: Space, offset: u64, bytes: u32) -> u64 {
@@ -44,7 +47,9 @@ impl Machine<'_> {
                 let bytes = args[args.len() - 1].to_le_bytes().into_iter().take(ty(&inst.args).bytes() as usize);
                 return self.memory.extend((args[args.len() - 2]..).map(|at| (space, at)).zip(bytes));
             }
-            ref op => fold(op, ty(&inst.args[..1]), &args, ty(&inst.results)).expect("arithmetic with a defined result"),
+            ref op => {
+                fold(op, ty(&inst.args[..1]), &args, ty(&inst.results)).expect("arithmetic with a defined result")
+            }
         };
         self.set(&inst.results, &[result]);
     }
@@ -56,7 +61,9 @@ impl Machine<'_> {
                     self.inst(inst);
                     continue;
                 }
-                Node::If(node) => (self.block(if self.get(&[node.condition]) == [1] { &node.then } else { &node.otherwise }), None),
+                Node::If(node) => {
+                    (self.block(if self.get(&[node.condition]) == [1] { &node.then } else { &node.otherwise }), None)
+                }
                 Node::Scope(node) => (self.block(&node.body), Some(node.label)),
                 Node::Loop(node) => {
                     let mut params = self.get(&node.initial);

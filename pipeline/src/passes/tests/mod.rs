@@ -29,8 +29,11 @@ fn assert_becomes(body: impl FnOnce(&mut Writer), expected: &str) {
         }
         word.replace(name, &format!("v{}", names.iter().position(|known| known == name).unwrap()))
     };
-    let lines: Vec<String> =
-        text.lines().skip(1).map(|line| line.split_whitespace().map(&mut rename).collect::<Vec<_>>().join(" ")).collect();
+    let lines: Vec<String> = text
+        .lines()
+        .skip(1)
+        .map(|line| line.split_whitespace().map(&mut rename).collect::<Vec<_>>().join(" "))
+        .collect();
     assert_eq!(lines, expected.trim().lines().map(str::trim).collect::<Vec<_>>(), "\n{}", lines.join("\n"));
 }
 
@@ -195,6 +198,7 @@ fn division_by_a_constant_is_exact_without_dividing() {
 fn narrowing_rounds_once() {
     let just_above_a_tie = 1.0 + 1.0 / 2048.0 + 1e-12;
     assert_eq!(from_float(Type::F16, just_above_a_tie), 0x3c01);
-    let toward_zero = |value: f32| fold(&Op::FConvert(Rounding::TowardZero), Type::F32, &[value.to_bits().into()], Type::F16);
+    let toward_zero =
+        |value: f32| fold(&Op::FConvert(Rounding::TowardZero), Type::F32, &[value.to_bits().into()], Type::F16);
     assert_eq!([1.0009, -1e9, f32::INFINITY].map(toward_zero), [0x3c00, 0xfbff, 0x7c00].map(Some));
 }

@@ -52,7 +52,8 @@ impl Generator {
                 writer.value(Op::Select, &args, Type::I32)
             }
             _ => {
-                let ops = [IAdd, IAdd, ISub, IMul, UDiv, SDiv, URem, SRem, UMin, UMax, SMin, And, Or, Xor, Shl, UShr, SShr];
+                let ops =
+                    [IAdd, IAdd, ISub, IMul, UDiv, SDiv, URem, SRem, UMin, UMax, SMin, And, Or, Xor, Shl, UShr, SShr];
                 let (a, b) = (self.expression(writer, depth - 1), self.expression(writer, depth - 1));
                 writer.binary(ops[self.below(ops.len())], a, b)
             }
@@ -105,7 +106,8 @@ impl Generator {
                 self.block(writer, depth - 1, &[label])
             }),
             _ => {
-                let count = if self.below(2) == 0 { writer.int(self.below(5) as u32) } else { self.expression(writer, 0) };
+                let count =
+                    if self.below(2) == 0 { writer.int(self.below(5) as u32) } else { self.expression(writer, 0) };
                 let count = writer.with(And, count, 7);
                 writer.repeat(count, |writer, index, labels| {
                     self.values.push(index);
@@ -133,7 +135,11 @@ fn optimising_changes_no_result() {
         let optimised = super::optimised(original.clone());
         for _ in 0..3 {
             let input: Vec<u32> = (0..WORDS).map(|_| generator.rng.next_u32() >> generator.below(32)).collect();
-            assert_eq!(interpreter::run(&optimised, &input), interpreter::run(&original, &input), "{original}\n{optimised}");
+            assert_eq!(
+                interpreter::run(&optimised, &input),
+                interpreter::run(&original, &input),
+                "{original}\n{optimised}"
+            );
         }
     }
 }

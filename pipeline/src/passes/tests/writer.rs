@@ -122,7 +122,8 @@ impl Writer {
             Exit::Continue(label, Values::new())
         });
         let none = Values::new;
-        let node = Loop { label, params: none(), initial: none(), body, results: none(), max_trips: None, unroll: None };
+        let node =
+            Loop { label, params: none(), initial: none(), body, results: none(), max_trips: None, unroll: None };
         self.nodes.push(Node::Loop(Box::new(node)));
     }
 }

@@ -20,7 +20,9 @@ fn enumerant(op: Op, name: &str) -> Option<u32> {
         Op::MemoryModel => first_of!(AddressingModel MemoryModel),
         Op::TypePointer | Op::Variable => first_of!(StorageClass),
         Op::SpecConstantOp => OPCODES.get(&format!("Op{name}")).map(|&op| op as u32),
-        Op::ExtInst => (0..100).find(|&number| GlslStd450Op::from_u32(number).is_some_and(|op| format!("{op:?}") == name)),
+        Op::ExtInst => {
+            (0..100).find(|&number| GlslStd450Op::from_u32(number).is_some_and(|op| format!("{op:?}") == name))
+        }
         _ => first_of!(Decoration BuiltIn),
     }
 }

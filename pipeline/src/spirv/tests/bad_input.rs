@@ -9,7 +9,8 @@ use crate::spirv::{Limit, Problem, check};
 
 /// The offset of the last instruction `op`.
 fn last(words: &[u32], op: Op) -> usize {
-    let offsets = std::iter::successors(Some(5), |&at| Some(at + (words[at] >> 16) as usize).filter(|&at| at < words.len()));
+    let offsets =
+        std::iter::successors(Some(5), |&at| Some(at + (words[at] >> 16) as usize).filter(|&at| at < words.len()));
     offsets.filter(|&at| words[at] & 0xffff == op as u32).last().unwrap()
 }
 
@@ -17,7 +18,10 @@ fn last(words: &[u32], op: Op) -> usize {
 #[track_caller]
 fn assert_refused(shader: Compute, op: Op, reason: &str) {
     let (message, place) = (shader.compile().unwrap_err().to_string(), last(&shader.words(), op));
-    assert!(message.starts_with(&format!("SPIR-V: Op{op:?} at word {place}: ")) && message.contains(reason), "{message}");
+    assert!(
+        message.starts_with(&format!("SPIR-V: Op{op:?} at word {place}: ")) && message.contains(reason),
+        "{message}"
+    );
 }
 
 fn body(body: &str) -> Compute<'_> {
@@ -52,7 +56,9 @@ fn a_module_cut_anywhere_is_refused() {
     assert_eq!(check(&words), Ok(()));
     assert!((0..words.len()).all(|length| check(&words[..length]).is_err()));
     let store = last(&words, Op::Store);
-    let expected = format!("SPIR-V: OpStore at word {store}: the module is truncated: the instruction has 3 words, but only 2 remain");
+    let expected = format!(
+        "SPIR-V: OpStore at word {store}: the module is truncated: the instruction has 3 words, but only 2 remain"
+    );
     assert_eq!(check(&words[..store + 2]).unwrap_err().to_string(), expected);
 }
 
@@ -125,7 +131,10 @@ fn limits_are_enforced() {
 
     let calls_twice = |i| {
         let calls = ["a", "b"].map(|name| format!("%{name}{i} = OpFunctionCall %void %f{};", i + 1)).concat();
-        format!("%f{i} = OpFunction %void 0 %fn; %l{i} = OpLabel; {} OpReturn; OpFunctionEnd;", if i < 60 { &calls } else { "" })
+        format!(
+            "%f{i} = OpFunction %void 0 %fn; %l{i} = OpLabel; {} OpReturn; OpFunctionEnd;",
+            if i < 60 { &calls } else { "" }
+        )
     };
     let functions: String = (0..=60).map(calls_twice).collect();
     assert_over(Limit::InlinedSize, Compute { functions: &functions, ..body("%y = OpFunctionCall %void %f0") });

@@ -26,7 +26,10 @@ fn members_have_their_own_locations_and_unread_ones_are_dropped() {
     let info = shader.info();
     assert_eq!(info.inputs.iter().collect::<Vec<_>>(), [Word::location(3, 3)]);
     assert_eq!(info.outputs.iter().collect::<Vec<_>>(), [Word::SECOND_COLOR]);
-    assert_eq!(info.interpolation_of(Word::location(3, 3)), Interpolation { sampling: Sampling::Centroid, ..Default::default() });
+    assert_eq!(
+        info.interpolation_of(Word::location(3, 3)),
+        Interpolation { sampling: Sampling::Centroid, ..Default::default() }
+    );
     assert!(info.interpolation_of(Word(0)).flat && info.system_values.is_empty());
 }
 

@@ -58,7 +58,12 @@ fn compile(words: &[u32], stage: vk::ShaderStageFlags) -> Result<Shader, Error> 
 }
 
 /// The layout has a storage buffer at binding 0.
-fn compile_with(words: &[u32], stage: vk::ShaderStageFlags, constants: &Constants, options: &Options) -> Result<Shader, Error> {
+fn compile_with(
+    words: &[u32],
+    stage: vk::ShaderStageFlags,
+    constants: &Constants,
+    options: &Options,
+) -> Result<Shader, Error> {
     let buffer = BindingInfo { number: 0, ty: vk::DescriptorType::STORAGE_BUFFER, count: 1, stride: 16 };
     let layout = PipelineLayout { sets: vec![SetLayout::new([buffer]).map(Arc::new)] };
     Shader::new(words, "main", stage, constants, &layout, options)
@@ -71,7 +76,8 @@ fn with_stack(test: impl FnOnce() + Send + 'static) {
 
 /// `depth` ifs inside one another, the innermost of which stores 10.
 fn nested_ifs(depth: usize) -> String {
-    let open = (0..depth).map(|i| format!("OpSelectionMerge %m{i} 0; OpBranchConditional %c %t{i} %m{i}; %t{i} = OpLabel;"));
+    let open =
+        (0..depth).map(|i| format!("OpSelectionMerge %m{i} 0; OpBranchConditional %c %t{i} %m{i}; %t{i} = OpLabel;"));
     let close = (0..depth).rev().map(|i| format!("OpBranch %m{i}; %m{i} = OpLabel;"));
     format!("%c = OpULessThan %bool %x %2; {} OpStore %p0 %10; {}", open.collect::<String>(), close.collect::<String>())
 }

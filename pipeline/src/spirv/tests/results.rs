@@ -98,8 +98,10 @@ fn specialisation_reaches_operations_and_the_workgroup_size() {
         body: "OpStore %p0 %scaled",
         ..Compute::default()
     };
-    let constants = Constants::new(&[vk::SpecializationMapEntry { constant_id: 7, offset: 1, size: 4 }], &[9, 5, 0, 0, 0]);
-    let special = compile_with(&shader.words(), vk::ShaderStageFlags::COMPUTE, &constants, &Options::default()).unwrap();
+    let constants =
+        Constants::new(&[vk::SpecializationMapEntry { constant_id: 7, offset: 1, size: 4 }], &[9, 5, 0, 0, 0]);
+    let special =
+        compile_with(&shader.words(), vk::ShaderStageFlags::COMPUTE, &constants, &Options::default()).unwrap();
     let default = shader.compile().unwrap();
     assert_eq!((special.info().local_size, default.info().local_size), ([5, 50, 1], [2, 20, 1]));
     assert_eq!(interpreter::run(special.program(), &[0]), [50]);
@@ -139,11 +141,15 @@ fn prints_and_lines_are_kept_only_for_the_sanitizer() {
     };
     assert_eq!(shader.compile().unwrap().program().body.nodes, []);
     let options = Options { check: true, ..Options::default() };
-    let checked = compile_with(&shader.words(), vk::ShaderStageFlags::COMPUTE, &Constants::default(), &options).unwrap();
+    let checked =
+        compile_with(&shader.words(), vk::ShaderStageFlags::COMPUTE, &Constants::default(), &options).unwrap();
     let (strings, mut prints) = (&checked.program().strings, Vec::new());
     checked.program().body.for_each_inst(&mut |inst| {
         if let Op::Print(format) = inst.op {
-            prints.push(format!("{}:{}: {}", strings[inst.position.file as usize], inst.position.line, strings[format as usize]));
+            prints.push(format!(
+                "{}:{}: {}",
+                strings[inst.position.file as usize], inst.position.line, strings[format as usize]
+            ));
         }
     });
     assert_eq!(prints, ["a.comp:12: %u"]);
