@@ -16,7 +16,7 @@ use reactor::{Bool, Float, Int, Long, Routine, Var, do_while, for_range, if_then
 use self::inputs::{Inputs, Quads};
 use self::plan::{Figure, PixelKey, PixelState, Timing};
 use crate::ir::{Usage, Word};
-use crate::lower::{self, Environment, Outcome, Outputs};
+use crate::lower::{Outcome, Outputs, Prologue};
 use crate::raster::depth_stencil::Fragments;
 use crate::raster::{DrawArguments, field};
 use crate::shader::Shader;
@@ -60,7 +60,10 @@ impl PixelKey<'_> {
     pub fn generate(&self, shader: Option<&Shader>) -> Result<Routine, reactor::Error> {
         reactor::compile("pixel", Self::lanes(shader), |[context, draw, job]: [Long; 3]| {
             let passed = Var::uniform(Long::from(0));
-            let shading = Shading { key: self, shader, context, draw, job, passed };
+            let bindings = field!(draw, DrawArguments, bindings).load();
+            let prologue = shader.zip(self.shader.as_ref());
+            let prologue = prologue.map(|(shader, key)| Prologue::new(shader, &key.specialization, context, bindings));
+            let shading = Shading { key: self, shader, prologue, draw, job, passed };
             let group = Var::uniform(field!(job, PixelJob, groups).load::<Long>());
             do_while(|| {
                 repeat(16 / lanes() as u32, |part| shading.part(group.get(), part));
@@ -91,7 +94,7 @@ fn any_sample(coverage: &[Covered]) -> Bool {
 struct Shading<'a> {
     key: &'a PixelKey<'a>,
     shader: Option<&'a Shader>,
-    context: Long,
+    prologue: Option<Prologue<'a>>,
     draw: Long,
     job: Long,
     passed: Var<Long>,
@@ -159,7 +162,7 @@ impl Shading<'_> {
     }
 
     fn run_shader(&self, inputs: &mut Inputs, covered: Bool) -> Outcome {
-        let (Some(shader), Some(key)) = (self.shader, &self.key.shader) else {
+        let (Some(shader), Some(prologue)) = (self.shader, &self.prologue) else {
             return Outcome { outputs: Outputs::default(), discarded: false.into() };
         };
         let info = shader.info();
@@ -171,9 +174,7 @@ impl Shading<'_> {
             covered
         };
         let active = if is_observable(shader) || info.cost.is_none() { active } else { true.into() };
-        let bindings = field!(self.draw, DrawArguments, bindings).load();
-        let environment = Environment { context: self.context, bindings, active, helpers: active & !covered };
-        lower::emit(shader, &key.specialization, environment, inputs)
+        prologue.emit(active, active & !covered, inputs)
     }
 
     fn test(&self, inputs: &Inputs, outputs: &Outputs, coverage: &mut [Covered]) {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{Destination, ShaderKey, draw_value, environment, lanes_for};
 use crate::format::{Format, unpack};
 use crate::ir::{LOCATIONS, SystemValue, Word};
-use crate::lower::{self, Stage};
+use crate::lower::{Prologue, Stage};
 use crate::raster::{DrawArguments, field};
 use crate::shader::Shader;
 use crate::state::{Attribute, MAX_VERTEX_INPUTS, VertexInput};
@@ -51,6 +51,8 @@ impl VertexKey {
             let count: Int = field!(job, VertexJob, count).load();
             let lists: [Long; 2] = [field!(job, VertexJob, indices).load(), field!(job, VertexJob, instances).load()];
             let (output, stride) = (field!(job, VertexJob, output).load::<Long>(), self.destination.layout.stride());
+            let bindings = field!(draw, DrawArguments, bindings).load();
+            let prologue = Prologue::new(shader, &self.shader.specialization, context, bindings);
             for_range(0, count, lanes() as u32, |first| {
                 let [index, instance] = lists.map(|list| list.at(first * 4).invariant().consecutive().load());
                 let mut stage = Vertices { draw, index, instance, words: Vec::new() };
@@ -58,7 +60,7 @@ impl VertexKey {
                     .iter()
                     .for_each(|&(location, attribute, divisor)| stage.fetch(location, attribute, divisor));
                 let environment = environment(shader, context, draw, first, count);
-                let outputs = lower::emit(shader, &self.shader.specialization, environment, &mut stage).outputs;
+                let outputs = prologue.emit(environment.active, environment.helpers, &mut stage).outputs;
                 let batch = output.at(first * stride).pointer();
                 let draw = self.destination.project.then_some(draw);
                 self.destination.layout.store(|word| outputs.get(word), draw, |lane| batch.at(lane * stride as usize));
