@@ -46,7 +46,7 @@ fn large_buffer_transfers_touch_exactly_their_bytes() {
         cmd.device.cmd_copy_buffer(cmd.raw, source.handle, target.handle, &[region]);
         cmd.device.cmd_update_buffer(cmd.raw, target.handle, 4, &[9, 0, 0, 0]);
     });
-    let expected = [0, 9, 0x0102_0304].into_iter().chain(2..300_000).chain([0x0102_0304; 300_001]).chain([0]);
+    let expected = [0, 9, 0x0102_0304].into_iter().chain(2..300_000).chain(vec![0x0102_0304; 300_001]).chain([0]);
     assert!(target.read::<u32>().into_iter().eq(expected));
 }
 
