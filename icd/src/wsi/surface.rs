@@ -188,12 +188,14 @@ fn formats2(
 
 fn present_modes(
     _: vk::PhysicalDevice,
-    _: vk::SurfaceKHR,
+    surface: Option<&Surface>,
     count: &mut u32,
     out: *mut vk::PresentModeKHR,
 ) -> vk::Result {
+    // `VK_GOOGLE_surfaceless_query` allows only the mode that every surface must have.
+    let modes = if surface.is_some() { &PRESENT_MODES[..] } else { &[vk::PresentModeKHR::FIFO] };
     // SAFETY: valid usage: `out` has room for `count`.
-    unsafe { enumerate(PRESENT_MODES, count, out) }
+    unsafe { enumerate(modes.iter().copied(), count, out) }
 }
 
 fn present_rectangles(

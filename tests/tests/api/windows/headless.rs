@@ -38,6 +38,16 @@ fn a_present_can_be_waited_for_by_its_id() {
 }
 
 #[test]
+fn without_a_surface_only_fifo_is_promised() {
+    let gpu = Gpu::new();
+    let screen = screen(&gpu);
+    // SAFETY: the surface is alive, and the surfaceless query is enabled.
+    let modes = |surface| unsafe { screen.surfaces.get_physical_device_surface_present_modes(gpu.physical, surface) };
+    assert_eq!(modes(vk::SurfaceKHR::null()).unwrap(), [vk::PresentModeKHR::FIFO]);
+    assert!(modes(screen.surface).unwrap().contains(&vk::PresentModeKHR::MAILBOX));
+}
+
+#[test]
 fn captured_frames_are_opaque_rgb_files_in_order() {
     let folder = tempfile::tempdir().unwrap();
     let frames = folder.path().join("new folder");
