@@ -16,8 +16,6 @@ mod queries;
 mod queues;
 mod rasterizer;
 mod render_passes;
-mod memory;
-mod rasterizer;
 mod scenes;
 mod smoke;
 mod supported;
