@@ -1,4 +1,4 @@
-//! `VkSurfaceKHR`, and what can be asked about one. A null surface gets the answers that hold for all.
+//! `VkSurfaceKHR`, and what can be asked about one.
 
 use ash::vk;
 use device::Result;
@@ -139,6 +139,11 @@ fn capabilities(_: vk::PhysicalDevice, surface: Option<&Surface>, out: &mut vk::
             | Usage::COLOR_ATTACHMENT
             | Usage::INPUT_ATTACHMENT,
     };
+    if surface.is_none() {
+        // The placeholders that `VK_GOOGLE_surfaceless_query` prescribes.
+        (out.min_image_count, out.max_image_count) = (u32::MAX, u32::MAX);
+        out.current_transform = vk::SurfaceTransformFlagsKHR::INHERIT;
+    }
     Ok(())
 }
 
