@@ -52,8 +52,8 @@ struct Batch {
 #[derive(Default)]
 pub(crate) struct Queue {
     state: Mutex<State>,
-    /// Submissions that have not finished.
-    unfinished: AtomicUsize,
+    submitted: AtomicUsize,
+    finished: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -87,7 +87,7 @@ impl Device {
     pub fn submit(self: &Arc<Self>, queue: usize, submission: Submission) -> Result<()> {
         self.check()?;
         let mut state = self.queues[queue].state.lock();
-        self.queues[queue].unfinished.fetch_add(1, Ordering::SeqCst);
+        self.queues[queue].submitted.fetch_add(1, Ordering::SeqCst);
         let idle = !state.running && state.batches.is_empty();
         let batch = Batch { submission, cursor: Cursor::default() };
         if idle && batch.submission.is_short() && batch.submission.waits.iter().all(Point::is_reached) {
@@ -102,9 +102,11 @@ impl Device {
         self.resume(queue, &mut state)
     }
 
-    /// Blocks the host until a queue has finished all its submissions.
+    /// Blocks the host until a queue has finished what it has been given so far.
     pub fn wait_idle(&self, queue: usize) -> Result<()> {
-        self.wait_until(None, || self.queues[queue].unfinished.load(Ordering::SeqCst) == 0).map(drop)
+        let Queue { submitted, finished, .. } = &self.queues[queue];
+        let goal = submitted.load(Ordering::SeqCst);
+        self.wait_until(None, || finished.load(Ordering::SeqCst) >= goal).map(drop)
     }
 
     pub(crate) fn resume_queues(self: &Arc<Self>) {
@@ -189,7 +191,7 @@ impl Device {
                 let signals = std::mem::take(&mut batch.submission.signals);
                 drop(batch);
                 signals.iter().for_each(Point::reach);
-                self.queues[queue].unfinished.fetch_sub(1, Ordering::SeqCst);
+                self.queues[queue].finished.fetch_add(1, Ordering::SeqCst);
                 self.notify();
             }
         }
