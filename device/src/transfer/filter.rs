@@ -120,13 +120,6 @@ pub fn resolve_image(source: &Image, destination: &Image, resolve: &vk::ImageRes
     Ok(())
 }
 
-/// Resolves an area of all the slices that two surfaces have in common.
-pub fn resolve_surface(from: Surface, to: Surface, area: vk::Rect2D, mode: vk::ResolveModeFlags) -> Result<Transfer> {
-    let offset = vk::Offset3D { x: area.offset.x, y: area.offset.y, z: 0 };
-    let size = [area.extent.width, area.extent.height, from.depth.min(to.depth)];
-    Resolve::transfer(Region::new(from, offset, 0, size)?, Region::new(to, offset, 0, size)?, mode)
-}
-
 #[derive(Clone, Copy)]
 pub(super) struct Resolve {
     key: ResolveKey,

@@ -17,7 +17,7 @@ use crate::{Device, Result};
 use bytes::{Shape, Strided};
 pub use clear::clear_image;
 pub use copy::{Direction, MemoryRegion, copy_image, copy_memory_and_image, refresh_shadow};
-pub use filter::{blit_image, resolve_image, resolve_surface};
+pub use filter::{blit_image, resolve_image};
 
 /// Where transfers go as they are made.
 pub type Sink<'a> = &'a mut dyn FnMut(Transfer);
