@@ -14,6 +14,7 @@ mod identities;
 mod promote;
 mod reciprocals;
 mod simplify;
+mod tables;
 #[cfg(test)]
 pub(crate) mod tests;
 mod trips;
@@ -29,6 +30,7 @@ pub(crate) fn optimise(program: &mut Program, invariant: bool) {
     pass(program, "promote", promote::run);
     pass(program, "dead-code", dead_code::run);
     pass(program, "simplify", |program| simplify::run(program, false));
+    pass(program, "tables", tables::run);
     if pass(program, "early-exits", early_exits::run) || has_loops(program) {
         pass(program, "dead-code", dead_code::run);
         pass(program, "unroll", |program| simplify::run(program, true));

@@ -128,6 +128,25 @@ fn a_long_loop_stays_and_learns_its_length() {
     assert_eq!(program.variables, []);
 }
 
+#[test]
+fn a_constant_table_is_filled_before_the_loop_that_reads_it() {
+    let program = optimised(Writer::program(|w| {
+        let (table, count) = (w.program.new_variable(12), w.read(0, Type::I32));
+        w.repeat(count, |w, index, _| {
+            for entry in [[0, 7], [1, 8], [2, 9]] {
+                let [at, value] = entry.map(|number| w.int(number));
+                w.store(table, at, value);
+            }
+            let value = w.load(table, index);
+            w.write(0, value);
+            done()
+        });
+    }));
+    let is_store = |node: &Node| matches!(node, Node::Inst(Inst { op: Op::Store(Space::Private(_)), .. }));
+    assert_eq!(program.body.nodes.iter().filter(|node| is_store(node)).count(), 3, "{program}");
+    assert_eq!([1, 3].map(|count| interpreter::run(&program, &[count])), [[7], [9]]);
+}
+
 /// Computes `(x * 1 + 0) * y + z` and `x / 5`.
 fn float_formulas(w: &mut Writer, flags: Flags) {
     let [x, y, z] = [0, 1, 2].map(|index| w.read(index, Type::F32));

@@ -126,6 +126,11 @@ fn optimising_changes_no_result() {
         let original = Writer::program(|writer| {
             generator.variables = (0..4).map(|_| writer.program.new_variable(16)).collect();
             generator.values.clear();
+            // What is read before it is written is undefined in the variable that may stay in memory.
+            for index in 0..4 {
+                let (index, zero) = (writer.int(index), writer.int(0));
+                writer.store(generator.variables[0], index, zero);
+            }
             (0..5).for_each(|_| generator.statement(writer, 4));
             for word in 0..WORDS / 2 {
                 let value = generator.expression(writer, 0);
