@@ -21,7 +21,7 @@ fn assert_becomes(body: impl FnOnce(&mut Writer), expected: &str) {
     let mut names = Vec::new();
     let mut rename = |word: &str| {
         let name = word.trim_start_matches('(').trim_end_matches([',', ':']);
-        if !name.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok()) {
+        if name.strip_prefix('v').is_none_or(|number| number.parse::<u32>().is_err()) {
             return word.to_owned();
         }
         if !names.contains(&name.to_owned()) {

@@ -90,6 +90,36 @@ fn a_large_array_is_zeroed_and_copied_by_loops() {
 }
 
 #[test]
+fn workgroup_blocks_overlap_only_if_they_are_aliased() {
+    let first_block_afterwards = |aliasing: &str| {
+        let shader = Compute {
+            header: &format!("OpDecorate %W Block; OpMemberDecorate %W 0 Offset 0; {aliasing}"),
+            globals: "%W = OpTypeStruct %uint; %W_ptr = OpTypePointer Workgroup %W
+                      %shared_ptr = OpTypePointer Workgroup %uint
+                      %a = OpVariable %W_ptr Workgroup; %b = OpVariable %W_ptr Workgroup",
+            body: "%in_a = OpAccessChain %shared_ptr %a %0; %in_b = OpAccessChain %shared_ptr %b %0
+                   OpStore %in_a %1; OpStore %in_b %2; %v = OpLoad %uint %in_a; OpStore %p0 %v",
+            ..Compute::default()
+        };
+        outputs(shader, [0])
+    };
+    assert_eq!(first_block_afterwards(""), [1]);
+    assert_eq!(first_block_afterwards("OpDecorate %a Aliased; OpDecorate %b Aliased"), [2]);
+}
+
+#[test]
+fn a_half_that_is_only_copied_stays_an_integer() {
+    let shader = Compute {
+        globals: "%half = OpTypeFloat 16; %half_ptr = OpTypePointer StorageBuffer %half",
+        body: "%from = OpBitcast %half_ptr %p0; %to = OpBitcast %half_ptr %p1; %h = OpLoad %half %from; OpStore %to %h",
+        ..Compute::default()
+    };
+    let shader = shader.compile().unwrap();
+    assert!(!shader.program().to_string().contains("F16"), "{}", shader.program());
+    assert_eq!(interpreter::run(shader.program(), &[0x7c01, 0]), [0x7c01, 0x7c01]);
+}
+
+#[test]
 fn specialisation_reaches_operations_and_the_workgroup_size() {
     let shader = Compute {
         header: "OpDecorate %k SpecId 7; OpDecorate %size BuiltIn WorkgroupSize",

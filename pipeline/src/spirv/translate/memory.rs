@@ -161,16 +161,19 @@ impl<'a> Translator<'a> {
             Type::Bool if !holds_bools(space) => {
                 !self.emitter.emit(ir::Op::Load(space), &args, &[Type::I32], flags)[0].equals(0)
             }
+            Type::F16 if moves_halves_as_bits(space) => {
+                self.emitter.emit(ir::Op::Load(space), &args, &[Type::I16], flags)[0].bitcast(Type::F16)
+            }
             ty => self.emitter.emit(ir::Op::Load(space), &args, &[ty], flags)[0],
         }
     }
 
     pub(super) fn store_scalar(&self, space: Space, address: &[Scalar<'a>], place: Place, value: Scalar<'a>) {
         let (mut args, flags) = self.access(space, address, place);
-        args.push(if value.ty == Type::Bool && !holds_bools(space) {
-            value.select(self.emitter.int(1), 0)
-        } else {
-            value
+        args.push(match value.ty {
+            Type::Bool if !holds_bools(space) => value.select(self.emitter.int(1), 0),
+            Type::F16 if moves_halves_as_bits(space) => value.to_bits(),
+            _ => value,
         });
         self.emitter.emit(ir::Op::Store(space), &args, &[], flags - Flags::READ_ONLY);
     }
@@ -282,6 +285,11 @@ impl<'a> Translator<'a> {
         builder.push(Node::Loop(Box::new(node)));
         Ok(())
     }
+}
+
+/// The casts cancel where a half is only copied, so it is never widened, which would quiet a signalling NaN.
+fn moves_halves_as_bits(space: Space) -> bool {
+    !matches!(space, Space::Private(_))
 }
 
 fn holds_bools(space: Space) -> bool {

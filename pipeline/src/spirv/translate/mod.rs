@@ -77,6 +77,7 @@ pub(crate) fn translate(words: &[u32], request: &Request) -> Result<Translation>
         float_flags: [Flags::empty(); 3],
         workgroup_size: None,
         explicit_shared: false,
+        aliased_blocks: None,
         large_variables: FxHashMap::default(),
         strings: FxHashMap::default(),
     };
@@ -130,6 +131,8 @@ struct Translator<'a> {
     workgroup_size: Option<Id>,
     /// Whether workgroup memory is made of blocks with an explicit layout.
     explicit_shared: bool,
+    /// Where the `Aliased` blocks are in workgroup memory.
+    aliased_blocks: Option<u32>,
     /// Private memory that all inlined copies of an instruction share.
     large_variables: FxHashMap<Id, Variable>,
     /// Indices into the program's strings.

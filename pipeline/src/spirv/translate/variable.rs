@@ -99,7 +99,7 @@ impl<'a> Translator<'a> {
                 self.new_pointer(ty, Root::Interface(cursor), &[zero], false)?
             }
             StorageClass::Workgroup => {
-                let offset = self.shared_memory(&data, initialiser(variable).is_some())?;
+                let offset = self.shared_memory(variable, &data)?;
                 self.new_pointer(ty, Root::Memory(Space::Shared), &[self.emitter.int(offset)], data.is_block())?
             }
             StorageClass::PushConstant => self.new_pointer(ty, Root::Memory(Space::PushConstant), &[zero], true)?,
@@ -129,18 +129,39 @@ impl<'a> Translator<'a> {
         Ok(if is_bulk(ty) { *self.large_variables.entry(owner).or_insert_with(new) } else { new() })
     }
 
-    /// Returns the offset. Blocks all start at 0, and so alias each other.
-    fn shared_memory(&mut self, data: &TypeInfo, zeroed: bool) -> Result<u32> {
+    /// Returns the variable's offset. All blocks that are decorated `Aliased` have the same.
+    fn shared_memory(&mut self, variable: &Instruction, data: &TypeInfo) -> Result<u32> {
+        let module = self.module;
+        let is_aliased = |variable: &Instruction| module.decorations.of(variable.result).aliased;
+        self.explicit_shared |= data.is_block();
+        self.emitter.builder().program.zero_shared |= initialiser(variable).is_some();
+        if !data.is_block() || !is_aliased(variable) {
+            return self.allocate_shared(self.shared_size(data)?);
+        }
+        if let Some(offset) = self.aliased_blocks {
+            return Ok(offset);
+        }
+        let mut size = 0;
+        for other in module.globals().iter().filter(|global| is_variable(global) && is_aliased(global)) {
+            if let (StorageClass::Workgroup, data) = self.variable_type(other)? {
+                size = size.max(self.shared_size(&data)?);
+            }
+        }
+        let offset = self.allocate_shared(size)?;
+        Ok(*self.aliased_blocks.insert(offset))
+    }
+
+    fn shared_size(&self, data: &TypeInfo) -> Result<u64> {
         Limit::InlinedSize.check(data.weight.into()).map_err(|_| Limit::SharedMemory)?;
         self.charge(data.weight / 16)?;
-        self.explicit_shared |= data.is_block();
+        Ok(if data.is_block() { explicit_size(data, 0, false) } else { data.size.into() })
+    }
+
+    fn allocate_shared(&self, size: u64) -> Result<u32> {
         let program = &mut self.emitter.builder().program;
-        let offset = if data.is_block() { 0 } else { program.shared_size.next_multiple_of(16) };
-        let end =
-            if data.is_block() { explicit_size(data, 0, false) } else { u64::from(offset) + u64::from(data.size) };
-        Limit::SharedMemory.check(end)?;
-        program.shared_size = program.shared_size.max((end as u32).next_multiple_of(4));
-        program.zero_shared |= zeroed;
+        let offset = program.shared_size.next_multiple_of(16);
+        Limit::SharedMemory.check(size.saturating_add(offset.into()))?;
+        program.shared_size = (offset + size as u32).next_multiple_of(4);
         Ok(offset)
     }
 
