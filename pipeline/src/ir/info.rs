@@ -208,6 +208,9 @@ pub struct ShaderInfo {
     /// The offset of each private variable that is still in use, among the `private_size` bytes of an invocation.
     pub private_offsets: BTreeMap<Variable, u32>,
     pub private_size: u32,
+    /// The number of instructions, and the most parameters that a loop has.
+    pub length: u32,
+    pub carried: u32,
     /// A bit for each vertex stream emitted to.
     pub streams: u32,
     /// A bound on the work of one invocation, in simple operations; `None` with a loop of unknown length.
@@ -230,8 +233,12 @@ impl ShaderInfo {
     pub fn scan(&mut self, program: &Program) {
         program.body.for_each_inst(&mut |inst| self.note(program, inst));
         program.body.for_each_block(&mut |block| {
-            if block.nodes.iter().any(|node| matches!(node, Node::Loop(_))) {
-                self.usage |= Usage::LOOPS;
+            self.length += block.nodes.len() as u32;
+            for node in &block.nodes {
+                if let Node::Loop(node) = node {
+                    self.usage |= Usage::LOOPS;
+                    self.carried = self.carried.max(node.params.len() as u32);
+                }
             }
         });
         self.image_uses.sort_unstable();

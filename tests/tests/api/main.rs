@@ -4,6 +4,7 @@
 
 mod chromium;
 mod compressed;
+mod compute;
 mod demo;
 mod descriptors;
 mod dialects;

@@ -10,7 +10,7 @@ use crate::lower::value::{first_lane, is_full};
 /// How far the lanes and pieces of one access to padded memory may be from its offset.
 const REACH: u32 = 4096;
 /// The bytes before and after padded memory.
-pub(in crate::lower) const MARGIN: usize = 2 * REACH as usize;
+pub(in crate::lower) const MARGIN: usize = 3 * REACH as usize;
 
 /// What keeps an access inside its memory.
 #[derive(Clone, Copy)]
@@ -29,10 +29,14 @@ pub(super) struct Offsets {
     pub lanes: Int,
     /// Lane 0, the distance of each lane from it, and a bound on lane 0.
     pub affine: Option<(Int, Vec<i32>, u32)>,
+    /// A constant term of the offsets. Accesses that differ only in it can share their address arithmetic.
+    pub constant: u32,
     /// Otherwise, a distance between neighbouring lanes that is worth testing for.
     pub likely_stride: Option<u32>,
     /// That distance may hold only within each quad.
     pub in_rows: bool,
+    /// The lanes may well be close together.
+    pub regular: bool,
 }
 
 /// A load or a store of some pieces in each lane of a mask.
@@ -47,8 +51,10 @@ pub(super) struct Access {
     /// Stack memory with a row for each piece and two more.
     pub staging: Long,
     pub zeros: Long,
-    /// The back end has masked stores of words.
-    pub masks_stores: bool,
+    /// The back end has masked stores of words, and cheap permutes.
+    pub is_wide: bool,
+    /// The shader is so long that short code matters more than fast code.
+    pub is_terse: bool,
 }
 
 /// Lanes that lie at known distances from `first`, if `holds`.
@@ -77,7 +83,12 @@ impl Access {
                 (false.into(), self.at(self.base), offset)
             }
             Bounds::Padded(size) if max > size => {
-                (true.into(), self.at(self.base).at(-(REACH as i32)), (offset + REACH).min_u(size + 2 * REACH))
+                let moved = (self.offsets.constant % REACH) as i32 - 2 * REACH as i32;
+                (true.into(), self.at(self.base).at(moved), (offset - moved).min_u(size + 3 * REACH))
+            }
+            Bounds::Padded(size) if self.offsets.constant <= size => {
+                let constant = self.offsets.constant;
+                (true.into(), self.at(self.base + (offset - constant).extend_s()).at(constant), 0.into())
             }
             Bounds::Padded(_) | Bounds::Trusted => (true.into(), self.at(self.base), offset),
         }
@@ -100,6 +111,14 @@ impl Access {
         let (fits, base, offset) = self.admit(offset, piece.offset..piece.end(), max);
         let address = base.at(offset).at(piece.offset);
         if is_full(fits) { address } else { self.at(fits.select(address.pointer(), instead)) }
+    }
+
+    /// Each lane's address for a piece, masked to the lanes that are in bounds, if the code is to be short.
+    pub fn terse(&self, piece: Piece) -> Option<Address> {
+        (self.is_terse && matches!(self.bounds, Bounds::Checked(_))).then(|| {
+            let (fits, base, offsets) = self.admit(self.offsets.lanes, piece.offset..piece.end(), u32::MAX);
+            base.at(offsets).at(piece.offset).masked(self.mask & fits)
+        })
     }
 
     /// A bound on lane 0.

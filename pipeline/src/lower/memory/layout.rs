@@ -53,6 +53,9 @@ pub(super) fn is_consecutive(pattern: &[i32], bytes: u32) -> bool {
     pattern.iter().enumerate().all(|(lane, &at)| at == lane as i32 * bytes as i32)
 }
 
+/// For each element of a window, a piece and a lane.
+pub(super) type Sources = Vec<Option<(usize, usize)>>;
+
 /// Vectors of consecutive elements that together hold every piece of every lane.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Windows {
@@ -105,7 +108,7 @@ impl Windows {
     }
 
     /// For each window and element, the piece and lane that go there. `None` if two go to one place.
-    pub fn sources(&self) -> Option<Vec<Vec<Option<(usize, usize)>>>> {
+    pub fn sources(&self) -> Option<Vec<Sources>> {
         let mut sources = vec![vec![None; self.places[0].len()]; self.starts.len()];
         for (piece, places) in self.places.iter().enumerate() {
             for (lane, &(window, element)) in places.iter().enumerate() {

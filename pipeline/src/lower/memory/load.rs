@@ -4,6 +4,7 @@ use reactor::{Address, Int, for_each_lane, lanes, load_quads, shuffle2, transpos
 
 use super::access::{Access, Attempts, Bounds, Guess, quad_addresses};
 use super::layout::{Piece, Windows, extent, is_consecutive, merge};
+use crate::lower::value::first_lane;
 
 impl Access {
     /// Gives each piece, zero-extended. Inactive lanes are arbitrary.
@@ -13,6 +14,10 @@ impl Access {
                 |&piece: &Piece| self.scalar(self.offsets.lanes, piece, self.zeros, self.max()).load_bytes(piece.bytes);
             return self.pieces.iter().map(load).collect();
         }
+        if let Some(words) = self.pieces.iter().map(|&piece| Some(self.terse(piece)?.load_bytes(piece.bytes))).collect()
+        {
+            return words;
+        }
         let mut attempts = Attempts::default();
         let is_known =
             self.guess().is_some_and(|guess| self.load_guessed(&mut attempts, &guess)) && self.offsets.affine.is_some();
@@ -21,6 +26,7 @@ impl Access {
                 self.load_guessed(&mut attempts, &self.evenly_spaced(0));
             }
             let units = merge(&self.pieces, true);
+            self.load_nearby(&mut attempts, &units);
             let (fits, base, offsets) = self.admit_lanes(extent(&[], &units));
             if let Some(in_quads) = self.quads_are_consecutive(offsets) {
                 let load = |piece: &Piece| load_quads(&quad_addresses(base.at(piece.offset), offsets, 0));
@@ -70,6 +76,23 @@ impl Access {
             self.split(&units, &units.iter().enumerate().map(|each| unit(each, &vectors)).collect::<Vec<_>>())
         });
         true
+    }
+
+    /// Adds an attempt for lanes that lie within two vectors from the first, as clamped and divided indices do.
+    fn load_nearby(&self, attempts: &mut Attempts, units: &[Piece]) {
+        let is_likely = self.offsets.regular && !self.offsets.in_rows && !matches!(self.bounds, Bounds::Trusted);
+        if !(is_likely && self.is_wide && units.len() <= 2 && units.iter().all(|unit| unit.bytes == 4)) {
+            return;
+        }
+        let (first, length) = (self.offsets.lanes.extract(first_lane(self.mask)), 4 * lanes() as i32);
+        let distances = self.offsets.lanes - first;
+        let is_near = ((distances & !(2 * length - 4)).eq(0) | !self.mask).all();
+        let (fits, base, offset) = self.admit(first, extent(&[0, 2 * length - 4], units), u32::MAX);
+        let load = |unit: &Piece| {
+            let vector = |start| base.at(offset).at(unit.offset + start).consecutive().load::<Int>();
+            distances.lt_s(length).select(vector(0).permute(distances >> 2), vector(length).permute(distances >> 2))
+        };
+        attempts.add(is_near & fits, || self.split(units, &units.iter().map(load).collect::<Vec<_>>()));
     }
 
     /// The pieces, out of the words that contain them.

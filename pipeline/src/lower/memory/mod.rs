@@ -31,6 +31,8 @@ use layout::{Piece, extent};
 
 /// The stack that a routine may spend on padded copies of groups.
 const MAX_COPY_BYTES: usize = 16 << 10;
+/// In a longer shader, buffers are accessed without fast paths, which would take many seconds to compile.
+const MAX_FAST_LENGTH: u32 = 20_000;
 /// Lanes further apart than this count as unrelated.
 const MAX_SPREAD: u32 = 1 << 28;
 /// The widest stride that is tested for.
@@ -179,11 +181,28 @@ impl<'a> Emitter<'a> {
 
     /// An access without pieces, at offsets of which nothing is known.
     fn access(&mut self, base: Long, bounds: Bounds, lanes: Int, mask: Bool) -> Access {
-        let offsets =
-            Offsets { lanes, affine: None, likely_stride: None, in_rows: self.row.is_some_and(|row| row % 4 == 0) };
+        let offsets = Offsets {
+            lanes,
+            affine: None,
+            constant: 0,
+            likely_stride: None,
+            regular: false,
+            in_rows: self.row.is_some_and(|row| row % 4 == 0),
+        };
         let (staging, zeros) = (self.staging(), self.prologue.sets.zeros);
-        let masks_stores = self.backend != Backend::Cranelift;
-        Access { masks_stores, base, read_only: false, bounds, offsets, pieces: Vec::new(), mask, staging, zeros }
+        let is_wide = self.backend != Backend::Cranelift;
+        Access {
+            is_wide,
+            is_terse: self.prologue.shader.info().length > MAX_FAST_LENGTH,
+            base,
+            read_only: false,
+            bounds,
+            offsets,
+            pieces: Vec::new(),
+            mask,
+            staging,
+            zeros,
+        }
     }
 
     /// Runs `body` for each buffer that the lanes of `mask` access. It gives `results` words.
@@ -242,6 +261,7 @@ impl<'a> Emitter<'a> {
             && pattern.iter().all(|at| at.unsigned_abs() < MAX_SPREAD)
         {
             access.offsets.affine = Some((self.first(offset).int(), pattern, fact.max));
+            access.offsets.constant = self.linears.of(offset).constant;
         } else if fact.is_regular() {
             // An index steps by whole elements, each at least as large as what is accessed in it.
             let terms = self.linears.of(offset).terms;
@@ -249,6 +269,7 @@ impl<'a> Emitter<'a> {
             let stride = factors.min().filter(|&factor| factor > 1).unwrap_or(extent(&[], &access.pieces).len() as u32);
             access.offsets.likely_stride = Some(stride).filter(|stride| (1..=MAX_LIKELY_STRIDE).contains(stride));
             access.offsets.in_rows &= stride == 4;
+            access.offsets.regular = true;
         }
     }
 }

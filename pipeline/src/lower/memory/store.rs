@@ -3,7 +3,7 @@
 use reactor::{Address, Bool, Int, for_each_lane, shuffle, store_quads, transpose_quads};
 
 use super::access::{Access, Attempts, Bounds, Guess, quad_addresses};
-use super::layout::{Piece, Windows, extent, merge};
+use super::layout::{Piece, Sources, Windows, extent, merge};
 use super::load::assemble;
 use crate::lower::value::{first_lane, is_full};
 
@@ -17,6 +17,13 @@ impl Access {
                     address.store_bytes(piece.bytes, word.extract(first_lane(self.mask)));
                 }
             });
+        }
+        if let Some(addresses) = self.pieces.iter().map(|&piece| self.terse(piece)).collect::<Option<Vec<_>>>() {
+            return addresses
+                .iter()
+                .zip(&self.pieces)
+                .zip(words)
+                .for_each(|((at, piece), &word)| at.store_bytes(piece.bytes, word));
         }
         let units = merge(&self.pieces, false);
         let join = |unit: &Piece| {
@@ -62,12 +69,12 @@ impl Access {
         let windows = Windows::cover(&guess.pattern, units)?;
         let sources = windows.sources()?;
         let is_private = matches!(self.bounds, Bounds::Padded(_));
-        let can_mask = is_private || windows.bytes == 4 && self.masks_stores;
+        let can_mask = is_private || windows.bytes == 4 && self.is_wide;
         let (fits, base, offset) = self.admit(guess.first, windows.extent(), guess.max);
         if fits.as_constant() == Some(false) || !can_mask && sources.iter().flatten().any(Option::is_none) {
             return None;
         }
-        let store = |(&start, sources): (&i32, &Vec<Option<(usize, usize)>>)| {
+        let store = |(&start, sources): (&i32, &Sources)| {
             let mut used: Vec<usize> = sources.iter().flatten().map(|source| source.0).collect();
             used.sort_unstable();
             used.dedup();

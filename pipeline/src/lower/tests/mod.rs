@@ -65,8 +65,17 @@ fn check(seed: u32, barriers: bool) {
     let (ty, stride) = (vk::DescriptorType::STORAGE_BUFFER, BUFFER_SIZE);
     let set = SetLayout::new((0..3).map(|number| BindingInfo { number, ty, count: 1, stride }));
     let (subgroup_size, usage) =
-        (4 << (rng.next_u32() % 5), if seed % 3 == 0 { Usage::SUBGROUPS } else { Usage::empty() });
-    let info = ShaderInfo { stage: ShaderStage::Compute, local_size: size, subgroup_size, usage, ..Default::default() };
+        (4 << (rng.next_u32() % 5), if seed.is_multiple_of(3) { Usage::SUBGROUPS } else { Usage::empty() });
+    // Some pass for very long shaders.
+    let length = if seed.is_multiple_of(7) { 1 << 20 } else { 0 };
+    let info = ShaderInfo {
+        length,
+        stage: ShaderStage::Compute,
+        local_size: size,
+        subgroup_size,
+        usage,
+        ..Default::default()
+    };
     let shader = Shader::from_program(program, info, PipelineLayout { sets: vec![set.map(Arc::new)] });
     for backend in Backend::available() {
         let layout = Layout::new(shader.info(), groups, backend);

@@ -20,6 +20,10 @@ struct Digit {
 /// A modulus that no digit reaches.
 const UNBOUNDED: u32 = 1 << 30;
 
+/// The most instructions, and loop parameters, of a shader that runs wider than one register.
+const LIGHT_LENGTH: u32 = 600;
+const LIGHT_CARRIED: u32 = 8;
+
 /// The arrangement of a compute shader's invocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
@@ -31,12 +35,27 @@ pub struct Layout {
     quads: bool,
 }
 
+/// Several registers for each value hide the latency of a loop and share its scalar work, as long as they last.
+fn best_width(info: &ShaderInfo, backend: Backend) -> u32 {
+    let (register, [row, rows, planes]) = (backend.preferred_lanes() as u32, info.local_size);
+    let is_light = info.length <= LIGHT_LENGTH && info.carried <= LIGHT_CARRIED && !info.usage.contains(Usage::IMAGES);
+    let is_shared = info.usage.intersects(Usage::BARRIER | Usage::SHARED_MEMORY);
+    let keeps_rows = |lanes: u32| row.is_multiple_of(lanes) || rows * planes == 1 || !is_shared;
+    let wanted = match info.usage {
+        _ if !is_light => register,
+        usage if usage.contains(Usage::BARRIER) => (2 * register).max(16),
+        usage if usage.contains(Usage::LOOPS) => 2 * register,
+        _ => register.max(8),
+    };
+    [wanted, wanted / 2].into_iter().find(|&lanes| lanes >= register && keeps_rows(lanes)).unwrap_or(register)
+}
+
 impl Layout {
     /// The best layout for a dispatch that is `columns` workgroups wide.
     pub fn new(info: &ShaderInfo, columns: u32, backend: Backend) -> Layout {
         let (size, quads) =
             (info.local_size.map(|size| size.max(1)), info.derivative_group == Some(DerivativeGroup::Quads));
-        let preferred = backend.preferred_lanes() as u32;
+        let preferred = best_width(info, backend);
         if info.usage.contains(Usage::SUBGROUPS) {
             return Layout { backend, lanes: info.subgroup_size, pack: 1, size, quads };
         }
