@@ -6,6 +6,8 @@
 mod resolve;
 mod rows;
 mod scale;
+#[cfg(test)]
+mod tests;
 
 pub use resolve::{ResolveJob, ResolveKey, emit_resolve, resolve};
 pub use scale::{Blit, BlitJob, BlitKey, emit_blit};

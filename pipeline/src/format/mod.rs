@@ -10,8 +10,12 @@ mod convert;
 mod features;
 mod host;
 pub mod memory;
+#[cfg(test)]
+pub(crate) mod reference;
 pub mod srgb;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use ash::vk;
 

@@ -19,6 +19,8 @@ mod operation;
 mod sample;
 mod state;
 pub(crate) mod surface;
+#[cfg(test)]
+pub(crate) mod tests;
 pub(crate) mod wrap;
 mod ycbcr;
 
