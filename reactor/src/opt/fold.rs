@@ -93,7 +93,7 @@ impl Function {
     }
 
     /// The bits of an integer that a look at its own node cannot show to be zero.
-    pub(super) fn possible_bits(&self, id: Id) -> u64 {
+    pub(crate) fn possible_bits(&self, id: Id) -> u64 {
         let node = &self[id];
         let constant = node.args.get(1).and_then(|arg| self.as_constant(arg.get()?));
         match (node.op, constant) {

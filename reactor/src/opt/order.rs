@@ -46,14 +46,23 @@ pub(super) fn run(function: &Function, homes: &[Block], uses: &[u32], target: Ta
 }
 
 fn takes_register(function: &Function, id: Id, target: Target) -> bool {
-    let (node, has_evex) = (&function[id], target.vector_registers > 16);
-    match node.op {
-        _ if !node.varying || node.ty == Type::Void => false,
-        _ if node.ty == Type::Bool && has_evex => false,
-        Op::Vector(_) => false,
-        Op::Splat => function.as_constant(node.args[0]).is_none(),
-        Op::Load(access) => !(has_evex && access.layout == Layout::Broadcast && !node.op.is_pinned()),
-        _ => true,
+    let (node, has_mask_registers) = (&function[id], target.vector_registers > 16);
+    node.varying
+        && node.ty != Type::Void
+        && !(node.ty == Type::Bool && has_mask_registers)
+        && !function.is_cheap_to_remake(id)
+}
+
+impl Function {
+    /// Whether a lowered node is better made again at each use, often as a memory operand, than kept in a register.
+    pub(crate) fn is_cheap_to_remake(&self, id: Id) -> bool {
+        let node = &self[id];
+        match node.op {
+            Op::Const(_) | Op::Vector(_) | Op::Slot(_) => true,
+            Op::Splat => self.as_constant(node.args[0]).is_some(),
+            Op::Load(access) => access.layout == Layout::Broadcast && !node.op.is_pinned(),
+            _ => false,
+        }
     }
 }
 

@@ -1,7 +1,48 @@
-//! The wide emitter.
+//! The back end for x86-64 with AVX2 or AVX-512, on the System V calling convention.
+//!
+//! [`select`] turns a scheduled program into instructions on virtual registers, `regalloc2` assigns real ones, and
+//! [`encode`] writes the bytes with `iced-x86`. All vectors of a routine have one width. A mask is in a mask register
+//! with AVX-512, its unused bits clear, and otherwise a vector of all ones or zeros. A scalar `Int` is kept
+//! zero-extended, and a scalar `Bool` as 0 or 1.
+
+mod assembler;
+mod encode;
+mod inst;
+mod mask;
+mod memory;
+mod opcodes;
+mod scalar;
+mod select;
+mod sequences;
+mod shuffle;
+mod vector;
+
+use regalloc2::RegallocOptions;
+
+use self::inst::{Isa, Size};
+use super::MachineCode;
+use crate::Error;
+use crate::opt::Program;
+
+#[cfg(all(target_arch = "x86_64", unix))]
+pub(super) fn is_available(evex: bool) -> bool {
+    macro_rules! has {
+        ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
+    }
+    has!("avx2", "fma", "f16c", "bmi1", "bmi2", "lzcnt", "popcnt")
+        && (!evex || has!("avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512cd"))
+}
+
+#[cfg(not(all(target_arch = "x86_64", unix)))]
 pub(super) fn is_available(_evex: bool) -> bool {
     false
 }
-pub(super) fn compile(_: &crate::opt::Program, _evex: bool) -> Result<super::MachineCode, crate::Error> {
-    todo!()
+
+pub(super) fn compile(program: &Program, evex: bool) -> Result<MachineCode, Error> {
+    let lanes = program.function.lanes;
+    let isa = Isa { evex, lanes, size: [Size::Xmm, Size::Ymm, Size::Zmm][lanes / 8] };
+    let listing = select::run(program, isa);
+    let allocation = regalloc2::run(&listing, &isa.registers(), &RegallocOptions::default())
+        .map_err(|error| Error::Codegen(format!("register allocation: {error}")))?;
+    encode::run(&listing, &allocation).map_err(|error| Error::Codegen(format!("encoding: {error}")))
 }

@@ -1,0 +1,188 @@
+//! Lays out the blocks and the frame, and gives each instruction the registers that the allocator chose.
+//!
+//! The frame is aligned to 64 bytes. From `rsp` up it holds one vector of scratch space, the spill slots and the
+//! routine's stack slots; above it are the saved registers, which `rbp` finds again.
+
+use iced_x86::{Code, OpKind, Register};
+use regalloc2::{Allocation, Block, Edit, InstOrEdit, Output};
+use smallvec::SmallVec;
+
+use super::assembler::{Assembler, Label, Place, Real, register};
+use super::inst::Size::{K, Qword};
+use super::inst::*;
+use super::opcodes::{LOAD, STORE};
+use super::sequences;
+use crate::backend::MachineCode;
+
+const SPILLS: i32 = 64;
+const PAGE: i32 = 4096;
+const RSP: Real = Real::Reg(4, Qword);
+const RBP: Real = Real::Reg(5, Qword);
+
+struct Encoder<'a> {
+    listing: &'a Listing,
+    asm: Assembler,
+    saved: Vec<u8>,
+    /// Where the stack slots start.
+    slots: i32,
+}
+
+pub(super) fn run(listing: &Listing, output: &Output) -> Result<MachineCode, String> {
+    let moved = output.edits.iter().map(|(_, Edit::Move { to, .. })| to);
+    let scalars =
+        output.allocs.iter().chain(moved).filter_map(|place| place.as_reg()).filter(|reg| reg.class() == SCALAR);
+    let used = scalars.fold(0u16, |used, reg| used | 1 << reg.hw_enc());
+    let saved = CALLEE_SAVED.into_iter().filter(|number| used >> number & 1 == 1).collect();
+    let slots = SPILLS + (8 * output.num_spillslots).next_multiple_of(64) as i32;
+    let mut encoder = Encoder { listing, asm: Assembler::new(listing.blocks.len()), saved, slots };
+
+    // A block that is only a jump forward is left out, and stands for its target.
+    let mut targets: Vec<usize> = (0..listing.blocks.len()).collect();
+    let is_bare = |index: usize| {
+        let block = &listing.blocks[index];
+        block.successors.len() == 1 && output.block_insts_and_edits(listing, Block::new(index)).nth(1).is_none()
+    };
+    for index in (0..targets.len()).rev().filter(|&index| is_bare(index)) {
+        let next = listing.blocks[index].successors[0].index();
+        if next > index || !is_bare(next) {
+            targets[index] = targets[next];
+        }
+    }
+    let mut order: Vec<usize> = (0..targets.len()).filter(|&index| targets[index] == index).collect();
+    order.sort_by_key(|&index| listing.blocks[index].cold);
+
+    for (position, &index) in order.iter().enumerate() {
+        encoder.asm.bind(Label(index));
+        let successors: SmallVec<[usize; 2]> =
+            listing.blocks[index].successors.iter().map(|next| targets[next.index()]).collect();
+        for item in output.block_insts_and_edits(listing, Block::new(index)) {
+            match item {
+                InstOrEdit::Edit(&Edit::Move { from, to }) => encoder.copy(from, to),
+                InstOrEdit::Inst(id) => match listing.insts[id.index()].kind {
+                    Kind::Jump => encoder.leave(None, &successors, order.get(position + 1)),
+                    Kind::Branch(cc) => encoder.leave(Some(cc), &successors, order.get(position + 1)),
+                    _ => encoder.inst(&listing.insts[id.index()], output.inst_allocs(id)),
+                },
+            }
+        }
+    }
+    encoder.asm.finish(&listing.pool)
+}
+
+fn spill_offset(place: Allocation) -> i32 {
+    SPILLS + 8 * place.index() as i32
+}
+
+fn real(place: Allocation, size: Size) -> Real {
+    place.as_reg().map_or_else(
+        || Real::Mem(Place::new(Register::RSP, spill_offset(place))),
+        |reg| Real::Reg(reg.hw_enc() as u8, size),
+    )
+}
+
+fn number(place: Allocation) -> u8 {
+    place.as_reg().expect("the operand asked for a register").hw_enc() as u8
+}
+
+impl Encoder<'_> {
+    fn leave(&mut self, cc: Option<Cc>, successors: &[usize], next: Option<&usize>) {
+        let mut last = successors[0];
+        if let Some(cc) = cc {
+            let (cc, taken, other) =
+                if next == Some(&last) { (cc.negated(), successors[1], last) } else { (cc, last, successors[1]) };
+            self.asm.jump(Some(cc), Label(taken));
+            last = other;
+        }
+        if next != Some(&last) {
+            self.asm.jump(None, Label(last));
+        }
+    }
+
+    fn copy(&mut self, from: Allocation, to: Allocation) {
+        let isa = self.listing.isa;
+        let (load, store, size) = match from.as_reg().or(to.as_reg()).expect("one side is a register").class() {
+            SCALAR => (Code::Mov_r64_rm64, Code::Mov_rm64_r64, Qword),
+            VECTOR => (isa.code(LOAD), isa.code(STORE), isa.size),
+            MASK => (Code::VEX_Kmovw_kr_km16, Code::VEX_Kmovw_m16_kr, K),
+        };
+        self.asm.emit(if to.is_reg() { load } else { store }, &[real(to, size), real(from, size)]);
+    }
+
+    fn place(&self, mem: Mem, mut next: impl FnMut() -> Allocation) -> Place {
+        let (base, start) = match mem.base {
+            Base::Register(_) => (register(number(next()), Qword), 0),
+            Base::Pool => (Register::RIP, 0),
+            Base::Slots => (Register::RSP, self.slots),
+            Base::Spilled(_) => (Register::RSP, spill_offset(next())),
+        };
+        let (index, scale) = mem.index.map_or((Register::None, 1), |(index, scale)| {
+            (register(number(next()), if index.class() == SCALAR { Qword } else { self.listing.isa.size }), scale)
+        });
+        Place { base, index, scale, displacement: start + mem.displacement, broadcast: mem.broadcast }
+    }
+
+    fn inst(&mut self, inst: &Inst, allocations: &[Allocation]) {
+        let mut allocations = allocations.iter().copied();
+        let mut next = || allocations.next().expect("each operand has an allocation");
+        let mut operands: SmallVec<[Real; 8]> = SmallVec::new();
+        for &arg in self.listing.args(inst) {
+            operands.push(match arg {
+                Arg::Def(_, size) | Arg::Early(_, size) | Arg::Use(_, size) | Arg::Any(_, size) => real(next(), size),
+                Arg::Tied(_, _, size) => real([next(), next()][1], size),
+                Arg::Mem(mem) => Real::Mem(self.place(mem, &mut next)),
+                Arg::Imm(kind, value) => Real::Imm(kind, value),
+                Arg::Merging(_) => Real::Mask(number(next()), false),
+                Arg::Zeroing(_) => Real::Mask(number(next()), true),
+                Arg::FixedUse(..) | Arg::FixedDef(..) | Arg::FixedEarly(..) => {
+                    next();
+                    continue;
+                }
+            });
+        }
+        let (asm, isa) = (&mut self.asm, self.listing.isa);
+        match inst.kind {
+            Kind::Plain(code) => asm.emit(code, &operands),
+            Kind::Locked(code) => asm.emit_with_lock(code, &operands, true),
+            Kind::Idiom(code) => asm.emit(code, &[operands[0]; 3]),
+            Kind::Entry => self.prologue(),
+            Kind::Return => self.epilogue(),
+            Kind::Call => {
+                asm.emit(Code::VEX_Vzeroupper, &[]);
+                asm.emit(Code::Call_rm64, &operands);
+            }
+            Kind::Gather(access) => sequences::gather(asm, isa, access, &operands),
+            Kind::MaskedGather => sequences::masked_gather(asm, isa, &operands),
+            Kind::GatherLoop(access) => sequences::gather_loop(asm, isa, access, &operands),
+            Kind::ScatterLoop(access) => sequences::scatter_loop(asm, access, &operands),
+            Kind::AtomicLoop(op) => sequences::atomic_loop(asm, op, &operands),
+            Kind::Jump | Kind::Branch(_) => unreachable!("the layout handles these"),
+        }
+    }
+
+    fn prologue(&mut self) {
+        let asm = &mut self.asm;
+        let immediate = |value: i32| Real::Imm(OpKind::Immediate32to64, value.into());
+        asm.emit(Code::Push_r64, &[RBP]);
+        asm.emit(Code::Mov_r64_rm64, &[RBP, RSP]);
+        self.saved.iter().for_each(|&number| asm.emit(Code::Push_r64, &[Real::Reg(number, Qword)]));
+        asm.emit(Code::And_rm64_imm32, &[RSP, immediate(-64)]);
+        let mut rest = self.slots + self.listing.slot_bytes.next_multiple_of(64) as i32;
+        // Touching every page on the way down makes an overflow hit the guard page instead of leaping over it.
+        let stride = PAGE - 128;
+        while rest > stride {
+            asm.emit(Code::Sub_rm64_imm32, &[RSP, immediate(stride)]);
+            asm.emit(Code::Test_rm64_r64, &[Real::Mem(Place::new(Register::RSP, 0)), RSP]);
+            rest -= stride;
+        }
+        asm.emit(Code::Sub_rm64_imm32, &[RSP, immediate(rest)]);
+    }
+
+    fn epilogue(&mut self) {
+        let asm = &mut self.asm;
+        asm.emit(Code::Lea_r64_m, &[RSP, Real::Mem(Place::new(Register::RBP, -8 * self.saved.len() as i32))]);
+        self.saved.iter().rev().for_each(|&number| asm.emit(Code::Pop_r64, &[Real::Reg(number, Qword)]));
+        asm.emit(Code::Pop_r64, &[RBP]);
+        asm.emit(Code::VEX_Vzeroupper, &[]);
+        asm.emit(Code::Retnq, &[]);
+    }
+}

@@ -1,0 +1,267 @@
+//! Selects addressing modes, and instructions for loads and effects.
+
+use iced_x86::Code;
+use regalloc2::VReg;
+use smallvec::{SmallVec, smallvec};
+
+use super::inst::Size::{Byte, Dword, Qword, Word, Xmm};
+use super::inst::*;
+use super::opcodes::*;
+use super::scalar::{immediate, size_of, sized};
+use super::select::Selector;
+use crate::ir::{Access, AtomicOp, Id, Layout, Node, Op, Type};
+
+/// The zero-extending load of a scalar, and the register that it names.
+pub(super) fn scalar_load(bytes: u8) -> (Code, Size) {
+    [
+        (Code::Movzx_r32_rm8, Dword),
+        (Code::Movzx_r32_rm16, Dword),
+        (Code::Mov_r32_rm32, Dword),
+        (Code::Mov_r64_rm64, Qword),
+    ][bytes.ilog2() as usize]
+}
+
+pub(super) fn scalar_store(bytes: u8) -> (Code, Size) {
+    [(Code::Mov_rm8_r8, Byte), (Code::Mov_rm16_r16, Word), (Code::Mov_rm32_r32, Dword), (Code::Mov_rm64_r64, Qword)]
+        [bytes.ilog2() as usize]
+}
+
+impl Selector<'_> {
+    /// Moves a constant term of `id` into `displacement`, if the sum still fits.
+    fn without_constant(&self, id: Id, displacement: i32) -> (Id, i32) {
+        let node = self.get(id);
+        let constant = if node.op == Op::Add { self.small_constant(node.args[1]) } else { None };
+        constant
+            .and_then(|constant| displacement.checked_add(constant))
+            .map_or((id, displacement), |sum| (node.args[0], sum))
+    }
+
+    fn base(&mut self, pointer: Id, displacement: i32) -> Mem {
+        let (pointer, displacement) = self.without_constant(pointer, displacement);
+        match self.get(pointer).op {
+            Op::Slot(offset) if displacement < 1 << 30 => Mem::new(Base::Slots, displacement + offset as i32),
+            _ => Mem::new(Base::Register(self.register(pointer)), displacement),
+        }
+    }
+
+    /// `id` as a register and a scale, for a sum of type `ty`.
+    fn scaled(&self, mut id: Id, ty: Type) -> (Id, u8) {
+        if self.get(id).op == Op::ExtendU {
+            id = self.get(id).args[0];
+        }
+        let node = self.get(id);
+        match (node.op == Op::Shl).then(|| self.function.as_constant(node.args[1])).flatten() {
+            // A 32-bit shift may wrap where a 64-bit address would not.
+            Some(count @ 1..=3) if node.ty == ty || self.function.possible_bits(node.args[0]) >> (32 - count) == 0 => {
+                (node.args[0], 1 << count)
+            }
+            _ => (id, 1),
+        }
+    }
+
+    /// `a + b + displacement`, in the width of `a`.
+    pub fn sum(&mut self, a: Id, b: Id, displacement: i32) -> Mem {
+        let ty = self.get(a).ty;
+        let is_whole = self.get(b).ty == ty;
+        let constant = self.small_constant(b).filter(|&constant| is_whole || constant >= 0);
+        if let Some(displacement) = constant.and_then(|constant| displacement.checked_add(constant)) {
+            return Mem::new(Base::Register(self.register(a)), displacement);
+        }
+        let (a, b) = if is_whole && self.scaled(a, ty).1 > 1 { (b, a) } else { (a, b) };
+        let (index, scale) = self.scaled(b, ty);
+        Mem { index: Some((self.register(index), scale)), ..self.base(a, displacement) }
+    }
+
+    fn address(&mut self, pointer: Id, displacement: i32) -> Mem {
+        let (inner, total) = self.without_constant(pointer, displacement);
+        match self.get(inner) {
+            sum if sum.op == Op::Add && self.is_local(inner) => self.sum(sum.args[0], sum.args[1], total),
+            _ => self.base(pointer, displacement),
+        }
+    }
+
+    /// The uniform address of a load or store.
+    pub fn address_of(&mut self, node: &Node, access: Access) -> Mem {
+        match node.args[1].get() {
+            Some(offset) => self.sum(node.args[0], offset, access.displacement),
+            None => self.address(node.args[0], access.displacement),
+        }
+    }
+
+    pub fn memory(&mut self, output: VReg, node: &Node) {
+        let size = size_of(node.ty);
+        let at = |this: &mut Self| Arg::Mem(this.address(node.args[0], 0));
+        match node.op {
+            Op::Load(access) | Op::Store(access)
+                if node.varying && !matches!(access.layout, Layout::Consecutive | Layout::Broadcast) =>
+            {
+                self.lane_by_lane(output, node, access);
+            }
+            Op::Load(access) => self.load(output, node, access),
+            Op::Store(access) if node.varying => self.store_vector(node, access),
+            Op::Store(access) => self.store_scalar(node, access),
+            Op::LoadQuads(_) => self.load_quads(output, &node.args),
+            Op::StoreQuads => {
+                let value = self.register(node.args[0]);
+                for (quad, &pointer) in (0u8..).zip(&node.args[1..]) {
+                    let to = Arg::Mem(self.address(pointer, 0));
+                    match quad {
+                        0 => self.emit(self.isa.narrow(STORE), &[to, Arg::Use(value, Xmm)]),
+                        _ => self.emit(self.isa.extract_quad(), &[to, Arg::Use(value, self.isa.size), Arg::byte(quad)]),
+                    }
+                }
+            }
+            Op::Atomic(op) => {
+                let (at, mut value) = (at(self), self.register(node.args[1]));
+                if op == AtomicOp::Sub {
+                    value = self.modified(Code::Neg_rm32, value, size, None);
+                }
+                let code = match op {
+                    AtomicOp::Add | AtomicOp::Sub => Code::Xadd_rm32_r32,
+                    AtomicOp::Exchange => Code::Xchg_rm32_r32,
+                    _ => {
+                        let new = Arg::Early(self.temporary(SCALAR), size);
+                        return self.push(
+                            Kind::AtomicLoop(op),
+                            &[at, Arg::Use(value, size), new, Arg::FixedEarly(output, RAX)],
+                        );
+                    }
+                };
+                self.push(Kind::Locked(sized(code, size)), &[at, Arg::Tied(output, value, size)]);
+            }
+            Op::CompareExchange => {
+                let (at, expected, new) = (at(self), self.register(node.args[1]), self.register(node.args[2]));
+                let args = [at, Arg::Use(new, size), Arg::FixedUse(expected, RAX), Arg::FixedDef(output, RAX)];
+                self.push(Kind::Locked(sized(Code::Cmpxchg_rm32_r32, size)), &args);
+            }
+            Op::AtomicLoad => {
+                let at = at(self);
+                self.emit(sized(Code::Mov_r32_rm32, size), &[Arg::Def(output, size), at]);
+            }
+            Op::Fence => self.emit(Code::Mfence, &[]),
+            Op::Prefetch => {
+                let at = at(self);
+                self.emit(Code::Prefetcht0_m8, &[at]);
+            }
+            _ => {
+                let mut args = vec![Arg::Use(self.register(node.args[0]), Qword), Arg::FixedDef(output, RAX)];
+                args.extend(
+                    node.args[1..]
+                        .iter()
+                        .zip(ARGUMENTS)
+                        .map(|(&arg, number)| Arg::FixedUse(self.register(arg), number)),
+                );
+                self.push(Kind::Call, &args);
+            }
+        }
+    }
+
+    fn load(&mut self, output: VReg, node: &Node, access: Access) {
+        let from = Arg::Mem(self.address_of(node, access));
+        let family = match (access.layout, access.bytes) {
+            (Layout::Broadcast, _) => BROADCASTSS,
+            (Layout::Consecutive, 1) => PMOVZXBD,
+            (Layout::Consecutive, 2) => PMOVZXWD,
+            (Layout::Consecutive, _) => LOAD,
+            (_, bytes) => return self.emit(scalar_load(bytes).0, &[Arg::Def(output, scalar_load(bytes).1), from]),
+        };
+        match node.args[2].get().map(|mask| self.register(mask)) {
+            None => self.emit_vector(family, output, &[from]),
+            Some(mask) if self.isa.evex => self.emit_vector(family, output, &[Arg::Zeroing(mask), from]),
+            Some(mask) => self.emit_vector(MASKED_LOAD, output, &[Arg::Use(mask, self.isa.size), from]),
+        }
+    }
+
+    fn store_scalar(&mut self, node: &Node, access: Access) {
+        let (to, value, (code, size)) =
+            (Arg::Mem(self.address_of(node, access)), node.args[3], scalar_store(access.bytes));
+        let (code, value) = match (self.small_constant(value), self.private(value, Op::Extract)) {
+            (Some(constant), _) if access.bytes >= 4 => (sized(Code::Mov_rm32_imm32, size), immediate(constant, size)),
+            (_, Some(&[vector, lane])) if size == Dword && self.function.as_constant(lane) == Some(0) => {
+                (self.isa.narrow(MOVD_OUT), Arg::Use(self.register(vector), Xmm))
+            }
+            _ => (code, Arg::Use(self.register(value), size)),
+        };
+        self.emit(code, &[to, value]);
+    }
+
+    fn store_vector(&mut self, node: &Node, access: Access) {
+        let (to, isa) = (Arg::Mem(self.address_of(node, access)), self.isa);
+        if access.bytes < 4 && !isa.evex {
+            let packed = Arg::Use(self.compacted(node.args[3], access.bytes), Xmm);
+            let family = [MOVD_OUT, MOVQ_OUT, STORE][isa.lanes * usize::from(access.bytes) / 8];
+            return self.emit(isa.narrow(family), &[to, packed]);
+        }
+        let (value, family) = (self.input(node.args[3]), [PMOVDB, PMOVDW, STORE][usize::from(access.bytes / 2)]);
+        match node.args[2].get().map(|mask| self.register(mask)) {
+            None => self.emit(isa.code(family), &[to, value]),
+            Some(mask) if isa.evex => self.emit(isa.code(family), &[to, Arg::Merging(mask), value]),
+            Some(mask) => self.emit(isa.code(MASKED_STORE), &[to, Arg::Use(mask, isa.size), value]),
+        }
+    }
+
+    fn load_quads(&mut self, output: VReg, pointers: &[Id]) {
+        let (isa, first) = (self.isa, Arg::Mem(self.address(pointers[0], 0)));
+        if pointers.len() == 1 {
+            return self.emit_vector(LOAD, output, &[first]);
+        }
+        // A quad that has the first one's pointer comes with the broadcast.
+        let others: SmallVec<[u8; 4]> =
+            (1..pointers.len() as u8).filter(|&quad| pointers[usize::from(quad)] != pointers[0]).collect();
+        let target = |this: &mut Self, done: usize| if done == others.len() { output } else { this.temporary(VECTOR) };
+        let mut partial = target(self, 0);
+        self.emit(isa.broadcast_quad(), &[Arg::Def(partial, isa.size), first]);
+        for (done, &quad) in (1..).zip(&others) {
+            let (next, from) = (target(self, done), Arg::Mem(self.address(pointers[usize::from(quad)], 0)));
+            self.emit(
+                isa.insert_quad(),
+                &[Arg::Def(next, isa.size), Arg::Use(partial, isa.size), from, Arg::byte(quad)],
+            );
+            partial = next;
+        }
+    }
+
+    /// Gathers and scatters; [`super::sequences`] describes the operands.
+    fn lane_by_lane(&mut self, output: VReg, node: &Node, access: Access) {
+        let (size, is_load, mask) = (self.isa.size, !node.op.has_effect(), node.args[2].get());
+        if let (true, Some(mask), Layout::Each, 4) = (is_load, mask, access.layout, access.bytes) {
+            return self.masked_gather(output, node, access, mask);
+        }
+        let spilled =
+            |this: &mut Self, index: usize| Arg::Mem(Mem::new(Base::Spilled(this.register(node.args[index])), 0));
+        let base = match access.layout {
+            Layout::Pointers => spilled(self, 0),
+            _ => Arg::Mem(self.base(node.args[0], access.displacement)),
+        };
+        let mut args: SmallVec<[Arg; 8]> = smallvec![base, spilled(self, 1), Arg::Early(self.temporary(SCALAR), Qword)];
+        if is_load && mask.is_none() && access.layout != Layout::Pointers {
+            args.extend([Arg::Early(output, size), Arg::Early(self.temporary(VECTOR), Xmm)]);
+            return self.push(Kind::Gather(access), &args);
+        }
+        let bits = self.temporary(SCALAR);
+        match mask {
+            Some(mask) => self.mask_bits(bits, mask),
+            None => self.load_scalar(bits, self.isa.all_lanes().into()),
+        }
+        args.push(if is_load { Arg::Def(output, size) } else { spilled(self, 3) });
+        args.extend(
+            [Arg::Use(bits, Dword)].into_iter().chain([(); 3].map(|()| Arg::Early(self.temporary(SCALAR), Dword))),
+        );
+        self.push(if is_load { Kind::GatherLoop(access) } else { Kind::ScatterLoop(access) }, &args);
+    }
+
+    fn masked_gather(&mut self, output: VReg, node: &Node, access: Access, mask: Id) {
+        // The instruction's offsets are signed, so they go down by 2³¹ and the base goes up.
+        let (base, size) = (self.register(node.args[0]), self.isa.size);
+        let base = self.modified(Code::Sub_rm32_imm32, base, Qword, Some(immediate(i32::MIN, Qword)));
+        let args = [self.input(node.args[1]), self.splat_operand(1 << 31, PXOR)];
+        let index = Some((self.temporary_vector(PXOR, &args), 1));
+        let (mask, from) =
+            (self.register(mask), Arg::Mem(Mem { index, ..Mem::new(Base::Register(base), access.displacement) }));
+        let (copy, mask_size) = (self.temporary(mask.class()), if self.isa.evex { Size::K } else { size });
+        self.push(
+            Kind::MaskedGather,
+            &[Arg::Early(output, size), from, Arg::Use(mask, mask_size), Arg::Early(copy, mask_size)],
+        );
+    }
+}
