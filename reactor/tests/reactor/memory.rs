@@ -186,3 +186,17 @@ fn invariant_loads_stay_below_their_guards() {
         assert_eq!(results, [6, 56], "{backend}");
     }
 }
+
+#[test]
+fn a_scatter_may_store_its_own_offsets() {
+    for (backend, lanes) in distinct_configurations() {
+        let routine = compile(backend, lanes, |[offsets, output]| {
+            let offsets: Int = offsets.at(0).consecutive().load();
+            output.at(offsets).store(offsets);
+        });
+        let ascending: Vec<u32> = (0..lanes as u32).map(|lane| 4 * lane).collect();
+        let (mut offsets, mut output): (Vec<u32>, _) = (ascending.iter().rev().copied().collect(), vec![1; lanes]);
+        run(&routine, [&mut offsets, &mut output]);
+        assert_eq!(output, ascending, "{backend} × {lanes}");
+    }
+}

@@ -227,8 +227,16 @@ impl Selector<'_> {
         if let (true, Some(mask), Layout::Each, 4) = (is_load, mask, access.layout, access.bytes) {
             return self.masked_gather(output, node, access, mask);
         }
-        let spilled =
-            |this: &mut Self, index: usize| Arg::Mem(Mem::new(Base::Spilled(this.register(node.args[index])), 0));
+        // The allocator cannot put one value on the stack for two operands, so a repeat is copied.
+        let mut seen: SmallVec<[VReg; 3]> = SmallVec::new();
+        let mut spilled = |this: &mut Self, index: usize| {
+            let mut vector = this.register(node.args[index]);
+            if seen.contains(&vector) {
+                vector = this.temporary_vector(LOAD, &[Arg::Use(vector, size)]);
+            }
+            seen.push(vector);
+            Arg::Mem(Mem::new(Base::Spilled(vector), 0))
+        };
         let base = match access.layout {
             Layout::Pointers => spilled(self, 0),
             _ => Arg::Mem(self.base(node.args[0], access.displacement)),
