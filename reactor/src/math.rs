@@ -38,7 +38,7 @@ fn sin_pi(x: Float) -> Float {
 }
 
 fn cos_pi(x: Float) -> Float {
-    polynomial(x * x, &[1.0, -4.934_795_4, 4.058_451, -1.332_093_9, 0.220_080_75])
+    polynomial(x * x, &[1.0, -4.934_795_4, 4.058_451, -1.332_094, 0.220_080_75])
 }
 
 /// The sine, within 2⁻¹⁹ on `[-π, π]`, and never outside `[-1, 1]`.

@@ -12,6 +12,12 @@ enum Statement {
     /// The target, an operation and three sources.
     Assign(usize, usize, [Source; 3]),
     Call(usize, usize),
+    /// The target takes the lanes of a variable that another one names.
+    Permute(usize, usize, usize),
+    /// The target takes the words of the table that a variable names.
+    Gather(usize, usize),
+    /// Stores a variable's odd values at the words of memory that another one names.
+    Scatter(usize, usize),
     /// Exchanges a variable with a row of memory.
     Swap(usize, usize),
     If(Test, bool, Vec<Statement>, Vec<Statement>),
@@ -47,6 +53,12 @@ fn statements(random: &mut Random, depth: usize, in_loop: bool) -> Vec<Statement
             }
             2 | 3 if depth < 3 => Statement::Loop(random.below(UNIFORM), statements(random, depth + 1, true)),
             4 if in_loop => Statement::BreakIf(test),
+            7 => {
+                let target = random.below(VARIABLES);
+                Statement::Permute(target, test.1, random.below(target + 1))
+            }
+            8 => Statement::Gather(test.1.max(test.2), test.2),
+            9 => Statement::Scatter(test.1, test.2),
             5 => Statement::Call(random.below(UNIFORM), random.below(UNIFORM)),
             6 => Statement::Swap(UNIFORM + random.below(VARIABLES - UNIFORM), random.below(VARIABLES)),
             _ => {
@@ -120,6 +132,16 @@ impl Generator {
                     let args = [target, source].map(|index| variables[index].get().extend_u());
                     variables[target].set(reactor::call((scramble as *const ()).addr().into(), &args).low());
                 }
+                Statement::Permute(target, source, index) => {
+                    variables[target].set(variables[source].get().permute(variables[index].get()));
+                }
+                Statement::Gather(target, index) => {
+                    variables[target].set(self.table.at(variables[index].get() & 60).load::<Int>());
+                }
+                Statement::Scatter(source, index) => {
+                    let value = variables[source].get();
+                    self.memory.at(variables[index].get() & 12).masked((value & 1).ne(0)).store(value);
+                }
                 Statement::Swap(variable, row) => {
                     let row = self.memory.at(row * reactor::lanes() * 4).consecutive();
                     let old: Int = row.load();
@@ -170,6 +192,20 @@ impl Interpreter {
                 Statement::Call(target, source) => {
                     let result = scramble(self.variables[target][0].into(), self.variables[source][0].into());
                     self.variables[target].fill(result as u32);
+                }
+                Statement::Permute(target, source, index) => {
+                    let (lanes, indices) = (&self.variables[source], &self.variables[index]);
+                    self.variables[target] = indices.iter().map(|&lane| lanes[lane as usize % lanes.len()]).collect();
+                }
+                Statement::Gather(target, index) => {
+                    self.variables[target] =
+                        self.variables[index].iter().map(|&at| self.table[at as usize / 4 % 16]).collect();
+                }
+                Statement::Scatter(source, index) => {
+                    let lanes = self.variables[source].iter().zip(&self.variables[index]);
+                    lanes
+                        .filter(|(value, _)| *value & 1 == 1)
+                        .for_each(|(&value, &at)| self.memory[0][at as usize / 4 % 4] = value);
                 }
                 Statement::Swap(variable, row) => std::mem::swap(&mut self.variables[variable], &mut self.memory[row]),
                 Statement::If(test, cold, ref a, ref b) => {

@@ -97,7 +97,8 @@ fn constants_fold_and_uniformity_is_inferred() {
 
 #[test]
 fn misuse_is_an_error_that_names_the_rule() {
-    let cases: [(&str, fn([Long; 1])); 5] = [
+    type Generator = fn([Long; 1]);
+    let cases: [(&str, Generator); 5] = [
         ("uniform condition", |[a]| reactor::if_then(reactor::lane_index().eq(a.low()), || {})),
         ("uniform variable", |[a]| Var::uniform(a.low()).set(reactor::lane_index())),
         ("never bound", |_| reactor::jump(Label::new())),

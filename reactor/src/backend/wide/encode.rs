@@ -152,6 +152,7 @@ impl Encoder<'_> {
             }
             Kind::Gather(access) => sequences::gather(asm, isa, access, &operands),
             Kind::MaskedGather => sequences::masked_gather(asm, isa, &operands),
+            Kind::MaskedStore => sequences::masked_store(asm, isa, &operands),
             Kind::GatherLoop(access) => sequences::gather_loop(asm, isa, access, &operands),
             Kind::ScatterLoop(access) => sequences::scatter_loop(asm, access, &operands),
             Kind::AtomicLoop(op) => sequences::atomic_loop(asm, op, &operands),

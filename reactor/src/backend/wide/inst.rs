@@ -187,6 +187,7 @@ pub(super) enum Kind {
     Call,
     Gather(Access),
     MaskedGather,
+    MaskedStore,
     GatherLoop(Access),
     ScatterLoop(Access),
     AtomicLoop(AtomicOp),

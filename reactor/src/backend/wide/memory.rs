@@ -196,7 +196,11 @@ impl Selector<'_> {
         match node.args[2].get().map(|mask| self.register(mask)) {
             None => self.emit(isa.code(family), &[to, value]),
             Some(mask) if isa.evex => self.emit(isa.code(family), &[to, Arg::Merging(mask), value]),
-            Some(mask) => self.emit(isa.code(MASKED_STORE), &[to, Arg::Use(mask, isa.size), value]),
+            Some(mask) => {
+                let bits = self.temporary(SCALAR);
+                self.mask_bits(bits, node.args[2]);
+                self.push(Kind::MaskedStore, &[to, Arg::Use(mask, isa.size), value, Arg::Use(bits, Dword)]);
+            }
         }
     }
 

@@ -1,10 +1,11 @@
 //! Operations that are one instruction to the register allocator and several to the processor.
 //!
-//! Gathers and scatters read their offsets from the stack and make scalar accesses, which is faster than the
-//! processor's own instructions on AMD's cores and on Intel's with the mitigation for gather data sampling. Their
-//! first operands are the base (or the low halves of pointers), the offsets (or the high halves) and a scratch scalar.
+//! Gathers and scatters read their offsets from the stack and make scalar accesses. On Zen 4 that is within a fifth of
+//! the processor's own gather, halves the loads for pairs, and has none of the cliffs that the instructions have on
+//! other cores. Their first operands are the base (or the low halves of pointers), the offsets (or the high halves)
+//! and a scratch scalar.
 
-use iced_x86::{Code, Register};
+use iced_x86::{Code, OpKind, Register};
 
 use super::assembler::{Assembler, Place, Real, register};
 use super::inst::Size::{Dword, Qword, Xmm};
@@ -25,7 +26,7 @@ pub(super) fn gather(asm: &mut Assembler, isa: Isa, access: Access, operands: &[
         (Layout::Pairs(first), _) => (usize::from(first)..usize::from(first) + 2, Some(MOVQ_IN), PINSRQ, 1),
         (_, 1) => (0..4, None, PINSRB, 4),
         (_, 2) => (0..4, None, PINSRW, 2),
-        _ => (0..4, Some(MOVD_IN), PINSRD, 1),
+        _ => (0..4, Some(MOVD_IN), INSERTPS, 16),
     };
     for quad in 0..isa.lanes / 4 {
         let target = if quad == 0 { output.resized(Xmm) } else { spare };
@@ -60,6 +61,19 @@ pub(super) fn masked_gather(asm: &mut Assembler, isa: Isa, operands: &[Real]) {
             asm.emit(isa.code(PGATHERDD), &[output, from, copy]);
         }
     }
+}
+
+/// Avoids `vmaskmovps`, which is slow on AMD's cores, when every lane is on.
+pub(super) fn masked_store(asm: &mut Assembler, isa: Isa, operands: &[Real]) {
+    let [to, mask, value, bits] = unpack(operands);
+    let (partial, done) = (asm.label(), asm.label());
+    asm.emit(Code::Cmp_rm32_imm32, &[bits, Real::Imm(OpKind::Immediate32, isa.all_lanes().into())]);
+    asm.jump(Some(Cc::NOT_EQUAL), partial);
+    asm.emit(isa.code(STORE), &[to, value]);
+    asm.jump(None, done);
+    asm.bind(partial);
+    asm.emit(isa.code(MASKED_STORE), &[to, mask, value]);
+    asm.bind(done);
 }
 
 /// Runs `access_lane(where, lane, scratch)` for each set bit, in ascending order.
