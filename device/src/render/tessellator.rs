@@ -231,7 +231,10 @@ impl Mesh {
         vs.iter().flat_map(|&v| us.iter().map(move |&u| [u, v, 0])).for_each(|at| _ = self.point(at));
         let (at, right, top) = (|u: usize, v: usize| (first + v * us.len() + u) as u32, us.len() - 1, vs.len() - 1);
         for (u, v) in (0..top).flat_map(|v| (0..right).map(move |u| (u, v))) {
-            self.corners.extend([at(u, v), at(u + 1, v), at(u + 1, v + 1), at(u, v), at(u + 1, v + 1), at(u, v + 1)]);
+            // Each diagonal points to the centre, so that the mesh is made of concentric rings.
+            let [a, b, c, d] = [at(u, v), at(u + 1, v), at(u + 1, v + 1), at(u, v + 1)];
+            let rising = (2 * u < right) == (2 * v < top);
+            self.corners.extend(if rising { [a, b, c, a, c, d] } else { [a, b, d, b, c, d] });
         }
         let inner: [Side; 4] = [
             (0..=right).map(|u| (at(u, 0), us[u])).collect(),
@@ -267,6 +270,15 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn the_inner_diagonals_of_a_quad_point_to_its_centre() {
+        let modes = Modes { domain: TessellationDomain::Quads, spacing: Spacing::Equal, flipped: false, points: false };
+        let mut tessellator = Tessellator::default();
+        let mesh = tessellator.subdivide(modes, [4.0; 6]).unwrap();
+        let centre = (0..mesh.points).find(|&at| mesh.coordinates[..2].iter().all(|axis| axis[at] == 0.5)).unwrap();
+        assert_eq!(mesh.corners.iter().filter(|&&corner| corner as usize == centre).count(), 8);
     }
 
     #[test]
