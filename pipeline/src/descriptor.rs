@@ -20,9 +20,10 @@ pub const DESCRIPTOR_ALIGNMENT: u32 = 16;
 pub const BUFFER_SIZE: u32 = size_of::<BufferDescriptor>() as u32;
 /// Bytes of an image, input attachment or texel buffer descriptor.
 pub const IMAGE_SIZE: u32 = (size_of::<ImageDescriptor>() as u32).next_multiple_of(DESCRIPTOR_ALIGNMENT);
-/// Bytes of a sampler descriptor.
+/// Bytes of the sampler in a descriptor.
 pub const SAMPLER_SIZE: u32 = (size_of::<SamplerDescriptor>() as u32).next_multiple_of(DESCRIPTOR_ALIGNMENT);
-/// Bytes of the largest descriptor: a combined image sampler, which is an image followed by a sampler.
+/// Bytes of the largest descriptor: a combined image sampler, which is an image followed by a sampler. A sampler
+/// alone has the same layout, so that a shader finds it in a mutable descriptor of either type.
 pub const MAX_DESCRIPTOR_SIZE: u32 = IMAGE_SIZE + SAMPLER_SIZE;
 
 /// Bytes that one array element of a binding takes. An inline uniform block is an array of bytes, and a mutable
@@ -30,8 +31,7 @@ pub const MAX_DESCRIPTOR_SIZE: u32 = IMAGE_SIZE + SAMPLER_SIZE;
 pub fn descriptor_size(ty: vk::DescriptorType) -> Option<u32> {
     use vk::DescriptorType as T;
     Some(match ty {
-        T::SAMPLER => SAMPLER_SIZE,
-        T::COMBINED_IMAGE_SAMPLER | T::MUTABLE_EXT => MAX_DESCRIPTOR_SIZE,
+        T::SAMPLER | T::COMBINED_IMAGE_SAMPLER | T::MUTABLE_EXT => MAX_DESCRIPTOR_SIZE,
         T::SAMPLED_IMAGE | T::STORAGE_IMAGE | T::INPUT_ATTACHMENT => IMAGE_SIZE,
         T::UNIFORM_TEXEL_BUFFER | T::STORAGE_TEXEL_BUFFER => IMAGE_SIZE,
         T::UNIFORM_BUFFER | T::STORAGE_BUFFER | T::UNIFORM_BUFFER_DYNAMIC | T::STORAGE_BUFFER_DYNAMIC => BUFFER_SIZE,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use crate::descriptor::{DESCRIPTOR_ALIGNMENT, IMAGE_SIZE};
+use crate::descriptor::DESCRIPTOR_ALIGNMENT;
 
 /// Where one binding lies in its set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,11 +32,6 @@ impl Binding {
     /// Whether the binding holds the data itself rather than descriptors.
     pub fn is_inline_block(&self) -> bool {
         self.ty == vk::DescriptorType::INLINE_UNIFORM_BLOCK
-    }
-
-    /// Where the sampler is within an element, for a shader variable that is a sampler alone.
-    pub fn sampler_offset(&self) -> u32 {
-        if self.ty == vk::DescriptorType::COMBINED_IMAGE_SAMPLER { IMAGE_SIZE } else { 0 }
     }
 }
 

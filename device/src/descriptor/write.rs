@@ -6,7 +6,6 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use ash::vk;
 use pipeline::descriptor::IMAGE_SIZE;
 
 use super::SetLayout;
@@ -83,10 +82,8 @@ impl<'a> SetWriter<'a> {
 
     /// Copies `count` elements, each place given as a binding and an element. Immutable samplers stay as they are.
     pub fn copy(self, to: (u32, u32), source: SetWriter<'_>, from: (u32, u32), count: u32) {
-        let is_sampler = self.layout.placement().binding(to.0).is_some_and(|to| to.ty == vk::DescriptorType::SAMPLER);
-        let mutable_part = if is_sampler { 0 } else { IMAGE_SIZE };
         for (to, from) in self.slots(to.0, to.1).zip(source.slots(from.0, from.1)).take(count as usize) {
-            let size = if to.has_immutable_sampler { mutable_part } else { to.size };
+            let size = if to.has_immutable_sampler { IMAGE_SIZE } else { to.size };
             // SAFETY: both elements are inside their sets and at least this large.
             unsafe { to.address.copy_from(from.address, size.min(from.size) as usize) };
             self.note_block_view(&to, source.block_views.get(from.address as usize));
@@ -96,7 +93,7 @@ impl<'a> SetWriter<'a> {
     pub(super) fn write_immutable_samplers(self) {
         for (position, binding) in self.layout.placement().bindings().iter().enumerate() {
             for (sampler, slot) in self.layout.immutable_samplers(position).iter().zip(self.slots(binding.number, 0)) {
-                slot.store(binding.sampler_offset(), bytemuck::bytes_of(sampler));
+                slot.store(IMAGE_SIZE, bytemuck::bytes_of(sampler));
             }
         }
     }

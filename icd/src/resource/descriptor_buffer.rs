@@ -40,7 +40,7 @@ fn get_descriptor(_: vk::Device, info: &vk::DescriptorGetInfoEXT, size: usize, o
     unsafe {
         let addressed = || info.data.p_uniform_buffer.as_ref().filter(|info| info.address != 0);
         match info.ty {
-            Type::SAMPLER => store(0, bytes_of((*info.data.p_sampler).get())),
+            Type::SAMPLER => store(IMAGE_SIZE, bytes_of((*info.data.p_sampler).get())),
             Type::COMBINED_IMAGE_SAMPLER | Type::SAMPLED_IMAGE | Type::STORAGE_IMAGE | Type::INPUT_ATTACHMENT => {
                 let image = info.data.p_sampled_image.as_ref().copied().unwrap_or_default();
                 if let Some(view) = image.image_view.try_get() {

@@ -113,7 +113,7 @@ unsafe fn write_image(writer: SetWriter, slot: &Slot, ty: Type, info: *const vk:
     if matches!(ty, Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER) && !slot.has_immutable_sampler {
         // SAFETY: the caller's promise.
         let sampler = unsafe { (&raw const (*info).sampler).read_unaligned().try_get() };
-        slot.store(if ty == Type::SAMPLER { 0 } else { IMAGE_SIZE }, bytes_of(&sampler.copied().unwrap_or_default()));
+        slot.store(IMAGE_SIZE, bytes_of(&sampler.copied().unwrap_or_default()));
     }
 }
 

@@ -30,8 +30,7 @@ pub(super) fn binding_of<'a>(shader: &'a Shader, resource: &Resource) -> Option<
 pub(super) fn image_part(resource: &Resource, binding: &Binding, is_sampler: bool) -> Option<u32> {
     let (offset, size) = match (resource.kind, is_sampler) {
         (ResourceKind::Image | ResourceKind::CombinedImageSampler, false) => (0, IMAGE_SIZE),
-        (ResourceKind::CombinedImageSampler, true) => (IMAGE_SIZE, SAMPLER_SIZE),
-        (ResourceKind::Sampler, true) => (binding.sampler_offset(), SAMPLER_SIZE),
+        (ResourceKind::Sampler | ResourceKind::CombinedImageSampler, true) => (IMAGE_SIZE, SAMPLER_SIZE),
         _ => return None,
     };
     (offset + size <= binding.stride).then_some(offset)

@@ -283,6 +283,29 @@ fn an_immutable_sampler_overrides_the_written_one() {
 }
 
 #[test]
+fn a_sampler_variable_reads_a_mutable_descriptor_of_either_type() {
+    let gpu = Gpu::new();
+    let source = "
+        layout(binding = 0) buffer Out { vec2 result; };
+        layout(binding = 1) uniform texture2D images[2];
+        layout(binding = 1) uniform sampler samplers[2];
+        #define READ(n) textureLod(sampler2D(images[0], samplers[n]), vec2(0.5), 0).x
+        void main() { result = vec2(READ(0), READ(1)); }";
+    let bindings = [binding(0, Type::STORAGE_BUFFER, 1), binding(1, Type::MUTABLE_EXT, 2)];
+    let types = [Type::SAMPLER, Type::COMBINED_IMAGE_SAMPLER];
+    let lists = [&[], &types[..]].map(|types| vk::MutableDescriptorTypeListEXT::default().descriptor_types(types));
+    let mut lists = vk::MutableDescriptorTypeCreateInfoEXT::default().mutable_descriptor_type_lists(&lists);
+    let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings).push_next(&mut lists);
+    let (kernel, out) = (Kernel::new(&gpu, source, info), gpu.zeroed(8));
+    let linear = gpu.sampler(sampler_info(vk::Filter::LINEAR, vk::SamplerAddressMode::REPEAT));
+    let (set, image) = (kernel.set(0), gpu.image(vk::Format::R32_SFLOAT, 2, 1).write(&[2f32, 4.0]).sampled(linear));
+    let [sampler, combined] = types.map(|ty| write(set, 1, &[]).descriptor_type(ty).image_info(&image.images));
+    kernel.update(&[write(set, 0, &[whole(out)]), combined, sampler.dst_array_element(1)], &[]);
+    kernel.run(set);
+    assert_eq!(out.read::<f32>(), [3.0, 3.0]);
+}
+
+#[test]
 fn a_full_pool_gives_all_sets_or_none() {
     let gpu = Gpu::new();
     let kernel = gather(&gpu, LayoutFlags::empty());
