@@ -43,6 +43,8 @@ pub struct Subpass {
     pub depth_resolve_mode: vk::ResolveModeFlags,
     /// How stencil is resolved.
     pub stencil_resolve_mode: vk::ResolveModeFlags,
+    /// The samples that single-sampled attachments are drawn with, if more than one.
+    pub samples: Option<u32>,
 }
 
 impl Subpass {
@@ -136,6 +138,8 @@ impl PassInstance {
             if self.pass.subpasses[self.subpass + 1..].iter().flat_map(Subpass::attachments).any(|used| used == index) {
                 attachment.store = Store::STORE;
             }
+            let resolve =
+                if subpass.samples.is_some() && attachment.view.samples() == 1 { Some(index) } else { resolve };
             let resolve = resolve.filter(|&index| !mode.is_empty() && self.pass.attachments[index].1.contains(aspect));
             Some(Attachment { resolve: resolve.map(|index| (self.views[index].clone(), mode)), ..attachment })
         };
@@ -150,6 +154,7 @@ impl PassInstance {
             colors: std::array::from_fn(color),
             depth: target(depth_stencil, Aspects::DEPTH, resolve, subpass.depth_resolve_mode),
             stencil: target(depth_stencil, Aspects::STENCIL, resolve, subpass.stencil_resolve_mode),
+            samples: subpass.samples,
             ..self.empty(subpass.view_mask)
         };
         Ok((clears.filter_map(|index| self.clear(index)).collect(), rendering))

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::vk;
-use pipeline::shader::Shader;
 use pipeline::descriptor::Bindings;
+use pipeline::shader::Shader;
 pub use pipeline::state::*;
 
 use crate::image::ImageView;
@@ -22,6 +22,10 @@ pub struct Rendering {
     pub colors: [Option<Attachment>; MAX_COLOR_ATTACHMENTS],
     pub depth: Option<Attachment>,
     pub stencil: Option<Attachment>,
+    /// The samples that single-sampled attachments are drawn with, if more than one. Each is its own resolve target.
+    pub samples: Option<u32>,
+    /// Whether it continues a suspended rendering.
+    pub resumed: bool,
 }
 
 /// One aspect of an image view that is rendered to.
@@ -60,6 +64,8 @@ pub struct IndexBuffer {
     pub size: u64,
     /// Bytes per index: 1, 2 or 4.
     pub width: u32,
+    /// The index that restarts a primitive, if not the highest.
+    pub restart: Option<u32>,
 }
 
 /// A bound transform feedback buffer.
@@ -122,7 +128,8 @@ impl Counter {
     }
 
     fn index(self) -> usize {
-        let stream = |kind: usize, stream: u32| Self::STATISTICS + 1 + kind * MAX_STREAMS + stream as usize % MAX_STREAMS;
+        let stream =
+            |kind: usize, stream: u32| Self::STATISTICS + 1 + kind * MAX_STREAMS + stream as usize % MAX_STREAMS;
         match self {
             Self::Statistic(bit) => bit as usize % Self::STATISTICS,
             Self::SamplesPassed => Self::STATISTICS,

@@ -10,7 +10,7 @@ use device::settings::variable;
 use device::{Result, Settings};
 
 use crate::abi::handle::dispatchable;
-use crate::abi::{Chain, entry_points, enumerate, enumerate_with};
+use crate::abi::{Chain, entry_points, enumerate, enumerate_with, newer};
 use crate::instance::Enabled;
 use crate::support::{self, table::DEVICE_EXTENSIONS};
 
@@ -123,6 +123,9 @@ fn families2(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyPr
         out.queue_family_properties = family;
         if let Some(out) = out.find_mut::<vk::QueueFamilyGlobalPriorityPropertiesKHR>() {
             *out = out.priorities(&[Priority::LOW, Priority::MEDIUM, Priority::HIGH, Priority::REALTIME]);
+        }
+        if let Some(out) = out.find_mut::<newer::QueueFamilyOwnershipTransferProperties>() {
+            out.optimal_image_transfer_to_queue_families = (1 << QUEUE_FAMILIES.len()) - 1;
         }
     };
     // SAFETY: valid usage: `out` is null or has room for `count`.

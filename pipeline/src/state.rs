@@ -198,6 +198,11 @@ pub struct AttachmentMap {
     pub stencil_input: Option<u8>,
 }
 
+impl AttachmentMap {
+    /// The index of input attachments that are declared without one.
+    pub const NO_INDEX: u8 = u8::MAX;
+}
+
 impl Default for AttachmentMap {
     fn default() -> Self {
         Self {

@@ -60,7 +60,13 @@ impl CommandBuffer {
     /// Binds indices of `width` bytes.
     #[inline]
     pub fn bind_index_buffer(&mut self, range: BufferRange, width: u32) {
-        self.bound.indices = IndexBuffer { address: range.address, size: range.size, width };
+        self.bound.indices = IndexBuffer { address: range.address, size: range.size, width, restart: None };
+        (self.bound.snapshots.indices, self.bound.snapshots.draw) = (None, None);
+    }
+
+    /// Chooses the index that restarts a primitive, until other indices are bound.
+    pub fn set_restart_index(&mut self, index: u32) {
+        self.bound.indices.restart = Some(index);
         (self.bound.snapshots.indices, self.bound.snapshots.draw) = (None, None);
     }
 

@@ -9,6 +9,7 @@ use bytemuck::Pod;
 
 use super::Indirect;
 use super::recording::{Command, Dispatch, Groups, Query, Recording};
+use super::stand_ins::StandIns;
 use crate::buffer::BufferRange;
 use crate::pipelines::{Kind, Pipeline};
 use crate::render::Pass;
@@ -27,6 +28,7 @@ pub(crate) struct Cursor {
     skip: bool,
     /// The last graphics and compute pipeline.
     pipelines: [Option<&'static Pipeline>; 2],
+    stand_ins: StandIns,
 }
 
 impl Cursor {
@@ -92,7 +94,11 @@ impl<'a> Executor<'a> {
             }
             Command::BeginRendering(rendering) => {
                 self.views = rendering.view_mask.count_ones().max(1);
-                self.pass = Some(Pass::begin(self.device, rendering)?);
+                // A rendering that was never ended must not outlive its stand-ins.
+                self.pass = None;
+                let substitute = |samples| self.cursor.stand_ins.substitute(self.device, rendering, samples);
+                let substituted = rendering.samples.map(substitute).transpose()?;
+                self.pass = Some(Pass::begin(self.device, substituted.as_ref().unwrap_or(rendering))?);
                 if !self.cursor.counters.is_empty() {
                     self.count_into_queries();
                 }

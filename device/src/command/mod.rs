@@ -10,6 +10,7 @@ mod execute;
 mod recording;
 mod rendering;
 mod shadows;
+mod stand_ins;
 
 use std::sync::Arc;
 

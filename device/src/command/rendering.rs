@@ -16,7 +16,7 @@ impl CommandBuffer {
         let (mut attachments, extent) = (1, rendering.area.extent);
         for attachment in rendering.colors.iter_mut().chain([&mut rendering.depth, &mut rendering.stencil]).flatten() {
             attachments += 1 + 4 * u64::from(attachment.resolve.is_some());
-            if flags.contains(vk::RenderingFlags::RESUMING) {
+            if rendering.resumed {
                 attachment.load = vk::AttachmentLoadOp::LOAD;
             }
             if flags.contains(vk::RenderingFlags::SUSPENDING) {

@@ -21,6 +21,11 @@ impl CommandBuffer {
         }
     }
 
+    /// Decodes a range whose blocks are zeros because its memory is new.
+    pub fn image_zeroed(&mut self, image: &Image, range: &vk::ImageSubresourceRange) {
+        refresh_shadow(image, range, &mut |transfer| transfer.record(self));
+    }
+
     /// Remembers the views of blocks that a rendering writes.
     pub(super) fn note_block_attachments(&mut self, rendering: &Rendering) {
         for attachment in rendering.colors.iter().flatten() {

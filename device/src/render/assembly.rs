@@ -109,7 +109,7 @@ impl Indices {
         let mut indices = Self { buffer, strips: SmallVec::new() };
         let mut start = first;
         if let Some(buffer) = buffer.filter(|_| restart) {
-            let (marker, mut batch) = (u32::MAX >> (32 - 8 * buffer.width), Vec::new());
+            let (marker, mut batch) = (buffer.restart.unwrap_or(u32::MAX >> (32 - 8 * buffer.width)), Vec::new());
             for at in (first..end).step_by(1024) {
                 batch.clear();
                 indices.read(at, (end - at).min(1024), &mut batch);
@@ -155,7 +155,7 @@ impl Indices {
 
     /// Appends `count` indices from position `first`. Those outside the buffer are zero.
     fn read(&self, first: u32, count: u32, indices: &mut Vec<u32>) {
-        let Some(IndexBuffer { address, size, width }) = self.buffer else {
+        let Some(IndexBuffer { address, size, width, .. }) = self.buffer else {
             return indices.extend(first..first + count);
         };
         let (end, start) = (indices.len() + count as usize, u64::from(first) * u64::from(width));
@@ -280,7 +280,8 @@ mod tests {
     /// The vertex indices of all primitives, assembled `size` primitives at a time.
     fn assemble(kind: T, adjacency: bool, list: &[u16], size: u32) -> Vec<u32> {
         let topology = Topology::new(&Assembly { topology: kind, ..Assembly::default() }, adjacency);
-        let buffer = IndexBuffer { address: list.as_ptr() as u64, size: size_of_val(list) as u64, width: 2 };
+        let buffer =
+            IndexBuffer { address: list.as_ptr() as u64, size: size_of_val(list) as u64, width: 2, restart: None };
         let indices = Indices::new(Some(buffer), DrawRange { count: list.len() as u32, ..DrawRange::default() }, true);
         let (mut assembler, mut span, mut all) = (Assembler::default(), Span::default(), Vec::new());
         while span.id < indices.primitives(topology) {

@@ -176,9 +176,9 @@ impl<'a> Programs<'a> {
 }
 
 fn with_window(program: Arc<Program>, targets: &Targets, draw: &Draw) -> (Arc<Program>, Arc<Window>) {
-    let filled = program.rasterizer.as_ref().is_some_and(|rasterizer| rasterizer.figure == Figure::Triangle);
+    let confined = program.rasterizer.as_ref().is_some_and(|rasterizer| rasterizer.figure != Figure::Point);
     let window =
-        Window::new(targets.area, draw.viewports, draw.scissors, program.raster.depth_negative_one_to_one, filled);
+        Window::new(targets.area, draw.viewports, draw.scissors, program.raster.depth_negative_one_to_one, confined);
     (program, Arc::new(window))
 }
 

@@ -17,19 +17,19 @@ pub struct Window {
 }
 
 impl Window {
-    /// `filled` is for triangles, which rely on the scissor to keep them within the viewport.
+    /// `confined` is for triangles and lines, which rely on the scissor to keep them within the viewport.
     pub fn new(
         area: Rect,
         viewports: &[vk::Viewport],
         scissors: &[vk::Rect2D],
         minus_one_to_one: bool,
-        filled: bool,
+        confined: bool,
     ) -> Self {
         let convert = |index: usize| {
             let vk::Viewport { x, y, width, height, min_depth, max_depth } =
                 viewports.get(index).copied().unwrap_or_default();
             let mut scissor = area.intersection(scissors.get(index).copied().unwrap_or_default().into());
-            if filled {
+            if confined {
                 let pixel = |edge: f32| (edge - 0.5).ceil() as i32;
                 let (min, end) = ([x, y.min(y + height)].map(pixel), [x + width, y.max(y + height)].map(pixel));
                 scissor = scissor.intersection(Rect { min, end });

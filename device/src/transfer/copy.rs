@@ -89,6 +89,18 @@ pub fn copy_image(source: &Image, destination: &Image, copy: &vk::ImageCopy, sin
     Ok(())
 }
 
+/// Copies an area of each slice to every sample of a surface that is as large and has the same format.
+pub(crate) fn replicate(from: Surface, to: Surface, area: vk::Rect2D) -> impl Iterator<Item = Transfer> {
+    let [x, y] =
+        [(area.offset.x, from.width), (area.offset.y, from.height)].map(|(at, size)| (at.max(0) as u32).min(size));
+    let size = [area.extent.width.min(from.width - x), area.extent.height.min(from.height - y), 1];
+    (0..from.depth).map(move |slice| {
+        let [from, to] = [from, to].map(|surface| Region { surface, origin: [x, y, slice], size });
+        let (from, shape) = (Strided { slice_pitch: 0, ..from.rows() }, to.shape());
+        Transfer(Step::Copy { from, to: to.rows(), shape })
+    })
+}
+
 fn write(image: &Image, level: u32, region: Region, from: Strided, sink: Sink) {
     let (to, shape) = (region.rows(), region.shape());
     sink(Transfer(Step::Copy { from, to, shape }));

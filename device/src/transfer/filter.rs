@@ -103,16 +103,24 @@ pub(super) unsafe fn execute_blit(device: &Device, blit: &Blit) -> Result<()> {
     Ok(())
 }
 
-/// Resolves one region. Colour is averaged; integers, depth and stencil take their first sample.
-pub fn resolve_image(source: &Image, destination: &Image, resolve: &vk::ImageResolve, sink: Sink) -> Result<()> {
+/// How samples are combined: for colour or depth, then for stencil. An average of integers is their first sample.
+pub type ResolveModes = [vk::ResolveModeFlags; 2];
+
+/// Resolves one region.
+pub fn resolve_image(
+    source: &Image,
+    destination: &Image,
+    resolve: &vk::ImageResolve,
+    modes: ResolveModes,
+    sink: Sink,
+) -> Result<()> {
     region::check_bound(source).and(region::check_bound(destination))?;
     let (from, to) = (&resolve.src_subresource, &resolve.dst_subresource);
     let (from_first, slices) = region::slices(source, from, resolve.src_offset.z, resolve.extent.depth);
     let (to_first, _) = region::slices(destination, to, resolve.dst_offset.z, resolve.extent.depth);
     let size = [resolve.extent.width, resolve.extent.height, slices];
     for aspect in region::aspects(from.aspect_mask) {
-        let mode =
-            if aspect == Aspect::COLOR { vk::ResolveModeFlags::AVERAGE } else { vk::ResolveModeFlags::SAMPLE_ZERO };
+        let mode = modes[usize::from(aspect == Aspect::STENCIL)];
         let from = Region::new(source.surface(aspect, from.mip_level, 0), resolve.src_offset, from_first, size)?;
         let to = Region::new(destination.surface(aspect, to.mip_level, 0), resolve.dst_offset, to_first, size)?;
         sink(Resolve::transfer(from, to, mode)?);

@@ -8,6 +8,7 @@ mod bytes;
 mod clear;
 mod copy;
 mod filter;
+mod indirect;
 mod region;
 
 use crate::buffer::BufferRange;
@@ -16,8 +17,10 @@ use crate::compressed::Decode;
 use crate::{Device, Result};
 use bytes::{Shape, Strided};
 pub use clear::clear_image;
+pub(crate) use copy::replicate;
 pub use copy::{Direction, MemoryRegion, copy_image, copy_memory_and_image, refresh_shadow};
-pub use filter::{blit_image, resolve_image};
+pub use filter::{ResolveModes, blit_image, resolve_image};
+pub use indirect::RegionList;
 
 /// Where transfers go as they are made.
 pub type Sink<'a> = &'a mut dyn FnMut(Transfer);

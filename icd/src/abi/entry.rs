@@ -28,7 +28,7 @@ macro_rules! entry_points {
             resolve: || {
                 let (level, mut wrapper) = $crate::abi::entry::Handler::wrap($function);
                 // Never runs. It fixes the wrapper's C types as those that Vulkan declares.
-                if let Some(declared) = None::<ash::vk::$signature> {
+                if let Some(declared) = None::<$crate::abi::newer::commands::$signature> {
                     wrapper = declared;
                 }
                 (level, wrapper as *const ())

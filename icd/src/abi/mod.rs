@@ -12,6 +12,7 @@ pub mod chain;
 pub mod convert;
 pub mod entry;
 pub mod handle;
+pub mod newer;
 
 use std::ffi::{CStr, c_char};
 

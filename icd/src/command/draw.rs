@@ -11,6 +11,7 @@ use crate::abi::{Object, entry_points, slice};
 entry_points! {
     PFN_vkCmdBindIndexBuffer => bind_index_buffer [1.0];
     PFN_vkCmdBindIndexBuffer2KHR => bind_index_buffer2 [1.4, "VK_KHR_maintenance5"];
+    PFN_vkCmdSetPrimitiveRestartIndexEXT => CommandBuffer::set_restart_index ["VK_EXT_primitive_restart_index"];
     PFN_vkCmdBindVertexBuffers => bind_vertex_buffers [1.0];
     PFN_vkCmdBindVertexBuffers2 => bind_vertex_buffers2 [1.3, "VK_EXT_extended_dynamic_state", "VK_EXT_shader_object"];
     PFN_vkCmdDraw => draw [1.0];

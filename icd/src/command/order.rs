@@ -1,11 +1,11 @@
 //! Barriers, events and conditional rendering. Commands run in order on memory that is always coherent, so stages,
-//! access masks and layouts say nothing that matters, except that a shader may have written an image.
+//! access masks and layouts say nothing that matters, except that the blocks of a compressed image may be new.
 
 use ash::vk;
 use device::command::CommandBuffer;
 use device::sync::Event;
 
-use crate::abi::{Object, entry_points, slice};
+use crate::abi::{Object, entry_points, newer, slice};
 
 entry_points! {
     PFN_vkCmdPipelineBarrier => barrier [1.0];
@@ -36,29 +36,45 @@ fn barrier(
     images: *const vk::ImageMemoryBarrier,
 ) {
     commands.barrier();
+    image_barriers(commands, image_count, images);
+}
+
+fn image_barriers(commands: &mut CommandBuffer, count: u32, barriers: *const vk::ImageMemoryBarrier) {
     // SAFETY: valid usage.
-    for barrier in unsafe { slice(images, image_count) } {
+    for barrier in unsafe { slice(barriers, count) } {
         let access = vk::AccessFlags2::from_raw(barrier.src_access_mask.as_raw().into());
-        image_barrier(commands, barrier.image, access, &barrier.subresource_range);
+        image_barrier(commands, barrier.image, (access, barrier.old_layout), &barrier.subresource_range);
     }
 }
 
 fn barrier2(commands: &mut CommandBuffer, info: &vk::DependencyInfo) {
     commands.barrier();
+    image_barriers2(commands, info);
+}
+
+fn image_barriers2(commands: &mut CommandBuffer, info: &vk::DependencyInfo) {
     // SAFETY: valid usage.
     for barrier in unsafe { slice(info.p_image_memory_barriers, info.image_memory_barrier_count) } {
-        image_barrier(commands, barrier.image, barrier.src_access_mask, &barrier.subresource_range);
+        image_barrier(
+            commands,
+            barrier.image,
+            (barrier.src_access_mask, barrier.old_layout),
+            &barrier.subresource_range,
+        );
     }
 }
 
 fn image_barrier(
     commands: &mut CommandBuffer,
     image: vk::Image,
-    before: vk::AccessFlags2,
+    (access, layout): (vk::AccessFlags2, vk::ImageLayout),
     range: &vk::ImageSubresourceRange,
 ) {
     use vk::AccessFlags2 as Access;
-    if before.intersects(Access::SHADER_WRITE | Access::SHADER_STORAGE_WRITE | Access::MEMORY_WRITE) {
+    if layout == newer::ZERO_INITIALIZED {
+        // SAFETY: valid usage.
+        commands.image_zeroed(unsafe { image.get() }, range);
+    } else if access.intersects(Access::SHADER_WRITE | Access::SHADER_STORAGE_WRITE | Access::MEMORY_WRITE) {
         // SAFETY: valid usage.
         commands.image_written(unsafe { image.get() }, range);
     }
@@ -79,15 +95,19 @@ fn wait_events(
     _: *const vk::MemoryBarrier,
     _: u32,
     _: *const vk::BufferMemoryBarrier,
-    _: u32,
-    _: *const vk::ImageMemoryBarrier,
+    image_count: u32,
+    images: *const vk::ImageMemoryBarrier,
 ) {
     wait_events2(commands, count, events, std::ptr::null());
+    image_barriers(commands, image_count, images);
 }
 
-fn wait_events2(commands: &mut CommandBuffer, count: u32, events: *const vk::Event, _: *const vk::DependencyInfo) {
-    // SAFETY: valid usage: `count` live events.
-    unsafe { slice(events, count).iter().for_each(|event| commands.wait_event(event.get())) }
+fn wait_events2(commands: &mut CommandBuffer, count: u32, events: *const vk::Event, infos: *const vk::DependencyInfo) {
+    // SAFETY: valid usage: `count` live events, and null or as many dependencies.
+    unsafe {
+        slice(events, count).iter().for_each(|event| commands.wait_event(event.get()));
+        slice(infos, count).iter().for_each(|info| image_barriers2(commands, info));
+    }
 }
 
 fn begin_condition(commands: &mut CommandBuffer, info: &vk::ConditionalRenderingBeginInfoEXT) {

@@ -85,7 +85,7 @@ fn create2(_: vk::Device, info: &vk::RenderPassCreateInfo2, _: Allocator, out: &
     unsafe {
         let (attachments, mut subpasses) = common_parts!(info);
         for (subpass, info) in subpasses.iter_mut().zip(slice(info.p_subpasses, info.subpass_count)) {
-            subpass.view_mask = info.view_mask;
+            (subpass.view_mask, subpass.samples) = (info.view_mask, super::rendering::implicit_samples(info));
             for (input, reference) in
                 subpass.inputs.iter_mut().zip(slice(info.p_input_attachments, info.input_attachment_count))
             {

@@ -4,11 +4,12 @@ use ash::vk;
 use device::command::CommandBuffer;
 use device::state::{Attachment, AttachmentMap, MAX_COLOR_ATTACHMENTS, Rendering};
 
-use crate::abi::{Object, entry_points, slice};
+use crate::abi::{Chain, Object, entry_points, slice};
 
 entry_points! {
     PFN_vkCmdBeginRendering => begin [1.3, "VK_KHR_dynamic_rendering"];
     PFN_vkCmdEndRendering => CommandBuffer::end_rendering [1.3, "VK_KHR_dynamic_rendering"];
+    PFN_vkCmdEndRendering2KHR => end2 ["VK_KHR_maintenance10"];
     PFN_vkCmdClearAttachments => clear_attachments [1.0];
     PFN_vkCmdSetRenderingAttachmentLocationsKHR => set_locations [1.4, "VK_KHR_dynamic_rendering_local_read"];
     PFN_vkCmdSetRenderingInputAttachmentIndicesKHR => set_input_indices [1.4, "VK_KHR_dynamic_rendering_local_read"];
@@ -16,21 +17,26 @@ entry_points! {
     PFN_vkGetRenderingAreaGranularityKHR => granularity::<*const vk::RenderingAreaInfoKHR> [1.4, "VK_KHR_maintenance5"];
 }
 
-/// The map that a rendering starts with: each colour attachment has its own number as location and input index.
+/// The map that a rendering starts with: each colour attachment has its own number as location and input index, and
+/// depth and stencil are read without an index.
 pub fn default_map() -> AttachmentMap {
-    let map = AttachmentMap::default();
-    AttachmentMap { color_inputs: map.locations, ..map }
+    let (map, none) = (AttachmentMap::default(), Some(AttachmentMap::NO_INDEX));
+    AttachmentMap { color_inputs: map.locations, depth_input: none, stencil_input: none, ..map }
 }
 
-fn attachment(info: Option<&vk::RenderingAttachmentInfo>) -> Option<Attachment> {
+/// The samples that a rendering or subpass draws its single-sampled attachments with, if more than one.
+pub(super) fn implicit_samples(info: &impl Chain) -> Option<u32> {
+    let asked = info.find::<vk::MultisampledRenderToSingleSampledInfoEXT>()?;
+    (asked.multisampled_render_to_single_sampled_enable != vk::FALSE).then(|| asked.rasterization_samples.as_raw())
+}
+
+fn attachment(info: Option<&vk::RenderingAttachmentInfo>, samples: Option<u32>) -> Option<Attachment> {
     let info = info?;
-    // SAFETY: valid usage: the view is null or alive, and so is the resolve view if there is a resolve mode.
-    let (view, resolve) = unsafe {
-        (
-            info.image_view.try_arc()?,
-            (!info.resolve_mode.is_empty()).then(|| info.resolve_image_view.try_arc()).flatten(),
-        )
-    };
+    // SAFETY: valid usage: the view is null or alive.
+    let view = unsafe { info.image_view.try_arc() }?;
+    let target = if samples.is_some() && view.samples() == 1 { info.image_view } else { info.resolve_image_view };
+    // SAFETY: valid usage: if there is a resolve mode, the view to resolve to is null or alive.
+    let resolve = (!info.resolve_mode.is_empty()).then(|| unsafe { target.try_arc() }).flatten();
     let resolve = resolve.map(|view| (view, info.resolve_mode));
     Some(Attachment { view, load: info.load_op, store: info.store_op, clear: info.clear_value, resolve })
 }
@@ -44,15 +50,22 @@ fn begin(commands: &mut CommandBuffer, info: &vk::RenderingInfo) {
             info.p_stencil_attachment.as_ref(),
         )
     };
+    let samples = implicit_samples(info);
     let rendering = Rendering {
         area: info.render_area,
         layers: info.layer_count,
         view_mask: info.view_mask,
-        colors: std::array::from_fn(|index| attachment(colors.get(index))),
-        depth: attachment(depth),
-        stencil: attachment(stencil),
+        colors: std::array::from_fn(|index| attachment(colors.get(index), samples)),
+        depth: attachment(depth, samples),
+        stencil: attachment(stencil, samples),
+        samples,
+        resumed: info.flags.contains(vk::RenderingFlags::RESUMING),
     };
     commands.begin_rendering(rendering, info.flags, default_map());
+}
+
+fn end2(commands: &mut CommandBuffer, _: *const vk::BaseInStructure) {
+    commands.end_rendering();
 }
 
 fn clear_attachments(
@@ -86,7 +99,8 @@ pub(super) fn set_input_indices(commands: &mut CommandBuffer, info: &vk::Renderi
     unsafe {
         map.color_inputs = numbers(slice(info.p_color_attachment_input_indices, info.color_attachment_count));
         let indices = [info.p_depth_input_attachment_index, info.p_stencil_input_attachment_index];
-        [map.depth_input, map.stencil_input] = indices.map(|index| (*index.as_ref()?).try_into().ok());
+        [map.depth_input, map.stencil_input] =
+            indices.map(|index| index.as_ref().map_or(Some(AttachmentMap::NO_INDEX), |&index| index.try_into().ok()));
     }
 }
 

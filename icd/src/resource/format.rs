@@ -6,7 +6,7 @@ use device::image::{MAX_LAYERS, MAX_SIZE, MAX_SIZE_3D, SAMPLE_COUNTS};
 use pipeline::format::Format;
 
 use super::memory;
-use crate::abi::{Chain, entry_points};
+use crate::abi::{Chain, entry_points, newer};
 
 entry_points! {
     PFN_vkGetPhysicalDeviceFormatProperties => properties [1.0];
@@ -39,7 +39,15 @@ fn image_features(format: &Format, tiling: vk::ImageTiling) -> Features {
     // The host could write the blocks of a linear compressed image without its shadow being refreshed.
     let exists = tiling == vk::ImageTiling::OPTIMAL || (tiling == vk::ImageTiling::LINEAR && !format.is_compressed());
     let features = format.image_features();
-    if exists && !features.is_empty() { features | Features::HOST_IMAGE_TRANSFER_EXT } else { Features::empty() }
+    if !exists || features.is_empty() {
+        return Features::empty();
+    }
+    let copies =
+        [(vk::ImageAspectFlags::DEPTH, newer::DEPTH_COPIES), (vk::ImageAspectFlags::STENCIL, newer::STENCIL_COPIES)];
+    let copies = copies.into_iter().filter(|&(aspect, _)| format.aspects().contains(aspect));
+    copies.fold(features | Features::HOST_IMAGE_TRANSFER_EXT | newer::COPY_IMAGE_INDIRECT_DST, |all, (_, more)| {
+        all | more
+    })
 }
 
 fn properties(physical: vk::PhysicalDevice, format: vk::Format, out: &mut vk::FormatProperties) {
@@ -66,6 +74,10 @@ fn properties2(_: vk::PhysicalDevice, format: vk::Format, out: &mut vk::FormatPr
     };
     if let Some(all) = out.find_mut::<vk::FormatProperties3>() {
         (all.linear_tiling_features, all.optimal_tiling_features, all.buffer_features) = (linear, optimal, buffer);
+    }
+    // Every attachment is resolved in its tile.
+    if let Some(resolve) = out.find_mut::<vk::SubpassResolvePerformanceQueryEXT>() {
+        resolve.optimal = optimal.intersects(ATTACHMENT).into();
     }
 }
 

@@ -6,10 +6,10 @@ use ash::vk;
 use device::buffer::{Buffer, BufferRange};
 use device::command::CommandBuffer;
 use device::image::Image;
-use device::transfer::{self, Direction, MemoryRegion, Sink, Transfer};
+use device::transfer::{self, Direction, MemoryRegion, RegionList, Sink, Transfer};
 use device::{Error, Result};
 
-use crate::abi::{Object, entry_points, slice};
+use crate::abi::{Chain, Object, entry_points, newer, slice};
 
 entry_points! {
     PFN_vkCmdFillBuffer => fill_buffer [1.0];
@@ -22,6 +22,8 @@ entry_points! {
     PFN_vkCmdCopyImageToBuffer2 => copy_image_to_buffer2 [1.3, "VK_KHR_copy_commands2"];
     PFN_vkCmdCopyImage => copy_image [1.0];
     PFN_vkCmdCopyImage2 => copy_image2 [1.3, "VK_KHR_copy_commands2"];
+    PFN_vkCmdCopyMemoryIndirectKHR => copy_indirect ["VK_KHR_copy_memory_indirect"];
+    PFN_vkCmdCopyMemoryToImageIndirectKHR => copy_to_image_indirect ["VK_KHR_copy_memory_indirect"];
     PFN_vkCmdBlitImage => blit_image [1.0];
     PFN_vkCmdBlitImage2 => blit_image2 [1.3, "VK_KHR_copy_commands2"];
     PFN_vkCmdResolveImage => resolve_image [1.0];
@@ -186,6 +188,19 @@ fn copy_image2(commands: &mut CommandBuffer, info: &vk::CopyImageInfo2) {
     copy_image(commands, from, info.src_image_layout, to, info.dst_image_layout, info.region_count, info.p_regions);
 }
 
+fn region_list(list: newer::StridedDeviceAddressRange, count: u32) -> RegionList {
+    RegionList { range: BufferRange { address: list.address, size: list.size }, stride: list.stride, count }
+}
+
+fn copy_indirect(commands: &mut CommandBuffer, info: &newer::CopyMemoryIndirectInfo) {
+    region_list(info.copy_address_range, info.copy_count).record_copies(commands);
+}
+
+fn copy_to_image_indirect(commands: &mut CommandBuffer, info: &newer::CopyMemoryToImageIndirectInfo) {
+    // SAFETY: valid usage.
+    region_list(info.copy_address_range, info.copy_count).record_uploads(commands, unsafe { info.dst_image.arc() });
+}
+
 #[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
 fn blit_image<R: Region<Plain = vk::ImageBlit>>(
     commands: &mut CommandBuffer,
@@ -209,24 +224,30 @@ fn blit_image2(commands: &mut CommandBuffer, info: &vk::BlitImageInfo2) {
     blit_image(commands, from, info.src_image_layout, to, info.dst_image_layout, count, regions, info.filter);
 }
 
-fn resolve_image<R: Region<Plain = vk::ImageResolve>>(
+const AVERAGE: transfer::ResolveModes = [vk::ResolveModeFlags::AVERAGE; 2];
+
+fn resolve_image(
     commands: &mut CommandBuffer,
     source: &Image,
     _: vk::ImageLayout,
     destination: &Image,
     _: vk::ImageLayout,
     count: u32,
-    regions: *const R,
+    regions: *const vk::ImageResolve,
 ) {
     record(commands, regions, count, |region, sink| {
-        transfer::resolve_image(source, destination, &region.plain(), sink)
+        transfer::resolve_image(source, destination, region, AVERAGE, sink)
     });
 }
 
 fn resolve_image2(commands: &mut CommandBuffer, info: &vk::ResolveImageInfo2) {
     // SAFETY: valid usage.
     let (from, to) = unsafe { (info.src_image.get(), info.dst_image.get()) };
-    resolve_image(commands, from, info.src_image_layout, to, info.dst_image_layout, info.region_count, info.p_regions);
+    let modes =
+        info.find::<newer::ResolveImageModeInfo>().map_or(AVERAGE, |it| [it.resolve_mode, it.stencil_resolve_mode]);
+    record(commands, info.p_regions, info.region_count, |region, sink| {
+        transfer::resolve_image(from, to, &region.plain(), modes, sink)
+    });
 }
 
 fn clear_color(

@@ -1,7 +1,6 @@
 //! What the driver advertises: extensions and features in [`table`], then [`limits`] and [`properties`].
 
 mod limits;
-mod newer;
 pub mod properties;
 pub mod table;
 

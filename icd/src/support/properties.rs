@@ -6,14 +6,12 @@ use device::image::SAMPLE_COUNTS;
 use device::memory::page_size;
 use device::routines::build_id;
 use device::state::{MAX_COLOR_ATTACHMENTS, MAX_STREAMS};
-use pipeline::descriptor::{
-    BUFFER_SIZE, DESCRIPTOR_ALIGNMENT, IMAGE_SIZE, MAX_DESCRIPTOR_SIZE, MAX_SETS, SAMPLER_SIZE,
-};
+use pipeline::descriptor::{BUFFER_SIZE, DESCRIPTOR_ALIGNMENT, IMAGE_SIZE, MAX_DESCRIPTOR_SIZE, MAX_SETS};
 
+use super::API_VERSION;
 use super::limits::{DESCRIPTORS, DYNAMIC_BUFFERS, LIMITS, WORKGROUP_SIZE};
-use super::{API_VERSION, newer};
-use crate::abi::{Chain, enumerate, write_string};
-use crate::physical_device::Identity;
+use crate::abi::{Chain, enumerate, newer, write_string};
+use crate::physical_device::{Identity, QUEUE_FAMILIES};
 
 const YES: vk::Bool32 = vk::TRUE;
 const NO: vk::Bool32 = vk::FALSE;
@@ -26,7 +24,7 @@ const SUBGROUP_OPERATIONS: vk::SubgroupFeatureFlags = vk::SubgroupFeatureFlags::
 const MAX_ALLOCATION_SIZE: u64 = 1 << 40;
 
 /// Images are laid out the same whatever their layout.
-const COPY_LAYOUTS: [vk::ImageLayout; 18] = {
+const COPY_LAYOUTS: [vk::ImageLayout; 19] = {
     use vk::ImageLayout as L;
     [
         L::GENERAL,
@@ -47,6 +45,7 @@ const COPY_LAYOUTS: [vk::ImageLayout; 18] = {
         L::ATTACHMENT_OPTIMAL,
         L::PRESENT_SRC_KHR,
         L::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT,
+        L::RENDERING_LOCAL_READ_KHR,
     ]
 };
 
@@ -148,15 +147,15 @@ fn version_1_2(identity: &Identity, out: &mut vk::PhysicalDeviceProperties2) {
         shader_denorm_preserve_float16: YES,
         shader_denorm_preserve_float32: YES,
         shader_denorm_preserve_float64: YES,
-        shader_denorm_flush_to_zero_float16: NO,
-        shader_denorm_flush_to_zero_float32: NO,
-        shader_denorm_flush_to_zero_float64: NO,
+        shader_denorm_flush_to_zero_float16: YES,
+        shader_denorm_flush_to_zero_float32: YES,
+        shader_denorm_flush_to_zero_float64: YES,
         shader_rounding_mode_rte_float16: YES,
         shader_rounding_mode_rte_float32: YES,
         shader_rounding_mode_rte_float64: YES,
-        shader_rounding_mode_rtz_float16: NO,
-        shader_rounding_mode_rtz_float32: NO,
-        shader_rounding_mode_rtz_float64: NO,
+        shader_rounding_mode_rtz_float16: YES,
+        shader_rounding_mode_rtz_float32: YES,
+        shader_rounding_mode_rtz_float64: YES,
     });
     fill!(out, vk::PhysicalDeviceVulkan12Properties, vk::PhysicalDeviceDescriptorIndexingProperties; {
         max_update_after_bind_descriptors_in_all_pools: u32::MAX,
@@ -327,6 +326,9 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
     fill!(out, newer::ComputeShaderDerivativesProperties; {
         mesh_and_task_shader_derivatives: NO,
     });
+    fill!(out, vk::PhysicalDeviceCopyMemoryIndirectPropertiesNV; {
+        supported_queues: QUEUE_FAMILIES[0].queue_flags,
+    });
     fill!(out, vk::PhysicalDeviceCustomBorderColorPropertiesEXT; {
         max_custom_border_color_samplers: DESCRIPTORS,
     });
@@ -345,7 +347,7 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
         image_view_capture_replay_descriptor_data_size: 0,
         sampler_capture_replay_descriptor_data_size: 0,
         acceleration_structure_capture_replay_descriptor_data_size: 0,
-        sampler_descriptor_size: SAMPLER_SIZE as usize,
+        sampler_descriptor_size: MAX_DESCRIPTOR_SIZE as usize,
         combined_image_sampler_descriptor_size: MAX_DESCRIPTOR_SIZE as usize,
         sampled_image_descriptor_size: IMAGE_SIZE as usize,
         storage_image_descriptor_size: IMAGE_SIZE as usize,
@@ -389,6 +391,16 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
         robust_fragment_shading_rate_attachment_access: NO,
         separate_depth_stencil_attachment_access: YES,
         max_descriptor_set_total_dynamic_buffers: [1, 1, 2, 1, 1, 2].map(|kinds| kinds * DYNAMIC_BUFFERS),
+    });
+    // An attribute that the pipeline lacks reads as four zeros.
+    fill!(out, newer::Maintenance9Properties; {
+        image_2d_view_of_3d_sparse: NO,
+        default_vertex_attribute_value: 0,
+    });
+    fill!(out, newer::Maintenance10Properties; {
+        rgba4_opaque_black_swizzled: YES,
+        resolve_srgb_format_applies_transfer_function: YES,
+        resolve_srgb_format_supports_transfer_function_control: NO,
     });
     fill!(out, vk::PhysicalDeviceMultiDrawPropertiesEXT; {
         max_multi_draw_count: 2048,

@@ -86,9 +86,7 @@ pub const CORE_FEATURES: &[Features] = &[
          shaderExpectAssume rectangularLines bresenhamLines smoothLines stippledRectangularLines \
          stippledBresenhamLines stippledSmoothLines vertexAttributeInstanceRateDivisor \
          vertexAttributeInstanceRateZeroDivisor indexTypeUint8 dynamicRenderingLocalRead maintenance5 maintenance6 \
-         !pipelineProtectedAccess pipelineRobustness hostImageCopy pushDescriptor"),
-    Features::new(S::PHYSICAL_DEVICE_PIPELINE_PROTECTED_ACCESS_FEATURES_EXT,
-        "!pipelineProtectedAccess"),
+         pipelineProtectedAccess pipelineRobustness hostImageCopy pushDescriptor"),
 ];
 
 /// The device extensions.
@@ -176,6 +174,7 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
         .with(S::PHYSICAL_DEVICE_GLOBAL_PRIORITY_QUERY_FEATURES_KHR, "globalPriorityQuery"),
     extension("VK_EXT_graphics_pipeline_library", 1)
         .with(S::PHYSICAL_DEVICE_GRAPHICS_PIPELINE_LIBRARY_FEATURES_EXT, "graphicsPipelineLibrary"),
+    extension("VK_EXT_hdr_metadata", 3),
     extension("VK_EXT_host_image_copy", 1)
         .with(S::PHYSICAL_DEVICE_HOST_IMAGE_COPY_FEATURES_EXT, "hostImageCopy"),
     extension("VK_EXT_host_query_reset", 1)
@@ -205,6 +204,9 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
         .with(S::PHYSICAL_DEVICE_MEMORY_PRIORITY_FEATURES_EXT, "memoryPriority"),
     extension("VK_EXT_multi_draw", 1)
         .with(S::PHYSICAL_DEVICE_MULTI_DRAW_FEATURES_EXT, "multiDraw"),
+    extension("VK_EXT_multisampled_render_to_single_sampled", 1)
+        .with(S::PHYSICAL_DEVICE_MULTISAMPLED_RENDER_TO_SINGLE_SAMPLED_FEATURES_EXT,
+            "multisampledRenderToSingleSampled"),
     extension("VK_EXT_mutable_descriptor_type", 1)
         .with(S::PHYSICAL_DEVICE_MUTABLE_DESCRIPTOR_TYPE_FEATURES_EXT, "mutableDescriptorType"),
     extension("VK_EXT_nested_command_buffer", 1)
@@ -217,9 +219,13 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_EXT_pipeline_creation_cache_control", 3)
         .with(S::PHYSICAL_DEVICE_PIPELINE_CREATION_CACHE_CONTROL_FEATURES_EXT, "pipelineCreationCacheControl"),
     extension("VK_EXT_pipeline_creation_feedback", 1),
+    extension("VK_EXT_pipeline_protected_access", 1)
+        .with(S::PHYSICAL_DEVICE_PIPELINE_PROTECTED_ACCESS_FEATURES_EXT, "pipelineProtectedAccess"),
     extension("VK_EXT_pipeline_robustness", 1)
         .with(S::PHYSICAL_DEVICE_PIPELINE_ROBUSTNESS_FEATURES_EXT, "pipelineRobustness"),
     extension("VK_EXT_post_depth_coverage", 1),
+    extension("VK_EXT_primitive_restart_index", 1)
+        .with(S::from_raw(1_000_678_000), "primitiveRestartIndex"),
     extension("VK_EXT_primitive_topology_list_restart", 1)
         .with(S::PHYSICAL_DEVICE_PRIMITIVE_TOPOLOGY_LIST_RESTART_FEATURES_EXT,
             "primitiveTopologyListRestart primitiveTopologyPatchListRestart"),
@@ -249,9 +255,9 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
              shaderImageFloat32AtomicAdd !sparseImageFloat32Atomics !sparseImageFloat32AtomicAdd"),
     extension("VK_EXT_shader_atomic_float2", 1)
         .with(S::PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_2_FEATURES_EXT,
-            "!shaderBufferFloat16Atomics !shaderBufferFloat16AtomicAdd !shaderBufferFloat16AtomicMinMax \
-             shaderBufferFloat32AtomicMinMax shaderBufferFloat64AtomicMinMax !shaderSharedFloat16Atomics \
-             !shaderSharedFloat16AtomicAdd !shaderSharedFloat16AtomicMinMax shaderSharedFloat32AtomicMinMax \
+            "shaderBufferFloat16Atomics shaderBufferFloat16AtomicAdd shaderBufferFloat16AtomicMinMax \
+             shaderBufferFloat32AtomicMinMax shaderBufferFloat64AtomicMinMax shaderSharedFloat16Atomics \
+             shaderSharedFloat16AtomicAdd shaderSharedFloat16AtomicMinMax shaderSharedFloat32AtomicMinMax \
              shaderSharedFloat64AtomicMinMax shaderImageFloat32AtomicMinMax !sparseImageFloat32AtomicMinMax"),
     extension("VK_EXT_shader_demote_to_helper_invocation", 1)
         .with(S::PHYSICAL_DEVICE_SHADER_DEMOTE_TO_HELPER_INVOCATION_FEATURES_EXT, "shaderDemoteToHelperInvocation"),
@@ -284,6 +290,8 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
         .with(S::PHYSICAL_DEVICE_YCBCR_2_PLANE_444_FORMATS_FEATURES_EXT, "ycbcr2plane444Formats"),
     extension("VK_EXT_ycbcr_image_arrays", 1)
         .with(S::PHYSICAL_DEVICE_YCBCR_IMAGE_ARRAYS_FEATURES_EXT, "ycbcrImageArrays"),
+    extension("VK_EXT_zero_initialize_device_memory", 1)
+        .with(S::from_raw(1_000_620_000), "zeroInitializeDeviceMemory"),
     extension("VK_GOOGLE_decorate_string", 1),
     extension("VK_GOOGLE_hlsl_functionality1", 1),
     extension("VK_GOOGLE_user_type", 1),
@@ -302,6 +310,8 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
         .with(S::PHYSICAL_DEVICE_COMPUTE_SHADER_DERIVATIVES_FEATURES_NV,
             "computeDerivativeGroupQuads computeDerivativeGroupLinear"),
     extension("VK_KHR_copy_commands2", 1),
+    extension("VK_KHR_copy_memory_indirect", 1)
+        .with(S::from_raw(1_000_549_000), "indirectMemoryCopy indirectMemoryToImageCopy"),
     extension("VK_KHR_create_renderpass2", 1),
     extension("VK_KHR_dedicated_allocation", 3),
     extension("VK_KHR_depth_stencil_resolve", 1),
@@ -332,6 +342,8 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_KHR_line_rasterization", 1),
     extension("VK_KHR_load_store_op_none", 1),
     extension("VK_KHR_maintenance1", 2),
+    extension("VK_KHR_maintenance10", 1)
+        .with(S::from_raw(1_000_630_000), "maintenance10"),
     extension("VK_KHR_maintenance2", 1),
     extension("VK_KHR_maintenance3", 1),
     extension("VK_KHR_maintenance4", 2)
@@ -342,6 +354,10 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
         .with(S::PHYSICAL_DEVICE_MAINTENANCE_6_FEATURES_KHR, "maintenance6"),
     extension("VK_KHR_maintenance7", 1)
         .with(S::from_raw(1_000_562_000), "maintenance7"),
+    extension("VK_KHR_maintenance8", 1)
+        .with(S::from_raw(1_000_574_000), "maintenance8"),
+    extension("VK_KHR_maintenance9", 1)
+        .with(S::from_raw(1_000_584_000), "maintenance9"),
     extension("VK_KHR_map_memory2", 1),
     extension("VK_KHR_multiview", 1)
         .with(S::PHYSICAL_DEVICE_MULTIVIEW_FEATURES_KHR,

@@ -15,7 +15,11 @@ use crate::logical_device::Queue;
 
 entry_points! {
     PFN_vkQueuePresentKHR => present ["VK_KHR_swapchain"];
+    PFN_vkSetHdrMetadataEXT => set_hdr_metadata ["VK_EXT_hdr_metadata"];
 }
+
+/// The metadata is a hint for the display, and no surface here has a high dynamic range.
+fn set_hdr_metadata(_: vk::Device, _: u32, _: *const vk::SwapchainKHR, _: *const vk::HdrMetadataEXT) {}
 
 /// The rows that hold all of a region's rectangles. A region with none means the whole image.
 fn changed_rows(rectangles: &[vk::RectLayerKHR], height: u32) -> Range<u32> {

@@ -174,6 +174,8 @@ bitflags::bitflags! {
         const INTERPOLATE_AT = 1 << 8;
         const IMAGES = 1 << 9;
         const LOOPS = 1 << 10;
+        /// Reads an input attachment that has no `InputAttachmentIndex`.
+        const UNINDEXED_ATTACHMENTS = 1 << 11;
     }
 }
 
@@ -309,6 +311,11 @@ impl ShaderInfo {
                 }
                 if image.dimension == Dimension::Subpass {
                     self.usage |= Usage::INPUT_ATTACHMENTS;
+                    let resource =
+                        ImageUse::of(program, inst, image).and_then(|at| program.resources.get(at.image.0 as usize));
+                    if resource.is_some_and(|resource| resource.input_attachment.is_none()) {
+                        self.usage |= Usage::UNINDEXED_ATTACHMENTS;
+                    }
                     self.system_values.extend([0, 1].map(SystemValue::FragCoord));
                 }
             }

@@ -135,6 +135,8 @@ bitflags::bitflags! {
         const VOLATILE = 4;
         /// A load from memory that nothing writes while the shader runs (uniform buffers, push constants).
         const READ_ONLY = 8;
+        /// An atomic sum, minimum or maximum stores zero in place of a denormal.
+        const FLUSH = 16;
     }
 }
 

@@ -252,7 +252,8 @@ fn atomic_fits(op: AtomicOp, operands: &[Type], results: &[Type]) -> bool {
         AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax => ((1, 1), ty.is_float()),
         _ => ((1, 1), ty.is_int()),
     };
-    counts == (operands.len(), results.len()) && type_fits && ty.bits() >= 32 && operands.iter().all(|&each| each == ty)
+    let size_fits = ty.bits() >= 32 || ty == Type::F16;
+    counts == (operands.len(), results.len()) && type_fits && size_fits && operands.iter().all(|&each| each == ty)
 }
 
 fn image_fits(image: &ImageInst, args: &[Type], results: &[Type]) -> bool {

@@ -13,7 +13,7 @@ use crate::sampler::{self, Descriptors, Dim, Lod, Method, Operands, Operation, O
 impl Emitter<'_> {
     pub(super) fn image(&mut self, inst: &Inst, image: &ImageInst) {
         let ty = inst.results.first().map_or(Type::I32, |&result| self.program.ty(result));
-        let words = match self.read_attachment(inst, image) {
+        let words = match self.read_attachment(inst, image, ty) {
             Some(texel) => texel.to_vec(),
             None => {
                 let keys = [self.words(inst, image, Role::Image), self.words(inst, image, Role::Sampler)].concat();
@@ -34,12 +34,12 @@ impl Emitter<'_> {
     }
 
     /// Reads an input attachment that the stage has at hand.
-    fn read_attachment(&mut self, inst: &Inst, image: &ImageInst) -> Option<[Int; 4]> {
+    fn read_attachment(&mut self, inst: &Inst, image: &ImageInst, ty: Type) -> Option<[Int; 4]> {
         let (resource, element) =
             ImageUse::of(self.program, inst, image).filter(|_| image.dimension == Dimension::Subpass)?.image;
         let index = self.program.resources.get(resource as usize)?.input_attachment;
         let sample = self.words(inst, image, Role::Sample).first().copied();
-        self.stage.read_attachment(index.map(|index| index.saturating_add(element)), sample)
+        self.stage.read_attachment(index.map(|index| index.saturating_add(element)), ty.is_int(), sample)
     }
 
     /// Runs the instruction for the lanes that share the descriptors named by `keys`.
@@ -56,7 +56,7 @@ impl Emitter<'_> {
             ImageKind::Atomic(op) => {
                 let (address, in_bounds) = output.address();
                 let args: Vec<_> = image.args(&inst.args, Role::Texel).collect();
-                self.atomic_at(address, mask & in_bounds, op, &args, inst.results.first().copied())
+                self.atomic_at(address, mask & in_bounds, op, &args, inst)
             }
             _ if ty == Type::I64 => (0..4).flat_map(|channel| [output.texel[channel], output.high[channel]]).collect(),
             _ => output.texel.to_vec(),

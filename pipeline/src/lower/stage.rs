@@ -47,9 +47,10 @@ pub trait Stage {
         Float::from(0.0)
     }
 
-    /// Reads an input attachment, given its `InputAttachmentIndex` if it has one. With `None` it is read through its
-    /// descriptor, at the integer part of `FragCoord` and at [`Stage::attachment_layer`].
-    fn read_attachment(&mut self, _index: Option<u32>, _sample: Option<Int>) -> Option<[Int; 4]> {
+    /// Reads an input attachment, given its `InputAttachmentIndex` if it has one, and whether its texels are integers.
+    /// If this gives `None` it is read through its descriptor, at the integer part of `FragCoord` and at
+    /// [`Stage::attachment_layer`].
+    fn read_attachment(&mut self, _index: Option<u32>, _is_integer: bool, _sample: Option<Int>) -> Option<[Int; 4]> {
         None
     }
 

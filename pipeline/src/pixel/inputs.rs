@@ -15,6 +15,7 @@ use crate::raster::scan::{displace, evaluate};
 use crate::raster::tile::Pixels;
 use crate::raster::{Constants, DrawArguments, Primitive, field};
 use crate::shader::Shader;
+use crate::state::AttachmentMap;
 use crate::vertex::layout::POSITION;
 use crate::vertex::{VertexLayout, draw_value};
 
@@ -252,10 +253,11 @@ impl Stage for Inputs<'_> {
         self.word_at(word, self.interpolation(word), at).as_float()
     }
 
-    fn read_attachment(&mut self, index: Option<u32>, sample: Option<Int>) -> Option<[Int; 4]> {
+    fn read_attachment(&mut self, index: Option<u32>, is_integer: bool, sample: Option<Int>) -> Option<[Int; 4]> {
+        let index = index.unwrap_or(AttachmentMap::NO_INDEX.into());
         // Depth and stencil may share an index.
-        let named = self.state.inputs.iter().filter(|input| Some(u32::from(input.0)) == index);
-        let planes = named.map(|input| input.1).next()?;
+        let named = self.state.inputs.iter().filter(|input| u32::from(input.0) == index);
+        let planes = named.map(|input| input.1).find(|planes| planes.format.is_integer() == is_integer)?;
         let read = |sample: Int| unpack(planes.format, &self.quads.pixels.load(planes, sample));
         let last = self.state.samples.count - 1;
         Some(match sample.unwrap_or(0.into()) {

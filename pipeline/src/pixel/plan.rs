@@ -9,7 +9,7 @@ use crate::raster::Shape;
 use crate::raster::depth_stencil::Tests;
 use crate::raster::scan::{Samples, ScanKey};
 use crate::raster::tile::Planes;
-use crate::state::{GraphicsState, MAX_COLOR_ATTACHMENTS};
+use crate::state::{AttachmentMap, GraphicsState, MAX_COLOR_ATTACHMENTS};
 use crate::vertex::ShaderKey;
 
 /// The number of the depth attachment, after the colour attachments.
@@ -187,7 +187,10 @@ fn tile_inputs(request: &Request, usage: Usage) -> SmallVec<[(u8, usize); 2]> {
     let indices = map.color_inputs.into_iter().chain([map.depth_input, map.stencil_input]).enumerate();
     let present = indices.filter(|&(attachment, _)| request.attachments[attachment].is_some());
     let read = present.filter(|_| usage.contains(Usage::INPUT_ATTACHMENTS));
-    read.filter_map(|(attachment, index)| Some((index?, attachment))).collect()
+    let named = read.filter_map(|(attachment, index)| Some((index?, attachment)));
+    named
+        .filter(|&(index, _)| index != AttachmentMap::NO_INDEX || usage.contains(Usage::UNINDEXED_ATTACHMENTS))
+        .collect()
 }
 
 /// The aspect of the attachment with this number.

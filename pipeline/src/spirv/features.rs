@@ -41,8 +41,9 @@ pub const FEATURES: &[(&str, &[Capability])] = &[
     ),
     ("SPV_EXT_physical_storage_buffer", &[]),
     ("SPV_EXT_replicated_composites", &[ReplicatedCompositesEXT]),
+    ("SPV_EXT_shader_atomic_float16_add", &[AtomicFloat16AddEXT]),
     ("SPV_EXT_shader_atomic_float_add", &[AtomicFloat32AddEXT, AtomicFloat64AddEXT]),
-    ("SPV_EXT_shader_atomic_float_min_max", &[AtomicFloat32MinMaxEXT, AtomicFloat64MinMaxEXT]),
+    ("SPV_EXT_shader_atomic_float_min_max", &[AtomicFloat16MinMaxEXT, AtomicFloat32MinMaxEXT, AtomicFloat64MinMaxEXT]),
     ("SPV_EXT_shader_image_int64", &[Int64ImageEXT]),
     ("SPV_EXT_shader_stencil_export", &[StencilExportEXT]),
     ("SPV_EXT_shader_viewport_index_layer", &[ShaderViewportIndexLayerEXT]),
@@ -57,7 +58,10 @@ pub const FEATURES: &[(&str, &[Capability])] = &[
     ("SPV_KHR_compute_shader_derivatives", &[ComputeDerivativeGroupQuadsKHR, ComputeDerivativeGroupLinearKHR]),
     ("SPV_KHR_device_group", &[DeviceGroup]),
     ("SPV_KHR_expect_assume", &[ExpectAssumeKHR]),
-    ("SPV_KHR_float_controls", &[DenormPreserve, SignedZeroInfNanPreserve, RoundingModeRTE]),
+    (
+        "SPV_KHR_float_controls",
+        &[DenormPreserve, DenormFlushToZero, SignedZeroInfNanPreserve, RoundingModeRTE, RoundingModeRTZ],
+    ),
     ("SPV_KHR_float_controls2", &[FloatControls2]),
     ("SPV_KHR_fma", &[FMAKHR]),
     (

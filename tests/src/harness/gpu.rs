@@ -98,6 +98,18 @@ impl Gpu {
         unsafe { self.instance.get_physical_device_properties(self.physical) }
     }
 
+    /// A device command that `ash` lacks.
+    ///
+    /// # Safety
+    /// `F` must be the type of a pointer to it.
+    pub unsafe fn command<F>(&self, name: &CStr) -> F {
+        // SAFETY: the device belongs to the instance; the rest is the caller's promise.
+        unsafe {
+            let address = self.instance.get_device_proc_addr(self.device.handle(), name.as_ptr());
+            std::mem::transmute_copy(&address.expect("the device has the command"))
+        }
+    }
+
     /// Takes the warnings and errors that this instance has received.
     pub fn messages(&self) -> Vec<String> {
         self.messages.take()

@@ -59,7 +59,7 @@ impl Gpu {
             handle
         };
         let image = Image { gpu: self, handle, view: vk::ImageView::null(), info };
-        self.submit(|cmd| cmd.transition(handle, image.range(), vk::ImageLayout::UNDEFINED, vk::ImageLayout::GENERAL));
+        self.submit(|cmd| cmd.transition(handle, image.range(), info.initial_layout, vk::ImageLayout::GENERAL));
         image.viewed(|view| view)
     }
 

@@ -130,3 +130,11 @@ fn blocks_drawn_as_an_attachment_are_decoded() {
     gpu.run_draw(&pass, &Graphics::new(&pass, &[&fullscreen(), &shader]), &[], 3);
     assert_eq!(fetch(&gpu, image, 1), [[0, 0, 1, 1]; 16]);
 }
+
+#[test]
+fn a_zero_initialised_image_reads_as_blocks_of_zeros() {
+    let gpu = Gpu::new();
+    let zeroed = vk::ImageLayout::from_raw(1_000_620_000);
+    let image = gpu.image_with(image_info(Format::BC1_RGB_UNORM_BLOCK, 1, 1).initial_layout(zeroed));
+    assert_eq!(fetch(&gpu, image, 1), [[0, 0, 0, 1]]);
+}

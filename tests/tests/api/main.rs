@@ -2,6 +2,7 @@
 //!
 //! `TEST_MANIFEST=path/to/icd.json` runs them on another driver, which shows whether a failing test is itself right.
 
+mod blending;
 mod chromium;
 mod compressed;
 mod compute;
@@ -9,6 +10,7 @@ mod demo;
 mod descriptors;
 mod dialects;
 mod drawing_basics;
+mod float_controls;
 mod guest;
 mod instance;
 mod memory;

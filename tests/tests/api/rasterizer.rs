@@ -14,7 +14,9 @@ fn pulled(value: &str) -> Shader {
 }
 
 fn shade(body: &str) -> Shader {
-    frag(&format!("layout(location = 0) in float value; layout(location = 0) out float color; void main() {{ {body} }}"))
+    frag(&format!(
+        "layout(location = 0) in float value; layout(location = 0) out float color; void main() {{ {body} }}"
+    ))
 }
 
 fn blend(destination: vk::BlendFactor) -> vk::PipelineColorBlendAttachmentState {
@@ -98,7 +100,8 @@ fn hidden_fragments_still_have_their_side_effects() {
     );
     let plain = frag("layout(location = 0) out float color; void main() { color = 2; }");
     let bindings = gpu.bindings(&[counter.storage()]);
-    let pipelines = [&shader, &plain].map(|shader| gpu.graphics(&Graphics::new(&pass, &[&fullscreen(), shader]), bindings));
+    let pipelines =
+        [&shader, &plain].map(|shader| gpu.graphics(&Graphics::new(&pass, &[&fullscreen(), shader]), bindings));
     gpu.submit(|cmd| cmd.render(&pass, || pipelines.iter().for_each(|&pipeline| cmd.bind(pipeline).draw(3, 1))));
     assert_eq!(counter.read::<u32>(), [70 * 70]);
     assert!(target.read::<f32>().iter().all(|&color| color == 2.0));
@@ -198,4 +201,39 @@ fn tessellation_and_a_geometry_shader_cover_the_target_once() {
         state.tessellation.patch_control_points = 1;
     });
     assert!(hits.iter().all(|&count| count == 1.0));
+}
+
+#[test]
+fn a_wide_line_stays_within_its_viewport() {
+    let hits = hits(4, &[[-1.0, -0.5, 0.5, 1.0], [1.0, -0.5, 0.5, 1.0]], |state| {
+        (state.assembly.topology, state.raster.line_width) = (vk::PrimitiveTopology::LINE_LIST, 5.0);
+        state.viewports[0] = state.viewports[0].y(1.0).width(1.0).height(2.0);
+    });
+    assert_eq!(covered(&hits, 4), [[0, 1], [0, 2]]);
+}
+
+#[test]
+fn a_chosen_restart_index_lasts_until_indices_are_bound() {
+    let gpu = Gpu::new();
+    let target = gpu.image(FLOAT, 4, 1);
+    let pass = Pass::new(&[target]);
+    let mut state = Graphics::new(&pass, &[&pulled("1"), &shade("color = value;")]);
+    state.assembly = state.assembly.topology(vk::PrimitiveTopology::LINE_STRIP).primitive_restart_enable(true);
+    state.blends = vec![blend(vk::BlendFactor::ONE)];
+    let positions = gpu.buffer(&[-1.0, -0.5, 0.0, 0.5, 1.0].map(|x: f32| [x, 0.0, 0.5, 1.0]));
+    let (pipeline, indices) =
+        (gpu.graphics(&state, gpu.bindings(&[positions.storage()])), gpu.buffer(&[0u16, 1, 2, 3, 4]));
+    // SAFETY: that is the command's type.
+    let restart: unsafe extern "system" fn(vk::CommandBuffer, u32) =
+        unsafe { gpu.command(c"vkCmdSetPrimitiveRestartIndexEXT") };
+    gpu.submit(|cmd| {
+        cmd.render(&pass, || {
+            cmd.bind(pipeline).indices(indices, vk::IndexType::UINT16);
+            // SAFETY: recording.
+            unsafe { restart(cmd.raw, 2) };
+            cmd.draw_indexed(5, 1);
+            cmd.indices(indices, vk::IndexType::UINT16).draw_indexed(5, 1);
+        });
+    });
+    assert_eq!(target.read::<f32>(), [2.0, 1.0, 1.0, 2.0]);
 }

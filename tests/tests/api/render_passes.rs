@@ -77,3 +77,65 @@ fn a_resumed_rendering_does_not_clear_again() {
     });
     assert_eq!(target.read::<u32>(), [9]);
 }
+
+#[test]
+fn depth_and_stencil_can_share_an_input_attachment_index() {
+    let gpu = Gpu::new();
+    let (target, both) = (gpu.image(FORMAT, 1, 1), gpu.image(vk::Format::D32_SFLOAT_S8_UINT, 1, 1));
+    let mut pass = Pass::new(&[target]).depth(both);
+    pass.depth.as_mut().unwrap().info.clear_value.depth_stencil =
+        vk::ClearDepthStencilValue { depth: 0.75, stencil: 6 };
+    let shader = frag(
+        "layout(input_attachment_index = 1, binding = 0) uniform subpassInput depth;
+        layout(input_attachment_index = 1, binding = 1) uniform usubpassInput stencil;
+        layout(location = 0) out uint color;
+        void main() { color = uint(subpassLoad(depth).x * 1000) + subpassLoad(stencil).x; }",
+    );
+    let inputs = [vk::ImageAspectFlags::DEPTH, vk::ImageAspectFlags::STENCIL]
+        .map(|aspect| both.viewed(|view| view.subresource_range(both.range().aspect_mask(aspect))).input());
+    let indices = vk::RenderingInputAttachmentIndexInfoKHR::default().color_attachment_input_indices(&[0]);
+    let indices = indices.depth_input_attachment_index(&1).stencil_input_attachment_index(&1);
+    let mut state = Graphics::new(&pass, &[&fullscreen(), &shader]);
+    (state.next, state.depth_stencil.depth_test_enable) = (Some((&raw const indices).cast()), vk::FALSE);
+    let pipeline = gpu.graphics(&state, gpu.bindings(&inputs));
+    let local_read = ash::khr::dynamic_rendering_local_read::Device::new(&gpu.instance, &gpu.device);
+    gpu.submit(|cmd| {
+        cmd.render(&pass, || {
+            // SAFETY: recording.
+            unsafe { (local_read.fp().cmd_set_rendering_input_attachment_indices_khr)(cmd.raw, &indices) };
+            cmd.bind(pipeline).draw(3, 1);
+        });
+    });
+    assert_eq!(target.read::<u32>(), [756]);
+}
+
+#[test]
+fn a_single_sampled_attachment_keeps_its_samples_while_suspended() {
+    let gpu = Gpu::new();
+    let flags = vk::ImageCreateFlags::MULTISAMPLED_RENDER_TO_SINGLE_SAMPLED_EXT;
+    let target = gpu.image_with(image_info(vk::Format::R32_SFLOAT, 2, 1).flags(flags)).write(&[8f32, 16.0]);
+    let (pass, four) = (Pass::new(&[target]).load(), vk::SampleCountFlags::TYPE_4);
+    let first_sample = |value: f32| {
+        let shader =
+            frag(&format!("layout(location = 0) out float c; void main() {{ c = {value}; gl_SampleMask[0] = 1; }}"));
+        let mut state = Graphics::new(&pass, &[&fullscreen(), &shader]);
+        state.multisample.rasterization_samples = four;
+        gpu.graphics(&state, gpu.bindings(&[]))
+    };
+    let steps =
+        [(vk::RenderingFlags::SUSPENDING, first_sample(100.0)), (vk::RenderingFlags::RESUMING, first_sample(4.0))];
+    let colors = [pass.colors[0].info.resolve_mode(vk::ResolveModeFlags::AVERAGE)];
+    let samples = vk::MultisampledRenderToSingleSampledInfoEXT::default().rasterization_samples(four);
+    let mut samples = samples.multisampled_render_to_single_sampled_enable(true);
+    let info = vk::RenderingInfo::default().render_area(pass.area()).layer_count(1).color_attachments(&colors);
+    let info = info.push_next(&mut samples);
+    // SAFETY: the command buffer is recording.
+    gpu.submit(|cmd| unsafe {
+        for (flags, pipeline) in steps {
+            cmd.device.cmd_begin_rendering(cmd.raw, &info.flags(flags));
+            cmd.bind(pipeline).draw(3, 1);
+            cmd.device.cmd_end_rendering(cmd.raw);
+        }
+    });
+    assert_eq!(target.read::<f32>(), [7.0, 13.0]);
+}

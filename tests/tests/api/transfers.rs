@@ -142,7 +142,7 @@ fn a_blit_filters_flips_and_converts() {
 }
 
 #[test]
-fn samples_are_copied_one_by_one_and_resolved_to_their_mean() {
+fn samples_are_copied_one_by_one_and_resolved_to_their_mean_or_maximum() {
     let gpu = Gpu::new();
     let info = image_info(Format::R32_SFLOAT, 2, 1).samples(vk::SampleCountFlags::TYPE_8);
     let (written, copied, resolved) = (gpu.image_with(info), gpu.image_with(info), gpu.image(Format::R32_SFLOAT, 2, 1));
@@ -162,6 +162,16 @@ fn samples_are_copied_one_by_one_and_resolved_to_their_mean() {
         cmd.device.cmd_resolve_image(cmd.raw, copied.handle, GENERAL, resolved.handle, GENERAL, &[region])
     });
     assert_eq!(resolved.read::<f32>(), [3.5, 13.5]);
+
+    // `VkResolveImageModeInfoKHR`: its type, no chain and no flags, then the mode.
+    let mode: [u64; 4] = [1_000_630_004, 0, u64::from(vk::ResolveModeFlags::MAX.as_raw()) << 32, 0];
+    let regions = [vk::ImageResolve2::default().src_subresource(all).dst_subresource(all).extent(extent)];
+    let info = vk::ResolveImageInfo2 { p_next: mode.as_ptr().cast(), ..Default::default() }.regions(&regions);
+    let info =
+        info.src_image(copied.handle).src_image_layout(GENERAL).dst_image(resolved.handle).dst_image_layout(GENERAL);
+    // SAFETY: recording.
+    gpu.submit(|cmd| unsafe { cmd.device.cmd_resolve_image2(cmd.raw, &info) });
+    assert_eq!(resolved.read::<f32>(), [7.0, 17.0]);
 }
 
 #[test]
@@ -222,4 +232,29 @@ fn a_copy_outside_its_image_or_buffer_fails_the_recording() {
         assert!(gpu.try_submit(|cmd| cmd.upload(buffer, image, region)).is_err());
         assert!(gpu.messages()[0].contains(cause));
     }
+}
+
+#[test]
+fn indirect_copies_read_their_regions_when_they_execute() {
+    type Copy = unsafe extern "system" fn(vk::CommandBuffer, *const u64);
+    let gpu = Gpu::new();
+    let (source, target, regions) = (gpu.buffer(&counting(4)), gpu.zeroed(16), gpu.zeroed(64));
+    let image = gpu.image(Format::R32_UINT, 3, 1);
+    // `VkCopyMemoryToImageIndirectCommandKHR`: the address, packed rows, one layer of colour, x = 1, and 2 × 1 × 1.
+    let upload = gpu.buffer(&[target.address(), 0, 1, 1 << 32, 1, 2 << 32, 1 << 32 | 1]);
+    let all = layers(Aspect::COLOR, 0, 1);
+    // The two `Vk*IndirectInfoKHR`: the type, no chain, flags and the count, the range, and the image's members.
+    let copy = [1_000_549_002, 0, 0, 2, regions.address(), 64, 32];
+    let (handle, layout) = (vk::Handle::as_raw(image.handle), GENERAL.as_raw() as u64);
+    let to_image = [1_000_549_003, 0, 1 << 32, upload.address(), 56, 56, handle, layout, &raw const all as u64];
+    // SAFETY: recording, and the words are laid out as the structures that the commands take.
+    gpu.submit(|cmd| unsafe {
+        gpu.command::<Copy>(c"vkCmdCopyMemoryIndirectKHR")(cmd.raw, copy.as_ptr());
+        cmd.barrier();
+        gpu.command::<Copy>(c"vkCmdCopyMemoryToImageIndirectKHR")(cmd.raw, to_image.as_ptr());
+        let (from, to) = (source.address(), target.address());
+        regions.write(&[from + 8, to, 8, 0, from + 4, to + 12, 4]);
+    });
+    assert_eq!(target.read::<u32>(), [2, 3, 0, 1]);
+    assert_eq!(image.read::<u32>()[1..], [2, 3]);
 }

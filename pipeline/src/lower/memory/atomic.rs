@@ -3,7 +3,7 @@
 use reactor::{Address, Bool, Int, Label, Long, Var, for_each_lane, if_else, jump_if, lanes};
 
 use super::access::{Access, Bounds};
-use crate::ir::{AtomicOp, BinaryOp, Inst, Scan, Space, Type, Value};
+use crate::ir::{AtomicOp, BinaryOp, Flags, Inst, Scan, Space, Type, Value};
 use crate::lower::arithmetic::binary;
 use crate::lower::emitter::Emitter;
 use crate::lower::subgroup::reduce;
@@ -52,21 +52,53 @@ struct Operation {
     ty: Type,
     /// Other threads may access the memory.
     contended: bool,
+    flushes: bool,
 }
 
 impl Operation {
+    /// The words of the value that the operation leaves in memory, unless it is a comparison.
+    fn updated(self, old: &[Int], operand: &Words) -> Words {
+        let Some(op) = combiner(self.op) else { return operand.clone() };
+        let [old, operand] = [old, operand].map(|words| Val::from_words(self.ty, words));
+        let mut words = binary(op, old, operand, self.ty).to_words(self.ty);
+        if self.flushes {
+            let (exponent, sign): (u32, u32) = match self.ty {
+                Type::F16 => (0x7c00, 1 << 15),
+                Type::F32 => (0x7f80_0000, 1 << 31),
+                _ => (0x7ff0_0000, 1 << 31),
+            };
+            let last = words.len() - 1;
+            let denormal = (words[last] & exponent).eq(0);
+            for (index, word) in words.iter_mut().enumerate() {
+                *word = denormal.select(*word & if index == last { sign } else { 0 }, *word);
+            }
+        }
+        words
+    }
+
+    /// An operation on a half, done on the word that holds it.
+    fn run_on_half(self, address: Address, operands: &[Words]) -> Int {
+        let (word, shift) = ((address.pointer() & !3i64).at(0), (address.pointer().low() & 2) << 3);
+        let seen = Var::uniform(word.atomic_load::<Int>());
+        if let Some(operand) = operands.first() {
+            let retry = Label::new();
+            retry.bind();
+            let old = seen.get();
+            let half = self.updated(&[old >> shift & 0xffff], operand)[0];
+            seen.set(word.compare_exchange(old, old & !(Int::from(0xffff) << shift) | half << shift));
+            jump_if(seen.get().ne(old), retry);
+        }
+        seen.get() >> shift & 0xffff
+    }
+
     fn run(self, address: Address, operands: &[Words]) -> Words {
         macro_rules! run {
             ($class:ty, $integer:expr, $accessor:ident) => {{
                 let bits = |words: &[Int]| Val::from_words($integer, words).$accessor();
                 let words = |bits: $class| Val::from(bits).to_words($integer);
-                let updated = |old: $class| match (self.op, combiner(self.op)) {
-                    (_, Some(op)) => {
-                        let [old, operand] = [&words(old), &operands[0]].map(|words| Val::from_words(self.ty, words));
-                        bits(&binary(op, old, operand, self.ty).to_words(self.ty))
-                    }
-                    (AtomicOp::CompareExchange, _) => old.eq(bits(&operands[1])).select(bits(&operands[0]), old),
-                    _ => bits(&operands[0]),
+                let updated = |old: $class| match self.op {
+                    AtomicOp::CompareExchange => old.eq(bits(&operands[1])).select(bits(&operands[0]), old),
+                    _ => bits(&self.updated(&words(old), &operands[0])),
                 };
                 words(match (self.op, native(self.op)) {
                     (AtomicOp::Load, _) => address.atomic_load(),
@@ -88,14 +120,18 @@ impl Operation {
                 })
             }};
         }
-        if self.ty.bytes() == 8 { run!(Long, Type::I64, long) } else { run!(Int, Type::I32, int) }
+        match self.ty.bytes() {
+            2 => Words::from_slice(&[self.run_on_half(address, operands)]),
+            4 => run!(Int, Type::I32, int),
+            _ => run!(Long, Type::I64, long),
+        }
     }
 }
 
 impl Emitter<'_> {
     pub(in crate::lower) fn atomic(&mut self, inst: &Inst, space: Space, op: AtomicOp) {
         let (operands, result) = (&inst.args[space.address_args()..], inst.results.first().copied());
-        let operation = self.operation_of(op, operands, result, space != Space::Shared);
+        let operation = self.operation_of(inst, op, operands, space != Space::Shared);
         let mask = if op == AtomicOp::Load { self.mask } else { self.effect_mask() };
         let words = self.with_access(inst, space, &[], mask, word_count(operation.ty), |this, access| {
             this.atomic_lanes(&access, operation, operands, result)
@@ -110,17 +146,18 @@ impl Emitter<'_> {
         mask: Bool,
         op: AtomicOp,
         operands: &[Value],
-        result: Option<Value>,
+        inst: &Inst,
     ) -> Vec<Int> {
-        let operation = self.operation_of(op, operands, result, true);
+        let (operation, result) = (self.operation_of(inst, op, operands, true), inst.results.first().copied());
         self.for_each_key(&[addresses.high()], mask, word_count(operation.ty), |this, high, mask| {
             let access = this.access(Long::join(0, high[0]), Bounds::Trusted, addresses.low(), mask);
             this.atomic_lanes(&access, operation, operands, result)
         })
     }
 
-    fn operation_of(&self, op: AtomicOp, operands: &[Value], result: Option<Value>, contended: bool) -> Operation {
-        Operation { op, ty: self.program.ty(result.unwrap_or_else(|| operands[0])), contended }
+    fn operation_of(&self, inst: &Inst, op: AtomicOp, operands: &[Value], contended: bool) -> Operation {
+        let ty = self.program.ty(*inst.results.first().unwrap_or_else(|| &operands[0]));
+        Operation { op, ty, contended, flushes: inst.flags.contains(Flags::FLUSH) }
     }
 
     fn atomic_lanes(

@@ -167,10 +167,16 @@ impl<'a> Translator<'a> {
     }
 
     fn float_conversion(&mut self, instruction: &Instruction) -> Result<Scalars<'a>> {
-        let toward_zero = self.module.decorations.of(instruction.result).rounding == Some(FPRoundingMode::RTZ as u32);
+        let rounding = self.module.decorations.of(instruction.result).rounding;
+        let toward_zero = rounding == Some(FPRoundingMode::RTZ as u32);
         let op = ir::Op::FConvert(if toward_zero { Rounding::TowardZero } else { Rounding::NearestEven });
         let ty = self.result_component(instruction)?;
-        Ok(self.numeric(instruction.operands[0])?.iter().map(|a| a.apply(op.clone(), ty)).collect())
+        // A decoration overrides the shader's rounding mode.
+        let convert = |&a: &Scalar<'a>| match rounding {
+            Some(_) => a.emitter().emit(op.clone(), &[a], &[ty], ir::Flags::empty())[0],
+            None => a.apply(op.clone(), ty),
+        };
+        Ok(self.numeric(instruction.operands[0])?.iter().map(convert).collect())
     }
 
     /// The instructions that give a struct of a low and a high part.

@@ -44,7 +44,7 @@ impl Translator<'_> {
         let old = match pointer.root {
             Root::Memory(space) if op == AtomicOp::Load || !pointer.flags.contains(Flags::READ_ONLY) => {
                 let args = [&pointer.address[..], &operands].concat();
-                self.emitter.emit(ir::Op::Atomic(space, op), &args, ty.as_slice(), Flags::empty())
+                self.emitter.emit(ir::Op::Atomic(space, op), &args, ty.as_slice(), self.emitter.atomic_flags(ty))
             }
             Root::Texel(image) => self.texel_atomic(image, &pointer.address, op, &operands, ty),
             _ => return Err(Error::wrong_type(instruction.operands[0], "a pointer to writable memory or a texel")),

@@ -269,6 +269,7 @@ impl<'a> Translator<'a> {
             call.add(Role::Sample, Type::I32, &address[2..3]);
         }
         call.add(Role::Texel, image.texel, operands);
+        call.flags = self.emitter.atomic_flags(result);
         self.emitter.mismatch.set(self.emitter.mismatch.get() || result.is_some_and(|ty| ty != image.texel));
         call.emit(self.emitter, result.as_slice())
     }

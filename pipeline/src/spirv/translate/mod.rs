@@ -9,6 +9,7 @@ mod atomic;
 mod builtin;
 mod composite;
 mod debug;
+mod float_controls;
 mod flow;
 mod glsl;
 mod image;
@@ -142,6 +143,7 @@ struct Translator<'a> {
 impl<'a> Translator<'a> {
     fn entry_point(&mut self) -> Result<()> {
         let entry = self.find_entry_point()?;
+        self.read_float_controls(entry);
         for instruction in self.module.globals() {
             self.checked(instruction, |this| this.global(instruction))?;
         }
@@ -269,6 +271,8 @@ impl<'a> Translator<'a> {
         let ty = self.ty(instruction.ty)?;
         require_fit(ty.scalar_types()?.iter().eq(scalars.iter().map(|scalar| &scalar.ty)))?;
         self.charge(ty.weight / 4)?;
+        let flushed = self.flushed(instruction, scalars);
+        let scalars = flushed.as_deref().unwrap_or(scalars);
         self.bind(instruction.result, Entity::Value(Operand { ty, scalars: scalars.into() }))?;
         Ok(true)
     }

@@ -7,6 +7,7 @@ use std::cell::{Cell, RefCell, RefMut};
 
 use smallvec::SmallVec;
 
+use super::float_controls::FloatControls;
 use crate::ir::{self, BinaryOp, CompareOp, Flags, Op, Program, Rounding, Type, UnaryOp, Value};
 use crate::passes::builder::Builder;
 use crate::passes::fold::from_float;
@@ -18,6 +19,7 @@ pub(super) struct Emitter {
     builder: RefCell<Builder>,
     /// The flags of float arithmetic on 16, 32 and 64 bits.
     pub float_flags: Cell<[Flags; 3]>,
+    pub controls: Cell<FloatControls>,
     /// Set by an ill-typed instruction.
     pub mismatch: Cell<bool>,
     /// The operations asked for so far.
@@ -27,7 +29,13 @@ pub(super) struct Emitter {
 impl Emitter {
     pub fn new(nodes: usize) -> Self {
         let builder = RefCell::new(Builder::new(Program::default(), nodes));
-        Self { builder, float_flags: Cell::default(), mismatch: Cell::new(false), work: Cell::new(0) }
+        Self {
+            builder,
+            float_flags: Cell::default(),
+            controls: Cell::default(),
+            mismatch: Cell::new(false),
+            work: Cell::new(0),
+        }
     }
 
     pub fn finish(self) -> Program {
@@ -63,8 +71,11 @@ impl Emitter {
         results.iter().zip(types).map(|(&value, &ty)| Scalar { emitter: self, value, ty }).collect()
     }
 
-    /// An instruction with one result. Float arithmetic gets the flags of its width.
-    pub fn value(&self, op: Op, args: &[Scalar], ty: Type) -> Scalar<'_> {
+    /// An instruction with one result. Float arithmetic gets the flags and the rounding of its width.
+    pub fn value<'a>(&'a self, op: Op, args: &[Scalar<'a>], ty: Type) -> Scalar<'a> {
+        if let Some(truncated) = self.truncated(&op, args, ty) {
+            return truncated;
+        }
         let flags = match op {
             Op::Unary(_) | Op::Binary(_) | Op::Fma if ty.is_float() => self.flags_of(ty),
             _ => Flags::empty(),
@@ -79,6 +90,11 @@ impl Emitter {
 
     pub fn flags_of(&self, float: Type) -> Flags {
         self.float_flags.get()[(float.bits() as usize / 32).min(2)]
+    }
+
+    /// The flags of an atomic operation on a type.
+    pub fn atomic_flags(&self, ty: Option<Type>) -> Flags {
+        if ty.is_some_and(|ty| self.controls.get().flushes(ty)) { Flags::FLUSH } else { Flags::empty() }
     }
 
     /// Runs `build` with every float operation rounded as it is written.

@@ -1,8 +1,38 @@
-//! Property structures that are newer than `ash`.
+//! The structures, commands and constants that are newer than `ash`.
+
+#![expect(non_camel_case_types, reason = "Vulkan's names")]
 
 use std::ffi::c_void;
 
 use ash::vk;
+
+/// The types of all commands: those of `ash`, and the newer ones.
+pub mod commands {
+    pub use ash::vk::*;
+
+    type Command<T> = unsafe extern "system" fn(CommandBuffer, T);
+
+    pub type PFN_vkCmdEndRendering2KHR = Command<*const BaseInStructure<'static>>;
+    pub type PFN_vkCmdCopyMemoryIndirectKHR = Command<*const super::CopyMemoryIndirectInfo>;
+    pub type PFN_vkCmdCopyMemoryToImageIndirectKHR = Command<*const super::CopyMemoryToImageIndirectInfo>;
+    pub type PFN_vkCmdSetPrimitiveRestartIndexEXT = Command<u32>;
+}
+
+pub const ZERO_INITIALIZED: vk::ImageLayout = vk::ImageLayout::from_raw(1_000_620_000);
+
+/// Copies of depth on compute queues and on transfer queues.
+pub const DEPTH_COPIES: vk::FormatFeatureFlags2 = vk::FormatFeatureFlags2::from_raw(0b11 << 52);
+/// Copies of stencil on compute queues and on transfer queues.
+pub const STENCIL_COPIES: vk::FormatFeatureFlags2 = vk::FormatFeatureFlags2::from_raw(0b11 << 54);
+pub const COPY_IMAGE_INDIRECT_DST: vk::FormatFeatureFlags2 = vk::FormatFeatureFlags2::from_raw(1 << 59);
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct StridedDeviceAddressRange {
+    pub address: u64,
+    pub size: u64,
+    pub stride: u64,
+}
 
 macro_rules! structures {
     ($($name:ident = $ty:literal { $($field:ident: $field_type:ty,)* })*) => {$(
@@ -62,5 +92,36 @@ structures! {
     }
     ComputeShaderDerivativesProperties = 1_000_511_000 {
         mesh_and_task_shader_derivatives: vk::Bool32,
+    }
+    Maintenance9Properties = 1_000_584_001 {
+        image_2d_view_of_3d_sparse: vk::Bool32,
+        default_vertex_attribute_value: u32,
+    }
+    QueueFamilyOwnershipTransferProperties = 1_000_584_002 {
+        optimal_image_transfer_to_queue_families: u32,
+    }
+    Maintenance10Properties = 1_000_630_001 {
+        rgba4_opaque_black_swizzled: vk::Bool32,
+        resolve_srgb_format_applies_transfer_function: vk::Bool32,
+        resolve_srgb_format_supports_transfer_function_control: vk::Bool32,
+    }
+    ResolveImageModeInfo = 1_000_630_004 {
+        flags: u32,
+        resolve_mode: vk::ResolveModeFlags,
+        stencil_resolve_mode: vk::ResolveModeFlags,
+    }
+    CopyMemoryIndirectInfo = 1_000_549_002 {
+        src_copy_flags: u32,
+        dst_copy_flags: u32,
+        copy_count: u32,
+        copy_address_range: StridedDeviceAddressRange,
+    }
+    CopyMemoryToImageIndirectInfo = 1_000_549_003 {
+        src_copy_flags: u32,
+        copy_count: u32,
+        copy_address_range: StridedDeviceAddressRange,
+        dst_image: vk::Image,
+        dst_image_layout: vk::ImageLayout,
+        p_image_subresources: *const vk::ImageSubresourceLayers,
     }
 }
