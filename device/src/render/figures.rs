@@ -11,6 +11,11 @@ const PIXEL: i64 = SUBPIXELS as i64;
 /// The limits of point sizes and line widths.
 const SIZES: [f32; 2] = [1.0, 256.0];
 
+/// The nearest of [`SIZES`]; the least for a NaN.
+fn supported_size(size: f32) -> f32 {
+    if size > SIZES[0] { size.min(SIZES[1]) } else { SIZES[0] }
+}
+
 /// A corner of a clipped primitive, on the screen.
 #[derive(Clone, Copy)]
 pub struct Corner {
@@ -137,7 +142,7 @@ impl<'a> Pen<'a> {
 
     /// A square around a corner. Its weights are the point coordinates.
     pub fn point(&self, corner: Corner, size: f32) -> Option<Primitive> {
-        let half = (size.max(SIZES[0]).min(SIZES[1]) * (PIXEL / 2) as f32).round() as i64;
+        let half = (supported_size(size) * (PIXEL / 2) as f32).round() as i64;
         let slab = |normal| Slab { normal, limits: [-half, half].map(|side| dot(normal, corner.position) + side) };
         let step = 0.5 / half as f64;
         let planes = [(corner.depth, [0.0; 2]), (0.5, [step, 0.0]), (0.5, [0.0, step]), (corner.inverse_w, [0.0; 2])];
@@ -151,7 +156,7 @@ impl<'a> Pen<'a> {
             return counter;
         }
         let (length, across) = ((dot(delta, delta) as f64).sqrt(), [-delta[1], delta[0]]);
-        let width = raster.line_width.max(SIZES[0]).min(SIZES[1]);
+        let width = supported_size(raster.line_width);
         let Course { direction, start, unit, steps, reach, blend } = if raster.line_mode == LineMode::BRESENHAM {
             Course::bresenham(from.position, to.position, width.round() as i64)
         } else {

@@ -1,11 +1,12 @@
 //! Packs the quads of blocks into the groups that a pixel routine takes.
 //!
-//! A block with something in every quad is a group by itself. The quads of other blocks fill a group together.
+//! A block with something in every quad is a group by itself, and waits for another such to complete its bundle. The
+//! quads of other blocks fill a bundle together.
 
 use pipeline::pixel::Group;
 use pipeline::pixel::plan::{Order, Plan};
 use pipeline::raster::Block;
-use pipeline::raster::tile::BLOCK_BYTES;
+use pipeline::raster::tile::{BLOCK_BYTES, BLOCKS};
 
 /// 16 bits for each sample.
 pub type Coverage = u128;
@@ -29,62 +30,70 @@ pub fn any_sample(coverage: Coverage) -> u16 {
     (quarter | quarter >> 16) as u16
 }
 
-/// The groups that are ready, and the one that is being filled.
+/// The bundles that are ready, and those that are being filled.
 pub struct Packer {
-    groups: [Group; BATCH + 4],
+    groups: [Group; BATCH + 8],
     ready: usize,
-    open: Group,
+    /// The groups of a bundle: one or two.
+    bundle: usize,
+    /// A whole block that has no partner yet.
+    single: Option<Block>,
+    loose: [Group; 2],
     quads: usize,
+    /// For each block of the tile, the pixels that `loose` covers.
+    taken: [u16; BLOCKS],
 }
 
 impl Default for Packer {
     fn default() -> Self {
-        Self { groups: [Group::default(); BATCH + 4], ready: 0, open: Group::default(), quads: 0 }
+        let (groups, loose) = ([Group::default(); BATCH + 8], Default::default());
+        Self { groups, ready: 0, bundle: 1, single: None, loose, quads: 0, taken: [0; BLOCKS] }
     }
 }
 
 impl Packer {
-    /// Gives `shade` all quads of `blocks`. Fragments of one pixel keep their order, in different groups.
-    pub fn pack(&mut self, blocks: &[Block], plan: &Plan, mut shade: impl FnMut(&[Group])) {
+    /// Gives `shade` all quads of `blocks`. Fragments of one pixel keep their order, in different bundles.
+    pub fn pack(&mut self, blocks: &[Block], plan: &Plan, bundle: usize, mut shade: impl FnMut(&[Group])) {
         // Of opaque blocks only the visible samples are left, and those don't overlap.
         let ordered = plan.order != Order::Opaque;
+        self.bundle = bundle;
         for block in blocks {
             let pixels = any_sample(coverage(block));
             if pixels == 0 {
                 continue;
             }
-            if ordered && self.conflicts(block, pixels, plan.unmixed) {
-                self.close();
+            let twin = self.single.as_ref().filter(|single| single.offset == block.offset);
+            let twin = twin.map_or(0, |single| any_sample(coverage(single)));
+            let mixes = plan.unmixed && self.quads > 0 && self.loose[0].primitives[0] != block.primitive;
+            if ordered && ((self.taken[block.number() % BLOCKS] | twin) & pixels != 0 || mixes) {
+                self.flush();
             }
-            let quads = (pixels | pixels >> 1 | pixels >> 2 | pixels >> 3) & 0x1111;
-            if quads == 0x1111 {
+            if occupied_quads(pixels) == 0x1111 && twin == 0 {
                 self.push_whole(block);
             } else {
-                self.push_quads(block, quads);
+                self.push_quads(block, pixels);
             }
             if self.ready >= BATCH {
                 shade(&self.groups[..std::mem::take(&mut self.ready)]);
             }
         }
-        self.close();
+        self.flush();
         if self.ready > 0 {
             shade(&self.groups[..std::mem::take(&mut self.ready)]);
         }
     }
 
-    /// Whether the open group must be shaded before this block.
     #[inline]
-    fn conflicts(&self, block: &Block, pixels: u16, unmixed: bool) -> bool {
-        (0..self.quads).any(|quad| {
-            let within = u32::from(self.open.offsets[quad]).wrapping_sub(block.offset);
-            let overlaps =
-                || any_sample(bytemuck::cast(self.open.coverage)) >> (quad * 4) & pixels >> (within / 4) & 0xf != 0;
-            self.open.primitives[quad] != block.primitive && (unmixed || (within < BLOCK_BYTES && overlaps()))
-        })
+    fn push_whole(&mut self, block: &Block) {
+        if self.bundle == 2 {
+            let Some(single) = self.single.take() else { return self.single = Some(*block) };
+            self.append_whole(&single);
+        }
+        self.append_whole(block);
     }
 
     #[inline]
-    fn push_whole(&mut self, block: &Block) {
+    fn append_whole(&mut self, block: &Block) {
         self.groups[self.ready] = Group {
             primitives: [block.primitive; 4],
             positions: POSITIONS.map(|position| block.position + position),
@@ -95,11 +104,11 @@ impl Packer {
         self.ready += 1;
     }
 
-    /// `quads` has bit `4 * n` set for each quad `n` to take.
     #[inline]
-    fn push_quads(&mut self, block: &Block, mut quads: u16) {
+    fn push_quads(&mut self, block: &Block, pixels: u16) {
+        let mut quads = occupied_quads(pixels);
         while quads != 0 {
-            let (shift, slot, open) = (quads.trailing_zeros() % 16, self.quads % 4, &mut self.open);
+            let (shift, slot, open) = (quads.trailing_zeros() % 16, self.quads % 4, &mut self.loose[self.quads / 4 % 2]);
             quads &= quads - 1;
             open.primitives[slot] = block.primitive;
             open.positions[slot] = block.position + POSITIONS[shift as usize / 4];
@@ -107,23 +116,47 @@ impl Packer {
             for (bits, covered) in open.coverage.iter_mut().zip(block.coverage) {
                 *bits |= (covered >> shift & QUAD as u64) << (slot * 4);
             }
+            self.taken[block.number() % BLOCKS] |= pixels & 0xf << shift;
             self.quads += 1;
-            if self.quads == 4 {
+            if self.quads == 4 * self.bundle {
                 self.close();
             }
         }
     }
 
-    #[inline]
-    fn close(&mut self) {
-        if self.quads > 0 {
-            let open = &mut self.open;
-            for spare in self.quads..4 {
-                (open.primitives[spare], open.positions[spare]) = (open.primitives[0], open.positions[0]);
-                open.offsets[spare] = open.offsets[0];
+    /// Completes both open bundles, as one if they fit.
+    fn flush(&mut self) {
+        match self.single.take() {
+            Some(single) if (1..=4).contains(&self.quads) => self.push_quads(&single, any_sample(coverage(&single))),
+            Some(single) => {
+                self.append_whole(&Block { coverage: [0; 2], ..single });
+                self.append_whole(&single);
             }
-            self.groups[self.ready] = *open;
-            (self.ready, self.quads, open.coverage) = (self.ready + 1, 0, [0; 2]);
+            None => {}
+        }
+        if self.quads > 0 {
+            let first = self.loose[0];
+            for spare in self.quads..4 * self.bundle {
+                let (open, slot) = (&mut self.loose[spare / 4 % 2], spare % 4);
+                (open.primitives[slot], open.positions[slot]) = (first.primitives[0], first.positions[0]);
+                open.offsets[slot] = first.offsets[0];
+            }
+            self.close();
         }
     }
+
+    #[inline]
+    fn close(&mut self) {
+        self.groups[self.ready..][..2].copy_from_slice(&self.loose);
+        for group in &mut self.loose {
+            group.coverage = [0; 2];
+            group.offsets.iter().for_each(|&offset| self.taken[usize::from(offset) / BLOCK_BYTES as usize % BLOCKS] = 0);
+        }
+        (self.ready, self.quads) = (self.ready + self.bundle, 0);
+    }
+}
+
+/// Bit `4 * n` for each quad `n` that has one of the pixels.
+fn occupied_quads(pixels: u16) -> u16 {
+    (pixels | pixels >> 1 | pixels >> 2 | pixels >> 3) & 0x1111
 }

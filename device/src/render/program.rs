@@ -47,6 +47,8 @@ pub struct Rasterizer {
     pub triangles: Option<[Arc<Routine>; 2]>,
     pub scan: Arc<Routine>,
     pub pixel: Option<Arc<Routine>>,
+    /// The groups in each of the pixel routine's bundles.
+    pub bundle: usize,
     /// Invocations of the fragment shader for each covered pixel.
     pub invocations: u32,
     /// Whether the fragment shader reads a primitive id that vertices do not hold.
@@ -262,7 +264,10 @@ impl<'a> Linker<'a> {
         };
 
         let mut scratch =
-            self.stages().map(|shader| scratch_size(shader, vertex::lanes_for(shader))).max().unwrap_or(0);
+            self.vertex_stages().map(|shader| scratch_size(shader, vertex::lanes_for(shader))).max().unwrap_or(0);
+        if let Some((shader, _)) = self.fragment {
+            scratch = scratch.max(scratch_size(shader, PixelKey::lanes(Some(shader))));
+        }
         let tessellation = self.tessellation.as_ref().zip(modes).map(|([control, evaluation], modes)| {
             let patch = PatchLayout::new(control.0, evaluation.0);
             let first = ControlKey { shader: control.1.clone(), source: after_vertex.layout, patch };
@@ -307,9 +312,8 @@ impl<'a> Linker<'a> {
         }))
     }
 
-    fn stages(&self) -> impl Iterator<Item = &Shader> {
-        let all =
-            self.vertex.iter().chain(self.tessellation.iter().flatten()).chain(&self.geometry).chain(&self.fragment);
+    fn vertex_stages(&self) -> impl Iterator<Item = &Shader> {
+        let all = self.vertex.iter().chain(self.tessellation.iter().flatten()).chain(&self.geometry);
         all.map(|stage| stage.0.as_ref())
     }
 
@@ -386,6 +390,7 @@ impl<'a> Linker<'a> {
             triangles: triangles.transpose()?,
             scan: device.routine(&plan.scan, scan)?,
             pixel,
+            bundle: PixelKey::bundle(shader),
             invocations: u32::from(shader.is_some()) * if per_sample { samples.count } else { 1 },
             needs_ids: layout.offset(Word::PRIMITIVE_ID).is_some() && !id_in_vertices,
             plan,

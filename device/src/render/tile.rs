@@ -186,7 +186,7 @@ impl Tile {
         }
         for (draw, stage, range) in (0..stretches.len()).filter_map(stretch) {
             let Some(routine) = &stage.pixel else { continue };
-            packer.pack(&blocks[range], &stage.plan, |groups: &[Group]| {
+            packer.pack(&blocks[range], &stage.plan, stage.bundle, |groups: &[Group]| {
                 let list = groups.as_ptr_range();
                 let job = PixelJob {
                     planes: memory.reserve(0),

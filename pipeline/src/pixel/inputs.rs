@@ -35,18 +35,21 @@ pub struct Quads {
 }
 
 impl Quads {
-    /// Loads one part of a group. What the shader does not use costs nothing.
+    /// Loads one part of a bundle. What the shader does not use costs nothing.
     pub fn load(job: Long, group: Long, part: Int, state: &PixelState, shader: Option<&Shader>) -> Self {
         let count = lanes() / 4;
         let item = |offset: usize, size: usize, quad: usize| {
-            group.at(offset + quad * size).at(part * (count * size) as u32).invariant()
+            group.at(offset + quad / 4 * size_of::<Group>() + quad % 4 * size).at(part * (count * size) as u32).invariant()
         };
         let whole = group.at(offset_of!(Group, whole)).invariant().load::<Int>().ne(0) | (count == 1);
         let planes: Long = field!(job, PixelJob, planes).load();
         let pixels = (0..count).map(|quad| planes.at(item(offset_of!(Group, offsets), 2, quad).load_bytes(2)));
 
-        let positions = item(offset_of!(Group, positions), 4, 0);
-        let corners = if count == 1 { positions.load() } else { positions.load_quad::<Int>().shuffle(|lane| lane / 4) };
+        let positions: Vec<_> = (0..count).map(|quad| item(offset_of!(Group, positions), 4, quad & !3)).collect();
+        let corners = match count {
+            1 => positions[0].load(),
+            _ => load_quads::<Int>(&positions).shuffle(|lane| (lane & !15) + lane / 4 % 4),
+        };
         let position = corners + Int::from_fn(|lane| (lane & 1 | (lane & 2) << 15) as i32);
 
         let layout = state.vertex_layout(shader);
@@ -67,7 +70,7 @@ impl Quads {
             let slots = slots.map(|slot| [0, 1, 2].map(|corner| load(&|primitive| vertex(primitive, corner).at(slot))));
             (rows.collect::<Vec<_>>(), slots.collect::<Vec<_>>())
         };
-        let (rows, slots) = if_else(whole, || load(|_| 0), || load(|quad| quad));
+        let (rows, slots) = if_else(whole, || load(|quad| quad & !3), || load(|quad| quad));
         Self { pixels: Pixels::quads(pixels.collect(), whole), position, layout, rows, slots }
     }
 

@@ -2,6 +2,9 @@
 //!
 //! Its unit of work is a [`Group`] of four quads. They may come from four primitives, so that small triangles fill the
 //! lanes, or be one block of one primitive, which is cheaper to load. Both ways compute the same bits.
+//!
+//! A shader is mostly one long chain of dependent instructions, which leaves a wide core idle. So the routine runs two
+//! registers of lanes side by side, and where those hold more than a group, it takes a *bundle* of two.
 
 mod advanced;
 mod blend;
@@ -11,7 +14,7 @@ pub mod plan;
 
 use std::mem::offset_of;
 
-use reactor::{Bool, Float, Int, Long, Routine, Var, do_while, for_range, if_then, lanes, ret};
+use reactor::{Backend, Bool, Float, Int, Long, Routine, Var, do_while, for_range, if_then, lanes, ret};
 
 use self::inputs::{Inputs, Quads};
 use self::plan::{Figure, PixelKey, PixelState, Timing};
@@ -35,11 +38,11 @@ pub struct Group {
     pub coverage: [u64; MAX_SAMPLES / 4],
     /// Bytes from the start of a tile's plane.
     pub offsets: [u16; 4],
-    /// Not zero if the quads are one block of one primitive.
+    /// Not zero if each group of the bundle is one block of one primitive. Where two are the same block, the last wins.
     pub whole: u32,
 }
 
-/// The groups to shade, of which there is at least one.
+/// The groups to shade: at least one bundle, and only whole bundles. No pixel is covered twice within a bundle.
 #[repr(C)]
 #[derive(Debug)]
 pub struct PixelJob {
@@ -52,7 +55,17 @@ pub struct PixelJob {
 impl PixelKey<'_> {
     /// The lane count of the routine.
     pub fn lanes(shader: Option<&Shader>) -> usize {
-        shader.map_or(16, lanes_for)
+        match (shader, Backend::current()) {
+            (Some(shader), _) if shader.info().usage.contains(Usage::SUBGROUPS) => lanes_for(shader),
+            (None, _) => 16,
+            (_, Backend::Cranelift) => 4,
+            (_, backend) => 2 * backend.preferred_lanes(),
+        }
+    }
+
+    /// The number of groups in a bundle.
+    pub fn bundle(shader: Option<&Shader>) -> usize {
+        Self::lanes(shader).div_ceil(16)
     }
 
     /// Compiles the routine, which takes a `Context`, the `DrawArguments` and a [`PixelJob`]. If it runs the tests and
@@ -66,8 +79,8 @@ impl PixelKey<'_> {
             let shading = Shading { key: self, shader, prologue, draw, job, passed };
             let group = Var::uniform(field!(job, PixelJob, groups).load::<Long>());
             do_while(|| {
-                repeat(16 / lanes() as u32, |part| shading.part(group.get(), part));
-                group.update(|group| group + size_of::<Group>());
+                repeat(16u32.div_ceil(lanes() as u32), |part| shading.part(group.get(), part));
+                group.update(|group| group + Self::bundle(shader) * size_of::<Group>());
                 group.get().lt_u(field!(job, PixelJob, end).load::<Long>())
             });
             ret(passed.get());
@@ -101,12 +114,16 @@ struct Shading<'a> {
 }
 
 impl Shading<'_> {
-    /// Shades as many quads of a group as there are lanes for.
+    /// Shades as many quads of a bundle as there are lanes for.
     fn part(&self, group: Long, part: Int) {
         let state = self.key.state;
         let bits = |sample: Int| {
-            let all = group.at(offset_of!(Group, coverage)).at(sample * 2).invariant().load_bytes(2);
-            if lanes() == 16 { all } else { all >> (part * lanes() as u32) & ((1u32 << lanes()) - 1) }
+            let first = group.at(offset_of!(Group, coverage)).at(sample * 2).invariant();
+            match (lanes(), first.load_bytes(2)) {
+                (32, own) => own | first.at(size_of::<Group>()).load_bytes(2) << 16,
+                (16, own) => own,
+                (lanes, own) => own >> (part * lanes as u32) & ((1u32 << lanes) - 1),
+            }
         };
         let shade = |samples: Vec<Int>, always: bool| {
             let any = samples.iter().fold(Int::from(0), |any, &sample| any | bits(sample));
@@ -119,7 +136,7 @@ impl Shading<'_> {
         if state.per_sample {
             repeat(state.samples.count, |sample| shade(vec![sample], false));
         } else {
-            shade((0..state.samples.count).map(Int::from).collect(), lanes() == 16);
+            shade((0..state.samples.count).map(Int::from).collect(), lanes() >= 16);
         }
     }
 

@@ -5,7 +5,7 @@
 //! four pixels, both in reading order. So a block is one cache line and one 16-lane vector.
 
 use ash::vk;
-use reactor::{Address, Bool, Float, Int, Long, for_range, if_else, lanes, load_quads, store_quads_masked};
+use reactor::{Address, Bool, Float, Int, Long, for_range, if_else, lanes, load_quads, store_quads, store_quads_masked};
 use smallvec::SmallVec;
 
 use crate::format::{Format, Numeric, pack, unpack};
@@ -50,14 +50,14 @@ impl Planes {
 pub struct Pixels {
     /// Each quad's address in plane 0.
     quads: Vec<Address>,
-    /// Whether the quads follow each other. Otherwise two may be the same quad.
+    /// Whether each four quads are one block, and no two blocks the same. Otherwise two may be the same quad.
     consecutive: Bool,
 }
 
 impl Pixels {
     /// The pixels from an address in plane 0 on.
     pub fn consecutive(first: Address) -> Self {
-        Self { quads: vec![first; lanes() / 4], consecutive: true.into() }
+        Self { quads: (0..lanes() / 4).map(|quad| first.at(quad * 16)).collect(), consecutive: true.into() }
     }
 
     /// Any quads.
@@ -69,11 +69,16 @@ impl Pixels {
         self.quads.iter().map(|quad| quad.at(plane)).collect()
     }
 
+    /// As [`Pixels::in_plane`], in a form that shows that the quads of a block follow each other.
+    fn in_blocks(&self, plane: Int) -> Vec<Address> {
+        (0..self.quads.len()).map(|quad| self.quads[quad & !3].at(plane).at(quad % 4 * 16)).collect()
+    }
+
     /// The words of one sample.
     pub fn load(&self, planes: Planes, sample: Int) -> SmallVec<[Int; 4]> {
         let words = if_else(
             self.consecutive,
-            || planes.offsets(sample).map(|plane| self.quads[0].at(plane).consecutive().load()).collect::<Vec<Int>>(),
+            || planes.offsets(sample).map(|plane| load_quads(&self.in_blocks(plane))).collect::<Vec<Int>>(),
             || planes.offsets(sample).map(|plane| load_quads(&self.in_plane(plane))).collect(),
         );
         words.into()
@@ -86,8 +91,8 @@ impl Pixels {
             || {
                 for (plane, &word) in planes.offsets(sample).zip(words) {
                     // A whole store, unlike a masked one, is forwarded to the next primitive's load.
-                    let address = self.quads[0].at(plane).consecutive();
-                    address.store(mask.select(word, address.load::<Int>()));
+                    let blocks = self.in_blocks(plane);
+                    store_quads(&blocks, mask.select(word, load_quads::<Int>(&blocks)));
                 }
             },
             || {

@@ -63,6 +63,9 @@ impl Blender {
     pub fn decode(&self, words: &[Int], outside: Bool) -> Values {
         if self.packed {
             let bytes: Vec<u8> = self.wanted().map(|channel| self.byte(channel)).collect();
+            if bytes.len() > 2 {
+                return vec![words[0] & 0x00ff_00ff, words[0].shr_u16(8)];
+            }
             let spread = |pair: &[u8]| words[0].shuffle_bytes([pair[0], ZERO, *pair.get(1).unwrap_or(&ZERO), ZERO]);
             return bytes.chunks(2).map(spread).collect();
         }
@@ -126,7 +129,9 @@ impl Blender {
         let mut texel = [Int::from(0); 4];
         for (index, channel) in self.wanted().enumerate() {
             texel[channel] = if self.packed {
-                let half = if index % 2 == 0 { values[index / 2] & 0xffff } else { values[index / 2] >> 16 };
+                let byte = usize::from(self.byte(channel));
+                let (pair, high) = if values.len() > 1 { (values[byte % 2], byte > 1) } else { (values[0], index > 0) };
+                let half = if high { pair >> 16 } else { pair & 0xffff };
                 (half.to_float_s() * (1.0 / (255.0 * 256.0))).to_bits()
             } else {
                 values[index]

@@ -3,7 +3,7 @@
 use reactor::{Bool, Float, Int, Var, if_cold, if_else};
 
 use super::blend::{Blender, Values};
-use super::filter::{Tap, read_pairs};
+use super::filter::{Tap, gather_pairs};
 use super::surface::Surface;
 use super::wrap::{Axis, Filter};
 
@@ -116,7 +116,8 @@ pub fn read_seamless(
         || positions.map(|position| offset(cross_edge(face, position, last))),
     );
     let taps = offsets.map(|offset| Tap { offset, outside: false.into() });
-    let texels = read_pairs(surface, blender, &taps, any_edge);
+    let texels: Vec<_> =
+        gather_pairs(surface, &taps, any_edge).iter().map(|words| blender.decode(words, false.into())).collect();
     if blender.format.is_integer() {
         return (texels, fixed);
     }

@@ -29,6 +29,15 @@ pub struct Level {
     pub depth: u32,
 }
 
+/// The levels or planes of a view, twice over.
+#[repr(C, align(64))]
+#[derive(Debug, Default)]
+pub(super) struct Levels {
+    /// The low halves of each level's distance from the first, of its row pitch and of its slice pitch.
+    pub columns: [[u32; 16]; 3],
+    pub rows: [Level; 16],
+}
+
 /// An image view or a texel buffer.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -38,7 +47,7 @@ pub struct ImageDescriptor {
     pub(super) samples: u32,
     /// The view's least level of detail, relative to its first level.
     pub(super) min_lod: f32,
-    /// The address of the view's [`Level`]s, read only if there are several.
+    /// The address of the view's [`Levels`], read only if there are several.
     pub(super) levels: u64,
     pub(super) sample_pitch: u64,
     pub(super) base: Level,
@@ -77,16 +86,16 @@ pub struct ViewInfo {
 /// The mip table of an image view. Its descriptors point into it, so it must live as long as the view.
 #[derive(Debug)]
 pub struct ViewTable {
-    _levels: Box<[Level]>,
+    _levels: Option<Box<Levels>>,
     descriptor: ImageDescriptor,
 }
 
 impl ViewTable {
     /// Describes a view. One without levels is null.
     pub fn new(info: ViewInfo) -> ViewTable {
-        let levels = info.levels.into_boxed_slice();
+        let levels = &info.levels[..info.levels.len().min(16)];
         let Some(&base) = levels.first() else {
-            return ViewTable { _levels: levels, descriptor: ImageDescriptor::default() };
+            return ViewTable { _levels: None, descriptor: ImageDescriptor::default() };
         };
         let planar = matches!(info.format.layout, Layout::Planar { .. });
         let level_count = if planar { 1 } else { levels.len() };
@@ -109,16 +118,22 @@ impl ViewTable {
             large,
             ..ImageState::plain(info.format)
         };
+        let mut table = Box::<Levels>::default();
+        for (index, level) in levels.iter().enumerate() {
+            let entries = [level.address.wrapping_sub(base.address), level.row_pitch.into(), level.slice_pitch];
+            table.columns.iter_mut().zip(entries).for_each(|(column, entry)| column[index] = entry as u32);
+            table.rows[index] = *level;
+        }
         let descriptor = ImageDescriptor {
             key: state.key(),
             level_count: level_count as u32,
             samples,
             min_lod: info.min_lod.max(0.0),
-            levels: levels.as_ptr() as u64,
+            levels: &raw const *table as u64,
             sample_pitch: info.sample_pitch,
             base,
         };
-        ViewTable { _levels: levels, descriptor }
+        ViewTable { _levels: Some(table), descriptor }
     }
 
     /// The descriptor for sampled images, storage images and input attachments alike.

@@ -1,11 +1,12 @@
 //! Filtering within one level: which texels are read, how they are loaded, and the order in which they are blended.
 
 use ash::vk::SamplerAddressMode as Mode;
-use reactor::{Bool, Int, Var, if_cold};
+use reactor::{Bool, Int, Var, if_cold, if_else};
 use smallvec::smallvec;
 
 use super::blend::{Blender, Values};
 use super::surface::{Offset, Surface};
+use super::window::Window;
 use super::wrap::{Axis, Filter, Index, Span};
 use crate::format::Words;
 use crate::format::memory::load_padded_texel;
@@ -46,12 +47,26 @@ pub fn corners(surface: &Surface, spans: &[Span]) -> Vec<Tap> {
     })
 }
 
-/// Reads the corners of a footprint. Small texels come two to a load; `apart`, which is uniform, tells that some
-/// lane's neighbours in x are not neighbours in memory, and then the second of each pair is loaded again.
-pub fn read_pairs(surface: &Surface, blender: &Blender, taps: &[Tap], apart: Bool) -> Vec<Values> {
+/// Reads the corners of a footprint. `apart`, which is uniform, tells that some lane's neighbours in x are not
+/// neighbours in memory.
+pub fn read_corners(surface: &Surface, blender: &Blender, spans: &[Span], apart: Bool) -> Vec<Values> {
+    let taps = corners(surface, spans);
+    let gather = || gather_pairs(surface, &taps, apart);
+    let words = match Window::around(surface, spans) {
+        Some(window) => {
+            let flat = if_else(window.holds, || window.read().concat(), || gather().concat());
+            flat.chunks(flat.len() / taps.len()).map(Words::from_slice).collect()
+        }
+        None => gather(),
+    };
+    words.iter().zip(taps).map(|(words, tap)| blender.decode(words, tap.outside)).collect()
+}
+
+/// Small texels come two to a load; if they are `apart`, the second of each pair is loaded again.
+pub fn gather_pairs(surface: &Surface, taps: &[Tap], apart: Bool) -> Vec<Words> {
     let bytes = surface.format.bytes;
     if !matches!(bytes, 1 | 2 | 4) || apart.as_constant() == Some(true) {
-        return taps.iter().map(|tap| tap.read(surface, blender)).collect();
+        return taps.iter().map(|tap| tap.words(surface)).collect();
     }
     let load = |pair: &[Tap]| {
         let words = load_padded_texel(surface.address(pair[0].offset).invariant(), 2 * bytes);
@@ -60,8 +75,7 @@ pub fn read_pairs(surface: &Surface, blender: &Blender, taps: &[Tap], apart: Boo
     };
     let pairs: Vec<_> = taps.chunks(2).map(load).collect();
     if_cold(apart, || taps.chunks(2).zip(&pairs).for_each(|(taps, pair)| pair.1.set(taps[1].words(surface)[0])));
-    let words = pairs.iter().flat_map(|pair| -> [Words; 2] { [smallvec![pair.0], smallvec![pair.1.get()]] });
-    words.zip(taps).map(|(words, tap)| blender.decode(&words, tap.outside)).collect()
+    pairs.iter().flat_map(|pair| [smallvec![pair.0], smallvec![pair.1.get()]]).collect()
 }
 
 /// Whether some lane's texels along `axis` are apart; constant true where that is usual.
@@ -91,6 +105,6 @@ pub fn filter(surface: &Surface, blender: &Blender, axes: &[Axis], filter: Filte
     let spans: Vec<Span> = axes.iter().zip(surface.size).map(|(axis, size)| axis.linear(size, filter)).collect();
     let harmless = spans[0].adjacent && blender.ignores_unweighted();
     let apart = if harmless { false.into() } else { any_apart(&axes[0], &spans[0]) };
-    let corners = read_pairs(surface, blender, &corners(surface, &spans), apart);
+    let corners = read_corners(surface, blender, &spans, apart);
     blend_corners(blender, corners, spans.iter().map(|span| span.fraction))
 }

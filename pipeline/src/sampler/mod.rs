@@ -21,6 +21,7 @@ mod state;
 pub(crate) mod surface;
 #[cfg(test)]
 pub(crate) mod tests;
+mod window;
 pub(crate) mod wrap;
 mod ycbcr;
 

@@ -215,7 +215,7 @@ impl<'a> Sampling<'a> {
             } else {
                 let spans = spans(&axes);
                 let apart = filter::any_apart(&axes[0], &spans[0]);
-                filter::read_pairs(&slice, &blender, &filter::corners(&slice, &spans), apart)
+                filter::read_corners(&slice, &blender, &spans, apart)
             };
             [2, 3, 1, 0].map(|corner| corners[corner][0])
         };

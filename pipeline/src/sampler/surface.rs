@@ -4,10 +4,11 @@ use std::mem::offset_of;
 use std::ops::Add;
 
 use ash::vk;
-use reactor::{Address, Int, Long, Merge, if_else};
+use reactor::{Address, Int, Long, Merge, if_else, lanes, load_quads, pick};
 
-use super::descriptor::{ImageDescriptor, Level};
+use super::descriptor::{ImageDescriptor, Level, Levels};
 use super::key::ImageState;
+use super::window::picks_quickly;
 use crate::format::{self, Format, Texel};
 
 /// A number of bytes. It has 64 bits only in views that need them, since 32-bit lanes are twice as quick.
@@ -26,7 +27,8 @@ impl Offset {
         if large { Offset::Large(address.load()) } else { Offset::Small(address.load()) }
     }
 
-    fn wide(self) -> Long {
+    /// As 64 bits.
+    pub fn wide(self) -> Long {
         match self {
             Offset::Small(bytes) => bytes.extend_u(),
             Offset::Large(bytes) => bytes,
@@ -101,7 +103,7 @@ impl Surface {
 
     /// The same memory as texels of another format, `width` to a row.
     pub fn reinterpret(mut self, format: &'static Format, width: Int) -> Surface {
-        self.pitch[0] = Offset::new(format.bytes.into(), matches!(self.pitch[0], Offset::Large(_)));
+        self.pitch[0] = Offset::new(format.bytes.into(), self.is_large());
         self.size[0] = width;
         Surface { format, ..self }
     }
@@ -109,6 +111,21 @@ impl Surface {
     /// The part that starts `offset` further on.
     pub fn advance(self, offset: Offset) -> Surface {
         Surface { start: self.start + offset, ..self }
+    }
+
+    /// Whether offsets need 64 bits.
+    pub fn is_large(&self) -> bool {
+        matches!(self.pitch[0], Offset::Large(_))
+    }
+
+    /// The surface of one lane; uniform.
+    pub fn of_lane(&self, lane: u32) -> Surface {
+        let offset = |offset| match offset {
+            Offset::Small(bytes) => Offset::Small(bytes.extract(lane)),
+            Offset::Large(bytes) => Offset::Large(bytes.extract(lane)),
+        };
+        let size = self.size.map(|size| size.extract(lane));
+        Surface { size, start: offset(self.start), pitch: self.pitch.map(offset), ..*self }
     }
 
     /// The offset of the first texel.
@@ -191,9 +208,12 @@ impl View {
         Surface::load(self.format.plane(index), self.table_entry(Int::from(index as u32)), self.state.large)
     }
 
+    fn table(&self) -> Address {
+        Address::from(self.descriptor.at(offset_of!(ImageDescriptor, levels)).load::<Long>()).invariant()
+    }
+
     fn table_entry(&self, index: Int) -> Address {
-        let table: Long = self.descriptor.at(offset_of!(ImageDescriptor, levels)).load();
-        table.at(index * size_of::<Level>() as u32).invariant()
+        self.table().at(offset_of!(Levels, rows)).at(index * size_of::<Level>() as u32)
     }
 
     /// The size of a level, which need not exist.
@@ -206,7 +226,7 @@ impl View {
         [reduce(width), reduce(height), if self.state.is_3d { reduce(depth) } else { depth }]
     }
 
-    /// Each lane's level, which exists. Lanes mostly agree, and then the table is read with scalar loads.
+    /// Each lane's level, which exists. Without a quick way to pick from the table, it pays that lanes mostly agree.
     pub fn level(&self, level: Int) -> Surface {
         if !self.state.mipmapped || level.as_constant() == Some(0) {
             return self.base();
@@ -215,7 +235,16 @@ impl View {
         if level.is_uniform() {
             return self.look_up(level);
         }
-        if_else(level.eq(first).all(), || self.look_up(first), || self.look_up(level))
+        if self.state.large || !picks_quickly() {
+            return if_else(level.eq(first).all(), || self.look_up(first), || self.look_up(level));
+        }
+        let [start, row_pitch, slice_pitch] = [0, 1, 2].map(|column| {
+            let quad = |quad: usize| self.table().at(offset_of!(Levels, columns) + column * 64 + quad % 4 * 16);
+            let entries = load_quads(&(0..lanes() / 4).map(quad).collect::<Vec<_>>());
+            Offset::Small(pick(entries, entries, level))
+        });
+        let base = self.base();
+        Surface { size: self.size(level), start, pitch: [base.pitch[0], row_pitch, slice_pitch], ..base }
     }
 
     fn look_up(&self, level: Int) -> Surface {

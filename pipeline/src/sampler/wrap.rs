@@ -41,6 +41,8 @@ pub struct Span {
     pub fraction: Int,
     /// The upper texel follows the lower one wherever it has any weight.
     pub adjacent: bool,
+    /// The upper texel follows the lower one, unless that is the last.
+    pub ascending: bool,
 }
 
 /// One coordinate and how it wraps.
@@ -119,7 +121,7 @@ impl Axis {
         let fixed = position.clamp(0.0, (last << 8).to_float_s()).round_to_int();
         let lower = fixed >> 8;
         let [lower, upper] = [lower, (lower + 1).min_s(last)].map(Index::inside);
-        Span { lower, upper, fraction: fixed, adjacent: true }
+        Span { lower, upper, fraction: fixed, adjacent: true, ascending: true }
     }
 
     /// The texels on either side, each wrapped by itself as gathers need.
@@ -134,7 +136,7 @@ impl Axis {
             Mode::REPEAT => Index::inside(next.ne(size).select(next, 0)),
             _ => self.wrap(index + 1, size),
         };
-        Span { lower, upper, fraction: fixed, adjacent: false }
+        Span { lower, upper, fraction: fixed, adjacent: false, ascending: self.mode == Mode::REPEAT }
     }
 
     fn wrap(&self, index: Int, size: Int) -> Index {

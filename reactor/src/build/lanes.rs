@@ -45,6 +45,13 @@ pub fn permute<T: Value>(value: T, index: Int) -> T {
     make(Op::Permute, &[value.id(), index.0])
 }
 
+/// Within each 16 lanes, lays those of `a` and `b` end to end, and takes the one that `index` names, modulo 32. Quick
+/// only where a register holds 16 lanes.
+pub fn pick(a: Int, b: Int, index: Int) -> Int {
+    require(lanes() >= 16, "picking needs at least 16 lanes");
+    make(Op::Pick, &[a.0, b.0, index.0])
+}
+
 /// The lane that the uniform `index` names, modulo the lane count; uniform.
 pub fn extract<T: Value>(value: T, index: impl Into<Int>) -> T {
     let index = index.into();

@@ -79,6 +79,8 @@ pub(crate) enum Op {
     Shuffle(Table),
     /// `(value, lane indices)`.
     Permute,
+    /// `(a, b, indices)`, within each 16 lanes.
+    Pick,
     /// `(value, uniform lane index)`.
     Extract,
     Any,

@@ -22,7 +22,7 @@ impl Function {
         }
         let varying = match op {
             Op::Extract | Op::Any | Op::All | Op::ToMask => false,
-            Op::Vector(_) | Op::FromMask | Op::Shuffle(_) | Op::Pairs(_) => true,
+            Op::Vector(_) | Op::FromMask | Op::Shuffle(_) | Op::Pick | Op::Pairs(_) => true,
             _ => args.iter().any(|&arg| self[arg].varying),
         };
         self.add(op, ty, varying, &args)
@@ -84,6 +84,12 @@ impl Function {
     fn with_constant(&self, id: Id, op: Op) -> Option<(Id, u64)> {
         let [value, constant] = self.parts(id, op)?;
         Some((value, self.as_constant(constant)?))
+    }
+
+    /// Whether the pointer `next` is plainly 16 bytes past `first`.
+    pub(crate) fn is_next_quad(&self, first: Id, next: Id) -> bool {
+        let [(base, start), next] = [first, next].map(|id| self.with_constant(id, Op::Add).unwrap_or((id, 0)));
+        next == (base, start.wrapping_add(16))
     }
 
     fn make_with(&mut self, op: Op, value: Id, bits: u64) -> Id {

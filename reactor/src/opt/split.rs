@@ -130,6 +130,7 @@ impl Splitter<'_> {
                 self.define(id, count, |this, part| this.shuffle(node, &old[table][part * width..][..width]));
             }
             Op::Permute => self.define(id, count, |this, part| this.permute(node, part)),
+            Op::Pick if width < 16 => self.define(id, count, |this, part| this.pick(node, part)),
             Op::Extract => self.forms[id.index()].scalar = self.extract(args[0], args[1]),
             Op::Any | Op::All | Op::ToMask => self.forms[id.index()].scalar = self.reduce(op, args[0]),
             Op::FromMask => self.define(id, count, |this, part| {
@@ -140,21 +141,42 @@ impl Splitter<'_> {
             Op::Load(access) | Op::Store(access) if count > 0 => {
                 self.define(id, count, |this, part| this.access(node, access, part));
             }
-            Op::LoadQuads(_) | Op::StoreQuads => self.define(id, count, |this, part| {
-                let (value, pointers) = args.split_at(usize::from(op == Op::StoreQuads));
-                let mut args: Args = value.iter().map(|&value| this.vector(value, part)).collect();
-                args.extend(pointers[part * width / 4..][..width / 4].iter().map(|&pointer| this.scalar(pointer)));
-                this.new.add(op, ty, true, &args)
-            }),
+            Op::LoadQuads(_) | Op::StoreQuads => self.define(id, count, |this, part| this.quads(node, part)),
             _ if count > 0 || needs_vectors => self.define(id, count.max(1), |this, part| {
                 let args: Args = args.iter().map(|&arg| this.vector(arg, part)).collect();
-                this.new.add(op, ty, true, &args)
+                match (op, args.last().and_then(|&last| this.constant_mask(last))) {
+                    (Op::And, Some(holds)) => args[usize::from(!holds)],
+                    _ => this.new.add(op, ty, true, &args),
+                }
             }),
             _ => {
                 let args: Args = args.iter().map(|&arg| self.scalar(arg)).collect();
                 self.forms[id.index()].scalar = self.new.add(op, ty, false, &args);
             }
         }
+    }
+
+    /// The value of a part that is a constant mask with all lanes alike.
+    fn constant_mask(&self, part: Id) -> Option<bool> {
+        let Node { op: Op::Vector(table), ty: Type::Bool, .. } = self.new[part.get()?] else { return None };
+        let lanes = &self.new[table];
+        lanes.iter().all(|&lane| lane == lanes[0]).then_some(lanes[0] != 0)
+    }
+
+    /// One part of an access by quads, which is a plain one if its quads follow each other.
+    fn quads(&mut self, node: &Node, part: usize) -> Id {
+        let (value, pointers) = node.args.split_at(usize::from(node.op == Op::StoreQuads));
+        let pointers = &pointers[part * self.new.lanes / 4..][..self.new.lanes / 4];
+        let in_row = pointers.windows(2).all(|pair| self.old.is_next_quad(pair[0], pair[1]));
+        let mut args: Args = value.iter().map(|&value| self.vector(value, part)).collect();
+        if !in_row {
+            args.extend(pointers.iter().map(|&pointer| self.scalar(pointer)));
+            return self.new.add(node.op, node.ty, true, &args);
+        }
+        args.insert_from_slice(0, &[self.scalar(pointers[0]), Id::NONE, Id::NONE]);
+        let memory = node.op.memory().unwrap_or(Memory::Mutable);
+        let access = Access { displacement: 0, bytes: 4, layout: Layout::Consecutive, memory };
+        self.new.add(if value.is_empty() { Op::Load(access) } else { Op::Store(access) }, node.ty, true, &args)
     }
 
     fn access(&mut self, node: &Node, mut access: Access, part: usize) -> Id {
@@ -171,6 +193,9 @@ impl Splitter<'_> {
         };
         let form = |(index, &arg)| if index < scalars { self.scalar(arg) } else { self.vector(arg, part) };
         let args: Args = node.args.iter().enumerate().map(form).collect();
+        if node.op.has_effect() && self.constant_mask(args[2]) == Some(false) {
+            return Id::NONE;
+        }
         self.new.add(if node.op.has_effect() { Op::Store(access) } else { Op::Load(access) }, node.ty, true, &args)
     }
 
@@ -220,12 +245,23 @@ impl Splitter<'_> {
     }
 
     fn permute(&mut self, node: &Node, part: usize) -> Id {
-        let (index, count) = (self.vector(node.args[1], part), self.count);
-        let candidate = |source| {
-            let value = self.vector(node.args[0], source);
-            self.new.add(Op::Permute, node.ty, true, &[value, index])
+        let index = self.vector(node.args[1], part);
+        self.permute_among(node.ty, (0..self.count).map(|source| (node.args[0], source)), index)
+    }
+
+    fn pick(&mut self, node: &Node, part: usize) -> Id {
+        let (index, parts) = (self.vector(node.args[2], part), 16 / self.new.lanes);
+        let sources = (0..2 * parts).map(|source| (node.args[source / parts], part / parts * parts + source % parts));
+        self.permute_among(node.ty, sources, index)
+    }
+
+    /// Picks lanes of some parts of values, laid end to end.
+    fn permute_among(&mut self, ty: Type, sources: impl Iterator<Item = (Id, usize)>, index: Id) -> Id {
+        let candidate = |(value, part)| {
+            let value = self.vector(value, part);
+            self.new.add(Op::Permute, ty, true, &[value, index])
         };
-        let candidates = (0..count).map(candidate).collect();
+        let candidates = sources.map(candidate).collect();
         self.choose(candidates, index)
     }
 

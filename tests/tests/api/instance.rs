@@ -29,8 +29,8 @@ fn negotiation_settles_on_the_older_interface() {
 fn commands_are_found_only_under_names_that_are_enabled() {
     let gpu = Gpu::open(Driver::under_test(), Options { core_only: true, ..Options::default() });
     let all = Gpu::new();
-    // SAFETY: the devices are alive.
     let on = |gpu: &Gpu, name: &CStr| {
+        // SAFETY: the device is alive.
         unsafe { gpu.instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr()) }.is_some()
     };
     let names =

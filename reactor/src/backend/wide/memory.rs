@@ -209,6 +209,15 @@ impl Selector<'_> {
         if pointers.len() == 1 {
             return self.emit_vector(LOAD, output, &[first]);
         }
+        if let &[a, b, c, d] = pointers
+            && self.function.is_next_quad(a, b)
+            && self.function.is_next_quad(c, d)
+        {
+            let (low, second) = (self.temporary(VECTOR), Arg::Mem(self.address(c, 0)));
+            self.emit(Code::EVEX_Vmovups_ymm_k1z_ymmm256, &[Arg::Def(low, Size::Ymm), first]);
+            let args = [Arg::Def(output, isa.size), Arg::Use(low, isa.size), second, Arg::byte(1u8)];
+            return self.emit(Code::EVEX_Vinsertf32x8_zmm_k1z_zmm_ymmm256_imm8, &args);
+        }
         // A quad that has the first one's pointer comes with the broadcast.
         let others: SmallVec<[u8; 4]> =
             (1..pointers.len() as u8).filter(|&quad| pointers[usize::from(quad)] != pointers[0]).collect();
@@ -247,6 +256,7 @@ impl Selector<'_> {
         };
         let mut args: SmallVec<[Arg; 8]> = smallvec![base, spilled(self, 1), Arg::Early(self.temporary(SCALAR), Qword)];
         if is_load && mask.is_none() && access.layout != Layout::Pointers {
+            args.push(Arg::Early(self.temporary(SCALAR), Qword));
             args.extend([Arg::Early(output, size), Arg::Early(self.temporary(VECTOR), Xmm)]);
             return self.push(Kind::Gather(access), &args);
         }

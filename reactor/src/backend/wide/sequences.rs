@@ -19,9 +19,9 @@ fn unpack<const N: usize>(operands: &[Real]) -> [Real; N] {
     operands.try_into().expect("the selector gives these operands")
 }
 
-/// Loads every lane, a quad at a time.
+/// Loads every lane, a quad at a time. Loads are what limits it, so offsets are read in pairs.
 pub(super) fn gather(asm: &mut Assembler, isa: Isa, access: Access, operands: &[Real]) {
-    let [base, offsets, offset, output, spare] = unpack(operands);
+    let [base, offsets, odd, even, output, spare] = unpack(operands);
     let (lanes, first, insert, stride) = match (access.layout, access.bytes) {
         (Layout::Pairs(first), _) => (usize::from(first)..usize::from(first) + 2, Some(MOVQ_IN), PINSRQ, 1),
         (_, 1) => (0..4, None, PINSRB, 4),
@@ -34,7 +34,12 @@ pub(super) fn gather(asm: &mut Assembler, isa: Isa, access: Access, operands: &[
             asm.emit(isa.narrow(PXOR), &[target; 3]);
         }
         for (element, lane) in lanes.clone().enumerate() {
-            asm.emit(Code::Mov_r32_rm32, &[offset.resized(Dword), offsets.plus(16 * quad + 4 * lane)]);
+            if lane % 2 == 0 {
+                asm.emit(Code::Mov_r64_rm64, &[odd, offsets.plus(16 * quad + 4 * lane)]);
+                asm.emit(Code::Mov_r32_rm32, &[even.resized(Dword), odd.resized(Dword)]);
+                asm.emit(Code::Shr_rm64_imm8, &[odd, Real::byte(32)]);
+            }
+            let offset = [even, odd][lane % 2];
             match first.filter(|_| element == 0) {
                 Some(first) => asm.emit(isa.narrow(first), &[target, base.indexed(offset, 1)]),
                 None => asm

@@ -78,6 +78,17 @@ impl Selector<'_> {
         }
     }
 
+    /// Lanes outside `mask` keep their index.
+    pub fn pick(&mut self, output: VReg, node: &Node, mask: Option<Id>) {
+        let [a, b, indices] = [0, 1, 2].map(|index| self.register(node.args[index]));
+        if a == b && mask.is_none() {
+            return self.permute(output, a, indices);
+        }
+        let mut args = vec![Arg::Tied(output, indices, Zmm), Arg::Use(a, Zmm), Arg::Any(b, Zmm)];
+        args.extend(mask.map(|mask| Arg::Merging(self.register(mask))));
+        self.emit(self.isa.code(PERMI2D), &args);
+    }
+
     /// Picks lanes of the two inputs laid end to end.
     pub fn shuffle(&mut self, output: VReg, inputs: [VReg; 2], sources: &[u32]) {
         let (lanes, size) = (self.isa.lanes as u32, self.isa.size);

@@ -135,6 +135,7 @@ impl Selector<'_> {
                 let (value, indices) = (self.register(node.args[0]), self.register(node.args[1]));
                 self.permute(output, value, indices);
             }
+            Op::Pick => self.pick(output, node, None),
             Op::Packed(Packed::Bytes(sources)) => {
                 let indices: Words = (0..self.isa.lanes).map(|lane| Packed::byte_indices(sources, lane)).collect();
                 let args = [self.input(node.args[0]), self.constant_operand(&indices, PSHUFB)];
@@ -204,6 +205,7 @@ impl Selector<'_> {
                 _ if inner.op == Op::Fma && inner.args.contains(&otherwise) && self.get(otherwise).op != Op::FNeg => {
                     return self.fused(output, inner, predicated);
                 }
+                _ if inner.op == Op::Pick && inner.args[2] == otherwise => return self.pick(output, inner, Some(mask)),
                 _ => {}
             }
         }
