@@ -291,27 +291,32 @@ impl TileMemory {
 /// Copies one sample between its planes and a surface with texels of `N` bytes.
 fn transfer<const N: usize, const STORE: bool>(planes: &mut [u32], surface: &Surface, sample: u32, region: Region) {
     #[inline(always)]
-    fn copy<const N: usize, const STORE: bool>(planes: &mut [u32], at: usize, texel: &mut [u8; N]) {
-        for (plane, bytes) in texel.chunks_mut(4).enumerate() {
-            let word = &mut planes[plane * PLANE_WORDS + at];
-            if STORE {
-                bytes.copy_from_slice(&word.to_le_bytes()[..bytes.len()]);
-            } else {
-                *word = u32::from_le_bytes(std::array::from_fn(|byte| bytes.get(byte).copied().unwrap_or(0)));
-            }
+    fn copy<const N: usize, const STORE: bool>(word: &mut u32, texel: &mut [u8; N], plane: usize) {
+        let (bytes, mut padded) = (&mut texel[plane * 4..][..N.min(4)], [0; 4]);
+        if STORE {
+            bytes.copy_from_slice(&word.to_le_bytes()[..N.min(4)]);
+        } else {
+            padded[..N.min(4)].copy_from_slice(bytes);
+            *word = u32::from_le_bytes(padded);
         }
     }
-    let planes = &mut planes[..N.div_ceil(4) * PLANE_WORDS];
+    let (planes, columns) = (&mut planes[..N.div_ceil(4) * PLANE_WORDS], region.rect.range(0));
     for y in region.rect.range(1) {
         // SAFETY: the surface belongs to a pass in progress, and one worker runs each tile.
         let row = unsafe { region.row::<N>(surface, sample, y) };
-        match <&mut [[u8; N]; TILE as usize]>::try_from(&mut *row) {
+        let (head, rest) = row.split_at_mut(row.len().min((columns.start.wrapping_neg() % 4) as usize));
+        let (blocks, tail) = rest.as_chunks_mut::<4>();
+        let first = word_of(columns.start.next_multiple_of(4), y);
+        for (index, texels) in blocks.iter_mut().enumerate() {
             // With constant positions, the copies become vector moves.
-            Ok(row) => {
-                (0..TILE).zip(row).for_each(|(x, texel)| copy::<N, STORE>(planes, word_of(0, y) + word_of(x, 0), texel))
+            for plane in 0..N.div_ceil(4) {
+                let words = &mut planes[plane * PLANE_WORDS + first + index * 16..][..6];
+                (0..4).for_each(|x| copy::<N, STORE>(&mut words[word_of(x, 0)], &mut texels[x as usize], plane));
             }
-            Err(_) => {
-                region.rect.range(0).zip(row).for_each(|(x, texel)| copy::<N, STORE>(planes, word_of(x, y), texel))
+        }
+        for (x, texel) in columns.clone().zip(head).chain(columns.clone().rev().zip(tail.iter_mut().rev())) {
+            for plane in 0..N.div_ceil(4) {
+                copy::<N, STORE>(&mut planes[plane * PLANE_WORDS + word_of(x, y)], texel, plane);
             }
         }
     }

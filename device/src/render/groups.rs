@@ -54,24 +54,22 @@ impl Default for Packer {
 impl Packer {
     /// Gives `shade` all quads of `blocks`. Fragments of one pixel keep their order, in different bundles.
     pub fn pack(&mut self, blocks: &[Block], plan: &Plan, bundle: usize, mut shade: impl FnMut(&[Group])) {
-        // Of opaque blocks only the visible samples are left, and those don't overlap.
-        let ordered = plan.order != Order::Opaque;
         self.bundle = bundle;
-        for block in blocks {
-            let pixels = any_sample(coverage(block));
-            if pixels == 0 {
-                continue;
-            }
-            let twin = self.single.as_ref().filter(|single| single.offset == block.offset);
-            let twin = twin.map_or(0, |single| any_sample(coverage(single)));
-            let mixes = plan.unmixed && self.quads > 0 && self.loose[0].primitives[0] != block.primitive;
-            if ordered && ((self.taken[block.number() % BLOCKS] | twin) & pixels != 0 || mixes) {
-                self.flush();
-            }
-            if occupied_quads(pixels) == 0x1111 && twin == 0 {
-                self.push_whole(block);
-            } else {
-                self.push_quads(block, pixels);
+        let mut rest = blocks;
+        while let [block, others @ ..] = rest {
+            // The inside of a large triangle.
+            let is_plain = |block: &Block| block.coverage[0] as u16 == !0 && self.taken[block.number() % BLOCKS] == 0;
+            match others {
+                [second, others @ ..]
+                    if is_plain(block) & is_plain(second) & (block.offset != second.offset) & self.single.is_none() =>
+                {
+                    self.groups[self.ready..][..2].copy_from_slice(&[whole(block), whole(second)]);
+                    (self.ready, rest) = (self.ready + 2, others);
+                }
+                _ => {
+                    self.push(block, plan);
+                    rest = others;
+                }
             }
             if self.ready >= BATCH {
                 shade(&self.groups[..std::mem::take(&mut self.ready)]);
@@ -84,23 +82,33 @@ impl Packer {
     }
 
     #[inline]
-    fn push_whole(&mut self, block: &Block) {
-        if self.bundle == 2 {
-            let Some(single) = self.single.take() else { return self.single = Some(*block) };
-            self.append_whole(&single);
+    fn push(&mut self, block: &Block, plan: &Plan) {
+        let pixels = any_sample(coverage(block));
+        if pixels == 0 {
+            return;
         }
-        self.append_whole(block);
+        let twin = self.single.as_ref().filter(|single| single.offset == block.offset);
+        let twin = twin.map_or(0, |single| any_sample(coverage(single)));
+        let mixes = plan.unmixed && self.quads > 0 && self.loose[0].primitives[0] != block.primitive;
+        // Of opaque blocks only the visible samples are left, and those don't overlap.
+        if plan.order != Order::Opaque && ((self.taken[block.number() % BLOCKS] | twin) & pixels != 0 || mixes) {
+            self.flush();
+        }
+        if occupied_quads(pixels) != 0x1111 || twin != 0 {
+            self.push_quads(block, pixels);
+        } else if let Some(single) = self.single.take() {
+            self.append_whole(&single);
+            self.append_whole(block);
+        } else if self.bundle == 2 {
+            self.single = Some(*block);
+        } else {
+            self.append_whole(block);
+        }
     }
 
     #[inline]
     fn append_whole(&mut self, block: &Block) {
-        self.groups[self.ready] = Group {
-            primitives: [block.primitive; 4],
-            positions: POSITIONS.map(|position| block.position + position),
-            coverage: block.coverage,
-            offsets: [0, 16, 32, 48].map(|offset| block.offset as u16 + offset),
-            whole: 1,
-        };
+        self.groups[self.ready] = whole(block);
         self.ready += 1;
     }
 
@@ -108,7 +116,8 @@ impl Packer {
     fn push_quads(&mut self, block: &Block, pixels: u16) {
         let mut quads = occupied_quads(pixels);
         while quads != 0 {
-            let (shift, slot, open) = (quads.trailing_zeros() % 16, self.quads % 4, &mut self.loose[self.quads / 4 % 2]);
+            let (shift, slot, open) =
+                (quads.trailing_zeros() % 16, self.quads % 4, &mut self.loose[self.quads / 4 % 2]);
             quads &= quads - 1;
             open.primitives[slot] = block.primitive;
             open.positions[slot] = block.position + POSITIONS[shift as usize / 4];
@@ -150,9 +159,23 @@ impl Packer {
         self.groups[self.ready..][..2].copy_from_slice(&self.loose);
         for group in &mut self.loose {
             group.coverage = [0; 2];
-            group.offsets.iter().for_each(|&offset| self.taken[usize::from(offset) / BLOCK_BYTES as usize % BLOCKS] = 0);
+            group
+                .offsets
+                .iter()
+                .for_each(|&offset| self.taken[usize::from(offset) / BLOCK_BYTES as usize % BLOCKS] = 0);
         }
         (self.ready, self.quads) = (self.ready + self.bundle, 0);
+    }
+}
+
+#[inline]
+fn whole(block: &Block) -> Group {
+    Group {
+        primitives: [block.primitive; 4],
+        positions: POSITIONS.map(|position| block.position + position),
+        coverage: block.coverage,
+        offsets: [0, 16, 32, 48].map(|offset| block.offset as u16 + offset),
+        whole: 1,
     }
 }
 

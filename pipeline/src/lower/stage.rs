@@ -76,6 +76,11 @@ impl Outputs {
         self.0.binary_search_by_key(&word, |&(word, _)| word).ok().map(|index| self.0[index].1)
     }
 
+    /// The same words, with what `change` makes of each one's position and value.
+    pub fn map(&self, change: impl Fn(usize, Int) -> Int) -> Outputs {
+        Outputs(self.iter().enumerate().map(|(index, (word, value))| (word, change(index, value))).collect())
+    }
+
     /// The words in rising order.
     pub fn iter(&self) -> impl Iterator<Item = (Word, Int)> + '_ {
         self.0.iter().copied()

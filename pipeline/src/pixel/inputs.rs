@@ -39,7 +39,10 @@ impl Quads {
     pub fn load(job: Long, group: Long, part: Int, state: &PixelState, shader: Option<&Shader>) -> Self {
         let count = lanes() / 4;
         let item = |offset: usize, size: usize, quad: usize| {
-            group.at(offset + quad / 4 * size_of::<Group>() + quad % 4 * size).at(part * (count * size) as u32).invariant()
+            group
+                .at(offset + quad / 4 * size_of::<Group>() + quad % 4 * size)
+                .at(part * (count * size) as u32)
+                .invariant()
         };
         let whole = group.at(offset_of!(Group, whole)).invariant().load::<Int>().ne(0) | (count == 1);
         let planes: Long = field!(job, PixelJob, planes).load();
@@ -118,7 +121,9 @@ pub struct Inputs<'a> {
     shader: Option<&'a Shader>,
     draw: Long,
     job: Long,
-    coverage: Vec<Covered>,
+    pub(super) coverage: Vec<Covered>,
+    /// Words that are interpolated already, and where they are.
+    pub relayed: Vec<(Word, Address)>,
 }
 
 impl<'a> Inputs<'a> {
@@ -131,7 +136,7 @@ impl<'a> Inputs<'a> {
         job: Long,
         coverage: Vec<Covered>,
     ) -> Self {
-        Self { quads, state, shader, draw, job, coverage }
+        Self { quads, state, shader, draw, job, coverage, relayed: Vec::new() }
     }
 
     /// A sample's distance from the centre of its pixel.
@@ -239,6 +244,9 @@ impl Stage for Inputs<'_> {
     }
 
     fn input(&mut self, word: Word) -> Int {
+        if let Some((_, place)) = self.relayed.iter().find(|(relayed, _)| *relayed == word) {
+            return place.load();
+        }
         let how = self.interpolation(word);
         self.word_at(
             word,

@@ -5,26 +5,31 @@
 //!
 //! A shader is mostly one long chain of dependent instructions, which leaves a wide core idle. So the routine runs two
 //! registers of lanes side by side, and where those hold more than a group, it takes a *bundle* of two.
+//! And it interpolates, shades and blends in separate passes over a few bundles, since a processor overlaps the rounds
+//! of a short loop better than those of a long one.
 
 mod advanced;
+mod batch;
 mod blend;
 mod inputs;
 mod output;
 pub mod plan;
 
-use std::mem::offset_of;
+use reactor::{Backend, Bool, Float, Int, Long, Routine, Var, if_then, lanes, ret};
 
-use reactor::{Backend, Bool, Float, Int, Long, Routine, Var, do_while, for_range, if_then, lanes, ret};
-
+use self::batch::{Batch, Record, Relay, coverage_bits, repeat};
 use self::inputs::{Inputs, Quads};
 use self::plan::{Figure, PixelKey, PixelState, Timing};
 use crate::ir::{Usage, Word};
-use crate::lower::{Outcome, Outputs, Prologue};
+use crate::lower::{Outcome, Outputs, Prologue, Stage};
 use crate::raster::depth_stencil::Fragments;
 use crate::raster::{DrawArguments, field};
 use crate::shader::Shader;
 use crate::state::MAX_SAMPLES;
 use crate::vertex::{is_observable, lanes_for};
+
+/// The most input words that are interpolated in a pass of their own. Others are when the shader reads them.
+const MOST_RELAYED: usize = 32;
 
 /// Four quads to shade. Spare ones repeat another, without coverage.
 #[repr(C)]
@@ -77,20 +82,10 @@ impl PixelKey<'_> {
             let prologue = shader.zip(self.shader.as_ref());
             let prologue = prologue.map(|(shader, key)| Prologue::new(shader, &key.specialization, context, bindings));
             let shading = Shading { key: self, shader, prologue, draw, job, passed };
-            let group = Var::uniform(field!(job, PixelJob, groups).load::<Long>());
-            do_while(|| {
-                repeat(16u32.div_ceil(lanes() as u32), |part| shading.part(group.get(), part));
-                group.update(|group| group + Self::bundle(shader) * size_of::<Group>());
-                group.get().lt_u(field!(job, PixelJob, end).load::<Long>())
-            });
+            shading.run();
             ret(passed.get());
         })
     }
-}
-
-/// A loop, unless there is one round.
-fn repeat(rounds: u32, body: impl FnOnce(Int)) {
-    if rounds == 1 { body(0.into()) } else { for_range(0, rounds, 1, body) }
 }
 
 /// The lanes that a sample is covered in.
@@ -114,45 +109,97 @@ struct Shading<'a> {
 }
 
 impl Shading<'_> {
-    /// Shades as many quads of a bundle as there are lanes for.
-    fn part(&self, group: Long, part: Int) {
-        let state = self.key.state;
-        let bits = |sample: Int| {
-            let first = group.at(offset_of!(Group, coverage)).at(sample * 2).invariant();
-            match (lanes(), first.load_bytes(2)) {
-                (32, own) => own | first.at(size_of::<Group>()).load_bytes(2) << 16,
-                (16, own) => own,
-                (lanes, own) => own >> (part * lanes as u32) & ((1u32 << lanes) - 1),
-            }
-        };
-        let shade = |samples: Vec<Int>, always: bool| {
-            let any = samples.iter().fold(Int::from(0), |any, &sample| any | bits(sample));
-            if_then(any.ne(0) | always, || {
-                let covered = |sample| Covered { sample, lanes: Bool::from_mask(bits(sample).extend_u()) };
-                let quads = Quads::load(self.job, group, part, state, self.shader);
-                self.fragments(&quads, samples.into_iter().map(covered).collect());
+    fn run(&self) {
+        let (state, info) = (self.key.state, self.shader.map(Shader::info));
+        let all =
+            Batch { start: field!(self.job, PixelJob, groups).load(), end: field!(self.job, PixelJob, end).load() };
+        // A shader that reads the tile must see all earlier fragments there.
+        let Some(info) = info.filter(|_| state.inputs.is_empty() && !state.per_sample) else {
+            return self.for_each_step(all, |inputs| {
+                let mut coverage = inputs.coverage.clone();
+                let outputs = self.shade(inputs, &mut coverage);
+                self.finish(inputs, &outputs, coverage);
             });
         };
-        if state.per_sample {
-            repeat(state.samples.count, |sample| shade(vec![sample], false));
-        } else {
-            shade((0..state.samples.count).map(Int::from).collect(), lanes() >= 16);
-        }
+        let words: Vec<Word> = info.inputs.iter().take(MOST_RELAYED).collect();
+        let samples = state.samples.count as usize;
+        let relay = Relay::new(words.len().max(info.outputs.len()) + samples);
+        relay.for_each_batch(all, |batch| {
+            let pass = |body: &mut dyn FnMut(&mut Inputs, Record)| {
+                let next = relay.records();
+                self.for_each_step(batch, |inputs| body(inputs, next()));
+            };
+            if !words.is_empty() {
+                pass(&mut |inputs, record| {
+                    let values: Vec<Int> = words.iter().map(|&word| inputs.input(word)).collect();
+                    values.into_iter().enumerate().for_each(|(slot, value)| record.vector(slot).store(value));
+                });
+            }
+            let mut outputs = Outputs::default();
+            pass(&mut |inputs, record| {
+                inputs.relayed = words.iter().enumerate().map(|(slot, &word)| (word, record.vector(slot))).collect();
+                let mut coverage = inputs.coverage.clone();
+                outputs = self.shade(inputs, &mut coverage);
+                for (slot, (_, value)) in outputs.iter().enumerate().filter(|(_, (_, it))| it.as_constant().is_none()) {
+                    record.vector(slot).store(value);
+                }
+                for (sample, covered) in coverage.iter().enumerate() {
+                    record.scalar(info.outputs.len() + sample).store(covered.lanes.to_mask());
+                }
+            });
+            pass(&mut |inputs, record| {
+                let mut coverage = inputs.coverage.clone();
+                for (sample, covered) in coverage.iter_mut().enumerate() {
+                    covered.lanes = Bool::from_mask(record.scalar(info.outputs.len() + sample).load::<Long>());
+                }
+                let reload = |slot: usize, value: Int| {
+                    if value.as_constant().is_some() { value } else { record.vector(slot).load::<Int>() }
+                };
+                self.finish(inputs, &outputs.map(reload), coverage);
+            });
+        });
     }
 
-    fn fragments(&self, quads: &Quads, mut coverage: Vec<Covered>) {
+    /// Visits as many quads at a time as there are lanes for, and with sample shading one sample at a time.
+    fn for_each_step(&self, batch: Batch, body: impl FnOnce(&mut Inputs)) {
         let state = self.key.state;
-        let mut inputs = Inputs::new(quads, state, self.shader, self.draw, self.job, coverage.clone());
-        if state.timing == Timing::BeforeShader {
-            self.test(&inputs, &Outputs::default(), &mut coverage);
+        batch.for_each_part(|group, part| {
+            let step = |samples: Vec<Int>, always: bool| {
+                let bits = |sample| coverage_bits(group, part, sample);
+                let any = samples.iter().fold(Int::from(0), |any, &sample| any | bits(sample));
+                if_then(any.ne(0) | always, || {
+                    let covered = |sample| Covered { sample, lanes: Bool::from_mask(bits(sample).extend_u()) };
+                    let quads = Quads::load(self.job, group, part, state, self.shader);
+                    let coverage = samples.into_iter().map(covered).collect();
+                    body(&mut Inputs::new(&quads, state, self.shader, self.draw, self.job, coverage));
+                });
+            };
+            if state.per_sample {
+                repeat(state.samples.count, |sample| step(vec![sample], false));
+            } else {
+                step((0..state.samples.count).map(Int::from).collect(), lanes() >= 16);
+            }
+        });
+    }
+
+    /// Runs the shader, and takes from `coverage` what it discards or the tests before it reject.
+    fn shade(&self, inputs: &mut Inputs, coverage: &mut [Covered]) -> Outputs {
+        if self.key.state.timing == Timing::BeforeShader {
+            self.test(inputs, &Outputs::default(), coverage);
         }
-        let Outcome { outputs, discarded } = self.run_shader(&mut inputs, any_sample(&coverage));
+        let Outcome { outputs, discarded } = self.run_shader(inputs, any_sample(coverage));
+        coverage.iter_mut().for_each(|covered| covered.lanes &= !discarded);
+        outputs
+    }
+
+    /// Runs the late tests, and writes the colours.
+    fn finish(&self, inputs: &Inputs, outputs: &Outputs, mut coverage: Vec<Covered>) {
+        let state = self.key.state;
         let color = |word: Word| outputs.get(word).unwrap_or(0.into());
         let fade = (state.figure == Figure::SmoothLine).then(|| inputs.line_coverage());
         let faded = |alpha: Float| fade.map_or(alpha, |fade| alpha * fade);
 
         for Covered { sample, lanes } in &mut coverage {
-            *lanes &= !discarded;
             if let Some(mask) = outputs.get(Word::SAMPLE_MASK) {
                 *lanes &= (mask >> *sample & 1).ne(0);
             }
@@ -162,7 +209,7 @@ impl Shading<'_> {
             }
         }
         if state.timing == Timing::AfterShader {
-            self.test(&inputs, &outputs, &mut coverage);
+            self.test(inputs, outputs, &mut coverage);
         }
         let constants: Long = field!(self.draw, DrawArguments, constants).load();
         for target in &state.targets {
@@ -174,7 +221,7 @@ impl Shading<'_> {
                 texel
             };
             let sources = [texel(Word::location(target.location, 0)), texel(Word::SECOND_COLOR)];
-            target.write(&quads.pixels, &coverage, sources, constants);
+            target.write(&inputs.quads.pixels, &coverage, sources, constants);
         }
     }
 

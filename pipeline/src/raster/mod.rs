@@ -91,6 +91,7 @@ impl Primitive {
     pub const BACK_FACING: u32 = 1;
 
     /// The edges of either shape. A triangle's fourth keeps everything.
+    #[inline]
     pub fn all_edges(&self, shape: Shape) -> [Edge; 4] {
         let [first, second, third] = self.edges;
         let facing = |edge: Edge, c| Edge { a: -edge.a, b: -edge.b, c };
@@ -117,6 +118,7 @@ pub struct Block {
 
 impl Block {
     /// The number of the block within its tile.
+    #[inline]
     pub fn number(&self) -> usize {
         (self.offset / tile::BLOCK_BYTES) as usize
     }

@@ -5,7 +5,9 @@
 //! four pixels, both in reading order. So a block is one cache line and one 16-lane vector.
 
 use ash::vk;
-use reactor::{Address, Bool, Float, Int, Long, for_range, if_else, lanes, load_quads, store_quads, store_quads_masked};
+use reactor::{
+    Address, Bool, Float, Int, Long, for_range, if_else, lanes, load_quads, store_quads, store_quads_masked,
+};
 use smallvec::SmallVec;
 
 use crate::format::{Format, Numeric, pack, unpack};

@@ -51,7 +51,9 @@ impl<'a> Window<'a> {
         let [first, last] = [first, last].map(|corner| corner.sub16(origin));
         let (number, ascending) = (|corner: Int| corner.mul_add16(1 | columns << 16), x.ascending && y.ascending);
         let (strays, corners) = match ascending {
-            true => (first.sub_sat_u16((columns - 2) | (ROWS - 2) << 16), [number(first), number(first) + (columns + 1)]),
+            true => {
+                (first.sub_sat_u16((columns - 2) | (ROWS - 2) << 16), [number(first), number(first) + (columns + 1)])
+            }
             false => ((first | last) & !((columns - 1) | (ROWS - 1) << 16), [first, last].map(number)),
         };
         // Lanes with the same start are in the same level and layer.
@@ -90,7 +92,8 @@ impl<'a> Window<'a> {
         }
         let rows: Vec<Int> = (0..ROWS as usize).map(|row| load(&|quad| (row, quad))).collect();
         let source = |word: usize, lane: usize| (lane & 8) / 8 * lanes() + (lane & !15) + lane % 8 * 2 + word;
-        let table = |word| std::array::from_fn(|pair| shuffle2(rows[2 * pair], rows[2 * pair + 1], |l| source(word, l)));
+        let table =
+            |word| std::array::from_fn(|pair| shuffle2(rows[2 * pair], rows[2 * pair + 1], |l| source(word, l)));
         vec![table(0), table(1)]
     }
 

@@ -1,4 +1,4 @@
-//! Cleans a function in place, for the next pass to read: removes constant branches, unreachable blocks and needless
+//! Cleans a function in place, for the next pass to read: removes needless branches, unreachable blocks and needless
 //! phis, splits edges from a branch to a join, spreads coldness, and finds the live nodes.
 
 use crate::ir::{Block, Exit, Function, Id, Op};
@@ -18,7 +18,29 @@ pub(super) fn run(function: &mut Function) -> Result<Vec<u32>, String> {
         visited[block.index()] = true;
     }
     split_edges(function, &order);
+    let uses = count_uses(function);
+    if !bypass_empty_branches(function) {
+        return Ok(uses);
+    }
+    prune(function);
     Ok(count_uses(function))
+}
+
+/// Turns each branch whose arms do nothing and meet again into a jump, and tells whether there was one.
+fn bypass_empty_branches(function: &mut Function) -> bool {
+    let mut found = false;
+    for index in 0..function.blocks.len() {
+        let Exit::Branch(_, arms) = function.blocks[index].exit else { continue };
+        if let [Exit::Jump(first), Exit::Jump(second)] = arms.map(|arm| function[arm].exit)
+            && first == second
+            && function[first].phis.is_empty()
+            && arms.iter().all(|&arm| function[arm].body.is_empty() && function[arm].phis.is_empty())
+        {
+            function.blocks[index].exit = Exit::Jump(arms[usize::from(function[arms[0]].cold)]);
+            found = true;
+        }
+    }
+    found
 }
 
 fn prune(function: &mut Function) -> Vec<Block> {

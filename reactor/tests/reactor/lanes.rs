@@ -62,6 +62,31 @@ fn shuffles_permutes_and_extracts() {
 }
 
 #[test]
+fn picks_stay_within_their_block() {
+    let mut random = Random::new(4);
+    for (backend, lanes) in configurations().into_iter().filter(|&(_, lanes)| lanes >= 16) {
+        let routine = compile(backend, lanes, |[input, output]| {
+            let [a, b, index] = [0, 1, 2].map(|row| input.at(row * lanes * 4).consecutive().load::<Int>());
+            let masked = index.lt_u(500).select(reactor::pick(b, a, index), index);
+            for (row, result) in
+                [reactor::pick(a, b, index), reactor::pick(a, a, index), masked].into_iter().enumerate()
+            {
+                output.at(row * lanes * 4).consecutive().store(result);
+            }
+        });
+        let mut input: Vec<u32> = (0..3 * lanes).map(|_| random.below(1000) as u32).collect();
+        let mut output = vec![0; 3 * lanes];
+        run(&routine, [&mut input, &mut output]);
+        for (lane, &index) in input[2 * lanes..].iter().enumerate() {
+            let from =
+                |rows: [usize; 2]| input[rows[index as usize / 16 % 2] * lanes + (lane & !15) + index as usize % 16];
+            let expected = [from([0, 1]), from([0, 0]), if index < 500 { from([1, 0]) } else { index }];
+            assert_eq!([0, 1, 2].map(|row| output[row * lanes + lane]), expected, "{backend} × {lanes}");
+        }
+    }
+}
+
+#[test]
 fn masks_and_reductions() {
     let mut random = Random::new(3);
     for (backend, lanes) in configurations() {

@@ -34,7 +34,9 @@ fn run(source: &str, words: usize, groups: u32) -> Vec<u32> {
 #[test]
 fn every_invocation_runs_once_with_its_ids() {
     let gpu = Gpu::new();
-    for (size, groups) in [([1, 1, 1], [37, 2, 2]), ([4, 4, 2], [7, 2, 1]), ([5, 3, 2], [2, 1, 3]), ([1, 40, 1], [1, 2, 1])] {
+    for (size, groups) in
+        [([1, 1, 1], [37, 2, 2]), ([4, 4, 2], [7, 2, 1]), ([5, 3, 2], [2, 1, 3]), ([1, 40, 1], [1, 2, 1])]
+    {
         let [x, y, z] = size;
         let shader = kernel(&format!(
             "layout(local_size_x = {x}, local_size_y = {y}, local_size_z = {z}) in;
@@ -149,7 +151,10 @@ fn accesses_outside_a_buffer_read_zero_and_write_nothing() {
         }",
     );
     let (data, uniforms) = (gpu.buffer(&[1u32; 128]), gpu.buffer(&[10u32; 64]));
-    let bindings = [data.range(vk::DescriptorType::STORAGE_BUFFER, 64, 48), uniforms.range(vk::DescriptorType::UNIFORM_BUFFER, 0, 32)];
+    let bindings = [
+        data.range(vk::DescriptorType::STORAGE_BUFFER, 64, 48),
+        uniforms.range(vk::DescriptorType::UNIFORM_BUFFER, 0, 32),
+    ];
     let expected = (0..32).map(|id| 10 + u32::from((4..16).contains(&id)) + if id == 0 { 10 } else { 0 });
     assert_eq!(results(&gpu, &shader, 32, &bindings, [1; 3]), expected.collect::<Vec<_>>());
     assert_eq!(data.read::<u32>(), [1; 128]);
@@ -204,7 +209,10 @@ fn device_addresses_reach_their_buffers() {
     );
     let (first, second) = (gpu.buffer(&(0..54).collect::<Vec<u32>>()), gpu.zeroed(216));
     let table = gpu.buffer(&[first.address(), second.address()]).storage();
-    assert_eq!(results(&gpu, &shader, 27, &[table], [1; 3]), (0..27).map(|id| 2 * id * (2 * id + 1)).collect::<Vec<_>>());
+    assert_eq!(
+        results(&gpu, &shader, 27, &[table], [1; 3]),
+        (0..27).map(|id| 2 * id * (2 * id + 1)).collect::<Vec<_>>()
+    );
     assert_eq!(first.read::<u32>(), (0..54).map(|at| if at % 4 == 1 { 7 } else { at }).collect::<Vec<_>>());
     assert_eq!(second.read::<u32>(), (0..54).map(|at| if at % 4 == 3 { 7 } else { 0 }).collect::<Vec<_>>());
 }
@@ -225,7 +233,8 @@ fn a_constant_table_is_indexed_by_each_invocation() {
 fn an_endless_loop_ends_at_the_timeout() {
     let output = child(&[("SWIFTLET_TIMEOUT", "0.2")], || {
         let gpu = Gpu::new();
-        let shader = kernel("layout(local_size_x = 64) in; void main() { while (results[0] == 0) barrier(); results[1] = 1; }");
+        let shader =
+            kernel("layout(local_size_x = 64) in; void main() { while (results[0] == 0) barrier(); results[1] = 1; }");
         let pipeline = gpu.compute(&shader, gpu.bindings(&[gpu.zeroed(8).storage()]));
         let outcome = gpu.try_submit(|cmd| cmd.bind(pipeline).dispatch([1000, 1000, 1]));
         gpu.messages();
@@ -238,7 +247,9 @@ fn an_endless_loop_ends_at_the_timeout() {
 fn debug_printf_reaches_stderr() {
     let output = child(&[("SWIFTLET_CHECK", "1")], || {
         let gpu = Gpu::new();
-        let shader = kernel(r#"layout(local_size_x = 8) in; void main() { if (ID == 5) debugPrintfEXT("id %u at %1.1v2f", ID, vec2(ID, 0.5)); }"#);
+        let shader = kernel(
+            r#"layout(local_size_x = 8) in; void main() { if (ID == 5) debugPrintfEXT("id %u at %1.1v2f", ID, vec2(ID, 0.5)); }"#,
+        );
         results(&gpu, &shader, 1, &[], [1; 3]);
         gpu.messages().len()
     });

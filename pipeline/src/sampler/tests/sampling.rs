@@ -80,6 +80,37 @@ fn random_sampler(random: &mut Random, operation: &Operation) -> (vk::SamplerCre
 }
 
 #[test]
+fn blocks_of_close_texels_give_the_bits_of_gathers() {
+    for seed in 0..60 {
+        let random = &mut Random(seed);
+        let size = [random.pick(&[7, 16, 45]), random.pick(&[8, 21, 32]), 2];
+        let image = Image::new(FORMATS[seed as usize % FORMATS.len()], size, false, random.pick(&[1, 3]), random);
+        let gather = Method::Gather { channel: 0, offsets: false };
+        let operation = Operation::new(random.pick(&[Method::Sample(Lod::Explicit), gather]), Dim::D2);
+        let operation = Operation { arrayed: random.below(2) == 0, ..operation };
+        let (info, extras) = random_sampler(random, &operation);
+        let bundle = |_| {
+            let steps = [(); 2].map(|()| [(); 2].map(|()| random.within(-1.1, 1.1)));
+            let (start, lod) = ([(); 2].map(|()| random.within(-0.2, 1.2)), random.within(-1.0, 2.0));
+            let odd_one = random.below(128);
+            (0..32).map(move |lane| {
+                let [x, y] =
+                    crate::raster::tile::lane_position(lane % 16).map(|pixel| (pixel + lane as u32 / 16) as f32);
+                let [u, v] =
+                    [0, 1].map(|axis| start[axis] + (steps[axis][0] * x + steps[axis][1] * y) / size[axis] as f32);
+                let odd = f32::from(u8::from(lane == odd_one as usize));
+                Lane { lod: (lod + odd).to_bits(), ..Lane::at(&[u, v, odd]) }
+            })
+        };
+        let inputs: Vec<Lane> = (0..64).flat_map(bundle).collect();
+        let (view, sampler) = (ViewTable::new(image.info()), SamplerDescriptor::new(&info, &extras));
+        let [narrow, wide] =
+            [8, 32].map(|lanes| run_as((lanes, false), operation, view.descriptor(), &sampler, &inputs));
+        assert!(narrow == wide, "seed {seed}");
+    }
+}
+
+#[test]
 fn random_samplers_match_the_reference_and_give_the_same_bits_when_called() {
     for seed in 0..400 {
         let random = &mut Random(seed);
