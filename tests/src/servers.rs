@@ -1,6 +1,7 @@
 //! Other programs that tests start: display servers, and clients that reach the driver through the Vulkan loader.
 
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -42,6 +43,16 @@ pub fn through_loader(command: &mut Command) -> TempDir {
     std::fs::write(&manifest, json.to_string()).unwrap();
     command.env("VK_DRIVER_FILES", &manifest).env("VK_ICD_FILENAMES", &manifest).env("NODEVICE_SELECT", "1");
     folder
+}
+
+/// A command that runs a Python script of `tests/programs/clients`.
+pub fn python_client(script: &str) -> Command {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let python = tests.join("../target/python/bin/python");
+    assert!(python.exists(), "{} is missing; tests/programs/install makes it", python.display());
+    let mut command = Command::new(python);
+    command.arg(tests.join("programs/clients").join(script));
+    command
 }
 
 /// An X server with no screen, on a display number that was free.

@@ -23,4 +23,5 @@ mod scenes;
 mod smoke;
 mod supported;
 mod transfers;
+mod wgpu;
 mod windows;

@@ -87,13 +87,3 @@ fn debug_instructions_and_unknown_non_semantic_sets() {
     };
     assert_result(&module.assemble(), [0, 7, 0, 0]);
 }
-
-#[test]
-fn hlsl_with_and_without_reflection_and_debug_information() {
-    let source = "[[vk::binding(0)]] RWStructuredBuffer<uint> result;
-        uint triple(uint n) { return n * 3; }
-        [numthreads(2, 1, 1)] void main(uint3 id : SV_DispatchThreadID) { result[id.x] = triple(id.x + 1); }";
-    for arguments in [&[][..], &["-fhlsl_functionality1"], &["-g"], &["-gVS"]] {
-        assert_result(&hlsl(vk::ShaderStageFlags::COMPUTE, source, arguments), [3, 6, 0, 0]);
-    }
-}

@@ -2,6 +2,7 @@
 
 mod annotations;
 mod bad_input;
+mod compilers;
 mod execution_modes;
 mod input_attachments;
 mod interface_members;
