@@ -1,7 +1,7 @@
 //! One worker's share of a binned scene: the memory of its vertices and primitives, and its list for each tile.
 
 use ash::vk;
-use memmap2::{MmapMut, MmapOptions};
+use memmap2::{Advice, MmapMut, MmapOptions};
 use pipeline::raster::tile::TILE;
 use pipeline::raster::{Edge, Primitive, Shape};
 
@@ -10,6 +10,8 @@ use crate::{Error, Result};
 
 /// Address space only. It is within the reach of the 32-bit offsets from a primitive to its vertices.
 const ARENA: usize = 512 << 20;
+/// Tiles read an arena in no order, so beyond this much, huge pages are worth the memory that they waste.
+const SMALL_SCENE: usize = 256 << 10;
 /// Routines write whole vectors, and so up to this much past what they were asked for.
 const OVERRUN: usize = 64 << 10;
 
@@ -24,7 +26,10 @@ impl Arena {
         let memory = MmapOptions::new().len(ARENA).no_reserve_swap().map_anon();
         let refuse =
             |error| Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("no memory for binning: {error}"));
-        Ok(Self { memory: memory.map_err(refuse)?, used: 0 })
+        let memory = memory.map_err(refuse)?;
+        // Only a hint, which a kernel without huge pages refuses.
+        let _ = memory.advise_range(Advice::HugePage, SMALL_SCENE, ARENA - SMALL_SCENE);
+        Ok(Self { memory, used: 0 })
     }
 
     pub fn reset(&mut self) {

@@ -10,6 +10,7 @@ mod attachments;
 mod bins;
 mod capture;
 mod clip;
+mod code;
 mod figures;
 mod front;
 mod groups;
@@ -93,7 +94,7 @@ impl<'a> Pass<'a> {
             return Ok(());
         }
         let (counted, captured) = (self.queries.is_some(), self.capture.is_some());
-        let Some((program, window)) = self.programs.find(self.device, &self.targets, draw, counted, captured)? else {
+        let Some((program, window)) = self.programs.find(self.device, &self.targets, draw, counted, captured) else {
             return Ok(());
         };
         for view in self.targets.views() {
@@ -149,6 +150,7 @@ impl<'a> Pass<'a> {
     }
 
     fn drain(&mut self, why: Drain) -> Result<()> {
+        self.programs.compiler.finish(self.device)?;
         let mut done = 0;
         loop {
             done = self.bin(done)?;

@@ -3,22 +3,21 @@
 use std::sync::Arc;
 
 use ash::vk;
-use parking_lot::Mutex;
 use pipeline::ir::{OutputPrimitive, TessellationDomain, Usage, Word, WordSet};
 use pipeline::lower::{Specialization, scratch_size};
 use pipeline::pixel::plan::{Figure, PixelKey, Plan, Request};
-use pipeline::raster::scan::{self, Samples};
+use pipeline::raster::scan::{self, Samples, ScanKey};
 use pipeline::raster::{Constants, setup};
 use pipeline::shader::Shader;
 use pipeline::vertex::fetch::VertexKey;
 use pipeline::vertex::geometry::GeometryKey;
 use pipeline::vertex::tessellation::{ControlKey, EvaluationKey, PatchLayout};
 use pipeline::vertex::{self, Destination, ShaderKey, VertexLayout};
-use reactor::Routine;
 use rustc_hash::FxHashMap;
 
 use super::assembly::Topology;
 use super::attachments::Targets;
+use super::code::{Code, Compiler};
 use super::tessellator::Modes;
 use super::window::{self, Window};
 use crate::state::{Draw, GraphicsState, MAX_SAMPLES, Raster, Shaders};
@@ -26,8 +25,8 @@ use crate::{Device, Result};
 
 /// The two tessellation stages.
 pub struct Tessellation {
-    pub control: Arc<Routine>,
-    pub evaluation: Arc<Routine>,
+    pub control: Code,
+    pub evaluation: Code,
     pub patch: PatchLayout,
     pub modes: Modes,
     pub stride: u32,
@@ -36,7 +35,7 @@ pub struct Tessellation {
 /// The geometry stage.
 pub struct Geometry {
     pub shader: Arc<Shader>,
-    pub routine: Arc<Routine>,
+    pub routine: Code,
 }
 
 /// Everything after the last vertex stage.
@@ -44,9 +43,9 @@ pub struct Rasterizer {
     pub figure: Figure,
     pub plan: Plan,
     /// The culling and the set-up routine, if the primitives are filled triangles in one viewport.
-    pub triangles: Option<[Arc<Routine>; 2]>,
-    pub scan: Arc<Routine>,
-    pub pixel: Option<Arc<Routine>>,
+    pub triangles: Option<[Code; 2]>,
+    pub scan: Code,
+    pub pixel: Option<Code>,
     /// The groups in each of the pixel routine's bundles.
     pub bundle: usize,
     /// Invocations of the fragment shader for each covered pixel.
@@ -61,7 +60,7 @@ pub struct Program {
     pub raster: Raster,
     pub topology: Topology,
     pub provoking_last: bool,
-    pub vertex: Arc<Routine>,
+    pub vertex: Code,
     pub vertex_stride: u32,
     pub exact_vertices: bool,
     pub tessellation: Option<Tessellation>,
@@ -106,6 +105,7 @@ pub struct Programs<'a> {
     known: FxHashMap<Identity, Option<Arc<Program>>>,
     last: Option<Last<'a>>,
     scratch: usize,
+    pub compiler: Compiler<'a>,
 }
 
 struct Last<'a> {
@@ -140,7 +140,7 @@ impl<'a> Programs<'a> {
         draw: &Draw<'a>,
         counted: bool,
         captured: bool,
-    ) -> Result<Option<(Arc<Program>, Arc<Window>)>> {
+    ) -> Option<(Arc<Program>, Arc<Window>)> {
         let snapshots = [std::ptr::from_ref(draw.shaders) as usize, std::ptr::from_ref(draw.state) as usize];
         let same_sets =
             |last: &Draw| (last.bindings.sets.iter().zip(&draw.bindings.sets)).all(|(a, b)| a.data == b.data);
@@ -153,7 +153,7 @@ impl<'a> Programs<'a> {
                 last.draw = *draw;
                 last.found = last.found.take().map(|(program, _)| with_window(program, targets, draw));
             }
-            return Ok(last.found.clone());
+            return last.found.clone();
         }
 
         // SAFETY: the application keeps the sets of a draw alive while it executes.
@@ -163,7 +163,7 @@ impl<'a> Programs<'a> {
         let program = match self.known.get(&identity) {
             Some(program) => program.clone(),
             None => {
-                let program = Linker::new(device, draw, &identity).link(targets)?.map(Arc::new);
+                let program = Linker::new(device, draw, &identity).link(targets, &mut self.compiler).map(Arc::new);
                 if self.known.len() == MAX_PROGRAMS {
                     self.known.clear();
                 }
@@ -173,7 +173,7 @@ impl<'a> Programs<'a> {
         };
         self.scratch = self.scratch.max(program.as_ref().map_or(0, |program| program.scratch));
         let found = program.map(|program| with_window(program, targets, draw));
-        Ok(self.last.insert(Last { draw: *draw, identity, found }).found.clone())
+        self.last.insert(Last { draw: *draw, identity, found }).found.clone()
     }
 }
 
@@ -187,10 +187,10 @@ fn with_window(program: Arc<Program>, targets: &Targets, draw: &Draw) -> (Arc<Pr
 /// A shader with the part of a key that stands for it.
 type Stage<'a> = (&'a Arc<Shader>, ShaderKey);
 
-struct Linker<'a> {
-    device: &'a Device,
+struct Linker<'a, 'b> {
+    device: &'b Device,
     state: &'a GraphicsState,
-    identity: &'a Identity,
+    identity: &'b Identity,
     vertex: Option<Stage<'a>>,
     tessellation: Option<[Stage<'a>; 2]>,
     geometry: Option<Stage<'a>>,
@@ -204,8 +204,18 @@ enum TriangleRoutine {
     Setup,
 }
 
-impl<'a> Linker<'a> {
-    fn new(device: &'a Device, draw: &Draw<'a>, identity: &'a Identity) -> Self {
+impl TriangleRoutine {
+    fn generate(&self) -> Result<reactor::Routine, reactor::Error> {
+        let lanes = reactor::Backend::current().preferred_lanes().min(setup::MAX_LANES);
+        match self {
+            Self::Cull => reactor::compile("cull", lanes, setup::emit_cull),
+            Self::Setup => reactor::compile("setup", lanes, setup::emit_setup),
+        }
+    }
+}
+
+impl<'a, 'b> Linker<'a, 'b> {
+    fn new(device: &'b Device, draw: &Draw<'a>, identity: &'b Identity) -> Self {
         let shaders = stages(draw.shaders);
         let [vertex, control, evaluation, geometry, fragment] = std::array::from_fn(|stage| {
             shaders[stage].map(|shader| (shader, ShaderKey::new(shader, identity.specializations[stage].clone())))
@@ -215,11 +225,11 @@ impl<'a> Linker<'a> {
         Self { device, state: draw.state, identity, vertex, tessellation, geometry, fragment }
     }
 
-    fn link(&self, targets: &Targets) -> Result<Option<Program>> {
-        let Some((vertex, vertex_key)) = &self.vertex else { return Ok(None) };
+    fn link(&self, targets: &Targets, compiler: &mut Compiler<'a>) -> Option<Program> {
+        let &(vertex, ref vertex_key) = self.vertex.as_ref()?;
         let (state, device) = (self.state, self.device);
         let evaluation = self.tessellation.as_ref().map(|[_, evaluation]| evaluation);
-        let last = self.geometry.as_ref().or(evaluation).map_or(*vertex, |stage| stage.0);
+        let last = self.geometry.as_ref().or(evaluation).map_or(vertex, |stage| stage.0);
         let modes = self.tessellation.as_ref().map(|[control, evaluation]| {
             Modes::new(&control.0.info().tessellation, &evaluation.0.info().tessellation, state.assembly.domain_origin)
         });
@@ -232,7 +242,7 @@ impl<'a> Linker<'a> {
         // Invalid combinations of topology and stages draw nothing.
         let into_geometry = modes.map_or(topology.corners, |modes| modes.corners());
         if corners > 3 || self.geometry.iter().any(|stage| stage.0.info().geometry.input.vertices() != into_geometry) {
-            return Ok(None);
+            return None;
         }
 
         let captured = self.identity.captured && !last.info().xfb_outputs.is_empty();
@@ -250,18 +260,8 @@ impl<'a> Linker<'a> {
         let key = VertexKey::new(vertex, vertex_key.clone(), &state.vertex_input, after_vertex);
         let figure = self.figure(corners);
         let samples = self.samples(targets, figure);
-        let (vertex_routine, rasterizer) = match device.cached_routine(&key) {
-            Some(routine) => (routine, self.rasterizer(targets, last, &layout, figure, samples)?),
-            None => {
-                let (routine, rasterizer) = (Mutex::new(None), Mutex::new(None));
-                device.pool.for_each(2, |_, job| match job {
-                    0 => *rasterizer.lock() = Some(self.rasterizer(targets, last, &layout, figure, samples)),
-                    _ => *routine.lock() = Some(device.routine(&key, || key.generate(vertex))),
-                });
-                let both = routine.into_inner().zip(rasterizer.into_inner()).expect("both jobs have run");
-                (both.0?, both.1?)
-            }
-        };
+        let rasterizer = self.rasterizer(compiler, targets, last, &layout, figure, samples);
+        let vertex_routine = compiler.want(device, key, |key| key.generate(vertex));
 
         let mut scratch =
             self.vertex_stages().map(|shader| scratch_size(shader, vertex::lanes_for(shader))).max().unwrap_or(0);
@@ -273,27 +273,25 @@ impl<'a> Linker<'a> {
             let first = ControlKey { shader: control.1.clone(), source: after_vertex.layout, patch };
             let second = EvaluationKey { shader: evaluation.1.clone(), patch, destination: after_tessellation };
             scratch = scratch.max(scratch_size(control.0, first.lanes(control.0)));
-            Result::<_>::Ok(Tessellation {
-                control: device.routine(&first, || first.generate(control.0))?,
-                evaluation: device.routine(&second, || second.generate(evaluation.0))?,
+            let (control, evaluation) = (control.0, evaluation.0);
+            Tessellation {
+                control: compiler.want(device, first, |key| key.generate(control)),
+                evaluation: compiler.want(device, second, |key| key.generate(evaluation)),
                 patch,
                 modes,
                 stride: after_tessellation.layout.stride(),
-            })
+            }
         });
         let geometry = self.geometry.as_ref().map(|&(shader, ref key)| {
             let key =
                 GeometryKey { shader: key.clone(), source: after_tessellation.layout, destination: final_destination };
-            Result::<_>::Ok(Geometry {
-                shader: shader.clone(),
-                routine: device.routine(&key, || key.generate(shader))?,
-            })
+            Geometry { shader: shader.clone(), routine: compiler.want(device, key, |key| key.generate(shader)) }
         });
         let amplification =
             |shader: &Shader| shader.info().geometry.invocations * (shader.info().geometry.max_vertices / 2 + 2);
         let tessellation_work =
             modes.map_or(1, |modes| if modes.domain == TessellationDomain::Isolines { 16 } else { 32 });
-        Ok(Some(Program {
+        Some(Program {
             constants: window::constants(state, targets, &samples),
             raster: state.raster,
             topology,
@@ -301,15 +299,15 @@ impl<'a> Linker<'a> {
             vertex: vertex_routine,
             vertex_stride: after_vertex.layout.stride(),
             exact_vertices: vertex.info().usage.contains(Usage::SIDE_EFFECTS) || self.identity.counted,
-            tessellation: tessellation.transpose()?,
-            geometry: geometry.transpose()?,
+            tessellation,
+            geometry,
             last: last.clone(),
             layout,
             captured,
             rasterizer,
             primitive_work: tessellation_work * self.geometry.as_ref().map_or(1, |stage| amplification(stage.0)),
             scratch,
-        }))
+        })
     }
 
     fn vertex_stages(&self) -> impl Iterator<Item = &Shader> {
@@ -347,15 +345,16 @@ impl<'a> Linker<'a> {
 
     fn rasterizer(
         &self,
+        compiler: &mut Compiler<'a>,
         targets: &Targets,
         last: &Shader,
         layout: &VertexLayout,
         figure: Figure,
         samples: Samples,
-    ) -> Result<Option<Rasterizer>> {
+    ) -> Option<Rasterizer> {
         let (device, state) = (self.device, self.state);
         if state.raster.discard {
-            return Ok(None);
+            return None;
         }
         let (shader, outputs) = (self.fragment.as_ref().map(|stage| stage.0.as_ref()), &last.info().outputs);
         let id_in_vertices = outputs.contains(Word::PRIMITIVE_ID);
@@ -370,31 +369,26 @@ impl<'a> Linker<'a> {
             id_in_vertices,
             counted: self.identity.counted,
         });
-        let pixel = plan.pixel.as_ref().map(|state| {
+        let pixel = plan.pixel.clone().map(|state| {
             let key = PixelKey { shader: self.fragment.as_ref().map(|stage| stage.1.clone()), state };
-            device.routine(&key, || key.generate(shader))
+            compiler.want(device, key, move |key| key.generate(shader))
         });
-        let pixel = pixel.transpose()?;
-        let lanes = reactor::Backend::current().preferred_lanes().min(setup::MAX_LANES);
-        let triangles = (figure == Figure::Triangle && !outputs.contains(Word::VIEWPORT_INDEX)).then(|| {
-            let cull = device.routine(&TriangleRoutine::Cull, || reactor::compile("cull", lanes, setup::emit_cull))?;
-            let setup =
-                device.routine(&TriangleRoutine::Setup, || reactor::compile("setup", lanes, setup::emit_setup))?;
-            Result::<_>::Ok([cull, setup])
-        });
-        let scan = || reactor::compile("scan", scan::LANES, |arguments| scan::emit(&plan.scan, arguments));
+        let triangles = (figure == Figure::Triangle && !outputs.contains(Word::VIEWPORT_INDEX))
+            .then(|| [TriangleRoutine::Cull, TriangleRoutine::Setup])
+            .map(|keys| keys.map(|key| compiler.want(device, key, TriangleRoutine::generate)));
+        let scan = |key: &ScanKey| reactor::compile("scan", scan::LANES, |arguments| scan::emit(key, arguments));
         let per_sample =
             state.multisample.sample_shading || shader.is_some_and(|shader| shader.info().fragment.sample_rate);
-        Ok(Some(Rasterizer {
+        Some(Rasterizer {
             figure,
-            triangles: triangles.transpose()?,
-            scan: device.routine(&plan.scan, scan)?,
+            triangles,
+            scan: compiler.want(device, plan.scan, scan),
             pixel,
             bundle: PixelKey::bundle(shader),
             invocations: u32::from(shader.is_some()) * if per_sample { samples.count } else { 1 },
             needs_ids: layout.offset(Word::PRIMITIVE_ID).is_some() && !id_in_vertices,
             plan,
-        }))
+        })
     }
 }
 

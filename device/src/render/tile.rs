@@ -3,11 +3,13 @@
 //! Scanning runs ahead of shading. Blocks wait in a list until it is full or the tile is done, and by then later
 //! opaque blocks have told which of them are hidden.
 
+use std::ops::Range;
+
 use ash::vk::QueryPipelineStatisticFlags as Statistic;
 use pipeline::pixel::plan::{DEPTH, Order, Timing};
 use pipeline::pixel::{Group, PixelJob};
 use pipeline::raster::Block;
-use pipeline::raster::scan::ScanTarget;
+use pipeline::raster::scan::{self, ScanTarget};
 use pipeline::raster::tile::BLOCKS;
 
 use super::attachments::{Rect, Region, Targets, TileMemory};
@@ -45,6 +47,8 @@ impl Visit<'_> {
 #[derive(Default)]
 pub struct Tile {
     memory: TileMemory,
+    /// The primitives of all workers' bins, in order.
+    primitives: Vec<u64>,
     blocks: Vec<Block>,
     waiting: usize,
     /// The item of each stretch of waiting blocks, and where it ends.
@@ -65,8 +69,7 @@ impl Tile {
     /// Runs all layers of a tile.
     pub fn run(&mut self, visit: &Visit, bins: &[&Bins]) {
         let targets = visit.targets;
-        let mut runs: Vec<(Label, &[u64])> = bins.iter().flat_map(|bins| bins.runs(visit.index)).collect();
-        runs.sort_by_key(|run| run.0);
+        let runs = self.merge(bins, visit.index);
         self.blocks.resize(WAITING + BLOCKS + 1, Block::default());
         self.memory.reserve(targets.plane_count);
 
@@ -83,7 +86,22 @@ impl Tile {
         }
     }
 
-    fn layer(&mut self, canvas: &Canvas, runs: &[(Label, &[u64])]) {
+    /// Lists the primitives of a tile, and gives the range of those of each item.
+    fn merge(&mut self, bins: &[&Bins], tile: usize) -> Vec<(Label, Range<usize>)> {
+        let mut runs: Vec<(Label, &[u64])> = bins.iter().flat_map(|bins| bins.runs(tile)).collect();
+        runs.sort_by_key(|run| run.0);
+        self.primitives.clear();
+        let items = runs.chunk_by(|(a, _), (b, _)| (a.layer, a.item) == (b.layer, b.item)).map(|runs| {
+            let start = self.primitives.len();
+            runs.iter().for_each(|run| self.primitives.extend(run.1));
+            (runs[0].0, start..self.primitives.len())
+        });
+        let items = items.collect();
+        self.primitives.extend([0; scan::AHEAD]);
+        items
+    }
+
+    fn layer(&mut self, canvas: &Canvas, runs: &[(Label, Range<usize>)]) {
         let &Canvas { visit, region, samples, .. } = canvas;
         let items = runs.iter().map(|(label, _)| match &visit.queue.items[label.item as usize] {
             Item::Draw(draw) => {
@@ -102,9 +120,9 @@ impl Tile {
                 _ => {}
             }
         }
-        for &(label, primitives) in runs {
+        for (label, primitives) in runs {
             match &visit.queue.items[label.item as usize] {
-                Item::Draw(_) => self.scan(canvas, label.item, primitives),
+                Item::Draw(_) => self.scan(canvas, label.item, primitives.clone()),
                 Item::Clear(clear) => self.clear(canvas, clear),
             }
         }
@@ -139,9 +157,9 @@ impl Tile {
         self.memory.fill(planes, canvas.samples, part, clear.words);
     }
 
-    fn scan(&mut self, canvas: &Canvas, item: u32, primitives: &[u64]) {
+    fn scan(&mut self, canvas: &Canvas, item: u32, primitives: Range<usize>) {
         let Some((draw, stage)) = canvas.visit.draw(item) else { return };
-        let list = primitives.as_ptr_range();
+        let list = self.primitives[primitives].as_ptr_range();
         let (mut entry, end) = (list.start as u64, list.end as u64);
         while entry < end {
             let (blocks, before) = (self.blocks.as_mut_ptr(), self.waiting);
@@ -151,7 +169,7 @@ impl Tile {
                 next: blocks.wrapping_add(before),
                 limit: blocks.wrapping_add(WAITING),
             };
-            // SAFETY: the list has primitives that touch this tile, the tile has the planes of the routine's key, and
+            // SAFETY: the padded list has primitives that touch this tile, the tile has the planes of the routine's key, and
             // there is room for a tile's blocks past the limit.
             entry = unsafe { stage.scan.call([draw.address(), &raw mut target as u64, entry, end]) };
             let after = (target.next as usize - blocks as usize) / size_of::<Block>();

@@ -88,6 +88,11 @@ impl<'a> Prologue<'a> {
         prologue
     }
 
+    /// The address of enough zeros for any one access.
+    pub fn zeros(&self) -> Long {
+        self.sets.zeros
+    }
+
     /// The address of a variable among the private memory of some lanes.
     pub(super) fn variable(&self, private: Long, variable: Variable) -> Long {
         private + self.shader.info().private_offsets[&variable] as usize * reactor::lanes()

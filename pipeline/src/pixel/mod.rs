@@ -57,7 +57,7 @@ pub struct PixelJob {
     pub layer: u32,
 }
 
-impl PixelKey<'_> {
+impl PixelKey {
     /// The lane count of the routine.
     pub fn lanes(shader: Option<&Shader>) -> usize {
         match (shader, Backend::current()) {
@@ -100,7 +100,7 @@ fn any_sample(coverage: &[Covered]) -> Bool {
 }
 
 struct Shading<'a> {
-    key: &'a PixelKey<'a>,
+    key: &'a PixelKey,
     shader: Option<&'a Shader>,
     prologue: Option<Prologue<'a>>,
     draw: Long,
@@ -110,7 +110,7 @@ struct Shading<'a> {
 
 impl Shading<'_> {
     fn run(&self) {
-        let (state, info) = (self.key.state, self.shader.map(Shader::info));
+        let (state, info) = (&self.key.state, self.shader.map(Shader::info));
         let all =
             Batch { start: field!(self.job, PixelJob, groups).load(), end: field!(self.job, PixelJob, end).load() };
         // A shader that reads the tile must see all earlier fragments there.
@@ -162,7 +162,7 @@ impl Shading<'_> {
 
     /// Visits as many quads at a time as there are lanes for, and with sample shading one sample at a time.
     fn for_each_step(&self, batch: Batch, body: impl FnOnce(&mut Inputs)) {
-        let state = self.key.state;
+        let state = &self.key.state;
         batch.for_each_part(|group, part| {
             let step = |samples: Vec<Int>, always: bool| {
                 let bits = |sample| coverage_bits(group, part, sample);
@@ -194,7 +194,7 @@ impl Shading<'_> {
 
     /// Runs the late tests, and writes the colours.
     fn finish(&self, inputs: &Inputs, outputs: &Outputs, mut coverage: Vec<Covered>) {
-        let state = self.key.state;
+        let state = &self.key.state;
         let color = |word: Word| outputs.get(word).unwrap_or(0.into());
         let fade = (state.figure == Figure::SmoothLine).then(|| inputs.line_coverage());
         let faded = |alpha: Float| fade.map_or(alpha, |fade| alpha * fade);
@@ -242,7 +242,7 @@ impl Shading<'_> {
     }
 
     fn test(&self, inputs: &Inputs, outputs: &Outputs, coverage: &mut [Covered]) {
-        let PixelState { tests, counted, .. } = self.key.state;
+        let PixelState { tests, counted, .. } = &self.key.state;
         for Covered { sample, lanes } in coverage {
             let fragments = Fragments {
                 pixels: &inputs.quads.pixels,

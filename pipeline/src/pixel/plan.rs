@@ -73,9 +73,9 @@ pub struct PixelState {
 
 /// All that the code of a pixel routine depends on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct PixelKey<'a> {
+pub struct PixelKey {
     pub shader: Option<ShaderKey>,
-    pub state: &'a PixelState,
+    pub state: PixelState,
 }
 
 /// How the order of a draw's shading matters. A tile shades what it can as late as it can, to skip what gets hidden.

@@ -8,9 +8,13 @@ use super::depth_stencil::{Fragments, Tests};
 use super::tile::{BLOCK_BYTES, BLOCK_ROW_BYTES, Pixels, TILE, lane_position};
 use super::{Block, Edge, Primitive, Shape, field};
 use crate::state::MAX_SAMPLES;
+use crate::vertex::layout::WORDS;
 
 /// A block is one vector.
 pub const LANES: usize = 16;
+
+/// How many primitives ahead are prefetched. This many entries can be read after the end of a list.
+pub const AHEAD: usize = 8;
 
 /// Where the samples of a pixel are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -110,6 +114,9 @@ pub fn emit(key: &ScanKey, [draw, target, list, list_end]: [Long; 4]) {
     let next_slot = target.at(offset_of!(ScanTarget, next));
     let (entry, next) = (Var::uniform(list), Var::uniform(next_slot.load::<Long>()));
     do_while(|| {
+        // The primitives of a tile lie all over the workers' arenas.
+        let ahead = entry.get().at(AHEAD * 8).load::<Long>();
+        (0..size_of::<Primitive>()).step_by(64).for_each(|line| ahead.at(line).prefetch());
         scan_primitive(key, draw, target, entry.get().at(0).load(), next);
         entry.update(|entry| entry + 8);
         entry.get().lt_u(list_end) & next.get().le_u(field!(target, ScanTarget, limit).load::<Long>())
@@ -130,6 +137,10 @@ fn scan_primitive(key: &ScanKey, draw: Long, target: Long, address: Long, next: 
     let flags = primitive.at(offset_of!(Primitive, flags)).load::<Int>();
     let edges = load_edges(primitive, key.shape);
     let walkers: Vec<_> = edges.into_iter().map(|(normal, c)| Walker::new(normal, c, corner, &key.samples)).collect();
+    for corner in (0..3).filter(|_| key.output) {
+        let vertex = primitive.at(offset_of!(Primitive, vertices) + corner * 4).load::<Int>();
+        (address + vertex.extend_s()).at(WORDS).prefetch();
+    }
     let planes: Long = field!(target, ScanTarget, planes).load();
 
     // Lanes count their pixels from the primitive's origin, for the bounding box and the depth plane alike.

@@ -1,11 +1,12 @@
 //! The vertex routine: fetches attributes, runs the vertex shader, and stores its outputs.
 
 use ash::vk;
-use reactor::{Address, Int, Long, Routine, for_range, lanes};
+use reactor::{Int, Long, Routine, for_range, lanes};
 use smallvec::SmallVec;
 
 use super::{Destination, ShaderKey, draw_value, environment, lanes_for};
-use crate::format::{Format, unpack};
+use crate::format::memory::load_texel;
+use crate::format::{Format, Words, unpack};
 use crate::ir::{LOCATIONS, SystemValue, Word};
 use crate::lower::{Prologue, Stage};
 use crate::raster::{DrawArguments, field};
@@ -55,7 +56,7 @@ impl VertexKey {
             let prologue = Prologue::new(shader, &self.shader.specialization, context, bindings);
             for_range(0, count, lanes() as u32, |first| {
                 let [index, instance] = lists.map(|list| list.at(first * 4).invariant().consecutive().load());
-                let mut stage = Vertices { draw, index, instance, words: Vec::new() };
+                let mut stage = Vertices { draw, zeros: prologue.zeros(), index, instance, words: Vec::new() };
                 self.attributes
                     .iter()
                     .for_each(|&(location, attribute, divisor)| stage.fetch(location, attribute, divisor));
@@ -71,6 +72,7 @@ impl VertexKey {
 
 struct Vertices {
     draw: Long,
+    zeros: Long,
     index: Int,
     instance: Int,
     words: Vec<(Word, Int)>,
@@ -98,26 +100,13 @@ impl Vertices {
         let fits = element.le_u(Int::from(u32::MAX).div_u(stride.low()));
         let offset = element * stride.low();
         let inside = fits & offset.le_u(last) & size.ge_u(end);
-        let words = load_texel((address + attribute.offset).at(offset).masked(inside).invariant(), format.bytes);
-        let values = if format.widest_channel() == 64 { words } else { unpack(format, &words).into_iter().collect() };
+        // Gathers are quicker without a mask, so the lanes outside read the first element, or zeros if there is none.
+        let first = size.ge_u(end).select(address + attribute.offset, self.zeros);
+        let words = load_texel(first.at(inside.select(offset, 0)).invariant(), format.bytes);
+        let words: Words = words.into_iter().map(|word| inside.select(word, 0)).collect();
+        let values = if format.widest_channel() == 64 { words } else { unpack(format, &words).into() };
         self.words.extend((0..).map(|word| Word::location(location, word)).zip(values));
     }
-}
-
-/// Loads exactly `bytes` bytes as words.
-fn load_texel(address: Address, bytes: u32) -> SmallVec<[Int; 8]> {
-    let mut words = SmallVec::new();
-    let mut done = 0;
-    while done < bytes {
-        let at = address.at(done);
-        match bytes - done {
-            8.. => words.extend(at.load_pair()),
-            3 => words.push(at.load_bytes(2) | at.at(2).load_bytes(1) << 16),
-            left => words.push(at.load_bytes(left.min(4))),
-        }
-        done = words.len() as u32 * 4;
-    }
-    words
 }
 
 impl Stage for Vertices {

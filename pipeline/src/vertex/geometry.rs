@@ -18,11 +18,13 @@ pub struct Mark(u32);
 
 impl Mark {
     /// The stream that the vertex went to.
+    #[inline]
     pub fn stream(self) -> usize {
         (self.0 >> 4 & 3) as usize
     }
 
     /// Whether a strip starts with the vertex.
+    #[inline]
     pub fn starts_strip(self) -> bool {
         self.0 >> self.stream() & 1 != 0
     }
