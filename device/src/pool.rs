@@ -26,6 +26,20 @@ const SPIN: Duration = Duration::from_micros(40);
 
 thread_local! {
     static SERIAL: Cell<bool> = const { Cell::new(false) };
+    /// The time that this thread has spent in loops that it shared with other workers.
+    static SHARED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// Runs `job`, and with `SWIFTLET_DEBUG=serial` prints how much of its time no other worker could help with.
+pub(crate) fn report_serial_time<T>(job: impl FnOnce() -> T) -> T {
+    if !reactor::debug::enabled("serial") {
+        return job();
+    }
+    let (start, before, outcome) = (Instant::now(), SHARED.get(), job());
+    let (whole, shared) = (start.elapsed(), SHARED.get() - before);
+    let [whole, serial] = [whole, whole.saturating_sub(shared)].map(|time| time.as_secs_f64() * 1e3);
+    eprintln!("submission: {whole:.3} ms, {:.1}% on one thread", 100.0 * serial / whole);
+    outcome
 }
 
 /// The workers of one device.
@@ -143,8 +157,10 @@ impl Pool {
             let team = team.clone();
             pool.spawn(move || team.help(|| work(worker)));
         }
+        let (start, before) = (Instant::now(), SHARED.get());
         let own = catch_unwind(AssertUnwindSafe(|| work(0)));
         team.close();
+        SHARED.set(before + start.elapsed());
         if let Some(payload) = own.err().or_else(|| team.panic.lock().take()) {
             resume_unwind(payload);
         }

@@ -16,6 +16,7 @@ use smallvec::SmallVec;
 
 use crate::command::{Cost, Cursor, Recording};
 use crate::device::SHARED_POLL;
+use crate::pool::report_serial_time;
 use crate::sync::Point;
 use crate::watchdog::Watchdog;
 use crate::{Device, Error, Result, guest};
@@ -180,7 +181,7 @@ impl Device {
             Ok(blocker)
         };
         let caught = || catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
-        match Watchdog::watch(self, caught) {
+        match report_serial_time(|| Watchdog::watch(self, caught)) {
             Err(error) => self.lose(&error),
             Ok(Some(event)) => {
                 batch.submission.waits = [event].into_iter().collect();

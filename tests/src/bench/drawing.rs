@@ -17,8 +17,8 @@ pub const SCENES: &[Scene] = &[
     scene("raymarch", |gpu| Spec { size: [640, 360], ..FLAT }.run(gpu, &["screen.vert", "raymarch.frag"])),
     scene("lit", |gpu| Spec { format: vk::Format::R8G8B8A8_SRGB, ..BALLS }.run(gpu, &["big.vert", "pbr.frag"])),
     scene("msaa", |gpu| Spec { grid: 24, samples: 4, ..BALLS }.run(gpu, &["big.vert", "diffuse.frag"])).robust(),
-    scene("dense", |gpu| Spec { grid: 128, draws: 1, instances: 30, ..BALLS }.run(gpu, &["big.vert", "normal.frag"])),
-    scene("draws", |gpu| Spec { grid: 3, draws: 10000, ..BALLS }.run(gpu, &["small.vert", "normal.frag"])),
+    scene("dense", |gpu| Spec { instances: 30, ..DENSE }.run(gpu, &["big.vert", "normal.frag"])),
+    scene("draws", |gpu| Spec { draws: 10000, ..CRUMBS }.run(gpu, &["small.vert", "normal.frag"])),
     scene("tiny", |gpu| Spec { size: [64, 64], ..FLAT }.run(gpu, &["screen.vert", "layer.frag"])),
     scene("shadow", shadow),
     scene("deferred", deferred),
@@ -33,6 +33,19 @@ pub const SCENES: &[Scene] = &[
         particles.run(gpu, &["particle.vert", "particle.geom", "widget.frag"])
     }),
     Scene::new("pipelines", Group::Pipelines, Output::Pixels, pipelines),
+];
+
+const fn scaling(name: &'static str, prepare: fn(&Gpu) -> Prepared<'_>) -> Scene {
+    Scene::new(name, Group::Scaling, Output::Pixels, prepare)
+}
+
+pub const SCALING: &[Scene] = &[
+    scaling("triangles-1", |gpu| Spec { instances: 10, ..DENSE }.run(gpu, &["big.vert", "normal.frag"])),
+    scaling("triangles-10", |gpu| Spec { instances: 100, ..DENSE }.run(gpu, &["big.vert", "normal.frag"])),
+    scaling("draws-1", |gpu| Spec { draws: 5000, ..CRUMBS }.run(gpu, &["small.vert", "normal.frag"])),
+    scaling("draws-10", |gpu| Spec { draws: 50000, ..CRUMBS }.run(gpu, &["small.vert", "normal.frag"])),
+    scaling("statements-1", |gpu| Spec { size: [320, 180], ..FLAT }.run(gpu, &["screen.vert", "short.frag"])),
+    scaling("statements-10", |gpu| Spec { size: [320, 180], ..FLAT }.run(gpu, &["screen.vert", "long.frag"])),
 ];
 
 /// A target and what is drawn into it.
@@ -64,6 +77,8 @@ const FLAT: Spec = Spec {
     instances: 1,
 };
 const BALLS: Spec = Spec { depth: true, cull: true, grid: 32, draws: 60, ..FLAT };
+const DENSE: Spec = Spec { grid: 128, draws: 1, ..BALLS };
+const CRUMBS: Spec = Spec { grid: 3, ..BALLS };
 
 #[derive(Clone)]
 struct Batch<'g> {

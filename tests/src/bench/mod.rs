@@ -70,6 +70,8 @@ pub enum Group {
     Transfer,
     /// Pipeline creation: the figure is the time to the first frame.
     Pipelines,
+    /// One half of a pair in which the second does ten times the work of the first.
+    Scaling,
 }
 
 /// One workload.
@@ -95,15 +97,19 @@ impl Scene {
         Self { robust: true, ..self }
     }
 
-    /// Every scene.
+    /// The scenes that show how time grows with work, each small one followed by its large one.
+    pub const SCALING: &[Self] = drawing::SCALING;
+
+    /// Every scene but those of [`Scene::SCALING`].
     pub fn all() -> impl Iterator<Item = &'static Self> {
         drawing::SCENES.iter().chain(compute::SCENES).chain(transfer::SCENES)
     }
 
     /// The scene of this name.
     pub fn named(name: &str) -> anyhow::Result<&'static Self> {
-        let names = || Self::all().map(|scene| scene.name).collect::<Vec<_>>().join(", ");
-        Self::all().find(|scene| scene.name == name).ok_or_else(|| anyhow::anyhow!("the scenes are {}", names()))
+        let known = || Self::all().chain(Self::SCALING);
+        let names = || known().map(|scene| scene.name).collect::<Vec<_>>().join(", ");
+        known().find(|scene| scene.name == name).ok_or_else(|| anyhow::anyhow!("the scenes are {}", names()))
     }
 
     /// A device for this scene.

@@ -66,6 +66,17 @@ pub fn summary(rows: &[Row]) -> String {
     known.collect::<Vec<_>>().join(", ")
 }
 
+/// For each pair of rows, the subject's figures for the second divided by those for the first.
+pub fn growth(rows: &[Row]) -> String {
+    let line = |[small, large]: &[Row; 2]| {
+        let (from, to) = (small.cells[0].as_ref().ok()?, large.cells[0].as_ref().ok()?);
+        let (time, first_frame) = (to.time / from.time, to.first_frame / from.first_frame);
+        let (name, memory) = (large.scene.name, to.memory - from.memory);
+        Some(format!("{name}: a frame {time:.1}x, the first {first_frame:.1}x, memory {memory:+.0} MiB"))
+    };
+    rows.as_chunks().0.iter().filter_map(line).collect::<Vec<_>>().join("\n")
+}
+
 /// A bar for each scene's speed-up, on a logarithmic axis that crosses at 1.
 pub fn chart(title: &str, rows: &[Row]) -> String {
     const STEP: usize = 20;
@@ -105,6 +116,7 @@ mod tests {
         let rows =
             [row("blur", vec![all(1.0), all(9.0), all(2.0)]), row("lit", vec![all(1.0), Err("hung".into()), all(8.0)])];
         assert_eq!(summary(&rows), "drawing 4.00x, worst 2.00x, first frame 4.00x, start-up 4.00x, memory 4.00x");
+        assert_eq!(growth(&rows), "lit: a frame 1.0x, the first 1.0x, memory +0 MiB");
         assert!(chart("a < b", &rows).contains("M110.0 70H650.0"));
     }
 }

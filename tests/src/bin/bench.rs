@@ -18,6 +18,9 @@ struct Arguments {
     /// Run only these scenes
     #[arg(long, value_delimiter = ',', value_parser = Scene::named)]
     only: Vec<&'static Scene>,
+    /// Run the pairs of scenes that show what ten times the work costs
+    #[arg(long, conflicts_with = "only")]
+    scaling: bool,
     /// Runs of each scene, of which the median counts
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
@@ -113,7 +116,11 @@ fn main() -> Result<()> {
         arguments.drivers = arguments.workers.iter().map(with).collect();
     }
     ensure!(arguments.drivers.len() > 1, "name a peer as well, or two numbers of --workers");
-    let scenes = if arguments.only.is_empty() { Scene::all().collect() } else { arguments.only.clone() };
+    let scenes = match &arguments.only[..] {
+        _ if arguments.scaling => Scene::SCALING.iter().collect(),
+        [] => Scene::all().collect(),
+        only => only.to_vec(),
+    };
     let names: Vec<_> = arguments.drivers.iter().map(|driver| driver.name.as_str()).collect();
 
     let (mut table, mut rows) = (report::header(&names), Vec::new());
@@ -129,7 +136,10 @@ fn main() -> Result<()> {
         rows.push(row);
     }
     let title = format!("{} against the best of {}", names[0], names[1..].join(", "));
-    let summary = format!("\n{title}: {}", report::summary(&rows));
+    let summary = match arguments.scaling {
+        true => format!("\n{}", report::growth(&rows)),
+        false => format!("\n{title}: {}", report::summary(&rows)),
+    };
     println!("{summary}");
     if let Some(folder) = &arguments.output {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;

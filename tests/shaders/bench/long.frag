@@ -1,0 +1,2 @@
+#include "chain.glsl"
+void main() { TEN(HUNDRED HUNDRED) color = v; }

@@ -1,0 +1,2 @@
+#include "chain.glsl"
+void main() { HUNDRED HUNDRED color = v; }
