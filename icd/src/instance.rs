@@ -77,6 +77,7 @@ impl Instance {
                 format!("API version {version:#x} is not Vulkan"),
             ));
         }
+        reactor::Backend::chosen().map_err(|error| Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, error))?;
         let minor_version = vk::api_version_minor(version.clamp(vk::API_VERSION_1_0, API_VERSION));
         let enabled = Enabled { minor_version, extensions };
         Ok(Self { physical: Dispatchable::create(PhysicalDevice::new(enabled.clone())?), enabled })

@@ -55,6 +55,14 @@ pub enum Error {
     /// The back end cannot run on this processor.
     #[error("this processor cannot run the {0} back end")]
     Unavailable(Backend),
+    /// `SWIFTLET_BACKEND` names no back end that this processor can run.
+    #[error("SWIFTLET_BACKEND is {name:?}, but this processor runs only {available}")]
+    Setting {
+        /// The variable's value.
+        name: std::ffi::OsString,
+        /// The names that it may have.
+        available: String,
+    },
     /// A back end failed.
     #[error("code generation failed: {0}")]
     Codegen(String),

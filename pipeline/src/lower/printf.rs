@@ -15,7 +15,7 @@ pub(super) unsafe extern "C" fn print(format: *const u8, length: usize, args: *c
         unsafe { (std::slice::from_raw_parts(format, length), std::slice::from_raw_parts(args.cast(), count)) };
     let text = expand(&String::from_utf8_lossy(format), args);
     let printable = |c: char| if c.is_control() && !matches!(c, '\n' | '\t') { '\u{fffd}' } else { c };
-    log::warn!(target: "printf", "{}", text.trim_end_matches('\n').chars().map(printable).collect::<String>());
+    log::warn!("{}", text.trim_end_matches('\n').chars().map(printable).collect::<String>());
 }
 
 /// One conversion: `%[flags][width][.precision][v2|v3|v4][l]kind`, or `%ul` and `%lx` for 64 bits.

@@ -28,22 +28,25 @@ impl std::fmt::Display for Backend {
 
 impl Backend {
     /// The back end that `SWIFTLET_BACKEND` names (`cranelift`, `avx2` or `avx512`), or else the widest available.
+    /// A name that is unknown, or that this processor cannot run, is an error.
+    pub fn chosen() -> Result<Backend, Error> {
+        let available = Backend::available();
+        let Some(name) = std::env::var_os("SWIFTLET_BACKEND").filter(|name| !name.is_empty()) else {
+            return Ok(available[available.len() - 1]);
+        };
+        available.iter().copied().find(|backend| name == *backend.to_string()).ok_or_else(|| {
+            let names: Vec<String> = available.iter().map(Backend::to_string).collect();
+            Error::Setting { name, available: names.join(", ") }
+        })
+    }
+
+    /// What [`Backend::chosen`] gave when this was first called.
+    ///
+    /// # Panics
+    /// If that was an error, which a program reports before it compiles anything.
     pub fn current() -> Backend {
-        static CURRENT: LazyLock<Backend> = LazyLock::new(|| {
-            let available = Backend::available();
-            let widest = available[available.len() - 1];
-            let Some(name) = std::env::var_os("SWIFTLET_BACKEND").filter(|name| !name.is_empty()) else {
-                return widest;
-            };
-            available.iter().copied().find(|backend| name == *backend.to_string()).unwrap_or_else(|| {
-                let names: Vec<String> = available.iter().map(Backend::to_string).collect();
-                log::error!(
-                    "SWIFTLET_BACKEND is {name:?}, but this processor runs {}; using {widest}",
-                    names.join(", ")
-                );
-                widest
-            })
-        });
+        static CURRENT: LazyLock<Backend> =
+            LazyLock::new(|| Backend::chosen().unwrap_or_else(|error| panic!("{error}")));
         *CURRENT
     }
 

@@ -254,4 +254,5 @@ fn debug_printf_reaches_stderr() {
         gpu.messages().len()
     });
     assert!(output.stderr.contains("id 5 at 5.0, 0.5"), "{output:?}");
+    assert_eq!(output.value, "1");
 }

@@ -96,6 +96,17 @@ fn a_setting_that_makes_no_sense_is_refused_by_name() {
 }
 
 #[test]
+fn an_unknown_back_end_is_refused_with_the_choices() {
+    let output = child(&[("SWIFTLET_BACKEND", "abacus")], || {
+        // SAFETY: the description is empty.
+        unsafe { Driver::under_test().entry.create_instance(&Default::default(), None) }.err()
+    });
+    assert_eq!(output.value, "Some(ERROR_INITIALIZATION_FAILED)");
+    let message = r#"SWIFTLET_BACKEND is "abacus", but this processor runs only cranelift"#;
+    assert!(output.stderr.contains(message), "{}", output.stderr);
+}
+
+#[test]
 fn private_data_ends_with_its_object() {
     let gpu = Gpu::new();
     // SAFETY: every handle is alive when it is used.

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 use ash::vk;
-use device::settings::variable;
 use libloading::Library;
 use reactor::Backend;
 
@@ -12,10 +11,7 @@ pub fn show(layout: &Layout) -> Result<()> {
     println!("version   {}", env!("CARGO_PKG_VERSION"));
     println!("manifest  {}", layout.manifest.display());
     println!("library   {}", layout.library.display());
-    // The driver carries on without a back end that it lacks, but here that is a fault to report.
-    let names: Vec<_> = Backend::available().iter().map(Backend::to_string).collect();
-    variable("SWIFTLET_BACKEND", &names.join(" or "), |name| names.iter().find(|known| *known == name))?;
-    println!("back end  {}", Backend::current());
+    println!("back end  {}", Backend::chosen()?);
     println!("threads   {}", device::Settings::from_env()?.threads);
     let properties = open_device(layout).with_context(|| format!("cannot use {}", layout.library.display()))?;
     let (name, version) = (properties.device_name_as_c_str()?.to_string_lossy(), properties.api_version);
