@@ -1,22 +1,22 @@
 //! Packs the quads of blocks into the groups that a pixel routine takes.
 //!
 //! A block with something in every quad is a group by itself, and waits for another such to complete its bundle. The
-//! quads of other blocks fill a bundle together.
+//! quads of other blocks fill a bundle together. Which quads those are is hard to predict, so they move without branches.
 
 use pipeline::pixel::Group;
 use pipeline::pixel::plan::{Order, Plan};
 use pipeline::raster::Block;
-use pipeline::raster::tile::{BLOCK_BYTES, BLOCKS};
+use pipeline::raster::tile::BLOCKS;
 
 /// 16 bits for each sample.
 pub type Coverage = u128;
 
-/// The first quad of every sample.
-const QUAD: Coverage = Coverage::MAX / 0xffff * 0xf;
 /// The groups of one call of the routine.
 const BATCH: usize = 64;
 /// From a block's first pixel to that of each of its quads.
 const POSITIONS: [u32; 4] = [0, 2, 2 << 16, 2 << 16 | 2];
+/// The same in bytes of a plane.
+const OFFSETS: [u16; 4] = [0, 16, 32, 48];
 
 /// The coverage of a block.
 pub fn coverage(block: &Block) -> Coverage {
@@ -30,6 +30,87 @@ pub fn any_sample(coverage: Coverage) -> u16 {
     (quarter | quarter >> 16) as u16
 }
 
+/// How the occupied quads of a block close ranks.
+#[derive(Clone, Copy)]
+struct Ranks {
+    positions: [u32; 4],
+    offsets: [u16; 4],
+    /// The bits of a sample's coverage that move down by 0, 1, 2 and 3 quads.
+    moves: [u16; 4],
+    count: usize,
+}
+
+/// By set of occupied quads.
+const RANKS: [Ranks; 16] = {
+    let mut table = [Ranks { positions: [0; 4], offsets: [0; 4], moves: [0; 4], count: 0 }; 16];
+    let mut step = 0;
+    while step < 64 {
+        let (ranks, quad) = (&mut table[step / 4], step % 4);
+        if (step / 4) >> quad & 1 != 0 {
+            (ranks.positions[ranks.count], ranks.offsets[ranks.count]) = (POSITIONS[quad], OFFSETS[quad]);
+            ranks.moves[quad - ranks.count] |= 0xf << (4 * quad);
+            ranks.count += 1;
+        }
+        step += 1;
+    }
+    table
+};
+
+/// The quads that wait for a bundle to fill, with room for those of one more block.
+#[derive(Default)]
+struct Loose {
+    primitives: [u64; 12],
+    positions: [u32; 12],
+    offsets: [u16; 12],
+    /// For every four quads, the bits of each sample.
+    coverage: [[u16; 8]; 3],
+    quads: usize,
+}
+
+impl Loose {
+    #[inline]
+    fn append(&mut self, block: &Block, pixels: u16) {
+        // The product gathers bits 0, 4, 8 and 12 at the top.
+        let (ranks, at) = (&RANKS[usize::from(occupied_quads(pixels).wrapping_mul(0x1248) >> 12)], self.quads % 8);
+        self.primitives[at..][..4].fill(block.primitive);
+        self.positions[at..][..4].copy_from_slice(&ranks.positions.map(|position| block.position + position));
+        self.offsets[at..][..4].copy_from_slice(&ranks.offsets.map(|offset| block.offset as u16 + offset));
+        let ([a, b, c, d], shift) = (ranks.moves, at % 4 * 4);
+        let samples: [u16; 8] = bytemuck::cast(block.coverage);
+        let packed = samples.map(|bits| bits & a | (bits & b) >> 4 | (bits & c) >> 8 | (bits & d) >> 12);
+        self.coverage[at / 4] = std::array::from_fn(|sample| self.coverage[at / 4][sample] | packed[sample] << shift);
+        self.coverage[at / 4 + 1] = packed.map(|bits| bits >> 1 >> (15 - shift));
+        self.quads += ranks.count;
+    }
+
+    /// Fills a bundle with uncovered copies of the first quad.
+    fn pad(&mut self, bundle: usize) {
+        for spare in std::mem::replace(&mut self.quads, 4 * bundle)..4 * bundle {
+            (self.primitives[spare], self.positions[spare]) = (self.primitives[0], self.positions[0]);
+            self.offsets[spare] = self.offsets[0];
+        }
+    }
+
+    /// Takes a full bundle from the front. A second group is written even if the bundle has only one.
+    #[inline]
+    fn take(&mut self, bundle: usize, groups: &mut [Group]) {
+        let group = |index: usize| Group {
+            primitives: self.primitives.as_chunks().0[index],
+            positions: self.positions.as_chunks().0[index],
+            coverage: bytemuck::cast(self.coverage[index]),
+            offsets: self.offsets.as_chunks().0[index],
+            whole: 0,
+        };
+        (groups[0], groups[1]) = (group(0), group(1));
+        let rest = group(bundle);
+        self.primitives[..4].copy_from_slice(&rest.primitives);
+        self.positions[..4].copy_from_slice(&rest.positions);
+        self.offsets[..4].copy_from_slice(&rest.offsets);
+        self.coverage = [bytemuck::cast(rest.coverage), [0; 8], [0; 8]];
+        self.quads -= 4 * bundle;
+    }
+}
+
 /// The bundles that are ready, and those that are being filled.
 pub struct Packer {
     groups: [Group; BATCH + 8],
@@ -38,16 +119,17 @@ pub struct Packer {
     bundle: usize,
     /// A whole block that has no partner yet.
     single: Option<Block>,
-    loose: [Group; 2],
-    quads: usize,
-    /// For each block of the tile, the pixels that `loose` covers.
-    taken: [u16; BLOCKS],
+    loose: Loose,
+    /// The number of the bundle that `loose` fills.
+    serial: u64,
+    /// For each block of the tile, the last such number that it had quads in, above 16 bits of their pixels.
+    taken: [u64; BLOCKS],
 }
 
 impl Default for Packer {
     fn default() -> Self {
-        let (groups, loose) = ([Group::default(); BATCH + 8], Default::default());
-        Self { groups, ready: 0, bundle: 1, single: None, loose, quads: 0, taken: [0; BLOCKS] }
+        let (groups, loose) = ([Group::default(); BATCH + 8], Loose::default());
+        Self { groups, ready: 0, bundle: 1, single: None, loose, serial: 0, taken: [0; BLOCKS] }
     }
 }
 
@@ -58,7 +140,7 @@ impl Packer {
         let mut rest = blocks;
         while let [block, others @ ..] = rest {
             // The inside of a large triangle.
-            let is_plain = |block: &Block| block.coverage[0] as u16 == !0 && self.taken[block.number() % BLOCKS] == 0;
+            let is_plain = |block: &Block| (block.coverage[0] as u16 == !0) & (self.waiting(block) == 0);
             match others {
                 [second, others @ ..]
                     if is_plain(block) & is_plain(second) & (block.offset != second.offset) & self.single.is_none() =>
@@ -89,9 +171,9 @@ impl Packer {
         }
         let twin = self.single.as_ref().filter(|single| single.offset == block.offset);
         let twin = twin.map_or(0, |single| any_sample(coverage(single)));
-        let mixes = plan.unmixed && self.quads > 0 && self.loose[0].primitives[0] != block.primitive;
+        let mixes = plan.unmixed && self.loose.quads > 0 && self.loose.primitives[0] != block.primitive;
         // Of opaque blocks only the visible samples are left, and those don't overlap.
-        if plan.order != Order::Opaque && ((self.taken[block.number() % BLOCKS] | twin) & pixels != 0 || mixes) {
+        if plan.order != Order::Opaque && ((self.waiting(block) | twin) & pixels != 0 || mixes) {
             self.flush();
         }
         if occupied_quads(pixels) != 0x1111 || twin != 0 {
@@ -112,59 +194,46 @@ impl Packer {
         self.ready += 1;
     }
 
+    /// The pixels of a block's place that loose quads may cover.
+    #[inline]
+    fn waiting(&self, block: &Block) -> u16 {
+        let taken = self.taken[block.number() % BLOCKS];
+        std::hint::select_unpredictable(taken >> 16 == self.serial, taken as u16, 0)
+    }
+
     #[inline]
     fn push_quads(&mut self, block: &Block, pixels: u16) {
-        let mut quads = occupied_quads(pixels);
-        while quads != 0 {
-            let (shift, slot, open) =
-                (quads.trailing_zeros() % 16, self.quads % 4, &mut self.loose[self.quads / 4 % 2]);
-            quads &= quads - 1;
-            open.primitives[slot] = block.primitive;
-            open.positions[slot] = block.position + POSITIONS[shift as usize / 4];
-            open.offsets[slot] = (block.offset + shift * 4) as u16;
-            for (bits, covered) in open.coverage.iter_mut().zip(block.coverage) {
-                *bits |= (covered >> shift & QUAD as u64) << (slot * 4);
-            }
-            self.taken[block.number() % BLOCKS] |= pixels & 0xf << shift;
-            self.quads += 1;
-            if self.quads == 4 * self.bundle {
-                self.close();
-            }
+        self.loose.append(block, pixels);
+        let serial = self.serial + u64::from(self.loose.quads > 4 * self.bundle);
+        self.taken[block.number() % BLOCKS] = serial << 16 | u64::from(self.waiting(block) | pixels);
+        if self.loose.quads >= 4 * self.bundle {
+            self.close();
         }
     }
 
     /// Completes both open bundles, as one if they fit.
     fn flush(&mut self) {
         match self.single.take() {
-            Some(single) if (1..=4).contains(&self.quads) => self.push_quads(&single, any_sample(coverage(&single))),
+            Some(single) if (1..=4).contains(&self.loose.quads) => {
+                self.push_quads(&single, any_sample(coverage(&single)))
+            }
             Some(single) => {
                 self.append_whole(&Block { coverage: [0; 2], ..single });
                 self.append_whole(&single);
             }
             None => {}
         }
-        if self.quads > 0 {
-            let first = self.loose[0];
-            for spare in self.quads..4 * self.bundle {
-                let (open, slot) = (&mut self.loose[spare / 4 % 2], spare % 4);
-                (open.primitives[slot], open.positions[slot]) = (first.primitives[0], first.positions[0]);
-                open.offsets[slot] = first.offsets[0];
-            }
+        if self.loose.quads > 0 {
+            self.loose.pad(self.bundle);
             self.close();
         }
     }
 
     #[inline]
     fn close(&mut self) {
-        self.groups[self.ready..][..2].copy_from_slice(&self.loose);
-        for group in &mut self.loose {
-            group.coverage = [0; 2];
-            group
-                .offsets
-                .iter()
-                .for_each(|&offset| self.taken[usize::from(offset) / BLOCK_BYTES as usize % BLOCKS] = 0);
-        }
-        (self.ready, self.quads) = (self.ready + self.bundle, 0);
+        self.loose.take(self.bundle, &mut self.groups[self.ready..][..2]);
+        self.ready += self.bundle;
+        self.serial += 1;
     }
 }
 
@@ -174,7 +243,7 @@ fn whole(block: &Block) -> Group {
         primitives: [block.primitive; 4],
         positions: POSITIONS.map(|position| block.position + position),
         coverage: block.coverage,
-        offsets: [0, 16, 32, 48].map(|offset| block.offset as u16 + offset),
+        offsets: OFFSETS.map(|offset| block.offset as u16 + offset),
         whole: 1,
     }
 }
