@@ -7,6 +7,7 @@ use pipeline::compute::{self, Grid, Layout};
 use pipeline::descriptor::Bindings;
 use pipeline::shader::Shader;
 
+use crate::guest::FloatMode;
 use crate::{Device, Result, ShaderContext};
 
 /// The work, in the units of `ShaderInfo::cost`, that is worth waking another worker for.
@@ -41,6 +42,7 @@ pub unsafe fn dispatch(
     let key = compute::Key::new(shader, &specialization, layout);
     let routine = device.routine(&key, || compute::generate(shader, &specialization, layout))?;
     let run = |context: &ShaderContext, first: u64, items: u64| {
+        let _mode = shader.info().keeps_denormals.then(FloatMode::enter);
         let (bindings, grid) = (std::ptr::from_ref(bindings) as u64, &raw const grid as u64);
         // SAFETY: the routine was generated for this shader and these descriptors, it runs items only in a context
         // with the scratch memory that it asked for, and the caller keeps the resources alive.

@@ -8,15 +8,25 @@ thread_local! {
     pub static AUDIENCE: Cell<u64> = const { Cell::new(0) };
 }
 
-/// Sets the floating-point mode that routines are compiled for (round to nearest, denormals kept, no traps), and
-/// puts the previous mode and its sticky flags back when dropped.
+/// Sets a floating-point mode that rounds to nearest and has no traps, and puts the previous mode and its sticky flags
+/// back when dropped.
 pub struct FloatMode(control::Word);
 
 impl FloatMode {
-    /// Enters the driver's mode on this thread.
+    /// Enters the driver's mode on this thread, which keeps denormals.
     pub fn enter() -> Self {
+        Self::with(control::DEFAULT)
+    }
+
+    /// Enters the mode of shaders, in which a denormal result becomes zero. Powers and exponentials underflow all the
+    /// time, and some processors take a hundred cycles over each denormal.
+    pub fn flushing() -> Self {
+        Self::with(control::DEFAULT | control::FLUSH_TO_ZERO)
+    }
+
+    fn with(word: control::Word) -> Self {
         let previous = control::read();
-        control::write(control::DEFAULT);
+        control::write(word);
         Self(previous)
     }
 }
@@ -33,6 +43,7 @@ mod control {
 
     pub type Word = u32;
     pub const DEFAULT: Word = 0x1f80;
+    pub const FLUSH_TO_ZERO: Word = 1 << 15;
 
     pub fn read() -> Word {
         let mut word = 0;
@@ -42,7 +53,8 @@ mod control {
     }
 
     pub fn write(word: Word) {
-        // SAFETY: the word is either the mode that Rust assumes, or the one that the caller came with.
+        // SAFETY: the word is the one that the caller came with, or the mode that Rust assumes but for flushing, on
+        // which no address or length depends.
         unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const word, options(nostack)) };
     }
 }
@@ -53,6 +65,7 @@ mod control {
 
     pub type Word = u64;
     pub const DEFAULT: Word = 0;
+    pub const FLUSH_TO_ZERO: Word = 1 << 24;
 
     pub fn read() -> Word {
         let word;
@@ -62,7 +75,8 @@ mod control {
     }
 
     pub fn write(word: Word) {
-        // SAFETY: the word is either the mode that Rust assumes, or the one that the caller came with.
+        // SAFETY: the word is the one that the caller came with, or the mode that Rust assumes but for flushing, on
+        // which no address or length depends.
         unsafe { asm!("msr fpcr, {}", in(reg) word, options(nostack)) };
     }
 }

@@ -10,6 +10,7 @@ use pipeline::lower::{Context, Runtime, Specialization};
 use pipeline::shader::Shader;
 use rustc_hash::FxHashMap;
 
+use crate::guest::FloatMode;
 use crate::pool::{Stash, Stashed};
 use crate::{Device, Error, Result};
 
@@ -30,8 +31,10 @@ impl ShaderState {
     }
 }
 
-/// A worker's shader context, on loan from the device.
+/// A worker's shader context, on loan from the device. Its thread flushes denormals while it lives, so a shader that
+/// keeps them runs inside [`FloatMode::enter`].
 pub struct ShaderContext<'a> {
+    _mode: FloatMode,
     _context: Stashed<'a, Context>,
     /// What routines take as their context, valid while this lives.
     pub address: u64,
@@ -44,7 +47,7 @@ impl Device {
         let address = context.prepare(scratch).map_err(|_| {
             Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("no {scratch} bytes for a shader's variables"))
         })?;
-        Ok(ShaderContext { _context: context, address })
+        Ok(ShaderContext { _mode: FloatMode::flushing(), _context: context, address })
     }
 
     /// The specialisation to run a shader with, for the descriptors that are bound now.

@@ -17,6 +17,7 @@ use super::program::Rasterizer;
 use super::queue::{Clear, Item, Piece, Queue, QueuedDraw};
 use super::stages::Stages;
 use crate::Result;
+use crate::guest::FloatMode;
 use crate::state::Counter;
 
 /// A shaded vertex in the arena.
@@ -136,6 +137,7 @@ impl Front {
     fn draw(&mut self, context: u64, targets: &Targets, draw: &QueuedDraw, piece: &Piece, label: Label) -> Result<()> {
         let Self { assembler, ids, stages, arena, bins, captured, list, padded } = self;
         let program = &*draw.program;
+        let _mode = program.keeps_denormals.then(FloatMode::enter);
         let batch = Batch {
             topology: program.topology,
             span: piece.span,

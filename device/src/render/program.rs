@@ -52,6 +52,7 @@ pub struct Rasterizer {
     pub invocations: u32,
     /// Whether the fragment shader reads a primitive id that vertices do not hold.
     pub needs_ids: bool,
+    pub keeps_denormals: bool,
 }
 
 /// The routines and constants for one combination of shaders, state and sampler specialisations.
@@ -63,6 +64,8 @@ pub struct Program {
     pub vertex: Code,
     pub vertex_stride: u32,
     pub exact_vertices: bool,
+    /// Whether any vertex stage does.
+    pub keeps_denormals: bool,
     pub tessellation: Option<Tessellation>,
     pub geometry: Option<Geometry>,
     /// The last vertex stage, and the vertices that it leaves.
@@ -299,6 +302,7 @@ impl<'a, 'b> Linker<'a, 'b> {
             vertex: vertex_routine,
             vertex_stride: after_vertex.layout.stride(),
             exact_vertices: vertex.info().usage.contains(Usage::SIDE_EFFECTS) || self.identity.counted,
+            keeps_denormals: self.vertex_stages().any(|shader| shader.info().keeps_denormals),
             tessellation,
             geometry,
             last: last.clone(),
@@ -387,6 +391,7 @@ impl<'a, 'b> Linker<'a, 'b> {
             bundle: PixelKey::bundle(shader),
             invocations: u32::from(shader.is_some()) * if per_sample { samples.count } else { 1 },
             needs_ids: layout.offset(Word::PRIMITIVE_ID).is_some() && !id_in_vertices,
+            keeps_denormals: shader.is_some_and(|shader| shader.info().keeps_denormals),
             plan,
         })
     }

@@ -17,6 +17,7 @@ use super::bins::{Bins, Label};
 use super::groups::{Coverage, Packer, any_sample, coverage};
 use super::program::Rasterizer;
 use super::queue::{Clear, Item, Queue, QueuedDraw};
+use crate::guest::FloatMode;
 use crate::state::Counter;
 
 /// The blocks that may wait.
@@ -204,6 +205,7 @@ impl Tile {
         }
         for (draw, stage, range) in (0..stretches.len()).filter_map(stretch) {
             let Some(routine) = &stage.pixel else { continue };
+            let _mode = stage.keeps_denormals.then(FloatMode::enter);
             packer.pack(&blocks[range], &stage.plan, stage.bundle, |groups: &[Group]| {
                 let list = groups.as_ptr_range();
                 let job = PixelJob {

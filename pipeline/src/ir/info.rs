@@ -187,6 +187,8 @@ pub struct ShaderInfo {
     pub local_size: [u32; 3],
     /// 16, unless the pipeline asked for another.
     pub subgroup_size: u32,
+    /// Whether the processor must not flush denormal results.
+    pub keeps_denormals: bool,
     pub derivative_group: Option<DerivativeGroup>,
     pub fragment: FragmentModes,
     pub geometry: GeometryModes,

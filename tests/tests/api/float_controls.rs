@@ -142,3 +142,10 @@ fn atomics_on_halves_leave_their_neighbours_alone() {
     // 32, 31 and 16.
     assert_eq!(halves.read::<u16>(), [0x5000, 0x1234, 0x4321, 0x4fc0, 0, 0x4c00]);
 }
+
+#[test]
+fn denormal_results_are_kept_only_on_request() {
+    let operands = [[f32::MIN_POSITIVE, -0.5].map(|value| u64::from(value.to_bits()))];
+    assert_eq!(apply("RoundingModeRTE", 32, "OpFMul %f32 %a %b", &operands), [0x8000_0000]);
+    assert_eq!(apply("DenormPreserve", 32, "OpFMul %f32 %a %b", &operands), [0x8040_0000]);
+}

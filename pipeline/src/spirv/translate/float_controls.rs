@@ -1,6 +1,6 @@
 //! The `DenormFlushToZero` and `RoundingModeRTZ` execution modes.
 //!
-//! The IR's arithmetic keeps denormals and rounds to nearest, so both modes are spelled out in it: results are
+//! The IR's arithmetic may keep denormals and rounds to nearest, so both modes are spelled out in it: results are
 //! flushed afterwards, and a sum or product steps toward zero where its exact error says that it was rounded away.
 
 use spirv::{ExecutionMode, GlslStd450Op as Glsl, Op as Spirv};

@@ -143,13 +143,14 @@ impl<'a> Translator<'a> {
                 let ty = self.ty(operand(0)?)?.component().ok_or(Problem::Mismatch)?.0;
                 self.float_flags[ty.bits() as usize / 32] = fast_math_flags(self.constant(operand(1)?)? as u32);
             }
-            // `read_float_controls` has these.
-            DenormFlushToZero | RoundingModeRTZ => _ = operand(0)?,
+            // `read_float_controls` has this one.
+            DenormFlushToZero => _ = operand(0)?,
+            // Halves are computed as floats, far from their denormals. Rounding toward zero needs exact errors.
+            DenormPreserve | RoundingModeRTZ => info.keeps_denormals |= operand(0)? > 16,
             // These ask for what always holds, or say what the code shows.
             OriginUpperLeft
             | DepthReplacing
             | StencilRefReplacingEXT
-            | DenormPreserve
             | RoundingModeRTE
             | MaximallyReconvergesKHR
             | SubgroupUniformControlFlowKHR
