@@ -49,7 +49,7 @@ impl Device {
             pool: Pool::new(settings.threads),
             routines: Routines::new(&settings),
             workspaces: Workspaces::default(),
-            shaders: ShaderState::new(stop.clone()),
+            shaders: ShaderState::new(stop.clone(), settings.check),
             stop,
             compiled: Compiled::default(),
             queues: (0..queues).map(|_| Queue::default()).collect(),

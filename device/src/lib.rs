@@ -17,6 +17,7 @@ pub mod queue;
 pub mod render;
 pub mod render_pass;
 pub mod routines;
+mod sanitizer;
 pub mod settings;
 mod shaders;
 pub mod state;

@@ -10,8 +10,11 @@ use pipeline::lower::{Context, Runtime, Specialization};
 use pipeline::shader::Shader;
 use rustc_hash::FxHashMap;
 
+use crate::buffer::Buffer;
 use crate::guest::FloatMode;
+use crate::memory::Memory;
 use crate::pool::{Stash, Stashed};
+use crate::sanitizer::Sanitizer;
 use crate::{Device, Error, Result};
 
 /// Specialisations of one shader, after which its other bindings get the general routine.
@@ -21,13 +24,24 @@ const MAX_SHADERS: usize = 8192;
 
 pub(crate) struct ShaderState {
     runtime: Arc<Runtime>,
+    sanitizer: Option<Arc<Sanitizer>>,
     contexts: Stash<Context>,
     variants: Mutex<FxHashMap<[u8; 32], Vec<Specialization>>>,
 }
 
 impl ShaderState {
-    pub(crate) fn new(stop: Arc<AtomicU32>) -> Self {
-        Self { runtime: Arc::new(Runtime::new(stop)), contexts: Stash::default(), variants: Mutex::default() }
+    pub(crate) fn new(stop: Arc<AtomicU32>, check: bool) -> Self {
+        let sanitizer = check.then(|| Sanitizer::new(stop.clone()));
+        Self {
+            runtime: Arc::new(Runtime::new(stop)),
+            sanitizer,
+            contexts: Stash::default(),
+            variants: Mutex::default(),
+        }
+    }
+
+    fn new_context(&self) -> Context {
+        Context::new(self.runtime.clone()).inspected_by(self.sanitizer.as_ref().map(Sanitizer::inspector))
     }
 }
 
@@ -43,11 +57,18 @@ pub struct ShaderContext<'a> {
 impl Device {
     /// A context for one thread, with at least `scratch` bytes of scratch memory.
     pub fn shader_context(&self, scratch: usize) -> Result<ShaderContext<'_>> {
-        let mut context = self.shaders.contexts.take(|| Context::new(self.shaders.runtime.clone()));
+        let mut context = self.shaders.contexts.take(|| self.shaders.new_context());
         let address = context.prepare(scratch).map_err(|_| {
             Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("no {scratch} bytes for a shader's variables"))
         })?;
         Ok(ShaderContext { _mode: FloatMode::flushing(), _context: context, address })
+    }
+
+    /// Lets shaders that are checked use the addresses of a buffer that has just been bound to `memory`.
+    pub fn admit_addresses(&self, buffer: &Arc<Buffer>, memory: &Arc<Memory>) {
+        if let Some(sanitizer) = &self.shaders.sanitizer {
+            sanitizer.addresses.add(buffer, memory);
+        }
     }
 
     /// The specialisation to run a shader with, for the descriptors that are bound now.

@@ -7,6 +7,7 @@
 use ash::vk;
 use bytemuck::{Pod, Zeroable};
 
+use crate::lower::Origin;
 use crate::sampler::{ImageDescriptor, SamplerDescriptor};
 
 /// How many descriptor sets can be bound at once.
@@ -85,6 +86,8 @@ pub struct Bindings {
     pub push_constants: *const u8,
     /// The sets, by number.
     pub sets: [BoundSet; MAX_SETS],
+    /// What the sanitizer needs to know of the command. Null unless its shaders have probes.
+    pub origin: *const Origin<'static>,
 }
 
 // SAFETY: the pointers are plain addresses of memory that is only read, and that the application keeps alive and
@@ -95,7 +98,8 @@ unsafe impl Sync for Bindings {}
 
 impl Bindings {
     /// No set bound, and push constants of zero.
-    pub const EMPTY: Self = Self { push_constants: ZEROS.0.as_ptr(), sets: [BoundSet::EMPTY; MAX_SETS] };
+    pub const EMPTY: Self =
+        Self { push_constants: ZEROS.0.as_ptr(), sets: [BoundSet::EMPTY; MAX_SETS], origin: std::ptr::null() };
 
     /// The descriptor at a byte offset of a set, or the null descriptor if it lies outside what is bound.
     ///

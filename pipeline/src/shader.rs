@@ -40,7 +40,7 @@ pub struct Options {
     pub subgroup_size: Option<u32>,
     /// `ViewIndex` reads as the device index, which is 0.
     pub view_index_from_device_index: bool,
-    /// Compile for the sanitizer: keep source positions and every access to memory.
+    /// Compile for the sanitizer: add probes, and keep source positions and `debugPrintfEXT`.
     pub check: bool,
 }
 

@@ -8,6 +8,7 @@ use ash::vk;
 use bytemuck::Pod;
 
 use super::Indirect;
+use super::origins::Origins;
 use super::recording::{Command, Dispatch, Groups, Query, Recording};
 use super::stand_ins::StandIns;
 use crate::buffer::BufferRange;
@@ -29,6 +30,7 @@ pub(crate) struct Cursor {
     /// The last graphics and compute pipeline.
     pipelines: [Option<&'static Pipeline>; 2],
     stand_ins: StandIns,
+    origins: Origins,
 }
 
 impl Cursor {
@@ -173,11 +175,22 @@ impl<'a> Executor<'a> {
     }
 
     #[inline]
-    fn draw(&mut self, draw: &Draw<'a>, range: DrawRange) -> Result<()> {
-        if range.count == 0 || range.instances == 0 { Ok(()) } else { self.pass()?.draw(draw, range) }
+    fn draw(&mut self, draw: &Draw<'static>, range: DrawRange) -> Result<()> {
+        if range.count == 0 || range.instances == 0 {
+            return Ok(());
+        }
+        if self.device.settings.check { self.checked_draw(draw, range) } else { self.pass()?.draw(draw, range) }
     }
 
-    fn draw_indirect(&mut self, draw: &Draw<'a>, indirect: &Indirect) -> Result<()> {
+    #[cold]
+    fn checked_draw(&mut self, draw: &Draw<'static>, range: DrawRange) -> Result<()> {
+        let bindings = self.cursor.origins.draw(self.cursor.pipelines[0], draw.shaders, draw.bindings);
+        // SAFETY: the bindings stay where they are for as long as the cursor lives, which is longer than the pass.
+        let bindings = unsafe { &*std::ptr::from_ref(bindings) };
+        self.pass()?.draw(&Draw { bindings, ..*draw }, range)
+    }
+
+    fn draw_indirect(&mut self, draw: &Draw<'static>, indirect: &Indirect) -> Result<()> {
         match *indirect {
             Indirect::Commands { commands, stride, limit, count } => {
                 for draw_index in 0..count.map_or(limit, |count| read::<u32>(count).min(limit)) {
@@ -205,6 +218,9 @@ impl<'a> Executor<'a> {
             Groups::Direct { base, count } => (base, count),
             Groups::Indirect(counts) => ([0; 3], read(counts)),
         };
+        let Cursor { origins, pipelines, .. } = self.cursor;
+        let bindings =
+            if self.device.settings.check { origins.dispatch(pipelines[1], shader, bindings) } else { bindings };
         // SAFETY: the application keeps what a submitted command buffer uses alive.
         unsafe { compute::dispatch(self.device, shader, bindings, base, count) }?;
         for counters in &self.cursor.counters {

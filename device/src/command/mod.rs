@@ -7,6 +7,7 @@
 mod cost;
 mod draw;
 mod execute;
+mod origins;
 mod recording;
 mod rendering;
 mod shadows;

@@ -140,7 +140,7 @@ impl BindingState {
         unsafe {
             start.as_ptr().copy_from_nonoverlapping(constants.as_ptr(), constants.len());
             let bindings = start.add(constants.len()).cast::<Bindings>();
-            bindings.write(Bindings { push_constants: start.as_ptr(), sets: self.sets });
+            bindings.write(Bindings { push_constants: start.as_ptr(), sets: self.sets, origin: std::ptr::null() });
             bindings
         }
     }

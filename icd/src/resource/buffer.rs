@@ -1,9 +1,11 @@
 //! Buffers and buffer views.
 
+use std::sync::Arc;
+
 use ash::vk;
 use device::buffer::{Buffer, BufferRange, MAX_SIZE};
 use device::memory::Memory;
-use device::{Error, Result};
+use device::{Device, Error, Result};
 use pipeline::format::Format;
 use pipeline::sampler::ImageDescriptor;
 
@@ -54,15 +56,17 @@ fn requirements_of_info(_: vk::Device, info: &vk::DeviceBufferMemoryRequirements
     memory::write_requirements(unsafe { (*info.p_create_info).size }, out);
 }
 
-fn bind(_: vk::Device, buffer: &Buffer, memory: &Memory, offset: u64) -> Result<()> {
-    memory::place(memory, offset, buffer.size()).map(|address| buffer.bind(address))
+fn bind(device: &Device, buffer: Arc<Buffer>, memory: Arc<Memory>, offset: u64) -> Result<()> {
+    buffer.bind(memory::place(&memory, offset, buffer.size())?);
+    device.admit_addresses(&buffer, &memory);
+    Ok(())
 }
 
-fn bind2(device: vk::Device, count: u32, infos: *const vk::BindBufferMemoryInfo) -> vk::Result {
+fn bind2(device: &Device, count: u32, infos: *const vk::BindBufferMemoryInfo) -> vk::Result {
     // SAFETY: valid usage.
     unsafe {
         memory::bind_all(slice(infos, count), |info| {
-            bind(device, info.buffer.get(), info.memory.get(), info.memory_offset)
+            bind(device, info.buffer.arc(), info.memory.arc(), info.memory_offset)
         })
     }
 }

@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::probe::Check;
 use super::{
     Block, Dimension, Flags, ImageInst, Inst, Node, Op, Program, Role, Space, SystemValue, Variable, Word, WordSet,
 };
@@ -159,7 +160,7 @@ bitflags::bitflags! {
     /// Kinds of things that a shader's code does.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Usage: u32 {
-        /// Writes to buffers or images, or prints.
+        /// Writes to buffers or images, prints, or has probes.
         const SIDE_EFFECTS = 1;
         const DISCARD = 1 << 1;
         /// Derivatives, implicit levels of detail or quad operations: helper lanes must run.
@@ -321,6 +322,13 @@ impl ShaderInfo {
                     self.system_values.extend([0, 1].map(SystemValue::FragCoord));
                 }
             }
+            Op::Probe(index) => {
+                self.usage |= Usage::SIDE_EFFECTS;
+                // The access itself may have been optimised away.
+                if matches!(program.probes[index as usize].check, Check::Shared(_)) {
+                    self.usage |= Usage::SHARED_MEMORY;
+                }
+            }
             Op::Discard => self.usage |= Usage::DISCARD,
             Op::Barrier => self.usage |= Usage::BARRIER,
             Op::BeginInterlock => self.usage |= Usage::INTERLOCK,
@@ -350,7 +358,7 @@ impl Op {
     pub fn cost(&self) -> u64 {
         use super::{BinaryOp::*, UnaryOp::*};
         match self {
-            Op::Image(_) | Op::Print(_) => 60,
+            Op::Image(_) | Op::Print(_) | Op::Probe(_) => 60,
             Op::Atomic(..) => 40,
             Op::Binary(Pow | Atan2 | UDiv | SDiv | URem | SRem) => 24,
             Op::Unary(Exp | Exp2 | Log | Log2 | Sin | Cos | Tan | Asin | Acos | Atan) => 14,

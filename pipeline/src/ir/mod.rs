@@ -23,6 +23,7 @@ mod info;
 pub mod io;
 mod op;
 mod print;
+pub mod probe;
 mod verify;
 
 pub use image::{Dimension, ImageInst, ImageKind, Role};
@@ -372,6 +373,8 @@ pub struct Program {
     pub zero_shared: bool,
     /// File names and print formats.
     pub strings: Vec<String>,
+    /// Empty unless the shader is compiled for the sanitizer.
+    pub probes: Vec<probe::Probe>,
     values: Vec<ValueData>,
     constants: FxHashMap<(Type, u64), Value>,
     labels: u32,
@@ -434,6 +437,6 @@ impl Program {
 impl std::hash::Hash for Program {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
         (&self.body, &self.variables, &self.resources, self.shared_size, self.zero_shared).hash(state);
-        (&self.strings, &self.values).hash(state);
+        (&self.strings, &self.probes, &self.values).hash(state);
     }
 }

@@ -311,6 +311,8 @@ pub enum Op {
     Clock,
     /// `debugPrintfEXT`, with the format's index in `Program::strings`. Arguments: every component. No result.
     Print(u32),
+    /// The probe with this index in `Program::probes`; see [`super::probe`].
+    Probe(u32),
 }
 
 impl Op {
@@ -368,7 +370,8 @@ impl Op {
             | Op::EndPrimitive(_)
             | Op::Barrier
             | Op::Fence { .. }
-            | Op::Print(_) => true,
+            | Op::Print(_)
+            | Op::Probe(_) => true,
             _ => false,
         }
     }

@@ -1,5 +1,6 @@
 //! Checks the invariants of the IR. Lowering relies on them, so a program that passes here can be lowered.
 
+use super::probe::{Check, INVOCATION_WORDS, MAX_DETAILS};
 use super::{
     AtomicOp, BinaryOp, Block, CompareOp, Dimension, Exit, ImageInst, ImageKind, Inst, InterpolateAt, Label, Node, Op,
     Program, Role, Scan, Space, Type, UnaryOp, Value, Word,
@@ -208,6 +209,11 @@ pub(crate) fn fits(program: &Program, op: &Op, args: &[Type], results: &[Type]) 
             a == r && combines && clusters && binary_fits(*op, r)
         }
         (Op::Print(format), _, []) => (*format as usize) < program.strings.len(),
+        (Op::Probe(index), [Bool, words @ ..], results) => program.probes.get(*index as usize).is_some_and(|probe| {
+            let expected: &[Type] = if matches!(probe.check, Check::Address(_)) { &[I64] } else { &[] };
+            let counts = INVOCATION_WORDS..=INVOCATION_WORDS + MAX_DETAILS;
+            results == expected && counts.contains(&words.len()) && words.iter().all(|&ty| ty == I32)
+        }),
         _ => false,
     }
 }

@@ -11,6 +11,7 @@ use std::time::Instant;
 use reactor::Routine;
 use rustc_hash::FxHashMap;
 
+use super::probe::{Inspector, Origin};
 use crate::sampler::{self, ImageKey, SamplerKey, Variant};
 
 /// The bytes at [`Context`]'s `zeros`: enough for any descriptor, and for one access by all lanes.
@@ -67,7 +68,9 @@ pub struct Context {
     pub(super) find_image_routine: extern "C" fn(&mut Context, u64, u64, u64) -> *const u8,
     pub(super) clock: extern "C" fn(&Context) -> u64,
     pub(super) print: unsafe extern "C" fn(*const u8, usize, *const u64, usize),
+    pub(super) inspect: unsafe extern "C" fn(&mut Context, *const Origin, u64, *const u32, u64, u64) -> u64,
     runtime: Arc<Runtime>,
+    pub(super) inspector: Option<Box<dyn Inspector>>,
     memory: Vec<Line>,
     image_routines: FxHashMap<ImageRoutineKey, Arc<Routine>>,
 }
@@ -85,10 +88,17 @@ impl Context {
             find_image_routine,
             clock,
             print: super::printf::print,
+            inspect: super::probe::inspect,
             runtime,
+            inspector: None,
             memory: Vec::new(),
             image_routines: FxHashMap::default(),
         }
+    }
+
+    /// The same context, in which probes tell `inspector`.
+    pub fn inspected_by(self, inspector: Option<Box<dyn Inspector>>) -> Context {
+        Context { inspector, ..self }
     }
 
     /// Makes room for routines that need `scratch` bytes, and gives the address to pass to them. That stays valid

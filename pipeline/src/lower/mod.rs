@@ -13,6 +13,7 @@ mod image;
 mod image_code;
 mod memory;
 mod printf;
+mod probe;
 mod prologue;
 mod specialization;
 mod stage;
@@ -26,6 +27,7 @@ use reactor::{Bool, Int, Long, Var};
 use rustc_hash::FxHashMap;
 
 pub use context::{Context, Runtime};
+pub use probe::{Event, Inspector, Origin};
 pub use prologue::Prologue;
 pub use specialization::Specialization;
 pub use stage::{Outputs, Place, Stage};

@@ -18,6 +18,7 @@ pub(super) fn run(program: &mut Program, unroll: bool) {
     program.variables = std::mem::take(&mut source.variables);
     program.resources = std::mem::take(&mut source.resources);
     program.strings = std::mem::take(&mut source.strings);
+    program.probes = std::mem::take(&mut source.probes);
     (program.shared_size, program.zero_shared) = (source.shared_size, source.zero_shared);
     let mut pass = Simplifier {
         source: &source,

@@ -1,8 +1,8 @@
 //! Compute pipelines, and graphics pipelines whose state a test can override field by field.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 
-use ash::{prelude::VkResult, vk};
+use ash::{ext::debug_utils, prelude::VkResult, vk};
 
 use super::{Binding, Bindings, Gpu, Pass, Shader};
 
@@ -132,6 +132,13 @@ impl Gpu {
     pub fn run_draw(&self, pass: &Pass<'_>, state: &Graphics<'_>, bindings: &[Binding], vertices: u32) {
         let pipeline = self.graphics(state, self.bindings(bindings));
         self.submit(|cmd| cmd.render(pass, || cmd.bind(pipeline).draw(vertices, 1)));
+    }
+
+    /// Gives a pipeline the name that the driver's messages use.
+    pub fn name(&self, pipeline: Pipeline, name: &CStr) {
+        let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(pipeline.handle).object_name(name);
+        // SAFETY: the pipeline is alive.
+        unsafe { debug_utils::Device::new(&self.instance, &self.device).set_debug_utils_object_name(&info) }.unwrap();
     }
 
     /// A compute pipeline.

@@ -73,10 +73,7 @@ fn an_endless_shader_loses_the_device_and_is_named() {
     let output = child(&[("SWIFTLET_TIMEOUT", "1")], || {
         let gpu = Gpu::new();
         let pipeline = gpu.compute(&counter(), gpu.bindings(&[gpu.buffer(&[1u32, 0]).storage()]));
-        let name = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(pipeline.handle).object_name(c"odd one");
-        // SAFETY: the pipeline is alive.
-        unsafe { ash::ext::debug_utils::Device::new(&gpu.instance, &gpu.device).set_debug_utils_object_name(&name) }
-            .unwrap();
+        gpu.name(pipeline, c"odd one");
         (gpu.try_submit(|cmd| cmd.bind(pipeline).dispatch([1; 3])), gpu.messages().len())
     });
     assert_eq!(output.value, "(Err(ERROR_DEVICE_LOST), 1)");

@@ -19,6 +19,7 @@ mod queries;
 mod queues;
 mod rasterizer;
 mod render_passes;
+mod sanitizer;
 mod scenes;
 mod smoke;
 mod supported;

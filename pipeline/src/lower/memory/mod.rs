@@ -3,9 +3,6 @@
 //! Neighbouring accesses form a group, which has one bounds check. A group whose lanes lie at known distances becomes
 //! vector accesses and shuffles. Where the distances are only likely they are tested for, and a gather or scatter is
 //! the last resort. A group that is not wholly in bounds takes a slow path that checks each piece of each lane.
-//!
-//! Every access to a buffer, to shared memory or through a device address passes [`Emitter::with_access`], with its
-//! instruction, mask, offsets and bounds. That is the place for a sanitizer to watch.
 
 mod access;
 mod atomic;

@@ -145,5 +145,6 @@ pub(crate) fn emit(prologue: &Prologue, layout: Layout, placement: Placement) ->
         None => for_range(0, layout.subgroups(), 1, |index| run(&mut emitter, index)),
     }
     emitter.stopped.bind();
+    emitter.end_workgroup();
     scratch.size
 }

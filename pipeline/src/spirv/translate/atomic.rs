@@ -43,7 +43,12 @@ impl Translator<'_> {
         }
         let old = match pointer.root {
             Root::Memory(space) if op == AtomicOp::Load || !pointer.flags.contains(Flags::READ_ONLY) => {
-                let args = [&pointer.address[..], &operands].concat();
+                let mut address = pointer.address.clone();
+                if let Some(ty) = ty.or(operands.first().map(|operand| operand.ty)) {
+                    self.check_access(&pointer, &[(0, ty, pointer.flags)], op.into());
+                    self.check_address(space, &mut address, ty, op.into());
+                }
+                let args = [&address[..], &operands].concat();
                 self.emitter.emit(ir::Op::Atomic(space, op), &args, ty.as_slice(), self.emitter.atomic_flags(ty))
             }
             Root::Texel(image) => self.texel_atomic(image, &pointer.address, op, &operands, ty),

@@ -74,8 +74,10 @@ impl<'a> Translator<'a> {
         let exit = self.new_target(false);
         let mut frame = Frame { function, exit, phis: FxHashMap::default(), result_variable, result: None };
 
+        let position = self.emitter.builder().position;
         let region = self.emitter.builder().open();
         let mut exit = self.follow(&mut frame, Step::Next(function.blocks.start), None)?;
+        self.emitter.builder().position = position;
         if matches!(exit, Exit::Break(..)) {
             exit = done();
         }

@@ -4,7 +4,7 @@ use spirv::{ImageOperands, Op};
 
 use super::Translator;
 use super::pointer::Root;
-use super::scalar::{Emitter, Scalar, Scalars};
+use super::scalar::{Scalar, Scalars};
 use super::types::{ImageType, Kind};
 use crate::ir::{self, AtomicOp, Dimension, Flags, ImageInst, ImageKind, Role, ShaderStage, Type};
 use crate::spirv::error::{Error, Problem, Result, require, require_fit};
@@ -55,8 +55,9 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
-    fn emit(self, emitter: &'a Emitter, types: &[Type]) -> Scalars<'a> {
-        emitter.emit(ir::Op::Image(Box::new(self.inst)), &self.args, types, self.flags)
+    fn emit(self, translator: &Translator<'a>, types: &[Type]) -> Scalars<'a> {
+        translator.check_image(&self.inst, &self.args);
+        translator.emitter.emit(ir::Op::Image(Box::new(self.inst)), &self.args, types, self.flags)
     }
 }
 
@@ -199,7 +200,7 @@ impl<'a> Translator<'a> {
         let (ty, count) = (self.result_component(instruction)?, self.ty(instruction.ty)?.scalars as usize);
         let compares = call.inst.kind == ImageKind::Sample && call.inst.has(Role::Dref);
         let (types, signed) = ([call.image.texel; 4], call.inst.signed);
-        let texel = call.emit(self.emitter, &types[..if compares { 1 } else { 4 }]);
+        let texel = call.emit(self, &types[..if compares { 1 } else { 4 }]);
         Ok(texel.iter().take(count).map(|component| component.resize(ty, signed)).collect())
     }
 
@@ -211,7 +212,7 @@ impl<'a> Translator<'a> {
             texel.get(index).map_or(self.emitter.constant(ty, 0), |x: &Scalar<'a>| x.resize(ty, call.inst.signed))
         };
         call.add(Role::Texel, ty, &[0, 1, 2, 3].map(component));
-        call.emit(self.emitter, &[]);
+        call.emit(self, &[]);
         Ok(true)
     }
 
@@ -238,7 +239,7 @@ impl<'a> Translator<'a> {
             _ => &[Type::I32],
         };
         let ty = self.result_component(instruction)?;
-        Ok(call.emit(self.emitter, types).iter().map(|scalar| scalar.resize(ty, false)).collect())
+        Ok(call.emit(self, types).iter().map(|scalar| scalar.resize(ty, false)).collect())
     }
 
     fn texel_pointer(&mut self, instruction: &Instruction) -> Result<bool> {
@@ -271,6 +272,6 @@ impl<'a> Translator<'a> {
         call.add(Role::Texel, image.texel, operands);
         call.flags = self.emitter.atomic_flags(result);
         self.emitter.mismatch.set(self.emitter.mismatch.get() || result.is_some_and(|ty| ty != image.texel));
-        call.emit(self.emitter, result.as_slice())
+        call.emit(self, result.as_slice())
     }
 }

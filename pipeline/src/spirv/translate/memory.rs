@@ -6,6 +6,7 @@ use super::pointer::{Layout, Pointer, Root, access_flags};
 use super::scalar::{Scalar, Scalars};
 use super::types::{Kind, Ty, TypeInfo};
 use super::{Entity, Operand, Translator};
+use crate::ir::probe::Action;
 use crate::ir::{self, Block, CompareOp, Exit, Flags, If, Loop, Node, Space, Type, Values, Variable};
 use crate::spirv::error::{Error, Problem, Result, require, require_fit};
 use crate::spirv::reader::{Id, Instruction};
@@ -99,6 +100,7 @@ impl<'a> Translator<'a> {
             layout: Layout::new(false),
             flags: Flags::empty(),
             descriptors: false,
+            indices: Vec::new(),
         }
     }
 
@@ -124,11 +126,15 @@ impl<'a> Translator<'a> {
     pub(super) fn load(&mut self, pointer: &Pointer<'a>, ty: &TypeInfo) -> Result<Scalars<'a>> {
         let space = match pointer.root {
             Root::Memory(space) => space,
-            Root::Interface(cursor) => return self.load_interface(pointer, cursor, ty),
+            Root::Interface(cursor) => {
+                self.check_access(pointer, &[], Action::Read);
+                return self.load_interface(pointer, cursor, ty);
+            }
             Root::Handles => return self.load_handles(pointer, ty),
             Root::Texel(_) => return Err(Error::invalid("a texel pointer is only for atomic instructions")),
         };
         let places = self.places(pointer, ty)?;
+        self.check_access(pointer, &places, Action::Read);
         Ok(places.iter().map(|&place| self.load_scalar(space, &pointer.address, place)).collect())
     }
 
@@ -142,21 +148,23 @@ impl<'a> Translator<'a> {
     }
 
     /// The arguments and the flags of an access at `offset` from `address`.
-    fn access(&self, space: Space, address: &[Scalar<'a>], (offset, _, flags): Place) -> (Scalars<'a>, Flags) {
+    fn access(
+        &self,
+        space: Space,
+        address: &[Scalar<'a>],
+        (offset, ty, flags): Place,
+        action: Action,
+    ) -> (Scalars<'a>, Flags) {
         let mut args = Scalars::from_slice(address);
         if let Some(last) = args.last_mut().filter(|_| offset != 0) {
             *last = *last + i64::from(offset);
         }
-        let flags = match space {
-            Space::Private(_) => Flags::empty(),
-            _ if self.request.options.check => Flags::VOLATILE,
-            _ => flags,
-        };
-        (args, flags)
+        self.check_address(space, &mut args, ty, action);
+        (args, if matches!(space, Space::Private(_)) { Flags::empty() } else { flags })
     }
 
     pub(super) fn load_scalar(&self, space: Space, address: &[Scalar<'a>], place: Place) -> Scalar<'a> {
-        let (args, flags) = self.access(space, address, place);
+        let (args, flags) = self.access(space, address, place, Action::Read);
         match place.1 {
             Type::Bool if !holds_bools(space) => {
                 !self.emitter.emit(ir::Op::Load(space), &args, &[Type::I32], flags)[0].equals(0)
@@ -169,7 +177,7 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn store_scalar(&self, space: Space, address: &[Scalar<'a>], place: Place, value: Scalar<'a>) {
-        let (mut args, flags) = self.access(space, address, place);
+        let (mut args, flags) = self.access(space, address, place, Action::Write);
         args.push(match value.ty {
             Type::Bool if !holds_bools(space) => value.select(self.emitter.int(1), 0),
             Type::F16 if moves_halves_as_bits(space) => value.to_bits(),
@@ -191,6 +199,7 @@ impl<'a> Translator<'a> {
     pub(super) fn store(&mut self, pointer: &Pointer<'a>, ty: &TypeInfo, scalars: &[Scalar<'a>]) -> Result<()> {
         let places = self.places(pointer, ty)?;
         require_fit(places.iter().map(|place| place.1).eq(scalars.iter().map(|scalar| scalar.ty)))?;
+        self.check_access(pointer, &places, Action::Write);
         match pointer.root {
             Root::Memory(space) if space != Space::PushConstant && !pointer.flags.contains(Flags::READ_ONLY) => {
                 places
@@ -256,6 +265,8 @@ impl<'a> Translator<'a> {
             let (mut target, mut source) = ((*target).clone(), (*source).clone());
             target.step(index, 1);
             source.step(index, 1);
+            this.check_access(&source, &[(0, Type::I8, source.flags)], Action::Read);
+            this.check_access(&target, &[(0, Type::I8, target.flags)], Action::Write);
             let byte = this.load_scalar(from, &source.address, (0, Type::I8, source.flags));
             this.store_scalar(to, &target.address, (0, Type::I8, target.flags), byte);
             Ok(())

@@ -19,6 +19,7 @@ mod matrix;
 mod memory;
 mod modes;
 mod pointer;
+mod probes;
 mod scalar;
 mod stage;
 mod subgroup;
@@ -73,6 +74,7 @@ pub(crate) fn translate(words: &[u32], request: &Request) -> Result<Translation>
         entities: vec![Entity::Undefined; module.instructions.len()],
         blocks: vec![BlockState::default(); module.blocks.len()],
         depth: 0,
+        word: 0,
         info: ShaderInfo::default(),
         interface: Interface::default(),
         float_flags: [Flags::empty(); 3],
@@ -124,6 +126,8 @@ struct Translator<'a> {
     blocks: Vec<BlockState>,
     /// The constructs and calls around the current instruction.
     depth: u32,
+    /// Where the current instruction is in the module.
+    word: u32,
     info: ShaderInfo,
     interface: Interface,
     /// The entry point's defaults for 16, 32 and 64-bit floats.
@@ -228,6 +232,7 @@ impl<'a> Translator<'a> {
     #[inline(never)]
     fn instruction(&mut self, instruction: &Instruction) -> Result<()> {
         self.set_float_flags(instruction.result);
+        self.word = instruction.site().offset;
         match instruction.op {
             Op::Nop | Op::SelectionMerge | Op::LoopMerge | Op::AssumeTrueKHR => Ok(()),
             Op::Line | Op::NoLine => self.line(instruction),

@@ -89,6 +89,8 @@ pub(super) struct Pointer<'a> {
     pub flags: Flags,
     /// Whether the pointee is an array of descriptors.
     pub descriptors: bool,
+    /// For the sanitizer: the indices that led here, each with the length that it must be below.
+    pub indices: Vec<(Scalar<'a>, u32)>,
 }
 
 impl<'a> Pointer<'a> {
@@ -153,7 +155,16 @@ impl<'a> Translator<'a> {
         let Kind::Pointer { pointee, .. } = ty.kind else { return Err(Problem::Mismatch.into()) };
         let pointee = pointee.map(|id| self.ty(id)).transpose()?;
         let (address, layout) = (address.into(), Layout::new(explicit));
-        Ok(Pointer { ty, pointee, root, address, layout, flags: Flags::empty(), descriptors: false })
+        Ok(Pointer {
+            ty,
+            pointee,
+            root,
+            address,
+            layout,
+            flags: Flags::empty(),
+            descriptors: false,
+            indices: Vec::new(),
+        })
     }
 
     pub(super) fn define_pointer(&mut self, instruction: &Instruction, pointer: Pointer<'a>) -> Result<bool> {
@@ -233,6 +244,8 @@ impl<'a> Translator<'a> {
 
     fn step_over_pointee(&mut self, pointer: &mut Pointer<'a>, pointee: &Ty, element: Id) -> Result<()> {
         let element = self.integer(element)?;
+        // The step may undo an index that is out of bounds.
+        pointer.indices.clear();
         match pointer.root {
             Root::Memory(Space::Buffer) if pointee.is_block() && pointer.ty.decorations.array_stride.is_none() => {
                 pointer.address[1] = pointer.address[1] + element.resize(Type::I32, true);
@@ -253,11 +266,15 @@ impl<'a> Translator<'a> {
                 pointer.address[1] = pointer.address[1] + step;
                 Ok(element.clone())
             }
-            Kind::Sequence { element, length, .. } => {
+            Kind::Sequence { shape, element, length } => {
                 let (stride, layout) = pointer.layout.elements(ty)?;
                 let index = self.integer(index)?;
                 if let Root::Interface(cursor) = &mut pointer.root {
                     self.index_interface(cursor, index.resize(Type::I32, true), stride, *length);
+                }
+                if self.request.options.check && !matches!(shape, Shape::RuntimeArray) {
+                    self.charge(pointer.indices.len() as u32)?;
+                    pointer.indices.push((index, *length));
                 }
                 pointer.step(index, stride);
                 pointer.layout = layout;

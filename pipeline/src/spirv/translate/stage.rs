@@ -47,6 +47,9 @@ impl<'a> Translator<'a> {
                 if device || !waits {
                     self.emitter.effect(ir::Op::Fence { device }, &[]);
                 }
+                if has_groups {
+                    self.check_barrier(waits);
+                }
                 if waits {
                     self.emitter.effect(ir::Op::Barrier, &[]);
                 }

@@ -1,0 +1,165 @@
+//! The words of a report.
+
+use std::ops::Range;
+
+use pipeline::Shader;
+use pipeline::ir::probe::{Action, Check, INVOCATION_WORDS, Probe};
+use pipeline::ir::{ShaderStage, Space};
+use pipeline::lower::{Event, Origin};
+
+/// The kinds of mistake that are reported.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Fault {
+    OutOfBounds,
+    Uninitialised,
+    Race,
+    Barrier,
+}
+
+/// One invocation at one probe. The methods give the end of a sentence about it.
+#[derive(Clone, Copy)]
+pub(super) struct Report<'a> {
+    pub origin: &'a Origin<'a>,
+    pub shader: &'a Shader,
+    pub probe: u32,
+    pub invocation: [u32; INVOCATION_WORDS],
+}
+
+/// What an access does, and did.
+fn verb(action: Action) -> [&'static str; 2] {
+    match action {
+        Action::Read | Action::AtomicRead => ["reads", "read"],
+        Action::Write | Action::AtomicWrite => ["writes", "wrote"],
+        Action::AtomicUpdate => ["updates", "updated"],
+    }
+}
+
+fn joined(numbers: impl Iterator<Item = u32>, separator: &str) -> String {
+    numbers.map(|number| number.cast_signed().to_string()).collect::<Vec<_>>().join(separator)
+}
+
+impl<'a> Report<'a> {
+    pub fn of(event: &Event<'a>, lane: usize) -> Self {
+        let invocation = std::array::from_fn(|word| event.invocation(lane, word));
+        Self { origin: event.origin, shader: event.shader, probe: event.probe, invocation }
+    }
+
+    pub fn probe(&self) -> &Probe {
+        &self.shader.program().probes[self.probe as usize]
+    }
+
+    /// The whole report, given what the invocation does.
+    pub fn text(&self, fault: Fault, what: &str) -> String {
+        let fault = match fault {
+            Fault::OutOfBounds => "out-of-bounds access",
+            Fault::Uninitialised => "uninitialised read",
+            Fault::Race => "data race",
+            Fault::Barrier => "divergent barrier",
+        };
+        let [a, b, c, d] = self.invocation;
+        let (stage, who) = match self.shader.info().stage {
+            ShaderStage::Vertex => ("vertex", format!("vertex {a} of instance {b}")),
+            ShaderStage::TessellationControl => ("tessellation control", format!("invocation {a} of patch {b}")),
+            ShaderStage::TessellationEvaluation => {
+                let [u, v] = [b, c].map(f32::from_bits);
+                ("tessellation evaluation", format!("point ({u}, {v}) of patch {a}"))
+            }
+            ShaderStage::Geometry => ("geometry", format!("invocation {a} of primitive {b}")),
+            ShaderStage::Fragment => ("fragment", format!("fragment ({a}, {b})")),
+            ShaderStage::Compute => ("compute", format!("{} of workgroup ({b}, {c}, {d})", self.local(a))),
+        };
+        format!("{fault} in {}, {stage} shader at {}: {who} {what}", self.origin.pipeline, self.place())
+    }
+
+    fn local(&self, index: u32) -> String {
+        let [x, y, _] = self.shader.info().local_size.map(|size| size.max(1));
+        format!("invocation ({}, {}, {})", index % x, index / x % y, index / x / y)
+    }
+
+    fn place(&self) -> String {
+        let Probe { word, position, .. } = *self.probe();
+        match self.shader.program().strings.get(position.file as usize) {
+            Some(file) if position.line > 0 => format!("{}:{}", file.escape_debug(), position.line),
+            _ => format!("word {word}"),
+        }
+    }
+
+    fn does(&self) -> &'static str {
+        verb(self.probe().action)[0]
+    }
+
+    fn binding(&self, resource: u32, element: u32) -> String {
+        let Some(declared) = self.shader.program().resources.get(resource as usize) else {
+            return "a null pointer".into();
+        };
+        let element = if element == 0 { String::new() } else { format!(", element {element}") };
+        format!("set {}, binding {}{element}", declared.set, declared.binding)
+    }
+
+    /// For a check that the shader has made by itself.
+    pub fn outside(&self, detail: impl Fn(usize) -> u32) -> String {
+        let signed = |index| detail(index).cast_signed();
+        let what = match self.probe().check {
+            Check::Descriptor => {
+                format!("descriptor {} of {}, which has {}", signed(1), self.binding(detail(0), 0), detail(2))
+            }
+            Check::Index(space) => {
+                let within = match space {
+                    None => "an input or output".into(),
+                    Some(Space::Private(_)) => "a private variable".into(),
+                    Some(Space::Physical) => "memory at a device address".into(),
+                    Some(Space::Shared) => format!("shared memory, at offset {}", signed(2)),
+                    Some(Space::PushConstant) => format!("push constants, at offset {}", signed(2)),
+                    Some(Space::Buffer) => format!("{}, at offset {}", self.binding(detail(2), detail(3)), signed(4)),
+                };
+                format!("index {} of {} elements in {within}", signed(0), detail(1))
+            }
+            Check::Buffer(bytes) => {
+                let (binding, size) = (self.binding(detail(0), detail(1)), detail(3));
+                format!("{bytes} bytes at offset {} of {binding}, which has {size} bytes", detail(2))
+            }
+            Check::Texel(count) => {
+                let list = |first, separator| joined((first..first + count as usize).map(&detail), separator);
+                let binding = self.binding(detail(0), detail(1));
+                match [("level", 8), ("sample", 10)].into_iter().find(|&(_, at)| detail(at) >= detail(at + 1)) {
+                    Some((name, at)) => format!("{name} {} of {binding}, which has {}", signed(at), detail(at + 1)),
+                    None => format!("texel ({}) of {binding}, whose size is {}", list(2, ", "), list(5, " by ")),
+                }
+            }
+            check => unreachable!("the host judges {check:?}"),
+        };
+        format!("{} {what}", self.does())
+    }
+
+    /// For device addresses that are in no buffer.
+    pub fn stray(&self, bytes: &Range<u64>, before: Option<Range<u64>>) -> String {
+        let hint = before.map_or(String::new(), |buffer| {
+            format!(": it is at offset {} from one of {} bytes", bytes.start - buffer.start, buffer.end - buffer.start)
+        });
+        let (address, count) = (bytes.start, bytes.end - bytes.start);
+        format!("{} {count} bytes at address {address:#x}, which is in no buffer{hint}", self.does())
+    }
+
+    pub fn outside_shared(&self, offset: u32) -> String {
+        let size = self.shader.program().shared_size;
+        format!("{} offset {offset} of shared memory, which has {size} bytes", self.does())
+    }
+
+    pub fn uninitialised(&self, offset: u32) -> String {
+        format!("{} offset {offset} of shared memory, which nothing has written yet", self.does())
+    }
+
+    pub fn race(&self, offset: u32, invocation: u32, probe: u32) -> String {
+        let earlier = Report { probe, ..*self };
+        let (other, did, place) = (self.local(invocation), verb(earlier.probe().action)[1], earlier.place());
+        format!(
+            "{} offset {offset} of shared memory, which {other} {did} at {place} with no barrier between",
+            self.does()
+        )
+    }
+
+    pub fn divergence(&self, arrived: usize) -> String {
+        let all: u32 = self.shader.info().local_size.iter().product();
+        format!("does not reach a barrier at which {arrived} of {all} invocations wait")
+    }
+}
