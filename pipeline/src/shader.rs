@@ -1,11 +1,14 @@
 //! A compiled shader: one entry point of a SPIR-V module, specialised and optimised, as shader IR.
 
+use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use ash::vk;
+use serde::{Deserialize, Serialize};
 
-use crate::ir::{Program, ShaderInfo};
+use crate::ir::{Program, Resource, ShaderInfo};
 use crate::layout::PipelineLayout;
 use crate::passes;
 pub use crate::spirv::Error;
@@ -44,20 +47,74 @@ pub struct Options {
     pub check: bool,
 }
 
+/// All that it takes to find and run a shader's routines, without generating them.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+struct Summary {
+    hash: [u8; 32],
+    info: ShaderInfo,
+    resources: Vec<Resource>,
+    shared_size: u32,
+}
+
+impl Summary {
+    fn new(hash: [u8; 32], program: &Program, mut info: ShaderInfo) -> Self {
+        info.scan(program);
+        Self { hash, info, resources: program.resources.clone(), shared_size: program.shared_size }
+    }
+}
+
+/// One entry point of a module, with all else that a shader is compiled from.
+#[derive(Clone, Debug, Hash)]
+pub struct Source<'a> {
+    /// The SPIR-V module.
+    pub words: Cow<'a, [u32]>,
+    /// The name of the entry point.
+    pub entry: Cow<'a, str>,
+    /// A single stage.
+    pub stage: vk::ShaderStageFlags,
+    /// Its specialisation.
+    pub constants: Constants,
+    /// Where its descriptors are.
+    pub layout: PipelineLayout,
+    /// Choices made outside the module.
+    pub options: Options,
+}
+
+impl Source<'_> {
+    /// Reads, checks and optimises the entry point.
+    ///
+    /// Recursion is bounded by [`crate::spirv::Limit::Nesting`]; call this with [`Shader::STACK_SIZE`] bytes of stack.
+    pub fn compile(&self) -> Result<Shader, Error> {
+        Shader::new(&self.words, &self.entry, self.stage, &self.constants, &self.layout, &self.options)
+    }
+
+    /// The shader for which [`Shader::save`] gave `saved`, in this build and for this source. The module is read only
+    /// if a routine has to be generated after all.
+    pub fn restore(&self, saved: &[u8]) -> Option<Shader> {
+        let (words, entry) = (self.words.to_vec().into(), self.entry.to_string().into());
+        let source = Source { words, entry, constants: self.constants.clone(), layout: self.layout.clone(), ..*self };
+        let (summary, code) = (postcard::from_bytes(saved).ok()?, Code::Deferred(source, OnceLock::new()));
+        Some(Shader { summary, code, layout: self.layout.clone(), options: self.options })
+    }
+}
+
+#[derive(Debug)]
+enum Code {
+    Compiled(Program),
+    Deferred(Source<'static>, OnceLock<Box<Shader>>),
+}
+
 /// One stage, ready for the routine generators.
 #[derive(Debug)]
 pub struct Shader {
-    hash: [u8; 32],
-    program: Program,
-    info: ShaderInfo,
+    summary: Summary,
+    code: Code,
     layout: PipelineLayout,
     options: Options,
 }
 
 impl Shader {
-    /// Compiles the entry point named `entry`. `stage` is a single bit.
-    ///
-    /// Recursion is bounded by [`crate::spirv::Limit::Nesting`]; call this with [`Self::STACK_SIZE`] bytes of stack.
+    /// As [`Source::compile`], from its parts.
     pub fn new(
         words: &[u32],
         entry: &str,
@@ -70,9 +127,8 @@ impl Shader {
         let mut translation = spirv::translate(words, &Request { entry, stage, constants, layout, options })?;
         let translated = start.elapsed();
         passes::optimise(&mut translation.program, translation.invariant);
-        let (program, mut info) = (translation.program, translation.info);
+        let (program, info) = (translation.program, translation.info);
         Limit::PrivateMemory.check(program.variables.iter().map(|variable| u64::from(variable.size)).sum())?;
-        info.scan(&program);
         reactor::debug::dump("shader-ir", || format!("{:?} shader {entry:?}\n{program}", info.stage));
         reactor::debug::dump("time", || {
             format!("{:?} shader {entry:?}: read {translated:?}, passes {:?}", info.stage, start.elapsed() - translated)
@@ -80,14 +136,20 @@ impl Shader {
 
         let mut hasher = Blake3(blake3::Hasher::new());
         (words, entry, stage, constants, layout, options).hash(&mut hasher);
-        Ok(Self { hash: hasher.0.finalize().into(), program, info, layout: layout.clone(), options: *options })
+        let summary = Summary::new(hasher.0.finalize().into(), &program, info);
+        Ok(Self { summary, code: Code::Compiled(program), layout: layout.clone(), options: *options })
     }
 
     /// A shader of IR that did not come from a module.
     #[cfg(test)]
-    pub(crate) fn from_program(program: Program, mut info: ShaderInfo, layout: PipelineLayout) -> Self {
-        info.scan(&program);
-        Self { hash: [0; 32], program, info, layout, options: Options::default() }
+    pub(crate) fn from_program(program: Program, info: ShaderInfo, layout: PipelineLayout) -> Self {
+        let summary = Summary::new([0; 32], &program, info);
+        Self { summary, code: Code::Compiled(program), layout, options: Options::default() }
+    }
+
+    /// What [`Source::restore`] takes. It holds no code.
+    pub fn save(&self) -> Vec<u8> {
+        postcard::to_allocvec(&self.summary).expect("a summary is plain data")
     }
 
     /// The stack that [`Self::new`] may need for the most deeply nested module that it accepts.
@@ -95,17 +157,34 @@ impl Shader {
 
     /// Identifies everything that went into the shader: equal hashes mean equal IR.
     pub fn hash(&self) -> &[u8; 32] {
-        &self.hash
+        &self.summary.hash
     }
 
-    /// The optimised code.
+    /// The optimised code. For a restored shader the first call compiles it, which takes [`Self::STACK_SIZE`].
     pub fn program(&self) -> &Program {
-        &self.program
+        let compile = |source: &Source| {
+            let shader = source.compile().ok().filter(|shader| shader.summary == self.summary);
+            Box::new(shader.expect("one build compiles a source in one way"))
+        };
+        match &self.code {
+            Code::Compiled(program) => program,
+            Code::Deferred(source, shader) => shader.get_or_init(|| compile(source)).program(),
+        }
+    }
+
+    /// The program's resources, at no cost.
+    pub fn resources(&self) -> &[Resource] {
+        &self.summary.resources
+    }
+
+    /// The program's bytes of workgroup memory, at no cost.
+    pub fn shared_size(&self) -> u32 {
+        self.summary.shared_size
     }
 
     /// The interface and properties.
     pub fn info(&self) -> &ShaderInfo {
-        &self.info
+        &self.summary.info
     }
 
     /// The layout that the shader's resources are found through.

@@ -17,7 +17,12 @@ pub fn enabled(flag: &str) -> bool {
 
 /// Whether the optional pass `name` should run, which it does unless `no-<name>` is set.
 pub fn pass_enabled(name: &str) -> bool {
-    !FLAGS.iter().any(|set| set.strip_prefix("no-") == Some(name))
+    skipped_passes().all(|skipped| skipped != name)
+}
+
+/// The optional passes that are switched off.
+pub fn skipped_passes() -> impl Iterator<Item = &'static str> {
+    FLAGS.iter().filter_map(|set| set.strip_prefix("no-"))
 }
 
 /// Writes `text()` to standard error if `flag` is set.

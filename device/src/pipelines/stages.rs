@@ -1,41 +1,27 @@
 //! Compiling shader stages, once for all the pipelines that share one.
 
-use std::borrow::Cow;
 use std::sync::{Arc, Weak};
 
 use ash::vk;
 use parking_lot::Mutex;
 use pipeline::Shader;
 use pipeline::ir::ShaderStage;
-use pipeline::layout::PipelineLayout;
-use pipeline::shader::{Constants, Options};
+use pipeline::shader::Source;
 use rustc_hash::FxHashMap;
 
 use crate::routines::{Digest, Key};
 use crate::{Device, Error, Result};
 
-/// All that a shader is compiled from.
-#[derive(Hash)]
+/// A stage to compile.
 pub struct Stage<'a> {
-    /// The SPIR-V module.
-    pub words: Cow<'a, [u32]>,
-    /// The name of the entry point.
-    pub entry: Cow<'a, str>,
-    /// A single stage.
-    pub stage: vk::ShaderStageFlags,
-    /// Its specialisation.
-    pub constants: Constants,
-    /// Where its descriptors are.
-    pub layout: PipelineLayout,
-    /// Choices made outside the module.
-    pub options: Options,
+    source: Source<'a>,
+    /// Equal for stages that compile to the same shader.
+    pub digest: Digest,
 }
 
-impl Stage<'_> {
-    /// The stage with its digest, which is equal for stages that compile to the same shader.
-    pub fn with_digest(self) -> (Self, Digest) {
-        let digest = Key::of(&self).digest();
-        (self, digest)
+impl<'a> From<Source<'a>> for Stage<'a> {
+    fn from(source: Source<'a>) -> Self {
+        Self { digest: Key::of(&source).digest(), source }
     }
 }
 
@@ -43,39 +29,48 @@ impl Stage<'_> {
 #[derive(Default)]
 pub(crate) struct Compiled(Mutex<FxHashMap<Digest, Weak<Shader>>>);
 
-impl Device {
-    /// The shader with this digest of its stage, if it is compiled already.
-    pub fn compiled_shader(&self, digest: &Digest) -> Option<Arc<Shader>> {
-        self.compiled.0.lock().get(digest)?.upgrade()
-    }
-
-    /// Compiles stages side by side on the workers, whose stacks are large enough. Each comes with its digest.
-    pub fn compile(&self, stages: &[(Stage, Digest)]) -> Result<Vec<Arc<Shader>>> {
-        let mut shaders: Vec<_> = stages.iter().map(|(_, digest)| self.compiled_shader(digest).map(Ok)).collect();
-        let mut missing: Vec<_> = shaders.iter_mut().zip(stages).filter(|(shader, _)| shader.is_none()).collect();
-        if !missing.is_empty() {
-            self.pool.install(|| {
-                self.pool.for_each_mut(&mut missing, |_, _, (shader, (stage, digest))| {
-                    **shader = Some(self.compile_stage(stage, digest));
-                });
-            })?;
-        }
-        shaders.into_iter().flatten().collect()
-    }
-
-    fn compile_stage(&self, source: &Stage, digest: &Digest) -> Result<Arc<Shader>> {
-        let Stage { words, entry, stage, constants, layout, options } = source;
-        let shader = Shader::new(words, entry, *stage, constants, layout, options)
-            .map_err(|error| Error::invalid(format!("{stage:?} shader {entry:?}: {error}")))?;
-        let shader = Arc::new(shader);
-        let mut compiled = self.compiled.0.lock();
+impl Compiled {
+    fn insert(&self, digest: &Digest, shader: Shader) -> Arc<Shader> {
+        let (shader, mut compiled) = (Arc::new(shader), self.0.lock());
         if compiled.len() == compiled.capacity() {
             compiled.retain(|_, shader| shader.strong_count() > 0);
             let live = compiled.len();
             compiled.reserve(live);
         }
         compiled.insert(*digest, Arc::downgrade(&shader));
-        Ok(shader)
+        shader
+    }
+}
+
+impl Device {
+    /// The shader of a stage, if this process or one whose cache it has compiled it already.
+    pub fn compiled_shader(&self, Stage { source, digest }: &Stage) -> Option<Arc<Shader>> {
+        let live = self.compiled.0.lock().get(digest).and_then(Weak::upgrade);
+        // The sanitizer reads a shader's program while that runs, perhaps on a thread with a small stack.
+        if live.is_some() || source.options.check {
+            return live;
+        }
+        Some(self.compiled.insert(digest, source.restore(&self.routines.recall(digest)?)?))
+    }
+
+    /// Compiles stages side by side on the workers, whose stacks are large enough.
+    pub fn compile(&self, stages: &[Stage]) -> Result<Vec<Arc<Shader>>> {
+        let mut shaders: Vec<_> = stages.iter().map(|stage| self.compiled_shader(stage).map(Ok)).collect();
+        let mut missing: Vec<_> = shaders.iter_mut().zip(stages).filter(|(shader, _)| shader.is_none()).collect();
+        if !missing.is_empty() {
+            self.pool.install(|| {
+                self.pool
+                    .for_each_mut(&mut missing, |_, _, (shader, stage)| **shader = Some(self.compile_stage(stage)));
+            })?;
+        }
+        shaders.into_iter().flatten().collect()
+    }
+
+    fn compile_stage(&self, Stage { source, digest }: &Stage) -> Result<Arc<Shader>> {
+        let refuse = |error| Error::invalid(format!("{:?} shader {:?}: {error}", source.stage, source.entry));
+        let shader = source.compile().map_err(refuse)?;
+        self.routines.remember(digest, || shader.save());
+        Ok(self.compiled.insert(digest, shader))
     }
 }
 

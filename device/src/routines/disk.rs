@@ -1,4 +1,4 @@
-//! The `SWIFTLET_CACHE` directory: one file for each routine, named by its digest.
+//! The `SWIFTLET_CACHE` directory: one file for each routine or shader, named by its digest.
 //!
 //! Files appear by renaming, so parallel processes see them whole or not at all. A cache is never needed for a right
 //! result, so failing to use it is a warning.
@@ -14,6 +14,8 @@ use super::{Digest, saved};
 
 /// Bytes that the directory is trimmed to.
 const CAPACITY: u64 = 256 << 20;
+/// What the smallest file takes on most file systems.
+const BLOCK: u64 = 4096;
 /// Files written between two trims.
 const TRIM_PERIOD: usize = 512;
 const EXTENSION: &str = "swiftlet";
@@ -47,7 +49,8 @@ impl Disk {
 
     pub fn write(&self, digest: &Digest, code: &[u8]) {
         let write = || {
-            let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
+            // With our extension, what a killed process leaves behind is trimmed in time too.
+            let mut file = tempfile::Builder::new().suffix(&format!(".{EXTENSION}")).tempfile_in(&self.directory)?;
             file.write_all(&saved::record(digest, code))?;
             file.persist(self.path(digest))?;
             if self.writes.fetch_add(1, Ordering::Relaxed).is_multiple_of(TRIM_PERIOD) {
@@ -68,7 +71,7 @@ impl Disk {
         files.sort_unstable();
         let mut total = 0;
         for (_, size, path) in files.iter().rev() {
-            total += size;
+            total += size.next_multiple_of(BLOCK);
             if total > capacity {
                 // Another process may have removed it first.
                 let _ = std::fs::remove_file(path);
@@ -91,7 +94,7 @@ mod tests {
         std::fs::write(disk.directory.join("notes.txt"), [0; 5000]).unwrap();
         (0..4).for_each(|index| disk.write(&[index; 32], &[index; 1000]));
         assert_eq!(disk.read(&[3; 32]).as_deref(), Some(&[3; 1000][..]));
-        disk.trim(2500).unwrap();
+        disk.trim(2 * BLOCK + 1000).unwrap();
         assert_eq!((0..4).filter_map(|index| disk.read(&[index; 32])).count(), 2);
         assert!(disk.directory.join("notes.txt").exists());
     }

@@ -42,10 +42,12 @@ impl Deref for Key {
     }
 }
 
-/// Identifies this build of the driver, its back end, and the processor features that the back end uses.
+/// Identifies this build of the driver, its back end, the processor features that the back end uses, and the passes
+/// that are switched off.
 pub fn build_id() -> &'static Digest {
     static ID: LazyLock<Digest> = LazyLock::new(|| {
-        let build = format!("{} {}", env!("SWIFTLET_BUILD"), reactor::Backend::current().fingerprint());
+        let skipped: Vec<_> = reactor::debug::skipped_passes().collect();
+        let build = format!("{} {} {skipped:?}", env!("SWIFTLET_BUILD"), reactor::Backend::current().fingerprint());
         blake3::hash(build.as_bytes()).into()
     });
     &ID

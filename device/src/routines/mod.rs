@@ -2,7 +2,8 @@
 //!
 //! A routine is looked for among those that are loaded, then in the code that came with a `VkPipelineCache`, then in
 //! the `SWIFTLET_CACHE` directory, and only then compiled. Outside the process a routine goes by its [`Digest`], which
-//! covers its key, the driver's build and the processor, so foreign code is never found.
+//! covers its key, the driver's build and the processor, so foreign code is never found. The summaries of shaders,
+//! which spare a warm start the reading of SPIR-V, are saved in the same places.
 
 mod disk;
 mod key;
@@ -86,9 +87,21 @@ impl Routines {
         slot.clone()
     }
 
-    fn restore(&self, name: &str, digest: &Digest) -> Option<Routine> {
+    /// What a pipeline cache or the directory has under a digest.
+    pub(crate) fn recall(&self, digest: &Digest) -> Option<Arc<[u8]>> {
         let saved = self.saved.lock().get(digest).cloned();
-        let code = saved.or_else(|| self.disk.as_ref()?.read(digest))?;
+        saved.or_else(|| self.disk.as_ref()?.read(digest))
+    }
+
+    /// Writes to the directory, if there is one.
+    pub(crate) fn remember<T: AsRef<[u8]>>(&self, digest: &Digest, bytes: impl FnOnce() -> T) {
+        if let Some(disk) = &self.disk {
+            disk.write(digest, bytes().as_ref());
+        }
+    }
+
+    fn restore(&self, name: &str, digest: &Digest) -> Option<Routine> {
+        let code = self.recall(digest)?;
         log::debug!("restored {} bytes of saved code for {name}", code.len());
         Routine::load(name, &code).ok()
     }
@@ -127,9 +140,7 @@ impl Device {
                 return Ok(routine.clone());
             }
             let routine = compile().map_err(Error::invalid)?;
-            if let Some(disk) = &routines.disk {
-                disk.write(&digest, routine.code());
-            }
+            routines.remember(&digest, || routine.code());
             Ok(slot.routine.get_or_init(|| Arc::new(routine)).clone())
         })?
     }

@@ -1,8 +1,8 @@
 //! `VkPipelineCache`.
 //!
-//! Its data is Vulkan's header followed by records of machine code. Code is made when a pipeline is first used, and
-//! in variants that depend on the draw, so a cache that pipelines were created with takes all the routines that the
-//! device has at the moment its data is asked for.
+//! Its data is Vulkan's header followed by records of machine code and of the summaries of shaders. Code is made when
+//! a pipeline is first used, and in variants that depend on the draw, so a cache that pipelines were created with
+//! takes all the routines that the device has at the moment its data is asked for.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
@@ -43,10 +43,11 @@ object!(vk::PipelineCache => PipelineCache);
 impl PipelineCache {
     /// Holds on to shaders. Returns whether it had them all.
     pub fn keep(&self, shaders: impl Iterator<Item = (Digest, Arc<Shader>)>) -> bool {
-        let kept = &mut self.0.lock().shaders;
-        let before = kept.len();
-        kept.extend(shaders);
-        kept.len() == before
+        let contents = &mut *self.0.lock();
+        shaders.fold(true, |had_all, (digest, shader)| {
+            let had = contents.shaders.insert(digest, shader).is_some() || contents.code.contains_key(&digest);
+            had_all && had
+        })
     }
 }
 
@@ -79,7 +80,11 @@ fn get_data(logical: &LogicalDevice, cache: &PipelineCache, size: &mut usize, ou
     let mut contents = cache.0.lock();
     // Only a query of the size takes in new code, so that the data then fits even if a queue is compiling.
     if !contents.shaders.is_empty() && (out.is_null() || contents.code.is_empty()) {
-        logical.device.routines.save_into(&mut contents.code);
+        let Contents { code, shaders } = &mut *contents;
+        logical.device.routines.save_into(code);
+        for (digest, shader) in shaders {
+            code.entry(*digest).or_insert_with(|| shader.save().into());
+        }
     }
     let parts = [header(logical)].into_iter().chain(contents.code.iter().map(|(name, code)| saved::record(name, code)));
     if out.is_null() {

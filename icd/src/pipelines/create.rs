@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, PipelineCreateFlags as Flags};
 use device::command::CommandBuffer;
-use device::pipelines::{Graphics, Kind, Pipeline, Stage, States};
+use device::pipelines::{Graphics, Kind, Pipeline, States};
 use device::{Device, Error, Result};
 use pipeline::Shader;
 
@@ -48,16 +48,16 @@ impl Builder<'_> {
         }
         // SAFETY: valid usage: where there are stages, the layout is null or alive.
         let layout = unsafe { layout.try_get() }.map(|layout| layout.placement()).unwrap_or_default();
-        let read = |info| stage::read(self.device, info, &layout, self.flags).map(Stage::with_digest);
+        let read = |info| stage::read(self.device, info, &layout, self.flags);
         let stages = infos.iter().copied().map(read).collect::<Result<Vec<_>>>()?;
-        let digests = || stages.iter().map(|(_, digest)| digest);
         if self.flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED)
-            && digests().any(|digest| self.device.compiled_shader(digest).is_none())
+            && stages.iter().any(|stage| self.device.compiled_shader(stage).is_none())
         {
             return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
         }
         let shaders = self.device.compile(&stages)?;
-        self.cache_hit = self.cache.is_some_and(|cache| cache.keep(digests().copied().zip(shaders.iter().cloned())));
+        let digests = stages.iter().map(|stage| stage.digest);
+        self.cache_hit = self.cache.is_some_and(|cache| cache.keep(digests.zip(shaders.iter().cloned())));
         Ok(shaders)
     }
 }

@@ -8,12 +8,11 @@ use std::sync::Arc;
 
 use ash::vk;
 use device::command::CommandBuffer;
-use device::pipelines::Stage;
 use device::routines::saved;
 use device::{Device, Error, Result};
 use pipeline::Shader;
 use pipeline::layout::PipelineLayout;
-use pipeline::shader::{Constants, Options};
+use pipeline::shader::{Constants, Options, Source};
 
 use super::stage::{bytes, options, specialization, words};
 use crate::abi::{Allocator, Object, entry_points, handle, object, slice, slice_mut, string};
@@ -60,7 +59,7 @@ fn build(device: &Device, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderObject
     };
     // SAFETY: valid usage: as many layouts as their count, each null or alive.
     let sets = unsafe { slice(info.p_set_layouts, info.set_layout_count).iter().map(|set| set.try_get()) };
-    let stage = Stage {
+    let source = Source {
         words: words(code)?.into(),
         entry: String::from_utf8_lossy(entry),
         stage: vk::ShaderStageFlags::from_raw(stage),
@@ -68,7 +67,7 @@ fn build(device: &Device, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderObject
         layout: PipelineLayout { sets: sets.map(|set| set.map(|set| set.placement().clone())).collect() },
         options: Options { subgroup_size: (subgroup_size != 0).then_some(subgroup_size), ..options(device, info) },
     };
-    Ok(ShaderObject { shader: device.compile(&[stage.with_digest()])?.remove(0), binary })
+    Ok(ShaderObject { shader: device.compile(&[source.into()])?.remove(0), binary })
 }
 
 fn create(

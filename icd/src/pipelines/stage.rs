@@ -6,7 +6,7 @@ use ash::vk;
 use device::pipelines::Stage;
 use device::{Device, Error, Result};
 use pipeline::layout::PipelineLayout;
-use pipeline::shader::{Constants, Options};
+use pipeline::shader::{Constants, Options, Source};
 
 use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice, string};
 
@@ -95,12 +95,6 @@ pub fn read<'a>(
     };
     let view_index_from_device_index = flags.contains(vk::PipelineCreateFlags::VIEW_INDEX_FROM_DEVICE_INDEX);
     let options = Options { view_index_from_device_index, ..options(device, info) };
-    Ok(Stage {
-        words,
-        entry,
-        stage: info.stage,
-        constants: Constants::new(entries, data),
-        layout: layout.clone(),
-        options,
-    })
+    let constants = Constants::new(entries, data);
+    Ok(Source { words, entry, stage: info.stage, constants, layout: layout.clone(), options }.into())
 }

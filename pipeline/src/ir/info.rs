@@ -4,6 +4,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use super::probe::Check;
 use super::{
     Block, Dimension, Flags, ImageInst, Inst, Node, Op, Program, Role, Space, SystemValue, Variable, Word, WordSet,
@@ -13,7 +15,7 @@ use super::{
 pub const MAX_FIXED_EXTENT: u32 = 1 << 16;
 
 /// A stage of a pipeline.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ShaderStage {
     #[default]
     Vertex,
@@ -25,7 +27,7 @@ pub enum ShaderStage {
 }
 
 /// Where in the pixel an input is evaluated.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Sampling {
     #[default]
     Center,
@@ -34,7 +36,7 @@ pub enum Sampling {
 }
 
 /// How a fragment input varies over its primitive.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Interpolation {
     pub flat: bool,
     pub no_perspective: bool,
@@ -42,7 +44,7 @@ pub struct Interpolation {
 }
 
 /// What a shader promises about the depth that it writes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum DepthMode {
     #[default]
     Any,
@@ -52,7 +54,7 @@ pub enum DepthMode {
 }
 
 /// The execution modes of a fragment shader.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FragmentModes {
     pub early_tests: bool,
     pub post_depth_coverage: bool,
@@ -64,7 +66,7 @@ pub struct FragmentModes {
 }
 
 /// What a geometry shader takes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum InputPrimitive {
     #[default]
     Points,
@@ -75,7 +77,7 @@ pub enum InputPrimitive {
 }
 
 /// What a geometry shader emits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum OutputPrimitive {
     #[default]
     Points,
@@ -84,7 +86,7 @@ pub enum OutputPrimitive {
 }
 
 /// The execution modes of a geometry shader.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct GeometryModes {
     pub input: InputPrimitive,
     pub output: OutputPrimitive,
@@ -94,7 +96,7 @@ pub struct GeometryModes {
 }
 
 /// What the tessellator subdivides.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum TessellationDomain {
     Triangles,
     Quads,
@@ -102,7 +104,7 @@ pub enum TessellationDomain {
 }
 
 /// How the tessellator divides an edge.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Spacing {
     Equal,
     FractionalEven,
@@ -110,7 +112,7 @@ pub enum Spacing {
 }
 
 /// The tessellation modes, each of which either tessellation stage may declare.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TessellationModes {
     pub domain: Option<TessellationDomain>,
     pub spacing: Option<Spacing>,
@@ -120,14 +122,14 @@ pub struct TessellationModes {
 }
 
 /// Which invocations of a compute shader form a quad.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum DerivativeGroup {
     Linear,
     Quads,
 }
 
 /// One word that transform feedback captures.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct XfbOutput {
     pub word: Word,
     pub stream: u32,
@@ -137,7 +139,7 @@ pub struct XfbOutput {
 }
 
 /// An image, with its sampler if any, that an instruction names by constants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ImageUse {
     /// Resource and array element.
     pub image: (u32, u32),
@@ -156,10 +158,12 @@ impl ImageUse {
     }
 }
 
+/// Kinds of things that a shader's code does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Usage(u32);
+
 bitflags::bitflags! {
-    /// Kinds of things that a shader's code does.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Usage: u32 {
+    impl Usage: u32 {
         /// Writes to buffers or images, prints, or has probes.
         const SIDE_EFFECTS = 1;
         const DISCARD = 1 << 1;
@@ -181,7 +185,7 @@ bitflags::bitflags! {
 }
 
 /// The interface and properties of a shader.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ShaderInfo {
     // Declared by the module.
     pub stage: ShaderStage,

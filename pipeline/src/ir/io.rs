@@ -2,6 +2,8 @@
 //!
 //! A 64-bit value takes two words, low half first. A 16-bit value is widened to 32 bits.
 
+use serde::{Deserialize, Serialize};
+
 use super::Type;
 
 /// The number of user locations, of per-vertex and of per-patch data each.
@@ -10,7 +12,7 @@ pub const LOCATIONS: u32 = 32;
 pub const DISTANCES: u32 = 8;
 
 /// The number of a word of stage input or output. Four words from a multiple of 4 are a *slot*.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Word(pub u32);
 
 impl Word {
@@ -70,7 +72,7 @@ impl Word {
 }
 
 /// A set of words.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct WordSet([u64; Word::COUNT.div_ceil(64)]);
 
 impl WordSet {
@@ -141,7 +143,7 @@ impl FromIterator<Word> for WordSet {
 ///
 /// The front end derives the rest: `GlobalInvocationId`, `WorkgroupSize`, the subgroup masks, `DeviceIndex` (0) and
 /// `HelperInvocation` (`Op::IsHelper`).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum SystemValue {
     VertexIndex,
     InstanceIndex,

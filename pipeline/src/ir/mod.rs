@@ -37,6 +37,7 @@ pub(crate) use verify::fits;
 pub use verify::{VerifyError, verify};
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 /// The type of a value. Integers have no sign: operations do.
@@ -88,7 +89,7 @@ impl Type {
 macro_rules! index_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
         pub struct $name(pub u32);
 
         impl $name {
@@ -333,7 +334,7 @@ pub struct VariableData {
 }
 
 /// What a shader takes a binding for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ResourceKind {
     /// A uniform buffer or an inline uniform block.
     UniformBuffer,
@@ -345,7 +346,7 @@ pub enum ResourceKind {
 }
 
 /// A descriptor binding that the shader declares.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Resource {
     pub set: u32,
     pub binding: u32,

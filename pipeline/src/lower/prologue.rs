@@ -32,7 +32,7 @@ impl ScratchLayout {
     /// The layout for `invocations` with private variables at once, and `saved` bytes kept across barriers.
     pub fn new(shader: &Shader, invocations: usize, saved: usize) -> ScratchLayout {
         let info = shader.info();
-        let copies = 2 * MARGIN + (shader.program().shared_size as usize).next_multiple_of(ALIGNMENT);
+        let copies = 2 * MARGIN + (shader.shared_size() as usize).next_multiple_of(ALIGNMENT);
         let extents: usize = info.fixed_extents.values().map(|&size| (size as usize).next_multiple_of(ALIGNMENT)).sum();
         let private = copies + extents;
         let start = private + (info.private_size as usize * invocations).next_multiple_of(ALIGNMENT);

@@ -31,7 +31,7 @@ impl Specialization {
     /// The memory of the bound sets must be alive.
     pub unsafe fn read(shader: &Shader, bindings: &Bindings) -> Specialization {
         let locate = |(resource, element): (u32, u32), is_sampler: bool| {
-            let resource = shader.program().resources.get(resource as usize)?;
+            let resource = shader.resources().get(resource as usize)?;
             let binding = super::descriptor::binding_of(shader, resource).filter(|binding| element < binding.count)?;
             let within = super::descriptor::image_part(resource, binding, is_sampler)?;
             let start = binding.offset + element * binding.stride;
