@@ -1,6 +1,7 @@
 //! Shaders compiled from text by `glslangValidator` and `spirv-as`.
 
 use std::ffi::{CStr, CString};
+use std::path::Path;
 use std::process::Command;
 
 use ash::vk::ShaderStageFlags as Stage;
@@ -38,7 +39,8 @@ impl Shader {
     }
 }
 
-/// Runs `tool ARGUMENTS FILE -o OUTPUT` on `source` and returns the words that it writes.
+/// Runs `tool ARGUMENTS FILE -o OUTPUT` on `source` and returns the words that it writes. They are also kept
+/// in the folder `TEST_SAVE_SHADERS`, if that is set, to seed the fuzzer.
 fn translate(tool: &str, arguments: &[&str], source: &str) -> Vec<u32> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("shader"), source).unwrap();
@@ -46,7 +48,11 @@ fn translate(tool: &str, arguments: &[&str], source: &str) -> Vec<u32> {
     let run = run.unwrap_or_else(|error| panic!("running {tool}, from glslang-tools or spirv-tools: {error}"));
     let said = [run.stdout, run.stderr].concat();
     assert!(run.status.success(), "{tool} failed:\n{}\n{source}", String::from_utf8_lossy(&said));
-    bytemuck::pod_collect_to_vec(&std::fs::read(folder.path().join("out.spv")).unwrap())
+    let module = std::fs::read(folder.path().join("out.spv")).unwrap();
+    if let Some(corpus) = std::env::var_os("TEST_SAVE_SHADERS") {
+        std::fs::write(Path::new(&corpus).join(blake3::hash(&module).to_hex().as_str()), &module).unwrap();
+    }
+    bytemuck::pod_collect_to_vec(&module)
 }
 
 /// Compiles `source` as it stands, with more `glslangValidator` arguments.

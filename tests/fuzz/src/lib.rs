@@ -1,0 +1,83 @@
+//! Takes any bytes as far through the shader compiler as they go: the reader, the passes, and a stage's routine down to
+//! machine code. A compute shader is also run, between guard bytes.
+//!
+//! The header's generator word, which the reader ignores, chooses all that a module cannot: see [`Choices`].
+
+mod mutate;
+mod resources;
+mod routines;
+
+use ash::vk::ShaderStageFlags as Stage;
+use pipeline::shader::{Constants, Error, Options, Shader, Source};
+
+pub use mutate::mutate;
+use resources::Resources;
+
+/// The word of the header that holds the [`Choices`].
+const CHOICES: usize = 2;
+const OP_ENTRY_POINT: u32 = 15;
+
+/// The digits of a number, each of which picks from a list. Zero picks the first of each.
+struct Choices(u32);
+
+impl Choices {
+    fn pick<T: Copy>(&mut self, from: &[T]) -> T {
+        let index = self.0 as usize % from.len();
+        self.0 /= from.len() as u32;
+        from[index]
+    }
+}
+
+/// The instructions after the header, as far as their word counts lead.
+fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
+    let mut rest = words.get(5..).unwrap_or_default();
+    std::iter::from_fn(move || rest.split_off(..(*rest.first()? as usize >> 16).max(1)))
+}
+
+/// The stage and the name of the first entry point.
+fn entry_point(words: &[u32]) -> Option<(Stage, String)> {
+    let entry = instructions(words).find(|instruction| instruction[0] & 0xffff == OP_ENTRY_POINT)?;
+    let name = bytemuck::cast_slice::<u32, u8>(entry.get(3..)?).split(|&byte| byte == 0).next()?;
+    // Execution models are numbered as the bits of the stages are.
+    Some((Stage::from_raw(1 << entry[1].min(5)), String::from_utf8_lossy(name).into_owned()))
+}
+
+fn compile(words: &[u32]) -> Result<(), Error> {
+    let (stage, entry) = entry_point(words).unwrap_or((Stage::COMPUTE, "main".into()));
+    let mut choices = Choices(words.get(CHOICES).copied().unwrap_or(0));
+    let options = Options {
+        check: choices.pick(&[false, false, false, true]),
+        subgroup_size: choices.pick(&[None, None, Some(4), Some(32)]),
+        ..Options::default()
+    };
+    let (constants, layout) = (Constants::default(), Resources::layout());
+    let source = Source { words: words.into(), entry: entry.into(), stage, constants, layout, options };
+    let shader = source.compile()?;
+    routines::generate(&shader, Resources::new(&shader, &mut choices), &mut choices);
+    Ok(())
+}
+
+/// Gives the error of a module that is refused. Any other failure is a fault of the driver's, and panics.
+pub fn exercise(bytes: &[u8]) -> Result<(), Error> {
+    let words: Vec<u32> = bytemuck::pod_collect_to_vec(bytes);
+    let thread = std::thread::Builder::new().stack_size(Shader::STACK_SIZE).spawn(move || compile(&words));
+    thread.expect("starting a thread").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mutants_of_the_demo_are_compiled_or_refused() {
+        let modules = [
+            &include_bytes!("../../shaders/demo/scene.vert.spv")[..],
+            include_bytes!("../../shaders/demo/scene.frag.spv"),
+        ];
+        for module in modules {
+            assert_eq!(exercise(module), Ok(()));
+            let outcomes: Vec<_> = (0..40).filter_map(|seed| mutate(module, seed)).map(|it| exercise(&it)).collect();
+            assert!(outcomes.iter().any(Result::is_ok) && outcomes.iter().any(Result::is_err));
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Generates the routine of a shader's stage as the device would.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+
+use ash::vk;
+use pipeline::Shader;
+use pipeline::compute::{self, Grid, Layout};
+use pipeline::format::Format;
+use pipeline::ir::{Op, ShaderStage, Space, WordSet};
+use pipeline::lower::{Context, Runtime, Specialization};
+use pipeline::pixel::plan::{ATTACHMENTS, DEPTH, Figure, PixelKey, Plan, Request};
+use pipeline::raster::scan::Samples;
+use pipeline::raster::tile::Planes;
+use pipeline::state::{Attribute, GraphicsState};
+use pipeline::vertex::fetch::VertexKey;
+use pipeline::vertex::geometry::GeometryKey;
+use pipeline::vertex::tessellation::{ControlKey, EvaluationKey, PatchLayout};
+use pipeline::vertex::{Destination, ShaderKey, VertexLayout};
+use reactor::{Backend, Error, Routine};
+
+use super::{Choices, Resources};
+
+/// The most scratch memory and the most work of a compute shader that is run.
+const MOST_SCRATCH: usize = 16 << 20;
+const MOST_WORK: u64 = 1 << 27;
+/// The most iterations of a loop that does not look at the stop flag.
+const UNPOLLED_TRIPS: u64 = 1 << 12;
+
+pub fn generate(shader: &Shader, resources: Resources, choices: &mut Choices) {
+    let specialization = match choices.pick(&[true, false]) && !resources.is_ambiguous {
+        // SAFETY: `resources` keeps the sets alive.
+        true => unsafe { Specialization::read(shader, &resources.bindings()) },
+        false => Specialization::general(),
+    };
+    let (info, key) = (shader.info(), ShaderKey::new(shader, specialization.clone()));
+    let layout = |words| VertexLayout::new(words, &WordSet::default());
+    let (source, destination) = (layout(&info.inputs), Destination { layout: layout(&info.outputs), project: true });
+    let patch = PatchLayout::new(shader, shader);
+    let routine = match info.stage {
+        ShaderStage::Vertex => {
+            let mut input = GraphicsState::default().vertex_input;
+            input.attributes.fill(Attribute { format: vk::Format::R32G32B32A32_SFLOAT, binding: 0, offset: 0 });
+            VertexKey::new(shader, key, &input, destination).generate(shader)
+        }
+        ShaderStage::TessellationControl => ControlKey { shader: key, source, patch }.generate(shader),
+        ShaderStage::TessellationEvaluation => EvaluationKey { shader: key, patch, destination }.generate(shader),
+        ShaderStage::Geometry => GeometryKey { shader: key, source, destination }.generate(shader),
+        ShaderStage::Fragment => pixel(shader, key, choices),
+        ShaderStage::Compute => {
+            let layout = Layout::new(info, 2, choices.pick(&Backend::available()));
+            compute::generate(shader, &specialization, layout).inspect(|it| run(shader, it, layout, &resources))
+        }
+    };
+    routine.expect("a shader that is accepted has a routine");
+}
+
+fn pixel(shader: &Shader, key: ShaderKey, choices: &mut Choices) -> Result<Routine, Error> {
+    let mut state = GraphicsState::default();
+    state.multisample.samples = choices.pick(&[1, 4]);
+    state.blend.attachments[0].write_mask = vk::ColorComponentFlags::RGBA;
+    (state.depth_stencil.depth_test, state.depth_stencil.depth_write) = (true, true);
+    state.depth_stencil.depth_compare = vk::CompareOp::LESS;
+    state.attachment_map.color_inputs[0] = Some(0);
+    let mut attachments = [None; ATTACHMENTS];
+    attachments[0] = Format::of(vk::Format::R8G8B8A8_UNORM).map(|format| Planes { format, first: 0 });
+    attachments[DEPTH] = Format::of(vk::Format::D32_SFLOAT).map(|format| Planes { format, first: 4 });
+    let plan = Plan::new(&Request {
+        shader: Some(shader.info()),
+        state: &state,
+        attachments: &attachments,
+        samples: Samples { count: state.multisample.samples, locations: state.multisample.locations() },
+        figure: choices.pick(&[Figure::Triangle, Figure::Point]),
+        provoking_last: false,
+        id_in_vertices: false,
+        counted: false,
+    });
+    match plan.pixel {
+        Some(state) => PixelKey { shader: Some(key), state }.generate(Some(shader)),
+        None => reactor::compile("nothing", 4, |[]| {}),
+    }
+}
+
+/// Runs two workgroups, unless the shader answers for its own addresses or would take too long.
+fn run(shader: &Shader, routine: &Routine, layout: Layout, resources: &Resources) {
+    let (info, mut is_physical) = (shader.info(), false);
+    shader.program().body.for_each_inst(&mut |inst| {
+        is_physical |= matches!(inst.op, Op::Load(space) | Op::Store(space) | Op::Atomic(space, _) if space == Space::Physical);
+    });
+    let work = info.cost.unwrap_or(u64::from(info.length) * UNPOLLED_TRIPS).saturating_mul(layout.invocations());
+    // With the stop flag raised, a loop of unknown length ends after one iteration.
+    let mut context = Context::new(Arc::new(Runtime::new(Arc::new(AtomicU32::new(1)))));
+    let (bindings, grid) = (resources.bindings(), Grid { base: [0; 3], count: [2, 1, 1] });
+    let mut call = |scratch, items| {
+        let context = context.prepare(scratch).expect("scratch memory");
+        // SAFETY: the routine runs items only with the scratch memory that it asked for, and with live descriptors.
+        unsafe { routine.call([context, &raw const bindings as u64, &raw const grid as u64, 0, items]) as usize }
+    };
+    let scratch = call(0, 0);
+    if !is_physical && !resources.is_ambiguous && scratch <= MOST_SCRATCH && work <= MOST_WORK {
+        call(scratch, layout.items(grid.count));
+        assert!(resources.guards_are_intact(), "the shader wrote outside its resources");
+    }
+}
