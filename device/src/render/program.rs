@@ -378,7 +378,7 @@ impl<'a, 'b> Linker<'a, 'b> {
             compiler.want(device, key, move |key| key.generate(shader))
         });
         let triangles = (figure == Figure::Triangle && !outputs.contains(Word::VIEWPORT_INDEX))
-            .then(|| [TriangleRoutine::Cull, TriangleRoutine::Setup])
+            .then_some([TriangleRoutine::Cull, TriangleRoutine::Setup])
             .map(|keys| keys.map(|key| compiler.want(device, key, TriangleRoutine::generate)));
         let scan = |key: &ScanKey| reactor::compile("scan", scan::LANES, |arguments| scan::emit(key, arguments));
         let per_sample =

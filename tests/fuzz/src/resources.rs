@@ -46,7 +46,7 @@ impl Resources {
         let address = memory[GUARD..].as_mut_ptr() as u64;
         let format = choices.pick(&[F::R8G8B8A8_UNORM, F::R32_UINT, F::R32G32B32A32_SFLOAT, F::D16_UNORM, F::R64_UINT]);
         let format = Format::of(format).expect("a supported format");
-        let row_pitch = SIDE * u32::from(format.bytes);
+        let row_pitch = SIDE * format.bytes;
         let level =
             Level { address, slice_pitch: (SIDE * row_pitch).into(), row_pitch, width: SIDE, height: SIDE, depth: 6 };
         let view = ViewTable::new(ViewInfo {

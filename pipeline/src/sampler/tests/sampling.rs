@@ -98,7 +98,7 @@ fn blocks_of_close_texels_give_the_bits_of_gathers() {
                     crate::raster::tile::lane_position(lane % 16).map(|pixel| (pixel + lane as u32 / 16) as f32);
                 let [u, v] =
                     [0, 1].map(|axis| start[axis] + (steps[axis][0] * x + steps[axis][1] * y) / size[axis] as f32);
-                let odd = f32::from(u8::from(lane == odd_one as usize));
+                let odd = f32::from(u8::from(lane == odd_one));
                 Lane { lod: (lod + odd).to_bits(), ..Lane::at(&[u, v, odd]) }
             })
         };
