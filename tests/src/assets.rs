@@ -6,6 +6,8 @@ use std::io::{BufReader, BufWriter};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+// Unlike the C library's, these give the same bits on every machine.
+use libm::{cosf, sinf};
 
 use crate::*;
 
@@ -21,8 +23,8 @@ impl<'g> Grid<'g> {
     pub fn new(gpu: &'g Gpu, n: u32) -> Self {
         let vertex = |index: u32| {
             let [s, t] = [index % (n + 1), index / (n + 1)].map(|step| step as f32 / n as f32);
-            let ring = (t * PI).sin();
-            [ring * (s * TAU).cos(), -(t * PI).cos(), ring * (s * TAU).sin(), s, t]
+            let ring = sinf(t * PI);
+            [ring * cosf(s * TAU), -cosf(t * PI), ring * sinf(s * TAU), s, t]
         };
         let quad = |index: u32| [0, n + 1, 1, 1, n + 1, n + 2].map(|step| index + index / n + step);
         Self {

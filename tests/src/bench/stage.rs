@@ -53,9 +53,10 @@ impl<'g> Stage<'g> {
         let mut noise = noise();
         let mut random = |count| gpu.buffer(&noise.by_ref().take(count).collect::<Vec<_>>());
         let (objects, source) = (random((OBJECTS * OBJECT_STRIDE / 4) as usize), random(words));
-        let wave = |texel: u32, cycles: u32| (texel * cycles) as f32 * TAU / 512.0;
+        let sines: Vec<f32> = (0..512).map(|step| libm::sinf(step as f32 * TAU / 512.0)).collect();
+        let sine = |step: u32| sines[step as usize % 512];
         let texture = mipmapped(gpu, RGBA8, 1024, |x, y| {
-            [0, 1, 2, 3].map(|c| (128.0 + 110.0 * wave(x, c + 2).sin() * wave(y, 5 - c).cos()) as u8)
+            [0, 1, 2, 3].map(|c| (128.0 + 110.0 * sine(x * (c + 2)) * sine(y * (5 - c) + 128)) as u8)
         });
         let trilinear = gpu.sampler(sampler_info(vk::Filter::LINEAR, vk::SamplerAddressMode::REPEAT));
         let clamped = sampler_info(vk::Filter::LINEAR, vk::SamplerAddressMode::CLAMP_TO_EDGE);

@@ -1,12 +1,15 @@
 //! Runs part of a test in a process of its own, for settings that are read once and for what reaches stderr.
 //!
-//! The child runs the same test from its start, so a test makes one call here, before it does anything costly.
+//! The child runs the same test from its start, and ends in its first call here. So all the calls of a test have the
+//! same body, and the first comes before anything costly.
 
 use std::fmt::Debug;
 use std::process::Command;
 
 /// Set in a child: the file that takes its result.
 const RESULT_FILE: &str = "TEST_CHILD_RESULT";
+/// Set in a child: a folder in which it and its siblings keep the shaders that they compile.
+pub(super) const SHADER_FOLDER: &str = "TEST_CHILD_SHADERS";
 
 /// What a child that ran to its end left behind.
 #[derive(Debug)]
@@ -24,18 +27,36 @@ pub fn child<T: Debug>(environment: &[(&str, &str)], body: impl FnOnce() -> T) -
 
 /// Runs `body` in one new process after another, once for each environment.
 pub fn children<T: Debug>(environments: &[&[(&str, &str)]], body: impl FnOnce() -> T) -> Vec<ChildOutput> {
+    start(&["env"], environments, body)
+}
+
+/// As [`child`], through a command that takes the program and its arguments last, such as `valgrind`.
+pub fn child_under<T: Debug>(command: &[&str], body: impl FnOnce() -> T) -> ChildOutput {
+    start(command, &[&[]], body).remove(0)
+}
+
+/// Whether this process is a child, in which the next call here runs its body and exits.
+pub fn is_child() -> bool {
+    std::env::var_os(RESULT_FILE).is_some()
+}
+
+fn start<T: Debug>(command: &[&str], environments: &[&[(&str, &str)]], body: impl FnOnce() -> T) -> Vec<ChildOutput> {
     if let Some(file) = std::env::var_os(RESULT_FILE) {
         std::fs::write(file, format!("{:?}", body())).unwrap();
         std::process::exit(0);
     }
     let thread = std::thread::current();
     let test = thread.name().expect("a test's thread has the test's name");
+    let shaders = tempfile::tempdir().unwrap();
     let run = |environment: &&[(&str, &str)]| {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("result");
-        let output = Command::new(std::env::current_exe().unwrap())
+        let output = Command::new(command[0])
+            .args(&command[1..])
+            .arg(std::env::current_exe().unwrap())
             .args([test, "--exact", "--nocapture", "--include-ignored"])
             .env(RESULT_FILE, &file)
+            .env(SHADER_FOLDER, shaders.path())
             .envs(environment.iter().copied())
             .output()
             .unwrap();

@@ -62,3 +62,14 @@ pub fn built_library() -> PathBuf {
     let deps = if folder.ends_with("deps") { folder } else { folder.join("deps") };
     deps.join("libvk_swiftshader.so")
 }
+
+/// The values of `SWIFTLET_BACKEND` that this processor can run.
+pub fn back_ends() -> Vec<&'static str> {
+    let mut names = vec!["cranelift"];
+    #[cfg(target_arch = "x86_64")]
+    {
+        names.extend(is_x86_feature_detected!("avx2").then_some("avx2"));
+        names.extend(is_x86_feature_detected!("avx512bw").then_some("avx512"));
+    }
+    names
+}

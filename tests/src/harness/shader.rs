@@ -39,19 +39,28 @@ impl Shader {
     }
 }
 
-/// Runs `tool ARGUMENTS FILE -o OUTPUT` on `source` and returns the words that it writes. They are also kept
-/// in the folder `TEST_SAVE_SHADERS`, if that is set, to seed the fuzzer.
-fn translate(tool: &str, arguments: &[&str], source: &str) -> Vec<u32> {
+/// Runs `tool ARGUMENTS FILE -o OUTPUT` on `source` and returns what it writes.
+fn run_tool(tool: &str, arguments: &[&str], source: &str) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("shader"), source).unwrap();
     let run = Command::new(tool).args(arguments).args(["shader", "-o", "out.spv"]).current_dir(&folder).output();
     let run = run.unwrap_or_else(|error| panic!("running {tool}, from glslang-tools or spirv-tools: {error}"));
     let said = [run.stdout, run.stderr].concat();
     assert!(run.status.success(), "{tool} failed:\n{}\n{source}", String::from_utf8_lossy(&said));
-    let module = std::fs::read(folder.path().join("out.spv")).unwrap();
-    if let Some(corpus) = std::env::var_os("TEST_SAVE_SHADERS") {
-        std::fs::write(Path::new(&corpus).join(blake3::hash(&module).to_hex().as_str()), &module).unwrap();
-    }
+    std::fs::read(folder.path().join("out.spv")).unwrap()
+}
+
+/// The words from [`run_tool`], which the children of a test run only once. They are also saved in the folder
+/// `TEST_SAVE_SHADERS`, if that is set, to seed the fuzzer.
+fn translate(tool: &str, arguments: &[&str], source: &str) -> Vec<u32> {
+    let name = blake3::hash(format!("{tool} {arguments:?} {source}").as_bytes()).to_hex();
+    let [kept, seed] = [super::child::SHADER_FOLDER, "TEST_SAVE_SHADERS"]
+        .map(|variable| std::env::var_os(variable).map(|folder| Path::new(&folder).join(name.as_str())));
+    let module = kept.iter().find_map(|file| std::fs::read(file).ok()).unwrap_or_else(|| {
+        let module = run_tool(tool, arguments, source);
+        kept.iter().chain(&seed).for_each(|file| std::fs::write(file, &module).unwrap());
+        module
+    });
     bytemuck::pod_collect_to_vec(&module)
 }
 

@@ -3,9 +3,11 @@
 //! `TEST_MANIFEST=path/to/icd.json` runs them on another driver, which shows whether a failing test is itself right.
 
 mod blending;
+mod caches;
 mod chromium;
 mod compressed;
 mod compute;
+mod containment;
 mod demo;
 mod descriptors;
 mod dialects;
@@ -13,6 +15,7 @@ mod drawing_basics;
 mod float_controls;
 mod guest;
 mod instance;
+mod limits;
 mod memory;
 mod pipelines;
 mod queries;

@@ -1,4 +1,4 @@
-//! Presets and dynamic state, libraries, shader objects and caches.
+//! Presets and dynamic state, libraries and shader objects.
 
 use swiftlet_tests::*;
 
@@ -106,48 +106,4 @@ fn a_shader_binary_keeps_its_specialisation_and_refuses_damage() {
         [first, second].into_iter().for_each(|shader| objects.destroy_shader(shader, None));
     }
     assert_eq!(number.read::<u32>(), [8]);
-}
-
-/// Runs the adder on a new device with a pipeline cache, and returns the cache's data.
-fn run_with_cache(initial: &[u8]) -> Vec<u8> {
-    let gpu = Gpu::new();
-    let number = gpu.buffer(&[1u32]);
-    // SAFETY: the data outlives the call.
-    let cache = unsafe {
-        gpu.device.create_pipeline_cache(&vk::PipelineCacheCreateInfo::default().initial_data(initial), None)
-    };
-    let cache = gpu.own(cache.unwrap(), ash::Device::destroy_pipeline_cache);
-    let pipeline = gpu.try_compute(&adder(), gpu.bindings(&[number.storage()]), cache).unwrap();
-    gpu.submit(|cmd| cmd.bind(pipeline).dispatch([1; 3]));
-    assert_eq!(number.read::<u32>(), [6]);
-    // SAFETY: the cache is alive.
-    unsafe { gpu.device.get_pipeline_cache_data(cache) }.unwrap()
-}
-
-fn restored(output: &ChildOutput) -> usize {
-    output.stderr.matches("bytes of saved code").count()
-}
-
-#[test]
-fn a_pipeline_cache_carries_machine_code_unless_it_is_damaged() {
-    let output = child(&[("SWIFTLET_LOG", "debug")], || {
-        let data = run_with_cache(&[]);
-        assert_eq!(run_with_cache(&data), data);
-        assert_eq!(run_with_cache(&data[..data.len() - 1]), data);
-        for index in [20, 40, 100, data.len() - 1] {
-            let mut damaged = data.clone();
-            damaged[index] ^= 0xff;
-            assert_eq!(run_with_cache(&damaged), data);
-        }
-    });
-    assert_eq!(restored(&output), 1);
-}
-
-#[test]
-fn the_cache_directory_serves_a_later_process() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("cache");
-    let environment = [("SWIFTLET_LOG", "debug"), ("SWIFTLET_CACHE", path.to_str().unwrap())];
-    let outputs = children(&[&environment, &environment], || run_with_cache(&[]).len());
-    assert_eq!([restored(&outputs[0]), restored(&outputs[1])], [0, 1]);
 }

@@ -1,26 +1,16 @@
-//! The benchmark's scenes give the same bytes whatever the back end and the number of workers.
-
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+//! The benchmark's scenes give the checked-in bytes whatever the back end and the number of workers, and give the
+//! sanitizer nothing to report.
 
 use swiftlet_tests::bench::Scene;
+use swiftlet_tests::expected::assert_file_holds;
 use swiftlet_tests::*;
-
-fn back_ends() -> Vec<&'static str> {
-    let mut names = vec!["cranelift"];
-    #[cfg(target_arch = "x86_64")]
-    {
-        names.extend(is_x86_feature_detected!("avx2").then_some("avx2"));
-        names.extend(is_x86_feature_detected!("avx512bw").then_some("avx512"));
-    }
-    names
-}
 
 /// A line for each scene, with the hash of its result.
 fn hashes() -> String {
     let line = |scene: &Scene| {
         let result = scene.result(Driver::under_test());
         assert!(result.chunks(4).any(|word| word != &result[..4]), "{} is blank", scene.name);
-        format!("{} {:016x}\n", scene.name, BuildHasherDefault::<DefaultHasher>::new().hash_one(result))
+        format!("{} {}\n", &blake3::hash(&result).to_hex()[..32], scene.name)
     };
     Scene::all().map(line).collect()
 }
@@ -36,4 +26,11 @@ fn every_scene_has_the_same_bits_everywhere() {
             assert_eq!(line, first, "{setting:?} against {:?}", settings[0]);
         }
     }
+    assert_file_holds("tests/scene-hashes.txt", &outputs[0].value.trim_matches('"').replace("\\n", "\n"));
+}
+
+#[test]
+fn the_sanitizer_reports_nothing() {
+    let output = child(&[("SWIFTLET_CHECK", "1")], || hashes().lines().count());
+    assert_eq!((output.value, output.stderr), (Scene::all().count().to_string(), String::new()));
 }
