@@ -15,6 +15,7 @@ use crate::support::table::DEVICE_EXTENSIONS;
 /// Every module's rows.
 const TABLES: &[&[Entry]] = &[
     ENTRY_POINTS,
+    crate::command::absent_state::ENTRY_POINTS,
     crate::command::buffer::ENTRY_POINTS,
     crate::command::draw::ENTRY_POINTS,
     crate::command::order::ENTRY_POINTS,
@@ -69,7 +70,7 @@ fn find(name: &str, minor_version: u32, available: impl Fn(&str) -> bool) -> Opt
     let entry = BY_STEM.get(stem)?;
     let provides = |provider: &&str| match provider.strip_prefix("1.") {
         Some(minor) => tag.is_empty() && minor.parse().is_ok_and(|minor: u32| minor <= minor_version),
-        None => provider.get(3..6) == Some(tag) && available(provider),
+        None => (provider.get(3..6) == Some(tag) || name.ends_with("NV")) && available(provider),
     };
     entry.providers.iter().any(provides).then(entry.resolve)
 }

@@ -105,14 +105,14 @@ pub fn atan2(y: Float, x: Float) -> Float {
 /// The hyperbolic sine.
 pub fn sinh(x: Float) -> Float {
     odd(x, |x| {
-        let half = exp2(x.mul_add(LOG2_E, -1.0));
+        let half = exp2(x * LOG2_E) * 0.5;
         x.lt(LINEAR).select(x, half - 0.25 / half)
     })
 }
 
-/// The hyperbolic cosine.
+/// The hyperbolic cosine. Like [`sinh`], it overflows where the exponential in Vulkan's formula does.
 pub fn cosh(x: Float) -> Float {
-    let half = exp2(x.abs().mul_add(LOG2_E, -1.0));
+    let half = exp2(x.abs() * LOG2_E) * 0.5;
     half + 0.25 / half
 }
 

@@ -81,9 +81,12 @@ impl Level {
         if self.segments == 1 { Self::new(1.0 + f32::EPSILON, spacing) } else { self }
     }
 
-    /// The ends of the segments, symmetric about the middle. The two short ones lie next to it.
+    /// The ends of the segments, symmetric about the middle. The two short ones lie next to it. As on GPUs, the points
+    /// move at a steady rate between two whole levels.
     fn positions(self) -> Vec<i32> {
-        let (count, full) = (self.segments, f64::from(ONE) / f64::from(self.exact));
+        let (count, fewer) = (self.segments, self.segments.saturating_sub(2).max(1) as f64);
+        let lacking = (count as f64 - f64::from(self.exact)) / 2.0;
+        let full = f64::from(ONE) * (lacking / fewer + (1.0 - lacking) / count as f64);
         let mut positions = vec![0; count + 1];
         for index in 1..=count / 2 {
             positions[index] = match index == count / 2 {
@@ -183,7 +186,7 @@ impl Mesh {
     /// Fills the strip between a side and the next one in.
     fn stitch(&mut self, mut outer: &[(u32, i32)], mut inner: &[(u32, i32)]) {
         while outer.len() + inner.len() > 2 {
-            if inner.len() == 1 || (outer.len() > 1 && outer[0].1 + outer[1].1 <= inner[0].1 + inner[1].1) {
+            if inner.len() == 1 || (outer.len() > 1 && outer[0].1 + outer[1].1 < inner[0].1 + inner[1].1) {
                 self.corners.extend([outer[0].0, outer[1].0, inner[0].0]);
                 outer = &outer[1..];
             } else {
@@ -233,7 +236,7 @@ impl Mesh {
         for (u, v) in (0..top).flat_map(|v| (0..right).map(move |u| (u, v))) {
             // Each diagonal points to the centre, so that the mesh is made of concentric rings.
             let [a, b, c, d] = [at(u, v), at(u + 1, v), at(u + 1, v + 1), at(u, v + 1)];
-            let rising = (2 * u < right) == (2 * v < top);
+            let rising = (2 * u + 1 < right) == (2 * v < top);
             self.corners.extend(if rising { [a, b, c, a, c, d] } else { [a, b, d, b, c, d] });
         }
         let inner: [Side; 4] = [
@@ -279,6 +282,12 @@ mod tests {
         let mesh = tessellator.subdivide(modes, [4.0; 6]).unwrap();
         let centre = (0..mesh.points).find(|&at| mesh.coordinates[..2].iter().all(|axis| axis[at] == 0.5)).unwrap();
         assert_eq!(mesh.corners.iter().filter(|&&corner| corner as usize == centre).count(), 8);
+    }
+
+    #[test]
+    fn short_segments_grow_at_a_steady_rate() {
+        let first = |level| Level::new(level, Spacing::FractionalOdd).positions()[1];
+        assert_eq!([1.5, 2.0, 3.0].map(first), [ONE / 12, ONE / 6, ONE / 3]);
     }
 
     #[test]

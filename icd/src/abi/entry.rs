@@ -20,6 +20,7 @@ use super::convert::{FromAbi, IntoAbi, Outcome};
 /// ```
 ///
 /// The names follow: a core version provides the name without a vendor tag, and an extension the name with its own.
+/// A name that ends in `NV` has no other form.
 macro_rules! entry_points {
     ($($signature:ident => $function:path [$($provider:literal),+];)*) => {
         pub const ENTRY_POINTS: &[$crate::abi::entry::Entry] = &[$($crate::abi::entry::Entry {

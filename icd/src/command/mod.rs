@@ -1,5 +1,6 @@
 //! Commands, apart from transfers, queries and the binding of descriptors.
 
+pub mod absent_state;
 pub mod buffer;
 pub mod draw;
 pub mod order;

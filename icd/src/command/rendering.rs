@@ -34,10 +34,15 @@ fn attachment(info: Option<&vk::RenderingAttachmentInfo>, samples: Option<u32>) 
     let info = info?;
     // SAFETY: valid usage: the view is null or alive.
     let view = unsafe { info.image_view.try_arc() }?;
-    let target = if samples.is_some() && view.samples() == 1 { info.image_view } else { info.resolve_image_view };
+    let (implicit, mut mode) = (samples.is_some() && view.samples() == 1, info.resolve_mode);
+    // Such an attachment is resolved in any case, by default as in a subpass.
+    if implicit && mode.is_empty() {
+        let averages = view.format().aspects() == vk::ImageAspectFlags::COLOR && !view.format().is_integer();
+        mode = if averages { vk::ResolveModeFlags::AVERAGE } else { vk::ResolveModeFlags::SAMPLE_ZERO };
+    }
+    let target = if implicit { info.image_view } else { info.resolve_image_view };
     // SAFETY: valid usage: if there is a resolve mode, the view to resolve to is null or alive.
-    let resolve = (!info.resolve_mode.is_empty()).then(|| unsafe { target.try_arc() }).flatten();
-    let resolve = resolve.map(|view| (view, info.resolve_mode));
+    let resolve = (!mode.is_empty()).then(|| unsafe { target.try_arc() }).flatten().map(|view| (view, mode));
     Some(Attachment { view, load: info.load_op, store: info.store_op, clear: info.clear_value, resolve })
 }
 

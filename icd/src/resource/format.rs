@@ -29,18 +29,21 @@ const USAGES: [(Usage, Features); 10] = [
     (Usage::STORAGE, Features::STORAGE_IMAGE),
     (Usage::COLOR_ATTACHMENT, Features::COLOR_ATTACHMENT),
     (Usage::DEPTH_STENCIL_ATTACHMENT, Features::DEPTH_STENCIL_ATTACHMENT),
-    (Usage::TRANSIENT_ATTACHMENT, ATTACHMENT),
+    (Usage::TRANSIENT_ATTACHMENT, Features::from_raw(u64::MAX)),
     (Usage::INPUT_ATTACHMENT, ATTACHMENT),
     (Usage::ATTACHMENT_FEEDBACK_LOOP_EXT, ATTACHMENT),
     (Usage::HOST_TRANSFER_EXT, Features::HOST_IMAGE_TRANSFER_EXT),
 ];
 
 fn image_features(format: &Format, tiling: vk::ImageTiling) -> Features {
-    // The host could write the blocks of a linear compressed image without its shadow being refreshed.
-    let exists = tiling == vk::ImageTiling::OPTIMAL || (tiling == vk::ImageTiling::LINEAR && !format.is_compressed());
-    let features = format.image_features();
-    if !exists || features.is_empty() {
-        return Features::empty();
+    let features = match tiling {
+        // The host could write the blocks without the shadow being refreshed, so nothing may read them as texels.
+        vk::ImageTiling::LINEAR if format.is_compressed() => Features::TRANSFER_SRC | Features::TRANSFER_DST,
+        vk::ImageTiling::LINEAR | vk::ImageTiling::OPTIMAL => format.image_features(),
+        _ => Features::empty(),
+    };
+    if features.is_empty() {
+        return features;
     }
     let copies =
         [(vk::ImageAspectFlags::DEPTH, newer::DEPTH_COPIES), (vk::ImageAspectFlags::STENCIL, newer::STENCIL_COPIES)];
@@ -110,11 +113,10 @@ fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFo
     {
         return None;
     }
-    let is_color = format.aspects() == vk::ImageAspectFlags::COLOR;
     let ([width, height, depth], layers) = match info.ty {
-        vk::ImageType::TYPE_1D if !format.is_ycbcr() && !format.is_compressed() => ([MAX_SIZE, 1, 1], MAX_LAYERS),
+        vk::ImageType::TYPE_1D if !format.is_ycbcr() => ([MAX_SIZE, 1, 1], MAX_LAYERS),
         vk::ImageType::TYPE_2D => ([MAX_SIZE, MAX_SIZE, 1], MAX_LAYERS),
-        vk::ImageType::TYPE_3D if !format.is_ycbcr() && is_color => ([MAX_SIZE_3D; 3], 1),
+        vk::ImageType::TYPE_3D if !format.is_ycbcr() => ([MAX_SIZE_3D; 3], 1),
         _ => return None,
     };
     let multisampled = info.ty == vk::ImageType::TYPE_2D

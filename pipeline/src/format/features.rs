@@ -51,7 +51,7 @@ impl Format {
     }
 
     fn storage_features(&self) -> Features {
-        only_if(self.bytes.is_power_of_two() && !self.is_srgb(), Features::STORAGE_IMAGE | WITHOUT_FORMAT)
+        only_if(self.bytes.is_power_of_two(), Features::STORAGE_IMAGE | WITHOUT_FORMAT)
             | only_if(self.has_atomics(), Features::STORAGE_IMAGE_ATOMIC)
     }
 

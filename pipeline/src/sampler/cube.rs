@@ -102,8 +102,10 @@ pub fn read_seamless(
     let last = surface.size[0].min_s(surface.size[1]) - 1;
     let far = (last << 8).to_float_s();
     let fixed = [0, 1].map(|axis| {
-        let limit = if let Filter::Mixed(linear) = filter { linear.select(far + 128.0, far) } else { far + 128.0 };
-        axes[axis].position(last + 1, filter).clamp(-128.0, limit).round_to_int()
+        // The nearest texel is on the face, even where rounding has put the coordinate just off it.
+        let reach =
+            if let Filter::Mixed(linear) = filter { linear.select(Float::from(128.0), 0.0) } else { 128.0.into() };
+        axes[axis].position(last + 1, filter).clamp(-reach, far + reach).round_to_int()
     });
     let [x, y] = fixed.map(|fixed| fixed.shr_s(8));
     let positions = [[x, y], [x + 1, y], [x, y + 1], [x + 1, y + 1]];

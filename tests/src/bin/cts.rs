@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
 const KNOWN_FAILURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cts/known-failures.txt");
+const UNRELIABLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cts/unreliable.txt");
 /// Groups that random draws leave out.
 const UNDRAWN: [&str; 4] = ["video", "graphicsfuzz", "fuzz", "crash_test"];
 
@@ -133,7 +134,7 @@ fn main() -> Result<ExitCode> {
     std::fs::write(&caselist, cases.join("\n") + "\n")?;
 
     let status = command(Path::new("deqp-runner"))
-        .args(["run", "--baseline", KNOWN_FAILURES])
+        .args(["run", "--baseline", KNOWN_FAILURES, "--flakes", UNRELIABLE])
         .args([Path::new("--deqp"), &deqp, Path::new("--caselist"), &caselist, Path::new("--output"), &output])
         .args(&arguments.runner)
         .args(["--", "--deqp-log-images=disable", "--deqp-log-shader-sources=disable"])
@@ -170,7 +171,8 @@ mod tests {
 
     #[test]
     fn every_known_failure_has_a_reason() {
-        for paragraph in std::fs::read_to_string(KNOWN_FAILURES).unwrap().split("\n\n") {
+        let lists = [KNOWN_FAILURES, UNRELIABLE].map(|list| std::fs::read_to_string(list).unwrap());
+        for paragraph in lists.iter().flat_map(|list| list.split("\n\n")) {
             assert!(paragraph.starts_with("# "), "no reason for {paragraph}");
         }
     }

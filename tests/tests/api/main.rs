@@ -8,6 +8,7 @@ mod chromium;
 mod compressed;
 mod compute;
 mod containment;
+mod corners;
 mod demo;
 mod descriptors;
 mod dialects;

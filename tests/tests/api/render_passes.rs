@@ -124,7 +124,8 @@ fn a_single_sampled_attachment_keeps_its_samples_while_suspended() {
     };
     let steps =
         [(vk::RenderingFlags::SUSPENDING, first_sample(100.0)), (vk::RenderingFlags::RESUMING, first_sample(4.0))];
-    let colors = [pass.colors[0].info.resolve_mode(vk::ResolveModeFlags::AVERAGE)];
+    // With no resolve mode, the samples are averaged.
+    let colors = [pass.colors[0].info];
     let samples = vk::MultisampledRenderToSingleSampledInfoEXT::default().rasterization_samples(four);
     let mut samples = samples.multisampled_render_to_single_sampled_enable(true);
     let info = vk::RenderingInfo::default().render_area(pass.area()).layer_count(1).color_attachments(&colors);

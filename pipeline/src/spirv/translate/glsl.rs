@@ -79,6 +79,9 @@ fn component<'a>(op: Glsl, [x, y, z]: [Scalar<'a>; 3]) -> Scalar<'a> {
 
 /// A binary primitive. Where signed zeros are preserved, a minimum or maximum takes -0 to be less than +0.
 fn extremum<'a>(op: BinaryOp, x: Scalar<'a>, y: Scalar<'a>) -> Scalar<'a> {
+    // Given a NaN, the primitives take their second operand. Programs count on `max(0.0, x)` being a number, as on GPUs.
+    let (x, y) =
+        if x.as_constant().is_some() && op != BinaryOp::Atan2 && op != BinaryOp::Pow { (y, x) } else { (x, y) };
     let merge = match op {
         _ if !x.emitter().flags_of(x.ty).contains(Flags::PRESERVE_SPECIALS) => return x.binary(op, y),
         BinaryOp::FMin | BinaryOp::NMin => BinaryOp::Or,

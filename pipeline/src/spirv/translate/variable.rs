@@ -145,6 +145,7 @@ impl<'a> Translator<'a> {
         for other in module.globals().iter().filter(|global| is_variable(global) && is_aliased(global)) {
             if let (StorageClass::Workgroup, data) = self.variable_type(other)? {
                 size = size.max(self.shared_size(&data)?);
+                self.emitter.builder().program.zero_shared |= initialiser(other).is_some();
             }
         }
         let offset = self.allocate_shared(size)?;
