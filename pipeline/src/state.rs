@@ -81,6 +81,8 @@ pub struct DepthBias {
     pub clamp: f32,
     pub slope: f32,
     pub representation: vk::DepthBiasRepresentationEXT,
+    /// Whether a unit of `constant` is exactly one step of a normalised format.
+    pub exact: bool,
 }
 
 /// Samples and coverage.

@@ -180,8 +180,7 @@ impl Sink<'_> {
         if program.captured {
             self.captured.push(Captured::new(self.label, &stream));
         }
-        let rasterized = if program.geometry.is_some() { program.raster.stream } else { 0 };
-        let Some(rasterizer) = program.rasterizer.as_ref().filter(|_| stream.number == rasterized) else {
+        let Some(rasterizer) = program.rasterizer.as_ref().filter(|_| stream.number == program.raster.stream) else {
             return Ok(());
         };
         if draw.is_counted() {

@@ -84,7 +84,10 @@ fn bias(state: &GraphicsState, targets: &Targets) -> Bias {
     let (absolute, relative) = match (bias.representation, targets.planes[DEPTH].map(|planes| planes.format)) {
         (R::FLOAT, _) => (bias.constant, 0.0),
         (_, Some(format)) if format.numeric == Numeric::Unorm => {
-            (bias.constant / ((1u32 << format.channels[0].bits) - 1) as f32, 0.0)
+            // One unit must separate two depths even after each has been rounded as a float. Vulkan allows two steps.
+            let bits = format.channels[0].bits;
+            let steps = if bias.exact { 1.0 } else { 1.0 + 2f32.powi(i32::from(bits) - 20).min(1.0) };
+            (steps * step(bits), 0.0)
         }
         (R::LEAST_REPRESENTABLE_VALUE_FORCE_UNORM, _) => (step(24), 0.0),
         _ => (0.0, step(23)),

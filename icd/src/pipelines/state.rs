@@ -169,6 +169,7 @@ fn rasterization(info: &vk::PipelineRasterizationStateCreateInfo, state: &mut Dy
             clamp: info.depth_bias_clamp,
             slope: info.depth_bias_slope_factor,
             representation: bias.depth_bias_representation,
+            exact: on(bias.depth_bias_exact),
         },
         line_width: info.line_width,
         line_mode: lines.line_rasterization_mode,

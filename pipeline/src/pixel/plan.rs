@@ -161,7 +161,8 @@ impl Plan {
             figure: if request.figure == Figure::Line { Figure::Triangle } else { request.figure },
             provoking_last: request.provoking_last && flat,
             id_in_vertices: request.id_in_vertices,
-            per_sample: multisampled && (info.fragment.sample_rate || state.multisample.sample_shading),
+            per_sample: (multisampled || request.samples.offset(0) != [0.0; 2])
+                && (info.fragment.sample_rate || state.multisample.sample_shading),
             alpha_to_coverage,
             alpha_to_one: state.multisample.alpha_to_one,
             timing,

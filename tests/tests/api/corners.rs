@@ -98,3 +98,8 @@ fn a_feature_that_the_device_lacks_may_only_be_switched_off() {
     assert!(record(vk::TRUE).is_err());
     assert!(gpu.messages()[0].contains("VK_NV_fragment_coverage_to_color"));
 }
+
+#[test]
+fn the_sign_of_a_nan_is_a_number() {
+    assert_eq!(evaluate(&Gpu::new(), "", "sign(x[0])", &[f32::NAN], &[]), 0.0);
+}

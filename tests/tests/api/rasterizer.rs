@@ -237,3 +237,43 @@ fn a_chosen_restart_index_lasts_until_indices_are_bound() {
     });
     assert_eq!(target.read::<f32>(), [2.0, 1.0, 1.0, 2.0]);
 }
+
+const SLANTED: [[f32; 4]; 3] = [[-1.0, -1.0, 0.3, 1.0], [3.0, -1.0, 0.7, 1.0], [-1.0, 3.0, 0.31, 1.0]];
+
+#[test]
+fn one_unit_of_depth_bias_separates_every_pixel() {
+    let gpu = Gpu::new();
+    for format in [vk::Format::D16_UNORM, vk::Format::X8_D24_UNORM_PACK32] {
+        let (target, positions) = (gpu.image(FLOAT, 256, 256), [gpu.buffer(&SLANTED).storage()]);
+        let pass = Pass::new(&[target]).depth(gpu.image(format, 256, 256));
+        gpu.run_draw(&pass, &Graphics::new(&pass, &[&pulled("1"), &shade("color = value;")]), &positions, 3);
+        let mut behind = Graphics::new(&pass, &[&pulled("2"), &shade("color = value;")]);
+        behind.depth_stencil.depth_compare_op = vk::CompareOp::GREATER;
+        behind.raster = behind.raster.depth_bias_enable(true).depth_bias_constant_factor(1.0);
+        gpu.run_draw(&pass.load(), &behind, &positions, 3);
+        assert!(target.read::<f32>().iter().all(|&value| value == 2.0), "{format:?}");
+    }
+}
+
+#[test]
+fn a_draw_without_a_geometry_shader_is_in_stream_zero() {
+    let other = vk::PipelineRasterizationStateStreamCreateInfoEXT::default().rasterization_stream(1);
+    assert_eq!(hits(1, &SLANTED, |_| {}), [1.0]);
+    assert_eq!(hits(1, &SLANTED, |state| state.raster.p_next = (&raw const other).cast()), [0.0]);
+}
+
+#[test]
+fn a_single_sample_is_shaded_where_it_was_moved_to() {
+    let gpu = Gpu::new();
+    let (target, location) = (gpu.image(FLOAT, 1, 1), [vk::SampleLocationEXT { x: 0.25, y: 0.5 }]);
+    let grid = vk::SampleLocationsInfoEXT::default().sample_location_grid_size(vk::Extent2D { width: 1, height: 1 });
+    let locations = grid.sample_locations_per_pixel(vk::SampleCountFlags::TYPE_1).sample_locations(&location);
+    let moved = vk::PipelineSampleLocationsStateCreateInfoEXT::default().sample_locations_enable(true);
+    let (pass, moved) = (Pass::new(&[target]), moved.sample_locations_info(locations));
+    let shader =
+        frag("layout(location = 0) sample in vec2 uv; layout(location = 0) out float c; void main() { c = uv.x; }");
+    let mut state = Graphics::new(&pass, &[&fullscreen(), &shader]);
+    state.multisample.p_next = (&raw const moved).cast();
+    gpu.run_draw(&pass, &state, &[], 3);
+    assert_eq!(target.read::<f32>(), [0.25]);
+}

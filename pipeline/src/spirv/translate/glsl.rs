@@ -55,7 +55,7 @@ fn component<'a>(op: Glsl, [x, y, z]: [Scalar<'a>; 3]) -> Scalar<'a> {
     match op {
         _ if let Some(op) = unary_primitive(op) => x.unary(op),
         _ if let Some(op) = binary_primitive(op) => extremum(op, x, y),
-        FSign => x.like(0.0).less(x).select(x.like(1.0), x.less(0.0).select(x.like(-1.0), x)),
+        FSign => x.like(0.0).less(x).select(x.like(1.0), x.less(0.0).select(x.like(-1.0), zero_of_sign(x))),
         SSign => x.clamp(-1, 1),
         Fract => x - x.unary(UnaryOp::Floor),
         Radians => x * 1f64.to_radians(),
@@ -89,6 +89,11 @@ fn extremum<'a>(op: BinaryOp, x: Scalar<'a>, y: Scalar<'a>) -> Scalar<'a> {
         _ => return x.binary(op, y),
     };
     x.equals(y).select(x.to_bits().binary(merge, y.to_bits()).bitcast(x.ty), x.binary(op, y))
+}
+
+/// Zero with the sign of `x`, even if that is a NaN.
+fn zero_of_sign(x: Scalar<'_>) -> Scalar<'_> {
+    (x.to_bits() & 1i64 << (x.ty.bits() - 1)).bitcast(x.ty)
 }
 
 /// The bits of the fraction, and the bias of the exponent.
