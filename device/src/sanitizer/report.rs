@@ -116,7 +116,9 @@ impl<'a> Report<'a> {
             }
             Check::Buffer(bytes) => {
                 let (binding, size) = (self.binding(detail(0), detail(1)), detail(3));
-                format!("{bytes} bytes at offset {} of {binding}, which has {size} bytes", detail(2))
+                // In all but the largest buffers, a huge offset is a small negative one.
+                let offset = if size < 1 << 31 { i64::from(signed(2)) } else { detail(2).into() };
+                format!("{bytes} bytes at offset {offset} of {binding}, which has {size} bytes")
             }
             Check::Texel(count) => {
                 let list = |first, separator| joined((first..first + count as usize).map(&detail), separator);

@@ -1,7 +1,7 @@
 //! Which words the inputs and outputs of a shader become.
 
 use super::*;
-use crate::ir::{Interpolation, Op, Sampling, Word, XfbOutput};
+use crate::ir::{Interpolation, Op, Sampling, Word, WordSet, XfbOutput};
 
 fn shader(model: &str, stage: vk::ShaderStageFlags, header: &str, globals: &str, body: &str) -> Shader {
     let text = format!(
@@ -68,4 +68,20 @@ fn tessellation_control_indexes_vertices_and_words_at_run_time() {
     shader.program().body.for_each_inst(&mut |inst| ops.push(inst.op.clone()));
     assert_eq!(ops.last(), Some(&Op::OutputAt { first: Word::location(4, 0), count: 9 }));
     assert_eq!(shader.info().tessellation.output_vertices, Some(2));
+}
+
+#[test]
+fn a_pointer_that_is_cast_to_a_longer_array_stays_among_the_words_of_its_vertex() {
+    let shader = shader(
+        "TessellationControl",
+        vk::ShaderStageFlags::TESSELLATION_CONTROL,
+        "OpExecutionMode %main OutputVertices 2; OpDecorate %in BuiltIn InvocationId; OpDecorate %out Location 30",
+        "%vertices = OpTypeArray %vec4 %2; %in_ptr = OpTypePointer Input %uint; %in = OpVariable %in_ptr Input
+         %out_ptr = OpTypePointer Output %vertices; %out = OpVariable %out_ptr Output; %n = OpConstant %uint 1000
+         %long = OpTypeArray %float %n; %long_ptr = OpTypePointer Output %long; %vec4_ptr = OpTypePointer Output %vec4
+         %float_ptr = OpTypePointer Output %float",
+        "%id = OpLoad %uint %in; %own = OpAccessChain %vec4_ptr %out %id; %cast = OpBitcast %long_ptr %own
+         %at = OpAccessChain %float_ptr %cast %id; OpStore %at %one",
+    );
+    assert_eq!(shader.info().outputs, WordSet::range(Word::location(30, 0), Word::POSITION));
 }

@@ -76,9 +76,12 @@ pub(super) struct Cursor<'a> {
 }
 
 impl Cursor<'_> {
-    /// How many words from `first` the access may reach.
+    /// How many words from `first` the access may reach. Whatever its pointer claims, that is only as far as the words
+    /// that vertices and patches keep side by side.
     fn count(&self, first: Word) -> u32 {
-        self.extra_words.min(Word::COUNT as u32 - 1 - first.0) + 1
+        let ends = [Word::POSITION, Word::CLIP_DISTANCE, Word::VERTEX_END, Word::PATCH];
+        let end = ends.into_iter().find(|&end| first < end).map_or(Word::COUNT as u32, |end| end.0);
+        self.extra_words.min(end - 1 - first.0) + 1
     }
 }
 
