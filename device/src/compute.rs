@@ -1,7 +1,6 @@
 //! Runs a dispatch: its workgroups are numbered, and the workers claim ranges of them.
 
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering;
 
 use pipeline::compute::{self, Grid, Layout};
 use pipeline::descriptor::Bindings;
@@ -56,7 +55,7 @@ pub unsafe fn dispatch(
     let even = items.div_ceil(device.pool.width() as u64 * RANGES_PER_WORKER);
     let length = even.min(RANGE_COST / item_cost).max(least);
     let (ranges, failure) = (items.div_ceil(length), OnceLock::new());
-    let goes_on = || device.stop.load(Ordering::Relaxed) == 0;
+    let goes_on = || !device.is_stopping();
     for batch in (0..ranges).step_by(BATCH).take_while(|_| goes_on()) {
         let context = |_| device.shader_context(scratch).map_err(|error| failure.set(error)).ok();
         device.pool.for_each_with((ranges - batch).min(BATCH as u64) as usize, context, |context, index| {

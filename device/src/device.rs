@@ -84,6 +84,16 @@ impl Device {
         if self.lost.load(Ordering::SeqCst) { Err(vk::Result::ERROR_DEVICE_LOST.into()) } else { Ok(()) }
     }
 
+    /// Whether running work should give up: it has run out of time, or the device is lost.
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.stop.load(Ordering::Relaxed) != 0
+    }
+
+    /// Fails with a bare `VK_ERROR_DEVICE_LOST` if work should give up. The queue adds where that happened.
+    pub(crate) fn check_stop(&self) -> Result<()> {
+        if self.is_stopping() { Err(vk::Result::ERROR_DEVICE_LOST.into()) } else { Ok(()) }
+    }
+
     /// Signals a point from the host.
     pub fn signal(self: &Arc<Self>, point: &Point) {
         point.reach();

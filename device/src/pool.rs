@@ -19,8 +19,8 @@ use parking_lot::Mutex;
 use crate::guest::{self, FloatMode};
 use crate::{Error, Result};
 
-/// Address space only: the compiler recurses over nested control flow, and touches what it needs.
-const STACK_SIZE: usize = 64 << 20;
+/// Address space only: the compiler recurses over nested control flow, routines spill, and both touch what they need.
+const STACK_SIZE: usize = 2 * reactor::Routine::MAX_STACK;
 /// How long a thread spins for the last items of a loop before it sleeps.
 const SPIN: Duration = Duration::from_micros(40);
 

@@ -66,6 +66,16 @@ pub enum Error {
     /// A back end failed.
     #[error("code generation failed: {0}")]
     Codegen(String),
+    /// So many values are live at once that a call would overflow the stack.
+    #[error("routine `{routine}` needs {needed} bytes of stack for its values, over the limit of {limit}")]
+    Stack {
+        /// The routine's name.
+        routine: String,
+        /// The bytes that it would take.
+        needed: usize,
+        /// The bytes that it may take.
+        limit: usize,
+    },
     /// The system gave no executable memory.
     #[error("no executable memory: {0}")]
     Memory(String),

@@ -19,6 +19,9 @@ unsafe impl Send for Routine {}
 unsafe impl Sync for Routine {}
 
 impl Routine {
+    /// The most stack that a routine may spill to, which its caller must be ready for. Its stack slots come on top.
+    pub const MAX_STACK: usize = 32 << 20;
+
     /// Makes executable what [`Routine::code`] gave, under the same [`crate::Backend::fingerprint`].
     pub fn load(name: &str, code: &[u8]) -> Result<Routine, Error> {
         let refused = |error: &dyn std::fmt::Display| Error::Memory(error.to_string());

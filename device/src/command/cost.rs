@@ -14,15 +14,20 @@ impl Cost {
     /// About what handing a submission to the workers and waiting for them costs, several times over, since
     /// estimates assume that every primitive covers the whole render area.
     const SHORT: Self = Self(8 << 20);
+    /// The bytes of its stack that a routine may take from the submitting thread.
+    const CALLERS_STACK: u64 = 128 << 10;
 
     /// What any command that does something costs.
     pub(crate) const COMMAND: Self = Self(4096);
     /// What the stages around a shader cost for one vertex or sample.
     pub(crate) const FIXED_FUNCTION: Self = Self(32);
 
-    /// One invocation of a shader.
+    /// One invocation of a shader. A long one is left to the workers, since its values might not fit the caller's stack.
     pub(crate) fn of(shader: &Shader) -> Self {
-        shader.info().cost.map_or(Self::UNKNOWN, Self)
+        // At worst half of the instructions have a 64-bit result that waits for the other half.
+        let info = shader.info();
+        let stack = u64::from(info.length) * 4 * u64::from(info.subgroup_size.max(32));
+        info.cost.filter(|_| stack <= Self::CALLERS_STACK).map_or(Self::UNKNOWN, Self)
     }
 
     /// Copying or converting this many bytes.

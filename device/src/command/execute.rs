@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use ash::vk;
 use bytemuck::Pod;
@@ -77,7 +76,10 @@ impl<'a> Executor<'a> {
             Command::Execute(secondary) => this.recording(secondary),
             // Within a rendering, the event must have been set by an earlier command.
             Command::WaitEvent(event) if this.pass.is_none() && !event.is_reached() => Ok(Some(event.clone())),
-            _ => this.command(command).map(|()| None),
+            _ => match this.command(command) {
+                Err(Error::Status(vk::Result::ERROR_DEVICE_LOST)) => Err(this.timed_out(command)),
+                result => result.map(|()| None),
+            },
         })
     }
 
@@ -90,7 +92,7 @@ impl<'a> Executor<'a> {
             Command::DrawIndirect(draw, indirect) => self.draw_indirect(draw, indirect)?,
             Command::Dispatch(dispatch) => self.dispatch(dispatch)?,
             Command::Clear((attachment, rect)) => self.pass()?.clear(attachment, rect)?,
-            Command::Call(ref call) => call(self.device)?,
+            Command::Call(ref call) => call(self.device).and_then(|()| self.device.check_stop())?,
             Command::Pipeline(pipeline) => {
                 self.cursor.pipelines[usize::from(matches!(pipeline.kind, Kind::Compute(_)))] = Some(pipeline);
             }
@@ -108,7 +110,7 @@ impl<'a> Executor<'a> {
             Command::EndRendering => {
                 self.views = 1;
                 self.pass.take().map_or(Ok(()), Pass::end)?;
-                self.drawn()?;
+                self.finish_queries();
             }
             Command::BeginCapture(&(mut buffers, counters)) => {
                 buffers
@@ -153,25 +155,22 @@ impl<'a> Executor<'a> {
     fn flush(&mut self) -> Result<()> {
         let Some(pass) = &mut self.pass else { return Ok(()) };
         pass.flush()?;
-        self.drawn()
-    }
-
-    /// Follows up on the draws that have just run.
-    fn drawn(&mut self) -> Result<()> {
-        self.check_stop(0)?;
         self.finish_queries();
         Ok(())
     }
 
-    fn check_stop(&self, bind_point: usize) -> Result<()> {
-        if self.device.stop.load(Ordering::Relaxed) == 0 {
-            return Ok(());
-        }
-        let pipeline = self.cursor.pipelines[bind_point].map_or("a shader object".into(), Pipeline::describe);
-        let place = if bind_point == 0 { "a rendering whose last draw used" } else { "a dispatch of" };
+    /// Why the device is lost, given the command that noticed the stop.
+    #[cold]
+    fn timed_out(&self, command: &Command) -> Error {
+        let pipeline = |index: usize| self.cursor.pipelines[index].map_or("a shader object".into(), Pipeline::describe);
+        let place = match command {
+            Command::Dispatch(_) => format!("a dispatch of {}", pipeline(1)),
+            Command::Call(_) => "a transfer".into(),
+            _ => format!("a rendering whose last draw used {}", pipeline(0)),
+        };
         let timeout = self.device.settings.timeout.unwrap_or_default();
-        let reason = format!("a submission ran for longer than SWIFTLET_TIMEOUT ({timeout:?}), in {place} {pipeline}");
-        Err(Error::new(vk::Result::ERROR_DEVICE_LOST, reason))
+        let reason = format!("a submission ran for longer than SWIFTLET_TIMEOUT ({timeout:?}), in {place}");
+        Error::new(vk::Result::ERROR_DEVICE_LOST, reason)
     }
 
     #[inline]
@@ -228,7 +227,7 @@ impl<'a> Executor<'a> {
                 count.iter().chain(&shader.info().local_size).fold(1u64, |n, &by| n.wrapping_mul(by.into()));
             counters.add(Counter::statistic(vk::QueryPipelineStatisticFlags::COMPUTE_SHADER_INVOCATIONS), invocations);
         }
-        self.check_stop(1)
+        self.device.check_stop()
     }
 
     fn count_into_queries(&mut self) {

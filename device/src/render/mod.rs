@@ -156,7 +156,7 @@ impl<'a> Pass<'a> {
             done = self.bin(done)?;
             let last = done == self.workspace.queue.chunks();
             self.shade(if last { why } else { Drain::Work })?;
-            self.device.check()?;
+            self.device.check_stop()?;
             if last {
                 self.workspace.queue.restart();
                 return Ok(());
@@ -179,6 +179,7 @@ impl<'a> Pass<'a> {
             let work = || -> Result<()> {
                 let (mut front, context) = (fronts[worker].lock(), device.shader_context(scratch)?);
                 while used.load(Ordering::Relaxed) < BIN_MEMORY
+                    && !device.is_stopping()
                     && let chunk = next.fetch_add(1, Ordering::Relaxed)
                     && chunk < queue.chunks()
                 {
@@ -214,7 +215,7 @@ impl<'a> Pass<'a> {
             Some((device.workspaces.tiles.take(Tile::default), context))
         };
         device.pool.for_each_with(tiles.len(), worker, |worker, claimed| {
-            if let Some((tile, context)) = worker {
+            if let Some((tile, context)) = worker.as_mut().filter(|_| !device.is_stopping()) {
                 let (index, context) = (tiles[claimed], context.address);
                 tile.run(&Visit { targets, queue, context, index, first: !started[index], last }, &bins);
             }

@@ -90,11 +90,17 @@ impl Backend {
 struct MachineCode {
     bytes: Vec<u8>,
     instruction_bytes: usize,
+    /// About how much stack a call takes.
+    frame_bytes: usize,
 }
 
 impl Function {
     /// Optimises the routine and generates its machine code.
     pub fn compile(self, backend: Backend) -> Result<Routine, Error> {
+        self.compile_within(backend, Routine::MAX_STACK)
+    }
+
+    fn compile_within(self, backend: Backend, stack: usize) -> Result<Routine, Error> {
         if !backend.is_available() {
             return Err(Error::Unavailable(backend));
         }
@@ -106,6 +112,9 @@ impl Function {
             Backend::Cranelift => cranelift::compile(&program, cranelift::host()?)?,
             _ => wide::compile(&program, backend == Backend::Avx512)?,
         };
+        if code.frame_bytes > stack {
+            return Err(Error::Stack { routine: name.clone(), needed: code.frame_bytes, limit: stack });
+        }
         let routine = Routine::load(name, &code.bytes)?;
         debug::dump("time", || {
             let (bytes, generated) = (code.bytes.len(), start.elapsed() - lowered);
@@ -135,4 +144,24 @@ fn disassemble(code: &[u8]) -> String {
     }
     let instructions = Decoder::new(64, code, DecoderOptions::NONE).into_iter();
     instructions.map(|instruction| format!("{:6x}  {instruction}\n", instruction.ip())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Int, Long};
+
+    #[test]
+    fn a_routine_that_spills_more_than_the_stack_allows_is_refused() {
+        let reverse = |[data]: [Long; 1]| {
+            let row = |index: usize| data.at(64 * index).consecutive();
+            let rows: Vec<Int> = (0..100).map(|index| row(index).load()).collect();
+            rows.into_iter().rev().enumerate().for_each(|(index, value)| row(index).store(value));
+        };
+        for backend in Backend::available() {
+            let compile = |stack| Function::build("reverse", 16, reverse).compile_within(backend, stack);
+            assert!(matches!(compile(1024), Err(Error::Stack { needed: 1025.., .. })), "{backend}");
+            assert!(compile(16 << 10).is_ok(), "{backend}");
+        }
+    }
 }

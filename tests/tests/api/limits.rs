@@ -4,14 +4,15 @@ use swiftlet_tests::*;
 
 const NUMBERS: &str = "layout(binding = 0) buffer B { uint n[]; };";
 
-/// Runs `uint f(uint x)` on 0 to 7, in a compute and in a fragment shader, from a thread with a 256 KiB stack.
+/// Runs `uint f(uint x)` on 0 to 15 in a compute shader and on 16 to 19 in a fragment shader,
+/// from a thread with a 256 KiB stack.
 fn assert_computes(function: &str, expected: impl Fn(u32) -> u32) {
     let main = |index| format!("{NUMBERS}\n{function}\nvoid main() {{ uint i = uint({index}); n[i] = f(n[i]); }}");
-    let kernel = comp(&format!("layout(local_size_x = 4) in; {}", main("gl_LocalInvocationIndex")));
-    let shaders = [fullscreen(), frag(&main("gl_FragCoord.x + 4"))];
+    let kernel = comp(&format!("layout(local_size_x = 16) in; {}", main("gl_LocalInvocationIndex")));
+    let shaders = [fullscreen(), frag(&main("gl_FragCoord.x + 16"))];
     let run = || {
         let gpu = Gpu::new();
-        let numbers = gpu.buffer(&[0u32, 1, 2, 3, 4, 5, 6, 7]);
+        let numbers = gpu.buffer(&Vec::from_iter(0..20u32));
         gpu.run_compute(&kernel, &[numbers.storage()], [1; 3]);
         let pass = Pass::new(&[gpu.image(vk::Format::R8_UNORM, 4, 1)]);
         gpu.run_draw(&pass, &Graphics::new(&pass, &shaders.each_ref()), &[numbers.storage()], 3);
@@ -20,7 +21,7 @@ fn assert_computes(function: &str, expected: impl Fn(u32) -> u32) {
     let results = std::thread::scope(|scope| {
         std::thread::Builder::new().stack_size(256 << 10).spawn_scoped(scope, run).unwrap().join().unwrap()
     });
-    assert_eq!(results, (0..8).map(expected).collect::<Vec<_>>());
+    assert_eq!(results, (0..20).map(expected).collect::<Vec<_>>());
 }
 
 #[test]
@@ -35,16 +36,27 @@ fn twenty_thousand_statements() {
     });
 }
 
-/// Goes one branch deeper for as long as `30 * x` allows.
+#[test]
+fn more_live_values_than_the_callers_stack_holds() {
+    let forward: String = (0..6000).map(|i| format!("uint x{} = x{i} * x{i} + {i}u;\n", i + 1)).collect();
+    let backward: String = (0..6000).rev().map(|i| format!("y = y * 3u ^ x{i};\n")).collect();
+    assert_computes(&format!("uint f(uint x0) {{ {forward} uint y = x6000; {backward} return y; }}"), |x| {
+        let mut values = vec![x];
+        (0..6000).for_each(|i| values.push(values[i].wrapping_mul(values[i]).wrapping_add(i as u32)));
+        values.into_iter().rev().reduce(|y, x| y.wrapping_mul(3) ^ x).unwrap()
+    });
+}
+
+/// Goes one branch deeper for as long as `12 * x` allows.
 fn nested_branches(depth: u32) -> String {
-    let opening: String = (0..depth).map(|i| format!("if (x * 30u > {i}u) {{ y = y * 3u + {i}u;\n")).collect();
+    let opening: String = (0..depth).map(|i| format!("if (x * 12u > {i}u) {{ y = y * 3u + {i}u;\n")).collect();
     format!("uint f(uint x) {{ uint y = 1; {opening} {} return y; }}", "y ^= y >> 5; }".repeat(depth as usize))
 }
 
 #[test]
 fn two_hundred_nested_branches() {
     assert_computes(&nested_branches(200), |x| {
-        let depth = (x * 30).min(200);
+        let depth = (x * 12).min(200);
         let innermost = (0..depth).fold(1u32, |y, i| y.wrapping_mul(3).wrapping_add(i));
         (0..depth).fold(innermost, |y, _| y ^ y >> 5)
     });
@@ -55,9 +67,9 @@ fn a_local_array_of_256_kibibytes() {
     let function = "uint f(uint x) {
         uint big[65536];
         for (uint i = 0; i < 65536; i++) big[(i + x) % 65536] = i * i;
-        return big[x * 9000] + big[65535];
+        return big[x * 3000] + big[65535];
     }";
-    assert_computes(function, |x| (x * 8999).pow(2).wrapping_add((65535 - x).pow(2)));
+    assert_computes(function, |x| (x * 2999).pow(2).wrapping_add((65535 - x).pow(2)));
 }
 
 #[test]
@@ -110,6 +122,23 @@ fn an_endless_loop_in_a_draw_loses_the_device_and_is_named() {
             assert_eq!(outcome, Err(vk::Result::ERROR_DEVICE_LOST));
             let messages = gpu.messages();
             assert!(messages[0].contains("SWIFTLET_TIMEOUT") && messages[0].contains("\"spinner\""), "{messages:?}");
+        }
+    });
+}
+
+#[test]
+fn a_huge_draw_without_any_loop_ends_at_the_timeout() {
+    child(&[("SWIFTLET_TIMEOUT", "0.3")], || {
+        let white = frag("layout(location = 0) out vec4 color; void main() { color = vec4(1); }");
+        for vertex in [fullscreen(), vert("void main() { gl_Position = vec4(0); }")] {
+            let gpu = Gpu::new();
+            let pass = Pass::new(&[gpu.image(vk::Format::R8_UNORM, 256, 256)]);
+            let pipeline = gpu.graphics(&Graphics::new(&pass, &[&vertex, &white]), gpu.bindings(&[]));
+            gpu.name(pipeline, c"flood");
+            let outcome = gpu.try_submit(|cmd| cmd.render(&pass, || cmd.bind(pipeline).draw(3 << 20, u32::MAX)));
+            assert_eq!(outcome, Err(vk::Result::ERROR_DEVICE_LOST));
+            let messages = gpu.messages();
+            assert!(messages[0].contains("SWIFTLET_TIMEOUT") && messages[0].contains("\"flood\""), "{messages:?}");
         }
     });
 }

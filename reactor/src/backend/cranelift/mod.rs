@@ -84,7 +84,8 @@ pub(super) fn compile(program: &Program, isa: &dyn TargetIsa) -> Result<MachineC
         };
         bytes[reloc.offset as usize..][..8].copy_from_slice(&(helper.addr() as u64).to_ne_bytes());
     }
-    Ok(MachineCode { instruction_bytes: bytes.len(), bytes })
+    let frame_bytes = compiled.buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset as usize);
+    Ok(MachineCode { instruction_bytes: bytes.len(), bytes, frame_bytes })
 }
 
 fn signature(isa: &dyn TargetIsa, arguments: usize) -> clif::Signature {

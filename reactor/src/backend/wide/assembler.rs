@@ -174,7 +174,7 @@ impl Assembler {
         self.jumps.extend(near.is_none().then_some((self.length - 4, target)));
     }
 
-    pub fn finish(mut self, pool: &[u32]) -> Result<MachineCode, String> {
+    pub fn finish(mut self, pool: &[u32], frame_bytes: usize) -> Result<MachineCode, String> {
         if let Some(error) = self.error {
             return Err(error);
         }
@@ -188,6 +188,6 @@ impl Assembler {
         }
         bytes.resize(start, 0xcc);
         bytes.extend(pool.iter().flat_map(|word| word.to_le_bytes()));
-        Ok(MachineCode { bytes, instruction_bytes: self.length })
+        Ok(MachineCode { bytes, instruction_bytes: self.length, frame_bytes })
     }
 }

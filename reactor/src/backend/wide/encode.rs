@@ -66,7 +66,7 @@ pub(super) fn run(listing: &Listing, output: &Output) -> Result<MachineCode, Str
             }
         }
     }
-    encoder.asm.finish(&listing.pool)
+    encoder.asm.finish(&listing.pool, slots as usize)
 }
 
 fn spill_offset(place: Allocation) -> i32 {
