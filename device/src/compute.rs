@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use pipeline::compute::{self, Grid, Layout};
 use pipeline::descriptor::Bindings;
+use pipeline::lower::Specialization;
 use pipeline::shader::Shader;
 
 use crate::guest::FloatMode;
@@ -37,7 +38,7 @@ pub unsafe fn dispatch(
         return Ok(());
     }
     // SAFETY: the caller's duty.
-    let specialization = unsafe { device.specialize(shader, bindings) };
+    let specialization = device.specialize(shader, unsafe { Specialization::read(shader, bindings) });
     let key = compute::Key::new(shader, &specialization, layout);
     let routine = device.routine(&key, || compute::generate(shader, &specialization, layout))?;
     let run = |context: &ShaderContext, first: u64, items: u64| {

@@ -5,7 +5,6 @@ use std::sync::atomic::AtomicU32;
 
 use ash::vk;
 use parking_lot::Mutex;
-use pipeline::descriptor::Bindings;
 use pipeline::lower::{Context, Runtime, Specialization};
 use pipeline::shader::Shader;
 use rustc_hash::FxHashMap;
@@ -71,13 +70,8 @@ impl Device {
         }
     }
 
-    /// The specialisation to run a shader with, for the descriptors that are bound now.
-    ///
-    /// # Safety
-    /// The memory of the bound sets must be alive.
-    pub unsafe fn specialize(&self, shader: &Shader, bindings: &Bindings) -> Specialization {
-        // SAFETY: the caller's duty.
-        let wanted = unsafe { Specialization::read(shader, bindings) };
+    /// The specialisation to run a shader with, given the one that its descriptors ask for.
+    pub fn specialize(&self, shader: &Shader, wanted: Specialization) -> Specialization {
         if wanted.is_general() || !reactor::debug::pass_enabled("specialize") {
             return Specialization::general();
         }

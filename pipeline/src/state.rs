@@ -15,7 +15,7 @@ pub const MAX_VIEWPORTS: usize = 16;
 pub const MAX_SAMPLES: usize = 8;
 
 /// All fixed-function state but the viewports and scissors.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct GraphicsState {
     pub vertex_input: VertexInput,
     pub assembly: Assembly,
@@ -27,7 +27,7 @@ pub struct GraphicsState {
 }
 
 /// Where vertex attributes come from. Strides are in each bound vertex buffer.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct VertexInput {
     /// By location.
     pub attributes: [Attribute; MAX_VERTEX_INPUTS],
@@ -44,7 +44,7 @@ pub struct Attribute {
 }
 
 /// How vertices form primitives.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Assembly {
     pub topology: vk::PrimitiveTopology,
     pub primitive_restart: bool,
@@ -54,7 +54,7 @@ pub struct Assembly {
 }
 
 /// How primitives become fragments.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Raster {
     pub discard: bool,
     pub stream: u32,
@@ -75,7 +75,7 @@ pub struct Raster {
 }
 
 /// The factors of the depth bias.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct DepthBias {
     pub constant: f32,
     pub clamp: f32,
@@ -86,7 +86,7 @@ pub struct DepthBias {
 }
 
 /// Samples and coverage.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Multisample {
     pub samples: u32,
     pub sample_mask: u32,
@@ -140,8 +140,24 @@ pub struct DepthStencil {
     pub back: vk::StencilOpState,
 }
 
+impl PartialEq for DepthStencil {
+    fn eq(&self, other: &Self) -> bool {
+        // `ash` cannot compare the faces.
+        let face = |face: vk::StencilOpState| {
+            let vk::StencilOpState { fail_op, pass_op, depth_fail_op, compare_op, compare_mask, write_mask, reference } =
+                face;
+            ([fail_op, pass_op, depth_fail_op], compare_op, [compare_mask, write_mask, reference])
+        };
+        let parts =
+            |&Self { depth_test, depth_write, depth_compare, bounds_test, bounds, stencil_test, front, back }| {
+                ([depth_test, depth_write, bounds_test, stencil_test], depth_compare, bounds, [front, back].map(face))
+            };
+        parts(self) == parts(other)
+    }
+}
+
 /// Blending and logic operations.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Blend {
     pub logic_op_enable: bool,
     pub logic_op: vk::LogicOp,

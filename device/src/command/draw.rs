@@ -1,8 +1,10 @@
 //! Recording graphics state and draws.
 
 use ash::vk;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::recording::Command;
+use super::recording::{Command, Recording};
 use super::{CommandBuffer, Cost};
 use crate::Error;
 use crate::buffer::BufferRange;
@@ -27,6 +29,31 @@ pub(super) struct Snapshots {
     indices: Option<&'static IndexBuffer>,
     /// What the last draw used, and what each of its vertices cost at most.
     draw: Option<(&'static Draw<'static>, Cost)>,
+}
+
+/// The latest snapshots of the fixed-function state, by the address of the shaders that drew with them.
+///
+/// The renderer knows a program by the addresses of both, and programs go back and forth between a few pipelines.
+#[derive(Default)]
+pub(super) struct RecentStates(FxHashMap<usize, SmallVec<[&'static GraphicsState; Self::MOST]>>);
+
+impl RecentStates {
+    const MOST: usize = 4;
+
+    /// An earlier snapshot that equals `state`, or else a new one.
+    fn snapshot(
+        &mut self,
+        recording: &mut Recording,
+        shaders: &Shaders,
+        state: &GraphicsState,
+    ) -> &'static GraphicsState {
+        let recent = self.0.entry(std::ptr::from_ref(shaders) as usize).or_default();
+        recent.iter().copied().find(|&earlier| earlier == state).unwrap_or_else(|| {
+            recent.truncate(Self::MOST - 1);
+            recent.insert(0, recording.store(*state));
+            recent[0]
+        })
+    }
 }
 
 impl CommandBuffer {
@@ -124,7 +151,9 @@ impl CommandBuffer {
         let vertex_buffers = &state.vertex_buffers[..bound.vertex_buffer_count];
         Some(Draw {
             shaders,
-            state: snapshots.state.get_or_insert_with(|| recording.store(state.fixed)),
+            state: snapshots
+                .state
+                .get_or_insert_with(|| bound.recent_states.snapshot(recording, shaders, &state.fixed)),
             viewports,
             scissors,
             vertex_buffers: snapshots.vertex_buffers.get_or_insert_with(|| recording.store_slice(vertex_buffers)),

@@ -21,7 +21,7 @@ use pipeline::Shader;
 
 pub use self::cost::Cost;
 pub use self::draw::Indirect;
-use self::draw::Snapshots;
+use self::draw::{RecentStates, Snapshots};
 pub(crate) use self::execute::Cursor;
 pub use self::recording::Recording;
 use self::recording::{Command, Dispatch, Groups, Query};
@@ -53,6 +53,7 @@ pub struct CommandBuffer {
 struct Bound {
     state: DynamicState,
     snapshots: Snapshots,
+    recent_states: RecentStates,
     shaders: Option<&'static Shaders>,
     compute_shader: Option<&'static Shader>,
     /// For graphics, then compute.

@@ -62,7 +62,8 @@ impl Boundary {
     }
 }
 
-type Polygon = SmallVec<[Point; 8]>;
+/// The weights of the original vertices.
+const ORIGINALS: [[f64; 2]; 3] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]];
 
 /// Turns primitives of one draw into records.
 pub struct Clipper<'a> {
@@ -75,6 +76,9 @@ pub struct Clipper<'a> {
     viewport_index: Option<u32>,
     /// The end of the last line, and how far the stipple pattern has got there.
     stipple: (Option<Vertex>, f64),
+    /// The polygon that is being cut, and room for the next.
+    polygons: [Vec<Point>; 2],
+    corners: Vec<Corner>,
     records: Vec<(Primitive, [Vertex; 3])>,
 }
 
@@ -90,6 +94,8 @@ impl<'a> Clipper<'a> {
             point_size: written(Word::POINT_SIZE),
             viewport_index: written(Word::VIEWPORT_INDEX),
             stipple: (None, 0.0),
+            polygons: Default::default(),
+            corners: Vec::new(),
             records: Vec::new(),
         }
     }
@@ -108,13 +114,19 @@ impl<'a> Clipper<'a> {
         let chosen = if chosen < self.viewports.len() { chosen } else { 0 };
         let viewport = &self.viewports[chosen];
 
-        let polygon = self.clip(&vertices[..count], viewport);
-        let corners: SmallVec<[Corner; 8]> = polygon.iter().map(|point| self.project(point, viewport)).collect();
+        self.corners.clear();
+        if self.viewport_index.is_none() && vertices.iter().all(|vertex| vertex.word(0) & 0xff == 0) {
+            self.corners
+                .extend(vertices[..count].iter().zip(ORIGINALS).map(|(&vertex, weights)| projected(vertex, weights)));
+        } else {
+            self.clip(&vertices[..count], viewport);
+        }
+        let corners = &self.corners[..];
         if corners.len() < count {
             return &[];
         }
         let mut pen = Pen::new(self.program, viewport, chosen);
-        if count == 3 && !pen.face(&corners) {
+        if count == 3 && !pen.face(corners) {
             return &[];
         }
         let size = |vertex: Vertex| self.point_size.map_or(1.0, |word| f32::from_bits(vertex.word(word)));
@@ -125,8 +137,8 @@ impl<'a> Clipper<'a> {
                 corners[1..].windows(2).filter_map(|two| pen.triangle([corners[0], two[0], two[1]])).for_each(keep)
             }
             Figure::Point => {
-                for (corner, point) in corners.iter().zip(&polygon) {
-                    let own = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]].iter().position(|&weights| weights == point.weights);
+                for corner in corners {
+                    let own = ORIGINALS.iter().position(|&weights| weights == corner.weights);
                     let Some(vertex) = own.map(|own| vertices[own]) else { continue };
                     records.extend(
                         pen.point(*corner, size(vertex)).map(|primitive| (primitive, [vertex, vertex, provoking])),
@@ -148,44 +160,53 @@ impl<'a> Clipper<'a> {
         &self.records
     }
 
-    fn clip(&self, vertices: &[Vertex], viewport: &Viewport) -> Polygon {
+    /// Lists the corners of what is left of a primitive.
+    fn clip(&mut self, vertices: &[Vertex], viewport: &Viewport) {
         let float = |vertex: Vertex, offset: u32| f64::from(f32::from_bits(vertex.word(offset)));
         let point =
             |(&vertex, weights)| Point { position: [0, 4, 8, 12].map(|axis| float(vertex, POSITION + axis)), weights };
-        let mut polygon: Polygon = vertices.iter().zip([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]]).map(point).collect();
-        if !polygon.iter().flat_map(|point| point.position).all(f64::is_finite) {
-            return Polygon::new();
+        let (clips_depth, [polygon, spare]) = (self.clips_depth(), &mut self.polygons);
+        polygon.clear();
+        polygon.extend(vertices.iter().zip(ORIGINALS).map(point));
+        if !polygon.iter().all(|point| point.position.iter().all(|value| value.is_finite())) {
+            return;
         }
-        if self.viewport_index.is_none() && vertices.iter().all(|vertex| vertex.word(0) & 0xff == 0) {
-            return polygon;
-        }
-
-        let mut boundaries: SmallVec<[Boundary; 12]> = SmallVec::new();
-        if self.clips_depth() {
-            let near = f64::from(self.program.constants.near);
-            boundaries.extend([[0.0, 0.0, 1.0, -near], [0.0, 0.0, -1.0, 1.0]].map(Boundary::of_position));
+        let mut keep_inside = |boundary: Boundary| {
+            if !polygon.iter().all(|point| boundary.distance(point) >= 0.0) {
+                cut(polygon, &boundary, vertices.len() == 3, spare);
+                std::mem::swap(polygon, spare);
+            }
+        };
+        if clips_depth {
+            keep_inside(Boundary::of_position([0.0, 0.0, 1.0, -f64::from(self.program.constants.near)]));
+            keep_inside(Boundary::of_position([0.0, 0.0, -1.0, 1.0]));
         }
         for axis in 0..2 {
-            let along = |factor: f64, w: f64| {
-                Boundary::of_position(if axis == 0 { [factor, 0.0, 0.0, w] } else { [0.0, factor, 0.0, w] })
+            let mut along = |factor: f64, w: f64| {
+                keep_inside(Boundary::of_position(if axis == 0 {
+                    [factor, 0.0, 0.0, w]
+                } else {
+                    [0.0, factor, 0.0, w]
+                }));
             };
             let (scale, offset, [low, high]) =
                 (f64::from(viewport.scale[axis]), f64::from(viewport.offset[axis]), limits());
-            boundaries.extend([along(scale, offset - f64::from(low)), along(-scale, f64::from(high) - offset)]);
+            along(scale, offset - f64::from(low));
+            along(-scale, f64::from(high) - offset);
             // Points and lines reach beyond their vertices, so the scissor cannot stand in for the view volume.
             if self.figure != Figure::Triangle {
-                boundaries.extend([along(1.0, 1.0), along(-1.0, 1.0)]);
+                along(1.0, 1.0);
+                along(-1.0, 1.0);
             }
         }
-        boundaries.push(Boundary { constant: -LEAST_W, ..Boundary::of_position([0.0, 0.0, 0.0, 1.0]) });
+        keep_inside(Boundary { constant: -LEAST_W, ..Boundary::of_position([0.0, 0.0, 0.0, 1.0]) });
         for &word in &self.clip_distances {
             let [first, second, third] = [0, 1, 2].map(|corner| float(vertices[corner.min(vertices.len() - 1)], word));
-            boundaries.push(Boundary { position: [0.0; 4], weights: [second - first, third - first], constant: first });
+            keep_inside(Boundary { position: [0.0; 4], weights: [second - first, third - first], constant: first });
         }
-        for boundary in &boundaries {
-            polygon = cut(&polygon, boundary, vertices.len() == 3);
+        for index in 0..self.polygons[0].len() {
+            self.corners.push(self.project(&self.polygons[0][index], viewport));
         }
-        polygon
     }
 
     fn clips_depth(&self) -> bool {
@@ -208,14 +229,20 @@ impl<'a> Clipper<'a> {
     }
 }
 
+/// A vertex as the vertex routine has projected it, to the first viewport.
+fn projected(vertex: Vertex, weights: [f64; 2]) -> Corner {
+    let [depth, inverse_w] = [8, 12].map(|offset| f32::from_bits(vertex.word(offset)).into());
+    Corner { position: [0, 4].map(|offset| (vertex.word(offset).cast_signed() >> 8).into()), depth, inverse_w, weights }
+}
+
 /// The least and greatest window coordinate that clipping leaves, in subpixels.
 fn limits() -> [f32; 2] {
     [GUARD_BAND[0] - MARGIN, GUARD_BAND[1] + MARGIN].map(|pixels| pixels * SUBPIXELS as f32)
 }
 
-/// What is left of a polygon, if it is `closed`, or of a line or point.
-fn cut(polygon: &Polygon, boundary: &Boundary, closed: bool) -> Polygon {
-    let mut kept = Polygon::new();
+/// Sets `kept` to what is left of a polygon, if it is `closed`, or of a line or point.
+fn cut(polygon: &[Point], boundary: &Boundary, closed: bool, kept: &mut Vec<Point>) {
+    kept.clear();
     for (index, from) in polygon.iter().enumerate() {
         let here = boundary.distance(from);
         if here >= 0.0 {
@@ -229,7 +256,6 @@ fn cut(polygon: &Polygon, boundary: &Boundary, closed: bool) -> Polygon {
             kept.push(to.toward(*from, there, here));
         }
     }
-    kept
 }
 
 impl Program {

@@ -73,13 +73,19 @@ impl Loose {
         // The product gathers bits 0, 4, 8 and 12 at the top.
         let (ranks, at) = (&RANKS[usize::from(occupied_quads(pixels).wrapping_mul(0x1248) >> 12)], self.quads % 8);
         self.primitives[at..][..4].fill(block.primitive);
-        self.positions[at..][..4].copy_from_slice(&ranks.positions.map(|position| block.position + position));
-        self.offsets[at..][..4].copy_from_slice(&ranks.offsets.map(|offset| block.offset as u16 + offset));
+        for quad in 0..4 {
+            self.positions[at + quad] = block.position + ranks.positions[quad];
+            self.offsets[at + quad] = block.offset as u16 + ranks.offsets[quad];
+        }
         let ([a, b, c, d], shift) = (ranks.moves, at % 4 * 4);
-        let samples: [u16; 8] = bytemuck::cast(block.coverage);
-        let packed = samples.map(|bits| bits & a | (bits & b) >> 4 | (bits & c) >> 8 | (bits & d) >> 12);
-        self.coverage[at / 4] = std::array::from_fn(|sample| self.coverage[at / 4][sample] | packed[sample] << shift);
-        self.coverage[at / 4 + 1] = packed.map(|bits| bits >> 1 >> (15 - shift));
+        let (samples, mut low, mut high): ([u16; 8], _, _) =
+            (bytemuck::cast(block.coverage), self.coverage[at / 4], [0; 8]);
+        for (sample, bits) in samples.into_iter().enumerate() {
+            let packed = bits & a | (bits & b) >> 4 | (bits & c) >> 8 | (bits & d) >> 12;
+            low[sample] |= packed << shift;
+            high[sample] = packed >> 1 >> (15 - shift);
+        }
+        (self.coverage[at / 4], self.coverage[at / 4 + 1]) = (low, high);
         self.quads += ranks.count;
     }
 

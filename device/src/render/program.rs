@@ -160,7 +160,7 @@ impl<'a> Programs<'a> {
         }
 
         // SAFETY: the application keeps the sets of a draw alive while it executes.
-        let specialize = |shader: &Arc<Shader>| unsafe { device.specialize(shader, draw.bindings) };
+        let specialize = |shader: &Arc<Shader>| unsafe { Specialization::read(shader, draw.bindings) };
         let specializations = stages(draw.shaders).map(|shader| shader.map(specialize).unwrap_or_default());
         let identity = Identity { snapshots, counted, captured, specializations };
         let program = match self.known.get(&identity) {
@@ -221,7 +221,8 @@ impl<'a, 'b> Linker<'a, 'b> {
     fn new(device: &'b Device, draw: &Draw<'a>, identity: &'b Identity) -> Self {
         let shaders = stages(draw.shaders);
         let [vertex, control, evaluation, geometry, fragment] = std::array::from_fn(|stage| {
-            shaders[stage].map(|shader| (shader, ShaderKey::new(shader, identity.specializations[stage].clone())))
+            let specialize = |shader| device.specialize(shader, identity.specializations[stage].clone());
+            shaders[stage].map(|shader| (shader, ShaderKey::new(shader, specialize(shader))))
         });
         let (tessellation, fragment) =
             (control.zip(evaluation).map(Into::into), fragment.filter(|_| !draw.state.raster.discard));

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use reactor::{Address, Bool, Float, Int, Long, Var, do_while, if_then, ret};
+use reactor::{Address, Bool, Float, Int, Long, Var, do_while, if_then, lane_index, ret};
 
 use super::depth_stencil::{Fragments, Tests};
 use super::tile::{BLOCK_BYTES, BLOCK_ROW_BYTES, Pixels, TILE, lane_position};
@@ -15,6 +15,9 @@ pub const LANES: usize = 16;
 
 /// How many primitives ahead are prefetched. This many entries can be read after the end of a list.
 pub const AHEAD: usize = 8;
+
+/// Rows of up to this many blocks are scanned whole.
+const NARROW: i32 = 4;
 
 /// Where the samples of a pixel are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,6 +85,20 @@ impl Walker {
             .map(|axis| i32::from(samples.locations[sample as usize][axis]) - i32::from(samples.locations[0][axis]));
         if [x, y] == [0, 0] { 0.into() } else { (self.fraction + self.steps[0] * x + self.steps[1] * y).shr_s(4) }
     }
+}
+
+/// The first and last block of a row of `blocks` that the edges may leave a sample in, given their values at its start.
+/// Each lane tests one block.
+fn reach(walkers: &[Walker], row: &[Var<Int>], blocks: Int, samples: &Samples) -> [Int; 2] {
+    let greatest = |(walker, value): (&Walker, &Var<Int>)| {
+        let within = |step: Int| step.max_s(0) * 3 + if samples.count > 1 { step.abs() + 1 } else { 0.into() };
+        let [a, b] = walker.steps;
+        lane_index() * (a << 2) + (value.get().extract(0) + within(a) + within(b))
+    };
+    let signs = walkers.iter().zip(row).map(greatest).fold(Int::from(0), |signs, value| signs | value);
+    let open = (signs.ge_s(0) & lane_index().lt_s(blocks)).to_mask().low();
+    let open = open.max_u(1);
+    [open.trailing_zeros(), 31 - open.leading_zeros()]
 }
 
 fn lane_positions() -> [Int; 2] {
@@ -152,10 +169,22 @@ fn scan_primitive(key: &ScanKey, draw: Long, target: Long, address: Long, next: 
     };
 
     let rows: Vec<_> = walkers.iter().map(|walker| Var::varying(walker.start)).collect();
+    let width = (last[0] - corner[0]).shr_s(2) + 1;
     let (block_y, y) = (Var::uniform(corner[1]), Var::varying(from_origin(1)));
     do_while(|| {
         let values: Vec<_> = rows.iter().map(|row| Var::varying(row.get())).collect();
         let (block_x, x) = (Var::uniform(corner[0]), Var::varying(from_origin(0)));
+        let last_x = Var::uniform(last[0]);
+        // Lines and slanted triangles fill little of their box.
+        if_then(width.gt_s(NARROW), || {
+            let [first, last] = reach(&walkers, &rows, width, &key.samples).map(|block| block << 2);
+            for (value, walker) in values.iter().zip(&walkers) {
+                value.update(|value| value + walker.steps[0] * first);
+            }
+            x.update(|x| x + first);
+            block_x.update(|x| x + first);
+            last_x.set(corner[0] + last);
+        });
         let (row, row_y) = (block_y.get(), y.get());
         let row_offset = (row - tile[1]) * (BLOCK_ROW_BYTES / 4) - tile[0] * (BLOCK_BYTES / 4);
         do_while(|| {
@@ -186,7 +215,7 @@ fn scan_primitive(key: &ScanKey, draw: Long, target: Long, address: Long, next: 
             step(&values, 0);
             x.update(|x| x + 4);
             block_x.update(|x| x + 4);
-            block_x.get().le_s(last[0])
+            block_x.get().le_s(last_x.get())
         });
         step(&rows, 1);
         y.update(|y| y + 4);

@@ -6,7 +6,7 @@ use reactor::{Address, Bool, Int, Long, if_else, lane_index};
 
 use super::operation::{Dim, Method, Operands, Operation, Output};
 use super::surface::{Offset, Surface, View};
-use crate::format::memory::{load_padded_texel, load_texel, load_texel_quads, store_texel, store_texel_quads};
+use crate::format::memory::{load_texel, load_texel_quads, store_texel, store_texel_quads};
 use crate::format::{self, Format, Words};
 
 /// Each lane's texel.
@@ -77,8 +77,14 @@ impl Access {
         let (format, buffer) = (self.format(), self.view.state.buffer);
         let address = self.surface.address(self.offset).masked(self.inside);
         let address = if storage { address } else { address.invariant() };
-        let gather =
-            || if buffer { load_texel(address, format.bytes) } else { load_padded_texel(address, format.bytes) };
+        let gather = || match buffer {
+            true => load_texel(address, format.bytes),
+            // An image always has a first texel, and loads are quicker without a mask.
+            false => {
+                let words = self.surface.load_texels(self.offset.or(self.inside, self.surface.start()), !storage);
+                words.iter().map(|&word| self.inside.select(word, 0)).collect()
+            }
+        };
         let words: Words = match self.rows(self.inside).filter(|_| storage || buffer) {
             Some((in_rows, quads)) => {
                 if_else(in_rows, || load_texel_quads(&quads, format.bytes).to_vec(), || gather().to_vec()).into()

@@ -31,7 +31,7 @@ impl Tap {
     }
 
     fn words(self, surface: &Surface) -> Words {
-        load_padded_texel(surface.address(self.offset).invariant(), surface.format.bytes)
+        surface.load_texels(self.offset, true)
     }
 
     /// Loads and decodes the texel.

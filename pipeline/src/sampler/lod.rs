@@ -78,7 +78,8 @@ impl Scale {
     ) -> (Float, Option<Line>) {
         let (size, axes) = (view.base().size, operation.axes());
         let coordinates: [Float; 3] = std::array::from_fn(|axis| operands.coordinates[axis].as_float());
-        let anisotropic = sampler.state.anisotropic && sampler.state.min_linear && axes == 2;
+        let anisotropic =
+            sampler.state.anisotropic && (sampler.state.min_linear || sampler.state.mag_linear) && axes == 2;
         if source != Lod::Gradients && face.is_none() && !anisotropic {
             // Even lanes measure along x while odd lanes measure along y.
             let length = length_squared(&coordinates.map(|value| difference(value, [1, 2, 1, 2]))[..axes], size);

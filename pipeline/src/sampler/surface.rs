@@ -4,12 +4,14 @@ use std::mem::offset_of;
 use std::ops::Add;
 
 use ash::vk;
-use reactor::{Address, Int, Long, Merge, if_else, lanes, load_quads, pick};
+use reactor::{Address, Bool, Int, Long, Merge, if_else, lanes, load_quads, pick};
 
 use super::descriptor::{ImageDescriptor, Level, Levels};
 use super::key::ImageState;
 use super::window::picks_quickly;
-use crate::format::{self, Format, Texel};
+use crate::format::memory::load_padded_texel;
+use crate::format::{self, Format, Texel, Words};
+use crate::raster::setup::load_slots;
 
 /// A number of bytes. It has 64 bits only in views that need them, since 32-bit lanes are twice as quick.
 #[derive(Clone, Copy)]
@@ -32,6 +34,14 @@ impl Offset {
         match self {
             Offset::Small(bytes) => bytes.extend_u(),
             Offset::Large(bytes) => bytes,
+        }
+    }
+
+    /// This offset in the lanes of `keep`, and `other` in the rest.
+    pub fn or(self, keep: Bool, other: Offset) -> Offset {
+        match (self, other) {
+            (Offset::Small(a), Offset::Small(b)) => Offset::Small(keep.select(a, b)),
+            _ => Offset::Large(keep.select(self.wide(), other.wide())),
         }
     }
 
@@ -148,6 +158,17 @@ impl Surface {
         match offset {
             Offset::Small(bytes) => self.base.at(bytes),
             Offset::Large(bytes) => Address::from(self.base + bytes),
+        }
+    }
+
+    /// Loads the texels at offsets that all lie within the surface. Up to three bytes after each are read.
+    pub fn load_texels(&self, offset: Offset, invariant: bool) -> Words {
+        let address = |offset| if invariant { self.address(offset).invariant() } else { self.address(offset) };
+        match offset {
+            Offset::Small(bytes) if self.format.bytes == 16 && !bytes.is_uniform() => {
+                load_slots(|lane| address(Offset::Small(bytes.extract(lane as u32)))).into()
+            }
+            _ => load_padded_texel(address(offset), self.format.bytes),
         }
     }
 }
