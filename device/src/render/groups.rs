@@ -11,6 +11,8 @@ use pipeline::raster::tile::BLOCKS;
 /// 16 bits for each sample.
 pub type Coverage = u128;
 
+/// The first pixel of each sample in a word of coverage.
+const SAMPLES: u64 = u64::MAX / 0xffff;
 /// The groups of one call of the routine.
 const BATCH: usize = 64;
 /// From a block's first pixel to that of each of its quads.
@@ -35,8 +37,8 @@ pub fn any_sample(coverage: Coverage) -> u16 {
 struct Ranks {
     positions: [u32; 4],
     offsets: [u16; 4],
-    /// The bits of a sample's coverage that move down by 0, 1, 2 and 3 quads.
-    moves: [u16; 4],
+    /// The bits of coverage that move down by 0, 1, 2 and 3 quads.
+    moves: [u64; 4],
     count: usize,
 }
 
@@ -48,7 +50,7 @@ const RANKS: [Ranks; 16] = {
         let (ranks, quad) = (&mut table[step / 4], step % 4);
         if (step / 4) >> quad & 1 != 0 {
             (ranks.positions[ranks.count], ranks.offsets[ranks.count]) = (POSITIONS[quad], OFFSETS[quad]);
-            ranks.moves[quad - ranks.count] |= 0xf << (4 * quad);
+            ranks.moves[quad - ranks.count] |= (0xf * SAMPLES) << (4 * quad);
             ranks.count += 1;
         }
         step += 1;
@@ -62,8 +64,8 @@ struct Loose {
     primitives: [u64; 12],
     positions: [u32; 12],
     offsets: [u16; 12],
-    /// For every four quads, the bits of each sample.
-    coverage: [[u16; 8]; 3],
+    /// For every four quads.
+    coverage: [[u64; 2]; 3],
     quads: usize,
 }
 
@@ -78,14 +80,13 @@ impl Loose {
             self.offsets[at + quad] = block.offset as u16 + ranks.offsets[quad];
         }
         let ([a, b, c, d], shift) = (ranks.moves, at % 4 * 4);
-        let (samples, mut low, mut high): ([u16; 8], _, _) =
-            (bytemuck::cast(block.coverage), self.coverage[at / 4], [0; 8]);
-        for (sample, bits) in samples.into_iter().enumerate() {
+        let stay = (0xffff << shift & 0xffff) * SAMPLES;
+        for word in 0..if block.coverage[1] == 0 { 1 } else { 2 } {
+            let bits = block.coverage[word];
             let packed = bits & a | (bits & b) >> 4 | (bits & c) >> 8 | (bits & d) >> 12;
-            low[sample] |= packed << shift;
-            high[sample] = packed >> 1 >> (15 - shift);
+            self.coverage[at / 4][word] |= packed << shift & stay;
+            self.coverage[at / 4 + 1][word] = packed >> (16 - shift) & !stay;
         }
-        (self.coverage[at / 4], self.coverage[at / 4 + 1]) = (low, high);
         self.quads += ranks.count;
     }
 
@@ -103,7 +104,7 @@ impl Loose {
         let group = |index: usize| Group {
             primitives: self.primitives.as_chunks().0[index],
             positions: self.positions.as_chunks().0[index],
-            coverage: bytemuck::cast(self.coverage[index]),
+            coverage: self.coverage[index],
             offsets: self.offsets.as_chunks().0[index],
             whole: 0,
         };
@@ -112,7 +113,7 @@ impl Loose {
         self.primitives[..4].copy_from_slice(&rest.primitives);
         self.positions[..4].copy_from_slice(&rest.positions);
         self.offsets[..4].copy_from_slice(&rest.offsets);
-        self.coverage = [bytemuck::cast(rest.coverage), [0; 8], [0; 8]];
+        self.coverage = [rest.coverage, [0; 2], [0; 2]];
         self.quads -= 4 * bundle;
     }
 }

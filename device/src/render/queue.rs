@@ -15,8 +15,12 @@ use crate::state::{Counter, Counters, Draw, DrawRange};
 
 /// The pieces that may be queued.
 const MAX_PIECES: usize = 1 << 15;
-/// The work of a chunk, in primitives.
+/// The work of a chunk, in primitives. Tiles pay for each chunk that touches them, so chunks grow with the scene, up to
+/// [`MOST_GROWTH`] times this.
 const CHUNK_WORK: u64 = 1024;
+const MOST_GROWTH: u64 = 8;
+/// The chunks after which they grow by one step. No chunk then has more than a small share of the work.
+const GROWTH_STEP: u64 = 16;
 /// What it costs to start a piece, in primitives.
 const PIECE_WORK: u64 = 16;
 
@@ -178,7 +182,7 @@ impl Queue {
     fn push(&mut self, piece: Piece, work: u64) {
         if self.room == 0 {
             self.chunks.push(self.pieces.len() as u32);
-            self.room = CHUNK_WORK;
+            self.room = CHUNK_WORK * (self.chunks.len() as u64).div_ceil(GROWTH_STEP).min(MOST_GROWTH);
         }
         self.room = self.room.saturating_sub(work + PIECE_WORK);
         self.pieces.push(Piece { item: self.items.len() as u32 - 1, ..piece });
