@@ -71,12 +71,6 @@ impl Instance {
             (info.p_application_info.as_ref(), extensions?)
         };
         let version = application.map_or(0, |application| application.api_version);
-        if vk::api_version_variant(version) != 0 {
-            return Err(Error::new(
-                vk::Result::ERROR_INCOMPATIBLE_DRIVER,
-                format!("API version {version:#x} is not Vulkan"),
-            ));
-        }
         reactor::Backend::chosen().map_err(|error| Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, error))?;
         let minor_version = vk::api_version_minor(version.clamp(vk::API_VERSION_1_0, API_VERSION));
         let enabled = Enabled { minor_version, extensions };

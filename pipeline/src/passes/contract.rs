@@ -3,12 +3,12 @@
 //! A product that is also used in another way is not fused: the shader would see it both rounded and unrounded, and
 //! `x - floor(x)` could come out negative.
 
-use crate::ir::{BinaryOp, Block, Flags, Inst, Node, Op, Program, Type, UnaryOp, Value};
+use crate::ir::{BinaryOp, Block, Flags, Inst, Node, Op, Program, UnaryOp, Value};
 
 pub(super) fn run(program: &mut Program) {
     let mut factors = vec![None; program.value_count()];
     program.body.for_each_inst(&mut |inst| {
-        if inst.op == Op::Binary(BinaryOp::FMul) && may_fuse(inst) && program.ty(inst.results[0]) != Type::F16 {
+        if inst.op == Op::Binary(BinaryOp::FMul) && may_fuse(inst) {
             factors[inst.results[0].index()] = Some((inst.args[0], inst.args[1]));
         }
     });

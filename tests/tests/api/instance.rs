@@ -122,3 +122,13 @@ fn private_data_ends_with_its_object() {
         gpu.device.destroy_private_data_slot(slot, None);
     }
 }
+
+#[test]
+fn no_api_version_is_refused() {
+    let application = vk::ApplicationInfo::default().api_version(u32::MAX);
+    let info = vk::InstanceCreateInfo::default().application_info(&application);
+    // SAFETY: the description outlives the call, and the instance is unused.
+    let created =
+        unsafe { Driver::under_test().entry.create_instance(&info, None).map(|it| it.destroy_instance(None)) };
+    assert_eq!(created, Ok(()));
+}

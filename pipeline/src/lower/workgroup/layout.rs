@@ -23,6 +23,8 @@ const UNBOUNDED: u32 = 1 << 30;
 /// The most instructions, and loop parameters, of a shader that runs wider than one register.
 const LIGHT_LENGTH: u32 = 600;
 const LIGHT_CARRIED: u32 = 8;
+/// The most instructions of a shader whose subgroups the processor overlaps by itself.
+const SHORT_LENGTH: u32 = 64;
 
 /// The arrangement of a compute shader's invocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,7 +37,7 @@ pub struct Layout {
     quads: bool,
 }
 
-/// Several registers for each value hide the latency of a loop and share its scalar work, as long as they last.
+/// Several registers for each value hide the latency of a long chain and share the scalar work, as long as they last.
 fn best_width(info: &ShaderInfo, backend: Backend) -> u32 {
     let (register, [row, rows, planes]) = (backend.preferred_lanes() as u32, info.local_size);
     let is_light = info.length <= LIGHT_LENGTH && info.carried <= LIGHT_CARRIED && !info.usage.contains(Usage::IMAGES);
@@ -44,7 +46,7 @@ fn best_width(info: &ShaderInfo, backend: Backend) -> u32 {
     let wanted = match info.usage {
         _ if !is_light => register,
         usage if usage.contains(Usage::BARRIER) => (2 * register).max(16),
-        usage if usage.contains(Usage::LOOPS) => 2 * register,
+        usage if usage.contains(Usage::LOOPS) || info.length > SHORT_LENGTH => 2 * register,
         _ => register.max(8),
     };
     [wanted, wanted / 2].into_iter().find(|&lanes| lanes >= register && keeps_rows(lanes)).unwrap_or(register)
