@@ -107,6 +107,17 @@ fn an_unknown_back_end_is_refused_with_the_choices() {
 }
 
 #[test]
+fn a_back_end_that_the_processor_lacks_is_refused() {
+    // Valgrind's processor has no AVX-512.
+    let output = child_under(&["env", "SWIFTLET_BACKEND=avx512", "valgrind", "--tool=none"], || {
+        // SAFETY: the description is empty.
+        unsafe { Driver::under_test().entry.create_instance(&Default::default(), None) }.err()
+    });
+    assert_eq!(output.value, "Some(ERROR_INITIALIZATION_FAILED)");
+    assert!(output.stderr.contains(r#"SWIFTLET_BACKEND is "avx512", but"#), "{}", output.stderr);
+}
+
+#[test]
 fn private_data_ends_with_its_object() {
     let gpu = Gpu::new();
     // SAFETY: every handle is alive when it is used.
