@@ -181,7 +181,10 @@ impl<'a> Pen<'a> {
         }
         let sides = Slab { normal: across, limits: [-reach, reach].map(|side| dot(across, from.position) + side) };
         let bounds = bounds(&[from, to], (f64::from(width) * 0.5 + 2.0) as i64 * PIXEL);
-        let mut dash = |range: [f64; 2]| {
+        let mut dash = |[first, last]: [f64; 2]| {
+            // A smooth line fades over a pixel at its ends too.
+            let fade = |at_end: bool| if smooth && at_end { 0.5 } else { 0.0 };
+            let range = [first - fade(first == 0.0), last + fade(last == steps)];
             let ends = Slab { normal: direction, limits: range.map(|step| start + (step * unit).round() as i64) };
             self.record(parallelogram(sides, ends), bounds, from, planes).into_iter().for_each(&mut *keep);
         };

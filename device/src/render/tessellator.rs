@@ -227,7 +227,7 @@ impl Mesh {
         let edges = [1, 2, 3, 0].map(|edge| levels[edge].positions());
         let outer = self.ring(&edges.each_ref().map(Vec::as_slice), place);
         if levels.iter().all(|level| level.segments == 1) {
-            return self.corners.extend([0, 1, 2, 0, 2, 3]);
+            return self.corners.extend([0, 1, 3, 1, 2, 3]);
         }
         let [us, vs] = [4, 5].map(|level| levels[level].inner(spacing).positions());
         let (us, vs, first) = (&us[1..us.len() - 1], &vs[1..vs.len() - 1], self.points);

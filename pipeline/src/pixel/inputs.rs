@@ -186,7 +186,16 @@ impl<'a> Inputs<'a> {
     pub fn line_coverage(&self) -> Float {
         let reach: Float =
             field!(field!(self.draw, DrawArguments, constants).load::<Long>(), Constants, line_reach).load();
-        (reach - self.plane_at(offset_of!(Primitive, weight2), [0.0.into(); 2]).abs()).clamp(0.0, 1.0)
+        let across = (reach - self.plane_at(offset_of!(Primitive, weight2), [0.0.into(); 2]).abs()).clamp(0.0, 1.0);
+        // The weight of each vertex is zero at the other end.
+        let [second, both] =
+            [offset_of!(Primitive, weight1), offset_of!(Primitive, inverse_w)].map(|at| self.quads.plane(at));
+        let first = std::array::from_fn(|part| both[part] - second[part]);
+        [first, second].into_iter().fold(across, |coverage, weight| {
+            let distance =
+                evaluate(weight, self.quads.centre()) / weight[1].mul_add(weight[1], weight[2] * weight[2]).sqrt();
+            coverage * (distance + 0.5).clamp(0.0, 1.0)
+        })
     }
 
     fn word_at(&self, word: Word, how: Interpolation, at: [Float; 2]) -> Int {

@@ -277,3 +277,19 @@ fn a_single_sample_is_shaded_where_it_was_moved_to() {
     gpu.run_draw(&pass, &state, &[], 3);
     assert_eq!(target.read::<f32>(), [0.25]);
 }
+
+#[test]
+fn a_smooth_line_fades_at_its_ends() {
+    let gpu = Gpu::new();
+    let target = gpu.image(vk::Format::R32G32B32A32_SFLOAT, 4, 1);
+    let (pass, white) = (Pass::new(&[target]), frag("layout(location = 0) out vec4 c; void main() { c = vec4(1); }"));
+    let smooth = vk::PipelineRasterizationLineStateCreateInfoKHR::default()
+        .line_rasterization_mode(vk::LineRasterizationModeKHR::RECTANGULAR_SMOOTH);
+    let mut state = Graphics::new(&pass, &[&pulled("1"), &white]).topology(vk::PrimitiveTopology::LINE_LIST);
+    state.raster.p_next = (&raw const smooth).cast();
+    // From x = 0.75 to x = 2.75.
+    let ends = gpu.buffer(&[[-0.625f32, 0.0, 0.5, 1.0], [0.375, 0.0, 0.5, 1.0]]);
+    gpu.run_draw(&pass, &state, &[ends.storage()], 2);
+    let alphas: Vec<f32> = target.read::<[f32; 4]>().iter().map(|pixel| pixel[3]).collect();
+    assert_eq!(alphas, [0.25, 1.0, 0.75, 0.0]);
+}
