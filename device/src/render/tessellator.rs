@@ -76,9 +76,13 @@ impl Level {
         Self { segments: segments as usize, exact }
     }
 
-    /// An inner level of one counts as a little more.
+    /// An inner level of one counts as a little more. Odd spacing then has its inner ring on the patch's edge.
     fn inner(self, spacing: Spacing) -> Self {
-        if self.segments == 1 { Self::new(1.0 + f32::EPSILON, spacing) } else { self }
+        match (self.segments, spacing) {
+            (1, Spacing::FractionalOdd) => Self { segments: 3, exact: 1.0 },
+            (1, _) => Self::new(2.0, spacing),
+            _ => self,
+        }
     }
 
     /// The ends of the segments, symmetric about the middle. The two short ones lie next to it. As on GPUs, the points
@@ -91,6 +95,7 @@ impl Level {
         for index in 1..=count / 2 {
             positions[index] = match index == count / 2 {
                 true if count % 2 == 0 => ONE / 2,
+                true if self.exact == 1.0 => 0,
                 true => (((f64::from(ONE) - full) / 2.0) as i32).max(positions[index - 1] + SHORTEST),
                 false if index + 1 == count / 2 => ((index as f64 * full) as i32).min(ONE / 2 - SHORTEST),
                 false => (index as f64 * full) as i32,
@@ -268,7 +273,9 @@ mod tests {
                         ((u[1] - u[0]) * (v[2] - v[0]) - (u[2] - u[0]) * (v[1] - v[0])) / 2.0
                     };
                     let areas: Vec<f64> = mesh.corners.chunks(3).map(area).collect();
-                    assert!(areas.iter().all(|&area| area > 0.0), "{domain:?} {spacing:?} {levels:?}");
+                    let may_be_flat = spacing == Spacing::FractionalOdd && levels[4] == 1.0;
+                    let is_wound = |&area: &f64| area > 0.0 || may_be_flat && area == 0.0;
+                    assert!(areas.iter().all(is_wound), "{domain:?} {spacing:?} {levels:?}");
                     assert!((areas.iter().sum::<f64>() - expected).abs() < 1e-6, "{domain:?} {spacing:?} {levels:?}");
                 }
             }
@@ -287,6 +294,7 @@ mod tests {
     #[test]
     fn short_segments_grow_at_a_steady_rate() {
         let first = |level| Level::new(level, Spacing::FractionalOdd).positions()[1];
+        assert_eq!(Level::new(1.0, Spacing::FractionalOdd).inner(Spacing::FractionalOdd).positions(), [0, 0, ONE, ONE]);
         assert_eq!([1.5, 2.0, 3.0].map(first), [ONE / 12, ONE / 6, ONE / 3]);
     }
 

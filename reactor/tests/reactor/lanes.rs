@@ -64,7 +64,7 @@ fn shuffles_permutes_and_extracts() {
 #[test]
 fn picks_stay_within_their_block() {
     let mut random = Random::new(4);
-    for (backend, lanes) in configurations().into_iter().filter(|&(_, lanes)| lanes >= 16) {
+    for (backend, lanes) in configurations().filter(|&(_, lanes)| lanes >= 16) {
         let routine = compile(backend, lanes, |[input, output]| {
             let [a, b, index] = [0, 1, 2].map(|row| input.at(row * lanes * 4).consecutive().load::<Int>());
             let masked = index.lt_u(500).select(reactor::pick(b, a, index), index);
