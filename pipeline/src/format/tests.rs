@@ -40,7 +40,8 @@ fn every_row_is_found() {
 #[test]
 fn features_follow_layouts() {
     let has = |format, features| row(format).image_features().contains(features);
-    assert!(has(F::B8G8R8A8_SRGB, Features::COLOR_ATTACHMENT_BLEND) && !has(F::B8G8R8A8_SRGB, Features::STORAGE_IMAGE));
+    assert!(has(F::B8G8R8A8_SRGB, Features::COLOR_ATTACHMENT_BLEND | Features::STORAGE_IMAGE));
+    assert!(!has(F::BC1_RGB_SRGB_BLOCK, Features::STORAGE_IMAGE));
     assert!(
         has(F::R32_UINT, Features::STORAGE_IMAGE_ATOMIC) && !has(F::R32_UINT, Features::SAMPLED_IMAGE_FILTER_LINEAR)
     );
