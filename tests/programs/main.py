@@ -12,6 +12,7 @@ from PIL import Image
 from playwright.sync_api import Error as PlaywrightError
 
 import browser
+import chart
 import glmark2
 import llama
 import wgpu_programs
@@ -56,7 +57,7 @@ def main() -> int:
     parser.add_argument("drivers", nargs="+", type=Driver, metavar="NAME=MANIFEST", help="the subject, then its peers")
     parser.add_argument("--only", action="append", choices=WORKLOADS, help="run this workload; may be repeated")
     parser.add_argument("--rounds", type=int, default=1, help="runs of each workload, of which the median counts")
-    parser.add_argument("--output", type=Path, help="write programs.md and the pictures in this folder")
+    parser.add_argument("--output", type=Path, help="write programs.md, programs.svg and the pictures in this folder")
     arguments = parser.parse_args()
     drivers: list[Driver] = arguments.drivers
     if arguments.output:
@@ -70,7 +71,8 @@ def main() -> int:
 
     say(line(["ms", *(driver.name for driver in drivers), "speed-up", "no Vulkan"]))
     say(line(["---"] + ["---:"] * (len(drivers) + 2)))
-    ratios, passed = [], True
+    ratios: dict[str, float] = {}
+    passed = True
     for workload in (WORKLOADS[name] for name in arguments.only or WORKLOADS):
         runs = rounds_of(workload, drivers, arguments.rounds)
         passed &= drivers[0] in runs
@@ -81,12 +83,15 @@ def main() -> int:
             cells = [f"{times[driver]:.2f}" if driver in times else "failed" for driver in drivers]
             own = times.pop(drivers[0], None)
             ratio = min(times.values()) / own if own and times else None
-            ratios += [ratio] if ratio else []
+            ratios |= {figure: ratio} if ratio else {}
             say(line([figure, *cells, f"{ratio:.2f}" if ratio else "", f"{native[index]:.2f}" if native else ""]))
     if ratios:
-        say(f"\nSpeed-up over the better peer: mean {statistics.geometric_mean(ratios):.2f}, worst {min(ratios):.2f}")
+        mean, worst = statistics.geometric_mean(ratios.values()), min(ratios.values())
+        say(f"\nSpeed-up over the better peer: mean {mean:.2f}, worst {worst:.2f}")
     if arguments.output:
         (arguments.output / "programs.md").write_text("\n".join(report) + "\n")
+        if ratios:
+            chart.save(f"{drivers[0].name} against the better peer", ratios, arguments.output / "programs.svg")
     return 0 if passed else 1
 
 
