@@ -46,7 +46,7 @@ fn an_srgb_storage_image_is_encoded_and_decoded() {
         float store() { imageStore(i, ivec2(0), vec4(x[0], 0, 1, x[0])); return 0; }";
     evaluate(&gpu, declarations, "store()", &[0.8], &[image.storage()]);
     assert_eq!(image.read::<[u8; 4]>(), [[255, 0, 231, 204]]);
-    let declarations = "#extension GL_EXT_shader_image_load_formatted : require
+    let declarations = "\n#extension GL_EXT_shader_image_load_formatted : require
         layout(binding = 1) readonly uniform image2D i;";
     let red = evaluate(&gpu, declarations, "imageLoad(i, ivec2(x[0])).r", &[0.0], &[image.storage()]);
     assert!((red - 0.7991).abs() < 2e-4, "{red}");
