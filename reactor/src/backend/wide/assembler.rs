@@ -104,7 +104,8 @@ impl Assembler {
     }
 
     pub fn emit_with_lock(&mut self, code: Code, operands: &[Real], lock: bool) {
-        let mut instruction = Instruction::with(code);
+        let mut instruction = Instruction::new();
+        instruction.set_code(code);
         instruction.set_has_lock_prefix(lock);
         let (mut position, mut after_displacement) = (0, 0);
         for &operand in operands {
