@@ -79,7 +79,7 @@ impl Topology {
 }
 
 /// The positions of a triangle of a strip, all wound alike, with the provoking vertex first or last.
-pub fn strip_triangle(index: u32, provoking_last: bool) -> [u32; 3] {
+fn strip_triangle(index: u32, provoking_last: bool) -> [u32; 3] {
     let odd = index % 2;
     if provoking_last { [index + odd, index + 1 - odd, index + 2] } else { [index, index + 1 + odd, index + 2 - odd] }
 }

@@ -5,9 +5,8 @@ use pipeline::vertex::MAX_LANES;
 use pipeline::vertex::geometry::{GeometryJob, GeometryKey, Mark};
 use pipeline::vertex::tessellation::{ControlJob, EvaluationJob};
 
-use super::assembly::strip_triangle;
 use super::front::{Sink, Stream};
-use super::program::{Geometry, Tessellation, corners_of};
+use super::program::{Geometry, Program, Tessellation, corners_of};
 use super::tessellator::Tessellator;
 use crate::Result;
 use crate::state::MAX_STREAMS;
@@ -94,8 +93,8 @@ struct Emitter {
     room: Vec<u8>,
     marks: Vec<Mark>,
     emitted: Vec<u32>,
-    corners: [Vec<u32>; MAX_STREAMS],
-    ids: [Vec<u32>; MAX_STREAMS],
+    corners: Vec<u32>,
+    ids: Vec<u32>,
 }
 
 impl Emitter {
@@ -130,40 +129,56 @@ impl Emitter {
         unsafe { stage.routine.call([sink.context, draw.address(), &raw const job as u64]) };
         draw.count_statistic(Statistic::GEOMETRY_SHADER_INVOCATIONS, count);
 
-        let bytes = self.emitted[..count].iter().sum::<u32>() as usize * stride;
+        let total = self.emitted[..count].iter().sum::<u32>() as usize;
         // SAFETY: the arena has just given these bytes, which are mapped and so initialised.
-        let vertices = unsafe { std::slice::from_raw_parts_mut(sink.arena.allocate(bytes)?, bytes) };
-        self.corners.iter_mut().chain(&mut self.ids).for_each(Vec::clear);
-        let (per_primitive, mut offset) = (corners_of(modes.output) as usize, 0);
-        for invocation in 0..count {
-            let (first, emitted) = (invocation * room, self.emitted[invocation] as usize);
-            vertices[offset..][..emitted * stride].copy_from_slice(&self.room[first * stride..][..emitted * stride]);
-            // For each stream, the length of its strip and the last three vertices.
-            let mut strips = [(0, [0; 3]); MAX_STREAMS];
-            for mark in &self.marks[first..][..emitted] {
-                let (length, recent) = &mut strips[mark.stream()];
-                *length = if mark.starts_strip() { 1 } else { *length + 1 };
-                *recent = [recent[1], recent[2], offset as u32];
-                offset += stride;
-                let Some(index) = usize::checked_sub(*length, per_primitive) else { continue };
-                let corners = &mut self.corners[mark.stream()];
-                if per_primitive == 3 {
-                    let odd = index as u32 % 2;
-                    corners
-                        .extend(strip_triangle(odd, draw.program.provoking_last).map(|at| recent[(at - odd) as usize]));
-                } else {
-                    corners.extend(&recent[3 - per_primitive..]);
-                }
-                self.ids[mark.stream()].push(input.ids[invocation / modes.invocations as usize]);
+        let vertices = unsafe { std::slice::from_raw_parts_mut(sink.arena.allocate(total * stride)?, total * stride) };
+        let mut offset = 0;
+        for (room, &emitted) in self.room.chunks(room * stride).zip(&self.emitted[..count]) {
+            let bytes = emitted as usize * stride;
+            vertices[offset..][..bytes].copy_from_slice(&room[..bytes]);
+            offset += bytes;
+        }
+        let per_primitive = corners_of(modes.output) as usize;
+        grow(&mut self.corners, total * per_primitive);
+        grow(&mut self.ids, total);
+        for number in (0..MAX_STREAMS as u32).filter(|number| stage.shader.info().streams >> number & 1 != 0) {
+            let join = [Self::join::<1>, Self::join::<2>, Self::join::<3>][per_primitive - 1];
+            let made = join(self, stage, &draw.program, input.ids, number as usize);
+            if made > 0 {
+                draw.count_statistic(Statistic::GEOMETRY_SHADER_PRIMITIVES, made);
+                let (corners, ids) = (&self.corners[..made * per_primitive], &self.ids[..made]);
+                sink.take(Stream { vertices: vertices.as_ptr(), corners, per_primitive, ids, number })?;
             }
         }
-        for (number, (corners, ids)) in
-            (0..).zip(self.corners.iter().zip(&self.ids)).filter(|stream| !stream.1.1.is_empty())
-        {
-            draw.count_statistic(Statistic::GEOMETRY_SHADER_PRIMITIVES, ids.len());
-            sink.take(Stream { vertices: vertices.as_ptr(), corners, per_primitive, ids, number })?;
-        }
         Ok(())
+    }
+
+    /// Joins the strips of one stream into primitives of `N` corners, and returns how many there are.
+    fn join<const N: usize>(&mut self, stage: &Geometry, program: &Program, inputs: &[u32], stream: usize) -> usize {
+        let (room, stride) = (GeometryKey::room(&stage.shader) as usize, program.layout.stride());
+        let invocations = stage.shader.info().geometry.invocations as usize;
+        let (corners, ids) = (self.corners.as_chunks_mut::<N>().0, &mut self.ids[..]);
+        let (mut made, mut offset) = (0, 0);
+        let inputs = inputs.iter().flat_map(|&id| std::iter::repeat_n(id, invocations));
+        for (id, (marks, &emitted)) in inputs.zip(self.marks.chunks(room).zip(&self.emitted)) {
+            let (mut length, mut recent) = (0, [0; 3]);
+            for mark in &marks[..emitted as usize] {
+                if mark.stream() == stream {
+                    length = if mark.starts_strip() { 1 } else { length + 1 };
+                    recent = [recent[1], recent[2], offset];
+                    if length >= N {
+                        let [a, b, c] = recent;
+                        // Every other triangle is turned over, about its provoking vertex.
+                        let turned = if program.provoking_last { [b, a, c] } else { [a, c, b] };
+                        let wound = if N == 3 && length % 2 == 0 { turned } else { recent };
+                        (corners[made], ids[made]) = (std::array::from_fn(|corner| wound[3 - N + corner]), id);
+                        made += 1;
+                    }
+                }
+                offset += stride;
+            }
+        }
+        made
     }
 }
 
