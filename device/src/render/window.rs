@@ -85,9 +85,8 @@ fn bias(state: &GraphicsState, targets: &Targets) -> Bias {
         (R::FLOAT, _) => (bias.constant, 0.0),
         (_, Some(format)) if format.numeric == Numeric::Unorm => {
             // One unit must separate two depths even after each has been rounded as a float. Vulkan allows two steps.
-            let bits = format.channels[0].bits;
-            let steps = if bias.exact { 1.0 } else { 1.0 + 2f32.powi(i32::from(bits) - 20).min(1.0) };
-            (steps * step(bits), 0.0)
+            let steps = if bias.exact { 1.0 } else { 2.0 };
+            (steps * step(format.channels[0].bits), 0.0)
         }
         (R::LEAST_REPRESENTABLE_VALUE_FORCE_UNORM, _) => (step(24), 0.0),
         _ => (0.0, step(23)),

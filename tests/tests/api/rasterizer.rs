@@ -256,6 +256,20 @@ fn one_unit_of_depth_bias_separates_every_pixel() {
 }
 
 #[test]
+fn a_unit_of_depth_bias_is_two_steps_of_a_normalised_format() {
+    let gpu = Gpu::new();
+    let flat = SLANTED.map(|[x, y, _, w]| [x, y, 0.25, w]);
+    for (format, bits) in [(vk::Format::D16_UNORM, 16), (vk::Format::X8_D24_UNORM_PACK32, 24)] {
+        let target = gpu.image(FLOAT, 1, 1);
+        let pass = Pass::new(&[target]).depth(gpu.image(format, 1, 1));
+        let mut state = Graphics::new(&pass, &[&pulled("1"), &shade("color = gl_FragCoord.z;")]);
+        state.raster = state.raster.depth_bias_enable(true).depth_bias_constant_factor(2f32.powi(bits - 2));
+        gpu.run_draw(&pass, &state, &[gpu.buffer(&flat).storage()], 3);
+        assert_eq!(target.read::<f32>(), [0.75], "{format:?}");
+    }
+}
+
+#[test]
 fn a_draw_without_a_geometry_shader_is_in_stream_zero() {
     let other = vk::PipelineRasterizationStateStreamCreateInfoEXT::default().rasterization_stream(1);
     assert_eq!(hits(1, &SLANTED, |_| {}), [1.0]);
