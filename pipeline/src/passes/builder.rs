@@ -4,7 +4,8 @@
 //! earlier equal one if that is still visible (value numbering). The front end and the `simplify` pass both build
 //! through this, so neither emits what the other would remove.
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::fold::fold;
@@ -53,7 +54,8 @@ pub(crate) struct Builder {
     regions: Vec<Visibility>,
     current: u32,
     definitions: Vec<Definition>,
-    numbered: FxHashMap<Key, Values>,
+    /// Its keys lie in order, apart from a small table, which stays in the cache for a long shader.
+    numbered: IndexMap<Key, Values, FxBuildHasher>,
     /// Changes wherever memory may have.
     epoch: u32,
 }
@@ -69,7 +71,7 @@ impl Builder {
             regions: vec![Visibility::Open],
             current: 0,
             definitions: Vec::with_capacity(nodes),
-            numbered: FxHashMap::with_capacity_and_hasher(nodes / 2, Default::default()),
+            numbered: IndexMap::with_capacity_and_hasher(nodes / 2, FxBuildHasher),
             epoch: 1,
         }
     }

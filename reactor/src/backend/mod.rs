@@ -106,11 +106,11 @@ impl Function {
         }
         let (start, nodes, lanes) = (Instant::now(), self.nodes.len(), self.lanes);
         let program = self.lower(backend)?;
-        let (name, lowered) = (&program.function.name, start.elapsed());
+        let (name, lowered) = (&program.function.name.clone(), start.elapsed());
         debug::dump("ir", || program.to_string());
         let code = match backend {
             Backend::Cranelift => cranelift::compile(&program, cranelift::host()?)?,
-            _ => wide::compile(&program, backend == Backend::Avx512)?,
+            _ => wide::compile(program, backend == Backend::Avx512)?,
         };
         if code.frame_bytes > stack {
             return Err(Error::Stack { routine: name.clone(), needed: code.frame_bytes, limit: stack });

@@ -9,9 +9,11 @@ mod op;
 mod print;
 mod verify;
 
+use std::hash::BuildHasher;
 use std::ops::Index;
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 pub use op::AtomicOp;
@@ -153,7 +155,8 @@ pub struct Function {
     pub(crate) fault: Option<String>,
     tables: Vec<Box<[u64]>>,
     table_ids: FxHashMap<Box<[u64]>, Table>,
-    unique: FxHashMap<Node, Id>,
+    /// The floating nodes, by their hashes. Ids alone keep the table of a long routine in the cache.
+    unique: HashTable<Id>,
 }
 
 impl Function {
@@ -169,7 +172,7 @@ impl Function {
             fault: None,
             tables: Vec::new(),
             table_ids: FxHashMap::default(),
-            unique: FxHashMap::default(),
+            unique: HashTable::new(),
         }
     }
 
@@ -195,7 +198,7 @@ impl Function {
             fault: None,
             tables: self.tables.clone(),
             table_ids: self.table_ids.clone(),
-            unique: FxHashMap::with_capacity_and_hasher(self.nodes.len(), Default::default()),
+            unique: HashTable::with_capacity(self.nodes.len()),
             ..*self
         }
     }
@@ -222,11 +225,13 @@ impl Function {
     }
 
     fn intern(&mut self, node: Node) -> Id {
-        *self.unique.entry(node).or_insert_with_key(|node| {
-            self.nodes.push(node.clone());
-            self.origins.push(self.current);
-            Id(self.nodes.len() as u32 - 1)
-        })
+        let hash = FxBuildHasher.hash_one(&node);
+        if let Some(&id) = self.unique.find(hash, |&id| self[id] == node) {
+            return id;
+        }
+        let id = self.push(node, self.current);
+        self.unique.insert_unique(hash, id, |id| FxBuildHasher.hash_one(&self.nodes[id.index()]));
+        id
     }
 
     pub(crate) fn add_phi(&mut self, block: Block, ty: Type, varying: bool, args: &[Id]) -> Id {

@@ -50,10 +50,10 @@ pub(crate) fn lower(mut function: Function, target: Target) -> Result<Program, S
     }
     verify(&function, true)?;
     let uses = tidy::run(&mut function)?;
-    let mut function = expand::run(&function, &uses, target);
+    function = expand::run(&function, &uses, target);
     verify(&function, true)?;
     let uses = tidy::run(&mut function)?;
-    let mut function = split::run(&function, &uses, target);
+    function = split::run(&function, &uses, target);
     verify(&function, false)?;
     let uses = tidy::count_uses(&mut function);
     let cfg = Cfg::new(&function);

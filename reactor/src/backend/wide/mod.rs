@@ -38,10 +38,12 @@ pub(super) fn is_available(_evex: bool) -> bool {
     false
 }
 
-pub(super) fn compile(program: &Program, evex: bool) -> Result<MachineCode, Error> {
+pub(super) fn compile(program: Program, evex: bool) -> Result<MachineCode, Error> {
     let lanes = program.function.lanes;
     let isa = Isa { evex, lanes, size: [Size::Xmm, Size::Ymm, Size::Zmm][lanes / 8] };
-    let listing = select::run(program, isa);
+    let listing = select::run(&program, isa);
+    // The allocator needs the most memory of all stages, and reuses this.
+    drop(program);
     let allocation = regalloc2::run(&listing, &isa.registers(), &RegallocOptions::default())
         .map_err(|error| Error::Codegen(format!("register allocation: {error}")))?;
     encode::run(&listing, &allocation).map_err(|error| Error::Codegen(format!("encoding: {error}")))
