@@ -80,8 +80,14 @@ impl Topology {
 
 /// The positions of a triangle of a strip, all wound alike, with the provoking vertex first or last.
 fn strip_triangle(index: u32, provoking_last: bool) -> [u32; 3] {
-    let odd = index % 2;
-    if provoking_last { [index + odd, index + 1 - odd, index + 2] } else { [index, index + 1 + odd, index + 2 - odd] }
+    let corners = [index, index + 1, index + 2];
+    if index % 2 == 1 { turned(corners, provoking_last) } else { corners }
+}
+
+/// A triangle turned over about its provoking vertex, as every other one of a strip is.
+#[inline]
+pub fn turned([a, b, c]: [u32; 3], provoking_last: bool) -> [u32; 3] {
+    if provoking_last { [b, a, c] } else { [a, c, b] }
 }
 
 /// Some consecutive primitives of one instance.

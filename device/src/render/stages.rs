@@ -5,6 +5,7 @@ use pipeline::vertex::MAX_LANES;
 use pipeline::vertex::geometry::{GeometryJob, GeometryKey, Mark};
 use pipeline::vertex::tessellation::{ControlJob, EvaluationJob};
 
+use super::assembly::turned;
 use super::front::{Sink, Stream};
 use super::program::{Geometry, Program, Tessellation, corners_of};
 use super::tessellator::Tessellator;
@@ -167,10 +168,8 @@ impl Emitter {
                     length = if mark.starts_strip() { 1 } else { length + 1 };
                     recent = [recent[1], recent[2], offset];
                     if length >= N {
-                        let [a, b, c] = recent;
-                        // Every other triangle is turned over, about its provoking vertex.
-                        let turned = if program.provoking_last { [b, a, c] } else { [a, c, b] };
-                        let wound = if N == 3 && length % 2 == 0 { turned } else { recent };
+                        let wound =
+                            if N == 3 && length % 2 == 0 { turned(recent, program.provoking_last) } else { recent };
                         (corners[made], ids[made]) = (std::array::from_fn(|corner| wound[3 - N + corner]), id);
                         made += 1;
                     }

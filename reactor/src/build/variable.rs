@@ -18,7 +18,7 @@ pub struct Var<T> {
 
 #[derive(Clone, Copy, Debug)]
 struct Variable {
-    number: u32,
+    number: usize,
     ty: Type,
     varying: bool,
 }
@@ -37,8 +37,8 @@ impl<T: Value> Var<T> {
     /// A variable of either kind.
     pub fn new(initial: T, varying: bool) -> Self {
         let number = with(|builder| {
-            builder.variables.count += 1;
-            builder.variables.count
+            builder.variables.values.push(FxHashMap::default());
+            builder.variables.values.len() - 1
         });
         let var = Self { variable: Variable { number, ty: T::TYPE, varying }, marker: PhantomData };
         var.set(initial);
@@ -57,7 +57,7 @@ impl<T: Value> Var<T> {
     pub fn set(self, value: impl Into<T>) {
         let value = value.into();
         require(self.variable.varying || is_uniform(value), "a uniform variable cannot take a varying value");
-        with(|builder| builder.variables.values.insert((builder.function.current, self.variable.number), value.id()));
+        with(|builder| builder.variables.values[self.variable.number].insert(builder.function.current, value.id()));
     }
 
     /// Assigns `change` of the current value.
@@ -68,9 +68,8 @@ impl<T: Value> Var<T> {
 
 #[derive(Default)]
 pub(super) struct Variables {
-    count: u32,
     /// The latest value of each variable in each block, as far as it is known.
-    values: FxHashMap<(Block, u32), Id>,
+    values: Vec<FxHashMap<Block, Id>>,
     /// Phis that have no arguments yet.
     incomplete: Vec<(Id, Variable, Block)>,
     /// For blocks that will never have a second predecessor, the first.
@@ -79,9 +78,9 @@ pub(super) struct Variables {
 
 impl Variables {
     fn read(&mut self, function: &mut Function, variable: Variable, start: Block) -> Id {
-        let mut block = start;
+        let (mut block, values) = (start, &mut self.values[variable.number]);
         let value = loop {
-            if let Some(&value) = self.values.get(&(block, variable.number)) {
+            if let Some(&value) = values.get(&block) {
                 break value;
             }
             match self.only_predecessor.get(&block) {
@@ -90,12 +89,12 @@ impl Variables {
                 None => {
                     let phi = function.add_phi(block, variable.ty, variable.varying, &[]);
                     self.incomplete.push((phi, variable, block));
-                    self.values.insert((block, variable.number), phi);
+                    values.insert(block, phi);
                     break phi;
                 }
             }
         };
-        self.values.insert((start, variable.number), value);
+        values.insert(start, value);
         value
     }
 

@@ -1,5 +1,7 @@
 //! Facts about the control-flow graph: an order of the blocks, dominators, guards and loops.
 
+use std::cmp::Reverse;
+
 use super::{Block, Exit, Function};
 
 /// The nodes that `root` reaches, in reverse postorder: each comes before its successors, back edges aside.
@@ -38,11 +40,13 @@ impl Dominators {
     fn new<'a>(count: usize, order: &[Block], predecessors: impl Fn(Block) -> &'a [Block]) -> Self {
         let mut tree = Self { parent: vec![order[0]; count], rank: vec![UNREACHED; count], span: vec![0..0; count] };
         tree.rank[order[0].index()] = 0;
-        let mut changed = true;
+        let (mut changed, mut known) = (true, Vec::new());
         while std::mem::take(&mut changed) {
             for (rank, &block) in (1..).zip(&order[1..]) {
-                let known = predecessors(block).iter().copied().filter(|&before| tree.reaches(before));
-                let parent = known.reduce(|a, b| tree.common(a, b)).expect("a predecessor comes earlier");
+                known.extend(predecessors(block).iter().copied().filter(|&before| tree.reaches(before)));
+                // From the deepest up, so that many exits to one block climb the tree once between them.
+                known.sort_unstable_by_key(|before| Reverse(tree.rank[tree.parent(*before).index()]));
+                let parent = known.drain(..).reduce(|a, b| tree.meet(a, b)).expect("a predecessor comes earlier");
                 changed |= !tree.reaches(block) || tree.parent[block.index()] != parent;
                 (tree.parent[block.index()], tree.rank[block.index()]) = (parent, rank);
             }
@@ -74,8 +78,16 @@ impl Dominators {
         self.reaches(b) && self.span[a.index()].contains(&self.span[b.index()].start)
     }
 
-    /// The nearest block that dominates both.
-    pub fn common(&self, mut a: Block, mut b: Block) -> Block {
+    /// The nearest block that dominates both. It takes as long as `a` is far below it.
+    pub fn common(&self, mut a: Block, b: Block) -> Block {
+        while !self.dominates(a, b) {
+            a = self.parent(a);
+        }
+        a
+    }
+
+    /// As [`Self::common`], while the tree is being built.
+    fn meet(&self, mut a: Block, mut b: Block) -> Block {
         while a != b {
             if self.rank[a.index()] > self.rank[b.index()] { a = self.parent(a) } else { b = self.parent(b) }
         }

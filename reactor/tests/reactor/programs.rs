@@ -221,9 +221,28 @@ impl Interpreter {
 
 #[test]
 fn random_programs_match_an_interpreter() {
-    for seed in 0..40 {
+    check(0..40, |random| statements(random, 0, false));
+}
+
+#[test]
+fn programs_that_are_cut_into_segments_match_an_interpreter() {
+    // Jumps leave the loop from every segment, and its variables pass through all of them on the way round.
+    let long = |random: &mut Random| (0..10).flat_map(|_| statements(random, 0, false)).collect();
+    check(40..43, |random| {
+        let mut body: Vec<Statement> = long(random);
+        for position in (0..body.len()).step_by(40) {
+            let [a, b] = [(); 2].map(|()| UNIFORM + random.below(VARIABLES - UNIFORM));
+            body.insert(position, Statement::BreakIf(Test(false, a, b)));
+        }
+        let three = [Source::Constant(3); 3];
+        [Statement::Assign(0, 0, three), Statement::Loop(0, body)].into_iter().chain(long(random)).collect()
+    });
+}
+
+fn check(seeds: std::ops::Range<u64>, generate: impl Fn(&mut Random) -> Vec<Statement>) {
+    for seed in seeds {
         let mut random = Random::new(seed);
-        let program = statements(&mut random, 0, false);
+        let program = generate(&mut random);
         for (backend, lanes) in distinct_configurations() {
             let routine = compile(backend, lanes, |[data, table, memory]| {
                 let row = |index: usize| data.at(index * lanes * 4);

@@ -1,16 +1,16 @@
 //! Lays out the blocks and the frame, and gives each instruction the registers that the allocator chose.
 //!
-//! The frame is aligned to 64 bytes. From `rsp` up it holds one vector of scratch space, the spill slots and the
-//! routine's stack slots; above it are the saved registers, which `rbp` finds again.
+//! The frame is aligned to 64 bytes. From `rsp` up it holds one vector of scratch space, the spill slots, the homes of
+//! values that pass between segments, and the routine's stack slots; above it are the saved registers, which `rbp`
+//! finds again.
 
 use iced_x86::{Code, OpKind, Register};
 use regalloc2::{Allocation, Block, Edit, InstOrEdit, Output};
 use smallvec::SmallVec;
 
 use super::assembler::{Assembler, Label, Place, Real, register};
-use super::inst::Size::{K, Qword};
+use super::inst::Size::Qword;
 use super::inst::*;
-use super::opcodes::{LOAD, STORE};
 use super::sequences;
 use crate::backend::MachineCode;
 
@@ -19,54 +19,96 @@ const PAGE: i32 = 4096;
 const RSP: Real = Real::Reg(4, Qword);
 const RBP: Real = Real::Reg(5, Qword);
 
-struct Encoder<'a> {
-    listing: &'a Listing,
+struct Encoder {
+    isa: Isa,
     asm: Assembler,
     saved: Vec<u8>,
-    /// Where the stack slots start.
+    /// Where the homes and the stack slots start, and where those end.
+    homes: i32,
     slots: i32,
+    end: i32,
 }
 
-pub(super) fn run(listing: &Listing, output: &Output) -> Result<MachineCode, String> {
-    let moved = output.edits.iter().map(|(_, Edit::Move { to, .. })| to);
-    let scalars =
-        output.allocs.iter().chain(moved).filter_map(|place| place.as_reg()).filter(|reg| reg.class() == SCALAR);
+/// A block of a segment, with its registers.
+struct Allocated<'a> {
+    listing: &'a Listing,
+    output: &'a Output,
+    block: Block,
+    /// Numbered over all segments.
+    successors: SmallVec<[usize; 2]>,
+}
+
+impl Allocated<'_> {
+    fn items(&self) -> impl Iterator<Item = InstOrEdit<'_>> {
+        self.output.block_insts_and_edits(self.listing, self.block)
+    }
+}
+
+fn join<'a>(segments: &'a [Listing], outputs: &'a [Output]) -> Vec<Allocated<'a>> {
+    let count = |total: &mut usize, segment: &Listing| Some(std::mem::replace(total, *total + segment.blocks.len()));
+    let firsts: Vec<usize> = segments.iter().scan(0, count).collect();
+    let mut blocks = Vec::new();
+    for ((listing, output), first) in segments.iter().zip(outputs).zip(&firsts) {
+        for (index, block) in listing.blocks.iter().enumerate() {
+            let successors = match listing.insts[block.insts.end - 1].kind {
+                Kind::Leave(segment) => SmallVec::from_slice(&[firsts[segment as usize]]),
+                _ => block.successors.iter().map(|next| first + next.index()).collect(),
+            };
+            blocks.push(Allocated { listing, output, block: Block::new(index), successors });
+        }
+    }
+    blocks
+}
+
+pub(super) fn run(
+    segments: &[Listing],
+    outputs: &[Output],
+    pool: &[u32],
+    [home_bytes, slot_bytes]: [u32; 2],
+) -> Result<MachineCode, String> {
+    let moved = outputs.iter().flat_map(|output| &output.edits).map(|(_, Edit::Move { to, .. })| to);
+    let places = outputs.iter().flat_map(|output| &output.allocs).chain(moved);
+    let scalars = places.filter_map(|place| place.as_reg()).filter(|reg| reg.class() == SCALAR);
     let used = scalars.fold(0u16, |used, reg| used | 1 << reg.hw_enc());
     let saved = CALLEE_SAVED.into_iter().filter(|number| used >> number & 1 == 1).collect();
-    let slots = SPILLS + (8 * output.num_spillslots).next_multiple_of(64) as i32;
-    let mut encoder = Encoder { listing, asm: Assembler::new(listing.blocks.len()), saved, slots };
+    let after = |start: i32, bytes: u32| start + bytes.next_multiple_of(64) as i32;
+    let homes = after(SPILLS, outputs.iter().map(|output| 8 * output.num_spillslots as u32).max().unwrap_or(0));
+    let (slots, blocks) = (after(homes, home_bytes), join(segments, outputs));
+    let asm = Assembler::new(blocks.len());
+    let mut encoder = Encoder { isa: segments[0].isa, asm, saved, homes, slots, end: after(slots, slot_bytes) };
 
     // A block that is only a jump forward is left out, and stands for its target.
-    let mut targets: Vec<usize> = (0..listing.blocks.len()).collect();
-    let is_bare = |index: usize| {
-        let block = &listing.blocks[index];
-        block.successors.len() == 1 && output.block_insts_and_edits(listing, Block::new(index)).nth(1).is_none()
-    };
+    let mut targets: Vec<usize> = (0..blocks.len()).collect();
+    let is_bare = |index: usize| blocks[index].successors.len() == 1 && blocks[index].items().nth(1).is_none();
     for index in (0..targets.len()).rev().filter(|&index| is_bare(index)) {
-        let next = listing.blocks[index].successors[0].index();
+        let next = blocks[index].successors[0];
         if next > index || !is_bare(next) {
             targets[index] = targets[next];
         }
     }
     let mut order: Vec<usize> = (0..targets.len()).filter(|&index| targets[index] == index).collect();
-    order.sort_by_key(|&index| listing.blocks[index].cold);
+    order.sort_by_key(|&index| blocks[index].listing.blocks[blocks[index].block.index()].cold);
 
     for (position, &index) in order.iter().enumerate() {
+        let block @ Allocated { listing, output, .. } = &blocks[index];
         encoder.asm.bind(Label(index));
-        let successors: SmallVec<[usize; 2]> =
-            listing.blocks[index].successors.iter().map(|next| targets[next.index()]).collect();
-        for item in output.block_insts_and_edits(listing, Block::new(index)) {
+        let successors: SmallVec<[usize; 2]> = block.successors.iter().map(|&next| targets[next]).collect();
+        for item in block.items() {
             match item {
                 InstOrEdit::Edit(&Edit::Move { from, to }) => encoder.copy(from, to),
-                InstOrEdit::Inst(id) => match listing.insts[id.index()].kind {
-                    Kind::Jump => encoder.leave(None, &successors, order.get(position + 1)),
-                    Kind::Branch(cc) => encoder.leave(Some(cc), &successors, order.get(position + 1)),
-                    _ => encoder.inst(&listing.insts[id.index()], output.inst_allocs(id)),
+                InstOrEdit::Inst(id) => match &listing.insts[id.index()] {
+                    Inst { kind: Kind::Jump | Kind::Leave(_), .. } => {
+                        encoder.leave(None, &successors, order.get(position + 1))
+                    }
+                    &Inst { kind: Kind::Branch(cc), .. } => {
+                        encoder.leave(Some(cc), &successors, order.get(position + 1))
+                    }
+                    inst => encoder.inst(inst.kind, listing.args(inst), output.inst_allocs(id)),
                 },
             }
         }
     }
-    encoder.asm.finish(&listing.pool, slots as usize)
+    encoder.asm.finish(pool, slots as usize)
 }
 
 fn spill_offset(place: Allocation) -> i32 {
@@ -84,7 +126,7 @@ fn number(place: Allocation) -> u8 {
     place.as_reg().expect("the operand asked for a register").hw_enc() as u8
 }
 
-impl Encoder<'_> {
+impl Encoder {
     fn leave(&mut self, cc: Option<Cc>, successors: &[usize], next: Option<&usize>) {
         let mut last = successors[0];
         if let Some(cc) = cc {
@@ -99,12 +141,8 @@ impl Encoder<'_> {
     }
 
     fn copy(&mut self, from: Allocation, to: Allocation) {
-        let isa = self.listing.isa;
-        let (load, store, size) = match from.as_reg().or(to.as_reg()).expect("one side is a register").class() {
-            SCALAR => (Code::Mov_r64_rm64, Code::Mov_rm64_r64, Qword),
-            VECTOR => (isa.code(LOAD), isa.code(STORE), isa.size),
-            MASK => (Code::VEX_Kmovw_kr_km16, Code::VEX_Kmovw_m16_kr, K),
-        };
+        let (load, store, size) =
+            self.isa.moves(from.as_reg().or(to.as_reg()).expect("one side is a register").class());
         self.asm.emit(if to.is_reg() { load } else { store }, &[real(to, size), real(from, size)]);
     }
 
@@ -112,20 +150,21 @@ impl Encoder<'_> {
         let (base, start) = match mem.base {
             Base::Register(_) => (register(number(next()), Qword), 0),
             Base::Pool => (Register::RIP, 0),
+            Base::Homes => (Register::RSP, self.homes),
             Base::Slots => (Register::RSP, self.slots),
             Base::Spilled(_) => (Register::RSP, spill_offset(next())),
         };
         let (index, scale) = mem.index.map_or((Register::None, 1), |(index, scale)| {
-            (register(number(next()), if index.class() == SCALAR { Qword } else { self.listing.isa.size }), scale)
+            (register(number(next()), if index.class() == SCALAR { Qword } else { self.isa.size }), scale)
         });
         Place { base, index, scale, displacement: start + mem.displacement, broadcast: mem.broadcast }
     }
 
-    fn inst(&mut self, inst: &Inst, allocations: &[Allocation]) {
+    fn inst(&mut self, kind: Kind, args: &[Arg], allocations: &[Allocation]) {
         let mut allocations = allocations.iter().copied();
         let mut next = || allocations.next().expect("each operand has an allocation");
         let mut operands: SmallVec<[Real; 8]> = SmallVec::new();
-        for &arg in self.listing.args(inst) {
+        for &arg in args {
             operands.push(match arg {
                 Arg::Def(_, size) | Arg::Early(_, size) | Arg::Use(_, size) | Arg::Any(_, size) => real(next(), size),
                 Arg::Tied(_, _, size) => real([next(), next()][1], size),
@@ -139,8 +178,8 @@ impl Encoder<'_> {
                 }
             });
         }
-        let (asm, isa) = (&mut self.asm, self.listing.isa);
-        match inst.kind {
+        let (asm, isa) = (&mut self.asm, self.isa);
+        match kind {
             Kind::Plain(code) => asm.emit(code, &operands),
             Kind::Locked(code) => asm.emit_with_lock(code, &operands, true),
             Kind::Idiom(code) => asm.emit(code, &[operands[0]; 3]),
@@ -156,7 +195,7 @@ impl Encoder<'_> {
             Kind::GatherLoop(access) => sequences::gather_loop(asm, isa, access, &operands),
             Kind::ScatterLoop(access) => sequences::scatter_loop(asm, access, &operands),
             Kind::AtomicLoop(op) => sequences::atomic_loop(asm, op, &operands),
-            Kind::Jump | Kind::Branch(_) => unreachable!("the layout handles these"),
+            Kind::Jump | Kind::Branch(_) | Kind::Leave(_) => unreachable!("the layout handles these"),
         }
     }
 
@@ -167,7 +206,7 @@ impl Encoder<'_> {
         asm.emit(Code::Mov_r64_rm64, &[RBP, RSP]);
         self.saved.iter().for_each(|&number| asm.emit(Code::Push_r64, &[Real::Reg(number, Qword)]));
         asm.emit(Code::And_rm64_imm32, &[RSP, immediate(-64)]);
-        let mut rest = self.slots + self.listing.slot_bytes.next_multiple_of(64) as i32;
+        let mut rest = self.end;
         // Touching every page on the way down makes an overflow hit the guard page instead of leaping over it.
         let stride = PAGE - 128;
         while rest > stride {

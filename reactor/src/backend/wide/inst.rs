@@ -8,6 +8,7 @@ use regalloc2::{
 };
 use smallvec::SmallVec;
 
+use super::opcodes::{LOAD, STORE};
 use crate::ir::{Access, AtomicOp};
 
 pub(super) const SCALAR: RegClass = RegClass::Int;
@@ -49,6 +50,15 @@ impl Isa {
 
     pub fn all_lanes(self) -> u32 {
         (1 << self.lanes) - 1
+    }
+
+    /// The instructions that load and store a whole register of a class, and the size that they name.
+    pub fn moves(self, class: RegClass) -> (Code, Code, Size) {
+        match class {
+            SCALAR => (Code::Mov_r64_rm64, Code::Mov_rm64_r64, Size::Qword),
+            VECTOR => (self.code(LOAD), self.code(STORE), self.size),
+            MASK => (Code::VEX_Kmovw_kr_km16, Code::VEX_Kmovw_m16_kr, Size::K),
+        }
     }
 
     pub fn registers(self) -> MachineEnv {
@@ -93,6 +103,8 @@ pub(super) enum Base {
     Pool,
     /// The routine's stack slots.
     Slots,
+    /// The values that pass between [segments](super::segments).
+    Homes,
     /// Where the allocator keeps this vector on the stack.
     Spilled(VReg),
 }
@@ -139,8 +151,31 @@ impl Arg {
         Arg::Imm(OpKind::Immediate8, value.into() as i64)
     }
 
+    /// The same operand on the registers that `rename` gives.
+    pub fn renamed(mut self, rename: &mut impl FnMut(VReg, OperandKind) -> VReg) -> Arg {
+        let (output, inputs) = match &mut self {
+            Arg::Def(output, _) | Arg::Early(output, _) | Arg::FixedDef(output, _) | Arg::FixedEarly(output, _) => {
+                (Some(output), [None, None])
+            }
+            Arg::Use(input, _)
+            | Arg::Any(input, _)
+            | Arg::Merging(input)
+            | Arg::Zeroing(input)
+            | Arg::FixedUse(input, _) => (None, [Some(input), None]),
+            Arg::Tied(output, input, _) => (Some(output), [Some(input), None]),
+            Arg::Mem(Mem { base, index, .. }) => {
+                let base = if let Base::Register(base) | Base::Spilled(base) = base { Some(base) } else { None };
+                (None, [base, index.as_mut().map(|(index, _)| index)])
+            }
+            Arg::Imm(..) => (None, [None, None]),
+        };
+        inputs.into_iter().flatten().for_each(|input| *input = rename(*input, OperandKind::Use));
+        output.into_iter().for_each(|output| *output = rename(*output, OperandKind::Def));
+        self
+    }
+
     /// Appends the allocator's operands to those of the instruction, which start at `first`.
-    pub fn constrain(self, operands: &mut Vec<Operand>, first: usize) {
+    fn constrain(self, operands: &mut Vec<Operand>, first: usize) {
         let fixed = |number: u8| PReg::new(number.into(), SCALAR);
         match self {
             Arg::Def(register, _) => operands.push(Operand::reg_def(register)),
@@ -158,7 +193,7 @@ impl Arg {
                     Base::Spilled(vector) => {
                         Some(Operand::new(vector, OperandConstraint::Stack, OperandKind::Use, OperandPos::Early))
                     }
-                    Base::Pool | Base::Slots => None,
+                    Base::Pool | Base::Slots | Base::Homes => None,
                 });
                 operands.extend(index.map(|(index, _)| Operand::reg_use(index)));
             }
@@ -184,6 +219,8 @@ pub(super) enum Kind {
     /// To the block's first successor if the condition holds.
     Branch(Cc),
     Return,
+    /// Jumps to the start of this segment.
+    Leave(u32),
     Call,
     Gather(Access),
     MaskedGather,
@@ -208,9 +245,11 @@ pub(super) struct BlockInfo {
     /// For each successor, the values of its parameters.
     pub edge_args: [Vec<VReg>; 2],
     pub cold: bool,
+    /// The number of loops around the block.
+    pub depth: u32,
 }
 
-/// A routine's instructions.
+/// The instructions of a routine, or of one of its segments.
 pub(super) struct Listing {
     pub isa: Isa,
     pub blocks: Vec<BlockInfo>,
@@ -218,11 +257,33 @@ pub(super) struct Listing {
     pub args: Vec<Arg>,
     pub operands: Vec<Operand>,
     pub registers: usize,
-    pub pool: Vec<u32>,
-    pub slot_bytes: u32,
 }
 
 impl Listing {
+    /// An empty listing with room for `insts` instructions.
+    pub fn new(isa: Isa, insts: usize) -> Self {
+        let (args, operands) = (Vec::with_capacity(3 * insts), Vec::with_capacity(3 * insts));
+        Self { isa, blocks: Vec::new(), insts: Vec::with_capacity(insts), args, operands, registers: 0 }
+    }
+
+    /// A new virtual register.
+    pub fn register(&mut self, class: RegClass) -> VReg {
+        self.registers += 1;
+        VReg::new(self.registers - 1, class)
+    }
+
+    pub fn push(&mut self, kind: Kind, args: &[Arg]) {
+        let (first_arg, first) = (self.args.len() as u32, self.operands.len());
+        self.args.extend_from_slice(args);
+        args.iter().for_each(|arg| arg.constrain(&mut self.operands, first));
+        let (args, operands) = (first_arg..self.args.len() as u32, first as u32..self.operands.len() as u32);
+        self.insts.push(Inst { kind, args, operands });
+    }
+
+    pub fn operands(&self, inst: &Inst) -> &[Operand] {
+        &self.operands[inst.operands.start as usize..inst.operands.end as usize]
+    }
+
     pub fn args(&self, inst: &Inst) -> &[Arg] {
         &self.args[inst.args.start as usize..inst.args.end as usize]
     }
@@ -263,7 +324,7 @@ impl regalloc2::Function for Listing {
     }
 
     fn is_ret(&self, inst: regalloc2::Inst) -> bool {
-        matches!(self.insts[inst.index()].kind, Kind::Return)
+        matches!(self.insts[inst.index()].kind, Kind::Return | Kind::Leave(_))
     }
 
     fn is_branch(&self, inst: regalloc2::Inst) -> bool {
@@ -275,8 +336,7 @@ impl regalloc2::Function for Listing {
     }
 
     fn inst_operands(&self, inst: regalloc2::Inst) -> &[Operand] {
-        let operands = &self.insts[inst.index()].operands;
-        &self.operands[operands.start as usize..operands.end as usize]
+        self.operands(&self.insts[inst.index()])
     }
 
     fn inst_clobbers(&self, inst: regalloc2::Inst) -> PRegSet {

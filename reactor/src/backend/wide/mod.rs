@@ -1,9 +1,10 @@
 //! The back end for x86-64 with AVX2 or AVX-512, on the System V calling convention.
 //!
-//! [`select`] turns a scheduled program into instructions on virtual registers, `regalloc2` assigns real ones, and
-//! [`encode`] writes the bytes with `iced-x86`. All vectors of a routine have one width. A mask is in a mask register
-//! with AVX-512, its unused bits clear, and otherwise a vector of all ones or zeros. A scalar `Int` is kept
-//! zero-extended, and a scalar `Bool` as 0 or 1.
+//! [`select`] turns a scheduled program into instructions on virtual registers, [`segments`] cuts a long listing,
+//! `regalloc2` assigns real registers, and [`encode`] writes the bytes with `iced-x86`.
+//!
+//! All vectors of a routine have one width. A mask is in a mask register with AVX-512, its unused bits clear, and
+//! otherwise a vector of all ones or zeros. A scalar `Int` is kept zero-extended, and a scalar `Bool` as 0 or 1.
 
 mod assembler;
 mod encode;
@@ -12,6 +13,7 @@ mod mask;
 mod memory;
 mod opcodes;
 mod scalar;
+mod segments;
 mod select;
 mod sequences;
 mod shuffle;
@@ -41,10 +43,17 @@ pub(super) fn is_available(_evex: bool) -> bool {
 pub(super) fn compile(program: Program, evex: bool) -> Result<MachineCode, Error> {
     let lanes = program.function.lanes;
     let isa = Isa { evex, lanes, size: [Size::Xmm, Size::Ymm, Size::Zmm][lanes / 8] };
-    let listing = select::run(&program, isa);
-    // The allocator needs the most memory of all stages, and reuses this.
+    let ((listing, pool), slot_bytes) = (select::run(&program, isa), program.function.slot_bytes);
+    // The later stages reuse its memory.
     drop(program);
-    let allocation = regalloc2::run(&listing, &isa.registers(), &RegallocOptions::default())
-        .map_err(|error| Error::Codegen(format!("register allocation: {error}")))?;
-    encode::run(&listing, &allocation).map_err(|error| Error::Codegen(format!("encoding: {error}")))
+    let (segments, home_bytes) = segments::cut(listing);
+    let (registers, mut context) = (isa.registers(), regalloc2::Ctx::default());
+    let allocate = |segment| {
+        regalloc2::run_with_ctx(segment, &registers, &RegallocOptions::default(), &mut context)
+            .cloned()
+            .map_err(|error| Error::Codegen(format!("register allocation: {error}")))
+    };
+    let outputs = segments.iter().map(allocate).collect::<Result<Vec<_>, _>>()?;
+    encode::run(&segments, &outputs, &pool, [home_bytes, slot_bytes])
+        .map_err(|error| Error::Codegen(format!("encoding: {error}")))
 }

@@ -26,24 +26,17 @@ pub(super) struct Selector<'a> {
     epochs: Vec<u32>,
     block: Block,
     epoch: u32,
+    pool: Vec<u32>,
     pooled: FxHashMap<Words, i32>,
 }
 
-pub(super) fn run(program: &Program, isa: Isa) -> Listing {
+/// Gives the instructions and their constants.
+pub(super) fn run(program: &Program, isa: Isa) -> (Listing, Vec<u32>) {
     let (function, count) = (&program.function, program.function.nodes.len());
-    let listing = Listing {
-        isa,
-        blocks: Vec::new(),
-        insts: Vec::with_capacity(count),
-        args: Vec::with_capacity(3 * count),
-        operands: Vec::with_capacity(3 * count),
-        registers: count,
-        pool: Vec::new(),
-        slot_bytes: function.slot_bytes,
-    };
-    let (needed, epochs, pooled) = (vec![false; count], vec![0; count], FxHashMap::default());
+    let listing = Listing { registers: count, ..Listing::new(isa, count) };
+    let (needed, epochs, pool, pooled) = (vec![false; count], vec![0; count], Vec::new(), FxHashMap::default());
     let mut selector =
-        Selector { program, function, isa, listing, needed, epochs, block: Block::ENTRY, epoch: 0, pooled };
+        Selector { program, function, isa, listing, needed, epochs, block: Block::ENTRY, epoch: 0, pool, pooled };
     let mut numbers = vec![regalloc2::Block::invalid(); function.blocks.len()];
     for (number, block) in program.cfg.order.iter().enumerate() {
         numbers[block.index()] = regalloc2::Block::new(number);
@@ -54,7 +47,7 @@ pub(super) fn run(program: &Program, isa: Isa) -> Listing {
     blocks.reverse();
     blocks.iter_mut().for_each(|block| block.insts = total - block.insts.end..total - block.insts.start);
     selector.listing.insts.reverse();
-    Listing { blocks, ..selector.listing }
+    (Listing { blocks, ..selector.listing }, selector.pool)
 }
 
 impl<'a> Selector<'a> {
@@ -94,6 +87,7 @@ impl<'a> Selector<'a> {
             params: data.phis.iter().map(|&phi| self.own_register(phi)).collect(),
             edge_args,
             cold: data.cold,
+            depth: self.program.cfg.depth[block.index()],
         }
     }
 
@@ -138,12 +132,7 @@ impl<'a> Selector<'a> {
     }
 
     pub fn push(&mut self, kind: Kind, args: &[Arg]) {
-        let listing = &mut self.listing;
-        let (first_arg, first) = (listing.args.len() as u32, listing.operands.len());
-        listing.args.extend_from_slice(args);
-        args.iter().for_each(|arg| arg.constrain(&mut listing.operands, first));
-        let (args, operands) = (first_arg..listing.args.len() as u32, first as u32..listing.operands.len() as u32);
-        listing.insts.push(Inst { kind, args, operands });
+        self.listing.push(kind, args);
     }
 
     pub fn emit(&mut self, code: Code, args: &[Arg]) {
@@ -165,8 +154,7 @@ impl<'a> Selector<'a> {
     }
 
     pub fn temporary(&mut self, class: RegClass) -> VReg {
-        self.listing.registers += 1;
-        VReg::new(self.listing.registers - 1, class)
+        self.listing.register(class)
     }
 
     fn own_register(&self, id: Id) -> VReg {
@@ -288,7 +276,7 @@ impl<'a> Selector<'a> {
 
     /// Puts a power-of-two number of words among the constants, aligned to their size.
     pub fn pool(&mut self, words: &[u32]) -> Mem {
-        let pool = &mut self.listing.pool;
+        let pool = &mut self.pool;
         let offset = self.pooled.entry(Words::from_slice(words)).or_insert_with(|| {
             pool.resize(pool.len().next_multiple_of(words.len()), 0);
             pool.extend(words);
