@@ -135,6 +135,21 @@ impl Pool {
         });
     }
 
+    /// As [`Pool::for_each_with`], for work whose neighbours share cache lines. Each worker goes through its own stretch
+    /// of the indices, and then takes from the far ends of the others'.
+    pub fn for_each_apart<S>(&self, count: usize, init: impl Fn() -> S + Sync, body: impl Fn(&mut S, usize) + Sync) {
+        let width = count.min(self.width());
+        let stretch = |worker| Mutex::new(count * worker / width..count * (worker + 1) / width);
+        let stretches: Vec<_> = (0..width).map(stretch).collect();
+        self.share(width, &|worker| {
+            let mut state = None;
+            for (turn, stretch) in stretches.iter().cycle().skip(worker).take(width).enumerate() {
+                let claim = || if turn == 0 { stretch.lock().next() } else { stretch.lock().next_back() };
+                std::iter::from_fn(claim).for_each(|index| body(state.get_or_insert_with(&init), index));
+            }
+        });
+    }
+
     /// Calls `body(worker, index, item)` for each item.
     pub fn for_each_mut<T: Send>(&self, items: &mut [T], body: impl Fn(usize, usize, &mut T) + Sync) {
         let count = items.len();
@@ -270,6 +285,16 @@ mod tests {
         let mut items = vec![0; 1000];
         pool.for_each_mut(&mut items, |worker, index, item| *item += index + usize::from(worker >= 3));
         assert!(items.iter().copied().eq(0..1000));
+    }
+
+    #[test]
+    fn stretches_cover_every_index_once() {
+        let pool = Pool::new(3);
+        for count in [0, 1, 2, 7, 1000] {
+            let seen = Mutex::new(vec![0; count]);
+            pool.for_each_apart(count, || (), |(), index| seen.lock()[index] += 1);
+            assert_eq!(seen.into_inner(), vec![1; count]);
+        }
     }
 
     #[test]

@@ -210,11 +210,11 @@ impl<'a> Pass<'a> {
         let tiles: Vec<usize> = (0..started.len()).filter(wanted).collect();
 
         let failure = OnceLock::new();
-        let worker = |_| {
+        let worker = || {
             let context = device.shader_context(scratch).map_err(|error| failure.set(error)).ok()?;
             Some((device.workspaces.tiles.take(Tile::default), context))
         };
-        device.pool.for_each_with(tiles.len(), worker, |worker, claimed| {
+        device.pool.for_each_apart(tiles.len(), worker, |worker, claimed| {
             if let Some((tile, context)) = worker.as_mut().filter(|_| !device.is_stopping()) {
                 let (index, context) = (tiles[claimed], context.address);
                 tile.run(&Visit { targets, queue, context, index, first: !started[index], last }, &bins);
