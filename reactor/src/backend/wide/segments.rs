@@ -28,7 +28,7 @@ pub(super) fn cut(whole: Listing) -> (Vec<Listing>, u32) {
     let ranges = ranges(&whole);
     let (homes, bytes) = homes(&whole, &ranges);
     let segment = |range: &Range<usize>| {
-        let (listing, names) = (Listing::new(whole.isa, range.len()), FxHashMap::default());
+        let (listing, names) = (Listing::new(whole.isa, 2 * range.len()), FxHashMap::default());
         Copier { whole: &whole, ranges: &ranges, homes: &homes, listing, names, loaded: Vec::new() }.run(range)
     };
     (ranges.iter().map(segment).collect(), bytes)
