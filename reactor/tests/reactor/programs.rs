@@ -239,7 +239,7 @@ fn programs_that_are_cut_into_segments_match_an_interpreter() {
     });
 }
 
-fn check(seeds: std::ops::Range<u64>, generate: impl Fn(&mut Random) -> Vec<Statement>) {
+fn check(seeds: std::ops::Range<u8>, generate: impl Fn(&mut Random) -> Vec<Statement>) {
     for seed in seeds {
         let mut random = Random::new(seed);
         let program = generate(&mut random);
