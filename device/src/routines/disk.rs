@@ -100,6 +100,18 @@ mod tests {
     }
 
     #[test]
+    fn a_reader_keeps_a_whole_file_while_that_is_replaced() {
+        let root = tempfile::tempdir().unwrap();
+        let disk = Disk::open(&root.path().join("cache")).unwrap();
+        disk.write(&[1; 32], b"old");
+        let (mut reader, mut bytes) = (std::fs::File::open(disk.path(&[1; 32])).unwrap(), Vec::new());
+        disk.write(&[1; 32], b"new");
+        io::Read::read_to_end(&mut reader, &mut bytes).unwrap();
+        assert_eq!(bytes, saved::record(&[1; 32], b"old"));
+        assert_eq!(disk.read(&[1; 32]).as_deref(), Some(&b"new"[..]));
+    }
+
+    #[test]
     fn a_directory_that_others_can_write_is_not_used() {
         let root = tempfile::tempdir().unwrap();
         std::fs::set_permissions(root.path(), PermissionsExt::from_mode(0o777)).unwrap();

@@ -27,6 +27,7 @@ const ROAM: &str = "
     layout(binding = 6) uniform usampler2DArray sampled;
     layout(binding = 7) buffer Buffers { uint word; } buffers[];
     layout(binding = 9, r32ui) uniform uimage2DArray images[];
+    layout(binding = 11) uniform usampler2DMS multisampled;
     layout(push_constant) uniform Push { uint pushed[4]; };
 
     uint touch(int at) {
@@ -47,7 +48,8 @@ const ROAM: &str = "
             bits |= textureLod(sampled, vec3(place), at).x | textureGather(sampled, intBitsToFloat(place)).x;
             imageStore(stored, place, uvec4(1));
         }
-        bits |= texelFetch(sampled, ivec3(0), at).x;
+        if (texelFetch(sampled, ivec3(0), at).x != uint(at == 0)) harmed = 4;
+        if (uint(at) >= 4 && texelFetch(multisampled, ivec2(0), at).x != 0) harmed = 5;
         bits |= buffers[nonuniformEXT(at)].word | imageLoad(images[nonuniformEXT(at)], ivec3(0)).x;
         buffers[nonuniformEXT(at)].word = 1;
         imageStore(images[nonuniformEXT(at)], ivec3(0), uvec4(1));
@@ -114,6 +116,10 @@ impl<'g> Resources<'g> {
             words(0).and(words(0)).and(words(512)),
             view(1).storage().and(view(1).storage()),
             view(0).storage().and(view(2).storage()).and(view(0).storage()),
+            gpu.image_with(
+                image_info(R32, 8, 8).samples(vk::SampleCountFlags::TYPE_4).usage(vk::ImageUsageFlags::SAMPLED),
+            )
+            .sampled(sampler),
         ]);
         Self { log, buffer, image, bindings }
     }
@@ -138,6 +144,7 @@ fn a_compute_shader_stays_in_its_resources_on_every_back_end() {
                 uint before = words[id];
                 for (int i = 0; i < wild.length(); i++) {
                     common_words[wild[i] + id] = atomicAdd(common_words[wild[i] * id], ~common_words[wild[i]]);
+                    common_words[wild[(i + id) % wild.length()]] = common_words[wild[i * id % wild.length()]];
                     barrier();
                 }
                 roam(id * int(before));
@@ -263,9 +270,9 @@ fn vertices_and_indices_are_fetched_only_from_what_is_bound() {
     }
 }
 
-/// Makes `mmap` and `mprotect` fail, on this thread and those that it starts, when they ask for all of `protection`.
+/// Takes `action` when `mmap` or `mprotect` asks for all of `protection`, on this thread and those that it starts.
 #[cfg(target_arch = "x86_64")]
-fn forbid(protection: i32) {
+fn forbid(protection: i32, action: u32) {
     use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
     let step = |code: u32, k: u32, jt, jf| libc::sock_filter { code: code as u16, jt, jf, k };
     let third_argument = std::mem::offset_of!(libc::seccomp_data, args) as u32 + 16;
@@ -276,7 +283,7 @@ fn forbid(protection: i32) {
         step(BPF_LD | BPF_W | BPF_ABS, third_argument, 0, 0),
         step(BPF_ALU | BPF_AND, protection as u32, 0, 0),
         step(BPF_JMP | BPF_JEQ, protection as u32, 0, 1),
-        step(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EACCES as u32, 0, 0),
+        step(BPF_RET, action, 0, 0),
         step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0),
     ];
     let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
@@ -292,7 +299,7 @@ fn forbid(protection: i32) {
 fn no_page_is_ever_both_writable_and_executable() {
     let output = child(&[], || {
         let shader = comp("layout(binding = 0) buffer B { uint n; }; void main() { n *= 3; }");
-        forbid(libc::PROT_WRITE | libc::PROT_EXEC);
+        forbid(libc::PROT_WRITE | libc::PROT_EXEC, libc::SECCOMP_RET_KILL_PROCESS);
         let gpu = Gpu::new();
         let number = gpu.buffer(&[7u32]);
         gpu.run_compute(&shader, &[number.storage()], [1; 3]);
@@ -306,7 +313,7 @@ fn no_page_is_ever_both_writable_and_executable() {
 fn without_executable_memory_there_is_no_device() {
     let output = child(&[], || {
         let entry = &Driver::under_test().entry;
-        forbid(libc::PROT_EXEC);
+        forbid(libc::PROT_EXEC, libc::SECCOMP_RET_ERRNO | libc::EACCES as u32);
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
         // SAFETY: the descriptions outlive the calls.
         unsafe {

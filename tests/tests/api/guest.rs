@@ -305,8 +305,13 @@ fn an_idle_or_blocked_device_never_wakes() {
             let waits = [vk::SemaphoreSubmitInfo::default().semaphore(semaphore).value(1)];
             let submission = vk::SubmitInfo2::default().wait_semaphore_infos(&waits);
             gpu.device.queue_submit2(gpu.queue, &[submission], vk::Fence::null()).unwrap();
-            wait_until_idle();
+            // A caller that waits in the driver sleeps too. Its name makes it one of the threads that are watched.
+            let (device, queue) = (gpu.device.clone(), gpu.queue);
+            let caller = std::thread::Builder::new().name("swiftlet-caller".into());
+            let caller = caller.spawn(move || device.queue_wait_idle(queue)).unwrap();
+            let idle = std::panic::catch_unwind(wait_until_idle);
             gpu.device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(semaphore).value(1)).unwrap();
+            assert_eq!((caller.join().unwrap(), idle.is_ok()), (Ok(()), true));
         }
     });
 }
