@@ -155,8 +155,9 @@ pub struct Function {
     pub(crate) fault: Option<String>,
     tables: Vec<Box<[u64]>>,
     table_ids: FxHashMap<Box<[u64]>, Table>,
-    /// The floating nodes, by their hashes. Ids alone keep the table of a long routine in the cache.
-    unique: HashTable<Id>,
+    /// The floating nodes, with their hashes. The table is small enough to stay in the cache, and grows without
+    /// reading a node.
+    unique: HashTable<(Id, u32)>,
 }
 
 impl Function {
@@ -225,12 +226,13 @@ impl Function {
     }
 
     fn intern(&mut self, node: Node) -> Id {
-        let hash = FxBuildHasher.hash_one(&node);
-        if let Some(&id) = self.unique.find(hash, |&id| self[id] == node) {
+        // The table reads both ends of a hash.
+        let (hash, widen) = (FxBuildHasher.hash_one(&node) as u32, |hash| u64::from(hash) * 0x1_0000_0001);
+        if let Some(&(id, _)) = self.unique.find(widen(hash), |&(id, other)| other == hash && self[id] == node) {
             return id;
         }
         let id = self.push(node, self.current);
-        self.unique.insert_unique(hash, id, |id| FxBuildHasher.hash_one(&self.nodes[id.index()]));
+        self.unique.insert_unique(widen(hash), (id, hash), |entry| widen(entry.1));
         id
     }
 

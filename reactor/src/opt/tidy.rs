@@ -128,14 +128,19 @@ fn split_edges(function: &mut Function, order: &[Block]) {
 /// Counts the uses of each node by live nodes and exits; an effect uses itself. Dead nodes leave their blocks.
 pub(super) fn count_uses(function: &mut Function) -> Vec<u32> {
     let mut uses = vec![0; function.nodes.len()];
-    let mut stack = Vec::new();
     for data in &function.blocks {
-        stack.extend(data.body.iter().copied().filter(|&id| function[id].op.has_effect()).chain(data.exit.operand()));
+        let effects = data.body.iter().copied().filter(|&id| function[id].op.has_effect());
+        effects.chain(data.exit.operand()).for_each(|id| uses[id.index()] += 1);
     }
-    while let Some(id) = stack.pop() {
-        uses[id.index()] += 1;
-        if uses[id.index()] == 1 {
-            stack.extend(function[id].operands());
+    // One sweep reads the nodes in the order of memory. Only a phi can bring to life a node that it has passed.
+    let mut stack = Vec::new();
+    for reached in function.ids().rev() {
+        stack.extend((uses[reached.index()] > 0).then_some(reached));
+        while let Some(id) = stack.pop() {
+            for arg in function[id].operands() {
+                uses[arg.index()] += 1;
+                stack.extend((uses[arg.index()] == 1 && arg > reached).then_some(arg));
+            }
         }
     }
     for data in &mut function.blocks {
