@@ -184,7 +184,8 @@ impl<'a> Module<'a> {
                 let set = match instruction.string(0).0.as_str() {
                     "GLSL.std.450" => InstructionSet::Glsl,
                     "NonSemantic.DebugPrintf" => InstructionSet::Printf,
-                    "NonSemantic.Shader.DebugInfo.100" => InstructionSet::DebugInfo,
+                    // Each version only adds to the one before.
+                    name if name.starts_with("NonSemantic.Shader.DebugInfo.") => InstructionSet::DebugInfo,
                     "OpenCL.DebugInfo.100" | "DebugInfo" => InstructionSet::Ignored,
                     name if name.starts_with("NonSemantic.") => InstructionSet::Ignored,
                     name => return Err(Error::unsupported("extended instruction set", name)),

@@ -82,7 +82,13 @@ fn a_report_has_the_pipeline_line_invocation_binding_and_offset() {
 fn lines_come_from_either_kind_of_debug_information_or_else_are_words() {
     checked(|gpu| {
         let body = "void main() {\n data[64] = 1; // bug\n}";
-        Planted::compiled(Stage::COMPUTE, body, "-gV").assert_reports(gpu, &[], OUTSIDE, "which has 256 bytes");
+        for version in [b"100", b"102"] {
+            let mut planted = Planted::compiled(Stage::COMPUTE, body, "-gV");
+            let (bytes, set): (&mut [u8], _) = (bytemuck::cast_slice_mut(&mut planted.shader.words), b"DebugInfo.");
+            let end = bytes.windows(set.len()).position(|window| window == set).unwrap() + set.len();
+            bytes[end..][..3].copy_from_slice(version);
+            planted.assert_reports(gpu, &[], OUTSIDE, "which has 256 bytes");
+        }
         let stripped = Planted::compiled(Stage::COMPUTE, body, "-g0");
         let messages = stripped.run(gpu, &[]);
         let word: usize = messages[0].split("at word ").nth(1).unwrap().split(':').next().unwrap().parse().unwrap();
