@@ -218,7 +218,8 @@ impl<'a> Emitter<'a> {
 
     fn print(&mut self, inst: &Inst, format: &str) {
         let format = &format.as_bytes()[..format.len().min(MAX_FORMAT)];
-        let (text, args) = (self.staging(), stack_slot(16 * inst.args.len()));
+        // A slot is aligned to its size, and a list has to be aligned even when it is empty.
+        let (text, args) = (self.staging(), stack_slot(16 * inst.args.len().max(1)));
         for_each_lane(self.effect_mask(), |lane| {
             for (index, chunk) in format.chunks(8).enumerate() {
                 let bits = chunk.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));

@@ -256,3 +256,14 @@ fn debug_printf_reaches_stderr() {
     assert!(output.stderr.contains("id 5 at 5.0, 0.5"), "{output:?}");
     assert_eq!(output.value, "1");
 }
+
+#[test]
+fn debug_printf_needs_no_arguments() {
+    let output = child(&[("SWIFTLET_CHECK", "1")], || {
+        let gpu = Gpu::new();
+        let shader = kernel(r#"void main() { debugPrintfEXT("first"); debugPrintfEXT("second"); }"#);
+        results(&gpu, &shader, 1, &[], [1; 3]);
+        gpu.messages()
+    });
+    assert_eq!(output.value, r#"["first", "second"]"#);
+}
