@@ -146,7 +146,7 @@ impl Stage for Invocations<'_> {
         let (room, stream, emitted) = (GeometryKey::room(self.shader), stream & 3, self.emitted.get());
         let mask = mask & emitted.lt_u(room - 1);
         let slot = (lane_index() + self.first) * room + mask.select(emitted, room - 1);
-        self.spill.at(0).consecutive().store(slot);
+        self.spill.at(0).store_for_lanes(slot);
         let slots: Vec<Int> = (0..lanes()).map(|lane| self.spill.at(lane * 4).load()).collect();
 
         let Destination { layout, project } = self.key.destination;

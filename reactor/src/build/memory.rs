@@ -144,6 +144,13 @@ impl Address {
         self.write(bytes, value);
     }
 
+    /// Stores the lanes of `value` in a row from this uniform address, in the way that is fastest when they are then
+    /// loaded one by one.
+    pub fn store_for_lanes(self, value: Int) {
+        let (access, [base, offset, mask]) = Address { memory: Memory::Mutable, ..self }.consecutive().access(4);
+        place(Op::Store(Access { is_for_lanes: true, ..access }), Type::Void, true, &[base, offset, mask, value.id()]);
+    }
+
     /// Loads 16 bytes from a uniform address into every quad.
     pub fn load_quad<T: Element>(self) -> T {
         load_quads(&vec![self; lanes() / 4])
@@ -179,7 +186,7 @@ impl Address {
         let Address { displacement, consecutive, memory, .. } = self;
         let args = [self.base.0, self.offset.map_or(Id::NONE, Int::id), self.mask.map_or(Id::NONE, Bool::id)];
         let layout = if consecutive { Layout::Consecutive } else { Layout::Each };
-        (Access { displacement, bytes: bytes as u8, layout, memory }, args)
+        (Access { displacement, bytes: bytes as u8, layout, memory, is_for_lanes: false }, args)
     }
 
     fn is_scalar(self) -> bool {

@@ -292,6 +292,8 @@ pub(crate) struct Access {
     pub bytes: u8,
     pub layout: Layout,
     pub memory: Memory,
+    /// The hint of [`Address::store_for_lanes`](crate::Address::store_for_lanes).
+    pub is_for_lanes: bool,
 }
 
 /// How an atomic operation combines memory with its operand.

@@ -175,7 +175,7 @@ impl Splitter<'_> {
         }
         args.insert_from_slice(0, &[self.scalar(pointers[0]), Id::NONE, Id::NONE]);
         let memory = node.op.memory().unwrap_or(Memory::Mutable);
-        let access = Access { displacement: 0, bytes: 4, layout: Layout::Consecutive, memory };
+        let access = Access { displacement: 0, bytes: 4, layout: Layout::Consecutive, memory, is_for_lanes: false };
         self.new.add(if value.is_empty() { Op::Load(access) } else { Op::Store(access) }, node.ty, true, &args)
     }
 

@@ -113,3 +113,28 @@ fn masks_and_reductions() {
         }
     }
 }
+
+/// Extracts, gathers and scatters all read lanes from the same few bytes of the frame.
+#[test]
+fn lanes_are_read_from_the_right_vector_in_any_order() {
+    for (backend, lanes) in configurations() {
+        let routine = compile(backend, lanes, |[input, output]| {
+            let [a, b]: [Int; 2] = [0, 1].map(|row| input.at(row * lanes * 4).consecutive().load());
+            let (last, row) = (lanes as u32 - 1, |row: usize| output.at(row * lanes * 4));
+            row(0).at(0).store(a.extract(last));
+            row(1).at(b).store(b);
+            row(0).at(4).store(a.extract(last - 1));
+            row(2).store_for_lanes(input.at(b).masked(a.ne(101)).load_bytes(1));
+            row(0).at(8).store(b.extract(last));
+            row(3).at(b).store(a);
+        });
+        let (a, b) = (100..100 + lanes as u32, (0..lanes as u32).rev().map(|lane| 4 * lane));
+        let (mut input, mut output) = (a.clone().chain(b.clone()).collect::<Vec<_>>(), vec![0; 4 * lanes]);
+        run(&routine, [&mut input, &mut output]);
+        let mut expected = vec![0; lanes];
+        expected[..3].copy_from_slice(&[a.end - 1, a.end - 2, 0]);
+        expected.extend(b.rev().chain(a.clone().rev()).chain(a.rev()));
+        expected[2 * lanes + 1] = 0;
+        assert_eq!(output, expected, "{backend} × {lanes}");
+    }
+}

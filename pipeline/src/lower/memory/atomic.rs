@@ -188,7 +188,7 @@ impl Emitter<'_> {
         let mut stage = |word: Int| {
             let row = access.row(rows.next().expect("the range is endless"));
             if !word.is_uniform() {
-                row.consecutive().store(word);
+                row.store_for_lanes(word);
             }
             move |lane: Int| if word.is_uniform() { word } else { row.at(lane * 4).load() }
         };

@@ -107,7 +107,7 @@ impl Access {
 
     /// The exact bounds of each piece in each lane, in little code.
     fn load_lane_by_lane(&self) -> Vec<Int> {
-        self.row(0).consecutive().store(self.offsets.lanes);
+        self.row(0).store_for_lanes(self.offsets.lanes);
         for_each_lane(self.mask, |lane| {
             let offset = self.row(0).at(lane * 4).load();
             for (index, &piece) in self.pieces.iter().enumerate() {

@@ -102,7 +102,7 @@ impl Access {
     fn store_lane_by_lane(&self, words: &[Int]) {
         let sink = self.row(1 + words.len()).pointer();
         for (index, &word) in std::iter::once(&self.offsets.lanes).chain(words).enumerate() {
-            self.row(index).consecutive().store(word);
+            self.row(index).store_for_lanes(word);
         }
         for_each_lane(self.mask, |lane| {
             let offset = self.row(0).at(lane * 4).load();

@@ -1,11 +1,11 @@
 //! Lays out the blocks and the frame, and gives each instruction the registers that the allocator chose.
 //!
-//! The frame is aligned to 64 bytes. From `rsp` up it holds one vector of scratch space, the spill slots, the homes of
+//! The frame is aligned to 64 bytes. From `rsp` up it holds the scratch space, the spill slots, the homes of
 //! values that pass between segments, and the routine's stack slots; above it are the saved registers, which `rbp`
 //! finds again.
 
 use iced_x86::{Code, OpKind, Register};
-use regalloc2::{Allocation, Block, Edit, InstOrEdit, Output};
+use regalloc2::{Allocation, Block, Edit, InstOrEdit, Output, VReg};
 use smallvec::SmallVec;
 
 use super::assembler::{Assembler, Label, Place, Real, register};
@@ -14,7 +14,7 @@ use super::inst::*;
 use super::sequences;
 use crate::backend::MachineCode;
 
-const SPILLS: i32 = 64;
+const SPILLS: i32 = 64 * SCRATCH_VECTORS as i32;
 const PAGE: i32 = 4096;
 const RSP: Real = Real::Reg(4, Qword);
 const RBP: Real = Real::Reg(5, Qword);
@@ -27,6 +27,8 @@ struct Encoder {
     homes: i32,
     slots: i32,
     end: i32,
+    /// The vectors that this block has put in the scratch space.
+    scratch: [Option<VReg>; SCRATCH_VECTORS],
 }
 
 /// A block of a segment, with its registers.
@@ -75,7 +77,15 @@ pub(super) fn run(
     let homes = after(SPILLS, outputs.iter().map(|output| 8 * output.num_spillslots as u32).max().unwrap_or(0));
     let (slots, blocks) = (after(homes, home_bytes), join(segments, outputs));
     let asm = Assembler::new(blocks.len());
-    let mut encoder = Encoder { isa: segments[0].isa, asm, saved, homes, slots, end: after(slots, slot_bytes) };
+    let mut encoder = Encoder {
+        isa: segments[0].isa,
+        asm,
+        saved,
+        homes,
+        slots,
+        end: after(slots, slot_bytes),
+        scratch: Default::default(),
+    };
 
     // A block that is only a jump forward is left out, and stands for its target.
     let mut targets: Vec<usize> = (0..blocks.len()).collect();
@@ -93,6 +103,7 @@ pub(super) fn run(
         let block @ Allocated { listing, output, .. } = &blocks[index];
         encoder.asm.bind(Label(index));
         let successors: SmallVec<[usize; 2]> = block.successors.iter().map(|&next| targets[next]).collect();
+        encoder.scratch = Default::default();
         for item in block.items() {
             match item {
                 InstOrEdit::Edit(&Edit::Move { from, to }) => encoder.copy(from, to),
@@ -152,7 +163,7 @@ impl Encoder {
             Base::Pool => (Register::RIP, 0),
             Base::Homes => (Register::RSP, self.homes),
             Base::Slots => (Register::RSP, self.slots),
-            Base::Spilled(_) => (Register::RSP, spill_offset(next())),
+            Base::Scratch => (Register::RSP, 0),
         };
         let (index, scale) = mem.index.map_or((Register::None, 1), |(index, scale)| {
             (register(number(next()), if index.class() == SCALAR { Qword } else { self.isa.size }), scale)
@@ -161,6 +172,11 @@ impl Encoder {
     }
 
     fn inst(&mut self, kind: Kind, args: &[Arg], allocations: &[Allocation]) {
+        if let (Kind::LayOut, &[Arg::Mem(to @ Mem { base: Base::Scratch, .. }), Arg::Use(vector, _)]) = (kind, args)
+            && self.scratch[to.displacement as usize / 64].replace(vector) == Some(vector)
+        {
+            return;
+        }
         let mut allocations = allocations.iter().copied();
         let mut next = || allocations.next().expect("each operand has an allocation");
         let mut operands: SmallVec<[Real; 8]> = SmallVec::new();
@@ -189,6 +205,7 @@ impl Encoder {
                 asm.emit(Code::VEX_Vzeroupper, &[]);
                 asm.emit(Code::Call_rm64, &operands);
             }
+            Kind::LayOut => sequences::lay_out(asm, isa, &operands),
             Kind::Gather(access) => sequences::gather(asm, isa, access, &operands),
             Kind::MaskedGather => sequences::masked_gather(asm, isa, &operands),
             Kind::MaskedStore => sequences::masked_store(asm, isa, &operands),

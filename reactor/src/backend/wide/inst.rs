@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use iced_x86::{Code, OpKind};
-use regalloc2::{
-    Block, InstRange, MachineEnv, Operand, OperandConstraint, OperandKind, OperandPos, PReg, PRegSet, RegClass, VReg,
-};
+use regalloc2::{Block, InstRange, MachineEnv, Operand, OperandKind, PReg, PRegSet, RegClass, VReg};
 use smallvec::SmallVec;
 
 use super::opcodes::{LOAD, STORE};
 use crate::ir::{Access, AtomicOp};
+
+/// Three for the operands of a scatter, and one in which a gather collects its result.
+pub(super) const SCRATCH_VECTORS: usize = 4;
 
 pub(super) const SCALAR: RegClass = RegClass::Int;
 pub(super) const VECTOR: RegClass = RegClass::Float;
@@ -105,8 +106,8 @@ pub(super) enum Base {
     Slots,
     /// The values that pass between [segments](super::segments).
     Homes,
-    /// Where the allocator keeps this vector on the stack.
-    Spilled(VReg),
+    /// Room for [`SCRATCH_VECTORS`] vectors, whose lanes are about to be read one by one.
+    Scratch,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -164,7 +165,7 @@ impl Arg {
             | Arg::FixedUse(input, _) => (None, [Some(input), None]),
             Arg::Tied(output, input, _) => (Some(output), [Some(input), None]),
             Arg::Mem(Mem { base, index, .. }) => {
-                let base = if let Base::Register(base) | Base::Spilled(base) = base { Some(base) } else { None };
+                let base = if let Base::Register(base) = base { Some(base) } else { None };
                 (None, [base, index.as_mut().map(|(index, _)| index)])
             }
             Arg::Imm(..) => (None, [None, None]),
@@ -188,13 +189,9 @@ impl Arg {
                 operands.extend([Operand::reg_use(input), Operand::reg_reuse_def(output, operands.len() - first)]);
             }
             Arg::Mem(Mem { base, index, .. }) => {
-                operands.extend(match base {
-                    Base::Register(base) => Some(Operand::reg_use(base)),
-                    Base::Spilled(vector) => {
-                        Some(Operand::new(vector, OperandConstraint::Stack, OperandKind::Use, OperandPos::Early))
-                    }
-                    Base::Pool | Base::Slots | Base::Homes => None,
-                });
+                if let Base::Register(base) = base {
+                    operands.push(Operand::reg_use(base));
+                }
                 operands.extend(index.map(|(index, _)| Operand::reg_use(index)));
             }
             Arg::Imm(..) => {}
@@ -222,6 +219,8 @@ pub(super) enum Kind {
     /// Jumps to the start of this segment.
     Leave(u32),
     Call,
+    /// Stores a vector whose lanes will be loaded one by one. It is left out if the scratch space still has the vector.
+    LayOut,
     Gather(Access),
     MaskedGather,
     MaskedStore,

@@ -194,6 +194,7 @@ impl Selector<'_> {
         }
         let (value, family) = (self.input(node.args[3]), [PMOVDB, PMOVDW, STORE][usize::from(access.bytes / 2)]);
         match node.args[2].get().map(|mask| self.register(mask)) {
+            None if access.is_for_lanes => self.push(Kind::LayOut, &[to, value]),
             None => self.emit(isa.code(family), &[to, value]),
             Some(mask) if isa.evex => self.emit(isa.code(family), &[to, Arg::Merging(mask), value]),
             Some(mask) => {
@@ -240,21 +241,12 @@ impl Selector<'_> {
         if let (true, Some(mask), Layout::Each, 4) = (is_load, mask, access.layout, access.bytes) {
             return self.masked_gather(output, node, access, mask);
         }
-        // The allocator cannot put one value on the stack for two operands, so a repeat is copied.
-        let mut seen: SmallVec<[VReg; 3]> = SmallVec::new();
-        let mut spilled = |this: &mut Self, index: usize| {
-            let mut vector = this.register(node.args[index]);
-            if seen.contains(&vector) {
-                vector = this.temporary_vector(LOAD, &[Arg::Use(vector, size)]);
-            }
-            seen.push(vector);
-            Arg::Mem(Mem::new(Base::Spilled(vector), 0))
-        };
         let base = match access.layout {
-            Layout::Pointers => spilled(self, 0),
-            _ => Arg::Mem(self.base(node.args[0], access.displacement)),
+            Layout::Pointers => self.lay_out(node.args[0], 1),
+            _ => self.base(node.args[0], access.displacement),
         };
-        let mut args: SmallVec<[Arg; 8]> = smallvec![base, spilled(self, 1), Arg::Early(self.temporary(SCALAR), Qword)];
+        let (offsets, spare) = (self.lay_out(node.args[1], 0), self.temporary(SCALAR));
+        let mut args: SmallVec<[Arg; 8]> = smallvec![Arg::Mem(base), Arg::Mem(offsets), Arg::Early(spare, Qword)];
         if is_load && mask.is_none() && access.layout != Layout::Pointers {
             args.push(Arg::Early(self.temporary(SCALAR), Qword));
             args.extend([Arg::Early(output, size), Arg::Early(self.temporary(VECTOR), Xmm)]);
@@ -265,7 +257,7 @@ impl Selector<'_> {
             Some(mask) => self.mask_bits(bits, mask),
             None => self.load_scalar(bits, self.isa.all_lanes().into()),
         }
-        args.push(if is_load { Arg::Def(output, size) } else { spilled(self, 3) });
+        args.push(if is_load { Arg::Def(output, size) } else { Arg::Mem(self.lay_out(node.args[3], 2)) });
         args.extend(
             [Arg::Use(bits, Dword)].into_iter().chain([(); 3].map(|()| Arg::Early(self.temporary(SCALAR), Dword))),
         );

@@ -1,15 +1,15 @@
 //! Operations that are one instruction to the register allocator and several to the processor.
 //!
-//! Gathers and scatters read their offsets from the stack and make scalar accesses. On Zen 4 that is within a fifth of
-//! the processor's own gather, halves the loads for pairs, and has none of the cliffs that the instructions have on
-//! other cores. Their first operands are the base (or the low halves of pointers), the offsets (or the high halves)
-//! and a scratch scalar.
+//! Gathers and scatters read their offsets from the scratch space and make scalar accesses. On Zen 4 that is within a
+//! fifth of the processor's own gather, halves the loads for pairs, and has none of the cliffs that the instructions have
+//! on other cores. Their first operands are the base (or the low halves of pointers), the offsets (or the high halves)
+//! and a spare scalar.
 
 use iced_x86::{Code, OpKind, Register};
 
 use super::assembler::{Assembler, Place, Real, register};
-use super::inst::Size::{Dword, Qword, Xmm};
-use super::inst::{Cc, Isa, RAX};
+use super::inst::Size::{Dword, Qword, Xmm, Ymm, Zmm};
+use super::inst::{Cc, Isa, RAX, SCRATCH_VECTORS};
 use super::memory::{scalar_load, scalar_store};
 use super::opcodes::*;
 use super::scalar::{conditional_move, sized};
@@ -17,6 +17,18 @@ use crate::ir::{Access, AtomicOp, Layout};
 
 fn unpack<const N: usize>(operands: &[Real]) -> [Real; N] {
     operands.try_into().expect("the selector gives these operands")
+}
+
+/// Stores 64 bytes as two halves. Intel's cores cannot forward the upper half of a whole store to a scalar load, which
+/// then waits for every earlier instruction to finish.
+pub(super) fn lay_out(asm: &mut Assembler, isa: Isa, operands: &[Real]) {
+    let [to, vector] = unpack(operands);
+    if isa.size == Zmm {
+        asm.emit(Code::EVEX_Vmovups_ymmm256_k1z_ymm, &[to, vector.resized(Ymm)]);
+        asm.emit(Code::EVEX_Vextractf32x8_ymmm256_k1z_zmm_imm8, &[to.plus(32), vector, Real::byte(1)]);
+    } else {
+        asm.emit(isa.code(STORE), &[to, vector]);
+    }
 }
 
 /// Loads every lane, a quad at a time. Loads are what limits it, so offsets are read in pairs.
@@ -113,7 +125,7 @@ fn for_each_lane(
 
 /// Loads the lanes that are on into the frame's scratch space, and from there into the fourth operand.
 pub(super) fn gather_loop(asm: &mut Assembler, isa: Isa, access: Access, operands: &[Real]) {
-    let (output, scratch) = (operands[3], Real::Mem(Place::new(Register::RSP, 0)));
+    let (output, scratch) = (operands[3], Real::Mem(Place::new(Register::RSP, 64 * (SCRATCH_VECTORS as i32 - 1))));
     asm.emit(isa.narrow(PXOR), &[output.resized(Xmm); 3]);
     asm.emit(isa.code(STORE), &[scratch, output]);
     for_each_lane(asm, access, operands, |asm, place, lane, word| {

@@ -23,7 +23,7 @@ impl Selector<'_> {
                     let vector = self.register(node.args[0]);
                     return self.shuffle(output, [vector; 2], &Words::from_elem(lane as u32, self.isa.lanes));
                 }
-                None => Some(self.spilled_lane(node)),
+                None => Some(self.stored_lane(node)),
             },
             _ => self.scalar_in_memory(scalar),
         };
@@ -45,12 +45,19 @@ impl Selector<'_> {
         self.emit_vector(PBROADCASTD, output, &[Arg::Use(low, Xmm)]);
     }
 
-    /// Where an `Extract` finds its lane once the vector is on the stack.
-    fn spilled_lane(&mut self, node: &Node) -> Mem {
-        let vector = Base::Spilled(self.register(node.args[0]));
+    /// Puts a vector in a place of the scratch space, where it stays until another is put there.
+    pub fn lay_out(&mut self, vector: Id, place: usize) -> Mem {
+        let (to, vector) = (Mem::new(Base::Scratch, 64 * place as i32), self.input(vector));
+        self.push(Kind::LayOut, &[Arg::Mem(to), vector]);
+        to
+    }
+
+    /// Where an `Extract` finds its lane in memory.
+    fn stored_lane(&mut self, node: &Node) -> Mem {
+        let vector = self.lay_out(node.args[0], 0);
         match self.function.as_constant(node.args[1]) {
-            Some(lane) => Mem::new(vector, 4 * lane as i32),
-            None => Mem { index: Some((self.register(node.args[1]), 4)), ..Mem::new(vector, 0) },
+            Some(lane) => Mem { displacement: 4 * lane as i32, ..vector },
+            None => Mem { index: Some((self.register(node.args[1]), 4)), ..vector },
         }
     }
 
@@ -63,7 +70,7 @@ impl Selector<'_> {
                 self.emit(self.isa.narrow(family), args);
             }
             _ => {
-                let lane = self.spilled_lane(node);
+                let lane = self.stored_lane(node);
                 self.emit(Code::Mov_r32_rm32, &[output, Arg::Mem(lane)]);
             }
         }
