@@ -135,20 +135,19 @@ impl Address {
 
     /// Stores a value. Where lanes overlap, the highest wins.
     pub fn store<T: Element>(self, value: T) {
-        self.write(T::TYPE.bits() / 8, value);
+        self.write(T::TYPE.bits() / 8, value, false);
     }
 
     /// Stores the low 1, 2 or 4 bytes.
     pub fn store_bytes(self, bytes: u32, value: Int) {
         require(matches!(bytes, 1 | 2 | 4), "an integer in memory has 1, 2 or 4 bytes");
-        self.write(bytes, value);
+        self.write(bytes, value, false);
     }
 
     /// Stores the lanes of `value` in a row from this uniform address, in the way that is fastest when they are then
     /// loaded one by one.
     pub fn store_for_lanes(self, value: Int) {
-        let (access, [base, offset, mask]) = Address { memory: Memory::Mutable, ..self }.consecutive().access(4);
-        place(Op::Store(Access { is_for_lanes: true, ..access }), Type::Void, true, &[base, offset, mask, value.id()]);
+        self.consecutive().write(4, value, true);
     }
 
     /// Loads 16 bytes from a uniform address into every quad.
@@ -209,10 +208,10 @@ impl Address {
         T::from_id(place(Op::Load(access), T::TYPE, !self.is_scalar(), &args))
     }
 
-    fn write<T: Element>(self, bytes: u32, value: T) {
+    fn write<T: Element>(self, bytes: u32, value: T, is_for_lanes: bool) {
         let (access, [base, offset, mask]) = Address { memory: Memory::Mutable, ..self }.access(bytes);
         let scalar = self.is_scalar() && is_uniform(value) && self.mask.is_none_or(Bool::is_uniform);
-        place(Op::Store(access), Type::Void, !scalar, &[base, offset, mask, value.id()]);
+        place(Op::Store(Access { is_for_lanes, ..access }), Type::Void, !scalar, &[base, offset, mask, value.id()]);
     }
 }
 

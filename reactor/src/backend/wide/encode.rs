@@ -14,7 +14,7 @@ use super::inst::*;
 use super::sequences;
 use crate::backend::MachineCode;
 
-const SPILLS: i32 = 64 * SCRATCH_VECTORS as i32;
+const SPILLS: i32 = Scratch::BYTES * Scratch::COUNT as i32;
 const PAGE: i32 = 4096;
 const RSP: Real = Real::Reg(4, Qword);
 const RBP: Real = Real::Reg(5, Qword);
@@ -28,7 +28,7 @@ struct Encoder {
     slots: i32,
     end: i32,
     /// The vectors that this block has put in the scratch space.
-    scratch: [Option<VReg>; SCRATCH_VECTORS],
+    scratch: [Option<VReg>; Scratch::COUNT],
 }
 
 /// A block of a segment, with its registers.
@@ -173,7 +173,7 @@ impl Encoder {
 
     fn inst(&mut self, kind: Kind, args: &[Arg], allocations: &[Allocation]) {
         if let (Kind::LayOut, &[Arg::Mem(to @ Mem { base: Base::Scratch, .. }), Arg::Use(vector, _)]) = (kind, args)
-            && self.scratch[to.displacement as usize / 64].replace(vector) == Some(vector)
+            && self.scratch[(to.displacement / Scratch::BYTES) as usize].replace(vector) == Some(vector)
         {
             return;
         }

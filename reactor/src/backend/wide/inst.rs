@@ -9,8 +9,28 @@ use smallvec::SmallVec;
 use super::opcodes::{LOAD, STORE};
 use crate::ir::{Access, AtomicOp};
 
-/// Three for the operands of a scatter, and one in which a gather collects its result.
-pub(super) const SCRATCH_VECTORS: usize = 4;
+/// The vectors of the frame's scratch space, whose lanes are read or written one by one.
+#[derive(Clone, Copy)]
+pub(super) enum Scratch {
+    /// The offsets of a gather or scatter, or a vector that a lane is extracted from.
+    Lanes,
+    /// The high halves of its pointers.
+    HighHalves,
+    /// What a scatter stores.
+    Stored,
+    /// Where a gather collects its result.
+    Gathered,
+}
+
+impl Scratch {
+    pub const COUNT: usize = Scratch::Gathered as usize + 1;
+    /// The room for each.
+    pub const BYTES: i32 = 64;
+
+    pub fn offset(self) -> i32 {
+        self as i32 * Self::BYTES
+    }
+}
 
 pub(super) const SCALAR: RegClass = RegClass::Int;
 pub(super) const VECTOR: RegClass = RegClass::Float;
@@ -106,7 +126,7 @@ pub(super) enum Base {
     Slots,
     /// The values that pass between [segments](super::segments).
     Homes,
-    /// Room for [`SCRATCH_VECTORS`] vectors, whose lanes are about to be read one by one.
+    /// The start of the [`Scratch`] vectors.
     Scratch,
 }
 

@@ -242,10 +242,10 @@ impl Selector<'_> {
             return self.masked_gather(output, node, access, mask);
         }
         let base = match access.layout {
-            Layout::Pointers => self.lay_out(node.args[0], 1),
+            Layout::Pointers => self.lay_out(node.args[0], Scratch::HighHalves),
             _ => self.base(node.args[0], access.displacement),
         };
-        let (offsets, spare) = (self.lay_out(node.args[1], 0), self.temporary(SCALAR));
+        let (offsets, spare) = (self.lay_out(node.args[1], Scratch::Lanes), self.temporary(SCALAR));
         let mut args: SmallVec<[Arg; 8]> = smallvec![Arg::Mem(base), Arg::Mem(offsets), Arg::Early(spare, Qword)];
         if is_load && mask.is_none() && access.layout != Layout::Pointers {
             args.push(Arg::Early(self.temporary(SCALAR), Qword));
@@ -257,7 +257,7 @@ impl Selector<'_> {
             Some(mask) => self.mask_bits(bits, mask),
             None => self.load_scalar(bits, self.isa.all_lanes().into()),
         }
-        args.push(if is_load { Arg::Def(output, size) } else { Arg::Mem(self.lay_out(node.args[3], 2)) });
+        args.push(if is_load { Arg::Def(output, size) } else { Arg::Mem(self.lay_out(node.args[3], Scratch::Stored)) });
         args.extend(
             [Arg::Use(bits, Dword)].into_iter().chain([(); 3].map(|()| Arg::Early(self.temporary(SCALAR), Dword))),
         );

@@ -9,7 +9,7 @@ use iced_x86::{Code, OpKind, Register};
 
 use super::assembler::{Assembler, Place, Real, register};
 use super::inst::Size::{Dword, Qword, Xmm, Ymm, Zmm};
-use super::inst::{Cc, Isa, RAX, SCRATCH_VECTORS};
+use super::inst::{Cc, Isa, RAX, Scratch};
 use super::memory::{scalar_load, scalar_store};
 use super::opcodes::*;
 use super::scalar::{conditional_move, sized};
@@ -125,7 +125,7 @@ fn for_each_lane(
 
 /// Loads the lanes that are on into the frame's scratch space, and from there into the fourth operand.
 pub(super) fn gather_loop(asm: &mut Assembler, isa: Isa, access: Access, operands: &[Real]) {
-    let (output, scratch) = (operands[3], Real::Mem(Place::new(Register::RSP, 64 * (SCRATCH_VECTORS as i32 - 1))));
+    let (output, scratch) = (operands[3], Real::Mem(Place::new(Register::RSP, Scratch::Gathered.offset())));
     asm.emit(isa.narrow(PXOR), &[output.resized(Xmm); 3]);
     asm.emit(isa.code(STORE), &[scratch, output]);
     for_each_lane(asm, access, operands, |asm, place, lane, word| {

@@ -46,15 +46,15 @@ impl Selector<'_> {
     }
 
     /// Puts a vector in a place of the scratch space, where it stays until another is put there.
-    pub fn lay_out(&mut self, vector: Id, place: usize) -> Mem {
-        let (to, vector) = (Mem::new(Base::Scratch, 64 * place as i32), self.input(vector));
+    pub fn lay_out(&mut self, vector: Id, place: Scratch) -> Mem {
+        let (to, vector) = (Mem::new(Base::Scratch, place.offset()), self.input(vector));
         self.push(Kind::LayOut, &[Arg::Mem(to), vector]);
         to
     }
 
     /// Where an `Extract` finds its lane in memory.
     fn stored_lane(&mut self, node: &Node) -> Mem {
-        let vector = self.lay_out(node.args[0], 0);
+        let vector = self.lay_out(node.args[0], Scratch::Lanes);
         match self.function.as_constant(node.args[1]) {
             Some(lane) => Mem { displacement: 4 * lane as i32, ..vector },
             None => Mem { index: Some((self.register(node.args[1]), 4)), ..vector },
