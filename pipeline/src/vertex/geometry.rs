@@ -3,7 +3,7 @@
 //! Each invocation has room for its most vertices, and leaves a [`Mark`] for each that it emits. The device joins
 //! them into primitives.
 
-use reactor::{Address, Bool, Int, Long, Routine, Var, for_range, lane_index, lanes, stack_slot};
+use reactor::{Address, Bool, Int, Long, Routine, Var, for_range, lane_index, lanes};
 
 use super::{Destination, ShaderKey, VertexLayout, draw_value, environment, lanes_for, word_offset};
 use crate::ir::{InputPrimitive, SystemValue, Word};
@@ -78,14 +78,12 @@ impl GeometryKey {
     pub fn generate(&self, shader: &Shader) -> Result<Routine, reactor::Error> {
         reactor::compile("geometry", lanes_for(shader), |[context, draw, job]: [Long; 3]| {
             let count: Int = field!(job, GeometryJob, count).load();
-            let spill = stack_slot(lanes() * 4);
             for_range(0, count, lanes() as u32, |first| {
                 let mut stage = Invocations {
                     key: self,
                     shader,
                     draw,
                     job,
-                    spill,
                     first,
                     number: (lane_index() + first).min_s(count - 1),
                     emitted: Var::varying(0.into()),
@@ -105,8 +103,6 @@ struct Invocations<'a> {
     shader: &'a Shader,
     draw: Long,
     job: Long,
-    /// Room for one vector, to turn it into scalars.
-    spill: Long,
     first: Int,
     /// Each lane's invocation within the job; idle lanes repeat the last.
     number: Int,
@@ -146,8 +142,7 @@ impl Stage for Invocations<'_> {
         let (room, stream, emitted) = (GeometryKey::room(self.shader), stream & 3, self.emitted.get());
         let mask = mask & emitted.lt_u(room - 1);
         let slot = (lane_index() + self.first) * room + mask.select(emitted, room - 1);
-        self.spill.at(0).store_for_lanes(slot);
-        let slots: Vec<Int> = (0..lanes()).map(|lane| self.spill.at(lane * 4).load()).collect();
+        let slots: Vec<Int> = (0..lanes() as u32).map(|lane| slot.extract(lane)).collect();
 
         let Destination { layout, project } = self.key.destination;
         let output: Long = field!(self.job, GeometryJob, output).load();
