@@ -10,6 +10,7 @@ pub mod lower;
 mod passes;
 pub mod pixel;
 pub mod raster;
+mod relay;
 pub mod sampler;
 pub mod shader;
 pub mod spirv;

@@ -343,6 +343,13 @@ impl ShaderInfo {
 }
 
 impl Block {
+    /// The work of running each instruction once, in simple operations, which also measures the block's machine code.
+    pub fn size(&self) -> u64 {
+        let mut size = 0;
+        self.for_each_inst(&mut |inst| size += inst.op.cost());
+        size
+    }
+
     /// A bound on the work of running the block, in simple operations; `None` with a loop of unknown length.
     pub fn cost(&self) -> Option<u64> {
         self.nodes.iter().try_fold(1u64, |sum, node| {

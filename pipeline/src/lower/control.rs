@@ -217,8 +217,12 @@ impl<'a> Emitter<'a> {
     /// Abandons the shader if the device is stopping, unless the loop is sure to end soon.
     pub(super) fn poll(&self, node: &Loop) {
         if node.max_trips.is_none_or(|trips| trips > SHORT_LOOP) || has_loop(&node.body) {
-            let flag: Long = self.prologue.context.at(offset_of!(Context, stop)).constant().load();
-            jump_if(flag.at(0).atomic_load::<Int>().ne(0), self.stopped);
+            self.stop_if_asked();
         }
+    }
+
+    pub(super) fn stop_if_asked(&self) {
+        let flag: Long = self.prologue.context.at(offset_of!(Context, stop)).constant().load();
+        jump_if(flag.at(0).atomic_load::<Int>().ne(0), self.stopped);
     }
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::arithmetic::evaluate;
+use super::carry::Carrier;
 use super::context::Context;
 use super::control::Frame;
 use super::memory::{Deferred, Membership};
@@ -14,7 +15,7 @@ use super::prologue::Prologue;
 use super::value::{Val, spread};
 use super::workgroup::Regions;
 use super::{Outputs, Place, Stage, printf};
-use crate::ir::analysis::{Analysis, Linears};
+use crate::ir::analysis::Analysis;
 use crate::ir::{Inst, InterpolateAt, Op, Program, Rounding, SystemValue, Type, Value, Word};
 
 /// The longest print format that is kept whole.
@@ -24,14 +25,11 @@ pub(super) struct Emitter<'a> {
     pub program: &'a Program,
     pub prologue: &'a Prologue<'a>,
     pub analysis: &'a Analysis,
-    pub linears: Linears<'a>,
     pub stage: &'a mut dyn Stage,
     /// For a value that is not varying, its lane 0.
     pub values: Vec<Option<Val>>,
     /// As `values`.
     pub system: FxHashMap<SystemValue, Int>,
-    /// Whether anything reads a value.
-    pub used: Vec<bool>,
     /// The lanes that are running.
     pub mask: Bool,
     /// Whether `mask` may be empty here. If so, uniform and affine values may be arbitrary.
@@ -42,8 +40,7 @@ pub(super) struct Emitter<'a> {
     /// `None` in a shader that cannot have any.
     pub helpers: Option<Var<Bool>>,
     pub discarded: Var<Bool>,
-    /// Each output word, and whether one store alone writes it.
-    outputs: Vec<(Word, Var<Int>, bool)>,
+    outputs: Vec<(Word, Var<Int>)>,
     /// The private variables of these lanes.
     pub private: Long,
     /// The lanes in a row of a workgroup, if there are several rows in the routine.
@@ -51,41 +48,40 @@ pub(super) struct Emitter<'a> {
     /// The back end that the code should suit. It is right on any.
     pub backend: Backend,
     pub deferred: Deferred,
+    pub carrier: Carrier<'a>,
     /// Only in a compute shader that is split at its barriers.
     pub regions: Option<Regions<'a>>,
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(prologue: &'a Prologue<'a>, analysis: &'a Analysis, stage: &'a mut dyn Stage) -> Self {
+    /// `values` is empty, or what an earlier section has left.
+    pub fn new(
+        prologue: &'a Prologue<'a>,
+        analysis: &'a Analysis,
+        stage: &'a mut dyn Stage,
+        mut values: Vec<Option<Val>>,
+    ) -> Self {
         let program = prologue.shader.program();
-        let (mut used, mut stores) = (vec![false; program.value_count()], [0u32; Word::COUNT]);
-        program.body.for_each_use(&mut |value| used[value.index()] = true);
-        program.body.for_each_inst(&mut |inst| {
-            if let Op::Output(word) = inst.op {
-                stores[word.index()] += 1;
-            }
-        });
-        let output = |word: Word| (word, Var::varying(Int::from(0)), stores[word.index()] == 1);
+        values.resize(program.value_count(), None);
         Emitter {
             program,
             prologue,
             analysis,
-            linears: Linears::new(program),
             stage,
-            values: vec![None; program.value_count()],
+            values,
             system: FxHashMap::default(),
-            used,
             mask: Bool::from(true),
             maybe_empty: false,
             frames: Vec::new(),
             stopped: Label::new(),
             helpers: None,
             discarded: Var::varying(Bool::from(false)),
-            outputs: prologue.shader.info().outputs.iter().map(output).collect(),
+            outputs: prologue.shader.info().outputs.iter().map(|word| (word, Var::varying(Int::from(0)))).collect(),
             private: prologue.private,
             row: None,
             backend: Backend::current(),
             deferred: Deferred::default(),
+            carrier: Carrier::new(&[], 0.into()),
             regions: None,
         }
     }
@@ -126,7 +122,16 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn outputs(&self) -> Outputs {
-        Outputs(self.outputs.iter().map(|&(word, var, _)| (word, var.get())).collect())
+        Outputs(self.outputs.iter().map(|&(word, var)| (word, var.get())).collect())
+    }
+
+    pub fn output(&self, word: Word) -> Var<Int> {
+        self.outputs.iter().find(|output| output.0 == word).expect("found by the scan").1
+    }
+
+    /// Turns lanes into helpers whose outputs are dropped.
+    pub fn discard(&self, lanes: Bool) {
+        self.helpers.into_iter().chain([self.discarded]).for_each(|var| var.update(|earlier| earlier | lanes));
     }
 
     pub fn inst(&mut self, inst: &'a Inst, membership: Membership<'_, 'a>) {
@@ -190,17 +195,15 @@ impl<'a> Emitter<'a> {
     fn effect(&mut self, inst: &Inst) {
         match inst.op {
             Op::Output(word) => {
-                let &(_, var, only) = self.outputs.iter().find(|output| output.0 == word).expect("found by the scan");
-                let value = self.int(inst, 0);
+                let (var, value, only) =
+                    (self.output(word), self.int(inst, 0), self.prologue.stores[word.index()] == 1);
                 var.set(if only && self.is_outermost() { value } else { self.mask.select(value, var.get()) });
             }
             Op::OutputAt { first, count } => {
                 let (vertex, index, value) = (self.int(inst, 0), self.int(inst, 1).min_u(count - 1), self.int(inst, 2));
                 self.stage.store_output_at(vertex, first, index, value, self.mask);
             }
-            Op::Discard => {
-                self.helpers.into_iter().chain([self.discarded]).for_each(|var| var.update(|lanes| lanes | self.mask));
-            }
+            Op::Discard => self.discard(self.mask),
             Op::EmitVertex(stream) => self.stage.emit_vertex(stream, &self.outputs(), self.mask),
             Op::EndPrimitive(stream) => self.stage.end_primitive(stream, self.mask),
             Op::Fence { device: true } => fence(),

@@ -114,7 +114,8 @@ impl Emitter<'_> {
             ImageKind::Samples => Method::QuerySamples,
             ImageKind::QueryLod => Method::QueryLod,
         };
-        let used = inst.results.iter().rev().fold(0, |bits, result| bits << 1 | u8::from(self.used[result.index()]));
+        let used =
+            inst.results.iter().rev().fold(0, |bits, result| bits << 1 | u8::from(self.prologue.used[result.index()]));
         Operation {
             method,
             dim,

@@ -14,7 +14,8 @@ use super::context::Context;
 use super::descriptor::Sets;
 use super::memory::MARGIN;
 use super::specialization::Specialization;
-use crate::ir::{Op, Program, Space, Type, Variable};
+use crate::ir::analysis::Linears;
+use crate::ir::{Op, Program, Space, Type, Variable, Word};
 use crate::shader::Shader;
 
 /// Scratch memory that starts a multiple of this is aligned for any vector.
@@ -53,6 +54,11 @@ pub struct Prologue<'a> {
     pub(super) fixed: BTreeMap<(u32, u32), Long>,
     /// For each private variable, whether it is a table of constants. All lanes share one copy of those.
     pub(super) is_table: Vec<bool>,
+    /// For each value, whether anything reads it.
+    pub(super) used: Vec<bool>,
+    /// For each output word, the number of instructions that write it.
+    pub(super) stores: [u32; Word::COUNT],
+    pub(super) linears: Linears<'a>,
 }
 
 impl<'a> Prologue<'a> {
@@ -68,7 +74,14 @@ impl<'a> Prologue<'a> {
             copy += (extent as usize).next_multiple_of(ALIGNMENT);
             ((resource, element), start)
         });
-        let tables = tables(shader.program());
+        let program = shader.program();
+        let (tables, mut used, mut stores) = (tables(program), vec![false; program.value_count()], [0; Word::COUNT]);
+        program.body.for_each_use(&mut |value| used[value.index()] = true);
+        program.body.for_each_inst(&mut |inst| {
+            if let Op::Output(word) = inst.op {
+                stores[word.index()] += 1;
+            }
+        });
         let prologue = Prologue {
             shader,
             specialization,
@@ -79,6 +92,9 @@ impl<'a> Prologue<'a> {
             private: scratch + layout.private,
             fixed: fixed.collect(),
             is_table: tables.iter().map(Option::is_some).collect(),
+            used,
+            stores,
+            linears: Linears::new(program),
         };
         for (index, table) in tables.iter().enumerate() {
             for (&offset, &word) in table.iter().flatten() {

@@ -15,6 +15,7 @@ mod promote;
 mod reciprocals;
 mod simplify;
 mod tables;
+mod tails;
 #[cfg(test)]
 pub(crate) mod tests;
 mod trips;
@@ -46,6 +47,7 @@ pub(crate) fn optimise(program: &mut Program, invariant: bool) {
         pass(program, "contract", contract::run);
         pass(program, "dead-code", dead_code::run);
     }
+    pass(program, "tails", tails::run);
 }
 
 fn pass<T: Default>(program: &mut Program, name: &str, run: impl FnOnce(&mut Program) -> T) -> T {

@@ -17,13 +17,14 @@ pub mod plan;
 
 use reactor::{Backend, Bool, Float, Int, Long, Routine, Var, if_then, lanes, ret};
 
-use self::batch::{Batch, Record, Relay, coverage_bits, repeat};
+use self::batch::{Batch, bundle_lanes, coverage_bits, repeat};
 use self::inputs::{Inputs, Quads};
 use self::plan::{Figure, PixelKey, PixelState, Timing};
 use crate::ir::{Usage, Word};
-use crate::lower::{Outcome, Outputs, Prologue, Stage};
+use crate::lower::{Outcome, Outputs, Prologue, Sections, Stage};
 use crate::raster::depth_stencil::Fragments;
 use crate::raster::{DrawArguments, field};
+use crate::relay::{Record, Relay};
 use crate::shader::Shader;
 use crate::state::MAX_SAMPLES;
 use crate::vertex::{is_observable, lanes_for};
@@ -114,17 +115,24 @@ impl Shading<'_> {
         let all =
             Batch { start: field!(self.job, PixelJob, groups).load(), end: field!(self.job, PixelJob, end).load() };
         // A shader that reads the tile must see all earlier fragments there.
-        let Some(info) = info.filter(|_| state.inputs.is_empty() && !state.per_sample) else {
+        let is_relayed = state.inputs.is_empty() && !state.per_sample;
+        let Some((info, prologue)) = info.zip(self.prologue.as_ref()).filter(|_| is_relayed) else {
             return self.for_each_step(all, |inputs| {
                 let mut coverage = inputs.coverage.clone();
-                let outputs = self.shade(inputs, &mut coverage);
+                self.test_early(inputs, &mut coverage);
+                let shade = |prologue| self.shade(&mut Sections::whole(prologue), 0, 0.into(), inputs, &mut coverage);
+                let outputs = self.prologue.as_ref().map(shade).unwrap_or_default();
                 self.finish(inputs, &outputs, coverage);
             });
         };
         let words: Vec<Word> = info.inputs.iter().take(MOST_RELAYED).collect();
-        let samples = state.samples.count as usize;
-        let relay = Relay::new(words.len().max(info.outputs.len()) + samples);
-        relay.for_each_batch(all, |batch| {
+        let (mut sections, first_mask) = (Sections::new(prologue), words.len().max(info.outputs.len()));
+        let relay = Relay::new(first_mask + state.samples.count as usize, &sections, bundle_lanes());
+        let relayed_coverage = |inputs: &Inputs, record: Record| {
+            let lanes = |slot| Bool::from_mask(record.scalar(slot).load::<Long>());
+            Vec::from_iter((first_mask..).zip(&inputs.coverage).map(|(slot, it)| Covered { lanes: lanes(slot), ..*it }))
+        };
+        all.for_each_batch(relay.capacity, |batch| {
             let pass = |body: &mut dyn FnMut(&mut Inputs, Record)| {
                 let next = relay.records();
                 self.for_each_step(batch, |inputs| body(inputs, next()));
@@ -136,22 +144,24 @@ impl Shading<'_> {
                 });
             }
             let mut outputs = Outputs::default();
+            for section in 0..sections.count() {
+                pass(&mut |inputs, record| {
+                    inputs.relayed = words.iter().zip(0..).map(|(&word, slot)| (word, record.vector(slot))).collect();
+                    let mut coverage = inputs.coverage.clone();
+                    match section {
+                        0 => self.test_early(inputs, &mut coverage),
+                        _ => coverage = relayed_coverage(inputs, record),
+                    }
+                    outputs = self.shade(&mut sections, section, record.for_shader, inputs, &mut coverage);
+                    for (slot, (_, value)) in outputs.iter().enumerate().filter(|(_, it)| it.1.as_constant().is_none())
+                    {
+                        record.vector(slot).store(value);
+                    }
+                    (first_mask..).zip(coverage).for_each(|(slot, it)| record.scalar(slot).store(it.lanes.to_mask()));
+                });
+            }
             pass(&mut |inputs, record| {
-                inputs.relayed = words.iter().enumerate().map(|(slot, &word)| (word, record.vector(slot))).collect();
-                let mut coverage = inputs.coverage.clone();
-                outputs = self.shade(inputs, &mut coverage);
-                for (slot, (_, value)) in outputs.iter().enumerate().filter(|(_, (_, it))| it.as_constant().is_none()) {
-                    record.vector(slot).store(value);
-                }
-                for (sample, covered) in coverage.iter().enumerate() {
-                    record.scalar(info.outputs.len() + sample).store(covered.lanes.to_mask());
-                }
-            });
-            pass(&mut |inputs, record| {
-                let mut coverage = inputs.coverage.clone();
-                for (sample, covered) in coverage.iter_mut().enumerate() {
-                    covered.lanes = Bool::from_mask(record.scalar(info.outputs.len() + sample).load::<Long>());
-                }
+                let coverage = relayed_coverage(inputs, record);
                 let reload = |slot: usize, value: Int| {
                     if value.as_constant().is_some() { value } else { record.vector(slot).load::<Int>() }
                 };
@@ -182,12 +192,36 @@ impl Shading<'_> {
         });
     }
 
-    /// Runs the shader, and takes from `coverage` what it discards or the tests before it reject.
-    fn shade(&self, inputs: &mut Inputs, coverage: &mut [Covered]) -> Outputs {
+    /// Takes from `coverage` what the tests before the shader reject.
+    fn test_early(&self, inputs: &Inputs, coverage: &mut [Covered]) {
         if self.key.state.timing == Timing::BeforeShader {
             self.test(inputs, &Outputs::default(), coverage);
         }
-        let Outcome { outputs, discarded } = self.run_shader(inputs, any_sample(coverage));
+    }
+
+    /// Runs a section of the shader. The last gives the outputs, and takes from `coverage` what was discarded.
+    fn shade(
+        &self,
+        sections: &mut Sections,
+        section: usize,
+        record: Long,
+        inputs: &mut Inputs,
+        coverage: &mut [Covered],
+    ) -> Outputs {
+        let (shader, covered) = (sections.shader(), any_sample(coverage));
+        let info = shader.info();
+        // Uncovered lanes compute harmless values, unless they can be seen or could keep a loop going.
+        let active = if info.usage.contains(Usage::QUADS) || info.fragment.full_quads {
+            let in_row = covered | covered.shuffle_quads([1, 0, 3, 2]);
+            in_row | in_row.shuffle_quads([2, 3, 0, 1])
+        } else {
+            covered
+        };
+        let active = if is_observable(shader) || info.cost.is_none() { active } else { true.into() };
+        let Outcome { outputs, discarded } = sections.emit(section, record, active, active & !covered, inputs);
+        if section + 1 < sections.count() {
+            return Outputs::default();
+        }
         coverage.iter_mut().for_each(|covered| covered.lanes &= !discarded);
         outputs
     }
@@ -223,22 +257,6 @@ impl Shading<'_> {
             let sources = [texel(Word::location(target.location, 0)), texel(Word::SECOND_COLOR)];
             target.write(&inputs.quads.pixels, &coverage, sources, constants);
         }
-    }
-
-    fn run_shader(&self, inputs: &mut Inputs, covered: Bool) -> Outcome {
-        let (Some(shader), Some(prologue)) = (self.shader, &self.prologue) else {
-            return Outcome { outputs: Outputs::default(), discarded: false.into() };
-        };
-        let info = shader.info();
-        // Uncovered lanes compute harmless values, unless they can be seen or could keep a loop going.
-        let active = if info.usage.contains(Usage::QUADS) || info.fragment.full_quads {
-            let in_row = covered | covered.shuffle_quads([1, 0, 3, 2]);
-            in_row | in_row.shuffle_quads([2, 3, 0, 1])
-        } else {
-            covered
-        };
-        let active = if is_observable(shader) || info.cost.is_none() { active } else { true.into() };
-        prologue.emit(active, active & !covered, inputs)
     }
 
     fn test(&self, inputs: &Inputs, outputs: &Outputs, coverage: &mut [Covered]) {

@@ -8,8 +8,9 @@ use super::{Destination, ShaderKey, draw_value, environment, lanes_for};
 use crate::format::memory::load_texel;
 use crate::format::{Format, Words, unpack};
 use crate::ir::{LOCATIONS, SystemValue, Word};
-use crate::lower::{Prologue, Stage};
+use crate::lower::{Environment, Prologue, Sections, Stage};
 use crate::raster::{DrawArguments, field};
+use crate::relay::{Record, Relay};
 use crate::shader::Shader;
 use crate::state::{Attribute, MAX_VERTEX_INPUTS, VertexInput};
 
@@ -54,18 +55,32 @@ impl VertexKey {
             let (output, stride) = (field!(job, VertexJob, output).load::<Long>(), self.destination.layout.stride());
             let bindings = field!(draw, DrawArguments, bindings).load();
             let prologue = Prologue::new(shader, &self.shader.specialization, context, bindings);
-            for_range(0, count, lanes() as u32, |first| {
+            let mut sections = Sections::new(&prologue);
+            let (relay, last) = (Relay::new(0, &sections, lanes()), sections.count() - 1);
+            let mut shade = |section: usize, record: Record, first: Int| {
                 let [index, instance] = lists.map(|list| list.at(first * 4).invariant().consecutive().load());
                 let mut stage = Vertices { draw, zeros: prologue.zeros(), index, instance, words: Vec::new() };
                 self.attributes
                     .iter()
                     .for_each(|&(location, attribute, divisor)| stage.fetch(location, attribute, divisor));
-                let environment = environment(shader, context, draw, first, count);
-                let outputs = prologue.emit(environment.active, environment.helpers, &mut stage).outputs;
-                let batch = output.at(first * stride).pointer();
-                let draw = self.destination.project.then_some(draw);
-                self.destination.layout.store(|word| outputs.get(word), draw, |lane| batch.at(lane * stride as usize));
-            });
+                let Environment { active, helpers, .. } = environment(shader, context, draw, first, count);
+                let outputs = sections.emit(section, record.for_shader, active, helpers, &mut stage).outputs;
+                if section == last {
+                    let (batch, draw) = (output.at(first * stride).pointer(), self.destination.project.then_some(draw));
+                    let place = |lane| batch.at(lane * stride as usize);
+                    self.destination.layout.store(|word| outputs.get(word), draw, place);
+                }
+            };
+            let mut shade_all = |start: Int, end: Int| {
+                for section in 0..=last {
+                    let next = relay.records();
+                    for_range(start, end, lanes() as u32, |first| shade(section, next(), first));
+                }
+            };
+            match relay.capacity as u32 {
+                _ if last == 0 => shade_all(0.into(), count),
+                step => for_range(0, count, step, |start| shade_all(start, (start + step).min_u(count))),
+            }
         })
     }
 }

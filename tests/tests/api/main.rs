@@ -25,6 +25,7 @@ mod rasterizer;
 mod render_passes;
 mod sanitizer;
 mod scenes;
+mod sections;
 mod smoke;
 mod supported;
 mod transfers;

@@ -195,7 +195,7 @@ impl Emitter<'_> {
         let offset = stage(offsets);
         let operands: Vec<Vec<_>> =
             operands.iter().map(|&value| self.get(value).to_words(ty).into_iter().map(&mut stage).collect()).collect();
-        let wanted = if result.is_some_and(|result| self.used[result.index()]) { count } else { 0 };
+        let wanted = if result.is_some_and(|result| self.prologue.used[result.index()]) { count } else { 0 };
         let run = |lane: Int| {
             let operands: Vec<Words> =
                 operands.iter().map(|words| words.iter().map(|word| word(lane)).collect()).collect();

@@ -141,7 +141,7 @@ impl<'a> Emitter<'a> {
             Space::Physical => !fact.is_uniform(),
             Space::Buffer => self.fixed_address(inst).is_none(),
         };
-        let (linear, read_only) = (self.linears.of(offset), inst.flags.contains(Flags::READ_ONLY));
+        let (linear, read_only) = (self.prologue.linears.of(offset), inst.flags.contains(Flags::READ_ONLY));
         let members = vec![Candidate { position, inst, constant: linear.constant, bytes }];
         (gains && !inst.flags.contains(Flags::VOLATILE)).then_some(Open {
             space,

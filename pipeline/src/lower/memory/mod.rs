@@ -258,10 +258,10 @@ impl<'a> Emitter<'a> {
             && pattern.iter().all(|at| at.unsigned_abs() < MAX_SPREAD)
         {
             access.offsets.affine = Some((self.first(offset).int(), pattern, fact.max));
-            access.offsets.constant = self.linears.of(offset).constant;
+            access.offsets.constant = self.prologue.linears.of(offset).constant;
         } else if fact.is_regular() {
             // An index steps by whole elements, each at least as large as what is accessed in it.
-            let terms = self.linears.of(offset).terms;
+            let terms = self.prologue.linears.of(offset).terms;
             let factors = terms.iter().filter(|term| !self.analysis.fact(term.0).is_uniform()).map(|term| term.1);
             let stride = factors.min().filter(|&factor| factor > 1).unwrap_or(extent(&[], &access.pieces).len() as u32);
             access.offsets.likely_stride = Some(stride).filter(|stride| (1..=MAX_LIKELY_STRIDE).contains(stride));

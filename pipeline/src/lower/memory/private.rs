@@ -25,7 +25,7 @@ impl Emitter<'_> {
             let at = if fact.max <= size { at } else { at.min_u(size) };
             return Places::Vectors(vec![(true.into(), base.at(at * count))]);
         }
-        let linear = self.linears.of(offset);
+        let linear = self.prologue.linears.of(offset);
         let step = 1u32 << linear.terms.iter().map(|term| term.1.trailing_zeros()).min().unwrap_or(0).clamp(2, 30);
         let candidates = (linear.constant % step..size).step_by(step as usize);
         if candidates.len() <= MAX_SELECTS {

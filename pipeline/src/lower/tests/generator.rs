@@ -30,6 +30,8 @@ pub struct Generator<'a> {
     invocations: u32,
     barriers: bool,
     budget: u32,
+    /// Whether there may be atomics, after which a shader is not cut.
+    counts: bool,
     local: Value,
     global: Value,
     /// The bytes of output for each invocation.
@@ -38,15 +40,14 @@ pub struct Generator<'a> {
 }
 
 impl<'a> Generator<'a> {
-    /// A program for workgroups of a size, in a dispatch with a single row.
-    pub fn program(rng: &'a mut TestRng, size: [u32; 3], barriers: bool) -> (Program, u32) {
+    /// A program for workgroups of a size, in a dispatch with a single row. Long arithmetic lies between its `parts`.
+    pub fn program(rng: &'a mut TestRng, size: [u32; 3], barriers: bool, parts: u32) -> (Program, u32) {
         let mut program = Program::default();
         let kind = ResourceKind::StorageBuffer;
         program.resources = (0..3).map(|binding| Resource { set: 0, binding, kind, input_attachment: None }).collect();
         let invocations = size.iter().product::<u32>();
         (program.shared_size, program.zero_shared) = if barriers { (8 * invocations + 8, true) } else { (0, false) };
-        let words = PRIVATE_WORDS[rng.next_u32() as usize % 2];
-        let (zero, private) = (program.int(0), (program.new_variable(4 * words), words));
+        let (zero, private) = (program.int(0), (Variable(0), 0));
         let stride = [4, 8, 12, 16, 16, 40][rng.next_u32() as usize % 6];
         let (nodes, pool, enclosing, local, global) = (Vec::new(), Vec::new(), Vec::new(), zero, zero);
         let mut this = Generator {
@@ -57,7 +58,8 @@ impl<'a> Generator<'a> {
             enclosing,
             invocations,
             barriers,
-            budget: 40,
+            budget: 0,
+            counts: false,
             local,
             global,
             stride,
@@ -73,14 +75,37 @@ impl<'a> Generator<'a> {
         let start = this.binary(IMul, row, width);
         this.global = this.binary(IAdd, start, column);
         this.pool.extend([column, this.global]);
-        for word in 0..words {
-            let (offset, value) = (this.program.int(4 * word), this.pick());
-            this.effect(Op::Store(Space::Private(private.0)), &[offset, value]);
+        for _ in 1..parts {
+            this.part();
+            this.chain();
         }
-        this.statements(12);
-        this.store();
+        this.counts = true;
+        this.part();
         this.program.body = Block { nodes: this.nodes, exit: Exit::Return };
         (this.program, stride)
+    }
+
+    /// Statements with a private array of their own.
+    fn part(&mut self) {
+        let words = self.one_of(&PRIVATE_WORDS);
+        (self.private, self.budget) = ((self.program.new_variable(4 * words), words), 40);
+        for word in 0..words {
+            let (offset, value) = (self.program.int(4 * word), self.pick());
+            self.effect(Op::Store(Space::Private(self.private.0)), &[offset, value]);
+        }
+        self.statements(12);
+        self.store();
+    }
+
+    /// A section's worth of arithmetic.
+    fn chain(&mut self) {
+        let mut sum = self.pick();
+        for _ in 0..16 {
+            let (other, divisor) = (self.pick(), 3 + self.below(1000));
+            let [quotient, rest] = [UDiv, URem].map(|op| self.with_constant(op, sum, divisor));
+            sum = [quotient, rest, other].into_iter().fold(sum, |sum, value| self.binary(IAdd, sum, value));
+        }
+        self.pool.push(sum);
     }
 
     fn below(&mut self, bound: u32) -> u32 {
@@ -216,7 +241,7 @@ impl<'a> Generator<'a> {
         let offset = self.scaled(index, 4);
         match self.below(3) {
             0 => self.effect(Op::Store(space), &[offset, value]),
-            1 => {
+            1 if self.counts => {
                 let [resource, element, offset] = self.buffer(COUNTERS, offset, 0);
                 self.emit(Op::Atomic(Space::Buffer, AtomicOp::Add), &[resource, element, offset, value], Type::I32);
             }

@@ -47,10 +47,10 @@ fn run(shader: &Shader, backend: Backend, groups: u32, buffers: &[Vec<u8>; 3]) -
     })
 }
 
-fn check(seed: u32, barriers: bool) {
+fn check(seed: u32, barriers: bool, parts: u32) {
     let mut rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(8));
     let (size, groups) = (SIZES[rng.next_u32() as usize % SIZES.len()], [1, 3, 6, 21][rng.next_u32() as usize % 4]);
-    let (program, stride) = Generator::program(&mut rng, size, barriers);
+    let (program, stride) = Generator::program(&mut rng, size, barriers, parts);
     verify(&program).unwrap();
 
     // The input, the end of the output and some counters are out of bounds for part of the invocations.
@@ -86,10 +86,15 @@ fn check(seed: u32, barriers: bool) {
 
 #[test]
 fn random_programs_match_the_reference() {
-    (0..60).for_each(|seed| check(seed, false));
+    (0..60).for_each(|seed| check(seed, false, 1));
 }
 
 #[test]
 fn random_programs_with_barriers_match_the_reference() {
-    (0..60).for_each(|seed| check(seed, true));
+    (0..60).for_each(|seed| check(seed, true, 1));
+}
+
+#[test]
+fn random_programs_in_sections_match_the_reference() {
+    (0..20).for_each(|seed| check(seed, false, 4));
 }

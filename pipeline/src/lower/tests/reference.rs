@@ -17,7 +17,8 @@ type Left = (usize, Target, Vec<u32>);
 struct State<'a> {
     group: Workgroup<'a>,
     values: Vec<Vec<u32>>,
-    private: Vec<Vec<u8>>,
+    /// By invocation and variable.
+    private: Vec<Vec<Vec<u8>>>,
     shared: Vec<u8>,
 }
 
@@ -28,7 +29,7 @@ impl Workgroup<'_> {
             (0..program.value_count() as u32).map(|value| program.as_constant(Value(value)).unwrap_or(0) as u32);
         let mut state = State {
             values: vec![constants.collect(); invocations],
-            private: vec![vec![0; program.variables[0].size as usize]; invocations],
+            private: vec![program.variables.iter().map(|it| vec![0; it.size as usize]).collect(); invocations],
             shared: vec![0; program.shared_size as usize],
             group: self,
         };
@@ -108,7 +109,8 @@ impl State<'_> {
                 let memory = match space {
                     Space::Buffer => &mut self.group.buffers[args[0] as usize],
                     Space::Shared => &mut self.shared,
-                    _ => &mut self.private[lane],
+                    Space::Private(variable) => &mut self.private[lane][variable.index()],
+                    _ => unreachable!("the generator has no other space"),
                 };
                 let start = args[space.address_args() - 1] as usize;
                 let bytes = memory.get_mut(start..start + ty.bytes() as usize).unwrap_or_default();

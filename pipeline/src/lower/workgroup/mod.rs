@@ -1,20 +1,22 @@
 //! Runs the invocations of a workgroup, one subgroup after another.
 //!
-//! Without barriers, or with a single subgroup, that is one loop around the shader. Otherwise `plan` splits the
-//! shader, `regions` makes a loop of each part, and `outer` generates the control flow between those.
+//! Without barriers, or with a single subgroup, that is one loop around each section of the shader. Otherwise `plan`
+//! splits the shader, `regions` makes a loop of each part, and `outer` generates the control flow between those.
 
 mod layout;
 mod outer;
 mod plan;
 mod regions;
 
-use reactor::{Bool, Int, Long, for_range, lane_index, lanes};
+use reactor::{Bool, Int, for_range, lane_index, lanes};
 
 pub use layout::Layout;
 pub(super) use regions::Regions;
 
+use super::carry::Carrier;
 use super::emitter::Emitter;
 use super::prologue::{Prologue, ScratchLayout};
+use super::sections::Cuts;
 use super::stage::Stage;
 use crate::ir::analysis::{Analysis, Fact, Premises, Reach};
 use crate::ir::{BinaryOp, SystemValue, Usage};
@@ -107,42 +109,37 @@ pub(crate) fn emit(prologue: &Prologue, layout: Layout, placement: Placement) ->
         .then(|| Analysis::new(program, Premises { reach: Reach::Workgroup, system_value: &across, ..premises }));
     let plan = group.as_ref().map(|group| Plan::new(program, &analysis, group, layout.lanes));
 
-    let resident = if is_split { layout.subgroups() as usize } else { 1 };
-    let scratch = ScratchLayout::new(
-        prologue.shader,
-        resident * lanes(),
-        resident * plan.as_ref().map_or(0, |plan| plan.size as usize),
-    );
+    let cuts = match is_split || layout.subgroups() == 1 {
+        true => Cuts::none(program),
+        false => Cuts::new(prologue, layout.backend.preferred_lanes()),
+    };
+
+    let (count, record) = (layout.subgroups() as usize, cuts.slots * 4 * lanes());
+    let saved = count * plan.as_ref().map_or(record, |plan| plan.size as usize);
+    let scratch = ScratchLayout::new(prologue.shader, if is_split { count * lanes() } else { lanes() }, saved);
+    let all_saved = prologue.scratch + scratch.saved;
     let system_values = facts.iter().map(|(&value, fact)| (value, fact.is_varying())).collect();
     let (subgroups, mut stage) = (Subgroups { layout, placement, system_values, interleaved: is_split }, NoStage);
-    let mut emitter = Emitter::new(prologue, &analysis, &mut stage);
+    let mut emitter = Emitter::new(prologue, &analysis, &mut stage, Vec::new());
     (emitter.row, emitter.backend) = (layout.row(), layout.backend);
     if program.zero_shared {
         let clear = |offset: Int| prologue.shared.at(offset).consecutive().store(Int::from(0));
         for_range(0, program.shared_size, 4 * layout.lanes, clear);
     }
-    let run = |emitter: &mut Emitter<'_>, index| {
-        let mask = subgroups.enter(emitter, index);
-        emitter.outermost(mask, false, |emitter| emitter.block(&emitter.program.body));
-    };
     match &plan {
         Some(plan) => {
-            let (saved, frames, cells): (Long, _, _) =
-                (prologue.scratch + scratch.saved, Vec::new(), Default::default());
-            emitter.regions = Some(Regions {
-                plan,
-                subgroups: &subgroups,
-                frames,
-                cells,
-                all_saved: saved,
-                saved,
-                present: Vec::new(),
-            });
+            emitter.regions = Some(Regions { plan, subgroups: &subgroups, frames: Vec::new(), all_saved });
+            emitter.carrier = Carrier::new(&plan.homes, all_saved);
             subgroups.enter(&mut emitter, Int::from(0));
             emitter.split_workgroup();
         }
-        None if layout.subgroups() == 1 => run(&mut emitter, Int::from(0)),
-        None => for_range(0, layout.subgroups(), 1, |index| run(&mut emitter, index)),
+        None => (0..cuts.count()).for_each(|section| {
+            let mut run = |index: Int| {
+                let mask = subgroups.enter(&mut emitter, index);
+                emitter.section(&cuts, section, all_saved + index.extend_u() * record, mask);
+            };
+            if count == 1 { run(Int::from(0)) } else { for_range(0, layout.subgroups(), 1, run) }
+        }),
     }
     emitter.stopped.bind();
     emitter.end_workgroup();

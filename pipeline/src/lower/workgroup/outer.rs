@@ -6,9 +6,10 @@
 
 use reactor::{Bool, Int, Label, Var, jump, jump_if};
 
-use super::plan::{Home, Step};
+use super::plan::Step;
 use crate::ir::analysis::Target;
 use crate::ir::{Block, Exit, If, Loop, Node, Value};
+use crate::lower::carry::Home;
 use crate::lower::emitter::Emitter;
 use crate::lower::memory::Membership;
 use crate::lower::value::{Cell, Val};
@@ -39,7 +40,7 @@ impl<'a> Emitter<'a> {
     fn open(&mut self, target: Target, gathers: bool, values: &'a [Value]) {
         let (plan, program) = (self.split().plan, self.program);
         let common = values.iter().filter(|&&value| plan.is_common(value));
-        self.split_mut().cells.extend(common.map(|&value| (value, Cell::new(program.ty(value), false))));
+        self.carrier.cells.extend(common.map(|&value| (value, Cell::new(program.ty(value), false))));
         self.split_mut().frames.push(OuterFrame { target, gathers, resume: Label::new(), values });
     }
 
@@ -69,7 +70,7 @@ impl<'a> Emitter<'a> {
 
     fn take_common(&mut self, values: &[Value]) {
         for &value in values {
-            if let Some(cell) = self.split().cells.get(&value) {
+            if let Some(cell) = self.carrier.cells.get(&value) {
                 self.set(value, cell.get());
             }
         }
@@ -151,13 +152,13 @@ impl<'a> Emitter<'a> {
     fn deliver_common(&mut self, values: &[Value], args: &[Value]) {
         let Self { regions: Some(regions), .. } = &*self else { return };
         let new = |arg: Value| match regions.plan.homes[arg.index()] {
-            Some(Home::Common) => regions.cells[&arg].get(),
+            Some(Home::Common) => self.carrier.cells[&arg].get(),
             _ => self.first(arg),
         };
         values
             .iter()
             .zip(args)
-            .filter_map(|(value, &arg)| Some((regions.cells.get(value)?, arg)))
+            .filter_map(|(value, &arg)| Some((self.carrier.cells.get(value)?, arg)))
             .for_each(|(cell, arg)| cell.set(new(arg)));
     }
 
@@ -173,7 +174,7 @@ impl<'a> Emitter<'a> {
                 Some(Home::Saved(offset)) => {
                     self.save(value, *plan.pending.get(&value).filter(|_| parks).unwrap_or(&offset), new)
                 }
-                _ => self.split().cells[&value].set(new),
+                _ => self.carrier.cells[&value].set(new),
             }
         }
         if parks {

@@ -8,24 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::analysis::{Analysis, Target};
 use crate::ir::{Block, Exit, Flags, Inst, Label, Loop, Node, Op, Program, Space, Value};
+use crate::lower::carry::{Home, RECOMPUTE_SCALAR};
 use crate::lower::value::word_count;
 
-/// The work that is done again in each region rather than saved and loaded, for vectors and for scalars.
+/// The work on vectors that is done again in each region rather than saved and loaded.
 const RECOMPUTE_VECTOR: u64 = 4;
-const RECOMPUTE_SCALAR: u64 = 24;
-
-/// How a value that is defined directly in an outer block is kept.
-#[derive(Clone, Copy)]
-pub(super) enum Home<'a> {
-    /// It is the same for the workgroup, and computed outside the regions.
-    Outer,
-    /// It is computed in each region that needs it, at this cost.
-    Recomputed(&'a Inst, u64),
-    /// It is the same for the workgroup, and left in a variable by its region.
-    Common,
-    /// It is at this offset of each subgroup's saved bytes.
-    Saved(u32),
-}
 
 /// One step of an outer block.
 pub(super) enum Step<'a> {
