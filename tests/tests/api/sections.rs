@@ -143,3 +143,19 @@ fn a_lock_is_released_before_another_subgroup_asks_for_it() {
         assert_eq!(numbers.read::<u32>(), Vec::from_iter([0].into_iter().chain((1..=256).map(stir))));
     });
 }
+
+#[test]
+fn hundreds_of_sections_share_the_memory_that_their_loads_need() {
+    let step = format!("x += n[x % 4u]; {}", "x += x / n[0];".repeat(16));
+    let shader = frag(&format!(
+        "layout(binding = 0) readonly buffer B {{ uint n[]; }}; layout(location = 0) out uint x;
+         void main() {{ x = uint(gl_FragCoord.x); {} }}",
+        step.repeat(500)
+    ));
+    let (gpu, numbers) = (Gpu::new(), [5u32, 11, 17, 23]);
+    let target = gpu.image(vk::Format::R32_UINT, 8, 1);
+    let pass = Pass::new(&[target]);
+    gpu.run_draw(&pass, &Graphics::new(&pass, &[&fullscreen(), &shader]), &[gpu.buffer(&numbers).storage()], 3);
+    let step = |x: u32| (0..16).fold(x.wrapping_add(numbers[x as usize % 4]), |x, _| x.wrapping_add(x / numbers[0]));
+    assert_eq!(target.read::<u32>(), Vec::from_iter((0..8).map(|x| (0..500).fold(x, |x, _| step(x)))));
+}

@@ -12,6 +12,7 @@ pub(super) use plan::Cuts;
 
 use super::carry::{Carrier, Home};
 use super::emitter::Emitter;
+use super::memory::Deferred;
 use super::value::Val;
 use super::{Outcome, Prologue, Stage};
 use crate::ir::analysis::{Analysis, Fact, Premises, Reach};
@@ -25,7 +26,9 @@ pub struct Sections<'a> {
     cuts: Cuts<'a>,
     /// Made for the first section, when the stage has shown its system values.
     analysis: Option<Analysis>,
+    /// What the emitter of one section leaves to that of the next.
     values: Vec<Option<Val>>,
+    deferred: Deferred,
 }
 
 impl<'a> Sections<'a> {
@@ -36,7 +39,8 @@ impl<'a> Sections<'a> {
 
     /// Leaves the shader in one section, which needs no record.
     pub fn whole(prologue: &'a Prologue<'a>) -> Self {
-        Sections { prologue, cuts: Cuts::none(prologue.shader.program()), analysis: None, values: Vec::new() }
+        let cuts = Cuts::none(prologue.shader.program());
+        Sections { prologue, cuts, analysis: None, values: Vec::new(), deferred: Deferred::default() }
     }
 
     /// The shader that is cut.
@@ -77,7 +81,7 @@ impl<'a> Sections<'a> {
         let analysis = self.analysis.get_or_insert_with(|| Analysis::new(prologue.shader.program(), premises));
 
         let mut emitter = Emitter::new(prologue, analysis, stage, std::mem::take(&mut self.values));
-        emitter.system = system;
+        (emitter.system, emitter.deferred) = (system, std::mem::take(&mut self.deferred));
         emitter.helpers = (info.stage == ShaderStage::Fragment).then(|| Var::varying(helpers));
         // An earlier section that was abandoned has left its record incomplete.
         if index > 0 && info.usage.contains(Usage::LOOPS) {
@@ -86,7 +90,7 @@ impl<'a> Sections<'a> {
         emitter.section(&self.cuts, index, record, active);
         emitter.stopped.bind();
         let outcome = Outcome { outputs: emitter.outputs(), discarded: emitter.discarded.get() };
-        self.values = emitter.values;
+        (self.values, self.deferred) = (emitter.values, emitter.deferred);
         outcome
     }
 }
