@@ -6,8 +6,12 @@ use crate::lower::Sections;
 
 /// The bytes of a [`Relay`], unless one step needs more. They share the first-level cache with the tile.
 const RELAY_BYTES: usize = 8 << 10;
-/// The same for a shader in sections, whose first round of each loop is slow.
-const LONG_RELAY_BYTES: usize = 32 << 10;
+/// A shader in sections gets more, since the first round of each loop is slow: this much for each instruction, which
+/// keeps it small for the shaders that may run on the submitting thread's stack, and up to a limit.
+const BYTES_PER_INSTRUCTION: usize = 32;
+const MAX_BYTES: usize = 256 << 10;
+/// The invocations of the longest job, about.
+const MAX_CAPACITY: usize = 1024;
 
 /// A [`Record`] for each set of lanes in a batch.
 pub struct Relay {
@@ -29,9 +33,10 @@ pub struct Record {
 
 impl Relay {
     /// Reserves records for a multiple of `step` invocations, with `own` slots besides those of the shader.
-    pub fn new(own: usize, shader: &Sections, step: usize) -> Self {
-        let (slots, bytes) = (own + shader.slots(), if shader.count() > 1 { LONG_RELAY_BYTES } else { RELAY_BYTES });
-        let capacity = (bytes / (slots.max(1) * 4 * step)).max(1) * step;
+    pub fn new(own: usize, sections: &Sections, step: usize) -> Self {
+        let length = if sections.count() > 1 { sections.shader().info().length as usize } else { 0 };
+        let (slots, bytes) = (own + sections.slots(), (length * BYTES_PER_INSTRUCTION).clamp(RELAY_BYTES, MAX_BYTES));
+        let capacity = (bytes / (slots.max(1) * 4 * step)).clamp(1, MAX_CAPACITY / step) * step;
         Self { memory: stack_slot(capacity * slots * 4), own, slots, capacity }
     }
 

@@ -16,8 +16,8 @@ use crate::lower::value::word_count;
 const SECTION_WORK: u64 = 800;
 /// A shader of up to this many times that stays whole.
 const WHOLE_SECTIONS: u64 = 3;
-/// With more words than this alive, a cut costs more than it saves.
-const MAX_CROSSING: i32 = 64;
+/// With more words than this alive, a batch would have room for too few records to gain from a cut.
+const MAX_CROSSING: i32 = 256;
 
 /// The slots of the lanes that are still running and of those that were discarded.
 pub(super) const RUNNING: u32 = 0;
