@@ -30,6 +30,12 @@ pub fn children<T: Debug>(environments: &[&[(&str, &str)]], body: impl FnOnce() 
     start(&["env"], environments, body)
 }
 
+/// Runs `body` in a new process for each back end that this processor has.
+pub fn on_each_back_end(body: impl FnOnce()) {
+    let environments: Vec<_> = super::back_ends().into_iter().map(|name| [("SWIFTLET_BACKEND", name)]).collect();
+    children(&Vec::from_iter(environments.iter().map(|environment| &environment[..])), body);
+}
+
 /// As [`child`], through a command that takes the program and its arguments last, such as `valgrind`.
 pub fn child_under<T: Debug>(command: &[&str], body: impl FnOnce() -> T) -> ChildOutput {
     start(command, &[&[]], body).remove(0)

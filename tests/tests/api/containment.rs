@@ -135,8 +135,7 @@ impl<'g> Resources<'g> {
 
 #[test]
 fn a_compute_shader_stays_in_its_resources_on_every_back_end() {
-    let environments: Vec<_> = back_ends().into_iter().map(|name| [("SWIFTLET_BACKEND", name)]).collect();
-    children(&environments.iter().map(|it| &it[..]).collect::<Vec<_>>(), || {
+    on_each_back_end(|| {
         let main = "layout(local_size_x = 40) in;
             shared uint common_words[40];
             void main() {

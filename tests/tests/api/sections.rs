@@ -20,11 +20,6 @@ fn stir(x: u32) -> u32 {
     x.wrapping_add(y)
 }
 
-fn on_each_back_end(body: impl FnOnce()) {
-    let settings: Vec<_> = back_ends().into_iter().map(|name| [("SWIFTLET_BACKEND", name)]).collect();
-    children(&Vec::from_iter(settings.iter().map(|setting| &setting[..])), body);
-}
-
 /// Checks what `body` leaves in `color` for the pixel number `i`. The target starts as zeros, and `key` is 77.
 fn assert_shades(body: &str, expected: impl Fn(u32) -> [u32; 2]) {
     on_each_back_end(|| {
