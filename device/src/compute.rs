@@ -6,8 +6,8 @@ use pipeline::compute::{self, Grid, Layout};
 use pipeline::descriptor::Bindings;
 use pipeline::lower::Specialization;
 use pipeline::shader::Shader;
+use reactor::FloatMode;
 
-use crate::guest::FloatMode;
 use crate::{Device, Result, ShaderContext};
 
 /// The work, in the units of `ShaderInfo::cost`, that is worth waking another worker for.

@@ -15,9 +15,9 @@ use std::time::{Duration, Instant};
 
 use ash::vk;
 use parking_lot::Mutex;
+use reactor::FloatMode;
 
-use crate::guest::{self, FloatMode};
-use crate::{Error, Result};
+use crate::{Error, Result, guest};
 
 /// Address space only: the compiler recurses over nested control flow, routines spill, and both touch what they need.
 const STACK_SIZE: usize = 2 * reactor::Routine::MAX_STACK;

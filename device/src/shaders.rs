@@ -7,10 +7,10 @@ use ash::vk;
 use parking_lot::Mutex;
 use pipeline::lower::{Context, Runtime, Specialization};
 use pipeline::shader::Shader;
+use reactor::FloatMode;
 use rustc_hash::FxHashMap;
 
 use crate::buffer::Buffer;
-use crate::guest::FloatMode;
 use crate::memory::Memory;
 use crate::pool::{Stash, Stashed};
 use crate::sanitizer::Sanitizer;

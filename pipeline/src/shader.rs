@@ -2,17 +2,18 @@
 
 use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 use std::time::Instant;
 
 use ash::vk;
+use reactor::FloatMode;
 use serde::{Deserialize, Serialize};
 
 use crate::ir::{Program, Resource, ShaderInfo};
 use crate::layout::PipelineLayout;
 use crate::passes;
 pub use crate::spirv::Error;
-use crate::spirv::{self, Limit, Request};
+use crate::spirv::{self, Limit, Request, Translation};
 
 /// The values of specialisation constants.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -85,7 +86,39 @@ impl Source<'_> {
     ///
     /// Recursion is bounded by [`crate::spirv::Limit::Nesting`]; call this with [`Shader::STACK_SIZE`] bytes of stack.
     pub fn compile(&self) -> Result<Shader, Error> {
-        Shader::new(&self.words, &self.entry, self.stage, &self.constants, &self.layout, &self.options)
+        let shader = self.read(false)?.0;
+        Limit::PrivateMemory.check(shader.program().private_memory())?;
+        Ok(shader)
+    }
+
+    /// Reads and checks the entry point, and leaves optimising it to whichever thread first needs the result. Neither
+    /// takes much stack. With `None`, only [`Self::compile`] can tell whether the shader is accepted.
+    pub fn draft(&self) -> Option<Shader> {
+        let (shader, most_private_memory) = self.read(true).ok()?;
+        Limit::PrivateMemory.check(most_private_memory).is_ok().then_some(shader)
+    }
+
+    /// Also returns a bound on the shader's private memory.
+    fn read(&self, shallow: bool) -> Result<(Shader, u64), Error> {
+        let (start, _mode) = (Instant::now(), FloatMode::enter());
+        let Self { words, entry, stage, constants, layout, options } = self;
+        let request = Request { entry, stage: *stage, constants, layout, options, shallow };
+        let Translation { mut program, info, invariant } = spirv::translate(words, &request)?;
+        let (read, entry, most_private_memory) =
+            (start.elapsed(), entry.to_string(), passes::most_private_memory(&program));
+        let mut hasher = Blake3(blake3::Hasher::new());
+        self.hash(&mut hasher);
+        let hash = hasher.0.finalize().into();
+
+        let optimise = move || {
+            let (start, _mode, stage) = (Instant::now(), FloatMode::enter(), info.stage);
+            passes::optimise(&mut program, invariant);
+            let passes = start.elapsed();
+            reactor::debug::dump("shader-ir", || format!("{stage:?} shader {entry:?}\n{program}"));
+            reactor::debug::dump("time", || format!("{stage:?} shader {entry:?}: read {read:?}, passes {passes:?}"));
+            (Summary::new(hash, &program, info), program)
+        };
+        Ok((self.shader(Code::Read(LazyLock::new(Box::new(optimise)))), most_private_memory))
     }
 
     /// The shader for which [`Shader::save`] gave `saved`, in this build and for this source. The module is read only
@@ -93,98 +126,95 @@ impl Source<'_> {
     pub fn restore(&self, saved: &[u8]) -> Option<Shader> {
         let (words, entry) = (self.words.to_vec().into(), self.entry.to_string().into());
         let source = Source { words, entry, constants: self.constants.clone(), layout: self.layout.clone(), ..*self };
-        let (summary, code) = (postcard::from_bytes(saved).ok()?, Code::Deferred(source, OnceLock::new()));
-        Some(Shader { summary, code, layout: self.layout.clone(), options: self.options })
+        Some(self.shader(Code::Restored(postcard::from_bytes(saved).ok()?, source, OnceLock::new())))
+    }
+
+    fn shader(&self, code: Code) -> Shader {
+        Shader { code, stage: self.stage, layout: self.layout.clone(), options: self.options }
     }
 }
 
+type Optimise = Box<dyn FnOnce() -> (Summary, Program) + Send>;
+
 #[derive(Debug)]
 enum Code {
-    Compiled(Program),
-    Deferred(Source<'static>, OnceLock<Box<Shader>>),
+    Read(LazyLock<(Summary, Program), Optimise>),
+    Restored(Summary, Source<'static>, OnceLock<Box<Shader>>),
 }
 
 /// One stage, ready for the routine generators.
 #[derive(Debug)]
 pub struct Shader {
-    summary: Summary,
     code: Code,
+    stage: vk::ShaderStageFlags,
     layout: PipelineLayout,
     options: Options,
 }
 
 impl Shader {
-    /// As [`Source::compile`], from its parts.
-    pub fn new(
-        words: &[u32],
-        entry: &str,
-        stage: vk::ShaderStageFlags,
-        constants: &Constants,
-        layout: &PipelineLayout,
-        options: &Options,
-    ) -> Result<Self, Error> {
-        let start = Instant::now();
-        let mut translation = spirv::translate(words, &Request { entry, stage, constants, layout, options })?;
-        let translated = start.elapsed();
-        passes::optimise(&mut translation.program, translation.invariant);
-        let (program, info) = (translation.program, translation.info);
-        Limit::PrivateMemory.check(program.variables.iter().map(|variable| u64::from(variable.size)).sum())?;
-        reactor::debug::dump("shader-ir", || format!("{:?} shader {entry:?}\n{program}", info.stage));
-        reactor::debug::dump("time", || {
-            format!("{:?} shader {entry:?}: read {translated:?}, passes {:?}", info.stage, start.elapsed() - translated)
-        });
-
-        let mut hasher = Blake3(blake3::Hasher::new());
-        (words, entry, stage, constants, layout, options).hash(&mut hasher);
-        let summary = Summary::new(hasher.0.finalize().into(), &program, info);
-        Ok(Self { summary, code: Code::Compiled(program), layout: layout.clone(), options: *options })
-    }
-
-    /// A shader of IR that did not come from a module.
+    /// A compute shader of IR that did not come from a module.
     #[cfg(test)]
     pub(crate) fn from_program(program: Program, info: ShaderInfo, layout: PipelineLayout) -> Self {
-        let summary = Summary::new([0; 32], &program, info);
-        Self { summary, code: Code::Compiled(program), layout, options: Options::default() }
+        let code = Code::Read(LazyLock::new(Box::new(|| (Summary::new([0; 32], &program, info), program))));
+        Self { code, stage: vk::ShaderStageFlags::COMPUTE, layout, options: Options::default() }
+    }
+
+    /// Optimises a [draft](Source::draft) now, or waits for the thread that is doing so. Everything but the stage, the
+    /// layout and the options depends on that.
+    pub fn finish(&self) {
+        self.summary();
+    }
+
+    fn summary(&self) -> &Summary {
+        match &self.code {
+            Code::Read(optimised) => &optimised.0,
+            Code::Restored(summary, ..) => summary,
+        }
     }
 
     /// What [`Source::restore`] takes. It holds no code.
     pub fn save(&self) -> Vec<u8> {
-        postcard::to_allocvec(&self.summary).expect("a summary is plain data")
+        postcard::to_allocvec(self.summary()).expect("a summary is plain data")
     }
 
-    /// The stack that [`Self::new`] may need for the most deeply nested module that it accepts.
+    /// The stack that [`Source::compile`] may need for the most deeply nested module that it accepts.
     pub const STACK_SIZE: usize = 16 << 20;
 
     /// Identifies everything that went into the shader: equal hashes mean equal IR.
     pub fn hash(&self) -> &[u8; 32] {
-        &self.summary.hash
+        &self.summary().hash
     }
 
     /// The optimised code. For a restored shader the first call compiles it, which takes [`Self::STACK_SIZE`].
     pub fn program(&self) -> &Program {
         let compile = |source: &Source| {
-            let shader = source.compile().ok().filter(|shader| shader.summary == self.summary);
+            let shader = source.compile().ok().filter(|shader| shader.summary() == self.summary());
             Box::new(shader.expect("one build compiles a source in one way"))
         };
         match &self.code {
-            Code::Compiled(program) => program,
-            Code::Deferred(source, shader) => shader.get_or_init(|| compile(source)).program(),
+            Code::Read(optimised) => &optimised.1,
+            Code::Restored(_, source, shader) => shader.get_or_init(|| compile(source)).program(),
         }
     }
 
-    /// The program's resources, at no cost.
+    /// The program's resources, for which a restored shader is not compiled.
     pub fn resources(&self) -> &[Resource] {
-        &self.summary.resources
+        &self.summary().resources
     }
 
-    /// The program's bytes of workgroup memory, at no cost.
+    /// The program's bytes of workgroup memory, for which a restored shader is not compiled.
     pub fn shared_size(&self) -> u32 {
-        self.summary.shared_size
+        self.summary().shared_size
     }
 
     /// The interface and properties.
     pub fn info(&self) -> &ShaderInfo {
-        &self.summary.info
+        &self.summary().info
+    }
+
+    /// The stage that it was compiled for.
+    pub fn stage(&self) -> vk::ShaderStageFlags {
+        self.stage
     }
 
     /// The layout that the shader's resources are found through.

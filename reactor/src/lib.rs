@@ -31,6 +31,7 @@
 mod backend;
 mod build;
 pub mod debug;
+mod float_mode;
 mod ir;
 pub mod math;
 mod opt;
@@ -38,6 +39,7 @@ mod routine;
 
 pub use backend::Backend;
 pub use build::*;
+pub use float_mode::FloatMode;
 pub use ir::{AtomicOp, Function};
 pub use routine::Routine;
 

@@ -73,7 +73,7 @@ impl Graphics {
 
     /// Takes in one stage.
     pub fn add(&mut self, shader: Arc<Shader>) {
-        if let Some(slot) = stage_mut(&mut self.shaders, stages::flag(&shader)) {
+        if let Some(slot) = stage_mut(&mut self.shaders, shader.stage()) {
             *slot = Some(shader);
         }
     }

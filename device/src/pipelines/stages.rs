@@ -1,11 +1,10 @@
 //! Compiling shader stages, once for all the pipelines that share one.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Weak};
 
-use ash::vk;
 use parking_lot::Mutex;
 use pipeline::Shader;
-use pipeline::ir::ShaderStage;
 use pipeline::shader::Source;
 use rustc_hash::FxHashMap;
 
@@ -53,35 +52,29 @@ impl Device {
         Some(self.compiled.insert(digest, source.restore(&self.routines.recall(digest)?)?))
     }
 
-    /// Compiles stages side by side on the workers, whose stacks are large enough.
-    pub fn compile(&self, stages: &[Stage]) -> Result<Vec<Arc<Shader>>> {
-        let mut shaders: Vec<_> = stages.iter().map(|stage| self.compiled_shader(stage).map(Ok)).collect();
-        let mut missing: Vec<_> = shaders.iter_mut().zip(stages).filter(|(shader, _)| shader.is_none()).collect();
-        if !missing.is_empty() {
-            self.pool.install(|| {
-                self.pool
-                    .for_each_mut(&mut missing, |_, _, (shader, stage)| **shader = Some(self.compile_stage(stage)));
-            })?;
-        }
-        shaders.into_iter().flatten().collect()
+    /// The shaders of stages. Each is read here, which finds any error, and optimised while the caller goes on.
+    pub fn compile(self: &Arc<Self>, stages: &[Stage]) -> Result<Vec<Arc<Shader>>> {
+        stages.iter().map(|stage| self.compiled_shader(stage).map_or_else(|| self.compile_stage(stage), Ok)).collect()
     }
 
-    fn compile_stage(&self, Stage { source, digest }: &Stage) -> Result<Arc<Shader>> {
+    fn compile_stage(self: &Arc<Self>, &Stage { ref source, digest }: &Stage) -> Result<Arc<Shader>> {
         let refuse = |error| Error::invalid(format!("{:?} shader {:?}: {error}", source.stage, source.entry));
-        let shader = source.compile().map_err(refuse)?;
-        self.routines.remember(digest, || shader.save());
-        Ok(self.compiled.insert(digest, shader))
-    }
-}
-
-/// The stage of a shader.
-pub(super) fn flag(shader: &Shader) -> vk::ShaderStageFlags {
-    match shader.info().stage {
-        ShaderStage::Vertex => vk::ShaderStageFlags::VERTEX,
-        ShaderStage::TessellationControl => vk::ShaderStageFlags::TESSELLATION_CONTROL,
-        ShaderStage::TessellationEvaluation => vk::ShaderStageFlags::TESSELLATION_EVALUATION,
-        ShaderStage::Geometry => vk::ShaderStageFlags::GEOMETRY,
-        ShaderStage::Fragment => vk::ShaderStageFlags::FRAGMENT,
-        ShaderStage::Compute => vk::ShaderStageFlags::COMPUTE,
+        let shader = match source.draft() {
+            Some(draft) => draft,
+            None => self.pool.install(|| source.compile())?.map_err(refuse)?,
+        };
+        let shader = self.compiled.insert(&digest, shader);
+        let (device, wanted) = (self.clone(), Arc::downgrade(&shader));
+        let finish = move || {
+            if let Some(shader) = wanted.upgrade() {
+                shader.finish();
+                device.routines.remember(&digest, || shader.save());
+            }
+        };
+        // After a panic, each command that needs the shader fails.
+        self.pool.spawn(|| {
+            catch_unwind(AssertUnwindSafe(finish)).unwrap_or_else(|panic| _ = Error::from_panic(&*panic).report());
+        })?;
+        Ok(shader)
     }
 }

@@ -6,6 +6,7 @@ use pipeline::raster::setup::{self, NEEDS_CLIPPING, Triangles};
 use pipeline::raster::tile::TILE;
 use pipeline::raster::{Primitive, Shape};
 use pipeline::vertex::fetch::VertexJob;
+use reactor::FloatMode;
 use reactor::Routine;
 
 use super::assembly::{Assembler, Batch};
@@ -17,7 +18,6 @@ use super::program::Rasterizer;
 use super::queue::{Clear, Item, Piece, Queue, QueuedDraw};
 use super::stages::Stages;
 use crate::Result;
-use crate::guest::FloatMode;
 use crate::state::Counter;
 
 /// A shaded vertex in the arena.

@@ -11,13 +11,13 @@ use pipeline::pixel::{Group, PixelJob};
 use pipeline::raster::Block;
 use pipeline::raster::scan::{self, ScanTarget};
 use pipeline::raster::tile::BLOCKS;
+use reactor::FloatMode;
 
 use super::attachments::{Rect, Region, Targets, TileMemory};
 use super::bins::{Bins, Label};
 use super::groups::{Coverage, Packer, any_sample, coverage};
 use super::program::Rasterizer;
 use super::queue::{Clear, Item, Queue, QueuedDraw};
-use crate::guest::FloatMode;
 use crate::state::Counter;
 
 /// The blocks that may wait.

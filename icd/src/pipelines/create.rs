@@ -30,7 +30,7 @@ trait Description: Chain {
 
 /// The creation of one pipeline.
 struct Builder<'a> {
-    device: &'a Device,
+    device: &'a Arc<Device>,
     cache: Option<&'a PipelineCache>,
     flags: Flags,
     /// Whether the application's cache had every stage.
@@ -122,7 +122,7 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
 }
 
 fn create<T: Description>(
-    device: &Device,
+    device: &Arc<Device>,
     cache: Option<&PipelineCache>,
     count: u32,
     infos: *const T,
@@ -157,7 +157,7 @@ fn create<T: Description>(
     result
 }
 
-/// Stages compile side by side, so only the pipeline as a whole has a time.
+/// Stages are finished after the call, so only the pipeline as a whole has a time.
 fn write_feedback(info: &vk::PipelineCreationFeedbackCreateInfo, start: Instant, cache_hit: bool) {
     use vk::PipelineCreationFeedbackFlags as F;
     let flags = if cache_hit { F::VALID | F::APPLICATION_PIPELINE_CACHE_HIT } else { F::VALID };

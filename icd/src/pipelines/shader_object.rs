@@ -46,7 +46,7 @@ fn binary(device: &Device, info: &vk::ShaderCreateInfoEXT) -> Result<Vec<u8>> {
     Ok(parts.iter().flat_map(|part| saved::record(&Default::default(), part)).collect())
 }
 
-fn build(device: &Device, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderObject> {
+fn build(device: &Arc<Device>, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderObject> {
     let binary = binary(device, info)?;
     let foreign = || Error::from(vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT);
     let parts: Vec<_> = saved::records(&binary).map(|(_, part)| part).collect();
@@ -71,7 +71,7 @@ fn build(device: &Device, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderObject
 }
 
 fn create(
-    device: &Device,
+    device: &Arc<Device>,
     count: u32,
     infos: *const vk::ShaderCreateInfoEXT,
     _: Allocator,

@@ -221,6 +221,14 @@ impl Node {
         }
     }
 
+    /// Calls `visit` on the instruction, or on those of the construct at any depth, in program order.
+    pub fn for_each_inst<'a>(&'a self, visit: &mut impl FnMut(&'a Inst)) {
+        match self {
+            Node::Inst(inst) => visit(inst),
+            _ => self.blocks().for_each(|block| block.for_each_inst(visit)),
+        }
+    }
+
     /// See [`Node::args`].
     pub fn args_mut(&mut self) -> &mut [Value] {
         match self {
@@ -302,12 +310,7 @@ impl Block {
 
     /// Calls `visit` on every instruction at any depth, in program order.
     pub fn for_each_inst<'a>(&'a self, visit: &mut impl FnMut(&'a Inst)) {
-        for node in &self.nodes {
-            match node {
-                Node::Inst(inst) => visit(inst),
-                _ => node.blocks().for_each(|block| block.for_each_inst(visit)),
-            }
-        }
+        self.nodes.iter().for_each(|node| node.for_each_inst(visit));
     }
 
     /// Calls `visit` on every use of a value at any depth.
@@ -422,6 +425,11 @@ impl Program {
     /// The bits of a constant, zero-extended.
     pub fn as_constant(&self, value: Value) -> Option<u64> {
         self.values[value.index()].constant
+    }
+
+    /// The bytes of all private variables.
+    pub fn private_memory(&self) -> u64 {
+        self.variables.iter().map(|variable| u64::from(variable.size)).sum()
     }
 
     /// The length of a side table indexed by [`Value`].

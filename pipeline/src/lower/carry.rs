@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::emitter::Emitter;
 use super::memory::Membership;
 use super::value::{Cell, Val, Words, register_type, word_count};
-use crate::ir::{Inst, Node, Value};
+use crate::ir::{Inst, Node, Program, Value};
 
 /// The work on scalars that is done again in each part rather than saved and loaded.
 pub(super) const RECOMPUTE_SCALAR: u64 = 24;
@@ -22,6 +22,16 @@ pub(super) enum Home<'a> {
     Common,
     /// It is at this offset of the bytes that are saved for its lanes.
     Saved(u32),
+}
+
+/// What it costs a part to compute the arguments of an instruction, if it can.
+pub(super) fn cost_of_args(program: &Program, homes: &[Option<Home>], inst: &Inst) -> Option<u64> {
+    let cost_of = |&arg: &Value| match homes[arg.index()] {
+        Some(Home::Outer) => Some(0),
+        Some(Home::Recomputed(_, cost)) => Some(cost),
+        _ => program.as_constant(arg).map(|_| 0),
+    };
+    inst.args.iter().map(cost_of).sum()
 }
 
 /// Where values are kept.

@@ -6,6 +6,9 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{Block, Inst, Node, Op, Program, Space, Value, Variable};
 
+/// The size of the variable that a value goes through.
+pub(super) const HOME_SIZE: u32 = 8;
+
 pub(super) fn run(program: &mut Program) {
     let mut body = std::mem::take(&mut program.body);
     let mut pass = Pass { hidden: vec![false; program.value_count()], homes: FxHashMap::default(), program };
@@ -37,7 +40,7 @@ impl Pass<'_> {
 
     fn replace_hidden(&mut self, args: &mut [Value], index: usize, loads: &mut Vec<(usize, Inst)>) {
         for arg in args.iter_mut().filter(|arg| self.hidden[arg.index()]) {
-            let home = *self.homes.entry(*arg).or_insert_with(|| self.program.new_variable(8));
+            let home = *self.homes.entry(*arg).or_insert_with(|| self.program.new_variable(HOME_SIZE));
             *arg = self.program.new_value(self.program.ty(*arg));
             loads.push((index, Inst::new(Op::Load(Space::Private(home)), &[self.program.int(0)], &[*arg])));
         }

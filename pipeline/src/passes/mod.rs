@@ -50,6 +50,11 @@ pub(crate) fn optimise(program: &mut Program, invariant: bool) {
     pass(program, "tails", tails::run);
 }
 
+/// A bound on the private memory that [`optimise`] leaves in a program.
+pub(crate) fn most_private_memory(program: &Program) -> u64 {
+    program.private_memory() + program.value_count() as u64 * u64::from(escapes::HOME_SIZE)
+}
+
 fn pass<T: Default>(program: &mut Program, name: &str, run: impl FnOnce(&mut Program) -> T) -> T {
     let outcome = if reactor::debug::pass_enabled(name) { run(program) } else { T::default() };
     debug_assert_eq!(ir::verify(program), Ok(()), "after {name}:\n{program}");

@@ -5,7 +5,7 @@
 
 use crate::ir::{Block, Exit, Inst, Node, Op, Program, Value};
 
-/// Arms with less work than this stay where they are.
+/// Arms with less work than this are not worth cutting, and stay where they are.
 const LONG: u64 = 1200;
 /// The most ifs that are taken apart, since each takes a walk over the program.
 const MAX_DEPTH: usize = 8;

@@ -16,7 +16,7 @@ mod translate;
 pub use error::{Error, Problem, Site};
 pub use features::FEATURES;
 pub use limits::Limit;
-pub(crate) use translate::{Request, translate};
+pub(crate) use translate::{Request, Translation, translate};
 
 /// Checks what does not depend on an entry point: the header, each instruction's operands, the range of ids, the
 /// layout of functions and blocks, capabilities and extensions. It takes one pass over the words.

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Exit, Flags, ImageKind, Inst, Node, Op, Program, Space, Value, Word};
-use crate::lower::carry::{Home, RECOMPUTE_SCALAR};
+use crate::ir::{Exit, Flags, ImageKind, Inst, Node, Op, Program, Space, Word};
+use crate::lower::carry::{Home, RECOMPUTE_SCALAR, cost_of_args};
 use crate::lower::prologue::Prologue;
 use crate::lower::value::word_count;
 
@@ -43,13 +43,6 @@ struct Survey {
     crossing: Vec<i32>,
     /// By value, the last position that uses it.
     last_uses: Vec<usize>,
-}
-
-fn for_each_inst<'a>(node: &'a Node, mut visit: impl FnMut(&'a Inst)) {
-    match node {
-        Node::Inst(inst) => visit(inst),
-        _ => node.blocks().for_each(|block| block.for_each_inst(&mut visit)),
-    }
 }
 
 /// Whether an instruction may take a lock, which other lanes would wait for in vain if a cut came before its release.
@@ -98,7 +91,7 @@ impl<'a> Cuts<'a> {
         let (mut variables, mut locks) = (FxHashMap::default(), nodes.len());
         for (position, node) in nodes.iter().enumerate() {
             let mut sum = work[position];
-            for_each_inst(node, |inst| {
+            node.for_each_inst(&mut |inst| {
                 sum += inst.op.cost();
                 match inst.op {
                     Op::Load(Space::Private(variable)) | Op::Store(Space::Private(variable)) => {
@@ -193,11 +186,7 @@ fn recipes(program: &Program) -> Vec<Option<Home<'_>>> {
     let mut homes = vec![None; program.value_count()];
     for node in &program.body.nodes {
         let (Node::Inst(inst), &[result]) = (node, node.results()) else { continue };
-        let cost_of = |&arg: &Value| match homes[arg.index()] {
-            Some(Home::Recomputed(_, cost)) => Some(cost),
-            _ => program.as_constant(arg).map(|_| 0),
-        };
-        let of_args = inst.args.iter().map(cost_of).sum::<Option<u64>>();
+        let of_args = cost_of_args(program, &homes, inst);
         let cost = match inst.op {
             Op::System(_) => Some(RECOMPUTE_SCALAR),
             Op::Load(Space::PushConstant) if of_args == Some(0) => Some(1),

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::analysis::{Analysis, Target};
 use crate::ir::{Block, Exit, Flags, Inst, Label, Loop, Node, Op, Program, Space, Value};
-use crate::lower::carry::{Home, RECOMPUTE_SCALAR};
+use crate::lower::carry::{Home, RECOMPUTE_SCALAR, cost_of_args};
 use crate::lower::value::word_count;
 
 /// The work on vectors that is done again in each region rather than saved and loaded.
@@ -225,12 +225,7 @@ impl<'a> Plan<'a> {
     fn classify(&mut self, inst: &'a Inst) {
         let is_constant_load = inst.op == Op::Load(Space::Buffer) && inst.flags.contains(Flags::READ_ONLY);
         let &[result] = &inst.results[..] else { return };
-        let cost_of = |&arg: &Value| match self.homes[arg.index()] {
-            Some(Home::Outer) => Some(0),
-            Some(Home::Recomputed(_, cost)) => Some(cost),
-            _ => self.program.as_constant(arg).map(|_| 0),
-        };
-        let Some(cost) = inst.args.iter().map(cost_of).sum::<Option<u64>>() else { return };
+        let Some(cost) = cost_of_args(self.program, &self.homes, inst) else { return };
         let is_varying = self.lanes.fact(result).is_varying();
         let (total, limit) = (cost + inst.op.cost(), if is_varying { RECOMPUTE_VECTOR } else { RECOMPUTE_SCALAR });
         self.homes[result.index()] = match inst.op {

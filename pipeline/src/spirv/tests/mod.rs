@@ -11,7 +11,7 @@ use ash::vk;
 
 use self::assembler::assemble;
 use crate::layout::{BindingInfo, PipelineLayout, SetLayout};
-use crate::shader::{Constants, Error, Options, Shader};
+use crate::shader::{Constants, Error, Options, Shader, Source};
 
 /// Types and constants that most tests need.
 const COMMON: &str = "
@@ -66,7 +66,8 @@ fn compile_with(
 ) -> Result<Shader, Error> {
     let buffer = BindingInfo { number: 0, ty: vk::DescriptorType::STORAGE_BUFFER, count: 1, stride: 16 };
     let layout = PipelineLayout { sets: vec![SetLayout::new([buffer]).map(Arc::new)] };
-    Shader::new(words, "main", stage, constants, &layout, options)
+    Source { words: words.into(), entry: "main".into(), stage, constants: constants.clone(), layout, options: *options }
+        .compile()
 }
 
 /// Runs `test` with the stack that the compiler asks for.

@@ -126,7 +126,7 @@ impl<'a> Translator<'a> {
     /// Translates from `step` on, until the block `end` or a jump.
     pub(super) fn follow(&mut self, frame: &mut Frame<'a>, mut step: Step, end: Option<usize>) -> Result<Exit> {
         self.depth += 1;
-        Limit::Nesting.check(self.depth.into())?;
+        self.check_nesting(Limit::Nesting, self.depth)?;
         let mut path = Vec::new();
         let exit = loop {
             let block = match step {

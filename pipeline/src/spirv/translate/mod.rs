@@ -53,7 +53,12 @@ pub(crate) struct Request<'a> {
     pub constants: &'a Constants,
     pub layout: &'a PipelineLayout,
     pub options: &'a Options,
+    /// Refuse what nests deeper than [`SHALLOW`], as if that were the limit.
+    pub shallow: bool,
 }
+
+/// The levels of control flow and of types with which reading and optimising fit an application's stack.
+const SHALLOW: u32 = 24;
 
 pub(crate) struct Translation {
     /// Values may still be used after the construct that defines them.
@@ -173,6 +178,11 @@ impl<'a> Translator<'a> {
     fn charge(&self, work: u32) -> Result<()> {
         self.emitter.work.set(self.emitter.work.get() + u64::from(work));
         Limit::InlinedSize.check(self.emitter.work.get())
+    }
+
+    /// Bounds a depth that the compiler recurses to.
+    fn check_nesting(&self, limit: Limit, depth: u32) -> Result<()> {
+        if self.request.shallow && depth > SHALLOW { Err(limit.into()) } else { limit.check(depth.into()) }
     }
 
     fn global(&mut self, instruction: &Instruction) -> Result<()> {

@@ -220,7 +220,7 @@ impl Translator<'_> {
     pub(super) fn declare_type(&mut self, instruction: &Instruction) -> Result<()> {
         let kind = self.kind(instruction)?;
         let info = TypeInfo::new(kind, *self.module.decorations.of(instruction.result));
-        Limit::TypeNesting.check(info.depth.into())?;
+        self.check_nesting(Limit::TypeNesting, info.depth)?;
         self.bind(instruction.result, Entity::Type(Rc::new(info)))
     }
 
