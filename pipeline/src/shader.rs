@@ -104,19 +104,18 @@ impl Source<'_> {
         let Self { words, entry, stage, constants, layout, options } = self;
         let request = Request { entry, stage: *stage, constants, layout, options, shallow };
         let Translation { mut program, info, invariant } = spirv::translate(words, &request)?;
-        let (read, entry, most_private_memory) =
-            (start.elapsed(), entry.to_string(), passes::most_private_memory(&program));
-        let mut hasher = Blake3(blake3::Hasher::new());
-        self.hash(&mut hasher);
-        let hash = hasher.0.finalize().into();
+        let (most_private_memory, source, read) =
+            (passes::most_private_memory(&program), self.owned(), start.elapsed());
 
         let optimise = move || {
             let (start, _mode, stage) = (Instant::now(), FloatMode::enter(), info.stage);
             passes::optimise(&mut program, invariant);
-            let passes = start.elapsed();
+            let (passes, entry) = (start.elapsed(), &source.entry);
             reactor::debug::dump("shader-ir", || format!("{stage:?} shader {entry:?}\n{program}"));
             reactor::debug::dump("time", || format!("{stage:?} shader {entry:?}: read {read:?}, passes {passes:?}"));
-            (Summary::new(hash, &program, info), program)
+            let mut hasher = Blake3(blake3::Hasher::new());
+            source.hash(&mut hasher);
+            (Summary::new(hasher.0.finalize().into(), &program, info), program)
         };
         Ok((self.shader(Code::Read(LazyLock::new(Box::new(optimise)))), most_private_memory))
     }
@@ -124,9 +123,12 @@ impl Source<'_> {
     /// The shader for which [`Shader::save`] gave `saved`, in this build and for this source. The module is read only
     /// if a routine has to be generated after all.
     pub fn restore(&self, saved: &[u8]) -> Option<Shader> {
+        Some(self.shader(Code::Restored(postcard::from_bytes(saved).ok()?, self.owned(), OnceLock::new())))
+    }
+
+    fn owned(&self) -> Source<'static> {
         let (words, entry) = (self.words.to_vec().into(), self.entry.to_string().into());
-        let source = Source { words, entry, constants: self.constants.clone(), layout: self.layout.clone(), ..*self };
-        Some(self.shader(Code::Restored(postcard::from_bytes(saved).ok()?, source, OnceLock::new())))
+        Source { words, entry, constants: self.constants.clone(), layout: self.layout.clone(), ..*self }
     }
 
     fn shader(&self, code: Code) -> Shader {

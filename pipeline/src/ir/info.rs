@@ -271,7 +271,7 @@ impl ShaderInfo {
                 self.private_offsets.entry(variable).or_insert_with(|| {
                     // The two words to spare take the accesses that are out of bounds.
                     let size = program.variables[variable.index()].size.next_multiple_of(4) + 8;
-                    self.private_size += size;
+                    self.private_size = self.private_size.saturating_add(size);
                     self.private_size - size
                 });
             }

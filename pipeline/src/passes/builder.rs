@@ -6,7 +6,6 @@
 
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
-use smallvec::SmallVec;
 
 use super::fold::fold;
 use crate::ir::{
@@ -54,10 +53,16 @@ pub(crate) struct Builder {
     regions: Vec<Visibility>,
     current: u32,
     definitions: Vec<Definition>,
-    /// Its keys lie in order, apart from a small table, which stays in the cache for a long shader.
+    /// Arithmetic. Its keys lie in order, apart from a small table, which stays in the cache for a long shader.
+    computed: IndexMap<(Op, [Value; 3], Type, Flags), Option<Value>, FxBuildHasher>,
+    /// All other instructions that can be merged.
     numbered: IndexMap<Key, Values, FxBuildHasher>,
     /// Changes wherever memory may have.
     epoch: u32,
+}
+
+fn single(value: Value) -> Values {
+    Values::from_buf_and_len([value; 4], 1)
 }
 
 impl Builder {
@@ -71,7 +76,8 @@ impl Builder {
             regions: vec![Visibility::Open],
             current: 0,
             definitions: Vec::with_capacity(nodes),
-            numbered: IndexMap::with_capacity_and_hasher(nodes / 2, FxBuildHasher),
+            computed: IndexMap::with_capacity_and_hasher(nodes / 2, FxBuildHasher),
+            numbered: IndexMap::with_capacity_and_hasher(nodes / 8, FxBuildHasher),
             epoch: 1,
         }
     }
@@ -146,18 +152,14 @@ impl Builder {
 
     /// Appends an instruction with one result.
     pub fn value(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
-        self.emit(op, args, &[ty])[0]
+        if op.is_arithmetic() { self.arithmetic(op, args, ty) } else { self.emit(op, args, &[ty])[0] }
     }
 
     /// Appends a well-typed instruction, or finds values that stand for its results.
     pub fn emit(&mut self, op: Op, args: &[Value], types: &[Type]) -> Values {
-        let mut args = Values::from_slice(args);
         if op.is_arithmetic() {
-            self.order_arguments(&op, &mut args);
-            if let Some(value) = self.fold(&op, &args, types[0]).or_else(|| self.rewrite(&op, &args, types[0])) {
-                return Values::from_slice(&[value]);
-            }
-        } else if self.names_no_resource(&op, &args) {
+            return single(self.arithmetic(op, args, types[0]));
+        } else if self.names_no_resource(&op, args) {
             return types.iter().map(|&ty| self.program.constant(ty, 0)).collect();
         }
         let (Some(epoch), Some(&ty)) = (self.epoch_of(&op), types.first()) else {
@@ -165,31 +167,56 @@ impl Builder {
             self.epoch += u32::from(op.has_effect() && !private);
             return self.append(op, args, types);
         };
-        let key = Key { op, args, ty, flags: self.flags, epoch };
+        let key = Key { op, args: Values::from_slice(args), ty, flags: self.flags, epoch };
         match self.numbered.get(&key) {
             Some(results) if results.len() == types.len() && self.is_visible(results[0]) => results.clone(),
             _ => {
-                let results = self.append(key.op.clone(), Values::from_slice(&key.args), types);
+                let results = self.append(key.op.clone(), args, types);
                 self.numbered.insert(key, Values::from_slice(&results));
                 results
             }
         }
     }
 
-    fn append(&mut self, op: Op, args: Values, types: &[Type]) -> Values {
-        let results: Values = types.iter().map(|&ty| self.fresh(ty)).collect();
-        if op.is_arithmetic() {
-            let padded = std::array::from_fn(|index| *args.get(index).unwrap_or(&args[0]));
-            self.definitions[results[0].index()].arithmetic = Some((op.clone(), padded));
+    /// Most instructions are arithmetic, whose fixed shape needs no lists.
+    fn arithmetic(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
+        let count = args.len();
+        let mut args = [args[0], args[count / 2], args[count - 1]];
+        self.order_arguments(&op, &mut args[..count]);
+        if let Some(value) = self.fold(&op, &args[..count], ty).or_else(|| self.rewrite(&op, &args[..count], ty)) {
+            return value;
         }
         let (flags, position) = (self.flags, self.position);
+        let args = std::array::from_fn(|index| args[if index < count { index } else { 0 }]);
+        let entry = self.computed.entry((op.clone(), args, ty, flags));
+        let index = entry.index();
+        if let Some(known) = *entry.or_default()
+            && self.is_visible(known)
+        {
+            return known;
+        }
+        let result = self.fresh(ty);
+        self.computed[index] = Some(result);
+        self.definitions[result.index()].arithmetic = Some((op.clone(), args));
+        let args = Values::from_buf_and_len([args[0], args[1], args[2], args[0]], count);
+        self.nodes.push(Node::Inst(Inst { op, args, results: single(result), flags, position }));
+        result
+    }
+
+    fn append(&mut self, op: Op, args: &[Value], types: &[Type]) -> Values {
+        let mut results = Values::new();
+        types.iter().for_each(|&ty| results.push(self.fresh(ty)));
+        let (args, flags, position) = (Values::from_slice(args), self.flags, self.position);
         self.nodes.push(Node::Inst(Inst { op, args, results: Values::from_slice(&results), flags, position }));
         results
     }
 
     fn fold(&mut self, op: &Op, args: &[Value], ty: Type) -> Option<Value> {
-        let bits = args.iter().map(|&arg| self.program.as_constant(arg)).collect::<Option<SmallVec<[u64; 3]>>>()?;
-        let folded = fold(op, self.program.ty(args[0]), &bits, ty)?;
+        let mut bits = [0; 3];
+        for (bits, &arg) in bits.iter_mut().zip(args) {
+            *bits = self.program.as_constant(arg)?;
+        }
+        let folded = fold(op, self.program.ty(args[0]), &bits[..args.len()], ty)?;
         Some(self.program.constant(ty, folded))
     }
 

@@ -42,6 +42,9 @@ fn entry_point(words: &[u32]) -> Option<(Stage, String)> {
     Some((Stage::from_raw(1 << entry[1].min(5)), String::from_utf8_lossy(name).into_owned()))
 }
 
+/// What the driver may use of an application's stack.
+const CALLERS_STACK: usize = 256 << 10;
+
 fn compile(words: &[u32]) -> Result<(), Error> {
     let (stage, entry) = entry_point(words).unwrap_or((Stage::COMPUTE, "main".into()));
     let mut choices = Choices(words.get(CHOICES).copied().unwrap_or(0));
@@ -52,7 +55,11 @@ fn compile(words: &[u32]) -> Result<(), Error> {
     };
     let (constants, layout) = (Constants::default(), Resources::layout());
     let source = Source { words: words.into(), entry: entry.into(), stage, constants, layout, options };
-    let shader = source.compile()?;
+    let draft = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(CALLERS_STACK);
+        join(thread.spawn_scoped(scope, || source.draft().inspect(Shader::finish)).map(|thread| thread.join()))
+    });
+    let shader = draft.map_or_else(|| source.compile(), Ok)?;
     routines::generate(&shader, Resources::new(&shader, &mut choices), &mut choices);
     Ok(())
 }
@@ -61,7 +68,11 @@ fn compile(words: &[u32]) -> Result<(), Error> {
 pub fn exercise(bytes: &[u8]) -> Result<(), Error> {
     let words: Vec<u32> = bytemuck::pod_collect_to_vec(bytes);
     let thread = std::thread::Builder::new().stack_size(Shader::STACK_SIZE).spawn(move || compile(&words));
-    thread.expect("starting a thread").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    join(thread.map(|thread| thread.join()))
+}
+
+fn join<T>(outcome: std::io::Result<std::thread::Result<T>>) -> T {
+    outcome.expect("starting a thread").unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 #[cfg(test)]

@@ -20,15 +20,34 @@ fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// Counts to `n[0]`, which the driver cannot know to be short.
+/// Counts to `n[0]`, which the driver cannot know to be short, or until that is 0.
 fn counter() -> Shader {
-    comp("layout(binding = 0) coherent buffer B { uint n[]; }; void main() { while (n[1] != n[0]) n[1] += 2; }")
+    comp(
+        "layout(binding = 0) coherent buffer B { uint n[]; };
+          void main() { while (n[1] != n[0] && n[0] != 0) n[1] += 2; }",
+    )
 }
 
 fn count_to_ten(gpu: &Gpu, shader: &Shader) {
     let numbers = gpu.buffer(&[10u32, 0]);
     gpu.run_compute(shader, &[numbers.storage()], [1; 3]);
     assert_eq!(numbers.read::<u32>(), [10, 10]);
+}
+
+/// Submits [`counter`], and returns once it runs. The `Gpu` must stay until that has ended.
+fn start_counting(gpu: &Gpu, numbers: Buffer<'_>) {
+    let pipeline = gpu.compute(&counter(), gpu.bindings(&[numbers.storage()]));
+    let info = vk::CommandBufferAllocateInfo::default().command_pool(gpu.command_pool).command_buffer_count(1);
+    // SAFETY: what the submission uses lasts as long as the `Gpu`.
+    unsafe {
+        let buffers = gpu.device.allocate_command_buffers(&info).unwrap();
+        gpu.device.begin_command_buffer(buffers[0], &Default::default()).unwrap();
+        Cmd::new(gpu, buffers[0]).bind(pipeline).dispatch([4, 1, 1]);
+        gpu.device.end_command_buffer(buffers[0]).unwrap();
+        let submission = vk::SubmitInfo::default().command_buffers(&buffers);
+        gpu.device.queue_submit(gpu.queue, &[submission], vk::Fence::null()).unwrap();
+    }
+    wait_until("the shader runs", || numbers.read::<u32>()[1] != 0);
 }
 
 #[test]
@@ -74,6 +93,20 @@ fn eight_threads_with_small_stacks_each_have_a_device() {
 }
 
 #[test]
+fn a_pipeline_is_created_and_recorded_while_the_only_worker_is_busy() {
+    child(&[("SWIFTLET_THREADS", "1"), ("SWIFTLET_TIMEOUT", "60")], || {
+        let (gpu, shader) = (Gpu::new(), comp("layout(binding = 0) buffer B { uint n; }; void main() { n += 7; }"));
+        let (numbers, sum) = (gpu.buffer(&[1u32, 0]), gpu.zeroed(4));
+        start_counting(&gpu, numbers);
+        gpu.submit(|cmd| {
+            cmd.bind(gpu.compute(&shader, gpu.bindings(&[sum.storage()]))).dispatch([1; 3]);
+            numbers.write(&[0u32]);
+        });
+        assert_eq!(sum.read::<u32>(), [7]);
+    });
+}
+
+#[test]
 fn an_endless_shader_loses_the_device_and_is_named() {
     let output = child(&[("SWIFTLET_TIMEOUT", "1")], || {
         let gpu = Gpu::new();
@@ -96,13 +129,18 @@ fn the_callers_floating_point_mode_is_neither_used_nor_changed() {
         old
     }
     let gpu = Gpu::new();
-    let numbers = gpu.buffer(&[1.0f32, 1e-10]);
-    let shader = comp("layout(binding = 0) buffer B { float n[]; }; void main() { n[0] += n[1]; }");
-    let pipeline = gpu.compute(&shader, gpu.bindings(&[numbers.storage()]));
+    let numbers = gpu.buffer(&[1.0f32, 1e-10, 0.0]);
+    // The second sum is folded as the shader is read, and the third as it is optimised.
+    let shader = comp(
+        "layout(binding = 0) buffer B { float n[]; }; layout(constant_id = 0) const float TINY = 1e-10;
+         void main() { n[0] += n[1]; n[1] = 1.0 + TINY; float one = 1.0; n[2] = one + TINY; }",
+    );
+    let bindings = gpu.bindings(&[numbers.storage()]);
     let normal = swap(FLUSH_AND_ROUND_UP);
+    let pipeline = gpu.compute(&shader, bindings);
     gpu.submit(|cmd| cmd.bind(pipeline).dispatch([1; 3]));
     assert_eq!(swap(normal), FLUSH_AND_ROUND_UP);
-    assert_eq!(numbers.read::<f32>()[0], 1.0);
+    assert_eq!(numbers.read::<f32>(), [1.0; 3]);
 }
 
 /// Draws a square that is too large for the calling thread, with a new device.
@@ -211,18 +249,7 @@ fn the_process_may_exit_while_a_shader_runs() {
     let output = child(&[], || {
         let gpu = Box::leak(Box::new(Gpu::new()));
         let numbers = gpu.buffer(&[1u32, 0]);
-        let pipeline = gpu.compute(&counter(), gpu.bindings(&[numbers.storage()]));
-        let info = vk::CommandBufferAllocateInfo::default().command_pool(gpu.command_pool).command_buffer_count(1);
-        // SAFETY: nothing that the submission uses is ever destroyed.
-        unsafe {
-            let buffers = gpu.device.allocate_command_buffers(&info).unwrap();
-            gpu.device.begin_command_buffer(buffers[0], &Default::default()).unwrap();
-            Cmd::new(gpu, buffers[0]).bind(pipeline).dispatch([4, 1, 1]);
-            gpu.device.end_command_buffer(buffers[0]).unwrap();
-            let submission = vk::SubmitInfo::default().command_buffers(&buffers);
-            gpu.device.queue_submit(gpu.queue, &[submission], vk::Fence::null()).unwrap();
-        }
-        wait_until("the shader runs", || numbers.read::<u32>()[1] != 0);
+        start_counting(gpu, numbers);
         workers().is_empty()
     });
     assert_eq!((&output.value[..], &output.stderr[..]), ("false", ""));

@@ -62,6 +62,18 @@ fn two_hundred_nested_branches() {
     });
 }
 
+/// Shallow shaders are compiled on the caller's stack, and deeper ones are not.
+#[test]
+fn calls_with_early_returns_at_every_depth() {
+    for depth in (8..28).chain([100]) {
+        let returns: String = (0..4).map(|i| format!("if (x == {i}u) return x; x += 2u;")).collect();
+        let level = |i| format!("uint f{}(uint x) {{ {returns} return f{i}(x - 9u) * 3u; }}\n", i + 1);
+        let levels: String = (0..depth).map(level).collect();
+        let function = format!("uint f0(uint x) {{ return x; }} {levels} uint f(uint x) {{ return f{depth}(x); }}");
+        assert_computes(&function, |x| (x.saturating_sub(depth)) * 3u32.pow(x.min(depth)));
+    }
+}
+
 #[test]
 fn a_local_array_of_256_kibibytes() {
     let function = "uint f(uint x) {
@@ -81,6 +93,8 @@ fn a_shader_beyond_a_limit_is_refused_with_that_limit() {
         shader
     };
     let doubling: String = (0..30).map(|i| format!("uint f{}(uint x) {{ return f{i}(f{i}(x)); }}", i + 1)).collect();
+    // Each is within the limit, and together they have over 4 GiB.
+    let arrays: String = (0..1100).map(|i| format!("uint a{i}[1000000]; a{i}[n[0]] = 1; n[0] = a{i}[n[1]];")).collect();
     let kernel = |source: &str| comp(&format!("{NUMBERS}{source}"));
     let cases = [
         (changed(|words| words.resize((1 << 24) + 1, 1 << 16)), "16777216 words in a module"),
@@ -94,6 +108,7 @@ fn a_shader_beyond_a_limit_is_refused_with_that_limit() {
             kernel("void main() { uint big[1100000]; big[n[0]] = 1; n[0] = big[n[1]]; }"),
             "4194304 bytes of private memory",
         ),
+        (kernel(&format!("void main() {{ {arrays} }}")), "4194304 bytes of private memory"),
         (kernel("shared uint big[270000]; void main() { n[0] = big[n[1]]; }"), "1048576 bytes of shared memory"),
     ];
     let gpu = Gpu::new();

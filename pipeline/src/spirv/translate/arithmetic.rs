@@ -173,7 +173,7 @@ impl<'a> Translator<'a> {
         let ty = self.result_component(instruction)?;
         // A decoration overrides the shader's rounding mode.
         let convert = |&a: &Scalar<'a>| match rounding {
-            Some(_) => a.emitter().emit(op.clone(), &[a], &[ty], ir::Flags::empty())[0],
+            Some(_) => a.emitter().single(op.clone(), &[a], ty, ir::Flags::empty()),
             None => a.apply(op.clone(), ty),
         };
         Ok(self.numeric(instruction.operands[0])?.iter().map(convert).collect())

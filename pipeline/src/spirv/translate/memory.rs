@@ -167,12 +167,12 @@ impl<'a> Translator<'a> {
         let (args, flags) = self.access(space, address, place, Action::Read);
         match place.1 {
             Type::Bool if !holds_bools(space) => {
-                !self.emitter.emit(ir::Op::Load(space), &args, &[Type::I32], flags)[0].equals(0)
+                !self.emitter.single(ir::Op::Load(space), &args, Type::I32, flags).equals(0)
             }
             Type::F16 if moves_halves_as_bits(space) => {
-                self.emitter.emit(ir::Op::Load(space), &args, &[Type::I16], flags)[0].bitcast(Type::F16)
+                self.emitter.single(ir::Op::Load(space), &args, Type::I16, flags).bitcast(Type::F16)
             }
-            ty => self.emitter.emit(ir::Op::Load(space), &args, &[ty], flags)[0],
+            ty => self.emitter.single(ir::Op::Load(space), &args, ty, flags),
         }
     }
 

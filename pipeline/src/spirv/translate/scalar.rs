@@ -58,17 +58,43 @@ impl Emitter {
         Scalar { emitter: self, value: self.builder().fresh(ty), ty }
     }
 
-    pub fn emit(&self, op: Op, args: &[Scalar], types: &[Type], flags: Flags) -> Scalars<'_> {
+    /// Gives `build` the arguments of an instruction, if that is well typed.
+    fn checked<T>(
+        &self,
+        op: Op,
+        args: &[Scalar],
+        types: &[Type],
+        flags: Flags,
+        build: impl FnOnce(&mut Builder, Op, &[Value]) -> T,
+    ) -> Option<T> {
         self.work.set(self.work.get() + 1);
-        let arg_types: SmallVec<[Type; 16]> = args.iter().map(|arg| arg.ty).collect();
-        if !ir::fits(&self.builder().program, &op, &arg_types, types) {
-            self.mismatch.set(true);
-            return types.iter().map(|&ty| self.constant(ty, 0)).collect();
+        let (mut values, mut arg_types) = (SmallVec::<[Value; 16]>::new(), SmallVec::<[Type; 16]>::new());
+        for arg in args {
+            values.push(arg.value);
+            arg_types.push(arg.ty);
         }
         let mut builder = self.builder();
+        if !ir::fits(&builder.program, &op, &arg_types, types) {
+            self.mismatch.set(true);
+            return None;
+        }
         builder.flags = flags;
-        let results = builder.emit(op, &args.iter().map(|arg| arg.value).collect::<ir::Values>(), types);
-        results.iter().zip(types).map(|(&value, &ty)| Scalar { emitter: self, value, ty }).collect()
+        Some(build(&mut builder, op, &values))
+    }
+
+    pub fn emit(&self, op: Op, args: &[Scalar], types: &[Type], flags: Flags) -> Scalars<'_> {
+        match self.checked(op, args, types, flags, |builder, op, args| builder.emit(op, args, types)) {
+            Some(results) => {
+                results.iter().zip(types).map(|(&value, &ty)| Scalar { emitter: self, value, ty }).collect()
+            }
+            None => types.iter().map(|&ty| self.constant(ty, 0)).collect(),
+        }
+    }
+
+    /// As `emit`, for one result.
+    pub fn single(&self, op: Op, args: &[Scalar], ty: Type, flags: Flags) -> Scalar<'_> {
+        let value = self.checked(op, args, &[ty], flags, |builder, op, args| builder.value(op, args, ty));
+        value.map_or_else(|| self.constant(ty, 0), |value| Scalar { emitter: self, value, ty })
     }
 
     /// An instruction with one result. Float arithmetic gets the flags and the rounding of its width.
@@ -80,7 +106,7 @@ impl Emitter {
             Op::Unary(_) | Op::Binary(_) | Op::Fma if ty.is_float() => self.flags_of(ty),
             _ => Flags::empty(),
         };
-        self.emit(op, args, &[ty], flags)[0]
+        self.single(op, args, ty, flags)
     }
 
     /// An instruction without a result.
