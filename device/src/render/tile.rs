@@ -9,6 +9,7 @@ use ash::vk::QueryPipelineStatisticFlags as Statistic;
 use pipeline::pixel::plan::{DEPTH, Order, Timing};
 use pipeline::pixel::{Group, PixelJob};
 use pipeline::raster::Block;
+use pipeline::raster::coarse::CoarseDepth;
 use pipeline::raster::scan::{self, ScanTarget};
 use pipeline::raster::tile::BLOCKS;
 use reactor::FloatMode;
@@ -48,6 +49,7 @@ impl Visit<'_> {
 #[derive(Default)]
 pub struct Tile {
     memory: TileMemory,
+    coarse: CoarseDepth,
     /// The primitives of all workers' bins, in order.
     primitives: Vec<u64>,
     blocks: Vec<Block>,
@@ -121,6 +123,7 @@ impl Tile {
                 _ => {}
             }
         }
+        self.coarse.forget();
         for (label, primitives) in runs {
             match &visit.queue.items[label.item as usize] {
                 Item::Draw(_) => self.scan(canvas, label.item, primitives.clone()),
@@ -153,6 +156,8 @@ impl Tile {
         // Waiting blocks are done with depth and stencil.
         if clear.attachment < DEPTH {
             self.shade(canvas);
+        } else if clear.attachment == DEPTH {
+            self.coarse.forget();
         }
         let part = Some(clear.rect.intersection(canvas.tile)).filter(|&part| part != canvas.region.rect);
         self.memory.fill(planes, canvas.samples, part, clear.words);
@@ -166,9 +171,11 @@ impl Tile {
             let (blocks, before) = (self.blocks.as_mut_ptr(), self.waiting);
             let mut target = ScanTarget {
                 planes: self.memory.reserve(0),
+                coarse: self.coarse.for_draw(&stage.plan.tests),
                 origin: canvas.tile.min.map(|pixel| pixel as u32),
                 next: blocks.wrapping_add(before),
                 limit: blocks.wrapping_add(WAITING),
+                open: Default::default(),
             };
             // SAFETY: the padded list has primitives that touch this tile, the tile has the planes of the routine's key, and
             // there is room for a tile's blocks past the limit.

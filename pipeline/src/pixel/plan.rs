@@ -96,6 +96,8 @@ pub struct Plan {
     pub pixel: Option<PixelState>,
     pub order: Order,
     pub timing: Timing,
+    /// Early and late together.
+    pub tests: Tests,
     /// Whether the shader can tell which quads run together, so that primitives must not share a vector.
     pub unmixed: bool,
     /// A bit for each attachment that is touched.
@@ -178,7 +180,7 @@ impl Plan {
             tests: early,
             output: pixel.is_some() || request.counted,
         };
-        Self { scan, pixel, order, timing, unmixed, uses, writes }
+        Self { scan, pixel, order, timing, tests, unmixed, uses, writes }
     }
 }
 

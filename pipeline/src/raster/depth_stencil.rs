@@ -3,6 +3,7 @@
 use ash::vk;
 use reactor::{Bool, Float, Int, Long};
 
+use super::coarse::Nearer;
 use super::tile::{Pixels, Planes};
 use super::{Constants, DrawArguments, Primitive, StencilValues, Viewport, field};
 use crate::format::{Numeric, channel_mask, pack, unpack};
@@ -96,6 +97,35 @@ impl Tests {
         Self { depth: depth.map(|depth| DepthTest { write: false, bounds: false, ..depth }), stencil: None }
     }
 
+    /// The direction of a depth test that has one.
+    pub fn nearer(&self) -> Option<Nearer> {
+        match self.depth?.compare {
+            vk::CompareOp::LESS | vk::CompareOp::LESS_OR_EQUAL => Some(Nearer::Less),
+            vk::CompareOp::GREATER | vk::CompareOp::GREATER_OR_EQUAL => Some(Nearer::Greater),
+            _ => None,
+        }
+    }
+
+    /// Whether a fragment that is farther than the stored depth leaves no trace.
+    pub(super) fn ignores_the_farther(&self) -> bool {
+        self.nearer().is_some() && !self.writes()[1]
+    }
+
+    /// Whether every fragment that is nearer than the stored depth replaces it.
+    pub(super) fn keeps_the_nearer(&self) -> bool {
+        self.stencil.is_none() && self.depth.is_some_and(|depth| depth.write && !depth.bounds)
+    }
+
+    /// A fragment's depth as the test compares it, with the sign that makes nearer ones less.
+    pub(super) fn distance(&self, draw: Long, depth: Float, flags: Int) -> Float {
+        let Some(DepthTest { planes: Planes { format, .. }, clamp, .. }) = self.depth else { return depth };
+        let mut depth = if clamp { clamp_depth(draw, depth, flags) } else { depth };
+        if format.numeric != Numeric::Sfloat {
+            depth = pack(format, [depth.to_bits(); 4])[0].to_float_s();
+        }
+        if self.nearer() == Some(Nearer::Less) { depth } else { -depth }
+    }
+
     /// Tests the lanes in `mask`, updates the attachments, and gives the lanes that pass.
     pub fn run(&self, draw: Long, fragments: &Fragments, mut mask: Bool) -> Bool {
         let Fragments { pixels, sample, .. } = *fragments;
@@ -110,7 +140,7 @@ impl Tests {
                 let stored = unpack(format, &[stored])[0].as_float();
                 mask &= stored.ge(bound(0)) & stored.le(bound(1));
             }
-            let depth = if test.clamp { clamp_depth(draw, fragments) } else { fragments.depth };
+            let depth = if test.clamp { clamp_depth(draw, fragments.depth, fragments.flags) } else { fragments.depth };
             let new = pack(format, [depth.to_bits(); 4])[0];
             depth_passes = if format.numeric == Numeric::Sfloat {
                 compare(test.compare, depth, stored.as_float(), |a, b| a.lt(b), |a, b| a.le(b), |a, b| a.eq(b))
@@ -130,10 +160,10 @@ impl Tests {
     }
 }
 
-fn clamp_depth(draw: Long, fragments: &Fragments) -> Float {
+fn clamp_depth(draw: Long, depth: Float, flags: Int) -> Float {
     let viewports: Long = field!(draw, DrawArguments, viewports).load();
-    let range = viewports.at(fragments.flags & !Primitive::BACK_FACING).at(std::mem::offset_of!(Viewport, depth_range));
-    fragments.depth.clamp(range.invariant().load::<Float>(), range.at(4).invariant().load::<Float>())
+    let range = viewports.at(flags & !Primitive::BACK_FACING).at(std::mem::offset_of!(Viewport, depth_range));
+    depth.clamp(range.invariant().load::<Float>(), range.at(4).invariant().load::<Float>())
 }
 
 fn test_stencil(

@@ -2,8 +2,9 @@
 
 use std::mem::offset_of;
 
-use reactor::{Address, Bool, Float, Int, Long, Var, do_while, if_then, lane_index, ret};
+use reactor::{Address, Bool, Float, Int, Long, Var, do_while, for_range, if_then, lane_index, ret, while_loop};
 
+use super::coarse::Row;
 use super::depth_stencil::{Fragments, Tests};
 use super::tile::{BLOCK_BYTES, BLOCK_ROW_BYTES, Pixels, TILE, lane_position};
 use super::{Block, Edge, Primitive, Shape, field};
@@ -51,12 +52,16 @@ pub struct ScanKey {
 #[derive(Debug)]
 pub struct ScanTarget {
     pub planes: *mut u8,
+    /// From [`super::coarse::CoarseDepth::for_draw`].
+    pub coarse: *mut f32,
     /// The first pixel.
     pub origin: [u32; 2],
     /// Advanced by the routine.
     pub next: *mut Block,
     /// The routine stops after the primitive that takes `next` past this. A tile's blocks and one more must fit there.
     pub limit: *mut Block,
+    /// Room for the routine: for each row of blocks, a bit for those that a wide primitive is scanned over.
+    pub open: [u32; TILE as usize / 4],
 }
 
 /// One edge function over the pixels of a block.
@@ -87,18 +92,76 @@ impl Walker {
     }
 }
 
-/// The first and last block of a row of `blocks` that the edges may leave a sample in, given their values at its start.
-/// Each lane tests one block.
-fn reach(walkers: &[Walker], row: &[Var<Int>], blocks: Int, samples: &Samples) -> [Int; 2] {
-    let greatest = |(walker, value): (&Walker, &Var<Int>)| {
-        let within = |step: Int| step.max_s(0) * 3 + if samples.count > 1 { step.abs() + 1 } else { 0.into() };
-        let [a, b] = walker.steps;
-        lane_index() * (a << 2) + (value.get().extract(0) + within(a) + within(b))
-    };
-    let signs = walkers.iter().zip(row).map(greatest).fold(Int::from(0), |signs, value| signs | value);
-    let open = (signs.ge_s(0) & lane_index().lt_s(blocks)).to_mask().low();
-    let open = open.max_u(1);
-    [open.trailing_zeros(), 31 - open.leading_zeros()]
+/// The part of a primitive that lies in a tile.
+struct Part<'a> {
+    /// The first pixel of the tile, and the first and last of the primitive's box.
+    tile: [Int; 2],
+    bounds: [[Int; 2]; 2],
+    /// The first pixel of the part's first block, and the part's last pixel.
+    corner: [Int; 2],
+    last: [Int; 2],
+    origin: [Int; 2],
+    depth: [Float; 3],
+    flags: Int,
+    walkers: &'a [Walker],
+}
+
+impl Part<'_> {
+    /// Stores for each row of blocks those that may have a sample to keep, counted from the part's first. Each lane
+    /// tests one block of the tile's row.
+    fn survey(&self, key: &ScanKey, draw: Long, target: Long) {
+        let &Part { tile, bounds: [min, max], corner, last, origin, depth, flags, walkers } = self;
+        let (x, skipped) = ((lane_index() << 2) + tile[0], (corner[0] - tile[0]) >> 2);
+        // How far an edge function rises above its value at a block's first sample, or falls below it.
+        let rise = |walker: &Walker, sign: i32| {
+            let beyond = |step: Int| if key.samples.count > 1 { step.abs() + 1 } else { 0.into() };
+            let [across, down] = walker.steps.map(|step| (step * sign).max_s(0) * 3 + beyond(step));
+            (across + down) * sign
+        };
+        let start = |walker: &Walker| Var::varying((x - corner[0]) * walker.steps[0] + walker.start.extract(0));
+        let values: Vec<_> = walkers.iter().map(start).collect();
+        for_range(corner[1], last[1] + 1, 4, |y| {
+            let [mut open, covered] = [1, -1].map(|sign| {
+                let extremes = values.iter().zip(walkers).map(|(value, walker)| value.get() + rise(walker, sign));
+                extremes.fold(Int::from(0), |signs, value| signs | value).ge_s(0)
+            });
+            if key.tests.ignores_the_farther() && reactor::debug::pass_enabled("coarse-depth") {
+                let boxed = |axis: usize, first: Int| first.ge_s(min[axis]) & (first + 3).le_s(max[axis]);
+                let row = Row {
+                    bounds: field!(target, ScanTarget, coarse).load::<Long>().at((y - tile[1]) * (TILE / 4)),
+                    depths: extremes(depth, [x - origin[0], y - origin[1]], &key.samples),
+                    covered: covered & boxed(0, x) & boxed(1, y) & (key.sample_mask.count_ones() == key.samples.count),
+                    flags,
+                };
+                open &= !row.hidden(draw, &key.tests);
+            }
+            open_blocks(target, y - tile[1]).store((open & x.le_s(last[0])).to_mask().low() >> skipped);
+            step(&values, walkers, 1);
+        });
+    }
+}
+
+/// The entry of [`ScanTarget::open`] for the blocks whose first pixel is this far down the tile.
+fn open_blocks(target: Long, y: Int) -> Address {
+    target.at(offset_of!(ScanTarget, open)).at(y)
+}
+
+/// Moves the values of edge functions on by one block.
+fn step(values: &[Var<Int>], walkers: &[Walker], axis: usize) {
+    values.iter().zip(walkers).for_each(|(value, walker)| value.update(|value| value + (walker.steps[axis] << 2)));
+}
+
+/// The least and the greatest value of a plane at the samples of blocks, given by their first pixels.
+fn extremes(plane: [Float; 3], first: [Int; 2], samples: &Samples) -> [Float; 2] {
+    // Rounding keeps `evaluate` monotonic along each axis.
+    let ends = [0, 1].map(|axis| {
+        let offsets = || (0..samples.count).map(|sample| samples.offset(sample)[axis]);
+        let low = first[axis].to_float_s() + offsets().fold(f32::INFINITY, f32::min);
+        let high = (first[axis] + 3).to_float_s() + offsets().fold(f32::NEG_INFINITY, f32::max);
+        let falls = plane[axis + 1].lt(0.0);
+        [falls.select(high, low), falls.select(low, high)]
+    });
+    [0, 1].map(|end| evaluate(plane, ends.map(|ends| ends[end])))
 }
 
 fn lane_positions() -> [Int; 2] {
@@ -164,20 +227,22 @@ fn scan_primitive(key: &ScanKey, draw: Long, target: Long, address: Long, next: 
     let lanes = lane_positions();
     let from_origin = |axis: usize| lanes[axis] + (corner[axis] - origin[axis]);
     let in_box = |axis: usize, pixel: Int| (pixel + (origin[axis] - min[axis])).le_u(max[axis] - min[axis]);
-    let step = |values: &[Var<Int>], axis: usize| {
-        values.iter().zip(&walkers).for_each(|(value, walker)| value.update(|value| value + (walker.steps[axis] << 2)));
-    };
+
+    // Lines and slanted triangles fill little of their box, and large triangles hide each other.
+    let is_wide = (last[0] - corner[0]).ge_s(4 * NARROW);
+    let part = Part { tile, bounds: [min, max], corner, last, origin, depth, flags, walkers: &walkers };
+    if_then(is_wide, || part.survey(key, draw, target));
 
     let rows: Vec<_> = walkers.iter().map(|walker| Var::varying(walker.start)).collect();
-    let width = (last[0] - corner[0]).shr_s(2) + 1;
     let (block_y, y) = (Var::uniform(corner[1]), Var::varying(from_origin(1)));
     do_while(|| {
         let values: Vec<_> = rows.iter().map(|row| Var::varying(row.get())).collect();
         let (block_x, x) = (Var::uniform(corner[0]), Var::varying(from_origin(0)));
         let last_x = Var::uniform(last[0]);
-        // Lines and slanted triangles fill little of their box.
-        if_then(width.gt_s(NARROW), || {
-            let [first, last] = reach(&walkers, &rows, width, &key.samples).map(|block| block << 2);
+        if_then(is_wide, || {
+            let open = open_blocks(target, block_y.get() - tile[1]).load::<Int>();
+            // With none open, the last comes before the first.
+            let [first, last] = [open.trailing_zeros(), 31 - open.leading_zeros()].map(|block| block << 2);
             for (value, walker) in values.iter().zip(&walkers) {
                 value.update(|value| value + walker.steps[0] * first);
             }
@@ -187,37 +252,41 @@ fn scan_primitive(key: &ScanKey, draw: Long, target: Long, address: Long, next: 
         });
         let (row, row_y) = (block_y.get(), y.get());
         let row_offset = (row - tile[1]) * (BLOCK_ROW_BYTES / 4) - tile[0] * (BLOCK_BYTES / 4);
-        do_while(|| {
-            let offset = row_offset + block_x.get() * (BLOCK_BYTES / 4);
-            let (pixels, distance) = (Pixels::consecutive(planes.at(offset)), [x.get(), row_y].map(Int::to_float_s));
-            let inside = in_box(0, x.get()) & in_box(1, row_y);
-            let samples = (0..key.samples.count).filter(|sample| key.sample_mask >> sample & 1 != 0);
-            let covered = samples.map(|sample| {
-                let at_sample =
-                    values.iter().zip(&walkers).map(|(value, w)| value.get() + w.to_sample(&key.samples, sample));
-                (sample, at_sample.fold(Int::from(0), |signs, value| signs | value).ge_s(0) & inside)
-            });
-            let covered: Vec<_> = covered.collect();
-            // With one sample, testing an empty block costs less than a branch that is hard to predict.
-            let any = covered.iter().fold(Bool::from(false), |any, &(_, mask)| any | mask).any();
-            if_then(any | (key.samples.count == 1), || {
-                let mut coverage = [Long::from(0); MAX_SAMPLES / 4];
-                for (sample, mask) in covered {
-                    let depth = evaluate(depth, displace(distance, key.samples.offset(sample)));
-                    let fragments = Fragments { pixels: &pixels, sample: sample.into(), depth, flags, reference: None };
-                    coverage[sample as usize / 4] |=
-                        key.tests.run(draw, &fragments, mask).to_mask() << (sample % 4 * 16);
-                }
-                if key.output {
-                    append(next, address, block_x.get() | row << 16, offset, coverage);
-                }
-            });
-            step(&values, 0);
-            x.update(|x| x + 4);
-            block_x.update(|x| x + 4);
-            block_x.get().le_s(last_x.get())
-        });
-        step(&rows, 1);
+        while_loop(
+            || block_x.get().le_s(last_x.get()),
+            || {
+                let offset = row_offset + block_x.get() * (BLOCK_BYTES / 4);
+                let (pixels, distance) =
+                    (Pixels::consecutive(planes.at(offset)), [x.get(), row_y].map(Int::to_float_s));
+                let inside = in_box(0, x.get()) & in_box(1, row_y);
+                let samples = (0..key.samples.count).filter(|sample| key.sample_mask >> sample & 1 != 0);
+                let covered = samples.map(|sample| {
+                    let at_sample =
+                        values.iter().zip(&walkers).map(|(value, w)| value.get() + w.to_sample(&key.samples, sample));
+                    (sample, at_sample.fold(Int::from(0), |signs, value| signs | value).ge_s(0) & inside)
+                });
+                let covered: Vec<_> = covered.collect();
+                // With one sample, testing an empty block costs less than a branch that is hard to predict.
+                let any = covered.iter().fold(Bool::from(false), |any, &(_, mask)| any | mask).any();
+                if_then(any | (key.samples.count == 1), || {
+                    let mut coverage = [Long::from(0); MAX_SAMPLES / 4];
+                    for (sample, mask) in covered {
+                        let depth = evaluate(depth, displace(distance, key.samples.offset(sample)));
+                        let fragments =
+                            Fragments { pixels: &pixels, sample: sample.into(), depth, flags, reference: None };
+                        coverage[sample as usize / 4] |=
+                            key.tests.run(draw, &fragments, mask).to_mask() << (sample % 4 * 16);
+                    }
+                    if key.output {
+                        append(next, address, block_x.get() | row << 16, offset, coverage);
+                    }
+                });
+                step(&values, &walkers, 0);
+                x.update(|x| x + 4);
+                block_x.update(|x| x + 4);
+            },
+        );
+        step(&rows, &walkers, 1);
         y.update(|y| y + 4);
         block_y.update(|y| y + 4);
         block_y.get().le_s(last[1])

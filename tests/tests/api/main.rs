@@ -5,6 +5,7 @@
 mod blending;
 mod caches;
 mod chromium;
+mod coarse_depth;
 mod compressed;
 mod compute;
 mod containment;
