@@ -82,13 +82,15 @@ fn passing(gpu: &Gpu, shaders: &[Shader; 4], format: vk::Format, samples: u32, d
     let directions =
         [([Compare::LESS, Compare::LESS_OR_EQUAL], 1.0), ([Compare::GREATER, Compare::GREATER_OR_EQUAL], 0.0)];
     let mut draws = |cmd: &Cmd<'_>| {
-        for (usual, depth) in [0, 0, 1, 1].map(|direction| directions[direction]) {
+        for (part, (usual, depth)) in [0, 1, 1, 0].map(|direction| directions[direction]).into_iter().enumerate() {
             let clear_value = vk::ClearValue { depth_stencil: vk::ClearDepthStencilValue { depth, stencil: 0 } };
             let clear =
                 vk::ClearAttachment { aspect_mask: vk::ImageAspectFlags::DEPTH, color_attachment: 0, clear_value };
             let whole = vk::ClearRect { rect: pass.area(), base_array_layer: 0, layer_count: 1 };
-            // SAFETY: the command buffer is within a rendering that has a depth attachment.
-            unsafe { cmd.device.cmd_clear_attachments(cmd.raw, &[clear], &[whole]) };
+            if part > 0 {
+                // SAFETY: the command buffer is within a rendering that has a depth attachment.
+                unsafe { cmd.device.cmd_clear_attachments(cmd.raw, &[clear], &[whole]) };
+            }
             for _ in 0..12 {
                 let mut state = Graphics::new(&pass, &[&shaders[0], &shaders[dice.below(10).max(7) as usize - 6]]);
                 state.blends = vec![
