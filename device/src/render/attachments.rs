@@ -288,6 +288,19 @@ impl TileMemory {
     }
 }
 
+/// The rows that are fetched before they are copied.
+const ROWS_AHEAD: usize = 4;
+
+#[cfg(target_arch = "x86_64")]
+fn prefetch(bytes: &[u8]) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    // SAFETY: a hint, which every x86-64 processor has.
+    bytes.chunks(64).for_each(|line| unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) });
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn prefetch(_: &[u8]) {}
+
 /// Copies one sample between its planes and a surface with texels of `N` bytes.
 fn transfer<const N: usize, const STORE: bool>(planes: &mut [u32], surface: &Surface, sample: u32, region: Region) {
     #[inline(always)]
@@ -301,9 +314,14 @@ fn transfer<const N: usize, const STORE: bool>(planes: &mut [u32], surface: &Sur
         }
     }
     let (planes, columns) = (&mut planes[..N.div_ceil(4) * PLANE_WORDS], region.rect.range(0));
+    // SAFETY: the surface belongs to a pass in progress, and one worker runs each tile.
+    let row = |y| unsafe { region.row::<N>(surface, sample, y) };
+    // Each row is short and in a page of its own, so the processor foresees none of them.
+    let (mut ahead, fetch) = (region.rect.range(1), |y| prefetch(row(y).as_flattened()));
+    ahead.by_ref().take(ROWS_AHEAD).for_each(fetch);
     for y in region.rect.range(1) {
-        // SAFETY: the surface belongs to a pass in progress, and one worker runs each tile.
-        let row = unsafe { region.row::<N>(surface, sample, y) };
+        ahead.next().into_iter().for_each(fetch);
+        let row = row(y);
         let (head, rest) = row.split_at_mut(row.len().min((columns.start.wrapping_neg() % 4) as usize));
         let (blocks, tail) = rest.as_chunks_mut::<4>();
         let first = word_of(columns.start.next_multiple_of(4), y);
