@@ -11,7 +11,7 @@ const RELAY_BYTES: usize = 8 << 10;
 const BYTES_PER_INSTRUCTION: usize = 32;
 const MAX_BYTES: usize = 256 << 10;
 /// The invocations of the longest job, about.
-const MAX_CAPACITY: usize = 1024;
+const MAX_CAPACITY: usize = 4096;
 
 /// A [`Record`] for each set of lanes in a batch.
 pub struct Relay {

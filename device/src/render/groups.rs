@@ -14,7 +14,7 @@ pub type Coverage = u128;
 /// The first pixel of each sample in a word of coverage.
 const SAMPLES: u64 = u64::MAX / 0xffff;
 /// The groups of one call of the routine.
-const BATCH: usize = 64;
+const BATCH: usize = 256;
 /// From a block's first pixel to that of each of its quads.
 const POSITIONS: [u32; 4] = [0, 2, 2 << 16, 2 << 16 | 2];
 /// The same in bytes of a plane.
