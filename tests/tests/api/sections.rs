@@ -121,6 +121,34 @@ fn a_kernel_stops_at_its_bound() {
 }
 
 #[test]
+fn workgroups_that_run_together_keep_their_ids_and_end_with_the_row() {
+    on_each_back_end(|| {
+        let gpu = Gpu::new();
+        for (width, height, columns) in [(128, 1, 259), (8, 8, 515), (32, 3, 261), (2, 1, 16387)] {
+            let kernel = comp(&with_stir(&format!(
+                "layout(local_size_x = {width}, local_size_y = {height}) in;
+                 layout(binding = 0) buffer B {{ uint n[]; }}; layout(binding = 1) buffer G {{ uint groups[]; }};
+                 void main() {{
+                     uint group = gl_WorkGroupID.x + gl_WorkGroupID.y * {columns};
+                     groups[gl_WorkGroupID.x] = 7u;
+                     uint x = stir(stir(gl_GlobalInvocationID.x + gl_LocalInvocationID.y));
+                     n[group * {width} * {height} + gl_LocalInvocationIndex] = x;
+                 }}"
+            )));
+            let (size, spare) = (width * height, 600);
+            let [numbers, groups] = [2 * columns * size, columns].map(|words| gpu.zeroed(4 * (words + spare) as usize));
+            gpu.run_compute(&kernel, &[numbers.storage(), groups.storage()], [columns, 2, 1]);
+            let stirred = Vec::from_iter((0..columns * width + height).map(|x| stir(stir(x))));
+            let expected = (0..2 * columns * size)
+                .map(|i| stirred[(i / size % columns * width + i % width + i % size / width) as usize]);
+            let zeros = || (0..spare).map(|_| 0);
+            assert!(numbers.read::<u32>().into_iter().eq(expected.chain(zeros())), "{width} by {height}");
+            assert!(groups.read::<u32>().into_iter().eq((0..columns).map(|_| 7).chain(zeros())), "{width} by {height}");
+        }
+    });
+}
+
+#[test]
 fn a_lock_is_released_before_another_subgroup_asks_for_it() {
     child(&[("SWIFTLET_TIMEOUT", "60")], || {
         let kernel = comp(&with_stir(

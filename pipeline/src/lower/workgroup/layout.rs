@@ -26,6 +26,12 @@ const LIGHT_CARRIED: u32 = 8;
 /// The most instructions of a shader whose subgroups the processor overlaps by itself.
 const SHORT_LENGTH: u32 = 64;
 
+/// A shader of more instructions runs in sections, and the first round of each is slow.
+const LONG_LENGTH: u32 = 2400;
+/// The invocations of such a shader that run together, if that leaves [`LONG_ITEMS`] in a row for the workers to share.
+const LONG_SLOTS: u32 = 1024;
+const LONG_ITEMS: u32 = 32;
+
 /// The arrangement of a compute shader's invocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
@@ -68,6 +74,10 @@ impl Layout {
             return plain;
         }
         let packed = Layout { backend, lanes: preferred, pack: (preferred / size[0]).max(1), size, quads: false };
+        let many = (LONG_SLOTS >> invocations.next_power_of_two().ilog2()).max(packed.pack);
+        if info.length > LONG_LENGTH && columns >= many * LONG_ITEMS {
+            return Layout { pack: many, ..packed };
+        }
         // Consecutive ids are worth some idle lanes.
         let runs = |layout: Layout| u64::from(columns.div_ceil(layout.pack)) * u64::from(layout.subgroups());
         if 2 * runs(packed) <= 3 * runs(plain) && columns > 1 { packed } else { plain }
@@ -80,6 +90,11 @@ impl Layout {
 
     pub(crate) fn subgroups(&self) -> u32 {
         self.slots().div_ceil(self.lanes)
+    }
+
+    /// Whether each subgroup has invocations of all the workgroups that run together.
+    pub(super) fn mixes_all(&self) -> bool {
+        self.pack == 1 || self.size[0] * self.pack <= self.lanes
     }
 
     /// The lanes in a row, if a subgroup has several.

@@ -8,7 +8,7 @@ mod outer;
 mod plan;
 mod regions;
 
-use reactor::{Bool, Int, for_range, lane_index, lanes};
+use reactor::{Bool, Int, for_range, if_then, lane_index, lanes};
 
 pub use layout::Layout;
 pub(super) use regions::Regions;
@@ -62,10 +62,9 @@ impl Subgroups {
             emitter.private = emitter.prologue.private + first.extend_u() * size;
         }
         let filled = if layout.slots().is_multiple_of(layout.lanes) { true.into() } else { slots.lt_u(layout.slots()) };
-        match layout.pack {
-            1 => filled,
-            _ => filled & layout.evaluate(SystemValue::WorkgroupId(0), lane_index()).lt_u(self.placement.remaining),
-        }
+        let column =
+            layout.evaluate(SystemValue::WorkgroupId(0), if layout.mixes_all() { lane_index() } else { slots });
+        if layout.pack == 1 { filled } else { filled & column.lt_u(self.placement.remaining) }
     }
 }
 
@@ -136,7 +135,9 @@ pub(crate) fn emit(prologue: &Prologue, layout: Layout, placement: Placement) ->
         None => (0..cuts.count()).for_each(|section| {
             let mut run = |index: Int| {
                 let mask = subgroups.enter(&mut emitter, index);
-                emitter.section(&cuts, section, all_saved + index.extend_u() * record, mask);
+                // Code that is not under a branch counts on an active lane.
+                let is_occupied = if layout.mixes_all() { true.into() } else { mask.any() };
+                if_then(is_occupied, || emitter.section(&cuts, section, all_saved + index.extend_u() * record, mask));
             };
             if count == 1 { run(Int::from(0)) } else { for_range(0, layout.subgroups(), 1, run) }
         }),
