@@ -28,6 +28,9 @@ enum Visibility {
     Within(u32),
 }
 
+/// Arguments that the operation does not have repeat the first.
+type Arithmetic = (Op, [Value; 3], Type, Flags);
+
 #[derive(PartialEq, Eq, Hash)]
 struct Key {
     op: Op,
@@ -53,8 +56,8 @@ pub(crate) struct Builder {
     regions: Vec<Visibility>,
     current: u32,
     definitions: Vec<Definition>,
-    /// Arithmetic. Its keys lie in order, apart from a small table, which stays in the cache for a long shader.
-    computed: IndexMap<(Op, [Value; 3], Type, Flags), Option<Value>, FxBuildHasher>,
+    /// Its keys lie in order, apart from a small table, which stays in the cache for a long shader.
+    computed: IndexMap<Arithmetic, Option<Value>, FxBuildHasher>,
     /// All other instructions that can be merged.
     numbered: IndexMap<Key, Values, FxBuildHasher>,
     /// Changes wherever memory may have.

@@ -168,6 +168,32 @@ fn a_lock_is_released_before_another_subgroup_asks_for_it() {
 }
 
 #[test]
+fn after_a_timeout_no_section_uses_an_address_that_was_never_computed() {
+    child(&[("SWIFTLET_TIMEOUT", "2")], || {
+        let shader = frag(&format!(
+            "#extension GL_EXT_buffer_reference2 : require
+             #extension GL_EXT_buffer_reference_uvec2 : require
+             layout(buffer_reference, buffer_reference_align = 4) buffer Word {{ uint value; }};
+             layout(binding = 0) readonly buffer B {{ uvec2 address; }}; {}",
+            with_stir(
+                "void main() {
+                     uint x = 2u * uint(gl_FragCoord.x);
+                     while (x != address.x + 1u) x = x * 3u + 2u;
+                     Word word = Word(address) + int(x & 1u);
+                     word.value = stir(x);
+                 }"
+            )
+        ));
+        let gpu = Gpu::new();
+        let pass = Pass::new(&[gpu.image(vk::Format::R8_UNORM, 8, 8)]);
+        let bindings = gpu.bindings(&[gpu.buffer(&[gpu.zeroed(8).address()]).storage()]);
+        let pipeline = gpu.graphics(&Graphics::new(&pass, &[&fullscreen(), &shader]), bindings);
+        let outcome = gpu.try_submit(|cmd| cmd.render(&pass, || cmd.bind(pipeline).draw(3, 1)));
+        assert_eq!((outcome, gpu.messages().len()), (Err(vk::Result::ERROR_DEVICE_LOST), 1));
+    });
+}
+
+#[test]
 fn hundreds_of_sections_share_the_memory_that_their_loads_need() {
     let step = format!("x += n[x % 4u]; {}", "x += x / n[0];".repeat(16));
     let shader = frag(&format!(
