@@ -4,6 +4,7 @@ use swiftlet_tests::*;
 
 /// Applies an instruction to pairs of floats of one width, under an execution mode. Each is given by its bits.
 /// `%a` and `%b` are the operands, `%n` the bits of `%a` as a 64-bit integer, and `%d` those bits as a double.
+/// `%aa` and `%bb` are vectors of an operand twice.
 fn apply(mode: &str, width: u32, instruction: &str, pairs: &[[u64; 2]]) -> Vec<u64> {
     let resize = if width == 64 { "OpCopyObject" } else { "OpUConvert" };
     let text = format!(
@@ -14,6 +15,7 @@ fn apply(mode: &str, width: u32, instruction: &str, pairs: &[[u64; 2]]) -> Vec<u
         OpCapability Float64
         OpCapability {mode}
         OpExtension "SPV_KHR_float_controls"
+        %glsl = OpExtInstImport "GLSL.std.450"
         OpMemoryModel Logical GLSL450
         OpEntryPoint GLCompute %main "main" %group
         OpExecutionMode %main LocalSize 1 1 1
@@ -32,6 +34,7 @@ fn apply(mode: &str, width: u32, instruction: &str, pairs: &[[u64; 2]]) -> Vec<u
         %f16 = OpTypeFloat 16
         %f32 = OpTypeFloat 32
         %f64 = OpTypeFloat 64
+        %two = OpTypeVector %f{width} 2
         %uvec3 = OpTypeVector %u32 3
         %pair = OpTypeVector %u64 2
         %pairs = OpTypeRuntimeArray %pair
@@ -56,6 +59,8 @@ fn apply(mode: &str, width: u32, instruction: &str, pairs: &[[u64; 2]]) -> Vec<u
         %a = OpBitcast %f{width} %a_bits
         %b = OpBitcast %f{width} %b_bits
         %d = OpBitcast %f64 %n
+        %aa = OpCompositeConstruct %two %a %a
+        %bb = OpCompositeConstruct %two %b %b
         %result = {instruction}
         %bits = OpBitcast %u{width} %result
         %wide = {resize} %u64 %bits
@@ -116,6 +121,24 @@ fn denormal_results_are_flushed_and_keep_their_sign() {
         let results = apply("DenormFlushToZero", width, &format!("OpFMul %f{width} %a %b"), &pairs);
         assert_eq!(results, [0, sign, least_normal], "{width} bits");
     }
+}
+
+#[test]
+fn flushed_operands_do_not_grow_into_a_normal_result() {
+    assert_eq!(
+        apply("DenormFlushToZero", 16, "OpDot %f16 %aa %bb", &[[0x03f0, 0x3c00], [0x0400, 0x3c00]]),
+        [0, 0x0800]
+    );
+    assert_eq!(apply("DenormFlushToZero", 16, "OpExtInst %f16 %glsl Degrees %a", &[[0x03f0, 0]]), [0]);
+}
+
+#[test]
+fn degrees_of_a_half_take_a_factor_that_is_a_half() {
+    // 1008 * 57.28125 is 57739.5, and with the exact factor 57754.1. Halves are 32 apart there.
+    assert_eq!(
+        apply("DenormPreserve", 16, "OpExtInst %f16 %glsl Degrees %a", &[[0x63e0, 0], [0x03f0, 0]]),
+        [0x7b0c, 0x1b0c]
+    );
 }
 
 #[test]

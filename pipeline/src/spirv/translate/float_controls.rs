@@ -53,22 +53,30 @@ impl<'a> Translator<'a> {
     /// The results of an instruction without their denormals, if the shader asks for that.
     pub(super) fn flushed(&self, instruction: &Instruction, results: &[Scalar<'a>]) -> Option<Scalars<'a>> {
         let controls = self.emitter.controls.get();
-        let flush = |&value: &Scalar<'a>| {
-            if !controls.flushes(value.ty) {
-                return value;
-            }
-            let (bits, sign) = (value.to_bits(), 1i64 << (value.ty.bits() - 1));
-            (bits & !sign).less(1i64 << (precision(value.ty) - 1)).select(bits & sign, bits).bitcast(value.ty)
-        };
         if controls.flushed == 0 || !is_flushed(instruction) {
             return None;
         }
         // The halves that this unpacks have a mode of their own.
         let unpacks = instruction.op == Spirv::ExtInst && instruction.operands[1] == Glsl::UnpackHalf2x16 as u32;
         let half = |value: &Scalar<'a>| {
-            if unpacks && controls.flushes(Type::F16) { flush(&value.resize(Type::F16, true)).widen() } else { *value }
+            if unpacks && controls.flushes(Type::F16) {
+                value.resize(Type::F16, true).flushed().widen()
+            } else {
+                *value
+            }
         };
-        Some(results.iter().map(|value| flush(&half(value))).collect())
+        Some(results.iter().map(|value| half(value).flushed()).collect())
+    }
+}
+
+impl Scalar<'_> {
+    /// Zero for a denormal, if the shader asks for that.
+    pub(super) fn flushed(self) -> Self {
+        if !self.emitter().controls.get().flushes(self.ty) {
+            return self;
+        }
+        let (bits, sign) = (self.to_bits(), 1i64 << (self.ty.bits() - 1));
+        (bits & !sign).less(1i64 << (precision(self.ty) - 1)).select(bits & sign, bits).bitcast(self.ty)
     }
 }
 

@@ -42,7 +42,7 @@ fn binary_primitive(op: Glsl) -> Option<BinaryOp> {
 /// The number of operands of an instruction that works component by component.
 fn arity(op: Glsl) -> Option<usize> {
     match op {
-        FSign | SSign | Fract | Radians | Degrees | FindILsb | FindSMsb | FindUMsb => Some(1),
+        FSign | SSign | Fract | FindILsb | FindSMsb | FindUMsb => Some(1),
         Step | Ldexp => Some(2),
         FClamp | UClamp | SClamp | NClamp | FMix | SmoothStep => Some(3),
         _ => unary_primitive(op).map(|_| 1).or(binary_primitive(op).map(|_| 2)),
@@ -58,8 +58,6 @@ fn component<'a>(op: Glsl, [x, y, z]: [Scalar<'a>; 3]) -> Scalar<'a> {
         FSign => x.like(0.0).less(x).select(x.like(1.0), x.less(0.0).select(x.like(-1.0), zero_of_sign(x))),
         SSign => x.clamp(-1, 1),
         Fract => x - x.unary(UnaryOp::Floor),
-        Radians => x * 1f64.to_radians(),
-        Degrees => x * 1f64.to_degrees(),
         FindILsb => x.unary(UnaryOp::FindLsb),
         FindUMsb => x.unary(UnaryOp::FindMsb),
         FindSMsb => (x ^ x.binary(BinaryOp::SShr, i64::from(x.ty.bits() - 1))).unary(UnaryOp::FindMsb),
@@ -162,6 +160,11 @@ impl<'a> Translator<'a> {
         }
         let scalars = match op {
             Fma => self.fma(args)?,
+            // Vulkan defines these as one product in the operand's own type.
+            Radians | Degrees => {
+                let factor = if op == Radians { 1f64.to_radians() } else { 1f64.to_degrees() };
+                self.numeric(args[0])?.iter().map(|x| x.flushed() * factor).collect()
+            }
             Modf | ModfStruct | Frexp | FrexpStruct => self.split_float(instruction, op, args)?,
             InterpolateAtCentroid => self.interpolate(args, InterpolateAt::Centroid)?,
             InterpolateAtSample => self.interpolate(args, InterpolateAt::Sample)?,

@@ -9,9 +9,10 @@ use crate::ir::BinaryOp;
 use crate::spirv::error::{Error, Result, require_fit};
 use crate::spirv::reader::{Id, Instruction};
 
-/// The sum of the products of at least one pair, with halves widened.
+/// The sum of the products of at least one pair, with halves widened. Denormal terms must not add up to a normal result
+/// where they are flushed.
 pub(super) fn sum_of_products<'a>(pairs: impl Iterator<Item = (Scalar<'a>, Scalar<'a>)>) -> Option<Scalar<'a>> {
-    let mut pairs = pairs.map(|(a, b)| (a.widen(), b.widen()));
+    let mut pairs = pairs.map(|(a, b)| (a.flushed().widen(), b.flushed().widen()));
     let (a, b) = pairs.next()?;
     Some(pairs.fold(a.binary(BinaryOp::FMul, b), |sum, (a, b)| a.mul_add(b, sum)))
 }
