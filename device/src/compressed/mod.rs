@@ -10,6 +10,8 @@ use crate::pool::Pool;
 
 /// The texels of the largest block.
 const MAX_TEXELS: usize = 12 * 12;
+/// The bytes of its texels as halves.
+const MAX_BYTES: usize = MAX_TEXELS * 8;
 /// The blocks in one job.
 const JOB_BLOCKS: u32 = 1024;
 /// The bytes that a copy moves while one texel is decoded.
@@ -49,7 +51,7 @@ impl Decode {
     unsafe fn decode_row(&self, columns: std::ops::Range<u32>, row: u32, slice: u32) {
         let (format, shadow) = (self.blocks.format, &self.shadow);
         let ([width, height], texel_bytes) = (format.block, shadow.format.bytes as usize);
-        let mut texels = [0; MAX_TEXELS * 4];
+        let mut texels = [0; MAX_BYTES];
         for column in columns {
             let address = self.blocks.block_address(column, row, slice);
             // SAFETY: the block is within its surface.
@@ -68,7 +70,7 @@ impl Decode {
 }
 
 /// Decodes one block to packed rows of texels in [`Format::decoded`].
-fn decode_block(format: &Format, block: &[u8], out: &mut [u8; MAX_TEXELS * 4]) {
+fn decode_block(format: &Format, block: &[u8], out: &mut [u8; MAX_BYTES]) {
     let Layout::Compressed { codec, .. } = format.layout else { return };
     let signed = matches!(format.numeric, Numeric::Snorm | Numeric::Sfloat);
     let word = |index: usize| u64::from_be_bytes(block.as_chunks().0[index]);
@@ -101,8 +103,15 @@ fn decode_block(format: &Format, block: &[u8], out: &mut [u8; MAX_TEXELS * 4]) {
             put(bytemuck::bytes_of(&std::array::from_fn::<_, 16, _>(|texel| [red[texel], green[texel]])));
         }
         Codec::Astc => {
-            let texels = &mut out.as_chunks_mut().0[..(format.block[0] * format.block[1]) as usize];
+            let texels = &mut [[0; 4]; MAX_TEXELS][..(format.block[0] * format.block[1]) as usize];
             astc::decode(u128::from_le_bytes(block.as_chunks().0[0]), format.block, format.is_srgb(), texels);
+            let channels = texels.as_flattened().iter();
+            if format.is_srgb() {
+                out.iter_mut().zip(channels).for_each(|(byte, channel)| *byte = (channel >> 8) as u8);
+            } else {
+                let halves = out.as_chunks_mut().0.iter_mut().zip(channels);
+                halves.for_each(|(half, &channel)| *half = astc::to_half(channel).to_le_bytes());
+            }
         }
     }
 }
@@ -118,7 +127,7 @@ mod tests {
         for format in Format::all().iter().filter(|format| format.is_compressed()) {
             let length = (format.block[0] * format.block[1] * format.decoded().bytes) as usize;
             for _ in 0..2000 {
-                let (mut block, mut results) = ([0; 16], [[0; MAX_TEXELS * 4], [255; MAX_TEXELS * 4]]);
+                let (mut block, mut results) = ([0; 16], [[0; MAX_BYTES], [255; MAX_BYTES]]);
                 random.fill(&mut block);
                 results.iter_mut().for_each(|out| decode_block(format, &block[..format.bytes as usize], out));
                 assert_eq!(results[0][..length], results[1][..length], "{} {block:x?}", format.name);

@@ -87,19 +87,21 @@ impl ImageInfo {
         self.flags.contains(vk::ImageCreateFlags::DISJOINT) && matches!(self.format.layout, Layout::Planar { .. })
     }
 
-    /// The compressed formats that the image needs a shadow for. Views that differ only in being sRGB share one, but
-    /// signed and unsigned blocks decode to different numbers.
+    /// The compressed formats that the image needs a shadow for. A view may need a second.
     fn shadow_formats(&self) -> impl Iterator<Item = &'static Format> {
         let own = self.format;
         let mutable = own.is_compressed() && self.flags.contains(vk::ImageCreateFlags::MUTABLE_FORMAT);
         let candidates = if mutable { Format::all() } else { &[] };
-        let twin = candidates.iter().find(|other| other.is_compatible(own) && is_signed(other) != is_signed(own));
+        let twin = candidates.iter().find(|other| other.is_compatible(own) && !share_a_shadow(other, own));
         own.is_compressed().then_some(own).into_iter().chain(twin)
     }
 }
 
-fn is_signed(format: &Format) -> bool {
-    matches!(format.numeric, Numeric::Snorm | Numeric::Sfloat)
+/// Signed and unsigned blocks decode to different numbers. Being sRGB matters only to ASTC, which then has fewer bits.
+fn share_a_shadow(first: &'static Format, second: &'static Format) -> bool {
+    let decoding =
+        |format: &'static Format| (matches!(format.numeric, Numeric::Snorm | Numeric::Sfloat), format.decoded().bytes);
+    decoding(first) == decoding(second)
 }
 
 /// An image. Its [`Surface`]s have meaningful addresses only once it is bound.
@@ -167,7 +169,7 @@ impl Image {
     /// The texels of one level when they are read as `format`: the shadow, if that is compressed.
     pub fn readable_surface(&self, aspect: vk::ImageAspectFlags, level: u32, format: &'static Format) -> Surface {
         let mut shadows = self.shadows(level).filter(|_| format.is_compressed());
-        let shadow = shadows.find(|(decoded_as, _)| is_signed(decoded_as) == is_signed(format));
+        let shadow = shadows.find(|(decoded_as, _)| share_a_shadow(decoded_as, format));
         shadow.map_or_else(|| self.surface(aspect, level, 0), |(_, shadow)| shadow)
     }
 

@@ -168,7 +168,7 @@ fn compressed(format: &mut Format, parts: &[&str]) {
         ("ETC2", _) => (Codec::Etc2Rgba, 16, 4, rgba8),
         ("EAC", "R11") => (Codec::EacR, 8, 1, pick(Numeric::Snorm, F::R16_SNORM, F::R16_UNORM)),
         ("EAC", _) => (Codec::EacRg, 16, 2, pick(Numeric::Snorm, F::R16G16_SNORM, F::R16G16_UNORM)),
-        _ => (Codec::Astc, 16, 4, rgba8),
+        _ => (Codec::Astc, 16, 4, pick(Numeric::Srgb, F::R8G8B8A8_SRGB, F::R16G16B16A16_SFLOAT)),
     };
     let size = parts[1].split_once('X').and_then(|(width, height)| Some([width.parse().ok()?, height.parse().ok()?]));
     format.block = size.unwrap_or([4, 4]);

@@ -72,6 +72,17 @@ fn astc_interpolates_and_marks_illegal_blocks() {
 }
 
 #[test]
+fn astc_decodes_to_halves_unless_the_view_is_srgb() {
+    let gpu = Gpu::new();
+    let image = gpu.image_with(image_info(Format::ASTC_4X4_SRGB_BLOCK, 1, 1).flags(Flags::MUTABLE_FORMAT));
+    image.write(&[0x80FF_FFFF_0003_1237_FFFF_FFFF_FFFF_FDFCu128]);
+    let linear = image.viewed(|view| view.format(Format::ASTC_4X4_UNORM_BLOCK));
+    // A half has 11 significant bits.
+    assert_eq!(fetch(&gpu, linear, 65536)[0], [0x1234, 3, 65536, 0x80E0]);
+    assert_eq!(fetch(&gpu, image, 255)[0][2..], [255, 0x80]);
+}
+
+#[test]
 fn a_signed_view_of_unsigned_blocks_decodes_them_as_signed() {
     let gpu = Gpu::new();
     let image = gpu.image_with(image_info(Format::BC4_UNORM_BLOCK, 1, 1).flags(Flags::MUTABLE_FORMAT));

@@ -12,12 +12,12 @@ use partition::Pattern;
 use sequence::{LEVELS, Range};
 
 /// What an illegal block, or an HDR part of one, decodes to.
-const ERROR_COLOR: [u8; 4] = [255, 0, 255, 255];
+const ERROR_COLOR: [u16; 4] = [u16::MAX, 0, u16::MAX, u16::MAX];
 const MAX_WEIGHTS: u32 = 64;
 const MAX_COLOR_VALUES: usize = 18;
 
-/// Decodes a block of `size` texels, by row, to the high bytes of its 16-bit channels.
-pub fn decode(block: u128, size: [u32; 2], srgb: bool, texels: &mut [[u8; 4]]) {
+/// Decodes a block of `size` texels, by row, to 16-bit channels.
+pub fn decode(block: u128, size: [u32; 2], srgb: bool, texels: &mut [[u16; 4]]) {
     if bits(block, 0, 9) == 0x1FC {
         texels.fill(constant_color(block).unwrap_or(ERROR_COLOR));
     } else if let Some(parsed) = Block::parse(block, size) {
@@ -27,16 +27,24 @@ pub fn decode(block: u128, size: [u32; 2], srgb: bool, texels: &mut [[u8; 4]]) {
     }
 }
 
+/// A channel in the `decode_float16` mode, which Vulkan prescribes: the largest is 1, and others count 65536ths,
+/// rounded toward zero.
+pub fn to_half(channel: u16) -> u16 {
+    let dropped = 5u32.saturating_sub(channel.leading_zeros());
+    let kept = if channel == u16::MAX { 65536.0 } else { f32::from(channel >> dropped << dropped) };
+    half::f16::from_f32(kept / 65536.0).to_bits()
+}
+
 fn bits(block: u128, low: u32, count: u32) -> u32 {
     (block >> low) as u32 & ((1 << count) - 1)
 }
 
 /// The colour of a void-extent block.
-fn constant_color(block: u128) -> Option<[u8; 4]> {
+fn constant_color(block: u128) -> Option<[u16; 4]> {
     let extent = [12, 25, 38, 51].map(|low| bits(block, low, 13));
     let extent_is_legal = extent == [0x1FFF; 4] || (extent[0] < extent[1] && extent[2] < extent[3]);
     let is_ldr = bits(block, 9, 3) == 0b110;
-    (extent_is_legal && is_ldr).then(|| [72, 88, 104, 120].map(|low| bits(block, low, 8) as u8))
+    (extent_is_legal && is_ldr).then(|| [64, 80, 96, 112].map(|low| bits(block, low, 16) as u16))
 }
 
 /// The grid of weights that a block's mode describes.
@@ -130,7 +138,7 @@ impl Block {
         Some(Self { grid, weights, second_plane_channel, pattern, endpoints: decoded })
     }
 
-    fn interpolate(&self, size: [u32; 2], srgb: bool, texels: &mut [[u8; 4]]) {
+    fn interpolate(&self, size: [u32; 2], srgb: bool, texels: &mut [[u16; 4]]) {
         let widen = |color: [u32; 4]| -> [u32; 4] {
             std::array::from_fn(|c| color[c] << 8 | if srgb && c < 3 { 0x80 } else { color[c] })
         };
@@ -149,7 +157,7 @@ impl Block {
                     weights[channel] = self.infill(position, 1);
                 }
                 *texel =
-                    std::array::from_fn(|c| ((first[c] * (64 - weights[c]) + second[c] * weights[c] + 32) >> 14) as u8);
+                    std::array::from_fn(|c| ((first[c] * (64 - weights[c]) + second[c] * weights[c] + 32) >> 6) as u16);
             }
         }
     }
