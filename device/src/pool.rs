@@ -150,16 +150,6 @@ impl Pool {
         });
     }
 
-    /// Calls `body(worker, index, item)` for each item.
-    pub fn for_each_mut<T: Send>(&self, items: &mut [T], body: impl Fn(usize, usize, &mut T) + Sync) {
-        let count = items.len();
-        let items = Mutex::new(items.iter_mut().enumerate());
-        self.for_each(count, |worker, _| {
-            let claimed = items.lock().next();
-            claimed.into_iter().for_each(|(index, item)| body(worker, index, item));
-        });
-    }
-
     /// Calls `work(0)` here, and `work(1..width)` on those workers that arrive before it returns.
     fn share(&self, width: usize, work: &(dyn Fn(usize) + Sync)) {
         let Some(pool) = (width > 1).then(|| self.started().ok()).flatten() else { return work(0) };
@@ -282,9 +272,9 @@ mod tests {
     #[test]
     fn every_item_is_visited_once() {
         let pool = Pool::new(3);
-        let mut items = vec![0; 1000];
-        pool.for_each_mut(&mut items, |worker, index, item| *item += index + usize::from(worker >= 3));
-        assert!(items.iter().copied().eq(0..1000));
+        let items = Mutex::new(vec![0; 1000]);
+        pool.for_each(1000, |worker, index| items.lock()[index] += index + usize::from(worker >= 3));
+        assert!(items.into_inner().into_iter().eq(0..1000));
     }
 
     #[test]

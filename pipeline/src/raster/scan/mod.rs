@@ -1,10 +1,12 @@
 //! The scan routine: which samples of a tile each primitive covers, after the early tests.
 
+mod survey;
+
 use std::mem::offset_of;
 
-use reactor::{Address, Bool, Float, Int, Long, Var, do_while, for_range, if_then, lane_index, ret, while_loop};
+use reactor::{Address, Bool, Float, Int, Long, Var, do_while, if_then, ret, while_loop};
 
-use super::coarse::Row;
+use self::survey::{Part, open_blocks};
 use super::depth_stencil::{Fragments, Tests};
 use super::tile::{BLOCK_BYTES, BLOCK_ROW_BYTES, Pixels, TILE, lane_position};
 use super::{Block, Edge, Primitive, Shape, field};
@@ -92,76 +94,9 @@ impl Walker {
     }
 }
 
-/// The part of a primitive that lies in a tile.
-struct Part<'a> {
-    /// The first pixel of the tile, and the first and last of the primitive's box.
-    tile: [Int; 2],
-    bounds: [[Int; 2]; 2],
-    /// The first pixel of the part's first block, and the part's last pixel.
-    corner: [Int; 2],
-    last: [Int; 2],
-    origin: [Int; 2],
-    depth: [Float; 3],
-    flags: Int,
-    walkers: &'a [Walker],
-}
-
-impl Part<'_> {
-    /// Stores for each row of blocks those that may have a sample to keep, counted from the part's first. Each lane
-    /// tests one block of the tile's row.
-    fn survey(&self, key: &ScanKey, draw: Long, target: Long) {
-        let &Part { tile, bounds: [min, max], corner, last, origin, depth, flags, walkers } = self;
-        let (x, skipped) = ((lane_index() << 2) + tile[0], (corner[0] - tile[0]) >> 2);
-        // How far an edge function rises above its value at a block's first sample, or falls below it.
-        let rise = |walker: &Walker, sign: i32| {
-            let beyond = |step: Int| if key.samples.count > 1 { step.abs() + 1 } else { 0.into() };
-            let [across, down] = walker.steps.map(|step| (step * sign).max_s(0) * 3 + beyond(step));
-            (across + down) * sign
-        };
-        let start = |walker: &Walker| Var::varying((x - corner[0]) * walker.steps[0] + walker.start.extract(0));
-        let values: Vec<_> = walkers.iter().map(start).collect();
-        for_range(corner[1], last[1] + 1, 4, |y| {
-            let [mut open, covered] = [1, -1].map(|sign| {
-                let extremes = values.iter().zip(walkers).map(|(value, walker)| value.get() + rise(walker, sign));
-                extremes.fold(Int::from(0), |signs, value| signs | value).ge_s(0)
-            });
-            if key.tests.ignores_the_farther() && reactor::debug::pass_enabled("coarse-depth") {
-                let boxed = |axis: usize, first: Int| first.ge_s(min[axis]) & (first + 3).le_s(max[axis]);
-                let row = Row {
-                    bounds: field!(target, ScanTarget, coarse).load::<Long>().at((y - tile[1]) * (TILE / 4)),
-                    depths: extremes(depth, [x - origin[0], y - origin[1]], &key.samples),
-                    covered: covered & boxed(0, x) & boxed(1, y) & (key.sample_mask.count_ones() == key.samples.count),
-                    flags,
-                };
-                open &= !row.hidden(draw, &key.tests);
-            }
-            open_blocks(target, y - tile[1]).store((open & x.le_s(last[0])).to_mask().low() >> skipped);
-            step(&values, walkers, 1);
-        });
-    }
-}
-
-/// The entry of [`ScanTarget::open`] for the blocks whose first pixel is this far down the tile.
-fn open_blocks(target: Long, y: Int) -> Address {
-    target.at(offset_of!(ScanTarget, open)).at(y)
-}
-
 /// Moves the values of edge functions on by one block.
 fn step(values: &[Var<Int>], walkers: &[Walker], axis: usize) {
     values.iter().zip(walkers).for_each(|(value, walker)| value.update(|value| value + (walker.steps[axis] << 2)));
-}
-
-/// The least and the greatest value of a plane at the samples of blocks, given by their first pixels.
-fn extremes(plane: [Float; 3], first: [Int; 2], samples: &Samples) -> [Float; 2] {
-    // Rounding keeps `evaluate` monotonic along each axis.
-    let ends = [0, 1].map(|axis| {
-        let offsets = || (0..samples.count).map(|sample| samples.offset(sample)[axis]);
-        let low = first[axis].to_float_s() + offsets().fold(f32::INFINITY, f32::min);
-        let high = (first[axis] + 3).to_float_s() + offsets().fold(f32::NEG_INFINITY, f32::max);
-        let falls = plane[axis + 1].lt(0.0);
-        [falls.select(high, low), falls.select(low, high)]
-    });
-    [0, 1].map(|end| evaluate(plane, ends.map(|ends| ends[end])))
 }
 
 fn lane_positions() -> [Int; 2] {
