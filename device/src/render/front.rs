@@ -6,8 +6,7 @@ use pipeline::raster::setup::{self, NEEDS_CLIPPING, Triangles};
 use pipeline::raster::tile::TILE;
 use pipeline::raster::{Primitive, Shape};
 use pipeline::vertex::fetch::VertexJob;
-use reactor::FloatMode;
-use reactor::Routine;
+use reactor::{FloatMode, Routine};
 
 use super::assembly::{Assembler, Batch};
 use super::attachments::{Grid, Targets};

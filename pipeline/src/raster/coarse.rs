@@ -6,15 +6,8 @@
 
 use reactor::{Address, Bool, Float, Int, Long};
 
-use super::depth_stencil::Tests;
+use super::depth_stencil::{Nearer, Tests};
 use super::tile::BLOCKS;
-
-/// Which depths a test takes for nearer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Nearer {
-    Less,
-    Greater,
-}
 
 /// The bounds of a tile, as [`Tests::distance`] gives them.
 #[repr(C, align(64))]

@@ -3,7 +3,6 @@
 use ash::vk;
 use reactor::{Bool, Float, Int, Long};
 
-use super::coarse::Nearer;
 use super::tile::{Pixels, Planes};
 use super::{Constants, DrawArguments, Primitive, StencilValues, Viewport, field};
 use crate::format::{Numeric, channel_mask, pack, unpack};
@@ -47,6 +46,13 @@ impl StencilOps {
     fn writes(&self) -> bool {
         [self.fail, self.depth_fail, self.pass] != [vk::StencilOp::KEEP; 3]
     }
+}
+
+/// Which depths a test takes for nearer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nearer {
+    Less,
+    Greater,
 }
 
 /// One sample of the fragments under test.

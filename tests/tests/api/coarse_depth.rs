@@ -36,7 +36,7 @@ impl Dice {
     }
 
     /// Mostly `usual` with writes, and now and then each thing that may keep a fragment from being written.
-    fn vary(&mut self, state: &mut Graphics, usual: [Compare; 2], mask: &'static [u32]) {
+    fn vary(&mut self, state: &mut Graphics, usual: [Compare; 2]) {
         let tests = &mut state.depth_stencil;
         tests.depth_compare_op = match self.below(16) {
             0 => Compare::from_raw(self.below(8) as i32),
@@ -64,7 +64,7 @@ impl Dice {
             state.scissors = vec![vk::Rect2D { offset, extent }];
         }
         if self.one_in(8) {
-            state.multisample = state.multisample.sample_mask(mask);
+            state.multisample = state.multisample.sample_mask(&[0b0110]);
         }
     }
 }
@@ -98,7 +98,7 @@ fn passing(gpu: &Gpu, shaders: &[Shader; 4], format: vk::Format, samples: u32, d
                         .src_color_blend_factor(vk::BlendFactor::ONE)
                         .dst_color_blend_factor(vk::BlendFactor::ONE),
                 ];
-                dice.vary(&mut state, usual, &[0b0110]);
+                dice.vary(&mut state, usual);
                 cmd.bind(gpu.graphics(&state, gpu.bindings(&[gpu.buffer(&dice.triangles(3)).storage()]))).draw(9, 1);
             }
         }
