@@ -8,7 +8,7 @@ mod plan;
 use reactor::{Backend, Bool, Int, Long, Var, lanes};
 use rustc_hash::FxHashMap;
 
-pub(super) use plan::Cuts;
+pub(super) use plan::{Cuts, LONG_LENGTH};
 
 use super::carry::{Carrier, Home};
 use super::emitter::Emitter;

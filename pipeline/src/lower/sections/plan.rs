@@ -16,6 +16,8 @@ use crate::lower::value::word_count;
 const SECTION_WORK: u64 = 800;
 /// A shader of up to this many times that stays whole.
 const WHOLE_SECTIONS: u64 = 3;
+/// A shader of more instructions runs in sections on every back end.
+pub const LONG_LENGTH: u32 = (WHOLE_SECTIONS * SECTION_WORK) as u32;
 /// With more words than this alive, a batch would have room for too few records to gain from a cut.
 const MAX_CROSSING: i32 = 256;
 

@@ -8,6 +8,7 @@ use reactor::{Backend, Int};
 
 use crate::ir::analysis::Fact;
 use crate::ir::{DerivativeGroup, ShaderInfo, SystemValue, Usage};
+use crate::lower::sections::LONG_LENGTH;
 
 /// `slot / divisor % modulus * scale`.
 #[derive(Clone, Copy)]
@@ -26,9 +27,8 @@ const LIGHT_CARRIED: u32 = 8;
 /// The most instructions of a shader whose subgroups the processor overlaps by itself.
 const SHORT_LENGTH: u32 = 64;
 
-/// A shader of more instructions runs in sections, and the first round of each is slow.
-const LONG_LENGTH: u32 = 2400;
-/// The invocations of such a shader that run together, if that leaves [`LONG_ITEMS`] in a row for the workers to share.
+/// The first round of each section is slow. So this many invocations of a shader over [`LONG_LENGTH`] run together,
+/// if that leaves [`LONG_ITEMS`] in a row for the workers to share.
 const LONG_SLOTS: u32 = 1024;
 const LONG_ITEMS: u32 = 32;
 
