@@ -8,12 +8,11 @@ use vk::CompareOp as Compare;
 const SIZE: [u32; 2] = [150, 70];
 
 /// Seeded choices.
-struct Dice(u64);
+struct Dice(fastrand::Rng);
 
 impl Dice {
     fn below(&mut self, bound: u32) -> u32 {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (self.0 >> 33) as u32 % bound
+        self.0.u32(..bound)
     }
 
     fn one_in(&mut self, count: u32) -> bool {
@@ -21,7 +20,7 @@ impl Dice {
     }
 
     fn between(&mut self, low: f32, high: f32) -> f32 {
-        low + (high - low) * self.below(1 << 20) as f32 / (1 << 20) as f32
+        low + (high - low) * self.0.f32()
     }
 
     /// Large triangles, of which some are flat, some steep, and some within the rounding of 16 bits of each other.
@@ -121,7 +120,7 @@ fn random_draws_give_the_same_pixels_without_it() {
             shade("if (int(gl_FragCoord.x) % 3 == 0) discard;"),
             shade("gl_FragDepth = 1 - gl_FragCoord.z;"),
         ];
-        let (gpu, mut dice) = (Gpu::new(), Dice(1));
+        let (gpu, mut dice) = (Gpu::new(), Dice(fastrand::Rng::with_seed(1)));
         let formats = [vk::Format::D16_UNORM, vk::Format::D24_UNORM_S8_UINT, vk::Format::D32_SFLOAT_S8_UINT];
         let digest = |round: usize| {
             let sums = passing(&gpu, &shaders, formats[round % 3], [1, 4][round % 2], &mut dice);
