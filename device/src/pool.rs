@@ -38,7 +38,9 @@ pub(crate) fn report_serial_time<T>(job: impl FnOnce() -> T) -> T {
     let (start, before, outcome) = (Instant::now(), SHARED.get(), job());
     let (whole, shared) = (start.elapsed(), SHARED.get() - before);
     let [whole, serial] = [whole, whole.saturating_sub(shared)].map(|time| time.as_secs_f64() * 1e3);
-    eprintln!("submission: {whole:.3} ms, {:.1}% on one thread", 100.0 * serial / whole);
+    reactor::debug::dump("serial", || {
+        format!("submission: {whole:.3} ms, {:.1}% on one thread", 100.0 * serial / whole)
+    });
     outcome
 }
 

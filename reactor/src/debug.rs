@@ -3,6 +3,7 @@
 //! Reactor knows `ir` (print each routine's IR), `asm` (its machine code), `time` (how long each stage took) and
 //! `perf` (name routines for the Linux profiler). Other crates add their own, such as `shader-ir` and `no-<pass>`.
 
+use std::io::Write;
 use std::sync::LazyLock;
 
 static FLAGS: LazyLock<Vec<String>> = LazyLock::new(|| {
@@ -25,9 +26,9 @@ pub fn skipped_passes() -> impl Iterator<Item = &'static str> {
     FLAGS.iter().filter_map(|set| set.strip_prefix("no-"))
 }
 
-/// Writes `text()` to standard error if `flag` is set.
+/// Writes `text()` to standard error if `flag` is set. A stream that is closed or full is no reason to fail.
 pub fn dump(flag: &str, text: impl FnOnce() -> String) {
     if enabled(flag) {
-        eprintln!("{}", text());
+        let _ = std::io::stderr().write_all((text() + "\n").as_bytes());
     }
 }

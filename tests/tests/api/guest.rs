@@ -382,3 +382,9 @@ fn valgrind_finds_no_error_and_nothing_lost() {
     });
     assert!(output.stderr.contains("ERROR SUMMARY: 0 errors"), "{}", output.stderr);
 }
+
+#[test]
+fn debug_output_that_cannot_be_written_is_dropped() {
+    let full = ["timeout", "100", "sh", "-c", r#"SWIFTLET_DEBUG=serial,time exec "$@" 2>/dev/full"#, "sh"];
+    child_under(&full, || count_to_ten(&Gpu::new(), &counter()));
+}
