@@ -19,6 +19,8 @@ pub struct Figures {
     pub start_up: f64,
     /// Milliseconds to create the pipelines and finish the first frame.
     pub first_frame: f64,
+    /// The part of `first_frame` that the program's thread takes to create the pipelines and record the commands.
+    pub lead: f64,
     /// The scene's own figure: the median milliseconds a frame, or `first_frame` where pipelines are the subject.
     pub time: f64,
     /// The process's peak resident memory in MiB, the scene's own included.
@@ -32,6 +34,7 @@ impl Figures {
         Self {
             start_up: of(|f| f.start_up),
             first_frame: of(|f| f.first_frame),
+            lead: of(|f| f.lead),
             time: of(|f| f.time),
             memory: of(|f| f.memory),
         }
@@ -64,11 +67,12 @@ pub fn measure(scene: &Scene, manifest: &Path) -> Result<(Figures, Vec<u8>)> {
     let Prepared { start, read } = (scene.prepare)(&gpu);
     let (frame, create) = timed(start);
     let run = |number| timed(|| gpu.submit(|cmd| frame(cmd, number))).1;
-    let first_frame = create + run(1);
+    let mut lead = create;
+    let first_frame = create + timed(|| gpu.submit(|cmd| lead += timed(|| frame(cmd, 1)).1)).1;
     let began = Instant::now();
     let frames = (2..).take_while(|&number| number < 5 || began.elapsed() < DURATION).map(run).collect();
     let time = if scene.group == Group::Pipelines { first_frame } else { median(frames) };
-    let figures = Figures { start_up: load + open, first_frame, time, memory: peak_memory()? };
+    let figures = Figures { start_up: load + open, first_frame, lead, time, memory: peak_memory()? };
     run(0);
     Ok((figures, read()))
 }

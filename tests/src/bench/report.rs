@@ -77,6 +77,15 @@ pub fn growth(rows: &[Row]) -> String {
     rows.as_chunks().0.iter().filter_map(line).collect::<Vec<_>>().join("\n")
 }
 
+/// For each scene that times the creation of pipelines, the share that passes before the subject gets any commands.
+pub fn leads(rows: &[Row]) -> String {
+    let line = |row: &Row| {
+        let Figures { lead, time, .. } = row.cells[0].as_ref().ok()?;
+        Some(format!("\n{}: {lead:.1} ms ({:.1}%) before the submission", row.scene.name, 100.0 * lead / time))
+    };
+    rows.iter().filter(|row| row.scene.group == Group::Pipelines).filter_map(line).collect()
+}
+
 /// A bar for each scene's speed-up, on a logarithmic axis that crosses at 1.
 pub fn chart(title: &str, rows: &[Row]) -> String {
     const STEP: usize = 20;
@@ -111,12 +120,14 @@ mod tests {
 
     #[test]
     fn ratios_are_against_the_best_peer_that_ran() {
-        let all = |time| Ok(Figures { start_up: time, first_frame: time, time, memory: time });
+        let all = |time| Ok(Figures { start_up: time, first_frame: time, lead: 0.5, time, memory: time });
         let row = |name, cells| Row { scene: Scene::named(name).unwrap(), cells };
         let rows =
             [row("blur", vec![all(1.0), all(9.0), all(2.0)]), row("lit", vec![all(1.0), Err("hung".into()), all(8.0)])];
         assert_eq!(summary(&rows), "drawing 4.00x, worst 2.00x, first frame 4.00x, start-up 4.00x, memory 4.00x");
         assert_eq!(growth(&rows), "lit: a frame 1.0x, the first 1.0x, memory +0 MiB");
+        assert_eq!(leads(&rows), "");
+        assert_eq!(leads(&[row("pipelines", vec![all(20.0)])]), "\npipelines: 0.5 ms (2.5%) before the submission");
         assert!(chart("a < b", &rows).contains("M110.0 70H650.0"));
     }
 }

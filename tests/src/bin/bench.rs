@@ -138,7 +138,7 @@ fn main() -> Result<()> {
     let title = format!("{} against the best of {}", names[0], names[1..].join(", "));
     let summary = match arguments.scaling {
         true => format!("\n{}", report::growth(&rows)),
-        false => format!("\n{title}: {}", report::summary(&rows)),
+        false => format!("\n{title}: {}{}", report::summary(&rows), report::leads(&rows)),
     };
     println!("{summary}");
     if let Some(folder) = &arguments.output {
