@@ -167,6 +167,10 @@ impl CommandBuffer {
         let (Some(area), None, None) = (self.bound.area, &shaders.evaluation, &shaders.geometry) else {
             return Cost::UNKNOWN;
         };
+        // A shader's cost is known only once a worker has finished it, so it is asked for only while it matters.
+        if !self.recording.cost().is_short() {
+            return Cost::UNKNOWN;
+        }
         let state = &self.bound.state.fixed;
         let shader = |shader: &Option<_>| shader.as_deref().map_or(Cost(0), Cost::of);
         let shared_by = if state.assembly.topology == vk::PrimitiveTopology::TRIANGLE_LIST { 3 } else { 1 };

@@ -170,10 +170,10 @@ impl CommandBuffer {
             return self.fail(Error::invalid("a dispatch was recorded with no compute shader bound"));
         };
         let cost = match groups {
-            Groups::Direct { count, .. } => {
+            Groups::Direct { count, .. } if self.recording.cost().is_short() => {
                 count.iter().chain(&shader.info().local_size).fold(Cost::of(shader), |cost, &n| cost * n.into())
             }
-            Groups::Indirect(_) => Cost::UNKNOWN,
+            _ => Cost::UNKNOWN,
         };
         let bindings = self.recording.bindings(&mut self.bound.bindings[1]);
         let dispatch = self.recording.store(Dispatch { shader, bindings, groups });
