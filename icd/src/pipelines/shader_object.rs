@@ -12,7 +12,7 @@ use device::routines::saved;
 use device::{Device, Error, Result};
 use pipeline::Shader;
 use pipeline::layout::PipelineLayout;
-use pipeline::shader::{Constants, Options, Source};
+use pipeline::shader::{Constants, EntryPoint, Options, Source};
 
 use super::stage::{bytes, options, specialization, words};
 use crate::abi::{Allocator, Object, entry_points, handle, object, slice, slice_mut, string};
@@ -50,7 +50,7 @@ fn build(device: &Arc<Device>, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderO
     let binary = binary(device, info)?;
     let foreign = || Error::from(vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT);
     let parts: Vec<_> = saved::records(&binary).map(|(_, part)| part).collect();
-    let [head, entry, entries, data, code] = &parts[..] else { return Err(foreign()) };
+    let [head, name, entries, data, code] = &parts[..] else { return Err(foreign()) };
     let &[stage, subgroup_size] = &words(head)?[..] else { return Err(foreign()) };
     let entry_of = |&[constant_id, offset, size]: &[u32; 3]| vk::SpecializationMapEntry {
         constant_id,
@@ -59,15 +59,15 @@ fn build(device: &Arc<Device>, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderO
     };
     // SAFETY: valid usage: as many layouts as their count, each null or alive.
     let sets = unsafe { slice(info.p_set_layouts, info.set_layout_count).iter().map(|set| set.try_get()) };
-    let source = Source {
+    let constants = Constants::new(&words(entries)?.as_chunks().0.iter().map(entry_of).collect::<Vec<_>>(), data);
+    let entry = EntryPoint {
         words: words(code)?.into(),
-        entry: String::from_utf8_lossy(entry),
+        name: String::from_utf8_lossy(name),
         stage: vk::ShaderStageFlags::from_raw(stage),
-        constants: Constants::new(&words(entries)?.as_chunks().0.iter().map(entry_of).collect::<Vec<_>>(), data),
         layout: PipelineLayout { sets: sets.map(|set| set.map(|set| set.placement().clone())).collect() },
         options: Options { subgroup_size: (subgroup_size != 0).then_some(subgroup_size), ..options(device, info) },
     };
-    Ok(ShaderObject { shader: device.compile(&[source.into()])?.remove(0), binary })
+    Ok(ShaderObject { shader: device.compile(&[Source::new(entry, constants).into()])?.remove(0), binary })
 }
 
 fn create(

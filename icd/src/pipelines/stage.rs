@@ -6,7 +6,7 @@ use ash::vk;
 use device::pipelines::Stage;
 use device::{Device, Error, Result};
 use pipeline::layout::PipelineLayout;
-use pipeline::shader::{Constants, Options, Source};
+use pipeline::shader::{Constants, EntryPoint, Options, Source};
 
 use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice, string};
 
@@ -86,7 +86,7 @@ pub fn read<'a>(
     flags: vk::PipelineCreateFlags,
 ) -> Result<Stage<'a>> {
     // SAFETY: valid usage: the module is null or alive, the name is a string, and the specialisation is null or valid.
-    let (module, entry, (entries, data)) =
+    let (module, name, (entries, data)) =
         unsafe { (info.module.try_get(), string(info.p_name), specialization(info.p_specialization_info)?) };
     let words = match (module, info.find()) {
         (Some(module), _) => Cow::Borrowed(&module.0[..]),
@@ -95,6 +95,6 @@ pub fn read<'a>(
     };
     let view_index_from_device_index = flags.contains(vk::PipelineCreateFlags::VIEW_INDEX_FROM_DEVICE_INDEX);
     let options = Options { view_index_from_device_index, ..options(device, info) };
-    let constants = Constants::new(entries, data);
-    Ok(Source { words, entry, stage: info.stage, constants, layout: layout.clone(), options }.into())
+    let entry = EntryPoint { words, name, stage: info.stage, layout: layout.clone(), options };
+    Ok(Source::new(entry, Constants::new(entries, data)).into())
 }

@@ -7,8 +7,8 @@ mod mutate;
 mod resources;
 mod routines;
 
-use ash::vk::ShaderStageFlags as Stage;
-use pipeline::shader::{Constants, Error, Options, Shader, Source};
+use ash::vk::{ShaderStageFlags as Stage, SpecializationMapEntry};
+use pipeline::shader::{Constants, EntryPoint, Error, Options, Shader, Source};
 
 pub use mutate::mutate;
 use resources::Resources;
@@ -42,22 +42,31 @@ fn entry_point(words: &[u32]) -> Option<(Stage, String)> {
     Some((Stage::from_raw(1 << entry[1].min(5)), String::from_utf8_lossy(name).into_owned()))
 }
 
+/// Gives the first few specialisation constants one value, or none.
+fn constants(value: Option<u32>) -> Constants {
+    let entries = [0, 1, 2, 3].map(|constant_id| SpecializationMapEntry { constant_id, offset: 0, size: 4 });
+    value.map(|value| Constants::new(&entries, &value.to_le_bytes())).unwrap_or_default()
+}
+
 /// What the driver may use of an application's stack.
 const CALLERS_STACK: usize = 256 << 10;
 
 fn compile(words: &[u32]) -> Result<(), Error> {
-    let (stage, entry) = entry_point(words).unwrap_or((Stage::COMPUTE, "main".into()));
+    let (stage, name) = entry_point(words).unwrap_or((Stage::COMPUTE, "main".into()));
     let mut choices = Choices(words.get(CHOICES).copied().unwrap_or(0));
     let options = Options {
         check: choices.pick(&[false, false, false, true]),
         subgroup_size: choices.pick(&[None, None, Some(4), Some(32)]),
         ..Options::default()
     };
-    let (constants, layout) = (Constants::default(), Resources::layout());
-    let source = Source { words: words.into(), entry: entry.into(), stage, constants, layout, options };
+    let entry = EntryPoint { words: words.into(), name: name.into(), stage, layout: Resources::layout(), options };
+    let specialised = |value| Source::new(entry.clone(), constants(value));
+    let value = choices.pick(&[None, Some(0), Some(1), Some(u32::MAX)]);
+    let (source, sibling) = (specialised(value), specialised(value.map(|_| 7)));
+    let start = || if value.is_some() && sibling.vouches_for_family() { Some(source.defer()) } else { source.draft() };
     let draft = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(CALLERS_STACK);
-        join(thread.spawn_scoped(scope, || source.draft().inspect(Shader::finish)).map(|thread| thread.join()))
+        join(thread.spawn_scoped(scope, || start().inspect(Shader::finish)).map(|thread| thread.join()))
     });
     let shader = draft.map_or_else(|| source.compile(), Ok)?;
     routines::generate(&shader, Resources::new(&shader, &mut choices), &mut choices);

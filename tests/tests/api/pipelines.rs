@@ -107,3 +107,30 @@ fn a_shader_binary_keeps_its_specialisation_and_refuses_damage() {
     }
     assert_eq!(number.read::<u32>(), [8]);
 }
+
+#[test]
+fn each_specialisation_of_a_module_has_its_own_value() {
+    let gpu = Gpu::new();
+    let number = gpu.buffer(&[0u32]);
+    let bindings = gpu.bindings(&[number.storage()]);
+    let code = "layout(constant_id = 0) const uint digit = 0; layout(binding = 0) buffer B { uint n; };
+                void main() { if (digit != 4) n = n * 10 + digit; }";
+    let pipelines = [1, 2, 3, 4, 5, 6].map(|digit| gpu.compute(&comp(code).constant(0, digit), bindings));
+    gpu.submit(|cmd| {
+        for pipeline in pipelines {
+            cmd.bind(pipeline).dispatch([1; 3]);
+            cmd.barrier();
+        }
+    });
+    assert_eq!(number.read::<u32>(), [12356]);
+}
+
+#[test]
+fn a_bad_specialisation_is_refused_after_good_ones() {
+    let gpu = Gpu::new();
+    let (shader, bindings) = (comp("layout(local_size_x_id = 0) in; void main() {}"), gpu.bindings(&[]));
+    let is_accepted = |size| gpu.try_compute(&shader.clone().constant(0, size), bindings, Default::default()).is_ok();
+    assert_eq!([1, 2, 3, 5000, 4, 0].map(is_accepted), [true, true, true, false, true, false]);
+    let [large, empty] = <[_; 2]>::try_from(gpu.messages()).unwrap();
+    assert!(large.contains("1024 invocations") && empty.contains("no workgroup size"), "{large}; {empty}");
+}

@@ -4,6 +4,7 @@ mod assembler;
 mod bad_input;
 mod interface;
 mod results;
+mod specialisation;
 
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use ash::vk;
 
 use self::assembler::assemble;
 use crate::layout::{BindingInfo, PipelineLayout, SetLayout};
-use crate::shader::{Constants, Error, Options, Shader, Source};
+use crate::shader::{Constants, EntryPoint, Error, Options, Shader, Source};
 
 /// Types and constants that most tests need.
 const COMMON: &str = "
@@ -54,20 +55,14 @@ impl Compute<'_> {
 }
 
 fn compile(words: &[u32], stage: vk::ShaderStageFlags) -> Result<Shader, Error> {
-    compile_with(words, stage, &Constants::default(), &Options::default())
+    source(words, stage, Constants::default(), Options::default()).compile()
 }
 
 /// The layout has a storage buffer at binding 0.
-fn compile_with(
-    words: &[u32],
-    stage: vk::ShaderStageFlags,
-    constants: &Constants,
-    options: &Options,
-) -> Result<Shader, Error> {
+fn source(words: &[u32], stage: vk::ShaderStageFlags, constants: Constants, options: Options) -> Source<'static> {
     let buffer = BindingInfo { number: 0, ty: vk::DescriptorType::STORAGE_BUFFER, count: 1, stride: 16 };
     let layout = PipelineLayout { sets: vec![SetLayout::new([buffer]).map(Arc::new)] };
-    Source { words: words.into(), entry: "main".into(), stage, constants: constants.clone(), layout, options: *options }
-        .compile()
+    Source::new(EntryPoint { words: words.to_vec().into(), name: "main".into(), stage, layout, options }, constants)
 }
 
 /// Runs `test` with the stack that the compiler asks for.

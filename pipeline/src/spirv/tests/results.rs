@@ -120,25 +120,6 @@ fn a_half_that_is_only_copied_stays_an_integer() {
 }
 
 #[test]
-fn specialisation_reaches_operations_and_the_workgroup_size() {
-    let shader = Compute {
-        header: "OpDecorate %k SpecId 7; OpDecorate %size BuiltIn WorkgroupSize",
-        globals: "%k = OpSpecConstant %uint 2; %scaled = OpSpecConstantOp %uint IMul %k %10
-                  %uvec3 = OpTypeVector %uint 3; %size = OpSpecConstantComposite %uvec3 %k %scaled %1",
-        body: "OpStore %p0 %scaled",
-        ..Compute::default()
-    };
-    let constants =
-        Constants::new(&[vk::SpecializationMapEntry { constant_id: 7, offset: 1, size: 4 }], &[9, 5, 0, 0, 0]);
-    let special =
-        compile_with(&shader.words(), vk::ShaderStageFlags::COMPUTE, &constants, &Options::default()).unwrap();
-    let default = shader.compile().unwrap();
-    assert_eq!((special.info().local_size, default.info().local_size), ([5, 50, 1], [2, 20, 1]));
-    assert_eq!(interpreter::run(special.program(), &[0]), [50]);
-    assert_ne!(special.hash(), default.hash());
-}
-
-#[test]
 fn frexp_and_ldexp_reach_denormals() {
     let shader = |body| Compute { globals: "%Parts = OpTypeStruct %float %uint", body, ..Compute::default() };
     let exponent = "%f = OpBitcast %float %x; %parts = OpExtInst %Parts %glsl FrexpStruct %f
@@ -172,7 +153,7 @@ fn prints_and_lines_are_kept_only_for_the_sanitizer() {
     assert_eq!(shader.compile().unwrap().program().body.nodes, []);
     let options = Options { check: true, ..Options::default() };
     let checked =
-        compile_with(&shader.words(), vk::ShaderStageFlags::COMPUTE, &Constants::default(), &options).unwrap();
+        source(&shader.words(), vk::ShaderStageFlags::COMPUTE, Constants::default(), options).compile().unwrap();
     let (strings, mut prints) = (&checked.program().strings, Vec::new());
     checked.program().body.for_each_inst(&mut |inst| {
         if let Op::Print(format) = inst.op {

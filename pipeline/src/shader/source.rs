@@ -1,0 +1,205 @@
+//! What a shader is compiled from, and the ways from there to a [`Shader`].
+//!
+//! Only reading a module can fail. It normally sees the values of the specialisation constants, and skips the code
+//! that they rule out. A *blind* reading takes them for run-time values, and leaves folding them to the passes. So it
+//! covers every specialisation at once, unless a constant shapes a type or the workgroup, and then it fails. A source is
+//! accepted if either reading accepts it.
+
+use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
+use std::sync::{LazyLock, OnceLock};
+use std::time::{Duration, Instant};
+
+use ash::vk;
+use reactor::FloatMode;
+
+use super::{Code, Shader, Summary};
+use crate::ir::Program;
+use crate::layout::PipelineLayout;
+use crate::passes;
+use crate::spirv::{self, Error, Limit, Request, Translation};
+
+/// The values of specialisation constants.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Constants(Vec<(u32, u64)>);
+
+impl Constants {
+    /// Takes the parts of a `VkSpecializationInfo`. Entries that lie outside `data` are ignored.
+    pub fn new(entries: &[vk::SpecializationMapEntry], data: &[u8]) -> Self {
+        let value = |entry: &vk::SpecializationMapEntry| {
+            let bytes = data.get(entry.offset as usize..)?.get(..entry.size.min(8))?;
+            Some((entry.constant_id, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
+        };
+        let mut values: Vec<_> = entries.iter().filter_map(value).collect();
+        values.sort_unstable();
+        Self(values)
+    }
+
+    /// The bits of the constant with this `SpecId`.
+    pub fn get(&self, id: u32) -> Option<u64> {
+        self.0.binary_search_by_key(&id, |&(id, _)| id).ok().map(|index| self.0[index].1)
+    }
+}
+
+/// Choices that are made outside the module.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    /// From `VkPipelineShaderStageRequiredSubgroupSizeCreateInfo`.
+    pub subgroup_size: Option<u32>,
+    /// `ViewIndex` reads as the device index, which is 0.
+    pub view_index_from_device_index: bool,
+    /// Compile for the sanitizer: add probes, and keep source positions and `debugPrintfEXT`.
+    pub check: bool,
+}
+
+/// One entry point of a module, with all else that a shader is compiled from but its specialisation.
+#[derive(Clone, Debug, Hash)]
+pub struct EntryPoint<'a> {
+    /// The SPIR-V module.
+    pub words: Cow<'a, [u32]>,
+    /// The name of the entry point.
+    pub name: Cow<'a, str>,
+    /// A single stage.
+    pub stage: vk::ShaderStageFlags,
+    /// Where its descriptors are.
+    pub layout: PipelineLayout,
+    /// Choices made outside the module.
+    pub options: Options,
+}
+
+/// An entry point and its specialisation.
+#[derive(Debug)]
+pub struct Source<'a> {
+    entry: EntryPoint<'a>,
+    constants: Constants,
+    family: [u8; 32],
+    hash: [u8; 32],
+}
+
+impl<'a> Source<'a> {
+    /// Hashes the module, and does not read it yet.
+    pub fn new(entry: EntryPoint<'a>, constants: Constants) -> Self {
+        let mut hasher = Blake3(blake3::Hasher::new());
+        (&entry, constants.0.len()).hash(&mut hasher);
+        constants.0.iter().for_each(|(id, _)| id.hash(&mut hasher));
+        let family = hasher.0.finalize().into();
+        constants.hash(&mut hasher);
+        Self { entry, constants, family, hash: hasher.0.finalize().into() }
+    }
+
+    /// What is specialised.
+    pub fn entry(&self) -> &EntryPoint<'a> {
+        &self.entry
+    }
+
+    /// The [hash](Shader::hash) that the shader will have.
+    pub fn hash(&self) -> &[u8; 32] {
+        &self.hash
+    }
+
+    /// Equal for sources that differ only in the values of their constants. `None` if it sets no constant.
+    pub fn family(&self) -> Option<&[u8; 32]> {
+        (!self.constants.0.is_empty()).then_some(&self.family)
+    }
+
+    /// Reads, checks and optimises the entry point.
+    ///
+    /// Recursion is bounded by [`Limit::Nesting`]; call this with [`Shader::STACK_SIZE`] bytes of stack.
+    pub fn compile(&self) -> Result<Shader, Error> {
+        let shader = self.optimised_later(self.read_either_way(false)?);
+        Limit::PrivateMemory.check(shader.program().private_memory())?;
+        Ok(shader)
+    }
+
+    /// Reads and checks the entry point, and leaves optimising it to whichever thread first needs the result. Neither
+    /// takes much stack. With `None`, only [`Self::compile`] can tell whether the shader is accepted.
+    pub fn draft(&self) -> Option<Shader> {
+        self.read_with_room(false).map(|read| self.optimised_later(read))
+    }
+
+    /// Whether a blind reading shows that every source of the [family](Self::family) is accepted, on a small stack.
+    pub fn vouches_for_family(&self) -> bool {
+        self.read_with_room(true).is_some()
+    }
+
+    /// As [`Self::draft`], but leaves the reading for later too. A source must have
+    /// [vouched](Self::vouches_for_family) for this one.
+    pub fn defer(&self) -> Shader {
+        let source = self.owned();
+        let finish = move || source.read_either_way(true).expect("the family was vouched for").optimise();
+        self.shader(Code::Read(LazyLock::new(Box::new(finish))))
+    }
+
+    /// The shader for which [`Shader::save`] gave `saved`, in this build and for this source. The module is read only
+    /// if a routine has to be generated after all.
+    pub fn restore(&self, saved: &[u8]) -> Option<Shader> {
+        Some(self.shader(Code::Restored(postcard::from_bytes(saved).ok()?, self.owned(), OnceLock::new())))
+    }
+
+    fn read(&self, shallow: bool, blind: bool) -> Result<Read, Error> {
+        let (start, _mode) = (Instant::now(), FloatMode::enter());
+        let EntryPoint { words, name, stage, layout, options } = &self.entry;
+        let request =
+            Request { entry: name, stage: *stage, constants: &self.constants, layout, options, shallow, blind };
+        Ok(Read { translation: spirv::translate(words, &request)?, name: name.to_string(), time: start.elapsed() })
+    }
+
+    fn read_either_way(&self, shallow: bool) -> Result<Read, Error> {
+        self.read(shallow, false)
+            .or_else(|error| self.family().and_then(|_| self.read(shallow, true).ok()).ok_or(error))
+    }
+
+    /// A reading that takes little stack, and that the passes cannot take over the limit on private memory.
+    fn read_with_room(&self, blind: bool) -> Option<Read> {
+        let read = self.read(true, blind).ok()?;
+        Limit::PrivateMemory.check(passes::most_private_memory(&read.translation.program)).is_ok().then_some(read)
+    }
+
+    fn optimised_later(&self, read: Read) -> Shader {
+        self.shader(Code::Read(LazyLock::new(Box::new(|| read.optimise()))))
+    }
+
+    fn owned(&self) -> Source<'static> {
+        let EntryPoint { words, name, layout, .. } = &self.entry;
+        let (words, name) = (words.to_vec().into(), name.to_string().into());
+        let entry = EntryPoint { words, name, layout: layout.clone(), ..self.entry };
+        Source { entry, constants: self.constants.clone(), ..*self }
+    }
+
+    fn shader(&self, code: Code) -> Shader {
+        let EntryPoint { stage, ref layout, options, .. } = self.entry;
+        Shader { code, hash: self.hash, stage, layout: layout.clone(), options }
+    }
+}
+
+/// An entry point that has been read and accepted.
+struct Read {
+    translation: Translation,
+    name: String,
+    time: Duration,
+}
+
+impl Read {
+    fn optimise(self) -> (Summary, Program) {
+        let Self { translation: Translation { mut program, info, invariant }, name, time } = self;
+        let (start, _mode, stage) = (Instant::now(), FloatMode::enter(), info.stage);
+        passes::optimise(&mut program, invariant);
+        let passes = start.elapsed();
+        reactor::debug::dump("shader-ir", || format!("{stage:?} shader {name:?}\n{program}"));
+        reactor::debug::dump("time", || format!("{stage:?} shader {name:?}: read {time:?}, passes {passes:?}"));
+        (Summary::new(&program, info), program)
+    }
+}
+
+/// Feeds `Hash` implementations to BLAKE3.
+struct Blake3(blake3::Hasher);
+
+impl Hasher for Blake3 {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        bytemuck::cast::<_, [u64; 4]>(*self.0.finalize().as_bytes())[0]
+    }
+}
