@@ -39,7 +39,7 @@ pub(crate) struct Compiled {
 impl Compiled {
     /// Whether a source is sure to be accepted. Finding out takes a reading, so the first of a family is not asked.
     fn is_vouched_for(&self, source: &Source) -> bool {
-        let Some(&family) = source.family() else { return false };
+        let Some(&family) = source.family().filter(|_| reactor::debug::pass_enabled("defer")) else { return false };
         let mut families = self.families.lock();
         if let Some(verdict) = families.get(&family).cloned() {
             drop(families);
