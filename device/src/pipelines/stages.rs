@@ -1,7 +1,7 @@
 //! Compiling shader stages, once for all the pipelines that share one.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use pipeline::Shader;
@@ -24,33 +24,13 @@ impl<'a> From<Source<'a>> for Stage<'a> {
     }
 }
 
-/// The families of sources that are remembered.
-const MAX_FAMILIES: usize = 4096;
-
-/// What is known of the stages that a device has met.
+/// The shaders that something still holds, by the digest of their stage.
 #[derive(Default)]
 pub(crate) struct Compiled {
-    /// The shaders that something still holds, by the digest of their stage.
     shaders: Mutex<FxHashMap<Digest, Weak<Shader>>>,
-    /// Whether every specialisation is accepted, for each family that has been asked.
-    families: Mutex<FxHashMap<[u8; 32], Arc<OnceLock<bool>>>>,
 }
 
 impl Compiled {
-    /// Whether a source is sure to be accepted. Finding out takes a reading, so the first of a family is not asked.
-    fn is_vouched_for(&self, source: &Source) -> bool {
-        let Some(&family) = source.family().filter(|_| reactor::debug::pass_enabled("defer")) else { return false };
-        let mut families = self.families.lock();
-        if let Some(verdict) = families.get(&family).cloned() {
-            drop(families);
-            return *verdict.get_or_init(|| source.vouches_for_family());
-        } else if families.len() == MAX_FAMILIES {
-            families.clear();
-        }
-        families.insert(family, Arc::default());
-        false
-    }
-
     fn insert(&self, digest: &Digest, shader: Shader) -> Arc<Shader> {
         let (shader, mut compiled) = (Arc::new(shader), self.shaders.lock());
         if compiled.len() == compiled.capacity() {
@@ -74,7 +54,7 @@ impl Device {
         Some(self.compiled.insert(digest, source.restore(&self.routines.recall(digest)?)?))
     }
 
-    /// The shaders of stages. Any error is found here, and workers do the rest while the caller goes on.
+    /// The shaders of stages. Each is read here, which finds any error, and optimised while the caller goes on.
     pub fn compile(self: &Arc<Self>, stages: &[Stage]) -> Result<Vec<Arc<Shader>>> {
         stages.iter().map(|stage| self.compiled_shader(stage).map_or_else(|| self.compile_stage(stage), Ok)).collect()
     }
@@ -82,8 +62,7 @@ impl Device {
     fn compile_stage(self: &Arc<Self>, &Stage { ref source, digest }: &Stage) -> Result<Arc<Shader>> {
         let EntryPoint { stage, name, .. } = source.entry();
         let refuse = |error| Error::invalid(format!("{stage:?} shader {name:?}: {error}"));
-        let draft = if self.compiled.is_vouched_for(source) { Some(source.defer()) } else { source.draft() };
-        let shader = match draft {
+        let shader = match source.draft() {
             Some(draft) => draft,
             None => self.pool.install(|| source.compile())?.map_err(refuse)?,
         };

@@ -1,9 +1,7 @@
 //! What a shader is compiled from, and the ways from there to a [`Shader`].
 //!
-//! Only reading a module can fail. It normally sees the values of the specialisation constants, and skips the code
-//! that they rule out. A *blind* reading takes them for run-time values, and leaves folding them to the passes. So it
-//! covers every specialisation at once, unless a constant shapes a type or the workgroup, and then it fails. A source is
-//! accepted if either reading accepts it.
+//! Only reading a module can fail. It sees the values of the specialisation constants, and skips the code that they
+//! rule out.
 
 use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
@@ -72,7 +70,6 @@ pub struct EntryPoint<'a> {
 pub struct Source<'a> {
     entry: EntryPoint<'a>,
     constants: Constants,
-    family: [u8; 32],
     hash: [u8; 32],
 }
 
@@ -80,11 +77,8 @@ impl<'a> Source<'a> {
     /// Hashes the module, and does not read it yet.
     pub fn new(entry: EntryPoint<'a>, constants: Constants) -> Self {
         let mut hasher = Blake3(blake3::Hasher::new());
-        (&entry, constants.0.len()).hash(&mut hasher);
-        constants.0.iter().for_each(|(id, _)| id.hash(&mut hasher));
-        let family = hasher.0.finalize().into();
-        constants.hash(&mut hasher);
-        Self { entry, constants, family, hash: hasher.0.finalize().into() }
+        (&entry, &constants).hash(&mut hasher);
+        Self { entry, constants, hash: hasher.0.finalize().into() }
     }
 
     /// What is specialised.
@@ -97,16 +91,11 @@ impl<'a> Source<'a> {
         &self.hash
     }
 
-    /// Equal for sources that differ only in the values of their constants. `None` if it sets no constant.
-    pub fn family(&self) -> Option<&[u8; 32]> {
-        (!self.constants.0.is_empty()).then_some(&self.family)
-    }
-
     /// Reads, checks and optimises the entry point.
     ///
     /// Recursion is bounded by [`Limit::Nesting`]; call this with [`Shader::STACK_SIZE`] bytes of stack.
     pub fn compile(&self) -> Result<Shader, Error> {
-        let shader = self.optimised_later(self.read_either_way(false)?);
+        let shader = self.optimised_later(self.read(false)?);
         Limit::PrivateMemory.check(shader.program().private_memory())?;
         Ok(shader)
     }
@@ -114,20 +103,9 @@ impl<'a> Source<'a> {
     /// Reads and checks the entry point, and leaves optimising it to whichever thread first needs the result. Neither
     /// takes much stack. With `None`, only [`Self::compile`] can tell whether the shader is accepted.
     pub fn draft(&self) -> Option<Shader> {
-        self.read_with_room(false).map(|read| self.optimised_later(read))
-    }
-
-    /// Whether a blind reading shows that every source of the [family](Self::family) is accepted, on a small stack.
-    pub fn vouches_for_family(&self) -> bool {
-        self.read_with_room(true).is_some()
-    }
-
-    /// As [`Self::draft`], but leaves the reading for later too. A source must have
-    /// [vouched](Self::vouches_for_family) for this one.
-    pub fn defer(&self) -> Shader {
-        let source = self.owned();
-        let finish = move || source.read_either_way(true).expect("the family was vouched for").optimise();
-        self.shader(Code::Read(LazyLock::new(Box::new(finish))))
+        let read = self.read(true).ok()?;
+        Limit::PrivateMemory.check(passes::most_private_memory(&read.translation.program)).ok()?;
+        Some(self.optimised_later(read))
     }
 
     /// The shader for which [`Shader::save`] gave `saved`, in this build and for this source. The module is read only
@@ -136,23 +114,11 @@ impl<'a> Source<'a> {
         Some(self.shader(Code::Restored(postcard::from_bytes(saved).ok()?, self.owned(), OnceLock::new())))
     }
 
-    fn read(&self, shallow: bool, blind: bool) -> Result<Read, Error> {
+    fn read(&self, shallow: bool) -> Result<Read, Error> {
         let (start, _mode) = (Instant::now(), FloatMode::enter());
         let EntryPoint { words, name, stage, layout, options } = &self.entry;
-        let request =
-            Request { entry: name, stage: *stage, constants: &self.constants, layout, options, shallow, blind };
+        let request = Request { entry: name, stage: *stage, constants: &self.constants, layout, options, shallow };
         Ok(Read { translation: spirv::translate(words, &request)?, name: name.to_string(), time: start.elapsed() })
-    }
-
-    fn read_either_way(&self, shallow: bool) -> Result<Read, Error> {
-        self.read(shallow, false)
-            .or_else(|error| self.family().and_then(|_| self.read(shallow, true).ok()).ok_or(error))
-    }
-
-    /// A reading that takes little stack, and that the passes cannot take over the limit on private memory.
-    fn read_with_room(&self, blind: bool) -> Option<Read> {
-        let read = self.read(true, blind).ok()?;
-        Limit::PrivateMemory.check(passes::most_private_memory(&read.translation.program)).is_ok().then_some(read)
     }
 
     fn optimised_later(&self, read: Read) -> Shader {

@@ -60,13 +60,10 @@ fn compile(words: &[u32]) -> Result<(), Error> {
         ..Options::default()
     };
     let entry = EntryPoint { words: words.into(), name: name.into(), stage, layout: Resources::layout(), options };
-    let specialised = |value| Source::new(entry.clone(), constants(value));
-    let value = choices.pick(&[None, Some(0), Some(1), Some(u32::MAX)]);
-    let (source, sibling) = (specialised(value), specialised(value.map(|_| 7)));
-    let start = || if value.is_some() && sibling.vouches_for_family() { Some(source.defer()) } else { source.draft() };
+    let source = Source::new(entry, constants(choices.pick(&[None, Some(0), Some(1), Some(u32::MAX)])));
     let draft = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(CALLERS_STACK);
-        join(thread.spawn_scoped(scope, || start().inspect(Shader::finish)).map(|thread| thread.join()))
+        join(thread.spawn_scoped(scope, || source.draft().inspect(Shader::finish)).map(|thread| thread.join()))
     });
     let shader = draft.map_or_else(|| source.compile(), Ok)?;
     routines::generate(&shader, Resources::new(&shader, &mut choices), &mut choices);

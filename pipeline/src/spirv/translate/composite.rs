@@ -34,9 +34,7 @@ impl<'a> Translator<'a> {
             (Op::SpecConstantOp, _) => return self.specialised_operation(instruction),
             _ => return self.composite(instruction).map(drop),
         };
-        let constant = self.emitter.constant(ty, bits);
-        let is_hidden = self.request.blind && specialised.is_some();
-        self.define(instruction, &[if is_hidden { constant.hidden() } else { constant }]).map(drop)
+        self.define(instruction, &[self.emitter.constant(ty, bits)]).map(drop)
     }
 
     fn specialised_operation(&mut self, instruction: &Instruction) -> Result<()> {

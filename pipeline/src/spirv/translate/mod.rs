@@ -55,8 +55,6 @@ pub(crate) struct Request<'a> {
     pub options: &'a Options,
     /// Refuse what nests deeper than [`SHALLOW`], as if that were the limit.
     pub shallow: bool,
-    /// Take the values in `constants` for unknown, so that they cannot decide whether the module is accepted.
-    pub blind: bool,
 }
 
 /// The levels of control flow and of types with which reading and optimising fit an application's stack.

@@ -8,7 +8,7 @@ use std::cell::{Cell, RefCell, RefMut};
 use smallvec::SmallVec;
 
 use super::float_controls::FloatControls;
-use crate::ir::{self, BinaryOp, CompareOp, Flags, Inst, Node, Op, Program, Rounding, Type, UnaryOp, Value};
+use crate::ir::{self, BinaryOp, CompareOp, Flags, Op, Program, Rounding, Type, UnaryOp, Value};
 use crate::passes::builder::Builder;
 use crate::passes::fold::from_float;
 
@@ -175,14 +175,6 @@ impl<'a> Scalar<'a> {
 
     pub fn as_constant(self) -> Option<u64> {
         self.emitter.builder().program.as_constant(self.value)
-    }
-
-    /// A copy that only the passes see through.
-    pub fn hidden(self) -> Self {
-        let (copy, always) = (self.emitter.fresh(self.ty), self.emitter.constant(Type::Bool, 1));
-        let select = Inst::new(Op::Select, &[always.value, self.value, self.value], &[copy.value]);
-        self.emitter.builder().push(Node::Inst(select));
-        copy
     }
 
     /// A constant of the same type.
