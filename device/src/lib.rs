@@ -2,7 +2,6 @@
 
 pub mod buffer;
 pub mod command;
-mod compressed;
 pub mod compute;
 pub mod descriptor;
 mod device;

@@ -1,6 +1,7 @@
 //! The shader compiler and the generators of Swiftlet's routines.
 
 pub mod blit;
+mod compressed;
 pub mod compute;
 pub mod descriptor;
 pub mod format;

@@ -10,7 +10,6 @@ mod execute;
 mod origins;
 mod recording;
 mod rendering;
-mod shadows;
 mod stand_ins;
 
 use std::sync::Arc;
@@ -27,7 +26,6 @@ pub use self::recording::Recording;
 use self::recording::{Command, Dispatch, Groups, Query};
 use crate::buffer::BufferRange;
 use crate::descriptor::BindingState;
-use crate::image::ImageView;
 use crate::pipelines::{DynamicState, Kind, Pipeline, stage_mut};
 use crate::query::QueryPool;
 use crate::render_pass::PassInstance;
@@ -65,8 +63,6 @@ struct Bound {
     /// The samples of one layer of the render area, times its views; `None` where a secondary buffer cannot know.
     area: Option<u64>,
     pass: Option<PassInstance>,
-    /// The views of compressed blocks that have been drawn to.
-    block_attachments: Vec<Arc<ImageView>>,
 }
 
 impl CommandBuffer {
@@ -83,7 +79,6 @@ impl CommandBuffer {
 
     /// Ends the recording, or returns the first failure.
     pub fn end(&mut self) -> Result<()> {
-        self.refresh_shadows();
         self.bound = Bound::default();
         if let Some(error) = self.error.take() {
             return Err(error);
@@ -183,12 +178,10 @@ impl CommandBuffer {
     /// Records a barrier. Commands run one after another, so only a rendering has anything to finish.
     pub fn barrier(&mut self) {
         self.push(Command::Barrier);
-        self.refresh_shadows();
     }
 
     /// Sets or resets an event.
     pub fn set_event(&mut self, event: &Event, set: bool) {
-        self.refresh_shadows();
         self.push(Command::SetEvent(event.0.timeline.clone(), set));
     }
 

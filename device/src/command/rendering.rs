@@ -23,7 +23,6 @@ impl CommandBuffer {
                 (attachment.store, attachment.resolve) = (vk::AttachmentStoreOp::STORE, None);
             }
         }
-        self.note_block_attachments(&rendering);
         let views = rendering.view_mask.count_ones();
         let pixels = u64::from(extent.width.min(1 << 16)) * u64::from(extent.height.min(1 << 16));
         let layers = if views == 0 { rendering.layers } else { views };
@@ -37,7 +36,6 @@ impl CommandBuffer {
     /// Ends dynamic rendering.
     pub fn end_rendering(&mut self) {
         self.push(Command::EndRendering);
-        self.refresh_shadows();
     }
 
     /// Clears part of an attachment.

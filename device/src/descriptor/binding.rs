@@ -2,14 +2,11 @@
 
 use std::alloc::Layout;
 use std::ptr::NonNull;
-use std::sync::Arc;
 
 use bumpalo::Bump;
 use pipeline::descriptor::{Bindings, BoundSet, DESCRIPTOR_ALIGNMENT, MAX_SETS, PUSH_CONSTANT_SIZE};
 
-use super::block_views::BlockViews;
 use super::{DescriptorSet, SetLayout, SetWriter};
-use crate::image::ImageView;
 
 const ALIGNMENT: usize = DESCRIPTOR_ALIGNMENT as usize;
 
@@ -28,7 +25,6 @@ pub struct BindingState {
     /// The set that holds push descriptors, which later pushes build on.
     pushed: Option<u32>,
     snapshot: Option<NonNull<Bindings>>,
-    block_views: BlockViews,
 }
 
 // SAFETY: the pointers lead into the command buffer's own arena, or to descriptors that are only read.
@@ -42,7 +38,6 @@ impl Default for BindingState {
             constants_in_use: FEWEST_CONSTANTS,
             pushed: None,
             snapshot: None,
-            block_views: BlockViews::default(),
         }
     }
 }
@@ -52,9 +47,6 @@ impl BindingState {
     #[inline]
     pub fn bind_set(&mut self, arena: &Bump, index: u32, set: Option<&DescriptorSet>, dynamic_offsets: &[u32]) {
         let mut bound = set.map_or(BoundSet::EMPTY, DescriptorSet::bound);
-        if let Some(set) = set {
-            self.block_views.extend(&set.block_views);
-        }
         if !dynamic_offsets.is_empty() {
             bound.dynamic_offsets = arena.alloc_slice_copy(dynamic_offsets).as_ptr();
             bound.dynamic_count = dynamic_offsets.len() as u32;
@@ -90,7 +82,7 @@ impl BindingState {
             self.pushed = Some(index);
         }
         // SAFETY: the arena keeps these `size` bytes for `'a`.
-        let writer = unsafe { SetWriter::new(layout, &self.block_views, data, size) };
+        let writer = unsafe { SetWriter::new(layout, data, size) };
         writer.write_immutable_samplers();
         writer
     }
@@ -104,11 +96,6 @@ impl BindingState {
             *slot = set;
             self.snapshot = None;
         }
-    }
-
-    /// The views of compressed blocks in all the sets that have been bound or pushed so far.
-    pub fn block_views(&self) -> Vec<Arc<ImageView>> {
-        self.block_views.views()
     }
 
     /// Changes push constants. `extent` is where the last range of the pipeline layout ends.

@@ -3,7 +3,6 @@
 //! A set is nothing but the bytes that routines read (see [`pipeline::descriptor`]). It keeps no resource alive.
 
 mod binding;
-mod block_views;
 mod layout;
 mod pool;
 mod write;

@@ -10,7 +10,6 @@ use ash::vk;
 use parking_lot::Mutex;
 use pipeline::descriptor::BoundSet;
 
-use super::block_views::BlockViews;
 use super::{SetLayout, SetWriter};
 
 /// A descriptor set. Its descriptors start out null, apart from immutable samplers.
@@ -21,7 +20,6 @@ pub struct DescriptorSet {
     /// Its entry in the pool.
     index: usize,
     layout: Arc<SetLayout>,
-    pub(super) block_views: BlockViews,
     _storage: Vec<u128>,
 }
 
@@ -35,7 +33,7 @@ impl DescriptorSet {
     #[inline]
     pub fn writer(&self) -> SetWriter<'_> {
         // SAFETY: the set owns these bytes.
-        unsafe { SetWriter::new(&self.layout, &self.block_views, self.data, self.size) }
+        unsafe { SetWriter::new(&self.layout, self.data, self.size) }
     }
 
     /// How many dynamic offsets binding the set takes.
@@ -90,7 +88,6 @@ impl DescriptorPool {
             dynamic_count: layout.placement().dynamic_count(),
             index,
             layout,
-            block_views: BlockViews::default(),
             _storage: storage,
         }));
         set.writer().write_immutable_samplers();

@@ -4,19 +4,15 @@
 //! stops there.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use pipeline::descriptor::IMAGE_SIZE;
 
 use super::SetLayout;
-use super::block_views::BlockViews;
-use crate::image::ImageView;
 
 /// The bytes of a set, with the layout that describes them.
 #[derive(Clone, Copy)]
 pub struct SetWriter<'a> {
     layout: &'a SetLayout,
-    block_views: &'a BlockViews,
     data: *mut u8,
     size: u32,
 }
@@ -44,8 +40,8 @@ impl Slot<'_> {
 impl<'a> SetWriter<'a> {
     /// # Safety
     /// `size` bytes at `data` must be writable for `'a`.
-    pub(super) unsafe fn new(layout: &'a SetLayout, block_views: &'a BlockViews, data: *mut u8, size: u32) -> Self {
-        Self { layout, block_views, data, size }
+    pub(super) unsafe fn new(layout: &'a SetLayout, data: *mut u8, size: u32) -> Self {
+        Self { layout, data, size }
     }
 
     /// The elements from one on, through the following bindings. Those of an inline uniform block are its bytes.
@@ -69,12 +65,6 @@ impl<'a> SetWriter<'a> {
         })
     }
 
-    /// Notes that a storage image was written to a slot, with the view if it [writes blocks](ImageView::writes_blocks).
-    #[inline]
-    pub fn note_block_view(self, slot: &Slot, view: Option<Arc<ImageView>>) {
-        self.block_views.set(slot.address as usize, view);
-    }
-
     /// Writes bytes of an inline uniform block.
     pub fn write_inline(self, binding: u32, offset: u32, bytes: &[u8]) {
         self.slots(binding, offset).zip(bytes).for_each(|(slot, &byte)| slot.store(0, &[byte]));
@@ -86,7 +76,6 @@ impl<'a> SetWriter<'a> {
             let size = if to.has_immutable_sampler { IMAGE_SIZE } else { to.size };
             // SAFETY: both elements are inside their sets and at least this large.
             unsafe { to.address.copy_from(from.address, size.min(from.size) as usize) };
-            self.note_block_view(&to, source.block_views.get(from.address as usize));
         }
     }
 

@@ -65,17 +65,15 @@ impl Plane {
     }
 }
 
-/// The planes of the image's format, then its shadows.
+/// The planes of the image's format.
 pub(super) fn planes(info: &ImageInfo) -> SmallVec<[Plane; 1]> {
-    let own = (0..info.format.plane_count()).map(|index| (info.format.plane(index), info.format.plane_divisor(index)));
-    let shadows = info.shadow_formats().map(|format| (format.decoded(), [1, 1]));
     let mut start = 0;
-    let place = |(format, divisor)| {
-        let plane = Plane::new(info, format, divisor, start);
+    let place = |index| {
+        let plane = Plane::new(info, info.format.plane(index), info.format.plane_divisor(index), start);
         start = if info.is_disjoint() { 0 } else { plane.end };
         plane
     };
-    own.chain(shadows).map(place).collect()
+    (0..info.format.plane_count()).map(place).collect()
 }
 
 #[cfg(test)]

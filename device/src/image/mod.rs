@@ -1,8 +1,7 @@
 //! Images and their views.
 //!
-//! An image is one or more *planes*: depth and stencil are apart, and so are the planes of a YCbCr format. A compressed
-//! image has a further plane, its *shadow*, with the decoded texels that samplers and blits read. Every plane is rows
-//! with a pitch, whatever the tiling and the `VkImageLayout`; [`layout`] places them.
+//! An image is one or more *planes*: depth and stencil are apart, and so are the planes of a YCbCr format. Every plane is
+//! rows of blocks with a pitch, whatever the tiling and the `VkImageLayout`; [`layout`] places them.
 
 mod layout;
 mod surface;
@@ -11,7 +10,7 @@ mod view;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ash::vk;
-use pipeline::format::{Format, Layout, Numeric};
+use pipeline::format::{Format, Layout};
 use smallvec::SmallVec;
 
 use crate::{Error, Result};
@@ -86,29 +85,12 @@ impl ImageInfo {
     fn is_disjoint(&self) -> bool {
         self.flags.contains(vk::ImageCreateFlags::DISJOINT) && matches!(self.format.layout, Layout::Planar { .. })
     }
-
-    /// The compressed formats that the image needs a shadow for. A view may need a second.
-    fn shadow_formats(&self) -> impl Iterator<Item = &'static Format> {
-        let own = self.format;
-        let mutable = own.is_compressed() && self.flags.contains(vk::ImageCreateFlags::MUTABLE_FORMAT);
-        let candidates = if mutable { Format::all() } else { &[] };
-        let twin = candidates.iter().find(|other| other.is_compatible(own) && !share_a_shadow(other, own));
-        own.is_compressed().then_some(own).into_iter().chain(twin)
-    }
-}
-
-/// Signed and unsigned blocks decode to different numbers. Being sRGB matters only to ASTC, which then has fewer bits.
-fn share_a_shadow(first: &'static Format, second: &'static Format) -> bool {
-    let decoding =
-        |format: &'static Format| (matches!(format.numeric, Numeric::Snorm | Numeric::Sfloat), format.decoded().bytes);
-    decoding(first) == decoding(second)
 }
 
 /// An image. Its [`Surface`]s have meaningful addresses only once it is bound.
 #[derive(Debug)]
 pub struct Image {
     info: ImageInfo,
-    /// The format's planes, then the shadows.
     planes: SmallVec<[Plane; 1]>,
     /// Where each plane's memory starts. They are all the same unless the image is disjoint.
     addresses: [AtomicU64; 3],
@@ -151,32 +133,11 @@ impl Image {
         self.addresses[..self.planes.len()].iter().all(|address| address.load(Relaxed) != 0)
     }
 
-    fn plane_surface(&self, plane: usize, level: u32) -> Surface {
-        let surface = self.planes[plane].level(level);
-        Surface { address: self.addresses[plane].load(Relaxed) + surface.address, ..surface }
-    }
-
     /// One aspect of one level, from a layer (or a slice of a 3D image) on.
     pub fn surface(&self, aspect: vk::ImageAspectFlags, level: u32, layer: u32) -> Surface {
-        self.plane_surface(self.format().plane_index(aspect), level).slices(layer, u32::MAX)
-    }
-
-    /// The shadows of one level, each with the compressed format that it is decoded as. None unless compressed.
-    pub fn shadows(&self, level: u32) -> impl Iterator<Item = (&'static Format, Surface)> {
-        self.info.shadow_formats().zip(1..).map(move |(format, plane)| (format, self.plane_surface(plane, level)))
-    }
-
-    /// The texels of one level when they are read as `format`: the shadow, if that is compressed.
-    pub fn readable_surface(&self, aspect: vk::ImageAspectFlags, level: u32, format: &'static Format) -> Surface {
-        let mut shadows = self.shadows(level).filter(|_| format.is_compressed());
-        let shadow = shadows.find(|(decoded_as, _)| share_a_shadow(decoded_as, format));
-        shadow.map_or_else(|| self.surface(aspect, level, 0), |(_, shadow)| shadow)
-    }
-
-    /// Whether shaders or attachments can write the compressed blocks, leaving the shadow behind.
-    pub fn has_writable_blocks(&self) -> bool {
-        let writes = vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::COLOR_ATTACHMENT;
-        self.format().is_compressed() && self.info.usage.intersects(writes)
+        let plane = self.format().plane_index(aspect);
+        let surface = self.planes[plane].level(level);
+        Surface { address: self.addresses[plane].load(Relaxed) + surface.address, ..surface }.slices(layer, u32::MAX)
     }
 
     /// Where a subresource lies, from the start of its binding.

@@ -23,6 +23,7 @@ pub struct ViewOptions {
 pub struct ImageView {
     image: Arc<Image>,
     format: &'static Format,
+    /// What is viewed, with real counts. The layers of a 3D image are its slices.
     range: vk::ImageSubresourceRange,
     table: ViewTable,
     sliced: Option<ViewTable>,
@@ -54,9 +55,7 @@ impl ImageView {
                 let aspects = &[Aspect::PLANE_0, Aspect::PLANE_1, Aspect::PLANE_2][..planes.into()];
                 aspects.iter().map(|&plane| image.surface(plane, levels.start, 0)).collect()
             }
-            _ => levels
-                .map(|level| image.readable_surface(aspect, level, format).with_format(texel_format.decoded()))
-                .collect(),
+            _ => levels.map(|level| image.surface(aspect, level, 0).with_format(texel_format)).collect(),
         };
         let table = |surfaces: &[Surface], (first, count)| {
             ViewTable::new(ViewInfo {
@@ -74,19 +73,9 @@ impl ImageView {
         Ok(Self { table: table(&surfaces, (first, count)), sliced, image, format, range })
     }
 
-    /// The image that is viewed.
-    pub fn image(&self) -> &Arc<Image> {
-        &self.image
-    }
-
     /// The view's format, with both depth and stencil if the image has both.
     pub fn format(&self) -> &'static Format {
         self.format
-    }
-
-    /// What is viewed, with real counts. The layers of a 3D image are its slices.
-    pub fn range(&self) -> &vk::ImageSubresourceRange {
-        &self.range
     }
 
     /// Samples per texel.
@@ -108,12 +97,6 @@ impl ImageView {
     #[inline]
     pub fn descriptor(&self, ty: vk::DescriptorType) -> &ImageDescriptor {
         self.sliced.as_ref().filter(|_| ty == vk::DescriptorType::STORAGE_IMAGE).unwrap_or(&self.table).descriptor()
-    }
-
-    /// Whether writes through this view change compressed blocks, so that the image's shadow must be refreshed.
-    #[inline]
-    pub fn writes_blocks(&self) -> bool {
-        self.image.has_writable_blocks() && !self.format.is_compressed()
     }
 }
 

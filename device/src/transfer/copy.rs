@@ -1,12 +1,11 @@
 //! Copies to, from and between images. They move blocks and never convert them.
 
-use ash::vk::{self, ImageAspectFlags as Aspect};
+use ash::vk;
 
 use super::bytes::Strided;
 use super::region::{self, Region};
 use super::{Sink, Step, Transfer};
 use crate::buffer::BufferRange;
-use crate::compressed::Decode;
 use crate::image::{Image, Surface};
 use crate::{Error, Result};
 
@@ -64,7 +63,7 @@ pub fn copy_memory_and_image(image: &Image, copy: &MemoryRegion, direction: Dire
     let memory = Strided { address: copy.memory.address, row_pitch, slice_pitch };
     match direction {
         Direction::ToMemory => sink(Transfer(Step::Copy { from: region.rows(), to: memory, shape })),
-        Direction::ToImage => write(image, copy.subresource.mip_level, region, memory, sink),
+        Direction::ToImage => write(region, memory, sink),
     }
     Ok(())
 }
@@ -84,7 +83,7 @@ pub fn copy_image(source: &Image, destination: &Image, copy: &vk::ImageCopy, sin
         }
         let size = size_in_blocks(&from_surface, copy.extent, slices);
         let rows = Region::new(from_surface, copy.src_offset, from_first, size)?.rows();
-        write(destination, to.mip_level, Region::new(to_surface, copy.dst_offset, to_first, size)?, rows, sink);
+        write(Region::new(to_surface, copy.dst_offset, to_first, size)?, rows, sink);
     }
     Ok(())
 }
@@ -101,31 +100,10 @@ pub(crate) fn replicate(from: Surface, to: Surface, area: vk::Rect2D) -> impl It
     })
 }
 
-fn write(image: &Image, level: u32, region: Region, from: Strided, sink: Sink) {
+fn write(region: Region, from: Strided, sink: Sink) {
     let (to, shape) = (region.rows(), region.shape());
     sink(Transfer(Step::Copy { from, to, shape }));
     if region.surface.format.vk == vk::Format::X8_D24_UNORM_PACK32 {
         sink(Transfer(Step::TrimDepth { to, shape }));
-    }
-    decode(image, level, region, sink);
-}
-
-fn decode(image: &Image, level: u32, region: Region, sink: Sink) {
-    for (format, shadow) in image.shadows(level) {
-        let blocks = region.surface.with_format(format);
-        sink(Transfer(Step::Decode(Decode { blocks, shadow, origin: region.origin, size: region.size })));
-    }
-}
-
-/// Decodes part of a compressed image again, after it was written through a view of its blocks. All slices of a 3D
-/// image are decoded.
-pub fn refresh_shadow(image: &Image, range: &vk::ImageSubresourceRange, sink: Sink) {
-    for level in image.levels(range).filter(|_| image.is_bound()) {
-        let mut region = Region::whole(image.surface(Aspect::COLOR, level, 0));
-        if !image.info().is_3d() {
-            region.origin[2] = range.base_array_layer;
-            region.size[2] = region.surface.slices(range.base_array_layer, range.layer_count).depth;
-        }
-        decode(image, level, region, sink);
     }
 }

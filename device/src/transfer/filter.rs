@@ -1,9 +1,12 @@
 //! Blits and resolves: the transfers that compute texels, with the routines of [`pipeline::blit`].
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use ash::vk::{self, FormatFeatureFlags2 as Features, ImageAspectFlags as Aspect};
 use pipeline::blit::{Blit, ResolveJob, ResolveKey, emit_blit, emit_resolve};
+use pipeline::lower::Context;
+use reactor::FloatMode;
 
 use super::bytes::JOB_BYTES;
 use super::region::{self, Region};
@@ -58,7 +61,7 @@ fn blit_side(
     if !image.format().image_features().contains(needed) {
         return Err(Error::invalid(format!("a blit needs {needed:?}, which {} lacks", image.format().name)));
     }
-    let mut surface = image.readable_surface(aspect, layers.mip_level, image.format());
+    let mut surface = image.surface(aspect, layers.mip_level, 0);
     if !image.info().is_3d() {
         surface = surface.slices(layers.base_array_layer, layers.layer_count);
         (corners[0].z, corners[1].z) = (0, surface.depth as i32);
@@ -94,13 +97,21 @@ fn for_each_band(pool: &Pool, row_cost: u64, rows: u32, slices: u32, job: impl F
 /// The blit's images must be alive.
 pub(super) unsafe fn execute_blit(device: &Device, blit: &Blit) -> Result<()> {
     let (key, [width, rows, slices]) = (blit.key(), blit.extent());
-    let routine = device.routine(&key, || reactor::compile("blit", LANES, |[job]| emit_blit(&key, job)))?;
+    let generate =
+        || reactor::compile("blit", LANES, |[job, context]| emit_blit(&key, job, Context::block_cache(context)));
+    let (routine, failure) = (device.routine(&key, generate)?, OnceLock::new());
     for_each_band(&device.pool, u64::from(width) * TEXEL_COST, rows, slices, |slice, rows| {
+        let context = match device.shader_context(0) {
+            Ok(context) => context,
+            Err(error) => return drop(failure.set(error)),
+        };
+        // Unlike a shader, a blit keeps denormals.
+        let _mode = FloatMode::enter();
         let job = blit.job(slice, rows);
         // SAFETY: the routine was made for this blit, whose boxes are within its live images.
-        unsafe { routine.call([&raw const job as u64]) };
+        unsafe { routine.call([&raw const job as u64, context.address]) };
     });
-    Ok(())
+    failure.into_inner().map_or(Ok(()), Err)
 }
 
 /// How samples are combined: for colour or depth, then for stencil. An average of integers is their first sample.

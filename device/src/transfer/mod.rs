@@ -1,8 +1,7 @@
 //! Copies, fills, clears, blits and resolves.
 //!
 //! A command is checked and reduced to addresses when it is recorded: the functions of this module pass one or more
-//! [`Transfer`]s to a callback, to be executed in that order. A transfer refers to no object. Those that write a
-//! compressed image are followed by the ones that refresh its shadow.
+//! [`Transfer`]s to a callback, to be executed in that order. A transfer refers to no object.
 
 mod bytes;
 mod clear;
@@ -13,12 +12,11 @@ mod region;
 
 use crate::buffer::BufferRange;
 use crate::command::{CommandBuffer, Cost};
-use crate::compressed::Decode;
 use crate::{Device, Result};
 use bytes::{Shape, Strided};
 pub use clear::clear_image;
 pub(crate) use copy::replicate;
-pub use copy::{Direction, MemoryRegion, copy_image, copy_memory_and_image, refresh_shadow};
+pub use copy::{Direction, MemoryRegion, copy_image, copy_memory_and_image};
 pub use filter::{ResolveModes, blit_image, resolve_image};
 pub use indirect::RegionList;
 
@@ -48,7 +46,6 @@ enum Step {
         to: Strided,
         shape: Shape,
     },
-    Decode(Decode),
     Blit(pipeline::blit::Blit),
     Resolve(filter::Resolve),
 }
@@ -74,7 +71,6 @@ impl Transfer {
     fn cost(&self) -> u64 {
         match &self.0 {
             Step::Copy { shape, .. } | Step::Fill { shape, .. } | Step::TrimDepth { shape, .. } => shape.size(),
-            Step::Decode(decode) => decode.cost(),
             Step::Blit(blit) => filter::blit_cost(blit),
             Step::Resolve(resolve) => resolve.cost(),
         }
@@ -100,7 +96,6 @@ impl Transfer {
                     bytes::fill(pool, to, shape, &bytemuck::bytes_of(&pattern)[..period as usize]);
                 }
                 Step::TrimDepth { to, shape } => bytes::trim_depth(pool, to, shape),
-                Step::Decode(decode) => decode.execute(pool),
                 Step::Blit(blit) => filter::execute_blit(device, &blit)?,
                 Step::Resolve(resolve) => resolve.execute(device)?,
             }

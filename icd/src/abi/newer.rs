@@ -18,8 +18,6 @@ pub mod commands {
     pub type PFN_vkCmdSetPrimitiveRestartIndexEXT = Command<u32>;
 }
 
-pub const ZERO_INITIALIZED: vk::ImageLayout = vk::ImageLayout::from_raw(1_000_620_000);
-
 /// Copies of depth on compute queues and on transfer queues.
 pub const DEPTH_COPIES: vk::FormatFeatureFlags2 = vk::FormatFeatureFlags2::from_raw(0b11 << 52);
 /// Copies of stencil on compute queues and on transfer queues.

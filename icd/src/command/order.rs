@@ -1,11 +1,11 @@
 //! Barriers, events and conditional rendering. Commands run in order on memory that is always coherent, so stages,
-//! access masks and layouts say nothing that matters, except that the blocks of a compressed image may be new.
+//! access masks and layouts say nothing that matters.
 
 use ash::vk;
 use device::command::CommandBuffer;
 use device::sync::Event;
 
-use crate::abi::{Object, entry_points, newer, slice};
+use crate::abi::{Object, entry_points, slice};
 
 entry_points! {
     PFN_vkCmdPipelineBarrier => barrier [1.0];
@@ -32,52 +32,14 @@ fn barrier(
     _: *const vk::MemoryBarrier,
     _: u32,
     _: *const vk::BufferMemoryBarrier,
-    image_count: u32,
-    images: *const vk::ImageMemoryBarrier,
+    _: u32,
+    _: *const vk::ImageMemoryBarrier,
 ) {
     commands.barrier();
-    image_barriers(commands, image_count, images);
 }
 
-fn image_barriers(commands: &mut CommandBuffer, count: u32, barriers: *const vk::ImageMemoryBarrier) {
-    // SAFETY: valid usage.
-    for barrier in unsafe { slice(barriers, count) } {
-        let access = vk::AccessFlags2::from_raw(barrier.src_access_mask.as_raw().into());
-        image_barrier(commands, barrier.image, (access, barrier.old_layout), &barrier.subresource_range);
-    }
-}
-
-fn barrier2(commands: &mut CommandBuffer, info: &vk::DependencyInfo) {
+fn barrier2(commands: &mut CommandBuffer, _: *const vk::DependencyInfo) {
     commands.barrier();
-    image_barriers2(commands, info);
-}
-
-fn image_barriers2(commands: &mut CommandBuffer, info: &vk::DependencyInfo) {
-    // SAFETY: valid usage.
-    for barrier in unsafe { slice(info.p_image_memory_barriers, info.image_memory_barrier_count) } {
-        image_barrier(
-            commands,
-            barrier.image,
-            (barrier.src_access_mask, barrier.old_layout),
-            &barrier.subresource_range,
-        );
-    }
-}
-
-fn image_barrier(
-    commands: &mut CommandBuffer,
-    image: vk::Image,
-    (access, layout): (vk::AccessFlags2, vk::ImageLayout),
-    range: &vk::ImageSubresourceRange,
-) {
-    use vk::AccessFlags2 as Access;
-    if layout == newer::ZERO_INITIALIZED {
-        // SAFETY: valid usage.
-        commands.image_zeroed(unsafe { image.get() }, range);
-    } else if access.intersects(Access::SHADER_WRITE | Access::SHADER_STORAGE_WRITE | Access::MEMORY_WRITE) {
-        // SAFETY: valid usage.
-        commands.image_written(unsafe { image.get() }, range);
-    }
 }
 
 fn set_event<Scope, const SET: bool>(commands: &mut CommandBuffer, event: &Event, _: Scope) {
@@ -95,19 +57,15 @@ fn wait_events(
     _: *const vk::MemoryBarrier,
     _: u32,
     _: *const vk::BufferMemoryBarrier,
-    image_count: u32,
-    images: *const vk::ImageMemoryBarrier,
+    _: u32,
+    _: *const vk::ImageMemoryBarrier,
 ) {
     wait_events2(commands, count, events, std::ptr::null());
-    image_barriers(commands, image_count, images);
 }
 
-fn wait_events2(commands: &mut CommandBuffer, count: u32, events: *const vk::Event, infos: *const vk::DependencyInfo) {
-    // SAFETY: valid usage: `count` live events, and null or as many dependencies.
-    unsafe {
-        slice(events, count).iter().for_each(|event| commands.wait_event(event.get()));
-        slice(infos, count).iter().for_each(|info| image_barriers2(commands, info));
-    }
+fn wait_events2(commands: &mut CommandBuffer, count: u32, events: *const vk::Event, _: *const vk::DependencyInfo) {
+    // SAFETY: valid usage: `count` live events.
+    unsafe { slice(events, count).iter().for_each(|event| commands.wait_event(event.get())) };
 }
 
 fn begin_condition(commands: &mut CommandBuffer, info: &vk::ConditionalRenderingBeginInfoEXT) {

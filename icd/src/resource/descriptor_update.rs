@@ -69,7 +69,7 @@ unsafe fn write_entry(writer: SetWriter, entry: &vk::DescriptorUpdateTemplateEnt
                     let view = item.cast::<vk::BufferView>().read_unaligned().try_get();
                     slot.store(0, bytes_of(&view.map_or(ImageDescriptor::zeroed(), |view| view.0)));
                 }
-                Item::Image => write_image(writer, &slot, ty, item.cast()),
+                Item::Image => write_image(&slot, ty, item.cast()),
             }
         }
     }
@@ -98,17 +98,11 @@ impl Item {
 
 /// # Safety
 /// The members of `info` that the type and the slot call for must be readable, and null or alive.
-unsafe fn write_image(writer: SetWriter, slot: &Slot, ty: Type, info: *const vk::DescriptorImageInfo) {
+unsafe fn write_image(slot: &Slot, ty: Type, info: *const vk::DescriptorImageInfo) {
     if ty != Type::SAMPLER {
         // SAFETY: the caller's promise.
-        let handle = unsafe { (&raw const (*info).image_view).read_unaligned() };
-        // SAFETY: the caller's promise.
-        let view = unsafe { handle.try_get() };
+        let view = unsafe { (&raw const (*info).image_view).read_unaligned().try_get() };
         slot.store(0, bytes_of(&view.map_or(ImageDescriptor::zeroed(), |view| *view.descriptor(ty))));
-        if ty == Type::STORAGE_IMAGE {
-            // SAFETY: the caller's promise.
-            writer.note_block_view(slot, view.filter(|view| view.writes_blocks()).map(|_| unsafe { handle.arc() }));
-        }
     }
     if matches!(ty, Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER) && !slot.has_immutable_sampler {
         // SAFETY: the caller's promise.

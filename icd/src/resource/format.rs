@@ -37,8 +37,6 @@ const USAGES: [(Usage, Features); 10] = [
 
 fn image_features(format: &Format, tiling: vk::ImageTiling) -> Features {
     let features = match tiling {
-        // The host could write the blocks without the shadow being refreshed, so nothing may read them as texels.
-        vk::ImageTiling::LINEAR if format.is_compressed() => Features::TRANSFER_SRC | Features::TRANSFER_DST,
         vk::ImageTiling::LINEAR | vk::ImageTiling::OPTIMAL => format.image_features(),
         _ => Features::empty(),
     };

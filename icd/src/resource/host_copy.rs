@@ -9,7 +9,7 @@ use device::transfer::{self, Direction, MemoryRegion, Sink};
 use device::{Device, Result};
 
 use super::transfer::Region;
-use crate::abi::{Object, entry_points, newer, slice};
+use crate::abi::{Object, entry_points, slice};
 
 entry_points! {
     PFN_vkCopyMemoryToImageEXT => memory_to_image [1.4, "VK_EXT_host_image_copy"];
@@ -63,13 +63,7 @@ fn image_to_image(device: &Device, info: &vk::CopyImageToImageInfoEXT) -> Result
     run(device, info.p_regions, info.region_count, |region, sink| transfer::copy_image(from, to, &region.plain(), sink))
 }
 
-/// Every layout is the same, but the zeros of a new compressed image have yet to be decoded.
-fn transition(device: &Device, count: u32, infos: *const vk::HostImageLayoutTransitionInfoEXT) -> Result<()> {
-    run(device, infos, count, |info, sink| {
-        if info.old_layout == newer::ZERO_INITIALIZED {
-            // SAFETY: valid usage.
-            transfer::refresh_shadow(unsafe { info.image.get() }, &info.subresource_range, sink);
-        }
-        Ok(())
-    })
+/// Every layout is the same.
+fn transition(_: &Device, _: u32, _: *const vk::HostImageLayoutTransitionInfoEXT) -> Result<()> {
+    Ok(())
 }

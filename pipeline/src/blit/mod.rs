@@ -1,6 +1,6 @@
 //! Routines that blit and resolve images.
 //!
-//! Each routine takes the address of one job, which covers a rectangle of one slice of the destination. Rows are
+//! Each routine works on one job, which covers a rectangle of one slice of the destination. Rows are
 //! independent, so callers split a region into jobs of some rows each and run them in parallel.
 
 mod resolve;

@@ -56,7 +56,7 @@ pub struct BlitJob {
 /// One region of `vkCmdBlitImage`, for one aspect.
 #[derive(Clone, Copy, Debug)]
 pub struct Blit {
-    /// The format of the aspect. For a compressed format, `source` describes the decoded copy.
+    /// The format of the aspect.
     pub source_format: &'static Format,
     /// The whole mip level from the region's first layer on, followed by `IMAGE_PADDING` readable bytes.
     pub source: Level,
@@ -110,14 +110,14 @@ impl Blit {
         let [x, y, z] = [0, 1, 2].map(|axis| self.mapping(axis));
         let linear = self.filter != vk::Filter::NEAREST && !self.source_format.is_integer();
         let path = match linear && !(x.is_unscaled() && y.is_unscaled() && z.is_unscaled()) {
-            false if x.steps_by(1.0) => Path::Rows,
+            false if x.steps_by(1.0) && !self.source_format.is_compressed() => Path::Rows,
             false => Path::Nearest,
             true if !z.is_unscaled() => Path::Linear(3),
             true if x.steps_by(2.0) && y.steps_by(2.0) => Path::Halve,
             true => Path::Linear(2),
         };
         let span = u64::from(self.source.depth.saturating_sub(1)) * self.source.slice_pitch
-            + u64::from(self.source.height) * u64::from(self.source.row_pitch);
+            + u64::from(self.source.height.div_ceil(self.source_format.block[1])) * u64::from(self.source.row_pitch);
         BlitKey { source: self.source_format, destination: self.destination_format, path, large: span > SMALL_SPAN }
     }
 
@@ -146,10 +146,10 @@ impl Blit {
     }
 }
 
-/// Generates the body of a blit routine, whose first argument is the address of a [`BlitJob`].
-pub fn emit_blit(key: &BlitKey, job: Long) {
+/// Generates the body of a blit routine, from the addresses of a [`BlitJob`] and of the worker's cache of decoded blocks.
+pub fn emit_blit(key: &BlitKey, job: Long, block_cache: Long) {
     let field = |field: usize| job.at(field).constant();
-    let source = Surface::load(key.source.decoded(), field(offset_of!(BlitJob, source)), key.large);
+    let source = Surface::load(key.source, field(offset_of!(BlitJob, source)), key.large, block_cache);
     let origin = [0, 1, 2].map(|axis| field(offset_of!(BlitJob, origin) + 4 * axis).load::<Float>());
     let centre = |axis: usize, index: Int| {
         (index.to_float_s() + 0.5).mul_add(field(offset_of!(BlitJob, step) + 4 * axis).load::<Float>(), origin[axis])
@@ -169,18 +169,24 @@ impl BlitKey {
     fn read(&self, source: &Surface, run: Run, axes: [Axis; 3], left: Int) -> Words {
         let (format, bytes) = (source.format, source.format.bytes);
         let [x, y, z] = [0, 1, 2].map(|axis| axes[axis].nearest(source.size[axis]).value);
-        let row = |y: Int| source.address(source.offset([left, y, z])).pointer();
+        let row = |y: Int| source.address(source.locate([left, y, z]).offset).pointer();
         let convert = |words: Words| if self.is_copy() { words } else { self.pack(format::unpack(format, &words)) };
         match self.path {
             Path::Rows => convert(run.load(&[row(y)], bytes).swap_remove(0)),
-            Path::Nearest => convert(load_padded_texel(source.address(source.offset([x, y, z])), bytes)),
+            Path::Nearest if source.is_compressed() => convert(source.load_texel(source.locate([x, y, z]), false)),
+            Path::Nearest => convert(load_padded_texel(source.address(source.locate([x, y, z]).offset), bytes)),
             Path::Halve => {
-                // The centre lies on the top edge of the second row.
-                let [first, second] = [0, 1].map(|half| run.doubled(half).load(&[row(y - 1), row(y)], bytes));
-                let texel = |row: usize, parity: usize| {
-                    first[row].iter().zip(&second[row]).map(|(&a, &b)| deinterleave(a, b)[parity]).collect()
+                // The centre lies on the top left corner of the last of the four texels.
+                let texels = if source.is_compressed() {
+                    let corners = [[x - 1, y - 1], [x, y - 1], [x - 1, y], [x, y]];
+                    source.load_texels(&corners.map(|[x, y]| source.locate([x, y, z])), false)
+                } else {
+                    let [first, second] = [0, 1].map(|half| run.doubled(half).load(&[row(y - 1), row(y)], bytes));
+                    let texel = |row: usize, parity: usize| {
+                        first[row].iter().zip(&second[row]).map(|(&a, &b)| deinterleave(a, b)[parity]).collect()
+                    };
+                    vec![texel(0, 0), texel(0, 1), texel(1, 0), texel(1, 1)]
                 };
-                let texels = [texel(0, 0), texel(0, 1), texel(1, 0), texel(1, 1)];
                 let mean = vk::ResolveModeFlags::AVERAGE;
                 if self.is_copy() { resolve(format, mean, &texels) } else { self.pack(combine(format, mean, &texels)) }
             }

@@ -63,7 +63,7 @@ fn blits_match_the_reference_and_stay_in_their_box() {
             destination_box: [start, end],
             filter: random.pick(&[vk::Filter::NEAREST, vk::Filter::LINEAR, vk::Filter::LINEAR]),
         };
-        let routine = compile("blit", random.pick(&[4, 16]), |[job]| emit_blit(&blit.key(), job)).unwrap();
+        let routine = compile("blit", random.pick(&[4, 16]), |[job]| emit_blit(&blit.key(), job, 0.into())).unwrap();
         let [_, rows, slices] = blit.extent();
         for job in (0..slices).flat_map(|slice| [blit.job(slice, 0..1), blit.job(slice, 1..rows)]) {
             // SAFETY: the job describes two live images.

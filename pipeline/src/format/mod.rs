@@ -78,7 +78,7 @@ pub enum Layout {
     SharedExponent,
     /// Depth, stencil, or both in separate planes: see [`Format::aspect`].
     DepthStencil { depth: bool, stencil: bool },
-    /// Samplers read a copy in the `decoded` format. Channels tell only which ones exist.
+    /// Blocks decode to texels of the `decoded` format. Channels tell only which ones exist.
     Compressed { codec: Codec, decoded: vk::Format },
     /// Two texels a block, with their own green (luma) and shared red and blue (chroma).
     Interleaved422,
@@ -203,7 +203,7 @@ impl Format {
         matches!(self.layout, Layout::Interleaved422 | Layout::Planar { .. })
     }
 
-    /// The format that samplers and blits read: a compressed format's decoded copy, or else this format.
+    /// The format of the texels that samplers and blits read: what compressed blocks decode to, or else this format.
     pub fn decoded(&'static self) -> &'static Format {
         match self.layout {
             Layout::Compressed { decoded, .. } => Format::listed(decoded),

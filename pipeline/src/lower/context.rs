@@ -3,15 +3,17 @@
 //! Routines hold no addresses, so that they can be cached. They reach all of this through a [`Context`].
 
 use std::collections::HashMap;
+use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
-use reactor::Routine;
+use reactor::{Long, Routine};
 use rustc_hash::FxHashMap;
 
 use super::probe::{Inspector, Origin};
+use crate::compressed::BlockCache;
 use crate::sampler::{self, ImageKey, SamplerKey, Variant};
 
 /// The bytes at [`Context`]'s `zeros`: enough for any descriptor, and for one access by all lanes.
@@ -69,6 +71,7 @@ pub struct Context {
     pub(super) clock: extern "C" fn(&Context) -> u64,
     pub(super) print: unsafe extern "C" fn(*const u8, usize, *const u64, usize),
     pub(super) inspect: unsafe extern "C" fn(&mut Context, *const Origin, u64, *const u32, u64, u64) -> u64,
+    block_cache: Box<BlockCache>,
     runtime: Arc<Runtime>,
     pub(super) inspector: Option<Box<dyn Inspector>>,
     memory: Vec<Line>,
@@ -89,11 +92,17 @@ impl Context {
             clock,
             print: super::printf::print,
             inspect: super::probe::inspect,
+            block_cache: Box::default(),
             runtime,
             inspector: None,
             memory: Vec::new(),
             image_routines: FxHashMap::default(),
         }
+    }
+
+    /// Generates the address of the cache of decoded blocks, from that of a context.
+    pub fn block_cache(context: Long) -> Long {
+        context.at(offset_of!(Context, block_cache)).constant().load()
     }
 
     /// The same context, in which probes tell `inspector`.

@@ -48,6 +48,7 @@ impl Emitter<'_> {
         let descriptors = Descriptors {
             image: sets.image_or_sampler(keys[0], keys[1], false),
             sampler: if keys.len() > 2 { sets.image_or_sampler(keys[2], keys[3], true) } else { sets.zeros },
+            block_cache: Context::block_cache(self.prologue.context),
         };
         let mask = if image.kind.writes() { mask & self.effect_mask() } else { mask };
         let (operation, operands) = (self.operation(inst, image), self.operands(inst, image));

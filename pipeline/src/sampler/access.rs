@@ -5,7 +5,7 @@
 use reactor::{Address, Bool, Int, Long, if_else, lane_index};
 
 use super::operation::{Dim, Method, Operands, Operation, Output};
-use super::surface::{Offset, Surface, View};
+use super::surface::{Location, Offset, Surface, View};
 use crate::format::memory::{load_texel, load_texel_quads, store_texel, store_texel_quads};
 use crate::format::{self, Format, Words};
 
@@ -14,6 +14,8 @@ pub(super) struct Access {
     view: View,
     surface: Surface,
     offset: Offset,
+    /// See [`Location::in_block`].
+    in_block: Int,
     inside: Bool,
 }
 
@@ -47,12 +49,12 @@ impl Access {
         if operation.arrayed && axes < 3 {
             place(2, operands.coordinates[axes]);
         }
-        let mut offset = surface.offset(position);
+        let Location { mut offset, in_block } = surface.locate(position);
         if operation.multisampled {
             inside &= operands.sample.lt_u(view.samples());
             offset = offset + view.sample_pitch().times(operands.sample);
         }
-        Access { view, surface, offset, inside }
+        Access { view, surface, offset, in_block, inside }
     }
 
     fn format(&self) -> &'static Format {
@@ -64,7 +66,7 @@ impl Access {
     fn rows(&self, mask: Bool) -> Option<(Bool, Vec<Address>)> {
         let bytes = self.format().bytes;
         let Offset::Small(offset) = self.offset else { return None };
-        if offset.is_uniform() || !matches!(bytes, 4 | 8 | 16) {
+        if offset.is_uniform() || self.surface.is_compressed() || !matches!(bytes, 4 | 8 | 16) {
             return None;
         }
         let in_row = offset.eq(offset.shuffle_quads([0; 4]) + (lane_index() & 3) * bytes);
@@ -81,7 +83,8 @@ impl Access {
             true => load_texel(address, format.bytes),
             // An image always has a first texel, and loads are quicker without a mask.
             false => {
-                let words = self.surface.load_texels(self.offset.or(self.inside, self.surface.start()), !storage);
+                let offset = self.offset.or(self.inside, self.surface.start());
+                let words = self.surface.load_texel(Location { offset, in_block: self.in_block }, !storage);
                 words.iter().map(|&word| self.inside.select(word, 0)).collect()
             }
         };

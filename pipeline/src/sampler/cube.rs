@@ -109,15 +109,15 @@ pub fn read_seamless(
     });
     let [x, y] = fixed.map(|fixed| fixed.shr_s(8));
     let positions = [[x, y], [x + 1, y], [x, y + 1], [x + 1, y + 1]];
-    let offset = |[x, y, face]: [Int; 3]| surface.offset([x, y, (cube + face).min_u(surface.size[2] - 1)]);
+    let locate = |[x, y, face]: [Int; 3]| surface.locate([x, y, (cube + face).min_u(surface.size[2] - 1)]);
     let (edge_x, edge_y) = (x.ge_u(last), y.ge_u(last));
     let any_edge = (edge_x | edge_y).any();
-    let offsets = if_else(
+    let locations = if_else(
         !any_edge,
-        || positions.map(|[x, y]| offset([x, y, face])),
-        || positions.map(|position| offset(cross_edge(face, position, last))),
+        || positions.map(|[x, y]| locate([x, y, face])),
+        || positions.map(|position| locate(cross_edge(face, position, last))),
     );
-    let taps = offsets.map(|offset| Tap { offset, outside: false.into() });
+    let taps = locations.map(|location| Tap { location, outside: false.into() });
     let texels: Vec<_> =
         gather_pairs(surface, &taps, any_edge).iter().map(|words| blender.decode(words, false.into())).collect();
     if blender.format.is_integer() {

@@ -22,6 +22,7 @@ pub struct Level {
     pub address: u64,
     /// The bytes from one layer, or one slice of a 3D image, to the next.
     pub slice_pitch: u64,
+    /// The bytes from one row of blocks to the next. In most formats a block is a texel.
     pub row_pitch: u32,
     pub width: u32,
     pub height: u32,
@@ -69,7 +70,7 @@ pub(crate) const SMALL_SPAN: u64 = i32::MAX as u64 - IMAGE_PADDING;
 /// What a [`ViewTable`] is made from.
 #[derive(Clone, Debug)]
 pub struct ViewInfo {
-    /// The format of the viewed aspect. For a compressed format, `levels` describe the decoded copy.
+    /// The format of the viewed aspect.
     pub format: &'static Format,
     /// Only 3D matters: a 2D view of a 3D image is an array of its slices, and a sliced 3D view has fewer slices.
     pub view_type: vk::ImageViewType,
@@ -103,7 +104,7 @@ impl ViewTable {
         let large = levels.iter().any(|level| {
             let span = u64::from(level.depth.saturating_sub(1)) * level.slice_pitch
                 + u64::from(samples - 1) * info.sample_pitch
-                + u64::from(level.height) * u64::from(level.row_pitch);
+                + u64::from(level.height.div_ceil(info.format.block[1])) * u64::from(level.row_pitch);
             let start = if planar { Some(0) } else { level.address.checked_sub(base.address) };
             start.is_none_or(|start| start + span > SMALL_SPAN)
         });

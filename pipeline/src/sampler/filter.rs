@@ -5,7 +5,7 @@ use reactor::{Bool, Int, Var, if_cold, if_else};
 use smallvec::smallvec;
 
 use super::blend::{Blender, Values};
-use super::surface::{Offset, Surface};
+use super::surface::{Location, Surface};
 use super::window::Window;
 use super::wrap::{Axis, Filter, Index, Span};
 use crate::format::Words;
@@ -14,7 +14,7 @@ use crate::format::memory::load_padded_texel;
 /// One texel to read.
 #[derive(Clone, Copy)]
 pub struct Tap {
-    pub offset: Offset,
+    pub location: Location,
     /// The lanes in which the border stands in for it.
     pub outside: Bool,
 }
@@ -22,16 +22,16 @@ pub struct Tap {
 impl Tap {
     /// The first texel of a surface.
     pub fn first(surface: &Surface) -> Tap {
-        Tap { offset: surface.start(), outside: false.into() }
+        Tap { location: surface.first(), outside: false.into() }
     }
 
     /// The texel `index` steps further along an axis.
     pub fn step(self, surface: &Surface, axis: usize, index: Index) -> Tap {
-        Tap { offset: self.offset + surface.along(axis, index.value), outside: self.outside | index.outside }
+        Tap { location: surface.step(self.location, axis, index.value), outside: self.outside | index.outside }
     }
 
     fn words(self, surface: &Surface) -> Words {
-        surface.load_texels(self.offset, true)
+        surface.load_texel(self.location, true)
     }
 
     /// Loads and decodes the texel.
@@ -65,11 +65,12 @@ pub fn read_corners(surface: &Surface, blender: &Blender, spans: &[Span], apart:
 /// Small texels come two to a load; if they are `apart`, the second of each pair is loaded again.
 pub fn gather_pairs(surface: &Surface, taps: &[Tap], apart: Bool) -> Vec<Words> {
     let bytes = surface.format.bytes;
-    if !matches!(bytes, 1 | 2 | 4) || apart.as_constant() == Some(true) {
-        return taps.iter().map(|tap| tap.words(surface)).collect();
+    if surface.is_compressed() || !matches!(bytes, 1 | 2 | 4) || apart.as_constant() == Some(true) {
+        let locations: Vec<Location> = taps.iter().map(|tap| tap.location).collect();
+        return surface.load_texels(&locations, true);
     }
     let load = |pair: &[Tap]| {
-        let words = load_padded_texel(surface.address(pair[0].offset).invariant(), 2 * bytes);
+        let words = load_padded_texel(surface.address(pair[0].location.offset).invariant(), 2 * bytes);
         let second = if bytes == 4 { words[1] } else { words[0] >> (8 * bytes) };
         (words[0], Var::new(second, !second.is_uniform()))
     };

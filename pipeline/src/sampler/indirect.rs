@@ -1,6 +1,6 @@
 //! Image instructions as routines of their own, for descriptors whose keys are not known when a shader is compiled.
 //!
-//! The routine takes the two descriptors and a buffer. The buffer starts with the mask of active lanes; then come the
+//! The routine takes the [`Descriptors`] and a buffer. The buffer starts with the mask of active lanes; then come the
 //! operands that the operation has, one vector each, which the results replace.
 
 use reactor::{Address, Bool, Int, Long};
@@ -26,15 +26,15 @@ fn result_words(operation: &Operation) -> Vec<usize> {
 }
 
 /// Generates the whole body of a routine that [`call`] can call from a routine of the same number of lanes. The
-/// arguments are the routine's first three.
-pub fn emit_routine(variant: &Variant, [image, sampler, buffer]: [Long; 3]) {
+/// arguments are the routine's first four.
+pub fn emit_routine(variant: &Variant, [image, sampler, block_cache, buffer]: [Long; 4]) {
     let mut count = 0;
     let operands = Operands::zero().map(&variant.operation, |_| {
         count += 1;
         vector(buffer, count - 1).load()
     });
     let active = Bool::from_mask(buffer.at(0).load::<Long>());
-    let output = emit(variant, Descriptors { image, sampler }, &operands, active);
+    let output = emit(variant, Descriptors { image, sampler, block_cache }, &operands, active);
     for (index, word) in result_words(&variant.operation).into_iter().enumerate() {
         vector(buffer, index).store([output.texel, output.high][word / 4][word % 4]);
     }
@@ -56,7 +56,7 @@ pub fn call(
     }
     let uniform = operands.give_uniform_result(operation);
     buffer.at(0).store((active | uniform).to_mask());
-    reactor::call(routine, &[descriptors.image, descriptors.sampler, buffer]);
+    reactor::call(routine, &[descriptors.image, descriptors.sampler, descriptors.block_cache, buffer]);
     let mut words = [[Int::from(0); 4]; 2];
     for (index, word) in results.into_iter().enumerate() {
         let value: Int = vector(buffer, index).load();

@@ -56,6 +56,8 @@ pub struct Variant {
 pub struct Descriptors {
     pub image: Long,
     pub sampler: Long,
+    /// The worker's cache of decoded blocks, through which compressed images are read.
+    pub block_cache: Long,
 }
 
 /// Generates an image instruction in place. Results are valid in the `active` lanes, which alone write; implicit
@@ -63,7 +65,7 @@ pub struct Descriptors {
 pub fn emit(variant: &Variant, descriptors: Descriptors, operands: &Operands, active: Bool) -> Output {
     let zero = Output::from([Int::from(0); 4]);
     let Some(format) = variant.image.format().filter(|format| suits(variant, format)) else { return zero };
-    let (operation, view) = (&variant.operation, View::new(format, variant.image.state(), descriptors.image));
+    let (operation, view) = (&variant.operation, View::new(format, variant.image.state(), descriptors));
     let uniform = operands.give_uniform_result(operation);
     let sampler = || Sampler::new(variant.sampler.state(), descriptors.sampler);
     let sampling = || Sampling::new(operation, operands, view, sampler(), active | uniform);
@@ -92,6 +94,8 @@ pub fn emit(variant: &Variant, descriptors: Descriptors, operands: &Operands, ac
 fn suits(Variant { operation, image, .. }: &Variant, format: &Format) -> bool {
     let state = image.state();
     let usable = match operation.method {
+        Method::Write | Method::Address if format.is_compressed() => false,
+        _ if format.is_compressed() && state.buffer => false,
         Method::Sample(_) => operation.dim != Dim::Buffer && format.bytes <= 16,
         Method::Gather { .. } => matches!(operation.dim, Dim::D2 | Dim::Cube) && !format.is_ycbcr(),
         Method::Fetch | Method::Read | Method::Write | Method::Address => !format.is_ycbcr() && format.bytes <= 16,

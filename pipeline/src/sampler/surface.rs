@@ -5,10 +5,14 @@ use std::ops::Add;
 
 use ash::vk;
 use reactor::{Address, Bool, Int, Long, Merge, if_else, lanes, load_quads, pick};
+use smallvec::smallvec;
 
+use super::Descriptors;
 use super::descriptor::{ImageDescriptor, Level, Levels};
 use super::key::ImageState;
 use super::window::picks_quickly;
+use crate::compressed::inline;
+use crate::compressed::lookup::{Lookup, Wanted};
 use crate::format::memory::load_padded_texel;
 use crate::format::{self, Format, Texel, Words};
 use crate::raster::setup::load_slots;
@@ -34,6 +38,14 @@ impl Offset {
         match self {
             Offset::Small(bytes) => bytes.extend_u(),
             Offset::Large(bytes) => bytes,
+        }
+    }
+
+    /// The low and the high word.
+    fn words(self) -> [Int; 2] {
+        match self {
+            Offset::Small(bytes) => [bytes, 0.into()],
+            Offset::Large(bytes) => [bytes.low(), bytes.high()],
         }
     }
 
@@ -81,24 +93,45 @@ impl Merge for Offset {
     }
 }
 
+/// Where each lane's texel is in a [`Surface`].
+#[derive(Clone, Copy)]
+pub struct Location {
+    /// That of the texel, or of the compressed block that holds it.
+    pub offset: Offset,
+    /// The texel's number in a compressed block, by rows. Otherwise 0.
+    pub in_block: Int,
+}
+
+impl Merge for Location {
+    fn merge(self, other: Location) -> Location {
+        let (offset, in_block) = (self.offset, self.in_block).merge((other.offset, other.in_block));
+        Location { offset, in_block }
+    }
+}
+
 /// One level, or a different level in each lane.
 #[derive(Clone, Copy)]
 pub struct Surface {
-    /// The format in memory.
+    /// The format of the texels that are read.
     pub format: &'static Format,
+    /// The format in memory, which differs if it is compressed.
+    stored: &'static Format,
+    block_cache: Long,
     pub size: [Int; 3],
     base: Long,
     start: Offset,
-    /// Between texels, rows and slices.
+    /// Between texels or compressed blocks, rows of them, and slices.
     pitch: [Offset; 3],
 }
 
 impl Surface {
-    /// The [`Level`] at a uniform address.
-    pub fn load(format: &'static Format, level: Address, large: bool) -> Surface {
+    /// The [`Level`] at a uniform address. See [`Descriptors::block_cache`].
+    pub fn load(format: &'static Format, level: Address, large: bool, block_cache: Long) -> Surface {
         let row_pitch: Int = level.at(offset_of!(Level, row_pitch)).load();
         Surface {
-            format,
+            format: format.decoded(),
+            stored: format,
+            block_cache,
             size: [offset_of!(Level, width), offset_of!(Level, height), offset_of!(Level, depth)]
                 .map(|field| level.at(field).load()),
             base: level.at(offset_of!(Level, address)).load(),
@@ -115,7 +148,7 @@ impl Surface {
     pub fn reinterpret(mut self, format: &'static Format, width: Int) -> Surface {
         self.pitch[0] = Offset::new(format.bytes.into(), self.is_large());
         self.size[0] = width;
-        Surface { format, ..self }
+        Surface { format, stored: format, ..self }
     }
 
     /// The part that starts `offset` further on.
@@ -126,6 +159,11 @@ impl Surface {
     /// Whether offsets need 64 bits.
     pub fn is_large(&self) -> bool {
         matches!(self.pitch[0], Offset::Large(_))
+    }
+
+    /// Whether memory holds compressed blocks, so that only [`Surface::load_texels`] can read it.
+    pub fn is_compressed(&self) -> bool {
+        self.stored.is_compressed()
     }
 
     /// The surface of one lane; uniform.
@@ -143,14 +181,32 @@ impl Surface {
         self.start
     }
 
-    /// The bytes that `index` steps along an axis cover.
+    /// The first texel.
+    pub fn first(&self) -> Location {
+        Location { offset: self.start, in_block: 0.into() }
+    }
+
+    /// The bytes that `index` steps along an axis cover. Within a compressed slice, a step is a block.
     pub fn along(&self, axis: usize, index: Int) -> Offset {
         self.pitch[axis].times(index)
     }
 
-    /// The offset of a texel.
-    pub fn offset(&self, position: [Int; 3]) -> Offset {
-        (0..3).rev().fold(self.start, |sum, axis| sum + self.along(axis, position[axis]))
+    /// The texel `index` along an axis from one that is first on that axis.
+    pub fn step(&self, from: Location, axis: usize, index: Int) -> Location {
+        if !self.is_compressed() || axis == 2 {
+            return Location { offset: from.offset + self.along(axis, index), ..from };
+        }
+        let size = self.stored.block[axis];
+        let texels_per_step = if axis == 0 { 1 } else { self.stored.block[0] };
+        Location {
+            offset: from.offset + self.along(axis, index.div_u(size)),
+            in_block: from.in_block + index.rem_u(size) * texels_per_step,
+        }
+    }
+
+    /// The texel at a position.
+    pub fn locate(&self, position: [Int; 3]) -> Location {
+        (0..3).rev().fold(self.first(), |location, axis| self.step(location, axis, position[axis]))
     }
 
     /// The address at an offset that includes [`Surface::start`].
@@ -161,14 +217,33 @@ impl Surface {
         }
     }
 
-    /// Loads the texels at offsets that all lie within the surface. Up to three bytes after each are read.
-    pub fn load_texels(&self, offset: Offset, invariant: bool) -> Words {
+    /// Loads texels that all lie within the surface, decoding compressed ones. Up to three bytes after each are read.
+    pub fn load_texels(&self, locations: &[Location], invariant: bool) -> Vec<Words> {
+        let load = |location: &Location| self.load_stored(location.offset, invariant);
+        if !self.is_compressed() {
+            return locations.iter().map(load).collect();
+        }
+        if let Some(decode) = inline::decoder(self.stored) {
+            return locations.iter().map(|location| smallvec![decode(&load(location), location.in_block)]).collect();
+        }
+        let want = |location: &Location| Wanted { block_offset: location.offset.words(), texel: location.in_block };
+        let wanted: Vec<Wanted> = locations.iter().map(want).collect();
+        Lookup { format: self.stored, base: self.base, cache: self.block_cache }.read(&wanted)
+    }
+
+    /// Loads one texel in each lane; see [`Surface::load_texels`].
+    pub fn load_texel(&self, location: Location, invariant: bool) -> Words {
+        self.load_texels(&[location], invariant).swap_remove(0)
+    }
+
+    /// The words of a texel or a compressed block.
+    fn load_stored(&self, offset: Offset, invariant: bool) -> Words {
         let address = |offset| if invariant { self.address(offset).invariant() } else { self.address(offset) };
         match offset {
-            Offset::Small(bytes) if self.format.bytes == 16 && !bytes.is_uniform() => {
+            Offset::Small(bytes) if self.stored.bytes == 16 && !bytes.is_uniform() => {
                 load_slots(|lane| address(Offset::Small(bytes.extract(lane as u32)))).into()
             }
-            _ => load_padded_texel(address(offset), self.format.bytes),
+            _ => load_padded_texel(address(offset), self.stored.bytes),
         }
     }
 }
@@ -187,12 +262,14 @@ pub struct View {
     pub format: &'static Format,
     pub(super) state: ImageState,
     descriptor: Address,
+    block_cache: Long,
 }
 
 impl View {
-    pub(super) fn new(format: &'static Format, state: ImageState, descriptor: Long) -> View {
+    pub(super) fn new(format: &'static Format, state: ImageState, descriptors: Descriptors) -> View {
         let format = if format.has_depth() { format.plane(0) } else { format };
-        View { format, state, descriptor: Address::from(descriptor).constant() }
+        let descriptor = Address::from(descriptors.image).constant();
+        View { format, state, descriptor, block_cache: descriptors.block_cache }
     }
 
     /// The number of levels.
@@ -221,12 +298,16 @@ impl View {
 
     /// The first level.
     pub fn base(&self) -> Surface {
-        Surface::load(self.format.decoded(), self.descriptor.at(offset_of!(ImageDescriptor, base)), self.state.large)
+        self.surface(self.format, self.descriptor.at(offset_of!(ImageDescriptor, base)))
     }
 
     /// A plane of a planar format.
     pub fn plane(&self, index: usize) -> Surface {
-        Surface::load(self.format.plane(index), self.table_entry(Int::from(index as u32)), self.state.large)
+        self.surface(self.format.plane(index), self.table_entry(Int::from(index as u32)))
+    }
+
+    fn surface(&self, format: &'static Format, level: Address) -> Surface {
+        Surface::load(format, level, self.state.large, self.block_cache)
     }
 
     fn table(&self) -> Address {
@@ -271,7 +352,7 @@ impl View {
     fn look_up(&self, level: Int) -> Surface {
         let (base, entry, large) = (self.base(), self.table_entry(level), self.state.large);
         let start = Offset::load(entry.at(offset_of!(Level, address)), large).minus(base.base);
-        Surface { size: self.size(level), base: base.base, start, ..Surface::load(base.format, entry, large) }
+        Surface { size: self.size(level), base: base.base, start, ..self.surface(self.format, entry) }
     }
 
     /// The stored channel that the swizzle puts in `channel`, or else the constant that stands there.

@@ -40,7 +40,7 @@ impl<'a> Window<'a> {
             return None;
         };
         let [first, last] = [[x.lower, y.lower], [x.upper, y.upper]].map(|[x, y]| x.value | y.value << 16);
-        if !picks_quickly() || first.is_uniform() || surface.is_large() {
+        if !picks_quickly() || first.is_uniform() || surface.is_large() || surface.is_compressed() {
             return None;
         }
         let columns = (32 / surface.format.bytes).max(8);
@@ -100,7 +100,7 @@ impl<'a> Window<'a> {
     /// Where the rows of the window of the block that starts at `lane` are.
     fn rows(&self, lane: u32) -> Vec<Address> {
         let (surface, origin) = (self.surface.of_lane(lane), self.origin.extract(lane));
-        let first = surface.address(surface.offset([origin & 0xffff, origin >> 16, 0.into()])).pointer();
+        let first = surface.address(surface.locate([origin & 0xffff, origin >> 16, 0.into()]).offset).pointer();
         let pitch = surface.along(1, 1.into()).wide();
         std::iter::successors(Some(first), |&row| Some(row + pitch)).map(Address::from).take(ROWS as usize).collect()
     }

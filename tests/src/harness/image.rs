@@ -3,7 +3,7 @@
 use ash::vk;
 use bytemuck::Pod;
 
-use super::{Binding, Gpu};
+use super::{Binding, Buffer, Gpu};
 
 /// An image in memory of its own, with one view.
 #[derive(Clone, Copy)]
@@ -47,14 +47,29 @@ impl Gpu {
     }
 
     /// An image made from an [`image_info`].
-    pub fn image_with(&self, mut info: vk::ImageCreateInfo<'static>) -> Image<'_> {
+    pub fn image_with(&self, info: vk::ImageCreateInfo<'static>) -> Image<'_> {
+        self.image_in(info, |needs| self.allocate(needs))
+    }
+
+    /// An image, and a buffer that is bound to the same memory.
+    pub fn aliased_image(&self, info: vk::ImageCreateInfo<'static>) -> (Image<'_>, Buffer<'_>) {
+        let mut buffer = None;
+        let image = self.image_in(info, |needs| buffer.insert(self.zeroed(needs.size as usize)).memory);
+        (image, buffer.unwrap())
+    }
+
+    fn image_in(
+        &self,
+        mut info: vk::ImageCreateInfo<'static>,
+        allocate: impl FnOnce(vk::MemoryRequirements) -> vk::DeviceMemory,
+    ) -> Image<'_> {
         if info.usage.is_empty() {
             info.usage = self.supported_usage(&info);
         }
         // SAFETY: the new image is bound once, to new memory that meets its requirements.
         let handle = unsafe {
             let handle = self.own(self.device.create_image(&info, None).unwrap(), ash::Device::destroy_image);
-            let memory = self.allocate(self.device.get_image_memory_requirements(handle));
+            let memory = allocate(self.device.get_image_memory_requirements(handle));
             self.device.bind_image_memory(handle, memory, 0).unwrap();
             handle
         };

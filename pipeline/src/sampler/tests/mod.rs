@@ -1,6 +1,7 @@
 //! Generated image code against a scalar reference, and the fixtures for that.
 
 mod access;
+mod compressed;
 mod reference;
 mod sampling;
 
@@ -8,6 +9,7 @@ use ash::vk;
 use reactor::{Bool, Int, Long, compile};
 
 use super::*;
+use crate::compressed::BlockCache;
 use crate::format::reference::{Random, decode};
 use crate::format::{Numeric, pack_clear_value};
 
@@ -97,7 +99,7 @@ fn run_as(
 ) -> Vec<[u32; 4]> {
     let variant = Variant { operation, image: image.key, sampler: sampler.key };
     let callee = called.then(|| compile("callee", lanes, |arguments| emit_routine(&variant, arguments)).unwrap());
-    let routine = compile("image", lanes, |[image, sampler, input, output]: [Long; 4]| {
+    let routine = compile("image", lanes, |[image, sampler, input, output, block_cache]: [Long; 5]| {
         let lane = input.at(reactor::lane_index() * size_of::<Lane>() as u32);
         let mut words = (0..).map(|word: usize| lane.at(4 * word).load::<Int>());
         let mut next = || words.next().unwrap();
@@ -111,7 +113,7 @@ fn run_as(
             texel: [(); 4].map(|()| next()),
             ..Operands::zero()
         };
-        let (descriptors, active) = (Descriptors { image, sampler }, Bool::from(true));
+        let (descriptors, active) = (Descriptors { image, sampler, block_cache }, Bool::from(true));
         let result = match &callee {
             Some(callee) => call((callee.entry() as u64).into(), &operation, descriptors, &operands, active),
             None => emit(&variant, descriptors, &operands, active),
@@ -119,13 +121,15 @@ fn run_as(
         (0..4).for_each(|channel| output.at(reactor::lane_index() * 16).at(4 * channel).store(result.texel[channel]));
     })
     .unwrap();
+    let mut cache = BlockCache::default();
+    let cache = &raw mut cache as u64;
     let mut padded = inputs.to_vec();
     padded.resize(inputs.len().next_multiple_of(lanes), inputs[inputs.len() - 1]);
     let mut results = vec![[0; 4]; padded.len()];
     for (input, output) in padded.chunks(lanes).zip(results.chunks_mut(lanes)) {
         let (image, sampler) = (std::ptr::from_ref(image) as u64, std::ptr::from_ref(sampler) as u64);
         // SAFETY: the descriptors are alive, and both chunks have an element for each lane.
-        unsafe { routine.call([image, sampler, input.as_ptr() as u64, output.as_mut_ptr() as u64]) };
+        unsafe { routine.call([image, sampler, input.as_ptr() as u64, output.as_mut_ptr() as u64, cache]) };
     }
     results.truncate(inputs.len());
     results

@@ -30,9 +30,14 @@ pub fn decode(block: u128, size: [u32; 2], srgb: bool, texels: &mut [[u16; 4]]) 
 /// A channel in the `decode_float16` mode, which Vulkan prescribes: the largest is 1, and others count 65536ths,
 /// rounded toward zero.
 pub fn to_half(channel: u16) -> u16 {
-    let dropped = 5u32.saturating_sub(channel.leading_zeros());
-    let kept = if channel == u16::MAX { 65536.0 } else { f32::from(channel >> dropped << dropped) };
-    half::f16::from_f32(kept / 65536.0).to_bits()
+    /// From the exponent of a float that counts 65536ths to that of a half.
+    const REBIAS: u32 = (127 + 16 - 15) << 10;
+    match channel {
+        u16::MAX => half::f16::ONE.to_bits(),
+        // Denormal halves count in 2⁻²⁴.
+        0..4 => channel << 8,
+        _ => ((f32::from(channel).to_bits() >> 13) - REBIAS) as u16,
+    }
 }
 
 fn bits(block: u128, low: u32, count: u32) -> u32 {
