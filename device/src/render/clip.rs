@@ -3,6 +3,9 @@
 //!
 //! Clipping makes no vertices. A corner carries the weights of the original vertices, which the planes of its
 //! primitive then interpolate.
+//!
+//! The sides of the view volume cut nothing; the scissor does that, pixel by pixel. So a wide point or line slides out
+//! of the viewport, and does not vanish when its centre leaves.
 
 use ash::vk;
 use pipeline::ir::{DISTANCES, Word};
@@ -12,7 +15,7 @@ use pipeline::vertex::Outcode;
 use pipeline::vertex::layout::POSITION;
 use smallvec::SmallVec;
 
-use super::figures::{Corner, Pen};
+use super::figures::{Corner, Pen, line_margin};
 use super::front::{Stream, Vertex};
 use super::program::{Program, Rasterizer};
 use super::queue::QueuedDraw;
@@ -22,6 +25,8 @@ use super::queue::QueuedDraw;
 const MARGIN: f32 = 100.0;
 /// The least `w` of a corner.
 const LEAST_W: f64 = 1e-30;
+/// The outcodes of a vertex that is beside the viewport.
+const SIDES: Outcode = Outcode::LEFT.union(Outcode::RIGHT).union(Outcode::ABOVE).union(Outcode::BELOW);
 
 /// A point of a primitive in clip space.
 #[derive(Clone, Copy)]
@@ -70,6 +75,10 @@ pub struct Clipper<'a> {
     program: &'a Program,
     viewports: &'a [Viewport],
     figure: Figure,
+    /// The outcodes that make a primitive invisible if all its vertices have them.
+    hiding: Outcode,
+    /// The outcodes that send a primitive through [`Clipper::clip`] if one of its vertices has them.
+    cutting: Outcode,
     /// Byte offsets in a vertex.
     clip_distances: SmallVec<[u32; 8]>,
     point_size: Option<u32>,
@@ -86,10 +95,17 @@ impl<'a> Clipper<'a> {
     pub fn new(draw: &'a QueuedDraw, rasterizer: &Rasterizer) -> Self {
         let program = &*draw.program;
         let written = |word| program.layout.offset(word).filter(|_| program.last.info().outputs.contains(word));
+        let reaches_into_view = match rasterizer.figure {
+            Figure::Triangle => false,
+            Figure::Line => program.raster.line_width > 1.0,
+            Figure::Point | Figure::SmoothLine => true,
+        };
         Self {
             program,
             viewports: &draw.window.viewports,
             figure: rasterizer.figure,
+            hiding: if reaches_into_view { !(Outcode::CLIP | SIDES) } else { !Outcode::CLIP },
+            cutting: if rasterizer.figure == Figure::Point { !SIDES } else { Outcode::all() },
             clip_distances: (0..DISTANCES).filter_map(|index| written(Word::CLIP_DISTANCE.plus(index))).collect(),
             point_size: written(Word::POINT_SIZE),
             viewport_index: written(Word::VIEWPORT_INDEX),
@@ -106,7 +122,7 @@ impl<'a> Clipper<'a> {
         let count = stream.per_primitive;
         let vertices = [0, 1, 2].map(|corner| stream.vertex(index, corner.min(count - 1)));
         let shared = |offset: u32| vertices.iter().fold(0xff, |flags, vertex| flags & vertex.word(offset));
-        if shared(0) & !Outcode::CLIP.bits() | shared(4) != 0 {
+        if shared(0) & self.hiding.bits() | shared(4) != 0 {
             return &[];
         }
         let provoking = vertices[if self.program.provoking_last { 2 } else { 0 }];
@@ -115,7 +131,7 @@ impl<'a> Clipper<'a> {
         let viewport = &self.viewports[chosen];
 
         self.corners.clear();
-        if self.viewport_index.is_none() && vertices.iter().all(|vertex| vertex.word(0) & 0xff == 0) {
+        if self.viewport_index.is_none() && vertices.iter().all(|vertex| vertex.word(0) & self.cutting.bits() == 0) {
             self.corners
                 .extend(vertices[..count].iter().zip(ORIGINALS).map(|(&vertex, weights)| projected(vertex, weights)));
         } else {
@@ -140,6 +156,8 @@ impl<'a> Clipper<'a> {
                 for corner in corners {
                     let own = ORIGINALS.iter().position(|&weights| weights == corner.weights);
                     let Some(vertex) = own.map(|own| vertices[own]) else { continue };
+                    // A point may overhang the viewport, but one that is beside it must not land in a neighbouring view.
+                    let pen = if vertex.word(0) & SIDES.bits() == 0 { pen } else { pen.confined_to(viewport) };
                     records.extend(
                         pen.point(*corner, size(vertex)).map(|primitive| (primitive, [vertex, vertex, provoking])),
                     );
@@ -193,10 +211,11 @@ impl<'a> Clipper<'a> {
                 (f64::from(viewport.scale[axis]), f64::from(viewport.offset[axis]), limits());
             along(scale, offset - f64::from(low));
             along(-scale, f64::from(high) - offset);
-            // Points and lines reach beyond their vertices, so the scissor cannot stand in for the view volume.
-            if self.figure != Figure::Triangle {
-                along(1.0, 1.0);
-                along(-1.0, 1.0);
+            // A stippled line costs a record for each dash, so lines end as soon as their ends are out of sight.
+            if matches!(self.figure, Figure::Line | Figure::SmoothLine) {
+                let reach = scale.abs() + line_margin(self.program.raster.line_width) as f64;
+                along(scale, reach);
+                along(-scale, reach);
             }
         }
         keep_inside(Boundary { constant: -LEAST_W, ..Boundary::of_position([0.0, 0.0, 0.0, 1.0]) });

@@ -6,14 +6,22 @@ use ash::vk::LineRasterizationModeKHR as LineMode;
 use pipeline::raster::{Edge, Plane, Primitive, SUBPIXELS, Viewport};
 
 use super::program::Program;
+use super::window::confined_scissor;
 
 const PIXEL: i64 = SUBPIXELS as i64;
-/// The limits of point sizes and line widths.
-const SIZES: [f32; 2] = [1.0, 256.0];
+/// The least and greatest size of a point, in pixels.
+pub const POINT_SIZES: [f32; 2] = [1.0, 1023.0];
+/// The least and greatest width of a line, in pixels.
+pub const LINE_WIDTHS: [f32; 2] = [1.0, 255.0];
 
-/// The nearest of [`SIZES`]; the least for a NaN.
-fn supported_size(size: f32) -> f32 {
-    if size > SIZES[0] { size.min(SIZES[1]) } else { SIZES[0] }
+/// The nearest size in a range; the least for a NaN.
+fn supported_size(size: f32, [least, greatest]: [f32; 2]) -> f32 {
+    if size > least { size.min(greatest) } else { least }
+}
+
+/// A distance in subpixels from its axis and its ends, beyond which a line of this width covers nothing.
+pub fn line_margin(width: f32) -> i64 {
+    (supported_size(width, LINE_WIDTHS) * 0.5 + 2.0) as i64 * PIXEL
 }
 
 /// A corner of a clipped primitive, on the screen.
@@ -65,9 +73,10 @@ fn edge([a, b]: [i64; 2], limit: i64) -> Edge {
 }
 
 /// Sets up the parts of one primitive.
+#[derive(Clone, Copy)]
 pub struct Pen<'a> {
     program: &'a Program,
-    viewport: &'a Viewport,
+    scissor: [i32; 4],
     flags: u32,
     clockwise: bool,
     bias: f64,
@@ -75,8 +84,14 @@ pub struct Pen<'a> {
 
 impl<'a> Pen<'a> {
     /// `index` is that of the viewport.
-    pub fn new(program: &'a Program, viewport: &'a Viewport, index: usize) -> Self {
-        Self { program, viewport, flags: (index * size_of::<Viewport>()) as u32, clockwise: false, bias: 0.0 }
+    pub fn new(program: &'a Program, viewport: &Viewport, index: usize) -> Self {
+        let flags = (index * size_of::<Viewport>()) as u32;
+        Self { program, scissor: viewport.scissor, flags, clockwise: false, bias: 0.0 }
+    }
+
+    /// The same pen, but for no pixel outside the viewport.
+    pub fn confined_to(self, viewport: &Viewport) -> Self {
+        Self { scissor: confined_scissor(viewport), ..self }
     }
 
     /// Takes the facing and the depth bias of a polygon. `false` if it is culled.
@@ -101,8 +116,7 @@ impl<'a> Pen<'a> {
 
     /// The record of a figure that lies within `bounds`, unless that has no sample.
     fn record(&self, edges: [Edge; 3], bounds: [[i64; 2]; 2], first: Corner, planes: [Linear; 4]) -> Option<Primitive> {
-        let (scissor, samples) =
-            (self.viewport.scissor.map(i64::from), self.program.constants.sample_box.map(i64::from));
+        let (scissor, samples) = (self.scissor.map(i64::from), self.program.constants.sample_box.map(i64::from));
         let min = [0, 1].map(|axis| ((bounds[0][axis] + PIXEL - 1 - samples[axis + 2]) >> 8).max(scissor[axis]));
         let max = [0, 1].map(|axis| ((bounds[1][axis] - samples[axis]) >> 8).min(scissor[axis + 2]));
         let origin = first.position.map(|subpixels| subpixels >> 8);
@@ -142,7 +156,7 @@ impl<'a> Pen<'a> {
 
     /// A square around a corner. Its weights are the point coordinates.
     pub fn point(&self, corner: Corner, size: f32) -> Option<Primitive> {
-        let half = (supported_size(size) * (PIXEL / 2) as f32).round() as i64;
+        let half = (supported_size(size, POINT_SIZES) * (PIXEL / 2) as f32).round() as i64;
         let slab = |normal| Slab { normal, limits: [-half, half].map(|side| dot(normal, corner.position) + side) };
         let step = 0.5 / half as f64;
         let planes = [(corner.depth, [0.0; 2]), (0.5, [step, 0.0]), (0.5, [0.0, step]), (corner.inverse_w, [0.0; 2])];
@@ -156,7 +170,7 @@ impl<'a> Pen<'a> {
             return counter;
         }
         let (length, across) = ((dot(delta, delta) as f64).sqrt(), [-delta[1], delta[0]]);
-        let width = supported_size(raster.line_width);
+        let width = supported_size(raster.line_width, LINE_WIDTHS);
         let Course { direction, start, unit, steps, reach, blend } = if raster.line_mode == LineMode::BRESENHAM {
             Course::bresenham(from.position, to.position, width.round() as i64)
         } else {
@@ -180,7 +194,7 @@ impl<'a> Pen<'a> {
             planes[2] = (0.0, across.map(|part| part as f64 / (length * PIXEL as f64)));
         }
         let sides = Slab { normal: across, limits: [-reach, reach].map(|side| dot(across, from.position) + side) };
-        let bounds = bounds(&[from, to], (f64::from(width) * 0.5 + 2.0) as i64 * PIXEL);
+        let bounds = bounds(&[from, to], line_margin(width));
         let mut dash = |[first, last]: [f64; 2]| {
             // A smooth line fades over a pixel at its ends too.
             let fade = |at_end: bool| if smooth && at_end { 0.5 } else { 0.0 };

@@ -30,6 +30,7 @@ use parking_lot::Mutex;
 use self::attachments::Targets;
 use self::bins::Bins;
 use self::capture::Capture;
+pub use self::figures::{LINE_WIDTHS, POINT_SIZES};
 use self::front::Front;
 use self::program::Programs;
 use self::queue::{Clear, Item, Queue, QueuedDraw};

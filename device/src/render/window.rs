@@ -28,24 +28,32 @@ impl Window {
         let convert = |index: usize| {
             let vk::Viewport { x, y, width, height, min_depth, max_depth } =
                 viewports.get(index).copied().unwrap_or_default();
-            let mut scissor = area.intersection(scissors.get(index).copied().unwrap_or_default().into());
-            if confined {
-                let pixel = |edge: f32| (edge - 0.5).ceil() as i32;
-                let (min, end) = ([x, y.min(y + height)].map(pixel), [x + width, y.max(y + height)].map(pixel));
-                scissor = scissor.intersection(Rect { min, end });
-            }
+            let scissor = area.intersection(scissors.get(index).copied().unwrap_or_default().into());
             let [x_scale, y_scale] = [width, height].map(|size| size * 0.5 * SUBPIXELS as f32);
             let depth_scale = (max_depth - min_depth) * if minus_one_to_one { 0.5 } else { 1.0 };
             let depth_offset = if minus_one_to_one { (max_depth + min_depth) * 0.5 } else { min_depth };
-            Viewport {
+            let viewport = Viewport {
                 scale: [x_scale, y_scale, depth_scale],
                 offset: [x * SUBPIXELS as f32 + x_scale, y * SUBPIXELS as f32 + y_scale, depth_offset],
                 depth_range: [min_depth.min(max_depth), min_depth.max(max_depth)],
                 scissor: [scissor.min[0], scissor.min[1], scissor.end[0] - 1, scissor.end[1] - 1],
-            }
+            };
+            if confined { Viewport { scissor: confined_scissor(&viewport), ..viewport } } else { viewport }
         };
         Self { viewports: (0..viewports.len().max(1)).map(convert).collect() }
     }
+}
+
+/// The part of a viewport's scissor whose pixels have their centres in the viewport.
+pub fn confined_scissor(viewport: &Viewport) -> [i32; 4] {
+    let first_pixel_past = |axis: usize, side: f32| {
+        let edge = viewport.offset[axis] + side * viewport.scale[axis].abs();
+        (edge / SUBPIXELS as f32 - 0.5).ceil() as i32
+    };
+    let [left, top] = [0, 1].map(|axis| viewport.scissor[axis].max(first_pixel_past(axis, -1.0)));
+    let [right, bottom] =
+        [0, 1].map(|axis| viewport.scissor[axis + 2].min(first_pixel_past(axis, 1.0).saturating_sub(1)));
+    [left, top, right, bottom]
 }
 
 /// The state that is no part of any key.

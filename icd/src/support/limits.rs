@@ -3,6 +3,7 @@
 use ash::vk;
 use device::image::{MAX_LAYERS, MAX_SIZE, MAX_SIZE_3D, SAMPLE_COUNTS};
 use device::memory::ALIGNMENT;
+use device::render::{LINE_WIDTHS, POINT_SIZES};
 use pipeline::descriptor::{MAX_SETS, PUSH_CONSTANT_SIZE};
 use pipeline::ir::{DISTANCES, LOCATIONS};
 use pipeline::sampler::{MAX_ANISOTROPY, MAX_LOD_BIAS};
@@ -15,7 +16,10 @@ pub const DESCRIPTORS: u32 = 1 << 20;
 pub const DYNAMIC_BUFFERS: u32 = 1 << 10;
 /// Invocations in a workgroup.
 pub const WORKGROUP_SIZE: u32 = Limit::WorkgroupSize.maximum() as u32;
-const COMPONENTS: u32 = 4 * LOCATIONS;
+/// Components that a vertex shader can pass to a fragment shader.
+const VARYING_COMPONENTS: u32 = 4 * LOCATIONS;
+/// Components on either side of a tessellation or geometry shader.
+const COMPONENTS: u32 = 128;
 
 pub const LIMITS: vk::PhysicalDeviceLimits = vk::PhysicalDeviceLimits {
     max_image_dimension1_d: MAX_SIZE,
@@ -51,7 +55,7 @@ pub const LIMITS: vk::PhysicalDeviceLimits = vk::PhysicalDeviceLimits {
     max_vertex_input_bindings: MAX_VERTEX_INPUTS as u32,
     max_vertex_input_attribute_offset: 65535,
     max_vertex_input_binding_stride: 65535,
-    max_vertex_output_components: COMPONENTS,
+    max_vertex_output_components: VARYING_COMPONENTS,
     max_tessellation_generation_level: 64,
     max_tessellation_patch_size: 32,
     max_tessellation_control_per_vertex_input_components: COMPONENTS,
@@ -65,7 +69,7 @@ pub const LIMITS: vk::PhysicalDeviceLimits = vk::PhysicalDeviceLimits {
     max_geometry_output_components: COMPONENTS,
     max_geometry_output_vertices: 1024,
     max_geometry_total_output_components: 1024,
-    max_fragment_input_components: COMPONENTS,
+    max_fragment_input_components: VARYING_COMPONENTS,
     max_fragment_output_attachments: MAX_COLOR_ATTACHMENTS as u32,
     max_fragment_dual_src_attachments: 1,
     max_fragment_combined_output_resources: DESCRIPTORS,
@@ -115,8 +119,8 @@ pub const LIMITS: vk::PhysicalDeviceLimits = vk::PhysicalDeviceLimits {
     max_cull_distances: DISTANCES,
     max_combined_clip_and_cull_distances: DISTANCES,
     discrete_queue_priorities: 2,
-    point_size_range: [1.0, 256.0],
-    line_width_range: [1.0, 255.0],
+    point_size_range: POINT_SIZES,
+    line_width_range: LINE_WIDTHS,
     point_size_granularity: 0.125,
     line_width_granularity: 0.125,
     strict_lines: vk::TRUE,

@@ -115,7 +115,7 @@ fn version_1_1(out: &mut vk::PhysicalDeviceProperties2) {
         quad_operations_in_all_stages: YES,
     });
     fill!(out, vk::PhysicalDeviceVulkan11Properties, vk::PhysicalDevicePointClippingProperties; {
-        point_clipping_behavior: vk::PointClippingBehavior::ALL_CLIP_PLANES,
+        point_clipping_behavior: vk::PointClippingBehavior::USER_CLIP_PLANES_ONLY,
     });
     fill!(out, vk::PhysicalDeviceVulkan11Properties, vk::PhysicalDeviceMultiviewProperties; {
         max_multiview_view_count: 16,

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::Type;
 
 /// The number of user locations, of per-vertex and of per-patch data each.
-pub const LOCATIONS: u32 = 32;
+///
+/// It is one more than the usual 32, since OpenGL layers keep a location for transform feedback.
+pub const LOCATIONS: u32 = 33;
 /// The number of clip distances, and of cull distances.
 pub const DISTANCES: u32 = 8;
 

@@ -4,11 +4,12 @@ use std::process::Command;
 
 use swiftlet_tests::servers::through_loader;
 
-/// Paints one point over a cleared canvas, then writes the renderer's name and two pixels into the page.
+/// Paints a point whose centre is off the canvas, then writes the renderer's name, two pixels and what the context
+/// offers into the page.
 const PAGE: &str = "<body><script>
     const gl = new OffscreenCanvas(8, 8).getContext('webgl2'), program = gl.createProgram();
     for (const [stage, source] of [
-        [gl.VERTEX_SHADER, 'void main() { gl_Position = vec4(-0.5, -0.5, 0, 1); gl_PointSize = 4.0; }'],
+        [gl.VERTEX_SHADER, 'void main() { gl_Position = vec4(-1.5, -1.5, 0, 1); gl_PointSize = 12.0; }'],
         [gl.FRAGMENT_SHADER, 'void main() { gl_FragColor = vec4(gl_FragCoord.xy * 0.4, 0, 1); }'],
     ]) {
         const shader = gl.createShader(stage);
@@ -24,7 +25,13 @@ const PAGE: &str = "<body><script>
     const pixels = new Uint8Array(8 * 8 * 4);
     gl.readPixels(0, 0, 8, 8, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
     const renderer = gl.getParameter(gl.getExtension('WEBGL_debug_renderer_info').UNMASKED_RENDERER_WEBGL);
-    document.body.textContent = `${renderer} inside ${pixels.slice(4, 8)} outside ${pixels.slice(-4)}`;
+    document.body.textContent = [
+        renderer,
+        `inside ${pixels.slice(4, 8)} outside ${pixels.slice(-4)}`,
+        `points ${gl.getParameter(gl.ALIASED_POINT_SIZE_RANGE)}`,
+        `varyings ${gl.getParameter(gl.MAX_VARYING_VECTORS)}`,
+        gl.getSupportedExtensions(),
+    ].join('; ');
 </script>";
 
 #[test]
@@ -36,8 +43,12 @@ fn webgl_draws_through_angle() {
     chromium.args(["300", "chromium", "--headless", "--dump-dom", "--no-sandbox", "--disable-gpu-watchdog"]);
     chromium.args(["--disable-background-networking", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]);
     chromium.args(["--enable-gpu", "--use-gl=angle", "--use-angle=vulkan", "--ignore-gpu-blocklist"]);
+    chromium.arg("--enable-angle-features=supportsClipCullDistanceInGSAndTS");
     chromium.arg(format!("--user-data-dir={}", folder.path().join("profile").display()));
     let output = chromium.arg(page).env_remove("DISPLAY").output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout);
-    assert!(text.contains("Swiftlet") && text.contains("inside 153,51,0,255 outside 0,0,255,255"), "{output:?}");
+    let pixels = "inside 153,51,0,255 outside 0,0,255,255";
+    for expected in ["Swiftlet", pixels, "points 1,1023;", "varyings 31;", "WEBGL_clip_cull_distance"] {
+        assert!(text.contains(expected), "no {expected:?} in {output:?}");
+    }
 }

@@ -1,5 +1,7 @@
 //! The rasteriser's own mechanisms: exact coverage, clipping, hidden pixels, split passes, lines and points.
 
+use std::ops::Range;
+
 use swiftlet_tests::*;
 
 const FLOAT: vk::Format = vk::Format::R32_SFLOAT;
@@ -127,6 +129,31 @@ fn a_pass_that_overflows_its_bins_keeps_a_depth_buffer_that_it_would_discard() {
     assert!(target.read::<f32>().iter().all(|&color| color == 0.0));
 }
 
+#[test]
+fn the_last_location_reaches_the_fragment_shader() {
+    let gpu = Gpu::new();
+    assert_eq!(gpu.properties().limits.max_fragment_input_components, 33 * 4);
+    let target = gpu.image(FLOAT, 1, 1);
+    let pass = Pass::new(&[target]).clear([0.0; 4]);
+    let vertex = vert(
+        "layout(location = 1) flat out vec4 values[32];
+        void main() {
+            gl_Position = vec4(0, 0, 0, 1);
+            gl_PointSize = 1;
+            for (int n = 0; n < 32; n++) values[n] = vec4(1, 2, 3, 4) + 4 * n + gl_VertexIndex;
+        }",
+    );
+    let fragment = frag(
+        "layout(location = 1) flat in vec4 values[32];
+        layout(location = 0) out float color;
+        void main() { color = 0; for (int n = 0; n < 32; n++) color += dot(values[n], vec4(1)); }",
+    );
+    let mut state = Graphics::new(&pass, &[&vertex, &fragment]);
+    points(&mut state);
+    gpu.run_draw(&pass, &state, &[], 1);
+    assert_eq!(target.read::<f32>(), [128.0 * 129.0 / 2.0]);
+}
+
 /// The position of a point of an 8 × 8 target.
 fn at(x: f32, y: f32) -> [f32; 4] {
     [x / 4.0 - 1.0, y / 4.0 - 1.0, 0.5, 1.0]
@@ -139,6 +166,86 @@ fn a_point_is_a_square_that_the_viewport_does_not_cut() {
         (state.viewports[0].width, state.viewports[0].height) = (4.0, 4.0);
     });
     assert_eq!(covered(&hits, 8), (2..5).flat_map(|y| (2..5).map(move |x| [x, y])).collect::<Vec<_>>());
+}
+
+/// The pixels of an 8 × 8 target that lie in both ranges.
+fn rectangle(columns: Range<usize>, rows: Range<usize>) -> Vec<[usize; 2]> {
+    rows.flat_map(|y| columns.clone().map(move |x| [x, y])).collect()
+}
+
+fn points(state: &mut Graphics) {
+    state.assembly.topology = vk::PrimitiveTopology::POINT_LIST;
+}
+
+#[test]
+fn a_point_whose_centre_is_beside_the_viewport_shows_its_part_inside() {
+    let seen = |x, y| covered(&hits(8, &[at(x, y)], points), 8);
+    assert_eq!(seen(-0.25, 4.5), rectangle(0..1, 3..6));
+    assert_eq!(seen(8.25, 4.5), rectangle(7..8, 3..6));
+    assert_eq!(seen(4.5, -0.25), rectangle(3..6, 0..1));
+    assert_eq!(seen(8.25, 8.25), rectangle(7..8, 7..8));
+    assert_eq!(seen(1e9, 4.5), rectangle(0..0, 0..0));
+
+    let in_the_left_half = hits(8, &[at(8.5, 4.5), at(13.0, 1.5)], |state| {
+        points(state);
+        state.viewports[0].width = 4.0;
+    });
+    assert_eq!(covered(&in_the_left_half, 8), rectangle(3..4, 3..6));
+}
+
+#[test]
+fn a_point_beyond_the_near_or_far_plane_is_not_drawn() {
+    assert!(covered(&hits(8, &[[0.0, 0.0, -0.1, 1.0], [0.0, 0.0, 1.1, 1.0]], points), 8).is_empty());
+}
+
+#[test]
+fn the_largest_point_reaches_in_from_afar_with_its_coordinates() {
+    let gpu = Gpu::new();
+    let mut clipping = vk::PhysicalDevicePointClippingProperties::default();
+    let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut clipping);
+    // SAFETY: the physical device is alive.
+    unsafe { gpu.instance.get_physical_device_properties2(gpu.physical, &mut properties) };
+    assert_eq!(properties.properties.limits.point_size_range, [1.0, 1023.0]);
+    assert_eq!(clipping.point_clipping_behavior, vk::PointClippingBehavior::USER_CLIP_PLANES_ONLY);
+
+    let target = gpu.image(FLOAT, 8, 1);
+    let pass = Pass::new(&[target]).clear([-1.0; 4]);
+    // The centre is at x = -507.5, so a square of 1023 pixels ends at x = 4.
+    let vertex = vert("void main() { gl_Position = vec4(-507.5 / 4 - 1, 0, 0, 1); gl_PointSize = 5000; }");
+    let fragment = frag("layout(location = 0) out float color; void main() { color = gl_PointCoord.x * 1023; }");
+    let mut state = Graphics::new(&pass, &[&vertex, &fragment]);
+    points(&mut state);
+    gpu.run_draw(&pass, &state, &[], 1);
+    let expected = [1019.5, 1020.5, 1021.5, 1022.5, -1.0, -1.0, -1.0, -1.0];
+    let seen = target.read::<f32>();
+    assert!(seen.iter().zip(expected).all(|(seen, expected)| (seen - expected).abs() < 0.01), "{seen:?}");
+}
+
+fn wide_line(width: f32, ends: [[f32; 4]; 2]) -> Vec<[usize; 2]> {
+    let hits = hits(8, &ends, |state| {
+        (state.assembly.topology, state.raster.line_width) = (vk::PrimitiveTopology::LINE_LIST, width);
+    });
+    covered(&hits, 8)
+}
+
+#[test]
+fn a_wide_line_beside_the_viewport_shows_its_part_inside() {
+    assert_eq!(wide_line(6.0, [at(-1.0, 2.0), at(-1.0, 5.0)]), rectangle(0..2, 2..5));
+}
+
+#[test]
+fn a_wide_line_leaves_the_viewport_with_no_notch() {
+    // Pixels up to two columns from the axis are within 1.5 pixels of it.
+    let mut band = rectangle(0..8, 0..8);
+    band.retain(|&[x, y]| x.abs_diff(y + 3) <= 2);
+    assert_eq!(wide_line(3.0, [at(-97.0, -100.0), at(103.0, 100.0)]), band);
+}
+
+#[test]
+fn the_border_of_the_viewport_is_no_edge_of_a_wireframe() {
+    let around = [at(-4.0, -4.0), at(40.0, -4.0), at(-4.0, 40.0)];
+    let hits = hits(8, &around, |state| state.raster.polygon_mode = vk::PolygonMode::LINE);
+    assert_eq!(covered(&hits, 8), rectangle(0..0, 0..0));
 }
 
 fn line_hits(line: vk::PipelineRasterizationLineStateCreateInfoKHR, positions: &[[f32; 4]]) -> Vec<[usize; 2]> {
