@@ -110,6 +110,11 @@ impl Device {
         self.wait_until(None, || finished.load(Ordering::SeqCst) >= goal).map(drop)
     }
 
+    /// Whether any queue is running, and so neither empty nor stopped at a wait.
+    pub fn is_working(&self) -> bool {
+        self.queues.iter().any(|queue| queue.state.lock().running)
+    }
+
     pub(crate) fn resume_queues(self: &Arc<Self>) {
         for (index, queue) in self.queues.iter().enumerate() {
             let resumed = self.resume(index, &mut queue.state.lock());

@@ -1,6 +1,7 @@
 //! Other programs that tests start: display servers, and clients that reach the driver through the Vulkan loader.
 
 use std::io::{BufRead, BufReader};
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -15,12 +16,17 @@ impl Process {
     pub fn start(command: &mut Command) -> Self {
         Self(command.spawn().unwrap_or_else(|error| panic!("starting {:?}: {error}", command.get_program())))
     }
+
+    fn signal(&self, signal: libc::c_int) {
+        // SAFETY: the child is waited for only on drop, so its id is still its own.
+        unsafe { libc::kill(self.0.id() as libc::pid_t, signal) };
+    }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        // SAFETY: the child has not been waited for, so its id is still its own. `SIGTERM` lets it clean up.
-        unsafe { libc::kill(self.0.id() as libc::pid_t, libc::SIGTERM) };
+        // `SIGTERM` lets it clean up.
+        self.signal(libc::SIGTERM);
         let _status = self.0.wait();
     }
 }
@@ -75,7 +81,7 @@ impl Xvfb {
 
 /// A Wayland compositor with no screen, which allows screenshots.
 pub struct Weston {
-    _process: Process,
+    process: Process,
     runtime: TempDir,
 }
 
@@ -86,8 +92,25 @@ impl Weston {
         let mut command = Command::new("weston");
         command.args(["--backend=headless-backend.so", "--use-pixman", "--debug", "--no-config", "--socket=wayland"]);
         let process = Process::start(command.env("XDG_RUNTIME_DIR", runtime.path()).stderr(Stdio::null()));
-        eventually("Weston's socket", || runtime.path().join("wayland").exists());
-        Self { _process: process, runtime }
+        eventually("Weston's socket", || UnixStream::connect(runtime.path().join("wayland")).is_ok());
+        Self { process, runtime }
+    }
+
+    /// A new connection to the compositor.
+    pub fn socket(&self) -> UnixStream {
+        UnixStream::connect(self.runtime.path().join("wayland")).unwrap()
+    }
+
+    /// Stops the compositor for a time, as a debugger or a suspended machine would. `work` starts once it is stopped.
+    pub fn stall(&self, time: Duration, work: impl FnOnce()) {
+        self.process.signal(libc::SIGSTOP);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(time);
+                self.process.signal(libc::SIGCONT);
+            });
+            work();
+        });
     }
 
     /// Points a client at this compositor.

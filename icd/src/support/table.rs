@@ -13,7 +13,6 @@ pub const INSTANCE_EXTENSIONS: &[Extension] = &[
     extension("VK_EXT_debug_utils", 2),
     extension("VK_EXT_headless_surface", 1),
     extension("VK_EXT_surface_maintenance1", 1),
-    extension("VK_GOOGLE_surfaceless_query", 2),
     extension("VK_KHR_device_group_creation", 1),
     extension("VK_KHR_external_fence_capabilities", 1),
     extension("VK_KHR_external_memory_capabilities", 1),

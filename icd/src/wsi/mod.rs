@@ -2,12 +2,13 @@
 //!
 //! A `VkSurfaceKHR` is a [`Window`], and a swapchain is ordinary images plus the [`Presenter`] that copies one of them
 //! to that window. Each window system is one file that implements the two traits, and loads its libraries only when a
-//! surface is made.
+//! surface is first used.
 
 mod capture;
 mod frame;
 mod headless;
 pub mod present;
+mod registry;
 pub mod surface;
 pub mod swapchain;
 mod wayland;
@@ -33,7 +34,7 @@ trait Window: Send + Sync {
     /// The ways in which the window system can treat alpha.
     fn composite_alpha(&self) -> vk::CompositeAlphaFlagsKHR;
 
-    /// Whether a frame must be shown before `vkQueuePresentKHR` returns, and not later by a worker.
+    /// Whether a frame should be shown before `vkQueuePresentKHR` returns, and not later by a worker.
     fn presents_in_call(&self) -> bool {
         false
     }

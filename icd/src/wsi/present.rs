@@ -1,15 +1,16 @@
 //! `vkQueuePresentKHR`: a submission that waits for rendering and then shows the frames.
 
 use std::ops::Range;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use ash::vk;
 use device::command::Cost;
 use device::queue::Submission;
-use device::sync::Fence;
+use device::sync::{Fence, Point};
 use device::{Device, Result};
 
-use super::swapchain::Request;
+use super::swapchain::{Request, Swapchain};
 use crate::abi::{Chain, Object, entry_points, slice, slice_mut};
 use crate::logical_device::Queue;
 
@@ -17,6 +18,9 @@ entry_points! {
     PFN_vkQueuePresentKHR => present ["VK_KHR_swapchain"];
     PFN_vkSetHdrMetadataEXT => set_hdr_metadata ["VK_EXT_hdr_metadata"];
 }
+
+/// How often a presentation that waits looks whether the queues have stopped, which they do without a notification.
+const STOP_POLL: Duration = Duration::from_millis(5);
 
 /// The metadata is a hint for the display, and no surface here has a high dynamic range.
 fn set_hdr_metadata(_: vk::Device, _: u32, _: *const vk::SwapchainKHR, _: *const vk::HdrMetadataEXT) {}
@@ -27,6 +31,28 @@ fn changed_rows(rectangles: &[vk::RectLayerKHR], height: u32) -> Range<u32> {
     let bottom = |rectangle: &vk::RectLayerKHR| top(rectangle).saturating_add(rectangle.extent.height).min(height);
     let rows = rectangles.iter().map(top).min().unwrap_or(0)..rectangles.iter().map(bottom).max().unwrap_or(0);
     if rows.is_empty() { 0..height } else { rows }
+}
+
+/// Waits for as long as the device works towards these frames, and tells whether they can be shown now.
+///
+/// A queue may stop at a semaphore or an event that the program sets only after presenting. A frame whose rendering
+/// lies behind that, or that would overtake such a frame, is left to the queue.
+fn wait_for_rendering(queue: &Queue, semaphores: &[Point], frames: &[(Arc<Swapchain>, Request)]) -> Result<bool> {
+    let mut awaited = semaphores.to_vec();
+    if awaited.is_empty() {
+        // Programs that give no semaphore count on the order of their queue.
+        awaited.push(Fence::new(false, false)?.point());
+        queue.submit(Submission { signals: awaited.iter().cloned().collect(), ..Submission::default() })?;
+    }
+    let is_next = || frames.iter().all(|(swapchain, _)| swapchain.queued() == 1);
+    let is_ready = || awaited.iter().all(Point::is_reached) && is_next();
+    while queue.device.is_working() {
+        if queue.device.wait_until(Some(Instant::now() + STOP_POLL), is_ready)? {
+            return Ok(true);
+        }
+    }
+    queue.device.check()?;
+    Ok(semaphores.iter().all(Point::is_reached) && is_next())
 }
 
 fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result<vk::Result> {
@@ -65,22 +91,20 @@ fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result<vk::Result> {
         statuses.push(queued.clone().and_then(|()| swapchain.status()).unwrap_or_else(|error| error.report()));
         queued.is_ok()
     });
-    let in_call = frames.iter().any(|(swapchain, _)| swapchain.surface.0.presents_in_call());
+    let in_call = frames.iter().any(|(swapchain, _)| swapchain.presents_in_call)
+        && wait_for_rendering(queue, &submission.waits, &frames)?;
     let show = move |device: &Device| {
         frames.into_iter().for_each(|(swapchain, request)| swapchain.show(device, request));
         Ok(())
     };
     if in_call {
-        // Blocking is allowed, as all that a presentation waits for must already have been submitted.
-        let rendered = Fence::new(false, false)?.point();
-        let (waits, signals) = (std::mem::take(&mut submission.waits), [rendered.clone()].into_iter().collect());
-        queue.submit(Submission { waits, signals, ..Submission::default() })?;
-        queue.device.wait(&[rendered], true, Duration::MAX)?;
         show(&queue.device)?;
+        submission.signals.iter().for_each(|point| queue.device.signal(point));
+        queue.device.notify();
     } else {
         submission.call = Some((Cost::UNKNOWN, Box::new(show)));
+        queue.submit(submission)?;
     }
-    queue.submit(submission)?;
 
     results.iter_mut().zip(&statuses).for_each(|(out, status)| *out = *status);
     let severity = |status: &vk::Result| (status.as_raw() < 0, *status != vk::Result::SUCCESS);

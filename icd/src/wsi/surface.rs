@@ -4,12 +4,12 @@ use ash::vk;
 use device::Result;
 use device::image::MAX_SIZE;
 
-use super::Window;
 use super::frame::Order;
 use super::headless::Headless;
+use super::registry;
 use super::wayland::WaylandWindow;
 use super::x11::{Server, XWindow};
-use crate::abi::{Allocator, Chain, Object, entry_points, enumerate, enumerate_with, object};
+use crate::abi::{Allocator, Chain, entry_points, enumerate, enumerate_with};
 
 entry_points! {
     PFN_vkCreateHeadlessSurfaceEXT => create_headless ["VK_EXT_headless_surface"];
@@ -47,55 +47,30 @@ const PRESENT_MODES: [vk::PresentModeKHR; 4] = [
     vk::PresentModeKHR::IMMEDIATE,
 ];
 
-/// What a `VkSurfaceKHR` stands for.
-pub struct Surface(pub(super) Box<dyn Window>);
-
-object!(vk::SurfaceKHR => Surface);
-
-fn handle(window: impl Window + 'static) -> vk::SurfaceKHR {
-    Object::create(Surface(Box::new(window)))
-}
-
 fn create_headless(_: vk::Instance, _: &vk::HeadlessSurfaceCreateInfoEXT, _: Allocator, out: &mut vk::SurfaceKHR) {
-    *out = handle(Headless);
+    *out = registry::create(|| Ok(Headless));
 }
 
-fn create_xcb(
-    _: vk::Instance,
-    info: &vk::XcbSurfaceCreateInfoKHR,
-    _: Allocator,
-    out: &mut vk::SurfaceKHR,
-) -> Result<()> {
+fn create_xcb(_: vk::Instance, info: &vk::XcbSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) {
+    let (connection, id) = (info.connection as usize, info.window);
     // SAFETY: valid usage: the connection outlives the surface.
-    *out = handle(XWindow { server: unsafe { Server::from_xcb(info.connection) }?, id: info.window });
-    Ok(())
+    *out = registry::create(move || Ok(XWindow { server: unsafe { Server::from_xcb(connection as _) }?, id }));
 }
 
-fn create_xlib(
-    _: vk::Instance,
-    info: &vk::XlibSurfaceCreateInfoKHR,
-    _: Allocator,
-    out: &mut vk::SurfaceKHR,
-) -> Result<()> {
+fn create_xlib(_: vk::Instance, info: &vk::XlibSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) {
+    let (display, id) = (info.dpy as usize, info.window as u32);
     // SAFETY: valid usage: the display outlives the surface.
-    *out = handle(XWindow { server: unsafe { Server::from_xlib(info.dpy.cast()) }?, id: info.window as u32 });
-    Ok(())
+    *out = registry::create(move || Ok(XWindow { server: unsafe { Server::from_xlib(display as _) }?, id }));
 }
 
-fn create_wayland(
-    _: vk::Instance,
-    info: &vk::WaylandSurfaceCreateInfoKHR,
-    _: Allocator,
-    out: &mut vk::SurfaceKHR,
-) -> Result<()> {
+fn create_wayland(_: vk::Instance, info: &vk::WaylandSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) {
+    let (display, surface) = (info.display as usize, info.surface as usize);
     // SAFETY: valid usage: the display and its surface outlive ours.
-    *out = handle(unsafe { WaylandWindow::new(info.display, info.surface) }?);
-    Ok(())
+    *out = registry::create(move || unsafe { WaylandWindow::new(display as _, surface as _) });
 }
 
 fn destroy(_: vk::Instance, surface: vk::SurfaceKHR, _: Allocator) {
-    // SAFETY: valid usage: the handle is null or alive, and the application gives it up.
-    unsafe { surface.destroy() }
+    registry::destroy(surface);
 }
 
 fn xcb_support(_: vk::PhysicalDevice, _: u32, connection: *mut vk::xcb_connection_t, visual: u32) -> vk::Bool32 {
@@ -112,14 +87,21 @@ fn wayland_support(_: vk::PhysicalDevice, _: u32, _: *mut vk::wl_display) -> vk:
     vk::TRUE
 }
 
-fn support(_: vk::PhysicalDevice, _: u32, surface: &Surface, out: &mut vk::Bool32) -> Result<()> {
-    *out = surface.0.is_supported()?.into();
+fn support(_: vk::PhysicalDevice, _: u32, surface: vk::SurfaceKHR, out: &mut vk::Bool32) -> Result<()> {
+    *out = match registry::window(surface) {
+        Ok(window) => window.is_supported()?.into(),
+        Err(error) => {
+            // Another device may well reach this window, so the program must get to ask it.
+            log::warn!("cannot present: {error}");
+            vk::FALSE
+        }
+    };
     Ok(())
 }
 
-fn capabilities(_: vk::PhysicalDevice, surface: Option<&Surface>, out: &mut vk::SurfaceCapabilitiesKHR) -> Result<()> {
+fn capabilities(_: vk::PhysicalDevice, surface: vk::SurfaceKHR, out: &mut vk::SurfaceCapabilitiesKHR) -> Result<()> {
     use vk::ImageUsageFlags as Usage;
-    let window = surface.map_or(&Headless as &dyn Window, |surface| &*surface.0);
+    let window = registry::window(surface)?;
     let extent = window.extent()?;
     let or_square = |side| extent.unwrap_or(vk::Extent2D { width: side, height: side });
     *out = vk::SurfaceCapabilitiesKHR {
@@ -139,11 +121,6 @@ fn capabilities(_: vk::PhysicalDevice, surface: Option<&Surface>, out: &mut vk::
             | Usage::COLOR_ATTACHMENT
             | Usage::INPUT_ATTACHMENT,
     };
-    if surface.is_none() {
-        // The placeholders that `VK_GOOGLE_surfaceless_query` prescribes.
-        (out.min_image_count, out.max_image_count) = (u32::MAX, u32::MAX);
-        out.current_transform = vk::SurfaceTransformFlagsKHR::INHERIT;
-    }
     Ok(())
 }
 
@@ -152,8 +129,7 @@ fn capabilities2(
     info: &vk::PhysicalDeviceSurfaceInfo2KHR,
     out: &mut vk::SurfaceCapabilities2KHR,
 ) -> Result<()> {
-    // SAFETY: valid usage: the surface is null or alive.
-    capabilities(physical, unsafe { info.surface.try_get() }, &mut out.surface_capabilities)?;
+    capabilities(physical, info.surface, &mut out.surface_capabilities)?;
     let vk::SurfaceCapabilitiesKHR { min_image_extent, max_image_extent, .. } = out.surface_capabilities;
     if let Some(protected) = out.find_mut::<vk::SurfaceProtectedCapabilitiesKHR>() {
         protected.supports_protected = vk::FALSE;
@@ -193,23 +169,21 @@ fn formats2(
 
 fn present_modes(
     _: vk::PhysicalDevice,
-    surface: Option<&Surface>,
+    _: vk::SurfaceKHR,
     count: &mut u32,
     out: *mut vk::PresentModeKHR,
 ) -> vk::Result {
-    // `VK_GOOGLE_surfaceless_query` allows only the mode that every surface must have.
-    let modes = if surface.is_some() { &PRESENT_MODES[..] } else { &[vk::PresentModeKHR::FIFO] };
     // SAFETY: valid usage: `out` has room for `count`.
-    unsafe { enumerate(modes.iter().copied(), count, out) }
+    unsafe { enumerate(PRESENT_MODES, count, out) }
 }
 
 fn present_rectangles(
     _: vk::PhysicalDevice,
-    surface: &Surface,
+    surface: vk::SurfaceKHR,
     count: &mut u32,
     out: *mut vk::Rect2D,
 ) -> Result<vk::Result> {
-    let whole = surface.0.extent()?.unwrap_or(vk::Extent2D { width: u32::MAX, height: u32::MAX });
+    let whole = registry::window(surface)?.extent()?.unwrap_or(vk::Extent2D { width: u32::MAX, height: u32::MAX });
     // SAFETY: valid usage: `out` has room for `count`.
     Ok(unsafe { enumerate([whole.into()], count, out) })
 }

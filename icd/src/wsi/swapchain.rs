@@ -15,8 +15,8 @@ use device::{Device, Error, Result};
 use parking_lot::Mutex;
 
 use super::frame::{Frame, Order};
-use super::surface::{FORMATS, Surface};
-use super::{Presenter, capture};
+use super::surface::FORMATS;
+use super::{Presenter, capture, registry};
 use crate::abi::{Allocator, Object, entry_points, enumerate, object, slice};
 use crate::logical_device::LogicalDevice;
 
@@ -34,7 +34,9 @@ const COLOR: vk::ImageAspectFlags = vk::ImageAspectFlags::COLOR;
 
 /// What a `VkSwapchainKHR` stands for.
 pub struct Swapchain {
-    pub(super) surface: Arc<Surface>,
+    surface: vk::SurfaceKHR,
+    /// What [`super::Window::presents_in_call`] says.
+    pub(super) presents_in_call: bool,
     pub(super) extent: vk::Extent2D,
     order: Order,
     opaque: bool,
@@ -105,13 +107,18 @@ impl Swapchain {
         Ok(())
     }
 
+    /// The number of frames that are yet to be shown.
+    pub(super) fn queued(&self) -> usize {
+        self.state.lock().queued
+    }
+
     /// How a presentation turns out, as far as is known now.
     pub(super) fn status(&self) -> Result<vk::Result> {
         match self.state.lock().failure {
             Some(vk::Result::ERROR_OUT_OF_DATE_KHR) | None => {}
             Some(code) => return Err(code.into()),
         }
-        let resized = self.surface.0.extent()?.is_some_and(|extent| extent != self.extent);
+        let resized = registry::window(self.surface)?.extent()?.is_some_and(|extent| extent != self.extent);
         Ok(if resized { vk::Result::SUBOPTIMAL_KHR } else { vk::Result::SUCCESS })
     }
 
@@ -147,11 +154,11 @@ fn create(
     out: &mut vk::SwapchainKHR,
 ) -> Result<()> {
     let refuse = |reason| Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, reason);
-    // SAFETY: valid usage: the surface is alive, and so is the old swapchain unless it is null.
-    let (surface, old) = unsafe { (info.surface.arc(), info.old_swapchain.try_get()) };
-    if let Some(old) = old {
+    // SAFETY: valid usage: the old swapchain is null or alive.
+    if let Some(old) = unsafe { info.old_swapchain.try_get() } {
         old.state.lock().failure.get_or_insert(vk::Result::ERROR_OUT_OF_DATE_KHR);
     }
+    let window = registry::window(info.surface)?;
     let known = FORMATS.into_iter().find(|(format, _)| *format == info.image_format);
     let (format, order) = known.ok_or_else(|| refuse(format!("a swapchain cannot have {:?}", info.image_format)))?;
     if let Some(folder) = &device.device.settings.capture {
@@ -179,13 +186,14 @@ fn create(
     let (extent, opaque) = (info.image_extent, info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE);
     *out = Object::create(Swapchain {
         slots: (0..info.min_image_count).map(slot).collect::<Result<_>>()?,
-        presenter: Mutex::new(Some(surface.0.presenter(extent, opaque)?)),
+        presenter: Mutex::new(Some(window.presenter(extent, opaque)?)),
         state: Mutex::new(State {
             free: (0..info.min_image_count).collect(),
             mode: info.present_mode,
             ..State::default()
         }),
-        surface,
+        surface: info.surface,
+        presents_in_call: window.presents_in_call(),
         extent,
         order,
         opaque,
@@ -197,7 +205,7 @@ fn destroy(device: &Device, handle: vk::SwapchainKHR, _: Allocator) {
     // SAFETY: valid usage: the handle is null or alive.
     let Some(swapchain) = (unsafe { handle.try_get() }) else { return };
     // A lost device shows nothing more, so there is nothing to wait for.
-    let _lost = device.wait_until(None, || swapchain.state.lock().queued == 0);
+    let _lost = device.wait_until(None, || swapchain.queued() == 0);
     swapchain.presenter.lock().take();
     // SAFETY: valid usage: the application gives the handle up.
     unsafe { handle.destroy() }

@@ -19,14 +19,15 @@ use super::{Frame, Presenter, Window, lost};
 
 /// How long a FIFO frame waits for the compositor to want it. A hidden surface is never asked for a frame.
 const FRAME_PATIENCE: Duration = Duration::from_millis(100);
-/// How long a frame waits for a buffer when the compositor holds [`MAX_BUFFERS`].
-const BUFFER_PATIENCE: Duration = Duration::from_secs(10);
+/// When the compositor holds this many buffers, a frame waits for one of them.
 const MAX_BUFFERS: usize = 4;
 
 #[derive(Clone)]
 pub struct WaylandWindow {
     connection: Connection,
     surface: wl_surface::WlSurface,
+    /// Shared by all swapchains, since a compositor frees neither this nor a registry until its client disconnects.
+    shm: wl_shm::WlShm,
 }
 
 impl WaylandWindow {
@@ -41,7 +42,19 @@ impl WaylandWindow {
             )
         };
         let connection = Connection::from_backend(backend);
-        Ok(Self { surface: Proxy::from_id(&connection, id.map_err(lost)?).map_err(lost)?, connection })
+        let surface = Proxy::from_id(&connection, id.map_err(lost)?).map_err(lost)?;
+        let (globals, mut queue) = registry_queue_init(&connection).map_err(lost)?;
+        let shm = globals.bind(&queue.handle(), 1..=1, ()).map_err(lost)?;
+        let window = Self { connection, surface, shm };
+        // Events that are left in a queue keep it alive, so stop the registry's and take the list of formats.
+        window.forget(globals.registry());
+        queue.roundtrip(&mut State::default()).map_err(lost)?;
+        Ok(window)
+    }
+
+    /// Frees our side of an object that has no request to destroy it.
+    fn forget(&self, proxy: &impl Proxy) {
+        let _already_gone = self.connection.backend().destroy_object(&proxy.id());
     }
 }
 
@@ -56,10 +69,11 @@ impl Window for WaylandWindow {
     }
 
     fn presenter(&self, extent: vk::Extent2D, opaque: bool) -> Result<Box<dyn Presenter>> {
-        let (globals, queue) = registry_queue_init(&self.connection).map_err(lost)?;
-        let shm = globals.bind(&queue.handle(), 1..=1, ()).map_err(lost)?;
+        // Without this wait, a program that keeps making swapchains would overrun the socket of a stalled compositor.
+        self.connection.roundtrip().map_err(lost)?;
+        let queue = self.connection.new_event_queue();
         let format = if opaque { wl_shm::Format::Xrgb8888 } else { wl_shm::Format::Argb8888 };
-        Ok(Box::new(WaylandPresenter { window: self.clone(), queue, shm, extent, format, state: State::default() }))
+        Ok(Box::new(WaylandPresenter { window: self.clone(), queue, extent, format, state: State::default() }))
     }
 }
 
@@ -74,8 +88,8 @@ struct Buffer {
 #[derive(Default)]
 struct State {
     buffers: Vec<Buffer>,
-    /// Whether we have asked when to draw next, and have had no answer.
-    awaiting_frame: bool,
+    /// Our question of when to draw next, until it is answered.
+    frame_callback: Option<wl_callback::WlCallback>,
 }
 
 impl State {
@@ -87,49 +101,49 @@ impl State {
 struct WaylandPresenter {
     window: WaylandWindow,
     queue: EventQueue<State>,
-    shm: wl_shm::WlShm,
     extent: vk::Extent2D,
     format: wl_shm::Format,
     state: State,
 }
 
 impl WaylandPresenter {
-    /// Handles events until `done` or until `patience` runs out, reading the socket at least once if need be.
-    fn dispatch(&mut self, patience: Duration, done: impl Fn(&State) -> bool) -> Result<()> {
-        let deadline = Instant::now() + patience;
+    /// Handles events until `done` or until any `patience` runs out, reading the socket at least once if need be.
+    fn dispatch(&mut self, patience: Option<Duration>, done: impl Fn(&State) -> bool) -> Result<()> {
+        let deadline = patience.map(|patience| Instant::now() + patience);
         let mut expired = false;
         loop {
             self.queue.dispatch_pending(&mut self.state).map_err(lost)?;
             if expired || done(&self.state) {
                 return Ok(());
             }
-            let left = deadline.saturating_duration_since(Instant::now());
-            expired = left.is_zero();
-            self.flush()?;
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            expired = left == Some(Duration::ZERO);
+            // The compositor cannot answer requests that a full socket has held back.
+            let awaited = if self.flush()? { PollFlags::IN } else { PollFlags::IN | PollFlags::OUT };
             let Some(reader) = self.queue.prepare_read() else { continue };
-            let socket = reader.connection_fd();
-            if poll(&mut [PollFd::new(&socket, PollFlags::IN)], left.try_into().ok().as_ref()) == Ok(1) {
-                unless_would_block(reader.read().map(drop))?;
+            let (socket, timeout) = (reader.connection_fd(), left.and_then(|left| left.try_into().ok()));
+            if poll(&mut [PollFd::new(&socket, awaited)], timeout.as_ref()) == Ok(1) {
+                went_through(reader.read().map(drop))?;
             }
         }
     }
 
-    fn flush(&self) -> Result<()> {
-        unless_would_block(self.queue.flush())
+    /// Sends our requests. `false` if the socket had no room for them all.
+    fn flush(&self) -> Result<bool> {
+        went_through(self.queue.flush())
     }
 
     /// A buffer that the compositor has finished with, or else a new one.
     fn take_buffer(&mut self) -> Result<usize> {
-        let full = self.state.buffers.len() == MAX_BUFFERS;
-        self.dispatch(if full { BUFFER_PATIENCE } else { Duration::ZERO }, |state| state.free_buffer().is_some())?;
-        match self.state.free_buffer() {
-            Some(index) => return Ok(index),
-            None if full => return Err(lost("the compositor releases no buffer")),
-            None => {}
+        // However long the compositor stalls, the surface is lost only when the connection breaks.
+        let patience = (self.state.buffers.len() < MAX_BUFFERS).then_some(Duration::ZERO);
+        self.dispatch(patience, |state| state.free_buffer().is_some())?;
+        if let Some(index) = self.state.free_buffer() {
+            return Ok(index);
         }
         let (file, pixels) = shared_pixels(self.extent).map_err(lost)?;
         let (width, height, index) = (self.extent.width as i32, self.extent.height as i32, self.state.buffers.len());
-        let pool = self.shm.create_pool(file.as_fd(), pixels.len() as i32, &self.queue.handle(), ());
+        let pool = self.window.shm.create_pool(file.as_fd(), pixels.len() as i32, &self.queue.handle(), ());
         let proxy = pool.create_buffer(0, width, height, width * 4, self.format, &self.queue.handle(), index);
         pool.destroy();
         self.state.buffers.push(Buffer { proxy, pixels, busy: false });
@@ -137,20 +151,19 @@ impl WaylandPresenter {
     }
 }
 
-fn unless_would_block(result: Result<(), WaylandError>) -> Result<()> {
+/// Whether a use of the socket was done; `false` if it would have blocked.
+fn went_through(result: Result<(), WaylandError>) -> Result<bool> {
     match result {
-        Err(WaylandError::Io(error)) if error.kind() == ErrorKind::WouldBlock => Ok(()),
-        other => other.map_err(lost),
+        Err(WaylandError::Io(error)) if error.kind() == ErrorKind::WouldBlock => Ok(false),
+        other => other.map(|()| true).map_err(lost),
     }
 }
 
 impl Presenter for WaylandPresenter {
     fn show(&mut self, frame: &Frame<'_>) -> Result<()> {
         if matches!(frame.mode, vk::PresentModeKHR::FIFO | vk::PresentModeKHR::FIFO_RELAXED) {
-            self.dispatch(FRAME_PATIENCE, |state| !state.awaiting_frame)?;
-            if !std::mem::replace(&mut self.state.awaiting_frame, true) {
-                self.window.surface.frame(&self.queue.handle(), ());
-            }
+            self.dispatch(Some(FRAME_PATIENCE), |state| state.frame_callback.is_none())?;
+            self.state.frame_callback.get_or_insert_with(|| self.window.surface.frame(&self.queue.handle(), ()));
         }
         let index = self.take_buffer()?;
         let (buffer, surface) = (&mut self.state.buffers[index], &self.window.surface);
@@ -163,14 +176,16 @@ impl Presenter for WaylandPresenter {
             surface.damage(0, 0, i32::MAX, i32::MAX);
         }
         surface.commit();
-        self.flush()
+        self.flush().map(drop)
     }
 }
 
 impl Drop for WaylandPresenter {
     fn drop(&mut self) {
         self.state.buffers.iter().for_each(|buffer| buffer.proxy.destroy());
-        // A connection that has broken has nothing left to free.
+        self.state.frame_callback.iter().for_each(|callback| self.window.forget(callback));
+        // Events that are left in a queue keep it alive. A connection that has broken has nothing left to free.
+        let _ = self.queue.dispatch_pending(&mut self.state);
         let _ = self.queue.flush();
     }
 }
@@ -197,7 +212,7 @@ impl Dispatch<wl_callback::WlCallback, ()> for State {
         _: &Connection,
         _: &QueueHandle<Self>,
     ) {
-        state.awaiting_frame = false;
+        state.frame_callback = None;
     }
 }
 

@@ -55,18 +55,32 @@ impl Server {
         visuals.any(|each| each.visual_id == visual && (each.red_mask, each.blue_mask) == (0xff_0000, 0xff))
     }
 
-    /// Has the server map a frame's worth of our memory, if it can.
-    fn share(&self, extent: vk::Extent2D) -> Option<(shm::Seg, MmapMut)> {
-        // Sending a file descriptor down any other kind of socket would close the program's connection.
-        UnixStream::from(self.0.as_fd().try_clone_to_owned().ok()?).local_addr().ok()?;
-        let version = self.0.shm_query_version().ok()?.reply().ok()?;
-        if (version.major_version, version.minor_version) < (1, 2) {
-            return None;
+    /// Exchanges requests and replies with the server. All use of the socket goes through here.
+    ///
+    /// Whoever reads the socket also moves the program's events into xcb's queue, where a thread that sleeps in `poll`
+    /// does not see them. So the last request is one whose reply we leave unread: it wakes that thread.
+    fn talk<T>(&self, exchange: impl FnOnce(&XCBConnection) -> T) -> T {
+        let result = exchange(&self.0);
+        if let Ok(request) = self.0.get_input_focus() {
+            request.discard_reply_and_errors();
         }
-        let (segment, (file, pixels)) = (self.0.generate_id().ok()?, shared_pixels(extent).ok()?);
-        self.0.shm_attach_fd(segment, file, true).ok()?.check().ok()?;
-        Some((segment, pixels))
+        // A connection that has broken wakes its sleepers by itself.
+        let _ = self.0.flush();
+        result
     }
+}
+
+/// Has the server map a frame's worth of our memory, if it can.
+fn share(x: &XCBConnection, extent: vk::Extent2D) -> Option<(shm::Seg, MmapMut)> {
+    // Sending a file descriptor down any other kind of socket would close the program's connection.
+    UnixStream::from(x.as_fd().try_clone_to_owned().ok()?).local_addr().ok()?;
+    let version = x.shm_query_version().ok()?.reply().ok()?;
+    if (version.major_version, version.minor_version) < (1, 2) {
+        return None;
+    }
+    let (segment, (file, pixels)) = (x.generate_id().ok()?, shared_pixels(extent).ok()?);
+    x.shm_attach_fd(segment, file, true).ok()?.check().ok()?;
+    Some((segment, pixels))
 }
 
 #[derive(Clone)]
@@ -77,7 +91,7 @@ pub struct XWindow {
 
 impl XWindow {
     fn geometry(&self) -> Result<xproto::GetGeometryReply> {
-        self.server.0.get_geometry(self.id).map_err(lost)?.reply().map_err(lost)
+        self.server.talk(|x| x.get_geometry(self.id).map_err(lost)?.reply().map_err(lost))
     }
 }
 
@@ -87,7 +101,7 @@ impl Window for XWindow {
     }
 
     fn is_supported(&self) -> Result<bool> {
-        let attributes = self.server.0.get_window_attributes(self.id).map_err(lost)?.reply().map_err(lost)?;
+        let attributes = self.server.talk(|x| x.get_window_attributes(self.id).map_err(lost)?.reply().map_err(lost))?;
         Ok(self.server.supports(attributes.visual))
     }
 
@@ -96,11 +110,13 @@ impl Window for XWindow {
     }
 
     fn presenter(&self, extent: vk::Extent2D, _: bool) -> Result<Box<dyn Presenter>> {
-        let x = &self.server.0;
-        let (depth, context) = (self.geometry()?.depth, x.generate_id().map_err(lost)?);
-        let quiet = xproto::CreateGCAux::new().graphics_exposures(0);
-        x.create_gc(context, self.id, &quiet).map_err(lost)?.check().map_err(lost)?;
-        Ok(Box::new(XPresenter { window: self.clone(), depth, context, shared: self.server.share(extent) }))
+        let depth = self.geometry()?.depth;
+        self.server.talk(|x| {
+            let context = x.generate_id().map_err(lost)?;
+            let quiet = xproto::CreateGCAux::new().graphics_exposures(0);
+            x.create_gc(context, self.id, &quiet).map_err(lost)?.check().map_err(lost)?;
+            Ok(Box::new(XPresenter { window: self.clone(), depth, context, shared: share(x, extent) }) as _)
+        })
     }
 }
 
@@ -111,10 +127,10 @@ struct XPresenter {
     shared: Option<(shm::Seg, MmapMut)>,
 }
 
-impl Presenter for XPresenter {
-    fn show(&mut self, frame: &Frame<'_>) -> Result<()> {
+impl XPresenter {
+    fn put(&mut self, x: &XCBConnection, frame: &Frame<'_>) -> Result<()> {
         const REQUEST_HEADER: usize = 32;
-        let (x, window, width) = (&self.window.server.0, self.window.id, frame.extent.width as u16);
+        let (window, width) = (self.window.id, frame.extent.width as u16);
         let (depth, context, format) = (self.depth, self.context, ImageFormat::Z_PIXMAP);
         if let Some((segment, pixels)) = &mut self.shared {
             frame.copy(frame.changed.clone(), Order::Bgra, pixels);
@@ -137,12 +153,17 @@ impl Presenter for XPresenter {
     }
 }
 
+impl Presenter for XPresenter {
+    fn show(&mut self, frame: &Frame<'_>) -> Result<()> {
+        self.window.server.clone().talk(|x| self.put(x, frame))
+    }
+}
+
 impl Drop for XPresenter {
     fn drop(&mut self) {
-        let x = &self.window.server.0;
-        let detach = self.shared.as_ref().map(|(segment, _)| x.shm_detach(*segment));
-        detach.into_iter().chain([x.free_gc(self.context)]).flatten().for_each(|request| request.ignore_error());
-        // A connection that has broken has nothing left to free.
-        let _ = x.flush();
+        self.window.server.talk(|x| {
+            let detach = self.shared.as_ref().map(|(segment, _)| x.shm_detach(*segment));
+            detach.into_iter().chain([x.free_gc(self.context)]).flatten().for_each(|request| request.ignore_error());
+        });
     }
 }

@@ -38,21 +38,6 @@ fn a_present_can_be_waited_for_by_its_id() {
 }
 
 #[test]
-fn without_a_surface_only_fifo_and_placeholders_are_reported() {
-    let gpu = Gpu::new();
-    let screen = screen(&gpu);
-    // SAFETY: the surface is alive, and the surfaceless query is enabled.
-    let modes = |surface| unsafe { screen.surfaces.get_physical_device_surface_present_modes(gpu.physical, surface) };
-    assert_eq!(modes(vk::SurfaceKHR::null()).unwrap(), [vk::PresentModeKHR::FIFO]);
-    assert!(modes(screen.surface).unwrap().contains(&vk::PresentModeKHR::MAILBOX));
-    let query = khr::get_surface_capabilities2::Instance::new(&gpu.entry, &gpu.instance);
-    let mut answer = vk::SurfaceCapabilities2KHR::default();
-    // SAFETY: the surfaceless query is enabled.
-    unsafe { query.get_physical_device_surface_capabilities2(gpu.physical, &Default::default(), &mut answer) }.unwrap();
-    assert_eq!(answer.surface_capabilities.min_image_count, u32::MAX);
-}
-
-#[test]
 fn captured_frames_are_opaque_rgb_files_in_order() {
     let folder = tempfile::tempdir().unwrap();
     let frames = folder.path().join("new folder");

@@ -1,6 +1,7 @@
 //! Swapchains on each window system. Every test starts a display server of its own.
 
 mod headless;
+mod other_drivers;
 mod wayland;
 mod x11;
 
@@ -72,6 +73,22 @@ impl<'g> Screen<'g> {
             let (index, _) =
                 self.swapchains.acquire_next_image(self.swapchain, timeout, vk::Semaphore::null(), fence)?;
             device.wait_for_fences(&[fence], true, u64::MAX).map(|()| index)
+        }
+    }
+
+    /// Acquires an image and presents it as it is, after these semaphores, and returns without waiting.
+    fn flip(&self, semaphores: &[vk::Semaphore], id: u64) -> VkResult<bool> {
+        // SAFETY: the swapchain is alive, and each semaphore's signal has been submitted.
+        unsafe {
+            let fence = self.gpu.device.create_fence(&Default::default(), None)?;
+            let (index, _) =
+                self.swapchains.acquire_next_image(self.swapchain, u64::MAX, vk::Semaphore::null(), fence)?;
+            self.gpu.device.wait_for_fences(&[fence], true, u64::MAX)?;
+            self.gpu.device.destroy_fence(fence, None);
+            let (swapchains, indices, ids) = ([self.swapchain], [index], [id]);
+            let mut id = vk::PresentIdKHR::default().present_ids(&ids);
+            let info = vk::PresentInfoKHR::default().swapchains(&swapchains).image_indices(&indices);
+            self.swapchains.queue_present(self.gpu.queue, &info.wait_semaphores(semaphores).push_next(&mut id))
         }
     }
 

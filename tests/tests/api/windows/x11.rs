@@ -1,10 +1,14 @@
 //! Windows of a real X server.
 
 use std::ffi::{CString, c_char, c_int, c_void};
+use std::os::fd::{AsRawFd, RawFd};
 
 use swiftlet_tests::servers::Xvfb;
 use x11rb::connection::Connection;
-use x11rb::protocol::xproto::{ConfigureWindowAux, ConnectionExt, CreateWindowAux, ImageFormat, WindowClass};
+use x11rb::protocol::xproto::{
+    ChangeWindowAttributesAux, ClientMessageEvent, ConfigureWindowAux, ConnectionExt, CreateWindowAux, EventMask,
+    ImageFormat, WindowClass,
+};
 use x11rb::xcb_ffi::XCBConnection;
 
 use super::*;
@@ -84,18 +88,107 @@ fn a_destroyed_window_loses_the_surface_but_not_the_device() {
     assert!(output.value.contains("the surface is lost"), "{output:?}");
 }
 
+/// A second client of a window's server, which uses Xlib.
+struct Xlib {
+    library: &'static libloading::Library,
+    display: *mut c_void,
+}
+
+impl Xlib {
+    fn open(window: &Window) -> Self {
+        let name = CString::new(&*window.server.display).unwrap();
+        // SAFETY: that is the function's signature.
+        unsafe {
+            // Xlib keeps state that does not survive unloading.
+            let library = Box::leak(Box::new(libloading::Library::new("libX11.so.6").unwrap()));
+            let open = library.get::<extern "C" fn(*const c_char) -> *mut c_void>(b"XOpenDisplay").unwrap();
+            Self { display: open(name.as_ptr()), library }
+        }
+    }
+
+    /// Calls a function that takes only the display.
+    fn call(&self, name: &str) -> c_int {
+        // SAFETY: the tests name only functions with that signature.
+        unsafe { self.library.get::<extern "C" fn(*mut c_void) -> c_int>(name.as_bytes()).unwrap()(self.display) }
+    }
+
+    /// Has the server send this client the events of a window that `mask` selects.
+    fn select(&self, window: &Window, mask: EventMask) {
+        type Select = extern "C" fn(*mut c_void, u64, u64) -> c_int;
+        // SAFETY: that is the function's signature.
+        let select = unsafe { self.library.get::<Select>(b"XSelectInput") }.unwrap();
+        select(self.display, window.id.into(), mask.bits().into());
+    }
+
+    /// Takes the events that have arrived, and counts them.
+    fn take_events(&self) -> usize {
+        type Event = [u64; 24];
+        // SAFETY: that is the function's signature, and the size of an `XEvent`.
+        let next =
+            unsafe { self.library.get::<extern "C" fn(*mut c_void, &mut Event) -> c_int>(b"XNextEvent") }.unwrap();
+        std::iter::from_fn(|| (self.call("XPending") > 0).then(|| next(self.display, &mut Event::default()))).count()
+    }
+
+    fn screen<'g>(&self, gpu: &'g Gpu, window: &Window) -> Screen<'g> {
+        let info = vk::XlibSurfaceCreateInfoKHR::default().dpy(self.display.cast()).window(window.id.into());
+        let xlib = khr::xlib_surface::Instance::new(&gpu.entry, &gpu.instance);
+        // SAFETY: each test drops its screen before its display.
+        Screen::new(gpu, unsafe { xlib.create_xlib_surface(&info, None) }.unwrap())
+    }
+}
+
+impl Drop for Xlib {
+    fn drop(&mut self) {
+        self.call("XCloseDisplay");
+    }
+}
+
 #[test]
 fn an_xlib_window_shows_frames() {
     let (window, gpu) = (Window::open(&[]), Gpu::new());
-    let name = CString::new(&*window.server.display).unwrap();
-    // SAFETY: those are the functions' signatures, and the display outlives the screen.
-    unsafe {
-        // Xlib keeps state that does not survive unloading.
-        let xlib = Box::leak(Box::new(libloading::Library::new("libX11.so.6").unwrap()));
-        let display = xlib.get::<extern "C" fn(*const c_char) -> *mut c_void>(b"XOpenDisplay").unwrap()(name.as_ptr());
-        let info = vk::XlibSurfaceCreateInfoKHR::default().dpy(display.cast()).window(window.id.into());
-        let surface = khr::xlib_surface::Instance::new(&gpu.entry, &gpu.instance).create_xlib_surface(&info, None);
-        window.assert_shows(&mut Screen::new(&gpu, surface.unwrap()), vk::Format::B8G8R8A8_UNORM, [37, 21]);
-        xlib.get::<extern "C" fn(*mut c_void) -> c_int>(b"XCloseDisplay").unwrap()(display);
+    let xlib = Xlib::open(&window);
+    window.assert_shows(&mut xlib.screen(&gpu, &window), vk::Format::B8G8R8A8_UNORM, [37, 21]);
+}
+
+/// Sends an event before each thing that makes the driver talk to the server, and then sleeps on the program's `socket`
+/// as an event loop does. `take_events` empties the program's queue, and tells how many it held.
+fn assert_events_wake(window: &Window, screen: &mut Screen<'_>, socket: RawFd, take_events: impl Fn() -> usize) {
+    let (sender, _) = XCBConnection::connect(Some(&CString::new(&*window.server.display).unwrap())).unwrap();
+    let steps: [fn(&mut Screen<'_>); 3] = [
+        |screen| assert!(screen.capabilities().is_ok()),
+        |screen| screen.configure(vk::Format::B8G8R8A8_UNORM, 37, 21),
+        |screen| assert_eq!(screen.present(0), Ok(false)),
+    ];
+    for (sent, step) in (1..).zip(steps) {
+        let event = ClientMessageEvent::new(32, window.id, 1u32, [0u32; 5]);
+        sender.send_event(false, window.id, EventMask::KEY_PRESS, event).unwrap().check().unwrap();
+        step(screen);
+        let mut sleep = libc::pollfd { fd: socket, events: libc::POLLIN, revents: 0 };
+        // SAFETY: there is one `pollfd`.
+        assert_eq!(unsafe { libc::poll(&mut sleep, 1, 60_000) }, 1, "event {sent} woke nobody");
+        assert_eq!(take_events(), 1);
     }
+}
+
+#[test]
+fn an_event_that_the_driver_has_read_wakes_an_xcb_program() {
+    for arguments in [&[][..], &["-extension", "MIT-SHM"]] {
+        let (window, gpu) = (Window::open(arguments), Gpu::new());
+        let keys = ChangeWindowAttributesAux::new().event_mask(EventMask::KEY_PRESS);
+        window.x.change_window_attributes(window.id, &keys).unwrap().check().unwrap();
+        assert_events_wake(&window, &mut window.screen(&gpu), window.x.as_raw_fd(), || {
+            std::iter::from_fn(|| window.x.poll_for_event().unwrap()).count()
+        });
+    }
+}
+
+#[test]
+fn an_event_that_the_driver_has_read_wakes_an_xlib_program() {
+    let (window, gpu) = (Window::open(&[]), Gpu::new());
+    let xlib = Xlib::open(&window);
+    xlib.select(&window, EventMask::KEY_PRESS);
+    let mut screen = xlib.screen(&gpu, &window);
+    // This round trip makes sure that the server has seen the selection.
+    assert!(screen.capabilities().is_ok());
+    assert_events_wake(&window, &mut screen, xlib.call("XConnectionNumber"), || xlib.take_events());
 }
