@@ -1,14 +1,15 @@
 //! The device: what its queues, workers and objects share.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use ash::vk;
 use parking_lot::{Condvar, Mutex};
 
+use crate::loss::Loss;
 use crate::pipelines::Compiled;
-use crate::pool::Pool;
+use crate::pool::{Pool, affordable_workers};
 use crate::queue::Queue;
 use crate::render::Workspaces;
 use crate::routines::Routines;
@@ -35,26 +36,26 @@ pub struct Device {
     pub(crate) shaders: ShaderState,
     pub(crate) compiled: Compiled,
     pub(crate) queues: Vec<Queue>,
-    pub(crate) watchdog: Watchdog,
-    lost: AtomicBool,
+    pub(crate) watchdog: Option<Arc<Watchdog>>,
+    pub(crate) loss: Loss,
     waiting: Mutex<()>,
     changed: Condvar,
 }
 
 impl Device {
-    /// A device with this many queues. It starts no thread until it has work for one.
+    /// A device with this many queues. It starts no worker until it has work for one.
     pub fn new(settings: Settings, queues: usize) -> Arc<Self> {
         let stop = Arc::new(AtomicU32::new(0));
         Arc::new(Self {
-            pool: Pool::new(settings.threads),
+            pool: Pool::new(affordable_workers(settings.threads)),
             routines: Routines::new(&settings),
             workspaces: Workspaces::default(),
             shaders: ShaderState::new(stop.clone(), settings.check),
+            watchdog: settings.timeout.map(|timeout| Watchdog::new(timeout, stop.clone())),
+            loss: Loss::new(stop.clone()),
             stop,
             compiled: Compiled::default(),
             queues: (0..queues).map(|_| Queue::default()).collect(),
-            watchdog: Watchdog::default(),
-            lost: AtomicBool::new(false),
             waiting: Mutex::new(()),
             changed: Condvar::new(),
             settings,
@@ -62,29 +63,30 @@ impl Device {
     }
 
     /// Abandons any work that is left, and waits for the device's threads to end.
-    pub fn shut_down(&self) {
-        self.lost.store(true, Ordering::SeqCst);
-        self.stop.store(1, Ordering::SeqCst);
+    pub fn shut_down(self: &Arc<Self>) {
+        if self.pool.is_inherited() {
+            // The parent's threads may have been in the middle of anything, so nothing that they use is touched.
+            return std::mem::forget(self.clone());
+        }
+        self.loss.declare_silently();
         self.queues.iter().for_each(Queue::abandon);
-        self.watchdog.join();
+        self.watchdog.iter().for_each(|watchdog| watchdog.join());
         self.pool.join();
     }
 
-    /// Loses the device: running shaders stop, queued work is dropped, and waits fail.
+    /// Loses the device. Running shaders stop and queued work is dropped. Once no queue is working, waits fail.
     pub fn lose(&self, cause: &Error) {
-        if !self.lost.swap(true, Ordering::SeqCst) {
-            log::error!("the device is lost: {cause}");
+        if self.loss.fail(cause) {
+            self.wake_waiters();
         }
-        self.stop.store(1, Ordering::SeqCst);
-        self.wake_waiters();
     }
 
-    /// Fails with `VK_ERROR_DEVICE_LOST` if the device is lost.
+    /// Fails with `VK_ERROR_DEVICE_LOST` if the device is lost. Its work then touches no memory any more.
     pub fn check(&self) -> Result<()> {
-        if self.lost.load(Ordering::SeqCst) { Err(vk::Result::ERROR_DEVICE_LOST.into()) } else { Ok(()) }
+        if self.loss.is_declared() { Err(vk::Result::ERROR_DEVICE_LOST.into()) } else { Ok(()) }
     }
 
-    /// Whether running work should give up: it has run out of time, or the device is lost.
+    /// Whether running work should give up: some work has failed or run out of time.
     pub(crate) fn is_stopping(&self) -> bool {
         self.stop.load(Ordering::Relaxed) != 0
     }
@@ -127,6 +129,10 @@ impl Device {
 
     /// Blocks the host until `done`, which is asked again after each notification. `false` if the deadline came first.
     pub fn wait_until(&self, deadline: Option<Instant>, done: impl Fn() -> bool) -> Result<bool> {
+        if done() {
+            return self.check().map(|()| true);
+        }
+        self.pool.check_process()?;
         let mut waiting = self.waiting.lock();
         loop {
             let done = done();

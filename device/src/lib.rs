@@ -3,11 +3,13 @@
 pub mod buffer;
 pub mod command;
 pub mod compute;
+mod cpu_time;
 pub mod descriptor;
 mod device;
 mod error;
 pub mod guest;
 pub mod image;
+mod loss;
 pub mod memory;
 pub mod pipelines;
 pub mod pool;

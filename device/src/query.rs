@@ -4,17 +4,10 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use ash::vk;
-use rustix::time::{ClockId, clock_gettime};
 use smallvec::SmallVec;
 
 use crate::state::{Counter, Counters};
 use crate::{Error, Result};
-
-/// Nanoseconds on a clock. Timestamps are those of [`ClockId::Monotonic`].
-pub fn now(clock: ClockId) -> u64 {
-    let time = clock_gettime(clock);
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-}
 
 /// A pool of queries of one type.
 pub struct QueryPool {
@@ -65,7 +58,7 @@ impl QueryPool {
     pub(crate) fn finish(&self, queries: Range<usize>, counters: &Counters, stream: u32) {
         let counted = |list: &[Counter]| list.iter().map(|&counter| counters.get(counter)).collect();
         let mut result: SmallVec<[u64; 11]> = match self.ty {
-            vk::QueryType::TIMESTAMP => [now(ClockId::Monotonic)].into_iter().collect(),
+            vk::QueryType::TIMESTAMP => [system::clock::monotonic()].into_iter().collect(),
             vk::QueryType::OCCLUSION => counted(&[Counter::SamplesPassed]),
             vk::QueryType::PRIMITIVES_GENERATED_EXT => counted(&[Counter::Generated(stream)]),
             vk::QueryType::PIPELINE_STATISTICS => (0..u32::BITS)

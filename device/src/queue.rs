@@ -1,14 +1,16 @@
 //! Queues: submissions that run in order, once their waits are met.
 //!
-//! A queue has no thread. While it has work that can run it is one job of the pool; when it meets a wait that is not
-//! met the job ends, and the next [`Device::notify`] starts another. A submission that is known to be short, on a
-//! queue with nothing to do, runs on the submitting thread instead.
+//! A queue has no thread. While it has work that can run it is one job of the pool, with a turn for each submission.
+//! When it meets a wait that is not met the job ends, and the next [`Device::notify`] starts another. A submission that
+//! is known to be short, on a queue with nothing to do, runs on the submitting thread instead.
 
 use std::collections::VecDeque;
+use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use ash::vk;
 use parking_lot::Mutex;
@@ -18,8 +20,10 @@ use crate::command::{Cost, Cursor, Recording};
 use crate::device::SHARED_POLL;
 use crate::pool::report_serial_time;
 use crate::sync::Point;
-use crate::watchdog::Watchdog;
 use crate::{Device, Error, Result, guest};
+
+/// How long a thread that watches another process's timeline sleeps before it looks whether its device has ended.
+const WATCHER_SLEEP: Duration = Duration::from_millis(100);
 
 /// Work for a queue that is not a command buffer.
 pub type Call = Box<dyn FnOnce(&Device) -> Result<()> + Send>;
@@ -48,6 +52,15 @@ impl Submission {
 struct Batch {
     submission: Submission,
     cursor: Cursor,
+}
+
+/// How executing a batch has ended.
+enum Outcome {
+    Finished,
+    /// At an event that is not set.
+    HeldAt(Point),
+    /// The device is being lost.
+    Stopped,
 }
 
 #[derive(Default)]
@@ -100,7 +113,10 @@ impl Device {
         } else {
             state.batches.push_back(batch);
         }
-        self.resume(queue, &mut state)
+        let resumed = self.resume(queue, &mut state);
+        drop(state);
+        resumed.unwrap_or_else(|error| self.lose(&error));
+        self.check()
     }
 
     /// Blocks the host until a queue has finished what it has been given so far.
@@ -124,23 +140,17 @@ impl Device {
 
     /// Starts the queue's job if it has none and can make progress.
     fn resume(self: &Arc<Self>, queue: usize, state: &mut State) -> Result<()> {
-        if state.running || state.batches.is_empty() || self.check().is_err() {
+        if state.running || state.batches.is_empty() || self.is_stopping() {
             return Ok(());
         }
         match state.blocker().map(|point| point.timeline.is_shared()) {
             None => {
                 let device = self.clone();
-                self.pool.spawn(move || device.drain(queue))?;
+                self.pool.take_turns(move || device.run_next(queue))?;
                 state.running = true;
             }
             Some(true) if !state.watching => {
-                let (builder, device) = (std::thread::Builder::new().name("swiftlet-wait".into()), self.clone());
-                let previous = state.watcher.take();
-                let thread = guest::spawn(builder, move || {
-                    previous.map(JoinHandle::join);
-                    device.watch(queue);
-                });
-                state.watcher = Some(thread.map_err(|error| Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, error))?);
+                self.start_watching(queue, state)?;
                 state.watching = true;
             }
             Some(_) => {}
@@ -148,51 +158,64 @@ impl Device {
         Ok(())
     }
 
-    /// Sleeps while the queue is blocked on a timeline that another process may signal.
-    fn watch(self: &Arc<Self>, queue: usize) {
-        loop {
-            let mut state = self.queues[queue].state.lock();
-            let blocker = state.blocker().filter(|point| point.timeline.is_shared() && self.check().is_ok()).cloned();
-            state.watching = blocker.is_some();
-            drop(state);
-            match blocker {
-                Some(point) => point.sleep(50 * SHARED_POLL),
-                None => return self.resume_queues(),
-            }
+    /// Has a thread watch the timeline that blocks a queue: one of its own, or if the system gives none, a worker.
+    fn start_watching(self: &Arc<Self>, queue: usize, state: &mut State) -> Result<()> {
+        let (builder, device) = (std::thread::Builder::new().name("swiftlet-wait".into()), self.clone());
+        let previous = state.watcher.take();
+        let thread = guest::spawn(builder, move || {
+            previous.map(JoinHandle::join);
+            while device.watch(queue, WATCHER_SLEEP).is_continue() {}
+        });
+        state.watcher = thread.ok();
+        if state.watcher.is_some() {
+            return Ok(());
         }
+        let device = self.clone();
+        self.pool.take_turns(move || device.watch(queue, SHARED_POLL))
     }
 
-    fn drain(self: &Arc<Self>, queue: usize) {
-        loop {
-            let mut state = self.queues[queue].state.lock();
-            let ready = state.blocker().is_none() && self.check().is_ok();
-            let Some(batch) = state.batches.pop_front_if(|_| ready) else {
-                state.running = false;
-                drop(state);
-                return self.resume_queues();
-            };
+    /// Sleeps for up to `limit` if the queue is blocked on a timeline that another process may signal.
+    fn watch(self: &Arc<Self>, queue: usize, limit: Duration) -> ControlFlow<()> {
+        let mut state = self.queues[queue].state.lock();
+        let blocker = state.blocker().filter(|point| point.timeline.is_shared() && !self.is_stopping()).cloned();
+        state.watching = blocker.is_some();
+        drop(state);
+        let Some(point) = blocker else {
+            self.resume_queues();
+            return ControlFlow::Break(());
+        };
+        point.sleep(limit);
+        ControlFlow::Continue(())
+    }
+
+    /// One turn of a queue's job.
+    fn run_next(self: &Arc<Self>, queue: usize) -> ControlFlow<()> {
+        let mut state = self.queues[queue].state.lock();
+        let ready = state.blocker().is_none() && !self.is_stopping();
+        let Some(batch) = state.batches.pop_front_if(|_| ready) else {
+            state.running = false;
             drop(state);
-            self.run(queue, batch);
-        }
+            self.resume_queues();
+            return ControlFlow::Break(());
+        };
+        drop(state);
+        self.run(queue, batch);
+        ControlFlow::Continue(())
     }
 
     /// Runs a batch to its end, or puts it back at an event that is not set.
     fn run(self: &Arc<Self>, queue: usize, mut batch: Batch) {
-        let work = || {
-            let blocker = batch.cursor.run(self, &batch.submission.commands)?;
-            if let Some((_, call)) = batch.submission.call.take_if(|_| blocker.is_none()) {
-                call(self)?;
-            }
-            Ok(blocker)
-        };
-        let caught = || catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
-        match report_serial_time(|| Watchdog::watch(self, caught)) {
-            Err(error) => self.lose(&error),
-            Ok(Some(event)) => {
+        let outcome = if self.loss.enter() { self.execute(&mut batch) } else { Outcome::Stopped };
+        if self.loss.leave() {
+            return self.wake_waiters();
+        }
+        match outcome {
+            Outcome::Stopped => {}
+            Outcome::HeldAt(event) => {
                 batch.submission.waits = [event].into_iter().collect();
                 self.queues[queue].state.lock().batches.push_front(batch);
             }
-            Ok(None) => {
+            Outcome::Finished => {
                 // The application may record the command buffers again as soon as it sees a signal.
                 let signals = std::mem::take(&mut batch.submission.signals);
                 drop(batch);
@@ -202,4 +225,36 @@ impl Device {
             }
         }
     }
+
+    /// Executes a batch from where it stands. If it fails or runs out of time, that becomes the cause of the loss.
+    fn execute(self: &Arc<Self>, batch: &mut Batch) -> Outcome {
+        let work = || {
+            if let Some(event) = batch.cursor.run(self, &batch.submission.commands)? {
+                return Ok(Outcome::HeldAt(event));
+            }
+            if let Some((_, call)) = batch.submission.call.take() {
+                call(self)?;
+            }
+            Ok(Outcome::Finished)
+        };
+        let caught = || catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
+        let (result, exceeded) = report_serial_time(|| match &self.watchdog {
+            Some(watchdog) => watchdog.watch(caught),
+            None => (caught(), None),
+        });
+        match (result, exceeded) {
+            (_, Some(timeout)) => self.lose(&timed_out(timeout, batch.cursor.stopped_in.as_deref())),
+            (Ok(outcome), _) => return outcome,
+            // Other work raised the stop flag, and gives the cause.
+            (Err(Error::Status(vk::Result::ERROR_DEVICE_LOST)), _) if self.is_stopping() => {}
+            (Err(error), _) => self.lose(&error),
+        }
+        Outcome::Stopped
+    }
+}
+
+fn timed_out(timeout: Duration, place: Option<&str>) -> Error {
+    let place = place.map(|place| format!(", in {place}")).unwrap_or_default();
+    let reason = format!("a submission ran for longer than SWIFTLET_TIMEOUT ({timeout:?}){place}");
+    Error::new(vk::Result::ERROR_DEVICE_LOST, reason)
 }

@@ -2,18 +2,15 @@
 //!
 //! Nothing waits on a timeline itself. Whoever changes one calls [`crate::Device::notify`], which wakes the host's
 //! waits and the queues that are blocked. A timeline that other processes can see lives in shared memory, and those
-//! who depend on it also sleep on its futex.
+//! who depend on it also sleep on a word of that memory.
 
-use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
 use ash::vk;
-use memmap2::{MmapOptions, MmapRaw};
 use parking_lot::Mutex;
-use rustix::fs::{MemfdFlags, SealFlags};
-use rustix::thread::futex;
+use system::shared::{self, BorrowedHandle, Handle, SharedMemory};
 
 use crate::{Error, Result};
 
@@ -23,13 +20,13 @@ struct Words {
     value: AtomicU64,
     /// For a binary semaphore, the value that the signal submitted last will set.
     promised: AtomicU64,
-    /// The futex: counts changes of a shared value.
+    /// Counts changes of a shared value, for sleepers to watch.
     changes: AtomicU32,
 }
 
 enum Storage {
     Private(Words),
-    Shared(MmapRaw, OwnedFd),
+    Shared(SharedMemory),
 }
 
 /// A 64-bit value that the host and the queues set and wait for.
@@ -39,9 +36,10 @@ impl Timeline {
     /// A timeline; one that is `shared` can be exported to other devices and processes.
     pub fn new(value: u64, shared: bool) -> Result<Arc<Self>> {
         let timeline = if shared {
-            Self::create_shared().map_err(|error| {
+            let memory = SharedMemory::new("swiftlet-timeline", size_of::<Words>() as u64).map_err(|error| {
                 Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("cannot make a shared timeline: {error}"))
-            })?
+            })?;
+            Self(Storage::Shared(memory))
         } else {
             Self(Storage::Private(Words::default()))
         };
@@ -49,41 +47,31 @@ impl Timeline {
         Ok(Arc::new(timeline))
     }
 
-    fn create_shared() -> std::io::Result<Self> {
-        let file = rustix::fs::memfd_create("swiftlet-timeline", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
-        rustix::fs::ftruncate(&file, size_of::<Words>() as u64)?;
-        rustix::fs::fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW)?;
-        Self::map(file)
-    }
-
-    fn map(file: OwnedFd) -> std::io::Result<Self> {
-        let sealed = rustix::fs::fcntl_get_seals(&file)?.contains(SealFlags::SHRINK);
-        if !sealed || rustix::fs::fstat(&file)?.st_size != size_of::<Words>() as i64 {
-            return Err(std::io::Error::other("it was not exported from a Swiftlet semaphore or fence"));
+    /// The timeline behind an exported handle, which stays open.
+    pub fn import(handle: BorrowedHandle<'_>) -> Result<Arc<Self>> {
+        let refuse = |reason: &dyn std::fmt::Display| {
+            Error::new(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE, format!("cannot import the handle: {reason}"))
+        };
+        let memory = SharedMemory::import(handle).map_err(|error| refuse(&error))?;
+        if memory.size() != size_of::<Words>() as u64 {
+            return Err(refuse(&"it was not exported from a Swiftlet semaphore or fence"));
         }
-        Ok(Self(Storage::Shared(MmapOptions::new().map_raw(&file)?, file)))
+        Ok(Arc::new(Self(Storage::Shared(memory))))
     }
 
-    /// The timeline behind an exported file descriptor, which stays open.
-    pub fn import(file: impl AsFd) -> Result<Arc<Self>> {
-        file.as_fd().try_clone_to_owned().and_then(Self::map).map(Arc::new).map_err(|error| {
-            Error::new(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE, format!("cannot import the file descriptor: {error}"))
-        })
-    }
-
-    /// A new file descriptor for a shared timeline.
-    pub fn export(&self) -> Result<OwnedFd> {
-        let Storage::Shared(_, file) = &self.0 else {
+    /// A new handle for a shared timeline.
+    pub fn export(&self) -> Result<Handle> {
+        let Storage::Shared(memory) = &self.0 else {
             return Err(Error::invalid("the semaphore or fence was not created for export"));
         };
-        file.try_clone().map_err(|error| Error::new(vk::Result::ERROR_TOO_MANY_OBJECTS, error))
+        memory.export().map_err(|error| Error::new(vk::Result::ERROR_TOO_MANY_OBJECTS, error))
     }
 
     fn words(&self) -> &Words {
         match &self.0 {
             Storage::Private(words) => words,
-            // SAFETY: the mapping is page-aligned, sealed at this size, and holds nothing but atomics.
-            Storage::Shared(map, _) => unsafe { &*map.as_ptr().cast() },
+            // SAFETY: the mapping is page-aligned, fixed at this size, and holds nothing but atomics.
+            Storage::Shared(memory) => unsafe { &*memory.address().cast() },
         }
     }
 
@@ -106,8 +94,7 @@ impl Timeline {
     fn announce(&self) {
         if self.is_shared() {
             self.words().changes.fetch_add(1, Ordering::SeqCst);
-            // Waking cannot fail on mapped memory, and sleepers have a timeout besides.
-            let _ = futex::wake(&self.words().changes, futex::Flags::empty(), i32::MAX as u32);
+            shared::wake_all(&self.words().changes);
         }
     }
 }
@@ -138,8 +125,7 @@ impl Point {
         let changes = &self.timeline.words().changes;
         let seen = changes.load(Ordering::SeqCst);
         if !self.is_reached() {
-            // Every way of returning means the same to the caller: look again.
-            let _ = futex::wait(changes, futex::Flags::empty(), seen, limit.try_into().ok().as_ref());
+            shared::sleep_while(changes, seen, limit);
         }
     }
 }

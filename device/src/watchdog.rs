@@ -1,59 +1,105 @@
-//! Ends submissions that run for longer than `SWIFTLET_TIMEOUT`.
+//! Ends submissions on which one thread has spent more processor time than `SWIFTLET_TIMEOUT`.
 //!
-//! Its thread exists only if the user set a timeout. It raises the device's stop flag, and the queue that was running
-//! then loses the device, naming the pipeline that it was in.
+//! Its thread exists only if the user set a timeout. It marks the submission and raises the device's stop flag. The
+//! queue that was running the submission then loses the device, naming the pipeline that it was in.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::JoinHandle;
-use std::time::Instant;
+use std::time::Duration;
 
 use ash::vk;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
-use crate::{Device, Error, Result, guest};
+use crate::cpu_time::Account;
+use crate::{Error, Result, guest};
 
-#[derive(Default)]
+/// The least time between two looks, which keeps the timer quiet while a submission stands just short of its limit.
+const SHORTEST_SLEEP: Duration = Duration::from_millis(5);
+
 pub(crate) struct Watchdog {
+    timeout: Duration,
+    stop: Arc<AtomicU32>,
     state: Mutex<State>,
-    changed: Condvar,
 }
 
 #[derive(Default)]
 struct State {
-    deadlines: Vec<Instant>,
+    running: Vec<Arc<Account>>,
+    /// The submission that ran out of time. There is at most one, since the device does not outlive it.
+    overdue: Option<Arc<Account>>,
     thread: Option<JoinHandle<()>>,
+    /// Whether the thread will look again by itself, which is then soon enough for a new submission too.
+    is_ticking: bool,
     ended: bool,
 }
 
 impl Watchdog {
-    /// Runs `work` under the device's timeout.
-    pub fn watch<T>(device: &Arc<Device>, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let deadline = device.settings.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let Some(deadline) = deadline else { return work() };
-        let watchdog = &device.watchdog;
-        let mut state = watchdog.state.lock();
-        if state.thread.is_none() && !state.ended {
-            let (builder, device) = (std::thread::Builder::new().name("swiftlet-timer".into()), device.clone());
-            let thread = guest::spawn(builder, move || device.watchdog.run(&device));
-            state.thread = Some(thread.map_err(|error| Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, error))?);
-        }
-        state.deadlines.push(deadline);
-        drop(state);
-        watchdog.changed.notify_one();
-        let result = work();
-        let deadlines = &mut watchdog.state.lock().deadlines;
-        deadlines.iter().position(|&other| other == deadline).map(|index| deadlines.swap_remove(index));
-        result
+    pub fn new(timeout: Duration, stop: Arc<AtomicU32>) -> Arc<Self> {
+        let watchdog = Arc::new(Self { timeout, stop, state: Mutex::default() });
+        // Later the workers may have taken the last thread that the system gives. `watch` reports a failure.
+        let _ = watchdog.start(&mut watchdog.state.lock());
+        watchdog
     }
 
-    fn run(&self, device: &Device) {
+    fn start(self: &Arc<Self>, state: &mut State) -> Result<()> {
+        if state.thread.is_none() && !state.ended {
+            let (builder, watchdog) = (std::thread::Builder::new().name("swiftlet-timer".into()), self.clone());
+            let thread = guest::spawn(builder, move || watchdog.run()).map_err(|error| {
+                let reason = format!("cannot start the thread for SWIFTLET_TIMEOUT: {error}");
+                Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, reason)
+            })?;
+            state.thread = Some(thread);
+        }
+        Ok(())
+    }
+
+    /// Runs `work`, which must not panic. Returns its result, and the timeout if that was exceeded.
+    pub fn watch<T>(self: &Arc<Self>, work: impl FnOnce() -> Result<T>) -> (Result<T>, Option<Duration>) {
+        let account = Arc::<Account>::default();
         let mut state = self.state.lock();
-        while !state.ended {
-            match state.deadlines.iter().copied().min() {
-                Some(deadline) if deadline <= Instant::now() => return device.stop.store(1, Ordering::SeqCst),
-                Some(deadline) => drop(self.changed.wait_until(&mut state, deadline)),
-                None => self.changed.wait(&mut state),
+        if let Err(error) = self.start(&mut state) {
+            return (Err(error), None);
+        }
+        state.running.push(account.clone());
+        if !std::mem::replace(&mut state.is_ticking, true) {
+            state.thread.iter().for_each(|thread| thread.thread().unpark());
+        }
+        drop(state);
+
+        let charge = account.charge_this_thread();
+        let result = work();
+        drop(charge);
+
+        let mut state = self.state.lock();
+        state.running.retain(|other| !Arc::ptr_eq(other, &account));
+        let is_overdue = state.overdue.as_ref().is_some_and(|other| Arc::ptr_eq(other, &account));
+        (result, is_overdue.then_some(self.timeout))
+    }
+
+    fn run(&self) {
+        loop {
+            let mut state = self.state.lock();
+            if state.ended {
+                return;
+            }
+            let times = state.running.iter().map(|account| (account.busiest(), account.clone()));
+            let longest = times.max_by_key(|&(time, _)| time);
+            state.is_ticking = longest.is_some();
+            match longest {
+                Some((time, account)) if time >= self.timeout => {
+                    state.overdue = Some(account);
+                    return self.stop.store(1, Ordering::SeqCst);
+                }
+                // A thread's time passes no faster than the clock on the wall.
+                Some((time, _)) => {
+                    drop(state);
+                    std::thread::park_timeout((self.timeout - time).max(SHORTEST_SLEEP));
+                }
+                None => {
+                    drop(state);
+                    std::thread::park();
+                }
             }
         }
     }
@@ -61,9 +107,10 @@ impl Watchdog {
     pub fn join(&self) {
         let mut state = self.state.lock();
         state.ended = true;
-        let thread = state.thread.take();
+        let Some(thread) = state.thread.take() else { return };
         drop(state);
-        self.changed.notify_one();
-        thread.map(JoinHandle::join);
+        thread.thread().unpark();
+        // The thread does nothing that can panic.
+        let _ = thread.join();
     }
 }

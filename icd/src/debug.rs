@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char};
 use ash::vk::{self, Handle};
 
 use crate::abi::{Allocator, Chain, Object, entry_points, object, string};
-use crate::logging::{Listener, Subscription, listeners};
+use crate::listeners::{Listener, Subscription, listeners};
 
 entry_points! {
     PFN_vkCreateDebugUtilsMessengerEXT => create_messenger ["VK_EXT_debug_utils"];

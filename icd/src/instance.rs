@@ -1,6 +1,7 @@
 //! `VkInstance`, and the commands that come before there is one.
 
 use std::ffi::c_char;
+use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::vk;
@@ -53,8 +54,10 @@ fn layers(count: &mut u32, _: *mut vk::LayerProperties) {
 
 fn create(info: &vk::InstanceCreateInfo, _: Allocator, out: &mut vk::Instance) -> vk::Result {
     static INSTANCES: AtomicU64 = AtomicU64::new(0);
+    static NAMES_CHECKED: Once = Once::new();
     AUDIENCE.set(INSTANCES.fetch_add(1, Ordering::Relaxed) + 1);
     let _listeners = crate::debug::during_creation(info);
+    NAMES_CHECKED.call_once(device::settings::warn_of_unknown_names);
     match Instance::new(info) {
         Ok(instance) => *out = Dispatchable::create(instance),
         Err(error) => return error.report(),

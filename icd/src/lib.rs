@@ -5,6 +5,7 @@ mod command;
 mod debug;
 mod dispatch;
 mod instance;
+mod listeners;
 mod loader;
 mod logging;
 mod logical_device;

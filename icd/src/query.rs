@@ -6,9 +6,9 @@ use std::sync::Arc;
 use ash::vk::{self, TimeDomainKHR as Domain};
 use device::buffer::Buffer;
 use device::command::{CommandBuffer, Cost};
-use device::query::{QueryPool, now};
+use device::query::QueryPool;
 use device::{Device, Result};
-use rustix::time::ClockId;
+use system::clock;
 
 use crate::abi::{Allocator, Object, entry_points, enumerate, handle, object, slice, slice_mut};
 
@@ -128,10 +128,10 @@ fn calibrate(
     out: *mut u64,
     deviation: &mut u64,
 ) {
-    let start = now(ClockId::Monotonic);
+    let start = clock::monotonic();
     // SAFETY: valid usage: `count` requests, and room for as many answers.
     for (info, out) in unsafe { slice(infos, count).iter().zip(slice_mut(out, count)) } {
-        *out = if info.time_domain == Domain::CLOCK_MONOTONIC_RAW { now(ClockId::MonotonicRaw) } else { start };
+        *out = if info.time_domain == Domain::CLOCK_MONOTONIC_RAW { clock::monotonic_raw() } else { start };
     }
-    *deviation = now(ClockId::Monotonic) - start + 1;
+    *deviation = clock::monotonic() - start + 1;
 }

@@ -11,6 +11,11 @@ static FLAGS: LazyLock<Vec<String>> = LazyLock::new(|| {
     flags.split(',').map(str::trim).filter(|flag| !flag.is_empty()).map(String::from).collect()
 });
 
+/// The flags that are set, whether or not they mean anything.
+pub fn flags() -> impl Iterator<Item = &'static str> {
+    FLAGS.iter().map(String::as_str)
+}
+
 /// Whether `flag` is set.
 pub fn enabled(flag: &str) -> bool {
     FLAGS.iter().any(|set| set == flag)
@@ -23,7 +28,7 @@ pub fn pass_enabled(name: &str) -> bool {
 
 /// The optional passes that are switched off.
 pub fn skipped_passes() -> impl Iterator<Item = &'static str> {
-    FLAGS.iter().filter_map(|set| set.strip_prefix("no-"))
+    flags().filter_map(|set| set.strip_prefix("no-"))
 }
 
 /// Writes `text()` to standard error if `flag` is set. A stream that is closed or full is no reason to fail.

@@ -30,6 +30,8 @@ pub(crate) struct Cursor {
     pipelines: [Option<&'static Pipeline>; 2],
     stand_ins: StandIns,
     origins: Origins,
+    /// Describes the command that noticed the stop flag.
+    pub stopped_in: Option<String>,
 }
 
 impl Cursor {
@@ -73,13 +75,10 @@ impl<'a> Executor<'a> {
 
     fn recording(&mut self, recording: &Arc<Recording>) -> Result<Option<Point>> {
         self.each(recording.commands(), |this, command| match command {
-            Command::Execute(secondary) => this.recording(secondary),
+            Command::Execute(secondary) => this.device.check_stop().and_then(|()| this.recording(secondary)),
             // Within a rendering, the event must have been set by an earlier command.
             Command::WaitEvent(event) if this.pass.is_none() && !event.is_reached() => Ok(Some(event.clone())),
-            _ => match this.command(command) {
-                Err(Error::Status(vk::Result::ERROR_DEVICE_LOST)) => Err(this.timed_out(command)),
-                result => result.map(|()| None),
-            },
+            _ => this.command(command).inspect_err(|_| this.note_stop(command)).map(|()| None),
         })
     }
 
@@ -159,18 +158,16 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
-    /// Why the device is lost, given the command that noticed the stop.
+    /// Keeps a description of the command that gave up, for the message of a timeout.
     #[cold]
-    fn timed_out(&self, command: &Command) -> Error {
+    fn note_stop(&mut self, command: &Command) {
         let pipeline = |index: usize| self.cursor.pipelines[index].map_or("a shader object".into(), Pipeline::describe);
         let place = match command {
             Command::Dispatch(_) => format!("a dispatch of {}", pipeline(1)),
             Command::Call(_) => "a transfer".into(),
             _ => format!("a rendering whose last draw used {}", pipeline(0)),
         };
-        let timeout = self.device.settings.timeout.unwrap_or_default();
-        let reason = format!("a submission ran for longer than SWIFTLET_TIMEOUT ({timeout:?}), in {place}");
-        Error::new(vk::Result::ERROR_DEVICE_LOST, reason)
+        self.cursor.stopped_in = Some(place);
     }
 
     #[inline]
@@ -193,6 +190,7 @@ impl<'a> Executor<'a> {
         match *indirect {
             Indirect::Commands { commands, stride, limit, count } => {
                 for draw_index in 0..count.map_or(limit, |count| read::<u32>(count).min(limit)) {
+                    self.device.check_stop()?;
                     let command = commands.range(u64::from(draw_index) * u64::from(stride), vk::WHOLE_SIZE);
                     let [count, instances, first, vertex_offset, first_instance] = if draw.indices.is_some() {
                         read(command)

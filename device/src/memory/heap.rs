@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{MemoryError, system};
+use system::limits;
+
+use super::MemoryError;
 
 /// The account of a physical device's memory.
 #[derive(Debug)]
@@ -19,9 +21,9 @@ pub(super) struct Charge {
 }
 
 impl Heap {
-    /// A heap as large as the machine or container allows, and no larger than `limit`.
+    /// A heap as large as the machine, the container and the address space allow, and no larger than `limit`.
     pub fn new(limit: Option<u64>) -> Arc<Self> {
-        Arc::new(Self { size: system::total_memory().min(limit.unwrap_or(u64::MAX)), used: AtomicU64::new(0) })
+        Arc::new(Self { size: limits::total_memory().min(limit.unwrap_or(u64::MAX)), used: AtomicU64::new(0) })
     }
 
     /// Bytes in the heap.
@@ -34,9 +36,9 @@ impl Heap {
         self.used.load(Relaxed)
     }
 
-    /// How much this process could have allocated in all, given what else the machine is doing. Never zero.
+    /// How much this process could have allocated in all, given what else uses the machine and the container. Never zero.
     pub fn budget(&self) -> u64 {
-        self.used().saturating_add(system::available_memory()).min(self.size).max(1)
+        self.used().saturating_add(limits::available_memory()).min(self.size).max(1)
     }
 
     pub(super) fn charge(self: &Arc<Self>, size: u64) -> Result<Charge, MemoryError> {

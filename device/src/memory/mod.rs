@@ -6,17 +6,15 @@
 //! whole vector where only its first bytes matter. An imported host pointer has no slack.
 
 mod heap;
-mod system;
 
-use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
 use ash::vk;
 use bytemuck::{Pod, Zeroable};
+use system::memory::Pages;
+use system::shared::{BorrowedHandle, Handle, SharedMemory};
 
 pub use heap::Heap;
-use system::Mapping;
-pub use system::page_size;
 
 /// The alignment of every allocation, and the most that a buffer or image asks for.
 pub const ALIGNMENT: u64 = 64;
@@ -25,6 +23,8 @@ pub const SLACK: u64 = 256;
 
 /// Below this size, zeroing a block from the allocator is cheaper than two system calls and the page faults.
 const SMALLEST_MAPPING: u64 = 64 << 10;
+/// From this size on, huge pages save more in faults and TLB misses than they waste in untouched bytes.
+const SMALLEST_HUGE_MAPPING: u64 = 4 << 20;
 
 /// Why memory could not be had.
 #[derive(Debug, thiserror::Error)]
@@ -69,13 +69,14 @@ struct Line([u8; ALIGNMENT as usize]);
 /// Zeroed, aligned bytes with slack, reached only through their address. They count against no heap.
 pub struct Block {
     address: *mut u8,
-    _owner: Owner,
+    owner: Owner,
 }
 
 #[expect(dead_code, reason = "the fields are held for their destructors")]
 enum Owner {
     Allocator(Vec<Line>),
-    Mapping(Mapping),
+    Pages(Pages),
+    Shared(SharedMemory),
     Application,
 }
 
@@ -90,11 +91,15 @@ impl Block {
         let refused = |error| MemoryError::System(size, error);
         let padded = size.saturating_add(SLACK);
         if size >= SMALLEST_MAPPING {
-            return Mapping::private(padded).map(Self::from).map_err(refused);
+            let pages = Pages::new(padded as usize).map_err(refused)?;
+            if padded >= SMALLEST_HUGE_MAPPING {
+                pages.prefer_huge_pages(0..padded as usize);
+            }
+            return Ok(Self { address: pages.address(), owner: Owner::Pages(pages) });
         }
         let mut lines = bytemuck::try_zeroed_vec::<Line>(padded.div_ceil(ALIGNMENT) as usize)
             .map_err(|()| refused(std::io::ErrorKind::OutOfMemory.into()))?;
-        Ok(Self { address: lines.as_mut_ptr().cast(), _owner: Owner::Allocator(lines) })
+        Ok(Self { address: lines.as_mut_ptr().cast(), owner: Owner::Allocator(lines) })
     }
 
     /// The first byte.
@@ -103,9 +108,9 @@ impl Block {
     }
 }
 
-impl From<Mapping> for Block {
-    fn from(mapping: Mapping) -> Self {
-        Self { address: mapping.address(), _owner: Owner::Mapping(mapping) }
+impl From<SharedMemory> for Block {
+    fn from(memory: SharedMemory) -> Self {
+        Self { address: memory.address(), owner: Owner::Shared(memory) }
     }
 }
 
@@ -113,7 +118,6 @@ impl From<Mapping> for Block {
 pub struct Memory {
     block: Block,
     size: u64,
-    file: Option<OwnedFd>,
     _charge: Option<heap::Charge>,
 }
 
@@ -121,29 +125,26 @@ impl Memory {
     /// Allocates memory that only this process sees.
     pub fn allocate(heap: &Arc<Heap>, size: u64) -> Result<Self, MemoryError> {
         let charge = heap.charge(size)?;
-        Ok(Self { block: Block::new(size)?, size, file: None, _charge: Some(charge) })
+        Ok(Self { block: Block::new(size)?, size, _charge: Some(charge) })
     }
 
     /// Allocates memory that [`Self::export`] can share with another device or process.
     pub fn allocate_shared(heap: &Arc<Heap>, size: u64) -> Result<Self, MemoryError> {
         let charge = heap.charge(size)?;
         let refused = |error| MemoryError::System(size, error);
-        let file = system::shared_file(size + SLACK).map_err(refused)?;
-        let block = Mapping::shared(&file, size + SLACK).map_err(refused)?.into();
-        Ok(Self { block, size, file: Some(file), _charge: Some(charge) })
+        let block = SharedMemory::new("swiftlet", size + SLACK).map_err(refused)?.into();
+        Ok(Self { block, size, _charge: Some(charge) })
     }
 
     /// Maps memory that [`Self::export`] gave out. The caller keeps its file descriptor.
-    pub fn import_file(heap: &Arc<Heap>, file: BorrowedFd<'_>, size: u64) -> Result<Self, MemoryError> {
-        let bad = |error: std::io::Error| MemoryError::BadHandle(error.to_string());
-        let held = system::file_size(file).map_err(bad)?.saturating_sub(SLACK);
+    pub fn import_file(heap: &Arc<Heap>, file: BorrowedHandle<'_>, size: u64) -> Result<Self, MemoryError> {
+        let memory = SharedMemory::import(file).map_err(|error| MemoryError::BadHandle(error.to_string()))?;
+        let held = memory.size().saturating_sub(SLACK);
         if held < size {
             return Err(MemoryError::BadHandle(format!("the file holds {held} bytes, not {size}")));
         }
         let charge = heap.charge(size)?;
-        let file = file.try_clone_to_owned().map_err(bad)?;
-        let block = Mapping::shared(&file, size + SLACK).map_err(bad)?.into();
-        Ok(Self { block, size, file: Some(file), _charge: Some(charge) })
+        Ok(Self { block: memory.into(), size, _charge: Some(charge) })
     }
 
     /// Wraps memory that the application owns and keeps alive.
@@ -151,13 +152,15 @@ impl Memory {
         if address.is_null() || !(address as u64).is_multiple_of(ALIGNMENT) {
             return Err(MemoryError::BadHandle(format!("the host pointer {address:p} is null or misaligned")));
         }
-        Ok(Self { block: Block { address, _owner: Owner::Application }, size, file: None, _charge: None })
+        Ok(Self { block: Block { address, owner: Owner::Application }, size, _charge: None })
     }
 
     /// A new file descriptor for shared memory.
-    pub fn export(&self) -> Result<OwnedFd, MemoryError> {
-        let private = || std::io::Error::other("it was not allocated for export");
-        self.file.as_ref().ok_or_else(private).and_then(OwnedFd::try_clone).map_err(MemoryError::Export)
+    pub fn export(&self) -> Result<Handle, MemoryError> {
+        let Owner::Shared(memory) = &self.block.owner else {
+            return Err(MemoryError::Export(std::io::Error::other("it was not allocated for export")));
+        };
+        memory.export().map_err(MemoryError::Export)
     }
 
     /// The first byte.

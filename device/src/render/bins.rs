@@ -1,15 +1,17 @@
 //! One worker's share of a binned scene: the memory of its vertices and primitives, and its list for each tile.
 
 use ash::vk;
-use memmap2::{Advice, MmapMut, MmapOptions};
 use pipeline::raster::tile::TILE;
 use pipeline::raster::{Edge, Primitive, Shape};
+use system::memory::Pages;
 
 use super::attachments::Grid;
 use crate::{Error, Result};
 
 /// Address space only. It is within the reach of the 32-bit offsets from a primitive to its vertices.
 const ARENA: usize = 512 << 20;
+/// The size of an arena in a process whose address space is limited.
+const SMALL_ARENA: usize = 64 << 20;
 /// Tiles read an arena in no order, so beyond this much, huge pages are worth the memory that they waste.
 const SMALL_SCENE: usize = 256 << 10;
 /// Routines write whole vectors, and so up to this much past what they were asked for.
@@ -17,19 +19,19 @@ const OVERRUN: usize = 64 << 10;
 
 /// Memory for vertices and primitives, which stay where they are until the tiles have run.
 pub struct Arena {
-    memory: MmapMut,
+    memory: Pages,
+    size: usize,
     used: usize,
 }
 
 impl Arena {
     pub fn new() -> Result<Self> {
-        let memory = MmapOptions::new().len(ARENA).no_reserve_swap().map_anon();
+        let size = if system::limits::address_space_left().is_some() { SMALL_ARENA } else { ARENA };
         let refuse =
             |error| Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("no memory for binning: {error}"));
-        let memory = memory.map_err(refuse)?;
-        // Only a hint, which a kernel without huge pages refuses.
-        let _ = memory.advise_range(Advice::HugePage, SMALL_SCENE, ARENA - SMALL_SCENE);
-        Ok(Self { memory, used: 0 })
+        let memory = Pages::new(size).map_err(refuse)?;
+        memory.prefer_huge_pages(SMALL_SCENE..size);
+        Ok(Self { memory, size, used: 0 })
     }
 
     pub fn reset(&mut self) {
@@ -43,12 +45,12 @@ impl Arena {
     /// `bytes` bytes, aligned to a cache line. Until the next call, [`OVERRUN`] more may be overwritten.
     pub fn allocate(&mut self, bytes: usize) -> Result<*mut u8> {
         let start = self.used;
-        if start + bytes + OVERRUN > ARENA {
-            let reason = format!("one input primitive grows to more than {} MiB of geometry", ARENA >> 20);
+        if start + bytes + OVERRUN > self.size {
+            let reason = format!("one input primitive grows to more than {} MiB of geometry", self.size >> 20);
             return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, reason));
         }
         self.used += bytes.next_multiple_of(64);
-        Ok(self.memory.as_mut_ptr().wrapping_add(start))
+        Ok(self.memory.address().wrapping_add(start))
     }
 }
 

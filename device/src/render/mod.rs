@@ -218,7 +218,7 @@ impl<'a> Pass<'a> {
         device.pool.for_each_apart(tiles.len(), worker, |worker, claimed| {
             if let Some((tile, context)) = worker.as_mut().filter(|_| !device.is_stopping()) {
                 let (index, context) = (tiles[claimed], context.address);
-                tile.run(&Visit { targets, queue, context, index, first: !started[index], last }, &bins);
+                tile.run(&Visit { device, targets, queue, context, index, first: !started[index], last }, &bins);
             }
         });
         tiles.iter().for_each(|&index| started[index] = true);

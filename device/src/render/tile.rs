@@ -19,6 +19,7 @@ use super::bins::{Bins, Label};
 use super::groups::{Coverage, Packer, any_sample, coverage};
 use super::program::Rasterizer;
 use super::queue::{Clear, Item, Queue, QueuedDraw};
+use crate::Device;
 use crate::state::Counter;
 
 /// The blocks that may wait.
@@ -26,6 +27,7 @@ const WAITING: usize = 8192;
 
 /// One run of one tile.
 pub struct Visit<'a> {
+    pub device: &'a Device,
     pub targets: &'a Targets,
     pub queue: &'a Queue,
     pub context: u64,
@@ -106,6 +108,9 @@ impl Tile {
 
     fn layer(&mut self, canvas: &Canvas, runs: &[(Label, Range<usize>)]) {
         let &Canvas { visit, region, samples, .. } = canvas;
+        if visit.device.is_stopping() {
+            return;
+        }
         let items = runs.iter().map(|(label, _)| match &visit.queue.items[label.item as usize] {
             Item::Draw(draw) => {
                 draw.program.rasterizer.as_ref().map_or((0, 0), |stage| (stage.plan.uses, stage.plan.writes))
@@ -124,7 +129,7 @@ impl Tile {
             }
         }
         self.coarse.forget();
-        for (label, primitives) in runs {
+        for (label, primitives) in runs.iter().take_while(|_| !visit.device.is_stopping()) {
             match &visit.queue.items[label.item as usize] {
                 Item::Draw(_) => self.scan(canvas, label.item, primitives.clone()),
                 Item::Clear(clear) => self.clear(canvas, clear),
@@ -167,7 +172,7 @@ impl Tile {
         let Some((draw, stage)) = canvas.visit.draw(item) else { return };
         let list = self.primitives[primitives].as_ptr_range();
         let (mut entry, end) = (list.start as u64, list.end as u64);
-        while entry < end {
+        while entry < end && !canvas.visit.device.is_stopping() {
             let (blocks, before) = (self.blocks.as_mut_ptr(), self.waiting);
             let mut target = ScanTarget {
                 planes: self.memory.reserve(0),
@@ -214,6 +219,9 @@ impl Tile {
             let Some(routine) = &stage.pixel else { continue };
             let _mode = stage.keeps_denormals.then(FloatMode::enter);
             packer.pack(&blocks[range], &stage.plan, stage.bundle, |groups: &[Group]| {
+                if canvas.visit.device.is_stopping() {
+                    return;
+                }
                 let list = groups.as_ptr_range();
                 let job = PixelJob {
                     planes: memory.reserve(0),

@@ -3,9 +3,7 @@
 //! Files appear by renaming, so parallel processes see them whole or not at all. A cache is never needed for a right
 //! result, so failing to use it is a warning.
 
-use std::fs::DirBuilder;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -28,9 +26,7 @@ pub(super) struct Disk {
 impl Disk {
     pub fn open(directory: &Path) -> Option<Self> {
         let open = || {
-            DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
-            let metadata = directory.metadata()?;
-            if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
+            if !system::files::create_private_directory(directory)? {
                 return Err(io::Error::other("other users can write to it, and it holds code that would be run"));
             }
             Ok(Self { directory: directory.canonicalize()?, writes: AtomicUsize::new(0) })

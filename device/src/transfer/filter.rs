@@ -12,7 +12,6 @@ use super::bytes::JOB_BYTES;
 use super::region::{self, Region};
 use super::{Sink, Step, Transfer};
 use crate::image::{Image, Surface};
-use crate::pool::Pool;
 use crate::{Device, Error, Result};
 
 /// The bytes that a copy moves while a blit makes one texel.
@@ -79,17 +78,19 @@ pub(super) fn blit_cost(blit: &Blit) -> u64 {
 }
 
 /// Calls `job` with a slice and some of its rows until all are done, where a row costs as much as copying `row_cost`.
-fn for_each_band(pool: &Pool, row_cost: u64, rows: u32, slices: u32, job: impl Fn(u32, Range<u32>) + Sync) {
+fn for_each_band(device: &Device, row_cost: u64, rows: u32, slices: u32, job: impl Fn(u32, Range<u32>) + Sync) {
     let band = (JOB_BYTES / row_cost.max(1)).max(1) as u32;
     let bands = rows.div_ceil(band);
     let run = |index: u32| {
         let first = index % bands * band;
-        job(index / bands, first..rows.min(first + band));
+        if !device.is_stopping() {
+            job(index / bands, first..rows.min(first + band));
+        }
     };
     if row_cost * u64::from(rows) * u64::from(slices) <= JOB_BYTES {
         (0..bands * slices).for_each(run);
     } else {
-        pool.for_each((bands * slices) as usize, |_, index| run(index as u32));
+        device.pool.for_each((bands * slices) as usize, |_, index| run(index as u32));
     }
 }
 
@@ -100,7 +101,7 @@ pub(super) unsafe fn execute_blit(device: &Device, blit: &Blit) -> Result<()> {
     let generate =
         || reactor::compile("blit", LANES, |[job, context]| emit_blit(&key, job, Context::block_cache(context)));
     let (routine, failure) = (device.routine(&key, generate)?, OnceLock::new());
-    for_each_band(&device.pool, u64::from(width) * TEXEL_COST, rows, slices, |slice, rows| {
+    for_each_band(device, u64::from(width) * TEXEL_COST, rows, slices, |slice, rows| {
         let context = match device.shader_context(0) {
             Ok(context) => context,
             Err(error) => return drop(failure.set(error)),
@@ -182,7 +183,7 @@ impl Resolve {
     pub unsafe fn execute(&self, device: &Device) -> Result<()> {
         let Self { key, first, slices, slice_pitches } = *self;
         let routine = device.routine(&key, || reactor::compile("resolve", LANES, |[job]| emit_resolve(&key, job)))?;
-        for_each_band(&device.pool, self.row_cost(), first.rows, slices, |slice, rows| {
+        for_each_band(device, self.row_cost(), first.rows, slices, |slice, rows| {
             let (slice, row) = (u64::from(slice), u64::from(rows.start));
             let job = ResolveJob {
                 source: first.source + slice * slice_pitches[0] + row * first.source_row_pitch,

@@ -90,10 +90,12 @@ macro_rules! levels {
 
 levels!(Instance: Instance, PhysicalDevice: PhysicalDevice, Device: Device, Queue: Device, CommandBuffer: Device);
 
-/// Runs a command. A panic ends it with an error in the log.
+/// Runs a command. A panic ends it with an error in the log. Then the program hears what the driver's threads have said.
 #[inline]
 pub fn guard<T: Outcome>(command: impl FnOnce() -> T) -> T {
-    catch_unwind(AssertUnwindSafe(command)).unwrap_or_else(|payload| T::failed(report_panic(&*payload)))
+    let outcome = catch_unwind(AssertUnwindSafe(command)).unwrap_or_else(|payload| T::failed(report_panic(&*payload)));
+    crate::listeners::deliver_mail();
+    outcome
 }
 
 #[cold]

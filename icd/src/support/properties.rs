@@ -3,10 +3,10 @@
 use ash::vk;
 use device::descriptor::MAX_INLINE_BLOCK_SIZE;
 use device::image::SAMPLE_COUNTS;
-use device::memory::page_size;
 use device::routines::build_id;
 use device::state::{MAX_COLOR_ATTACHMENTS, MAX_STREAMS};
 use pipeline::descriptor::{BUFFER_SIZE, DESCRIPTOR_ALIGNMENT, IMAGE_SIZE, MAX_DESCRIPTOR_SIZE, MAX_SETS};
+use system::memory::page_size;
 
 use super::API_VERSION;
 use super::limits::{DESCRIPTORS, DYNAMIC_BUFFERS, LIMITS, WORKGROUP_SIZE};

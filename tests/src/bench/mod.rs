@@ -114,7 +114,7 @@ impl Scene {
 
     /// A device for this scene.
     pub fn open(&self, driver: &Driver) -> Gpu {
-        Gpu::open(driver, Options { robust: self.robust, core_only: true })
+        Gpu::open(driver, Options { robust: self.robust, core_only: true, ..Options::default() })
     }
 
     /// Runs frame 0 on a new device and returns its result.

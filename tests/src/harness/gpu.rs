@@ -14,6 +14,8 @@ pub struct Options {
     pub robust: bool,
     /// Enables no device extension, and so only the features of Vulkan 1.3.
     pub core_only: bool,
+    /// Creates queue 1 of family 0 too.
+    pub second_queue: bool,
 }
 
 type Destructor = Box<dyn FnOnce(&ash::Device)>;
@@ -160,7 +162,8 @@ fn create_device(instance: &ash::Instance, physical: vk::PhysicalDevice, options
         let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
         let features = instance.get_physical_device_features(physical).robust_buffer_access(options.robust);
         let chain = FeatureChain::query(instance, physical, &extensions, options.robust);
-        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+        let priorities: &[f32] = if options.second_queue { &[1.0; 2] } else { &[1.0] };
+        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(priorities)];
         let info = vk::DeviceCreateInfo { p_next: chain.head(), ..Default::default() }
             .queue_create_infos(&queues)
             .enabled_extension_names(&names)

@@ -179,7 +179,7 @@ impl Holdings {
         };
         Self {
             allocated_bytes: heap.uordblks + heap.hblkhd,
-            executable_bytes: maps.lines().filter(|line| line.contains(" r-xp ")).map(size).sum(),
+            executable_bytes: maps.lines().filter(|line| line.contains(" r-x")).map(size).sum(),
             mappings: maps.lines().count(),
             threads: entries("/proc/self/task"),
             descriptors: entries("/proc/self/fd"),

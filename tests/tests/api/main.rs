@@ -24,6 +24,7 @@ mod queries;
 mod queues;
 mod rasterizer;
 mod render_passes;
+mod runtime;
 mod sanitizer;
 mod scenes;
 mod sections;

@@ -1,11 +1,14 @@
 //! The `SWIFTLET_*` environment variables that shape a device.
 
+mod names;
+
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use ash::vk;
 
+pub use self::names::warn_of_unknown_names;
 use crate::{Error, Result};
 
 /// The most workers that a device has.
@@ -18,7 +21,7 @@ pub struct Settings {
     pub threads: usize,
     /// `SWIFTLET_MEMORY`: a cap on the heap, in bytes.
     pub memory: Option<u64>,
-    /// `SWIFTLET_TIMEOUT`: how long a submission may run before the device is lost.
+    /// `SWIFTLET_TIMEOUT`: the processor time that one thread may spend on a submission before the device is lost.
     pub timeout: Option<Duration>,
     /// `SWIFTLET_CACHE`: a directory that keeps machine code between runs.
     pub cache: Option<PathBuf>,

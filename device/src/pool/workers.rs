@@ -1,0 +1,245 @@
+//! The threads of a pool, and what each does next.
+//!
+//! A worker that is free takes, in this order:
+//!
+//! 1. An *urgent* job: a queue's turn, or work that a caller is waiting for.
+//! 2. A seat in a parallel loop. Loops that are open at once get equal numbers of seats.
+//! 3. A *background* job.
+//!
+//! Threads start when there is work for them, up to the pool's size. An urgent job that would have to wait for another
+//! queue's work gets a thread beyond that size. Where the system refuses a thread, the work waits for those there are.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::io;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use parking_lot::{Mutex, MutexGuard};
+use smallvec::SmallVec;
+
+use super::bell::Bell;
+use super::team::{Seats, Team};
+use crate::guest;
+
+/// Address space only: the compiler recurses over nested control flow, routines spill, and both touch what they need.
+pub(super) const STACK_SIZE: usize = 2 * reactor::Routine::MAX_STACK;
+
+thread_local! {
+    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread is a worker of some pool.
+pub(super) fn is_worker() -> bool {
+    IS_WORKER.get()
+}
+
+pub(super) struct Urgent {
+    /// Runs again, after the urgent jobs that are waiting, for as long as it says `Continue`. It must not panic.
+    pub turn: Box<dyn FnMut() -> ControlFlow<()> + Send>,
+    /// Rung once the job has been dropped.
+    pub done: Option<Arc<Bell>>,
+}
+
+/// A job that must not panic.
+pub(super) type Background = Box<dyn FnOnce() + Send>;
+
+pub(super) struct Workers(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// How many workers may be awake, but for urgent jobs.
+    size: usize,
+    urgent: VecDeque<Urgent>,
+    /// The loops that take helpers, from the narrowest.
+    loops: Vec<Seats>,
+    background: VecDeque<Background>,
+    threads: Vec<JoinHandle<()>>,
+    /// The workers that have nothing to do. The last has the warmest cache.
+    idle: Vec<Arc<Bell>>,
+    /// The workers that are not idle.
+    awake: usize,
+    /// Those of them that are in an urgent job or a loop.
+    occupied: usize,
+    /// Those of them that are in a background job.
+    in_background: usize,
+    ended: bool,
+}
+
+impl State {
+    /// Divides the workers evenly among the loops. What a narrow loop cannot use goes to the wider ones.
+    fn divide_seats(&mut self) {
+        let (mut workers, mut loops) = (self.size, self.loops.len());
+        for seats in &self.loops {
+            let share = workers.div_ceil(loops).clamp(1, seats.width());
+            seats.allow(share);
+            workers = workers.saturating_sub(share);
+            loops -= 1;
+        }
+    }
+
+    fn close(&mut self, team: &Arc<Team>) {
+        self.loops.retain(|seats| !seats.belong_to(team));
+        self.divide_seats();
+    }
+}
+
+impl Workers {
+    pub fn new(size: usize) -> Arc<Self> {
+        Arc::new(Self(Mutex::new(State { size, ..State::default() })))
+    }
+
+    /// The lock on the state, once there is a thread to take what is added to it.
+    fn lock_started(self: &Arc<Self>) -> io::Result<MutexGuard<'_, State>> {
+        let mut state = self.0.lock();
+        if state.threads.is_empty() {
+            self.start_thread(&mut state)?;
+        }
+        Ok(state)
+    }
+
+    pub fn add_urgent(self: &Arc<Self>, job: Urgent) -> io::Result<()> {
+        let mut state = self.lock_started()?;
+        state.urgent.push_back(job);
+        self.summon(state);
+        Ok(())
+    }
+
+    pub fn add_background(self: &Arc<Self>, job: Background) -> io::Result<()> {
+        let mut state = self.lock_started()?;
+        state.background.push_back(job);
+        self.summon(state);
+        Ok(())
+    }
+
+    /// Lets workers join a loop, until it has `width` threads with its leader.
+    pub fn open(self: &Arc<Self>, team: &Arc<Team>, width: usize) {
+        let seats = Seats::new(team.clone(), width);
+        let mut state = self.0.lock();
+        let position = state.loops.partition_point(|other| other.width() <= width);
+        state.loops.insert(position, seats);
+        state.divide_seats();
+        self.summon(state);
+    }
+
+    /// Lets no more workers join a loop.
+    pub fn close(self: &Arc<Self>, team: &Arc<Team>) {
+        let mut state = self.0.lock();
+        state.close(team);
+        self.summon(state);
+    }
+
+    /// Wakes or starts workers for the work that those who are awake will not get to.
+    fn summon(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
+        let vacancies: usize = state.loops.iter().map(Seats::vacancies).sum();
+        let work = state.urgent.len() + vacancies + state.background.len();
+        let mut bells = SmallVec::<[Arc<Bell>; 16]>::new();
+        loop {
+            let unoccupied = state.awake - state.occupied;
+            let looking = unoccupied - state.in_background;
+            let is_wanted = state.urgent.len() > unoccupied || (work > looking && state.awake < state.size);
+            if !is_wanted {
+                break;
+            }
+            if let Some(bell) = state.idle.pop() {
+                state.awake += 1;
+                bells.push(bell);
+            } else if self.start_thread(&mut state).is_err() {
+                state.size = state.size.min(state.threads.len()).max(1);
+                break;
+            }
+        }
+        drop(state);
+        bells.iter().for_each(|bell| bell.ring());
+    }
+
+    fn start_thread(self: &Arc<Self>, state: &mut State) -> io::Result<()> {
+        if state.ended {
+            return Err(io::Error::other("the device is being destroyed"));
+        }
+        let name = format!("swiftlet-{}", state.threads.len());
+        let builder = std::thread::Builder::new().name(name).stack_size(STACK_SIZE);
+        let workers = self.clone();
+        state.threads.push(guest::spawn(builder, move || workers.work())?);
+        state.awake += 1;
+        Ok(())
+    }
+
+    /// The life of a worker.
+    fn work(self: Arc<Self>) {
+        IS_WORKER.set(true);
+        let bell = Bell::for_this_thread();
+        loop {
+            let mut state = self.0.lock();
+            while self.run_next(&mut state) {}
+            state.awake -= 1;
+            if state.ended {
+                return;
+            }
+            state.idle.push(bell.clone());
+            drop(state);
+            bell.wait();
+        }
+    }
+
+    /// Does one piece of work, with the lock released meanwhile. `false` if there is none for this worker.
+    fn run_next(&self, state: &mut MutexGuard<'_, State>) -> bool {
+        if let Some(job) = state.urgent.pop_front() {
+            Self::run_urgent(state, job);
+        } else if state.occupied + state.in_background >= state.size {
+            return false;
+        } else if let Some((team, seat)) = state.loops.iter_mut().find_map(Seats::take) {
+            Self::help(state, &team, seat);
+        } else if let Some(job) = state.background.pop_front() {
+            state.in_background += 1;
+            MutexGuard::unlocked(state, job);
+            state.in_background -= 1;
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn run_urgent(state: &mut MutexGuard<'_, State>, Urgent { mut turn, done }: Urgent) {
+        state.occupied += 1;
+        // A job that has ended is dropped outside the lock, since it may hold the last count of the device.
+        let unfinished = MutexGuard::unlocked(state, move || turn().is_continue().then_some(turn));
+        state.occupied -= 1;
+        match unfinished {
+            Some(turn) => state.urgent.push_back(Urgent { turn, done }),
+            None => done.iter().for_each(|bell| bell.ring()),
+        }
+    }
+
+    fn help(state: &mut MutexGuard<'_, State>, team: &Arc<Team>, seat: usize) {
+        state.occupied += 1;
+        let has_work_left = MutexGuard::unlocked(state, || team.help(seat));
+        state.occupied -= 1;
+        if !has_work_left {
+            state.close(team);
+        } else if let Some(seats) = state.loops.iter_mut().find(|seats| seats.belong_to(team)) {
+            seats.vacate(seat);
+        }
+    }
+
+    /// Ends the workers once their jobs are done, and waits for them.
+    pub fn join(&self) {
+        let mut state = self.0.lock();
+        state.ended = true;
+        let (idle, threads) = (std::mem::take(&mut state.idle), std::mem::take(&mut state.threads));
+        state.awake += idle.len();
+        drop(state);
+        idle.iter().for_each(|bell| bell.ring());
+        let this = std::thread::current().id();
+        for thread in threads.into_iter().filter(|thread| thread.thread().id() != this) {
+            // Jobs catch their own panics, so there is nothing to learn from the result.
+            let _ = thread.join();
+        }
+    }
+
+    #[cfg(test)]
+    pub fn started(&self) -> usize {
+        self.0.lock().threads.len()
+    }
+}
