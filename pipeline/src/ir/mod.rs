@@ -18,6 +18,7 @@
 //! that a shader can compute reaches outside its resources. No operation traps.
 
 pub(crate) mod analysis;
+pub(crate) mod elementary;
 mod image;
 mod info;
 pub mod io;

@@ -206,7 +206,7 @@ pub enum Op {
     FConvert(Rounding),
     UToF,
     SToF,
-    /// Truncates. Out of range the result is unspecified, but the same on every back end.
+    /// Truncates, and saturates at the limits of the result's type. A NaN gives 0.
     FToU,
     FToS,
     /// Between an integer and a float of the same width.

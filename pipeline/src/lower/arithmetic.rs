@@ -1,9 +1,9 @@
 //! The operations that are functions of their arguments. Each gives scalar code for uniform arguments.
 
-use reactor::{Bool, Double, Float, Int, Long, math};
+use reactor::{Bool, Double, Float, Int, Long};
 
 use super::value::Val;
-use crate::ir::{BinaryOp, CompareOp, Op, Rounding, Type, UnaryOp};
+use crate::ir::{BinaryOp, CompareOp, Op, Rounding, Type, UnaryOp, elementary};
 
 /// An operation for which `Op::is_arithmetic` holds. `from` is the type of its first argument.
 pub(super) fn evaluate(op: &Op, args: &[Val], from: Type, to: Type) -> Val {
@@ -96,33 +96,8 @@ fn unary(op: UnaryOp, value: Val, ty: Type) -> Val {
         (Val::Double(value), _) => float_unary!(op, value).unwrap_or_else(|| 1.0 / value.sqrt()).into(),
         (Val::Float(value), _) => match float_unary!(op, value) {
             Some(exact) => exact.into(),
-            None => rounded(function(op)(value), ty),
+            None => rounded(elementary::unary(op).expect("a function of a float")(value), ty),
         },
-    }
-}
-
-fn function(op: UnaryOp) -> fn(Float) -> Float {
-    use UnaryOp::*;
-    match op {
-        Sqrt => Float::sqrt,
-        InverseSqrt => |value| 1.0 / value.sqrt(),
-        Exp => math::exp,
-        Exp2 => math::exp2,
-        Log => math::log,
-        Log2 => math::log2,
-        Sin => math::sin,
-        Cos => math::cos,
-        Tan => math::tan,
-        Asin => math::asin,
-        Acos => math::acos,
-        Atan => math::atan,
-        Sinh => math::sinh,
-        Cosh => math::cosh,
-        Tanh => math::tanh,
-        Asinh => math::asinh,
-        Acosh => math::acosh,
-        Atanh => math::atanh,
-        _ => unreachable!("{op:?} is not a function of a float"),
     }
 }
 
@@ -178,8 +153,7 @@ pub(super) fn binary(op: BinaryOp, a: Val, b: Val, ty: Type) -> Val {
         (Val::Long(a), ..) => integer_binary!(op, a, b.long()).into(),
         (Val::Int(a), ..) => int_binary(op, a, b.int(), ty).into(),
         (Val::Double(a), ..) => float_binary!(op, a, b.double()).into(),
-        (Val::Float(a), _, Pow) => rounded(math::pow(a, b.float()), ty),
-        (Val::Float(a), _, Atan2) => rounded(math::atan2(a, b.float()), ty),
+        (Val::Float(a), ..) if let Some(function) = elementary::binary(op) => rounded(function(a, b.float()), ty),
         (Val::Float(a), _, FMin | FMax | NMin | NMax) => float_binary!(op, a, b.float()).into(),
         (Val::Float(a), ..) => rounded(float_binary!(op, a, b.float()), ty),
     }
@@ -286,10 +260,15 @@ fn to_integer(value: Val, to: Type, is_signed: bool) -> Val {
     macro_rules! convert {
         ($value:expr) => {
             match (to, is_signed) {
-                (Type::I64, true) => $value.to_long_s().into(),
+                (Type::I64, true) => $value.to_long_saturating_s().into(),
                 (Type::I64, false) => $value.to_long_u().into(),
+                (Type::I32, true) => $value.to_int_saturating_s().into(),
                 (Type::I32, false) => $value.to_int_u().into(),
-                _ => wrapped($value.to_int_s(), to).into(),
+                (_, true) => {
+                    let largest = (to.mask() >> 1) as i32;
+                    wrapped($value.to_int_saturating_s().clamp_s(!largest, largest), to).into()
+                }
+                (_, false) => $value.to_int_saturating_s().clamp_s(0, to.mask() as i32).into(),
             }
         };
     }

@@ -1,8 +1,9 @@
-//! Evaluates arithmetic on constants. No function of the host's maths library is used whose result could vary.
+//! Evaluates arithmetic on constants, with the results that generated code has. No function of the host's maths library
+//! is used whose result could vary.
 
 use half::f16;
 
-use crate::ir::{BinaryOp, CompareOp, Op, Rounding, Type, UnaryOp};
+use crate::ir::{BinaryOp, CompareOp, Op, Rounding, Type, UnaryOp, elementary};
 
 /// The result of `op` on `args`, the first of which has the type `from`. Bits beyond the result's type may be set.
 /// `None` where the result is left to the back ends.
@@ -33,10 +34,10 @@ pub(crate) fn fold(op: &Op, from: Type, args: &[u64], to: Type) -> Option<u64> {
         (Op::UToF, &[a]) => from_float(to, a as f64),
         (Op::SToF, &[a]) if to == Type::F32 => (signed(from, a) as f32).to_bits().into(),
         (Op::SToF, &[a]) => from_float(to, signed(from, a) as f64),
-        (Op::FToU, &[a]) if float(a) > -1.0 && float(a) < (1u128 << to.bits()) as f64 => float(a) as u64,
+        (Op::FToU, &[a]) => (float(a) as u64).min(to.mask()),
         (Op::FToS, &[a]) => {
-            let limit = (1u64 << (to.bits() - 1)) as f64;
-            (-limit..limit).contains(&float(a).trunc()).then_some(float(a) as i64 as u64)?
+            let largest = (to.mask() >> 1) as i64;
+            (float(a) as i64).clamp(!largest, largest) as u64
         }
         _ => return None,
     })
@@ -89,34 +90,22 @@ fn integer_unary(op: UnaryOp, ty: Type, a: u64) -> Option<u64> {
 fn float_unary(op: UnaryOp, ty: Type, bits: u64) -> Option<u64> {
     use UnaryOp::*;
     let sign = 1 << (ty.bits() - 1);
-    let function: fn(f64) -> f64 = match op {
+    let value = to_float(ty, bits);
+    let result = match op {
         FNeg => return Some(bits ^ sign),
         FAbs => return Some(bits & !sign),
-        Floor => f64::floor,
-        Ceil => f64::ceil,
-        Trunc => f64::trunc,
-        RoundEven => f64::round_ties_even,
-        Sqrt => f64::sqrt,
-        InverseSqrt => |x| 1.0 / x.sqrt(),
-        Exp => libm::exp,
-        Exp2 => libm::exp2,
-        Log => libm::log,
-        Log2 => libm::log2,
-        Sin => libm::sin,
-        Cos => libm::cos,
-        Tan => libm::tan,
-        Asin => libm::asin,
-        Acos => libm::acos,
-        Atan => libm::atan,
-        Sinh => libm::sinh,
-        Cosh => libm::cosh,
-        Tanh => libm::tanh,
-        Asinh => libm::asinh,
-        Acosh => libm::acosh,
-        Atanh => libm::atanh,
-        Not | INeg | IAbs | BitReverse | BitCount | FindLsb | FindMsb => return None,
+        Floor => value.floor(),
+        Ceil => value.ceil(),
+        Trunc => value.trunc(),
+        RoundEven => value.round_ties_even(),
+        Sqrt => value.sqrt(),
+        InverseSqrt if ty == Type::F64 => 1.0 / value.sqrt(),
+        _ => {
+            let function = elementary::unary(op)?;
+            elementary::constant(|| function((value as f32).into()))?.into()
+        }
     };
-    Some(from_float(ty, function(to_float(ty, bits))))
+    Some(from_float(ty, result))
 }
 
 fn integer_binary(op: BinaryOp, ty: Type, a: u64, b: u64) -> Option<u64> {
@@ -160,9 +149,10 @@ fn float_binary(op: BinaryOp, a: f64, b: f64) -> Option<f64> {
         NMin | NMax if b.is_nan() => a,
         FMin | NMin => [b, a][usize::from(a < b)],
         FMax | NMax => [b, a][usize::from(a > b)],
-        Pow if a > 0.0 => libm::pow(a, b),
-        Atan2 => libm::atan2(a, b),
-        _ => return None,
+        _ => {
+            let function = elementary::binary(op)?;
+            elementary::constant(|| function((a as f32).into(), (b as f32).into()))?.into()
+        }
     })
 }
 

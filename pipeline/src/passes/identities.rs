@@ -8,6 +8,10 @@ use super::fold::{from_float, signed, to_float};
 use crate::ir::BinaryOp::{self, *};
 use crate::ir::{CompareOp, Flags, Op, Type, UnaryOp, Value};
 
+/// Whole powers up to this one are multiplied out. That is exact if a float can hold the result, and otherwise within
+/// as many ULP as the exponent.
+const LARGEST_MULTIPLIED_EXPONENT: f64 = 128.0;
+
 impl Builder {
     /// Puts the arguments of a commutative operation in one order: by age, with a constant last.
     pub(super) fn order_arguments(&self, op: &Op, args: &mut [Value]) {
@@ -204,11 +208,9 @@ impl Builder {
             FMul if relaxed && c == -1.0 => Some(self.unary(UnaryOp::FNeg, a)),
             FSub if !c.is_nan() => Some(self.with_constant(FAdd, a, from_float(ty, -c))),
             FDiv if ty != Type::F16 => {
-                // Vulkan allows a quotient 2.5 ULP of error, and two roundings stay within 1.5.
-                let reciprocal = from_float(ty, 1.0 / c);
-                let in_range = (1e-37..1e37).contains(&c.abs());
-                let exact = c.to_bits() << 12 == 0;
-                (in_range && (exact || relaxed && ty == Type::F32)).then(|| self.with_constant(FMul, a, reciprocal))
+                // Only a power of two has an exact reciprocal. With any other, 41 / 41 could come out below 1.
+                let is_power_of_two = c.to_bits() << 12 == 0 && (1e-37..1e37).contains(&c.abs());
+                is_power_of_two.then(|| self.with_constant(FMul, a, from_float(ty, 1.0 / c)))
             }
             Pow if relaxed => self.power(a, c, ty),
             _ => None,
@@ -221,7 +223,7 @@ impl Builder {
             1.0 => base,
             0.5 => self.unary(UnaryOp::Sqrt, base),
             -0.5 => self.unary(UnaryOp::InverseSqrt, base),
-            2.0..=8.0 if exponent.fract() == 0.0 && ty == Type::F32 => {
+            2.0..=LARGEST_MULTIPLIED_EXPONENT if exponent.fract() == 0.0 && ty == Type::F32 => {
                 let root = self.power(base, (exponent / 2.0).floor(), ty)?;
                 let square = self.binary(FMul, root, root);
                 if exponent % 2.0 == 0.0 { square } else { self.binary(FMul, square, base) }
@@ -233,6 +235,10 @@ impl Builder {
     fn rewrite_fma(&mut self, a: Value, b: Value, c: Value) -> Option<Value> {
         if !self.is_relaxed() {
             return None;
+        }
+        // This is what is left of the first value of a mix at its far end.
+        if self.float(b) == Some(1.0) && self.definition(a) == Some((Op::Unary(UnaryOp::FNeg), [c; 3])) {
+            return Some(self.program.constant(self.program.ty(c), 0));
         }
         let trivial = matches!(self.float(b), Some(0.0 | 1.0 | -1.0)) || self.float(c) == Some(0.0);
         trivial.then(|| {

@@ -12,7 +12,6 @@ mod escapes;
 pub(crate) mod fold;
 mod identities;
 mod promote;
-mod reciprocals;
 mod simplify;
 mod tables;
 mod tails;
@@ -43,7 +42,6 @@ pub(crate) fn optimise(program: &mut Program, invariant: bool) {
     }
     pass(program, "dead-code", dead_code::run);
     if !invariant {
-        pass(program, "reciprocals", reciprocals::run);
         pass(program, "contract", contract::run);
         pass(program, "dead-code", dead_code::run);
     }

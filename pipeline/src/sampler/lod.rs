@@ -4,9 +4,13 @@ use reactor::{Float, Int};
 
 use super::cube::Face;
 use super::descriptor::MAX_LOD_BIAS;
+use super::footprint::Ellipse;
 use super::operation::{Lod, Operands, Operation};
 use super::state::Sampler;
 use super::surface::View;
+
+/// A footprint may be this much longer than a whole number of samples covers, so that a nearly round one takes one.
+const SLACK: f32 = 0.125;
 
 /// The line along which anisotropic filtering spreads its samples.
 #[derive(Clone, Copy)]
@@ -42,6 +46,17 @@ fn length_squared(vector: &[Float], size: [Int; 3]) -> Float {
 /// The change from a quad's first lane to the lanes named.
 fn difference(value: Float, to: [usize; 4]) -> Float {
     value.shuffle_quads(to) - value.shuffle_quads([0; 4])
+}
+
+/// The level of detail that suits the width of the footprint, and the samples that cover its length.
+fn spread_along_major_axis(gradients: [[Float; 3]; 2], size: [Int; 3], max_anisotropy: Float) -> (Float, Line) {
+    let size = [size[0], size[1]].map(Int::to_float_s);
+    let ellipse = Ellipse::new(gradients.map(|[u, v, _]| [u * size[0], v * size[1]]));
+    let ratio = ellipse.elongation.clamp(1.0, max_anisotropy);
+    // Samples closer than a texel add nothing.
+    let samples = (ratio.min(ellipse.major_squared.sqrt()) - SLACK).ceil().clamp(1.0, max_anisotropy.ceil());
+    let extent = [0, 1].map(|axis| samples.gt(1.0).select(ellipse.major_axis[axis] / size[axis], 0.0));
+    (half_log2(ellipse.major_squared / (ratio * ratio)), Line { extent, samples })
 }
 
 impl Scale {
@@ -90,20 +105,15 @@ impl Scale {
             Lod::Gradients => operands.gradients,
             _ => [1, 2].map(|lane| coordinates.map(|value| difference(value, [lane; 4]))),
         };
+        if anisotropic {
+            let (lod, line) = spread_along_major_axis(gradients, size, sampler.max_anisotropy());
+            return (lod, Some(line));
+        }
         let [x, y] = gradients.map(|gradient| match face {
             Some(face) => length_squared(&face.derivative(gradient), size),
             None => length_squared(&gradient[..axes], size),
         });
-        let major = x.max(y);
-        if !anisotropic {
-            return (half_log2(major), None);
-        }
-        let limit = sampler.max_anisotropy();
-        let ratio = (major / x.min(y)).clamp(1.0, limit * limit);
-        // Samples closer than a texel add nothing, and neither does a second one for a nearly round footprint.
-        let samples = (ratio.min(major).sqrt() - 0.125).ceil().clamp(1.0, limit.ceil());
-        let extent = [0, 1].map(|axis| x.gt(y).select(gradients[0][axis], gradients[1][axis]));
-        (half_log2(major / ratio), Some(Line { extent, samples }))
+        (half_log2(x.max(y)), None)
     }
 
     /// The level of detail within the sampler's range. The image is minified where this is positive.

@@ -12,6 +12,7 @@ pub(crate) mod blend;
 mod cube;
 mod descriptor;
 pub(crate) mod filter;
+mod footprint;
 mod indirect;
 mod key;
 mod lod;

@@ -88,6 +88,19 @@ macro_rules! float {
                 make(Op::Bitcast, &[((self.to_bits() & !sign_bit) | (sign.into().to_bits() & sign_bit)).0])
             }
 
+            /// To a signed integer, toward zero. A NaN gives 0, and a value out of range the nearest limit. Dearer than
+            /// [`Self::to_int_s`].
+            pub fn to_int_saturating_s(self) -> Int {
+                let number = self.is_nan().select(Int::from(0), self.to_int_s());
+                self.ge(2147483648.0).select(Int::from(i32::MAX), number)
+            }
+
+            /// As [`Self::to_int_saturating_s`], to 64 bits.
+            pub fn to_long_saturating_s(self) -> Long {
+                let number = self.is_nan().select(Long::from(0), self.to_long_s());
+                self.ge(9223372036854775808.0).select(Long::from(i64::MAX), number)
+            }
+
             /// To an unsigned integer, toward zero. A NaN or a negative value gives 0, and one too large all ones.
             pub fn to_int_u(self) -> Int {
                 let (value, half) = (self.max(0.0), 2147483648.0);

@@ -45,40 +45,90 @@ fn check(function: fn(Float) -> Float, exact: fn(f64) -> f64, range: [f64; 2], t
     }
 }
 
+/// A tolerance in units in the last place.
+fn ulps(count: f64) -> impl Fn(f64, f64) -> f64 {
+    move |_, exact| count * ulp(exact)
+}
+
 #[test]
 fn trigonometric() {
-    check(math::sin, f64::sin, [-PI, PI], |_, _| 2f64.powi(-19));
-    check(math::cos, f64::cos, [-PI, PI], |_, _| 2f64.powi(-19));
-    check(math::sin, f64::sin, [-1000.0, 1000.0], |_, _| 2f64.powi(-12));
-    check(|x| math::sin(x).abs().max(math::cos(x).abs()), |_| 0.0, [-1e30, 1e30], |_, _| 1.0);
-    check(math::tan, f64::tan, [-1.5, 1.5], |_, y| 256.0 * ulp(y));
-    check(math::asin, f64::asin, [-1.0, 1.0], |_, y| 1024.0 * ulp(y));
-    check(math::acos, f64::acos, [-1.0, 1.0], |_, y| 1024.0 * ulp(y));
-    check(math::atan, f64::atan, [-1e30, 1e30], |_, y| 1024.0 * ulp(y));
-    check(|y| math::atan2(y, (-0.7).into()), |y| y.atan2(-0.7), [-50.0, 50.0], |_, y| 1024.0 * ulp(y));
-    check(|x| math::atan2((-2.0).into(), x), |x| (-2f64).atan2(x), [-50.0, 50.0], |_, y| 1024.0 * ulp(y));
+    check(math::sin, f64::sin, [-PI, PI], ulps(1.5));
+    check(math::cos, f64::cos, [-PI, PI], ulps(1.5));
+    check(math::sin, f64::sin, [-2.5e7, 2.5e7], |_, _| 2e-7);
+    check(math::cos, f64::cos, [-2.5e7, 2.5e7], |_, _| 2e-7);
+    for function in [math::sin, math::cos] {
+        check(function, |_| 0.0, [f32::MIN.into(), f32::MAX.into()], |_, _| 1.0);
+    }
+    check(math::tan, f64::tan, [-1e4, 1e4], ulps(3.5));
+}
+
+#[test]
+fn inverse_trigonometric() {
+    check(math::asin, f64::asin, [-1.0, 1.0], ulps(1.0));
+    check(math::acos, f64::acos, [-1.0, 1.0], ulps(3.0));
+    for range in [[-4.0, 4.0], [-1e30, 1e30]] {
+        check(math::atan, f64::atan, range, ulps(1.5));
+        check(|y| math::atan2(y, (-0.75).into()), |y| y.atan2(-0.75), range, ulps(2.0));
+        check(|x| math::atan2((-3.0).into(), x), |x| (-3f64).atan2(x), range, ulps(2.0));
+    }
 }
 
 #[test]
 fn exponential_and_logarithmic() {
-    let growing = |x: f64, y| (3.0 + 2.0 * x.abs()) * ulp(y);
-    let logarithmic = |x: f64, y| if (0.5..=2.0).contains(&x) { 2f64.powi(-21) } else { 3.0 * ulp(y) };
     for range in [[-2.0, 2.0], [-87.0, 88.0]] {
-        check(math::exp2, f64::exp2, range, growing);
-        check(math::exp, f64::exp, range, growing);
-        check(math::sinh, f64::sinh, range, |x, y| growing(x, y.hypot(1.0)));
-        check(math::cosh, f64::cosh, range, growing);
-        check(math::tanh, f64::tanh, range, |_, _| 2f64.powi(-21));
+        check(math::exp2, f64::exp2, range, ulps(1.5));
+        check(math::exp, f64::exp, range, ulps(2.0));
     }
     for range in [[0.1, 8.0], [1e-37, 1e38]] {
-        check(math::log2, f64::log2, range, logarithmic);
-        check(math::log, f64::ln, range, logarithmic);
-        check(math::asinh, f64::asinh, range, |_, y| 4.0 * ulp(y.max(1.0)));
+        check(math::log2, f64::log2, range, ulps(2.5));
+        check(math::log, f64::ln, range, ulps(1.5));
     }
-    check(math::acosh, f64::acosh, [1.0, 1e6], |_, y| 4.0 * ulp(y.max(1.0)));
-    check(math::atanh, f64::atanh, [-0.999, 0.999], |_, y| 4.0 * ulp(y.hypot(1.0)));
-    check(|x| math::pow(x, 2.25.into()), |x| x.powf(2.25), [0.01, 100.0], |_, y| 32.0 * ulp(y));
-    check(|x| math::pow(x, 37.0.into()), |x| x.powi(37), [0.2, 5.0], |_, y| 37.0 * ulp(y));
+}
+
+#[test]
+fn hyperbolic() {
+    for range in [[-2.0, 2.0], [-88.0, 88.0]] {
+        check(math::sinh, f64::sinh, range, ulps(3.0));
+        check(math::cosh, f64::cosh, range, ulps(2.0));
+    }
+    for end in [4.0, 1e38] {
+        check(math::tanh, f64::tanh, [-end, end], ulps(3.0));
+        check(math::asinh, f64::asinh, [-end, end], ulps(3.0));
+        check(math::acosh, f64::acosh, [1.0, end], ulps(3.0));
+    }
+    check(math::atanh, f64::atanh, [-0.999, 0.999], ulps(3.0));
+}
+
+#[test]
+fn powers() {
+    let exponents = [-200.5, -3.3, 1.0 / 2.2, 2.2, 37.0, 240.0];
+    let inputs: Vec<_> = exponents.iter().flat_map(|&y| points(0.01, 4.0).map(move |x| (x, y))).collect();
+    for (found, (x, y)) in evaluate(math::pow, &inputs).into_iter().zip(inputs) {
+        let exact = f64::from(x).powf(y.into());
+        let tolerance = (1.5 + f64::from(y.abs()) / 32.0) * ulp(exact);
+        let is_close = (f64::from(found) - exact).abs() <= tolerance;
+        let is_flushed = found == 0.0 && exact < f32::MIN_POSITIVE.into();
+        assert!(is_close || is_flushed || found == exact as f32, "{x} to the {y} is {exact:e}, not {found:e}");
+    }
+}
+
+#[test]
+fn a_power_that_a_float_can_hold_is_exact() {
+    let mut cases: Vec<_> = points(1e-37, 3e38).map(|x| (x, 1.0, x)).collect();
+    // Every such power is (root^degree)^(count / degree), for an odd root times a power of two.
+    for root in (1..4096).step_by(2).map(f64::from) {
+        let fitting = (0..16).filter(|&count| root.powi(count) < 16_777_216.0);
+        for degree in fitting.clone().filter(|degree| degree.count_ones() == 1) {
+            for (count, scale) in fitting.clone().flat_map(|count| [1.0 / 128.0, 1.0, 8.0].map(|scale| (count, scale)))
+            {
+                let power = |exponent| (root * scale).powi(exponent) as f32;
+                cases.push((power(degree), count as f32 / degree as f32, power(count)));
+            }
+        }
+    }
+    cases.extend((-126..128).map(|exponent| (2.0, exponent as f32, 2f64.powi(exponent) as f32)));
+    cases.extend([(f32::MAX, 1.0, f32::MAX), (-3.0, 2.0, 9.0), (-2.0, 3.0, -8.0), (-2.0, -1.0, -0.5)]);
+    check_exact(math::pow, &cases);
 }
 
 fn check_exact(function: impl Fn(Float, Float) -> Float, cases: &[(f32, f32, f32)]) {
@@ -103,17 +153,27 @@ fn exact_and_special_values() {
         math::log2,
         &powers().map(|(x, y)| (y, x)).chain([(0.0, -infinity), (infinity, infinity), (-1.0, nan)]).collect::<Vec<_>>(),
     );
-    unary(math::sin, &[(0.0, 0.0), (infinity, nan)]);
-    unary(math::cos, &[(0.0, 1.0)]);
-    unary(math::acos, &[(1.0, 0.0), (2.0, nan)]);
-    unary(math::atan, &[(0.0, 0.0), (-infinity, -std::f32::consts::FRAC_PI_2)]);
+    let (e, pi) = (std::f32::consts::E, std::f32::consts::PI);
+    unary(math::exp, &[(0.0, 1.0), (-1e-10, 1.0), (1.0, e), (89.0, infinity), (infinity, infinity), (-infinity, 0.0)]);
+    unary(math::log, &[(1.0, 0.0), (0.0, -infinity), (infinity, infinity), (-1.0, nan)]);
+    unary(math::sin, &[(0.0, 0.0), (-0.0, -0.0), (pi / 2.0, 1.0), (-pi / 2.0, -1.0), (infinity, nan)]);
+    unary(math::cos, &[(0.0, 1.0), (1e-4, 1.0), (pi, -1.0), (2.0 * pi, 1.0)]);
+    unary(math::asin, &[(0.0, 0.0), (1.0, pi / 2.0), (2.0, nan)]);
+    unary(math::acos, &[(1.0, 0.0), (0.0, pi / 2.0), (-1.0, pi), (2.0, nan)]);
+    unary(math::atan, &[(0.0, 0.0), (1.0, pi / 4.0), (-infinity, -pi / 2.0)]);
+    unary(math::sinh, &[(0.0, 0.0), (1e-20, 1e-20), (100.0, infinity), (-infinity, -infinity)]);
+    unary(math::asinh, &[(0.0, 0.0), (-infinity, -infinity)]);
+    unary(math::acosh, &[(1.0, 0.0), (0.5, nan), (infinity, infinity)]);
+    unary(math::atanh, &[(0.0, 0.0), (-1.0, -infinity), (2.0, nan)]);
     unary(math::tanh, &[(0.0, 0.0), (1000.0, 1.0), (-infinity, -1.0)]);
     unary(math::cosh, &[(0.0, 1.0), (-infinity, infinity)]);
-    check_exact(math::atan2, &[(0.0, 0.0, 0.0), (0.0, -1.0, std::f32::consts::PI), (nan, 1.0, nan), (1.0, nan, nan)]);
+    check_exact(math::atan2, &[(0.0, 0.0, 0.0), (0.0, -1.0, pi), (nan, 1.0, nan), (1.0, nan, nan)]);
     check_exact(
         math::pow,
         &[(0.0, 0.1, 0.0), (0.0, 0.0, 1.0), (1.0, 9.5, 1.0), (4.0, -1.5, 0.125), (infinity, 0.1, infinity)],
     );
+    check_exact(math::pow, &[(infinity, 0.0, 1.0), (0.0, -1.0, infinity), (0.5, infinity, 0.0), (-1e-8, 2.2, 0.0)]);
+    check_exact(math::pow, &[(2.0, 128.0, infinity), (10.0, 1e9, infinity), (nan, 2.0, nan), (2.0, nan, nan)]);
 }
 
 #[test]

@@ -258,6 +258,8 @@ macro_rules! floats {
                 a.round_even() => a.round_ties_even();
                 a.is_infinite() => a.is_infinite();
                 a.to_int_s() => if a.abs() < 2147483648.0 { a as i32 as u32 } else { 1 << 31 };
+                a.to_int_saturating_s() => a as i32 as u32;
+                a.to_long_saturating_s() => a as i64 as u64;
                 a.to_int_u() => a as u32;
                 a.to_long_s() => if a.abs() < 9223372036854775808.0 { a as i64 as u64 } else { 1 << 63 };
                 a.to_long_u() => a as u64;

@@ -19,6 +19,7 @@ mod guest;
 mod instance;
 mod limits;
 mod memory;
+mod numbers;
 mod pipelines;
 mod queries;
 mod queues;

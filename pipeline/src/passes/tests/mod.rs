@@ -171,15 +171,15 @@ fn float_arithmetic_is_cheapened_only_where_allowed() {
         super::optimise(&mut program, invariant);
         operations(&program)
     };
-    assert_eq!(ops(Flags::empty(), false), [Op::Fma, Op::Binary(FMul)]);
-    assert_eq!(ops(Flags::empty(), true), [FMul, FAdd, FMul].map(Op::Binary));
+    assert_eq!(ops(Flags::empty(), false), [Op::Fma, Op::Binary(FDiv)]);
+    assert_eq!(ops(Flags::empty(), true), [FMul, FAdd, FDiv].map(Op::Binary));
     for flags in [Flags::EXACT, Flags::PRESERVE_SPECIALS] {
         assert_eq!(ops(flags, false), [FMul, FAdd, FMul, FAdd, FDiv].map(Op::Binary));
     }
 }
 
 #[test]
-fn a_shared_divisor_is_inverted_once_and_a_small_power_multiplied_out() {
+fn quotients_stay_divisions_and_a_small_power_is_multiplied_out() {
     let program = optimised(Writer::program(|w| {
         let ([x, y, z], five) = ([0, 1, 2].map(|index| w.read(index, Type::F32)), w.float(5.0));
         for (index, (op, a, b)) in (0..).zip([(FDiv, x, z), (FDiv, y, z), (Pow, x, five)]) {
@@ -187,7 +187,7 @@ fn a_shared_divisor_is_inverted_once_and_a_small_power_multiplied_out() {
             w.write(index, result);
         }
     }));
-    assert_eq!(operations(&program), [FDiv, FMul, FMul, FMul, FMul, FMul].map(Op::Binary));
+    assert_eq!(operations(&program), [FDiv, FDiv, FMul, FMul, FMul].map(Op::Binary));
     let results = interpreter::run(&program, &[3f32, 5.0, 4.0].map(f32::to_bits));
     assert_eq!(results, [0.75f32, 1.25, 243.0].map(f32::to_bits));
 }

@@ -233,6 +233,40 @@ fn anisotropy_averages_along_the_long_axis() {
     assert!((f64::from(f32::from_bits(results[0][1])) - expected).abs() < 1e-6);
 }
 
+/// A quad whose footprint has these axes, in normalised coordinates, on a surface that is turned on the screen.
+fn turned_quad(centre: [f32; 2], [major, minor]: [[f32; 2]; 2], degrees: u16) -> [Lane; 4] {
+    let (sine, cosine) = f32::from(degrees).to_radians().sin_cos();
+    [(0.0, 0.0), (1.0, 0.0), (0.0, 1.0), (1.0, 1.0)].map(|(x, y): (f32, f32)| {
+        let (along, across) = (x * cosine + y * sine, y * cosine - x * sine);
+        Lane::at(&[0, 1].map(|axis| centre[axis] + along * major[axis] + across * minor[axis]))
+    })
+}
+
+#[test]
+fn anisotropy_does_not_depend_on_the_angle_on_the_screen() {
+    let image = Image::new(F::R8_UNORM, [32, 16, 1], false, 5, &mut Random(3));
+    let view = ViewTable::new(image.info());
+    let sampler = descriptor(trilinear().anisotropy_enable(true).max_anisotropy(16.0));
+    let at_every_angle = |method, centre, axes| {
+        let inputs: Vec<Lane> = (0..360).step_by(15).flat_map(|angle| turned_quad(centre, axes, angle)).collect();
+        let results = run(Operation::new(method, Dim::D2), view.descriptor(), &sampler, &inputs);
+        results.into_iter().step_by(4).map(|result| f64::from(f32::from_bits(result[0])))
+    };
+    // Footprints of 10 by 2.5 texels, along the diagonals of the image.
+    for (u, v) in [(8.0, 6.0), (-6.0, 8.0)] {
+        let axes = [[u / 32.0, v / 16.0], [-v / 4.0 / 32.0, u / 4.0 / 16.0]];
+        for level in at_every_angle(Method::QueryLod, [0.5; 2], axes) {
+            assert!((level - 2.5f64.log2()).abs() < 0.005, "{level}");
+        }
+    }
+    // A footprint of four texels in a column.
+    let column = [[0.0, 4.0 / 16.0], [1.0 / 32.0, 0.0]];
+    let expected: f64 = (4..8).map(|y| image.texel(0, [3, y, 0])[0] / 4.0).sum();
+    for mean in at_every_angle(Method::Sample(Lod::Implicit), [3.5 / 32.0, 6.0 / 16.0], column) {
+        assert!((mean - expected).abs() < 1e-5, "{mean} is not {expected}");
+    }
+}
+
 #[test]
 fn subsampled_formats_convert_to_rgb() {
     use vk::SamplerYcbcrModelConversion as Model;

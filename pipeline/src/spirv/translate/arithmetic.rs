@@ -95,7 +95,7 @@ fn binary<'a>(op: Op) -> Option<Binary<'a>> {
     })
 }
 
-/// The division is a true one, so that a multiple of `b` leaves 0 and not `b`.
+/// The product is rounded before it is subtracted, so that a rounded multiple of `b` leaves 0, as in `mod(1.0, 0.1)`.
 fn remainder<'a>(a: Scalar<'a>, b: Scalar<'a>, round: UnaryOp) -> Scalar<'a> {
     let (x, y) = (a.widen(), b.widen());
     a.emitter().exactly(|| x - y * (x / y).unary(round)).resize(a.ty, true)

@@ -67,12 +67,19 @@ fn component<'a>(op: Glsl, [x, y, z]: [Scalar<'a>; 3]) -> Scalar<'a> {
         UClamp => clamp(BinaryOp::UMax, BinaryOp::UMin),
         SClamp => clamp(BinaryOp::SMax, BinaryOp::SMin),
         NClamp => clamp(BinaryOp::NMax, BinaryOp::NMin),
-        FMix => y.mul_add(z, x * (z.like(1.0) - z)),
+        FMix => mix(x, y, z),
         _ => {
             let t = ((z - x) / (y - x)).clamp(0.0, 1.0);
             t * t * t.mul_add(t.like(-2.0), t.like(3.0))
         }
     }
+}
+
+/// Exact at both ends. Where steps may be fused, it is also exact between equal values.
+fn mix<'a>(from: Scalar<'a>, to: Scalar<'a>, share: Scalar<'a>) -> Scalar<'a> {
+    let may_fuse = from.emitter().flags_of(from.ty).is_empty();
+    let rest = if may_fuse { (-from).mul_add(share, from) } else { from * (share.like(1.0) - share) };
+    to.mul_add(share, rest)
 }
 
 /// A binary primitive. Where signed zeros are preserved, a minimum or maximum takes -0 to be less than +0.
@@ -194,8 +201,9 @@ impl<'a> Translator<'a> {
             Length => one(length(&a)),
             Distance => one(length(&each(&|i| a[i] - b[i]))),
             Normalize => {
-                let scale = dot(&a, &a).unary(UnaryOp::InverseSqrt);
-                each(&|i| a[i] * scale)
+                // Multiplying by a reciprocal would leave many vectors along an axis short of 1.
+                let length = dot(&a, &a).unary(UnaryOp::Sqrt);
+                each(&|i| a[i] / length)
             }
             Cross => {
                 require_fit(a.len() == 3)?;
@@ -265,7 +273,7 @@ fn pack<'a>(op: Glsl, value: &[Scalar<'a>]) -> Result<Scalars<'a>> {
         _ => {
             let shift = if signed { BinaryOp::SShr } else { BinaryOp::UShr };
             let field = |at| (value[0] << (32 - bits - at * bits)).binary(shift, 32 - bits).apply(Op::SToF, Type::F32);
-            let unit = |at| value[0].emitter().exactly(|| field(at) / scale);
+            let unit = |at| field(at) / scale;
             Ok((0..count).map(|at| if signed { unit(at).binary(BinaryOp::FMax, -1.0) } else { unit(at) }).collect())
         }
     }

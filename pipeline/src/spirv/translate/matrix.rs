@@ -43,10 +43,10 @@ pub(super) fn determinant<'a>(matrix: &[Scalar<'a>]) -> Scalar<'a> {
 
 pub(super) fn inverse<'a>(matrix: &[Scalar<'a>]) -> Scalars<'a> {
     let size = matrix.len().isqrt();
-    let scale = matrix[0].like(1.0) / determinant(matrix);
+    let divisor = determinant(matrix);
     let element = |at: usize| {
         let (row, column) = (at % size, at / size);
-        determinant(&minor(matrix, column, row)) * if (row + column) % 2 == 0 { scale } else { -scale }
+        determinant(&minor(matrix, column, row)) / if (row + column) % 2 == 0 { divisor } else { -divisor }
     };
     (0..matrix.len()).map(element).collect()
 }
