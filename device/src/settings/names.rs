@@ -28,7 +28,6 @@ const DEBUG_FLAGS: &[&str] = &[
     "no-dead-code",
     "no-early-exits",
     "no-promote",
-    "no-reciprocals",
     "no-sections",
     "no-simplify",
     "no-specialize",
