@@ -40,7 +40,7 @@ pub unsafe fn dispatch(
     // SAFETY: the caller's duty.
     let specialization = device.specialize(shader, unsafe { Specialization::read(shader, bindings) });
     let key = compute::Key::new(shader, &specialization, layout);
-    let routine = device.routine(&key, || compute::generate(shader, &specialization, layout))?;
+    let routine = device.shader_routine(Some(shader), &key, || compute::generate(shader, &specialization, layout))?;
     let run = |context: &ShaderContext, first: u64, items: u64| {
         let _mode = shader.info().keeps_denormals.then(FloatMode::enter);
         let (bindings, grid) = (std::ptr::from_ref(bindings) as u64, &raw const grid as u64);

@@ -28,7 +28,7 @@ pub struct Device {
     /// The workers.
     pub pool: Pool,
     /// Machine code. Use it through [`Device::routine`].
-    pub routines: Routines,
+    pub routines: Arc<Routines>,
     /// The renderer's reusable memory.
     pub workspaces: Workspaces,
     /// Not zero once running shaders should give up. Their loops poll it.
@@ -48,7 +48,7 @@ impl Device {
         let stop = Arc::new(AtomicU32::new(0));
         Arc::new(Self {
             pool: Pool::new(affordable_workers(settings.threads)),
-            routines: Routines::new(&settings),
+            routines: Arc::new(Routines::new(&settings)),
             workspaces: Workspaces::default(),
             shaders: ShaderState::new(stop.clone(), settings.check),
             watchdog: settings.timeout.map(|timeout| Watchdog::new(timeout, stop.clone())),

@@ -1,6 +1,7 @@
 //! Swiftlet's memory, images, queues, rasteriser and compute dispatch.
 
 pub mod buffer;
+mod cache;
 pub mod command;
 pub mod compute;
 mod cpu_time;

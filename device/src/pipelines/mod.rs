@@ -12,7 +12,7 @@ use pipeline::Shader;
 
 pub use self::presets::{DynamicState, States};
 pub(crate) use self::stages::Compiled;
-pub use self::stages::Stage;
+pub use self::stages::{Stage, shader_digest};
 use crate::state::Shaders;
 
 /// A pipeline or a pipeline library.
@@ -65,10 +65,15 @@ impl Graphics {
         self.presets = self.presets | library.presets;
         self.state.copy(&library.state, library.presets);
         self.state.fixed.multisample.sample_shading = sample_shading;
-        let Shaders { vertex, control, evaluation, geometry, fragment } = &library.shaders;
-        for shader in [vertex, control, evaluation, geometry, fragment].into_iter().flatten() {
+        for shader in library.stages() {
             self.add(shader.clone());
         }
+    }
+
+    /// The shaders of the stages that it has.
+    pub fn stages(&self) -> impl Iterator<Item = &Arc<Shader>> {
+        let Shaders { vertex, control, evaluation, geometry, fragment } = &self.shaders;
+        [vertex, control, evaluation, geometry, fragment].into_iter().flatten()
     }
 
     /// Takes in one stage.

@@ -6,22 +6,27 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use pipeline::Shader;
 use pipeline::shader::{EntryPoint, Source};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::routines::{Digest, Key};
+use crate::routines::{Digest, Key, ShaderHash};
 use crate::{Device, Error, Result};
 
 /// A stage to compile.
 pub struct Stage<'a> {
     source: Source<'a>,
     /// Equal for stages that compile to the same shader.
-    pub digest: Digest,
+    digest: Digest,
 }
 
 impl<'a> From<Source<'a>> for Stage<'a> {
     fn from(source: Source<'a>) -> Self {
-        Self { digest: Key::of(source.hash()).digest(), source }
+        Self { digest: shader_digest(source.hash()), source }
     }
+}
+
+/// The name under which the summary of the shader with this hash is saved.
+pub fn shader_digest(hash: &[u8; 32]) -> Digest {
+    Key::of(hash).digest()
 }
 
 /// The shaders that something still holds, by the digest of their stage.
@@ -38,8 +43,17 @@ impl Compiled {
             let live = compiled.len();
             compiled.reserve(live);
         }
-        compiled.insert(*digest, Arc::downgrade(&shader));
-        shader
+        // Another thread may have been faster. Every shader in use must be one that `live_shaders` knows.
+        let known = compiled.entry(*digest).or_default();
+        known.upgrade().unwrap_or_else(|| {
+            *known = Arc::downgrade(&shader);
+            shader
+        })
+    }
+
+    /// The shaders that something still holds.
+    pub fn live_shaders(&self) -> FxHashSet<ShaderHash> {
+        self.shaders.lock().values().filter_map(Weak::upgrade).map(|shader| *shader.hash()).collect()
     }
 }
 

@@ -4,6 +4,7 @@ use std::hash::Hash;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
+use pipeline::Shader;
 use reactor::Routine;
 
 use crate::{Device, Result};
@@ -34,10 +35,11 @@ pub struct Compiler<'a> {
 }
 
 impl<'a> Compiler<'a> {
-    /// The routine for a key. Ask for those that take longest first.
+    /// The routine for a key, and the shader that it is generated from. Ask for those that take longest first.
     pub fn want<K: Hash + Send + Sync + 'a>(
         &mut self,
         device: &Device,
+        shader: Option<&'a Shader>,
         key: K,
         generate: impl Fn(&K) -> Result<Routine, reactor::Error> + Send + Sync + 'a,
     ) -> Code {
@@ -46,7 +48,11 @@ impl<'a> Compiler<'a> {
         }
         let cell = Arc::new(OnceLock::new());
         let code = Code::Wanted(cell.clone());
-        self.jobs.push(Box::new(move |device| device.routine(&key, || generate(&key)).map(|it| _ = cell.set(it))));
+        self.jobs.push(Box::new(move |device| {
+            let routine = device.shader_routine(shader, &key, || generate(&key))?;
+            cell.get_or_init(|| routine);
+            Ok(())
+        }));
         code
     }
 

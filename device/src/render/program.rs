@@ -13,13 +13,13 @@ use pipeline::vertex::fetch::VertexKey;
 use pipeline::vertex::geometry::GeometryKey;
 use pipeline::vertex::tessellation::{ControlKey, EvaluationKey, PatchLayout};
 use pipeline::vertex::{self, Destination, ShaderKey, VertexLayout};
-use rustc_hash::FxHashMap;
 
 use super::assembly::Topology;
 use super::attachments::Targets;
 use super::code::{Code, Compiler};
 use super::tessellator::Modes;
 use super::window::{self, Window};
+use crate::cache::{self, LocalCache};
 use crate::state::{Draw, GraphicsState, MAX_SAMPLES, Raster, Shaders};
 use crate::{Device, Result};
 
@@ -103,9 +103,8 @@ struct Identity {
 }
 
 /// The programs of one pass.
-#[derive(Default)]
 pub struct Programs<'a> {
-    known: FxHashMap<Identity, Option<Arc<Program>>>,
+    known: LocalCache<Identity, Option<Arc<Program>>>,
     last: Option<Last<'a>>,
     scratch: usize,
     pub compiler: Compiler<'a>,
@@ -117,8 +116,15 @@ struct Last<'a> {
     found: Option<(Arc<Program>, Arc<Window>)>,
 }
 
-/// Programs that a pass remembers.
-const MAX_PROGRAMS: usize = 4096;
+/// Bytes of programs that a pass remembers.
+const PROGRAM_MEMORY: usize = 4 << 20;
+
+impl Default for Programs<'_> {
+    fn default() -> Self {
+        let known = cache::local(PROGRAM_MEMORY, |_, _| size_of::<Program>());
+        Self { known, last: None, scratch: 0, compiler: Compiler::default() }
+    }
+}
 
 fn stages(shaders: &Shaders) -> [Option<&Arc<Shader>>; 5] {
     [&shaders.vertex, &shaders.control, &shaders.evaluation, &shaders.geometry, &shaders.fragment].map(Option::as_ref)
@@ -167,9 +173,6 @@ impl<'a> Programs<'a> {
             Some(program) => program.clone(),
             None => {
                 let program = Linker::new(device, draw, &identity).link(targets, &mut self.compiler).map(Arc::new);
-                if self.known.len() == MAX_PROGRAMS {
-                    self.known.clear();
-                }
                 self.known.insert(identity.clone(), program.clone());
                 program
             }
@@ -265,7 +268,7 @@ impl<'a, 'b> Linker<'a, 'b> {
         let figure = self.figure(corners);
         let samples = self.samples(targets, figure);
         let rasterizer = self.rasterizer(compiler, targets, last, &layout, figure, samples);
-        let vertex_routine = compiler.want(device, key, |key| key.generate(vertex));
+        let vertex_routine = compiler.want(device, Some(vertex), key, |key| key.generate(vertex));
 
         let mut scratch =
             self.vertex_stages().map(|shader| scratch_size(shader, vertex::lanes_for(shader))).max().unwrap_or(0);
@@ -279,8 +282,8 @@ impl<'a, 'b> Linker<'a, 'b> {
             scratch = scratch.max(scratch_size(control.0, first.lanes(control.0)));
             let (control, evaluation) = (control.0, evaluation.0);
             Tessellation {
-                control: compiler.want(device, first, |key| key.generate(control)),
-                evaluation: compiler.want(device, second, |key| key.generate(evaluation)),
+                control: compiler.want(device, Some(control), first, |key| key.generate(control)),
+                evaluation: compiler.want(device, Some(evaluation), second, |key| key.generate(evaluation)),
                 patch,
                 modes,
                 stride: after_tessellation.layout.stride(),
@@ -289,7 +292,7 @@ impl<'a, 'b> Linker<'a, 'b> {
         let geometry = self.geometry.as_ref().map(|&(shader, ref key)| {
             let key =
                 GeometryKey { shader: key.clone(), source: after_tessellation.layout, destination: final_destination };
-            Geometry { shader: shader.clone(), routine: compiler.want(device, key, |key| key.generate(shader)) }
+            Geometry { shader: shader.clone(), routine: compiler.want(device, Some(shader), key, |key| key.generate(shader)) }
         });
         let amplification =
             |shader: &Shader| shader.info().geometry.invocations * (shader.info().geometry.max_vertices / 2 + 2);
@@ -376,18 +379,18 @@ impl<'a, 'b> Linker<'a, 'b> {
         });
         let pixel = plan.pixel.clone().map(|state| {
             let key = PixelKey { shader: self.fragment.as_ref().map(|stage| stage.1.clone()), state };
-            compiler.want(device, key, move |key| key.generate(shader))
+            compiler.want(device, shader, key, move |key| key.generate(shader))
         });
         let triangles = (figure == Figure::Triangle && !outputs.contains(Word::VIEWPORT_INDEX))
             .then_some([TriangleRoutine::Cull, TriangleRoutine::Setup])
-            .map(|keys| keys.map(|key| compiler.want(device, key, TriangleRoutine::generate)));
+            .map(|keys| keys.map(|key| compiler.want(device, None, key, TriangleRoutine::generate)));
         let scan = |key: &ScanKey| reactor::compile("scan", scan::LANES, |arguments| scan::emit(key, arguments));
         let per_sample =
             state.multisample.sample_shading || shader.is_some_and(|shader| shader.info().fragment.sample_rate);
         Some(Rasterizer {
             figure,
             triangles,
-            scan: compiler.want(device, plan.scan, scan),
+            scan: compiler.want(device, None, plan.scan, scan),
             pixel,
             bundle: PixelKey::bundle(shader),
             invocations: u32::from(shader.is_some()) * if per_sample { samples.count } else { 1 },

@@ -1,12 +1,15 @@
 //! The `SWIFTLET_CACHE` directory: one file for each routine or shader, named by its digest.
 //!
 //! Files appear by renaming, so parallel processes see them whole or not at all. A cache is never needed for a right
-//! result, so failing to use it is a warning.
+//! result, so failing to use it is a warning, which a process gives once.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
 
 use super::{Digest, saved};
 
@@ -17,6 +20,15 @@ const BLOCK: u64 = 4096;
 /// Files written between two trims.
 const TRIM_PERIOD: usize = 512;
 const EXTENSION: &str = "swiftlet";
+
+/// Warns of the first failure with a directory. The program may make any number of devices and routines.
+fn warn_once(directory: &Path, message: std::fmt::Arguments) {
+    static FAILED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+    let is_first = FAILED.lock().insert(directory.into());
+    if is_first {
+        log::warn!("{message}");
+    }
+}
 
 pub(super) struct Disk {
     directory: PathBuf,
@@ -31,7 +43,8 @@ impl Disk {
             }
             Ok(Self { directory: directory.canonicalize()?, writes: AtomicUsize::new(0) })
         };
-        open().inspect_err(|error| log::warn!("SWIFTLET_CACHE {directory:?} is not used: {error}")).ok()
+        let warn = |error: &_| warn_once(directory, format_args!("SWIFTLET_CACHE {directory:?} is not used: {error}"));
+        open().inspect_err(warn).ok()
     }
 
     fn path(&self, digest: &Digest) -> PathBuf {
@@ -54,7 +67,9 @@ impl Disk {
             }
             io::Result::Ok(())
         };
-        write().unwrap_or_else(|error| log::warn!("cannot write to SWIFTLET_CACHE {:?}: {error}", self.directory));
+        if let Err(error) = write() {
+            warn_once(&self.directory, format_args!("cannot write to SWIFTLET_CACHE {:?}: {error}", self.directory));
+        }
     }
 
     /// Removes our oldest files until the rest fit.

@@ -4,93 +4,106 @@
 //! the `SWIFTLET_CACHE` directory, and only then compiled. Outside the process a routine goes by its [`Digest`], which
 //! covers its key, the driver's build and the processor, so foreign code is never found. The summaries of shaders,
 //! which spare a warm start the reading of SPIR-V, are saved in the same places.
+//!
+//! The cache is large, so that the pipelines of a large program all fit. A program whose pipelines come and go does
+//! not fill it, because a *sweep* now and then drops the routines of shaders that are gone.
 
 mod disk;
 mod key;
+mod owners;
 pub mod saved;
 
 use std::hash::Hash;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
+use pipeline::Shader;
 use reactor::Routine;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use self::disk::Disk;
 pub(crate) use self::key::Key;
 pub use self::key::{Digest, build_id};
+pub(crate) use self::owners::ShaderHash;
+use self::owners::{Owner, Owners};
 use self::saved::Saved;
+use crate::cache::{self, SharedCache};
 use crate::{Device, Error, Result, Settings};
 
-/// Routines that stay loaded. Each takes a memory mapping, of which a process may have about 65,000.
-const CAPACITY: usize = 4096;
+/// Bytes of routines that stay loaded.
+const CAPACITY: usize = 512 << 20;
+/// Bytes of routines that are loaded between two sweeps.
+const SWEEP_PERIOD: usize = 16 << 20;
 /// Bytes of code kept from pipeline caches.
 const SAVED_CAPACITY: usize = 256 << 20;
+/// The bytes that a routine counts for at least, since executable memory comes and goes in whole pages.
+const LEAST_FOOTPRINT: usize = 4096;
 
 /// The routines of one device.
 pub struct Routines {
-    loaded: RwLock<FxHashMap<Box<[u8]>, Arc<Slot>>>,
-    /// Counts insertions, as the clock of eviction.
-    clock: AtomicU64,
-    saved: Mutex<Saved>,
+    loaded: SharedCache<Arc<[u8]>, Arc<Routine>>,
+    owners: Mutex<Owners>,
+    /// The bytes that were loaded since the last sweep.
+    unswept: AtomicUsize,
+    saved: SharedCache<Digest, Arc<[u8]>>,
     disk: Option<Disk>,
 }
 
-#[derive(Default)]
-struct Slot {
-    routine: OnceLock<Arc<Routine>>,
-    making: Mutex<()>,
-    used: AtomicU64,
+/// A routine that is asked for.
+struct Request {
+    name: &'static str,
+    key: Key,
+    owner: Owner,
+}
+
+impl Request {
+    fn new<K: Hash>(shader: Option<&Shader>, key: &K) -> Self {
+        let name = std::any::type_name::<K>();
+        Self { name, key: Key::of(&(name, key)), owner: shader.map(|shader| *shader.hash()) }
+    }
+}
+
+/// The bytes that a loaded routine counts for.
+pub(crate) fn footprint(routine: &Routine) -> usize {
+    routine.code().len().max(LEAST_FOOTPRINT)
 }
 
 impl Routines {
     pub(crate) fn new(settings: &Settings) -> Self {
-        let disk = settings.cache.as_deref().and_then(Disk::open);
-        Self { loaded: RwLock::default(), clock: AtomicU64::new(0), saved: Mutex::default(), disk }
-    }
-
-    /// Makes the code of a pipeline cache available for as long as the device lives.
-    pub fn adopt(&self, code: &Saved) {
-        let mut saved = self.saved.lock();
-        if saved.values().chain(code.values()).map(|code| code.len()).sum::<usize>() > SAVED_CAPACITY {
-            saved.clear();
+        Self {
+            loaded: cache::shared(CAPACITY, |key, routine| key.len() + footprint(routine)),
+            owners: Mutex::default(),
+            unswept: AtomicUsize::new(0),
+            saved: cache::shared(SAVED_CAPACITY, |_, code| code.len()),
+            disk: settings.cache.as_deref().and_then(Disk::open),
         }
-        saved.extend(code.iter().map(|(digest, code)| (*digest, code.clone())));
     }
 
-    /// Adds the code of every loaded routine to `code`.
-    pub fn save_into(&self, code: &mut Saved) {
-        for (key, slot) in self.loaded.read().iter() {
-            if let Some(routine) = slot.routine.get() {
-                code.entry(key::digest(key)).or_insert_with(|| routine.code().into());
+    /// Makes the code of a pipeline cache available, even after that cache is destroyed.
+    pub fn adopt(&self, code: &Saved) {
+        for (digest, code) in code {
+            self.saved.insert(*digest, code.clone());
+        }
+    }
+
+    /// Adds to `code` the routines that were generated from a shader, or with `None` those that need no shader.
+    /// Returns whether there are any.
+    pub fn save_into(&self, shader: Option<&Shader>, code: &mut Saved) -> bool {
+        let owner = shader.map(|shader| *shader.hash());
+        let mut found = false;
+        for (digest, key) in self.owners.lock().routines(&owner) {
+            if let Some(routine) = self.loaded.peek(key) {
+                code.entry(*digest).or_insert_with(|| routine.code().into());
+                found = true;
             }
         }
-    }
-
-    fn find(&self, key: &[u8]) -> Option<Arc<Routine>> {
-        let loaded = self.loaded.read();
-        let slot = loaded.get(key)?;
-        slot.used.store(self.clock.load(Relaxed), Relaxed);
-        slot.routine.get().cloned()
-    }
-
-    fn slot(&self, key: &[u8]) -> Arc<Slot> {
-        let mut loaded = self.loaded.write();
-        if loaded.len() >= CAPACITY {
-            let mut times: Vec<_> = loaded.values().map(|slot| slot.used.load(Relaxed)).collect();
-            let (_, &mut oldest_kept, _) = times.select_nth_unstable(CAPACITY / 4);
-            loaded.retain(|_, slot| slot.used.load(Relaxed) > oldest_kept);
-        }
-        let slot = loaded.entry(key.into()).or_default();
-        slot.used.store(self.clock.fetch_add(1, Relaxed) + 1, Relaxed);
-        slot.clone()
+        found
     }
 
     /// What a pipeline cache or the directory has under a digest.
     pub(crate) fn recall(&self, digest: &Digest) -> Option<Arc<[u8]>> {
-        let saved = self.saved.lock().get(digest).cloned();
-        saved.or_else(|| self.disk.as_ref()?.read(digest))
+        self.saved.get(digest).or_else(|| self.disk.as_ref()?.read(digest))
     }
 
     /// Writes to the directory, if there is one.
@@ -100,48 +113,106 @@ impl Routines {
         }
     }
 
-    fn restore(&self, name: &str, digest: &Digest) -> Option<Routine> {
-        let code = self.recall(digest)?;
-        log::debug!("restored {} bytes of saved code for {name}", code.len());
-        Routine::load(name, &code).ok()
+    /// As [`Device::routine`], but compiles on this thread. That suits a small routine that a running shader needs.
+    pub(crate) fn small_routine<K: Hash, E: ToString>(
+        &self,
+        key: &K,
+        compile: impl FnOnce() -> Result<Routine, E>,
+    ) -> Result<Arc<Routine>> {
+        let request = Request::new(None, key);
+        match self.find(&request) {
+            Some(routine) => Ok(routine),
+            None => self.restore(&request).unwrap_or_else(|| self.compile(&request, compile)),
+        }
+    }
+
+    fn find(&self, request: &Request) -> Option<Arc<Routine>> {
+        self.loaded.get(&request.key[..])
+    }
+
+    /// Loads the routine from saved code, if there is some.
+    fn restore(&self, request: &Request) -> Option<Result<Arc<Routine>>> {
+        let code = self.recall(&request.key.digest())?;
+        log::debug!("restored {} bytes of saved code for {}", code.len(), request.name);
+        Some(self.load(request, || Routine::load(request.name, &code).map_err(Error::invalid)))
+    }
+
+    fn compile<E: ToString>(
+        &self,
+        request: &Request,
+        compile: impl FnOnce() -> Result<Routine, E>,
+    ) -> Result<Arc<Routine>> {
+        self.load(request, || {
+            let routine = compile().map_err(Error::invalid)?;
+            self.remember(&request.key.digest(), || routine.code());
+            Ok(routine)
+        })
+    }
+
+    /// Makes a routine and keeps it. Other threads that ask for it meanwhile wait for this one.
+    fn load(&self, request: &Request, make: impl FnOnce() -> Result<Routine>) -> Result<Arc<Routine>> {
+        let key: Arc<[u8]> = request.key[..].into();
+        let routine = self.loaded.get_or_insert_with(&key, || {
+            let routine = make()?;
+            self.unswept.fetch_add(key.len() + footprint(&routine), Relaxed);
+            Result::<_>::Ok(Arc::new(routine))
+        })?;
+        self.owners.lock().add(request.owner, request.key.digest(), key);
+        Ok(routine)
+    }
+
+    /// Drops the routines of shaders that are gone, if enough has been loaded since the last time.
+    fn sweep_if_due(&self, live_shaders: impl FnOnce() -> FxHashSet<ShaderHash>) {
+        let restart = |bytes| (bytes >= SWEEP_PERIOD).then_some(0);
+        if self.unswept.fetch_update(Relaxed, Relaxed, restart).is_err() {
+            return;
+        }
+        // With the lock held, no newer shader can add a routine and be taken for gone.
+        let mut owners = self.owners.lock();
+        let live = live_shaders();
+        owners.retain(|owner, key| {
+            if owner.is_some_and(|shader| !live.contains(&shader)) {
+                self.loaded.remove(key);
+            }
+            self.loaded.contains_key(key)
+        });
     }
 }
 
 impl Device {
     /// The routine for a key, if it is loaded.
     pub fn cached_routine<K: Hash>(&self, key: &K) -> Option<Arc<Routine>> {
-        self.routines.find(&Key::of(&(std::any::type_name::<K>(), key)))
+        self.routines.find(&Request::new(None, key))
     }
 
     /// The routine for a key, compiled on a worker's large stack if it is not cached.
     ///
     /// A routine is identified by the name of the key's type and by all that its `Hash` writes, which may be stored
-    /// for later processes: a key holds everything that the code depends on, and no address. The bytes of a key are
-    /// compared in full, so a shader should contribute its content hash.
+    /// for later processes: a key holds everything that the code depends on, and no address.
     pub fn routine<K: Hash, E: ToString>(
         &self,
         key: &K,
         compile: impl FnOnce() -> Result<Routine, E> + Send,
     ) -> Result<Arc<Routine>> {
-        let name = std::any::type_name::<K>();
-        let key = Key::of(&(name, key));
-        if let Some(routine) = self.routines.find(&key) {
+        self.shader_routine(None, key, compile)
+    }
+
+    /// As [`Device::routine`], for one that may be generated from a shader, whose hash the key then holds.
+    pub fn shader_routine<K: Hash, E: ToString>(
+        &self,
+        shader: Option<&Shader>,
+        key: &K,
+        compile: impl FnOnce() -> Result<Routine, E> + Send,
+    ) -> Result<Arc<Routine>> {
+        let (routines, request) = (&self.routines, Request::new(shader, key));
+        if let Some(routine) = routines.find(&request) {
             return Ok(routine);
         }
-        let (routines, digest) = (&self.routines, key.digest());
-        let slot = routines.slot(&key);
-        if let Some(routine) = routines.restore(name, &digest) {
-            return Ok(slot.routine.get_or_init(|| Arc::new(routine)).clone());
+        routines.sweep_if_due(|| self.compiled.live_shaders());
+        match routines.restore(&request) {
+            Some(restored) => restored,
+            // A thread claims a routine only once it is ready to compile, so those that wait for it always get it.
+            None => self.pool.install(|| routines.compile(&request, compile))?,
         }
-        // Only a thread that is ready to compile takes the lock, so workers that wait for it always get it.
-        self.pool.install(|| {
-            let _making = slot.making.lock();
-            if let Some(routine) = slot.routine.get() {
-                return Ok(routine.clone());
-            }
-            let routine = compile().map_err(Error::invalid)?;
-            routines.remember(&digest, || routine.code());
-            Ok(slot.routine.get_or_init(|| Arc::new(routine)).clone())
-        })?
     }
 }

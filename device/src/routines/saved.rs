@@ -11,6 +11,11 @@ use super::key::{Digest, digest};
 /// The code of routines.
 pub type Saved = BTreeMap<Digest, Arc<[u8]>>;
 
+/// The bytes of the record for `code`.
+pub fn record_size(code: &[u8]) -> usize {
+    2 * size_of::<Digest>() + size_of::<u64>() + code.len()
+}
+
 /// The record of one routine.
 pub fn record(name: &Digest, code: &[u8]) -> Vec<u8> {
     let body = [name, &(code.len() as u64).to_le_bytes()[..], code].concat();
@@ -38,6 +43,7 @@ mod tests {
     #[test]
     fn only_whole_unchanged_records_are_read() {
         let (first, second) = (record(&[1; 32], b"first"), record(&[2; 32], b"second"));
+        assert_eq!(first.len(), record_size(b"first"));
         let bytes = [&first[..], &second].concat();
         let codes = |bytes: &[u8]| records(bytes).map(|(name, code)| (name[0], code.to_vec())).collect::<Vec<_>>();
         assert_eq!(codes(&bytes), [(1, b"first".to_vec()), (2, b"second".to_vec())]);

@@ -2,7 +2,8 @@
 //!
 //! Its data is Vulkan's header followed by records of machine code and of the summaries of shaders. Code is made when
 //! a pipeline is first used, and in variants that depend on the draw, so a cache that pipelines were created with
-//! takes all the routines that the device has at the moment its data is asked for.
+//! takes their routines from the device at the moment its data is asked for. It takes none of other pipelines: some
+//! programs keep a cache for each pipeline, and those would grow with the square of their number.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
@@ -10,8 +11,9 @@ use std::sync::Arc;
 
 use ash::vk;
 use device::Result;
-use device::routines::Digest;
+use device::pipelines::shader_digest;
 use device::routines::saved::{self, Saved};
+use device::routines::{Digest, Routines};
 use parking_lot::Mutex;
 use pipeline::Shader;
 
@@ -34,7 +36,7 @@ pub struct PipelineCache(Mutex<Contents>);
 #[derive(Clone, Default)]
 struct Contents {
     code: Saved,
-    /// Holding a shader is what lets the device find it again.
+    /// Holding a shader is what lets the device find it again, and keep its routines.
     shaders: BTreeMap<Digest, Arc<Shader>>,
 }
 
@@ -42,12 +44,27 @@ object!(vk::PipelineCache => PipelineCache);
 
 impl PipelineCache {
     /// Holds on to shaders. Returns whether it had them all.
-    pub fn keep(&self, shaders: impl Iterator<Item = (Digest, Arc<Shader>)>) -> bool {
+    pub fn keep<'a>(&self, shaders: impl Iterator<Item = &'a Arc<Shader>>) -> bool {
         let contents = &mut *self.0.lock();
-        shaders.fold(true, |had_all, (digest, shader)| {
-            let had = contents.shaders.insert(digest, shader).is_some() || contents.code.contains_key(&digest);
+        shaders.fold(true, |had_all, shader| {
+            let digest = shader_digest(shader.hash());
+            let had = contents.shaders.insert(digest, shader.clone()).is_some() || contents.code.contains_key(&digest);
             had_all && had
         })
+    }
+}
+
+impl Contents {
+    /// Takes in the summaries of the shaders, and the routines that they have come to need.
+    fn update(&mut self, routines: &Routines) {
+        let mut has_run = false;
+        for (digest, shader) in &self.shaders {
+            self.code.entry(*digest).or_insert_with(|| shader.save().into());
+            has_run |= routines.save_into(Some(shader), &mut self.code);
+        }
+        if has_run {
+            routines.save_into(None, &mut self.code);
+        }
     }
 }
 
@@ -79,18 +96,15 @@ fn create(
 fn get_data(logical: &LogicalDevice, cache: &PipelineCache, size: &mut usize, out: *mut c_void) -> vk::Result {
     let mut contents = cache.0.lock();
     // Only a query of the size takes in new code, so that the data then fits even if a queue is compiling.
-    if !contents.shaders.is_empty() && (out.is_null() || contents.code.is_empty()) {
-        let Contents { code, shaders } = &mut *contents;
-        logical.device.routines.save_into(code);
-        for (digest, shader) in shaders {
-            code.entry(*digest).or_insert_with(|| shader.save().into());
-        }
+    if out.is_null() || contents.code.is_empty() {
+        contents.update(&logical.device.routines);
     }
-    let parts = [header(logical)].into_iter().chain(contents.code.iter().map(|(name, code)| saved::record(name, code)));
+    let header = header(logical);
     if out.is_null() {
-        *size = parts.map(|part| part.len()).sum();
+        *size = header.len() + contents.code.values().map(|code| saved::record_size(code)).sum::<usize>();
         return vk::Result::SUCCESS;
     }
+    let parts = [header].into_iter().chain(contents.code.iter().map(|(name, code)| saved::record(name, code)));
     // SAFETY: valid usage: room for as many bytes as the size says.
     let out: &mut [u8] = unsafe { slice_mut(out.cast(), (*size).try_into().unwrap_or(u32::MAX)) };
     *size = 0;

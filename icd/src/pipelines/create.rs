@@ -56,8 +56,7 @@ impl Builder<'_> {
             return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
         }
         let shaders = self.device.compile(&stages)?;
-        let digests = stages.iter().map(|stage| stage.digest);
-        self.cache_hit = self.cache.is_some_and(|cache| cache.keep(digests.zip(shaders.iter().cloned())));
+        self.cache_hit = self.cache.is_some_and(|cache| cache.keep(shaders.iter()));
         Ok(shaders)
     }
 }
@@ -116,6 +115,9 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
                 return Err(Error::invalid("a compute pipeline is not a graphics pipeline library"));
             };
             graphics.link(library);
+            if let Some(cache) = builder.cache {
+                cache.keep(library.stages());
+            }
         }
         Ok(Kind::Graphics(graphics))
     }

@@ -13,6 +13,7 @@ mod descriptor;
 mod emitter;
 mod image;
 mod image_code;
+mod image_routines;
 mod memory;
 mod printf;
 mod probe;
@@ -29,6 +30,7 @@ pub(crate) mod workgroup;
 use reactor::{Bool, Long};
 
 pub use context::{Context, Runtime};
+pub use image_routines::{ImageRoutineKey, ImageRoutines};
 pub use probe::{Event, Inspector, Origin};
 pub use prologue::Prologue;
 pub use sections::Sections;

@@ -8,7 +8,7 @@ use pipeline::Shader;
 use pipeline::compute::{self, Grid, Layout};
 use pipeline::format::Format;
 use pipeline::ir::{Op, ShaderStage, Space, WordSet};
-use pipeline::lower::{Context, Runtime, Specialization};
+use pipeline::lower::{Context, ImageRoutineKey, ImageRoutines, Runtime, Specialization};
 use pipeline::pixel::plan::{ATTACHMENTS, DEPTH, Figure, PixelKey, Plan, Request};
 use pipeline::raster::scan::Samples;
 use pipeline::raster::tile::Planes;
@@ -81,6 +81,16 @@ fn pixel(shader: &Shader, key: ShaderKey, choices: &mut Choices) -> Result<Routi
     }
 }
 
+/// The image routines of one run.
+#[derive(Default)]
+struct Generated(std::collections::HashMap<ImageRoutineKey, Routine>);
+
+impl ImageRoutines for Generated {
+    fn find(&mut self, key: ImageRoutineKey) -> Result<*const u8, String> {
+        Ok(self.0.entry(key).or_insert_with(|| key.generate().expect("an image routine")).entry())
+    }
+}
+
 /// Runs two workgroups, unless the shader answers for its own addresses or would take too long.
 fn run(shader: &Shader, routine: &Routine, layout: Layout, resources: &Resources) {
     let (info, mut is_physical) = (shader.info(), false);
@@ -89,7 +99,8 @@ fn run(shader: &Shader, routine: &Routine, layout: Layout, resources: &Resources
     });
     let work = info.cost.unwrap_or(u64::from(info.length) * UNPOLLED_TRIPS).saturating_mul(layout.invocations());
     // With the stop flag raised, a loop of unknown length ends after one iteration.
-    let mut context = Context::new(Arc::new(Runtime::new(Arc::new(AtomicU32::new(1)))));
+    let runtime = Arc::new(Runtime::new(Arc::new(AtomicU32::new(1))));
+    let mut context = Context::new(runtime).with_image_routines(Box::<Generated>::default());
     let (bindings, grid) = (resources.bindings(), Grid { base: [0; 3], count: [2, 1, 1] });
     let mut call = |scratch, items| {
         let context = context.prepare(scratch).expect("scratch memory");

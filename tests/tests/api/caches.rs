@@ -25,21 +25,16 @@ const BOTH: &[vk::Filter] = &[vk::Filter::NEAREST, vk::Filter::LINEAR];
 
 impl Work {
     fn new() -> Self {
-        let adder = "layout(constant_id = 3) const uint step = 0; layout(binding = 0) buffer B { uint n; };
-            void main() { n += step; }";
         let lookup = "layout(binding = 0) uniform sampler2D image; layout(location = 0) out vec4 color;
             void main() { color = texture(image, vec2(0.375, 0.5)); }";
-        Self([comp(adder).constant(3, 5), fullscreen(), frag(lookup)])
+        Self([adder().constant(3, 5), fullscreen(), frag(lookup)])
     }
 
     /// Runs on a new device with a pipeline cache, checks the results, and returns the cache's data.
     fn run(&self, initial: &[u8], filters: &[vk::Filter], flags: vk::PipelineCreateFlags) -> Vec<u8> {
         eprintln!("next run");
         let (gpu, [adder, vertex, fragment]) = (Gpu::new(), &self.0);
-        let info = vk::PipelineCacheCreateInfo::default().initial_data(initial);
-        // SAFETY: the data outlives the call.
-        let cache = unsafe { gpu.device.create_pipeline_cache(&info, None) }.unwrap();
-        let cache = gpu.own(cache, ash::Device::destroy_pipeline_cache);
+        let cache = new_cache(&gpu, initial);
         let number = gpu.buffer(&[1u32]);
         let pipeline = gpu.try_compute(adder, gpu.bindings(&[number.storage()]), cache).unwrap();
         gpu.submit(|cmd| cmd.bind(pipeline).dispatch([1; 3]));
@@ -55,8 +50,7 @@ impl Work {
             gpu.run_draw(&pass, &state, &[image.sampled(sampler)], 3);
             assert_eq!(target.read::<f32>(), [if filter == vk::Filter::LINEAR { 10.0 } else { 8.0 }]);
         }
-        // SAFETY: the cache is alive.
-        unsafe { gpu.device.get_pipeline_cache_data(cache) }.unwrap()
+        data_of(&gpu, cache)
     }
 
     fn run_all(&self, initial: &[u8]) -> Vec<u8> {
@@ -92,6 +86,84 @@ fn damaged_pipeline_cache_data_is_compiled_again() {
     });
     let runs = compiled_by_run(&output);
     assert!(runs.len() == 7 && !runs.contains(&(0, 0)), "{runs:?}");
+}
+
+fn new_cache(gpu: &Gpu, initial: &[u8]) -> vk::PipelineCache {
+    let info = vk::PipelineCacheCreateInfo::default().initial_data(initial);
+    // SAFETY: the data outlives the call.
+    let cache = unsafe { gpu.device.create_pipeline_cache(&info, None) }.unwrap();
+    gpu.own(cache, ash::Device::destroy_pipeline_cache)
+}
+
+fn data_of(gpu: &Gpu, cache: vk::PipelineCache) -> Vec<u8> {
+    // SAFETY: the cache lasts as long as the `Gpu`.
+    unsafe { gpu.device.get_pipeline_cache_data(cache) }.unwrap()
+}
+
+/// Adds its constant 3 to a number.
+fn adder() -> Shader {
+    comp(
+        "layout(constant_id = 3) const uint step = 0; layout(binding = 0) buffer B { uint n; };
+         void main() { atomicAdd(n, step); }",
+    )
+}
+
+#[test]
+fn a_pipeline_cache_takes_no_code_of_other_pipelines() {
+    let (gpu, adder) = (Gpu::new(), adder());
+    let sum = gpu.zeroed(4);
+    let size_of_own_cache = |step| {
+        let cache = new_cache(&gpu, &[]);
+        let pipeline = gpu.try_compute(&adder.clone().constant(3, step), gpu.bindings(&[sum.storage()]), cache);
+        gpu.submit(|cmd| cmd.bind(pipeline.unwrap()).dispatch([1; 3]));
+        data_of(&gpu, cache).len()
+    };
+    let sizes: Vec<usize> = (1001..=1020).map(size_of_own_cache).collect();
+    assert_eq!(sum.read::<u32>(), [(1001..=1020).sum::<u32>()]);
+    assert!(sizes[19] < sizes[0] * 3 / 2, "{sizes:?}");
+}
+
+#[test]
+fn thousands_of_pipelines_that_are_used_in_turn_are_compiled_once() {
+    const PIPELINES: u32 = 4500;
+    let output = child(&[TIME], || {
+        let (gpu, adder) = (Gpu::new(), adder());
+        let sum = gpu.zeroed(4);
+        let bindings = gpu.bindings(&[sum.storage()]);
+        let create = |step| gpu.compute(&adder.clone().constant(3, step), bindings);
+        let pipelines: Vec<Pipeline> = (0..PIPELINES).map(create).collect();
+        for _ in 0..2 {
+            eprintln!("next run");
+            gpu.submit(|cmd| pipelines.iter().for_each(|&pipeline| cmd.bind(pipeline).dispatch([1; 3])));
+        }
+        assert_eq!(sum.read::<u32>(), [PIPELINES * (PIPELINES - 1)]);
+    });
+    let routines: Vec<usize> = compiled_by_run(&output).iter().map(|run| run.1).collect();
+    assert_eq!(routines, [PIPELINES as usize, 0]);
+}
+
+/// Samples through an array of descriptors that the shader indexes, and returns the data of its pipeline cache.
+fn sample_by_index(initial: &[u8]) -> Vec<u8> {
+    eprintln!("next run");
+    let shader = comp(
+        "layout(binding = 0) buffer B { float values[]; }; layout(binding = 1) uniform sampler2D images[2];
+         void main() { values[gl_WorkGroupID.x] = textureLod(images[gl_WorkGroupID.x], vec2(0.375, 0.5), 0).r; }",
+    );
+    let gpu = Gpu::new();
+    let (cache, values) = (new_cache(&gpu, initial), gpu.zeroed(8));
+    let image = gpu.image(vk::Format::R32_SFLOAT, 2, 1).write(&[8f32, 16.0]);
+    let sampled = |filter| image.sampled(gpu.sampler(sampler_info(filter, vk::SamplerAddressMode::REPEAT)));
+    let bindings = gpu.bindings(&[values.storage(), sampled(BOTH[0]).and(sampled(BOTH[1]))]);
+    let pipeline = gpu.try_compute(&shader, bindings, cache).unwrap();
+    gpu.submit(|cmd| cmd.bind(pipeline).dispatch([2, 1, 1]));
+    assert_eq!(values.read::<f32>(), [8.0, 10.0]);
+    data_of(&gpu, cache)
+}
+
+#[test]
+fn a_pipeline_cache_holds_the_sampling_routines_that_a_shader_finds_as_it_runs() {
+    let output = child(&[TIME], || sample_by_index(&sample_by_index(&[])).len());
+    assert_eq!(compiled_by_run(&output), [(1, 3), (0, 0)]);
 }
 
 /// Switching a pass off makes another build, as far as saved code goes.
@@ -158,6 +230,30 @@ fn the_directory_serves_later_processes_of_the_same_build_and_back_end() {
     }
     let is_private = |path: &Path| path.metadata().unwrap().mode() & 0o077 == 0;
     assert!(is_private(&directory.path()) && directory.files().iter().all(|file| is_private(file)));
+}
+
+#[test]
+fn the_directory_holds_the_sampling_routines_that_a_shader_finds_as_it_runs() {
+    let directory = Directory::new();
+    let path = directory.path();
+    let environment = [TIME, ("SWIFTLET_CACHE", path.to_str().unwrap())];
+    let outputs = children(&[&environment, &environment], || sample_by_index(&[]).len());
+    assert_eq!([compiled(&outputs[0].stderr), compiled(&outputs[1].stderr)], [(1, 3), (0, 0)]);
+}
+
+#[test]
+fn a_directory_that_cannot_be_written_brings_one_warning() {
+    let directory = Directory::new();
+    child(&[("SWIFTLET_CACHE", directory.path().to_str().unwrap())], || {
+        let (gpu, adder) = (Gpu::new(), adder());
+        // Unlike a lack of permission, this stops root too.
+        std::fs::remove_dir(std::env::var_os("SWIFTLET_CACHE").unwrap()).unwrap();
+        let sum = gpu.zeroed(4);
+        (1..=5).for_each(|step| gpu.run_compute(&adder.clone().constant(3, step), &[sum.storage()], [1; 3]));
+        assert_eq!(sum.read::<u32>(), [15]);
+        let messages = gpu.messages();
+        assert!(messages.len() == 1 && messages[0].contains("cannot write to SWIFTLET_CACHE"), "{messages:?}");
+    });
 }
 
 #[test]

@@ -235,7 +235,7 @@ fn ten_thousand_pipelines_come_and_go() {
         (1..10_000).for_each(round);
         let after = Holdings::now();
         assert_eq!(sum.read::<u32>(), [(0..10_000).sum::<u32>()]);
-        // The device keeps at most 4,096 routines, here of a page each, and a few hundred bytes about each.
+        // The device keeps at most 16 MiB of the routines of destroyed pipelines, and a few hundred bytes about each.
         let code = after.executable_bytes - before.executable_bytes;
         assert!(
             code <= 4096 << 12 && after.allocated_bytes < before.allocated_bytes + (4 << 20),

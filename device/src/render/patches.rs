@@ -1,0 +1,81 @@
+//! The phase before binning, for tessellated draws: runs control shaders, and cuts pieces by the levels they choose.
+//!
+//! A patch may become one primitive or thousands. With its levels known, chunks get even work and bounded memory.
+
+use parking_lot::Mutex;
+
+use super::front::Front;
+use super::load::{CHUNK_BYTES, Load};
+use super::program::Tessellation;
+use super::queue::{Patches, Piece, Queue};
+use crate::Result;
+
+/// The most work of a piece that has several patches, in primitives.
+const PIECE_WORK: u64 = 2048;
+
+/// One chunk of the queue, as it was cut before any level was known.
+pub struct Job<'a> {
+    chunk: usize,
+    /// Room for the chunk's patches, and where that starts among all the words.
+    words: &'a mut [u32],
+    first_word: usize,
+    /// What replaces the chunk's pieces, once the job has run.
+    pub pieces: Vec<(Piece, Load)>,
+}
+
+/// The words that the control shader leaves for a piece.
+fn words_of(queue: &Queue, piece: &Piece) -> usize {
+    queue.tessellation(piece).map_or(0, |(_, stage)| piece.primitives() as usize * stage.patch_words())
+}
+
+/// A job for each chunk. They share out `words`, which grows to hold all patches.
+pub fn jobs<'a>(queue: &Queue, words: &'a mut Vec<u32>) -> Vec<Mutex<Job<'a>>> {
+    let length = |chunk| queue.chunk(chunk).0.iter().map(|piece| words_of(queue, piece)).sum();
+    let lengths: Vec<usize> = (0..queue.chunks()).map(length).collect();
+    words.resize(words.len().max(lengths.iter().sum()), 0);
+
+    let (mut rest, mut first_word) = (&mut words[..], 0);
+    let mut jobs = Vec::new();
+    for (chunk, length) in lengths.into_iter().enumerate() {
+        let words = rest.split_off_mut(..length).expect("there is room for all patches");
+        jobs.push(Mutex::new(Job { chunk, words, first_word, pieces: Vec::new() }));
+        first_word += length;
+    }
+    jobs
+}
+
+impl Job<'_> {
+    pub fn run(&mut self, front: &mut Front, context: u64, queue: &Queue) -> Result<()> {
+        let mut start = 0;
+        for piece in queue.chunk(self.chunk).0 {
+            let Some((draw, stage)) = queue.tessellation(piece) else {
+                self.pieces.push((*piece, queue.load(piece)));
+                continue;
+            };
+            let words = &mut self.words[start..][..words_of(queue, piece)];
+            front.control(context, (draw, stage), piece, words)?;
+            cut(piece, stage, words, self.first_word + start, &mut self.pieces);
+            start += words.len();
+        }
+        Ok(())
+    }
+}
+
+/// Appends pieces of bounded load for the patches in `words`. A patch that exceeds the bound is a piece by itself.
+fn cut(whole: &Piece, stage: &Tessellation, words: &[u32], first_word: usize, pieces: &mut Vec<(Piece, Load)>) {
+    let fits = |load: Load| load.work <= PIECE_WORK && load.bytes <= CHUNK_BYTES;
+    for (index, patch) in words.chunks(stage.patch_words()).enumerate() {
+        let load = stage.load * u64::from(stage.modes.most_primitives(stage.levels(patch)));
+        match pieces.last_mut() {
+            Some((piece, total)) if index > 0 && fits(*total + load) => {
+                piece.patches.count += 1;
+                *total = *total + load;
+            }
+            _ => {
+                let word = (first_word + index * patch.len()) as u32;
+                let patches = Patches { first: index as u32, count: 1, word };
+                pieces.push((Piece { patches, ..*whole }, load));
+            }
+        }
+    }
+}
