@@ -53,7 +53,7 @@ pub struct Grid {
 }
 
 impl Grid {
-    fn new(area: Rect) -> Self {
+    pub fn new(area: Rect) -> Self {
         let first = area.min.map(|pixel| pixel as u32 / TILE);
         let size = [0, 1].map(|axis| (area.end[axis] as u32).div_ceil(TILE) - first[axis]);
         Self { first, size: if area.is_empty() { [0; 2] } else { size } }

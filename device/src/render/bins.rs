@@ -6,6 +6,7 @@ use pipeline::raster::{Edge, Primitive, Shape};
 use system::memory::Pages;
 
 use super::attachments::Grid;
+use super::load::CHUNK_BYTES;
 use crate::{Error, Result};
 
 /// Address space only. It is within the reach of the 32-bit offsets from a primitive to its vertices.
@@ -16,6 +17,8 @@ const SMALL_ARENA: usize = 64 << 20;
 const SMALL_SCENE: usize = 256 << 10;
 /// Routines write whole vectors, and so up to this much past what they were asked for.
 const OVERRUN: usize = 64 << 10;
+/// The bytes that empty bins may keep for later scenes, which may fill other ones.
+const SPARE_BIN_MEMORY: usize = 16 << 20;
 
 /// Memory for vertices and primitives, which stay where they are until the tiles have run.
 pub struct Arena {
@@ -68,15 +71,53 @@ struct Bin {
     primitives: Vec<u64>,
     /// Each label, with its first primitive.
     runs: Vec<(Label, u32)>,
+    /// The bytes that both lists had allocated when they were last emptied.
+    spare: usize,
+}
+
+/// The first and the last tile of a rectangle.
+type Tiles = [[u32; 2]; 2];
+
+/// An entry that is in no bin, so that every tile must check whether it is meant.
+struct Unsorted {
+    label: Label,
+    /// The address of a primitive; `None` for a clear.
+    primitive: Option<u64>,
+    tiles: Tiles,
+    edges: [Edge; 4],
+}
+
+impl Unsorted {
+    fn touches(&self, tile: [u32; 2]) -> bool {
+        let [first, last] = self.tiles;
+        (0..2).all(|axis| (first[axis]..=last[axis]).contains(&tile[axis])) && may_cover(&self.edges, tile)
+    }
+}
+
+/// Whether some of a tile lies inside each of the edges.
+#[inline]
+fn may_cover(edges: &[Edge; 4], [x, y]: [u32; 2]) -> bool {
+    let size = i64::from(TILE) * 16;
+    // The corner of the tile that is furthest inside the edge.
+    let best = |step: i32, tile: u32| i64::from(step) * (i64::from(tile) * size + i64::from(step > 0) * (size - 1));
+    edges.iter().all(|&Edge { a, b, c }| best(a, x) + best(b, y) + c >= 0)
 }
 
 /// A bin for each tile.
+///
+/// A primitive may touch any number of tiles, which nobody knows when chunks are cut. So once a chunk has put
+/// [`CHUNK_BYTES`] into bins, its other primitives stay *unsorted*, with one entry each.
 #[derive(Default)]
 pub struct Bins {
     grid: Grid,
     bins: Vec<Bin>,
     touched: Vec<u32>,
+    unsorted: Vec<Unsorted>,
     bytes: usize,
+    /// The value of `bytes` from which entries stay unsorted.
+    limit: usize,
+    /// Of all bins.
+    spare: usize,
 }
 
 impl Bins {
@@ -85,9 +126,21 @@ impl Bins {
             let bin = &mut self.bins[index as usize];
             bin.primitives.clear();
             bin.runs.clear();
+            let spare = bin.primitives.capacity() * size_of::<u64>() + bin.runs.capacity() * size_of::<(Label, u32)>();
+            self.spare += spare - std::mem::replace(&mut bin.spare, spare);
+        }
+        if self.spare > SPARE_BIN_MEMORY {
+            self.bins.clear();
+            self.spare = 0;
         }
         self.bins.resize_with(self.bins.len().max(grid.len()), Bin::default);
+        self.unsorted.clear();
         (self.grid, self.bytes) = (grid, 0);
+    }
+
+    /// Gives the entries that follow the allowance of a chunk.
+    pub fn start_chunk(&mut self) {
+        self.limit = self.bytes + CHUNK_BYTES as usize;
     }
 
     /// About how much memory the entries take.
@@ -95,20 +148,24 @@ impl Bins {
         self.bytes
     }
 
+    /// Whether a tile is sure to have no entry.
     pub fn is_empty(&self, tile: usize) -> bool {
-        self.bins[tile].runs.is_empty()
+        self.bins[tile].runs.is_empty() && self.unsorted.is_empty()
     }
 
-    /// The labels of a tile, each with its primitives.
+    /// The labels of a tile, each with its primitives. Runs with the same label come in the order to replay them in.
     pub fn runs(&self, tile: usize) -> impl Iterator<Item = (Label, &[u64])> {
-        let Bin { primitives, runs } = &self.bins[tile];
+        let Bin { primitives, runs, .. } = &self.bins[tile];
         let ends = runs.iter().skip(1).map(|run| run.1 as usize).chain([primitives.len()]);
-        runs.iter().zip(ends).map(|(&(label, start), end)| (label, &primitives[start as usize..end]))
+        let sorted = runs.iter().zip(ends).map(|(&(label, start), end)| (label, &primitives[start as usize..end]));
+        let place = self.grid.rect(tile).min.map(|pixel| pixel as u32 / TILE);
+        let unsorted = self.unsorted.iter().filter(move |entry| entry.touches(place));
+        sorted.chain(unsorted.map(|entry| (entry.label, entry.primitive.as_slice())))
     }
 
     /// The primitives of a tile, after making `label` its last.
     #[inline]
-    pub fn open(&mut self, tile: [u32; 2], label: Label) -> &mut Vec<u64> {
+    fn open(&mut self, tile: [u32; 2], label: Label) -> &mut Vec<u64> {
         let index = self.grid.index(tile);
         let bin = &mut self.bins[index];
         if bin.runs.last().is_none_or(|last| last.0 != label) {
@@ -125,28 +182,55 @@ impl Bins {
     /// Adds a primitive, which stays where it is, to the tiles that it may cover.
     #[inline]
     pub fn insert(&mut self, primitive: &Primitive, shape: Shape, label: Label) {
-        let (min, max) =
-            (primitive.min.map(|pixel| u32::from(pixel) / TILE), primitive.max.map(|pixel| u32::from(pixel) / TILE));
-        if min == max {
-            self.open(min, label).push(std::ptr::from_ref(primitive) as u64);
+        let tiles = [primitive.min, primitive.max].map(|pixel| pixel.map(|axis| u32::from(axis) / TILE));
+        let address = std::ptr::from_ref(primitive) as u64;
+        if tiles[0] == tiles[1] && self.bytes < self.limit {
+            self.open(tiles[0], label).push(address);
         } else {
-            self.insert_large(primitive, shape, label, [min, max]);
+            self.sort(Unsorted { label, primitive: Some(address), tiles, edges: primitive.all_edges(shape) });
         }
     }
 
-    fn insert_large(&mut self, primitive: &Primitive, shape: Shape, label: Label, [min, max]: [[u32; 2]; 2]) {
-        let edges = primitive.all_edges(shape);
-        let size = i64::from(TILE) * 16;
-        for y in min[1]..=max[1] {
-            for x in min[0]..=max[0] {
-                // The corner of the tile that is furthest inside the edge.
-                let best = |step: i32, tile: u32| {
-                    i64::from(step) * (i64::from(tile) * size + i64::from(step > 0) * (size - 1))
-                };
-                if edges.iter().all(|&Edge { a, b, c }| best(a, x) + best(b, y) + c >= 0) {
-                    self.open([x, y], label).push(std::ptr::from_ref(primitive) as u64);
+    /// Adds a label without primitives to a rectangle of tiles.
+    pub fn insert_label(&mut self, tiles: Tiles, label: Label) {
+        self.sort(Unsorted { label, primitive: None, tiles, edges: Default::default() });
+    }
+
+    /// Puts an entry into its bins, if the chunk has room left.
+    #[inline]
+    fn sort(&mut self, entry: Unsorted) {
+        if self.bytes >= self.limit {
+            self.bytes += size_of::<Unsorted>();
+            return self.unsorted.push(entry);
+        }
+        let [first, last] = entry.tiles;
+        for y in first[1]..=last[1] {
+            for x in first[0]..=last[0] {
+                if may_cover(&entry.edges, [x, y]) {
+                    let primitives = self.open([x, y], entry.label);
+                    if let Some(address) = entry.primitive {
+                        primitives.push(address);
+                    }
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::attachments::Rect;
+    use super::*;
+
+    #[test]
+    fn a_chunk_that_fills_every_tile_many_times_keeps_its_allowance_and_its_entries() {
+        let (mut bins, grid) = (Bins::default(), Grid::new(Rect { min: [0; 2], end: [4096; 2] }));
+        bins.reset(grid);
+        bins.start_chunk();
+        let label = |layer| Label { layer, ..Label::default() };
+        (0..1000).for_each(|layer| bins.insert_label([[1, 0], [63, 63]], label(layer)));
+        assert!(bins.used() < CHUNK_BYTES as usize * 11 / 10);
+        assert!(bins.runs(grid.index([63, 1])).map(|run| run.0).eq((0..1000).map(label)));
+        assert_eq!(bins.runs(grid.index([0, 1])).count(), 0);
     }
 }

@@ -19,6 +19,11 @@ impl Captured {
         let vertices = corners.map(|(index, corner)| stream.vertex(index, corner)).collect();
         Self { label, stream: stream.number, per_primitive: stream.per_primitive, vertices }
     }
+
+    /// The memory that the note takes.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + size_of_val(&self.vertices[..])
+    }
 }
 
 /// Active transform feedback.

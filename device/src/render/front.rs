@@ -5,15 +5,16 @@ use pipeline::ir::Word;
 use pipeline::raster::setup::{self, NEEDS_CLIPPING, Triangles};
 use pipeline::raster::tile::TILE;
 use pipeline::raster::{Primitive, Shape};
-use pipeline::vertex::fetch::VertexJob;
+use pipeline::vertex::tessellation::ControlJob;
 use reactor::{FloatMode, Routine};
 
-use super::assembly::{Assembler, Batch};
 use super::attachments::{Grid, Targets};
 use super::bins::{Arena, Bins, Label};
 use super::capture::Captured;
 use super::clip::Clipper;
-use super::program::Rasterizer;
+use super::input::Input;
+use super::load::Part;
+use super::program::{Rasterizer, Tessellation};
 use super::queue::{Clear, Item, Piece, Queue, QueuedDraw};
 use super::stages::Stages;
 use crate::Result;
@@ -63,8 +64,7 @@ impl Stream<'_> {
 
 /// One worker's memory for the first phase.
 pub struct Front {
-    assembler: Assembler,
-    ids: Vec<u32>,
+    input: Input,
     stages: Stages,
     arena: Arena,
     pub bins: Bins,
@@ -73,6 +73,14 @@ pub struct Front {
     list: Vec<u32>,
     /// The corners of the last triangles of a stream, padded.
     padded: Vec<u32>,
+}
+
+/// What a worker bins from.
+pub struct Scene<'a> {
+    pub targets: &'a Targets,
+    pub queue: &'a Queue,
+    /// The words that control shaders have left.
+    pub patches: &'a [u32],
 }
 
 /// Where the primitives of one piece go.
@@ -91,8 +99,7 @@ pub struct Sink<'a> {
 impl Front {
     pub fn new() -> Result<Self> {
         Ok(Self {
-            assembler: Assembler::default(),
-            ids: Vec::new(),
+            input: Input::default(),
             stages: Stages::default(),
             arena: Arena::new()?,
             bins: Bins::default(),
@@ -109,63 +116,73 @@ impl Front {
         self.captured.clear();
     }
 
+    /// Runs the vertex and control shaders for a piece of patches. Nothing may be binned at the time.
+    pub fn control(
+        &mut self,
+        context: u64,
+        (draw, stage): (&QueuedDraw, &Tessellation),
+        piece: &Piece,
+        output: &mut [u32],
+    ) -> Result<()> {
+        let _mode = draw.program.keeps_denormals.then(FloatMode::enter);
+        self.arena.reset();
+        let input = self.input.shade(context, draw, piece, &mut self.arena)?;
+        output[..input.len() * stage.patch_words()].fill(0);
+        let job = ControlJob {
+            vertices: input.vertices,
+            corners: input.corners.as_ptr(),
+            patch_vertices: input.per_primitive as u32,
+            primitive_ids: input.ids.as_ptr(),
+            count: input.len() as u32,
+            output: output.as_mut_ptr().cast(),
+        };
+        // SAFETY: the lists and the output have an entry for each patch, and the routine stays within `count`.
+        unsafe { stage.control.call([context, draw.address(), &raw const job as u64]) };
+        draw.count_statistic(Statistic::TESSELLATION_CONTROL_SHADER_PATCHES, input.len());
+        Ok(())
+    }
+
     /// Bins a chunk, and returns the bytes that it took.
-    pub fn run(&mut self, context: u64, targets: &Targets, queue: &Queue, chunk: usize) -> Result<usize> {
-        let before = self.arena.used() + self.bins.used();
-        for piece in queue.chunk(chunk) {
+    pub fn run(&mut self, context: u64, scene: &Scene, chunk: usize) -> Result<usize> {
+        let (before, captured_before) = (self.arena.used() + self.bins.used(), self.captured.len());
+        let (pieces, part) = scene.queue.chunk(chunk);
+        self.bins.start_chunk();
+        for piece in pieces {
             let label = Label { layer: 0, chunk: chunk as u32, item: piece.item };
-            match &queue.items[piece.item as usize] {
+            match &scene.queue.items[piece.item as usize] {
                 Item::Draw(draw) => {
-                    self.draw(context, targets, draw, piece, Label { layer: draw.arguments.view, ..label })?
+                    self.draw(context, scene, draw, (piece, part), Label { layer: draw.arguments.view, ..label })?
                 }
                 Item::Clear(clear) => self.clear(clear, label),
             }
         }
-        Ok(self.arena.used() + self.bins.used() - before)
+        let captured: usize = self.captured[captured_before..].iter().map(Captured::bytes).sum();
+        Ok(self.arena.used() + self.bins.used() - before + captured)
     }
 
     fn clear(&mut self, clear: &Clear, label: Label) {
-        let tiles = |axis: usize| clear.rect.min[axis] as u32 / TILE..(clear.rect.end[axis] as u32).div_ceil(TILE);
+        let first = clear.rect.min.map(|pixel| pixel as u32 / TILE);
+        let last = clear.rect.end.map(|pixel| (pixel as u32 - 1) / TILE);
         for layer in clear.layers.clone() {
-            for tile in tiles(1).flat_map(|y| tiles(0).map(move |x| [x, y])) {
-                self.bins.open(tile, Label { layer, ..label });
-            }
+            self.bins.insert_label([first, last], Label { layer, ..label });
         }
     }
 
-    fn draw(&mut self, context: u64, targets: &Targets, draw: &QueuedDraw, piece: &Piece, label: Label) -> Result<()> {
-        let Self { assembler, ids, stages, arena, bins, captured, list, padded } = self;
-        let program = &*draw.program;
-        let _mode = program.keeps_denormals.then(FloatMode::enter);
-        let batch = Batch {
-            topology: program.topology,
-            span: piece.span,
-            base_vertex: draw.arguments.base_vertex,
-            first_instance: draw.arguments.base_instance.wrapping_add(piece.first_instance),
-            instances: piece.instances,
-            stride: program.vertex_stride,
-            exact: program.exact_vertices,
-        };
-        let count = assembler.assemble(&draw.indices, &batch);
-        let output = arena.allocate(count * program.vertex_stride as usize)?;
-        let (indices, instances) = (assembler.vertices.as_ptr(), assembler.instances.as_ptr());
-        let job = VertexJob { indices, instances, count: count as u32, output };
-        // SAFETY: the lists and the output are padded as the routine expects, and the context has its scratch memory.
-        unsafe { program.vertex.call([context, draw.address(), &raw const job as u64]) };
-
-        let amplified = program.tessellation.is_some() || program.geometry.is_some();
-        ids.clear();
-        if amplified || program.rasterizer.as_ref().is_some_and(|rasterizer| rasterizer.needs_ids) {
-            (0..piece.instances).for_each(|_| ids.extend(piece.span.id..piece.span.id + piece.span.count));
+    fn draw(
+        &mut self,
+        context: u64,
+        scene: &Scene,
+        draw: &QueuedDraw,
+        (piece, part): (&Piece, Part),
+        label: Label,
+    ) -> Result<()> {
+        let Self { input, stages, arena, bins, captured, list, padded } = self;
+        let _mode = draw.program.keeps_denormals.then(FloatMode::enter);
+        let mut sink = Sink { draw, context, arena, targets: scene.targets, label, bins, captured, list, padded };
+        match &draw.program.tessellation {
+            Some(stage) => stages.tessellate(stage, (piece, part), scene.patches, &mut sink),
+            None => stages.emit(input.shade(context, draw, piece, sink.arena)?, &mut sink),
         }
-        let per_primitive = program.topology.corners as usize;
-        let stream = Stream { vertices: output, corners: &assembler.corners, per_primitive, ids, number: 0 };
-        if draw.is_counted() {
-            draw.count_statistic(Statistic::INPUT_ASSEMBLY_PRIMITIVES, stream.len());
-            draw.count_statistic(Statistic::VERTEX_SHADER_INVOCATIONS, count);
-        }
-        let mut sink = Sink { draw, context, arena, targets, label, bins, captured, list, padded };
-        if amplified { stages.run(stream, &mut sink) } else { sink.take(stream) }
     }
 }
 

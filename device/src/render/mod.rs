@@ -4,6 +4,9 @@
 //! Draining the queue alternates two parallel phases. In the first, workers claim chunks in order, shade their vertices
 //! and sort their primitives into the bins of the tiles they touch, until [`BIN_MEMORY`] is used up. In the second,
 //! workers claim tiles, and replay each one's bins in the order of submission.
+//!
+//! No chunk may take much more than [`load::CHUNK_BYTES`], so the memory of a pass has a ceiling. What a patch takes
+//! depends on its levels, so if there are patches, their control shaders run beforehand and the queue is cut again.
 
 mod assembly;
 mod attachments;
@@ -14,6 +17,9 @@ mod code;
 mod figures;
 mod front;
 mod groups;
+mod input;
+mod load;
+mod patches;
 mod program;
 mod queue;
 mod stages;
@@ -31,7 +37,7 @@ use self::attachments::Targets;
 use self::bins::Bins;
 use self::capture::Capture;
 pub use self::figures::{LINE_WIDTHS, POINT_SIZES};
-use self::front::Front;
+use self::front::{Front, Scene};
 use self::program::Programs;
 use self::queue::{Clear, Item, Queue, QueuedDraw};
 use self::tile::{Tile, Visit};
@@ -53,6 +59,8 @@ pub struct Workspaces {
 struct Workspace {
     queue: Queue,
     fronts: Vec<Mutex<Front>>,
+    /// The words that control shaders have left for the queued patches.
+    patches: Vec<u32>,
     /// By tile: whether its attachments have had their load operations.
     started: Vec<bool>,
 }
@@ -152,6 +160,9 @@ impl<'a> Pass<'a> {
 
     fn drain(&mut self, why: Drain) -> Result<()> {
         self.programs.compiler.finish(self.device)?;
+        if self.workspace.queue.has_patches() {
+            self.control()?;
+        }
         let mut done = 0;
         loop {
             done = self.bin(done)?;
@@ -165,32 +176,47 @@ impl<'a> Pass<'a> {
         }
     }
 
+    /// Runs the control shaders of all queued patches, and cuts the queue by the levels that they choose.
+    fn control(&mut self) -> Result<()> {
+        let (device, scratch) = (self.device, self.programs.scratch());
+        let Workspace { queue, fronts, patches, .. } = &mut *self.workspace;
+        let (jobs, next) = (patches::jobs(queue, patches), AtomicUsize::new(0));
+        add_fronts(fronts, device.pool.width().min(jobs.len()))?;
+        on_fronts(device, fronts, jobs.len(), scratch, |front, context| {
+            while !device.is_stopping()
+                && let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed))
+            {
+                job.lock().run(front, context, queue)?;
+            }
+            Ok(())
+        })?;
+        device.check_stop()?;
+        queue.forget_pieces();
+        for (piece, load) in jobs.into_iter().flat_map(|job| job.into_inner().pieces) {
+            queue.push(piece, load);
+        }
+        Ok(())
+    }
+
     /// Bins chunks from `first` on, and returns the first that was left.
     fn bin(&mut self, first: usize) -> Result<usize> {
         let (device, targets, scratch) = (self.device, &self.targets, self.programs.scratch());
-        let Workspace { queue, fronts, .. } = &mut *self.workspace;
-        let workers = device.pool.width().min(queue.chunks() - first);
-        while fronts.len() < workers {
-            fronts.push(Mutex::new(Front::new()?));
-        }
+        let Workspace { queue, fronts, patches, .. } = &mut *self.workspace;
+        let left = queue.chunks() - first;
+        add_fronts(fronts, device.pool.width().min(left))?;
         fronts.iter_mut().for_each(|front| front.get_mut().reset(targets.grid));
 
-        let (next, used, failure) = (AtomicUsize::new(first), AtomicUsize::new(0), OnceLock::new());
-        device.pool.for_each(workers, |_, worker| {
-            let work = || -> Result<()> {
-                let (mut front, context) = (fronts[worker].lock(), device.shader_context(scratch)?);
-                while used.load(Ordering::Relaxed) < BIN_MEMORY
-                    && !device.is_stopping()
-                    && let chunk = next.fetch_add(1, Ordering::Relaxed)
-                    && chunk < queue.chunks()
-                {
-                    used.fetch_add(front.run(context.address, targets, queue, chunk)?, Ordering::Relaxed);
-                }
-                Ok(())
-            };
-            work().unwrap_or_else(|error| drop(failure.set(error)));
-        });
-        failure.into_inner().map_or(Ok(()), Err)?;
+        let (scene, next, used) = (Scene { targets, queue, patches }, AtomicUsize::new(first), AtomicUsize::new(0));
+        on_fronts(device, fronts, left, scratch, |front, context| {
+            while used.load(Ordering::Relaxed) < BIN_MEMORY
+                && !device.is_stopping()
+                && let chunk = next.fetch_add(1, Ordering::Relaxed)
+                && chunk < queue.chunks()
+            {
+                used.fetch_add(front.run(context, &scene, chunk)?, Ordering::Relaxed);
+            }
+            Ok(())
+        })?;
         if let Some(capture) = &mut self.capture {
             capture.write(queue, fronts.iter_mut().flat_map(|front| &front.get_mut().captured).collect());
         }
@@ -200,7 +226,7 @@ impl<'a> Pass<'a> {
     /// Runs the tiles that have work.
     fn shade(&mut self, why: Drain) -> Result<()> {
         let (device, targets, scratch) = (self.device, &self.targets, self.programs.scratch());
-        let Workspace { queue, fronts, started } = &mut *self.workspace;
+        let Workspace { queue, fronts, started, .. } = &mut *self.workspace;
         let bins: Vec<&Bins> = fronts.iter_mut().map(|front| &front.get_mut().bins).collect();
         let last = why == Drain::End;
         let wanted = |&index: &usize| {
@@ -224,6 +250,32 @@ impl<'a> Pass<'a> {
         tiles.iter().for_each(|&index| started[index] = true);
         failure.into_inner().map_or(Ok(()), Err)
     }
+}
+
+fn add_fronts(fronts: &mut Vec<Mutex<Front>>, workers: usize) -> Result<()> {
+    while fronts.len() < workers {
+        fronts.push(Mutex::new(Front::new()?));
+    }
+    Ok(())
+}
+
+/// Calls `work` on up to `most` workers, each with a front of its own and the address of a shader context.
+fn on_fronts(
+    device: &Device,
+    fronts: &[Mutex<Front>],
+    most: usize,
+    scratch: usize,
+    work: impl Fn(&mut Front, u64) -> Result<()> + Sync,
+) -> Result<()> {
+    let failure = OnceLock::new();
+    device.pool.for_each(device.pool.width().min(fronts.len()).min(most), |_, worker| {
+        let run = || {
+            let context = device.shader_context(scratch)?;
+            work(&mut fronts[worker].lock(), context.address)
+        };
+        run().unwrap_or_else(|error| drop(failure.set(error)));
+    });
+    failure.into_inner().map_or(Ok(()), Err)
 }
 
 impl Drop for Pass<'_> {

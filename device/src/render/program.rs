@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use ash::vk;
-use pipeline::ir::{OutputPrimitive, TessellationDomain, Usage, Word, WordSet};
+use pipeline::ir::{OutputPrimitive, Usage, Word, WordSet};
 use pipeline::lower::{Specialization, scratch_size};
 use pipeline::pixel::plan::{Figure, PixelKey, Plan, Request};
 use pipeline::raster::scan::{self, Samples, ScanKey};
-use pipeline::raster::{Constants, setup};
+use pipeline::raster::{Constants, Primitive, setup};
 use pipeline::shader::Shader;
 use pipeline::vertex::fetch::VertexKey;
 use pipeline::vertex::geometry::GeometryKey;
@@ -17,6 +17,7 @@ use pipeline::vertex::{self, Destination, ShaderKey, VertexLayout};
 use super::assembly::Topology;
 use super::attachments::Targets;
 use super::code::{Code, Compiler};
+use super::load::{CHUNK_BYTES, Load};
 use super::tessellator::Modes;
 use super::window::{self, Window};
 use crate::cache::{self, LocalCache};
@@ -30,6 +31,21 @@ pub struct Tessellation {
     pub patch: PatchLayout,
     pub modes: Modes,
     pub stride: u32,
+    /// What each primitive that the tessellator makes comes to.
+    pub load: Load,
+}
+
+impl Tessellation {
+    /// The words that the control shader leaves for a patch.
+    pub fn patch_words(&self) -> usize {
+        self.patch.size() as usize / 4
+    }
+
+    /// The four outer and two inner levels in a patch's words.
+    pub fn levels(&self, patch: &[u32]) -> [f32; 6] {
+        let first = self.patch.levels() as usize / 4;
+        std::array::from_fn(|level| f32::from_bits(patch[first + level]))
+    }
 }
 
 /// The geometry stage.
@@ -73,25 +89,34 @@ pub struct Program {
     pub layout: VertexLayout,
     pub captured: bool,
     pub rasterizer: Option<Rasterizer>,
-    /// About how many primitives one input primitive becomes.
-    pub primitive_work: u32,
+    /// What one input primitive comes to. For a patch, this covers the stages up to the control shader.
+    pub load: Load,
+    /// The most primitives of a piece that still fits a chunk.
+    largest_piece: u32,
     scratch: usize,
 }
 
 impl Program {
     /// The most primitives of a piece, for a draw with this many to an instance.
     pub fn piece_size(&self, primitives: u32) -> u32 {
-        // The stipple pattern runs on along a strip, so only a very long one is cut.
-        let stippled = self.raster.line_stipple_enable && self.topology.is_strip() && self.topology.corners == 2;
-        match self.primitive_work {
-            1 if stippled => 1 << 16,
+        let size = match self.load.work as u32 {
             // Larger pieces shade fewer vertices twice, and smaller ones spread better.
             1 if primitives > 16384 => 2048,
             1 => 512,
-            work => (512 / work).max(1),
-        }
+            work => 512 / work,
+        };
+        size.min(self.largest_piece).max(1)
+    }
+
+    /// Whether a stipple pattern runs on from each input primitive to the next.
+    pub fn is_stippled_strip(&self) -> bool {
+        let is_line_strip = self.topology.is_strip() && self.topology.corners == 2;
+        self.raster.line_stipple_enable && is_line_strip && self.geometry.is_none()
     }
 }
+
+/// The work of shading a patch's vertices and running its control shader, in primitives.
+const PATCH_WORK: u64 = 16;
 
 /// The snapshots, query and capture state, and specialisations that a program was made for.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -270,6 +295,10 @@ impl<'a, 'b> Linker<'a, 'b> {
         let rasterizer = self.rasterizer(compiler, targets, last, &layout, figure, samples);
         let vertex_routine = compiler.want(device, Some(vertex), key, |key| key.generate(vertex));
 
+        let after_assembly = Load::bytes(u64::from(topology.corners * after_vertex.layout.stride()));
+        let onward = self.onward_load(last, &layout, corners);
+        let load = after_assembly + if modes.is_some() { Load::work(PATCH_WORK) } else { onward };
+
         let mut scratch =
             self.vertex_stages().map(|shader| scratch_size(shader, vertex::lanes_for(shader))).max().unwrap_or(0);
         if let Some((shader, _)) = self.fragment {
@@ -287,17 +316,17 @@ impl<'a, 'b> Linker<'a, 'b> {
                 patch,
                 modes,
                 stride: after_tessellation.layout.stride(),
+                load: Load::bytes(after_tessellation.layout.stride().into()) + onward,
             }
         });
         let geometry = self.geometry.as_ref().map(|&(shader, ref key)| {
             let key =
                 GeometryKey { shader: key.clone(), source: after_tessellation.layout, destination: final_destination };
-            Geometry { shader: shader.clone(), routine: compiler.want(device, Some(shader), key, |key| key.generate(shader)) }
+            Geometry {
+                shader: shader.clone(),
+                routine: compiler.want(device, Some(shader), key, |key| key.generate(shader)),
+            }
         });
-        let amplification =
-            |shader: &Shader| shader.info().geometry.invocations * (shader.info().geometry.max_vertices / 2 + 2);
-        let tessellation_work =
-            modes.map_or(1, |modes| if modes.domain == TessellationDomain::Isolines { 16 } else { 32 });
         Some(Program {
             constants: window::constants(state, targets, &samples),
             raster: state.raster,
@@ -313,9 +342,24 @@ impl<'a, 'b> Linker<'a, 'b> {
             layout,
             captured,
             rasterizer,
-            primitive_work: tessellation_work * self.geometry.as_ref().map_or(1, |stage| amplification(stage.0)),
+            load,
+            largest_piece: (CHUNK_BYTES / load.bytes) as u32,
             scratch,
         })
+    }
+
+    /// What one primitive comes to from the geometry shader on, where it leaves with this many corners.
+    fn onward_load(&self, last: &Shader, layout: &VertexLayout, corners: u32) -> Load {
+        let is_unfilled = corners == 3 && self.state.raster.polygon_mode != vk::PolygonMode::FILL;
+        let distances = last.info().outputs.intersection(&WordSet::range(Word::CLIP_DISTANCE, Word::CULL_DISTANCE));
+        // Each clip distance may add a corner. So may the view volume, but to few primitives.
+        let records = if is_unfilled { 3 } else { 1 } + distances.len();
+        let record_bytes = (records * size_of::<Primitive>()) as u64;
+        let Some((shader, _)) = self.geometry else { return Load { work: 1, bytes: record_bytes } };
+        let modes = shader.info().geometry;
+        let vertices = u64::from(modes.max_vertices);
+        let invocation = Load { work: vertices / 2 + 2, bytes: vertices * (u64::from(layout.stride()) + record_bytes) };
+        invocation * u64::from(modes.invocations)
     }
 
     fn vertex_stages(&self) -> impl Iterator<Item = &Shader> {

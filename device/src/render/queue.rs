@@ -9,12 +9,21 @@ use pipeline::raster::DrawArguments;
 
 use super::assembly::{Indices, Span};
 use super::attachments::{Rect, Targets};
-use super::program::Program;
+use super::load::{CHUNK_BYTES, Load, Part};
+use super::program::{Program, Tessellation};
 use super::window::Window;
 use crate::state::{Counter, Counters, Draw, DrawRange};
 
 /// The pieces that may be queued.
 const MAX_PIECES: usize = 1 << 15;
+/// The bytes that control shaders may leave for the queued patches.
+const PATCH_MEMORY: usize = 8 << 20;
+/// What a patch counts for at least. It may become a piece and a chunk of its own.
+const LEAST_PATCH_BYTES: usize = 128;
+/// The lines of a piece of a stippled strip. The pattern runs on along a strip, so only a very long one is cut.
+const STIPPLED_PIECE: u32 = 1 << 16;
+/// The parts that a patch may be cut into: one for each of its most primitives.
+const MOST_PARTS: u64 = 2 * 64 * 64;
 /// The work of a chunk, in primitives. Tiles pay for each chunk that touches them, so chunks grow with the scene, up to
 /// [`MOST_GROWTH`] times this.
 const CHUNK_WORK: u64 = 1024;
@@ -140,6 +149,32 @@ pub struct Piece {
     pub first_instance: u32,
     pub instances: u32,
     pub span: Span,
+    /// For a tessellated draw, once its control shader has run: those of the span's patches that the piece stands for.
+    pub patches: Patches,
+}
+
+impl Piece {
+    /// The input primitives of all its instances.
+    pub fn primitives(&self) -> u32 {
+        self.span.count * self.instances
+    }
+}
+
+/// Consecutive patches.
+#[derive(Clone, Copy, Default)]
+pub struct Patches {
+    /// Counted through all instances of a piece.
+    pub first: u32,
+    pub count: u32,
+    /// Where the first starts among the words that control shaders have left.
+    pub word: u32,
+}
+
+/// Where a chunk starts. A patch that is too large for one chunk has a single entry for all the chunks of its parts.
+#[derive(Clone, Copy)]
+struct Start {
+    chunk: u32,
+    piece: u32,
 }
 
 /// Items, their pieces, and the chunks that those form.
@@ -147,10 +182,12 @@ pub struct Piece {
 pub struct Queue {
     pub items: Vec<Item>,
     pieces: Vec<Piece>,
-    /// The first piece of each chunk.
-    chunks: Vec<u32>,
-    /// The work that the last chunk has room for.
-    room: u64,
+    starts: Vec<Start>,
+    chunks: u32,
+    /// What the last chunk has room for.
+    room: Load,
+    /// What the queued patches count for, until their control shaders have run.
+    patch_bytes: usize,
 }
 
 impl Queue {
@@ -163,59 +200,109 @@ impl Queue {
     /// Forgets all but the last item, which may not be wholly cut yet.
     pub fn restart(&mut self) {
         self.items.drain(..self.items.len().saturating_sub(1));
+        self.forget_pieces();
+    }
+
+    /// Keeps the items, whose pieces can then be pushed anew.
+    pub fn forget_pieces(&mut self) {
         self.pieces.clear();
-        self.chunks.clear();
-        self.room = 0;
+        self.starts.clear();
+        (self.chunks, self.room, self.patch_bytes) = (0, Load::default(), 0);
     }
 
     /// The number of chunks.
     pub fn chunks(&self) -> usize {
-        self.chunks.len()
+        self.chunks as usize
     }
 
-    /// The pieces of a chunk.
-    pub fn chunk(&self, chunk: usize) -> &[Piece] {
-        let end = self.chunks.get(chunk + 1).map_or(self.pieces.len(), |&end| end as usize);
-        &self.pieces[self.chunks[chunk] as usize..end]
+    /// The pieces of a chunk, and the part of them that it takes. Only a lone patch has more than one.
+    pub fn chunk(&self, chunk: usize) -> (&[Piece], Part) {
+        let next = self.starts.partition_point(|start| start.chunk as usize <= chunk);
+        let start = self.starts[next - 1];
+        let end =
+            self.starts.get(next).copied().unwrap_or(Start { chunk: self.chunks, piece: self.pieces.len() as u32 });
+        let part = Part { index: chunk as u32 - start.chunk, count: end.chunk - start.chunk };
+        (&self.pieces[start.piece as usize..end.piece as usize], part)
     }
 
-    fn push(&mut self, piece: Piece, work: u64) {
-        if self.room == 0 {
-            self.chunks.push(self.pieces.len() as u32);
-            self.room = CHUNK_WORK * (self.chunks.len() as u64).div_ceil(GROWTH_STEP).min(MOST_GROWTH);
+    /// Whether there are patches whose control shaders are still to run.
+    pub fn has_patches(&self) -> bool {
+        self.patch_bytes > 0
+    }
+
+    /// The draw of a piece and its tessellation stages, if it has them.
+    pub fn tessellation(&self, piece: &Piece) -> Option<(&QueuedDraw, &Tessellation)> {
+        let Item::Draw(draw) = &self.items[piece.item as usize] else { return None };
+        Some((draw, draw.program.tessellation.as_ref()?))
+    }
+
+    /// What a piece comes to, short of tessellation.
+    pub fn load(&self, piece: &Piece) -> Load {
+        match &self.items[piece.item as usize] {
+            Item::Draw(draw) => draw.program.load * u64::from(piece.primitives()),
+            Item::Clear(clear) => Load::work(clear.layers.len() as u64),
         }
-        self.room = self.room.saturating_sub(work + PIECE_WORK);
-        self.pieces.push(Piece { item: self.items.len() as u32 - 1, ..piece });
+    }
+
+    /// Adds a piece to the last chunk, or starts one.
+    pub fn push(&mut self, piece: Piece, load: Load) {
+        if self.room.work == 0 || self.room.bytes < load.bytes {
+            self.starts.push(Start { chunk: self.chunks, piece: self.pieces.len() as u32 });
+            self.chunks += 1;
+            let growth = u64::from(self.chunks).div_ceil(GROWTH_STEP).min(MOST_GROWTH);
+            self.room = Load { work: CHUNK_WORK * growth, bytes: CHUNK_BYTES };
+        }
+        self.room = self.room.saturating_sub(load + Load::work(PIECE_WORK));
+        self.pieces.push(piece);
+        if piece.patches.count == 1 && load.bytes > CHUNK_BYTES {
+            let parts = load.bytes.div_ceil(CHUNK_BYTES).min(MOST_PARTS);
+            self.chunks += parts as u32 - 1;
+            self.room = Load::default();
+        }
+    }
+
+    /// Adds a piece of the last item.
+    fn push_last(&mut self, piece: Piece) {
+        let piece = Piece { item: self.items.len() as u32 - 1, ..piece };
+        if let Some((_, stage)) = self.tessellation(&piece) {
+            self.patch_bytes += piece.primitives() as usize * LEAST_PATCH_BYTES.max(4 * stage.patch_words());
+        }
+        self.push(piece, self.load(&piece));
+    }
+
+    fn has_room(&self) -> bool {
+        self.pieces.len().max(self.items.len()) < MAX_PIECES && self.patch_bytes < PATCH_MEMORY
     }
 
     /// Queues a clear. `false` if the queue is now full.
     pub fn push_clear(&mut self, clear: Clear) -> bool {
         self.items.push(Item::Clear(clear));
-        self.push(Piece::default(), 0);
-        self.pieces.len() < MAX_PIECES
+        self.push_last(Piece::default());
+        self.has_room()
     }
 
-    /// Cuts pieces off the last item. `false` if the queue filled up first.
+    /// Cuts pieces off the last item. `false` if the queue is full, and some may be left.
     pub fn take_pieces(&mut self, rest: &mut Pieces) -> bool {
         while let Some(Item::Draw(draw)) = self.items.last()
             && rest.instance < draw.instances
         {
-            if self.pieces.len() >= MAX_PIECES {
+            if !self.has_room() {
                 return false;
             }
-            let (most, work) = (draw.program.piece_size(rest.primitives), draw.program.primitive_work);
+            let most = draw.program.piece_size(rest.primitives);
             let instances =
                 if draw.instances == 1 { 1 } else { (most / rest.primitives).clamp(1, draw.instances - rest.instance) };
             let mut span = rest.span;
-            span.count = most.min(rest.primitives - span.id);
-            let piece = Piece { item: 0, first_instance: rest.instance, instances, span };
+            let longest = if draw.program.is_stippled_strip() { STIPPLED_PIECE } else { most };
+            span.count = longest.min(rest.primitives - span.id);
+            let piece = Piece { first_instance: rest.instance, instances, span, ..Piece::default() };
             if span.id + span.count == rest.primitives {
                 (rest.instance, rest.span) = (rest.instance + instances, Span::default());
             } else {
                 rest.span = draw.indices.after(draw.program.topology, span);
             }
-            self.push(piece, u64::from(span.count * instances) * u64::from(work));
+            self.push_last(piece);
         }
-        true
+        self.has_room()
     }
 }

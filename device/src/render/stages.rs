@@ -3,11 +3,13 @@
 use ash::vk::QueryPipelineStatisticFlags as Statistic;
 use pipeline::vertex::MAX_LANES;
 use pipeline::vertex::geometry::{GeometryJob, GeometryKey, Mark};
-use pipeline::vertex::tessellation::{ControlJob, EvaluationJob};
+use pipeline::vertex::tessellation::EvaluationJob;
 
 use super::assembly::turned;
 use super::front::{Sink, Stream};
+use super::load::Part;
 use super::program::{Geometry, Program, Tessellation, corners_of};
+use super::queue::{Patches, Piece};
 use super::tessellator::Tessellator;
 use crate::Result;
 use crate::state::MAX_STREAMS;
@@ -21,45 +23,39 @@ const GEOMETRY_ROOM: usize = 128 << 10;
 #[derive(Default)]
 pub struct Stages {
     tessellator: Tessellator,
-    patches: Vec<u32>,
     corners: Vec<u32>,
     ids: Vec<u32>,
     emitter: Emitter,
 }
 
 impl Stages {
-    /// Runs the draw's stages after the vertex shader.
-    pub fn run(&mut self, input: Stream, sink: &mut Sink) -> Result<()> {
-        match &sink.draw.program.tessellation {
-            Some(tessellation) => self.tessellate(tessellation, input, sink),
-            None => self.emitter.take(input, sink),
-        }
+    /// Passes primitives on, through the geometry shader if there is one.
+    pub fn emit(&mut self, input: Stream, sink: &mut Sink) -> Result<()> {
+        self.emitter.take(input, sink)
     }
 
-    fn tessellate(&mut self, stage: &Tessellation, input: Stream, sink: &mut Sink) -> Result<()> {
-        let Self { tessellator, patches, corners, ids, emitter } = self;
-        let (draw, words) = (sink.draw, stage.patch.size() as usize / 4);
-        patches.clear();
-        patches.resize(input.len() * words, 0);
-        let job = ControlJob {
-            vertices: input.vertices,
-            corners: input.corners.as_ptr(),
-            patch_vertices: input.per_primitive as u32,
-            primitive_ids: input.ids.as_ptr(),
-            count: input.len() as u32,
-            output: patches.as_mut_ptr().cast(),
-        };
-        // SAFETY: the lists and the output have an entry for each patch, and the routine stays within `count`.
-        unsafe { stage.control.call([sink.context, draw.address(), &raw const job as u64]) };
-        draw.count_statistic(Statistic::TESSELLATION_CONTROL_SHADER_PATCHES, input.len());
-
-        let per_primitive = stage.modes.corners() as usize;
+    /// Tessellates the patches of a piece, given all the `words` that control shaders have left.
+    pub fn tessellate(
+        &mut self,
+        stage: &Tessellation,
+        (piece, part): (&Piece, Part),
+        words: &[u32],
+        sink: &mut Sink,
+    ) -> Result<()> {
+        let Self { tessellator, corners, ids, emitter } = self;
+        let (draw, per_primitive) = (sink.draw, stage.modes.corners() as usize);
+        let Patches { first, count, word } = piece.patches;
         let mut vertices: Option<*const u8> = None;
         corners.clear();
         ids.clear();
-        for (index, (patch, &id)) in patches.chunks(words).zip(input.ids).enumerate() {
-            let levels = std::array::from_fn(|level| f32::from_bits(patch[stage.patch.levels() as usize / 4 + level]));
-            if let Some(mesh) = tessellator.subdivide(stage.modes, levels) {
+        for (index, patch) in (first..first + count).zip(words[word as usize..].chunks(stage.patch_words())) {
+            let id = piece.span.id + index % piece.span.count;
+            if let Some(whole) = tessellator.subdivide(stage.modes, stage.levels(patch)) {
+                let cut = (part.count > 1).then(|| whole.part(part, per_primitive));
+                let mesh = cut.as_ref().unwrap_or(whole);
+                if mesh.points == 0 {
+                    continue;
+                }
                 let output = sink.arena.allocate(mesh.points * stage.stride as usize)?;
                 let coordinates = mesh.coordinates.each_ref().map(|list| list.as_ptr());
                 let job = EvaluationJob {
@@ -76,7 +72,7 @@ impl Stages {
                 corners.extend(mesh.corners.iter().map(|&point| first + point * stage.stride));
                 ids.resize(corners.len() / per_primitive, id);
             }
-            if (corners.len() >= TESSELLATED_CORNERS || index + 1 == input.len())
+            if (corners.len() >= TESSELLATED_CORNERS || index + 1 == first + count)
                 && let Some(vertices) = vertices.take()
             {
                 emitter.take(Stream { vertices, corners, per_primitive, ids, number: 0 }, sink)?;

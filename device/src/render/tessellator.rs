@@ -6,6 +6,8 @@ use ash::vk;
 use pipeline::ir::{Spacing, TessellationDomain, TessellationModes};
 use pipeline::vertex::MAX_LANES;
 
+use super::load::Part;
+
 const MAX_LEVEL: f32 = 64.0;
 const ONE: i32 = 1 << 22;
 /// The least length of a segment, which keeps its ends apart.
@@ -42,6 +44,17 @@ impl Modes {
             _ if self.points => 1,
             TessellationDomain::Isolines => 2,
             _ => 3,
+        }
+    }
+
+    /// A bound on both the points and the primitives of a patch with these levels, which is quick to work out.
+    pub fn most_primitives(&self, levels: [f32; 6]) -> u32 {
+        // Spacing may add a segment, and an inner level of one may count as three.
+        let [outer @ .., across, down] = levels.map(|level| (level as u32).clamp(1, MAX_LEVEL as u32 - 2) + 2);
+        match self.domain {
+            TessellationDomain::Isolines => outer[0] * (outer[1] + 1),
+            TessellationDomain::Triangles => 3 * across * across / 2 + outer[..3].iter().sum::<u32>(),
+            TessellationDomain::Quads => 2 * across * down + outer.iter().sum::<u32>(),
         }
     }
 }
@@ -140,6 +153,33 @@ impl Tessellator {
 }
 
 impl Mesh {
+    /// Some of the primitives, with only the points that they use.
+    pub fn part(&self, part: Part, per_primitive: usize) -> Mesh {
+        let primitives = part.of(self.corners.len() / per_primitive);
+        let mut mesh = Mesh::default();
+        let mut numbers = vec![None; self.points];
+        for &point in &self.corners[primitives.start * per_primitive..primitives.end * per_primitive] {
+            let number = *numbers[point as usize].get_or_insert_with(|| mesh.copy_point(self, point as usize));
+            mesh.corners.push(number);
+        }
+        mesh.pad();
+        mesh
+    }
+
+    fn copy_point(&mut self, from: &Mesh, point: usize) -> u32 {
+        for (list, source) in self.coordinates.iter_mut().zip(&from.coordinates) {
+            list.push(source[point]);
+        }
+        self.points += 1;
+        self.points as u32 - 1
+    }
+
+    fn pad(&mut self) {
+        for list in &mut self.coordinates {
+            list.resize(self.points + MAX_LANES, list.first().copied().unwrap_or(0.0));
+        }
+    }
+
     fn build(&mut self, modes: Modes, levels: [Level; 6]) {
         self.points = 0;
         self.corners.clear();
@@ -155,7 +195,7 @@ impl Mesh {
         } else if modes.flipped && modes.corners() == 3 {
             self.corners.as_chunks_mut::<3>().0.iter_mut().for_each(|triangle| triangle.swap(1, 2));
         }
-        self.coordinates.iter_mut().for_each(|list| list.resize(self.points + MAX_LANES, list[0]));
+        self.pad();
     }
 
     fn point(&mut self, at: [i32; 3]) -> u32 {
@@ -277,6 +317,26 @@ mod tests {
                     let is_wound = |&area: &f64| area > 0.0 || may_be_flat && area == 0.0;
                     assert!(areas.iter().all(is_wound), "{domain:?} {spacing:?} {levels:?}");
                     assert!((areas.iter().sum::<f64>() - expected).abs() < 1e-6, "{domain:?} {spacing:?} {levels:?}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn no_mesh_exceeds_its_bound() {
+        let samples = [f32::NAN, 0.5, 1.0, 1.1, 2.0, 2.5, 7.9, 61.5, 64.0, 1e9];
+        let mut tessellator = Tessellator::default();
+        for domain in [TessellationDomain::Isolines, TessellationDomain::Triangles, TessellationDomain::Quads] {
+            for spacing in [Spacing::Equal, Spacing::FractionalEven, Spacing::FractionalOdd] {
+                let modes = Modes { domain, spacing, flipped: false, points: false };
+                for (first, second) in samples.into_iter().flat_map(|first| samples.map(|second| (first, second))) {
+                    for levels in
+                        [[first, first, first, first, second, second], [first, second, 1.0, first, first, second]]
+                    {
+                        let Some(mesh) = tessellator.subdivide(modes, levels) else { continue };
+                        let size = mesh.points.max(mesh.corners.len() / modes.corners() as usize);
+                        assert!(size <= modes.most_primitives(levels) as usize, "{modes:?} {levels:?}");
+                    }
                 }
             }
         }

@@ -2,6 +2,7 @@
 //!
 //! `TEST_MANIFEST=path/to/icd.json` runs them on another driver, which shows whether a failing test is itself right.
 
+mod amplification;
 mod blending;
 mod caches;
 mod chromium;
