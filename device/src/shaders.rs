@@ -62,7 +62,7 @@ impl ImageRoutines for ImageRoutineFinder {
         if let Some(routine) = self.at_hand.get(&key) {
             return Ok(routine.entry());
         }
-        let routine = self.routines.small_routine(&key, || key.generate()).map_err(|error| error.to_string())?;
+        let routine = self.routines.image_routine(&key, || key.generate()).map_err(|error| error.to_string())?;
         self.at_hand.insert(key, routine.clone());
         Ok(self.newest.insert(routine).entry())
     }

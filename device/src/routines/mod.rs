@@ -15,7 +15,7 @@ pub mod saved;
 
 use std::hash::Hash;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use pipeline::Shader;
@@ -42,12 +42,30 @@ const LEAST_FOOTPRINT: usize = 4096;
 
 /// The routines of one device.
 pub struct Routines {
-    loaded: SharedCache<Arc<[u8]>, Arc<Routine>>,
+    loaded: SharedCache<Arc<[u8]>, Arc<Loaded>>,
     owners: Mutex<Owners>,
     /// The bytes that were loaded since the last sweep.
     unswept: AtomicUsize,
+    /// The current [`Epoch`].
+    epoch: AtomicU64,
     saved: SharedCache<Digest, Arc<[u8]>>,
     disk: Option<Disk>,
+}
+
+/// A time in a device's life, counted in the pipeline caches that it has created.
+pub type Epoch = u64;
+
+struct Loaded {
+    routine: Arc<Routine>,
+    /// The [`Epoch`] of its last use.
+    used: AtomicU64,
+}
+
+impl Loaded {
+    fn use_in(&self, epoch: Epoch) -> Arc<Routine> {
+        self.used.fetch_max(epoch, Relaxed);
+        self.routine.clone()
+    }
 }
 
 /// A routine that is asked for.
@@ -72,29 +90,39 @@ pub(crate) fn footprint(routine: &Routine) -> usize {
 impl Routines {
     pub(crate) fn new(settings: &Settings) -> Self {
         Self {
-            loaded: cache::shared(CAPACITY, |key, routine| key.len() + footprint(routine)),
+            loaded: cache::shared(CAPACITY, |key, loaded| key.len() + footprint(&loaded.routine)),
             owners: Mutex::default(),
             unswept: AtomicUsize::new(0),
+            epoch: AtomicU64::new(0),
             saved: cache::shared(SAVED_CAPACITY, |_, code| code.len()),
             disk: settings.cache.as_deref().and_then(Disk::open),
         }
     }
 
-    /// Makes the code of a pipeline cache available, even after that cache is destroyed.
-    pub fn adopt(&self, code: &Saved) {
+    /// Makes the code of a new pipeline cache available, even after that cache is destroyed. Returns the epoch that
+    /// starts with the cache.
+    pub fn adopt(&self, code: &Saved) -> Epoch {
         for (digest, code) in code {
             self.saved.insert(*digest, code.clone());
         }
+        self.epoch.fetch_add(1, Relaxed) + 1
     }
 
-    /// Adds to `code` the routines that were generated from a shader, or with `None` those that need no shader.
-    /// Returns whether there are any.
-    pub fn save_into(&self, shader: Option<&Shader>, code: &mut Saved) -> bool {
-        let owner = shader.map(|shader| *shader.hash());
+    /// Adds to `code` the routines that were generated from a shader. Returns whether there are any.
+    pub fn save_shader(&self, shader: &Shader, code: &mut Saved) -> bool {
+        self.save(Some(*shader.hash()), 0, code)
+    }
+
+    /// Adds to `code` the routines that need no shader, and were used in an epoch or after it.
+    pub fn save_shaderless(&self, since: Epoch, code: &mut Saved) {
+        self.save(None, since, code);
+    }
+
+    fn save(&self, owner: Owner, since: Epoch, code: &mut Saved) -> bool {
         let mut found = false;
         for (digest, key) in self.owners.lock().routines(&owner) {
-            if let Some(routine) = self.loaded.peek(key) {
-                code.entry(*digest).or_insert_with(|| routine.code().into());
+            if let Some(loaded) = self.loaded.peek(key).filter(|loaded| loaded.used.load(Relaxed) >= since) {
+                code.entry(*digest).or_insert_with(|| loaded.routine.code().into());
                 found = true;
             }
         }
@@ -113,25 +141,31 @@ impl Routines {
         }
     }
 
-    /// As [`Device::routine`], but compiles on this thread. That suits a small routine that a running shader needs.
-    pub(crate) fn small_routine<K: Hash, E: ToString>(
+    /// As [`Device::routine`], for a small routine that a running shader needs. It is compiled on this thread.
+    pub(crate) fn image_routine<K: Hash, E: ToString>(
         &self,
         key: &K,
         compile: impl FnOnce() -> Result<Routine, E>,
     ) -> Result<Arc<Routine>> {
         let request = Request::new(None, key);
-        match self.find(&request) {
-            Some(routine) => Ok(routine),
-            None => self.restore(&request).unwrap_or_else(|| self.compile(&request, compile)),
-        }
+        let loaded = match self.find(&request) {
+            Some(loaded) => loaded,
+            None => self.restore(&request).unwrap_or_else(|| self.compile(&request, compile))?,
+        };
+        // The caller goes on using it without asking again.
+        Ok(loaded.use_in(Epoch::MAX))
     }
 
-    fn find(&self, request: &Request) -> Option<Arc<Routine>> {
+    fn use_now(&self, loaded: &Loaded) -> Arc<Routine> {
+        loaded.use_in(self.epoch.load(Relaxed))
+    }
+
+    fn find(&self, request: &Request) -> Option<Arc<Loaded>> {
         self.loaded.get(&request.key[..])
     }
 
     /// Loads the routine from saved code, if there is some.
-    fn restore(&self, request: &Request) -> Option<Result<Arc<Routine>>> {
+    fn restore(&self, request: &Request) -> Option<Result<Arc<Loaded>>> {
         let code = self.recall(&request.key.digest())?;
         log::debug!("restored {} bytes of saved code for {}", code.len(), request.name);
         Some(self.load(request, || Routine::load(request.name, &code).map_err(Error::invalid)))
@@ -141,7 +175,7 @@ impl Routines {
         &self,
         request: &Request,
         compile: impl FnOnce() -> Result<Routine, E>,
-    ) -> Result<Arc<Routine>> {
+    ) -> Result<Arc<Loaded>> {
         self.load(request, || {
             let routine = compile().map_err(Error::invalid)?;
             self.remember(&request.key.digest(), || routine.code());
@@ -150,15 +184,15 @@ impl Routines {
     }
 
     /// Makes a routine and keeps it. Other threads that ask for it meanwhile wait for this one.
-    fn load(&self, request: &Request, make: impl FnOnce() -> Result<Routine>) -> Result<Arc<Routine>> {
+    fn load(&self, request: &Request, make: impl FnOnce() -> Result<Routine>) -> Result<Arc<Loaded>> {
         let key: Arc<[u8]> = request.key[..].into();
-        let routine = self.loaded.get_or_insert_with(&key, || {
+        let loaded = self.loaded.get_or_insert_with(&key, || {
             let routine = make()?;
             self.unswept.fetch_add(key.len() + footprint(&routine), Relaxed);
-            Result::<_>::Ok(Arc::new(routine))
+            Result::<_>::Ok(Arc::new(Loaded { routine: Arc::new(routine), used: AtomicU64::new(0) }))
         })?;
         self.owners.lock().add(request.owner, request.key.digest(), key);
-        Ok(routine)
+        Ok(loaded)
     }
 
     /// Drops the routines of shaders that are gone, if enough has been loaded since the last time.
@@ -182,7 +216,8 @@ impl Routines {
 impl Device {
     /// The routine for a key, if it is loaded.
     pub fn cached_routine<K: Hash>(&self, key: &K) -> Option<Arc<Routine>> {
-        self.routines.find(&Request::new(None, key))
+        let loaded = self.routines.find(&Request::new(None, key))?;
+        Some(self.routines.use_now(&loaded))
     }
 
     /// The routine for a key, compiled on a worker's large stack if it is not cached.
@@ -205,14 +240,15 @@ impl Device {
         compile: impl FnOnce() -> Result<Routine, E> + Send,
     ) -> Result<Arc<Routine>> {
         let (routines, request) = (&self.routines, Request::new(shader, key));
-        if let Some(routine) = routines.find(&request) {
-            return Ok(routine);
+        if let Some(loaded) = routines.find(&request) {
+            return Ok(routines.use_now(&loaded));
         }
         routines.sweep_if_due(|| self.compiled.live_shaders());
-        match routines.restore(&request) {
+        let loaded = match routines.restore(&request) {
             Some(restored) => restored,
             // A thread claims a routine only once it is ready to compile, so those that wait for it always get it.
             None => self.pool.install(|| routines.compile(&request, compile))?,
-        }
+        }?;
+        Ok(routines.use_now(&loaded))
     }
 }

@@ -13,7 +13,7 @@ use ash::vk;
 use device::Result;
 use device::pipelines::shader_digest;
 use device::routines::saved::{self, Saved};
-use device::routines::{Digest, Routines};
+use device::routines::{Digest, Epoch, Routines};
 use parking_lot::Mutex;
 use pipeline::Shader;
 
@@ -30,14 +30,15 @@ entry_points! {
 }
 
 /// A pipeline cache.
-#[derive(Default)]
 pub struct PipelineCache(Mutex<Contents>);
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Contents {
     code: Saved,
     /// Holding a shader is what lets the device find it again, and keep its routines.
     shaders: BTreeMap<Digest, Arc<Shader>>,
+    /// When it, or the oldest cache that was merged into it, was created.
+    created: Epoch,
 }
 
 object!(vk::PipelineCache => PipelineCache);
@@ -60,10 +61,10 @@ impl Contents {
         let mut has_run = false;
         for (digest, shader) in &self.shaders {
             self.code.entry(*digest).or_insert_with(|| shader.save().into());
-            has_run |= routines.save_into(Some(shader), &mut self.code);
+            has_run |= routines.save_shader(shader, &mut self.code);
         }
         if has_run {
-            routines.save_into(None, &mut self.code);
+            routines.save_shaderless(self.created, &mut self.code);
         }
     }
 }
@@ -88,8 +89,8 @@ fn create(
     // SAFETY: valid usage: as many bytes as the size says.
     let data = unsafe { bytes(info.p_initial_data, info.initial_data_size) }?;
     let code = saved::records(data.strip_prefix(&header(logical)[..]).unwrap_or_default()).collect();
-    logical.device.routines.adopt(&code);
-    *out = Object::create(PipelineCache(Mutex::new(Contents { code, ..Contents::default() })));
+    let created = logical.device.routines.adopt(&code);
+    *out = Object::create(PipelineCache(Mutex::new(Contents { code, shaders: BTreeMap::new(), created })));
     Ok(())
 }
 
@@ -119,9 +120,10 @@ fn get_data(logical: &LogicalDevice, cache: &PipelineCache, size: &mut usize, ou
 fn merge(_: vk::Device, cache: &PipelineCache, count: u32, sources: *const vk::PipelineCache) {
     // SAFETY: valid usage: `count` live caches.
     for source in unsafe { slice(sources, count).iter().map(|source| source.get()) } {
-        let Contents { code, shaders } = source.0.lock().clone();
+        let Contents { code, shaders, created } = source.0.lock().clone();
         let mut contents = cache.0.lock();
         contents.code.extend(code);
         contents.shaders.extend(shaders);
+        contents.created = contents.created.min(created);
     }
 }

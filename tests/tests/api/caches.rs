@@ -124,6 +124,35 @@ fn a_pipeline_cache_takes_no_code_of_other_pipelines() {
 }
 
 #[test]
+fn each_of_several_pipeline_caches_has_all_that_its_own_draw_needs_and_no_more() {
+    let output = child(&[TIME], || {
+        let vertex = fullscreen();
+        let fragment = frag(
+            "layout(constant_id = 0) const uint value = 0; layout(location = 0) out uint color;
+             void main() { color = value; }",
+        );
+        let draw = |gpu: &Gpu, initial: &[u8], depth_test: vk::CompareOp| {
+            let value = depth_test.as_raw() as u32;
+            let (target, depth) = (gpu.image(vk::Format::R32_UINT, 1, 1), gpu.image(vk::Format::D32_SFLOAT, 1, 1));
+            let pass = Pass::new(&[target]).depth(depth);
+            let mut state = Graphics::new(&pass, &[&vertex, &fragment.clone().constant(0, value)]);
+            state.depth_stencil.depth_compare_op = depth_test;
+            state.cache = new_cache(gpu, initial);
+            gpu.run_draw(&pass, &state, &[], 3);
+            assert_eq!(target.read::<u32>(), [value]);
+            data_of(gpu, state.cache)
+        };
+        // The depth test is part of the routine that scans, which needs no shader.
+        let gpu = Gpu::new();
+        let [_, second] = [vk::CompareOp::NOT_EQUAL, vk::CompareOp::LESS].map(|test| draw(&gpu, &[], test));
+        assert_eq!(second.len(), draw(&Gpu::new(), &[], vk::CompareOp::LESS).len());
+        eprintln!("next run");
+        draw(&Gpu::new(), &second, vk::CompareOp::LESS);
+    });
+    assert_eq!(compiled_by_run(&output), [(0, 0)]);
+}
+
+#[test]
 fn thousands_of_pipelines_that_are_used_in_turn_are_compiled_once() {
     const PIPELINES: u32 = 4500;
     let output = child(&[TIME], || {
