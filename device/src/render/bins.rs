@@ -183,12 +183,16 @@ impl Bins {
     #[inline]
     pub fn insert(&mut self, primitive: &Primitive, shape: Shape, label: Label) {
         let tiles = [primitive.min, primitive.max].map(|pixel| pixel.map(|axis| u32::from(axis) / TILE));
-        let address = std::ptr::from_ref(primitive) as u64;
         if tiles[0] == tiles[1] && self.bytes < self.limit {
-            self.open(tiles[0], label).push(address);
+            self.open(tiles[0], label).push(std::ptr::from_ref(primitive) as u64);
         } else {
-            self.sort(Unsorted { label, primitive: Some(address), tiles, edges: primitive.all_edges(shape) });
+            self.insert_large(primitive, shape, label, tiles);
         }
+    }
+
+    fn insert_large(&mut self, primitive: &Primitive, shape: Shape, label: Label, tiles: Tiles) {
+        let address = std::ptr::from_ref(primitive) as u64;
+        self.sort(Unsorted { label, primitive: Some(address), tiles, edges: primitive.all_edges(shape) });
     }
 
     /// Adds a label without primitives to a rectangle of tiles.
