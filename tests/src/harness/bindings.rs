@@ -15,12 +15,14 @@ pub struct Binding {
     pub images: Vec<vk::DescriptorImageInfo>,
     /// Texel buffers.
     pub texels: Vec<vk::BufferView>,
+    /// The samplers that the set's layout fixes, if it does.
+    pub immutable_samplers: Vec<vk::Sampler>,
 }
 
 impl Binding {
     /// A binding with no descriptors yet.
     pub fn new(kind: vk::DescriptorType) -> Self {
-        Self { kind, buffers: Vec::new(), images: Vec::new(), texels: Vec::new() }
+        Self { kind, buffers: Vec::new(), images: Vec::new(), texels: Vec::new(), immutable_samplers: Vec::new() }
     }
 
     /// Appends the descriptors of `other`, making an array.
@@ -54,7 +56,9 @@ impl Gpu {
         use vk::{DescriptorType as Kind, ShaderStageFlags as Stages};
         let device = &self.device;
         let describe = |(number, binding): (u32, &Binding)| {
-            vk::DescriptorSetLayoutBinding::default()
+            let fixed = &binding.immutable_samplers;
+            let p_immutable_samplers = if fixed.is_empty() { std::ptr::null() } else { fixed.as_ptr() };
+            vk::DescriptorSetLayoutBinding { p_immutable_samplers, ..Default::default() }
                 .binding(number)
                 .descriptor_type(binding.kind)
                 .descriptor_count(binding.count())

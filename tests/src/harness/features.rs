@@ -28,6 +28,7 @@ const EXTENSION_FEATURES: &[(&CStr, S)] = &[
         c"VK_EXT_dynamic_rendering_unused_attachments",
         S::PHYSICAL_DEVICE_DYNAMIC_RENDERING_UNUSED_ATTACHMENTS_FEATURES_EXT,
     ),
+    (c"VK_EXT_extended_dynamic_state2", S::PHYSICAL_DEVICE_EXTENDED_DYNAMIC_STATE_2_FEATURES_EXT),
     (c"VK_EXT_extended_dynamic_state3", S::PHYSICAL_DEVICE_EXTENDED_DYNAMIC_STATE_3_FEATURES_EXT),
     (c"VK_EXT_fragment_shader_interlock", S::PHYSICAL_DEVICE_FRAGMENT_SHADER_INTERLOCK_FEATURES_EXT),
     (c"VK_EXT_global_priority_query", S::PHYSICAL_DEVICE_GLOBAL_PRIORITY_QUERY_FEATURES_KHR),
@@ -52,6 +53,7 @@ const EXTENSION_FEATURES: &[(&CStr, S)] = &[
     (c"VK_EXT_pipeline_protected_access", S::PHYSICAL_DEVICE_PIPELINE_PROTECTED_ACCESS_FEATURES_EXT),
     (c"VK_EXT_pipeline_robustness", S::PHYSICAL_DEVICE_PIPELINE_ROBUSTNESS_FEATURES_EXT),
     (c"VK_EXT_primitive_topology_list_restart", S::PHYSICAL_DEVICE_PRIMITIVE_TOPOLOGY_LIST_RESTART_FEATURES_EXT),
+    (c"VK_EXT_primitives_generated_query", S::PHYSICAL_DEVICE_PRIMITIVES_GENERATED_QUERY_FEATURES_EXT),
     (c"VK_EXT_provoking_vertex", S::PHYSICAL_DEVICE_PROVOKING_VERTEX_FEATURES_EXT),
     (
         c"VK_EXT_rasterization_order_attachment_access",

@@ -100,6 +100,11 @@ impl Gpu {
         unsafe { self.instance.get_physical_device_properties(self.physical) }
     }
 
+    /// The commands of a device extension: `gpu.extension(ash::khr::swapchain::Device::new)`.
+    pub fn extension<T>(&self, load: fn(&ash::Instance, &ash::Device) -> T) -> T {
+        load(&self.instance, &self.device)
+    }
+
     /// A device command that `ash` lacks.
     ///
     /// # Safety

@@ -66,6 +66,10 @@ pub struct Graphics<'a> {
     pub cache: vk::PipelineCache,
     /// Further structures for the pipeline's `pNext` chain.
     pub next: Option<*const c_void>,
+    /// Structures for the `pNext` chain of the vertex input state.
+    pub vertex_input_next: Option<*const c_void>,
+    /// Structures for the `pNext` chain of the viewport state.
+    pub viewport_next: Option<*const c_void>,
     color_formats: Vec<vk::Format>,
     rendering: vk::PipelineRenderingCreateInfo<'a>,
 }
@@ -163,11 +167,13 @@ impl Gpu {
 
     /// A graphics pipeline, or the error from creating it or its shader modules.
     pub fn try_graphics(&self, state: &Graphics<'_>, bindings: Bindings) -> VkResult<Pipeline> {
-        let vertex_input = vk::PipelineVertexInputStateCreateInfo::default()
+        let mut vertex_input = vk::PipelineVertexInputStateCreateInfo::default()
             .vertex_binding_descriptions(&state.vertex_bindings)
             .vertex_attribute_descriptions(&state.attributes);
-        let viewport =
+        vertex_input.p_next = state.vertex_input_next.unwrap_or_default();
+        let mut viewport =
             vk::PipelineViewportStateCreateInfo::default().viewports(&state.viewports).scissors(&state.scissors);
+        viewport.p_next = state.viewport_next.unwrap_or_default();
         let blend = state.blend.attachments(&state.blends);
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&state.dynamic);
         let mut rendering = state.rendering.color_attachment_formats(&state.color_formats);

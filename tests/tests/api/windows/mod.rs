@@ -2,6 +2,7 @@
 
 mod headless;
 mod other_drivers;
+mod queries;
 mod wayland;
 mod x11;
 

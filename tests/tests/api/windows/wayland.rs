@@ -168,3 +168,13 @@ fn the_compositor_shows_the_frames_that_vkcube_presents() {
         })
     });
 }
+
+#[test]
+fn the_compositor_is_supported() {
+    let (weston, gpu) = (Weston::start(), Gpu::new());
+    let window = Window::open(&weston);
+    let display = window.connection.backend().display_ptr().cast();
+    let wayland = khr::wayland_surface::Instance::new(&gpu.entry, &gpu.instance);
+    // SAFETY: the connection is open.
+    assert!(unsafe { wayland.get_physical_device_wayland_presentation_support(gpu.physical, 0, &mut *display) });
+}

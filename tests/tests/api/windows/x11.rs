@@ -144,6 +144,25 @@ impl Drop for Xlib {
 }
 
 #[test]
+fn the_root_visual_is_supported_and_an_unknown_one_is_not() {
+    let (window, gpu) = (Window::open(&[]), Gpu::new());
+    let client = Xlib::open(&window);
+    let xcb = khr::xcb_surface::Instance::new(&gpu.entry, &gpu.instance);
+    let xlib = khr::xlib_surface::Instance::new(&gpu.entry, &gpu.instance);
+    for (visual, expected) in [(window.x.setup().roots[0].root_visual, true), (0, false)] {
+        // SAFETY: both connections are open.
+        let answers = unsafe {
+            let connection = &mut *window.x.get_raw_xcb_connection();
+            [
+                xcb.get_physical_device_xcb_presentation_support(gpu.physical, 0, connection, visual),
+                xlib.get_physical_device_xlib_presentation_support(gpu.physical, 0, client.display.cast(), visual),
+            ]
+        };
+        assert_eq!(answers, [expected; 2], "visual {visual}");
+    }
+}
+
+#[test]
 fn an_xlib_window_shows_frames() {
     let (window, gpu) = (Window::open(&[]), Gpu::new());
     let xlib = Xlib::open(&window);
