@@ -64,6 +64,10 @@ fn split_tag(name: &str) -> (&str, &str) {
 fn find(name: &str, minor_version: u32, available: impl Fn(&str) -> bool) -> Option<(Level, *const ())> {
     static BY_STEM: LazyLock<FxHashMap<&str, &Entry>> = LazyLock::new(|| {
         let entries = TABLES.iter().copied().flatten();
+        #[cfg(debug_assertions)]
+        crate::abi::coverage::watch(
+            entries.clone().map(|entry| (&entry.signature["PFN_".len()..], (entry.resolve)().1)),
+        );
         entries.map(|entry| (split_tag(&entry.signature["PFN_".len()..]).0, entry)).collect()
     });
     let (stem, tag) = split_tag(name);

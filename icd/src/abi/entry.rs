@@ -133,6 +133,8 @@ macro_rules! handlers {
                     $($p: FromAbi<$a>,)*
                 {
                     const { assert!(size_of::<F>() == 0) };
+                    #[cfg(debug_assertions)]
+                    super::coverage::note_call(wrapper::<F, R, C, $a0, $p0, $($a, $p),*> as *const ());
                     // SAFETY: `F` has no bytes, and `wrap` was given a value of it that can be copied.
                     let function: F = unsafe { std::mem::zeroed() };
                     // SAFETY: valid usage: the first argument is null or alive.

@@ -10,6 +10,8 @@
 
 pub mod chain;
 pub mod convert;
+#[cfg(debug_assertions)]
+pub mod coverage;
 pub mod entry;
 pub mod handle;
 pub mod newer;
