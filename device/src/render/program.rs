@@ -124,6 +124,8 @@ struct Identity {
     snapshots: [usize; 2],
     counted: bool,
     captured: bool,
+    /// A vertex buffer is too large for 32-bit offsets.
+    large_buffers: bool,
     specializations: [Specialization; 5],
 }
 
@@ -176,10 +178,12 @@ impl<'a> Programs<'a> {
         captured: bool,
     ) -> Option<(Arc<Program>, Arc<Window>)> {
         let snapshots = [std::ptr::from_ref(draw.shaders) as usize, std::ptr::from_ref(draw.state) as usize];
+        let large_buffers = draw.vertex_buffers.iter().any(|buffer| buffer.size > u32::MAX.into());
         let same_sets =
             |last: &Draw| (last.bindings.sets.iter().zip(&draw.bindings.sets)).all(|(a, b)| a.data == b.data);
         let last = self.last.as_mut().filter(|last| {
             (last.identity.snapshots, last.identity.counted, last.identity.captured) == (snapshots, counted, captured)
+                && last.identity.large_buffers == large_buffers
                 && same_sets(&last.draw)
         });
         if let Some(last) = last {
@@ -193,7 +197,7 @@ impl<'a> Programs<'a> {
         // SAFETY: the application keeps the sets of a draw alive while it executes.
         let specialize = |shader: &Arc<Shader>| unsafe { Specialization::read(shader, draw.bindings) };
         let specializations = stages(draw.shaders).map(|shader| shader.map(specialize).unwrap_or_default());
-        let identity = Identity { snapshots, counted, captured, specializations };
+        let identity = Identity { snapshots, counted, captured, large_buffers, specializations };
         let program = match self.known.get(&identity) {
             Some(program) => program.clone(),
             None => {
@@ -289,7 +293,8 @@ impl<'a, 'b> Linker<'a, 'b> {
         let after_vertex = into(self.tessellation.as_ref().map(|[control, _]| control).or(self.geometry.as_ref()));
         let after_tessellation = into(self.geometry.as_ref());
 
-        let key = VertexKey::new(vertex, vertex_key.clone(), &state.vertex_input, after_vertex);
+        let key = VertexKey::new(vertex, vertex_key.clone(), &state.vertex_input, after_vertex)
+            .with_large_buffers(self.identity.large_buffers);
         let figure = self.figure(corners);
         let samples = self.samples(targets, figure);
         let rasterizer = self.rasterizer(compiler, targets, last, &layout, figure, samples);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use pipeline::Shader;
+use pipeline::ir::offset::OUTSIDE;
 use pipeline::ir::probe::{Action, Check, INVOCATION_WORDS, Probe};
 use pipeline::ir::{ShaderStage, Space};
 use pipeline::lower::{Event, Origin};
@@ -110,15 +111,16 @@ impl<'a> Report<'a> {
                     Some(Space::Physical) => "memory at a device address".into(),
                     Some(Space::Shared) => format!("shared memory, at offset {}", signed(2)),
                     Some(Space::PushConstant) => format!("push constants, at offset {}", signed(2)),
-                    Some(Space::Buffer) => format!("{}, at offset {}", self.binding(detail(2), detail(3)), signed(4)),
+                    Some(Space::Buffer) if detail(4) == OUTSIDE => self.binding(detail(2), detail(3)),
+                    Some(Space::Buffer) => format!("{}, at offset {}", self.binding(detail(2), detail(3)), detail(4)),
                 };
                 format!("index {} of {} elements in {within}", signed(0), detail(1))
             }
             Check::Buffer(bytes) => {
                 let (binding, size) = (self.binding(detail(0), detail(1)), detail(3));
-                // In all but the largest buffers, a huge offset is a small negative one.
-                let offset = if size < 1 << 31 { i64::from(signed(2)) } else { detail(2).into() };
-                format!("{bytes} bytes at offset {offset} of {binding}, which has {size} bytes")
+                let place =
+                    if detail(2) == OUTSIDE { "far outside".into() } else { format!("at offset {} of", detail(2)) };
+                format!("{bytes} bytes {place} {binding}, which has {size} bytes")
             }
             Check::Texel(count) => {
                 let list = |first, separator| joined((first..first + count as usize).map(&detail), separator);

@@ -181,6 +181,8 @@ bitflags::bitflags! {
         const LOOPS = 1 << 10;
         /// Reads an input attachment that has no `InputAttachmentIndex`.
         const UNINDEXED_ATTACHMENTS = 1 << 11;
+        /// May stay in a loop until another invocation has written something.
+        const WAITS = 1 << 12;
     }
 }
 
@@ -250,6 +252,9 @@ impl ShaderInfo {
                 }
             }
         });
+        if self.usage.contains(Usage::LOOPS) && super::waiting::may_wait(program) {
+            self.usage |= Usage::WAITS;
+        }
         self.image_uses.sort_unstable();
         self.image_uses.dedup();
         self.cost = program.body.cost();
@@ -376,6 +381,7 @@ impl Op {
             Op::Unary(Sinh | Cosh | Tanh | Asinh | Acosh | Atanh) => 24,
             Op::Load(_) | Op::Store(_) | Op::Reduce(..) => 8,
             Op::Unary(Sqrt | InverseSqrt) | Op::Binary(FDiv) => 4,
+            Op::Offset(super::OffsetOp::Index(_)) => 0,
             _ => 1,
         }
     }

@@ -22,10 +22,12 @@ pub(crate) mod elementary;
 mod image;
 mod info;
 pub mod io;
+pub mod offset;
 mod op;
 mod print;
 pub mod probe;
 mod verify;
+mod waiting;
 
 pub use image::{Dimension, ImageInst, ImageKind, Role};
 pub use info::{
@@ -33,6 +35,7 @@ pub use info::{
     Sampling, ShaderInfo, ShaderStage, Spacing, TessellationDomain, TessellationModes, Usage, XfbOutput,
 };
 pub use io::{DISTANCES, LOCATIONS, SystemValue, Word, WordSet};
+pub use offset::OffsetOp;
 pub use op::{AtomicOp, Axis, BinaryOp, CompareOp, InterpolateAt, Op, Rounding, Scan, Space, UnaryOp};
 pub(crate) use verify::fits;
 pub use verify::{VerifyError, verify};
@@ -357,6 +360,8 @@ pub struct Resource {
     pub kind: ResourceKind,
     /// The `InputAttachmentIndex` of array element 0.
     pub input_attachment: Option<u32>,
+    /// The byte of a buffer's bound range from which offsets count. Those before it are out of bounds.
+    pub start: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,6 +1,6 @@
 //! The operations of the shader IR, with their arguments and results.
 
-use super::{ImageInst, SystemValue, Variable, Word};
+use super::{ImageInst, OffsetOp, SystemValue, Variable, Word};
 
 /// An operation on one value. The result has the argument's type unless stated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -219,6 +219,8 @@ pub enum Op {
     High32,
     /// The four products of the bytes of two `I32`s, summed in `I32`. Each flag says that those bytes are signed.
     Dot4x8(bool, bool),
+    /// See [`OffsetOp`].
+    Offset(OffsetOp),
 
     /// Arguments: the address. The result's type gives the size; `Bool` is for private and shared memory.
     Load(Space),
@@ -352,6 +354,7 @@ impl Op {
                 | Op::Low32
                 | Op::High32
                 | Op::Dot4x8(..)
+                | Op::Offset(_)
         )
     }
 

@@ -2,12 +2,14 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Block, Exit, Inst, Node, Op, Program, Type, Value};
+use super::{Block, Exit, Inst, Node, Op, Program, Resource, Type, Value};
 
 impl Display for Program {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         for (index, resource) in self.resources.iter().enumerate() {
-            writeln!(out, "resource {index}: {:?} set {} binding {}", resource.kind, resource.set, resource.binding)?;
+            let Resource { kind, set, binding, start, .. } = resource;
+            let start = if *start > 0 { format!(" from byte {start}") } else { String::new() };
+            writeln!(out, "resource {index}: {kind:?} set {set} binding {binding}{start}")?;
         }
         if self.shared_size > 0 {
             writeln!(out, "shared: {} bytes", self.shared_size)?;
@@ -42,6 +44,7 @@ impl Program {
             Op::Unary(op) => write!(out, "{op:?}"),
             Op::Binary(op) => write!(out, "{op:?}"),
             Op::Compare(op) => write!(out, "{op:?}"),
+            Op::Offset(op) => write!(out, "{op:?}"),
             Op::Image(image) => write!(out, "Image{:?} {:?} {:?}", image.kind, image.dimension, image.roles),
             op => write!(out, "{op:?}"),
         }?;

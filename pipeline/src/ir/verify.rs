@@ -174,6 +174,7 @@ pub(crate) fn fits(program: &Program, op: &Op, args: &[Type], results: &[Type]) 
         (Op::Bitcast, [a], [r]) => a.bits() == r.bits(),
         (Op::Pack64, [I32, I32], [I64]) | (Op::Low32 | Op::High32, [I64], [I32]) => true,
         (Op::Dot4x8(..) | Op::BufferSize, [I32, I32], [I32]) => true,
+        (Op::Offset(op), _, [I32]) => args == &[I32; 2][..op.arity()],
         (Op::Load(space), _, [_]) => after_address(program, *space, args).is_some_and(<[Type]>::is_empty),
         (Op::Store(space), _, []) => {
             *space != Space::PushConstant && after_address(program, *space, args).is_some_and(|rest| rest.len() == 1)

@@ -65,6 +65,7 @@ impl<'a> Emitter<'a> {
 
     /// Drops the values that the next part has to fetch.
     pub(super) fn end_part(&mut self) {
+        self.deferred.end_part();
         self.carrier.present.drain(..).for_each(|value| self.values[value.index()] = None);
     }
 

@@ -43,6 +43,7 @@ pub struct Context {
     pub(super) zeros: *const u8,
     pub(super) find_image_routine: extern "C" fn(&mut Context, u64, u64, u64) -> *const u8,
     pub(super) clock: extern "C" fn(&Context) -> u64,
+    pub(super) yield_core: extern "C" fn(),
     pub(super) print: unsafe extern "C" fn(*const u8, usize, *const u64, usize),
     pub(super) inspect: unsafe extern "C" fn(&mut Context, *const Origin, u64, *const u32, u64, u64) -> u64,
     block_cache: Box<BlockCache>,
@@ -64,6 +65,7 @@ impl Context {
             zeros: ZEROS.as_ptr().cast(),
             find_image_routine: super::image_routines::find,
             clock,
+            yield_core,
             print: super::printf::print,
             inspect: super::probe::inspect,
             block_cache: Box::default(),
@@ -109,4 +111,8 @@ impl Context {
 
 extern "C" fn clock(context: &Context) -> u64 {
     context.runtime.epoch.elapsed().as_nanos() as u64
+}
+
+extern "C" fn yield_core() {
+    std::thread::yield_now();
 }

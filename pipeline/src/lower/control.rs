@@ -7,7 +7,7 @@
 
 use std::mem::offset_of;
 
-use reactor::{Bool, Int, Label, Long, Var, jump, jump_if};
+use reactor::{Bool, Int, Label, Long, Var, if_cold, jump, jump_if};
 
 use super::context::Context;
 use super::emitter::Emitter;
@@ -19,6 +19,8 @@ use crate::ir::{Block, Exit, If, Loop, Node, Scope, Value};
 const SPECULATION: u64 = 16;
 /// An innermost loop with no more iterations than this does not poll the stop flag.
 const SHORT_LOOP: u32 = 1 << 12;
+/// A shader that may wait offers its core to other threads once in this many iterations.
+const SPINS_PER_YIELD: u32 = 1 << 11;
 
 /// The state of one target.
 #[derive(Clone)]
@@ -218,7 +220,17 @@ impl<'a> Emitter<'a> {
     pub(super) fn poll(&self, node: &Loop) {
         if node.max_trips.is_none_or(|trips| trips > SHORT_LOOP) || has_loop(&node.body) {
             self.stop_if_asked();
+            self.yield_at_times();
         }
+    }
+
+    /// With more workers than free cores, the worker that this one waits for may need its core.
+    fn yield_at_times(&self) {
+        let Some(spins) = self.spins else { return };
+        spins.update(|spins| spins + 1);
+        if_cold((spins.get() & (SPINS_PER_YIELD - 1)).eq(0), || {
+            self.call_helper(offset_of!(Context, yield_core), &[]);
+        });
     }
 
     pub(super) fn stop_if_asked(&self) {

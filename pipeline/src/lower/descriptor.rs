@@ -8,6 +8,7 @@ use reactor::{Address, Bool, Int, Label, Long, Var, jump_if};
 use super::emitter::Emitter;
 use super::value::first_lane;
 use crate::descriptor::{BUFFER_SIZE, Bindings, BoundSet, BufferDescriptor, IMAGE_SIZE, MAX_SETS, SAMPLER_SIZE};
+use crate::ir::offset::MAX_RANGE;
 use crate::ir::{Resource, ResourceKind};
 use crate::layout::Binding;
 use crate::shader::Shader;
@@ -78,7 +79,9 @@ impl<'a> Sets<'a> {
         let candidates = self.candidates(resource).filter(|(_, resource, binding)| fits(resource, binding));
         candidates.fold((self.zeros, Int::from(0)), |other, (chosen, resource, binding)| {
             let (address, size) = self.range(resource, binding, element);
-            (chosen.select(address, other.0), chosen.select(size, other.1))
+            let size = size.min_u(MAX_RANGE);
+            let skipped = if resource.start > 0 { size.min_u(resource.start) } else { Int::from(0) };
+            (chosen.select(address + skipped.extend_u(), other.0), chosen.select(size - skipped, other.1))
         })
     }
 

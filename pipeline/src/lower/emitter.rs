@@ -16,7 +16,7 @@ use super::value::{Val, spread};
 use super::workgroup::Regions;
 use super::{Outputs, Place, Stage, printf};
 use crate::ir::analysis::Analysis;
-use crate::ir::{Inst, InterpolateAt, Op, Program, Rounding, SystemValue, Type, Value, Word};
+use crate::ir::{Inst, InterpolateAt, Op, Program, Rounding, SystemValue, Type, Usage, Value, Word};
 
 /// The longest print format that is kept whole.
 const MAX_FORMAT: usize = 1024;
@@ -37,6 +37,8 @@ pub(super) struct Emitter<'a> {
     pub frames: Vec<Frame<'a>>,
     /// Where to go when the device stops.
     pub stopped: Label,
+    /// The iterations of loops so far, in a shader that may wait for others.
+    pub spins: Option<Var<Int>>,
     /// `None` in a shader that cannot have any.
     pub helpers: Option<Var<Bool>>,
     pub discarded: Var<Bool>,
@@ -74,6 +76,7 @@ impl<'a> Emitter<'a> {
             maybe_empty: false,
             frames: Vec::new(),
             stopped: Label::new(),
+            spins: prologue.shader.info().usage.contains(Usage::WAITS).then(|| Var::uniform(Int::from(0))),
             helpers: None,
             discarded: Var::varying(Bool::from(false)),
             outputs: prologue.shader.info().outputs.iter().map(|word| (word, Var::varying(Int::from(0)))).collect(),
@@ -158,6 +161,7 @@ impl<'a> Emitter<'a> {
     fn compute(&mut self, inst: &Inst, result: Value) -> Val {
         let ty = self.program.ty(result);
         let word = match inst.op {
+            Op::Offset(op) => self.offset(inst, op),
             ref op if op.is_arithmetic() => {
                 let args: SmallVec<[Val; 3]> = inst.args.iter().map(|&arg| self.get_as(arg, result)).collect();
                 return evaluate(op, &args, self.program.ty(inst.args[0]), ty);

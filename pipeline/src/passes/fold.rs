@@ -23,6 +23,7 @@ pub(crate) fn fold(op: &Op, from: Type, args: &[u64], to: Type) -> Option<u64> {
         (Op::Select, &[condition, a, b]) => [b, a][condition as usize],
         (Op::UConvert | Op::Bitcast | Op::Low32, &[a]) => a,
         (Op::SConvert, &[a]) => signed(from, a) as u64,
+        (Op::Offset(op), _) => op.evaluate(args),
         (Op::High32, &[a]) => a >> 32,
         (Op::Pack64, &[low, high]) => low | high << 32,
         (&Op::FConvert(rounding), &[a]) => {

@@ -43,6 +43,7 @@ impl Builder {
                 ((Op::Low32, [x, ..]), (Op::High32, [y, ..])) if x == y => Some(x),
                 _ => None,
             },
+            (Op::Offset(_), _) => None,
             (_, &[a]) => self.rewrite_conversion(op, a, ty),
             _ => None,
         }

@@ -6,11 +6,13 @@
 
 pub(crate) mod builder;
 mod contract;
+mod copies;
 mod dead_code;
 mod early_exits;
 mod escapes;
 pub(crate) mod fold;
 mod identities;
+mod offsets;
 mod promote;
 mod simplify;
 mod tables;
@@ -38,8 +40,15 @@ pub(crate) fn optimise(program: &mut Program, invariant: bool) {
     // Indices may have become constant.
     if pass(program, "promote", promote::run) {
         pass(program, "dead-code", dead_code::run);
-        pass(program, "simplify", |program| simplify::run(program, true));
+        pass(program, "simplify", |program| simplify::run(program, reactor::debug::pass_enabled("unroll")));
     }
+    // An array that unrolling has moved to registers is better off there, so this comes after.
+    if pass(program, "copies", copies::run) {
+        pass(program, "promote", promote::run);
+        pass(program, "dead-code", dead_code::run);
+        pass(program, "simplify", |program| simplify::run(program, false));
+    }
+    pass(program, "offsets", offsets::run);
     pass(program, "dead-code", dead_code::run);
     if !invariant {
         pass(program, "contract", contract::run);

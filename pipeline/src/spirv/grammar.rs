@@ -49,7 +49,8 @@ pub(super) fn pattern(op: Op) -> Option<&'static str> {
         Variable => "TRl?i",
         UntypedVariableKHR => "TRl?ii",
         Function => "TRli",
-        ExtInst | ExtInstWithForwardRefsKHR => "TRili*",
+        // Only the instruction set tells whether the operands are ids.
+        ExtInst | ExtInstWithForwardRefsKHR => "TRill*",
 
         FunctionCall | AccessChain | InBoundsAccessChain => "TRii*",
         PtrAccessChain | InBoundsPtrAccessChain | UntypedAccessChainKHR | UntypedInBoundsAccessChainKHR => "TRiii*",

@@ -17,6 +17,8 @@ pub(super) enum InstructionSet {
     Glsl,
     Printf,
     DebugInfo,
+    /// The two older sets of debug information, which have literals among their operands.
+    LegacyDebugInfo,
     /// A non-semantic set that means nothing to us.
     Ignored,
 }
@@ -146,6 +148,9 @@ impl<'a> Module<'a> {
             *definition = position as u32 + 1;
         }
         self.instructions.push(instruction);
+        if matches!(instruction.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR) {
+            self.check_extended_operands(&instruction)?;
+        }
         let misplaced = || Err(Error::invalid("the instruction is not allowed in this part of the module"));
         Ok(match (instruction.op, place) {
             (Op::Function, Place::Globals | Place::BetweenFunctions) => {
@@ -175,6 +180,15 @@ impl<'a> Module<'a> {
         })
     }
 
+    fn check_extended_operands(&self, instruction: &Instruction) -> Result<()> {
+        if self.sets.get(&instruction.operands[0]) == Some(&InstructionSet::LegacyDebugInfo) {
+            return Ok(());
+        }
+        let bound = self.bound();
+        let stray = instruction.operands[2..].iter().find(|id| !(1..bound).contains(id));
+        stray.map_or(Ok(()), |&id| Err(Problem::IdOutOfRange { id, bound }.into()))
+    }
+
     fn add_global(&mut self, instruction: &Instruction) -> Result<()> {
         self.globals += 1;
         match instruction.op {
@@ -186,7 +200,7 @@ impl<'a> Module<'a> {
                     "NonSemantic.DebugPrintf" => InstructionSet::Printf,
                     // Each version only adds to the one before.
                     name if name.starts_with("NonSemantic.Shader.DebugInfo.") => InstructionSet::DebugInfo,
-                    "OpenCL.DebugInfo.100" | "DebugInfo" => InstructionSet::Ignored,
+                    "OpenCL.DebugInfo.100" | "DebugInfo" => InstructionSet::LegacyDebugInfo,
                     name if name.starts_with("NonSemantic.") => InstructionSet::Ignored,
                     name => return Err(Error::unsupported("extended instruction set", name)),
                 };

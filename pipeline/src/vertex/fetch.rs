@@ -1,7 +1,7 @@
 //! The vertex routine: fetches attributes, runs the vertex shader, and stores its outputs.
 
 use ash::vk;
-use reactor::{Int, Long, Routine, for_range, lanes};
+use reactor::{Address, Int, Long, Routine, for_range, lanes};
 use smallvec::SmallVec;
 
 use super::{Destination, ShaderKey, draw_value, environment, lanes_for};
@@ -30,6 +30,8 @@ pub struct VertexKey {
     shader: ShaderKey,
     /// The attributes that the shader reads: location, source and divisor.
     attributes: SmallVec<[(u32, Attribute, Option<u32>); 8]>,
+    /// Whether offsets into the vertex buffers need 64 bits, which halves the speed of fetching.
+    large: bool,
     destination: Destination,
 }
 
@@ -44,7 +46,12 @@ impl VertexKey {
         });
         let divisor = |attribute: Attribute| input.divisors[attribute.binding as usize % MAX_VERTEX_INPUTS];
         let attributes = used.map(|(location, attribute)| (location, attribute, divisor(attribute))).collect();
-        Self { shader: key, attributes, destination }
+        Self { shader: key, attributes, large: false, destination }
+    }
+
+    /// The same key for a draw that has, or has no, vertex buffer of 4 GiB or more.
+    pub fn with_large_buffers(self, large: bool) -> Self {
+        Self { large, ..self }
     }
 
     /// Compiles the routine, whose job is a [`VertexJob`].
@@ -59,7 +66,8 @@ impl VertexKey {
             let (relay, last) = (Relay::new(0, &sections, lanes()), sections.count() - 1);
             let mut shade = |section: usize, record: Record, first: Int| {
                 let [index, instance] = lists.map(|list| list.at(first * 4).invariant().consecutive().load());
-                let mut stage = Vertices { draw, zeros: prologue.zeros(), index, instance, words: Vec::new() };
+                let mut stage =
+                    Vertices { draw, zeros: prologue.zeros(), large: self.large, index, instance, words: Vec::new() };
                 self.attributes
                     .iter()
                     .for_each(|&(location, attribute, divisor)| stage.fetch(location, attribute, divisor));
@@ -88,6 +96,7 @@ impl VertexKey {
 struct Vertices {
     draw: Long,
     zeros: Long,
+    large: bool,
     index: Int,
     instance: Int,
     words: Vec<(Word, Int)>,
@@ -110,14 +119,21 @@ impl Vertices {
         let [address, size, stride] = [0, 8, 16].map(|offset| buffer.at(offset).load::<Long>());
 
         let end = u64::from(attribute.offset) + u64::from(format.bytes);
-        let last = (size - end).min_u(u32::MAX).low();
-        // Offsets are 32 bits wide, so the product must not wrap.
-        let fits = element.le_u(Int::from(u32::MAX).div_u(stride.low()));
-        let offset = element * stride.low();
-        let inside = fits & offset.le_u(last) & size.ge_u(end);
         // Gathers are quicker without a mask, so the lanes outside read the first element, or zeros if there is none.
         let first = size.ge_u(end).select(address + attribute.offset, self.zeros);
-        let words = load_texel(first.at(inside.select(offset, 0)).invariant(), format.bytes);
+        let (inside, place) = if self.large {
+            let offset = element.extend_u() * stride.low().extend_u();
+            let inside = offset.le_u(size - end) & size.ge_u(end);
+            (inside, Address::from(first + inside.select(offset, Long::from(0))))
+        } else {
+            let last = (size - end).min_u(u32::MAX).low();
+            // Offsets are 32 bits wide, so the product must not wrap.
+            let fits = element.le_u(Int::from(u32::MAX).div_u(stride.low()));
+            let offset = element * stride.low();
+            let inside = fits & offset.le_u(last) & size.ge_u(end);
+            (inside, first.at(inside.select(offset, 0)))
+        };
+        let words = load_texel(place.invariant(), format.bytes);
         let words: Words = words.into_iter().map(|word| inside.select(word, 0)).collect();
         let values = if format.widest_channel() == 64 { words } else { unpack(format, &words).into() };
         self.words.extend((0..).map(|word| Word::location(location, word)).zip(values));

@@ -267,3 +267,16 @@ fn debug_printf_needs_no_arguments() {
     });
     assert_eq!(output.value, r#"["first", "second"]"#);
 }
+
+#[test]
+fn no_unroll_leaves_every_loop() {
+    let outputs = children(&[&[("SWIFTLET_DEBUG", "shader-ir")], &[("SWIFTLET_DEBUG", "shader-ir,no-unroll")]], || {
+        // The array's index is found to be constant only late, which sets off another round of passes.
+        let source = "void main() {
+            uint list[2] = { ID, 2 }, one = 1;
+            for (uint i = 0; i < 3; i++) results[i] = list[one] + i;
+        }";
+        assert_eq!(run(source, 3, 1), [2, 3, 4]);
+    });
+    assert_eq!(Vec::from_iter(outputs.iter().map(|output| output.stderr.contains("loop L"))), [false, true]);
+}

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use crate::ir::{BinaryOp, CompareOp};
+use crate::ir::offset::OUTSIDE;
+use crate::ir::{BinaryOp, CompareOp, OffsetOp};
 
 /// How the lanes of a value relate.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -188,6 +189,33 @@ impl Fact {
             }
             _ => return None,
         })
+    }
+
+    /// The result of [`OffsetOp::Limit`].
+    pub fn limited(&self, bias: u32, most: u32) -> Fact {
+        let reach = most / OUTSIDE.div_ceil(OffsetOp::MAX_SPREAD);
+        match self.shape {
+            _ if self.max.saturating_add(bias) <= most => Fact::binary(BinaryOp::IAdd, self, &Fact::constant(bias)),
+            Shape::Uniform => Fact::at_most(most),
+            _ if self.lies_within(reach) => self.shape_only(),
+            _ => Fact::varying(self.is_regular()),
+        }
+    }
+
+    /// The result of [`OffsetOp::Sum`].
+    pub fn offset_sum(a: &Fact, b: &Fact) -> Fact {
+        let sum = Fact::binary(BinaryOp::IAdd, a, b);
+        match sum.max {
+            ..=OUTSIDE => sum,
+            _ if a.lies_within(OffsetOp::MAX_SPREAD) && b.lies_within(OffsetOp::MAX_SPREAD) => sum.shape_only(),
+            _ => Fact::varying(sum.is_regular()),
+        }
+    }
+
+    /// Whether no lane is further than this from lane 0.
+    fn lies_within(&self, distance: u32) -> bool {
+        let is_near = |lane: &u32| lane.cast_signed().unsigned_abs() <= distance;
+        self.is_uniform() || self.pattern().is_some_and(|pattern| pattern.iter().all(is_near))
     }
 
     /// A number of low bits above which all lanes are equal.

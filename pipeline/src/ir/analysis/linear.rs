@@ -1,8 +1,9 @@
 //! Integers as sums of other values with constant factors, which tells how far apart two addresses are.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::ir::{BinaryOp, Inst, Op, Program, Type, Value};
+use crate::ir::{BinaryOp, Inst, OffsetOp, Op, Program, Type, Value};
 
 /// Sums with more terms are not taken apart.
 const MAX_TERMS: usize = 8;
@@ -35,15 +36,21 @@ impl Linear {
 pub struct Linears<'a> {
     program: &'a Program,
     forms: Vec<Option<Box<Linear>>>,
+    /// The forms that limited offsets and indices have while they are in bounds.
+    unlimited: FxHashMap<Value, Linear>,
 }
 
 impl<'a> Linears<'a> {
     /// Takes the program's sums apart.
     pub fn new(program: &'a Program) -> Self {
-        let mut linears = Linears { program, forms: vec![None; program.value_count()] };
+        let mut linears =
+            Linears { program, forms: vec![None; program.value_count()], unlimited: FxHashMap::default() };
         program.body.for_each_inst(&mut |inst| {
             if let Some(form) = linears.of_inst(inst).filter(|form| form.terms.len() <= MAX_TERMS) {
                 linears.forms[inst.results[0].index()] = Some(Box::new(form));
+            } else if let Op::Offset(OffsetOp::Limit { .. } | OffsetOp::Sum) = inst.op {
+                let sum = inst.args.iter().fold(Linear::default(), |sum, &arg| sum.plus(&linears.in_bounds(arg), 1));
+                linears.unlimited.insert(inst.results[0], sum);
             }
         });
         linears
@@ -56,6 +63,14 @@ impl<'a> Linears<'a> {
             (None, Some(bits)) => Linear { terms: Terms::new(), constant: bits as u32 },
             (None, None) => Linear { terms: [(value, 1)].into_iter().collect(), constant: 0 },
         }
+    }
+
+    /// The form that an offset has if no limit applies to it.
+    pub fn in_bounds(&self, offset: Value) -> Linear {
+        let Linear { terms, constant } = self.of(offset);
+        terms.into_iter().fold(Linear { terms: Terms::new(), constant }, |sum, (value, factor)| {
+            sum.plus(&self.unlimited.get(&value).cloned().unwrap_or_else(|| self.of(value)), factor)
+        })
     }
 
     fn of_inst(&self, inst: &Inst) -> Option<Linear> {

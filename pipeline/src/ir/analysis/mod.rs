@@ -13,7 +13,9 @@ mod linear;
 pub use fact::Fact;
 pub use linear::{Linears, Terms};
 
-use super::{Block, Exit, Flags, If, ImageKind, Inst, Label, Node, Op, Program, Scan, Space, SystemValue, Type, Value};
+use super::{
+    Block, Exit, Flags, If, ImageKind, Inst, Label, Node, OffsetOp, Op, Program, Scan, Space, SystemValue, Type, Value,
+};
 
 /// After this many walks, a loop parameter that still changes is given up, which bounds the time for any program.
 const PATIENT_WALKS: u32 = 24;
@@ -264,6 +266,8 @@ impl<'a> Walker<'a> {
         match &inst.op {
             Op::Binary(op) if is_int => Fact::binary(*op, arg(0), arg(1)),
             Op::Compare(op) if is_int && Fact::compare_is_uniform(*op, arg(0), arg(1)) => Fact::UNIFORM,
+            &Op::Offset(OffsetOp::Limit { bias, most }) => arg(0).limited(bias, most),
+            Op::Offset(OffsetOp::Sum) => Fact::offset_sum(arg(0), arg(1)),
             Op::Select if arg(0).is_uniform() => arg(1).join(arg(2)),
             op if op.is_arithmetic() && all_uniform => Fact::UNIFORM,
             op if op.is_arithmetic() => Fact::varying(args().all(Fact::is_regular)),

@@ -29,6 +29,8 @@ pub(super) struct Offsets {
     pub lanes: Int,
     /// Lane 0, the distance of each lane from it, and a bound on lane 0.
     pub affine: Option<(Int, Vec<i32>, u32)>,
+    /// Lane 0 of affine offsets in 64 bits, where that is quicker to compute.
+    pub exact: Option<Long>,
     /// A constant term of the offsets. Accesses that differ only in it can share their address arithmetic.
     pub constant: u32,
     /// Otherwise, a distance between neighbouring lanes that is worth testing for.
@@ -92,6 +94,16 @@ impl Access {
             }
             Bounds::Padded(_) | Bounds::Trusted => (true.into(), self.at(self.base), offset),
         }
+    }
+
+    /// As [`Access::admit`], from the first lane of [`Access::guess`].
+    pub fn admit_guessed(&self, guess: &Guess, range: Range<i32>) -> (Bool, Address, Int) {
+        let (Bounds::Checked(size), Some(first)) = (self.bounds, self.offsets.exact) else {
+            return self.admit(guess.first, range, guess.max);
+        };
+        let (start, last) = (first + i64::from(range.start), range.len() as u32 - 1);
+        let fits = start.lt_u((size.max_u(last) - last).extend_u());
+        (fits, self.at(self.base + start).at(-range.start), 0.into())
     }
 
     /// As [`Access::admit`], for lanes that may be anywhere; inactive ones are moved to a place that can be read.

@@ -51,7 +51,7 @@ impl Access {
             return false;
         }
         let range = windows.as_ref().map_or(extent(pattern, &units), Windows::extent);
-        let (fits, base, offset) = self.admit(guess.first, range.clone(), guess.max);
+        let (fits, base, offset) = self.admit_guessed(guess, range.clone());
         if fits.as_constant() == Some(false)
             || matches!(self.bounds, Bounds::Trusted) && range != extent(pattern, &units)
         {

@@ -9,6 +9,7 @@ mod atomic;
 mod groups;
 mod layout;
 mod load;
+mod offset;
 mod private;
 mod store;
 
@@ -40,8 +41,17 @@ const MAX_LIKELY_STRIDE: u32 = 32;
 pub(super) struct Deferred {
     /// The checked addresses of uniform loads, which are done where the program has them.
     addresses: FxHashMap<Value, Address>,
+    /// The limited indices of the current section or region.
+    indices: FxHashMap<Value, offset::Unlimited>,
     copy_bytes: usize,
     staging: Option<Long>,
+}
+
+impl Deferred {
+    /// Drops what the next section or region cannot use.
+    pub(super) fn end_part(&mut self) {
+        self.indices.clear();
+    }
 }
 
 fn pieces_of(ty: Type, offset: i32) -> impl Iterator<Item = Piece> {
@@ -181,6 +191,7 @@ impl<'a> Emitter<'a> {
         let offsets = Offsets {
             lanes,
             affine: None,
+            exact: None,
             constant: 0,
             likely_stride: None,
             regular: false,
@@ -259,9 +270,10 @@ impl<'a> Emitter<'a> {
         {
             access.offsets.affine = Some((self.first(offset).int(), pattern, fact.max));
             access.offsets.constant = self.prologue.linears.of(offset).constant;
+            self.bypass_limit(offset, access);
         } else if fact.is_regular() {
             // An index steps by whole elements, each at least as large as what is accessed in it.
-            let terms = self.prologue.linears.of(offset).terms;
+            let terms = self.prologue.linears.in_bounds(offset).terms;
             let factors = terms.iter().filter(|term| !self.analysis.fact(term.0).is_uniform()).map(|term| term.1);
             let stride = factors.min().filter(|&factor| factor > 1).unwrap_or(extent(&[], &access.pieces).len() as u32);
             access.offsets.likely_stride = Some(stride).filter(|stride| (1..=MAX_LIKELY_STRIDE).contains(stride));

@@ -70,7 +70,7 @@ impl Access {
         let sources = windows.sources()?;
         let is_private = matches!(self.bounds, Bounds::Padded(_));
         let can_mask = is_private || windows.bytes == 4 && self.is_wide;
-        let (fits, base, offset) = self.admit(guess.first, windows.extent(), guess.max);
+        let (fits, base, offset) = self.admit_guessed(guess, windows.extent());
         if fits.as_constant() == Some(false) || !can_mask && sources.iter().flatten().any(Option::is_none) {
             return None;
         }

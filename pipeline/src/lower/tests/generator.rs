@@ -44,7 +44,8 @@ impl<'a> Generator<'a> {
     pub fn program(rng: &'a mut TestRng, size: [u32; 3], barriers: bool, parts: u32) -> (Program, u32) {
         let mut program = Program::default();
         let kind = ResourceKind::StorageBuffer;
-        program.resources = (0..3).map(|binding| Resource { set: 0, binding, kind, input_attachment: None }).collect();
+        program.resources =
+            (0..3).map(|binding| Resource { set: 0, binding, kind, input_attachment: None, start: 0 }).collect();
         let invocations = size.iter().product::<u32>();
         (program.shared_size, program.zero_shared) = if barriers { (8 * invocations + 8, true) } else { (0, false) };
         let (zero, private) = (program.int(0), (Variable(0), 0));

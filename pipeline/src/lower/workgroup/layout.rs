@@ -2,7 +2,8 @@
 //!
 //! The lanes of a workgroup's subgroups are numbered through as *slots*, and each id is made of digits of the slot.
 //! A shader that cannot tell may be *packed*: workgroups that are neighbours along x then run together, with their
-//! rows side by side, so that global ids are consecutive across the routine however narrow a workgroup is.
+//! rows side by side, so that global ids are consecutive across the routine however narrow a workgroup is. One
+//! that waits can tell: a workgroup would never get past a lock that another in the same lanes holds.
 
 use reactor::{Backend, Int};
 
@@ -70,7 +71,8 @@ impl Layout {
         let invocations: u32 = size.iter().product();
         let plain =
             Layout { backend, lanes: preferred.min(invocations.next_power_of_two()).max(4), pack: 1, size, quads };
-        if info.usage.intersects(Usage::BARRIER | Usage::SHARED_MEMORY | Usage::QUADS) || !size[0].is_power_of_two() {
+        let can_tell = Usage::BARRIER | Usage::SHARED_MEMORY | Usage::QUADS | Usage::WAITS;
+        if info.usage.intersects(can_tell) || !size[0].is_power_of_two() {
             return plain;
         }
         let packed = Layout { backend, lanes: preferred, pack: (preferred / size[0]).max(1), size, quads: false };

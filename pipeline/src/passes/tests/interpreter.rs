@@ -39,13 +39,20 @@ impl Machine<'_> {
         (0..bytes.into()).rev().fold(0, |bits, at| bits << 8 | byte(at))
     }
 
+    /// Where an access with these arguments starts in its memory.
+    fn offset(&self, space: Space, args: &[u64]) -> u64 {
+        let start = if space == Space::Buffer { self.program.resources[args[0] as usize].start } else { 0 };
+        args[space.address_args() - 1] + u64::from(start)
+    }
+
     fn inst(&mut self, inst: &Inst) {
         let (args, ty) = (self.get(&inst.args), |values: &[Value]| self.program.ty(values[values.len() - 1]));
         let result = match inst.op {
-            Op::Load(space) => self.load(space, args[args.len() - 1], ty(&inst.results).bytes()),
+            Op::Load(space) => self.load(space, self.offset(space, &args), ty(&inst.results).bytes()),
             Op::Store(space) => {
                 let bytes = args[args.len() - 1].to_le_bytes().into_iter().take(ty(&inst.args).bytes() as usize);
-                return self.memory.extend((args[args.len() - 2]..).map(|at| (space, at)).zip(bytes));
+                let start = self.offset(space, &args);
+                return self.memory.extend((start..).map(|at| (space, at)).zip(bytes));
             }
             ref op => {
                 fold(op, ty(&inst.args[..1]), &args, ty(&inst.results)).expect("arithmetic with a defined result")

@@ -21,7 +21,8 @@ impl Writer {
     /// A program with one storage buffer.
     pub fn program(body: impl FnOnce(&mut Self)) -> Program {
         let mut writer = Self { program: Program::default(), nodes: Vec::new(), flags: Flags::empty() };
-        let buffer = Resource { set: 0, binding: 0, kind: ResourceKind::StorageBuffer, input_attachment: None };
+        let buffer =
+            Resource { set: 0, binding: 0, kind: ResourceKind::StorageBuffer, input_attachment: None, start: 0 };
         writer.program.resources.push(buffer);
         body(&mut writer);
         writer.program.body = Block { nodes: writer.nodes, exit: Exit::Return };

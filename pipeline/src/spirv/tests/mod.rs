@@ -2,9 +2,11 @@
 
 mod assembler;
 mod bad_input;
+mod debug_information;
 mod interface;
 mod results;
 mod specialisation;
+mod waiting;
 
 use std::sync::Arc;
 

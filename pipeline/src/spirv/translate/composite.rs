@@ -68,6 +68,9 @@ impl<'a> Translator<'a> {
                 let scalars: Scalars = self.value(operands[0])?.iter().copied().cycle().take(count).collect();
                 self.define(instruction, &scalars)
             }
+            Op::CompositeExtract if let Entity::Bulk(ty, Some(copy)) = self.entity(operands[0])? => {
+                self.extract_from_bulk(instruction, &ty, copy).map(|()| true)
+            }
             Op::CompositeExtract => {
                 let composite = self.value(operands[0])?;
                 self.define(instruction, &composite[part_range(&composite.ty, &operands[1..])?])

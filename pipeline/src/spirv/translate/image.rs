@@ -91,6 +91,7 @@ impl<'a> Translator<'a> {
                 let kind = if instruction.op == ImageRead { ImageKind::Read } else { ImageKind::Fetch };
                 let mut call = self.start_texel_call(kind, operands)?;
                 self.image_operands(&mut call, &operands[2..])?;
+                call.flags.set(Flags::VOLATILE, kind == ImageKind::Read && self.is_coherent(&call, operands.get(2)));
                 self.texel(instruction, call)?
             }
             ImageQuerySize | ImageQuerySizeLod | ImageQueryLevels | ImageQuerySamples | ImageQueryLod => {
@@ -99,6 +100,16 @@ impl<'a> Translator<'a> {
             _ => return Ok(false),
         };
         self.define(instruction, &scalars)
+    }
+
+    /// Whether a read with this mask of image operands has to see what other workgroups write.
+    fn is_coherent(&self, call: &Call<'a>, mask: Option<&u32>) -> bool {
+        let fresh = spirv::ImageOperands::MAKE_TEXEL_VISIBLE | spirv::ImageOperands::VOLATILE_TEXEL;
+        let is_declared = match call.args[0].as_constant() {
+            Some(resource) => self.coherent_resources.contains(&resource),
+            None => !self.coherent_resources.is_empty(),
+        };
+        is_declared || mask.is_some_and(|bits| bits & fresh.bits() != 0)
     }
 
     fn start_call(&mut self, kind: ImageKind, id: Id) -> Result<Call<'a>> {

@@ -2,7 +2,7 @@
 
 use spirv::{MemoryAccess, Op};
 
-use super::pointer::{Layout, Pointer, Root, access_flags};
+use super::pointer::{Layout, Pointer, Root, access_flags, offset_after};
 use super::scalar::{Scalar, Scalars};
 use super::types::{Kind, Ty, TypeInfo};
 use super::{Entity, Operand, Translator};
@@ -54,13 +54,7 @@ impl<'a> Translator<'a> {
             Op::Load => {
                 let (pointer, ty) = (self.accessed(operands[0], operands.get(1))?, self.ty(instruction.ty)?);
                 require_fit(pointer.pointee.as_ref().is_none_or(|pointee| same_scalars(pointee, &ty)))?;
-                if !is_bulk(&ty) || !matches!(pointer.root, Root::Memory(_)) {
-                    let scalars = self.load(&pointer, &ty)?;
-                    return self.define(instruction, &scalars);
-                }
-                let copy = self.private_memory(instruction.result, &ty)?;
-                self.copy(&self.private_pointer(&ty, copy), Some(&pointer), &ty)?;
-                self.bind(instruction.result, Entity::Bulk(ty, Some(copy)))?;
+                self.load_result(instruction, &pointer, ty)?;
             }
             Op::Store => {
                 let pointer = self.accessed(operands[0], operands.get(2))?;
@@ -77,6 +71,33 @@ impl<'a> Translator<'a> {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    /// Gives an instruction the value at `pointer` as its result.
+    fn load_result(&mut self, instruction: &Instruction, pointer: &Pointer<'a>, ty: Ty) -> Result<()> {
+        if !is_bulk(&ty) || !matches!(pointer.root, Root::Memory(_)) {
+            let scalars = self.load(pointer, &ty)?;
+            return self.define(instruction, &scalars).map(drop);
+        }
+        let copy = self.private_memory(instruction.result, &ty)?;
+        self.copy(&self.private_pointer(&ty, copy), Some(pointer), &ty)?;
+        self.bind(instruction.result, Entity::Bulk(ty, Some(copy)))
+    }
+
+    /// `OpCompositeExtract` from a bulk value, which reads only the part.
+    pub(super) fn extract_from_bulk(&mut self, instruction: &Instruction, whole: &Ty, copy: Variable) -> Result<()> {
+        let (mut pointer, mut ty) = (self.private_pointer(whole, copy), whole);
+        for &index in &instruction.operands[1..] {
+            let (part, _) = ty.part(index)?;
+            pointer.advance(match &ty.kind {
+                Kind::Struct(members) => members[index as usize].natural_offset,
+                _ => index.saturating_mul(part.size),
+            });
+            ty = part;
+        }
+        let result = self.ty(instruction.ty)?;
+        require_fit(same_scalars(ty, &result))?;
+        self.load_result(instruction, &pointer, result)
     }
 
     /// The pointer `id`, with the flags of a memory operand.
@@ -156,8 +177,8 @@ impl<'a> Translator<'a> {
         action: Action,
     ) -> (Scalars<'a>, Flags) {
         let mut args = Scalars::from_slice(address);
-        if let Some(last) = args.last_mut().filter(|_| offset != 0) {
-            *last = *last + i64::from(offset);
+        if let Some(last) = args.last_mut() {
+            *last = offset_after(space, *last, offset);
         }
         self.check_address(space, &mut args, ty, action);
         (args, if matches!(space, Space::Private(_)) { Flags::empty() } else { flags })
@@ -235,7 +256,7 @@ impl<'a> Translator<'a> {
                 copy_part(this, element, &|pointer| {
                     let stride;
                     (stride, pointer.layout) = pointer.layout.elements(ty)?;
-                    pointer.step(index, stride);
+                    pointer.enter_element(index, stride, *length);
                     Ok(())
                 })
             }),
@@ -263,8 +284,8 @@ impl<'a> Translator<'a> {
         let size = self.integer(operands[2])?.resize(Type::I32, false);
         self.counted_loop(size, |this, index| {
             let (mut target, mut source) = ((*target).clone(), (*source).clone());
-            target.step(index, 1);
-            source.step(index, 1);
+            target.enter_element(index, 1, 0);
+            source.enter_element(index, 1, 0);
             this.check_access(&source, &[(0, Type::I8, source.flags)], Action::Read);
             this.check_access(&target, &[(0, Type::I8, target.flags)], Action::Write);
             let byte = this.load_scalar(from, &source.address, (0, Type::I8, source.flags));

@@ -30,7 +30,7 @@ mod variable;
 use std::rc::Rc;
 
 use ash::vk;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::Op;
 
 use self::flow::BlockState;
@@ -87,6 +87,7 @@ pub(crate) fn translate(words: &[u32], request: &Request) -> Result<Translation>
         explicit_shared: false,
         aliased_blocks: None,
         large_variables: FxHashMap::default(),
+        coherent_resources: FxHashSet::default(),
         strings: FxHashMap::default(),
     };
     translator.entry_point()?;
@@ -145,6 +146,8 @@ struct Translator<'a> {
     aliased_blocks: Option<u32>,
     /// Private memory that all inlined copies of an instruction share.
     large_variables: FxHashMap<Id, Variable>,
+    /// The resources whose variables are `Coherent` or `Volatile`.
+    coherent_resources: FxHashSet<u64>,
     /// Indices into the program's strings.
     strings: FxHashMap<Id, u32>,
 }
@@ -251,7 +254,7 @@ impl<'a> Translator<'a> {
                     InstructionSet::Glsl => self.glsl(instruction),
                     InstructionSet::Printf => self.printf(instruction),
                     InstructionSet::DebugInfo => self.debug_info(instruction),
-                    InstructionSet::Ignored => Ok(()),
+                    InstructionSet::LegacyDebugInfo | InstructionSet::Ignored => Ok(()),
                 }
             }
             _ => {

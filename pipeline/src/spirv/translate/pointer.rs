@@ -12,10 +12,14 @@ use super::interface::Cursor;
 use super::scalar::{Scalar, Scalars};
 use super::types::{ImageType, Kind, Shape, Ty, TypeInfo, natural_size};
 use super::{Entity, Operand, Translator};
-use crate::ir::{self, BinaryOp, Flags, Space, Type};
+use crate::ir::offset::OUTSIDE;
+use crate::ir::{self, BinaryOp, Flags, OffsetOp, Space, Type};
 use crate::spirv::decorations::Decorations;
 use crate::spirv::error::{Error, Problem, Result, require, require_fit};
 use crate::spirv::reader::{Id, Instruction};
+
+/// A private variable of up to this many bytes is as quick to index as what it was copied from.
+const SMALL_VARIABLE: u32 = 64;
 
 /// What a pointer points into, which gives its address a meaning.
 #[derive(Clone, Copy)]
@@ -78,6 +82,16 @@ impl Layout {
     }
 }
 
+/// An index that the sanitizer checks.
+#[derive(Clone, Copy)]
+pub(super) struct CheckedIndex<'a> {
+    pub index: Scalar<'a>,
+    /// What it must be below.
+    pub limit: u32,
+    /// The elements of its array, for the report.
+    pub length: Scalar<'a>,
+}
+
 #[derive(Clone)]
 pub(super) struct Pointer<'a> {
     pub ty: Ty,
@@ -89,8 +103,8 @@ pub(super) struct Pointer<'a> {
     pub flags: Flags,
     /// Whether the pointee is an array of descriptors.
     pub descriptors: bool,
-    /// For the sanitizer: the indices that led here, each with the length that it must be below.
-    pub indices: Vec<(Scalar<'a>, u32)>,
+    /// For the sanitizer: the indices that led here.
+    pub indices: Vec<CheckedIndex<'a>>,
 }
 
 impl<'a> Pointer<'a> {
@@ -110,18 +124,69 @@ impl<'a> Pointer<'a> {
         if let Root::Interface(cursor) = &mut self.root {
             cursor.offset = cursor.offset.wrapping_add(bytes);
         }
-        self.add(self.offset().like(i64::from(bytes)));
+        self.set_offset(match self.root {
+            Root::Memory(space) => offset_after(space, self.offset(), bytes),
+            _ => self.offset() + i64::from(bytes),
+        });
+    }
+
+    /// Moves to an element of an array of this length, which is 0 if it is not known.
+    pub fn enter_element(&mut self, index: Scalar<'a>, stride: u32, length: u32) {
+        let emitter = index.emitter();
+        let is_worth_marking = matches!(self.root, Root::Memory(Space::Private(variable))
+            if emitter.builder().program.variables[variable.index()].size > SMALL_VARIABLE);
+        let mark = || index.resize(Type::I32, true).apply(ir::Op::Offset(OffsetOp::Index(length)), Type::I32);
+        self.step(if is_worth_marking { mark() } else { index }, stride, false);
     }
 
     /// Moves on by `index` steps of `stride` bytes.
-    pub fn step(&mut self, index: Scalar<'a>, stride: u32) {
-        self.add(index.resize(self.offset().ty, true) * i64::from(stride));
+    fn step(&mut self, index: Scalar<'a>, stride: u32, backwards: bool) {
+        let offset = self.offset();
+        self.set_offset(match self.root {
+            Root::Memory(Space::Buffer) => step_without_wrapping(offset, index, stride, backwards),
+            _ => offset + index.resize(offset.ty, true) * i64::from(stride),
+        });
     }
 
-    fn add(&mut self, bytes: Scalar<'a>) {
-        let last = self.address.len() - 1;
-        self.address[last] = self.address[last] + bytes;
+    /// Moves on by `index` times `count` descriptors.
+    fn step_descriptors(&mut self, index: Scalar<'a>, count: u32, backwards: bool) {
+        self.address[1] = match (self.address[1].as_constant(), count) {
+            (Some(0), 1) => narrowed(index, false),
+            _ => step_without_wrapping(self.address[1], index, count, backwards),
+        };
     }
+
+    fn set_offset(&mut self, offset: Scalar<'a>) {
+        let last = self.address.len() - 1;
+        self.address[last] = offset;
+    }
+}
+
+/// The offset that is a constant number of bytes past `offset`.
+pub(super) fn offset_after(space: Space, offset: Scalar<'_>, bytes: u32) -> Scalar<'_> {
+    match space {
+        _ if bytes == 0 => offset,
+        Space::Buffer => step_without_wrapping(offset, offset.like(1), bytes, false),
+        _ => offset + i64::from(bytes),
+    }
+}
+
+fn step_without_wrapping<'a>(offset: Scalar<'a>, index: Scalar<'a>, stride: u32, backwards: bool) -> Scalar<'a> {
+    let backwards = backwards && offset.as_constant() != Some(0);
+    let step = ir::Op::Offset(OffsetOp::Step { stride, backwards });
+    offset.emitter().value(step, &[offset, narrowed(index, backwards)], Type::I32)
+}
+
+/// An index as an `I32` that is out of bounds if the index is.
+pub(super) fn narrowed(index: Scalar<'_>, may_be_negative: bool) -> Scalar<'_> {
+    let low = index.resize(Type::I32, true);
+    if index.ty != Type::I64 {
+        return low;
+    }
+    // Where the index was widened from 32 bits, one of these tests folds to true.
+    let [as_signed, as_unsigned] = [true, false].map(|signed| low.resize(Type::I64, signed).equals(index));
+    let fits = if may_be_negative { as_signed } else { as_signed | as_unsigned };
+    fits.select(low, i64::from(i32::MIN))
 }
 
 impl<'a> Translator<'a> {
@@ -248,9 +313,9 @@ impl<'a> Translator<'a> {
         pointer.indices.clear();
         match pointer.root {
             Root::Memory(Space::Buffer) if pointee.is_block() && pointer.ty.decorations.array_stride.is_none() => {
-                pointer.address[1] = pointer.address[1] + element.resize(Type::I32, true);
+                pointer.step_descriptors(element, 1, true);
             }
-            Root::Memory(_) => pointer.step(element, element_stride(pointer, Some(pointee))),
+            Root::Memory(_) => pointer.step(element, element_stride(pointer, Some(pointee)), true),
             _ => require(element.as_constant() == Some(0), "this pointer is not an element of an array")?,
         }
         Ok(())
@@ -262,8 +327,7 @@ impl<'a> Translator<'a> {
         pointer.descriptors &= ty.array_element().is_some();
         match &ty.kind {
             Kind::Sequence { element, .. } if pointer.descriptors => {
-                let step = self.integer(index)?.resize(Type::I32, true) * i64::from(element.innermost().1);
-                pointer.address[1] = pointer.address[1] + step;
+                pointer.step_descriptors(self.integer(index)?, element.innermost().1, false);
                 Ok(element.clone())
             }
             Kind::Sequence { shape, element, length } => {
@@ -272,11 +336,12 @@ impl<'a> Translator<'a> {
                 if let Root::Interface(cursor) = &mut pointer.root {
                     self.index_interface(cursor, index.resize(Type::I32, true), stride, *length);
                 }
-                if self.request.options.check && !matches!(shape, Shape::RuntimeArray) {
+                if self.request.options.check {
                     self.charge(pointer.indices.len() as u32)?;
-                    pointer.indices.push((index, *length));
+                    let length = (*shape != Shape::RuntimeArray).then_some(*length);
+                    pointer.indices.extend(self.checked_index(pointer, index, stride, length));
                 }
-                pointer.step(index, stride);
+                pointer.enter_element(index, stride, *length);
                 pointer.layout = layout;
                 Ok(element.clone())
             }
@@ -291,6 +356,31 @@ impl<'a> Translator<'a> {
             }
             _ => Err(Error::invalid("an access chain has more indices than its base has levels")),
         }
+    }
+
+    /// What the sanitizer checks of an index into the array at `pointer`.
+    fn checked_index(
+        &self,
+        pointer: &Pointer<'a>,
+        index: Scalar<'a>,
+        stride: u32,
+        length: Option<u32>,
+    ) -> Option<CheckedIndex<'a>> {
+        match (length, pointer.root) {
+            (Some(length), _) => Some(CheckedIndex { index, limit: length, length: self.emitter.int(length) }),
+            // An index that gives an offset is judged by that, which makes the more exact report.
+            (None, Root::Memory(Space::Buffer)) => {
+                let limit = (OUTSIDE / stride.max(1)).min(1 << 31);
+                Some(CheckedIndex { index, limit, length: self.elements_from(pointer, pointer.offset(), stride) })
+            }
+            (None, _) => None,
+        }
+    }
+
+    /// The whole elements between `start` and the end of a pointer's buffer.
+    fn elements_from(&self, pointer: &Pointer<'a>, start: Scalar<'a>, stride: u32) -> Scalar<'a> {
+        let size = self.emitter.value(ir::Op::BufferSize, &pointer.address[..2], Type::I32);
+        (size.binary(BinaryOp::UMax, start) - start) / i64::from(stride)
     }
 
     fn bitcast(&mut self, instruction: &Instruction) -> Result<bool> {
@@ -314,9 +404,8 @@ impl<'a> Translator<'a> {
         let member =
             members.get(operands[1] as usize).ok_or_else(|| Error::invalid("an index is outside its struct"))?;
         let (offset, layout) = pointer.layout.member(member)?;
-        let start = pointer.offset() + i64::from(offset);
-        let size = self.emitter.value(ir::Op::BufferSize, &pointer.address[..2], Type::I32);
-        Ok((size.binary(BinaryOp::UMax, start) - start) / i64::from(layout.elements(&member.ty)?.0))
+        let start = offset_after(Space::Buffer, pointer.offset(), offset);
+        Ok(self.elements_from(&pointer, start, layout.elements(&member.ty)?.0))
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::Translator;
 use super::memory::Place;
-use super::pointer::{Pointer, Root};
+use super::pointer::{CheckedIndex, Pointer, Root, narrowed, offset_after};
 use super::scalar::{Scalar, Scalars};
 use crate::ir::probe::{Action, Check, INVOCATION_WORDS, Probe};
 use crate::ir::{
@@ -42,9 +42,9 @@ impl<'a> Access<'_, 'a> {
     fn indices(&mut self, pointer: &Pointer<'a>) {
         let space = if let Root::Memory(space) = pointer.root { Some(space) } else { None };
         let address = if matches!(space, None | Some(Space::Physical)) { &[][..] } else { &pointer.address };
-        for &(index, length) in &pointer.indices {
-            let holds = index.resize(index.ty.max(Type::I32), true).compare(CompareOp::ULt, i64::from(length));
-            let details = [index.resize(Type::I32, true), self.translator.emitter.int(length)];
+        for &CheckedIndex { index, limit, length } in &pointer.indices {
+            let holds = index.resize(index.ty.max(Type::I32), true).compare(CompareOp::ULt, i64::from(limit));
+            let details = [narrowed(index, true), length];
             self.require(holds, Check::Index(space), &[&details, address].concat());
         }
     }
@@ -54,7 +54,7 @@ impl<'a> Access<'_, 'a> {
         let end = places.iter().map(|place| place.0.saturating_add(place.1.bytes())).max();
         let (&[resource, element, offset], Some(first), Some(end)) = (address, first, end) else { return };
         let size = self.translator.emitter.value(Op::BufferSize, &[resource, element], Type::I32);
-        let (start, bytes) = (offset + i64::from(first), size.like(i64::from(end - first)));
+        let (start, bytes) = (offset_after(Space::Buffer, offset, first), size.like(i64::from(end - first)));
         let room = size - start.binary(BinaryOp::UMin, size);
         self.require(
             bytes.compare(CompareOp::ULe, room),

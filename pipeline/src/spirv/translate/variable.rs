@@ -186,9 +186,12 @@ impl<'a> Translator<'a> {
             return Err(fault("has another descriptor type in the pipeline layout").into());
         }
 
-        let resource = Resource { set, binding, kind, input_attachment: decorations.input_attachment };
+        let resource = Resource { set, binding, kind, input_attachment: decorations.input_attachment, start: 0 };
         let index = self.emitter.builder().program.resources.len() as u32;
         self.emitter.builder().program.resources.push(resource);
+        if access_flags(decorations).contains(Flags::VOLATILE) {
+            self.coherent_resources.insert(index.into());
+        }
         let address = [index, 0, 0].map(|part| self.emitter.int(part));
         let mut pointer = match class {
             StorageClass::UniformConstant => {
