@@ -62,7 +62,8 @@ fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, 
     enabled.extensions.extend(unsafe {
         support::enable(DEVICE_EXTENSIONS, info.pp_enabled_extension_names, info.enabled_extension_count)
     }?);
-    support::check_features(info)?;
+    // SAFETY: valid usage.
+    unsafe { support::check_features(info) }?;
 
     let mut names = Vec::new();
     // SAFETY: valid usage: as many descriptions as the count says.

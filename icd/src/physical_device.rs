@@ -94,12 +94,14 @@ fn none<T>(_: vk::PhysicalDevice, count: &mut u32, _: *mut T) {
 
 fn features(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures) {
     let mut all = vk::PhysicalDeviceFeatures2::default();
-    support::write_features(&mut all);
+    // SAFETY: nothing is chained to it.
+    unsafe { support::write_features(&mut all) };
     *out = all.features;
 }
 
 fn features2(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures2) {
-    support::write_features(out);
+    // SAFETY: valid usage.
+    unsafe { support::write_features(out) };
 }
 
 fn properties(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties) {

@@ -1,125 +1,139 @@
 //! The structures, commands and constants that are newer than `ash`.
+//!
+//! They come from `vulkanalia-sys`, which is generated from a later registry. This module fits them to `ash`'s traits
+//! and handles.
 
 #![expect(non_camel_case_types, reason = "Vulkan's names")]
 
 use std::ffi::c_void;
+use std::ops::{Deref, DerefMut};
 
 use ash::vk;
+use vulkanalia_sys::{self as registry, FormatFeatureFlags2 as FormatFeatures};
 
 /// The types of all commands: those of `ash`, and the newer ones.
 pub mod commands {
     pub use ash::vk::*;
+    use vulkanalia_sys as registry;
 
-    type Command<T> = unsafe extern "system" fn(CommandBuffer, T);
+    /// A command of the registry, with `ash`'s handle for its command buffer.
+    pub trait Recorded {
+        type InAsh;
+    }
 
-    pub type PFN_vkCmdEndRendering2KHR = Command<*const BaseInStructure<'static>>;
-    pub type PFN_vkCmdCopyMemoryIndirectKHR = Command<*const super::CopyMemoryIndirectInfo>;
-    pub type PFN_vkCmdCopyMemoryToImageIndirectKHR = Command<*const super::CopyMemoryToImageIndirectInfo>;
-    pub type PFN_vkCmdSetPrimitiveRestartIndexEXT = Command<u32>;
+    impl<T> Recorded for unsafe extern "system" fn(registry::CommandBuffer, T) {
+        type InAsh = unsafe extern "system" fn(CommandBuffer, T);
+    }
+
+    type InAsh<T> = <T as Recorded>::InAsh;
+
+    pub type PFN_vkCmdEndRendering2KHR = InAsh<registry::PFN_vkCmdEndRendering2KHR>;
+    pub type PFN_vkCmdCopyMemoryIndirectKHR = InAsh<registry::PFN_vkCmdCopyMemoryIndirectKHR>;
+    pub type PFN_vkCmdCopyMemoryToImageIndirectKHR = InAsh<registry::PFN_vkCmdCopyMemoryToImageIndirectKHR>;
+    /// Newer than `vulkanalia-sys` too.
+    pub type PFN_vkCmdSetPrimitiveRestartIndexEXT = unsafe extern "system" fn(CommandBuffer, u32);
 }
 
-/// Copies of depth on compute queues and on transfer queues.
-pub const DEPTH_COPIES: vk::FormatFeatureFlags2 = vk::FormatFeatureFlags2::from_raw(0b11 << 52);
-/// Copies of stencil on compute queues and on transfer queues.
-pub const STENCIL_COPIES: vk::FormatFeatureFlags2 = vk::FormatFeatureFlags2::from_raw(0b11 << 54);
-pub const COPY_IMAGE_INDIRECT_DST: vk::FormatFeatureFlags2 = vk::FormatFeatureFlags2::from_raw(1 << 59);
+pub const DEPTH_COPIES: vk::FormatFeatureFlags2 = format_features(
+    FormatFeatures::DEPTH_COPY_ON_COMPUTE_QUEUE_KHR.union(FormatFeatures::DEPTH_COPY_ON_TRANSFER_QUEUE_KHR),
+);
+pub const STENCIL_COPIES: vk::FormatFeatureFlags2 = format_features(
+    FormatFeatures::STENCIL_COPY_ON_COMPUTE_QUEUE_KHR.union(FormatFeatures::STENCIL_COPY_ON_TRANSFER_QUEUE_KHR),
+);
+pub const COPY_IMAGE_INDIRECT_DST: vk::FormatFeatureFlags2 =
+    format_features(FormatFeatures::COPY_IMAGE_INDIRECT_DST_KHR);
 
+const fn format_features(features: FormatFeatures) -> vk::FormatFeatureFlags2 {
+    vk::FormatFeatureFlags2::from_raw(features.bits())
+}
+
+/// An image in one of the newer structures, as `ash`'s handle.
+pub fn image(handle: registry::Image) -> vk::Image {
+    vk::Handle::from_raw(registry::Handle::as_raw(handle))
+}
+
+/// Wraps structures of the registry, so that they can be found in a chain: `Name = Structure as S_TYPE;`.
+macro_rules! chained {
+    ($($name:ident = $structure:ident as $tag:ident;)*) => {
+        $(
+            #[repr(transparent)]
+            pub struct $name(registry::$structure);
+
+            // SAFETY: it starts with `sType` and `pNext`, and the test below checks that the tag is its own.
+            unsafe impl vk::TaggedStructure for $name {
+                const STRUCTURE_TYPE: vk::StructureType =
+                    vk::StructureType::from_raw(registry::StructureType::$tag.as_raw());
+            }
+
+            impl Deref for $name {
+                type Target = registry::$structure;
+
+                fn deref(&self) -> &Self::Target {
+                    &self.0
+                }
+            }
+
+            impl DerefMut for $name {
+                fn deref_mut(&mut self) -> &mut Self::Target {
+                    &mut self.0
+                }
+            }
+        )*
+
+        #[test]
+        fn each_structure_has_its_own_tag() {
+            $(assert_eq!(registry::$structure::default().s_type, registry::StructureType::$tag);)*
+        }
+    };
+}
+
+chained! {
+    Vulkan14Properties = PhysicalDeviceVulkan14Properties as PHYSICAL_DEVICE_VULKAN_1_4_PROPERTIES;
+    ComputeShaderDerivativesProperties = PhysicalDeviceComputeShaderDerivativesPropertiesKHR
+        as PHYSICAL_DEVICE_COMPUTE_SHADER_DERIVATIVES_PROPERTIES_KHR;
+    HostImageCopyProperties = PhysicalDeviceHostImageCopyProperties as PHYSICAL_DEVICE_HOST_IMAGE_COPY_PROPERTIES;
+    LayeredApiPropertiesList = PhysicalDeviceLayeredApiPropertiesListKHR
+        as PHYSICAL_DEVICE_LAYERED_API_PROPERTIES_LIST_KHR;
+    LegacyVertexAttributesProperties = PhysicalDeviceLegacyVertexAttributesPropertiesEXT
+        as PHYSICAL_DEVICE_LEGACY_VERTEX_ATTRIBUTES_PROPERTIES_EXT;
+    Maintenance7Properties = PhysicalDeviceMaintenance7PropertiesKHR as PHYSICAL_DEVICE_MAINTENANCE_7_PROPERTIES_KHR;
+    Maintenance9Properties = PhysicalDeviceMaintenance9PropertiesKHR as PHYSICAL_DEVICE_MAINTENANCE_9_PROPERTIES_KHR;
+    Maintenance10Properties = PhysicalDeviceMaintenance10PropertiesKHR as PHYSICAL_DEVICE_MAINTENANCE_10_PROPERTIES_KHR;
+    PipelineRobustnessProperties = PhysicalDevicePipelineRobustnessProperties
+        as PHYSICAL_DEVICE_PIPELINE_ROBUSTNESS_PROPERTIES;
+    QueueFamilyOwnershipTransferProperties = QueueFamilyOwnershipTransferPropertiesKHR
+        as QUEUE_FAMILY_OWNERSHIP_TRANSFER_PROPERTIES_KHR;
+    ResolveImageModeInfo = ResolveImageModeInfoKHR as RESOLVE_IMAGE_MODE_INFO_KHR;
+}
+
+impl ResolveImageModeInfo {
+    /// The mode for colour or depth, and the mode for stencil.
+    pub fn modes(&self) -> [vk::ResolveModeFlags; 2] {
+        [self.resolve_mode, self.stencil_resolve_mode].map(|mode| vk::ResolveModeFlags::from_raw(mode.bits()))
+    }
+}
+
+/// `VkPhysicalDevicePrimitiveRestartIndexFeaturesEXT`, which is newer than `vulkanalia-sys` too.
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub struct StridedDeviceAddressRange {
-    pub address: u64,
-    pub size: u64,
-    pub stride: u64,
+#[derive(Debug)]
+pub struct PrimitiveRestartIndexFeatures {
+    pub s_type: vk::StructureType,
+    pub next: *mut c_void,
+    pub primitive_restart_index: vk::Bool32,
 }
 
-macro_rules! structures {
-    ($($name:ident = $ty:literal { $($field:ident: $field_type:ty,)* })*) => {$(
-        #[repr(C)]
-        pub struct $name {
-            s_type: vk::StructureType,
-            p_next: *mut c_void,
-            $(pub $field: $field_type,)*
-        }
-
-        // SAFETY: the layout and the type number are those of the specification.
-        unsafe impl vk::TaggedStructure for $name {
-            const STRUCTURE_TYPE: vk::StructureType = vk::StructureType::from_raw($ty);
-        }
-    )*};
+impl Default for PrimitiveRestartIndexFeatures {
+    fn default() -> Self {
+        let s_type = vk::StructureType::from_raw(1_000_678_000);
+        Self { s_type, next: std::ptr::null_mut(), primitive_restart_index: vk::FALSE }
+    }
 }
 
-structures! {
-    Vulkan14Properties = 56 {
-        line_sub_pixel_precision_bits: u32,
-        max_vertex_attrib_divisor: u32,
-        supports_non_zero_first_instance: vk::Bool32,
-        max_push_descriptors: u32,
-        dynamic_rendering_local_read_depth_stencil_attachments: vk::Bool32,
-        dynamic_rendering_local_read_multisampled_attachments: vk::Bool32,
-        early_fragment_multisample_coverage_after_sample_counting: vk::Bool32,
-        early_fragment_sample_mask_test_before_sample_counting: vk::Bool32,
-        depth_stencil_swizzle_one_support: vk::Bool32,
-        polygon_mode_point_size: vk::Bool32,
-        non_strict_single_pixel_wide_lines_use_parallelogram: vk::Bool32,
-        non_strict_wide_lines_use_parallelogram: vk::Bool32,
-        block_texel_view_compatible_multiple_layers: vk::Bool32,
-        max_combined_image_sampler_descriptor_count: u32,
-        fragment_shading_rate_clamp_combiner_inputs: vk::Bool32,
-        default_robustness_storage_buffers: vk::PipelineRobustnessBufferBehaviorEXT,
-        default_robustness_uniform_buffers: vk::PipelineRobustnessBufferBehaviorEXT,
-        default_robustness_vertex_inputs: vk::PipelineRobustnessBufferBehaviorEXT,
-        default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT,
-        copy_src_layout_count: u32,
-        p_copy_src_layouts: *mut vk::ImageLayout,
-        copy_dst_layout_count: u32,
-        p_copy_dst_layouts: *mut vk::ImageLayout,
-        optimal_tiling_layout_uuid: [u8; vk::UUID_SIZE],
-        identical_memory_type_requirements: vk::Bool32,
-    }
-    Maintenance7Properties = 1_000_562_001 {
-        robust_fragment_shading_rate_attachment_access: vk::Bool32,
-        separate_depth_stencil_attachment_access: vk::Bool32,
-        max_descriptor_set_total_dynamic_buffers: [u32; 6],
-    }
-    LayeredApiPropertiesList = 1_000_562_002 {
-        layered_api_count: u32,
-        p_layered_apis: *mut c_void,
-    }
-    LegacyVertexAttributesProperties = 1_000_495_001 {
-        native_unaligned_performance: vk::Bool32,
-    }
-    ComputeShaderDerivativesProperties = 1_000_511_000 {
-        mesh_and_task_shader_derivatives: vk::Bool32,
-    }
-    Maintenance9Properties = 1_000_584_001 {
-        image_2d_view_of_3d_sparse: vk::Bool32,
-        default_vertex_attribute_value: u32,
-    }
-    QueueFamilyOwnershipTransferProperties = 1_000_584_002 {
-        optimal_image_transfer_to_queue_families: u32,
-    }
-    Maintenance10Properties = 1_000_630_001 {
-        rgba4_opaque_black_swizzled: vk::Bool32,
-        resolve_srgb_format_applies_transfer_function: vk::Bool32,
-        resolve_srgb_format_supports_transfer_function_control: vk::Bool32,
-    }
-    ResolveImageModeInfo = 1_000_630_004 {
-        flags: u32,
-        resolve_mode: vk::ResolveModeFlags,
-        stencil_resolve_mode: vk::ResolveModeFlags,
-    }
-    CopyMemoryIndirectInfo = 1_000_549_002 {
-        src_copy_flags: u32,
-        dst_copy_flags: u32,
-        copy_count: u32,
-        copy_address_range: StridedDeviceAddressRange,
-    }
-    CopyMemoryToImageIndirectInfo = 1_000_549_003 {
-        src_copy_flags: u32,
-        copy_count: u32,
-        copy_address_range: StridedDeviceAddressRange,
-        dst_image: vk::Image,
-        dst_image_layout: vk::ImageLayout,
-        p_image_subresources: *const vk::ImageSubresourceLayers,
-    }
+#[test]
+fn the_structure_typed_by_hand_is_laid_out_as_others_with_one_feature() {
+    use std::mem::offset_of;
+    type Peer = registry::PhysicalDevicePrivateDataFeatures;
+    assert_eq!(size_of::<PrimitiveRestartIndexFeatures>(), size_of::<Peer>());
+    assert_eq!(offset_of!(PrimitiveRestartIndexFeatures, next), offset_of!(Peer, next));
+    assert_eq!(offset_of!(PrimitiveRestartIndexFeatures, primitive_restart_index), offset_of!(Peer, private_data));
 }

@@ -69,7 +69,7 @@ fn begin(commands: &mut CommandBuffer, info: &vk::RenderingInfo) {
     commands.begin_rendering(rendering, info.flags, default_map());
 }
 
-fn end2(commands: &mut CommandBuffer, _: *const vk::BaseInStructure) {
+fn end2(commands: &mut CommandBuffer, _: *const vulkanalia_sys::RenderingEndInfoKHR) {
     commands.end_rendering();
 }
 

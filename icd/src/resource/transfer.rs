@@ -8,6 +8,7 @@ use device::command::CommandBuffer;
 use device::image::Image;
 use device::transfer::{self, Direction, MemoryRegion, RegionList, Sink, Transfer};
 use device::{Error, Result};
+use vulkanalia_sys as registry;
 
 use crate::abi::{Chain, Object, entry_points, newer, slice};
 
@@ -188,17 +189,18 @@ fn copy_image2(commands: &mut CommandBuffer, info: &vk::CopyImageInfo2) {
     copy_image(commands, from, info.src_image_layout, to, info.dst_image_layout, info.region_count, info.p_regions);
 }
 
-fn region_list(list: newer::StridedDeviceAddressRange, count: u32) -> RegionList {
+fn region_list(list: registry::StridedDeviceAddressRangeKHR, count: u32) -> RegionList {
     RegionList { range: BufferRange { address: list.address, size: list.size }, stride: list.stride, count }
 }
 
-fn copy_indirect(commands: &mut CommandBuffer, info: &newer::CopyMemoryIndirectInfo) {
+fn copy_indirect(commands: &mut CommandBuffer, info: &registry::CopyMemoryIndirectInfoKHR) {
     region_list(info.copy_address_range, info.copy_count).record_copies(commands);
 }
 
-fn copy_to_image_indirect(commands: &mut CommandBuffer, info: &newer::CopyMemoryToImageIndirectInfo) {
+fn copy_to_image_indirect(commands: &mut CommandBuffer, info: &registry::CopyMemoryToImageIndirectInfoKHR) {
     // SAFETY: valid usage.
-    region_list(info.copy_address_range, info.copy_count).record_uploads(commands, unsafe { info.dst_image.arc() });
+    let image = unsafe { newer::image(info.dst_image).arc() };
+    region_list(info.copy_address_range, info.copy_count).record_uploads(commands, image);
 }
 
 #[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
@@ -243,8 +245,7 @@ fn resolve_image(
 fn resolve_image2(commands: &mut CommandBuffer, info: &vk::ResolveImageInfo2) {
     // SAFETY: valid usage.
     let (from, to) = unsafe { (info.src_image.get(), info.dst_image.get()) };
-    let modes =
-        info.find::<newer::ResolveImageModeInfo>().map_or(AVERAGE, |it| [it.resolve_mode, it.stencil_resolve_mode]);
+    let modes = info.find::<newer::ResolveImageModeInfo>().map_or(AVERAGE, newer::ResolveImageModeInfo::modes);
     record(commands, info.p_regions, info.region_count, |region, sink| {
         transfer::resolve_image(from, to, &region.plain(), modes, sink)
     });

@@ -1,5 +1,6 @@
 //! What the driver advertises: extensions and features in [`table`], then [`limits`] and [`properties`].
 
+mod features;
 mod limits;
 pub mod properties;
 pub mod table;
@@ -9,7 +10,8 @@ use std::ffi::c_char;
 use ash::vk;
 use device::{Error, Result};
 
-use crate::abi::{self, Chain, slice, slice_mut};
+use self::features::Features;
+use crate::abi::{self, Chain, slice};
 
 /// The version of Vulkan that the driver implements.
 pub const API_VERSION: u32 = vk::make_api_version(0, 1, 4, 335);
@@ -29,69 +31,54 @@ const fn extension(name: &'static str, revision: u32) -> Extension {
 }
 
 impl Extension {
-    const fn with(self, ty: vk::StructureType, members: &'static str) -> Self {
-        Self { features: Some(Features::new(ty, members)), ..self }
+    const fn with(self, features: Features) -> Self {
+        Self { features: Some(features), ..self }
     }
 }
 
-/// A structure of features.
-#[derive(Clone, Copy)]
-pub struct Features {
-    ty: vk::StructureType,
-    members: &'static str,
+/// Every feature structure.
+fn feature_structures() -> impl Iterator<Item = Features> {
+    let of_extensions = table::DEVICE_EXTENSIONS.iter().filter_map(|extension| extension.features);
+    [table::BASE_FEATURES].into_iter().chain(table::CORE_FEATURES.iter().copied()).chain(of_extensions)
 }
 
-impl Features {
-    const fn new(ty: vk::StructureType, members: &'static str) -> Self {
-        Self { ty, members }
-    }
-
-    /// Every feature structure.
-    pub fn all() -> impl Iterator<Item = Self> {
-        let of_extensions = table::DEVICE_EXTENSIONS.iter().filter_map(|extension| extension.features);
-        [table::BASE_FEATURES].into_iter().chain(table::CORE_FEATURES.iter().copied()).chain(of_extensions)
-    }
-
-    /// The name of each member, and whether the driver has it.
-    pub fn members(self) -> impl Iterator<Item = (&'static str, bool)> {
-        self.members.split(' ').map(|name| name.strip_prefix('!').map_or((name, true), |name| (name, false)))
-    }
-
-    /// The feature structures in a chain, each with the address of its members.
-    fn among(chain: &impl Chain) -> impl Iterator<Item = (Self, *mut vk::Bool32)> {
-        // SAFETY: a link starts with `sType`, and the members of a feature structure follow its `pNext`.
-        chain
-            .links()
-            .filter_map(|link| unsafe { Some((Self::all().find(|it| it.ty == (*link).s_type)?, link.add(1).cast())) })
-    }
-
-    /// # Safety
-    /// `values` must be the members of this structure.
-    unsafe fn write(self, values: *mut vk::Bool32) {
-        // SAFETY: the caller's promise.
-        let values = unsafe { slice_mut(values, self.members().count() as u32) };
-        values.iter_mut().zip(self.members()).for_each(|(value, (_, supported))| *value = supported.into());
-    }
+fn feature_structure(tag: vk::StructureType) -> Option<Features> {
+    feature_structures().find(|features| features.tag() == tag)
 }
 
 /// Answers `vkGetPhysicalDeviceFeatures2`.
-pub fn write_features(out: &mut vk::PhysicalDeviceFeatures2) {
-    // SAFETY: each address is that of the members of its structure, which is ours to fill.
+///
+/// # Safety
+/// The chain of `out` must be well formed, and ours to fill.
+pub unsafe fn write_features(out: &mut vk::PhysicalDeviceFeatures2) {
+    // SAFETY: each link is a structure of the type that its `sType` tells.
     unsafe {
-        table::BASE_FEATURES.write((&raw mut out.features).cast());
-        Features::among(out).for_each(|(features, values)| features.write(values));
+        table::BASE_FEATURES.write(std::ptr::from_mut(out).cast());
+        for link in out.links() {
+            if let Some(features) = feature_structure((*link).s_type) {
+                features.write(link);
+            }
+        }
     }
 }
 
 /// Refuses a device that asks for features that the driver lacks, and names them.
-pub fn check_features(info: &vk::DeviceCreateInfo) -> Result<()> {
-    let base = (table::BASE_FEATURES, info.p_enabled_features.cast::<vk::Bool32>().cast_mut());
-    let missing = Features::among(info).chain([base]).flat_map(|(features, values)| {
-        // SAFETY: the address is null, or that of the members of this structure.
-        let values = unsafe { slice(values, features.members().count() as u32) };
-        features.members().zip(values).filter(|&((_, supported), &value)| value != vk::FALSE && !supported)
-    });
-    refuse(vk::Result::ERROR_FEATURE_NOT_PRESENT, "features", missing.map(|((name, _), _)| name.into()).collect())
+///
+/// # Safety
+/// `info` must follow valid usage.
+pub unsafe fn check_features(info: &vk::DeviceCreateInfo) -> Result<()> {
+    let mut missing = Vec::new();
+    // SAFETY: each link is a structure of the type that its `sType` tells, and `pEnabledFeatures` is null or valid.
+    unsafe {
+        let enabled = info.p_enabled_features.as_ref().copied().unwrap_or_default();
+        let mut base = vk::PhysicalDeviceFeatures2::default().features(enabled);
+        for link in info.links().chain([(&raw mut base).cast()]) {
+            if let Some(features) = feature_structure((*link).s_type) {
+                missing.extend(features.missing(link));
+            }
+        }
+    }
+    refuse(vk::Result::ERROR_FEATURE_NOT_PRESENT, "features", missing)
 }
 
 /// The requested extensions, unless the table lacks some; the error names those.
@@ -152,13 +139,13 @@ mod tests {
 
     #[test]
     fn structures_agree_on_each_feature() {
-        let (mut answers, mut types) = (HashMap::new(), HashSet::new());
-        for features in Features::all() {
-            assert!(types.insert(features.ty), "{:?} has two rows", features.ty);
+        let (mut answers, mut tags) = (HashMap::new(), HashSet::new());
+        for features in feature_structures() {
+            assert!(tags.insert(features.tag()), "{:?} has two rows", features.tag());
             for (name, supported) in features.members() {
-                assert_eq!(*answers.entry(name).or_insert(supported), supported, "{name}");
+                assert_eq!(*answers.entry(name.clone()).or_insert(supported), supported, "{name}");
             }
         }
-        assert_eq!(table::BASE_FEATURES.members().count() * 4, size_of::<vk::PhysicalDeviceFeatures>());
+        assert_eq!((answers["logic_op"], answers["sparse_binding"]), (true, false));
     }
 }

@@ -1,5 +1,7 @@
 //! The properties of the physical device. A structure that became core shares its block with the core structure.
 
+use std::ops::DerefMut;
+
 use ash::vk;
 use device::descriptor::MAX_INLINE_BLOCK_SIZE;
 use device::image::SAMPLE_COUNTS;
@@ -7,6 +9,8 @@ use device::routines::build_id;
 use device::state::{MAX_COLOR_ATTACHMENTS, MAX_STREAMS};
 use pipeline::descriptor::{BUFFER_SIZE, DESCRIPTOR_ALIGNMENT, IMAGE_SIZE, MAX_DESCRIPTOR_SIZE, MAX_SETS};
 use system::memory::page_size;
+
+use vulkanalia_sys as registry;
 
 use super::API_VERSION;
 use super::limits::{DESCRIPTORS, DYNAMIC_BUFFERS, LIMITS, WORKGROUP_SIZE};
@@ -292,25 +296,26 @@ fn version_1_4(out: &mut vk::PhysicalDeviceProperties2) {
         fragment_shading_rate_clamp_combiner_inputs: NO,
     });
     // Every access is bounded, whatever the pipeline asks for.
-    fill!(out, newer::Vulkan14Properties, vk::PhysicalDevicePipelineRobustnessPropertiesEXT; {
-        default_robustness_storage_buffers: vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
-        default_robustness_uniform_buffers: vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
-        default_robustness_vertex_inputs: vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
-        default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT::ROBUST_IMAGE_ACCESS_2,
+    fill!(out, newer::Vulkan14Properties, newer::PipelineRobustnessProperties; {
+        default_robustness_storage_buffers: registry::PipelineRobustnessBufferBehavior::ROBUST_BUFFER_ACCESS_2,
+        default_robustness_uniform_buffers: registry::PipelineRobustnessBufferBehavior::ROBUST_BUFFER_ACCESS_2,
+        default_robustness_vertex_inputs: registry::PipelineRobustnessBufferBehavior::ROBUST_BUFFER_ACCESS_2,
+        default_robustness_images: registry::PipelineRobustnessImageBehavior::ROBUST_IMAGE_ACCESS_2,
     });
-    fill!(out, newer::Vulkan14Properties, vk::PhysicalDeviceHostImageCopyPropertiesEXT; {
-        optimal_tiling_layout_uuid: build_uuid(),
+    fill!(out, newer::Vulkan14Properties, newer::HostImageCopyProperties; {
+        optimal_tiling_layout_uuid: build_uuid().into(),
         identical_memory_type_requirements: YES,
     });
+    let copy_layouts = COPY_LAYOUTS.map(|layout| registry::ImageLayout::from_raw(layout.as_raw()));
     // SAFETY: valid usage: each list is null or has room for its count.
-    let layouts = |count: &mut u32, list| _ = unsafe { enumerate(COPY_LAYOUTS, count, list) };
-    if let Some(out) = out.find_mut::<newer::Vulkan14Properties>() {
-        layouts(&mut out.copy_src_layout_count, out.p_copy_src_layouts);
-        layouts(&mut out.copy_dst_layout_count, out.p_copy_dst_layouts);
+    let layouts = |count: &mut u32, list| _ = unsafe { enumerate(copy_layouts, count, list) };
+    if let Some(out) = out.find_mut::<newer::Vulkan14Properties>().map(DerefMut::deref_mut) {
+        layouts(&mut out.copy_src_layout_count, out.copy_src_layouts);
+        layouts(&mut out.copy_dst_layout_count, out.copy_dst_layouts);
     }
-    if let Some(out) = out.find_mut::<vk::PhysicalDeviceHostImageCopyPropertiesEXT>() {
-        layouts(&mut out.copy_src_layout_count, out.p_copy_src_layouts);
-        layouts(&mut out.copy_dst_layout_count, out.p_copy_dst_layouts);
+    if let Some(out) = out.find_mut::<newer::HostImageCopyProperties>().map(DerefMut::deref_mut) {
+        layouts(&mut out.copy_src_layout_count, out.copy_src_layouts);
+        layouts(&mut out.copy_dst_layout_count, out.copy_dst_layouts);
     }
 }
 
@@ -386,16 +391,19 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
     fill!(out, newer::LegacyVertexAttributesProperties; {
         native_unaligned_performance: YES,
     });
-    // Uniform, storage and both; then the same for update-after-bind.
     fill!(out, newer::Maintenance7Properties; {
         robust_fragment_shading_rate_attachment_access: NO,
         separate_depth_stencil_attachment_access: YES,
-        max_descriptor_set_total_dynamic_buffers: [1, 1, 2, 1, 1, 2].map(|kinds| kinds * DYNAMIC_BUFFERS),
+        max_descriptor_set_total_uniform_buffers_dynamic: DYNAMIC_BUFFERS,
+        max_descriptor_set_total_storage_buffers_dynamic: DYNAMIC_BUFFERS,
+        max_descriptor_set_total_buffers_dynamic: 2 * DYNAMIC_BUFFERS,
+        max_descriptor_set_update_after_bind_total_uniform_buffers_dynamic: DYNAMIC_BUFFERS,
+        max_descriptor_set_update_after_bind_total_storage_buffers_dynamic: DYNAMIC_BUFFERS,
+        max_descriptor_set_update_after_bind_total_buffers_dynamic: 2 * DYNAMIC_BUFFERS,
     });
-    // An attribute that the pipeline lacks reads as four zeros.
     fill!(out, newer::Maintenance9Properties; {
         image_2d_view_of_3d_sparse: NO,
-        default_vertex_attribute_value: 0,
+        default_vertex_attribute_value: registry::DefaultVertexAttributeValueKHR::ZERO_ZERO_ZERO_ZERO,
     });
     fill!(out, newer::Maintenance10Properties; {
         rgba4_opaque_black_swizzled: YES,
