@@ -41,7 +41,10 @@ fn callback(info: &vk::DebugReportCallbackCreateInfoEXT) -> Listener {
 
 /// The listeners that want to hear about the creation of an instance.
 pub fn during_creation(info: &vk::InstanceCreateInfo) -> Vec<Subscription> {
-    info.find().map(messenger).into_iter().chain(info.find().map(callback)).map(Subscription::new).collect()
+    // SAFETY: valid usage.
+    let (messenger_info, callback_info) = unsafe { (info.find(), info.find()) };
+    let listeners = messenger_info.map(messenger).into_iter().chain(callback_info.map(callback));
+    listeners.map(Subscription::new).collect()
 }
 
 fn create_messenger(

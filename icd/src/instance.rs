@@ -11,7 +11,7 @@ use device::{Error, Result};
 use crate::abi::handle::{Dispatchable, dispatchable};
 use crate::abi::{Allocator, entry_points, enumerate, enumerate_with};
 use crate::physical_device::PhysicalDevice;
-use crate::support::{self, API_VERSION, table::INSTANCE_EXTENSIONS};
+use crate::support::{self, API_VERSION, Enabled, table::INSTANCE_EXTENSIONS};
 
 entry_points! {
     PFN_vkEnumerateInstanceVersion => version [1.1];
@@ -27,14 +27,6 @@ entry_points! {
 pub struct Instance {
     pub enabled: Enabled,
     physical: vk::PhysicalDevice,
-}
-
-/// What the application asked for, which decides the commands that it can look up.
-#[derive(Clone)]
-pub struct Enabled {
-    /// The `n` of Vulkan 1.`n`.
-    pub minor_version: u32,
-    pub extensions: Vec<&'static str>,
 }
 
 dispatchable!(vk::Instance => Instance, &Instance, |instance| &*instance);

@@ -10,9 +10,8 @@ use device::{Device, Error, Result, Settings};
 
 use crate::abi::handle::{Dispatchable, dispatchable};
 use crate::abi::{Allocator, entry_points, slice};
-use crate::instance::Enabled;
-use crate::physical_device::{Identity, PhysicalDevice, QUEUE_FAMILIES};
-use crate::support::{self, table::DEVICE_EXTENSIONS};
+use crate::physical_device::PhysicalDevice;
+use crate::support::{self, Enabled, Identity, QUEUE_FAMILIES, table::DEVICE_EXTENSIONS};
 
 entry_points! {
     PFN_vkCreateDevice => create [1.0];

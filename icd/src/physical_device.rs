@@ -1,18 +1,17 @@
-//! `VkPhysicalDevice`: its identity, its queue families, and the queries of what it supports.
+//! `VkPhysicalDevice`: the queries of what it supports.
 
 use std::ffi::c_char;
 use std::sync::Arc;
 
-use ash::vk::{self, QueueFlags};
+use ash::vk;
 use device::image::SAMPLE_COUNTS;
 use device::memory::Heap;
-use device::settings::variable;
 use device::{Result, Settings};
 
 use crate::abi::handle::dispatchable;
 use crate::abi::{Chain, entry_points, enumerate, enumerate_with, newer};
-use crate::instance::Enabled;
-use crate::support::{self, table::DEVICE_EXTENSIONS};
+use crate::support::table::DEVICE_EXTENSIONS;
+use crate::support::{self, Enabled, Identity, QUEUE_FAMILIES};
 
 entry_points! {
     PFN_vkEnumerateDeviceExtensionProperties => extensions [1.0];
@@ -27,20 +26,6 @@ entry_points! {
     PFN_vkGetPhysicalDeviceMultisamplePropertiesEXT => multisample_properties ["VK_EXT_sample_locations"];
 }
 
-/// Any queue can do any work; the families are there for programs that look for dedicated ones.
-pub const QUEUE_FAMILIES: [vk::QueueFamilyProperties; 3] = {
-    const fn family(flags: u32) -> vk::QueueFamilyProperties {
-        vk::QueueFamilyProperties {
-            queue_flags: QueueFlags::from_raw(flags | QueueFlags::TRANSFER.as_raw()),
-            queue_count: 2,
-            timestamp_valid_bits: 64,
-            min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
-        }
-    }
-    let compute = QueueFlags::COMPUTE.as_raw();
-    [family(QueueFlags::GRAPHICS.as_raw() | compute), family(compute), family(0)]
-};
-
 /// What a `VkPhysicalDevice` stands for.
 pub struct PhysicalDevice {
     pub heap: Arc<Heap>,
@@ -49,32 +34,12 @@ pub struct PhysicalDevice {
     pub enabled: Enabled,
 }
 
-/// The numbers that Khronos assigns. We have none, so they are 0 unless the user chooses others.
-#[derive(Clone, Copy)]
-pub struct Identity {
-    pub vendor: u32,
-    pub device: u32,
-    pub conformance: vk::ConformanceVersion,
-}
-
 dispatchable!(vk::PhysicalDevice => PhysicalDevice, &PhysicalDevice, |physical| &*physical);
 
 impl PhysicalDevice {
     /// Reads the settings that come before there is a device.
     pub fn new(enabled: Enabled) -> Result<Self> {
-        let ids = variable("SWIFTLET_IDENTITY", "swiftlet or swiftshader", |text| match text {
-            "swiftlet" => Some((0, 0)),
-            "swiftshader" => Some((0x1AE0, 0xC0DE)),
-            _ => None,
-        })?;
-        let conformance = variable("SWIFTLET_CONFORMANCE_VERSION", "four numbers such as 1.4.5.5", |text| {
-            let numbers: Option<Vec<u8>> = text.split('.').map(|number| number.parse().ok()).collect();
-            let [major, minor, subminor, patch] = numbers?.try_into().ok()?;
-            Some(vk::ConformanceVersion { major, minor, subminor, patch })
-        })?;
-        let (vendor, device) = ids.unwrap_or_default();
-        let identity = Identity { vendor, device, conformance: conformance.unwrap_or_default() };
-        Ok(Self { heap: Heap::new(Settings::memory_from_env()?), identity, enabled })
+        Ok(Self { heap: Heap::new(Settings::memory_from_env()?), identity: Identity::from_env()?, enabled })
     }
 }
 
@@ -123,10 +88,12 @@ fn families2(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyPr
     use vk::QueueGlobalPriorityKHR as Priority;
     let write = |out: &mut vk::QueueFamilyProperties2, family| {
         out.queue_family_properties = family;
-        if let Some(out) = out.find_mut::<vk::QueueFamilyGlobalPriorityPropertiesKHR>() {
+        // SAFETY: valid usage.
+        if let Some(out) = unsafe { out.find_mut::<vk::QueueFamilyGlobalPriorityPropertiesKHR>() } {
             *out = out.priorities(&[Priority::LOW, Priority::MEDIUM, Priority::HIGH, Priority::REALTIME]);
         }
-        if let Some(out) = out.find_mut::<newer::QueueFamilyOwnershipTransferProperties>() {
+        // SAFETY: valid usage.
+        if let Some(out) = unsafe { out.find_mut::<newer::QueueFamilyOwnershipTransferProperties>() } {
             out.optimal_image_transfer_to_queue_families = (1 << QUEUE_FAMILIES.len()) - 1;
         }
     };

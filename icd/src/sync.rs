@@ -60,7 +60,9 @@ fn import(payload: &Payload, is_opaque: bool, fd: i32, temporary: bool) -> Resul
 }
 
 fn create_fence(_: vk::Device, info: &vk::FenceCreateInfo, _: Allocator, out: &mut vk::Fence) -> Result<()> {
-    let export = info.find::<vk::ExportFenceCreateInfo>().is_some_and(|export| !export.handle_types.is_empty());
+    // SAFETY: valid usage.
+    let export =
+        unsafe { info.find::<vk::ExportFenceCreateInfo>() }.is_some_and(|export| !export.handle_types.is_empty());
     *out = Object::create(Fence::new(info.flags.contains(vk::FenceCreateFlags::SIGNALED), export)?);
     Ok(())
 }
@@ -120,9 +122,12 @@ fn create_semaphore(
     _: Allocator,
     out: &mut vk::Semaphore,
 ) -> Result<()> {
-    let export = info.find::<vk::ExportSemaphoreCreateInfo>().is_some_and(|export| !export.handle_types.is_empty());
-    let timeline =
-        info.find::<vk::SemaphoreTypeCreateInfo>().filter(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE);
+    // SAFETY: valid usage.
+    let export =
+        unsafe { info.find::<vk::ExportSemaphoreCreateInfo>() }.is_some_and(|export| !export.handle_types.is_empty());
+    // SAFETY: valid usage.
+    let timeline = unsafe { info.find::<vk::SemaphoreTypeCreateInfo>() }
+        .filter(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE);
     *out = Object::create(Semaphore::new(timeline.map(|kind| kind.initial_value), export)?);
     Ok(())
 }

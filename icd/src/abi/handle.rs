@@ -5,7 +5,8 @@ use std::sync::Arc;
 use ash::vk::Handle;
 use device::guest::AUDIENCE;
 
-use super::convert::null;
+use super::convert::{FromAbi, null};
+use super::private_values;
 
 /// A non-dispatchable handle: one count of an `Arc`, so that recorded commands and views can hold others.
 pub trait Object: Handle + Copy {
@@ -63,17 +64,26 @@ pub trait Object: Handle + Copy {
     /// The handle must be null or alive, and is dead afterwards.
     unsafe fn destroy(self) {
         if !self.is_null() {
-            crate::private_data::forget(self.as_raw());
+            private_values::forget(self.as_raw());
             // SAFETY: a live handle came from `Arc::into_raw`.
             drop(unsafe { Arc::from_raw(self.as_raw() as *const Self::Target) });
         }
     }
 }
 
+/// A handle that the application has given up.
+pub struct GivenUp<H>(H);
+
+impl<H: Object> FromAbi<H> for GivenUp<H> {
+    unsafe fn from_abi(handle: H) -> Self {
+        Self(handle)
+    }
+}
+
 /// The whole of `vkDestroy*` or `vkFree*` for an [`Object`]: `PFN_vkDestroyBuffer => handle::destroy::<vk::Buffer>`.
-pub fn destroy<H: Object>(_: ash::vk::Device, handle: H, _: super::Allocator) {
-    // SAFETY: valid usage: the handle is null or alive, and the application gives it up.
-    unsafe { handle.destroy() }
+pub fn destroy<H: Object>(_: ash::vk::Device, handle: GivenUp<H>, _: super::Allocator) {
+    // SAFETY: only an entry point makes a `GivenUp`, of a handle that is null or alive and is not used again.
+    unsafe { handle.0.destroy() }
 }
 
 /// Declares what a non-dispatchable handle stands for: `object!(vk::Fence => Fence);`.
@@ -132,7 +142,7 @@ impl<T> Dispatchable<T> {
     /// The handle must be null or a live one from [`Self::create`], and is dead afterwards.
     pub unsafe fn destroy(handle: impl Handle) -> Option<T> {
         let raw = handle.as_raw();
-        crate::private_data::forget(raw);
+        private_values::forget(raw);
         // SAFETY: the caller's promise.
         (raw != 0).then(|| unsafe { Box::from_raw(raw as *mut Self) }.object)
     }

@@ -15,6 +15,7 @@ pub mod coverage;
 pub mod entry;
 pub mod handle;
 pub mod newer;
+pub mod private_values;
 
 use std::ffi::{CStr, c_char};
 

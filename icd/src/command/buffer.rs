@@ -84,8 +84,10 @@ fn begin(commands: &mut CommandBuffer, info: &vk::CommandBufferBeginInfo) -> Res
             None => rendering::default_map(),
         };
         if pass.is_none() {
-            inheritance.find().into_iter().for_each(|info| rendering::set_locations(commands, info));
-            inheritance.find().into_iter().for_each(|info| rendering::set_input_indices(commands, info));
+            // SAFETY: valid usage.
+            unsafe { inheritance.find() }.into_iter().for_each(|info| rendering::set_locations(commands, info));
+            // SAFETY: valid usage.
+            unsafe { inheritance.find() }.into_iter().for_each(|info| rendering::set_input_indices(commands, info));
         }
     }
     Ok(())

@@ -59,8 +59,10 @@ macro_rules! common_parts {
 }
 
 fn create(_: vk::Device, info: &vk::RenderPassCreateInfo, _: Allocator, out: &mut vk::RenderPass) -> Result<()> {
-    let views = info.find::<vk::RenderPassMultiviewCreateInfo>().copied().unwrap_or_default();
-    let aspects = info.find::<vk::RenderPassInputAttachmentAspectCreateInfo>().copied().unwrap_or_default();
+    // SAFETY: valid usage.
+    let views = unsafe { info.find::<vk::RenderPassMultiviewCreateInfo>() }.copied().unwrap_or_default();
+    // SAFETY: valid usage.
+    let aspects = unsafe { info.find::<vk::RenderPassInputAttachmentAspectCreateInfo>() }.copied().unwrap_or_default();
     // SAFETY: valid usage: every array is null or has its count.
     let ((attachments, mut subpasses), view_masks, aspects) = unsafe {
         (
@@ -117,7 +119,8 @@ fn create_framebuffer(_: vk::Device, info: &vk::FramebufferCreateInfo, _: Alloca
 }
 
 fn begin<Contents>(commands: &mut CommandBuffer, info: &vk::RenderPassBeginInfo, _: Contents) {
-    let given = info.find::<vk::RenderPassAttachmentBeginInfo>().filter(|given| given.attachment_count > 0);
+    // SAFETY: valid usage.
+    let given = unsafe { info.find::<vk::RenderPassAttachmentBeginInfo>() }.filter(|given| given.attachment_count > 0);
     // SAFETY: valid usage: the handles are alive, and the arrays have their counts.
     commands.begin_subpass(unsafe {
         let (pass, framebuffer) = (info.render_pass.arc(), info.framebuffer.get());

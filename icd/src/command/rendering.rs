@@ -26,7 +26,8 @@ pub fn default_map() -> AttachmentMap {
 
 /// The samples that a rendering or subpass draws its single-sampled attachments with, if more than one.
 pub(super) fn implicit_samples(info: &impl Chain) -> Option<u32> {
-    let asked = info.find::<vk::MultisampledRenderToSingleSampledInfoEXT>()?;
+    // SAFETY: valid usage.
+    let asked = unsafe { info.find::<vk::MultisampledRenderToSingleSampledInfoEXT>() }?;
     (asked.multisampled_render_to_single_sampled_enable != vk::FALSE).then(|| asked.rasterization_samples.as_raw())
 }
 

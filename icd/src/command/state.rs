@@ -133,7 +133,8 @@ fn depth_bias(commands: &mut CommandBuffer, constant: f32, clamp: f32, slope: f3
 
 fn depth_bias2(commands: &mut CommandBuffer, info: &vk::DepthBiasInfoEXT) {
     depth_bias(commands, info.depth_bias_constant_factor, info.depth_bias_clamp, info.depth_bias_slope_factor);
-    if let Some(control) = info.find::<vk::DepthBiasRepresentationInfoEXT>() {
+    // SAFETY: valid usage.
+    if let Some(control) = unsafe { info.find::<vk::DepthBiasRepresentationInfoEXT>() } {
         let bias = &mut commands.state_mut().raster.depth_bias;
         (bias.representation, bias.exact) = (control.depth_bias_representation, control.depth_bias_exact != vk::FALSE);
     }

@@ -80,9 +80,11 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
     }
 
     fn build(&self, builder: &mut Builder) -> Result<Kind> {
-        let libraries = self.find::<vk::PipelineLibraryCreateInfoKHR>().copied().unwrap_or_default();
+        // SAFETY: valid usage.
+        let libraries = unsafe { self.find::<vk::PipelineLibraryCreateInfoKHR>() }.copied().unwrap_or_default();
         let shader_parts = Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER;
-        let mut parts = match self.find::<vk::GraphicsPipelineLibraryCreateInfoEXT>() {
+        // SAFETY: valid usage.
+        let mut parts = match unsafe { self.find::<vk::GraphicsPipelineLibraryCreateInfoEXT>() } {
             Some(library) => library.flags,
             None if libraries.library_count > 0 || builder.flags.contains(Flags::LIBRARY_KHR) => Parts::empty(),
             None => shader_parts | Parts::VERTEX_INPUT_INTERFACE | Parts::FRAGMENT_OUTPUT_INTERFACE,
@@ -137,13 +139,15 @@ fn create<T: Description>(
     let mut result = vk::Result::SUCCESS;
     for (info, out) in infos.iter().zip(out) {
         // The flags that matter here are among the first 32, which both versions number alike.
-        let flags2 = info.find::<vk::PipelineCreateFlags2CreateInfoKHR>();
+        // SAFETY: valid usage.
+        let flags2 = unsafe { info.find::<vk::PipelineCreateFlags2CreateInfoKHR>() };
         let flags = flags2.map_or(info.flags(), |it| Flags::from_raw(it.flags.as_raw() as u32));
         let (start, mut builder) = (Instant::now(), Builder { device, cache, flags, cache_hit: false });
         match info.build(&mut builder) {
             Ok(kind) => {
                 *out = Object::create(Pipeline::new(kind));
-                info.find().inspect(|feedback| write_feedback(feedback, start, builder.cache_hit));
+                // SAFETY: valid usage.
+                unsafe { info.find() }.inspect(|feedback| write_feedback(feedback, start, builder.cache_hit));
             }
             Err(error) => {
                 let code = error.report();

@@ -70,7 +70,8 @@ pub unsafe fn specialization<'a>(
 
 /// The options that a stage's chain and the user's settings choose.
 pub fn options(device: &Device, info: &impl Chain) -> Options {
-    let required = info.find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>();
+    // SAFETY: valid usage.
+    let required = unsafe { info.find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>() };
     Options {
         subgroup_size: required.map(|it| it.required_subgroup_size),
         check: device.settings.check,
@@ -88,7 +89,8 @@ pub fn read<'a>(
     // SAFETY: valid usage: the module is null or alive, the name is a string, and the specialisation is null or valid.
     let (module, name, (entries, data)) =
         unsafe { (info.module.try_get(), string(info.p_name), specialization(info.p_specialization_info)?) };
-    let words = match (module, info.find()) {
+    // SAFETY: valid usage.
+    let words = match (module, unsafe { info.find() }) {
         (Some(module), _) => Cow::Borrowed(&module.0[..]),
         (None, Some(inline)) => Cow::Owned(module_words(inline)?),
         (None, None) => return Err(Error::invalid(format!("the {:?} stage has no shader module", info.stage))),

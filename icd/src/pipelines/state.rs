@@ -121,7 +121,8 @@ impl Targets {
         if !parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE) {
             return Ok(Self { colors: Default::default(), depth: true, stencil: true });
         }
-        let formats = info.find::<vk::PipelineRenderingCreateInfo>().copied().unwrap_or_default();
+        // SAFETY: valid usage.
+        let formats = unsafe { info.find::<vk::PipelineRenderingCreateInfo>() }.copied().unwrap_or_default();
         // SAFETY: valid usage: with the fragment output part, the formats are as many as their count.
         let colors = unsafe { slice(formats.p_color_attachment_formats, formats.color_attachment_count) };
         let defined = |format: &vk::Format| *format != vk::Format::UNDEFINED;
@@ -134,7 +135,9 @@ impl Targets {
 }
 
 fn vertex_input(info: &vk::PipelineVertexInputStateCreateInfo, state: &mut DynamicState) {
-    let divisors = info.find::<vk::PipelineVertexInputDivisorStateCreateInfoKHR>().copied().unwrap_or_default();
+    // SAFETY: valid usage.
+    let divisors =
+        unsafe { info.find::<vk::PipelineVertexInputDivisorStateCreateInfoKHR>() }.copied().unwrap_or_default();
     // SAFETY: valid usage: each array has its count.
     let (bindings, attributes, divisors) = unsafe {
         (
@@ -151,10 +154,14 @@ fn vertex_input(info: &vk::PipelineVertexInputStateCreateInfo, state: &mut Dynam
 }
 
 fn rasterization(info: &vk::PipelineRasterizationStateCreateInfo, state: &mut DynamicState) {
-    let lines = info.find::<vk::PipelineRasterizationLineStateCreateInfoKHR>().copied().unwrap_or_default();
-    let bias = info.find::<vk::DepthBiasRepresentationInfoEXT>().copied().unwrap_or_default();
-    let stream = info.find::<vk::PipelineRasterizationStateStreamCreateInfoEXT>();
-    let clip = info.find::<vk::PipelineRasterizationDepthClipStateCreateInfoEXT>();
+    // SAFETY: valid usage.
+    let lines = unsafe { info.find::<vk::PipelineRasterizationLineStateCreateInfoKHR>() }.copied().unwrap_or_default();
+    // SAFETY: valid usage.
+    let bias = unsafe { info.find::<vk::DepthBiasRepresentationInfoEXT>() }.copied().unwrap_or_default();
+    // SAFETY: valid usage.
+    let stream = unsafe { info.find::<vk::PipelineRasterizationStateStreamCreateInfoEXT>() };
+    // SAFETY: valid usage.
+    let clip = unsafe { info.find::<vk::PipelineRasterizationDepthClipStateCreateInfoEXT>() };
     state.fixed.raster = device::state::Raster {
         discard: on(info.rasterizer_discard_enable),
         stream: stream.map_or(0, |it| it.rasterization_stream),
@@ -178,7 +185,8 @@ fn rasterization(info: &vk::PipelineRasterizationStateCreateInfo, state: &mut Dy
         line_stipple_pattern: lines.line_stipple_pattern,
         ..state.fixed.raster
     };
-    if let Some(provoking) = info.find::<vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT>() {
+    // SAFETY: valid usage.
+    if let Some(provoking) = unsafe { info.find::<vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT>() } {
         state.fixed.assembly.provoking_vertex = provoking.provoking_vertex_mode;
     }
 }
@@ -194,7 +202,8 @@ fn viewports(info: &vk::PipelineViewportStateCreateInfo, dynamic: States, state:
         // SAFETY: valid usage: static scissors are as many as their count.
         copy_into(&mut state.scissors, 0, unsafe { slice(info.p_scissors, info.scissor_count) });
     }
-    let control = info.find::<vk::PipelineViewportDepthClipControlCreateInfoEXT>();
+    // SAFETY: valid usage.
+    let control = unsafe { info.find::<vk::PipelineViewportDepthClipControlCreateInfoEXT>() };
     state.fixed.raster.depth_negative_one_to_one = control.is_some_and(|it| on(it.negative_one_to_one));
 }
 
@@ -208,7 +217,8 @@ fn multisample(info: &vk::PipelineMultisampleStateCreateInfo, dynamic: States, s
         state.sample_mask = *unsafe { info.p_sample_mask.as_ref() }.unwrap_or(&!0);
     }
     (state.alpha_to_coverage, state.alpha_to_one) = (on(info.alpha_to_coverage_enable), on(info.alpha_to_one_enable));
-    if let Some(custom) = info.find::<vk::PipelineSampleLocationsStateCreateInfoEXT>() {
+    // SAFETY: valid usage.
+    if let Some(custom) = unsafe { info.find::<vk::PipelineSampleLocationsStateCreateInfoEXT>() } {
         state.sample_locations_enable = on(custom.sample_locations_enable);
         let may_be_used = state.sample_locations_enable || dynamic.contains(D::SAMPLE_LOCATIONS_ENABLE_EXT);
         if may_be_used && !dynamic.contains(D::SAMPLE_LOCATIONS_EXT) {
@@ -234,7 +244,8 @@ fn blend(info: &vk::PipelineColorBlendStateCreateInfo, dynamic: States, targets:
     let state = &mut state.fixed.blend;
     (state.logic_op_enable, state.logic_op, state.constants) =
         (on(info.logic_op_enable), info.logic_op, info.blend_constants);
-    if let Some(writes) = info.find::<vk::PipelineColorWriteCreateInfoEXT>()
+    // SAFETY: valid usage.
+    if let Some(writes) = unsafe { info.find::<vk::PipelineColorWriteCreateInfoEXT>() }
         && !dynamic.contains(D::COLOR_WRITE_ENABLE_EXT)
     {
         // SAFETY: valid usage: as many values as their count.
@@ -246,7 +257,8 @@ fn blend(info: &vk::PipelineColorBlendStateCreateInfo, dynamic: States, targets:
     {
         return;
     }
-    let advanced = info.find::<vk::PipelineColorBlendAdvancedStateCreateInfoEXT>();
+    // SAFETY: valid usage.
+    let advanced = unsafe { info.find::<vk::PipelineColorBlendAdvancedStateCreateInfoEXT>() };
     // SAFETY: valid usage: unless all their state is dynamic, the attachments are as many as their count.
     let attachments = unsafe { slice(info.p_attachments, info.attachment_count) };
     for ((blend, it), _) in state.attachments.iter_mut().zip(attachments).zip(targets.colors).filter(|(_, used)| *used)

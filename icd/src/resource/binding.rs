@@ -48,7 +48,8 @@ fn with_layout(
     if let Some(layout) = unsafe { layout.try_get() } {
         return command(commands, layout);
     }
-    let chained = info.find().unwrap_or_else(|| convert::null::<vk::PipelineLayout>());
+    // SAFETY: valid usage.
+    let chained = unsafe { info.find() }.unwrap_or_else(|| convert::null::<vk::PipelineLayout>());
     match read_pipeline_layout(chained) {
         Ok(layout) => command(commands, &layout),
         Err(error) => commands.fail(error),

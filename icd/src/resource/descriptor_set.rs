@@ -7,7 +7,7 @@ use device::descriptor::{DescriptorPool, DescriptorSet, LayoutBinding, PipelineL
 use device::{Error, Result};
 use pipeline::descriptor::MAX_SETS;
 
-use crate::abi::{Allocator, Chain, Object, convert, entry_points, handle, object, slice, slice_mut};
+use crate::abi::{Allocator, Chain, Object, convert, entry_points, handle, object, private_values, slice, slice_mut};
 
 entry_points! {
     PFN_vkCreateDescriptorSetLayout => create_layout [1.0];
@@ -45,8 +45,10 @@ pub(super) unsafe fn set<'a>(handle: vk::DescriptorSet) -> &'a DescriptorSet {
 }
 
 fn read_bindings<'a>(info: &'a vk::DescriptorSetLayoutCreateInfo) -> Vec<LayoutBinding<'a>> {
-    let flags = info.find::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>();
-    let lists = info.find::<vk::MutableDescriptorTypeCreateInfoEXT>();
+    // SAFETY: valid usage.
+    let flags = unsafe { info.find::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>() };
+    // SAFETY: valid usage.
+    let lists = unsafe { info.find::<vk::MutableDescriptorTypeCreateInfoEXT>() };
     // SAFETY: valid usage, by which immutable samplers are read only for the types that have samplers.
     unsafe {
         let flags = flags.map_or(&[][..], |flags| slice(flags.p_binding_flags, flags.binding_count));
@@ -86,7 +88,8 @@ fn create_layout(
 fn layout_support(_: vk::Device, info: &vk::DescriptorSetLayoutCreateInfo, out: &mut vk::DescriptorSetLayoutSupport) {
     let layout = SetLayout::new(read_bindings(info)).ok();
     out.supported = layout.is_some().into();
-    if let Some(variable) = out.find_mut::<vk::DescriptorSetVariableDescriptorCountLayoutSupport>() {
+    // SAFETY: valid usage.
+    if let Some(variable) = unsafe { out.find_mut::<vk::DescriptorSetVariableDescriptorCountLayoutSupport>() } {
         variable.max_variable_descriptor_count = layout.map_or(0, |layout| layout.max_variable_count());
     }
 }
@@ -120,20 +123,22 @@ fn create_pool(_: vk::Device, info: &vk::DescriptorPoolCreateInfo, _: Allocator,
     *out = Object::create(DescriptorPool::new(info.max_sets));
 }
 
-fn destroy_pool(device: vk::Device, pool: vk::DescriptorPool, allocator: Allocator) {
+fn destroy_pool(device: vk::Device, pool: vk::DescriptorPool, _: Allocator) {
     // SAFETY: valid usage.
     if let Some(pool) = unsafe { pool.try_get() } {
         reset_pool(device, pool, vk::DescriptorPoolResetFlags::empty());
     }
-    handle::destroy(device, pool, allocator);
+    // SAFETY: valid usage: the application gives the pool up.
+    unsafe { pool.destroy() }
 }
 
 fn reset_pool(_: vk::Device, pool: &DescriptorPool, _: vk::DescriptorPoolResetFlags) {
-    pool.reset(|set| crate::private_data::forget(std::ptr::from_ref(set) as u64));
+    pool.reset(|set| private_values::forget(std::ptr::from_ref(set) as u64));
 }
 
 fn allocate(device: vk::Device, info: &vk::DescriptorSetAllocateInfo, out: *mut vk::DescriptorSet) -> Result<()> {
-    let counts = info.find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>();
+    // SAFETY: valid usage.
+    let counts = unsafe { info.find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>() };
     // SAFETY: valid usage.
     let (pool, layouts, counts, sets) = unsafe {
         let counts = counts.map_or(&[][..], |counts| slice(counts.p_descriptor_counts, counts.descriptor_set_count));
@@ -157,7 +162,7 @@ fn allocate(device: vk::Device, info: &vk::DescriptorSetAllocateInfo, out: *mut 
 fn free(_: vk::Device, pool: &DescriptorPool, count: u32, sets: *const vk::DescriptorSet) {
     // SAFETY: valid usage.
     for set in unsafe { slice(sets, count) }.iter().filter_map(|set| NonNull::new(set.as_raw() as *mut DescriptorSet)) {
-        crate::private_data::forget(set.as_ptr() as u64);
+        private_values::forget(set.as_ptr() as u64);
         // SAFETY: valid usage: the set is this pool's, and the application gives it up.
         unsafe { pool.free(set) };
     }

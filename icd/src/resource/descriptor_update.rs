@@ -115,9 +115,9 @@ unsafe fn write_image(slot: &Slot, ty: Type, info: *const vk::DescriptorImageInf
 #[inline]
 pub(super) fn write(writer: SetWriter, write: &vk::WriteDescriptorSet) {
     let (data, stride) = match Item::of(write.descriptor_type) {
+        // SAFETY: valid usage.
         _ if write.descriptor_type == Type::INLINE_UNIFORM_BLOCK => (
-            write
-                .find::<vk::WriteDescriptorSetInlineUniformBlock>()
+            unsafe { write.find::<vk::WriteDescriptorSetInlineUniformBlock>() }
                 .map_or(std::ptr::null(), |block| block.p_data.cast()),
             1,
         ),

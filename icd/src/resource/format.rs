@@ -73,11 +73,13 @@ fn properties2(_: vk::PhysicalDevice, format: vk::Format, out: &mut vk::FormatPr
         optimal_tiling_features: older(optimal),
         buffer_features: older(buffer),
     };
-    if let Some(all) = out.find_mut::<vk::FormatProperties3>() {
+    // SAFETY: valid usage.
+    if let Some(all) = unsafe { out.find_mut::<vk::FormatProperties3>() } {
         (all.linear_tiling_features, all.optimal_tiling_features, all.buffer_features) = (linear, optimal, buffer);
     }
     // Every attachment is resolved in its tile.
-    if let Some(resolve) = out.find_mut::<vk::SubpassResolvePerformanceQueryEXT>() {
+    // SAFETY: valid usage.
+    if let Some(resolve) = unsafe { out.find_mut::<vk::SubpassResolvePerformanceQueryEXT>() } {
         resolve.optimal = optimal.intersects(ATTACHMENT).into();
     }
 }
@@ -103,7 +105,8 @@ fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFo
     let features = usable_features(format, info);
     let usable = USAGES.iter().filter(|(_, needed)| features.intersects(*needed));
     let usable = usable.fold(Usage::empty(), |all, &(usage, _)| all | usage);
-    let stencil_usage = info.find::<vk::ImageStencilUsageCreateInfo>().map(|stencil| stencil.stencil_usage);
+    // SAFETY: valid usage.
+    let stencil_usage = unsafe { info.find::<vk::ImageStencilUsageCreateInfo>() }.map(|stencil| stencil.stencil_usage);
     let lacking = Flags::SPARSE_BINDING | Flags::SPARSE_RESIDENCY | Flags::SPARSE_ALIASED | Flags::PROTECTED;
     if usable.is_empty()
         || !usable.contains(info.usage | stencil_usage.unwrap_or_default())
@@ -151,18 +154,23 @@ fn image_properties2(
     info: &vk::PhysicalDeviceImageFormatInfo2,
     out: &mut vk::ImageFormatProperties2,
 ) -> Result<()> {
-    let handle_type = info.find::<vk::PhysicalDeviceExternalImageFormatInfo>().map(|external| external.handle_type);
+    // SAFETY: valid usage.
+    let handle_type =
+        unsafe { info.find::<vk::PhysicalDeviceExternalImageFormatInfo>() }.map(|external| external.handle_type);
     let external = handle_type.filter(|ty| !ty.is_empty()).map(memory::external_properties);
     let limits =
         image_limits(info).filter(|_| external.is_none_or(|external| !external.external_memory_features.is_empty()));
     out.image_format_properties = limits.unwrap_or_default();
-    if let Some(out) = out.find_mut::<vk::ExternalImageFormatProperties>() {
+    // SAFETY: valid usage.
+    if let Some(out) = unsafe { out.find_mut::<vk::ExternalImageFormatProperties>() } {
         out.external_memory_properties = external.unwrap_or_default();
     }
-    if let Some(ycbcr) = out.find_mut::<vk::SamplerYcbcrConversionImageFormatProperties>() {
+    // SAFETY: valid usage.
+    if let Some(ycbcr) = unsafe { out.find_mut::<vk::SamplerYcbcrConversionImageFormatProperties>() } {
         ycbcr.combined_image_sampler_descriptor_count = 1;
     }
-    if let Some(host_copy) = out.find_mut::<vk::HostImageCopyDevicePerformanceQueryEXT>() {
+    // SAFETY: valid usage.
+    if let Some(host_copy) = unsafe { out.find_mut::<vk::HostImageCopyDevicePerformanceQueryEXT>() } {
         (host_copy.optimal_device_access, host_copy.identical_memory_layout) = (vk::TRUE, vk::TRUE);
     }
     limits.map(drop).ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED.into())

@@ -43,7 +43,9 @@ fn requirements(_: vk::Device, image: &Image, out: &mut vk::MemoryRequirements) 
 }
 
 fn requirements2(_: vk::Device, info: &vk::ImageMemoryRequirementsInfo2, out: &mut vk::MemoryRequirements2) {
-    let aspect = info.find::<vk::ImagePlaneMemoryRequirementsInfo>().map_or(Aspect::NONE, |plane| plane.plane_aspect);
+    // SAFETY: valid usage.
+    let aspect =
+        unsafe { info.find::<vk::ImagePlaneMemoryRequirementsInfo>() }.map_or(Aspect::NONE, |plane| plane.plane_aspect);
     // SAFETY: valid usage.
     memory::write_requirements(unsafe { info.image.get() }.memory_size(aspect), out);
 }
@@ -77,8 +79,11 @@ fn bind(_: vk::Device, image: &Image, memory: &Memory, offset: u64) -> Result<()
 fn bind2(_: vk::Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> vk::Result {
     // SAFETY: valid usage.
     memory::bind_all(unsafe { slice(infos, count) }, |info| {
-        let aspect = info.find::<vk::BindImagePlaneMemoryInfo>().map_or(Aspect::NONE, |plane| plane.plane_aspect);
-        let presentable = info.find::<vk::BindImageMemorySwapchainInfoKHR>();
+        // SAFETY: valid usage.
+        let aspect =
+            unsafe { info.find::<vk::BindImagePlaneMemoryInfo>() }.map_or(Aspect::NONE, |plane| plane.plane_aspect);
+        // SAFETY: valid usage.
+        let presentable = unsafe { info.find::<vk::BindImageMemorySwapchainInfoKHR>() };
         // SAFETY: valid usage.
         unsafe {
             match presentable.and_then(|bind| Some((bind.swapchain.try_get()?, bind.image_index))) {
@@ -97,7 +102,8 @@ fn layout2(_: vk::Device, image: &Image, subresource: &vk::ImageSubresource2KHR,
     out.subresource_layout = image.subresource_layout(subresource.image_subresource);
     let size = out.subresource_layout.size;
     // A copy with the `MEMCPY` flag is tightly packed, so this is enough for it.
-    if let Some(copy) = out.find_mut::<vk::SubresourceHostMemcpySizeEXT>() {
+    // SAFETY: valid usage.
+    if let Some(copy) = unsafe { out.find_mut::<vk::SubresourceHostMemcpySizeEXT>() } {
         copy.size = size;
     }
 }
@@ -114,8 +120,11 @@ fn layout_of_info(
 
 fn create_view(_: vk::Device, info: &vk::ImageViewCreateInfo, _: Allocator, out: &mut vk::ImageView) -> Result<()> {
     let options = ViewOptions {
-        min_lod: info.find::<vk::ImageViewMinLodCreateInfoEXT>().map_or(0.0, |limit| limit.min_lod),
-        slices: info.find::<vk::ImageViewSlicedCreateInfoEXT>().map(|slices| (slices.slice_offset, slices.slice_count)),
+        // SAFETY: valid usage.
+        min_lod: unsafe { info.find::<vk::ImageViewMinLodCreateInfoEXT>() }.map_or(0.0, |limit| limit.min_lod),
+        // SAFETY: valid usage.
+        slices: unsafe { info.find::<vk::ImageViewSlicedCreateInfoEXT>() }
+            .map(|slices| (slices.slice_offset, slices.slice_count)),
     };
     // SAFETY: valid usage.
     *out = Object::create(ImageView::new(unsafe { info.image.arc() }, info, options)?);

@@ -45,7 +45,8 @@ fn properties(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryPrope
 
 fn properties2(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryProperties2) {
     properties(physical, &mut out.memory_properties);
-    if let Some(budget) = out.find_mut::<vk::PhysicalDeviceMemoryBudgetPropertiesEXT>() {
+    // SAFETY: valid usage.
+    if let Some(budget) = unsafe { out.find_mut::<vk::PhysicalDeviceMemoryBudgetPropertiesEXT>() } {
         (budget.heap_budget, budget.heap_usage) = Default::default();
         (budget.heap_budget[0], budget.heap_usage[0]) = (physical.heap.budget(), physical.heap.used());
     }
@@ -61,9 +62,13 @@ fn allocate(
     if info.memory_type_index != 0 {
         return Err(Error::invalid(format!("there is no memory type {}", info.memory_type_index)));
     }
-    let file = info.find::<vk::ImportMemoryFdInfoKHR>().filter(|import| !import.handle_type.is_empty());
-    let pointer = info.find::<vk::ImportMemoryHostPointerInfoEXT>().filter(|import| !import.handle_type.is_empty());
-    let exported = info.find::<vk::ExportMemoryAllocateInfo>().map(|export| export.handle_types);
+    // SAFETY: valid usage.
+    let file = unsafe { info.find::<vk::ImportMemoryFdInfoKHR>() }.filter(|import| !import.handle_type.is_empty());
+    // SAFETY: valid usage.
+    let pointer =
+        unsafe { info.find::<vk::ImportMemoryHostPointerInfoEXT>() }.filter(|import| !import.handle_type.is_empty());
+    // SAFETY: valid usage.
+    let exported = unsafe { info.find::<vk::ExportMemoryAllocateInfo>() }.map(|export| export.handle_types);
     let memory = if let Some(import) = file {
         import_file(device, import, size)?
     } else if let Some(import) = pointer {
@@ -183,7 +188,8 @@ pub(super) fn requirements(size: u64) -> vk::MemoryRequirements {
 /// [`requirements`], with the answers that can be chained to them.
 pub(super) fn write_requirements(size: u64, out: &mut vk::MemoryRequirements2) {
     out.memory_requirements = requirements(size);
-    if let Some(dedicated) = out.find_mut::<vk::MemoryDedicatedRequirements>() {
+    // SAFETY: valid usage.
+    if let Some(dedicated) = unsafe { out.find_mut::<vk::MemoryDedicatedRequirements>() } {
         (dedicated.prefers_dedicated_allocation, dedicated.requires_dedicated_allocation) = (vk::FALSE, vk::FALSE);
     }
 }
@@ -198,7 +204,8 @@ pub(super) fn place(memory: &Memory, offset: u64, size: u64) -> Result<u64> {
 pub(super) fn bind_all<T: Chain>(infos: &[T], bind: impl Fn(&T) -> Result<()>) -> vk::Result {
     infos.iter().fold(vk::Result::SUCCESS, |overall, info| {
         let status = bind(info).map_or_else(|error| error.report(), |()| vk::Result::SUCCESS);
-        if let Some(asked) = info.find::<vk::BindMemoryStatusKHR>() {
+        // SAFETY: valid usage.
+        if let Some(asked) = unsafe { info.find::<vk::BindMemoryStatusKHR>() } {
             // SAFETY: valid usage.
             unsafe { asked.p_result.write(status) };
         }

@@ -17,11 +17,13 @@ object!(vk::Sampler => SamplerDescriptor);
 object!(vk::SamplerYcbcrConversion => Ycbcr);
 
 fn create(_: vk::Device, info: &vk::SamplerCreateInfo, _: Allocator, out: &mut vk::Sampler) {
-    let border = info.find::<vk::SamplerCustomBorderColorCreateInfoEXT>();
-    let conversion = info.find::<vk::SamplerYcbcrConversionInfo>();
+    // SAFETY: valid usage.
+    let border = unsafe { info.find::<vk::SamplerCustomBorderColorCreateInfoEXT>() };
+    // SAFETY: valid usage.
+    let conversion = unsafe { info.find::<vk::SamplerYcbcrConversionInfo>() };
     let extras = SamplerExtras {
-        reduction: info
-            .find::<vk::SamplerReductionModeCreateInfo>()
+        // SAFETY: valid usage.
+        reduction: unsafe { info.find::<vk::SamplerReductionModeCreateInfo>() }
             .map(|mode| mode.reduction_mode)
             .unwrap_or_default(),
         // SAFETY: every member of the union is four plain words.

@@ -245,7 +245,9 @@ fn resolve_image(
 fn resolve_image2(commands: &mut CommandBuffer, info: &vk::ResolveImageInfo2) {
     // SAFETY: valid usage.
     let (from, to) = unsafe { (info.src_image.get(), info.dst_image.get()) };
-    let modes = info.find::<newer::ResolveImageModeInfo>().map_or(AVERAGE, newer::ResolveImageModeInfo::modes);
+    // SAFETY: valid usage.
+    let modes =
+        unsafe { info.find::<newer::ResolveImageModeInfo>() }.map_or(AVERAGE, newer::ResolveImageModeInfo::modes);
     record(commands, info.p_regions, info.region_count, |region, sink| {
         transfer::resolve_image(from, to, &region.plain(), modes, sink)
     });

@@ -129,3 +129,17 @@ pub const LIMITS: vk::PhysicalDeviceLimits = vk::PhysicalDeviceLimits {
     optimal_buffer_copy_row_pitch_alignment: ALIGNMENT,
     non_coherent_atom_size: ALIGNMENT,
 };
+
+/// Any queue can do any work; the families are there for programs that look for dedicated ones.
+pub const QUEUE_FAMILIES: [vk::QueueFamilyProperties; 3] = {
+    const fn family(flags: u32) -> vk::QueueFamilyProperties {
+        vk::QueueFamilyProperties {
+            queue_flags: vk::QueueFlags::from_raw(flags | vk::QueueFlags::TRANSFER.as_raw()),
+            queue_count: 2,
+            timestamp_valid_bits: 64,
+            min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
+        }
+    }
+    let compute = vk::QueueFlags::COMPUTE.as_raw();
+    [family(vk::QueueFlags::GRAPHICS.as_raw() | compute), family(compute), family(0)]
+};

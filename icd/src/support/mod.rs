@@ -1,6 +1,7 @@
 //! What the driver advertises: extensions and features in [`table`], then [`limits`] and [`properties`].
 
 mod features;
+mod identity;
 mod limits;
 pub mod properties;
 pub mod table;
@@ -11,10 +12,20 @@ use ash::vk;
 use device::{Error, Result};
 
 use self::features::Features;
+pub use self::identity::Identity;
+pub use self::limits::QUEUE_FAMILIES;
 use crate::abi::{self, Chain, slice};
 
 /// The version of Vulkan that the driver implements.
 pub const API_VERSION: u32 = vk::make_api_version(0, 1, 4, 335);
+
+/// What the application asked for, which decides the commands that it can look up.
+#[derive(Clone)]
+pub struct Enabled {
+    /// The `n` of Vulkan 1.`n`.
+    pub minor_version: u32,
+    pub extensions: Vec<&'static str>,
+}
 
 /// An extension that the driver has.
 pub struct Extension {

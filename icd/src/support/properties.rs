@@ -12,10 +12,9 @@ use system::memory::page_size;
 
 use vulkanalia_sys as registry;
 
-use super::API_VERSION;
 use super::limits::{DESCRIPTORS, DYNAMIC_BUFFERS, LIMITS, WORKGROUP_SIZE};
+use super::{API_VERSION, Identity, QUEUE_FAMILIES};
 use crate::abi::{Chain, enumerate, newer, write_string};
-use crate::physical_device::{Identity, QUEUE_FAMILIES};
 
 const YES: vk::Bool32 = vk::TRUE;
 const NO: vk::Bool32 = vk::FALSE;
@@ -56,7 +55,8 @@ const COPY_LAYOUTS: [vk::ImageLayout; 19] = {
 /// Sets the same fields in each of the structures that the chain has.
 macro_rules! fill {
     ($chain:ident, $($structure:ty),+; $fields:tt) => {
-        $(if let Some(structure) = $chain.find_mut::<$structure>() {
+        // SAFETY: valid usage.
+        $(if let Some(structure) = unsafe { $chain.find_mut::<$structure>() } {
             fill!(@set structure $fields);
         })+
     };
@@ -309,11 +309,13 @@ fn version_1_4(out: &mut vk::PhysicalDeviceProperties2) {
     let copy_layouts = COPY_LAYOUTS.map(|layout| registry::ImageLayout::from_raw(layout.as_raw()));
     // SAFETY: valid usage: each list is null or has room for its count.
     let layouts = |count: &mut u32, list| _ = unsafe { enumerate(copy_layouts, count, list) };
-    if let Some(out) = out.find_mut::<newer::Vulkan14Properties>().map(DerefMut::deref_mut) {
+    // SAFETY: valid usage.
+    if let Some(out) = unsafe { out.find_mut::<newer::Vulkan14Properties>() }.map(DerefMut::deref_mut) {
         layouts(&mut out.copy_src_layout_count, out.copy_src_layouts);
         layouts(&mut out.copy_dst_layout_count, out.copy_dst_layouts);
     }
-    if let Some(out) = out.find_mut::<newer::HostImageCopyProperties>().map(DerefMut::deref_mut) {
+    // SAFETY: valid usage.
+    if let Some(out) = unsafe { out.find_mut::<newer::HostImageCopyProperties>() }.map(DerefMut::deref_mut) {
         layouts(&mut out.copy_src_layout_count, out.copy_src_layouts);
         layouts(&mut out.copy_dst_layout_count, out.copy_dst_layouts);
     }

@@ -131,16 +131,20 @@ fn capabilities2(
 ) -> Result<()> {
     capabilities(physical, info.surface, &mut out.surface_capabilities)?;
     let vk::SurfaceCapabilitiesKHR { min_image_extent, max_image_extent, .. } = out.surface_capabilities;
-    if let Some(protected) = out.find_mut::<vk::SurfaceProtectedCapabilitiesKHR>() {
+    // SAFETY: valid usage.
+    if let Some(protected) = unsafe { out.find_mut::<vk::SurfaceProtectedCapabilitiesKHR>() } {
         protected.supports_protected = vk::FALSE;
     }
-    if let Some(scaling) = out.find_mut::<vk::SurfacePresentScalingCapabilitiesEXT>() {
+    // SAFETY: valid usage.
+    if let Some(scaling) = unsafe { out.find_mut::<vk::SurfacePresentScalingCapabilitiesEXT>() } {
         let unscaled = vk::SurfacePresentScalingCapabilitiesEXT { p_next: scaling.p_next, ..Default::default() };
         *scaling = unscaled.min_scaled_image_extent(min_image_extent).max_scaled_image_extent(max_image_extent);
     }
-    if let Some(compatible) = out.find_mut::<vk::SurfacePresentModeCompatibilityEXT>() {
+    // SAFETY: valid usage.
+    if let Some(compatible) = unsafe { out.find_mut::<vk::SurfacePresentModeCompatibilityEXT>() } {
         // The mode asked about must be among the answers, however few there is room for.
-        let asked = info.find::<vk::SurfacePresentModeEXT>().map(|mode| mode.present_mode);
+        // SAFETY: valid usage.
+        let asked = unsafe { info.find::<vk::SurfacePresentModeEXT>() }.map(|mode| mode.present_mode);
         let modes = asked.into_iter().chain(PRESENT_MODES.into_iter().filter(|&mode| Some(mode) != asked));
         // SAFETY: valid usage: the array has room for its count.
         let _incomplete = unsafe { enumerate(modes, &mut compatible.present_mode_count, compatible.p_present_modes) };
