@@ -16,7 +16,7 @@ fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> Result<()> {
 
 fn main() -> Result<()> {
     let mut hasher = DefaultHasher::new();
-    for source in ["../reactor/src", "../pipeline/src", "src", "../Cargo.lock"] {
+    for source in ["../reactor/src", "../pipeline/compiler/src", "../pipeline/src", "src", "../Cargo.lock"] {
         println!("cargo::rerun-if-changed={source}");
         hash_tree(Path::new(source), &mut hasher)?;
     }

@@ -2,10 +2,10 @@
 
 use std::sync::OnceLock;
 
+use compiler::Shader;
 use pipeline::compute::{self, Grid, Layout};
 use pipeline::descriptor::Bindings;
 use pipeline::lower::Specialization;
-use pipeline::shader::Shader;
 use reactor::FloatMode;
 
 use crate::{Device, Result, ShaderContext};

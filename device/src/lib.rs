@@ -22,6 +22,7 @@ pub mod routines;
 mod sanitizer;
 pub mod settings;
 mod shaders;
+pub mod stages;
 pub mod state;
 pub mod sync;
 pub mod transfer;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use ash::vk;
+use compiler::Shader;
 use pipeline::lower::{Context, ImageRoutineKey, ImageRoutines, Runtime, Specialization};
-use pipeline::shader::Shader;
 use reactor::{FloatMode, Routine};
 
 use crate::buffer::Buffer;

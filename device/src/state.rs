@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::vk;
 use pipeline::descriptor::Bindings;
-use pipeline::shader::Shader;
 pub use pipeline::state::*;
 
 use crate::image::ImageView;
+use crate::stages::Shaders;
 
 /// The number of transform feedback buffers, and of vertex streams.
 pub const MAX_STREAMS: usize = 4;
@@ -36,16 +36,6 @@ pub struct Attachment {
     pub store: vk::AttachmentStoreOp,
     pub clear: vk::ClearValue,
     pub resolve: Option<(Arc<ImageView>, vk::ResolveModeFlags)>,
-}
-
-/// The shader of each graphics stage.
-#[derive(Clone, Default)]
-pub struct Shaders {
-    pub vertex: Option<Arc<Shader>>,
-    pub control: Option<Arc<Shader>>,
-    pub evaluation: Option<Arc<Shader>>,
-    pub geometry: Option<Arc<Shader>>,
-    pub fragment: Option<Arc<Shader>>,
 }
 
 /// A bound vertex buffer, as vertex routines read it. All zeros is a null binding.

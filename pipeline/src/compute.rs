@@ -4,12 +4,12 @@
 
 use std::mem::offset_of;
 
+use compiler::Shader;
 use reactor::{Function, Int, Label, Long, Routine, Var, do_while, jump_if, ret};
 
 pub use crate::lower::workgroup::Layout;
 use crate::lower::workgroup::{self, Placement};
 use crate::lower::{Prologue, Specialization};
-use crate::shader::Shader;
 
 /// The workgroups of a dispatch.
 #[repr(C)]

@@ -2,10 +2,11 @@
 //!
 //! A descriptor is a fixed number of plain bytes, the same in a descriptor set, a push descriptor and a descriptor
 //! buffer. All-zero bytes are the null descriptor of every type. [`Bindings`] is the root from which a routine
-//! reaches them; [`crate::layout`] says where in a set each one is.
+//! reaches them; [`compiler::layout`] says where in a set each one is.
 
 use ash::vk;
 use bytemuck::{Pod, Zeroable};
+use compiler::layout::{DESCRIPTOR_ALIGNMENT, DescriptorType};
 
 use crate::lower::Origin;
 use crate::sampler::{ImageDescriptor, SamplerDescriptor};
@@ -14,8 +15,6 @@ use crate::sampler::{ImageDescriptor, SamplerDescriptor};
 pub const MAX_SETS: usize = 8;
 /// Bytes of push constants.
 pub const PUSH_CONSTANT_SIZE: usize = 256;
-/// Every descriptor's size, and its offset in its set, is a multiple of this.
-pub const DESCRIPTOR_ALIGNMENT: u32 = 16;
 
 /// Bytes of a uniform or storage buffer descriptor.
 pub const BUFFER_SIZE: u32 = size_of::<BufferDescriptor>() as u32;
@@ -27,16 +26,26 @@ pub const SAMPLER_SIZE: u32 = (size_of::<SamplerDescriptor>() as u32).next_multi
 /// alone has the same layout, so that a shader finds it in a mutable descriptor of either type.
 pub const MAX_DESCRIPTOR_SIZE: u32 = IMAGE_SIZE + SAMPLER_SIZE;
 
-/// Bytes that one array element of a binding takes. An inline uniform block is an array of bytes, and a mutable
-/// descriptor without a list of types may hold any. `None` for types that the driver does not have.
-pub fn descriptor_size(ty: vk::DescriptorType) -> Option<u32> {
+/// The compiler's name for a type of descriptor, and the bytes that one array element of a binding takes. `None` for
+/// types that the driver does not have.
+///
+/// An inline uniform block is an array of bytes, and a mutable descriptor without a list of types may hold any.
+pub fn descriptor_type(ty: vk::DescriptorType) -> Option<(DescriptorType, u32)> {
     use vk::DescriptorType as T;
     Some(match ty {
-        T::SAMPLER | T::COMBINED_IMAGE_SAMPLER | T::MUTABLE_EXT => MAX_DESCRIPTOR_SIZE,
-        T::SAMPLED_IMAGE | T::STORAGE_IMAGE | T::INPUT_ATTACHMENT => IMAGE_SIZE,
-        T::UNIFORM_TEXEL_BUFFER | T::STORAGE_TEXEL_BUFFER => IMAGE_SIZE,
-        T::UNIFORM_BUFFER | T::STORAGE_BUFFER | T::UNIFORM_BUFFER_DYNAMIC | T::STORAGE_BUFFER_DYNAMIC => BUFFER_SIZE,
-        T::INLINE_UNIFORM_BLOCK => 1,
+        T::SAMPLER => (DescriptorType::Sampler, MAX_DESCRIPTOR_SIZE),
+        T::COMBINED_IMAGE_SAMPLER => (DescriptorType::CombinedImageSampler, MAX_DESCRIPTOR_SIZE),
+        T::SAMPLED_IMAGE => (DescriptorType::SampledImage, IMAGE_SIZE),
+        T::STORAGE_IMAGE => (DescriptorType::StorageImage, IMAGE_SIZE),
+        T::UNIFORM_TEXEL_BUFFER => (DescriptorType::UniformTexelBuffer, IMAGE_SIZE),
+        T::STORAGE_TEXEL_BUFFER => (DescriptorType::StorageTexelBuffer, IMAGE_SIZE),
+        T::UNIFORM_BUFFER => (DescriptorType::UniformBuffer, BUFFER_SIZE),
+        T::STORAGE_BUFFER => (DescriptorType::StorageBuffer, BUFFER_SIZE),
+        T::UNIFORM_BUFFER_DYNAMIC => (DescriptorType::UniformBufferDynamic, BUFFER_SIZE),
+        T::STORAGE_BUFFER_DYNAMIC => (DescriptorType::StorageBufferDynamic, BUFFER_SIZE),
+        T::INPUT_ATTACHMENT => (DescriptorType::InputAttachment, IMAGE_SIZE),
+        T::INLINE_UNIFORM_BLOCK => (DescriptorType::InlineUniformBlock, 1),
+        T::MUTABLE_EXT => (DescriptorType::Mutable, MAX_DESCRIPTOR_SIZE),
         _ => return None,
     })
 }
@@ -64,7 +73,7 @@ const _: () = assert!(MAX_DESCRIPTOR_SIZE as usize <= size_of::<Zeros>() && PUSH
 pub struct BoundSet {
     /// The set's descriptors, aligned to [`DESCRIPTOR_ALIGNMENT`].
     pub data: *const u8,
-    /// The set's dynamic offsets, indexed by [`crate::layout::Binding::dynamic_index`] plus the array element.
+    /// The set's dynamic offsets, indexed by [`compiler::layout::Binding::dynamic_index`] plus the array element.
     pub dynamic_offsets: *const u32,
     /// Readable bytes at `data`. A descriptor that does not end within them is to be taken as null.
     pub size: u32,
@@ -87,7 +96,7 @@ pub struct Bindings {
     /// The sets, by number.
     pub sets: [BoundSet; MAX_SETS],
     /// What the sanitizer needs to know of the command. Null unless its shaders have probes.
-    pub origin: *const Origin<'static>,
+    pub origin: *const Origin,
 }
 
 // SAFETY: the pointers are plain addresses of memory that is only read, and that the application keeps alive and

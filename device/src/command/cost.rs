@@ -2,7 +2,7 @@
 
 use std::ops::{Add, AddAssign, Mul};
 
-use pipeline::Shader;
+use compiler::Shader;
 
 /// An upper estimate of work, in operations of one shader invocation. A core does some twenty in a nanosecond.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,6 +17,8 @@ impl Cost {
     /// The bytes of its stack that a routine may take from the submitting thread.
     const CALLERS_STACK: u64 = 128 << 10;
 
+    /// What any command costs.
+    pub(crate) const BOOKKEEPING: Self = Self(100);
     /// What any command that does something costs.
     pub(crate) const COMMAND: Self = Self(4096);
     /// What the stages around a shader cost for one vertex or sample.

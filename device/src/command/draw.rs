@@ -1,6 +1,7 @@
 //! Recording graphics state and draws.
 
 use ash::vk;
+use compiler::ir::ShaderStage;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -9,7 +10,8 @@ use super::{CommandBuffer, Cost};
 use crate::Error;
 use crate::buffer::BufferRange;
 use crate::pipelines::DynamicState;
-use crate::state::{CaptureBuffer, Draw, DrawRange, GraphicsState, IndexBuffer, MAX_STREAMS, Shaders, VertexBuffer};
+use crate::stages::{BindPoint, Shaders};
+use crate::state::{CaptureBuffer, Draw, DrawRange, GraphicsState, IndexBuffer, MAX_STREAMS, VertexBuffer};
 
 /// Draws whose parameters are read when they execute.
 #[derive(Clone, Copy)]
@@ -50,7 +52,8 @@ impl RecentStates {
         let recent = self.0.entry(std::ptr::from_ref(shaders) as usize).or_default();
         recent.iter().copied().find(|&earlier| earlier == state).unwrap_or_else(|| {
             recent.truncate(Self::MOST - 1);
-            recent.insert(0, recording.store(*state));
+            // SAFETY: it goes into a command or the bound state.
+            recent.insert(0, unsafe { recording.store(*state) });
             recent[0]
         })
     }
@@ -109,14 +112,16 @@ impl CommandBuffer {
     /// Records indirect draws.
     pub fn draw_indirect(&mut self, indexed: bool, indirect: Indirect) {
         if let Some((draw, _)) = self.snapshot(indexed) {
-            let indirect = self.recording.store(indirect);
+            // SAFETY: it goes into a command or the bound state.
+            let indirect = unsafe { self.recording.store(indirect) };
             self.recording.push(Cost::UNKNOWN, Command::DrawIndirect(draw, indirect));
         }
     }
 
     #[inline]
     fn snapshot(&mut self, indexed: bool) -> Option<(&'static Draw<'static>, Cost)> {
-        let bindings = self.recording.bindings(&mut self.bound.bindings[0]);
+        // SAFETY: the state is this recording's, and the snapshot goes into a command.
+        let bindings = unsafe { self.recording.bindings(&mut self.bound.bindings[BindPoint::Graphics as usize]) };
         let (draw, cost) = match self.bound.snapshots.draw {
             Some((draw, cost)) if draw.indices.is_some() == indexed => {
                 if std::ptr::eq(draw.bindings, bindings) {
@@ -129,7 +134,8 @@ impl CommandBuffer {
                 (draw, self.vertex_cost(draw.shaders))
             }
         };
-        self.bound.snapshots.draw = Some((self.recording.store(draw), cost));
+        // SAFETY: it goes into a command or the bound state.
+        self.bound.snapshots.draw = Some((unsafe { self.recording.store(draw) }, cost));
         self.bound.snapshots.draw
     }
 
@@ -138,15 +144,18 @@ impl CommandBuffer {
         indexed: bool,
         bindings: &'static pipeline::descriptor::Bindings,
     ) -> Option<Draw<'static>> {
-        let Some(shaders) = self.bound.shaders.filter(|shaders| shaders.vertex.is_some()) else {
+        let shaders = self.bound.shaders[BindPoint::Graphics as usize];
+        let Some(shaders) = shaders.filter(|shaders| shaders.get(ShaderStage::Vertex).is_some()) else {
             self.fail(Error::invalid("a draw was recorded with no vertex shader bound"));
             return None;
         };
         let (recording, bound) = (&mut self.recording, &mut self.bound);
         let (snapshots, state) = (&mut bound.snapshots, &bound.state);
         let &mut (viewports, scissors) = snapshots.viewports.get_or_insert_with(|| {
-            let viewports = recording.store_slice(&state.viewports[..state.viewport_count]);
-            (viewports, recording.store_slice(&state.scissors[..state.scissor_count]))
+            // SAFETY: it goes into a command or the bound state.
+            let viewports = unsafe { recording.store_slice(&state.viewports[..state.viewport_count]) };
+            // SAFETY: it goes into a command or the bound state.
+            (viewports, unsafe { recording.store_slice(&state.scissors[..state.scissor_count]) })
         });
         let vertex_buffers = &state.vertex_buffers[..bound.vertex_buffer_count];
         Some(Draw {
@@ -156,15 +165,22 @@ impl CommandBuffer {
                 .get_or_insert_with(|| bound.recent_states.snapshot(recording, shaders, &state.fixed)),
             viewports,
             scissors,
-            vertex_buffers: snapshots.vertex_buffers.get_or_insert_with(|| recording.store_slice(vertex_buffers)),
-            indices: indexed.then(|| *snapshots.indices.get_or_insert_with(|| recording.store(bound.indices))),
+            // SAFETY: it goes into a command or the bound state.
+            vertex_buffers: snapshots
+                .vertex_buffers
+                .get_or_insert_with(|| unsafe { recording.store_slice(vertex_buffers) }),
+            // SAFETY: it goes into a command or the bound state.
+            indices: indexed
+                .then(|| *snapshots.indices.get_or_insert_with(|| unsafe { recording.store(bound.indices) })),
             bindings,
         })
     }
 
     /// The work for one vertex, if every primitive covers the whole render area.
     fn vertex_cost(&self, shaders: &Shaders) -> Cost {
-        let (Some(area), None, None) = (self.bound.area, &shaders.evaluation, &shaders.geometry) else {
+        let (Some(area), None, None) =
+            (self.bound.area, shaders.get(ShaderStage::TessellationEvaluation), shaders.get(ShaderStage::Geometry))
+        else {
             return Cost::UNKNOWN;
         };
         // A shader's cost is known only once a worker has finished it, so it is asked for only while it matters.
@@ -172,11 +188,11 @@ impl CommandBuffer {
             return Cost::UNKNOWN;
         }
         let state = &self.bound.state.fixed;
-        let shader = |shader: &Option<_>| shader.as_deref().map_or(Cost(0), Cost::of);
+        let shader = |stage| shaders.get(stage).map_or(Cost(0), Cost::of);
         let shared_by = if state.assembly.topology == vk::PrimitiveTopology::TRIANGLE_LIST { 3 } else { 1 };
         let samples = area * u64::from(state.multisample.samples) / shared_by;
-        (shader(&shaders.vertex) + Cost::FIXED_FUNCTION) * 4
-            + (shader(&shaders.fragment) + Cost::FIXED_FUNCTION) * samples
+        (shader(ShaderStage::Vertex) + Cost::FIXED_FUNCTION) * 4
+            + (shader(ShaderStage::Fragment) + Cost::FIXED_FUNCTION) * samples
     }
 
     /// Binds a transform feedback buffer.
@@ -188,13 +204,15 @@ impl CommandBuffer {
 
     /// Starts transform feedback where the counter buffers say; at 0 for an empty one.
     pub fn begin_capture(&mut self, counters: [BufferRange; MAX_STREAMS]) {
-        let buffers = self.recording.store((self.bound.capture_buffers, counters));
+        // SAFETY: it goes into a command or the bound state.
+        let buffers = unsafe { self.recording.store((self.bound.capture_buffers, counters)) };
         self.push(Command::BeginCapture(buffers));
     }
 
     /// Ends transform feedback, and writes the counter buffers that are not empty.
     pub fn end_capture(&mut self, counters: [BufferRange; MAX_STREAMS]) {
-        let counters = self.recording.store(counters);
+        // SAFETY: it goes into a command or the bound state.
+        let counters = unsafe { self.recording.store(counters) };
         self.push(Command::EndCapture(counters));
     }
 }

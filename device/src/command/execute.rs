@@ -7,12 +7,12 @@ use ash::vk;
 use bytemuck::Pod;
 
 use super::Indirect;
-use super::origins::Origins;
 use super::recording::{Command, Dispatch, Groups, Query, Recording};
 use super::stand_ins::StandIns;
 use crate::buffer::BufferRange;
-use crate::pipelines::{Kind, Pipeline};
+use crate::pipelines::Pipeline;
 use crate::render::Pass;
+use crate::stages::BindPoint;
 use crate::state::{Counter, Counters, Draw, DrawRange};
 use crate::sync::Point;
 use crate::{Device, Error, Result, compute};
@@ -26,10 +26,9 @@ pub(crate) struct Cursor {
     counters: Vec<Arc<Counters>>,
     /// Conditional rendering discards commands.
     skip: bool,
-    /// The last graphics and compute pipeline.
-    pipelines: [Option<&'static Pipeline>; 2],
+    /// The last pipeline of each bind point.
+    pipelines: [Option<&'static Pipeline>; BindPoint::COUNT],
     stand_ins: StandIns,
-    origins: Origins,
     /// Describes the command that noticed the stop flag.
     pub stopped_in: Option<String>,
 }
@@ -93,7 +92,8 @@ impl<'a> Executor<'a> {
             Command::Clear((attachment, rect)) => self.pass()?.clear(attachment, rect)?,
             Command::Call(ref call) => call(self.device).and_then(|()| self.device.check_stop())?,
             Command::Pipeline(pipeline) => {
-                self.cursor.pipelines[usize::from(matches!(pipeline.kind, Kind::Compute(_)))] = Some(pipeline);
+                let (point, _) = pipeline.shaders();
+                self.cursor.pipelines[point as usize] = Some(pipeline);
             }
             Command::BeginRendering(rendering) => {
                 self.views = rendering.view_mask.count_ones().max(1);
@@ -161,29 +161,21 @@ impl<'a> Executor<'a> {
     /// Keeps a description of the command that gave up, for the message of a timeout.
     #[cold]
     fn note_stop(&mut self, command: &Command) {
-        let pipeline = |index: usize| self.cursor.pipelines[index].map_or("a shader object".into(), Pipeline::describe);
+        let pipeline = |point: BindPoint| {
+            self.cursor.pipelines[point as usize].map_or("a shader object".into(), Pipeline::describe)
+        };
         let place = match command {
-            Command::Dispatch(_) => format!("a dispatch of {}", pipeline(1)),
+            Command::Dispatch(_) => format!("a dispatch of {}", pipeline(BindPoint::Compute)),
             Command::Call(_) => "a transfer".into(),
-            _ => format!("a rendering whose last draw used {}", pipeline(0)),
+            _ => format!("a rendering whose last draw used {}", pipeline(BindPoint::Graphics)),
         };
         self.cursor.stopped_in = Some(place);
     }
 
     #[inline]
     fn draw(&mut self, draw: &Draw<'static>, range: DrawRange) -> Result<()> {
-        if range.count == 0 || range.instances == 0 {
-            return Ok(());
-        }
-        if self.device.settings.check { self.checked_draw(draw, range) } else { self.pass()?.draw(draw, range) }
-    }
-
-    #[cold]
-    fn checked_draw(&mut self, draw: &Draw<'static>, range: DrawRange) -> Result<()> {
-        let bindings = self.cursor.origins.draw(self.cursor.pipelines[0], draw.shaders, draw.bindings);
-        // SAFETY: the bindings stay where they are for as long as the cursor lives, which is longer than the pass.
-        let bindings = unsafe { &*std::ptr::from_ref(bindings) };
-        self.pass()?.draw(&Draw { bindings, ..*draw }, range)
+        // SAFETY: the application keeps what a submitted command buffer uses alive.
+        unsafe { self.pass()?.draw(draw, range) }
     }
 
     fn draw_indirect(&mut self, draw: &Draw<'static>, indirect: &Indirect) -> Result<()> {
@@ -215,9 +207,6 @@ impl<'a> Executor<'a> {
             Groups::Direct { base, count } => (base, count),
             Groups::Indirect(counts) => ([0; 3], read(counts)),
         };
-        let Cursor { origins, pipelines, .. } = self.cursor;
-        let bindings =
-            if self.device.settings.check { origins.dispatch(pipelines[1], shader, bindings) } else { bindings };
         // SAFETY: the application keeps what a submitted command buffer uses alive.
         unsafe { compute::dispatch(self.device, shader, bindings, base, count) }?;
         for counters in &self.cursor.counters {

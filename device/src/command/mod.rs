@@ -4,19 +4,18 @@
 //! copied only after something has changed, so executing is a walk down a list with no state of its own beyond the
 //! current rendering, the active queries and the condition of conditional rendering.
 
+mod bind;
 mod cost;
 mod draw;
 mod execute;
-mod origins;
 mod recording;
 mod rendering;
 mod stand_ins;
 
 use std::sync::Arc;
 
-use ash::vk;
 use bumpalo::Bump;
-use pipeline::Shader;
+use compiler::ir::ShaderStage;
 
 pub use self::cost::Cost;
 pub use self::draw::Indirect;
@@ -26,11 +25,13 @@ pub use self::recording::Recording;
 use self::recording::{Command, Dispatch, Groups, Query};
 use crate::buffer::BufferRange;
 use crate::descriptor::BindingState;
-use crate::pipelines::{DynamicState, Kind, Pipeline, stage_mut};
+use crate::pipelines::DynamicState;
 use crate::query::QueryPool;
 use crate::render_pass::PassInstance;
-use crate::state::{CaptureBuffer, IndexBuffer, MAX_STREAMS, Shaders};
+use crate::stages::{BindPoint, Shaders};
+use crate::state::{CaptureBuffer, IndexBuffer, MAX_STREAMS};
 use crate::sync::Event;
+use crate::transfer::{IndirectCopy, Transfer};
 use crate::{Device, Error, Result};
 
 /// A command buffer.
@@ -52,10 +53,8 @@ struct Bound {
     state: DynamicState,
     snapshots: Snapshots,
     recent_states: RecentStates,
-    shaders: Option<&'static Shaders>,
-    compute_shader: Option<&'static Shader>,
-    /// For graphics, then compute.
-    bindings: [BindingState; 2],
+    shaders: [Option<&'static Shaders>; BindPoint::COUNT],
+    bindings: [BindingState; BindPoint::COUNT],
     indices: IndexBuffer,
     /// One more than the highest vertex buffer binding.
     vertex_buffer_count: usize,
@@ -97,8 +96,28 @@ impl CommandBuffer {
         self.recording.push(cost, Command::Call(Box::new(command)));
     }
 
+    /// Records a transfer.
+    ///
+    /// # Safety
+    /// The memory that the transfer was made from must be alive whenever the commands execute.
+    pub unsafe fn transfer(&mut self, transfer: Transfer) {
+        // SAFETY: the caller's promise.
+        self.record(Cost::BOOKKEEPING + Cost::bytes(transfer.cost()), move |device| unsafe {
+            transfer.execute(device)
+        });
+    }
+
+    /// Records a copy whose regions are read when it executes.
+    ///
+    /// # Safety
+    /// The regions, and all that they name, must be alive whenever the commands execute.
+    pub unsafe fn copy_indirect(&mut self, copy: IndirectCopy) {
+        // SAFETY: the caller's promise.
+        self.record(Cost::UNKNOWN, move |device| unsafe { copy.execute(device) });
+    }
+
     fn push(&mut self, command: Command) {
-        self.recording.push(Cost(100), command);
+        self.recording.push(Cost::BOOKKEEPING, command);
     }
 
     /// Notes that a command could not be recorded, which makes `vkEndCommandBuffer` fail.
@@ -108,46 +127,13 @@ impl CommandBuffer {
 
     /// The sets and push constants of a bind point, and the arena that its methods take.
     #[inline]
-    pub fn bindings(&mut self, bind_point: vk::PipelineBindPoint) -> (&mut BindingState, &Bump) {
-        (&mut self.bound.bindings[usize::from(bind_point == vk::PipelineBindPoint::COMPUTE)], self.recording.arena())
+    pub fn bindings(&mut self, point: BindPoint) -> (&mut BindingState, &Bump) {
+        (&mut self.bound.bindings[point as usize], self.recording.arena())
     }
 
     /// A copy of the items that stays where it is until the recording is reset and has finished.
     pub fn store<T: Copy>(&mut self, items: &[T]) -> *mut T {
         self.recording.arena().alloc_slice_copy(items).as_mut_ptr()
-    }
-
-    /// Binds a pipeline's stages, and applies its presets.
-    pub fn bind_pipeline(&mut self, pipeline: Arc<Pipeline>) {
-        let pipeline = self.recording.keep(pipeline);
-        self.push(Command::Pipeline(pipeline));
-        match &pipeline.kind {
-            Kind::Compute(shader) => self.bound.compute_shader = Some(shader),
-            Kind::Graphics(graphics) => {
-                self.bound.shaders = Some(&graphics.shaders);
-                self.bound.state.copy(&graphics.state, graphics.presets);
-                self.bound.snapshots = Snapshots::default();
-            }
-        }
-    }
-
-    /// Binds shader objects, or unbinds their stages.
-    pub fn bind_shaders(&mut self, stages: impl Iterator<Item = (vk::ShaderStageFlags, Option<Arc<Shader>>)>) {
-        let mut shaders = None;
-        for (stage, shader) in stages {
-            if stage == vk::ShaderStageFlags::COMPUTE {
-                self.bound.compute_shader = shader.map(|shader| self.recording.keep(shader));
-                continue;
-            }
-            let shaders = shaders.get_or_insert_with(|| self.bound.shaders.cloned().unwrap_or_default());
-            if let Some(slot) = stage_mut(shaders, stage) {
-                *slot = shader;
-            }
-        }
-        if let Some(shaders) = shaders {
-            self.bound.shaders = Some(self.recording.keep(Arc::new(shaders)));
-            self.state_mut().multisample.sample_shading = false;
-        }
     }
 
     /// Records a dispatch of `count` workgroups, from `base`.
@@ -161,7 +147,8 @@ impl CommandBuffer {
     }
 
     fn record_dispatch(&mut self, groups: Groups) {
-        let Some(shader) = self.bound.compute_shader else {
+        let shaders = self.bound.shaders[BindPoint::Compute as usize];
+        let Some(shader) = shaders.and_then(|shaders| shaders.get(ShaderStage::Compute)) else {
             return self.fail(Error::invalid("a dispatch was recorded with no compute shader bound"));
         };
         let cost = match groups {
@@ -170,8 +157,10 @@ impl CommandBuffer {
             }
             _ => Cost::UNKNOWN,
         };
-        let bindings = self.recording.bindings(&mut self.bound.bindings[1]);
-        let dispatch = self.recording.store(Dispatch { shader, bindings, groups });
+        // SAFETY: the state is this recording's, and the snapshot goes into a command.
+        let bindings = unsafe { self.recording.bindings(&mut self.bound.bindings[BindPoint::Compute as usize]) };
+        // SAFETY: it goes into a command or the bound state.
+        let dispatch = unsafe { self.recording.store(Dispatch { shader, bindings, groups }) };
         self.recording.push(cost + Cost::COMMAND, Command::Dispatch(dispatch));
     }
 
@@ -196,7 +185,8 @@ impl CommandBuffer {
     }
 
     fn query(&mut self, pool: Arc<QueryPool>, index: u32, stream: u32) -> Query {
-        Query { pool: self.recording.keep(pool), index, stream }
+        // SAFETY: it goes into a command or the bound state.
+        Query { pool: unsafe { self.recording.keep(pool) }, index, stream }
     }
 
     /// Starts a query.

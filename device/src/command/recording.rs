@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ash::vk;
 use bumpalo::Bump;
-use pipeline::Shader;
+use compiler::Shader;
 use pipeline::descriptor::Bindings;
 
 use super::{Cost, Indirect};
@@ -102,32 +102,43 @@ impl Recording {
         &self.arena
     }
 
-    /// Gives out a reference to something that the recording holds until it is cleared or dropped.
+    /// Copies a value into the arena.
+    ///
+    /// # Safety
+    /// The result must not be used once the recording is cleared or dropped. Its own commands may hold it, and so may
+    /// the bound state of its command buffer, which is dropped first.
     #[inline]
-    fn held<T: ?Sized>(value: &T) -> &'static T {
-        // SAFETY: such references are kept only by commands, by bound state and by a submission that holds the
-        // recording. The first two are dropped before the arena is reset, and neither arena nor `Arc` moves its data.
-        unsafe { &*std::ptr::from_ref(value) }
+    pub(super) unsafe fn store<T: Copy>(&mut self, value: T) -> &'static T {
+        // SAFETY: the caller's promise; the arena does not move its data.
+        unsafe { &*std::ptr::from_ref(self.arena.alloc(value)) }
     }
 
+    /// # Safety
+    /// As for [`Self::store`].
     #[inline]
-    pub(super) fn store<T: Copy>(&mut self, value: T) -> &'static T {
-        Self::held(self.arena.alloc(value))
+    pub(super) unsafe fn store_slice<T: Copy>(&mut self, items: &[T]) -> &'static [T] {
+        // SAFETY: the caller's promise; the arena does not move its data.
+        unsafe { &*std::ptr::from_ref(self.arena.alloc_slice_copy(items)) }
     }
 
+    /// A snapshot of what is bound.
+    ///
+    /// # Safety
+    /// As for [`Self::store`], and `state` must be bound state of this recording.
     #[inline]
-    pub(super) fn store_slice<T: Copy>(&mut self, items: &[T]) -> &'static [T] {
-        Self::held(self.arena.alloc_slice_copy(items))
+    pub(super) unsafe fn bindings(&mut self, state: &mut BindingState) -> &'static Bindings {
+        // SAFETY: the caller's promise; the arena does not move its data.
+        unsafe { &*std::ptr::from_ref(state.snapshot(&self.arena)) }
     }
 
-    #[inline]
-    pub(super) fn bindings(&mut self, state: &mut BindingState) -> &'static Bindings {
-        Self::held(state.snapshot(&self.arena))
-    }
-
-    pub(super) fn keep<T: Send + Sync + 'static>(&mut self, object: Arc<T>) -> &'static T {
-        let reference = Self::held(&*object);
+    /// Keeps an object alive with the recording.
+    ///
+    /// # Safety
+    /// As for [`Self::store`].
+    pub(super) unsafe fn keep<T: Send + Sync + 'static>(&mut self, object: Arc<T>) -> &'static T {
+        let address = Arc::as_ptr(&object);
         self.kept.push(object);
-        reference
+        // SAFETY: the caller's promise; an `Arc` does not move its data.
+        unsafe { &*address }
     }
 }

@@ -28,7 +28,8 @@ impl CommandBuffer {
         let layers = if views == 0 { rendering.layers } else { views };
         self.bound.area = Some(pixels * u64::from(views.max(1)));
         self.state_mut().attachment_map = map;
-        let rendering = self.recording.keep(Arc::new(rendering));
+        // SAFETY: it goes into a command or the bound state.
+        let rendering = unsafe { self.recording.keep(Arc::new(rendering)) };
         let cost = Cost::bytes(4 * pixels) * attachments * layers.into();
         self.recording.push(cost + Cost::COMMAND, Command::BeginRendering(rendering));
     }
@@ -42,7 +43,8 @@ impl CommandBuffer {
     pub fn clear_attachment(&mut self, attachment: vk::ClearAttachment, rect: vk::ClearRect) {
         let extent = rect.rect.extent;
         let cost = Cost::bytes(4) * extent.width.into() * extent.height.into() * rect.layer_count.into();
-        let clear = self.recording.store((attachment, rect));
+        // SAFETY: it goes into a command or the bound state.
+        let clear = unsafe { self.recording.store((attachment, rect)) };
         self.recording.push(cost + Cost::COMMAND, Command::Clear(clear));
     }
 

@@ -4,7 +4,9 @@ use std::alloc::Layout;
 use std::ptr::NonNull;
 
 use bumpalo::Bump;
-use pipeline::descriptor::{Bindings, BoundSet, DESCRIPTOR_ALIGNMENT, MAX_SETS, PUSH_CONSTANT_SIZE};
+use compiler::layout::DESCRIPTOR_ALIGNMENT;
+use pipeline::descriptor::{Bindings, BoundSet, MAX_SETS, PUSH_CONSTANT_SIZE};
+use pipeline::lower::Origin;
 
 use super::{DescriptorSet, SetLayout, SetWriter};
 
@@ -24,6 +26,7 @@ pub struct BindingState {
     constants_in_use: usize,
     /// The set that holds push descriptors, which later pushes build on.
     pushed: Option<u32>,
+    origin: *const Origin,
     snapshot: Option<NonNull<Bindings>>,
 }
 
@@ -37,6 +40,7 @@ impl Default for BindingState {
             constants: [0; PUSH_CONSTANT_SIZE],
             constants_in_use: FEWEST_CONSTANTS,
             pushed: None,
+            origin: std::ptr::null(),
             snapshot: None,
         }
     }
@@ -110,9 +114,18 @@ impl BindingState {
         }
     }
 
+    /// Tells the sanitizer which pipeline and shaders later commands belong to.
+    pub(crate) fn set_origin(&mut self, origin: *const Origin) {
+        self.origin = origin;
+        self.snapshot = None;
+    }
+
     /// What is bound now, in the arena. The same address comes back until something changes.
+    ///
+    /// # Safety
+    /// Every call must give the same arena, which is not reset in between.
     #[inline]
-    pub fn snapshot<'a>(&mut self, arena: &'a Bump) -> &'a Bindings {
+    pub(crate) unsafe fn snapshot<'a>(&mut self, arena: &'a Bump) -> &'a Bindings {
         let snapshot = self.snapshot.unwrap_or_else(|| self.copy_to(arena));
         self.snapshot = Some(snapshot);
         // SAFETY: it was written to this arena, which has not been reset since, and is never changed.
@@ -127,7 +140,7 @@ impl BindingState {
         unsafe {
             start.as_ptr().copy_from_nonoverlapping(constants.as_ptr(), constants.len());
             let bindings = start.add(constants.len()).cast::<Bindings>();
-            bindings.write(Bindings { push_constants: start.as_ptr(), sets: self.sets, origin: std::ptr::null() });
+            bindings.write(Bindings { push_constants: start.as_ptr(), sets: self.sets, origin: self.origin });
             bindings
         }
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use ash::vk;
-use pipeline::descriptor::{DESCRIPTOR_ALIGNMENT, descriptor_size};
-use pipeline::layout::{self, Binding, BindingInfo};
+use compiler::layout::{self, Binding, BindingInfo, DESCRIPTOR_ALIGNMENT, DescriptorType};
+use pipeline::descriptor::descriptor_type;
 use pipeline::sampler::SamplerDescriptor;
 
 use crate::{Error, Result};
@@ -30,14 +30,13 @@ pub struct LayoutBinding<'a> {
 }
 
 impl LayoutBinding<'_> {
-    /// Bytes of one element. `None` for a type that the driver does not have.
-    fn stride(&self) -> Option<u32> {
-        match self.mutable_types {
-            types @ [_, ..] if self.ty == vk::DescriptorType::MUTABLE_EXT => {
-                types.iter().try_fold(0, |largest, &ty| Some(descriptor_size(ty)?.max(largest)))
-            }
-            _ => descriptor_size(self.ty),
+    /// What there is to place. `None` for a type that the driver does not have.
+    fn info(&self) -> Option<BindingInfo> {
+        let (ty, mut stride) = descriptor_type(self.ty)?;
+        if ty == DescriptorType::Mutable && !self.mutable_types.is_empty() {
+            stride = self.mutable_types.iter().try_fold(0, |largest, &ty| Some(descriptor_type(ty)?.1.max(largest)))?;
         }
+        Some(BindingInfo { number: self.number, ty, count: self.count, stride })
     }
 }
 
@@ -54,9 +53,9 @@ impl SetLayout {
     pub fn new(mut bindings: Vec<LayoutBinding<'_>>) -> Result<Self> {
         bindings.sort_by_key(|binding| binding.number);
         let info = |binding: &LayoutBinding| {
-            let LayoutBinding { number, ty, count, .. } = *binding;
+            let LayoutBinding { number, ty, .. } = *binding;
             let unknown = || Error::invalid(format!("binding {number} has the unsupported type {ty:?}"));
-            Ok(BindingInfo { number, ty, count, stride: binding.stride().ok_or_else(unknown)? })
+            binding.info().ok_or_else(unknown)
         };
         let placement = layout::SetLayout::new(bindings.iter().map(info).collect::<Result<Vec<_>>>()?);
         let too_large = || format!("a descriptor set may have at most {} bytes", layout::SetLayout::MAX_SIZE);

@@ -30,9 +30,12 @@ unsafe impl Sync for DescriptorSet {}
 
 impl DescriptorSet {
     /// Access to the descriptors.
+    ///
+    /// # Safety
+    /// No other thread may be using a descriptor that is written through the result, or writing one that is read.
     #[inline]
-    pub fn writer(&self) -> SetWriter<'_> {
-        // SAFETY: the set owns these bytes.
+    pub unsafe fn writer(&self) -> SetWriter<'_> {
+        // SAFETY: the set owns these bytes, and the caller orders the accesses to them.
         unsafe { SetWriter::new(&self.layout, self.data, self.size) }
     }
 
@@ -90,7 +93,8 @@ impl DescriptorPool {
             layout,
             _storage: storage,
         }));
-        set.writer().write_immutable_samplers();
+        // SAFETY: nothing else has the set yet.
+        unsafe { set.writer() }.write_immutable_samplers();
         Ok(NonNull::from(&**set))
     }
 

@@ -4,16 +4,13 @@
 mod presets;
 mod stages;
 
-use std::sync::Arc;
-
 use ash::vk;
 use parking_lot::Mutex;
-use pipeline::Shader;
 
 pub use self::presets::{DynamicState, States};
 pub(crate) use self::stages::Compiled;
 pub use self::stages::{Stage, shader_digest};
-use crate::state::Shaders;
+use crate::stages::{BindPoint, Shaders};
 
 /// A pipeline or a pipeline library.
 pub struct Pipeline {
@@ -26,7 +23,7 @@ pub struct Pipeline {
 /// What a pipeline runs.
 pub enum Kind {
     /// A compute shader.
-    Compute(Arc<Shader>),
+    Compute(Shaders),
     /// Graphics stages and state.
     Graphics(Box<Graphics>),
 }
@@ -50,6 +47,14 @@ impl Pipeline {
         Self { kind, name: Mutex::new(None) }
     }
 
+    /// Where it is bound, and the shaders that it brings there.
+    pub fn shaders(&self) -> (BindPoint, &Shaders) {
+        match &self.kind {
+            Kind::Compute(shaders) => (BindPoint::Compute, shaders),
+            Kind::Graphics(graphics) => (BindPoint::Graphics, &graphics.shaders),
+        }
+    }
+
     /// How messages refer to the pipeline.
     pub fn describe(&self) -> String {
         self.name.lock().as_ref().map_or_else(|| format!("pipeline {self:p}"), |name| format!("pipeline {name:?}"))
@@ -65,33 +70,6 @@ impl Graphics {
         self.presets = self.presets | library.presets;
         self.state.copy(&library.state, library.presets);
         self.state.fixed.multisample.sample_shading = sample_shading;
-        for shader in library.stages() {
-            self.add(shader.clone());
-        }
+        self.shaders.extend(library.shaders.iter().cloned());
     }
-
-    /// The shaders of the stages that it has.
-    pub fn stages(&self) -> impl Iterator<Item = &Arc<Shader>> {
-        let Shaders { vertex, control, evaluation, geometry, fragment } = &self.shaders;
-        [vertex, control, evaluation, geometry, fragment].into_iter().flatten()
-    }
-
-    /// Takes in one stage.
-    pub fn add(&mut self, shader: Arc<Shader>) {
-        if let Some(slot) = stage_mut(&mut self.shaders, shader.stage()) {
-            *slot = Some(shader);
-        }
-    }
-}
-
-/// The place of a graphics stage.
-pub(crate) fn stage_mut(shaders: &mut Shaders, stage: vk::ShaderStageFlags) -> Option<&mut Option<Arc<Shader>>> {
-    Some(match stage {
-        vk::ShaderStageFlags::VERTEX => &mut shaders.vertex,
-        vk::ShaderStageFlags::TESSELLATION_CONTROL => &mut shaders.control,
-        vk::ShaderStageFlags::TESSELLATION_EVALUATION => &mut shaders.evaluation,
-        vk::ShaderStageFlags::GEOMETRY => &mut shaders.geometry,
-        vk::ShaderStageFlags::FRAGMENT => &mut shaders.fragment,
-        _ => return None,
-    })
 }

@@ -3,12 +3,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Weak};
 
+use compiler::Shader;
+use compiler::shader::{Debugging, EntryPoint, Source};
 use parking_lot::Mutex;
-use pipeline::Shader;
-use pipeline::shader::{EntryPoint, Source};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::routines::{Digest, Key, ShaderHash};
+use crate::stages::flag_of;
 use crate::{Device, Error, Result};
 
 /// A stage to compile.
@@ -20,7 +21,9 @@ pub struct Stage<'a> {
 
 impl<'a> From<Source<'a>> for Stage<'a> {
     fn from(source: Source<'a>) -> Self {
-        Self { digest: shader_digest(source.hash()), source }
+        let debugging =
+            Debugging { is_enabled: reactor::debug::pass_enabled, dump: |flag, text| reactor::debug::dump(flag, text) };
+        Self { digest: shader_digest(source.hash()), source: source.debugged(debugging) }
     }
 }
 
@@ -75,7 +78,7 @@ impl Device {
 
     fn compile_stage(self: &Arc<Self>, &Stage { ref source, digest }: &Stage) -> Result<Arc<Shader>> {
         let EntryPoint { stage, name, .. } = source.entry();
-        let refuse = |error| Error::invalid(format!("{stage:?} shader {name:?}: {error}"));
+        let refuse = |error| Error::invalid(format!("{:?} shader {name:?}: {error}", flag_of(*stage)));
         let shader = match source.draft() {
             Some(draft) => draft,
             None => self.pool.install(|| source.compile())?.map_err(refuse)?,

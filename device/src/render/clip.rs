@@ -8,7 +8,7 @@
 //! of the viewport, and does not vanish when its centre leaves.
 
 use ash::vk;
-use pipeline::ir::{DISTANCES, Word};
+use compiler::ir::{DISTANCES, Word};
 use pipeline::pixel::plan::Figure;
 use pipeline::raster::{GUARD_BAND, Primitive, SUBPIXELS, Viewport};
 use pipeline::vertex::Outcode;
@@ -121,17 +121,21 @@ impl<'a> Clipper<'a> {
         self.records.clear();
         let count = stream.per_primitive;
         let vertices = [0, 1, 2].map(|corner| stream.vertex(index, corner.min(count - 1)));
-        let shared = |offset: u32| vertices.iter().fold(0xff, |flags, vertex| flags & vertex.word(offset));
+        // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
+        let shared = |offset: u32| vertices.iter().fold(0xff, |flags, vertex| flags & unsafe { vertex.word(offset) });
         if shared(0) & self.hiding.bits() | shared(4) != 0 {
             return &[];
         }
         let provoking = vertices[if self.program.provoking_last { 2 } else { 0 }];
-        let chosen = self.viewport_index.map_or(0, |word| provoking.word(word) as usize);
+        // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
+        let chosen = self.viewport_index.map_or(0, |word| unsafe { provoking.word(word) } as usize);
         let chosen = if chosen < self.viewports.len() { chosen } else { 0 };
         let viewport = &self.viewports[chosen];
 
         self.corners.clear();
-        if self.viewport_index.is_none() && vertices.iter().all(|vertex| vertex.word(0) & self.cutting.bits() == 0) {
+        // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
+        let is_uncut = |vertex: &Vertex| unsafe { vertex.word(0) } & self.cutting.bits() == 0;
+        if self.viewport_index.is_none() && vertices.iter().all(is_uncut) {
             self.corners
                 .extend(vertices[..count].iter().zip(ORIGINALS).map(|(&vertex, weights)| projected(vertex, weights)));
         } else {
@@ -145,7 +149,8 @@ impl<'a> Clipper<'a> {
         if count == 3 && !pen.face(corners) {
             return &[];
         }
-        let size = |vertex: Vertex| self.point_size.map_or(1.0, |word| f32::from_bits(vertex.word(word)));
+        // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
+        let size = |vertex: Vertex| self.point_size.map_or(1.0, |word| f32::from_bits(unsafe { vertex.word(word) }));
         let records = &mut self.records;
         let mut keep = |primitive| records.push((primitive, vertices));
         match self.figure {
@@ -157,7 +162,9 @@ impl<'a> Clipper<'a> {
                     let own = ORIGINALS.iter().position(|&weights| weights == corner.weights);
                     let Some(vertex) = own.map(|own| vertices[own]) else { continue };
                     // A point may overhang the viewport, but one that is beside it must not land in a neighbouring view.
-                    let pen = if vertex.word(0) & SIDES.bits() == 0 { pen } else { pen.confined_to(viewport) };
+                    // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
+                    let pen =
+                        if unsafe { vertex.word(0) } & SIDES.bits() == 0 { pen } else { pen.confined_to(viewport) };
                     records.extend(
                         pen.point(*corner, size(vertex)).map(|primitive| (primitive, [vertex, vertex, provoking])),
                     );
@@ -180,7 +187,8 @@ impl<'a> Clipper<'a> {
 
     /// Lists the corners of what is left of a primitive.
     fn clip(&mut self, vertices: &[Vertex], viewport: &Viewport) {
-        let float = |vertex: Vertex, offset: u32| f64::from(f32::from_bits(vertex.word(offset)));
+        // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
+        let float = |vertex: Vertex, offset: u32| f64::from(f32::from_bits(unsafe { vertex.word(offset) }));
         let point =
             |(&vertex, weights)| Point { position: [0, 4, 8, 12].map(|axis| float(vertex, POSITION + axis)), weights };
         let (clips_depth, [polygon, spare]) = (self.clips_depth(), &mut self.polygons);
@@ -250,8 +258,10 @@ impl<'a> Clipper<'a> {
 
 /// A vertex as the vertex routine has projected it, to the first viewport.
 fn projected(vertex: Vertex, weights: [f64; 2]) -> Corner {
-    let [depth, inverse_w] = [8, 12].map(|offset| f32::from_bits(vertex.word(offset)).into());
-    Corner { position: [0, 4].map(|offset| (vertex.word(offset).cast_signed() >> 8).into()), depth, inverse_w, weights }
+    // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
+    let [x, y, depth, inverse_w] = [0, 4, 8, 12].map(|offset| unsafe { vertex.word(offset) });
+    let position = [x, y].map(|packed| (packed.cast_signed() >> 8).into());
+    Corner { position, depth: f32::from_bits(depth).into(), inverse_w: f32::from_bits(inverse_w).into(), weights }
 }
 
 /// The least and greatest window coordinate that clipping leaves, in subpixels.

@@ -4,7 +4,7 @@ use std::hash::Hash;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use pipeline::Shader;
+use compiler::Shader;
 use reactor::Routine;
 
 use crate::{Device, Result};

@@ -1,7 +1,7 @@
 //! The first phase, for one worker: from the pieces of a chunk to binned primitives.
 
 use ash::vk::QueryPipelineStatisticFlags as Statistic;
-use pipeline::ir::Word;
+use compiler::ir::Word;
 use pipeline::raster::setup::{self, NEEDS_CLIPPING, Triangles};
 use pipeline::raster::tile::TILE;
 use pipeline::raster::{Primitive, Shape};
@@ -30,9 +30,12 @@ impl Vertex {
         self.0
     }
 
-    /// The word at a byte offset, which the vertex's layout gave.
-    pub fn word(self, offset: u32) -> u32 {
-        // SAFETY: only a `Stream` makes vertices, from offsets into an arena that outlives the phase.
+    /// The word at a byte offset.
+    ///
+    /// # Safety
+    /// The offset must lie within the vertex's layout, and its arena must not have been reset.
+    pub unsafe fn word(self, offset: u32) -> u32 {
+        // SAFETY: the caller's promise.
         unsafe { ((self.0 + u64::from(offset)) as *const u32).read() }
     }
 }
@@ -277,7 +280,9 @@ impl Sink<'_> {
     fn insert(&mut self, record: &mut Primitive, shape: Shape, stream: &Stream, index: usize) {
         record.id = stream.ids.get(index).copied().unwrap_or(0);
         let provoking = if self.draw.program.provoking_last { stream.per_primitive - 1 } else { 0 };
-        let layer = self.layer_word().map_or(self.label.layer, |word| stream.vertex(index, provoking).word(word));
+        // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
+        let layer =
+            self.layer_word().map_or(self.label.layer, |word| unsafe { stream.vertex(index, provoking).word(word) });
         if layer < self.targets.layers {
             self.bins.insert(record, shape, Label { layer, ..self.label });
         }

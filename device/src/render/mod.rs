@@ -98,7 +98,11 @@ impl<'a> Pass<'a> {
     }
 
     /// Queues a draw.
-    pub fn draw(&mut self, draw: &Draw<'a>, range: DrawRange) -> Result<()> {
+    ///
+    /// # Safety
+    /// The draw's buffers and sets, and the resources in those, must stay alive until the pass is flushed or ended.
+    #[inline]
+    pub unsafe fn draw(&mut self, draw: &Draw<'a>, range: DrawRange) -> Result<()> {
         if range.count == 0 || range.instances == 0 {
             return Ok(());
         }

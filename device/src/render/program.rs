@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use ash::vk;
-use pipeline::ir::{OutputPrimitive, Usage, Word, WordSet};
+use compiler::Shader;
+use compiler::ir::{OutputPrimitive, Usage, Word, WordSet};
 use pipeline::lower::{Specialization, scratch_size};
 use pipeline::pixel::plan::{Figure, PixelKey, Plan, Request};
 use pipeline::raster::scan::{self, Samples, ScanKey};
 use pipeline::raster::{Constants, Primitive, setup};
-use pipeline::shader::Shader;
 use pipeline::vertex::fetch::VertexKey;
 use pipeline::vertex::geometry::GeometryKey;
 use pipeline::vertex::tessellation::{ControlKey, EvaluationKey, PatchLayout};
@@ -21,7 +21,8 @@ use super::load::{CHUNK_BYTES, Load};
 use super::tessellator::Modes;
 use super::window::{self, Window};
 use crate::cache::{self, LocalCache};
-use crate::state::{Draw, GraphicsState, MAX_SAMPLES, Raster, Shaders};
+use crate::stages::Shaders;
+use crate::state::{Draw, GraphicsState, MAX_SAMPLES, Raster};
 use crate::{Device, Result};
 
 /// The two tessellation stages.
@@ -154,7 +155,7 @@ impl Default for Programs<'_> {
 }
 
 fn stages(shaders: &Shaders) -> [Option<&Arc<Shader>>; 5] {
-    [&shaders.vertex, &shaders.control, &shaders.evaluation, &shaders.geometry, &shaders.fragment].map(Option::as_ref)
+    std::array::from_fn(|stage| shaders.0[stage].as_ref())
 }
 
 impl<'a> Programs<'a> {

@@ -3,7 +3,7 @@
 //! Coordinates are fixed-point, so that `1 - x` is exact and the two patches beside an edge agree on its points.
 
 use ash::vk;
-use pipeline::ir::{Spacing, TessellationDomain, TessellationModes};
+use compiler::ir::{Spacing, TessellationDomain, TessellationModes};
 use pipeline::vertex::MAX_LANES;
 
 use super::load::Part;

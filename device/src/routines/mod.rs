@@ -17,8 +17,8 @@ use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
+use compiler::Shader;
 use parking_lot::Mutex;
-use pipeline::Shader;
 use reactor::Routine;
 use rustc_hash::FxHashSet;
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::Digest;
 
-/// The [hash](pipeline::Shader::hash) of a shader.
+/// The [hash](compiler::Shader::hash) of a shader.
 pub type ShaderHash = [u8; 32];
 /// The shader that a routine was generated from. Scanning, sampling, blitting and the like have none.
 pub(super) type Owner = Option<ShaderHash>;

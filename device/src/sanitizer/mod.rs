@@ -10,9 +10,9 @@ mod workgroup;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use compiler::Shader;
+use compiler::ir::probe::Check;
 use parking_lot::Mutex;
-use pipeline::Shader;
-use pipeline::ir::probe::Check;
 use pipeline::lower::{Event, Inspector, Origin};
 use rustc_hash::FxHashSet;
 

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use pipeline::Shader;
-use pipeline::ir::offset::OUTSIDE;
-use pipeline::ir::probe::{Action, Check, INVOCATION_WORDS, Probe};
-use pipeline::ir::{ShaderStage, Space};
+use compiler::Shader;
+use compiler::ir::offset::OUTSIDE;
+use compiler::ir::probe::{Action, Check, INVOCATION_WORDS, Probe};
+use compiler::ir::{ShaderStage, Space};
 use pipeline::lower::{Event, Origin};
 
 /// The kinds of mistake that are reported.
@@ -20,7 +20,7 @@ pub(super) enum Fault {
 /// One invocation at one probe. The methods give the end of a sentence about it.
 #[derive(Clone, Copy)]
 pub(super) struct Report<'a> {
-    pub origin: &'a Origin<'a>,
+    pub origin: &'a Origin,
     pub shader: &'a Shader,
     pub probe: u32,
     pub invocation: [u32; INVOCATION_WORDS],

@@ -5,8 +5,8 @@
 //! accesses are ordered if the workgroup completed a barrier between them, or if both invocations did the same kind
 //! of thing between them that can synchronise: a barrier of their common subgroup, or an atomic on shared memory.
 
-use pipeline::Shader;
-use pipeline::ir::probe::{Action, Check};
+use compiler::Shader;
+use compiler::ir::probe::{Action, Check};
 
 /// Something that an invocation did wrong. Invocations are named by their local index.
 pub(super) enum Finding {

@@ -83,7 +83,9 @@ mod tests {
     #[test]
     fn the_lists_hold_the_names_that_the_driver_reads() {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-        let text = ["icd", "device", "pipeline", "reactor"].map(|name| sources(&root.join(name).join("src"))).concat();
+        let text = ["icd", "device", "pipeline", "pipeline/compiler", "reactor"]
+            .map(|name| sources(&root.join(name).join("src")))
+            .concat();
         // The first arguments of some functions, where those are strings.
         let arguments = |calls: &[&str], prefix: &str| -> BTreeSet<String> {
             let rests = calls.iter().flat_map(|call| text.split(call).skip(1));
@@ -96,8 +98,8 @@ mod tests {
         variables.retain(|name| name.starts_with(PREFIX));
         assert_eq!(variables, set(VARIABLES));
 
-        let mut flags = arguments(&["debug::enabled(", "debug::dump("], "");
-        flags.extend(arguments(&["pass_enabled(", "pass(program,"], "no-"));
+        let mut flags = arguments(&["debug::enabled(", "debug::dump(", "(debug.dump)("], "");
+        flags.extend(arguments(&["pass_enabled(", "is_enabled(", "passes.run("], "no-"));
         assert_eq!(flags, set(DEBUG_FLAGS));
     }
 }

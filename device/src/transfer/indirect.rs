@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::{Direction, MemoryRegion, Transfer, copy_memory_and_image};
+use super::{Direction, MemoryRegion, Sink, Transfer, copy_memory_and_image};
 use crate::buffer::BufferRange;
-use crate::command::{CommandBuffer, Cost};
 use crate::image::Image;
-use crate::{Error, Result};
+use crate::{Device, Error, Result};
 
 /// Where the regions of an indirect copy are.
 #[derive(Clone, Copy)]
@@ -22,59 +21,71 @@ pub struct RegionList {
     pub count: u32,
 }
 
-impl RegionList {
-    /// Records a command that calls `copy` with each region.
-    fn record<R: Copy>(
-        self,
-        commands: &mut CommandBuffer,
-        copy: impl Fn(R, super::Sink) -> Result<()> + Send + Sync + 'static,
-    ) {
-        let Self { range, stride, count } = self;
-        let Some(last) = count.checked_sub(1) else { return };
-        if stride.saturating_mul(last.into()).saturating_add(size_of::<R>() as u64) > range.size {
+/// A copy whose regions are in memory.
+pub struct IndirectCopy {
+    regions: RegionList,
+    /// Where the regions go. Without an image, they go to addresses.
+    image: Option<Arc<Image>>,
+}
+
+impl IndirectCopy {
+    /// Fails if the regions do not fit in their memory.
+    pub fn new(regions: RegionList, image: Option<Arc<Image>>) -> Result<Self> {
+        let RegionList { range, stride, count } = regions;
+        let size = match image {
+            Some(_) => size_of::<vk::CopyMemoryToImageIndirectCommandNV>(),
+            None => size_of::<vk::CopyMemoryIndirectCommandNV>(),
+        };
+        if let Some(last) = count.checked_sub(1)
+            && stride.saturating_mul(last.into()).saturating_add(size as u64) > range.size
+        {
             let reason = format!("{count} copy regions, {stride} bytes apart, do not fit in {} bytes", range.size);
-            return commands.fail(Error::invalid(reason));
+            return Err(Error::invalid(reason));
         }
-        commands.record(Cost::UNKNOWN, move |device| {
-            let mut transfers = Vec::new();
-            for index in 0..u64::from(count) {
-                // SAFETY: the region is within the range, which the application keeps alive, and is plain numbers.
-                let region = unsafe { ((range.address + index * stride) as *const R).read_unaligned() };
-                copy(region, &mut |transfer| transfers.push(transfer))?;
-            }
-            // SAFETY: Vulkan has the application name only live memory.
-            transfers.iter().try_for_each(|transfer| unsafe { transfer.execute(device) })
-        });
+        Ok(Self { regions, image })
     }
 
-    /// Records copies between addresses.
-    pub fn record_copies(self, commands: &mut CommandBuffer) {
-        self.record(commands, |region: vk::CopyMemoryIndirectCommandNV, sink| {
-            let [from, to] =
-                [region.src_address, region.dst_address].map(|address| BufferRange { address, size: region.size });
-            sink(Transfer::copy(from, to));
-            Ok(())
-        });
-    }
-
-    /// Records copies from addresses to an image.
-    pub fn record_uploads(self, commands: &mut CommandBuffer, image: Arc<Image>) {
-        self.record(commands, move |region: vk::CopyMemoryToImageIndirectCommandNV, sink| {
-            let (subresource, mut offset, mut extent) =
-                (region.image_subresource, region.image_offset, region.image_extent);
-            // This command names the slices of a 3D image as layers.
-            if image.info().is_3d() && subresource.layer_count != vk::REMAINING_ARRAY_LAYERS {
-                (offset.z, extent.depth) = (subresource.base_array_layer as i32, subresource.layer_count);
+    /// Reads all regions, and then copies them.
+    ///
+    /// # Safety
+    /// The memory of the regions must be alive, and so must all that they name.
+    pub(crate) unsafe fn execute(&self, device: &Device) -> Result<()> {
+        let RegionList { range, stride, count } = self.regions;
+        let mut transfers = Vec::new();
+        for index in 0..u64::from(count) {
+            let region = range.range(index * stride, vk::WHOLE_SIZE).pointer();
+            let sink = &mut |transfer| transfers.push(transfer);
+            // SAFETY: `new` found the region within the range, which is alive, and a region is plain numbers.
+            unsafe {
+                match &self.image {
+                    Some(image) => upload(image, std::ptr::read_unaligned(region.cast()), sink)?,
+                    None => sink(copy(std::ptr::read_unaligned(region.cast()))),
+                }
             }
-            let region = MemoryRegion {
-                memory: BufferRange { address: region.src_address, size: isize::MAX as u64 },
-                row_length: region.buffer_row_length,
-                image_height: region.buffer_image_height,
-                subresource,
-                offset,
-                extent,
-            };
-            copy_memory_and_image(&image, &region, Direction::ToImage, sink)
-        });
+        }
+        // SAFETY: the caller's promise.
+        transfers.iter().try_for_each(|transfer| unsafe { transfer.execute(device) })
     }
+}
+
+fn copy(region: vk::CopyMemoryIndirectCommandNV) -> Transfer {
+    let [from, to] = [region.src_address, region.dst_address].map(|address| BufferRange { address, size: region.size });
+    Transfer::copy(from, to)
+}
+
+fn upload(image: &Image, region: vk::CopyMemoryToImageIndirectCommandNV, sink: Sink) -> Result<()> {
+    let (subresource, mut offset, mut extent) = (region.image_subresource, region.image_offset, region.image_extent);
+    // This command names the slices of a 3D image as layers.
+    if image.info().is_3d() && subresource.layer_count != vk::REMAINING_ARRAY_LAYERS {
+        (offset.z, extent.depth) = (subresource.base_array_layer as i32, subresource.layer_count);
+    }
+    let region = MemoryRegion {
+        memory: BufferRange { address: region.src_address, size: isize::MAX as u64 },
+        row_length: region.buffer_row_length,
+        image_height: region.buffer_image_height,
+        subresource,
+        offset,
+        extent,
+    };
+    copy_memory_and_image(image, &region, Direction::ToImage, sink)
 }

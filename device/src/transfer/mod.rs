@@ -11,14 +11,13 @@ mod indirect;
 mod region;
 
 use crate::buffer::BufferRange;
-use crate::command::{CommandBuffer, Cost};
 use crate::{Device, Result};
 use bytes::{Shape, Strided};
 pub use clear::clear_image;
 pub(crate) use copy::replicate;
 pub use copy::{Direction, MemoryRegion, copy_image, copy_memory_and_image};
 pub use filter::{ResolveModes, blit_image, resolve_image};
-pub use indirect::RegionList;
+pub use indirect::{IndirectCopy, RegionList};
 
 /// Where transfers go as they are made.
 pub type Sink<'a> = &'a mut dyn FnMut(Transfer);
@@ -68,18 +67,12 @@ impl Transfer {
     }
 
     /// The work involved, as the number of bytes that a copy would move in the same time.
-    fn cost(&self) -> u64 {
+    pub(crate) fn cost(&self) -> u64 {
         match &self.0 {
             Step::Copy { shape, .. } | Step::Fill { shape, .. } | Step::TrimDepth { shape, .. } => shape.size(),
             Step::Blit(blit) => filter::blit_cost(blit),
             Step::Resolve(resolve) => resolve.cost(),
         }
-    }
-
-    /// Adds the transfer to a command buffer.
-    pub fn record(self, commands: &mut CommandBuffer) {
-        // SAFETY: Vulkan has the application keep a command's memory alive until it has executed.
-        commands.record(Cost(100) + Cost::bytes(self.cost()), move |device| unsafe { self.execute(device) });
     }
 
     /// Does the transfer, on several workers if it is large.

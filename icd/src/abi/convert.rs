@@ -4,6 +4,7 @@
 //! |---|---|
 //! | anything | itself |
 //! | `VkBool32` | `bool` |
+//! | `VkPipelineBindPoint` | `BindPoint` |
 //! | `*const T`, `*mut T` | `&T`, `&mut T`, or an `Option` of it |
 //! | a handle declared with `object!` | `&T`, `Arc<T>`, or an `Option` of either |
 //! | `VkDevice` | `&Device`, `&Arc<Device>`, `&LogicalDevice` |
@@ -14,6 +15,7 @@
 
 use ash::vk;
 use device::Error;
+use device::stages::BindPoint;
 
 /// A parameter that can be made from the C type `A`.
 pub trait FromAbi<A> {
@@ -33,6 +35,13 @@ impl<T> FromAbi<T> for T {
 impl FromAbi<vk::Bool32> for bool {
     unsafe fn from_abi(argument: vk::Bool32) -> Self {
         argument != vk::FALSE
+    }
+}
+
+impl FromAbi<vk::PipelineBindPoint> for BindPoint {
+    #[inline]
+    unsafe fn from_abi(argument: vk::PipelineBindPoint) -> Self {
+        Self::new(argument).unwrap_or_else(|error| abandon(error))
     }
 }
 
@@ -68,7 +77,13 @@ impl<T> FromAbi<*mut T> for &mut T {
 #[cold]
 pub fn null<T>() -> ! {
     let name = std::any::type_name::<T>().rsplit("::").next().unwrap_or_default();
-    std::panic::resume_unwind(Box::new(Error::invalid(format!("a required {name} is null"))))
+    abandon(Error::invalid(format!("a required {name} is null")))
+}
+
+/// Ends the running command, which logs the error and returns its code.
+#[cold]
+fn abandon(error: Error) -> ! {
+    std::panic::resume_unwind(Box::new(error))
 }
 
 /// A result that can be returned as the C type `A`.

@@ -20,6 +20,7 @@ pub mod private_values;
 use std::ffi::{CStr, c_char};
 
 use ash::vk;
+
 pub use chain::Chain;
 pub(crate) use entry::entry_points;
 pub use handle::Object;

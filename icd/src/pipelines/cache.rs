@@ -10,12 +10,12 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use ash::vk;
+use compiler::Shader;
 use device::Result;
 use device::pipelines::shader_digest;
 use device::routines::saved::{self, Saved};
 use device::routines::{Digest, Epoch, Routines};
 use parking_lot::Mutex;
-use pipeline::Shader;
 
 use super::stage::bytes;
 use crate::abi::{Allocator, Object, entry_points, handle, object, slice, slice_mut};

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, PipelineCreateFlags as Flags};
+use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, PipelineCreateFlags2KHR as Flags};
+use compiler::Shader;
 use device::command::CommandBuffer;
 use device::pipelines::{Graphics, Kind, Pipeline, States};
+use device::stages::Shaders;
 use device::{Device, Error, Result};
-use pipeline::Shader;
 
 use super::cache::PipelineCache;
 use super::{stage, state};
@@ -24,7 +25,7 @@ object!(vk::Pipeline => Pipeline);
 
 /// The description of a kind of pipeline.
 trait Description: Chain {
-    fn flags(&self) -> Flags;
+    fn flags(&self) -> vk::PipelineCreateFlags;
     fn build(&self, builder: &mut Builder) -> Result<Kind>;
 }
 
@@ -62,7 +63,7 @@ impl Builder<'_> {
 }
 
 impl Description for vk::ComputePipelineCreateInfo<'_> {
-    fn flags(&self) -> Flags {
+    fn flags(&self) -> vk::PipelineCreateFlags {
         self.flags
     }
 
@@ -70,12 +71,14 @@ impl Description for vk::ComputePipelineCreateInfo<'_> {
         if self.stage.stage != vk::ShaderStageFlags::COMPUTE {
             return Err(Error::invalid(format!("a compute pipeline cannot have a {:?} stage", self.stage.stage)));
         }
-        Ok(Kind::Compute(builder.compile(&[&self.stage], self.layout)?.remove(0)))
+        let mut shaders = Shaders::default();
+        shaders.extend(builder.compile(&[&self.stage], self.layout)?);
+        Ok(Kind::Compute(shaders))
     }
 }
 
 impl Description for vk::GraphicsPipelineCreateInfo<'_> {
-    fn flags(&self) -> Flags {
+    fn flags(&self) -> vk::PipelineCreateFlags {
         self.flags
     }
 
@@ -86,7 +89,7 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
         // SAFETY: valid usage.
         let mut parts = match unsafe { self.find::<vk::GraphicsPipelineLibraryCreateInfoEXT>() } {
             Some(library) => library.flags,
-            None if libraries.library_count > 0 || builder.flags.contains(Flags::LIBRARY_KHR) => Parts::empty(),
+            None if libraries.library_count > 0 || builder.flags.contains(Flags::LIBRARY) => Parts::empty(),
             None => shader_parts | Parts::VERTEX_INPUT_INTERFACE | Parts::FRAGMENT_OUTPUT_INTERFACE,
         };
         // SAFETY: valid usage: the arrays have their counts, the stages provided that there is a part with shaders.
@@ -111,14 +114,14 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
             }
         };
         let stages: Vec<_> = stages.iter().filter(|it| parts.contains(part(it.stage))).collect();
-        builder.compile(&stages, self.layout)?.into_iter().for_each(|shader| graphics.add(shader));
+        graphics.shaders.extend(builder.compile(&stages, self.layout)?);
         for library in libraries {
             let Kind::Graphics(library) = &library.kind else {
                 return Err(Error::invalid("a compute pipeline is not a graphics pipeline library"));
             };
             graphics.link(library);
             if let Some(cache) = builder.cache {
-                cache.keep(library.stages());
+                cache.keep(library.shaders.iter());
             }
         }
         Ok(Kind::Graphics(graphics))
@@ -138,10 +141,10 @@ fn create<T: Description>(
     out.fill(vk::Pipeline::null());
     let mut result = vk::Result::SUCCESS;
     for (info, out) in infos.iter().zip(out) {
-        // The flags that matter here are among the first 32, which both versions number alike.
         // SAFETY: valid usage.
         let flags2 = unsafe { info.find::<vk::PipelineCreateFlags2CreateInfoKHR>() };
-        let flags = flags2.map_or(info.flags(), |it| Flags::from_raw(it.flags.as_raw() as u32));
+        // The older flags are the first 32 of the newer ones.
+        let flags = flags2.map_or(Flags::from_raw(info.flags().as_raw().into()), |it| it.flags);
         let (start, mut builder) = (Instant::now(), Builder { device, cache, flags, cache_hit: false });
         match info.build(&mut builder) {
             Ok(kind) => {

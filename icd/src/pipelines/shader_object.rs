@@ -7,14 +7,15 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use ash::vk;
+use compiler::Shader;
+use compiler::layout::PipelineLayout;
+use compiler::shader::{EntryPoint, Options, Source};
 use device::command::CommandBuffer;
 use device::routines::saved;
+use device::stages::stage_of;
 use device::{Device, Error, Result};
-use pipeline::Shader;
-use pipeline::layout::PipelineLayout;
-use pipeline::shader::{Constants, EntryPoint, Options, Source};
 
-use super::stage::{bytes, options, specialization, words};
+use super::stage::{bytes, constants, options, specialization, words};
 use crate::abi::{Allocator, Object, entry_points, handle, object, slice, slice_mut, string};
 
 entry_points! {
@@ -59,11 +60,11 @@ fn build(device: &Arc<Device>, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderO
     };
     // SAFETY: valid usage: as many layouts as their count, each null or alive.
     let sets = unsafe { slice(info.p_set_layouts, info.set_layout_count).iter().map(|set| set.try_get()) };
-    let constants = Constants::new(&words(entries)?.as_chunks().0.iter().map(entry_of).collect::<Vec<_>>(), data);
+    let constants = constants(&words(entries)?.as_chunks().0.iter().map(entry_of).collect::<Vec<_>>(), data);
     let entry = EntryPoint {
         words: words(code)?.into(),
         name: String::from_utf8_lossy(name),
-        stage: vk::ShaderStageFlags::from_raw(stage),
+        stage: stage_of(vk::ShaderStageFlags::from_raw(stage))?,
         layout: PipelineLayout { sets: sets.map(|set| set.map(|set| set.placement().clone())).collect() },
         options: Options { subgroup_size: (subgroup_size != 0).then_some(subgroup_size), ..options(device, info) },
     };
@@ -100,10 +101,13 @@ fn get_binary(_: vk::Device, object: &ShaderObject, size: &mut usize, out: *mut 
 }
 
 fn bind(commands: &mut CommandBuffer, count: u32, stages: *const vk::ShaderStageFlags, shaders: *const vk::ShaderEXT) {
-    // SAFETY: valid usage: `count` stages, and either no shaders or as many, each null or alive.
-    unsafe {
-        let shader =
-            |index| Some(slice(shaders, count).get(index).and_then(|it: &vk::ShaderEXT| it.try_get())?.shader.clone());
-        commands.bind_shaders(slice(stages, count).iter().enumerate().map(|(index, &stage)| (stage, shader(index))));
-    }
+    // SAFETY: valid usage: `count` stages, and either no shaders or as many.
+    let (stages, shaders) = unsafe { (slice(stages, count), slice(shaders, count)) };
+    let binding = |(index, &stage)| {
+        // SAFETY: valid usage: the shader is null or alive.
+        let object = shaders.get(index).and_then(|shader: &vk::ShaderEXT| unsafe { shader.try_get() });
+        // Programs also unbind stages that the driver does not have.
+        Some((stage_of(stage).ok()?, object.map(|object| object.shader.clone())))
+    };
+    commands.bind_shaders(stages.iter().enumerate().filter_map(binding));
 }

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 
 use ash::vk;
+use compiler::layout::PipelineLayout;
+use compiler::shader::{Constants, EntryPoint, Options, Source};
 use device::pipelines::Stage;
+use device::stages::stage_of;
 use device::{Device, Error, Result};
-use pipeline::layout::PipelineLayout;
-use pipeline::shader::{Constants, EntryPoint, Options, Source};
 
 use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice, string};
 
@@ -68,6 +69,15 @@ pub unsafe fn specialization<'a>(
     }
 }
 
+/// The constants of a specialisation. Entries that lie outside `data` are ignored.
+pub fn constants(entries: &[vk::SpecializationMapEntry], data: &[u8]) -> Constants {
+    let constant = |entry: &vk::SpecializationMapEntry| {
+        let bytes = data.get(entry.offset as usize..)?.get(..entry.size.min(size_of::<u64>()))?;
+        Some((entry.constant_id, bytes))
+    };
+    Constants::new(entries.iter().filter_map(constant))
+}
+
 /// The options that a stage's chain and the user's settings choose.
 pub fn options(device: &Device, info: &impl Chain) -> Options {
     // SAFETY: valid usage.
@@ -84,7 +94,7 @@ pub fn read<'a>(
     device: &Device,
     info: &'a vk::PipelineShaderStageCreateInfo,
     layout: &PipelineLayout,
-    flags: vk::PipelineCreateFlags,
+    flags: vk::PipelineCreateFlags2KHR,
 ) -> Result<Stage<'a>> {
     // SAFETY: valid usage: the module is null or alive, the name is a string, and the specialisation is null or valid.
     let (module, name, (entries, data)) =
@@ -95,8 +105,8 @@ pub fn read<'a>(
         (None, Some(inline)) => Cow::Owned(module_words(inline)?),
         (None, None) => return Err(Error::invalid(format!("the {:?} stage has no shader module", info.stage))),
     };
-    let view_index_from_device_index = flags.contains(vk::PipelineCreateFlags::VIEW_INDEX_FROM_DEVICE_INDEX);
+    let view_index_from_device_index = flags.contains(vk::PipelineCreateFlags2KHR::VIEW_INDEX_FROM_DEVICE_INDEX);
     let options = Options { view_index_from_device_index, ..options(device, info) };
-    let entry = EntryPoint { words, name, stage: info.stage, layout: layout.clone(), options };
-    Ok(Source::new(entry, Constants::new(entries, data)).into())
+    let entry = EntryPoint { words, name, stage: stage_of(info.stage)?, layout: layout.clone(), options };
+    Ok(Source::new(entry, constants(entries, data)).into())
 }

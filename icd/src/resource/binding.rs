@@ -4,10 +4,11 @@
 
 use std::ffi::c_void;
 
-use ash::vk::{self, PipelineBindPoint as BindPoint};
+use ash::vk;
 use device::Error;
 use device::command::CommandBuffer;
 use device::descriptor::{PipelineLayout, SetLayout};
+use device::stages::BindPoint;
 
 use super::descriptor_set::{read_pipeline_layout, try_set};
 use super::descriptor_update::{self, Template};
@@ -27,14 +28,6 @@ entry_points! {
     PFN_vkCmdSetDescriptorBufferOffsets2EXT => set_offsets2 ["VK_EXT_descriptor_buffer"];
     PFN_vkCmdBindDescriptorBufferEmbeddedSamplersEXT => bind_embedded ["VK_EXT_descriptor_buffer"];
     PFN_vkCmdBindDescriptorBufferEmbeddedSamplers2EXT => bind_embedded2 ["VK_EXT_descriptor_buffer"];
-}
-
-fn bind_points(stages: vk::ShaderStageFlags) -> impl Iterator<Item = BindPoint> {
-    let all = [
-        (vk::ShaderStageFlags::ALL_GRAPHICS, BindPoint::GRAPHICS),
-        (vk::ShaderStageFlags::COMPUTE, BindPoint::COMPUTE),
-    ];
-    all.into_iter().filter(move |&(own, _)| stages.intersects(own)).map(|(_, point)| point)
 }
 
 /// Runs `command` with the layout that a structure names, or else with the one that is chained to it.
@@ -93,7 +86,7 @@ fn bind_sets(
 }
 
 fn bind_sets2(commands: &mut CommandBuffer, info: &vk::BindDescriptorSetsInfoKHR) {
-    for point in bind_points(info.stage_flags) {
+    for point in BindPoint::having(info.stage_flags) {
         let (count, offset_count) = (info.descriptor_set_count, info.dynamic_offset_count);
         bind_sets(
             commands,
@@ -118,7 +111,7 @@ fn push_constants(
 ) {
     // SAFETY: valid usage.
     let values = unsafe { slice(values.cast::<u8>(), size) };
-    for point in bind_points(stages) {
+    for point in BindPoint::having(stages) {
         commands.bindings(point).0.push_constants(layout.push_constant_extent(), offset, values);
     }
 }
@@ -146,7 +139,7 @@ fn push_set(
 
 fn push_set2(commands: &mut CommandBuffer, info: &vk::PushDescriptorSetInfoKHR) {
     with_layout(commands, info, info.layout, |commands, layout| {
-        for point in bind_points(info.stage_flags) {
+        for point in BindPoint::having(info.stage_flags) {
             push_set(commands, point, layout, info.set, info.descriptor_write_count, info.p_descriptor_writes);
         }
     });
@@ -160,7 +153,10 @@ fn push_template(
     data: *const c_void,
 ) {
     let Some(layout) = set_layout(commands, layout, index) else { return };
-    let (state, arena) = commands.bindings(template.bind_point);
+    let (state, arena) = match BindPoint::new(template.bind_point) {
+        Ok(point) => commands.bindings(point),
+        Err(error) => return commands.fail(error),
+    };
     // SAFETY: valid usage.
     unsafe { template.apply(state.push_set(arena, index, layout), data) };
 }
@@ -203,7 +199,7 @@ fn set_offsets(
 
 fn set_offsets2(commands: &mut CommandBuffer, info: &vk::SetDescriptorBufferOffsetsInfoEXT) {
     with_layout(commands, info, info.layout, |commands, layout| {
-        for point in bind_points(info.stage_flags) {
+        for point in BindPoint::having(info.stage_flags) {
             set_offsets(commands, point, layout, info.first_set, info.set_count, info.p_buffer_indices, info.p_offsets);
         }
     });
@@ -217,6 +213,6 @@ fn bind_embedded(commands: &mut CommandBuffer, point: BindPoint, layout: &Pipeli
 
 fn bind_embedded2(commands: &mut CommandBuffer, info: &vk::BindDescriptorBufferEmbeddedSamplersInfoEXT) {
     with_layout(commands, info, info.layout, |commands, layout| {
-        bind_points(info.stage_flags).for_each(|point| bind_embedded(commands, point, layout, info.set));
+        BindPoint::having(info.stage_flags).for_each(|point| bind_embedded(commands, point, layout, info.set));
     });
 }

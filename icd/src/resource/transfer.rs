@@ -2,11 +2,13 @@
 
 use std::ffi::c_void;
 
+use std::sync::Arc;
+
 use ash::vk;
 use device::buffer::{Buffer, BufferRange};
 use device::command::CommandBuffer;
 use device::image::Image;
-use device::transfer::{self, Direction, MemoryRegion, RegionList, Sink, Transfer};
+use device::transfer::{self, Direction, IndirectCopy, MemoryRegion, RegionList, Sink, Transfer};
 use device::{Error, Result};
 use vulkanalia_sys as registry;
 
@@ -74,7 +76,8 @@ regions! {
 fn record<R>(commands: &mut CommandBuffer, regions: *const R, count: u32, make: impl Fn(&R, Sink) -> Result<()>) {
     // SAFETY: valid usage.
     for region in unsafe { slice(regions, count) } {
-        if let Err(error) = make(region, &mut |transfer| transfer.record(commands)) {
+        // SAFETY: valid usage: a command's memory is alive while it executes.
+        if let Err(error) = make(region, &mut |transfer| unsafe { commands.transfer(transfer) }) {
             return commands.fail(error);
         }
     }
@@ -90,7 +93,8 @@ fn bytes_of(buffer: &Buffer, offset: u64, size: u64) -> Result<BufferRange> {
 
 fn fill_buffer(commands: &mut CommandBuffer, buffer: &Buffer, offset: u64, size: u64, value: u32) {
     match bytes_of(buffer, offset, size) {
-        Ok(to) => Transfer::fill(to, value).record(commands),
+        // SAFETY: valid usage: a command's memory is alive while it executes.
+        Ok(to) => unsafe { commands.transfer(Transfer::fill(to, value)) },
         Err(error) => commands.fail(error),
     }
 }
@@ -100,7 +104,8 @@ fn update_buffer(commands: &mut CommandBuffer, buffer: &Buffer, offset: u64, siz
     let data = unsafe { slice(data.cast::<u8>(), size as u32) };
     let from = BufferRange { address: commands.store(data) as u64, size: data.len() as u64 };
     match bytes_of(buffer, offset, size) {
-        Ok(to) => Transfer::copy(from, to).record(commands),
+        // SAFETY: valid usage: a command's memory is alive while it executes.
+        Ok(to) => unsafe { commands.transfer(Transfer::copy(from, to)) },
         Err(error) => commands.fail(error),
     }
 }
@@ -189,18 +194,28 @@ fn copy_image2(commands: &mut CommandBuffer, info: &vk::CopyImageInfo2) {
     copy_image(commands, from, info.src_image_layout, to, info.dst_image_layout, info.region_count, info.p_regions);
 }
 
-fn region_list(list: registry::StridedDeviceAddressRangeKHR, count: u32) -> RegionList {
-    RegionList { range: BufferRange { address: list.address, size: list.size }, stride: list.stride, count }
+fn record_indirect(
+    commands: &mut CommandBuffer,
+    list: registry::StridedDeviceAddressRangeKHR,
+    count: u32,
+    image: Option<Arc<Image>>,
+) {
+    let range = BufferRange { address: list.address, size: list.size };
+    match IndirectCopy::new(RegionList { range, stride: list.stride, count }, image) {
+        // SAFETY: valid usage: a command's memory is alive while it executes.
+        Ok(copy) => unsafe { commands.copy_indirect(copy) },
+        Err(error) => commands.fail(error),
+    }
 }
 
 fn copy_indirect(commands: &mut CommandBuffer, info: &registry::CopyMemoryIndirectInfoKHR) {
-    region_list(info.copy_address_range, info.copy_count).record_copies(commands);
+    record_indirect(commands, info.copy_address_range, info.copy_count, None);
 }
 
 fn copy_to_image_indirect(commands: &mut CommandBuffer, info: &registry::CopyMemoryToImageIndirectInfoKHR) {
     // SAFETY: valid usage.
     let image = unsafe { newer::image(info.dst_image).arc() };
-    region_list(info.copy_address_range, info.copy_count).record_uploads(commands, image);
+    record_indirect(commands, info.copy_address_range, info.copy_count, Some(image));
 }
 
 #[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]

@@ -1,13 +1,13 @@
 //! The limits of Vulkan 1.0.
 
 use ash::vk;
+use compiler::ir::{DISTANCES, LOCATIONS};
+use compiler::spirv::Limit;
 use device::image::{MAX_LAYERS, MAX_SIZE, MAX_SIZE_3D, SAMPLE_COUNTS};
 use device::memory::ALIGNMENT;
 use device::render::{LINE_WIDTHS, POINT_SIZES};
 use pipeline::descriptor::{MAX_SETS, PUSH_CONSTANT_SIZE};
-use pipeline::ir::{DISTANCES, LOCATIONS};
 use pipeline::sampler::{MAX_ANISOTROPY, MAX_LOD_BIAS};
-use pipeline::spirv::Limit;
 use pipeline::state::{MAX_COLOR_ATTACHMENTS, MAX_VERTEX_INPUTS, MAX_VIEWPORTS};
 
 /// Descriptors of one kind. They are plain bytes, so this only keeps sets of a sensible size.

@@ -3,11 +3,12 @@
 use std::ops::DerefMut;
 
 use ash::vk;
+use compiler::layout::DESCRIPTOR_ALIGNMENT;
 use device::descriptor::MAX_INLINE_BLOCK_SIZE;
 use device::image::SAMPLE_COUNTS;
 use device::routines::build_id;
 use device::state::{MAX_COLOR_ATTACHMENTS, MAX_STREAMS};
-use pipeline::descriptor::{BUFFER_SIZE, DESCRIPTOR_ALIGNMENT, IMAGE_SIZE, MAX_DESCRIPTOR_SIZE, MAX_SETS};
+use pipeline::descriptor::{BUFFER_SIZE, IMAGE_SIZE, MAX_DESCRIPTOR_SIZE, MAX_SETS};
 use system::memory::page_size;
 
 use vulkanalia_sys as registry;

@@ -1,9 +1,9 @@
 //! The operations that are functions of their arguments. Each gives scalar code for uniform arguments.
 
+use compiler::ir::{BinaryOp, CompareOp, Op, Rounding, Type, UnaryOp, elementary};
 use reactor::{Bool, Double, Float, Int, Long};
 
 use super::value::Val;
-use crate::ir::{BinaryOp, CompareOp, Op, Rounding, Type, UnaryOp, elementary};
 
 /// An operation for which `Op::is_arithmetic` holds. `from` is the type of its first argument.
 pub(super) fn evaluate(op: &Op, args: &[Val], from: Type, to: Type) -> Val {

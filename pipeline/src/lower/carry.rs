@@ -1,12 +1,12 @@
 //! Carries values between the parts of a shader that run in different loops: regions and sections.
 
+use compiler::ir::{Inst, Node, Program, Value};
 use reactor::{Address, Long, lanes};
 use rustc_hash::FxHashMap;
 
 use super::emitter::Emitter;
 use super::memory::Membership;
 use super::value::{Cell, Val, Words, register_type, word_count};
-use crate::ir::{Inst, Node, Program, Value};
 
 /// The work on scalars that is done again in each part rather than saved and loaded.
 pub(super) const RECOMPUTE_SCALAR: u64 = 24;

@@ -1,19 +1,19 @@
 //! Control flow within the lanes of a routine. This is the only place that changes the execution mask.
 //!
-//! Each enclosing target (see [`crate::ir::analysis`]) has a [`Frame`]. An exit records its lanes and values in the
+//! Each enclosing target (see [`compiler::ir::analysis`]) has a [`Frame`]. An exit records its lanes and values in the
 //! frame of its target, and then jumps to where lanes may be waiting: the innermost frame on the way that gathers, or
 //! else the target itself. Code is skipped when its mask is empty, except for a little arithmetic that is cheaper
 //! than the test.
 
 use std::mem::offset_of;
 
+use compiler::ir::analysis::{Arms, Target};
+use compiler::ir::{Block, Exit, If, Loop, Node, Scope, Value};
 use reactor::{Bool, Int, Label, Long, Var, if_cold, jump, jump_if};
 
 use super::context::Context;
 use super::emitter::Emitter;
 use super::value::Cell;
-use crate::ir::analysis::{Arms, Target};
-use crate::ir::{Block, Exit, If, Loop, Node, Scope, Value};
 
 /// The work that is done under an empty mask rather than branched around.
 const SPECULATION: u64 = 16;

@@ -2,16 +2,15 @@
 
 use std::mem::offset_of;
 
-use ash::vk::DescriptorType;
+use compiler::Shader;
+use compiler::ir::offset::MAX_RANGE;
+use compiler::ir::{Resource, ResourceKind};
+use compiler::layout::{Binding, DescriptorType};
 use reactor::{Address, Bool, Int, Label, Long, Var, jump_if};
 
 use super::emitter::Emitter;
 use super::value::first_lane;
 use crate::descriptor::{BUFFER_SIZE, Bindings, BoundSet, BufferDescriptor, IMAGE_SIZE, MAX_SETS, SAMPLER_SIZE};
-use crate::ir::offset::MAX_RANGE;
-use crate::ir::{Resource, ResourceKind};
-use crate::layout::Binding;
-use crate::shader::Shader;
 
 /// The binding of a resource, if the layout has one of a type that the shader can take it for.
 pub(super) fn binding_of<'a>(shader: &'a Shader, resource: &Resource) -> Option<&'a Binding> {
@@ -19,9 +18,9 @@ pub(super) fn binding_of<'a>(shader: &'a Shader, resource: &Resource) -> Option<
     let binding = shader.layout().binding(resource.set, resource.binding)?;
     let is_buffer = matches!(resource.kind, ResourceKind::UniformBuffer | ResourceKind::StorageBuffer);
     let fits = match binding.ty {
-        T::MUTABLE_EXT => true,
-        T::INLINE_UNIFORM_BLOCK => resource.kind == ResourceKind::UniformBuffer,
-        T::UNIFORM_BUFFER | T::UNIFORM_BUFFER_DYNAMIC | T::STORAGE_BUFFER | T::STORAGE_BUFFER_DYNAMIC => is_buffer,
+        T::Mutable => true,
+        T::InlineUniformBlock => resource.kind == ResourceKind::UniformBuffer,
+        T::UniformBuffer | T::UniformBufferDynamic | T::StorageBuffer | T::StorageBufferDynamic => is_buffer,
         _ => !is_buffer,
     };
     (fits && (resource.set as usize) < MAX_SETS).then_some(binding)

@@ -2,6 +2,8 @@
 
 use std::mem::offset_of;
 
+use compiler::ir::analysis::Analysis;
+use compiler::ir::{Inst, InterpolateAt, Op, Program, Rounding, SystemValue, Type, Usage, Value, Word};
 use reactor::{Backend, Bool, Int, Label, Long, Var, call, fence, for_each_lane, stack_slot};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -15,8 +17,6 @@ use super::prologue::Prologue;
 use super::value::{Val, spread};
 use super::workgroup::Regions;
 use super::{Outputs, Place, Stage, printf};
-use crate::ir::analysis::Analysis;
-use crate::ir::{Inst, InterpolateAt, Op, Program, Rounding, SystemValue, Type, Usage, Value, Word};
 
 /// The longest print format that is kept whole.
 const MAX_FORMAT: usize = 1024;

@@ -2,12 +2,12 @@
 
 use std::mem::offset_of;
 
+use compiler::ir::{Dimension, ImageInst, ImageKind, ImageUse, Inst, Role, SystemValue, Type};
 use reactor::{Bool, Float, Int, Long};
 
 use super::context::Context;
 use super::emitter::Emitter;
 use super::value::{Val, first_lane, word_count};
-use crate::ir::{Dimension, ImageInst, ImageKind, ImageUse, Inst, Role, SystemValue, Type};
 use crate::sampler::{self, Descriptors, Dim, Lod, Method, Operands, Operation, Output, Variant};
 
 impl Emitter<'_> {

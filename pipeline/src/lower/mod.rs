@@ -1,6 +1,6 @@
 //! Turns shader IR into reactor code, with one invocation in each lane.
 //!
-//! [`crate::ir::analysis`] decides how each value is held: a uniform or affine one as the scalar of its lane 0, and any
+//! [`compiler::ir::analysis`] decides how each value is held: a uniform or affine one as the scalar of its lane 0, and any
 //! other as a vector. `control` keeps the execution mask, `memory` turns the shape of an address into the cheapest
 //! access that stays in bounds, `workgroup` adds the loops over the subgroups of a compute shader, and `sections` cuts
 //! a long shader into several loops.
@@ -27,18 +27,17 @@ mod tests;
 mod value;
 pub(crate) mod workgroup;
 
+use compiler::Shader;
 use reactor::{Bool, Long};
 
 pub use context::{Context, Runtime};
 pub use image_routines::{ImageRoutineKey, ImageRoutines};
 pub use probe::{Event, Inspector, Origin};
 pub use prologue::Prologue;
+use prologue::ScratchLayout;
 pub use sections::Sections;
 pub use specialization::Specialization;
 pub use stage::{Outputs, Place, Stage};
-
-use crate::shader::Shader;
-use prologue::ScratchLayout;
 
 /// What a shader runs with.
 #[derive(Clone, Copy)]

@@ -4,28 +4,29 @@
 
 use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
+use compiler::Shader;
+use compiler::ir::probe::{Check, INVOCATION_WORDS};
+use compiler::ir::{Inst, ShaderStage};
 use reactor::{Bool, Int, Long, Var, if_cold, if_then, lanes};
 
 use super::context::Context;
 use super::emitter::Emitter;
 use super::memory::MARGIN;
 use crate::descriptor::Bindings;
-use crate::ir::Inst;
-use crate::ir::probe::{Check, INVOCATION_WORDS};
-use crate::shader::Shader;
 
 /// The command that shaders run for.
-pub struct Origin<'a> {
+pub struct Origin {
     /// How reports refer to its pipeline.
     pub pipeline: String,
-    /// Its shaders, by [`crate::ir::ShaderStage`].
-    pub shaders: [Option<&'a Shader>; 6],
+    /// Its shaders, by stage.
+    pub shaders: [Option<Arc<Shader>>; ShaderStage::COUNT],
 }
 
 /// What some lanes tell at one probe.
 pub struct Event<'a> {
-    pub origin: &'a Origin<'a>,
+    pub origin: &'a Origin,
     pub shader: &'a Shader,
     /// An index into `Program::probes`.
     pub probe: u32,
@@ -97,7 +98,7 @@ pub(super) unsafe extern "C" fn inspect(
     // SAFETY: the caller's duty.
     let (origin, rows) = unsafe { (origin.as_ref(), std::slice::from_raw_parts(rows, usize::from(count) * width)) };
     let (Some(inspector), Some(origin)) = (&mut context.inspector, origin) else { return 0 };
-    let tell = || match origin.shaders[usize::from(stage)] {
+    let tell = || match origin.shaders[usize::from(stage)].as_deref() {
         Some(shader) if probe != END => {
             inspector.inspect(&Event { origin, shader, probe, lanes, helpers, width, rows })
         }

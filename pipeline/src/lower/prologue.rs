@@ -8,15 +8,15 @@
 use std::collections::BTreeMap;
 use std::mem::offset_of;
 
+use compiler::Shader;
+use compiler::ir::analysis::Linears;
+use compiler::ir::{Op, Program, Space, Type, Variable, Word};
 use reactor::{Int, Long, Var, for_range, if_cold};
 
 use super::context::Context;
 use super::descriptor::Sets;
 use super::memory::MARGIN;
 use super::specialization::Specialization;
-use crate::ir::analysis::Linears;
-use crate::ir::{Op, Program, Space, Type, Variable, Word};
-use crate::shader::Shader;
 
 /// Scratch memory that starts a multiple of this is aligned for any vector.
 const ALIGNMENT: usize = 64;

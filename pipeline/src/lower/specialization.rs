@@ -1,11 +1,11 @@
 //! The image and sampler state that a routine is generated for.
 
+use compiler::Shader;
+use compiler::ir::ImageUse;
 use smallvec::SmallVec;
 
 use crate::descriptor::Bindings;
-use crate::ir::ImageUse;
 use crate::sampler::{ImageKey, SamplerKey};
-use crate::shader::Shader;
 
 /// The keys of the descriptors that a shader names by constants, in the order of `ShaderInfo::image_uses`.
 ///

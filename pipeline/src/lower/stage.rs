@@ -2,7 +2,7 @@
 
 use reactor::{Bool, Float, Int};
 
-use crate::ir::{SystemValue, Word};
+use compiler::ir::{SystemValue, Word};
 
 /// Where a fragment input is evaluated.
 #[derive(Clone, Copy)]

@@ -1,11 +1,11 @@
 //! Operations across the lanes of a subgroup or a quad. A subgroup is all the lanes of the routine.
 
+use compiler::ir::{Axis, BinaryOp, Inst, Op, Scan, Type};
 use reactor::{Bool, lane_index, lanes};
 
 use super::arithmetic::binary;
 use super::emitter::Emitter;
 use super::value::{Val, first_lane};
-use crate::ir::{Axis, BinaryOp, Inst, Op, Scan, Type};
 
 impl Emitter<'_> {
     pub(super) fn across_lanes(&mut self, inst: &Inst) -> Val {

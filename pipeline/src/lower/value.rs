@@ -5,7 +5,7 @@
 use reactor::{Bool, Double, Float, Int, Long, Var};
 use smallvec::{SmallVec, smallvec};
 
-use crate::ir::Type;
+use compiler::ir::Type;
 
 /// The one or two 32-bit words of a value in memory, low half first.
 pub(super) type Words = SmallVec<[Int; 2]>;

@@ -4,17 +4,17 @@
 
 use std::mem::offset_of;
 
+use compiler::Shader;
+use compiler::ir::{Interpolation, Sampling, SystemValue, Word, WordSet};
 use reactor::{Address, Bool, Float, Int, Long, if_else, lanes, load_quads};
 
 use super::plan::{Figure, PixelState};
 use super::{Covered, Group, PixelJob};
 use crate::format::unpack;
-use crate::ir::{Interpolation, Sampling, SystemValue, Word, WordSet};
 use crate::lower::{Place, Stage};
 use crate::raster::scan::{displace, evaluate};
 use crate::raster::tile::Pixels;
 use crate::raster::{Constants, DrawArguments, Primitive, field};
-use crate::shader::Shader;
 use crate::state::AttachmentMap;
 use crate::vertex::layout::POSITION;
 use crate::vertex::{VertexLayout, draw_value};

@@ -15,17 +15,17 @@ mod inputs;
 mod output;
 pub mod plan;
 
+use compiler::Shader;
+use compiler::ir::{Usage, Word};
 use reactor::{Backend, Bool, Float, Int, Long, Routine, Var, if_then, lanes, ret};
 
 use self::batch::{Batch, bundle_lanes, coverage_bits, repeat};
 use self::inputs::{Inputs, Quads};
 use self::plan::{Figure, PixelKey, PixelState, Timing};
-use crate::ir::{Usage, Word};
 use crate::lower::{Outcome, Outputs, Prologue, Sections, Stage};
 use crate::raster::depth_stencil::Fragments;
 use crate::raster::{DrawArguments, field};
 use crate::relay::{Record, Relay};
-use crate::shader::Shader;
 use crate::state::MAX_SAMPLES;
 use crate::vertex::{is_observable, lanes_for};
 

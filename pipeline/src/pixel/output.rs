@@ -1,13 +1,13 @@
 //! Writes a fragment's colour to one attachment: blending or a logic operation, then the write mask.
 
 use ash::vk;
+use compiler::ir::{ShaderInfo, Word};
 use reactor::{Int, Long, if_then};
 use smallvec::SmallVec;
 
 use super::Covered;
 use super::blend::{Blending, Sources};
 use crate::format::{Numeric, Texel, channel_mask, pack};
-use crate::ir::{ShaderInfo, Word};
 use crate::raster::tile::{Pixels, Planes};
 use crate::state::GraphicsState;
 

@@ -1,10 +1,10 @@
 //! Decides how the fragments of a draw are processed: where the tests run, and whether shading can wait.
 
 use ash::vk;
+use compiler::ir::{Sampling, ShaderInfo, SystemValue, Usage, Word};
 use smallvec::SmallVec;
 
 use super::output::Target;
-use crate::ir::{Sampling, ShaderInfo, SystemValue, Usage, Word};
 use crate::raster::Shape;
 use crate::raster::depth_stencil::Tests;
 use crate::raster::scan::{Samples, ScanKey};

@@ -1,17 +1,17 @@
 //! The vertex routine: fetches attributes, runs the vertex shader, and stores its outputs.
 
 use ash::vk;
+use compiler::Shader;
+use compiler::ir::{LOCATIONS, SystemValue, Word};
 use reactor::{Address, Int, Long, Routine, for_range, lanes};
 use smallvec::SmallVec;
 
 use super::{Destination, ShaderKey, draw_value, environment, lanes_for};
 use crate::format::memory::load_texel;
 use crate::format::{Format, Words, unpack};
-use crate::ir::{LOCATIONS, SystemValue, Word};
 use crate::lower::{Environment, Prologue, Sections, Stage};
 use crate::raster::{DrawArguments, field};
 use crate::relay::{Record, Relay};
-use crate::shader::Shader;
 use crate::state::{Attribute, MAX_VERTEX_INPUTS, VertexInput};
 
 /// The vertices to shade.

@@ -3,13 +3,13 @@
 //! Each invocation has room for its most vertices, and leaves a [`Mark`] for each that it emits. The device joins
 //! them into primitives.
 
+use compiler::Shader;
+use compiler::ir::{SystemValue, Word};
 use reactor::{Address, Bool, Int, Long, Routine, Var, for_range, lane_index, lanes};
 
 use super::{Destination, ShaderKey, VertexLayout, draw_value, environment, lanes_for, word_offset};
-use crate::ir::{InputPrimitive, SystemValue, Word};
 use crate::lower::{self, Outputs, Stage};
 use crate::raster::field;
-use crate::shader::Shader;
 
 /// What is known of an emitted vertex.
 #[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
@@ -53,19 +53,6 @@ pub struct GeometryKey {
     pub shader: ShaderKey,
     pub source: VertexLayout,
     pub destination: Destination,
-}
-
-impl InputPrimitive {
-    /// The number of vertices.
-    pub fn vertices(self) -> u32 {
-        match self {
-            Self::Points => 1,
-            Self::Lines => 2,
-            Self::Triangles => 3,
-            Self::LinesAdjacency => 4,
-            Self::TrianglesAdjacency => 6,
-        }
-    }
 }
 
 impl GeometryKey {

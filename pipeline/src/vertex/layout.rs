@@ -4,9 +4,9 @@
 //! then depth and one over `w`. The second is its position in clip space. The words that later stages read follow,
 //! packed. The flags of x are an [`Outcode`]; those of y tell which clip and cull distances are negative.
 
+use compiler::ir::{DISTANCES, Word, WordSet};
 use reactor::{Address, Bool, Float, Int, Long};
 
-use crate::ir::{DISTANCES, Word, WordSet};
 use crate::raster::setup::store_slots;
 use crate::raster::{Constants, DrawArguments, GUARD_BAND, SUBPIXELS, Viewport, field};
 

@@ -9,14 +9,13 @@ pub mod geometry;
 pub mod layout;
 pub mod tessellation;
 
+use compiler::Shader;
+use compiler::ir::{SystemValue, Usage, Word};
 use reactor::{Backend, Bool, Int, Long, lane_index};
 
-pub use layout::{Outcode, VertexLayout};
-
-use crate::ir::{SystemValue, Usage, Word};
 use crate::lower::{Environment, Specialization};
 use crate::raster::{DrawArguments, field};
-use crate::shader::Shader;
+pub use layout::{Outcode, VertexLayout};
 
 /// The most lanes of a routine of these stages.
 pub const MAX_LANES: usize = 32;

@@ -3,13 +3,13 @@
 //! The control routine runs all invocations of a patch in one vector, so its barriers cost nothing. The evaluation
 //! routine runs one patch a call, so that control points are scalar loads.
 
+use compiler::Shader;
+use compiler::ir::{SystemValue, Word, WordSet};
 use reactor::{Bool, Float, Int, Long, Routine, for_range, lane_index, lanes};
 
 use super::{Destination, ShaderKey, VertexLayout, draw_value, environment, lanes_for, word_offset};
-use crate::ir::{SystemValue, Word, WordSet};
 use crate::lower::{self, Environment, Stage};
 use crate::raster::field;
-use crate::shader::Shader;
 
 /// How the output of a control shader lies in memory: the patch's own words, then those of each control point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -7,8 +7,8 @@ mod mutate;
 mod resources;
 mod routines;
 
-use ash::vk::{ShaderStageFlags as Stage, SpecializationMapEntry};
-use pipeline::shader::{Constants, EntryPoint, Error, Options, Shader, Source};
+use compiler::ir::ShaderStage;
+use compiler::shader::{Constants, EntryPoint, Error, Options, Shader, Source};
 
 pub use mutate::mutate;
 use resources::Resources;
@@ -35,24 +35,24 @@ fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
 }
 
 /// The stage and the name of the first entry point.
-fn entry_point(words: &[u32]) -> Option<(Stage, String)> {
+fn entry_point(words: &[u32]) -> Option<(ShaderStage, String)> {
     let entry = instructions(words).find(|instruction| instruction[0] & 0xffff == OP_ENTRY_POINT)?;
     let name = bytemuck::cast_slice::<u32, u8>(entry.get(3..)?).split(|&byte| byte == 0).next()?;
-    // Execution models are numbered as the bits of the stages are.
-    Some((Stage::from_raw(1 << entry[1].min(5)), String::from_utf8_lossy(name).into_owned()))
+    // Execution models are numbered as the stages are.
+    Some((ShaderStage::ALL[entry[1].min(5) as usize], String::from_utf8_lossy(name).into_owned()))
 }
 
 /// Gives the first few specialisation constants one value, or none.
 fn constants(value: Option<u32>) -> Constants {
-    let entries = [0, 1, 2, 3].map(|constant_id| SpecializationMapEntry { constant_id, offset: 0, size: 4 });
-    value.map(|value| Constants::new(&entries, &value.to_le_bytes())).unwrap_or_default()
+    let bytes = value.map(u32::to_le_bytes);
+    Constants::new(bytes.iter().flat_map(|bytes| (0..4).map(|id| (id, &bytes[..]))))
 }
 
 /// What the driver may use of an application's stack.
 const CALLERS_STACK: usize = 256 << 10;
 
 fn compile(words: &[u32]) -> Result<(), Error> {
-    let (stage, name) = entry_point(words).unwrap_or((Stage::COMPUTE, "main".into()));
+    let (stage, name) = entry_point(words).unwrap_or((ShaderStage::Compute, "main".into()));
     let mut choices = Choices(words.get(CHOICES).copied().unwrap_or(0));
     let options = Options {
         check: choices.pick(&[false, false, false, true]),

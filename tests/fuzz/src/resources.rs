@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use ash::vk;
-use pipeline::Shader;
+use compiler::Shader;
+use compiler::ir::ResourceKind;
+use compiler::layout::{BindingInfo, DescriptorType, PipelineLayout, SetLayout};
 use pipeline::descriptor::{Bindings, BoundSet, BufferDescriptor, IMAGE_SIZE, MAX_DESCRIPTOR_SIZE};
 use pipeline::format::Format;
-use pipeline::ir::ResourceKind;
-use pipeline::layout::{BindingInfo, PipelineLayout, SetLayout};
 use pipeline::sampler::{ImageDescriptor, Level, SamplerDescriptor, ViewInfo, ViewTable};
 
 use super::Choices;
@@ -34,7 +34,7 @@ pub struct Resources {
 impl Resources {
     /// A layout of mutable descriptors, which suits any kind of variable.
     pub fn layout() -> PipelineLayout {
-        let (ty, stride) = (vk::DescriptorType::MUTABLE_EXT, MAX_DESCRIPTOR_SIZE);
+        let (ty, stride) = (DescriptorType::Mutable, MAX_DESCRIPTOR_SIZE);
         let set = SetLayout::new((0..BINDINGS).map(|number| BindingInfo { number, ty, count: ELEMENTS, stride }));
         PipelineLayout { sets: vec![set.map(Arc::new); SETS] }
     }

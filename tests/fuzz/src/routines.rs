@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use ash::vk;
-use pipeline::Shader;
+use compiler::Shader;
+use compiler::ir::{Op, ShaderStage, Space, WordSet};
 use pipeline::compute::{self, Grid, Layout};
 use pipeline::format::Format;
-use pipeline::ir::{Op, ShaderStage, Space, WordSet};
 use pipeline::lower::{Context, ImageRoutineKey, ImageRoutines, Runtime, Specialization};
 use pipeline::pixel::plan::{ATTACHMENTS, DEPTH, Figure, PixelKey, Plan, Request};
 use pipeline::raster::scan::Samples;

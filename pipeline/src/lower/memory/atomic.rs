@@ -1,9 +1,9 @@
 //! Atomics, done lane by lane in rising order. Shared memory belongs to one thread, so there they are plain accesses.
 
+use compiler::ir::{AtomicOp, BinaryOp, Flags, Inst, Scan, Space, Type, Value};
 use reactor::{Address, Bool, Int, Label, Long, Var, for_each_lane, if_else, jump_if, lanes};
 
 use super::access::{Access, Bounds};
-use crate::ir::{AtomicOp, BinaryOp, Flags, Inst, Scan, Space, Type, Value};
 use crate::lower::arithmetic::binary;
 use crate::lower::emitter::Emitter;
 use crate::lower::subgroup::reduce;

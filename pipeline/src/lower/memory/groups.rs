@@ -1,9 +1,9 @@
 //! Finds the loads, and the stores, that lie a small constant apart and can be done as one.
 
+use compiler::ir::analysis::Terms;
+use compiler::ir::{Flags, Inst, Node, Op, Space, Value};
 use rustc_hash::FxHashMap;
 
-use crate::ir::analysis::Terms;
-use crate::ir::{Flags, Inst, Node, Op, Space, Value};
 use crate::lower::emitter::Emitter;
 
 /// The most words in a group.

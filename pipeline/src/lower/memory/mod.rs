@@ -13,17 +13,16 @@ mod offset;
 mod private;
 mod store;
 
+use compiler::ir::{Flags, Inst, Space, Type, Value};
 use reactor::{Address, Backend, Bool, Int, Long, Var, if_cold, lanes, stack_slot};
 use rustc_hash::FxHashMap;
-
-pub(super) use access::MARGIN;
-pub(super) use groups::Membership;
 
 use super::emitter::Emitter;
 use super::value::{Val, Words, register_type, word_count};
 use crate::descriptor::PUSH_CONSTANT_SIZE;
-use crate::ir::{Flags, Inst, Space, Type, Value};
+pub(super) use access::MARGIN;
 use access::{Access, Bounds, Offsets};
+pub(super) use groups::Membership;
 use groups::{MAX_PIECES, Member};
 use layout::{Piece, extent};
 

@@ -1,10 +1,10 @@
 //! The code for [`OffsetOp`], and shorter ways to the offset of an access that has one limited index.
 
+use compiler::ir::offset::{MAX_RANGE, OUTSIDE};
+use compiler::ir::{Inst, OffsetOp, Value};
 use reactor::Int;
 
 use super::access::{Access, Bounds};
-use crate::ir::offset::{MAX_RANGE, OUTSIDE};
-use crate::ir::{Inst, OffsetOp, Value};
 use crate::lower::emitter::Emitter;
 use crate::lower::value::spread;
 

@@ -1,8 +1,8 @@
 //! Private variables. Each word of one is a vector with a lane for each invocation, so a uniform index is one access.
 
+use compiler::ir::{Value, Variable};
 use reactor::{Address, Int, lane_index, lanes};
 
-use crate::ir::{Value, Variable};
 use crate::lower::emitter::Emitter;
 use crate::lower::value::Words;
 

@@ -5,19 +5,18 @@
 
 mod plan;
 
+use compiler::Shader;
+use compiler::ir::analysis::{Analysis, Fact, Premises, Reach};
+use compiler::ir::{Node, ShaderStage, SystemValue, Usage, Value};
 use reactor::{Backend, Bool, Int, Long, Var, lanes};
 use rustc_hash::FxHashMap;
-
-pub(super) use plan::{Cuts, LONG_LENGTH};
 
 use super::carry::{Carrier, Home};
 use super::emitter::Emitter;
 use super::memory::Deferred;
 use super::value::Val;
 use super::{Outcome, Prologue, Stage};
-use crate::ir::analysis::{Analysis, Fact, Premises, Reach};
-use crate::ir::{Node, ShaderStage, SystemValue, Usage, Value};
-use crate::shader::Shader;
+pub(super) use plan::{Cuts, LONG_LENGTH};
 use plan::{DISCARDED, RUNNING};
 
 /// A graphics shader that is being generated.

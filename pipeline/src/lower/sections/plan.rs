@@ -5,9 +5,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use compiler::ir::{Exit, Flags, ImageKind, Inst, Node, Op, Program, Space, Word};
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Exit, Flags, ImageKind, Inst, Node, Op, Program, Space, Word};
 use crate::lower::carry::{Home, RECOMPUTE_SCALAR, cost_of_args};
 use crate::lower::prologue::Prologue;
 use crate::lower::value::word_count;

@@ -3,8 +3,8 @@
 use proptest::prelude::Rng;
 use proptest::test_runner::TestRng;
 
-use crate::ir::BinaryOp::*;
-use crate::ir::*;
+use compiler::ir::BinaryOp::*;
+use compiler::ir::*;
 
 /// The resources, in this order.
 pub const INPUT: u32 = 0;

@@ -5,7 +5,9 @@ mod reference;
 
 use std::sync::Arc;
 
-use ash::vk;
+use compiler::Shader;
+use compiler::ir::{ShaderInfo, ShaderStage, Usage, verify};
+use compiler::layout::{BindingInfo, DescriptorType, PipelineLayout, SetLayout};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use reactor::Backend;
@@ -13,9 +15,6 @@ use reactor::Backend;
 use super::{Context, Runtime, Specialization};
 use crate::compute::{self, Grid, Layout};
 use crate::descriptor::{BUFFER_SIZE, Bindings, BoundSet, BufferDescriptor};
-use crate::ir::{ShaderInfo, ShaderStage, Usage, verify};
-use crate::layout::{BindingInfo, PipelineLayout, SetLayout};
-use crate::shader::Shader;
 use generator::Generator;
 
 const SIZES: [[u32; 3]; 10] =
@@ -62,7 +61,7 @@ fn check(seed: u32, barriers: bool, parts: u32) {
         reference::Workgroup { program: &program, size, id, count: groups, buffers: &mut expected }.run();
     }
 
-    let (ty, stride) = (vk::DescriptorType::STORAGE_BUFFER, BUFFER_SIZE);
+    let (ty, stride) = (DescriptorType::StorageBuffer, BUFFER_SIZE);
     let set = SetLayout::new((0..3).map(|number| BindingInfo { number, ty, count: 1, stride }));
     let (subgroup_size, usage) =
         (4 << (rng.next_u32() % 5), if seed.is_multiple_of(3) { Usage::SUBGROUPS } else { Usage::empty() });

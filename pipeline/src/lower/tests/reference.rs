@@ -1,7 +1,7 @@
 //! Runs the generator's programs on the host, with the invocations of a workgroup in step.
 
-use crate::ir::analysis::Target;
-use crate::ir::*;
+use compiler::ir::analysis::Target;
+use compiler::ir::*;
 
 pub struct Workgroup<'a> {
     pub program: &'a Program,

@@ -5,10 +5,10 @@
 //! rows side by side, so that global ids are consecutive across the routine however narrow a workgroup is. One
 //! that waits can tell: a workgroup would never get past a lock that another in the same lanes holds.
 
+use compiler::ir::analysis::Fact;
+use compiler::ir::{DerivativeGroup, ShaderInfo, SystemValue, Usage};
 use reactor::{Backend, Int};
 
-use crate::ir::analysis::Fact;
-use crate::ir::{DerivativeGroup, ShaderInfo, SystemValue, Usage};
 use crate::lower::sections::LONG_LENGTH;
 
 /// `slot / divisor % modulus * scale`.

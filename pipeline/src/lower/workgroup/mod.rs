@@ -8,19 +8,18 @@ mod outer;
 mod plan;
 mod regions;
 
+use compiler::ir::analysis::{Analysis, Fact, Premises, Reach};
+use compiler::ir::{BinaryOp, SystemValue, Usage};
 use reactor::{Bool, Int, for_range, if_then, lane_index, lanes};
-
-pub use layout::Layout;
-pub(super) use regions::Regions;
 
 use super::carry::Carrier;
 use super::emitter::Emitter;
 use super::prologue::{Prologue, ScratchLayout};
 use super::sections::Cuts;
 use super::stage::Stage;
-use crate::ir::analysis::{Analysis, Fact, Premises, Reach};
-use crate::ir::{BinaryOp, SystemValue, Usage};
+pub use layout::Layout;
 use plan::Plan;
+pub(super) use regions::Regions;
 
 /// Workgroup ids are taken modulo this, which no valid dispatch can tell. It keeps global ids positive.
 const ID_LIMIT: u32 = 1 << 20;

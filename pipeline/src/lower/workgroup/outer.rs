@@ -1,14 +1,14 @@
 //! The control flow of a split shader outside its regions.
 //!
-//! It follows the model of [`crate::ir::analysis`], with the workgroup in place of the lanes. Where an exit is taken
+//! It follows the model of [`compiler::ir::analysis`], with the workgroup in place of the lanes. Where an exit is taken
 //! by the whole workgroup, it is a jump. Otherwise its lanes *park*: the number of their target is saved for them, and
 //! regions pass them over until the workgroup gets there.
 
+use compiler::ir::analysis::Target;
+use compiler::ir::{Block, Exit, If, Loop, Node, Value};
 use reactor::{Bool, Int, Label, Var, jump, jump_if};
 
 use super::plan::Step;
-use crate::ir::analysis::Target;
-use crate::ir::{Block, Exit, If, Loop, Node, Value};
 use crate::lower::carry::Home;
 use crate::lower::emitter::Emitter;
 use crate::lower::memory::Membership;

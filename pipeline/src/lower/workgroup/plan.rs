@@ -4,10 +4,10 @@
 //! Outer constructs run once for the workgroup. The other nodes of their blocks form *regions*, each of which becomes
 //! a loop over the subgroups. The plan says how each value gets from the region that defines it to those that use it.
 
+use compiler::ir::analysis::{Analysis, Target};
+use compiler::ir::{Block, Exit, Flags, Inst, Label, Loop, Node, Op, Program, Space, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::analysis::{Analysis, Target};
-use crate::ir::{Block, Exit, Flags, Inst, Label, Loop, Node, Op, Program, Space, Value};
 use crate::lower::carry::{Home, RECOMPUTE_SCALAR, cost_of_args};
 use crate::lower::value::word_count;
 

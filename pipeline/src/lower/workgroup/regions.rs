@@ -1,11 +1,11 @@
 //! Runs a region of a split shader for each subgroup.
 
+use compiler::ir::{CompareOp, Exit, Node, Op, Value};
 use reactor::{Address, Bool, Int, Long, Var, do_while, if_then, lanes};
 
 use super::Subgroups;
 use super::outer::OuterFrame;
 use super::plan::Plan;
-use crate::ir::{CompareOp, Exit, Node, Op, Value};
 use crate::lower::carry::Home;
 use crate::lower::emitter::Emitter;
 
@@ -82,7 +82,7 @@ impl<'a> Emitter<'a> {
             if let Some(Home::Recomputed(inst, _)) = plan.homes[value.index()] { Some(inst) } else { None }
         };
         let is_idle =
-            |block: &crate::ir::Block| block.nodes.is_empty() && block.exit == Exit::Yield(Default::default());
+            |block: &compiler::ir::Block| block.nodes.is_empty() && block.exit == Exit::Yield(Default::default());
         let is_slot =
             |value| recipe(value).is_some_and(|inst| matches!(inst.op, Op::System(id) if subgroups.layout.is_slot(id)));
         let outer = |value: Value| {
