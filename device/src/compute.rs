@@ -3,12 +3,13 @@
 use std::sync::OnceLock;
 
 use compiler::Shader;
-use pipeline::compute::{self, Grid, Layout};
+use pipeline::compute::{ComputeJob, ComputeKey, Grid, Layout};
+use pipeline::context::Context;
 use pipeline::descriptor::Bindings;
 use pipeline::lower::Specialization;
 use reactor::FloatMode;
 
-use crate::{Device, Result, ShaderContext};
+use crate::{Engine, Result};
 
 /// The work, in the units of `ShaderInfo::cost`, that is worth waking another worker for.
 const SHARE_COST: u64 = 1 << 19;
@@ -26,7 +27,7 @@ const BATCH: usize = 1 << 16;
 /// # Safety
 /// The bound sets, and the resources in them that the shader uses, must be alive.
 pub unsafe fn dispatch(
-    device: &Device,
+    engine: &Engine,
     shader: &Shader,
     bindings: &Bindings,
     base: [u32; 3],
@@ -38,31 +39,29 @@ pub unsafe fn dispatch(
         return Ok(());
     }
     // SAFETY: the caller's duty.
-    let specialization = device.specialize(shader, unsafe { Specialization::read(shader, bindings) });
-    let key = compute::Key::new(shader, &specialization, layout);
-    let routine = device.shader_routine(Some(shader), &key, || compute::generate(shader, &specialization, layout))?;
-    let run = |context: &ShaderContext, first: u64, items: u64| {
+    let wanted = unsafe { Specialization::read(shader, bindings) };
+    let routine = engine.routine(&ComputeKey { shader: engine.specialize(shader, wanted), layout })?;
+    let run = |context: &mut Context, first: u64, items: u64| {
         let _mode = shader.info().keeps_denormals.then(FloatMode::enter);
-        let (bindings, grid) = (std::ptr::from_ref(bindings) as u64, &raw const grid as u64);
-        // SAFETY: the routine was generated for this shader and these descriptors, it runs items only in a context
-        // with the scratch memory that it asked for, and the caller keeps the resources alive.
-        unsafe { routine.call([context.address, bindings, grid, first, items]) }
+        // SAFETY: the routine was generated for these descriptors, and the caller keeps the resources alive.
+        unsafe { routine.run(&mut ComputeJob { bindings, grid, first, items }, context) }
     };
-    let scratch = run(&device.shader_context(0)?, 0, 0) as usize;
 
     let cost = shader.info().cost;
     let item_cost = cost.unwrap_or(UNKNOWN_COST).saturating_mul(layout.invocations()).max(1);
     let least = if cost.is_some() { SHARE_COST.div_ceil(item_cost) } else { 1 };
-    let even = items.div_ceil(device.pool.width() as u64 * RANGES_PER_WORKER);
+    let even = items.div_ceil(engine.pool.width() as u64 * RANGES_PER_WORKER);
     let length = even.min(RANGE_COST / item_cost).max(least);
     let (ranges, failure) = (items.div_ceil(length), OnceLock::new());
-    let goes_on = || !device.is_stopping();
+    let goes_on = || !engine.is_stopping() && failure.get().is_none();
     for batch in (0..ranges).step_by(BATCH).take_while(|_| goes_on()) {
-        let context = |_| device.shader_context(scratch).map_err(|error| failure.set(error)).ok();
-        device.pool.for_each_with((ranges - batch).min(BATCH as u64) as usize, context, |context, index| {
-            if let Some(context) = context.as_ref().filter(|_| goes_on()) {
-                let first = (batch + index as u64) * length;
-                run(context, first, length.min(items - first));
+        let context = |_| engine.shader_context();
+        engine.pool.for_each_with((ranges - batch).min(BATCH as u64) as usize, context, |context, index| {
+            let first = (batch + index as u64) * length;
+            if goes_on()
+                && let Err(error) = run(context, first, length.min(items - first))
+            {
+                failure.get_or_init(|| error.into());
             }
         });
     }

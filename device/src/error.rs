@@ -1,6 +1,7 @@
 //! Why an operation of the device failed.
 
 use ash::vk;
+use pipeline::routine::NoScratch;
 
 /// The result of an operation of the device.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -52,5 +53,11 @@ impl Error {
     pub fn from_panic(payload: &(dyn std::any::Any + Send)) -> Self {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         Self::invalid(format!("internal error: {}", text.unwrap_or("unknown cause")))
+    }
+}
+
+impl From<NoScratch> for Error {
+    fn from(NoScratch(bytes): NoScratch) -> Self {
+        Self::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("no {bytes} bytes for a shader's variables"))
     }
 }

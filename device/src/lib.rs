@@ -1,4 +1,7 @@
 //! Swiftlet's memory, images, queues, rasteriser and compute dispatch.
+//!
+//! A [`Device`] has queues, which execute recorded [`command`]s. Those call [`render`], [`compute`] and [`transfer`],
+//! which all run on the device's [`Engine`].
 
 pub mod buffer;
 mod cache;
@@ -7,28 +10,25 @@ pub mod compute;
 mod cpu_time;
 pub mod descriptor;
 mod device;
+mod engine;
 mod error;
 pub mod guest;
 pub mod image;
-mod loss;
 pub mod memory;
 pub mod pipelines;
 pub mod pool;
 pub mod query;
-pub mod queue;
 pub mod render;
 pub mod render_pass;
 pub mod routines;
 mod sanitizer;
 pub mod settings;
-mod shaders;
 pub mod stages;
 pub mod state;
 pub mod sync;
 pub mod transfer;
-mod watchdog;
 
-pub use device::Device;
+pub use device::{Call, Device, Submission};
+pub use engine::{Engine, Stage, shader_digest};
 pub use error::{Error, Result};
 pub use settings::Settings;
-pub use shaders::ShaderContext;

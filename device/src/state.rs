@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::vk;
 use pipeline::descriptor::Bindings;
+pub use pipeline::draw::VertexBuffer;
 pub use pipeline::state::*;
 
 use crate::image::ImageView;
@@ -36,15 +37,6 @@ pub struct Attachment {
     pub store: vk::AttachmentStoreOp,
     pub clear: vk::ClearValue,
     pub resolve: Option<(Arc<ImageView>, vk::ResolveModeFlags)>,
-}
-
-/// A bound vertex buffer, as vertex routines read it. All zeros is a null binding.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
-pub struct VertexBuffer {
-    pub address: u64,
-    pub size: u64,
-    pub stride: u64,
 }
 
 /// A bound index buffer. A size of zero is a null binding.

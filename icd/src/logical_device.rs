@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use ash::vk;
+use device::Submission;
 use device::command::CommandBuffer;
 use device::memory::Heap;
-use device::queue::Submission;
 use device::{Device, Error, Result, Settings};
 
 use crate::abi::handle::{Dispatchable, dispatchable};

@@ -1,8 +1,8 @@
 //! Queue submission.
 
 use ash::vk;
+use device::Submission;
 use device::command::CommandBuffer;
-use device::queue::Submission;
 use device::sync::{Fence, Point, Semaphore};
 use device::{Error, Result};
 use smallvec::SmallVec;

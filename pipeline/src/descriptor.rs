@@ -8,7 +8,7 @@ use ash::vk;
 use bytemuck::{Pod, Zeroable};
 use compiler::layout::{DESCRIPTOR_ALIGNMENT, DescriptorType};
 
-use crate::lower::Origin;
+use crate::context::Origin;
 use crate::sampler::{ImageDescriptor, SamplerDescriptor};
 
 /// How many descriptor sets can be bound at once.

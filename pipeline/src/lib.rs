@@ -1,14 +1,21 @@
-//! The shader compiler and the generators of Swiftlet's routines.
+//! The generators of Swiftlet's routines, and what those routines share with the host.
+//!
+//! The shared interface is [`format`], [`state`], [`descriptor`], [`draw`], [`context`] and [`routine`]. On it stand
+//! [`lower`], which turns shader IR into SIMD operations, and a module for each family of routines: [`compute`],
+//! [`vertex`], [`raster`], [`pixel`] and [`blit`]. [`sampler`] and [`compressed`] read images for all of them.
 
 pub mod blit;
-mod compressed;
+pub mod compressed;
 pub mod compute;
+pub mod context;
 pub mod descriptor;
+pub mod draw;
 pub mod format;
 pub mod lower;
 pub mod pixel;
 pub mod raster;
 mod relay;
+pub mod routine;
 pub mod sampler;
 pub mod state;
 pub mod vertex;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use compiler::Shader;
 use compiler::ir::ShaderStage;
-use pipeline::lower::Origin;
+use pipeline::context::Origin;
 
 use super::CommandBuffer;
 use super::draw::Snapshots;

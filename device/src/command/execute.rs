@@ -11,11 +11,11 @@ use super::recording::{Command, Dispatch, Groups, Query, Recording};
 use super::stand_ins::StandIns;
 use crate::buffer::BufferRange;
 use crate::pipelines::Pipeline;
-use crate::render::Pass;
+use crate::render::{Pass, Workspaces};
 use crate::stages::BindPoint;
 use crate::state::{Counter, Counters, Draw, DrawRange};
 use crate::sync::Point;
-use crate::{Device, Error, Result, compute};
+use crate::{Engine, Error, Result, compute};
 
 /// What lasts while a submission is held up at an event. It must be dropped with the submission's recordings.
 #[derive(Default)]
@@ -35,14 +35,24 @@ pub(crate) struct Cursor {
 
 impl Cursor {
     /// Runs the recordings from where the last call stopped. Returns the event that holds them up, if one does.
-    pub fn run(&mut self, device: &Arc<Device>, recordings: &[Arc<Recording>]) -> Result<Option<Point>> {
-        let mut executor = Executor { device, cursor: self, pass: None, views: 1, ended: Vec::new() };
+    /// `notify` is called after each change of an event.
+    pub fn run(
+        &mut self,
+        engine: &Engine,
+        workspaces: &Workspaces,
+        notify: &dyn Fn(),
+        recordings: &[Arc<Recording>],
+    ) -> Result<Option<Point>> {
+        let mut executor =
+            Executor { engine, workspaces, notify, cursor: self, pass: None, views: 1, ended: Vec::new() };
         executor.each(recordings, Executor::recording)
     }
 }
 
 struct Executor<'a> {
-    device: &'a Arc<Device>,
+    engine: &'a Engine,
+    workspaces: &'a Workspaces,
+    notify: &'a dyn Fn(),
     cursor: &'a mut Cursor,
     pass: Option<Pass<'a>>,
     /// How many queries one takes up: the views of the rendering.
@@ -74,7 +84,7 @@ impl<'a> Executor<'a> {
 
     fn recording(&mut self, recording: &Arc<Recording>) -> Result<Option<Point>> {
         self.each(recording.commands(), |this, command| match command {
-            Command::Execute(secondary) => this.device.check_stop().and_then(|()| this.recording(secondary)),
+            Command::Execute(secondary) => this.engine.check_stop().and_then(|()| this.recording(secondary)),
             // Within a rendering, the event must have been set by an earlier command.
             Command::WaitEvent(event) if this.pass.is_none() && !event.is_reached() => Ok(Some(event.clone())),
             _ => this.command(command).inspect_err(|_| this.note_stop(command)).map(|()| None),
@@ -90,7 +100,7 @@ impl<'a> Executor<'a> {
             Command::DrawIndirect(draw, indirect) => self.draw_indirect(draw, indirect)?,
             Command::Dispatch(dispatch) => self.dispatch(dispatch)?,
             Command::Clear((attachment, rect)) => self.pass()?.clear(attachment, rect)?,
-            Command::Call(ref call) => call(self.device).and_then(|()| self.device.check_stop())?,
+            Command::Call(ref call) => call(self.engine).and_then(|()| self.engine.check_stop())?,
             Command::Pipeline(pipeline) => {
                 let (point, _) = pipeline.shaders();
                 self.cursor.pipelines[point as usize] = Some(pipeline);
@@ -99,9 +109,9 @@ impl<'a> Executor<'a> {
                 self.views = rendering.view_mask.count_ones().max(1);
                 // A rendering that was never ended must not outlive its stand-ins.
                 self.pass = None;
-                let substitute = |samples| self.cursor.stand_ins.substitute(self.device, rendering, samples);
+                let substitute = |samples| self.cursor.stand_ins.substitute(self.engine, rendering, samples);
                 let substituted = rendering.samples.map(substitute).transpose()?;
-                self.pass = Some(Pass::begin(self.device, substituted.as_ref().unwrap_or(rendering))?);
+                self.pass = Some(Pass::begin(self.engine, self.workspaces, substituted.as_ref().unwrap_or(rendering))?);
                 if !self.cursor.counters.is_empty() {
                     self.count_into_queries();
                 }
@@ -130,7 +140,7 @@ impl<'a> Executor<'a> {
             Command::SetEvent(ref timeline, set) => {
                 self.flush()?;
                 timeline.set(set.into());
-                self.device.notify();
+                (self.notify)();
             }
             Command::BeginQuery(query) => {
                 self.cursor.queries.push(query);
@@ -182,7 +192,7 @@ impl<'a> Executor<'a> {
         match *indirect {
             Indirect::Commands { commands, stride, limit, count } => {
                 for draw_index in 0..count.map_or(limit, |count| read::<u32>(count).min(limit)) {
-                    self.device.check_stop()?;
+                    self.engine.check_stop()?;
                     let command = commands.range(u64::from(draw_index) * u64::from(stride), vk::WHOLE_SIZE);
                     let [count, instances, first, vertex_offset, first_instance] = if draw.indices.is_some() {
                         read(command)
@@ -208,13 +218,13 @@ impl<'a> Executor<'a> {
             Groups::Indirect(counts) => ([0; 3], read(counts)),
         };
         // SAFETY: the application keeps what a submitted command buffer uses alive.
-        unsafe { compute::dispatch(self.device, shader, bindings, base, count) }?;
+        unsafe { compute::dispatch(self.engine, shader, bindings, base, count) }?;
         for counters in &self.cursor.counters {
             let invocations =
                 count.iter().chain(&shader.info().local_size).fold(1u64, |n, &by| n.wrapping_mul(by.into()));
             counters.add(Counter::statistic(vk::QueryPipelineStatisticFlags::COMPUTE_SHADER_INVOCATIONS), invocations);
         }
-        self.device.check_stop()
+        self.engine.check_stop()
     }
 
     fn count_into_queries(&mut self) {
@@ -239,7 +249,7 @@ impl<'a> Executor<'a> {
     fn finish_queries(&mut self) {
         if !self.ended.is_empty() {
             self.ended.drain(..).for_each(|(query, range, counters)| query.pool.finish(range, &counters, query.stream));
-            self.device.wake_waiters();
+            self.engine.wake_waiters();
         }
     }
 }

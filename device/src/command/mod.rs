@@ -32,7 +32,7 @@ use crate::stages::{BindPoint, Shaders};
 use crate::state::{CaptureBuffer, IndexBuffer, MAX_STREAMS};
 use crate::sync::Event;
 use crate::transfer::{IndirectCopy, Transfer};
-use crate::{Device, Error, Result};
+use crate::{Engine, Error, Result};
 
 /// A command buffer.
 #[derive(Default)]
@@ -92,7 +92,7 @@ impl CommandBuffer {
     }
 
     /// Records a command that runs outside rendering, such as a transfer. An error from it loses the device.
-    pub fn record(&mut self, cost: Cost, command: impl Fn(&Device) -> Result<()> + Send + Sync + 'static) {
+    pub fn record(&mut self, cost: Cost, command: impl Fn(&Engine) -> Result<()> + Send + Sync + 'static) {
         self.recording.push(cost, Command::Call(Box::new(command)));
     }
 
@@ -102,8 +102,8 @@ impl CommandBuffer {
     /// The memory that the transfer was made from must be alive whenever the commands execute.
     pub unsafe fn transfer(&mut self, transfer: Transfer) {
         // SAFETY: the caller's promise.
-        self.record(Cost::BOOKKEEPING + Cost::bytes(transfer.cost()), move |device| unsafe {
-            transfer.execute(device)
+        self.record(Cost::BOOKKEEPING + Cost::bytes(transfer.cost()), move |engine| unsafe {
+            transfer.execute(engine)
         });
     }
 
@@ -113,7 +113,7 @@ impl CommandBuffer {
     /// The regions, and all that they name, must be alive whenever the commands execute.
     pub unsafe fn copy_indirect(&mut self, copy: IndirectCopy) {
         // SAFETY: the caller's promise.
-        self.record(Cost::UNKNOWN, move |device| unsafe { copy.execute(device) });
+        self.record(Cost::UNKNOWN, move |engine| unsafe { copy.execute(engine) });
     }
 
     fn push(&mut self, command: Command) {

@@ -15,9 +15,9 @@ use crate::pipelines::Pipeline;
 use crate::query::QueryPool;
 use crate::state::{CaptureBuffer, Draw, DrawRange, MAX_STREAMS, Rendering};
 use crate::sync::{Point, Timeline};
-use crate::{Device, Result};
+use crate::{Engine, Result};
 
-type Call = Box<dyn Fn(&Device) -> Result<()> + Send + Sync>;
+type Call = Box<dyn Fn(&Engine) -> Result<()> + Send + Sync>;
 
 /// One recorded command. Its `'static` references lead into its [`Recording`], and never leave this module's parent.
 pub(super) enum Command {

@@ -10,7 +10,7 @@ use ash::vk::{self, AttachmentLoadOp as Load, AttachmentStoreOp as Store, ImageA
 use crate::image::{Image, ImageInfo, ImageView, Surface, ViewOptions};
 use crate::memory::Block;
 use crate::state::Rendering;
-use crate::{Device, Result, transfer};
+use crate::{Engine, Result, transfer};
 
 /// The stand-ins of the latest rendering, in the order of its attachments. A resumed rendering finds them again.
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub(super) struct StandIns(Vec<(Arc<ImageView>, Block)>);
 
 impl StandIns {
     /// The rendering with stand-ins in place of its single-sampled attachments.
-    pub fn substitute(&mut self, device: &Device, rendering: &Rendering, samples: u32) -> Result<Rendering> {
+    pub fn substitute(&mut self, engine: &Engine, rendering: &Rendering, samples: u32) -> Result<Rendering> {
         let mut substituted = rendering.clone();
         if !rendering.resumed {
             self.0.clear();
@@ -36,7 +36,7 @@ impl StandIns {
                 if !matches!(attachment.load, Load::CLEAR | Load::DONT_CARE) {
                     for copy in transfer::replicate(surface, stand_in.0.surface(aspect), rendering.area) {
                         // SAFETY: the application keeps the attachment alive, and the stand-in has its memory.
-                        unsafe { copy.execute(device) }?;
+                        unsafe { copy.execute(engine) }?;
                     }
                 }
                 self.0.push(stand_in);

@@ -5,8 +5,8 @@ use std::ptr::NonNull;
 
 use bumpalo::Bump;
 use compiler::layout::DESCRIPTOR_ALIGNMENT;
+use pipeline::context::Origin;
 use pipeline::descriptor::{Bindings, BoundSet, MAX_SETS, PUSH_CONSTANT_SIZE};
-use pipeline::lower::Origin;
 
 use super::{DescriptorSet, SetLayout, SetWriter};
 

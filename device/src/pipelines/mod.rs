@@ -2,14 +2,11 @@
 //! linking libraries compiles nothing.
 
 mod presets;
-mod stages;
 
 use ash::vk;
 use parking_lot::Mutex;
 
 pub use self::presets::{DynamicState, States};
-pub(crate) use self::stages::Compiled;
-pub use self::stages::{Stage, shader_digest};
 use crate::stages::{BindPoint, Shaders};
 
 /// A pipeline or a pipeline library.

@@ -1,16 +1,14 @@
 //! The attachments of a pass, and moving their texels between images and a tile.
 
-use std::sync::Arc;
-
 use ash::vk;
 use pipeline::format::pack_clear_value;
 use pipeline::pixel::plan::{ATTACHMENTS, DEPTH, STENCIL, aspect_of};
-use pipeline::raster::tile::{BLOCK_BYTES, BLOCK_ROW_BYTES, PLANE_BYTES, Planes, ResolveKey, TILE, emit_resolve};
-use reactor::Routine;
+use pipeline::raster::tile::{BLOCK_BYTES, BLOCK_ROW_BYTES, PLANE_BYTES, Planes, TILE, TileResolveJob, TileResolveKey};
+use pipeline::routine::Routine;
 
 use crate::image::Surface;
 use crate::state::{Attachment, MAX_SAMPLES, Rendering};
-use crate::{Device, Error, Result};
+use crate::{Engine, Error, Result};
 
 /// The width and height that a render area is limited to.
 const MAX_SIZE: i32 = 16384;
@@ -85,7 +83,7 @@ pub struct Target {
     pub clear: Option<[u32; 4]>,
     pub keep: bool,
     /// Where sample 0 goes at the end, and the routine that first combines the samples into it.
-    pub resolve: Option<(Surface, Option<Arc<Routine>>)>,
+    pub resolve: Option<(Surface, Option<Routine<TileResolveJob>>)>,
 }
 
 /// What a pass draws to. The area and the layers lie within every surface.
@@ -102,7 +100,7 @@ pub struct Targets {
 }
 
 impl Targets {
-    pub fn new(device: &Device, rendering: &Rendering) -> Result<Self> {
+    pub fn new(engine: &Engine, rendering: &Rendering) -> Result<Self> {
         let area = Rect::from(rendering.area).intersection(Rect { min: [0; 2], end: [MAX_SIZE; 2] });
         let view_mask = rendering.view_mask;
         let layers = if view_mask == 0 { rendering.layers } else { view_mask.ilog2() + 1 };
@@ -117,20 +115,18 @@ impl Targets {
             present.filter(|(index, attachment)| attachment.view.format().aspects().contains(aspect_of(*index)));
         targets.samples =
             present.clone().map(|(_, attachment)| attachment.view.samples().min(MAX_SAMPLES as u32)).max();
-        present.try_for_each(|(index, attachment)| targets.add(device, index, attachment))?;
+        present.try_for_each(|(index, attachment)| targets.add(engine, index, attachment))?;
         targets.grid = Grid::new(targets.area);
         Ok(targets)
     }
 
-    fn add(&mut self, device: &Device, index: usize, attachment: &Attachment) -> Result<()> {
+    fn add(&mut self, engine: &Engine, index: usize, attachment: &Attachment) -> Result<()> {
         let (surface, samples) = (attachment.view.surface(aspect_of(index)), self.samples.unwrap_or(1));
         let planes = Planes { format: surface.format, first: self.plane_count };
         let resolve = attachment.resolve.as_ref().filter(|(_, mode)| !mode.is_empty());
         let resolve = resolve.map(|(view, mode)| {
-            let (key, lanes) =
-                (ResolveKey { planes, samples, mode: *mode }, reactor::Backend::current().preferred_lanes().min(16));
-            let compile = || reactor::compile("resolve", lanes, |arguments| emit_resolve(&key, arguments));
-            let routine = (*mode != vk::ResolveModeFlags::SAMPLE_ZERO).then(|| device.routine(&key, compile));
+            let key = TileResolveKey { planes, samples, mode: *mode };
+            let routine = (*mode != vk::ResolveModeFlags::SAMPLE_ZERO).then(|| engine.routine(&key));
             Result::<_>::Ok((view.surface(aspect_of(index)), routine.transpose()?))
         });
         let resolve = resolve.transpose()?;

@@ -1,5 +1,8 @@
 //! Drawing: a binning tile renderer.
 //!
+//! Each phase has a folder: [`link`] finds a draw's routines, a [`source`] makes its primitives, [`binning`] sorts them,
+//! and [`tile`] turns them into pixels.
+//!
 //! A [`Pass`] only queues draws, cut into *pieces* of bounded size, which it gathers into *chunks* of about equal work.
 //! Draining the queue alternates two parallel phases. In the first, workers claim chunks in order, shade their vertices
 //! and sort their primitives into the bins of the tiles they touch, until [`BIN_MEMORY`] is used up. In the second,
@@ -8,42 +11,33 @@
 //! No chunk may take much more than [`load::CHUNK_BYTES`], so the memory of a pass has a ceiling. What a patch takes
 //! depends on its levels, so if there are patches, their control shaders run beforehand and the queue is cut again.
 
-mod assembly;
 mod attachments;
-mod bins;
-mod capture;
-mod clip;
-mod code;
-mod figures;
-mod front;
-mod groups;
-mod input;
+mod binning;
+mod link;
 mod load;
-mod patches;
-mod program;
 mod queue;
-mod stages;
-mod tessellator;
+mod source;
 mod tile;
-mod window;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use ash::vk;
 use parking_lot::Mutex;
+use pipeline::context::Context;
 
 use self::attachments::Targets;
-use self::bins::Bins;
-use self::capture::Capture;
-pub use self::figures::{LINE_WIDTHS, POINT_SIZES};
-use self::front::{Front, Scene};
-use self::program::Programs;
+use self::binning::bins::Bins;
+use self::binning::capture::Capture;
+pub use self::binning::figures::{LINE_WIDTHS, POINT_SIZES};
+use self::binning::{Front, Scene};
+use self::link::Programs;
 use self::queue::{Clear, Item, Queue, QueuedDraw};
+use self::source::patches;
 use self::tile::{Tile, Visit};
 use crate::pool::{Stash, Stashed};
 use crate::state::{CaptureBuffer, Counter, Counters, Draw, DrawRange, MAX_STREAMS, Rendering};
-use crate::{Device, Result};
+use crate::{Engine, Result};
 
 /// The bytes of vertices, primitives and bins, over all workers, after which no more chunks are started.
 const BIN_MEMORY: usize = 12 << 20;
@@ -67,7 +61,8 @@ struct Workspace {
 
 /// A rendering in progress. Draws take effect at the next [`Pass::flush`] or [`Pass::end`] at the latest.
 pub struct Pass<'a> {
-    device: &'a Device,
+    engine: &'a Engine,
+    tiles: &'a Stash<Tile>,
     targets: Targets,
     programs: Programs<'a>,
     workspace: Stashed<'a, Workspace>,
@@ -88,13 +83,21 @@ enum Drain {
 
 impl<'a> Pass<'a> {
     /// Starts a rendering. To suspend one, end it with `STORE` and no resolves, and resume it with `LOAD`.
-    pub fn begin(device: &'a Device, rendering: &Rendering) -> Result<Self> {
-        let targets = Targets::new(device, rendering)?;
-        let mut workspace = device.workspaces.passes.take(Workspace::default);
+    pub fn begin(engine: &'a Engine, workspaces: &'a Workspaces, rendering: &Rendering) -> Result<Self> {
+        let targets = Targets::new(engine, rendering)?;
+        let mut workspace = workspaces.passes.take(Workspace::default);
         workspace.queue.clear();
         workspace.started.clear();
         workspace.started.resize(targets.grid.len(), false);
-        Ok(Self { device, targets, programs: Programs::default(), workspace, queries: None, capture: None })
+        Ok(Self {
+            engine,
+            tiles: &workspaces.tiles,
+            targets,
+            programs: Programs::default(),
+            workspace,
+            queries: None,
+            capture: None,
+        })
     }
 
     /// Queues a draw.
@@ -107,7 +110,7 @@ impl<'a> Pass<'a> {
             return Ok(());
         }
         let (counted, captured) = (self.queries.is_some(), self.capture.is_some());
-        let Some((program, window)) = self.programs.find(self.device, &self.targets, draw, counted, captured) else {
+        let Some((program, window)) = self.programs.find(self.engine, &self.targets, draw, counted, captured) else {
             return Ok(());
         };
         for view in self.targets.views() {
@@ -163,7 +166,7 @@ impl<'a> Pass<'a> {
     }
 
     fn drain(&mut self, why: Drain) -> Result<()> {
-        self.programs.compiler.finish(self.device)?;
+        self.programs.backlog.finish(self.engine)?;
         if self.workspace.queue.has_patches() {
             self.control()?;
         }
@@ -172,7 +175,7 @@ impl<'a> Pass<'a> {
             done = self.bin(done)?;
             let last = done == self.workspace.queue.chunks();
             self.shade(if last { why } else { Drain::Work })?;
-            self.device.check_stop()?;
+            self.engine.check_stop()?;
             if last {
                 self.workspace.queue.restart();
                 return Ok(());
@@ -182,19 +185,19 @@ impl<'a> Pass<'a> {
 
     /// Runs the control shaders of all queued patches, and cuts the queue by the levels that they choose.
     fn control(&mut self) -> Result<()> {
-        let (device, scratch) = (self.device, self.programs.scratch());
+        let engine = self.engine;
         let Workspace { queue, fronts, patches, .. } = &mut *self.workspace;
         let (jobs, next) = (patches::jobs(queue, patches), AtomicUsize::new(0));
-        add_fronts(fronts, device.pool.width().min(jobs.len()))?;
-        on_fronts(device, fronts, jobs.len(), scratch, |front, context| {
-            while !device.is_stopping()
+        add_fronts(fronts, engine.pool.width().min(jobs.len()))?;
+        on_fronts(engine, fronts, jobs.len(), |front, context| {
+            while !engine.is_stopping()
                 && let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed))
             {
                 job.lock().run(front, context, queue)?;
             }
             Ok(())
         })?;
-        device.check_stop()?;
+        engine.check_stop()?;
         queue.forget_pieces();
         for (piece, load) in jobs.into_iter().flat_map(|job| job.into_inner().pieces) {
             queue.push(piece, load);
@@ -204,16 +207,16 @@ impl<'a> Pass<'a> {
 
     /// Bins chunks from `first` on, and returns the first that was left.
     fn bin(&mut self, first: usize) -> Result<usize> {
-        let (device, targets, scratch) = (self.device, &self.targets, self.programs.scratch());
+        let (engine, targets) = (self.engine, &self.targets);
         let Workspace { queue, fronts, patches, .. } = &mut *self.workspace;
         let left = queue.chunks() - first;
-        add_fronts(fronts, device.pool.width().min(left))?;
+        add_fronts(fronts, engine.pool.width().min(left))?;
         fronts.iter_mut().for_each(|front| front.get_mut().reset(targets.grid));
 
         let (scene, next, used) = (Scene { targets, queue, patches }, AtomicUsize::new(first), AtomicUsize::new(0));
-        on_fronts(device, fronts, left, scratch, |front, context| {
+        on_fronts(engine, fronts, left, |front, context| {
             while used.load(Ordering::Relaxed) < BIN_MEMORY
-                && !device.is_stopping()
+                && !engine.is_stopping()
                 && let chunk = next.fetch_add(1, Ordering::Relaxed)
                 && chunk < queue.chunks()
             {
@@ -229,7 +232,7 @@ impl<'a> Pass<'a> {
 
     /// Runs the tiles that have work.
     fn shade(&mut self, why: Drain) -> Result<()> {
-        let (device, targets, scratch) = (self.device, &self.targets, self.programs.scratch());
+        let (engine, targets) = (self.engine, &self.targets);
         let Workspace { queue, fronts, started, .. } = &mut *self.workspace;
         let bins: Vec<&Bins> = fronts.iter_mut().map(|front| &front.get_mut().bins).collect();
         let last = why == Drain::End;
@@ -241,14 +244,14 @@ impl<'a> Pass<'a> {
         let tiles: Vec<usize> = (0..started.len()).filter(wanted).collect();
 
         let failure = OnceLock::new();
-        let worker = || {
-            let context = device.shader_context(scratch).map_err(|error| failure.set(error)).ok()?;
-            Some((device.workspaces.tiles.take(Tile::default), context))
-        };
-        device.pool.for_each_apart(tiles.len(), worker, |worker, claimed| {
-            if let Some((tile, context)) = worker.as_mut().filter(|_| !device.is_stopping()) {
-                let (index, context) = (tiles[claimed], context.address);
-                tile.run(&Visit { device, targets, queue, context, index, first: !started[index], last }, &bins);
+        let worker = || (self.tiles.take(Tile::default), engine.shader_context());
+        engine.pool.for_each_apart(tiles.len(), worker, |(tile, context), claimed| {
+            let index = tiles[claimed];
+            let visit = Visit { engine, targets, queue, index, first: !started[index], last };
+            if !engine.is_stopping()
+                && let Err(error) = tile.run(&visit, &bins, context)
+            {
+                failure.get_or_init(|| error);
             }
         });
         tiles.iter().for_each(|&index| started[index] = true);
@@ -263,21 +266,18 @@ fn add_fronts(fronts: &mut Vec<Mutex<Front>>, workers: usize) -> Result<()> {
     Ok(())
 }
 
-/// Calls `work` on up to `most` workers, each with a front of its own and the address of a shader context.
+/// Calls `work` on up to `most` workers, each with a front of its own and a shader context.
 fn on_fronts(
-    device: &Device,
+    engine: &Engine,
     fronts: &[Mutex<Front>],
     most: usize,
-    scratch: usize,
-    work: impl Fn(&mut Front, u64) -> Result<()> + Sync,
+    work: impl Fn(&mut Front, &mut Context) -> Result<()> + Sync,
 ) -> Result<()> {
     let failure = OnceLock::new();
-    device.pool.for_each(device.pool.width().min(fronts.len()).min(most), |_, worker| {
-        let run = || {
-            let context = device.shader_context(scratch)?;
-            work(&mut fronts[worker].lock(), context.address)
-        };
-        run().unwrap_or_else(|error| drop(failure.set(error)));
+    engine.pool.for_each(engine.pool.width().min(fronts.len()).min(most), |_, worker| {
+        if let Err(error) = work(&mut fronts[worker].lock(), &mut engine.shader_context()) {
+            failure.get_or_init(|| error);
+        }
     });
     failure.into_inner().map_or(Ok(()), Err)
 }

@@ -4,14 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
+use pipeline::draw::DrawArguments;
 use pipeline::pixel::plan::{DEPTH, STENCIL};
-use pipeline::raster::DrawArguments;
 
-use super::assembly::{Indices, Span};
 use super::attachments::{Rect, Targets};
+use super::link::window::Window;
+use super::link::{Program, Tessellation};
 use super::load::{CHUNK_BYTES, Load, Part};
-use super::program::{Program, Tessellation};
-use super::window::Window;
+use super::source::assembly::{Indices, Span};
 use crate::state::{Counter, Counters, Draw, DrawRange};
 
 /// The pieces that may be queued.
@@ -55,7 +55,7 @@ impl QueuedDraw {
             constants: &raw const program.constants,
             viewports: window.viewports.as_ptr(),
             bindings: draw.bindings,
-            vertex_buffers: draw.vertex_buffers.as_ptr().cast(),
+            vertex_buffers: draw.vertex_buffers.as_ptr(),
             vertex_buffer_count: draw.vertex_buffers.len() as u32,
             base_vertex: if draw.indices.is_some() { range.vertex_offset as u32 } else { range.first },
             base_instance: range.first_instance,
@@ -79,11 +79,6 @@ impl QueuedDraw {
     /// Adds to a statistic of the active queries.
     pub fn count_statistic(&self, statistic: vk::QueryPipelineStatisticFlags, amount: usize) {
         self.count(Counter::statistic(statistic), amount as u64);
-    }
-
-    /// The address of the arguments, as routines take it.
-    pub fn address(&self) -> u64 {
-        &raw const self.arguments as u64
     }
 
     /// The start of the draw's pieces.

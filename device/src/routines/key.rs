@@ -42,12 +42,19 @@ impl Deref for Key {
     }
 }
 
+/// The version of the records in pipeline caches and `SWIFTLET_CACHE`. Those of another version are never read.
+const FORMAT_VERSION: u32 = 2;
+
 /// Identifies this build of the driver, its back end, the processor features that the back end uses, and the passes
 /// that are switched off.
 pub fn build_id() -> &'static Digest {
     static ID: LazyLock<Digest> = LazyLock::new(|| {
         let skipped: Vec<_> = reactor::debug::skipped_passes().collect();
-        let build = format!("{} {} {skipped:?}", env!("SWIFTLET_BUILD"), reactor::Backend::current().fingerprint());
+        let build = format!(
+            "{FORMAT_VERSION} {} {} {skipped:?}",
+            env!("SWIFTLET_BUILD"),
+            reactor::Backend::current().fingerprint()
+        );
         blake3::hash(build.as_bytes()).into()
     });
     &ID

@@ -13,13 +13,13 @@ mod key;
 mod owners;
 pub mod saved;
 
-use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use compiler::Shader;
 use parking_lot::Mutex;
-use reactor::Routine;
+use pipeline::context::ImageRoutineKey;
+use pipeline::routine::{Code, Routine, RoutineKey};
 use rustc_hash::FxHashSet;
 
 use self::disk::Disk;
@@ -29,7 +29,8 @@ pub(crate) use self::owners::ShaderHash;
 use self::owners::{Owner, Owners};
 use self::saved::Saved;
 use crate::cache::{self, SharedCache};
-use crate::{Device, Error, Result, Settings};
+use crate::pool::Pool;
+use crate::{Error, Result, Settings};
 
 /// Bytes of routines that stay loaded.
 const CAPACITY: usize = 512 << 20;
@@ -56,13 +57,13 @@ pub struct Routines {
 pub type Epoch = u64;
 
 struct Loaded {
-    routine: Arc<Routine>,
+    routine: Arc<Code>,
     /// The [`Epoch`] of its last use.
     used: AtomicU64,
 }
 
 impl Loaded {
-    fn use_in(&self, epoch: Epoch) -> Arc<Routine> {
+    fn use_in(&self, epoch: Epoch) -> Arc<Code> {
         self.used.fetch_max(epoch, Relaxed);
         self.routine.clone()
     }
@@ -76,15 +77,14 @@ struct Request {
 }
 
 impl Request {
-    fn new<K: Hash>(shader: Option<&Shader>, key: &K) -> Self {
-        let name = std::any::type_name::<K>();
-        Self { name, key: Key::of(&(name, key)), owner: shader.map(|shader| *shader.hash()) }
+    fn new<K: RoutineKey>(key: &K) -> Self {
+        Self { name: K::NAME, key: Key::of(&(K::NAME, key)), owner: key.shader().map(|shader| *shader.hash()) }
     }
 }
 
 /// The bytes that a loaded routine counts for.
-pub(crate) fn footprint(routine: &Routine) -> usize {
-    routine.code().len().max(LEAST_FOOTPRINT)
+pub(crate) fn footprint(routine: &Code) -> usize {
+    routine.size().max(LEAST_FOOTPRINT)
 }
 
 impl Routines {
@@ -122,7 +122,7 @@ impl Routines {
         let mut found = false;
         for (digest, key) in self.owners.lock().routines(&owner) {
             if let Some(loaded) = self.loaded.peek(key).filter(|loaded| loaded.used.load(Relaxed) >= since) {
-                code.entry(*digest).or_insert_with(|| loaded.routine.code().into());
+                code.entry(*digest).or_insert_with(|| loaded.routine.save().into());
                 found = true;
             }
         }
@@ -141,22 +141,44 @@ impl Routines {
         }
     }
 
-    /// As [`Device::routine`], for a small routine that a running shader needs. It is compiled on this thread.
-    pub(crate) fn image_routine<K: Hash, E: ToString>(
+    /// The routine for a key, if it is loaded.
+    pub(crate) fn get_loaded<K: RoutineKey>(&self, key: &K) -> Option<Routine<K::Job>> {
+        let loaded = self.find(&Request::new(key))?;
+        Some(Routine::new(key, self.use_now(&loaded)))
+    }
+
+    /// The routine for a key, compiled by a worker of the pool if no cache has it.
+    pub(crate) fn get<K: RoutineKey + Sync>(
         &self,
         key: &K,
-        compile: impl FnOnce() -> Result<Routine, E>,
-    ) -> Result<Arc<Routine>> {
-        let request = Request::new(None, key);
+        pool: &Pool,
+        live_shaders: impl FnOnce() -> FxHashSet<ShaderHash>,
+    ) -> Result<Routine<K::Job>> {
+        let request = Request::new(key);
+        if let Some(loaded) = self.find(&request) {
+            return Ok(Routine::new(key, self.use_now(&loaded)));
+        }
+        self.sweep_if_due(live_shaders);
+        let loaded = match self.restore(&request) {
+            Some(restored) => restored,
+            // A thread claims a routine only once it is ready to compile, so those that wait for it always get it.
+            None => pool.install(|| self.compile(&request, key))?,
+        }?;
+        Ok(Routine::new(key, self.use_now(&loaded)))
+    }
+
+    /// The code of a small routine that a running shader needs. It is compiled on this thread.
+    pub(crate) fn image_routine(&self, key: &ImageRoutineKey) -> Result<Arc<Code>> {
+        let request = Request::new(key);
         let loaded = match self.find(&request) {
             Some(loaded) => loaded,
-            None => self.restore(&request).unwrap_or_else(|| self.compile(&request, compile))?,
+            None => self.restore(&request).unwrap_or_else(|| self.compile(&request, key))?,
         };
         // The caller goes on using it without asking again.
         Ok(loaded.use_in(Epoch::MAX))
     }
 
-    fn use_now(&self, loaded: &Loaded) -> Arc<Routine> {
+    fn use_now(&self, loaded: &Loaded) -> Arc<Code> {
         loaded.use_in(self.epoch.load(Relaxed))
     }
 
@@ -168,23 +190,19 @@ impl Routines {
     fn restore(&self, request: &Request) -> Option<Result<Arc<Loaded>>> {
         let code = self.recall(&request.key.digest())?;
         log::debug!("restored {} bytes of saved code for {}", code.len(), request.name);
-        Some(self.load(request, || Routine::load(request.name, &code).map_err(Error::invalid)))
+        Some(self.load(request, || Code::restore(request.name, &code).map_err(Error::invalid)))
     }
 
-    fn compile<E: ToString>(
-        &self,
-        request: &Request,
-        compile: impl FnOnce() -> Result<Routine, E>,
-    ) -> Result<Arc<Loaded>> {
+    fn compile(&self, request: &Request, key: &impl RoutineKey) -> Result<Arc<Loaded>> {
         self.load(request, || {
-            let routine = compile().map_err(Error::invalid)?;
-            self.remember(&request.key.digest(), || routine.code());
+            let routine = Code::generate(key).map_err(Error::invalid)?;
+            self.remember(&request.key.digest(), || routine.save());
             Ok(routine)
         })
     }
 
     /// Makes a routine and keeps it. Other threads that ask for it meanwhile wait for this one.
-    fn load(&self, request: &Request, make: impl FnOnce() -> Result<Routine>) -> Result<Arc<Loaded>> {
+    fn load(&self, request: &Request, make: impl FnOnce() -> Result<Code>) -> Result<Arc<Loaded>> {
         let key: Arc<[u8]> = request.key[..].into();
         let loaded = self.loaded.get_or_insert_with(&key, || {
             let routine = make()?;
@@ -210,45 +228,5 @@ impl Routines {
             }
             self.loaded.contains_key(key)
         });
-    }
-}
-
-impl Device {
-    /// The routine for a key, if it is loaded.
-    pub fn cached_routine<K: Hash>(&self, key: &K) -> Option<Arc<Routine>> {
-        let loaded = self.routines.find(&Request::new(None, key))?;
-        Some(self.routines.use_now(&loaded))
-    }
-
-    /// The routine for a key, compiled on a worker's large stack if it is not cached.
-    ///
-    /// A routine is identified by the name of the key's type and by all that its `Hash` writes, which may be stored
-    /// for later processes: a key holds everything that the code depends on, and no address.
-    pub fn routine<K: Hash, E: ToString>(
-        &self,
-        key: &K,
-        compile: impl FnOnce() -> Result<Routine, E> + Send,
-    ) -> Result<Arc<Routine>> {
-        self.shader_routine(None, key, compile)
-    }
-
-    /// As [`Device::routine`], for one that may be generated from a shader, whose hash the key then holds.
-    pub fn shader_routine<K: Hash, E: ToString>(
-        &self,
-        shader: Option<&Shader>,
-        key: &K,
-        compile: impl FnOnce() -> Result<Routine, E> + Send,
-    ) -> Result<Arc<Routine>> {
-        let (routines, request) = (&self.routines, Request::new(shader, key));
-        if let Some(loaded) = routines.find(&request) {
-            return Ok(routines.use_now(&loaded));
-        }
-        routines.sweep_if_due(|| self.compiled.live_shaders());
-        let loaded = match routines.restore(&request) {
-            Some(restored) => restored,
-            // A thread claims a routine only once it is ready to compile, so those that wait for it always get it.
-            None => self.pool.install(|| routines.compile(&request, compile))?,
-        }?;
-        Ok(routines.use_now(&loaded))
     }
 }

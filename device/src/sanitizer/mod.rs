@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use compiler::Shader;
 use compiler::ir::probe::Check;
 use parking_lot::Mutex;
-use pipeline::lower::{Event, Inspector, Origin};
+use pipeline::context::{Event, Inspector, Origin};
 use rustc_hash::FxHashSet;
 
 use self::addresses::Addresses;

@@ -6,7 +6,7 @@ use compiler::Shader;
 use compiler::ir::offset::OUTSIDE;
 use compiler::ir::probe::{Action, Check, INVOCATION_WORDS, Probe};
 use compiler::ir::{ShaderStage, Space};
-use pipeline::lower::{Event, Origin};
+use pipeline::context::{Event, Origin};
 
 /// The kinds of mistake that are reported.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -4,20 +4,19 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use ash::vk::{self, FormatFeatureFlags2 as Features, ImageAspectFlags as Aspect};
-use pipeline::blit::{Blit, ResolveJob, ResolveKey, emit_blit, emit_resolve};
-use pipeline::lower::Context;
+use pipeline::blit::{Blit, ResolveJob, ResolveKey};
+use pipeline::routine::RoutineKey;
 use reactor::FloatMode;
 
 use super::bytes::JOB_BYTES;
 use super::region::{self, Region};
 use super::{Sink, Step, Transfer};
+use crate::engine::ShaderContext;
 use crate::image::{Image, Surface};
-use crate::{Device, Error, Result};
+use crate::{Engine, Error, Result};
 
 /// The bytes that a copy moves while a blit makes one texel.
 const TEXEL_COST: u64 = 16;
-/// The texels that a routine makes at once.
-const LANES: usize = 16;
 
 /// Scales and converts one region.
 pub fn blit_image(
@@ -77,42 +76,51 @@ pub(super) fn blit_cost(blit: &Blit) -> u64 {
     blit.extent().into_iter().map(u64::from).product::<u64>() * TEXEL_COST
 }
 
-/// Calls `job` with a slice and some of its rows until all are done, where a row costs as much as copying `row_cost`.
-fn for_each_band(device: &Device, row_cost: u64, rows: u32, slices: u32, job: impl Fn(u32, Range<u32>) + Sync) {
+/// Runs the job for each slice and band of rows, where a row costs as much as copying `row_cost` bytes.
+///
+/// # Safety
+/// Each job must suit the key, and lie within live images.
+unsafe fn run_bands<K: RoutineKey + Sync>(
+    engine: &Engine,
+    key: &K,
+    row_cost: u64,
+    [rows, slices]: [u32; 2],
+    job: impl Fn(u32, Range<u32>) -> K::Job + Sync,
+) -> Result<()> {
+    let routine = engine.routine(key)?;
     let band = (JOB_BYTES / row_cost.max(1)).max(1) as u32;
     let bands = rows.div_ceil(band);
-    let run = |index: u32| {
-        let first = index % bands * band;
-        if !device.is_stopping() {
-            job(index / bands, first..rows.min(first + band));
+    let failure = OnceLock::new();
+    let run = |context: &mut ShaderContext, index: usize| {
+        if engine.is_stopping() {
+            return;
+        }
+        // Unlike a shader, a transfer keeps denormals.
+        let _mode = FloatMode::enter();
+        let first = index as u32 % bands * band;
+        let mut job = job(index as u32 / bands, first..rows.min(first + band));
+        // SAFETY: the caller's promise.
+        if let Err(error) = unsafe { routine.run(&mut job, context) } {
+            failure.get_or_init(|| error.into());
         }
     };
+    let jobs = (bands * slices) as usize;
     if row_cost * u64::from(rows) * u64::from(slices) <= JOB_BYTES {
-        (0..bands * slices).for_each(run);
+        let mut context = engine.shader_context();
+        (0..jobs).for_each(|index| run(&mut context, index));
     } else {
-        device.pool.for_each((bands * slices) as usize, |_, index| run(index as u32));
+        engine.pool.for_each_with(jobs, |_| engine.shader_context(), run);
     }
+    failure.into_inner().map_or(Ok(()), Err)
 }
 
 /// # Safety
 /// The blit's images must be alive.
-pub(super) unsafe fn execute_blit(device: &Device, blit: &Blit) -> Result<()> {
-    let (key, [width, rows, slices]) = (blit.key(), blit.extent());
-    let generate =
-        || reactor::compile("blit", LANES, |[job, context]| emit_blit(&key, job, Context::block_cache(context)));
-    let (routine, failure) = (device.routine(&key, generate)?, OnceLock::new());
-    for_each_band(device, u64::from(width) * TEXEL_COST, rows, slices, |slice, rows| {
-        let context = match device.shader_context(0) {
-            Ok(context) => context,
-            Err(error) => return drop(failure.set(error)),
-        };
-        // Unlike a shader, a blit keeps denormals.
-        let _mode = FloatMode::enter();
-        let job = blit.job(slice, rows);
-        // SAFETY: the routine was made for this blit, whose boxes are within its live images.
-        unsafe { routine.call([&raw const job as u64, context.address]) };
-    });
-    failure.into_inner().map_or(Ok(()), Err)
+pub(super) unsafe fn execute_blit(engine: &Engine, blit: &Blit) -> Result<()> {
+    let [width, rows, slices] = blit.extent();
+    let row_cost = u64::from(width) * TEXEL_COST;
+    // SAFETY: the key is that of this blit, whose boxes are within its live images.
+    unsafe { run_bands(engine, &blit.key(), row_cost, [rows, slices], |slice, rows| blit.job(slice, rows)) }
 }
 
 /// How samples are combined: for colour or depth, then for stencil. An average of integers is their first sample.
@@ -180,20 +188,18 @@ impl Resolve {
 
     /// # Safety
     /// The images must be alive.
-    pub unsafe fn execute(&self, device: &Device) -> Result<()> {
+    pub unsafe fn execute(&self, engine: &Engine) -> Result<()> {
         let Self { key, first, slices, slice_pitches } = *self;
-        let routine = device.routine(&key, || reactor::compile("resolve", LANES, |[job]| emit_resolve(&key, job)))?;
-        for_each_band(device, self.row_cost(), first.rows, slices, |slice, rows| {
+        let job = |slice, rows: Range<u32>| {
             let (slice, row) = (u64::from(slice), u64::from(rows.start));
-            let job = ResolveJob {
+            ResolveJob {
                 source: first.source + slice * slice_pitches[0] + row * first.source_row_pitch,
                 destination: first.destination + slice * slice_pitches[1] + row * first.destination_row_pitch,
                 rows: rows.end - rows.start,
                 ..first
-            };
-            // SAFETY: the routine was made for this format and sample count, and the rows are within live images.
-            unsafe { routine.call([&raw const job as u64]) };
-        });
-        Ok(())
+            }
+        };
+        // SAFETY: the key has this format and sample count, and the rows are within live images.
+        unsafe { run_bands(engine, &key, self.row_cost(), [first.rows, slices], job) }
     }
 }

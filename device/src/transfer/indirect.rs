@@ -8,7 +8,7 @@ use ash::vk;
 use super::{Direction, MemoryRegion, Sink, Transfer, copy_memory_and_image};
 use crate::buffer::BufferRange;
 use crate::image::Image;
-use crate::{Device, Error, Result};
+use crate::{Engine, Error, Result};
 
 /// Where the regions of an indirect copy are.
 #[derive(Clone, Copy)]
@@ -49,7 +49,7 @@ impl IndirectCopy {
     ///
     /// # Safety
     /// The memory of the regions must be alive, and so must all that they name.
-    pub(crate) unsafe fn execute(&self, device: &Device) -> Result<()> {
+    pub(crate) unsafe fn execute(&self, engine: &Engine) -> Result<()> {
         let RegionList { range, stride, count } = self.regions;
         let mut transfers = Vec::new();
         for index in 0..u64::from(count) {
@@ -64,7 +64,7 @@ impl IndirectCopy {
             }
         }
         // SAFETY: the caller's promise.
-        transfers.iter().try_for_each(|transfer| unsafe { transfer.execute(device) })
+        transfers.iter().try_for_each(|transfer| unsafe { transfer.execute(engine) })
     }
 }
 

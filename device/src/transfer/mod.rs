@@ -11,7 +11,7 @@ mod indirect;
 mod region;
 
 use crate::buffer::BufferRange;
-use crate::{Device, Result};
+use crate::{Engine, Result};
 use bytes::{Shape, Strided};
 pub use clear::clear_image;
 pub(crate) use copy::replicate;
@@ -79,8 +79,8 @@ impl Transfer {
     ///
     /// # Safety
     /// The memory that the transfer was made from must still be alive.
-    pub unsafe fn execute(&self, device: &Device) -> Result<()> {
-        let pool = &device.pool;
+    pub unsafe fn execute(&self, engine: &Engine) -> Result<()> {
+        let pool = &engine.pool;
         // SAFETY: every step was checked against its buffers and images when it was made, and they are alive.
         unsafe {
             match self.0 {
@@ -89,8 +89,8 @@ impl Transfer {
                     bytes::fill(pool, to, shape, &bytemuck::bytes_of(&pattern)[..period as usize]);
                 }
                 Step::TrimDepth { to, shape } => bytes::trim_depth(pool, to, shape),
-                Step::Blit(blit) => filter::execute_blit(device, &blit)?,
-                Step::Resolve(resolve) => resolve.execute(device)?,
+                Step::Blit(blit) => filter::execute_blit(engine, &blit)?,
+                Step::Resolve(resolve) => resolve.execute(engine)?,
             }
         }
         Ok(())

@@ -12,9 +12,9 @@ use std::sync::Arc;
 use ash::vk;
 use compiler::Shader;
 use device::Result;
-use device::pipelines::shader_digest;
 use device::routines::saved::{self, Saved};
 use device::routines::{Digest, Epoch, Routines};
+use device::shader_digest;
 use parking_lot::Mutex;
 
 use super::stage::bytes;

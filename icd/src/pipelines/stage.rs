@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use ash::vk;
 use compiler::layout::PipelineLayout;
 use compiler::shader::{Constants, EntryPoint, Options, Source};
-use device::pipelines::Stage;
+use device::Stage;
 use device::stages::stage_of;
 use device::{Device, Error, Result};
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ash::vk;
+use device::Submission;
 use device::command::Cost;
-use device::queue::Submission;
 use device::sync::{Fence, Point};
 use device::{Device, Result};
 

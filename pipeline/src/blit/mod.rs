@@ -9,5 +9,8 @@ mod scale;
 #[cfg(test)]
 mod tests;
 
-pub use resolve::{ResolveJob, ResolveKey, emit_resolve, resolve};
-pub use scale::{Blit, BlitJob, BlitKey, emit_blit};
+pub use resolve::{ResolveJob, ResolveKey, resolve};
+pub use scale::{Blit, BlitJob, BlitKey};
+
+/// The texels of a row that these routines take at a time.
+const LANES: usize = 16;

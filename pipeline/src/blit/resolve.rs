@@ -8,6 +8,7 @@ use smallvec::smallvec;
 
 use super::rows::for_each_run;
 use crate::format::{Format, Numeric, Texel, Words, pack, unpack};
+use crate::routine::RoutineKey;
 
 /// All that the code of a resolve depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,8 +33,22 @@ pub struct ResolveJob {
     pub rows: u32,
 }
 
+impl RoutineKey for ResolveKey {
+    type Job = ResolveJob;
+    const NAME: &str = "resolve";
+
+    fn lanes(&self) -> usize {
+        super::LANES
+    }
+
+    fn emit(&self, job: Long, _: Long) -> usize {
+        emit_resolve(self, job);
+        0
+    }
+}
+
 /// Generates the body of a resolve routine, whose first argument is the address of a [`ResolveJob`].
-pub fn emit_resolve(key: &ResolveKey, job: Long) {
+pub(super) fn emit_resolve(key: &ResolveKey, job: Long) {
     let long = |field: usize| job.at(field).constant().load::<Long>();
     let int = |field: usize| job.at(field).constant().load::<Int>();
     let samples = if takes_first(key.format, key.mode) { 1 } else { key.samples };

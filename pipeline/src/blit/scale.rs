@@ -8,8 +8,10 @@ use reactor::{Float, Int, Long, lane_index};
 
 use super::resolve::{combine, resolve};
 use super::rows::{Run, for_each_run};
+use crate::context::Context;
 use crate::format::memory::{deinterleave, load_padded_texel};
 use crate::format::{self, Format, Texel, Words};
+use crate::routine::RoutineKey;
 use crate::sampler::blend::Blender;
 use crate::sampler::surface::Surface;
 use crate::sampler::wrap::{Axis, Filter};
@@ -146,8 +148,22 @@ impl Blit {
     }
 }
 
+impl RoutineKey for BlitKey {
+    type Job = BlitJob;
+    const NAME: &str = "blit";
+
+    fn lanes(&self) -> usize {
+        super::LANES
+    }
+
+    fn emit(&self, job: Long, context: Long) -> usize {
+        emit_blit(self, job, Context::block_cache(context));
+        0
+    }
+}
+
 /// Generates the body of a blit routine, from the addresses of a [`BlitJob`] and of the worker's cache of decoded blocks.
-pub fn emit_blit(key: &BlitKey, job: Long, block_cache: Long) {
+pub(super) fn emit_blit(key: &BlitKey, job: Long, block_cache: Long) {
     let field = |field: usize| job.at(field).constant();
     let source = Surface::load(key.source, field(offset_of!(BlitJob, source)), key.large, block_cache);
     let origin = [0, 1, 2].map(|axis| field(offset_of!(BlitJob, origin) + 4 * axis).load::<Float>());

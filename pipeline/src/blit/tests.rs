@@ -1,6 +1,8 @@
 use ash::vk::{self, Format as F, ResolveModeFlags as Mode};
 use reactor::compile;
 
+use super::resolve::emit_resolve;
+use super::scale::emit_blit;
 use super::*;
 use crate::format::reference::Random;
 use crate::sampler::tests::Image;

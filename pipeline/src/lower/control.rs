@@ -11,9 +11,9 @@ use compiler::ir::analysis::{Arms, Target};
 use compiler::ir::{Block, Exit, If, Loop, Node, Scope, Value};
 use reactor::{Bool, Int, Label, Long, Var, if_cold, jump, jump_if};
 
-use super::context::Context;
 use super::emitter::Emitter;
 use super::value::Cell;
+use crate::context::Context;
 
 /// The work that is done under an empty mask rather than branched around.
 const SPECULATION: u64 = 16;

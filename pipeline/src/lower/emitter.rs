@@ -10,13 +10,14 @@ use smallvec::SmallVec;
 
 use super::arithmetic::evaluate;
 use super::carry::Carrier;
-use super::context::Context;
 use super::control::Frame;
 use super::memory::{Deferred, Membership};
 use super::prologue::Prologue;
 use super::value::{Val, spread};
 use super::workgroup::Regions;
-use super::{Outputs, Place, Stage, printf};
+use super::{Outputs, Place, Stage};
+use crate::context::Context;
+use crate::context::printf;
 
 /// The longest print format that is kept whole.
 const MAX_FORMAT: usize = 1024;

@@ -5,9 +5,9 @@ use std::mem::offset_of;
 use compiler::ir::{Dimension, ImageInst, ImageKind, ImageUse, Inst, Role, SystemValue, Type};
 use reactor::{Bool, Float, Int, Long};
 
-use super::context::Context;
 use super::emitter::Emitter;
 use super::value::{Val, first_lane, word_count};
+use crate::context::Context;
 use crate::sampler::{self, Descriptors, Dim, Lod, Method, Operands, Operation, Output, Variant};
 
 impl Emitter<'_> {

@@ -7,7 +7,6 @@
 
 mod arithmetic;
 mod carry;
-mod context;
 mod control;
 mod descriptor;
 mod emitter;
@@ -15,34 +14,26 @@ mod image;
 mod image_code;
 mod image_routines;
 mod memory;
-mod printf;
 mod probe;
 mod prologue;
 mod sections;
 mod specialization;
 mod stage;
 mod subgroup;
-#[cfg(test)]
-mod tests;
 mod value;
 pub(crate) mod workgroup;
 
-use compiler::Shader;
 use reactor::{Bool, Long};
 
-pub use context::{Context, Runtime};
-pub use image_routines::{ImageRoutineKey, ImageRoutines};
-pub use probe::{Event, Inspector, Origin};
 pub use prologue::Prologue;
-use prologue::ScratchLayout;
 pub use sections::Sections;
-pub use specialization::Specialization;
+pub use specialization::{ShaderKey, Specialization};
 pub use stage::{Outputs, Place, Stage};
 
 /// What a shader runs with.
 #[derive(Clone, Copy)]
 pub struct Environment {
-    /// The uniform address that [`Context::prepare`] gave, for at least [`scratch_size`] bytes.
+    /// The uniform address of the [`crate::context::Context`], which has [`ShaderKey::scratch`] bytes.
     pub context: Long,
     /// The uniform address of the [`crate::descriptor::Bindings`].
     pub bindings: Long,
@@ -61,18 +52,8 @@ pub struct Outcome {
 }
 
 /// Generates a graphics shader at the current place. Inside a loop, [`Sections`] gives better code.
-pub fn emit(
-    shader: &Shader,
-    specialization: &Specialization,
-    environment: Environment,
-    stage: &mut dyn Stage,
-) -> Outcome {
+pub fn emit(shader: &ShaderKey, environment: Environment, stage: &mut dyn Stage) -> Outcome {
     let Environment { context, bindings, active, helpers } = environment;
-    let prologue = Prologue::new(shader, specialization, context, bindings);
+    let prologue = Prologue::new(shader, context, bindings);
     Sections::whole(&prologue).emit(0, 0.into(), active, helpers, stage)
-}
-
-/// The scratch memory that a graphics shader needs in a routine of this many lanes.
-pub fn scratch_size(shader: &Shader, lanes: usize) -> usize {
-    ScratchLayout::new(shader, lanes, 0).size
 }

@@ -13,10 +13,10 @@ use compiler::ir::analysis::Linears;
 use compiler::ir::{Op, Program, Space, Type, Variable, Word};
 use reactor::{Int, Long, Var, for_range, if_cold};
 
-use super::context::Context;
 use super::descriptor::Sets;
 use super::memory::MARGIN;
-use super::specialization::Specialization;
+use super::specialization::{ShaderKey, Specialization};
+use crate::context::Context;
 
 /// Scratch memory that starts a multiple of this is aligned for any vector.
 const ALIGNMENT: usize = 64;
@@ -63,7 +63,8 @@ pub struct Prologue<'a> {
 
 impl<'a> Prologue<'a> {
     /// Generates the prologue here. `context` and `bindings` are as in [`super::Environment`].
-    pub fn new(shader: &'a Shader, specialization: &'a Specialization, context: Long, bindings: Long) -> Self {
+    pub fn new(key: &'a ShaderKey, context: Long, bindings: Long) -> Self {
+        let (shader, specialization) = (key.shader, &key.specialization);
         let field = |offset: usize| context.at(offset).constant().load::<Long>();
         let (scratch, layout) = (field(offset_of!(Context, scratch)), ScratchLayout::new(shader, 0, 0));
         let sets = Sets { shader, bindings, zeros: field(offset_of!(Context, zeros)) };

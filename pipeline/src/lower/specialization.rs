@@ -1,11 +1,34 @@
 //! The image and sampler state that a routine is generated for.
 
+use std::hash::{Hash, Hasher};
+
 use compiler::Shader;
 use compiler::ir::ImageUse;
 use smallvec::SmallVec;
 
+use super::prologue::ScratchLayout;
 use crate::descriptor::Bindings;
 use crate::sampler::{ImageKey, SamplerKey};
+
+/// The part of a routine's key that stands for its shader, with the samplers that are inlined in it.
+#[derive(Clone)]
+pub struct ShaderKey<'a> {
+    pub shader: &'a Shader,
+    pub specialization: Specialization,
+}
+
+impl ShaderKey<'_> {
+    /// The scratch memory that a graphics shader needs in the routine that is being generated.
+    pub(crate) fn scratch(&self) -> usize {
+        ScratchLayout::new(self.shader, reactor::lanes(), 0).size
+    }
+}
+
+impl Hash for ShaderKey<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.shader.hash(), &self.specialization).hash(state);
+    }
+}
 
 /// The keys of the descriptors that a shader names by constants, in the order of `ShaderInfo::image_uses`.
 ///

@@ -5,8 +5,9 @@ use reactor::{Float, Int, Long};
 use smallvec::{SmallVec, smallvec};
 
 use super::advanced;
+use crate::draw::Constants;
 use crate::format::{Format, Numeric, Texel, pack, unpack};
-use crate::raster::{Constants, field};
+use crate::routine::field;
 use crate::state::{AttachmentBlend, Equation};
 
 /// The blend state of one attachment, without what has no effect.

@@ -10,11 +10,13 @@ use reactor::{Address, Bool, Float, Int, Long, if_else, lanes, load_quads};
 
 use super::plan::{Figure, PixelState};
 use super::{Covered, Group, PixelJob};
+use crate::draw::{Constants, DrawArguments};
 use crate::format::unpack;
 use crate::lower::{Place, Stage};
+use crate::raster::Primitive;
 use crate::raster::scan::{displace, evaluate};
 use crate::raster::tile::Pixels;
-use crate::raster::{Constants, DrawArguments, Primitive, field};
+use crate::routine::field;
 use crate::state::AttachmentMap;
 use crate::vertex::layout::POSITION;
 use crate::vertex::{VertexLayout, draw_value};

@@ -17,15 +17,16 @@ pub mod plan;
 
 use compiler::Shader;
 use compiler::ir::{Usage, Word};
-use reactor::{Backend, Bool, Float, Int, Long, Routine, Var, if_then, lanes, ret};
+use reactor::{Backend, Bool, Float, Int, Long, Var, if_then, lanes, ret};
 
 use self::batch::{Batch, bundle_lanes, coverage_bits, repeat};
 use self::inputs::{Inputs, Quads};
 use self::plan::{Figure, PixelKey, PixelState, Timing};
-use crate::lower::{Outcome, Outputs, Prologue, Sections, Stage};
+use crate::draw::DrawArguments;
+use crate::lower::{Outcome, Outputs, Prologue, Sections, ShaderKey, Stage};
 use crate::raster::depth_stencil::Fragments;
-use crate::raster::{DrawArguments, field};
 use crate::relay::{Record, Relay};
+use crate::routine::{RoutineKey, field};
 use crate::state::MAX_SAMPLES;
 use crate::vertex::{is_observable, lanes_for};
 
@@ -49,18 +50,21 @@ pub struct Group {
 }
 
 /// The groups to shade: at least one bundle, and only whole bundles. No pixel is covered twice within a bundle.
+///
+/// If the routine runs the tests and a query wants to know, it returns the number of samples that pass.
 #[repr(C)]
 #[derive(Debug)]
 pub struct PixelJob {
+    pub draw: *const DrawArguments,
     pub planes: *mut u8,
     pub groups: *const Group,
     pub end: *const Group,
     pub layer: u32,
 }
 
-impl PixelKey {
+impl PixelKey<'_> {
     /// The lane count of the routine.
-    pub fn lanes(shader: Option<&Shader>) -> usize {
+    fn lanes_for(shader: Option<&Shader>) -> usize {
         match (shader, Backend::current()) {
             (Some(shader), _) if shader.info().usage.contains(Usage::SUBGROUPS) => lanes_for(shader),
             (None, _) => 16,
@@ -71,21 +75,30 @@ impl PixelKey {
 
     /// The number of groups in a bundle.
     pub fn bundle(shader: Option<&Shader>) -> usize {
-        Self::lanes(shader).div_ceil(16)
+        Self::lanes_for(shader).div_ceil(16)
+    }
+}
+
+impl RoutineKey for PixelKey<'_> {
+    type Job = PixelJob;
+    const NAME: &'static str = "pixel";
+
+    fn shader(&self) -> Option<&Shader> {
+        self.shader.as_ref().map(|key| key.shader)
     }
 
-    /// Compiles the routine, which takes a `Context`, the `DrawArguments` and a [`PixelJob`]. If it runs the tests and
-    /// a query wants to know, it returns the number of samples that pass.
-    pub fn generate(&self, shader: Option<&Shader>) -> Result<Routine, reactor::Error> {
-        reactor::compile("pixel", Self::lanes(shader), |[context, draw, job]: [Long; 3]| {
-            let passed = Var::uniform(Long::from(0));
-            let bindings = field!(draw, DrawArguments, bindings).load();
-            let prologue = shader.zip(self.shader.as_ref());
-            let prologue = prologue.map(|(shader, key)| Prologue::new(shader, &key.specialization, context, bindings));
-            let shading = Shading { key: self, shader, prologue, draw, job, passed };
-            shading.run();
-            ret(passed.get());
-        })
+    fn lanes(&self) -> usize {
+        Self::lanes_for(self.shader())
+    }
+
+    fn emit(&self, job: Long, context: Long) -> usize {
+        let passed = Var::uniform(Long::from(0));
+        let draw: Long = field!(job, PixelJob, draw).load();
+        let bindings = field!(draw, DrawArguments, bindings).load();
+        let prologue = self.shader.as_ref().map(|key| Prologue::new(key, context, bindings));
+        Shading { key: self, shader: self.shader(), prologue, draw, job, passed }.run();
+        ret(passed.get());
+        self.shader.as_ref().map_or(0, ShaderKey::scratch)
     }
 }
 
@@ -101,7 +114,7 @@ fn any_sample(coverage: &[Covered]) -> Bool {
 }
 
 struct Shading<'a> {
-    key: &'a PixelKey,
+    key: &'a PixelKey<'a>,
     shader: Option<&'a Shader>,
     prologue: Option<Prologue<'a>>,
     draw: Long,

@@ -5,12 +5,12 @@ use compiler::ir::{Sampling, ShaderInfo, SystemValue, Usage, Word};
 use smallvec::SmallVec;
 
 use super::output::Target;
+use crate::lower::ShaderKey;
 use crate::raster::Shape;
 use crate::raster::depth_stencil::Tests;
 use crate::raster::scan::{Samples, ScanKey};
 use crate::raster::tile::Planes;
 use crate::state::{AttachmentMap, GraphicsState, MAX_COLOR_ATTACHMENTS};
-use crate::vertex::ShaderKey;
 
 /// The number of the depth attachment, after the colour attachments.
 pub const DEPTH: usize = MAX_COLOR_ATTACHMENTS;
@@ -72,9 +72,9 @@ pub struct PixelState {
 }
 
 /// All that the code of a pixel routine depends on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct PixelKey {
-    pub shader: Option<ShaderKey>,
+#[derive(Hash)]
+pub struct PixelKey<'a> {
+    pub shader: Option<ShaderKey<'a>>,
     pub state: PixelState,
 }
 

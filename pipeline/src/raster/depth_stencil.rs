@@ -3,9 +3,11 @@
 use ash::vk;
 use reactor::{Bool, Float, Int, Long};
 
+use super::Primitive;
 use super::tile::{Pixels, Planes};
-use super::{Constants, DrawArguments, Primitive, StencilValues, Viewport, field};
+use crate::draw::{Constants, DrawArguments, StencilValues, Viewport};
 use crate::format::{Numeric, channel_mask, pack, unpack};
+use crate::routine::field;
 use crate::state::GraphicsState;
 
 /// The tests to run. The default runs none.

@@ -1,17 +1,19 @@
 //! Culling and set-up of filled triangles, one triangle to a lane.
 //!
-//! Two routines share the work, so that the dearer one runs with full lanes: [`emit_cull`] lists the triangles that
-//! may cover a sample, and [`emit_setup`] makes a [`Primitive`] of each. Both take all state at run time.
+//! Two routines share the work, so that the dearer one runs with full lanes: one lists the triangles that
+//! may cover a sample, and the other makes a [`Primitive`] of each. Both take all state at run time.
 
 use std::mem::offset_of;
 
 use ash::vk;
 use reactor::{
-    Address, Bool, Float, Int, Long, Var, for_each_lane, for_range, lane_index, lanes, load_quads, ret, store_quads,
-    transpose_quads,
+    Address, Backend, Bool, Float, Int, Long, Var, for_each_lane, for_range, lane_index, lanes, load_slots, ret,
+    store_slots,
 };
 
-use super::{Bias, Constants, DrawArguments, Primitive, SUBPIXELS, Viewport, field};
+use super::Primitive;
+use crate::draw::{Bias, Constants, DrawArguments, SUBPIXELS, Viewport};
+use crate::routine::{RoutineKey, field};
 use crate::vertex::Outcode;
 
 /// The most lanes that these routines may have. Lists and records are padded by this many entries.
@@ -22,12 +24,45 @@ pub const NEEDS_CLIPPING: u32 = 1 << 31;
 /// The triangles of one call.
 #[repr(C)]
 #[derive(Debug)]
-pub struct Triangles {
+pub struct TriangleJob {
+    pub draw: *const DrawArguments,
     pub vertices: *const u8,
     /// Three byte offsets from `vertices` for each triangle, padded with valid ones.
     pub corners: *const u32,
     /// The numbers of the triangles that are left, with [`NEEDS_CLIPPING`].
     pub list: *mut u32,
+    /// For culling, the number of triangles. For set-up, the length of the list, which is padded with zeros.
+    pub count: u64,
+    /// For set-up, the records to fill. They are within 2 GiB of the vertices.
+    pub records: *mut Primitive,
+}
+
+/// The two routines. They depend on no state.
+#[derive(Clone, Copy, Hash)]
+pub enum TriangleKey {
+    /// Fills the list, and returns its length.
+    Cull,
+    /// Fills a record for each entry of the list.
+    Setup,
+}
+
+impl RoutineKey for TriangleKey {
+    type Job = TriangleJob;
+    const NAME: &str = "triangles";
+
+    fn lanes(&self) -> usize {
+        Backend::current().preferred_lanes().min(MAX_LANES)
+    }
+
+    fn emit(&self, job: Long, _: Long) -> usize {
+        let draw: Long = field!(job, TriangleJob, draw).load();
+        let count: Long = field!(job, TriangleJob, count).load();
+        match self {
+            Self::Cull => emit_cull(draw, job, count),
+            Self::Setup => emit_setup(draw, job, count, field!(job, TriangleJob, records).load()),
+        }
+        0
+    }
 }
 
 /// The projected corners of a vector of triangles.
@@ -41,7 +76,7 @@ struct Corners {
 impl Corners {
     /// `triple(lane)` is the address of a triangle's three offsets.
     fn load(triangles: Long, triple: impl Fn(usize) -> Address) -> Self {
-        let vertices: Long = field!(triangles, Triangles, vertices).load();
+        let vertices: Long = field!(triangles, TriangleJob, vertices).load();
         let corner = |corner: usize| {
             load_slots(|lane| vertices.at(triple(lane).at(corner * 4).invariant().load::<Int>()).invariant())
         };
@@ -91,26 +126,8 @@ fn constants(draw: Long) -> Long {
     field!(draw, DrawArguments, constants).load()
 }
 
-/// Loads four words for each lane from `address(lane)`.
-pub fn load_slots(address: impl Fn(usize) -> Address) -> [Int; 4] {
-    transpose_quads(std::array::from_fn(|row| load_quads(&quad_addresses(row, &address))))
-}
-
-/// Stores four words of each lane at `address(lane)`.
-pub fn store_slots(words: [Int; 4], address: impl Fn(usize) -> Address) {
-    for (row, slots) in transpose_quads(words).into_iter().enumerate() {
-        store_quads(&quad_addresses(row, &address), slots);
-    }
-}
-
-fn quad_addresses(row: usize, address: impl Fn(usize) -> Address) -> Vec<Address> {
-    (row..lanes()).step_by(4).map(address).collect()
-}
-
-/// Generates a routine that takes a `DrawArguments`, [`Triangles`] and their number. It fills the list, and returns
-/// its length.
-pub fn emit_cull([draw, triangles, count]: [Long; 3]) {
-    let [corners, list] = [offset_of!(Triangles, corners), offset_of!(Triangles, list)]
+fn emit_cull(draw: Long, triangles: Long, count: Long) {
+    let [corners, list] = [offset_of!(TriangleJob, corners), offset_of!(TriangleJob, list)]
         .map(|offset| triangles.at(offset).constant().load::<Long>());
     let length = Var::uniform(Int::from(0));
     for_range(0, count.low(), lanes() as u32, |first| {
@@ -133,11 +150,9 @@ pub fn emit_cull([draw, triangles, count]: [Long; 3]) {
     ret(length.get().extend_u());
 }
 
-/// Generates a routine that takes a `DrawArguments`, [`Triangles`], the length of their list, which is padded with
-/// zeros, and the address of the records to fill. They are within 2 GiB of the vertices.
-pub fn emit_setup([draw, triangles, count, records]: [Long; 4]) {
+fn emit_setup(draw: Long, triangles: Long, count: Long, records: Long) {
     let [vertices, corners, list] =
-        [offset_of!(Triangles, vertices), offset_of!(Triangles, corners), offset_of!(Triangles, list)]
+        [offset_of!(TriangleJob, vertices), offset_of!(TriangleJob, corners), offset_of!(TriangleJob, list)]
             .map(|offset| triangles.at(offset).constant().load::<Long>());
     for_range(0, count.low(), lanes() as u32, |first| {
         let entries = list.at(first * 4).pointer();

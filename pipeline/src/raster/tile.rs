@@ -11,6 +11,7 @@ use reactor::{
 use smallvec::SmallVec;
 
 use crate::format::{Format, Numeric, pack, unpack};
+use crate::routine::{RoutineKey, field};
 
 /// The width and height of a tile in pixels.
 pub const TILE: u32 = 64;
@@ -108,15 +109,35 @@ impl Pixels {
 
 /// All that the code of a resolve within the tile depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ResolveKey {
+pub struct TileResolveKey {
     pub planes: Planes,
     pub samples: u32,
     /// Average, minimum or maximum.
     pub mode: vk::ResolveModeFlags,
 }
 
-/// Generates a routine that replaces sample 0 of the tile at its argument by the resolved value.
-pub fn emit_resolve(key: &ResolveKey, [tile]: [Long; 1]) {
+/// The tile in which sample 0 is replaced by the resolved value.
+#[repr(C)]
+#[derive(Debug)]
+pub struct TileResolveJob {
+    pub planes: *mut u8,
+}
+
+impl RoutineKey for TileResolveKey {
+    type Job = TileResolveJob;
+    const NAME: &str = "tile resolve";
+
+    fn lanes(&self) -> usize {
+        reactor::Backend::current().preferred_lanes().min(16)
+    }
+
+    fn emit(&self, job: Long, _: Long) -> usize {
+        emit_resolve(self, field!(job, TileResolveJob, planes).load());
+        0
+    }
+}
+
+fn emit_resolve(key: &TileResolveKey, tile: Long) {
     let format = key.planes.format;
     for_range(0, TILE * TILE * 4, lanes() as u32 * 4, |offset| {
         let pixels = Pixels::consecutive(tile.at(offset));

@@ -1,17 +1,30 @@
 //! Image instructions as routines of their own, for descriptors whose keys are not known when a shader is compiled.
-//!
-//! The routine takes the [`Descriptors`] and a buffer. The buffer starts with the mask of active lanes; then come the
-//! operands that the operation has, one vector each, which the results replace.
+
+use std::mem::offset_of;
 
 use reactor::{Address, Bool, Int, Long};
 
 use super::operation::{Method, Operands, Operation, Output};
 use super::{Descriptors, Variant, emit};
 
-const HEADER: usize = 64;
+/// The job of an image routine. It is followed by the operands that the operation has, one vector each, which the
+/// results replace.
+#[repr(C, align(64))]
+pub struct ImageJob {
+    /// A bit for each lane.
+    active: u64,
+    /// The addresses of [`Descriptors`].
+    image: u64,
+    sampler: u64,
+    block_cache: u64,
+}
 
-fn vector(buffer: Long, index: usize) -> Address {
-    buffer.at(HEADER + index * 4 * reactor::lanes()).consecutive()
+const HEADER: usize = size_of::<ImageJob>();
+const DESCRIPTORS: [usize; 3] =
+    [offset_of!(ImageJob, image), offset_of!(ImageJob, sampler), offset_of!(ImageJob, block_cache)];
+
+fn vector(job: Long, index: usize) -> Address {
+    job.at(HEADER + index * 4 * reactor::lanes()).consecutive()
 }
 
 /// The results that are passed back: the low words, then the high ones.
@@ -25,18 +38,18 @@ fn result_words(operation: &Operation) -> Vec<usize> {
     }
 }
 
-/// Generates the whole body of a routine that [`call`] can call from a routine of the same number of lanes. The
-/// arguments are the routine's first four.
-pub fn emit_routine(variant: &Variant, [image, sampler, block_cache, buffer]: [Long; 4]) {
+/// Generates the whole body of a routine that [`call`] can call from a routine of the same number of lanes.
+pub fn emit_routine(variant: &Variant, job: Long) {
+    let [image, sampler, block_cache] = DESCRIPTORS.map(|offset| job.at(offset).constant().load());
     let mut count = 0;
     let operands = Operands::zero().map(&variant.operation, |_| {
         count += 1;
-        vector(buffer, count - 1).load()
+        vector(job, count - 1).load()
     });
-    let active = Bool::from_mask(buffer.at(0).load::<Long>());
+    let active = Bool::from_mask(job.at(offset_of!(ImageJob, active)).load::<Long>());
     let output = emit(variant, Descriptors { image, sampler, block_cache }, &operands, active);
     for (index, word) in result_words(&variant.operation).into_iter().enumerate() {
-        vector(buffer, index).store([output.texel, output.high][word / 4][word % 4]);
+        vector(job, index).store([output.texel, output.high][word / 4][word % 4]);
     }
 }
 
@@ -50,16 +63,21 @@ pub fn call(
     active: Bool,
 ) -> Output {
     let (arguments, results) = (operands.words(operation), result_words(operation));
-    let buffer = reactor::stack_slot(HEADER + arguments.len().max(results.len()) * 4 * reactor::lanes());
+    let job = reactor::stack_slot(HEADER + arguments.len().max(results.len()) * 4 * reactor::lanes());
     for (index, &argument) in arguments.iter().enumerate() {
-        vector(buffer, index).store(argument);
+        vector(job, index).store(argument);
     }
     let uniform = operands.give_uniform_result(operation);
-    buffer.at(0).store((active | uniform).to_mask());
-    reactor::call(routine, &[descriptors.image, descriptors.sampler, descriptors.block_cache, buffer]);
+    job.at(offset_of!(ImageJob, active)).store((active | uniform).to_mask());
+    for (offset, address) in
+        DESCRIPTORS.into_iter().zip([descriptors.image, descriptors.sampler, descriptors.block_cache])
+    {
+        job.at(offset).store(address);
+    }
+    reactor::call(routine, &[job]);
     let mut words = [[Int::from(0); 4]; 2];
     for (index, word) in results.into_iter().enumerate() {
-        let value: Int = vector(buffer, index).load();
+        let value: Int = vector(job, index).load();
         words[word / 4][word % 4] = if uniform { value.extract(0) } else { value };
     }
     Output { texel: words[0], high: words[1] }

@@ -39,7 +39,7 @@ pub use descriptor::{
     IMAGE_PADDING, ImageDescriptor, Level, MAX_ANISOTROPY, MAX_LOD_BIAS, SamplerDescriptor, SamplerExtras, ViewInfo,
     ViewTable,
 };
-pub use indirect::{call, emit_routine};
+pub use indirect::{ImageJob, call, emit_routine};
 pub use key::{ImageKey, SamplerKey, Ycbcr};
 pub use operation::{Dim, Lod, Method, Operands, Operation, Output};
 

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 use std::ops::Add;
 
 use ash::vk;
-use reactor::{Address, Bool, Int, Long, Merge, if_else, lanes, load_quads, pick};
+use reactor::{Address, Bool, Int, Long, Merge, if_else, lanes, load_quads, load_slots, pick};
 use smallvec::smallvec;
 
 use super::Descriptors;
@@ -15,7 +15,6 @@ use crate::compressed::inline;
 use crate::compressed::lookup::{Lookup, Wanted};
 use crate::format::memory::load_padded_texel;
 use crate::format::{self, Format, Texel, Words};
-use crate::raster::setup::load_slots;
 
 /// A number of bytes. It has 64 bits only in views that need them, since 32-bit lanes are twice as quick.
 #[derive(Clone, Copy)]

@@ -1,23 +1,27 @@
 //! The vertex routine: fetches attributes, runs the vertex shader, and stores its outputs.
 
+use std::mem::offset_of;
+
 use ash::vk;
 use compiler::Shader;
 use compiler::ir::{LOCATIONS, SystemValue, Word};
-use reactor::{Address, Int, Long, Routine, for_range, lanes};
+use reactor::{Address, Int, Long, for_range, lanes};
 use smallvec::SmallVec;
 
-use super::{Destination, ShaderKey, draw_value, environment, lanes_for};
+use super::{Destination, draw_value, environment, lanes_for};
+use crate::draw::{DrawArguments, VertexBuffer};
 use crate::format::memory::load_texel;
 use crate::format::{Format, Words, unpack};
-use crate::lower::{Environment, Prologue, Sections, Stage};
-use crate::raster::{DrawArguments, field};
+use crate::lower::{Environment, Prologue, Sections, ShaderKey, Stage};
 use crate::relay::{Record, Relay};
+use crate::routine::{RoutineKey, field};
 use crate::state::{Attribute, MAX_VERTEX_INPUTS, VertexInput};
 
 /// The vertices to shade.
 #[repr(C)]
 #[derive(Debug)]
 pub struct VertexJob {
+    pub draw: *const DrawArguments,
     pub indices: *const u32,
     pub instances: *const u32,
     pub count: u32,
@@ -25,9 +29,9 @@ pub struct VertexJob {
 }
 
 /// All that the code of a vertex routine depends on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct VertexKey {
-    shader: ShaderKey,
+#[derive(Hash)]
+pub struct VertexKey<'a> {
+    shader: ShaderKey<'a>,
     /// The attributes that the shader reads: location, source and divisor.
     attributes: SmallVec<[(u32, Attribute, Option<u32>); 8]>,
     /// Whether offsets into the vertex buffers need 64 bits, which halves the speed of fetching.
@@ -35,10 +39,10 @@ pub struct VertexKey {
     destination: Destination,
 }
 
-impl VertexKey {
-    /// The key of `shader` with these inputs.
-    pub fn new(shader: &Shader, key: ShaderKey, input: &VertexInput, destination: Destination) -> Self {
-        let inputs = &shader.info().inputs;
+impl<'a> VertexKey<'a> {
+    /// The key of a shader with these inputs.
+    pub fn new(key: ShaderKey<'a>, input: &VertexInput, destination: Destination) -> Self {
+        let inputs = &key.shader.info().inputs;
         let attributes = (0..LOCATIONS).zip(input.attributes).filter(|&(_, a)| a.format != vk::Format::UNDEFINED);
         let used = attributes.filter(|&(location, attribute)| {
             let words = Format::of(attribute.format).map_or(0, |format| format.words().max(4) as u32);
@@ -53,43 +57,56 @@ impl VertexKey {
     pub fn with_large_buffers(self, large: bool) -> Self {
         Self { large, ..self }
     }
+}
 
-    /// Compiles the routine, whose job is a [`VertexJob`].
-    pub fn generate(&self, shader: &Shader) -> Result<Routine, reactor::Error> {
-        reactor::compile("vertex", lanes_for(shader), |[context, draw, job]: [Long; 3]| {
-            let count: Int = field!(job, VertexJob, count).load();
-            let lists: [Long; 2] = [field!(job, VertexJob, indices).load(), field!(job, VertexJob, instances).load()];
-            let (output, stride) = (field!(job, VertexJob, output).load::<Long>(), self.destination.layout.stride());
-            let bindings = field!(draw, DrawArguments, bindings).load();
-            let prologue = Prologue::new(shader, &self.shader.specialization, context, bindings);
-            let mut sections = Sections::new(&prologue);
-            let (relay, last) = (Relay::new(0, &sections, lanes()), sections.count() - 1);
-            let mut shade = |section: usize, record: Record, first: Int| {
-                let [index, instance] = lists.map(|list| list.at(first * 4).invariant().consecutive().load());
-                let mut stage =
-                    Vertices { draw, zeros: prologue.zeros(), large: self.large, index, instance, words: Vec::new() };
-                self.attributes
-                    .iter()
-                    .for_each(|&(location, attribute, divisor)| stage.fetch(location, attribute, divisor));
-                let Environment { active, helpers, .. } = environment(shader, context, draw, first, count);
-                let outputs = sections.emit(section, record.for_shader, active, helpers, &mut stage).outputs;
-                if section == last {
-                    let (batch, draw) = (output.at(first * stride).pointer(), self.destination.project.then_some(draw));
-                    let place = |lane| batch.at(lane * stride as usize);
-                    self.destination.layout.store(|word| outputs.get(word), draw, place);
-                }
-            };
-            let mut shade_all = |start: Int, end: Int| {
-                for section in 0..=last {
-                    let next = relay.records();
-                    for_range(start, end, lanes() as u32, |first| shade(section, next(), first));
-                }
-            };
-            match relay.capacity as u32 {
-                _ if last == 0 => shade_all(0.into(), count),
-                step => for_range(0, count, step, |start| shade_all(start, (start + step).min_u(count))),
+impl RoutineKey for VertexKey<'_> {
+    type Job = VertexJob;
+    const NAME: &'static str = "vertex";
+
+    fn shader(&self) -> Option<&Shader> {
+        Some(self.shader.shader)
+    }
+
+    fn lanes(&self) -> usize {
+        lanes_for(self.shader.shader)
+    }
+
+    fn emit(&self, job: Long, context: Long) -> usize {
+        let shader = self.shader.shader;
+        let draw: Long = field!(job, VertexJob, draw).load();
+        let count: Int = field!(job, VertexJob, count).load();
+        let lists: [Long; 2] = [field!(job, VertexJob, indices).load(), field!(job, VertexJob, instances).load()];
+        let (output, stride) = (field!(job, VertexJob, output).load::<Long>(), self.destination.layout.stride());
+        let bindings = field!(draw, DrawArguments, bindings).load();
+        let prologue = Prologue::new(&self.shader, context, bindings);
+        let mut sections = Sections::new(&prologue);
+        let (relay, last) = (Relay::new(0, &sections, lanes()), sections.count() - 1);
+        let mut shade = |section: usize, record: Record, first: Int| {
+            let [index, instance] = lists.map(|list| list.at(first * 4).invariant().consecutive().load());
+            let mut stage =
+                Vertices { draw, zeros: prologue.zeros(), large: self.large, index, instance, words: Vec::new() };
+            self.attributes
+                .iter()
+                .for_each(|&(location, attribute, divisor)| stage.fetch(location, attribute, divisor));
+            let Environment { active, helpers, .. } = environment(shader, context, draw, first, count);
+            let outputs = sections.emit(section, record.for_shader, active, helpers, &mut stage).outputs;
+            if section == last {
+                let (batch, draw) = (output.at(first * stride).pointer(), self.destination.project.then_some(draw));
+                let place = |lane| batch.at(lane * stride as usize);
+                self.destination.layout.store(|word| outputs.get(word), draw, place);
             }
-        })
+        };
+        let mut shade_all = |start: Int, end: Int| {
+            for section in 0..=last {
+                let next = relay.records();
+                for_range(start, end, lanes() as u32, |first| shade(section, next(), first));
+            }
+        };
+        match relay.capacity as u32 {
+            _ if last == 0 => shade_all(0.into(), count),
+            step => for_range(0, count, step, |start| shade_all(start, (start + step).min_u(count))),
+        }
+        self.shader.scratch()
     }
 }
 
@@ -115,8 +132,10 @@ impl Vertices {
         };
         let bound = field!(self.draw, DrawArguments, vertex_buffer_count).load::<Int>().gt_u(attribute.binding);
         let buffers: Long = field!(self.draw, DrawArguments, vertex_buffers).load();
-        let buffer = buffers.at(attribute.binding as usize * size_of::<[u64; 3]>()).masked(bound).constant();
-        let [address, size, stride] = [0, 8, 16].map(|offset| buffer.at(offset).load::<Long>());
+        let buffer = buffers.at(attribute.binding as usize * size_of::<VertexBuffer>()).masked(bound).constant();
+        let fields =
+            [offset_of!(VertexBuffer, address), offset_of!(VertexBuffer, size), offset_of!(VertexBuffer, stride)];
+        let [address, size, stride] = fields.map(|offset| buffer.at(offset).load::<Long>());
 
         let end = u64::from(attribute.offset) + u64::from(format.bytes);
         // Gathers are quicker without a mask, so the lanes outside read the first element, or zeros if there is none.

@@ -5,11 +5,12 @@
 
 use compiler::Shader;
 use compiler::ir::{SystemValue, Word};
-use reactor::{Address, Bool, Int, Long, Routine, Var, for_range, lane_index, lanes};
+use reactor::{Address, Bool, Int, Long, Var, for_range, lane_index, lanes};
 
-use super::{Destination, ShaderKey, VertexLayout, draw_value, environment, lanes_for, word_offset};
-use crate::lower::{self, Outputs, Stage};
-use crate::raster::field;
+use super::{Destination, VertexLayout, draw_value, environment, lanes_for, word_offset};
+use crate::draw::DrawArguments;
+use crate::lower::{self, Outputs, ShaderKey, Stage};
+use crate::routine::{RoutineKey, field};
 
 /// What is known of an emitted vertex.
 #[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
@@ -34,6 +35,7 @@ impl Mark {
 #[repr(C)]
 #[derive(Debug)]
 pub struct GeometryJob {
+    pub draw: *const DrawArguments,
     pub vertices: *const u8,
     /// The byte offsets of each primitive's vertices.
     pub corners: *const u32,
@@ -48,45 +50,58 @@ pub struct GeometryJob {
 }
 
 /// All that the code of a geometry routine depends on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct GeometryKey {
-    pub shader: ShaderKey,
+#[derive(Hash)]
+pub struct GeometryKey<'a> {
+    pub shader: ShaderKey<'a>,
     pub source: VertexLayout,
     pub destination: Destination,
 }
 
-impl GeometryKey {
+impl GeometryKey<'_> {
     /// The vertices that an invocation has room for. The last takes the stores of lanes that emit nothing.
     pub fn room(shader: &Shader) -> u32 {
         shader.info().geometry.max_vertices + 1
     }
+}
 
-    /// Compiles the routine, whose job is a [`GeometryJob`].
-    pub fn generate(&self, shader: &Shader) -> Result<Routine, reactor::Error> {
-        reactor::compile("geometry", lanes_for(shader), |[context, draw, job]: [Long; 3]| {
-            let count: Int = field!(job, GeometryJob, count).load();
-            for_range(0, count, lanes() as u32, |first| {
-                let mut stage = Invocations {
-                    key: self,
-                    shader,
-                    draw,
-                    job,
-                    first,
-                    number: (lane_index() + first).min_s(count - 1),
-                    emitted: Var::varying(0.into()),
-                    restarts: Var::varying(0xf.into()),
-                };
-                let environment = environment(shader, context, draw, first, count);
-                lower::emit(shader, &self.shader.specialization, environment, &mut stage);
-                let emitted: Long = field!(job, GeometryJob, emitted).load();
-                emitted.at(first * 4).consecutive().store(stage.emitted.get());
-            });
-        })
+impl RoutineKey for GeometryKey<'_> {
+    type Job = GeometryJob;
+    const NAME: &'static str = "geometry";
+
+    fn shader(&self) -> Option<&Shader> {
+        Some(self.shader.shader)
+    }
+
+    fn lanes(&self) -> usize {
+        lanes_for(self.shader.shader)
+    }
+
+    fn emit(&self, job: Long, context: Long) -> usize {
+        let shader = self.shader.shader;
+        let draw: Long = field!(job, GeometryJob, draw).load();
+        let count: Int = field!(job, GeometryJob, count).load();
+        for_range(0, count, lanes() as u32, |first| {
+            let mut stage = Invocations {
+                key: self,
+                shader,
+                draw,
+                job,
+                first,
+                number: (lane_index() + first).min_s(count - 1),
+                emitted: Var::varying(0.into()),
+                restarts: Var::varying(0xf.into()),
+            };
+            let environment = environment(shader, context, draw, first, count);
+            lower::emit(&self.shader, environment, &mut stage);
+            let emitted: Long = field!(job, GeometryJob, emitted).load();
+            emitted.at(first * 4).consecutive().store(stage.emitted.get());
+        });
+        self.shader.scratch()
     }
 }
 
 struct Invocations<'a> {
-    key: &'a GeometryKey,
+    key: &'a GeometryKey<'a>,
     shader: &'a Shader,
     draw: Long,
     job: Long,

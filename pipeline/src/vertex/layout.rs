@@ -5,10 +5,10 @@
 //! packed. The flags of x are an [`Outcode`]; those of y tell which clip and cull distances are negative.
 
 use compiler::ir::{DISTANCES, Word, WordSet};
-use reactor::{Address, Bool, Float, Int, Long};
+use reactor::{Address, Bool, Float, Int, Long, store_slots};
 
-use crate::raster::setup::store_slots;
-use crate::raster::{Constants, DrawArguments, GUARD_BAND, SUBPIXELS, Viewport, field};
+use crate::draw::{Constants, DrawArguments, GUARD_BAND, SUBPIXELS, Viewport};
+use crate::routine::field;
 
 bitflags::bitflags! {
     /// Where a vertex is in relation to the view volume. A primitive whose vertices share a bit other than

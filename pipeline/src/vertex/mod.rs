@@ -1,8 +1,7 @@
 //! The routines of the stages before rasterisation: vertex, tessellation and geometry shaders.
 //!
-//! Each takes the address of a worker's `Context`, of the `DrawArguments` and of its own job, and writes vertices in
-//! the [`VertexLayout`] that the next stage asks for. Lists in a job are padded to [`MAX_LANES`] entries with valid
-//! ones, and there is room for as many vertices.
+//! Each writes vertices in the [`VertexLayout`] that the next stage asks for. Lists in a job are padded to
+//! [`MAX_LANES`] entries with valid ones, and there is room for as many vertices.
 
 pub mod fetch;
 pub mod geometry;
@@ -13,26 +12,13 @@ use compiler::Shader;
 use compiler::ir::{SystemValue, Usage, Word};
 use reactor::{Backend, Bool, Int, Long, lane_index};
 
-use crate::lower::{Environment, Specialization};
-use crate::raster::{DrawArguments, field};
+use crate::draw::DrawArguments;
+use crate::lower::Environment;
+use crate::routine::field;
 pub use layout::{Outcode, VertexLayout};
 
 /// The most lanes of a routine of these stages.
 pub const MAX_LANES: usize = 32;
-
-/// The part of a routine's key that identifies its shader.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct ShaderKey {
-    hash: [u8; 32],
-    pub(crate) specialization: Specialization,
-}
-
-impl ShaderKey {
-    /// A shader, with its samplers inlined for these descriptors.
-    pub fn new(shader: &Shader, specialization: Specialization) -> Self {
-        Self { hash: *shader.hash(), specialization }
-    }
-}
 
 /// Where a stage's vertices go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

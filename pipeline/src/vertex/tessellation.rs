@@ -5,11 +5,12 @@
 
 use compiler::Shader;
 use compiler::ir::{SystemValue, Word, WordSet};
-use reactor::{Bool, Float, Int, Long, Routine, for_range, lane_index, lanes};
+use reactor::{Bool, Float, Int, Long, for_range, lane_index, lanes};
 
-use super::{Destination, ShaderKey, VertexLayout, draw_value, environment, lanes_for, word_offset};
-use crate::lower::{self, Environment, Stage};
-use crate::raster::field;
+use super::{Destination, VertexLayout, draw_value, environment, lanes_for, word_offset};
+use crate::draw::DrawArguments;
+use crate::lower::{self, Environment, ShaderKey, Stage};
+use crate::routine::{RoutineKey, field};
 
 /// How the output of a control shader lies in memory: the patch's own words, then those of each control point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,6 +54,7 @@ impl PatchLayout {
 #[repr(C)]
 #[derive(Debug)]
 pub struct ControlJob {
+    pub draw: *const DrawArguments,
     pub vertices: *const u8,
     /// The byte offsets of each patch's vertices.
     pub corners: *const u32,
@@ -63,37 +65,43 @@ pub struct ControlJob {
 }
 
 /// All that the code of a control routine depends on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct ControlKey {
-    pub shader: ShaderKey,
+#[derive(Hash)]
+pub struct ControlKey<'a> {
+    pub shader: ShaderKey<'a>,
     pub source: VertexLayout,
     pub patch: PatchLayout,
 }
 
-impl ControlKey {
-    /// The lane count of the routine.
-    pub fn lanes(&self, shader: &Shader) -> usize {
-        lanes_for(shader).max(self.patch.vertices.next_power_of_two() as usize)
+impl RoutineKey for ControlKey<'_> {
+    type Job = ControlJob;
+    const NAME: &'static str = "tessellation control";
+
+    fn shader(&self) -> Option<&Shader> {
+        Some(self.shader.shader)
     }
 
-    /// Compiles the routine, whose job is a [`ControlJob`].
-    pub fn generate(&self, shader: &Shader) -> Result<Routine, reactor::Error> {
-        reactor::compile("tessellation control", self.lanes(shader), |[context, draw, job]: [Long; 3]| {
-            let count: Int = field!(job, ControlJob, count).load();
-            let (vertices, patches) = (self.patch.vertices as usize, lanes() / self.patch.vertices as usize);
-            for_range(0, count, patches as u32, |first| {
-                let patch = if patches == 1 { first } else { Int::from_fn(|lane| (lane / vertices) as i32) + first };
-                let active = lane_index().lt_s((patches * vertices) as u32) & patch.lt_s(count);
-                let environment = Environment { active, ..environment(shader, context, draw, first, count) };
-                let mut stage = Control { key: self, draw, job, patch: patch.min_s(count - 1) };
-                lower::emit(shader, &self.shader.specialization, environment, &mut stage);
-            });
-        })
+    fn lanes(&self) -> usize {
+        lanes_for(self.shader.shader).max(self.patch.vertices.next_power_of_two() as usize)
+    }
+
+    fn emit(&self, job: Long, context: Long) -> usize {
+        let shader = self.shader.shader;
+        let draw: Long = field!(job, ControlJob, draw).load();
+        let count: Int = field!(job, ControlJob, count).load();
+        let (vertices, patches) = (self.patch.vertices as usize, lanes() / self.patch.vertices as usize);
+        for_range(0, count, patches as u32, |first| {
+            let patch = if patches == 1 { first } else { Int::from_fn(|lane| (lane / vertices) as i32) + first };
+            let active = lane_index().lt_s((patches * vertices) as u32) & patch.lt_s(count);
+            let environment = Environment { active, ..environment(shader, context, draw, first, count) };
+            let mut stage = Control { key: self, draw, job, patch: patch.min_s(count - 1) };
+            lower::emit(&self.shader, environment, &mut stage);
+        });
+        self.shader.scratch()
     }
 }
 
 struct Control<'a> {
-    key: &'a ControlKey,
+    key: &'a ControlKey<'a>,
     draw: Long,
     job: Long,
     patch: Int,
@@ -141,6 +149,7 @@ impl Stage for Control<'_> {
 #[repr(C)]
 #[derive(Debug)]
 pub struct EvaluationJob {
+    pub draw: *const DrawArguments,
     pub patch: *const u8,
     /// A list for each of the three coordinates.
     pub coordinates: [*const f32; 3],
@@ -150,33 +159,44 @@ pub struct EvaluationJob {
 }
 
 /// All that the code of an evaluation routine depends on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct EvaluationKey {
-    pub shader: ShaderKey,
+#[derive(Hash)]
+pub struct EvaluationKey<'a> {
+    pub shader: ShaderKey<'a>,
     pub patch: PatchLayout,
     pub destination: Destination,
 }
 
-impl EvaluationKey {
-    /// Compiles the routine, whose job is an [`EvaluationJob`].
-    pub fn generate(&self, shader: &Shader) -> Result<Routine, reactor::Error> {
-        reactor::compile("tessellation evaluation", lanes_for(shader), |[context, draw, job]: [Long; 3]| {
-            let count: Int = field!(job, EvaluationJob, count).load();
-            let Destination { layout, project } = self.destination;
-            for_range(0, count, lanes() as u32, |first| {
-                let mut stage = Evaluation { key: self, draw, job, first };
-                let environment = environment(shader, context, draw, first, count);
-                let outputs = lower::emit(shader, &self.shader.specialization, environment, &mut stage).outputs;
-                let batch = field!(job, EvaluationJob, output).load::<Long>().at(first * layout.stride()).pointer();
-                let address = |lane: usize| batch.at(lane * layout.stride() as usize);
-                layout.store(|word| outputs.get(word), project.then_some(draw), address);
-            });
-        })
+impl RoutineKey for EvaluationKey<'_> {
+    type Job = EvaluationJob;
+    const NAME: &'static str = "tessellation evaluation";
+
+    fn shader(&self) -> Option<&Shader> {
+        Some(self.shader.shader)
+    }
+
+    fn lanes(&self) -> usize {
+        lanes_for(self.shader.shader)
+    }
+
+    fn emit(&self, job: Long, context: Long) -> usize {
+        let shader = self.shader.shader;
+        let draw: Long = field!(job, EvaluationJob, draw).load();
+        let count: Int = field!(job, EvaluationJob, count).load();
+        let Destination { layout, project } = self.destination;
+        for_range(0, count, lanes() as u32, |first| {
+            let mut stage = Evaluation { key: self, draw, job, first };
+            let environment = environment(shader, context, draw, first, count);
+            let outputs = lower::emit(&self.shader, environment, &mut stage).outputs;
+            let batch = field!(job, EvaluationJob, output).load::<Long>().at(first * layout.stride()).pointer();
+            let address = |lane: usize| batch.at(lane * layout.stride() as usize);
+            layout.store(|word| outputs.get(word), project.then_some(draw), address);
+        });
+        self.shader.scratch()
     }
 }
 
 struct Evaluation<'a> {
-    key: &'a EvaluationKey,
+    key: &'a EvaluationKey<'a>,
     draw: Long,
     job: Long,
     first: Int,

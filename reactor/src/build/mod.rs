@@ -6,6 +6,7 @@ mod integer;
 mod lanes;
 mod memory;
 mod packed;
+mod slots;
 mod value;
 mod variable;
 
@@ -14,6 +15,7 @@ use std::cell::RefCell;
 pub use control::*;
 pub use lanes::*;
 pub use memory::*;
+pub use slots::{load_slots, store_slots};
 pub use value::{Bool, Double, Float, Int, Long, Value};
 pub use variable::Var;
 

@@ -6,18 +6,20 @@ use std::sync::atomic::AtomicU32;
 use ash::vk;
 use compiler::Shader;
 use compiler::ir::{Op, ShaderStage, Space, WordSet};
-use pipeline::compute::{self, Grid, Layout};
+use pipeline::compute::{ComputeJob, ComputeKey, Grid, Layout};
+use pipeline::context::{Context, ImageRoutineKey, ImageRoutines, Runtime};
 use pipeline::format::Format;
-use pipeline::lower::{Context, ImageRoutineKey, ImageRoutines, Runtime, Specialization};
+use pipeline::lower::{ShaderKey, Specialization};
 use pipeline::pixel::plan::{ATTACHMENTS, DEPTH, Figure, PixelKey, Plan, Request};
 use pipeline::raster::scan::Samples;
 use pipeline::raster::tile::Planes;
+use pipeline::routine::{Code, Routine};
 use pipeline::state::{Attribute, GraphicsState};
 use pipeline::vertex::fetch::VertexKey;
 use pipeline::vertex::geometry::GeometryKey;
 use pipeline::vertex::tessellation::{ControlKey, EvaluationKey, PatchLayout};
-use pipeline::vertex::{Destination, ShaderKey, VertexLayout};
-use reactor::{Backend, Error, Routine};
+use pipeline::vertex::{Destination, VertexLayout};
+use reactor::{Backend, Error};
 
 use super::{Choices, Resources};
 
@@ -33,7 +35,7 @@ pub fn generate(shader: &Shader, resources: Resources, choices: &mut Choices) {
         true => unsafe { Specialization::read(shader, &resources.bindings()) },
         false => Specialization::general(),
     };
-    let (info, key) = (shader.info(), ShaderKey::new(shader, specialization.clone()));
+    let (info, key) = (shader.info(), ShaderKey { shader, specialization });
     let layout = |words| VertexLayout::new(words, &WordSet::default());
     let (source, destination) = (layout(&info.inputs), Destination { layout: layout(&info.outputs), project: true });
     let patch = PatchLayout::new(shader, shader);
@@ -41,21 +43,23 @@ pub fn generate(shader: &Shader, resources: Resources, choices: &mut Choices) {
         ShaderStage::Vertex => {
             let mut input = GraphicsState::default().vertex_input;
             input.attributes.fill(Attribute { format: vk::Format::R32G32B32A32_SFLOAT, binding: 0, offset: 0 });
-            VertexKey::new(shader, key, &input, destination).generate(shader)
+            Code::generate(&VertexKey::new(key, &input, destination)).map(drop)
         }
-        ShaderStage::TessellationControl => ControlKey { shader: key, source, patch }.generate(shader),
-        ShaderStage::TessellationEvaluation => EvaluationKey { shader: key, patch, destination }.generate(shader),
-        ShaderStage::Geometry => GeometryKey { shader: key, source, destination }.generate(shader),
+        ShaderStage::TessellationControl => Code::generate(&ControlKey { shader: key, source, patch }).map(drop),
+        ShaderStage::TessellationEvaluation => {
+            Code::generate(&EvaluationKey { shader: key, patch, destination }).map(drop)
+        }
+        ShaderStage::Geometry => Code::generate(&GeometryKey { shader: key, source, destination }).map(drop),
         ShaderStage::Fragment => pixel(shader, key, choices),
         ShaderStage::Compute => {
             let layout = Layout::new(info, 2, choices.pick(&Backend::available()));
-            compute::generate(shader, &specialization, layout).inspect(|it| run(shader, it, layout, &resources))
+            Routine::generate(&ComputeKey { shader: key, layout }).map(|it| run(shader, &it, layout, &resources))
         }
     };
     routine.expect("a shader that is accepted has a routine");
 }
 
-fn pixel(shader: &Shader, key: ShaderKey, choices: &mut Choices) -> Result<Routine, Error> {
+fn pixel(shader: &Shader, key: ShaderKey, choices: &mut Choices) -> Result<(), Error> {
     let mut state = GraphicsState::default();
     state.multisample.samples = choices.pick(&[1, 4]);
     state.blend.attachments[0].write_mask = vk::ColorComponentFlags::RGBA;
@@ -76,23 +80,23 @@ fn pixel(shader: &Shader, key: ShaderKey, choices: &mut Choices) -> Result<Routi
         counted: false,
     });
     match plan.pixel {
-        Some(state) => PixelKey { shader: Some(key), state }.generate(Some(shader)),
-        None => reactor::compile("nothing", 4, |[]| {}),
+        Some(state) => Code::generate(&PixelKey { shader: Some(key), state }).map(drop),
+        None => Ok(()),
     }
 }
 
 /// The image routines of one run.
 #[derive(Default)]
-struct Generated(std::collections::HashMap<ImageRoutineKey, Routine>);
+struct Generated(std::collections::HashMap<ImageRoutineKey, Code>);
 
 impl ImageRoutines for Generated {
     fn find(&mut self, key: ImageRoutineKey) -> Result<*const u8, String> {
-        Ok(self.0.entry(key).or_insert_with(|| key.generate().expect("an image routine")).entry())
+        Ok(self.0.entry(key).or_insert_with(|| Code::generate(&key).expect("an image routine")).entry())
     }
 }
 
 /// Runs two workgroups, unless the shader answers for its own addresses or would take too long.
-fn run(shader: &Shader, routine: &Routine, layout: Layout, resources: &Resources) {
+fn run(shader: &Shader, routine: &Routine<ComputeJob>, layout: Layout, resources: &Resources) {
     let (info, mut is_physical) = (shader.info(), false);
     shader.program().body.for_each_inst(&mut |inst| {
         is_physical |= matches!(inst.op, Op::Load(space) | Op::Store(space) | Op::Atomic(space, _) if space == Space::Physical);
@@ -102,14 +106,10 @@ fn run(shader: &Shader, routine: &Routine, layout: Layout, resources: &Resources
     let runtime = Arc::new(Runtime::new(Arc::new(AtomicU32::new(1))));
     let mut context = Context::new(runtime).with_image_routines(Box::<Generated>::default());
     let (bindings, grid) = (resources.bindings(), Grid { base: [0; 3], count: [2, 1, 1] });
-    let mut call = |scratch, items| {
-        let context = context.prepare(scratch).expect("scratch memory");
-        // SAFETY: the routine runs items only with the scratch memory that it asked for, and with live descriptors.
-        unsafe { routine.call([context, &raw const bindings as u64, &raw const grid as u64, 0, items]) as usize }
-    };
-    let scratch = call(0, 0);
-    if !is_physical && !resources.is_ambiguous && scratch <= MOST_SCRATCH && work <= MOST_WORK {
-        call(scratch, layout.items(grid.count));
+    if !is_physical && !resources.is_ambiguous && routine.scratch() <= MOST_SCRATCH && work <= MOST_WORK {
+        let mut job = ComputeJob { bindings: &raw const bindings, grid, first: 0, items: layout.items(grid.count) };
+        // SAFETY: `resources` keeps the descriptors and their memory alive.
+        unsafe { routine.run(&mut job, &mut context) }.expect("scratch memory");
         assert!(resources.guards_are_intact(), "the shader wrote outside its resources");
     }
 }

@@ -4,17 +4,16 @@ mod survey;
 
 use std::mem::offset_of;
 
-use reactor::{Address, Bool, Float, Int, Long, Var, do_while, if_then, ret, while_loop};
+use reactor::{Address, Bool, Float, Int, Long, Var, do_while, if_then, while_loop};
 
 use self::survey::{Part, open_blocks};
 use super::depth_stencil::{Fragments, Tests};
 use super::tile::{BLOCK_BYTES, BLOCK_ROW_BYTES, Pixels, TILE, lane_position};
-use super::{Block, Edge, Primitive, Shape, field};
+use super::{Block, Edge, Primitive, Shape};
+use crate::draw::DrawArguments;
+use crate::routine::{RoutineKey, field};
 use crate::state::MAX_SAMPLES;
 use crate::vertex::layout::WORDS;
-
-/// A block is one vector.
-pub const LANES: usize = 16;
 
 /// How many primitives ahead are prefetched. This many entries can be read after the end of a list.
 pub const AHEAD: usize = 8;
@@ -49,10 +48,14 @@ pub struct ScanKey {
     pub output: bool,
 }
 
-/// The tile being scanned, and the list of blocks being written.
+/// The primitives to scan, the tile that they touch, and the list of blocks being written.
 #[repr(C)]
 #[derive(Debug)]
-pub struct ScanTarget {
+pub struct ScanJob {
+    pub draw: *const DrawArguments,
+    /// The addresses of at least one [`Primitive`]. Advanced by the routine.
+    pub list: *const u64,
+    pub list_end: *const u64,
     pub planes: *mut u8,
     /// From [`super::coarse::CoarseDepth::for_draw`].
     pub coarse: *mut f32,
@@ -123,27 +126,39 @@ pub fn evaluate(plane: [Float; 3], [x, y]: [Float; 2]) -> Float {
     plane[1].mul_add(x, plane[2].mul_add(y, plane[0]))
 }
 
-/// Generates a routine that takes a `DrawArguments`, a [`ScanTarget`], and the start and end of a list of addresses of
-/// primitives that touch the tile. The list is not empty. The routine returns where in it it stopped.
-pub fn emit(key: &ScanKey, [draw, target, list, list_end]: [Long; 4]) {
-    let next_slot = target.at(offset_of!(ScanTarget, next));
-    let (entry, next) = (Var::uniform(list), Var::uniform(next_slot.load::<Long>()));
-    do_while(|| {
-        // The primitives of a tile lie all over the workers' arenas.
-        let ahead = entry.get().at(AHEAD * 8).load::<Long>();
-        (0..size_of::<Primitive>()).step_by(64).for_each(|line| ahead.at(line).prefetch());
-        scan_primitive(key, draw, target, entry.get().at(0).load(), next);
-        entry.update(|entry| entry + 8);
-        entry.get().lt_u(list_end) & next.get().le_u(field!(target, ScanTarget, limit).load::<Long>())
-    });
-    next_slot.store(next.get());
-    ret(entry.get());
+impl RoutineKey for ScanKey {
+    type Job = ScanJob;
+    const NAME: &str = "scan";
+
+    /// A block is one vector.
+    fn lanes(&self) -> usize {
+        16
+    }
+
+    fn emit(&self, job: Long, _: Long) -> usize {
+        const ENTRY_BYTES: usize = size_of::<u64>();
+        let draw: Long = field!(job, ScanJob, draw).load();
+        let (list_slot, next_slot) = (job.at(offset_of!(ScanJob, list)), job.at(offset_of!(ScanJob, next)));
+        let (entry, next) = (Var::uniform(list_slot.load::<Long>()), Var::uniform(next_slot.load::<Long>()));
+        do_while(|| {
+            // The primitives of a tile lie all over the workers' arenas.
+            let ahead = entry.get().at(AHEAD * ENTRY_BYTES).load::<Long>();
+            (0..size_of::<Primitive>()).step_by(64).for_each(|line| ahead.at(line).prefetch());
+            scan_primitive(self, draw, job, entry.get().at(0).load(), next);
+            entry.update(|entry| entry + ENTRY_BYTES);
+            let has_more = entry.get().lt_u(field!(job, ScanJob, list_end).load::<Long>());
+            has_more & next.get().le_u(field!(job, ScanJob, limit).load::<Long>())
+        });
+        next_slot.store(next.get());
+        list_slot.store(entry.get());
+        0
+    }
 }
 
-fn scan_primitive(key: &ScanKey, draw: Long, target: Long, address: Long, next: Var<Long>) {
+fn scan_primitive(key: &ScanKey, draw: Long, job: Long, address: Long, next: Var<Long>) {
     let primitive = address.at(0).invariant();
     let pair = |offset: usize| [0, 2].map(|half| primitive.at(offset + half).load_bytes(2));
-    let tile = [0, 4].map(|offset| field!(target, ScanTarget, origin).at(offset).load::<Int>());
+    let tile = [0, 4].map(|offset| field!(job, ScanJob, origin).at(offset).load::<Int>());
     let (min, max) = (pair(offset_of!(Primitive, min)), pair(offset_of!(Primitive, max)));
     let origin = pair(offset_of!(Primitive, origin)).map(|half| half.sign_extend(16));
     let corner = [0, 1].map(|axis| min[axis].max_s(tile[axis]) & !3);
@@ -156,7 +171,7 @@ fn scan_primitive(key: &ScanKey, draw: Long, target: Long, address: Long, next: 
         let vertex = primitive.at(offset_of!(Primitive, vertices) + corner * 4).load::<Int>();
         (address + vertex.extend_s()).at(WORDS).prefetch();
     }
-    let planes: Long = field!(target, ScanTarget, planes).load();
+    let planes: Long = field!(job, ScanJob, planes).load();
 
     // Lanes count their pixels from the primitive's origin, for the bounding box and the depth plane alike.
     let lanes = lane_positions();
@@ -166,7 +181,7 @@ fn scan_primitive(key: &ScanKey, draw: Long, target: Long, address: Long, next: 
     // Lines and slanted triangles fill little of their box, and large triangles hide each other.
     let is_wide = (last[0] - corner[0]).ge_s(4 * NARROW);
     let part = Part { tile, bounds: [min, max], corner, last, origin, depth, flags, walkers: &walkers };
-    if_then(is_wide, || part.survey(key, draw, target));
+    if_then(is_wide, || part.survey(key, draw, job));
 
     let rows: Vec<_> = walkers.iter().map(|walker| Var::varying(walker.start)).collect();
     let (block_y, y) = (Var::uniform(corner[1]), Var::varying(from_origin(1)));
@@ -175,7 +190,7 @@ fn scan_primitive(key: &ScanKey, draw: Long, target: Long, address: Long, next: 
         let (block_x, x) = (Var::uniform(corner[0]), Var::varying(from_origin(0)));
         let last_x = Var::uniform(last[0]);
         if_then(is_wide, || {
-            let open = open_blocks(target, block_y.get() - tile[1]).load::<Int>();
+            let open = open_blocks(job, block_y.get() - tile[1]).load::<Int>();
             // With none open, the last comes before the first.
             let [first, last] = [open.trailing_zeros(), 31 - open.leading_zeros()].map(|block| block << 2);
             for (value, walker) in values.iter().zip(&walkers) {

@@ -4,10 +4,10 @@ use std::mem::offset_of;
 
 use reactor::{Address, Float, Int, Long, Var, for_range, lane_index};
 
-use super::{Samples, ScanKey, ScanTarget, Walker, evaluate, step};
+use super::{Samples, ScanJob, ScanKey, Walker, evaluate, step};
 use crate::raster::coarse::Row;
-use crate::raster::field;
 use crate::raster::tile::TILE;
+use crate::routine::field;
 
 /// The part of a primitive that lies in a tile.
 pub(super) struct Part<'a> {
@@ -26,7 +26,7 @@ pub(super) struct Part<'a> {
 impl Part<'_> {
     /// Stores for each row of blocks those that may have a sample to keep, counted from the part's first. Each lane
     /// tests one block of the tile's row.
-    pub fn survey(&self, key: &ScanKey, draw: Long, target: Long) {
+    pub fn survey(&self, key: &ScanKey, draw: Long, job: Long) {
         let &Part { tile, bounds: [min, max], corner, last, origin, depth, flags, walkers } = self;
         let (x, skipped) = ((lane_index() << 2) + tile[0], (corner[0] - tile[0]) >> 2);
         // How far an edge function rises above its value at a block's first sample, or falls below it.
@@ -45,22 +45,22 @@ impl Part<'_> {
             if key.tests.ignores_the_farther() && reactor::debug::pass_enabled("coarse-depth") {
                 let boxed = |axis: usize, first: Int| first.ge_s(min[axis]) & (first + 3).le_s(max[axis]);
                 let row = Row {
-                    bounds: field!(target, ScanTarget, coarse).load::<Long>().at((y - tile[1]) * (TILE / 4)),
+                    bounds: field!(job, ScanJob, coarse).load::<Long>().at((y - tile[1]) * (TILE / 4)),
                     depths: extremes(depth, [x - origin[0], y - origin[1]], &key.samples),
                     covered: covered & boxed(0, x) & boxed(1, y) & (key.sample_mask.count_ones() == key.samples.count),
                     flags,
                 };
                 open &= !row.hidden(draw, &key.tests);
             }
-            open_blocks(target, y - tile[1]).store((open & x.le_s(last[0])).to_mask().low() >> skipped);
+            open_blocks(job, y - tile[1]).store((open & x.le_s(last[0])).to_mask().low() >> skipped);
             step(&values, walkers, 1);
         });
     }
 }
 
-/// The entry of [`ScanTarget::open`] for the blocks whose first pixel is this far down the tile.
-pub(super) fn open_blocks(target: Long, y: Int) -> Address {
-    target.at(offset_of!(ScanTarget, open)).at(y)
+/// The entry of [`ScanJob::open`] for the blocks whose first pixel is this far down the tile.
+pub(super) fn open_blocks(job: Long, y: Int) -> Address {
+    job.at(offset_of!(ScanJob, open)).at(y)
 }
 
 /// The least and the greatest value of a plane at the samples of blocks, given by their first pixels.

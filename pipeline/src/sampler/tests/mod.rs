@@ -98,7 +98,7 @@ fn run_as(
     inputs: &[Lane],
 ) -> Vec<[u32; 4]> {
     let variant = Variant { operation, image: image.key, sampler: sampler.key };
-    let callee = called.then(|| compile("callee", lanes, |arguments| emit_routine(&variant, arguments)).unwrap());
+    let callee = called.then(|| compile("callee", lanes, |[job]| emit_routine(&variant, job)).unwrap());
     let routine = compile("image", lanes, |[image, sampler, input, output, block_cache]: [Long; 5]| {
         let lane = input.at(reactor::lane_index() * size_of::<Lane>() as u32);
         let mut words = (0..).map(|word: usize| lane.at(4 * word).load::<Int>());

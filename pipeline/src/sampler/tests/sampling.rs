@@ -95,7 +95,7 @@ fn blocks_of_close_texels_give_the_bits_of_gathers() {
             let odd_one = random.below(128);
             (0..32).map(move |lane| {
                 let [x, y] =
-                    crate::raster::tile::lane_position(lane % 16).map(|pixel| (pixel + lane as u32 / 16) as f32);
+                    [lane & 1 | lane >> 1 & 2, lane >> 1 & 1 | lane >> 2 & 2].map(|pixel| (pixel + lane / 16) as f32);
                 let [u, v] =
                     [0, 1].map(|axis| start[axis] + (steps[axis][0] * x + steps[axis][1] * y) / size[axis] as f32);
                 let odd = f32::from(u8::from(lane == odd_one));

@@ -9,16 +9,17 @@
 
 use ash::vk;
 use compiler::ir::{DISTANCES, Word};
+use pipeline::draw::{GUARD_BAND, SUBPIXELS, Viewport};
 use pipeline::pixel::plan::Figure;
-use pipeline::raster::{GUARD_BAND, Primitive, SUBPIXELS, Viewport};
+use pipeline::raster::Primitive;
 use pipeline::vertex::Outcode;
 use pipeline::vertex::layout::POSITION;
 use smallvec::SmallVec;
 
 use super::figures::{Corner, Pen, line_margin};
-use super::front::{Stream, Vertex};
-use super::program::{Program, Rasterizer};
-use super::queue::QueuedDraw;
+use crate::render::link::{Program, Rasterizer};
+use crate::render::queue::QueuedDraw;
+use crate::render::source::{Stream, Vertex};
 
 /// Clipping cuts this many pixels outside the guard band, so that it never cuts an edge whose other triangle was not
 /// sent here.

@@ -3,34 +3,36 @@
 //! Scanning runs ahead of shading. Blocks wait in a list until it is full or the tile is done, and by then later
 //! opaque blocks have told which of them are hidden.
 
+mod groups;
+
 use std::ops::Range;
 
 use ash::vk::QueryPipelineStatisticFlags as Statistic;
+use pipeline::context::Context;
 use pipeline::pixel::plan::{DEPTH, Order, Timing};
 use pipeline::pixel::{Group, PixelJob};
 use pipeline::raster::Block;
 use pipeline::raster::coarse::CoarseDepth;
-use pipeline::raster::scan::{self, ScanTarget};
-use pipeline::raster::tile::BLOCKS;
+use pipeline::raster::scan::{self, ScanJob};
+use pipeline::raster::tile::{BLOCKS, TileResolveJob};
 use reactor::FloatMode;
 
+use self::groups::{Coverage, Packer, any_sample, coverage};
 use super::attachments::{Rect, Region, Targets, TileMemory};
-use super::bins::{Bins, Label};
-use super::groups::{Coverage, Packer, any_sample, coverage};
-use super::program::Rasterizer;
+use super::binning::bins::{Bins, Label};
+use super::link::Rasterizer;
 use super::queue::{Clear, Item, Queue, QueuedDraw};
-use crate::Device;
 use crate::state::Counter;
+use crate::{Engine, Result};
 
 /// The blocks that may wait.
 const WAITING: usize = 8192;
 
 /// One run of one tile.
 pub struct Visit<'a> {
-    pub device: &'a Device,
+    pub engine: &'a Engine,
     pub targets: &'a Targets,
     pub queue: &'a Queue,
-    pub context: u64,
     pub index: usize,
     /// Whether the load operations are still to do.
     pub first: bool,
@@ -72,8 +74,11 @@ struct Canvas<'a> {
 
 impl Tile {
     /// Runs all layers of a tile.
-    pub fn run(&mut self, visit: &Visit, bins: &[&Bins]) {
+    pub fn run(&mut self, visit: &Visit, bins: &[&Bins], context: &mut Context) -> Result<()> {
         let targets = visit.targets;
+        // A run that failed may have left blocks behind.
+        self.stretches.clear();
+        self.waiting = 0;
         let runs = self.merge(bins, visit.index);
         self.blocks.resize(WAITING + BLOCKS + 1, Block::default());
         self.memory.reserve(targets.plane_count);
@@ -84,10 +89,12 @@ impl Tile {
         let mut layers = runs.chunk_by(|a, b| a.0.layer == b.0.layer).peekable();
         if (visit.first && targets.clears()) || (visit.last && targets.resolves()) {
             for layer in (0..targets.layers).filter(|&layer| targets.has_layer(layer)) {
-                self.layer(&canvas(layer), layers.next_if(|runs| runs[0].0.layer == layer).unwrap_or_default());
+                let runs = layers.next_if(|runs| runs[0].0.layer == layer).unwrap_or_default();
+                self.layer(&canvas(layer), runs, context)?;
             }
+            Ok(())
         } else {
-            layers.for_each(|runs| self.layer(&canvas(runs[0].0.layer), runs));
+            layers.try_for_each(|runs| self.layer(&canvas(runs[0].0.layer), runs, context))
         }
     }
 
@@ -106,10 +113,10 @@ impl Tile {
         items
     }
 
-    fn layer(&mut self, canvas: &Canvas, runs: &[(Label, Range<usize>)]) {
+    fn layer(&mut self, canvas: &Canvas, runs: &[(Label, Range<usize>)], context: &mut Context) -> Result<()> {
         let &Canvas { visit, region, samples, .. } = canvas;
-        if visit.device.is_stopping() {
-            return;
+        if visit.engine.is_stopping() {
+            return Ok(());
         }
         let items = runs.iter().map(|(label, _)| match &visit.queue.items[label.item as usize] {
             Item::Draw(draw) => {
@@ -129,13 +136,13 @@ impl Tile {
             }
         }
         self.coarse.forget();
-        for (label, primitives) in runs.iter().take_while(|_| !visit.device.is_stopping()) {
+        for (label, primitives) in runs.iter().take_while(|_| !visit.engine.is_stopping()) {
             match &visit.queue.items[label.item as usize] {
-                Item::Draw(_) => self.scan(canvas, label.item, primitives.clone()),
-                Item::Clear(clear) => self.clear(canvas, clear),
+                Item::Draw(_) => self.scan(canvas, label.item, primitives.clone(), context)?,
+                Item::Clear(clear) => self.clear(canvas, clear, context)?,
             }
         }
-        self.shade(canvas);
+        self.shade(canvas, context)?;
 
         for target in &visit.targets.list {
             let (clear, keep) = (target.clear.filter(|_| visit.first), target.keep || !visit.last);
@@ -149,32 +156,38 @@ impl Tile {
                 self.memory.store(target.planes, samples, &target.surface, region);
             }
             if let Some((surface, routine)) = resolve {
-                // SAFETY: the routine touches only this attachment's planes, which the tile has.
-                routine.iter().for_each(|routine| _ = unsafe { routine.call([self.memory.reserve(0) as u64]) });
+                if let Some(routine) = routine {
+                    // SAFETY: the routine touches only this attachment's planes, which the tile has.
+                    unsafe { routine.run(&mut TileResolveJob { planes: self.memory.reserve(0) }, context) }?;
+                }
                 self.memory.store(target.planes, 1, surface, region);
             }
         }
+        Ok(())
     }
 
-    fn clear(&mut self, canvas: &Canvas, clear: &Clear) {
-        let Some(planes) = canvas.visit.targets.planes[clear.attachment] else { return };
+    fn clear(&mut self, canvas: &Canvas, clear: &Clear, context: &mut Context) -> Result<()> {
+        let Some(planes) = canvas.visit.targets.planes[clear.attachment] else { return Ok(()) };
         // Waiting blocks are done with depth and stencil.
         if clear.attachment < DEPTH {
-            self.shade(canvas);
+            self.shade(canvas, context)?;
         } else if clear.attachment == DEPTH {
             self.coarse.forget();
         }
         let part = Some(clear.rect.intersection(canvas.tile)).filter(|&part| part != canvas.region.rect);
         self.memory.fill(planes, canvas.samples, part, clear.words);
+        Ok(())
     }
 
-    fn scan(&mut self, canvas: &Canvas, item: u32, primitives: Range<usize>) {
-        let Some((draw, stage)) = canvas.visit.draw(item) else { return };
-        let list = self.primitives[primitives].as_ptr_range();
-        let (mut entry, end) = (list.start as u64, list.end as u64);
-        while entry < end && !canvas.visit.device.is_stopping() {
+    fn scan(&mut self, canvas: &Canvas, item: u32, primitives: Range<usize>, context: &mut Context) -> Result<()> {
+        let Some((draw, stage)) = canvas.visit.draw(item) else { return Ok(()) };
+        let mut list = self.primitives[primitives].as_ptr_range();
+        while !list.is_empty() && !canvas.visit.engine.is_stopping() {
             let (blocks, before) = (self.blocks.as_mut_ptr(), self.waiting);
-            let mut target = ScanTarget {
+            let mut job = ScanJob {
+                draw: &raw const draw.arguments,
+                list: list.start,
+                list_end: list.end,
                 planes: self.memory.reserve(0),
                 coarse: self.coarse.for_draw(&stage.plan.tests),
                 origin: canvas.tile.min.map(|pixel| pixel as u32),
@@ -184,8 +197,9 @@ impl Tile {
             };
             // SAFETY: the padded list has primitives that touch this tile, the tile has the planes of the routine's key, and
             // there is room for a tile's blocks past the limit.
-            entry = unsafe { stage.scan.call([draw.address(), &raw mut target as u64, entry, end]) };
-            let after = (target.next as usize - blocks as usize) / size_of::<Block>();
+            unsafe { stage.scan.run(&mut job, context) }?;
+            list.start = job.list;
+            let after = (job.next as usize - blocks as usize) / size_of::<Block>();
             if draw.is_counted() {
                 count(draw, stage, &self.blocks[before..after]);
             }
@@ -194,14 +208,15 @@ impl Tile {
                 self.stretches.push((item, after));
                 self.waiting = after;
                 if stage.plan.order == Order::Immediate || after > WAITING {
-                    self.shade(canvas);
+                    self.shade(canvas, context)?;
                 }
             }
         }
+        Ok(())
     }
 
     /// Shades what is visible of the waiting blocks.
-    fn shade(&mut self, canvas: &Canvas) {
+    fn shade(&mut self, canvas: &Canvas, context: &mut Context) -> Result<()> {
         let Self { memory, blocks, stretches, packer, .. } = self;
         let stretch = |index: usize| {
             let (start, (item, end)) = (index.checked_sub(1).map_or(0, |before| stretches[before].1), stretches[index]);
@@ -218,25 +233,28 @@ impl Tile {
         for (draw, stage, range) in (0..stretches.len()).filter_map(stretch) {
             let Some(routine) = &stage.pixel else { continue };
             let _mode = stage.keeps_denormals.then(FloatMode::enter);
+            let mut outcome = Ok(());
             packer.pack(&blocks[range], &stage.plan, stage.bundle, |groups: &[Group]| {
-                if canvas.visit.device.is_stopping() {
+                if outcome.is_err() || canvas.visit.engine.is_stopping() {
                     return;
                 }
                 let list = groups.as_ptr_range();
-                let job = PixelJob {
+                let mut job = PixelJob {
+                    draw: &raw const draw.arguments,
                     planes: memory.reserve(0),
                     groups: list.start,
                     end: list.end,
                     layer: canvas.region.layer,
                 };
-                // SAFETY: the groups refer to this tile and to primitives of this draw, and the context has the
-                // routine's scratch memory.
-                let passed = unsafe { routine.call([canvas.visit.context, draw.address(), &raw const job as u64]) };
-                draw.count(Counter::SamplesPassed, passed);
+                // SAFETY: the groups refer to this tile and to primitives of this draw.
+                let passed = unsafe { routine.run(&mut job, context) };
+                outcome = passed.map(|passed| draw.count(Counter::SamplesPassed, passed));
             });
+            outcome?;
         }
         self.stretches.clear();
         self.waiting = 0;
+        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 /// How an argument's bits are to be read. Generated code passes each as two words: this, and the bits.
-pub(super) const FLOAT: u64 = 0;
+pub(crate) const FLOAT: u64 = 0;
 
 /// Logs one message. An argument is a pair: [`FLOAT`] and the bits of an `f64`, or an integer's width and its bits.
 ///

@@ -3,10 +3,11 @@
 //! Lines and points are parallelograms: two *slabs*, each the space between two parallel edges.
 
 use ash::vk::LineRasterizationModeKHR as LineMode;
-use pipeline::raster::{Edge, Plane, Primitive, SUBPIXELS, Viewport};
+use pipeline::draw::{SUBPIXELS, Viewport};
+use pipeline::raster::{Edge, Plane, Primitive};
 
-use super::program::Program;
-use super::window::confined_scissor;
+use crate::render::link::Program;
+use crate::render::link::window::confined_scissor;
 
 const PIXEL: i64 = SUBPIXELS as i64;
 /// The least and greatest size of a point, in pixels.

@@ -1,4 +1,8 @@
-//! The device: what its queues, workers and objects share.
+//! What all work on a device needs: workers, shaders, machine code, and a way to stop and to wait.
+
+mod contexts;
+mod loss;
+mod shaders;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -6,72 +10,57 @@ use std::time::{Duration, Instant};
 
 use ash::vk;
 use parking_lot::{Condvar, Mutex};
+use pipeline::routine::{Routine, RoutineKey};
 
-use crate::loss::Loss;
-use crate::pipelines::Compiled;
+pub(crate) use self::contexts::ShaderContext;
+use self::contexts::ShaderState;
+use self::loss::Loss;
+use self::shaders::Compiled;
+pub use self::shaders::{Stage, shader_digest};
 use crate::pool::{Pool, affordable_workers};
-use crate::queue::Queue;
-use crate::render::Workspaces;
 use crate::routines::Routines;
-use crate::shaders::ShaderState;
 use crate::sync::Point;
-use crate::watchdog::Watchdog;
 use crate::{Error, Result, Settings};
 
 /// How often a wait looks at timelines that it cannot sleep on, when another process may change them.
 pub(crate) const SHARED_POLL: Duration = Duration::from_millis(2);
 
-/// A logical device.
-pub struct Device {
+/// The part of a device that its commands run on.
+pub struct Engine {
     /// What the user chose.
     pub settings: Settings,
     /// The workers.
     pub pool: Pool,
-    /// Machine code. Use it through [`Device::routine`].
+    /// Machine code.
     pub routines: Arc<Routines>,
-    /// The renderer's reusable memory.
-    pub workspaces: Workspaces,
     /// Not zero once running shaders should give up. Their loops poll it.
-    pub stop: Arc<AtomicU32>,
-    pub(crate) shaders: ShaderState,
-    pub(crate) compiled: Compiled,
-    pub(crate) queues: Vec<Queue>,
-    pub(crate) watchdog: Option<Arc<Watchdog>>,
+    pub(crate) stop: Arc<AtomicU32>,
     pub(crate) loss: Loss,
+    shaders: ShaderState,
+    compiled: Compiled,
     waiting: Mutex<()>,
     changed: Condvar,
 }
 
-impl Device {
-    /// A device with this many queues. It starts no worker until it has work for one.
-    pub fn new(settings: Settings, queues: usize) -> Arc<Self> {
+impl Engine {
+    pub(crate) fn new(settings: Settings) -> Self {
         let stop = Arc::new(AtomicU32::new(0));
-        Arc::new(Self {
+        Self {
             pool: Pool::new(affordable_workers(settings.threads)),
             routines: Arc::new(Routines::new(&settings)),
-            workspaces: Workspaces::default(),
             shaders: ShaderState::new(stop.clone(), settings.check),
-            watchdog: settings.timeout.map(|timeout| Watchdog::new(timeout, stop.clone())),
             loss: Loss::new(stop.clone()),
             stop,
             compiled: Compiled::default(),
-            queues: (0..queues).map(|_| Queue::default()).collect(),
             waiting: Mutex::new(()),
             changed: Condvar::new(),
             settings,
-        })
+        }
     }
 
-    /// Abandons any work that is left, and waits for the device's threads to end.
-    pub fn shut_down(self: &Arc<Self>) {
-        if self.pool.is_inherited() {
-            // The parent's threads may have been in the middle of anything, so nothing that they use is touched.
-            return std::mem::forget(self.clone());
-        }
-        self.loss.declare_silently();
-        self.queues.iter().for_each(Queue::abandon);
-        self.watchdog.iter().for_each(|watchdog| watchdog.join());
-        self.pool.join();
+    /// The routine for a key. If no cache has it, it is compiled on a worker's large stack.
+    pub(crate) fn routine<K: RoutineKey + Sync>(&self, key: &K) -> Result<Routine<K::Job>> {
+        self.routines.get(key, &self.pool, || self.compiled.live_shaders())
     }
 
     /// Loses the device. Running shaders stop and queued work is dropped. Once no queue is working, waits fail.
@@ -94,18 +83,6 @@ impl Device {
     /// Fails with a bare `VK_ERROR_DEVICE_LOST` if work should give up. The queue adds where that happened.
     pub(crate) fn check_stop(&self) -> Result<()> {
         if self.is_stopping() { Err(vk::Result::ERROR_DEVICE_LOST.into()) } else { Ok(()) }
-    }
-
-    /// Signals a point from the host.
-    pub fn signal(self: &Arc<Self>, point: &Point) {
-        point.reach();
-        self.notify();
-    }
-
-    /// Lets everything that waits on this device look again, after a timeline has changed.
-    pub fn notify(self: &Arc<Self>) {
-        self.resume_queues();
-        self.wake_waiters();
     }
 
     pub(crate) fn wake_waiters(&self) {

@@ -1,13 +1,23 @@
-//! From a piece of a draw to primitives with shaded vertices.
+//! Vertex shading as a source of primitives.
 
 use ash::vk::QueryPipelineStatisticFlags as Statistic;
+use pipeline::context::Context;
 use pipeline::vertex::fetch::VertexJob;
 
 use super::assembly::{Assembler, Batch};
-use super::bins::Arena;
-use super::front::Stream;
-use super::queue::{Piece, QueuedDraw};
+use super::{Source, SourceMemory, Stream, Work};
 use crate::Result;
+use crate::render::binning::Sink;
+use crate::render::binning::bins::Arena;
+use crate::render::link::VertexShading;
+use crate::render::queue::{Piece, QueuedDraw};
+
+impl Source for VertexShading {
+    fn produce(&self, work: Work, memory: &mut SourceMemory, sink: &mut Sink) -> Result<()> {
+        let primitives = memory.input.shade(sink.context, sink.draw, work.piece, sink.arena)?;
+        memory.geometry.take(primitives, sink)
+    }
+}
 
 /// One worker's memory for assembling primitives.
 #[derive(Default)]
@@ -18,7 +28,13 @@ pub struct Input {
 
 impl Input {
     /// Assembles a piece, and shades its vertices into the arena.
-    pub fn shade(&mut self, context: u64, draw: &QueuedDraw, piece: &Piece, arena: &mut Arena) -> Result<Stream<'_>> {
+    pub fn shade(
+        &mut self,
+        context: &mut Context,
+        draw: &QueuedDraw,
+        piece: &Piece,
+        arena: &mut Arena,
+    ) -> Result<Stream<'_>> {
         let Self { assembler, ids } = self;
         let program = &*draw.program;
         let batch = Batch {
@@ -27,15 +43,15 @@ impl Input {
             base_vertex: draw.arguments.base_vertex,
             first_instance: draw.arguments.base_instance.wrapping_add(piece.first_instance),
             instances: piece.instances,
-            stride: program.vertex_stride,
-            exact: program.exact_vertices,
+            stride: program.vertices.stride,
+            exact: program.vertices.exact,
         };
         let count = assembler.assemble(&draw.indices, &batch);
-        let output = arena.allocate(count * program.vertex_stride as usize)?;
+        let output = arena.allocate(count * program.vertices.stride as usize)?;
         let (indices, instances) = (assembler.vertices.as_ptr(), assembler.instances.as_ptr());
-        let job = VertexJob { indices, instances, count: count as u32, output };
-        // SAFETY: the lists and the output are padded as the routine expects, and the context has its scratch memory.
-        unsafe { program.vertex.call([context, draw.address(), &raw const job as u64]) };
+        let mut job = VertexJob { draw: &raw const draw.arguments, indices, instances, count: count as u32, output };
+        // SAFETY: the lists and the output are padded as the routine expects.
+        unsafe { program.vertices.routine.run(&mut job, context) }?;
 
         let amplified = program.tessellation.is_some() || program.geometry.is_some();
         ids.clear();

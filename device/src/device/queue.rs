@@ -16,11 +16,12 @@ use ash::vk;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
+use super::Device;
 use crate::command::{Cost, Cursor, Recording};
-use crate::device::SHARED_POLL;
+use crate::engine::SHARED_POLL;
 use crate::pool::report_serial_time;
 use crate::sync::Point;
-use crate::{Device, Error, Result, guest};
+use crate::{Error, Result, guest};
 
 /// How long a thread that watches another process's timeline sleeps before it looks whether its device has ended.
 const WATCHER_SLEEP: Duration = Duration::from_millis(100);
@@ -229,7 +230,9 @@ impl Device {
     /// Executes a batch from where it stands. If it fails or runs out of time, that becomes the cause of the loss.
     fn execute(self: &Arc<Self>, batch: &mut Batch) -> Outcome {
         let work = || {
-            if let Some(event) = batch.cursor.run(self, &batch.submission.commands)? {
+            if let Some(event) =
+                batch.cursor.run(self, &self.workspaces, &|| self.notify(), &batch.submission.commands)?
+            {
                 return Ok(Outcome::HeldAt(event));
             }
             if let Some((_, call)) = batch.submission.call.take() {

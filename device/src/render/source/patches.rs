@@ -3,12 +3,13 @@
 //! A patch may become one primitive or thousands. With its levels known, chunks get even work and bounded memory.
 
 use parking_lot::Mutex;
+use pipeline::context::Context;
 
-use super::front::Front;
-use super::load::{CHUNK_BYTES, Load};
-use super::program::Tessellation;
-use super::queue::{Patches, Piece, Queue};
 use crate::Result;
+use crate::render::binning::Front;
+use crate::render::link::Tessellation;
+use crate::render::load::{CHUNK_BYTES, Load};
+use crate::render::queue::{Patches, Piece, Queue};
 
 /// The most work of a piece that has several patches, in primitives.
 const PIECE_WORK: u64 = 2048;
@@ -45,7 +46,7 @@ pub fn jobs<'a>(queue: &Queue, words: &'a mut Vec<u32>) -> Vec<Mutex<Job<'a>>> {
 }
 
 impl Job<'_> {
-    pub fn run(&mut self, front: &mut Front, context: u64, queue: &Queue) -> Result<()> {
+    pub fn run(&mut self, front: &mut Front, context: &mut Context, queue: &Queue) -> Result<()> {
         let mut start = 0;
         for piece in queue.chunk(self.chunk).0 {
             let Some((draw, stage)) = queue.tessellation(piece) else {

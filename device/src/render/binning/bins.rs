@@ -5,8 +5,8 @@ use pipeline::raster::tile::TILE;
 use pipeline::raster::{Edge, Primitive, Shape};
 use system::memory::Pages;
 
-use super::attachments::Grid;
-use super::load::CHUNK_BYTES;
+use crate::render::attachments::Grid;
+use crate::render::load::CHUNK_BYTES;
 use crate::{Error, Result};
 
 /// Address space only. It is within the reach of the 32-bit offsets from a primitive to its vertices.
@@ -223,8 +223,8 @@ impl Bins {
 
 #[cfg(test)]
 mod tests {
-    use super::super::attachments::Rect;
     use super::*;
+    use crate::render::attachments::Rect;
 
     #[test]
     fn a_chunk_that_fills_every_tile_many_times_keeps_its_allowance_and_its_entries() {

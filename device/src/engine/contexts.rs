@@ -1,20 +1,22 @@
 //! What running shaders need from the device: a context for each worker, and a choice of specialisation.
 
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
-use ash::vk;
 use compiler::Shader;
-use pipeline::lower::{Context, ImageRoutineKey, ImageRoutines, Runtime, Specialization};
-use reactor::{FloatMode, Routine};
+use pipeline::context::{Context, ImageRoutineKey, ImageRoutines, Runtime};
+use pipeline::lower::{ShaderKey, Specialization};
+use pipeline::routine::Code;
+use reactor::FloatMode;
 
+use super::Engine;
 use crate::buffer::Buffer;
 use crate::cache::{self, LocalCache, SharedCache};
 use crate::memory::Memory;
 use crate::pool::{Stash, Stashed};
 use crate::routines::{self, Routines, ShaderHash};
 use crate::sanitizer::Sanitizer;
-use crate::{Device, Error, Result};
 
 /// Specialisations of one shader, after which its other bindings get the general routine.
 const MAX_VARIANTS: usize = 24;
@@ -23,7 +25,7 @@ const VARIANT_MEMORY: usize = 4 << 20;
 /// Bytes of image routines that one context keeps at hand.
 const IMAGE_ROUTINE_MEMORY: usize = 16 << 20;
 
-pub(crate) struct ShaderState {
+pub(super) struct ShaderState {
     runtime: Arc<Runtime>,
     sanitizer: Option<Arc<Sanitizer>>,
     contexts: Stash<Context>,
@@ -31,7 +33,7 @@ pub(crate) struct ShaderState {
 }
 
 impl ShaderState {
-    pub(crate) fn new(stop: Arc<AtomicU32>, check: bool) -> Self {
+    pub(super) fn new(stop: Arc<AtomicU32>, check: bool) -> Self {
         let sanitizer = check.then(|| Sanitizer::new(stop.clone()));
         Self {
             runtime: Arc::new(Runtime::new(stop)),
@@ -42,7 +44,7 @@ impl ShaderState {
     }
 
     fn new_context(&self, routines: &Arc<Routines>) -> Context {
-        let at_hand = cache::local(IMAGE_ROUTINE_MEMORY, |_, routine: &Arc<Routine>| routines::footprint(routine));
+        let at_hand = cache::local(IMAGE_ROUTINE_MEMORY, |_, routine: &Arc<Code>| routines::footprint(routine));
         Context::new(self.runtime.clone())
             .inspected_by(self.sanitizer.as_ref().map(Sanitizer::inspector))
             .with_image_routines(Box::new(ImageRoutineFinder { at_hand, newest: None, routines: routines.clone() }))
@@ -51,9 +53,9 @@ impl ShaderState {
 
 /// Finds one context's image routines. A shader asks at each image instruction, so those it knows take no lock.
 struct ImageRoutineFinder {
-    at_hand: LocalCache<ImageRoutineKey, Arc<Routine>>,
+    at_hand: LocalCache<ImageRoutineKey, Arc<Code>>,
     /// Stays loaded while it runs, whatever the caches evict.
-    newest: Option<Arc<Routine>>,
+    newest: Option<Arc<Code>>,
     routines: Arc<Routines>,
 }
 
@@ -62,7 +64,9 @@ impl ImageRoutines for ImageRoutineFinder {
         if let Some(routine) = self.at_hand.get(&key) {
             return Ok(routine.entry());
         }
-        let routine = self.routines.image_routine(&key, || key.generate()).map_err(|error| error.to_string())?;
+        // The shader that asks may be flushing denormals.
+        let _mode = FloatMode::enter();
+        let routine = self.routines.image_routine(&key).map_err(|error| error.to_string())?;
         self.at_hand.insert(key, routine.clone());
         Ok(self.newest.insert(routine).entry())
     }
@@ -70,21 +74,30 @@ impl ImageRoutines for ImageRoutineFinder {
 
 /// A worker's shader context, on loan from the device. Its thread flushes denormals while it lives, so a shader that
 /// keeps them runs inside [`FloatMode::enter`].
-pub struct ShaderContext<'a> {
+pub(crate) struct ShaderContext<'a> {
     _mode: FloatMode,
-    _context: Stashed<'a, Context>,
-    /// What routines take as their context, valid while this lives.
-    pub address: u64,
+    context: Stashed<'a, Context>,
 }
 
-impl Device {
-    /// A context for one thread, with at least `scratch` bytes of scratch memory.
-    pub fn shader_context(&self, scratch: usize) -> Result<ShaderContext<'_>> {
-        let mut context = self.shaders.contexts.take(|| self.shaders.new_context(&self.routines));
-        let address = context.prepare(scratch).map_err(|_| {
-            Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("no {scratch} bytes for a shader's variables"))
-        })?;
-        Ok(ShaderContext { _mode: FloatMode::flushing(), _context: context, address })
+impl Deref for ShaderContext<'_> {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.context
+    }
+}
+
+impl DerefMut for ShaderContext<'_> {
+    fn deref_mut(&mut self) -> &mut Context {
+        &mut self.context
+    }
+}
+
+impl Engine {
+    /// A context for one thread to run routines in.
+    pub(crate) fn shader_context(&self) -> ShaderContext<'_> {
+        let context = self.shaders.contexts.take(|| self.shaders.new_context(&self.routines));
+        ShaderContext { _mode: FloatMode::flushing(), context }
     }
 
     /// Lets shaders that are checked use the addresses of a buffer that has just been bound to `memory`.
@@ -94,8 +107,12 @@ impl Device {
         }
     }
 
-    /// The specialisation to run a shader with, given the one that its descriptors ask for.
-    pub fn specialize(&self, shader: &Shader, wanted: Specialization) -> Specialization {
+    /// The key to run a shader with, given the specialisation that its descriptors ask for.
+    pub(crate) fn specialize<'a>(&self, shader: &'a Shader, wanted: Specialization) -> ShaderKey<'a> {
+        ShaderKey { shader, specialization: self.affordable(shader, wanted) }
+    }
+
+    fn affordable(&self, shader: &Shader, wanted: Specialization) -> Specialization {
         if wanted.is_general() || !reactor::debug::pass_enabled("specialize") {
             return Specialization::general();
         }

@@ -2,6 +2,10 @@
 //!
 //! Routines hold no addresses, so that they can be cached. They reach all of this through a [`Context`].
 
+mod image_routines;
+pub(crate) mod printf;
+pub(crate) mod probe;
+
 use std::mem::offset_of;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -9,12 +13,12 @@ use std::time::Instant;
 
 use reactor::Long;
 
-use super::image_routines::ImageRoutines;
-use super::probe::{Inspector, Origin};
+pub use self::image_routines::{ImageRoutineKey, ImageRoutines};
+pub use self::probe::{Event, Inspector, Origin};
 use crate::compressed::BlockCache;
 
 /// The bytes at [`Context`]'s `zeros`: enough for any descriptor, and for one access by all lanes.
-pub(super) const ZERO_BYTES: usize = 4096;
+const ZERO_BYTES: usize = 4096;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -38,19 +42,19 @@ impl Runtime {
 /// What one worker's shaders run in. Generated code reads the fields up to `runtime`.
 #[repr(C)]
 pub struct Context {
-    pub(super) scratch: *mut u8,
-    pub(super) stop: *const AtomicU32,
-    pub(super) zeros: *const u8,
-    pub(super) find_image_routine: extern "C" fn(&mut Context, u64, u64, u64) -> *const u8,
-    pub(super) clock: extern "C" fn(&Context) -> u64,
-    pub(super) yield_core: extern "C" fn(),
-    pub(super) print: unsafe extern "C" fn(*const u8, usize, *const u64, usize),
-    pub(super) inspect: unsafe extern "C" fn(&mut Context, *const Origin, u64, *const u32, u64, u64) -> u64,
+    pub(crate) scratch: *mut u8,
+    pub(crate) stop: *const AtomicU32,
+    pub(crate) zeros: *const u8,
+    pub(crate) find_image_routine: extern "C" fn(&mut Context, u64, u64, u64) -> *const u8,
+    pub(crate) clock: extern "C" fn(&Context) -> u64,
+    pub(crate) yield_core: extern "C" fn(),
+    pub(crate) print: unsafe extern "C" fn(*const u8, usize, *const u64, usize),
+    pub(crate) inspect: unsafe extern "C" fn(&mut Context, *const Origin, u64, *const u32, u64, u64) -> u64,
     block_cache: Box<BlockCache>,
     runtime: Arc<Runtime>,
-    pub(super) inspector: Option<Box<dyn Inspector>>,
+    pub(crate) inspector: Option<Box<dyn Inspector>>,
     memory: Vec<Line>,
-    pub(super) image_routines: Option<Box<dyn ImageRoutines>>,
+    pub(crate) image_routines: Option<Box<dyn ImageRoutines>>,
 }
 
 // SAFETY: the pointers lead to memory that the context owns or keeps alive, or to a constant.
@@ -63,11 +67,11 @@ impl Context {
             scratch: std::ptr::dangling_mut(),
             stop: Arc::as_ptr(&runtime.stop),
             zeros: ZEROS.as_ptr().cast(),
-            find_image_routine: super::image_routines::find,
+            find_image_routine: image_routines::find,
             clock,
             yield_core,
-            print: super::printf::print,
-            inspect: super::probe::inspect,
+            print: printf::print,
+            inspect: probe::inspect,
             block_cache: Box::default(),
             runtime,
             inspector: None,
@@ -92,20 +96,20 @@ impl Context {
     }
 
     /// Raises the stop flag. Returns whether it was not raised yet.
-    pub(super) fn stop_shaders(&self) -> bool {
+    pub(crate) fn stop_shaders(&self) -> bool {
         self.runtime.stop.swap(1, Ordering::SeqCst) == 0
     }
 
-    /// Makes room for routines that need `scratch` bytes, and gives the address to pass to them. That stays valid
-    /// until the context moves; the room only ever grows.
-    pub fn prepare(&mut self, scratch: usize) -> Result<u64, std::collections::TryReserveError> {
+    /// Makes room for a routine that needs `scratch` bytes. The room only ever grows.
+    #[inline]
+    pub(crate) fn reserve_scratch(&mut self, scratch: usize) -> Result<(), std::collections::TryReserveError> {
         let lines = scratch.div_ceil(size_of::<Line>());
         if lines > self.memory.len() {
             self.memory.try_reserve_exact(lines - self.memory.len())?;
             self.memory.resize(lines, Line([0; 64]));
             self.scratch = self.memory.as_mut_ptr().cast();
         }
-        Ok(std::ptr::from_mut(self) as u64)
+        Ok(())
     }
 }
 

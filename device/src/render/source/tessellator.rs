@@ -6,7 +6,7 @@ use ash::vk;
 use compiler::ir::{Spacing, TessellationDomain, TessellationModes};
 use pipeline::vertex::MAX_LANES;
 
-use super::load::Part;
+use crate::render::load::Part;
 
 const MAX_LEVEL: f32 = 64.0;
 const ONE: i32 = 1 << 22;

@@ -1,92 +1,22 @@
-//! The stages that make more primitives of those they are given: tessellation and the geometry shader.
+//! The geometry shader, which stands between a source of primitives and its sink.
 
 use ash::vk::QueryPipelineStatisticFlags as Statistic;
 use pipeline::vertex::MAX_LANES;
 use pipeline::vertex::geometry::{GeometryJob, GeometryKey, Mark};
-use pipeline::vertex::tessellation::EvaluationJob;
 
+use super::Stream;
 use super::assembly::turned;
-use super::front::{Sink, Stream};
-use super::load::Part;
-use super::program::{Geometry, Program, Tessellation, corners_of};
-use super::queue::{Patches, Piece};
-use super::tessellator::Tessellator;
 use crate::Result;
+use crate::render::binning::Sink;
+use crate::render::link::{Geometry, Program, corners_of};
 use crate::state::MAX_STREAMS;
 
-/// The corners after which tessellated patches are passed on.
-const TESSELLATED_CORNERS: usize = 3 * 512;
 /// The bytes of the room that one call of a geometry routine writes into.
 const GEOMETRY_ROOM: usize = 128 << 10;
 
-/// One worker's memory for these stages.
+/// One worker's memory for running geometry shaders.
 #[derive(Default)]
-pub struct Stages {
-    tessellator: Tessellator,
-    corners: Vec<u32>,
-    ids: Vec<u32>,
-    emitter: Emitter,
-}
-
-impl Stages {
-    /// Passes primitives on, through the geometry shader if there is one.
-    pub fn emit(&mut self, input: Stream, sink: &mut Sink) -> Result<()> {
-        self.emitter.take(input, sink)
-    }
-
-    /// Tessellates the patches of a piece, given all the `words` that control shaders have left.
-    pub fn tessellate(
-        &mut self,
-        stage: &Tessellation,
-        (piece, part): (&Piece, Part),
-        words: &[u32],
-        sink: &mut Sink,
-    ) -> Result<()> {
-        let Self { tessellator, corners, ids, emitter } = self;
-        let (draw, per_primitive) = (sink.draw, stage.modes.corners() as usize);
-        let Patches { first, count, word } = piece.patches;
-        let mut vertices: Option<*const u8> = None;
-        corners.clear();
-        ids.clear();
-        for (index, patch) in (first..first + count).zip(words[word as usize..].chunks(stage.patch_words())) {
-            let id = piece.span.id + index % piece.span.count;
-            if let Some(whole) = tessellator.subdivide(stage.modes, stage.levels(patch)) {
-                let cut = (part.count > 1).then(|| whole.part(part, per_primitive));
-                let mesh = cut.as_ref().unwrap_or(whole);
-                if mesh.points == 0 {
-                    continue;
-                }
-                let output = sink.arena.allocate(mesh.points * stage.stride as usize)?;
-                let coordinates = mesh.coordinates.each_ref().map(|list| list.as_ptr());
-                let job = EvaluationJob {
-                    patch: patch.as_ptr().cast(),
-                    coordinates,
-                    primitive_id: id,
-                    count: mesh.points as u32,
-                    output,
-                };
-                // SAFETY: the coordinates and the output are padded as the routine expects.
-                unsafe { stage.evaluation.call([sink.context, draw.address(), &raw const job as u64]) };
-                draw.count_statistic(Statistic::TESSELLATION_EVALUATION_SHADER_INVOCATIONS, mesh.points);
-                let first = (output as usize - *vertices.get_or_insert(output) as usize) as u32;
-                corners.extend(mesh.corners.iter().map(|&point| first + point * stage.stride));
-                ids.resize(corners.len() / per_primitive, id);
-            }
-            if (corners.len() >= TESSELLATED_CORNERS || index + 1 == first + count)
-                && let Some(vertices) = vertices.take()
-            {
-                emitter.take(Stream { vertices, corners, per_primitive, ids, number: 0 }, sink)?;
-                corners.clear();
-                ids.clear();
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Runs the geometry shader, if there is one.
-#[derive(Default)]
-struct Emitter {
+pub struct Emitter {
     room: Vec<u8>,
     marks: Vec<Mark>,
     emitted: Vec<u32>,
@@ -95,7 +25,8 @@ struct Emitter {
 }
 
 impl Emitter {
-    fn take(&mut self, input: Stream, sink: &mut Sink) -> Result<()> {
+    /// Passes primitives on, through the geometry shader if there is one.
+    pub fn take(&mut self, input: Stream, sink: &mut Sink) -> Result<()> {
         let Some(stage) = &sink.draw.program.geometry else { return sink.take(input) };
         let invocation = GeometryKey::room(&stage.shader) * sink.draw.program.layout.stride();
         let batch = (GEOMETRY_ROOM / invocation as usize).next_multiple_of(16).max(16);
@@ -113,7 +44,8 @@ impl Emitter {
         grow(&mut self.emitted, count + MAX_LANES);
         grow(&mut self.marks, (count + MAX_LANES) * room);
         grow(&mut self.room, (count + MAX_LANES) * room * stride);
-        let job = GeometryJob {
+        let mut job = GeometryJob {
+            draw: &raw const draw.arguments,
             vertices: input.vertices,
             corners: input.corners.as_ptr(),
             primitive_ids: input.ids.as_ptr(),
@@ -123,7 +55,7 @@ impl Emitter {
             emitted: self.emitted.as_mut_ptr(),
         };
         // SAFETY: the inputs have an entry for each primitive, and the outputs have room for a last whole vector.
-        unsafe { stage.routine.call([sink.context, draw.address(), &raw const job as u64]) };
+        unsafe { stage.routine.run(&mut job, sink.context) }?;
         draw.count_statistic(Statistic::GEOMETRY_SHADER_INVOCATIONS, count);
 
         let total = self.emitted[..count].iter().sum::<u32>() as usize;

@@ -1,8 +1,8 @@
 //! Transform feedback. Workers only note their vertices, since a primitive's place depends on all earlier ones.
 
 use super::bins::Label;
-use super::front::{Stream, Vertex};
-use super::queue::{Item, Queue};
+use crate::render::queue::{Item, Queue};
+use crate::render::source::{Stream, Vertex};
 use crate::state::{CaptureBuffer, Counter, MAX_STREAMS};
 
 /// Primitives that wait to be written.

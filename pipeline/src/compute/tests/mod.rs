@@ -12,9 +12,11 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use reactor::Backend;
 
-use super::{Context, Runtime, Specialization};
-use crate::compute::{self, Grid, Layout};
+use super::{ComputeJob, ComputeKey, Grid, Layout};
+use crate::context::{Context, Runtime};
 use crate::descriptor::{BUFFER_SIZE, Bindings, BoundSet, BufferDescriptor};
+use crate::lower::{ShaderKey, Specialization};
+use crate::routine::Routine;
 use generator::Generator;
 
 const SIZES: [[u32; 3]; 10] =
@@ -31,15 +33,12 @@ fn run(shader: &Shader, backend: Backend, groups: u32, buffers: &[Vec<u8>; 3]) -
     let mut bindings = Bindings::EMPTY;
     bindings.sets[0] = BoundSet { data: descriptors.as_ptr().cast(), size: 3 * BUFFER_SIZE, ..BoundSet::EMPTY };
     let (layout, grid) = (Layout::new(shader.info(), groups, backend), Grid { base: [0; 3], count: [groups, 1, 1] });
-    let routine = compute::generate(shader, &Specialization::general(), layout).unwrap();
+    let shader = ShaderKey { shader, specialization: Specialization::general() };
+    let routine = Routine::generate(&ComputeKey { shader, layout }).unwrap();
     let mut context = Context::new(Arc::new(Runtime::new(Arc::default())));
-    let mut call = |scratch, items| {
-        let args = [context.prepare(scratch).unwrap(), &raw const bindings as u64, &raw const grid as u64, 0, items];
-        // SAFETY: the routine gets the scratch memory that it asks for, and descriptors of live buffers.
-        unsafe { routine.call(args) as usize }
-    };
-    let scratch = call(0, 0);
-    call(scratch, layout.items(grid.count));
+    let mut job = ComputeJob { bindings: &raw const bindings, grid, first: 0, items: layout.items(grid.count) };
+    // SAFETY: the descriptors are those of live buffers.
+    unsafe { routine.run(&mut job, &mut context) }.unwrap();
     guarded.map(|bytes| {
         assert!(bytes[..GUARD].iter().chain(&bytes[bytes.len() - GUARD..]).all(|&byte| byte == 0xee));
         bytes[GUARD..bytes.len() - GUARD].to_vec()

@@ -1,74 +1,33 @@
 //! The first phase, for one worker: from the pieces of a chunk to binned primitives.
 
+pub mod bins;
+pub mod capture;
+mod clip;
+pub mod figures;
+
 use ash::vk::QueryPipelineStatisticFlags as Statistic;
 use compiler::ir::Word;
-use pipeline::raster::setup::{self, NEEDS_CLIPPING, Triangles};
+use pipeline::context::Context;
+use pipeline::raster::setup::{self, NEEDS_CLIPPING, TriangleJob};
 use pipeline::raster::tile::TILE;
 use pipeline::raster::{Primitive, Shape};
-use pipeline::vertex::tessellation::ControlJob;
-use reactor::{FloatMode, Routine};
+use pipeline::routine::Routine;
+use reactor::FloatMode;
 
+use self::bins::{Arena, Bins, Label};
+use self::capture::Captured;
+use self::clip::Clipper;
 use super::attachments::{Grid, Targets};
-use super::bins::{Arena, Bins, Label};
-use super::capture::Captured;
-use super::clip::Clipper;
-use super::input::Input;
+use super::link::{Rasterizer, Tessellation};
 use super::load::Part;
-use super::program::{Rasterizer, Tessellation};
 use super::queue::{Clear, Item, Piece, Queue, QueuedDraw};
-use super::stages::Stages;
+use super::source::{SourceMemory, Stream, Work};
 use crate::Result;
 use crate::state::Counter;
 
-/// A shaded vertex in the arena.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Vertex(u64);
-
-impl Vertex {
-    /// The address of the vertex.
-    pub fn address(self) -> u64 {
-        self.0
-    }
-
-    /// The word at a byte offset.
-    ///
-    /// # Safety
-    /// The offset must lie within the vertex's layout, and its arena must not have been reset.
-    pub unsafe fn word(self, offset: u32) -> u32 {
-        // SAFETY: the caller's promise.
-        unsafe { ((self.0 + u64::from(offset)) as *const u32).read() }
-    }
-}
-
-/// Primitives of one kind, in order: what each stage takes and leaves.
-#[derive(Clone, Copy)]
-pub struct Stream<'a> {
-    pub vertices: *const u8,
-    /// The byte offset of each corner of each primitive.
-    pub corners: &'a [u32],
-    pub per_primitive: usize,
-    /// The id of each primitive, if anything reads it.
-    pub ids: &'a [u32],
-    /// The vertex stream.
-    pub number: u32,
-}
-
-impl Stream<'_> {
-    /// The number of primitives.
-    pub fn len(&self) -> usize {
-        self.corners.len() / self.per_primitive
-    }
-
-    /// A corner of a primitive.
-    pub fn vertex(&self, primitive: usize, corner: usize) -> Vertex {
-        Vertex(self.vertices as u64 + u64::from(self.corners[primitive * self.per_primitive + corner]))
-    }
-}
-
 /// One worker's memory for the first phase.
 pub struct Front {
-    input: Input,
-    stages: Stages,
+    sources: SourceMemory,
     arena: Arena,
     pub bins: Bins,
     pub captured: Vec<Captured>,
@@ -89,7 +48,7 @@ pub struct Scene<'a> {
 /// Where the primitives of one piece go.
 pub struct Sink<'a> {
     pub draw: &'a QueuedDraw,
-    pub context: u64,
+    pub context: &'a mut Context,
     pub arena: &'a mut Arena,
     targets: &'a Targets,
     label: Label,
@@ -102,8 +61,7 @@ pub struct Sink<'a> {
 impl Front {
     pub fn new() -> Result<Self> {
         Ok(Self {
-            input: Input::default(),
-            stages: Stages::default(),
+            sources: SourceMemory::default(),
             arena: Arena::new()?,
             bins: Bins::default(),
             captured: Vec::new(),
@@ -122,31 +80,19 @@ impl Front {
     /// Runs the vertex and control shaders for a piece of patches. Nothing may be binned at the time.
     pub fn control(
         &mut self,
-        context: u64,
+        context: &mut Context,
         (draw, stage): (&QueuedDraw, &Tessellation),
         piece: &Piece,
         output: &mut [u32],
     ) -> Result<()> {
         let _mode = draw.program.keeps_denormals.then(FloatMode::enter);
         self.arena.reset();
-        let input = self.input.shade(context, draw, piece, &mut self.arena)?;
-        output[..input.len() * stage.patch_words()].fill(0);
-        let job = ControlJob {
-            vertices: input.vertices,
-            corners: input.corners.as_ptr(),
-            patch_vertices: input.per_primitive as u32,
-            primitive_ids: input.ids.as_ptr(),
-            count: input.len() as u32,
-            output: output.as_mut_ptr().cast(),
-        };
-        // SAFETY: the lists and the output have an entry for each patch, and the routine stays within `count`.
-        unsafe { stage.control.call([context, draw.address(), &raw const job as u64]) };
-        draw.count_statistic(Statistic::TESSELLATION_CONTROL_SHADER_PATCHES, input.len());
-        Ok(())
+        let patches = self.sources.input.shade(context, draw, piece, &mut self.arena)?;
+        stage.control(context, draw, patches, output)
     }
 
     /// Bins a chunk, and returns the bytes that it took.
-    pub fn run(&mut self, context: u64, scene: &Scene, chunk: usize) -> Result<usize> {
+    pub fn run(&mut self, context: &mut Context, scene: &Scene, chunk: usize) -> Result<usize> {
         let (before, captured_before) = (self.arena.used() + self.bins.used(), self.captured.len());
         let (pieces, part) = scene.queue.chunk(chunk);
         self.bins.start_chunk();
@@ -173,19 +119,16 @@ impl Front {
 
     fn draw(
         &mut self,
-        context: u64,
+        context: &mut Context,
         scene: &Scene,
         draw: &QueuedDraw,
         (piece, part): (&Piece, Part),
         label: Label,
     ) -> Result<()> {
-        let Self { input, stages, arena, bins, captured, list, padded } = self;
+        let Self { sources, arena, bins, captured, list, padded } = self;
         let _mode = draw.program.keeps_denormals.then(FloatMode::enter);
         let mut sink = Sink { draw, context, arena, targets: scene.targets, label, bins, captured, list, padded };
-        match &draw.program.tessellation {
-            Some(stage) => stages.tessellate(stage, (piece, part), scene.patches, &mut sink),
-            None => stages.emit(input.shade(context, draw, piece, sink.arena)?, &mut sink),
-        }
+        draw.program.source().produce(Work { piece, part, patches: scene.patches }, sources, &mut sink)
     }
 }
 
@@ -215,7 +158,13 @@ impl Sink<'_> {
         }
     }
 
-    fn triangles(&mut self, stream: Stream, rasterizer: &Rasterizer, cull: &Routine, setup: &Routine) -> Result<()> {
+    fn triangles(
+        &mut self,
+        stream: Stream,
+        rasterizer: &Rasterizer,
+        cull: &Routine<TriangleJob>,
+        setup: &Routine<TriangleJob>,
+    ) -> Result<()> {
         let (draw, count) = (self.draw, stream.corners.len() / 3);
         self.padded.clear();
         self.padded.extend_from_slice(stream.corners);
@@ -223,19 +172,27 @@ impl Sink<'_> {
         if self.list.len() < count + setup::MAX_LANES {
             self.list.resize(count + setup::MAX_LANES, 0);
         }
-        let triangles =
-            Triangles { vertices: stream.vertices, corners: self.padded.as_ptr(), list: self.list.as_mut_ptr() };
+        let mut job = TriangleJob {
+            draw: &raw const draw.arguments,
+            vertices: stream.vertices,
+            corners: self.padded.as_ptr(),
+            list: self.list.as_mut_ptr(),
+            count: count as u64,
+            records: std::ptr::null_mut(),
+        };
         // SAFETY: the corners are padded offsets of vertices, and the list has room for every triangle.
-        let left = unsafe { cull.call([draw.address(), &raw const triangles as u64, count as u64]) } as usize;
+        let left = unsafe { cull.run(&mut job, self.context) }? as usize;
         if left == 0 {
             return Ok(());
         }
         self.list[left..][..setup::MAX_LANES].fill(0);
-        let records = self.arena.allocate(left * size_of::<Primitive>())?;
+        job.list = self.list.as_mut_ptr();
+        job.count = left as u64;
+        job.records = self.arena.allocate(left * size_of::<Primitive>())?.cast();
         // SAFETY: the list is padded, and the records are in the vertices' arena, with room for a last whole vector.
-        unsafe { setup.call([draw.address(), &raw const triangles as u64, left as u64, records as u64]) };
+        unsafe { setup.run(&mut job, self.context) }?;
         // SAFETY: the routine has just written these aligned records, and nothing else refers to them yet.
-        let records = unsafe { std::slice::from_raw_parts_mut(records.cast::<Primitive>(), left) };
+        let records = unsafe { std::slice::from_raw_parts_mut(job.records, left) };
 
         let (mut clipper, plain) = (None, !rasterizer.needs_ids && self.layer_word().is_none());
         if self.label.layer >= self.targets.layers {

@@ -8,9 +8,10 @@ use compiler::shader::{Debugging, EntryPoint, Source};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Engine;
 use crate::routines::{Digest, Key, ShaderHash};
 use crate::stages::flag_of;
-use crate::{Device, Error, Result};
+use crate::{Error, Result};
 
 /// A stage to compile.
 pub struct Stage<'a> {
@@ -34,7 +35,7 @@ pub fn shader_digest(hash: &[u8; 32]) -> Digest {
 
 /// The shaders that something still holds, by the digest of their stage.
 #[derive(Default)]
-pub(crate) struct Compiled {
+pub(super) struct Compiled {
     shaders: Mutex<FxHashMap<Digest, Weak<Shader>>>,
 }
 
@@ -60,7 +61,7 @@ impl Compiled {
     }
 }
 
-impl Device {
+impl Engine {
     /// The shader of a stage, if this process or one whose cache it has compiled it already.
     pub fn compiled_shader(&self, Stage { source, digest }: &Stage) -> Option<Arc<Shader>> {
         let live = self.compiled.shaders.lock().get(digest).and_then(Weak::upgrade);
@@ -72,11 +73,11 @@ impl Device {
     }
 
     /// The shaders of stages. Each is read here, which finds any error, and optimised while the caller goes on.
-    pub fn compile(self: &Arc<Self>, stages: &[Stage]) -> Result<Vec<Arc<Shader>>> {
+    pub fn compile(&self, stages: &[Stage]) -> Result<Vec<Arc<Shader>>> {
         stages.iter().map(|stage| self.compiled_shader(stage).map_or_else(|| self.compile_stage(stage), Ok)).collect()
     }
 
-    fn compile_stage(self: &Arc<Self>, &Stage { ref source, digest }: &Stage) -> Result<Arc<Shader>> {
+    fn compile_stage(&self, &Stage { ref source, digest }: &Stage) -> Result<Arc<Shader>> {
         let EntryPoint { stage, name, .. } = source.entry();
         let refuse = |error| Error::invalid(format!("{:?} shader {name:?}: {error}", flag_of(*stage)));
         let shader = match source.draft() {
@@ -84,11 +85,11 @@ impl Device {
             None => self.pool.install(|| source.compile())?.map_err(refuse)?,
         };
         let shader = self.compiled.insert(&digest, shader);
-        let (device, wanted) = (self.clone(), Arc::downgrade(&shader));
+        let (routines, wanted) = (self.routines.clone(), Arc::downgrade(&shader));
         let finish = move || {
             if let Some(shader) = wanted.upgrade() {
                 shader.finish();
-                device.routines.remember(&digest, || shader.save());
+                routines.remember(&digest, || shader.save());
             }
         };
         // After a panic, each command that needs the shader fails.

@@ -2,14 +2,17 @@
 //!
 //! The workgroups that run together (see [`Layout`]) are one *item*. Items are numbered along x, then y, then z.
 
-use std::mem::offset_of;
+#[cfg(test)]
+mod tests;
 
 use compiler::Shader;
-use reactor::{Function, Int, Label, Long, Routine, Var, do_while, jump_if, ret};
+use reactor::{Address, Backend, Int, Long, Var, do_while};
 
+use crate::descriptor::Bindings;
 pub use crate::lower::workgroup::Layout;
 use crate::lower::workgroup::{self, Placement};
-use crate::lower::{Prologue, Specialization};
+use crate::lower::{Prologue, ShaderKey};
+use crate::routine::{RoutineKey, field};
 
 /// The workgroups of a dispatch.
 #[repr(C)]
@@ -33,28 +36,48 @@ impl Layout {
     }
 }
 
-/// All that a compute routine depends on.
-#[derive(Hash)]
-pub struct Key<'a>(&'a [u8; 32], &'a Specialization, Layout);
-
-impl<'a> Key<'a> {
-    /// The key of what [`generate`] makes from these.
-    pub fn new(shader: &'a Shader, specialization: &'a Specialization, layout: Layout) -> Self {
-        Key(shader.hash(), specialization, layout)
-    }
+/// The items of a dispatch that one call runs, of which there is at least one.
+#[repr(C)]
+#[derive(Debug)]
+pub struct ComputeJob {
+    pub bindings: *const Bindings,
+    pub grid: Grid,
+    pub first: u64,
+    pub items: u64,
 }
 
-/// Compiles `fn(context, &Bindings, &Grid, first item, number of items) -> u64`.
-///
-/// The routine returns the scratch memory that it needs in its context. With no items it does nothing else, and any
-/// context will do.
-pub fn generate(shader: &Shader, specialization: &Specialization, layout: Layout) -> Result<Routine, reactor::Error> {
-    let function = Function::build("compute", layout.lanes as usize, |[context, bindings, grid, first, items]| {
-        let (end, mut scratch) = (Label::new(), 0);
-        jump_if(items.eq(0), end);
-        let prologue = Prologue::new(shader, specialization, context, bindings);
-        let field = |offset: usize| [0, 4, 8].map(|axis| grid.at(offset + axis).constant().load::<Int>());
-        let (base, count) = (field(offset_of!(Grid, base)), field(offset_of!(Grid, count)));
+/// All that a compute routine depends on.
+#[derive(Hash)]
+pub struct ComputeKey<'a> {
+    pub shader: ShaderKey<'a>,
+    pub layout: Layout,
+}
+
+impl RoutineKey for ComputeKey<'_> {
+    type Job = ComputeJob;
+    const NAME: &'static str = "compute";
+
+    fn shader(&self) -> Option<&Shader> {
+        Some(self.shader.shader)
+    }
+
+    fn lanes(&self) -> usize {
+        self.layout.lanes as usize
+    }
+
+    fn backend(&self) -> Backend {
+        self.layout.backend
+    }
+
+    fn emit(&self, job: Long, context: Long) -> usize {
+        let prologue = Prologue::new(&self.shader, context, field!(job, ComputeJob, bindings).load());
+        let axes = |triple: Address| [0, 1, 2].map(|axis| triple.at(axis * size_of::<u32>()).load::<Int>());
+        let base = axes(field!(job, ComputeJob, grid.base));
+        let count = axes(field!(job, ComputeJob, grid.count));
+        let first: Long = field!(job, ComputeJob, first).load();
+        let items: Long = field!(job, ComputeJob, items).load();
+        let layout = self.layout;
+        let mut scratch = 0;
         let (columns, rows) = ((count[0].extend_u() + (layout.pack - 1)).div_u(layout.pack), count[1].extend_u());
         let row = first.div_u(columns);
         let start = [first.rem_u(columns) * layout.pack, row.rem_u(rows), row.div_u(rows)];
@@ -71,8 +94,6 @@ pub fn generate(shader: &Shader, specialization: &Specialization, layout: Layout
             left.update(|left| left - 1);
             left.get().ne(0)
         });
-        end.bind();
-        ret(scratch);
-    });
-    function.compile(layout.backend)
+        scratch
+    }
 }

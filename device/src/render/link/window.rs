@@ -1,14 +1,14 @@
 //! Turns Vulkan's viewports and numeric state into the forms that routines read.
 
 use ash::vk;
+use pipeline::draw::{Bias, Constants, SUBPIXELS, StencilValues, Viewport};
 use pipeline::format::Numeric;
 use pipeline::pixel::plan::DEPTH;
 use pipeline::raster::scan::Samples;
-use pipeline::raster::{Bias, Constants, SUBPIXELS, StencilValues, Viewport};
 use pipeline::vertex::Outcode;
 use smallvec::SmallVec;
 
-use super::attachments::{Rect, Targets};
+use crate::render::attachments::{Rect, Targets};
 use crate::state::GraphicsState;
 
 /// The viewports of a draw, of which there is at least one.

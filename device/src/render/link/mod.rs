@@ -1,0 +1,133 @@
+//! From a draw's shaders and state to its *program*: the routines and constants of all its stages.
+
+mod code;
+mod linker;
+mod programs;
+pub mod window;
+
+use std::sync::Arc;
+
+use compiler::Shader;
+use compiler::ir::OutputPrimitive;
+use pipeline::draw::Constants;
+use pipeline::pixel::PixelJob;
+use pipeline::pixel::plan::{Figure, Plan};
+use pipeline::raster::scan::ScanJob;
+use pipeline::raster::setup::TriangleJob;
+use pipeline::vertex::VertexLayout;
+use pipeline::vertex::fetch::VertexJob;
+use pipeline::vertex::geometry::GeometryJob;
+use pipeline::vertex::tessellation::{ControlJob, EvaluationJob, PatchLayout};
+
+use self::code::Wanted;
+pub use self::programs::Programs;
+use super::load::Load;
+use super::source::assembly::Topology;
+use super::source::tessellator::Modes;
+use crate::state::Raster;
+
+/// The vertex stage.
+pub struct VertexShading {
+    pub routine: Wanted<VertexJob>,
+    /// The bytes of a shaded vertex.
+    pub stride: u32,
+    /// Whether shading a vertex that no primitive uses could be noticed.
+    pub exact: bool,
+}
+
+/// The two tessellation stages.
+pub struct Tessellation {
+    pub control: Wanted<ControlJob>,
+    pub evaluation: Wanted<EvaluationJob>,
+    pub patch: PatchLayout,
+    pub modes: Modes,
+    pub stride: u32,
+    /// What each primitive that the tessellator makes comes to.
+    pub load: Load,
+}
+
+impl Tessellation {
+    /// The words that the control shader leaves for a patch.
+    pub fn patch_words(&self) -> usize {
+        self.patch.size() as usize / 4
+    }
+
+    /// The four outer and two inner levels in a patch's words.
+    pub fn levels(&self, patch: &[u32]) -> [f32; 6] {
+        let first = self.patch.levels() as usize / 4;
+        std::array::from_fn(|level| f32::from_bits(patch[first + level]))
+    }
+}
+
+/// The geometry stage.
+pub struct Geometry {
+    pub shader: Arc<Shader>,
+    pub routine: Wanted<GeometryJob>,
+}
+
+/// Everything after the last vertex stage.
+pub struct Rasterizer {
+    pub figure: Figure,
+    pub plan: Plan,
+    /// The culling and the set-up routine, if the primitives are filled triangles in one viewport.
+    pub triangles: Option<[Wanted<TriangleJob>; 2]>,
+    pub scan: Wanted<ScanJob>,
+    pub pixel: Option<Wanted<PixelJob>>,
+    /// The groups in each of the pixel routine's bundles.
+    pub bundle: usize,
+    /// Invocations of the fragment shader for each covered pixel.
+    pub invocations: u32,
+    /// Whether the fragment shader reads a primitive id that vertices do not hold.
+    pub needs_ids: bool,
+    pub keeps_denormals: bool,
+}
+
+/// The routines and constants for one combination of shaders, state and sampler specialisations.
+pub struct Program {
+    pub constants: Constants,
+    pub raster: Raster,
+    pub topology: Topology,
+    pub provoking_last: bool,
+    pub vertices: VertexShading,
+    /// Whether any vertex stage keeps denormals.
+    pub keeps_denormals: bool,
+    pub tessellation: Option<Tessellation>,
+    pub geometry: Option<Geometry>,
+    /// The last vertex stage, and the vertices that it leaves.
+    pub last: Arc<Shader>,
+    pub layout: VertexLayout,
+    pub captured: bool,
+    pub rasterizer: Option<Rasterizer>,
+    /// What one input primitive comes to. For a patch, this covers the stages up to the control shader.
+    pub load: Load,
+    /// The most primitives of a piece that still fits a chunk.
+    largest_piece: u32,
+}
+
+impl Program {
+    /// The most primitives of a piece, for a draw with this many to an instance.
+    pub fn piece_size(&self, primitives: u32) -> u32 {
+        let size = match self.load.work as u32 {
+            // Larger pieces shade fewer vertices twice, and smaller ones spread better.
+            1 if primitives > 16384 => 2048,
+            1 => 512,
+            work => 512 / work,
+        };
+        size.min(self.largest_piece).max(1)
+    }
+
+    /// Whether a stipple pattern runs on from each input primitive to the next.
+    pub fn is_stippled_strip(&self) -> bool {
+        let is_line_strip = self.topology.is_strip() && self.topology.corners == 2;
+        self.raster.line_stipple_enable && is_line_strip && self.geometry.is_none()
+    }
+}
+
+/// The corners of a geometry shader's primitives.
+pub fn corners_of(output: OutputPrimitive) -> u32 {
+    match output {
+        OutputPrimitive::Points => 1,
+        OutputPrimitive::LineStrip => 2,
+        OutputPrimitive::TriangleStrip => 3,
+    }
+}

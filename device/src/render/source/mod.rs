@@ -1,0 +1,92 @@
+//! Sources of primitives: what turns a piece of a draw into streams of primitives with shaded vertices.
+
+pub mod assembly;
+mod geometry;
+pub mod patches;
+mod tessellation;
+pub mod tessellator;
+mod vertices;
+
+use super::binning::Sink;
+use super::link::Program;
+use super::load::Part;
+use super::queue::Piece;
+use crate::Result;
+
+/// Makes the primitives of a draw.
+pub trait Source {
+    /// Gives the primitives of some work to the sink, in order.
+    fn produce(&self, work: Work, memory: &mut SourceMemory, sink: &mut Sink) -> Result<()>;
+}
+
+impl Program {
+    /// Where its primitives come from.
+    pub fn source(&self) -> &dyn Source {
+        match &self.tessellation {
+            Some(tessellation) => tessellation,
+            None => &self.vertices,
+        }
+    }
+}
+
+/// What a source is asked for.
+#[derive(Clone, Copy)]
+pub struct Work<'a> {
+    pub piece: &'a Piece,
+    pub part: Part,
+    /// The words that control shaders have left for all queued patches.
+    pub patches: &'a [u32],
+}
+
+/// What sources reuse on one worker.
+#[derive(Default)]
+pub struct SourceMemory {
+    pub input: vertices::Input,
+    tessellation: tessellation::Tessellated,
+    geometry: geometry::Emitter,
+}
+
+/// A shaded vertex in the arena.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Vertex(u64);
+
+impl Vertex {
+    /// The address of the vertex.
+    pub fn address(self) -> u64 {
+        self.0
+    }
+
+    /// The word at a byte offset.
+    ///
+    /// # Safety
+    /// The offset must lie within the vertex's layout, and its arena must not have been reset.
+    pub unsafe fn word(self, offset: u32) -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe { ((self.0 + u64::from(offset)) as *const u32).read() }
+    }
+}
+
+/// Primitives of one kind, in order: what each stage takes and leaves.
+#[derive(Clone, Copy)]
+pub struct Stream<'a> {
+    pub vertices: *const u8,
+    /// The byte offset of each corner of each primitive.
+    pub corners: &'a [u32],
+    pub per_primitive: usize,
+    /// The id of each primitive, if anything reads it.
+    pub ids: &'a [u32],
+    /// The vertex stream.
+    pub number: u32,
+}
+
+impl Stream<'_> {
+    /// The number of primitives.
+    pub fn len(&self) -> usize {
+        self.corners.len() / self.per_primitive
+    }
+
+    /// A corner of a primitive.
+    pub fn vertex(&self, primitive: usize, corner: usize) -> Vertex {
+        Vertex(self.vertices as u64 + u64::from(self.corners[primitive * self.per_primitive + corner]))
+    }
+}
