@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use compiler::Shader;
-use pipeline::compute::{ComputeJob, ComputeKey, Grid, Layout};
+use pipeline::compute::{ComputeJob, ComputeKey, Grid, WorkgroupLayout};
 use pipeline::context::Context;
 use pipeline::descriptor::Bindings;
 use pipeline::lower::Specialization;
@@ -33,7 +33,7 @@ pub unsafe fn dispatch(
     base: [u32; 3],
     count: [u32; 3],
 ) -> Result<()> {
-    let layout = Layout::new(shader.info(), count[0], reactor::Backend::current());
+    let layout = WorkgroupLayout::new(shader.info(), count[0], reactor::Backend::current());
     let (items, grid) = (layout.items(count), Grid { base, count });
     if items == 0 {
         return Ok(());

@@ -8,13 +8,13 @@ use std::sync::Arc;
 use ash::vk::{self, AttachmentLoadOp as Load, AttachmentStoreOp as Store, ImageAspectFlags as Aspect};
 
 use crate::image::{Image, ImageInfo, ImageView, Surface, ViewOptions};
-use crate::memory::Block;
+use crate::memory::Allocation;
 use crate::state::Rendering;
 use crate::{Engine, Result, transfer};
 
 /// The stand-ins of the latest rendering, in the order of its attachments. A resumed rendering finds them again.
 #[derive(Default)]
-pub(super) struct StandIns(Vec<(Arc<ImageView>, Block)>);
+pub(super) struct StandIns(Vec<(Arc<ImageView>, Allocation)>);
 
 impl StandIns {
     /// The rendering with stand-ins in place of its single-sampled attachments.
@@ -51,7 +51,7 @@ impl StandIns {
     }
 }
 
-fn stand_in(like: &Surface, samples: u32) -> Result<(Arc<ImageView>, Block)> {
+fn stand_in(like: &Surface, samples: u32) -> Result<(Arc<ImageView>, Allocation)> {
     let info = vk::ImageCreateInfo::default()
         .image_type(vk::ImageType::TYPE_2D)
         .format(like.format.vk)
@@ -60,7 +60,7 @@ fn stand_in(like: &Surface, samples: u32) -> Result<(Arc<ImageView>, Block)> {
         .array_layers(like.depth)
         .samples(vk::SampleCountFlags::from_raw(samples));
     let image = Image::new(ImageInfo::new(&info)?);
-    let memory = Block::new(image.memory_size(Aspect::NONE))?;
+    let memory = Allocation::new(image.memory_size(Aspect::NONE))?;
     image.bind(Aspect::NONE, memory.address() as u64);
     let range = vk::ImageSubresourceRange::default().aspect_mask(like.format.aspects()).level_count(1);
     let info = vk::ImageViewCreateInfo::default()

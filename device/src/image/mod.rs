@@ -10,7 +10,7 @@ mod view;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ash::vk;
-use pipeline::format::{Format, Layout};
+use pipeline::format::{Format, TexelLayout};
 use smallvec::SmallVec;
 
 use crate::{Error, Result};
@@ -83,7 +83,7 @@ impl ImageInfo {
     }
 
     fn is_disjoint(&self) -> bool {
-        self.flags.contains(vk::ImageCreateFlags::DISJOINT) && matches!(self.format.layout, Layout::Planar { .. })
+        self.flags.contains(vk::ImageCreateFlags::DISJOINT) && matches!(self.format.layout, TexelLayout::Planar { .. })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk::{self, ImageAspectFlags as Aspect};
-use pipeline::format::{Format, Layout};
+use pipeline::format::{Format, TexelLayout};
 use pipeline::sampler::{ImageDescriptor, ViewInfo, ViewTable};
 
 use super::{Image, Surface};
@@ -51,7 +51,7 @@ impl ImageView {
 
         let texel_format = if format.aspects() == Aspect::COLOR { format } else { format.aspect(aspect) };
         let surfaces: Vec<Surface> = match format.layout {
-            Layout::Planar { planes, .. } => {
+            TexelLayout::Planar { planes, .. } => {
                 let aspects = &[Aspect::PLANE_0, Aspect::PLANE_1, Aspect::PLANE_2][..planes.into()];
                 aspects.iter().map(|&plane| image.surface(plane, levels.start, 0)).collect()
             }
@@ -104,7 +104,8 @@ impl ImageView {
 fn view_format(image: &Image, format: vk::Format, aspect: Aspect) -> Result<&'static Format> {
     let own = image.format();
     let viewed = if own.aspects() == Aspect::COLOR { own.aspect(aspect) } else { own };
-    let is_block = |format: &Format| own.is_compressed() && format.block == [1, 1] && format.layout == Layout::Plain;
+    let is_block =
+        |format: &Format| own.is_compressed() && format.block == [1, 1] && format.layout == TexelLayout::Plain;
     let fits = |format: &&Format| format.is_compatible(viewed) || (is_block(format) && format.bytes == own.bytes);
     let incompatible = || Error::invalid(format!("an image of {} cannot be viewed as {format:?}", own.name));
     Format::of(format).filter(fits).ok_or_else(incompatible)

@@ -67,7 +67,7 @@ impl From<MemoryError> for crate::Error {
 struct Line([u8; ALIGNMENT as usize]);
 
 /// Zeroed, aligned bytes with slack, reached only through their address. They count against no heap.
-pub struct Block {
+pub struct Allocation {
     address: *mut u8,
     owner: Owner,
 }
@@ -81,11 +81,11 @@ enum Owner {
 }
 
 // SAFETY: a block hands out only its address; Vulkan makes the application order all access to the bytes.
-unsafe impl Send for Block {}
+unsafe impl Send for Allocation {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Block {}
+unsafe impl Sync for Allocation {}
 
-impl Block {
+impl Allocation {
     /// Allocates `size` bytes.
     pub fn new(size: u64) -> Result<Self, MemoryError> {
         let refused = |error| MemoryError::System(size, error);
@@ -108,7 +108,7 @@ impl Block {
     }
 }
 
-impl From<SharedMemory> for Block {
+impl From<SharedMemory> for Allocation {
     fn from(memory: SharedMemory) -> Self {
         Self { address: memory.address(), owner: Owner::Shared(memory) }
     }
@@ -116,7 +116,7 @@ impl From<SharedMemory> for Block {
 
 /// One allocation of device memory.
 pub struct Memory {
-    block: Block,
+    block: Allocation,
     size: u64,
     _charge: Option<heap::Charge>,
 }
@@ -125,7 +125,7 @@ impl Memory {
     /// Allocates memory that only this process sees.
     pub fn allocate(heap: &Arc<Heap>, size: u64) -> Result<Self, MemoryError> {
         let charge = heap.charge(size)?;
-        Ok(Self { block: Block::new(size)?, size, _charge: Some(charge) })
+        Ok(Self { block: Allocation::new(size)?, size, _charge: Some(charge) })
     }
 
     /// Allocates memory that [`Self::export`] can share with another device or process.
@@ -152,7 +152,7 @@ impl Memory {
         if address.is_null() || !(address as u64).is_multiple_of(ALIGNMENT) {
             return Err(MemoryError::BadHandle(format!("the host pointer {address:p} is null or misaligned")));
         }
-        Ok(Self { block: Block { address, owner: Owner::Application }, size, _charge: None })
+        Ok(Self { block: Allocation { address, owner: Owner::Application }, size, _charge: None })
     }
 
     /// A new file descriptor for shared memory.

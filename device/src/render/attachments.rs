@@ -75,7 +75,7 @@ impl Grid {
 }
 
 /// One attachment.
-pub struct Target {
+pub struct RenderTarget {
     /// A bit that stands for it in sets of attachments.
     pub bit: u16,
     pub planes: Planes,
@@ -87,8 +87,8 @@ pub struct Target {
 }
 
 /// What a pass draws to. The area and the layers lie within every surface.
-pub struct Targets {
-    pub list: Vec<Target>,
+pub struct RenderTargets {
+    pub list: Vec<RenderTarget>,
     pub planes: [Option<Planes>; ATTACHMENTS],
     pub plane_count: u32,
     /// `None` without attachments.
@@ -99,7 +99,7 @@ pub struct Targets {
     pub view_mask: u32,
 }
 
-impl Targets {
+impl RenderTargets {
     pub fn new(engine: &Engine, rendering: &Rendering) -> Result<Self> {
         let area = Rect::from(rendering.area).intersection(Rect { min: [0; 2], end: [MAX_SIZE; 2] });
         let view_mask = rendering.view_mask;
@@ -145,7 +145,7 @@ impl Targets {
         let clear =
             self.clear_words(index, attachment.clear).filter(|_| attachment.load == vk::AttachmentLoadOp::CLEAR);
         let keep = attachment.store != vk::AttachmentStoreOp::DONT_CARE;
-        self.list.push(Target { bit: 1 << index, planes, surface, clear, keep, resolve });
+        self.list.push(RenderTarget { bit: 1 << index, planes, surface, clear, keep, resolve });
         Ok(())
     }
 
@@ -201,7 +201,7 @@ impl Region {
     unsafe fn row<'a, const N: usize>(self, surface: &Surface, sample: u32, y: u32) -> &'a mut [[u8; N]] {
         let address =
             surface.block_address(self.rect.min[0] as u32, y, self.layer) + u64::from(sample) * surface.sample_pitch;
-        // SAFETY: `Targets` keeps the area and layers within the surface; the rest is the caller's duty.
+        // SAFETY: `RenderTargets` keeps the area and layers within the surface; the rest is the caller's duty.
         unsafe { std::slice::from_raw_parts_mut(address as *mut [u8; N], self.rect.range(0).len()) }
     }
 

@@ -26,7 +26,7 @@ use ash::vk;
 use parking_lot::Mutex;
 use pipeline::context::Context;
 
-use self::attachments::Targets;
+use self::attachments::RenderTargets;
 use self::binning::bins::Bins;
 use self::binning::capture::Capture;
 pub use self::binning::figures::{LINE_WIDTHS, POINT_SIZES};
@@ -63,7 +63,7 @@ struct Workspace {
 pub struct Pass<'a> {
     engine: &'a Engine,
     tiles: &'a Stash<Tile>,
-    targets: Targets,
+    targets: RenderTargets,
     programs: Programs<'a>,
     workspace: Stashed<'a, Workspace>,
     queries: Option<Arc<[Arc<Counters>]>>,
@@ -84,7 +84,7 @@ enum Drain {
 impl<'a> Pass<'a> {
     /// Starts a rendering. To suspend one, end it with `STORE` and no resolves, and resume it with `LOAD`.
     pub fn begin(engine: &'a Engine, workspaces: &'a Workspaces, rendering: &Rendering) -> Result<Self> {
-        let targets = Targets::new(engine, rendering)?;
+        let targets = RenderTargets::new(engine, rendering)?;
         let mut workspace = workspaces.passes.take(Workspace::default);
         workspace.queue.clear();
         workspace.started.clear();

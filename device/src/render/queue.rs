@@ -7,7 +7,7 @@ use ash::vk;
 use pipeline::draw::DrawArguments;
 use pipeline::pixel::plan::{DEPTH, STENCIL};
 
-use super::attachments::{Rect, Targets};
+use super::attachments::{Rect, RenderTargets};
 use super::link::window::Window;
 use super::link::{Program, Tessellation};
 use super::load::{CHUNK_BYTES, Load, Part};
@@ -106,7 +106,7 @@ pub struct Clear {
 
 impl Clear {
     /// The clears that a `vkCmdClearAttachments` entry stands for.
-    pub fn of(targets: &Targets, attachment: &vk::ClearAttachment, rect: &vk::ClearRect) -> Vec<Self> {
+    pub fn of(targets: &RenderTargets, attachment: &vk::ClearAttachment, rect: &vk::ClearRect) -> Vec<Self> {
         let aspects = [
             (vk::ImageAspectFlags::COLOR, Some(attachment.color_attachment as usize).filter(|&index| index < DEPTH)),
             (vk::ImageAspectFlags::DEPTH, Some(DEPTH)),

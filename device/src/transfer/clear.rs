@@ -1,7 +1,7 @@
 //! Clears of whole subresources.
 
 use ash::vk::{self, ImageAspectFlags as Aspect};
-use pipeline::format::{Layout, pack_clear_value};
+use pipeline::format::{TexelLayout, pack_clear_value};
 
 use super::region::{self, Region};
 use super::{Sink, Step, Transfer};
@@ -12,7 +12,7 @@ use crate::{Error, Result};
 pub fn clear_image(image: &Image, range: &vk::ImageSubresourceRange, value: [u32; 4], sink: Sink) -> Result<()> {
     region::check_bound(image)?;
     let format = image.format();
-    if !matches!(format.layout, Layout::Plain | Layout::SharedExponent | Layout::DepthStencil { .. })
+    if !matches!(format.layout, TexelLayout::Plain | TexelLayout::SharedExponent | TexelLayout::DepthStencil { .. })
         || format.bytes > 16
     {
         return Err(Error::invalid(format!("an image of {} cannot be cleared", format.name)));

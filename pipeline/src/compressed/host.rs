@@ -1,7 +1,7 @@
 //! Decoding whole blocks on the host, for the formats that generated code does not decode.
 
 use super::{astc, etc};
-use crate::format::{Codec, Format, Layout, Numeric};
+use crate::format::{Codec, Format, Numeric, TexelLayout};
 
 /// The texels of the largest block.
 const MAX_TEXELS: usize = 12 * 12;
@@ -10,7 +10,7 @@ pub(super) const MAX_DECODED_BYTES: usize = MAX_TEXELS * 8;
 
 /// Decodes one block to packed rows of texels in [`Format::decoded`], at the start of `out`.
 pub(super) fn decode_block(format: &Format, block: [u8; 16], out: &mut [u8]) {
-    let Layout::Compressed { codec, .. } = format.layout else { return };
+    let TexelLayout::Compressed { codec, .. } = format.layout else { return };
     let signed = matches!(format.numeric, Numeric::Snorm | Numeric::Sfloat);
     let word = |index: usize| u64::from_be_bytes(block.as_chunks().0[index]);
     let mut put = |bytes: &[u8]| out[..bytes.len()].copy_from_slice(bytes);

@@ -6,7 +6,7 @@
 
 use reactor::{Bool, Int};
 
-use crate::format::{Codec, Format, Layout, Numeric};
+use crate::format::{Codec, Format, Numeric, TexelLayout};
 
 const ZERO: u8 = Int::ZERO_BYTE;
 const OPAQUE: u32 = 0xff00_0000;
@@ -16,7 +16,7 @@ pub type Decoder = fn(&[Int], Int) -> Int;
 
 /// The generator for a format, if generated code decodes it.
 pub fn decoder(format: &Format) -> Option<Decoder> {
-    let Layout::Compressed { codec, .. } = format.layout else { return None };
+    let TexelLayout::Compressed { codec, .. } = format.layout else { return None };
     let signed = format.numeric == Numeric::Snorm;
     Some(match codec {
         Codec::Bc1Rgb => |block, texel| bc1(block, texel).color | OPAQUE,

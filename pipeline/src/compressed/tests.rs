@@ -8,7 +8,7 @@ use super::lookup::{Lookup, Wanted};
 use super::{BlockCache, astc, inline};
 use crate::format::memory::load_texel;
 use crate::format::reference::Random;
-use crate::format::{Codec, Format, Layout, Numeric};
+use crate::format::{Codec, Format, Numeric, TexelLayout};
 
 pub(crate) fn compressed_formats() -> impl Iterator<Item = &'static Format> {
     Format::all().iter().filter(|format| format.is_compressed())
@@ -20,7 +20,7 @@ fn texel_count(format: &Format) -> usize {
 
 /// The packed rows of a block's texels. `bcdec_rs` is the reference for the formats that generated code decodes.
 pub(crate) fn decoded(format: &'static Format, block: &[u8]) -> Vec<u8> {
-    let Layout::Compressed { codec, .. } = format.layout else { panic!("{} has no blocks", format.name) };
+    let TexelLayout::Compressed { codec, .. } = format.layout else { panic!("{} has no blocks", format.name) };
     let signed = format.numeric == Numeric::Snorm;
     let mut out = vec![0; texel_count(format) * format.decoded().bytes as usize];
     match codec {

@@ -1,6 +1,7 @@
 //! The routine of a compute shader, which runs a range of workgroups.
 //!
-//! The workgroups that run together (see [`Layout`]) are one *item*. Items are numbered along x, then y, then z.
+//! The workgroups that run together (see [`WorkgroupLayout`]) are one *item*. Items are numbered along x, then y,
+//! then z.
 
 #[cfg(test)]
 mod tests;
@@ -9,7 +10,7 @@ use compiler::Shader;
 use reactor::{Address, Backend, Int, Long, Var, do_while};
 
 use crate::descriptor::Bindings;
-pub use crate::lower::workgroup::Layout;
+pub use crate::lower::workgroup::WorkgroupLayout;
 use crate::lower::workgroup::{self, Placement};
 use crate::lower::{Prologue, ShaderKey};
 use crate::routine::{RoutineKey, field};
@@ -24,7 +25,7 @@ pub struct Grid {
     pub count: [u32; 3],
 }
 
-impl Layout {
+impl WorkgroupLayout {
     /// The number of items in a dispatch.
     pub fn items(&self, count: [u32; 3]) -> u64 {
         (u64::from(count[0].div_ceil(self.pack)) * u64::from(count[1])).saturating_mul(count[2].into())
@@ -50,7 +51,7 @@ pub struct ComputeJob {
 #[derive(Hash)]
 pub struct ComputeKey<'a> {
     pub shader: ShaderKey<'a>,
-    pub layout: Layout,
+    pub layout: WorkgroupLayout,
 }
 
 impl RoutineKey for ComputeKey<'_> {

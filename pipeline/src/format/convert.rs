@@ -3,7 +3,7 @@
 use reactor::{Float, Int};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Channel, Format, Layout, Numeric, srgb};
+use super::{Channel, Format, Numeric, TexelLayout, srgb};
 
 /// Red, green, blue and alpha as 32-bit patterns: integers if [`Format::is_integer`], and floats otherwise.
 pub type Texel = [Int; 4];
@@ -41,7 +41,7 @@ pub fn unpack_channel(format: &Format, words: &[Int], index: usize) -> Int {
         Numeric::Sscaled => signed().to_float_s(),
         Numeric::Srgb => srgb::decode(unsigned()),
         Numeric::Sfloat => (word >> shift).half_to_float(),
-        Numeric::Ufloat if format.layout == Layout::SharedExponent => {
+        Numeric::Ufloat if format.layout == TexelLayout::SharedExponent => {
             unsigned().to_float_s() * power_of_two((word >> 27) - 24)
         }
         Numeric::Ufloat => (unsigned() << (15 - bits)).half_to_float(),
@@ -51,7 +51,7 @@ pub fn unpack_channel(format: &Format, words: &[Int], index: usize) -> Int {
 
 /// Converts channels to a texel's words, clamping and rounding to nearest; sRGB is encoded. Unused bits are 0.
 pub fn pack(format: &Format, texel: Texel) -> Words {
-    if format.layout == Layout::SharedExponent {
+    if format.layout == TexelLayout::SharedExponent {
         return smallvec![pack_shared_exponent(texel)];
     }
     let mut words: Words = smallvec![Int::from(0); format.words()];

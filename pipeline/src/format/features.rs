@@ -2,7 +2,7 @@
 
 use ash::vk::FormatFeatureFlags2 as Features;
 
-use super::{Format, Layout, Numeric};
+use super::{Format, Numeric, TexelLayout};
 
 impl Format {
     /// The features of images. Every tiling is laid out alike, so they hold for all.
@@ -17,18 +17,18 @@ impl Format {
             | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_CHROMA_RECONSTRUCTION_EXPLICIT_FORCEABLE;
         let blits = Features::BLIT_SRC | Features::BLIT_DST;
         match self.layout {
-            Layout::Compressed { .. } => sampled | filtered | Features::BLIT_SRC,
-            Layout::Interleaved422 => sampled | ycbcr,
-            Layout::Planar { .. } => sampled | ycbcr | Features::DISJOINT,
-            Layout::DepthStencil { depth, .. } => {
+            TexelLayout::Compressed { .. } => sampled | filtered | Features::BLIT_SRC,
+            TexelLayout::Interleaved422 => sampled | ycbcr,
+            TexelLayout::Planar { .. } => sampled | ycbcr | Features::DISJOINT,
+            TexelLayout::DepthStencil { depth, .. } => {
                 let depth_features = only_if(depth, filtered | Features::SAMPLED_IMAGE_DEPTH_COMPARISON);
                 sampled | blits | Features::DEPTH_STENCIL_ATTACHMENT | depth_features
             }
-            Layout::SharedExponent => sampled | filtered | blits,
-            Layout::Plain if self.is_64_bit_integer() => sampled | self.storage_features(),
-            Layout::Plain if self.is_vertex_only() => Features::empty(),
-            Layout::Plain if self.is_padded() => only_if(!self.has_channel(3), sampled | filtered),
-            Layout::Plain => {
+            TexelLayout::SharedExponent => sampled | filtered | blits,
+            TexelLayout::Plain if self.is_64_bit_integer() => sampled | self.storage_features(),
+            TexelLayout::Plain if self.is_vertex_only() => Features::empty(),
+            TexelLayout::Plain if self.is_padded() => only_if(!self.has_channel(3), sampled | filtered),
+            TexelLayout::Plain => {
                 let blend = only_if(!self.is_integer(), filtered | Features::COLOR_ATTACHMENT_BLEND);
                 let attachment = Features::COLOR_ATTACHMENT | Features::COLOR_ATTACHMENT_BLEND;
                 let all = sampled | blits | Features::COLOR_ATTACHMENT | blend | self.storage_features();
@@ -39,7 +39,7 @@ impl Format {
 
     /// The features of buffers.
     pub fn buffer_features(&self) -> Features {
-        if self.layout != Layout::Plain || self.is_padded() || self.is_srgb() {
+        if self.layout != TexelLayout::Plain || self.is_padded() || self.is_srgb() {
             return Features::empty();
         }
         let texel = !self.is_vertex_only() || self.is_64_bit_integer();

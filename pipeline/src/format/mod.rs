@@ -71,7 +71,7 @@ pub enum Codec {
 
 /// How texels are arranged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Layout {
+pub enum TexelLayout {
     /// One colour texel a block, each channel a field of bits.
     Plain,
     /// Three 9-bit mantissas and one exponent.
@@ -101,7 +101,7 @@ pub struct Format {
     /// Red, green, blue and alpha.
     pub channels: [Channel; 4],
     pub numeric: Numeric,
-    pub layout: Layout,
+    pub layout: TexelLayout,
 }
 
 impl PartialEq for Format {
@@ -171,7 +171,7 @@ impl Format {
     /// Whether every channel is one `UNORM` byte, so that packed arithmetic applies.
     pub fn is_unorm8(&self) -> bool {
         let bytes = self.channels.iter().all(|channel| matches!(channel.bits, 0 | 8));
-        self.layout == Layout::Plain && self.numeric == Numeric::Unorm && bytes
+        self.layout == TexelLayout::Plain && self.numeric == Numeric::Unorm && bytes
     }
 
     /// The range of a normalised format's values.
@@ -185,28 +185,28 @@ impl Format {
 
     /// Whether there is a depth aspect.
     pub fn has_depth(&self) -> bool {
-        matches!(self.layout, Layout::DepthStencil { depth: true, .. })
+        matches!(self.layout, TexelLayout::DepthStencil { depth: true, .. })
     }
 
     /// Whether there is a stencil aspect.
     pub fn has_stencil(&self) -> bool {
-        matches!(self.layout, Layout::DepthStencil { stencil: true, .. })
+        matches!(self.layout, TexelLayout::DepthStencil { stencil: true, .. })
     }
 
     /// Whether blocks are compressed.
     pub fn is_compressed(&self) -> bool {
-        matches!(self.layout, Layout::Compressed { .. })
+        matches!(self.layout, TexelLayout::Compressed { .. })
     }
 
     /// Whether the format can be sampled only through a YCbCr conversion.
     pub fn is_ycbcr(&self) -> bool {
-        matches!(self.layout, Layout::Interleaved422 | Layout::Planar { .. })
+        matches!(self.layout, TexelLayout::Interleaved422 | TexelLayout::Planar { .. })
     }
 
     /// The format of the texels that samplers and blits read: what compressed blocks decode to, or else this format.
     pub fn decoded(&'static self) -> &'static Format {
         match self.layout {
-            Layout::Compressed { decoded, .. } => Format::listed(decoded),
+            TexelLayout::Compressed { decoded, .. } => Format::listed(decoded),
             _ => self,
         }
     }
@@ -214,11 +214,11 @@ impl Format {
     /// The aspects of an image: colour, or depth and stencil.
     pub fn aspects(&self) -> vk::ImageAspectFlags {
         match self.layout {
-            Layout::DepthStencil { depth: true, stencil: true } => {
+            TexelLayout::DepthStencil { depth: true, stencil: true } => {
                 vk::ImageAspectFlags::DEPTH | vk::ImageAspectFlags::STENCIL
             }
-            Layout::DepthStencil { depth: true, .. } => vk::ImageAspectFlags::DEPTH,
-            Layout::DepthStencil { .. } => vk::ImageAspectFlags::STENCIL,
+            TexelLayout::DepthStencil { depth: true, .. } => vk::ImageAspectFlags::DEPTH,
+            TexelLayout::DepthStencil { .. } => vk::ImageAspectFlags::STENCIL,
             _ => vk::ImageAspectFlags::COLOR,
         }
     }
@@ -226,8 +226,8 @@ impl Format {
     /// The number of separately stored planes. Depth with stencil has two, depth first.
     pub fn plane_count(&self) -> usize {
         match self.layout {
-            Layout::DepthStencil { depth: true, stencil: true } => 2,
-            Layout::Planar { planes, .. } => planes.into(),
+            TexelLayout::DepthStencil { depth: true, stencil: true } => 2,
+            TexelLayout::Planar { planes, .. } => planes.into(),
             _ => 1,
         }
     }
@@ -247,11 +247,11 @@ impl Format {
         use vk::Format as F;
         let bits = self.channels[0].bits;
         Format::listed(match (self.layout, bits) {
-            (Layout::DepthStencil { depth: true, stencil: true }, _) if index > 0 => F::S8_UINT,
-            (Layout::DepthStencil { depth: true, .. }, 16) => F::D16_UNORM,
-            (Layout::DepthStencil { depth: true, .. }, 24) => F::X8_D24_UNORM_PACK32,
-            (Layout::DepthStencil { depth: true, .. }, _) => F::D32_SFLOAT,
-            (Layout::Planar { planes, .. }, _) => {
+            (TexelLayout::DepthStencil { depth: true, stencil: true }, _) if index > 0 => F::S8_UINT,
+            (TexelLayout::DepthStencil { depth: true, .. }, 16) => F::D16_UNORM,
+            (TexelLayout::DepthStencil { depth: true, .. }, 24) => F::X8_D24_UNORM_PACK32,
+            (TexelLayout::DepthStencil { depth: true, .. }, _) => F::D32_SFLOAT,
+            (TexelLayout::Planar { planes, .. }, _) => {
                 return self.plane_of_channels(if index == 1 { 4 - planes } else { 1 });
             }
             _ => return self,
@@ -278,7 +278,7 @@ impl Format {
     /// What an image's width and height are divided by in a plane.
     pub fn plane_divisor(&self, index: usize) -> [u32; 2] {
         match self.layout {
-            Layout::Planar { halved, .. } if index > 0 => halved.map(|halved| 1 + u32::from(halved)),
+            TexelLayout::Planar { halved, .. } if index > 0 => halved.map(|halved| 1 + u32::from(halved)),
             _ => [1, 1],
         }
     }
@@ -286,10 +286,10 @@ impl Format {
     /// Whether both formats are in one compatibility class, so that a mutable image of one has views of the other.
     pub fn is_compatible(&self, other: &Format) -> bool {
         match (self.layout, other.layout) {
-            (Layout::Plain | Layout::SharedExponent, Layout::Plain | Layout::SharedExponent) => {
+            (TexelLayout::Plain | TexelLayout::SharedExponent, TexelLayout::Plain | TexelLayout::SharedExponent) => {
                 self.bytes == other.bytes
             }
-            (Layout::Compressed { codec, .. }, Layout::Compressed { codec: other_codec, .. }) => {
+            (TexelLayout::Compressed { codec, .. }, TexelLayout::Compressed { codec: other_codec, .. }) => {
                 codec == other_codec && self.block == other.block
             }
             _ => self == other,

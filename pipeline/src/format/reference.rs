@@ -1,6 +1,6 @@
 //! Scalar texel decoding straight from the specification, and seeded data, for tests.
 
-use super::{Format, Layout, Numeric};
+use super::{Format, Numeric, TexelLayout};
 
 /// A seeded sequence (SplitMix64).
 pub struct Random(pub u64);
@@ -50,7 +50,7 @@ pub fn decode(format: &Format, bytes: &[u8]) -> [f64; 4] {
             Numeric::Sint | Numeric::Sscaled => signed,
             Numeric::Sfloat if bits == 32 => f32::from_bits(code).into(),
             Numeric::Sfloat => half::f16::from_bits(code as u16).into(),
-            Numeric::Ufloat if format.layout == Layout::SharedExponent => {
+            Numeric::Ufloat if format.layout == TexelLayout::SharedExponent => {
                 unsigned * 2f64.powi((texel >> 27) as i32 - 24)
             }
             Numeric::Ufloat => half::f16::from_bits((code << (15 - bits)) as u16).into(),

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use ash::vk;
 use rustc_hash::FxHashMap;
 
-use super::{Channel, Codec, Format, Layout, Numeric};
+use super::{Channel, Codec, Format, Numeric, TexelLayout};
 
 macro_rules! rows {
     ($($name:ident)*) => { &[$((vk::Format::$name, stringify!($name))),*] };
@@ -77,8 +77,16 @@ pub(super) fn find(format: vk::Format) -> Option<&'static Format> {
 fn parse(vk: vk::Format, name: &'static str, id: u8) -> Format {
     let parts: Vec<&str> = name.split('_').collect();
     let numeric = parts.iter().find_map(|part| numeric(part)).expect("every name has a numeric type");
-    let mut format =
-        Format { vk, name, id, bytes: 0, block: [1, 1], channels: [Channel::NONE; 4], numeric, layout: Layout::Plain };
+    let mut format = Format {
+        vk,
+        name,
+        id,
+        bytes: 0,
+        block: [1, 1],
+        channels: [Channel::NONE; 4],
+        numeric,
+        layout: TexelLayout::Plain,
+    };
     if parts.contains(&"BLOCK") {
         compressed(&mut format, &parts);
     } else if name.contains("PLANE") {
@@ -92,11 +100,11 @@ fn parse(vk: vk::Format, name: &'static str, id: u8) -> Format {
         place(&mut format, &fields, packed);
         let has = |letter| fields.iter().any(|field| field.0 == letter);
         if parts.contains(&"422") {
-            (format.layout, format.block) = (Layout::Interleaved422, [2, 1]);
+            (format.layout, format.block) = (TexelLayout::Interleaved422, [2, 1]);
         } else if has('E') {
-            format.layout = Layout::SharedExponent;
+            format.layout = TexelLayout::SharedExponent;
         } else if has('D') || has('S') {
-            format.layout = Layout::DepthStencil { depth: has('D'), stencil: has('S') };
+            format.layout = TexelLayout::DepthStencil { depth: has('D'), stencil: has('S') };
         }
     }
     format
@@ -147,7 +155,7 @@ fn planar(format: &mut Format, parts: &[&str]) {
     let fields: Vec<_> = parts[..planes].iter().flat_map(|part| fields(part)).collect();
     place(format, &fields, false);
     let halved = [!parts.contains(&"444"), parts.contains(&"420")];
-    format.layout = Layout::Planar { planes: planes as u8, halved };
+    format.layout = TexelLayout::Planar { planes: planes as u8, halved };
 }
 
 fn compressed(format: &mut Format, parts: &[&str]) {
@@ -174,5 +182,5 @@ fn compressed(format: &mut Format, parts: &[&str]) {
     format.block = size.unwrap_or([4, 4]);
     format.bytes = bytes;
     format.channels[..channels].fill(Channel { offset: 0, bits: 8 });
-    format.layout = Layout::Compressed { codec, decoded };
+    format.layout = TexelLayout::Compressed { codec, decoded };
 }

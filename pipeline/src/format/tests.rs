@@ -52,7 +52,7 @@ fn features_follow_layouts() {
 fn every_format_unpacks_as_the_reference_and_packs_back() {
     const LANES: usize = 16;
     let single = |format: &&Format| {
-        matches!(format.layout, Layout::Plain | Layout::SharedExponent | Layout::DepthStencil { .. })
+        matches!(format.layout, TexelLayout::Plain | TexelLayout::SharedExponent | TexelLayout::DepthStencil { .. })
     };
     let mut random = Random(1);
     for format in Format::all().iter().filter(single).filter(|it| it.plane_count() == 1 && it.widest_channel() < 64) {

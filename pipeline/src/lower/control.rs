@@ -7,7 +7,7 @@
 
 use std::mem::offset_of;
 
-use compiler::ir::analysis::{Arms, Target};
+use compiler::ir::analysis::{Arms, ExitTarget};
 use compiler::ir::{Block, Exit, If, Loop, Node, Scope, Value};
 use reactor::{Bool, Int, Label, Long, Var, if_cold, jump, jump_if};
 
@@ -25,7 +25,7 @@ const SPINS_PER_YIELD: u32 = 1 << 11;
 /// The state of one target.
 #[derive(Clone)]
 pub(super) struct Frame<'a> {
-    target: Target,
+    target: ExitTarget,
     gathers: bool,
     resume: Label,
     /// The lanes that have arrived.
@@ -62,7 +62,7 @@ fn has_loop(block: &Block) -> bool {
 }
 
 impl<'a> Emitter<'a> {
-    fn frame(&self, target: Target, gathers: bool, values: &'a [Value]) -> Frame<'a> {
+    fn frame(&self, target: ExitTarget, gathers: bool, values: &'a [Value]) -> Frame<'a> {
         let cell = |&value: &Value| Cell::new(self.program.ty(value), self.analysis.fact(value).is_varying());
         let (arrived, cells) = (Var::varying(Bool::from(false)), values.iter().map(cell).collect());
         let [reached, leaks, maybe_empty] = [false; 3];
@@ -72,7 +72,7 @@ impl<'a> Emitter<'a> {
     /// Generates `body` with the lanes of `mask`, which all meet again after it.
     pub(super) fn outermost(&mut self, mask: Bool, maybe_empty: bool, body: impl FnOnce(&mut Self)) {
         (self.mask, self.maybe_empty) = (mask, maybe_empty);
-        self.frames.push(self.frame(Target::Return, true, &[]));
+        self.frames.push(self.frame(ExitTarget::Return, true, &[]));
         body(self);
         self.frames.pop().expect("pushed above").resume.bind();
     }
@@ -129,7 +129,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn exit(&mut self, exit: &'a Exit) {
-        let found = Target::find(exit, self.frames.iter().map(|frame| frame.target));
+        let found = ExitTarget::find(exit, self.frames.iter().map(|frame| frame.target));
         let index = found.unwrap_or(0);
         if index == 0 {
             self.leave_region(exit);
@@ -138,7 +138,7 @@ impl<'a> Emitter<'a> {
         if waiting.is_some() {
             self.frames[index + 1..].iter_mut().for_each(|frame| frame.leaks = true);
         }
-        let repeats = self.frames[index + 1..].iter().any(|frame| matches!(frame.target, Target::Continue(_)));
+        let repeats = self.frames[index + 1..].iter().any(|frame| matches!(frame.target, ExitTarget::Continue(_)));
         let frame = &self.frames[index];
         let blends = frame.gathers && (frame.reached || repeats);
         for ((&value, cell), &arg) in frame.values.iter().zip(&frame.cells).zip(exit.args()) {
@@ -163,7 +163,7 @@ impl<'a> Emitter<'a> {
 
     fn uniform_if(&mut self, node: &'a If) {
         let entry = (self.mask, self.maybe_empty);
-        let (frame, otherwise) = (self.frame(Target::Branch, false, &node.results), Label::new());
+        let (frame, otherwise) = (self.frame(ExitTarget::Branch, false, &node.results), Label::new());
         jump_if(!self.first(node.condition).bool(), otherwise);
         self.frames.push(frame);
         self.block(&node.then);
@@ -178,21 +178,21 @@ impl<'a> Emitter<'a> {
         let (entry, arms) = ((self.mask, self.maybe_empty), Arms::of(node));
         let condition = self.get(node.condition).bool() ^ arms.swapped;
         (self.mask, self.maybe_empty) = (entry.0 & condition, true);
-        let first = self.within(self.frame(Target::Branch, true, &node.results), arms.first);
+        let first = self.within(self.frame(ExitTarget::Branch, true, &node.results), arms.first);
         (self.mask, self.maybe_empty) = (entry.0 & !condition, true);
         let frame = self.within(Frame { gathers: !arms.first_leaves, resume: Label::new(), ..first }, arms.second);
         self.arrive(&frame, entry);
     }
 
     fn scope(&mut self, node: &'a Scope) {
-        let (entry, target) = ((self.mask, self.maybe_empty), Target::Break(node.label));
+        let (entry, target) = ((self.mask, self.maybe_empty), ExitTarget::Break(node.label));
         let frame = self.within(self.frame(target, self.analysis.gathers(target), &node.results), &node.body);
         self.arrive(&frame, entry);
     }
 
     fn repeat(&mut self, node: &'a Loop) {
         self.require_lanes();
-        let (entry, end, next) = (self.mask, Target::Break(node.label), Target::Continue(node.label));
+        let (entry, end, next) = (self.mask, ExitTarget::Break(node.label), ExitTarget::Continue(node.label));
         self.frames.push(self.frame(end, self.analysis.gathers(end), &node.results));
         let frame = self.frame(next, self.analysis.gathers(next), &node.params);
         for ((&param, cell), &initial) in node.params.iter().zip(&frame.cells).zip(&node.initial) {

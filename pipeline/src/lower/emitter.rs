@@ -15,7 +15,7 @@ use super::memory::{Deferred, Membership};
 use super::prologue::Prologue;
 use super::value::{Val, spread};
 use super::workgroup::Regions;
-use super::{Outputs, Place, Stage};
+use super::{InterpolationPoint, Outputs, Stage};
 use crate::context::Context;
 use crate::context::printf;
 
@@ -186,9 +186,11 @@ impl<'a> Emitter<'a> {
 
     fn interpolate(&mut self, inst: &Inst, first: Word, count: u32, at: InterpolateAt) -> Int {
         let place = match at {
-            InterpolateAt::Centroid => Place::Centroid,
-            InterpolateAt::Sample => Place::Sample(self.int(inst, 1)),
-            InterpolateAt::Offset => Place::Offset(self.get(inst.args[1]).float(), self.get(inst.args[2]).float()),
+            InterpolateAt::Centroid => InterpolationPoint::Centroid,
+            InterpolateAt::Sample => InterpolationPoint::Sample(self.int(inst, 1)),
+            InterpolateAt::Offset => {
+                InterpolationPoint::Offset(self.get(inst.args[1]).float(), self.get(inst.args[2]).float())
+            }
         };
         let index = self.int(inst, 0).min_u(count - 1);
         let candidates = index.as_constant().map_or(0..count, |index| index as u32..index as u32 + 1);

@@ -28,7 +28,7 @@ use reactor::{Bool, Long};
 pub use prologue::Prologue;
 pub use sections::Sections;
 pub use specialization::{ShaderKey, Specialization};
-pub use stage::{Outputs, Place, Stage};
+pub use stage::{InterpolationPoint, Outputs, Stage};
 
 /// What a shader runs with.
 #[derive(Clone, Copy)]

@@ -6,7 +6,7 @@ use compiler::ir::{SystemValue, Word};
 
 /// Where a fragment input is evaluated.
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum InterpolationPoint {
     Centroid,
     Sample(Int),
     /// Pixels from the centre.
@@ -43,7 +43,7 @@ pub trait Stage {
     fn store_output_at(&mut self, _vertex: Int, _first: Word, _index: Int, _value: Int, _mask: Bool) {}
 
     /// A fragment input at another place.
-    fn interpolate(&mut self, _word: Word, _place: Place) -> Float {
+    fn interpolate(&mut self, _word: Word, _place: InterpolationPoint) -> Float {
         Float::from(0.0)
     }
 

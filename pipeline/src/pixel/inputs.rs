@@ -12,7 +12,7 @@ use super::plan::{Figure, PixelState};
 use super::{Covered, Group, PixelJob};
 use crate::draw::{Constants, DrawArguments};
 use crate::format::unpack;
-use crate::lower::{Place, Stage};
+use crate::lower::{InterpolationPoint, Stage};
 use crate::raster::Primitive;
 use crate::raster::scan::{displace, evaluate};
 use crate::raster::tile::Pixels;
@@ -266,11 +266,11 @@ impl Stage for Inputs<'_> {
         )
     }
 
-    fn interpolate(&mut self, word: Word, place: Place) -> Float {
+    fn interpolate(&mut self, word: Word, place: InterpolationPoint) -> Float {
         let at = match place {
-            Place::Centroid => self.centroid_offset(),
-            Place::Sample(sample) => self.sample_offset(sample),
-            Place::Offset(x, y) => [x, y],
+            InterpolationPoint::Centroid => self.centroid_offset(),
+            InterpolationPoint::Sample(sample) => self.sample_offset(sample),
+            InterpolationPoint::Offset(x, y) => [x, y],
         };
         self.word_at(word, self.interpolation(word), at).as_float()
     }

@@ -13,7 +13,7 @@ use crate::state::GraphicsState;
 
 /// A colour attachment that a draw writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Target {
+pub struct ColorOutput {
     pub attachment: u8,
     pub planes: Planes,
     pub location: u32,
@@ -29,7 +29,7 @@ enum Combine {
     Logic(vk::LogicOp),
 }
 
-impl Target {
+impl ColorOutput {
     /// `None` if the draw leaves the attachment as it is.
     pub fn new(attachment: usize, planes: Planes, shader: &ShaderInfo, state: &GraphicsState) -> Option<Self> {
         let (format, blend) = (planes.format, &state.blend.attachments[attachment]);

@@ -4,7 +4,7 @@ use ash::vk;
 use compiler::ir::{Sampling, ShaderInfo, SystemValue, Usage, Word};
 use smallvec::SmallVec;
 
-use super::output::Target;
+use super::output::ColorOutput;
 use crate::lower::ShaderKey;
 use crate::raster::Shape;
 use crate::raster::depth_stencil::Tests;
@@ -66,7 +66,7 @@ pub struct PixelState {
     /// Those that the scan routine has not run.
     pub(super) tests: Tests,
     pub(super) counted: bool,
-    pub(super) targets: SmallVec<[Target; 2]>,
+    pub(super) targets: SmallVec<[ColorOutput; 2]>,
     /// The input attachments that are in the tile, by index.
     pub(super) inputs: SmallVec<[(u8, Planes); 2]>,
 }
@@ -113,8 +113,8 @@ impl Plan {
         let (info, state, attachments) = (request.shader.unwrap_or(&none), request.state, request.attachments);
         let (usage, multisampled) = (info.usage, request.samples.count > 1);
         let colors = (0..MAX_COLOR_ATTACHMENTS).filter(|&index| attachments[index].is_some());
-        let targets: SmallVec<[Target; 2]> =
-            colors.clone().filter_map(|index| Target::new(index, attachments[index]?, info, state)).collect();
+        let targets: SmallVec<[ColorOutput; 2]> =
+            colors.clone().filter_map(|index| ColorOutput::new(index, attachments[index]?, info, state)).collect();
         let inputs = tile_inputs(request, usage);
 
         let tests = Tests::new(state, attachments[DEPTH], attachments[STENCIL]);
@@ -147,7 +147,10 @@ impl Plan {
         let depends_on_neighbours = unmixed || (multisampled && (centroid || info.reads(SystemValue::SampleMask)));
         let order = if timing != Timing::InScan || effects || reads_tests || depends_on_neighbours || request.counted {
             Order::Immediate
-        } else if kills || !inputs.is_empty() || targets.len() < colors.count() || !targets.iter().all(Target::replaces)
+        } else if kills
+            || !inputs.is_empty()
+            || targets.len() < colors.count()
+            || !targets.iter().all(ColorOutput::replaces)
         {
             Order::Translucent
         } else {

@@ -1,8 +1,11 @@
-//! Coarse depth: a bound for each block of a tile, than which none of its samples is farther.
+//! Coarse depth, also known as hierarchical Z: for each block of a tile, a bound on how far away its samples are.
 //!
-//! The scan routine tests a row of blocks against their bounds at once, one to a lane, and tightens the bounds of those
-//! that a primitive covers whole. A test that lets only nearer fragments write keeps all bounds true. Just what the
-//! depth test would reject is skipped, so no result changes.
+//! The scan routine skips a block if the primitive is farther than the bound everywhere in it. It tests a whole row of
+//! blocks at once, one to a lane. When a primitive covers a block completely, the bound moves to the primitive's
+//! farthest depth there.
+//!
+//! The bounds stay true as long as the depth test lets only nearer fragments write. The depth test would have rejected
+//! every sample that is skipped, so no result changes.
 
 use reactor::{Address, Bool, Float, Int, Long};
 

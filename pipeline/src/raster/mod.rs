@@ -1,8 +1,8 @@
 //! From triangles to covered samples: the records that the stages exchange, and the routines between them.
 //!
 //! [`setup`] culls triangles and turns the rest into [`Primitive`]s, a vector of triangles at a time. [`scan`] walks a
-//! primitive over one tile, runs the early tests of [`depth_stencil`], and leaves a [`Block`] for each 4 × 4 pixels with
-//! a sample left.
+//! primitive over one tile, runs the early tests of [`depth_stencil`], and leaves a [`PixelBlock`] for each 4 × 4
+//! pixels with a sample left.
 //!
 //! Window coordinates are fixed-point with 8 fractional bits, and samples lie on a grid of sixteenths of a pixel, so
 //! coverage is exact. Vertices outside the [guard band](crate::draw::GUARD_BAND) are clipped first, which keeps an edge function within 32
@@ -91,7 +91,7 @@ impl Primitive {
 /// The samples of one primitive in 4 × 4 pixels.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-pub struct Block {
+pub struct PixelBlock {
     /// The address of the [`Primitive`].
     pub primitive: u64,
     /// The first pixel: x in the low half, y in the high one.
@@ -102,7 +102,7 @@ pub struct Block {
     pub coverage: [u64; MAX_SAMPLES / 4],
 }
 
-impl Block {
+impl PixelBlock {
     /// The number of the block within its tile.
     #[inline]
     pub fn number(&self) -> usize {

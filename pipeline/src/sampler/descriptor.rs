@@ -4,7 +4,7 @@ use ash::vk;
 use bytemuck::{Pod, Zeroable};
 
 use super::key::{ImageKey, ImageState, SamplerKey, SamplerState, Ycbcr, swizzle_of};
-use crate::format::{Format, Layout};
+use crate::format::{Format, TexelLayout};
 
 /// The bytes after an image's last texel that samplers may read, and ignore. Texel buffers need none.
 pub const IMAGE_PADDING: u64 = 16;
@@ -98,7 +98,7 @@ impl ViewTable {
         let Some(&base) = levels.first() else {
             return ViewTable { _levels: None, descriptor: ImageDescriptor::default() };
         };
-        let planar = matches!(info.format.layout, Layout::Planar { .. });
+        let planar = matches!(info.format.layout, TexelLayout::Planar { .. });
         let level_count = if planar { 1 } else { levels.len() };
         let samples = info.samples.max(1);
         let large = levels.iter().any(|level| {

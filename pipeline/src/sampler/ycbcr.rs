@@ -10,7 +10,7 @@ use super::filter::{self, blend_corners};
 use super::key::Ycbcr;
 use super::surface::{Surface, View};
 use super::wrap::{Axis, Filter};
-use crate::format::{Layout, Texel};
+use crate::format::{Texel, TexelLayout};
 
 /// A surface, and which of its channels are wanted.
 type Plane = (Surface, u8);
@@ -18,8 +18,10 @@ type Plane = (Surface, u8);
 /// Where luma is, where blue and then red chroma are, and whether chroma is halved in x and y.
 fn planes(view: &View) -> (Plane, Vec<Plane>, [bool; 2]) {
     match view.format.layout {
-        Layout::Planar { planes: 2, halved } => ((view.plane(0), 1), vec![(view.plane(1), 0b11)], halved),
-        Layout::Planar { halved, .. } => ((view.plane(0), 1), vec![(view.plane(1), 1), (view.plane(2), 1)], halved),
+        TexelLayout::Planar { planes: 2, halved } => ((view.plane(0), 1), vec![(view.plane(1), 0b11)], halved),
+        TexelLayout::Planar { halved, .. } => {
+            ((view.plane(0), 1), vec![(view.plane(1), 1), (view.plane(2), 1)], halved)
+        }
         _ => {
             let (blocks, format) = (view.base(), view.format);
             let width = blocks.size[0];

@@ -6,7 +6,7 @@ mod wide;
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use crate::opt::{self, Program, Target};
+use crate::opt::{self, Capabilities, Program};
 use crate::{Error, Function, Routine, debug};
 
 /// A way to turn a [`Function`] into machine code.
@@ -75,14 +75,14 @@ impl Backend {
         }
     }
 
-    fn target(self) -> Target {
+    fn target(self) -> Capabilities {
         let (lanes, vector_registers, masked_bytes) = match self {
             Backend::Cranelift => (4, 16, u8::MAX),
             Backend::Avx2 => (8, 16, 4),
             Backend::Avx512 => (16, 32, 1),
         };
         let (half_conversions, leading_zeros) = (self != Backend::Cranelift, self == Backend::Avx512);
-        Target { lanes, vector_registers, half_conversions, leading_zeros, masked_bytes }
+        Capabilities { lanes, vector_registers, half_conversions, leading_zeros, masked_bytes }
     }
 }
 

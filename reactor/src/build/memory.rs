@@ -2,7 +2,7 @@
 
 use super::value::is_uniform;
 use super::{Bool, Double, Float, Int, Long, Value, lanes, make, place, require, with};
-use crate::ir::{Access, AtomicOp, Id, Layout, Memory, Op, Type};
+use crate::ir::{Access, Addressing, AtomicOp, Id, Memory, Op, Type};
 
 /// A [`Value`] that can be in memory: all but [`Bool`].
 pub trait Element: Value {}
@@ -184,7 +184,7 @@ impl Address {
     fn access(self, bytes: u32) -> (Access, [Id; 3]) {
         let Address { displacement, consecutive, memory, .. } = self;
         let args = [self.base.0, self.offset.map_or(Id::NONE, Int::id), self.mask.map_or(Id::NONE, Bool::id)];
-        let layout = if consecutive { Layout::Consecutive } else { Layout::Each };
+        let layout = if consecutive { Addressing::Consecutive } else { Addressing::Each };
         (Access { displacement, bytes: bytes as u8, layout, memory, is_for_lanes: false }, args)
     }
 

@@ -243,7 +243,7 @@ pub(crate) enum Memory {
 
 /// How the lanes of a load or store find their addresses.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(crate) enum Layout {
+pub(crate) enum Addressing {
     /// Each at `base + offset`. Once lowered, the base is uniform, and the offset varies if the node does.
     Each,
     /// Lane `i` is `i` elements past a uniform address.
@@ -290,7 +290,7 @@ pub(crate) struct Access {
     pub displacement: i32,
     /// The size of one lane's element in memory.
     pub bytes: u8,
-    pub layout: Layout,
+    pub layout: Addressing,
     pub memory: Memory,
     /// The hint of [`Address::store_for_lanes`](crate::Address::store_for_lanes).
     pub is_for_lanes: bool,

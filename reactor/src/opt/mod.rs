@@ -17,7 +17,7 @@ use crate::ir::{Block, Function, Id};
 
 /// What the passes need to know of a back end.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Target {
+pub(crate) struct Capabilities {
     /// The 32-bit lanes in a vector register.
     pub lanes: usize,
     pub vector_registers: usize,
@@ -43,7 +43,7 @@ pub(crate) struct Program {
 }
 
 /// Lowers and schedules a function, or says which rule it breaks.
-pub(crate) fn lower(mut function: Function, target: Target) -> Result<Program, String> {
+pub(crate) fn lower(mut function: Function, target: Capabilities) -> Result<Program, String> {
     let verify = |function: &Function, typed| if cfg!(debug_assertions) { function.verify(typed) } else { Ok(()) };
     if let Some(fault) = function.fault.take() {
         return Err(fault);

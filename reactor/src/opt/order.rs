@@ -3,8 +3,8 @@
 //! The order in which the generator made them is kept while vector registers last, since it tends to interleave
 //! independent work. When they run short, the node that frees the most goes next.
 
-use super::Target;
-use crate::ir::{Block, Function, Id, Layout, Op, Type};
+use super::Capabilities;
+use crate::ir::{Addressing, Block, Function, Id, Op, Type};
 
 /// How many ready nodes are weighed under pressure, which keeps the pass linear.
 const WINDOW: usize = 48;
@@ -24,7 +24,7 @@ struct Scheduler<'a> {
 }
 
 /// Gives each block's live nodes in order, without phis.
-pub(super) fn run(function: &Function, homes: &[Block], uses: &[u32], target: Target) -> Vec<Vec<Id>> {
+pub(super) fn run(function: &Function, homes: &[Block], uses: &[u32], target: Capabilities) -> Vec<Vec<Id>> {
     let count = function.nodes.len();
     let mut scheduler = Scheduler {
         function,
@@ -45,7 +45,7 @@ pub(super) fn run(function: &Function, homes: &[Block], uses: &[u32], target: Ta
     code
 }
 
-fn takes_register(function: &Function, id: Id, target: Target) -> bool {
+fn takes_register(function: &Function, id: Id, target: Capabilities) -> bool {
     let (node, has_mask_registers) = (&function[id], target.vector_registers > 16);
     node.varying
         && node.ty != Type::Void
@@ -60,7 +60,7 @@ impl Function {
         match node.op {
             Op::Const(_) | Op::Vector(_) | Op::Slot(_) => true,
             Op::Splat => self.as_constant(node.args[0]).is_some(),
-            Op::Load(access) => access.layout == Layout::Broadcast && !node.op.is_pinned(),
+            Op::Load(access) => access.layout == Addressing::Broadcast && !node.op.is_pinned(),
             _ => false,
         }
     }

@@ -4,8 +4,8 @@
 
 use smallvec::SmallVec;
 
-use super::Target;
-use crate::ir::{Access, Args, Cond, Function, Id, Layout, Memory, Node, Op, Type};
+use super::Capabilities;
+use crate::ir::{Access, Addressing, Args, Cond, Function, Id, Memory, Node, Op, Type};
 
 /// Where an old node's value is. A uniform value may have both forms; each is made from the other on demand.
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ struct Splitter<'a> {
 
 type Parts = SmallVec<[Id; 4]>;
 
-pub(super) fn run(old: &Function, uses: &[u32], target: Target) -> Function {
+pub(super) fn run(old: &Function, uses: &[u32], target: Capabilities) -> Function {
     let mut new = old.skeleton();
     new.lanes = old.lanes.min(target.lanes);
     let forms = vec![Forms { scalar: Id::NONE, first: 0, count: 0 }; old.nodes.len()];
@@ -80,7 +80,7 @@ impl Splitter<'_> {
         match op {
             Op::Load(access @ Access { bytes: 4, memory: Memory::Constant | Memory::After(_), .. }) => {
                 let args = args.clone();
-                self.new.add(Op::Load(Access { layout: Layout::Broadcast, ..access }), ty, true, &args)
+                self.new.add(Op::Load(Access { layout: Addressing::Broadcast, ..access }), ty, true, &args)
             }
             _ => self.new.add(Op::Splat, ty, true, &[scalar]),
         }
@@ -175,21 +175,21 @@ impl Splitter<'_> {
         }
         args.insert_from_slice(0, &[self.scalar(pointers[0]), Id::NONE, Id::NONE]);
         let memory = node.op.memory().unwrap_or(Memory::Mutable);
-        let access = Access { displacement: 0, bytes: 4, layout: Layout::Consecutive, memory, is_for_lanes: false };
+        let access = Access { displacement: 0, bytes: 4, layout: Addressing::Consecutive, memory, is_for_lanes: false };
         self.new.add(if value.is_empty() { Op::Load(access) } else { Op::Store(access) }, node.ty, true, &args)
     }
 
     fn access(&mut self, node: &Node, mut access: Access, part: usize) -> Id {
         if !node.varying {
-            access.layout = Layout::Broadcast;
+            access.layout = Addressing::Broadcast;
         }
-        if access.layout == Layout::Consecutive {
+        if access.layout == Addressing::Consecutive {
             access.displacement += (part * self.new.lanes) as i32 * i32::from(access.bytes);
         }
         let scalars = match access.layout {
-            Layout::Consecutive | Layout::Broadcast => 2,
-            Layout::Each | Layout::Pairs(_) => 1,
-            Layout::Pointers => 0,
+            Addressing::Consecutive | Addressing::Broadcast => 2,
+            Addressing::Each | Addressing::Pairs(_) => 1,
+            Addressing::Pointers => 0,
         };
         let form = |(index, &arg)| if index < scalars { self.scalar(arg) } else { self.vector(arg, part) };
         let args: Args = node.args.iter().enumerate().map(form).collect();

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU32;
 use ash::vk;
 use compiler::Shader;
 use compiler::ir::{Op, ShaderStage, Space, WordSet};
-use pipeline::compute::{ComputeJob, ComputeKey, Grid, Layout};
+use pipeline::compute::{ComputeJob, ComputeKey, Grid, WorkgroupLayout};
 use pipeline::context::{Context, ImageRoutineKey, ImageRoutines, Runtime};
 use pipeline::format::Format;
 use pipeline::lower::{ShaderKey, Specialization};
@@ -52,7 +52,7 @@ pub fn generate(shader: &Shader, resources: Resources, choices: &mut Choices) {
         ShaderStage::Geometry => Code::generate(&GeometryKey { shader: key, source, destination }).map(drop),
         ShaderStage::Fragment => pixel(shader, key, choices),
         ShaderStage::Compute => {
-            let layout = Layout::new(info, 2, choices.pick(&Backend::available()));
+            let layout = WorkgroupLayout::new(info, 2, choices.pick(&Backend::available()));
             Routine::generate(&ComputeKey { shader: key, layout }).map(|it| run(shader, &it, layout, &resources))
         }
     };
@@ -96,7 +96,7 @@ impl ImageRoutines for Generated {
 }
 
 /// Runs two workgroups, unless the shader answers for its own addresses or would take too long.
-fn run(shader: &Shader, routine: &Routine<ComputeJob>, layout: Layout, resources: &Resources) {
+fn run(shader: &Shader, routine: &Routine<ComputeJob>, layout: WorkgroupLayout, resources: &Resources) {
     let (info, mut is_physical) = (shader.info(), false);
     shader.program().body.for_each_inst(&mut |inst| {
         is_physical |= matches!(inst.op, Op::Load(space) | Op::Store(space) | Op::Atomic(space, _) if space == Space::Physical);

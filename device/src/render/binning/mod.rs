@@ -17,7 +17,7 @@ use reactor::FloatMode;
 use self::bins::{Arena, Bins, Label};
 use self::capture::Captured;
 use self::clip::Clipper;
-use super::attachments::{Grid, Targets};
+use super::attachments::{Grid, RenderTargets};
 use super::link::{Rasterizer, Tessellation};
 use super::load::Part;
 use super::queue::{Clear, Item, Piece, Queue, QueuedDraw};
@@ -39,7 +39,7 @@ pub struct Front {
 
 /// What a worker bins from.
 pub struct Scene<'a> {
-    pub targets: &'a Targets,
+    pub targets: &'a RenderTargets,
     pub queue: &'a Queue,
     /// The words that control shaders have left.
     pub patches: &'a [u32],
@@ -50,7 +50,7 @@ pub struct Sink<'a> {
     pub draw: &'a QueuedDraw,
     pub context: &'a mut Context,
     pub arena: &'a mut Arena,
-    targets: &'a Targets,
+    targets: &'a RenderTargets,
     label: Label,
     bins: &'a mut Bins,
     captured: &'a mut Vec<Captured>,

@@ -18,7 +18,7 @@ use pipeline::vertex::{Destination, VertexLayout};
 use super::code::Backlog;
 use super::{Geometry, Program, Rasterizer, Tessellation, VertexShading, corners_of, window};
 use crate::Engine;
-use crate::render::attachments::Targets;
+use crate::render::attachments::RenderTargets;
 use crate::render::load::{CHUNK_BYTES, Load};
 use crate::render::source::assembly::Topology;
 use crate::render::source::tessellator::Modes;
@@ -75,7 +75,7 @@ impl<'a, 'b> Linker<'a, 'b> {
     }
 
     /// `None` if the draw can have no effect.
-    pub fn link(&self, targets: &Targets, backlog: &mut Backlog<'a>) -> Option<Program> {
+    pub fn link(&self, targets: &RenderTargets, backlog: &mut Backlog<'a>) -> Option<Program> {
         let vertex = self.vertex.as_ref()?;
         let (state, engine) = (self.state, self.engine);
         let evaluation = self.tessellation.as_ref().map(|[_, evaluation]| evaluation);
@@ -204,7 +204,7 @@ impl<'a, 'b> Linker<'a, 'b> {
         }
     }
 
-    fn samples(&self, targets: &Targets, figure: Figure) -> Samples {
+    fn samples(&self, targets: &RenderTargets, figure: Figure) -> Samples {
         let mut multisample = self.state.multisample;
         multisample.samples = targets.samples.unwrap_or(multisample.samples).clamp(1, MAX_SAMPLES as u32);
         let bresenham =
@@ -217,7 +217,7 @@ impl<'a, 'b> Linker<'a, 'b> {
     fn rasterizer(
         &self,
         backlog: &mut Backlog<'a>,
-        targets: &Targets,
+        targets: &RenderTargets,
         last: &Shader,
         layout: &VertexLayout,
         figure: Figure,

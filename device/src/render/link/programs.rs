@@ -12,7 +12,7 @@ use super::linker::{Identity, Linker};
 use super::window::Window;
 use crate::Engine;
 use crate::cache::{self, LocalCache};
-use crate::render::attachments::Targets;
+use crate::render::attachments::RenderTargets;
 use crate::state::Draw;
 
 /// The programs of one pass.
@@ -48,7 +48,7 @@ impl<'a> Programs<'a> {
     pub fn find(
         &mut self,
         engine: &Engine,
-        targets: &Targets,
+        targets: &RenderTargets,
         draw: &Draw<'a>,
         counted: bool,
         captured: bool,
@@ -88,7 +88,7 @@ impl<'a> Programs<'a> {
     }
 }
 
-fn with_window(program: Arc<Program>, targets: &Targets, draw: &Draw) -> (Arc<Program>, Arc<Window>) {
+fn with_window(program: Arc<Program>, targets: &RenderTargets, draw: &Draw) -> (Arc<Program>, Arc<Window>) {
     let confined = program.rasterizer.as_ref().is_some_and(|rasterizer| rasterizer.figure != Figure::Point);
     let window =
         Window::new(targets.area, draw.viewports, draw.scissors, program.raster.depth_negative_one_to_one, confined);

@@ -8,7 +8,7 @@ use pipeline::raster::scan::Samples;
 use pipeline::vertex::Outcode;
 use smallvec::SmallVec;
 
-use crate::render::attachments::{Rect, Targets};
+use crate::render::attachments::{Rect, RenderTargets};
 use crate::state::GraphicsState;
 
 /// The viewports of a draw, of which there is at least one.
@@ -57,7 +57,7 @@ pub fn confined_scissor(viewport: &Viewport) -> [i32; 4] {
 }
 
 /// The state that is no part of any key.
-pub fn constants(state: &GraphicsState, targets: &Targets, samples: &Samples) -> Constants {
+pub fn constants(state: &GraphicsState, targets: &RenderTargets, samples: &Samples) -> Constants {
     let raster = &state.raster;
     let clips_depth = raster.depth_clip.unwrap_or(!raster.depth_clamp);
     let outcodes = if clips_depth { Outcode::all() } else { !(Outcode::NEAR | Outcode::FAR) };
@@ -82,7 +82,7 @@ pub fn constants(state: &GraphicsState, targets: &Targets, samples: &Samples) ->
     }
 }
 
-fn bias(state: &GraphicsState, targets: &Targets) -> Bias {
+fn bias(state: &GraphicsState, targets: &RenderTargets) -> Bias {
     use vk::DepthBiasRepresentationEXT as R;
     if !state.raster.depth_bias_enable {
         return Bias::default();

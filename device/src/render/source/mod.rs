@@ -14,14 +14,14 @@ use super::queue::Piece;
 use crate::Result;
 
 /// Makes the primitives of a draw.
-pub trait Source {
+pub trait PrimitiveSource {
     /// Gives the primitives of some work to the sink, in order.
     fn produce(&self, work: Work, memory: &mut SourceMemory, sink: &mut Sink) -> Result<()>;
 }
 
 impl Program {
     /// Where its primitives come from.
-    pub fn source(&self) -> &dyn Source {
+    pub fn source(&self) -> &dyn PrimitiveSource {
         match &self.tessellation {
             Some(tessellation) => tessellation,
             None => &self.vertices,

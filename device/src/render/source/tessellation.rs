@@ -5,7 +5,7 @@ use pipeline::context::Context;
 use pipeline::vertex::tessellation::{ControlJob, EvaluationJob};
 
 use super::tessellator::Tessellator;
-use super::{Source, SourceMemory, Stream, Work};
+use super::{PrimitiveSource, SourceMemory, Stream, Work};
 use crate::Result;
 use crate::render::binning::Sink;
 use crate::render::link::Tessellation;
@@ -42,7 +42,7 @@ impl Tessellation {
     }
 }
 
-impl Source for Tessellation {
+impl PrimitiveSource for Tessellation {
     fn produce(&self, Work { piece, part, patches }: Work, memory: &mut SourceMemory, sink: &mut Sink) -> Result<()> {
         let Tessellated { tessellator, corners, ids } = &mut memory.tessellation;
         let (draw, per_primitive) = (sink.draw, self.modes.corners() as usize);

@@ -5,14 +5,14 @@ use pipeline::context::Context;
 use pipeline::vertex::fetch::VertexJob;
 
 use super::assembly::{Assembler, Batch};
-use super::{Source, SourceMemory, Stream, Work};
+use super::{PrimitiveSource, SourceMemory, Stream, Work};
 use crate::Result;
 use crate::render::binning::Sink;
 use crate::render::binning::bins::Arena;
 use crate::render::link::VertexShading;
 use crate::render::queue::{Piece, QueuedDraw};
 
-impl Source for VertexShading {
+impl PrimitiveSource for VertexShading {
     fn produce(&self, work: Work, memory: &mut SourceMemory, sink: &mut Sink) -> Result<()> {
         let primitives = memory.input.shade(sink.context, sink.draw, work.piece, sink.arena)?;
         memory.geometry.take(primitives, sink)

@@ -5,7 +5,7 @@
 
 use pipeline::pixel::Group;
 use pipeline::pixel::plan::{Order, Plan};
-use pipeline::raster::Block;
+use pipeline::raster::PixelBlock;
 use pipeline::raster::tile::BLOCKS;
 
 /// 16 bits for each sample.
@@ -21,7 +21,7 @@ const POSITIONS: [u32; 4] = [0, 2, 2 << 16, 2 << 16 | 2];
 const OFFSETS: [u16; 4] = [0, 16, 32, 48];
 
 /// The coverage of a block.
-pub fn coverage(block: &Block) -> Coverage {
+pub fn coverage(block: &PixelBlock) -> Coverage {
     bytemuck::cast(block.coverage)
 }
 
@@ -71,7 +71,7 @@ struct Loose {
 
 impl Loose {
     #[inline]
-    fn append(&mut self, block: &Block, pixels: u16) {
+    fn append(&mut self, block: &PixelBlock, pixels: u16) {
         // The product gathers bits 0, 4, 8 and 12 at the top.
         let (ranks, at) = (&RANKS[usize::from(occupied_quads(pixels).wrapping_mul(0x1248) >> 12)], self.quads % 8);
         self.primitives[at..][..4].fill(block.primitive);
@@ -125,7 +125,7 @@ pub struct Packer {
     /// The groups of a bundle: one or two.
     bundle: usize,
     /// A whole block that has no partner yet.
-    single: Option<Block>,
+    single: Option<PixelBlock>,
     loose: Loose,
     /// The number of the bundle that `loose` fills.
     serial: u64,
@@ -142,12 +142,12 @@ impl Default for Packer {
 
 impl Packer {
     /// Gives `shade` all quads of `blocks`. Fragments of one pixel keep their order, in different bundles.
-    pub fn pack(&mut self, blocks: &[Block], plan: &Plan, bundle: usize, mut shade: impl FnMut(&[Group])) {
+    pub fn pack(&mut self, blocks: &[PixelBlock], plan: &Plan, bundle: usize, mut shade: impl FnMut(&[Group])) {
         self.bundle = bundle;
         let mut rest = blocks;
         while let [block, others @ ..] = rest {
             // The inside of a large triangle.
-            let is_plain = |block: &Block| (block.coverage[0] as u16 == !0) & (self.waiting(block) == 0);
+            let is_plain = |block: &PixelBlock| (block.coverage[0] as u16 == !0) & (self.waiting(block) == 0);
             match others {
                 [second, others @ ..]
                     if is_plain(block) & is_plain(second) & (block.offset != second.offset) & self.single.is_none() =>
@@ -171,7 +171,7 @@ impl Packer {
     }
 
     #[inline]
-    fn push(&mut self, block: &Block, plan: &Plan) {
+    fn push(&mut self, block: &PixelBlock, plan: &Plan) {
         let pixels = any_sample(coverage(block));
         if pixels == 0 {
             return;
@@ -196,20 +196,20 @@ impl Packer {
     }
 
     #[inline]
-    fn append_whole(&mut self, block: &Block) {
+    fn append_whole(&mut self, block: &PixelBlock) {
         self.groups[self.ready] = whole(block);
         self.ready += 1;
     }
 
     /// The pixels of a block's place that loose quads may cover.
     #[inline]
-    fn waiting(&self, block: &Block) -> u16 {
+    fn waiting(&self, block: &PixelBlock) -> u16 {
         let taken = self.taken[block.number() % BLOCKS];
         std::hint::select_unpredictable(taken >> 16 == self.serial, taken as u16, 0)
     }
 
     #[inline]
-    fn push_quads(&mut self, block: &Block, pixels: u16) {
+    fn push_quads(&mut self, block: &PixelBlock, pixels: u16) {
         self.loose.append(block, pixels);
         let serial = self.serial + u64::from(self.loose.quads > 4 * self.bundle);
         self.taken[block.number() % BLOCKS] = serial << 16 | u64::from(self.waiting(block) | pixels);
@@ -225,7 +225,7 @@ impl Packer {
                 self.push_quads(&single, any_sample(coverage(&single)))
             }
             Some(single) => {
-                self.append_whole(&Block { coverage: [0; 2], ..single });
+                self.append_whole(&PixelBlock { coverage: [0; 2], ..single });
                 self.append_whole(&single);
             }
             None => {}
@@ -245,7 +245,7 @@ impl Packer {
 }
 
 #[inline]
-fn whole(block: &Block) -> Group {
+fn whole(block: &PixelBlock) -> Group {
     Group {
         primitives: [block.primitive; 4],
         positions: POSITIONS.map(|position| block.position + position),

@@ -11,14 +11,14 @@ use ash::vk::QueryPipelineStatisticFlags as Statistic;
 use pipeline::context::Context;
 use pipeline::pixel::plan::{DEPTH, Order, Timing};
 use pipeline::pixel::{Group, PixelJob};
-use pipeline::raster::Block;
+use pipeline::raster::PixelBlock;
 use pipeline::raster::coarse::CoarseDepth;
 use pipeline::raster::scan::{self, ScanJob};
 use pipeline::raster::tile::{BLOCKS, TileResolveJob};
 use reactor::FloatMode;
 
 use self::groups::{Coverage, Packer, any_sample, coverage};
-use super::attachments::{Rect, Region, Targets, TileMemory};
+use super::attachments::{Rect, Region, RenderTargets, TileMemory};
 use super::binning::bins::{Bins, Label};
 use super::link::Rasterizer;
 use super::queue::{Clear, Item, Queue, QueuedDraw};
@@ -31,7 +31,7 @@ const WAITING: usize = 8192;
 /// One run of one tile.
 pub struct Visit<'a> {
     pub engine: &'a Engine,
-    pub targets: &'a Targets,
+    pub targets: &'a RenderTargets,
     pub queue: &'a Queue,
     pub index: usize,
     /// Whether the load operations are still to do.
@@ -56,7 +56,7 @@ pub struct Tile {
     coarse: CoarseDepth,
     /// The primitives of all workers' bins, in order.
     primitives: Vec<u64>,
-    blocks: Vec<Block>,
+    blocks: Vec<PixelBlock>,
     waiting: usize,
     /// The item of each stretch of waiting blocks, and where it ends.
     stretches: Vec<(u32, usize)>,
@@ -80,7 +80,7 @@ impl Tile {
         self.stretches.clear();
         self.waiting = 0;
         let runs = self.merge(bins, visit.index);
-        self.blocks.resize(WAITING + BLOCKS + 1, Block::default());
+        self.blocks.resize(WAITING + BLOCKS + 1, PixelBlock::default());
         self.memory.reserve(targets.plane_count);
 
         let (tile, samples) = (targets.grid.rect(visit.index), targets.samples.unwrap_or(1));
@@ -199,7 +199,7 @@ impl Tile {
             // there is room for a tile's blocks past the limit.
             unsafe { stage.scan.run(&mut job, context) }?;
             list.start = job.list;
-            let after = (job.next as usize - blocks as usize) / size_of::<Block>();
+            let after = (job.next as usize - blocks as usize) / size_of::<PixelBlock>();
             if draw.is_counted() {
                 count(draw, stage, &self.blocks[before..after]);
             }
@@ -259,7 +259,7 @@ impl Tile {
 }
 
 /// Takes from blocks the samples that later ones hide. `OPAQUE` blocks then hide their own.
-fn hide<const OPAQUE: bool>(blocks: &mut [Block], hidden: &mut [Coverage; BLOCKS]) {
+fn hide<const OPAQUE: bool>(blocks: &mut [PixelBlock], hidden: &mut [Coverage; BLOCKS]) {
     for block in blocks.iter_mut().rev() {
         let (hidden, covered) = (&mut hidden[block.number() % BLOCKS], coverage(block));
         block.coverage = bytemuck::cast(covered & !*hidden);
@@ -269,7 +269,7 @@ fn hide<const OPAQUE: bool>(blocks: &mut [Block], hidden: &mut [Coverage; BLOCKS
     }
 }
 
-fn count(draw: &QueuedDraw, stage: &Rasterizer, blocks: &[Block]) {
+fn count(draw: &QueuedDraw, stage: &Rasterizer, blocks: &[PixelBlock]) {
     let total = |bits: fn(Coverage) -> u32| blocks.iter().map(|block| bits(coverage(block)) as usize).sum::<usize>();
     if stage.plan.timing == Timing::InScan {
         draw.count(Counter::SamplesPassed, total(Coverage::count_ones) as u64);

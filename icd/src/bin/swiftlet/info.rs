@@ -5,9 +5,9 @@ use ash::vk;
 use libloading::Library;
 use reactor::Backend;
 
-use crate::layout::Layout;
+use crate::installation::Installation;
 
-pub fn show(layout: &Layout) -> Result<()> {
+pub fn show(layout: &Installation) -> Result<()> {
     println!("version   {}", env!("CARGO_PKG_VERSION"));
     println!("manifest  {}", layout.manifest.display());
     println!("library   {}", layout.library.display());
@@ -25,7 +25,7 @@ pub fn show(layout: &Layout) -> Result<()> {
 }
 
 /// Creates and destroys a device. The driver itself explains a failure on stderr.
-fn open_device(layout: &Layout) -> Result<vk::PhysicalDeviceProperties> {
+fn open_device(layout: &Installation) -> Result<vk::PhysicalDeviceProperties> {
     // SAFETY: the library is our driver; it outlives the instance, and the instance the device.
     unsafe {
         let library = Library::new(&layout.library)?;

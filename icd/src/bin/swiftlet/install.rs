@@ -9,11 +9,11 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::layout::{LIBRARY, Layout, MANIFEST, replace, write_manifest};
+use crate::installation::{Installation, LIBRARY, MANIFEST, replace, write_manifest};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-pub fn install(layout: &Layout, prefix: &Path) -> Result<()> {
+pub fn install(layout: &Installation, prefix: &Path) -> Result<()> {
     let home = prefix.join("lib/swiftlet");
     for (from, name) in [(&layout.library, LIBRARY), (&layout.command, "swiftlet")] {
         replace(&home.join(name), |partial| std::fs::copy(from, partial).map(drop))?;
@@ -24,7 +24,7 @@ pub fn install(layout: &Layout, prefix: &Path) -> Result<()> {
     replace(&prefix.join("bin/swiftlet"), |partial| std::os::unix::fs::symlink("../lib/swiftlet/swiftlet", partial))
 }
 
-pub fn package(layout: &Layout, folder: &Path) -> Result<()> {
+pub fn package(layout: &Installation, folder: &Path) -> Result<()> {
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     let staging = tempfile::tempdir()?;
     let root = staging.path().join("root");

@@ -2,7 +2,7 @@
 
 mod info;
 mod install;
-mod layout;
+mod installation;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-use layout::Layout;
+use installation::Installation;
 
 /// A Vulkan driver that needs no GPU.
 #[derive(Parser)]
@@ -42,7 +42,7 @@ fn main() -> ExitCode {
 }
 
 fn execute(command: Command) -> Result<ExitCode> {
-    let layout = Layout::find()?;
+    let layout = Installation::find()?;
     match command {
         Command::Run { command } => return Ok(run(&layout, &command)),
         Command::Info => info::show(&layout)?,
@@ -56,7 +56,7 @@ fn execute(command: Command) -> Result<ExitCode> {
 }
 
 /// Becomes the program, so that its signals and exit status are ours. If that fails, exits as a shell would.
-fn run(layout: &Layout, command: &[OsString]) -> ExitCode {
+fn run(layout: &Installation, command: &[OsString]) -> ExitCode {
     let error = std::process::Command::new(&command[0])
         .args(&command[1..])
         .env("VK_DRIVER_FILES", &layout.manifest)

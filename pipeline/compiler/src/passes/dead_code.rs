@@ -13,7 +13,7 @@ pub(super) fn run(program: &mut Program) {
         first_edge: vec![NO_EDGE; root as usize + 1],
         edges: Vec::with_capacity(root as usize * 3),
         root,
-        targets: vec![Target::default(); program.label_count()],
+        targets: vec![Construct::default(); program.label_count()],
     };
     graph.block(&program.body, root, &[]);
     let mut sweep = Sweep {
@@ -38,7 +38,7 @@ fn must_stay(inst: &Inst) -> bool {
 const NO_EDGE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Default)]
-struct Target<'a> {
+struct Construct<'a> {
     vertex: u32,
     results: &'a [Value],
     params: &'a [Value],
@@ -50,7 +50,7 @@ struct Graph<'a> {
     /// Where an edge leads, and the next edge from the same vertex.
     edges: Vec<(u32, u32)>,
     root: u32,
-    targets: Vec<Target<'a>>,
+    targets: Vec<Construct<'a>>,
 }
 
 impl<'a> Graph<'a> {
@@ -103,13 +103,13 @@ impl<'a> Graph<'a> {
         match node {
             Node::If(node) => self.needs(vertex, node.condition.0),
             Node::Loop(node) => {
-                self.targets[node.label.index()] = Target { vertex, results, params: &node.params };
+                self.targets[node.label.index()] = Construct { vertex, results, params: &node.params };
                 self.flows(&node.params, &node.initial);
                 if node.max_trips.is_none() {
                     self.needs(self.root, vertex);
                 }
             }
-            Node::Scope(node) => self.targets[node.label.index()] = Target { vertex, results, params: &[] },
+            Node::Scope(node) => self.targets[node.label.index()] = Construct { vertex, results, params: &[] },
             Node::Inst(_) => {}
         }
         node.blocks().for_each(|inner| self.block(inner, vertex, results));

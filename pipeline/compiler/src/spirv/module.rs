@@ -25,7 +25,7 @@ pub(super) enum InstructionSet {
 
 /// A basic block. All positions are indices into `Module::instructions`.
 #[derive(Clone, Debug)]
-pub(super) struct Block {
+pub(super) struct SpirvBlock {
     pub label: Id,
     /// The instructions between the label and the terminator.
     pub body: Range<usize>,
@@ -52,12 +52,12 @@ pub(super) struct Module<'a> {
     /// The number of instructions before the first function.
     globals: usize,
     pub functions: Vec<Function>,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<SpirvBlock>,
 }
 
 /// Where the next instruction falls.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum ModulePart {
     Globals,
     Parameters,
     InBlock,
@@ -73,15 +73,15 @@ impl<'a> Module<'a> {
             definitions: vec![0; reader.bound as usize],
             ..Self::default()
         };
-        let mut place = Place::Globals;
+        let mut place = ModulePart::Globals;
         while let Some(site) = reader.next_site() {
-            let trailing = place == Place::BetweenFunctions && !may_follow_function(site.opcode);
+            let trailing = place == ModulePart::BetweenFunctions && !may_follow_function(site.opcode);
             let read = if trailing { Err(Problem::TrailingWords.into()) } else { reader.read() };
             place = read.and_then(|instruction| module.add(instruction, place)).map_err(|error| error.at(site))?;
         }
         let unfinished = match place {
-            Place::BetweenFunctions => return Ok(module),
-            Place::Globals => Error::from(Problem::Unfinished("before its first function")),
+            ModulePart::BetweenFunctions => return Ok(module),
+            ModulePart::Globals => Error::from(Problem::Unfinished("before its first function")),
             _ => Error::from(Problem::Unfinished("inside a function")),
         };
         Err(match module.instructions.last() {
@@ -138,7 +138,7 @@ impl<'a> Module<'a> {
         found.map_err(|_| Error::wrong_type(id, "a label of this function"))
     }
 
-    fn add(&mut self, instruction: Instruction<'a>, place: Place) -> Result<Place> {
+    fn add(&mut self, instruction: Instruction<'a>, place: ModulePart) -> Result<ModulePart> {
         let position = self.instructions.len();
         if instruction.result != 0 {
             let definition = &mut self.definitions[instruction.result as usize];
@@ -153,28 +153,28 @@ impl<'a> Module<'a> {
         }
         let misplaced = || Err(Error::invalid("the instruction is not allowed in this part of the module"));
         Ok(match (instruction.op, place) {
-            (Op::Function, Place::Globals | Place::BetweenFunctions) => {
+            (Op::Function, ModulePart::Globals | ModulePart::BetweenFunctions) => {
                 let first = self.blocks.len();
                 self.functions.push(Function { start: position, parameters: Vec::new(), blocks: first..first });
-                Place::Parameters
+                ModulePart::Parameters
             }
-            (Op::FunctionParameter, Place::Parameters) => {
+            (Op::FunctionParameter, ModulePart::Parameters) => {
                 self.functions.last_mut().into_iter().for_each(|function| function.parameters.push(position));
                 place
             }
-            (Op::Label, Place::Parameters | Place::BetweenBlocks) => {
+            (Op::Label, ModulePart::Parameters | ModulePart::BetweenBlocks) => {
                 let body = position + 1..position + 1;
-                self.blocks.push(Block { label: instruction.result, body, merge: None, terminator: position });
+                self.blocks.push(SpirvBlock { label: instruction.result, body, merge: None, terminator: position });
                 self.functions.last_mut().into_iter().for_each(|function| function.blocks.end += 1);
-                Place::InBlock
+                ModulePart::InBlock
             }
-            (Op::FunctionEnd, Place::BetweenBlocks) => Place::BetweenFunctions,
+            (Op::FunctionEnd, ModulePart::BetweenBlocks) => ModulePart::BetweenFunctions,
             (Op::Function | Op::FunctionParameter | Op::Label | Op::FunctionEnd, _) => return misplaced(),
-            (_, Place::Globals) => {
+            (_, ModulePart::Globals) => {
                 self.add_global(&instruction)?;
                 place
             }
-            (op, Place::InBlock) => self.add_to_block(op, position)?,
+            (op, ModulePart::InBlock) => self.add_to_block(op, position)?,
             (Op::Line | Op::NoLine | Op::Nop | Op::ExtInst | Op::ExtInstWithForwardRefsKHR, _) => place,
             _ => return misplaced(),
         })
@@ -211,7 +211,7 @@ impl<'a> Module<'a> {
         }
     }
 
-    fn add_to_block(&mut self, op: Op, position: usize) -> Result<Place> {
+    fn add_to_block(&mut self, op: Op, position: usize) -> Result<ModulePart> {
         let block = self.blocks.last_mut().ok_or_else(|| Error::invalid("the instruction is outside any block"))?;
         match op {
             Op::SelectionMerge | Op::LoopMerge => {
@@ -227,11 +227,11 @@ impl<'a> Module<'a> {
             | Op::Unreachable => {
                 block.body.end = position;
                 block.terminator = position;
-                return Ok(Place::BetweenBlocks);
+                return Ok(ModulePart::BetweenBlocks);
             }
             _ => {}
         }
-        Ok(Place::InBlock)
+        Ok(ModulePart::InBlock)
     }
 }
 

@@ -20,7 +20,7 @@ const MAX_COLOR_VALUES: usize = 18;
 pub fn decode(block: u128, size: [u32; 2], srgb: bool, texels: &mut [[u16; 4]]) {
     if bits(block, 0, 9) == 0x1FC {
         texels.fill(constant_color(block).unwrap_or(ERROR_COLOR));
-    } else if let Some(parsed) = Block::parse(block, size) {
+    } else if let Some(parsed) = AstcBlock::parse(block, size) {
         parsed.interpolate(size, srgb, texels);
     } else {
         texels.fill(ERROR_COLOR);
@@ -88,7 +88,7 @@ impl Grid {
     }
 }
 
-struct Block {
+struct AstcBlock {
     grid: Grid,
     /// With the planes interleaved, and followed by zeros for the neighbours that infill reads with a factor of 0.
     weights: [u8; MAX_WEIGHTS as usize + 32],
@@ -98,7 +98,7 @@ struct Block {
     endpoints: [Option<[[u32; 4]; 2]>; 4],
 }
 
-impl Block {
+impl AstcBlock {
     /// `None` for an illegal encoding.
     fn parse(block: u128, size: [u32; 2]) -> Option<Self> {
         let grid = Grid::parse(block)?;

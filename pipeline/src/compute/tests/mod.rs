@@ -12,7 +12,7 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use reactor::Backend;
 
-use super::{ComputeJob, ComputeKey, Grid, Layout};
+use super::{ComputeJob, ComputeKey, Grid, WorkgroupLayout};
 use crate::context::{Context, Runtime};
 use crate::descriptor::{BUFFER_SIZE, Bindings, BoundSet, BufferDescriptor};
 use crate::lower::{ShaderKey, Specialization};
@@ -32,7 +32,8 @@ fn run(shader: &Shader, backend: Backend, groups: u32, buffers: &[Vec<u8>; 3]) -
     });
     let mut bindings = Bindings::EMPTY;
     bindings.sets[0] = BoundSet { data: descriptors.as_ptr().cast(), size: 3 * BUFFER_SIZE, ..BoundSet::EMPTY };
-    let (layout, grid) = (Layout::new(shader.info(), groups, backend), Grid { base: [0; 3], count: [groups, 1, 1] });
+    let (layout, grid) =
+        (WorkgroupLayout::new(shader.info(), groups, backend), Grid { base: [0; 3], count: [groups, 1, 1] });
     let shader = ShaderKey { shader, specialization: Specialization::general() };
     let routine = Routine::generate(&ComputeKey { shader, layout }).unwrap();
     let mut context = Context::new(Arc::new(Runtime::new(Arc::default())));
@@ -76,7 +77,7 @@ fn check(seed: u32, barriers: bool, parts: u32) {
     };
     let shader = Shader::from_program(program, info, PipelineLayout { sets: vec![set.map(Arc::new)] });
     for backend in Backend::available() {
-        let layout = Layout::new(shader.info(), groups, backend);
+        let layout = WorkgroupLayout::new(shader.info(), groups, backend);
         let same = run(&shader, backend, groups, &buffers) == expected;
         assert!(same, "seed {seed}, {groups} workgroups, {layout:?}:\n{}", shader.program());
     }

@@ -1,6 +1,6 @@
 //! Runs the generator's programs on the host, with the invocations of a workgroup in step.
 
-use compiler::ir::analysis::Target;
+use compiler::ir::analysis::ExitTarget;
 use compiler::ir::*;
 
 pub struct Workgroup<'a> {
@@ -12,7 +12,7 @@ pub struct Workgroup<'a> {
 }
 
 /// An invocation that has taken an exit, with the values that it carries.
-type Left = (usize, Target, Vec<u32>);
+type Left = (usize, ExitTarget, Vec<u32>);
 
 struct State<'a> {
     group: Workgroup<'a>,
@@ -43,7 +43,7 @@ impl State<'_> {
     }
 
     /// Takes those that left for `target` out of `left`, and gives them their values.
-    fn arrive(&mut self, left: &mut Vec<Left>, target: Target, values: &[Value]) -> Vec<usize> {
+    fn arrive(&mut self, left: &mut Vec<Left>, target: ExitTarget, values: &[Value]) -> Vec<usize> {
         let arrive = |(lane, _, args): Left| {
             values.iter().zip(args).for_each(|(value, arg)| self.values[lane][value.index()] = arg);
             lane
@@ -60,30 +60,30 @@ impl State<'_> {
                     let (then, otherwise) =
                         active.iter().partition(|&&lane| self.values[lane][node.condition.index()] != 0);
                     left.extend([self.block(&node.then, then), self.block(&node.otherwise, otherwise)].concat());
-                    active = self.arrive(&mut left, Target::Branch, &node.results);
+                    active = self.arrive(&mut left, ExitTarget::Branch, &node.results);
                 }
                 Node::Scope(node) => {
                     left.extend(self.block(&node.body, active));
-                    active = self.arrive(&mut left, Target::Branch, &node.results);
-                    active.extend(self.arrive(&mut left, Target::Break(node.label), &node.results));
+                    active = self.arrive(&mut left, ExitTarget::Branch, &node.results);
+                    active.extend(self.arrive(&mut left, ExitTarget::Break(node.label), &node.results));
                 }
                 Node::Loop(node) => {
-                    let next = Target::Continue(node.label);
+                    let next = ExitTarget::Continue(node.label);
                     left.extend(active.iter().map(|&lane| (lane, next, self.read(lane, &node.initial))));
                     while let running = self.arrive(&mut left, next, &node.params)
                         && !running.is_empty()
                     {
                         left.extend(self.block(&node.body, running));
                     }
-                    active = self.arrive(&mut left, Target::Break(node.label), &node.results);
+                    active = self.arrive(&mut left, ExitTarget::Break(node.label), &node.results);
                 }
             }
         }
         let target = match block.exit {
-            Exit::Yield(_) => Target::Branch,
-            Exit::Break(label, _) => Target::Break(label),
-            Exit::Continue(label, _) => Target::Continue(label),
-            Exit::Return => Target::Return,
+            Exit::Yield(_) => ExitTarget::Branch,
+            Exit::Break(label, _) => ExitTarget::Break(label),
+            Exit::Continue(label, _) => ExitTarget::Continue(label),
+            Exit::Return => ExitTarget::Return,
         };
         left.extend(active.iter().map(|&lane| (lane, target, self.read(lane, block.exit.args()))));
         left

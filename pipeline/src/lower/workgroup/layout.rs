@@ -35,7 +35,7 @@ const LONG_ITEMS: u32 = 32;
 
 /// The arrangement of a compute shader's invocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Layout {
+pub struct WorkgroupLayout {
     pub(crate) backend: Backend,
     pub(crate) lanes: u32,
     /// The workgroups that run together.
@@ -59,29 +59,35 @@ fn best_width(info: &ShaderInfo, backend: Backend) -> u32 {
     [wanted, wanted / 2].into_iter().find(|&lanes| lanes >= register && keeps_rows(lanes)).unwrap_or(register)
 }
 
-impl Layout {
+impl WorkgroupLayout {
     /// The best layout for a dispatch that is `columns` workgroups wide.
-    pub fn new(info: &ShaderInfo, columns: u32, backend: Backend) -> Layout {
+    pub fn new(info: &ShaderInfo, columns: u32, backend: Backend) -> WorkgroupLayout {
         let (size, quads) =
             (info.local_size.map(|size| size.max(1)), info.derivative_group == Some(DerivativeGroup::Quads));
         let preferred = best_width(info, backend);
         if info.usage.contains(Usage::SUBGROUPS) {
-            return Layout { backend, lanes: info.subgroup_size, pack: 1, size, quads };
+            return WorkgroupLayout { backend, lanes: info.subgroup_size, pack: 1, size, quads };
         }
         let invocations: u32 = size.iter().product();
-        let plain =
-            Layout { backend, lanes: preferred.min(invocations.next_power_of_two()).max(4), pack: 1, size, quads };
+        let plain = WorkgroupLayout {
+            backend,
+            lanes: preferred.min(invocations.next_power_of_two()).max(4),
+            pack: 1,
+            size,
+            quads,
+        };
         let can_tell = Usage::BARRIER | Usage::SHARED_MEMORY | Usage::QUADS | Usage::WAITS;
         if info.usage.intersects(can_tell) || !size[0].is_power_of_two() {
             return plain;
         }
-        let packed = Layout { backend, lanes: preferred, pack: (preferred / size[0]).max(1), size, quads: false };
+        let packed =
+            WorkgroupLayout { backend, lanes: preferred, pack: (preferred / size[0]).max(1), size, quads: false };
         let many = (LONG_SLOTS >> invocations.next_power_of_two().ilog2()).max(packed.pack);
         if info.length > LONG_LENGTH && columns >= many * LONG_ITEMS {
-            return Layout { pack: many, ..packed };
+            return WorkgroupLayout { pack: many, ..packed };
         }
         // Consecutive ids are worth some idle lanes.
-        let runs = |layout: Layout| u64::from(columns.div_ceil(layout.pack)) * u64::from(layout.subgroups());
+        let runs = |layout: WorkgroupLayout| u64::from(columns.div_ceil(layout.pack)) * u64::from(layout.subgroups());
         if 2 * runs(packed) <= 3 * runs(plain) && columns > 1 { packed } else { plain }
     }
 
@@ -152,7 +158,7 @@ impl Layout {
         })
     }
 
-    /// What is known about [`Layout::evaluate`] in any subgroup.
+    /// What is known about [`WorkgroupLayout::evaluate`] in any subgroup.
     pub(super) fn fact(&self, value: SystemValue) -> Fact {
         let digits = self.digits(value);
         let of_slot = |slot: u32| digits.iter().map(|digit| slot / digit.divisor % digit.modulus * digit.scale).sum();

@@ -17,7 +17,7 @@ use super::emitter::Emitter;
 use super::prologue::{Prologue, ScratchLayout};
 use super::sections::Cuts;
 use super::stage::Stage;
-pub use layout::Layout;
+pub use layout::WorkgroupLayout;
 use plan::Plan;
 pub(super) use regions::Regions;
 
@@ -35,7 +35,7 @@ pub(crate) struct Placement {
 
 /// The subgroups of the current workgroup.
 struct Subgroups {
-    layout: Layout,
+    layout: WorkgroupLayout,
     placement: Placement,
     /// Each system value that the shader reads, and whether it is varying.
     system_values: Vec<(SystemValue, bool)>,
@@ -67,7 +67,7 @@ impl Subgroups {
     }
 }
 
-fn constant_part(layout: &Layout, value: SystemValue) -> u32 {
+fn constant_part(layout: &WorkgroupLayout, value: SystemValue) -> u32 {
     match value {
         SystemValue::NumSubgroups => layout.subgroups(),
         SystemValue::SubgroupSize => layout.lanes,
@@ -75,7 +75,7 @@ fn constant_part(layout: &Layout, value: SystemValue) -> u32 {
     }
 }
 
-fn fact(layout: &Layout, value: SystemValue) -> Fact {
+fn fact(layout: &WorkgroupLayout, value: SystemValue) -> Fact {
     let common = match value {
         SystemValue::WorkgroupId(_) => Fact::at_most(ID_LIMIT - 1),
         SystemValue::NumWorkgroups(_) => Fact::UNIFORM,
@@ -94,7 +94,7 @@ impl Stage for NoStage {
 }
 
 /// Generates the workgroups that run together, and gives the scratch memory that the routine needs.
-pub(crate) fn emit(prologue: &Prologue, layout: Layout, placement: Placement) -> usize {
+pub(crate) fn emit(prologue: &Prologue, layout: WorkgroupLayout, placement: Placement) -> usize {
     let (program, info) = (prologue.shader.program(), prologue.shader.info());
     let facts: std::collections::BTreeMap<_, _> =
         info.system_values.iter().map(|&value| (value, fact(&layout, value))).collect();

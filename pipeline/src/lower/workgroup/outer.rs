@@ -4,7 +4,7 @@
 //! by the whole workgroup, it is a jump. Otherwise its lanes *park*: the number of their target is saved for them, and
 //! regions pass them over until the workgroup gets there.
 
-use compiler::ir::analysis::Target;
+use compiler::ir::analysis::ExitTarget;
 use compiler::ir::{Block, Exit, If, Loop, Node, Value};
 use reactor::{Bool, Int, Label, Var, jump, jump_if};
 
@@ -17,7 +17,7 @@ use crate::lower::value::{Cell, Val};
 /// An enclosing outer target. Its number is one more than its depth.
 #[derive(Clone, Copy)]
 pub(super) struct OuterFrame<'a> {
-    target: Target,
+    target: ExitTarget,
     gathers: bool,
     resume: Label,
     values: &'a [Value],
@@ -32,12 +32,12 @@ impl<'a> Emitter<'a> {
                 this.parking().into_iter().for_each(|at| at.store(Int::from(0)))
             });
         }
-        self.open(Target::Return, true, &[]);
+        self.open(ExitTarget::Return, true, &[]);
         self.outer_block(&self.program.body);
         self.split_mut().frames.pop().expect("opened above").resume.bind();
     }
 
-    fn open(&mut self, target: Target, gathers: bool, values: &'a [Value]) {
+    fn open(&mut self, target: ExitTarget, gathers: bool, values: &'a [Value]) {
         let (plan, program) = (self.split().plan, self.program);
         let common = values.iter().filter(|&&value| plan.is_common(value));
         self.carrier.cells.extend(common.map(|&value| (value, Cell::new(program.ty(value), false))));
@@ -99,7 +99,7 @@ impl<'a> Emitter<'a> {
                 Step::Construct(Node::Loop(node)) => self.outer_loop(&std::mem::take(&mut region), node),
                 Step::Construct(Node::Scope(node)) => {
                     self.run(&std::mem::take(&mut region), None);
-                    let target = Target::Break(node.label);
+                    let target = ExitTarget::Break(node.label);
                     self.open(target, plan.group.gathers(target), &node.results);
                     self.outer_block(&node.body);
                     self.close();
@@ -132,8 +132,9 @@ impl<'a> Emitter<'a> {
 
     fn outer_target(&self, exit: &Exit) -> usize {
         let frames = &self.split().frames;
-        let index = Target::find(exit, frames.iter().map(|frame| frame.target)).expect("the IR's exits are verified");
-        index - usize::from(frames[index].target == Target::Otherwise)
+        let index =
+            ExitTarget::find(exit, frames.iter().map(|frame| frame.target)).expect("the IR's exits are verified");
+        index - usize::from(frames[index].target == ExitTarget::Otherwise)
     }
 
     /// Whether passing `args` to `values` has to be done for each subgroup.
@@ -207,7 +208,7 @@ impl<'a> Emitter<'a> {
             let is_outer = matches!(plan.homes[node.condition.index()], Some(Home::Outer));
             self.run(region, if is_outer { None } else { Some(&test) });
             jump_if(!if is_outer { self.first(node.condition).bool() } else { condition.get() }, otherwise);
-            self.open(Target::Branch, false, &node.results);
+            self.open(ExitTarget::Branch, false, &node.results);
             self.outer_block(&node.then);
             otherwise.bind();
         } else {
@@ -221,8 +222,8 @@ impl<'a> Emitter<'a> {
                 taken.update(|taken| taken | (this.mask & condition).any());
             };
             self.region(region, Some(&split));
-            self.open(Target::Branch, true, &node.results);
-            self.open(Target::Otherwise, true, &[]);
+            self.open(ExitTarget::Branch, true, &node.results);
+            self.open(ExitTarget::Otherwise, true, &[]);
             self.require_running(taken.get());
             self.outer_block(&node.then);
             self.close();
@@ -232,7 +233,8 @@ impl<'a> Emitter<'a> {
     }
 
     fn outer_loop(&mut self, region: &[&'a Node], node: &'a Loop) {
-        let (group, end, next) = (self.split().plan.group, Target::Break(node.label), Target::Continue(node.label));
+        let (group, end, next) =
+            (self.split().plan.group, ExitTarget::Break(node.label), ExitTarget::Continue(node.label));
         self.open(end, group.gathers(end), &node.results);
         self.open(next, group.gathers(next), &node.params);
         let depth = self.split().frames.len();

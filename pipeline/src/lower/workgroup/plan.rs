@@ -4,7 +4,7 @@
 //! Outer constructs run once for the workgroup. The other nodes of their blocks form *regions*, each of which becomes
 //! a loop over the subgroups. The plan says how each value gets from the region that defines it to those that use it.
 
-use compiler::ir::analysis::{Analysis, Target};
+use compiler::ir::analysis::{Analysis, ExitTarget};
 use compiler::ir::{Block, Exit, Flags, Inst, Label, Loop, Node, Op, Program, Space, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -79,7 +79,7 @@ impl Survey<'_> {
 }
 
 /// The targets outside a node that its exits lead to.
-fn escapes(node: &Node) -> Vec<Target> {
+fn escapes(node: &Node) -> Vec<ExitTarget> {
     let (mut inside, mut targets) = (FxHashSet::default(), Vec::new());
     let label = |node: &Node| match node {
         Node::Loop(node) => Some(node.label),
@@ -91,9 +91,9 @@ fn escapes(node: &Node) -> Vec<Target> {
         block.for_each_block(&mut |block| {
             inside.extend(block.nodes.iter().filter_map(label));
             targets.extend(match block.exit {
-                Exit::Break(label, _) if !inside.contains(&label) => Some(Target::Break(label)),
-                Exit::Continue(label, _) if !inside.contains(&label) => Some(Target::Continue(label)),
-                Exit::Return => Some(Target::Return),
+                Exit::Break(label, _) if !inside.contains(&label) => Some(ExitTarget::Break(label)),
+                Exit::Continue(label, _) if !inside.contains(&label) => Some(ExitTarget::Continue(label)),
+                Exit::Return => Some(ExitTarget::Return),
                 _ => None,
             });
         });
@@ -150,8 +150,8 @@ impl<'a> Plan<'a> {
         match node {
             Node::Inst(_) => false,
             Node::If(node) => !self.group.fact(node.condition).is_uniform(),
-            Node::Scope(node) => self.group.gathers(Target::Break(node.label)),
-            Node::Loop(node) => [Target::Break(node.label), Target::Continue(node.label)]
+            Node::Scope(node) => self.group.gathers(ExitTarget::Break(node.label)),
+            Node::Loop(node) => [ExitTarget::Break(node.label), ExitTarget::Continue(node.label)]
                 .into_iter()
                 .any(|target| self.group.gathers(target)),
         }
@@ -173,7 +173,7 @@ impl<'a> Plan<'a> {
                 Some(Step::Inner(_)) => {
                     node.blocks().for_each(|block| block.for_each_use(&mut |value| survey.read(value)));
                     survey.define(node.results(), false);
-                    survey.parks |= escapes.iter().any(|&target| target != Target::Return);
+                    survey.parks |= escapes.iter().any(|&target| target != ExitTarget::Return);
                     returns |= !escapes.is_empty();
                 }
                 Some(Step::Barrier) => (survey.region, survey.parks) = (survey.region + 1, survey.parks | returns),
@@ -203,7 +203,7 @@ impl<'a> Plan<'a> {
         };
         if let Node::Loop(node) = node {
             for param in arrive(self, survey, &node.params) {
-                if self.group.gathers(Target::Continue(node.label)) && !self.lanes.fact(param).is_varying() {
+                if self.group.gathers(ExitTarget::Continue(node.label)) && !self.lanes.fact(param).is_varying() {
                     let offset = self.allocate(self.bytes_of(param));
                     self.pending.insert(param, offset);
                 }

@@ -9,7 +9,7 @@ use reactor::{Address, Bool, Float, Int, Long, Var, do_while, if_then, while_loo
 use self::survey::{Part, open_blocks};
 use super::depth_stencil::{Fragments, Tests};
 use super::tile::{BLOCK_BYTES, BLOCK_ROW_BYTES, Pixels, TILE, lane_position};
-use super::{Block, Edge, Primitive, Shape};
+use super::{Edge, PixelBlock, Primitive, Shape};
 use crate::draw::DrawArguments;
 use crate::routine::{RoutineKey, field};
 use crate::state::MAX_SAMPLES;
@@ -62,9 +62,9 @@ pub struct ScanJob {
     /// The first pixel.
     pub origin: [u32; 2],
     /// Advanced by the routine.
-    pub next: *mut Block,
+    pub next: *mut PixelBlock,
     /// The routine stops after the primitive that takes `next` past this. A tile's blocks and one more must fit there.
-    pub limit: *mut Block,
+    pub limit: *mut PixelBlock,
     /// Room for the routine: for each row of blocks, a bit for those that a wide primitive is scanned over.
     pub open: [u32; TILE as usize / 4],
 }
@@ -251,11 +251,11 @@ pub fn displace(position: [Float; 2], offset: [f32; 2]) -> [Float; 2] {
 /// Writes a block, and keeps it if it has a sample.
 fn append(next: Var<Long>, primitive: Long, position: Int, offset: Int, coverage: [Long; MAX_SAMPLES / 4]) {
     let block = next.get();
-    block.at(offset_of!(Block, primitive)).store(primitive);
-    block.at(offset_of!(Block, position)).store(position);
-    block.at(offset_of!(Block, offset)).store(offset);
+    block.at(offset_of!(PixelBlock, primitive)).store(primitive);
+    block.at(offset_of!(PixelBlock, position)).store(position);
+    block.at(offset_of!(PixelBlock, offset)).store(offset);
     for (index, &bits) in coverage.iter().enumerate() {
-        block.at(offset_of!(Block, coverage) + index * 8).store(bits);
+        block.at(offset_of!(PixelBlock, coverage) + index * 8).store(bits);
     }
-    next.set((coverage[0] | coverage[1]).ne(0).select(block + size_of::<Block>(), block));
+    next.set((coverage[0] | coverage[1]).ne(0).select(block + size_of::<PixelBlock>(), block));
 }

@@ -5,7 +5,7 @@ use cranelift_codegen::ir::types::{I8X16, I32, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, Value};
 
 use super::{Translator, scalar_type, signature};
-use crate::ir::{Access, AtomicOp, Layout, Node, Op};
+use crate::ir::{Access, Addressing, AtomicOp, Node, Op};
 
 const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
 
@@ -59,7 +59,7 @@ impl Translator<'_> {
             this.ins().extractlane(vector, lane)
         };
         let offset = word(self, 1);
-        let pointer = if access.layout == Layout::Pointers {
+        let pointer = if access.layout == Addressing::Pointers {
             let low = word(self, 0);
             self.join(low, offset)
         } else {
@@ -92,21 +92,21 @@ impl Translator<'_> {
     }
 
     fn load(&mut self, node: &Node, access: Access) -> Value {
-        if node.varying && !matches!(access.layout, Layout::Consecutive | Layout::Broadcast) {
+        if node.varying && !matches!(access.layout, Addressing::Consecutive | Addressing::Broadcast) {
             return self.gather(node, access);
         }
         let pointer = self.uniform_pointer(node);
         match (access.layout, access.bytes) {
-            (Layout::Consecutive, 4) => self.ins().load(I32X4, FLAGS, pointer, access.displacement),
-            (Layout::Consecutive, 2) => self.ins().uload16x4(FLAGS, pointer, access.displacement),
-            (Layout::Consecutive, _) => {
+            (Addressing::Consecutive, 4) => self.ins().load(I32X4, FLAGS, pointer, access.displacement),
+            (Addressing::Consecutive, 2) => self.ins().uload16x4(FLAGS, pointer, access.displacement),
+            (Addressing::Consecutive, _) => {
                 let word = self.ins().load(I32, FLAGS, pointer, access.displacement);
                 let words = self.ins().scalar_to_vector(I32X4, word);
                 let bytes = self.cast(words, I8X16);
                 let halves = self.ins().uwiden_low(bytes);
                 self.ins().uwiden_low(halves)
             }
-            (Layout::Broadcast, _) => {
+            (Addressing::Broadcast, _) => {
                 let word = self.load_scalar(I32, pointer, access);
                 self.ins().splat(I32X4, word)
             }
@@ -115,7 +115,7 @@ impl Translator<'_> {
     }
 
     fn gather(&mut self, node: &Node, access: Access) -> Value {
-        let (ty, first) = if let Layout::Pairs(first) = access.layout { (I64X2, first) } else { (I32X4, 0) };
+        let (ty, first) = if let Addressing::Pairs(first) = access.layout { (I64X2, first) } else { (I32X4, 0) };
         let zero = self.words(ty, [0; 4]);
         let gathered = (0..ty.lane_count() as u8).fold(zero, |result, index| {
             let pointer = self.lane_pointer(node, access, first + index);
@@ -134,7 +134,7 @@ impl Translator<'_> {
             return self.store_scalar(value, pointer, access);
         }
         let mut value = self.vector(node.args[3], I32X4);
-        if access.layout != Layout::Consecutive {
+        if access.layout != Addressing::Consecutive {
             for lane in 0..4 {
                 let (pointer, element) = (self.lane_pointer(node, access, lane), self.ins().extractlane(value, lane));
                 self.store_scalar(element, pointer, access);

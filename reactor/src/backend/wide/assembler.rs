@@ -7,7 +7,7 @@ use super::opcodes::step;
 use crate::backend::MachineCode;
 
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct MemoryOperand {
     /// `RIP` stands for the start of the constants.
     pub base: Register,
     pub index: Register,
@@ -16,16 +16,16 @@ pub(super) struct Place {
     pub broadcast: bool,
 }
 
-impl Place {
-    pub fn new(base: Register, displacement: i32) -> Place {
-        Place { base, index: Register::None, scale: 1, displacement, broadcast: false }
+impl MemoryOperand {
+    pub fn new(base: Register, displacement: i32) -> MemoryOperand {
+        MemoryOperand { base, index: Register::None, scale: 1, displacement, broadcast: false }
     }
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Real {
     Reg(u8, Size),
-    Mem(Place),
+    Mem(MemoryOperand),
     Imm(OpKind, i64),
     /// A mask register, and whether it zeroes. It takes no position among the operands.
     Mask(u8, bool),
@@ -44,13 +44,13 @@ impl Real {
     /// The same place, some bytes on.
     pub fn plus(self, bytes: usize) -> Real {
         let Real::Mem(place) = self else { unreachable!("only memory has an offset") };
-        Real::Mem(Place { displacement: place.displacement + bytes as i32, ..place })
+        Real::Mem(MemoryOperand { displacement: place.displacement + bytes as i32, ..place })
     }
 
     /// The same place, plus a scalar register times `scale`.
     pub fn indexed(self, index: Real, scale: u8) -> Real {
         let (Real::Mem(place), Real::Reg(number, _)) = (self, index) else { unreachable!("a register indexes memory") };
-        Real::Mem(Place { index: register(number, Size::Qword), scale, ..place })
+        Real::Mem(MemoryOperand { index: register(number, Size::Qword), scale, ..place })
     }
 }
 

@@ -8,7 +8,7 @@ use iced_x86::{Code, OpKind, Register};
 use regalloc2::{Allocation, Block, Edit, InstOrEdit, Output, VReg};
 use smallvec::SmallVec;
 
-use super::assembler::{Assembler, Label, Place, Real, register};
+use super::assembler::{Assembler, Label, MemoryOperand, Real, register};
 use super::inst::Size::Qword;
 use super::inst::*;
 use super::sequences;
@@ -128,7 +128,7 @@ fn spill_offset(place: Allocation) -> i32 {
 
 fn real(place: Allocation, size: Size) -> Real {
     place.as_reg().map_or_else(
-        || Real::Mem(Place::new(Register::RSP, spill_offset(place))),
+        || Real::Mem(MemoryOperand::new(Register::RSP, spill_offset(place))),
         |reg| Real::Reg(reg.hw_enc() as u8, size),
     )
 }
@@ -157,7 +157,7 @@ impl Encoder {
         self.asm.emit(if to.is_reg() { load } else { store }, &[real(to, size), real(from, size)]);
     }
 
-    fn place(&self, mem: Mem, mut next: impl FnMut() -> Allocation) -> Place {
+    fn place(&self, mem: Mem, mut next: impl FnMut() -> Allocation) -> MemoryOperand {
         let (base, start) = match mem.base {
             Base::Register(_) => (register(number(next()), Qword), 0),
             Base::Pool => (Register::RIP, 0),
@@ -168,7 +168,7 @@ impl Encoder {
         let (index, scale) = mem.index.map_or((Register::None, 1), |(index, scale)| {
             (register(number(next()), if index.class() == SCALAR { Qword } else { self.isa.size }), scale)
         });
-        Place { base, index, scale, displacement: start + mem.displacement, broadcast: mem.broadcast }
+        MemoryOperand { base, index, scale, displacement: start + mem.displacement, broadcast: mem.broadcast }
     }
 
     fn inst(&mut self, kind: Kind, args: &[Arg], allocations: &[Allocation]) {
@@ -228,7 +228,7 @@ impl Encoder {
         let stride = PAGE - 128;
         while rest > stride {
             asm.emit(Code::Sub_rm64_imm32, &[RSP, immediate(stride)]);
-            asm.emit(Code::Test_rm64_r64, &[Real::Mem(Place::new(Register::RSP, 0)), RSP]);
+            asm.emit(Code::Test_rm64_r64, &[Real::Mem(MemoryOperand::new(Register::RSP, 0)), RSP]);
             rest -= stride;
         }
         asm.emit(Code::Sub_rm64_imm32, &[RSP, immediate(rest)]);
@@ -236,7 +236,7 @@ impl Encoder {
 
     fn epilogue(&mut self) {
         let asm = &mut self.asm;
-        asm.emit(Code::Lea_r64_m, &[RSP, Real::Mem(Place::new(Register::RBP, -8 * self.saved.len() as i32))]);
+        asm.emit(Code::Lea_r64_m, &[RSP, Real::Mem(MemoryOperand::new(Register::RBP, -8 * self.saved.len() as i32))]);
         self.saved.iter().rev().for_each(|&number| asm.emit(Code::Pop_r64, &[Real::Reg(number, Qword)]));
         asm.emit(Code::Pop_r64, &[RBP]);
         asm.emit(Code::VEX_Vzeroupper, &[]);

@@ -9,7 +9,7 @@ use super::inst::*;
 use super::opcodes::*;
 use super::scalar::{immediate, size_of, sized};
 use super::select::Selector;
-use crate::ir::{Access, AtomicOp, Id, Layout, Node, Op, Type};
+use crate::ir::{Access, Addressing, AtomicOp, Id, Node, Op, Type};
 
 /// The zero-extending load of a scalar, and the register that it names.
 pub(super) fn scalar_load(bytes: u8) -> (Code, Size) {
@@ -93,7 +93,7 @@ impl Selector<'_> {
         let at = |this: &mut Self| Arg::Mem(this.address(node.args[0], 0));
         match node.op {
             Op::Load(access) | Op::Store(access)
-                if node.varying && !matches!(access.layout, Layout::Consecutive | Layout::Broadcast) =>
+                if node.varying && !matches!(access.layout, Addressing::Consecutive | Addressing::Broadcast) =>
             {
                 self.lane_by_lane(output, node, access);
             }
@@ -159,10 +159,10 @@ impl Selector<'_> {
     fn load(&mut self, output: VReg, node: &Node, access: Access) {
         let from = Arg::Mem(self.address_of(node, access));
         let family = match (access.layout, access.bytes) {
-            (Layout::Broadcast, _) => BROADCASTSS,
-            (Layout::Consecutive, 1) => PMOVZXBD,
-            (Layout::Consecutive, 2) => PMOVZXWD,
-            (Layout::Consecutive, _) => LOAD,
+            (Addressing::Broadcast, _) => BROADCASTSS,
+            (Addressing::Consecutive, 1) => PMOVZXBD,
+            (Addressing::Consecutive, 2) => PMOVZXWD,
+            (Addressing::Consecutive, _) => LOAD,
             (_, bytes) => return self.emit(scalar_load(bytes).0, &[Arg::Def(output, scalar_load(bytes).1), from]),
         };
         match node.args[2].get().map(|mask| self.register(mask)) {
@@ -238,16 +238,16 @@ impl Selector<'_> {
     /// Gathers and scatters; [`super::sequences`] describes the operands.
     fn lane_by_lane(&mut self, output: VReg, node: &Node, access: Access) {
         let (size, is_load, mask) = (self.isa.size, !node.op.has_effect(), node.args[2].get());
-        if let (true, Some(mask), Layout::Each, 4) = (is_load, mask, access.layout, access.bytes) {
+        if let (true, Some(mask), Addressing::Each, 4) = (is_load, mask, access.layout, access.bytes) {
             return self.masked_gather(output, node, access, mask);
         }
         let base = match access.layout {
-            Layout::Pointers => self.lay_out(node.args[0], Scratch::HighHalves),
+            Addressing::Pointers => self.lay_out(node.args[0], Scratch::HighHalves),
             _ => self.base(node.args[0], access.displacement),
         };
         let (offsets, spare) = (self.lay_out(node.args[1], Scratch::Lanes), self.temporary(SCALAR));
         let mut args: SmallVec<[Arg; 8]> = smallvec![Arg::Mem(base), Arg::Mem(offsets), Arg::Early(spare, Qword)];
-        if is_load && mask.is_none() && access.layout != Layout::Pointers {
+        if is_load && mask.is_none() && access.layout != Addressing::Pointers {
             args.push(Arg::Early(self.temporary(SCALAR), Qword));
             args.extend([Arg::Early(output, size), Arg::Early(self.temporary(VECTOR), Xmm)]);
             return self.push(Kind::Gather(access), &args);

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::inst::*;
 use super::opcodes::{self, Family};
-use crate::ir::{Access, Block, Exit, Function, Id, Layout, Node, Op, Type};
+use crate::ir::{Access, Addressing, Block, Exit, Function, Id, Node, Op, Type};
 use crate::opt::Program;
 
 pub(super) type Words = SmallVec<[u32; 16]>;
@@ -239,8 +239,8 @@ impl<'a> Selector<'a> {
     /// Whether [`Self::operand`] would give memory.
     pub fn is_in_memory(&self, id: Id, family: Family) -> bool {
         let fits = |access: Access| match access.layout {
-            Layout::Consecutive => access.bytes == 4,
-            layout => layout == Layout::Broadcast && self.isa.evex && family.broadcasts,
+            Addressing::Consecutive => access.bytes == 4,
+            layout => layout == Addressing::Broadcast && self.isa.evex && family.broadcasts,
         };
         self.splat_constant(id).is_some_and(|word| word != 0)
             || matches!(self.get(id).op, Op::Vector(_))
@@ -258,9 +258,10 @@ impl<'a> Selector<'a> {
             };
         }
         match self.get(id).op {
-            Op::Load(access) => {
-                Arg::Mem(Mem { broadcast: access.layout == Layout::Broadcast, ..self.address_of(self.get(id), access) })
-            }
+            Op::Load(access) => Arg::Mem(Mem {
+                broadcast: access.layout == Addressing::Broadcast,
+                ..self.address_of(self.get(id), access)
+            }),
             _ => self.constant_operand(&self.constant_words(id).expect("the node is a constant"), family),
         }
     }

@@ -7,13 +7,13 @@
 
 use iced_x86::{Code, OpKind, Register};
 
-use super::assembler::{Assembler, Place, Real, register};
+use super::assembler::{Assembler, MemoryOperand, Real, register};
 use super::inst::Size::{Dword, Qword, Xmm, Ymm, Zmm};
 use super::inst::{Cc, Isa, RAX, Scratch};
 use super::memory::{scalar_load, scalar_store};
 use super::opcodes::*;
 use super::scalar::{conditional_move, sized};
-use crate::ir::{Access, AtomicOp, Layout};
+use crate::ir::{Access, Addressing, AtomicOp};
 
 fn unpack<const N: usize>(operands: &[Real]) -> [Real; N] {
     operands.try_into().expect("the selector gives these operands")
@@ -35,7 +35,7 @@ pub(super) fn lay_out(asm: &mut Assembler, isa: Isa, operands: &[Real]) {
 pub(super) fn gather(asm: &mut Assembler, isa: Isa, access: Access, operands: &[Real]) {
     let [base, offsets, odd, even, output, spare] = unpack(operands);
     let (lanes, first, insert, stride) = match (access.layout, access.bytes) {
-        (Layout::Pairs(first), _) => (usize::from(first)..usize::from(first) + 2, Some(MOVQ_IN), PINSRQ, 1),
+        (Addressing::Pairs(first), _) => (usize::from(first)..usize::from(first) + 2, Some(MOVQ_IN), PINSRQ, 1),
         (_, 1) => (0..4, None, PINSRB, 4),
         (_, 2) => (0..4, None, PINSRW, 2),
         _ => (0..4, Some(MOVD_IN), INSERTPS, 16),
@@ -109,11 +109,11 @@ fn for_each_lane(
     asm.emit(Code::Tzcnt_r32_rm32, &[lane, remaining]);
     asm.emit(Code::Mov_r32_rm32, &[pointer.resized(Dword), offsets.indexed(lane, 4)]);
     let place = match pointer {
-        Real::Reg(number, _) if access.layout == Layout::Pointers => {
+        Real::Reg(number, _) if access.layout == Addressing::Pointers => {
             asm.emit(Code::Mov_r32_rm32, &[word, base.indexed(lane, 4)]);
             asm.emit(Code::Shl_rm64_imm8, &[pointer, Real::byte(32)]);
             asm.emit(Code::Or_r64_rm64, &[pointer, word.resized(Qword)]);
-            Real::Mem(Place::new(register(number, Qword), access.displacement))
+            Real::Mem(MemoryOperand::new(register(number, Qword), access.displacement))
         }
         _ => base.indexed(pointer, 1),
     };
@@ -125,7 +125,7 @@ fn for_each_lane(
 
 /// Loads the lanes that are on into the frame's scratch space, and from there into the fourth operand.
 pub(super) fn gather_loop(asm: &mut Assembler, isa: Isa, access: Access, operands: &[Real]) {
-    let (output, scratch) = (operands[3], Real::Mem(Place::new(Register::RSP, Scratch::Gathered.offset())));
+    let (output, scratch) = (operands[3], Real::Mem(MemoryOperand::new(Register::RSP, Scratch::Gathered.offset())));
     asm.emit(isa.narrow(PXOR), &[output.resized(Xmm); 3]);
     asm.emit(isa.code(STORE), &[scratch, output]);
     for_each_lane(asm, access, operands, |asm, place, lane, word| {

@@ -3,7 +3,7 @@
 use super::{Words, copy, double};
 use crate::build::{edit, make};
 use crate::ir::{Op, PairOp, Rounding, Type, eval};
-use crate::opt::Target;
+use crate::opt::Capabilities;
 use crate::{Int, Value};
 
 /// Divides `Int`s, or uniform `Long`s.
@@ -64,7 +64,7 @@ fn divide_by_constant(op: Op, ty: Type, x: Words, divisor: u64) -> Words {
 }
 
 /// Counts leading zeros, trailing zeros or ones.
-pub(super) fn count(op: Op, x: Int, target: Target) -> Int {
+pub(super) fn count(op: Op, x: Int, target: Capabilities) -> Int {
     match op {
         _ if x.is_uniform() => make(op, &[x.id()]),
         Op::TrailingZeros => 32 - count(Op::LeadingZeros, !x & (x - 1), target),

@@ -3,7 +3,7 @@
 use super::{Words, copy, integer};
 use crate::build::make;
 use crate::ir::{Cond, Conversion, Op, Type};
-use crate::opt::Target;
+use crate::opt::Capabilities;
 use crate::{Bool, Float, Int, Value, lanes};
 
 /// Selects or moves 64-bit lanes.
@@ -75,7 +75,7 @@ fn shift(op: Op, [low, high]: [Int; 2], count: Int) -> [Int; 2] {
     select(far, [by(op, high), fill], [by(Op::ShrU, low) | crossing(Op::Shl, high), by(op, high)])
 }
 
-pub(super) fn expand(op: Op, args: &[Words], target: Target) -> Words {
+pub(super) fn expand(op: Op, args: &[Words], target: Capabilities) -> Words {
     let zero = Int::from(0);
     let int = |index: usize| args[index].get::<Int>();
     let (a, b) = (|| args[0].halves(), || args[1].halves());

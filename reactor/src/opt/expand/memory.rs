@@ -3,12 +3,12 @@
 
 use super::{Expander, Words, long, lowered};
 use crate::build::{edit, place};
-use crate::ir::{Access, Args, Id, Layout, Memory, Op, Type};
+use crate::ir::{Access, Addressing, Args, Id, Memory, Op, Type};
 use crate::{Bool, Int, Long, Value, lane_index, lanes, shuffle2, shuffle2_quads};
 
 /// An access with its operands.
 #[derive(Clone, Copy)]
-struct Place {
+struct Operands {
     access: Access,
     varying: bool,
     base: Id,
@@ -16,18 +16,18 @@ struct Place {
     mask: Option<Bool>,
 }
 
-impl Place {
+impl Operands {
     fn args(self) -> [Id; 3] {
         [self.base, self.offset, self.mask.map_or(Id::NONE, Bool::id)]
     }
 
     /// The two 32-bit accesses that make up a 64-bit one: each lane's halves, or for consecutive elements, the first
     /// and second half of the words.
-    fn words(self) -> [Place; 2] {
+    fn words(self) -> [Operands; 2] {
         [0, 1].map(|index| {
             let mut word = self;
             word.access.bytes = 4;
-            if self.access.layout == Layout::Consecutive {
+            if self.access.layout == Addressing::Consecutive {
                 word.mask = self
                     .mask
                     .map(|mask| mask.select(Int::from(-1), 0).shuffle(|lane| (index * lanes() + lane) / 2).lt_s(0));
@@ -57,35 +57,35 @@ impl Expander<'_> {
     }
 
     /// `None` if no lane is on.
-    fn locate(&mut self, mut access: Access, args: &[Words]) -> Option<Place> {
+    fn locate(&mut self, mut access: Access, args: &[Words]) -> Option<Operands> {
         let mask = args[2].id().get().map(Bool::from_id).filter(|mask| mask.as_constant() != Some(true));
         if mask.is_some_and(|mask| mask.as_constant() == Some(false)) {
             return None;
         }
         let (mut base, mut offset) = (args[0], args[1].id().get().map(Int::from_id));
-        let varying = access.layout == Layout::Consecutive || args.iter().any(|arg| arg.is_varying());
+        let varying = access.layout == Addressing::Consecutive || args.iter().any(|arg| arg.is_varying());
         let plus = |base: Words, offset: Option<Int>| {
             offset.map_or(base.get(), |offset| base.get::<Long>() + offset.extend_u())
         };
         if base.is_varying() {
             let [low, high] =
                 long::expand(Op::Add, &[base, [offset.unwrap_or(0.into()), 0.into()].into()], self.target).halves();
-            access.layout = Layout::Pointers;
-            return Some(Place { access, varying, base: low.id(), offset: high.id(), mask });
+            access.layout = Addressing::Pointers;
+            return Some(Operands { access, varying, base: low.id(), offset: high.id(), mask });
         }
         if let (Some(mask), false) = (mask, varying) {
             let pointer = mask.select(plus(base, offset) + access.displacement, self.sink());
             access.displacement = 0;
-            return Some(Place { access, varying, base: pointer.id(), offset: Id::NONE, mask: None });
+            return Some(Operands { access, varying, base: pointer.id(), offset: Id::NONE, mask: None });
         }
-        if access.layout == Layout::Consecutive && mask.is_some() && access.bytes < self.target.masked_bytes {
+        if access.layout == Addressing::Consecutive && mask.is_some() && access.bytes < self.target.masked_bytes {
             (base, offset) = (plus(base, offset).into(), Some(lane_index() * u32::from(access.bytes)));
-            access.layout = Layout::Each;
+            access.layout = Addressing::Each;
         }
-        if varying && access.layout == Layout::Each {
+        if varying && access.layout == Addressing::Each {
             offset.get_or_insert(0.into());
         }
-        Some(Place { access, varying, base: base.id(), offset: offset.map_or(Id::NONE, Int::id), mask })
+        Some(Operands { access, varying, base: base.id(), offset: offset.map_or(Id::NONE, Int::id), mask })
     }
 
     fn sink(&mut self) -> Long {
@@ -100,26 +100,27 @@ impl Expander<'_> {
     pub(super) fn load(&mut self, access: Access, ty: Type, args: &[Words]) -> Words {
         let zero = super::copy(Op::Const(0), lowered(ty), &[]);
         let Some(place) = self.locate(access, args) else { return zero };
-        let mut read = |place: Place, ty| self.read(Op::Load(place.access), ty, place.varying, &place.args());
+        let mut read = |place: Operands, ty| self.read(Op::Load(place.access), ty, place.varying, &place.args());
         if !place.varying || ty.bits() < 64 {
             let value = Words::One(read(place, lowered(ty)));
             let sunk = !place.varying && args[2].id() != Id::NONE;
             return if sunk { super::copy(Op::Select, lowered(ty), &[args[2], value, zero]) } else { value };
         }
-        if place.access.layout == Layout::Each && place.mask.is_none() {
-            let pairs = |first| Place { access: Access { layout: Layout::Pairs(first), ..place.access }, ..place };
+        if place.access.layout == Addressing::Each && place.mask.is_none() {
+            let pairs =
+                |first| Operands { access: Access { layout: Addressing::Pairs(first), ..place.access }, ..place };
             let [a, b] = [0, 2].map(|first| Int::from_id(read(pairs(first), Type::Int)));
             return [[0, 2, 4, 6], [1, 3, 5, 7]].map(|sources| shuffle2_quads(a, b, sources)).into();
         }
         let [a, b] = place.words().map(|word| Int::from_id(read(word, Type::Int)));
         match place.access.layout {
-            Layout::Consecutive => [0, 1].map(|half| shuffle2(a, b, |lane| 2 * lane + half)).into(),
+            Addressing::Consecutive => [0, 1].map(|half| shuffle2(a, b, |lane| 2 * lane + half)).into(),
             _ => [a, b].into(),
         }
     }
 
     pub(super) fn store(&mut self, access: Access, args: &[Words]) -> Words {
-        let write = |at: Place, value: Id| {
+        let write = |at: Operands, value: Id| {
             let [base, offset, mask] = at.args();
             place(Op::Store(at.access), Type::Void, at.varying, &[base, offset, mask, value]);
         };
@@ -128,7 +129,7 @@ impl Expander<'_> {
                 let [low, high] = args[3].halves();
                 let interleaved = |index| shuffle2(low, high, |lane| (index * lanes() + lane) / 2 + lane % 2 * lanes());
                 let values =
-                    if at.access.layout == Layout::Consecutive { [0, 1].map(interleaved) } else { [low, high] };
+                    if at.access.layout == Addressing::Consecutive { [0, 1].map(interleaved) } else { [low, high] };
                 at.words().into_iter().zip(values).for_each(|(word, value)| write(word, value.id()));
             }
             Some(at) => write(at, args[3].id()),

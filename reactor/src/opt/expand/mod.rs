@@ -12,7 +12,7 @@ mod memory;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Target;
+use super::Capabilities;
 use crate::build::{edit, make, place};
 use crate::ir::cfg::Cfg;
 use crate::ir::{Args, Block, Function, Id, Node, Op, Type};
@@ -67,7 +67,7 @@ impl From<[Int; 2]> for Words {
 
 struct Expander<'a> {
     old: &'a Function,
-    target: Target,
+    target: Capabilities,
     cfg: Cfg,
     /// The guards under which each invariant load has been made.
     loads: FxHashMap<(Op, Args), SmallVec<[Block; 2]>>,
@@ -79,7 +79,7 @@ fn lowered(ty: Type) -> Type {
     if ty == Type::Double { Type::Long } else { ty }
 }
 
-pub(super) fn run(old: &Function, uses: &[u32], target: Target) -> Function {
+pub(super) fn run(old: &Function, uses: &[u32], target: Capabilities) -> Function {
     let mut expander = Expander { old, target, cfg: Cfg::new(old), loads: FxHashMap::default(), sink: None };
     let mut map = vec![Words::One(Id::NONE); old.nodes.len()];
     let phis = || old.blocks.iter().flat_map(|data| data.phis.iter().map(|&phi| (phi, &old[phi])));

@@ -31,7 +31,7 @@ pub enum Reach {
 
 /// Where an exit leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
+pub enum ExitTarget {
     /// The end of an if.
     Branch,
     /// The start of an if's second arm.
@@ -42,18 +42,18 @@ pub enum Target {
     Return,
 }
 
-impl Target {
+impl ExitTarget {
     /// The position of the exit's target among the `enclosing` ones, outermost first; `None` if it is not there.
     /// `Yield` leads to the innermost.
     pub fn find(
         exit: &Exit,
-        mut enclosing: impl DoubleEndedIterator<Item = Target> + ExactSizeIterator,
+        mut enclosing: impl DoubleEndedIterator<Item = ExitTarget> + ExactSizeIterator,
     ) -> Option<usize> {
         let target = match *exit {
             Exit::Yield(_) => return enclosing.len().checked_sub(1),
-            Exit::Break(label, _) => Target::Break(label),
-            Exit::Continue(label, _) => Target::Continue(label),
-            Exit::Return => Target::Return,
+            Exit::Break(label, _) => ExitTarget::Break(label),
+            Exit::Continue(label, _) => ExitTarget::Continue(label),
+            Exit::Return => ExitTarget::Return,
         };
         enclosing.rposition(|each| each == target)
     }
@@ -120,7 +120,7 @@ impl Analysis {
             changed: true,
         };
         while std::mem::take(&mut walker.changed) {
-            walker.within(Target::Return, true, &[], &program.body);
+            walker.within(ExitTarget::Return, true, &[], &program.body);
             walker.walks += 1;
         }
         walker.analysis
@@ -133,26 +133,26 @@ impl Analysis {
     }
 
     /// Whether lanes can reach a break or continue target at different times.
-    pub fn gathers(&self, target: Target) -> bool {
+    pub fn gathers(&self, target: ExitTarget) -> bool {
         self.flow(target).gathers
     }
 
     /// Whether some of the lanes that enter a loop's body or a scope can miss the target while others reach it.
-    pub fn leaks(&self, target: Target) -> bool {
+    pub fn leaks(&self, target: ExitTarget) -> bool {
         self.flow(target).leaks
     }
 
-    fn flow(&self, target: Target) -> Flow {
+    fn flow(&self, target: ExitTarget) -> Flow {
         match target {
-            Target::Break(label) => self.flows[label.index()][0],
-            Target::Continue(label) => self.flows[label.index()][1],
-            Target::Branch | Target::Otherwise | Target::Return => Flow::default(),
+            ExitTarget::Break(label) => self.flows[label.index()][0],
+            ExitTarget::Continue(label) => self.flows[label.index()][1],
+            ExitTarget::Branch | ExitTarget::Otherwise | ExitTarget::Return => Flow::default(),
         }
     }
 }
 
 struct Frame<'a> {
-    target: Target,
+    target: ExitTarget,
     gathers: bool,
     values: &'a [Value],
 }
@@ -169,7 +169,7 @@ struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    fn within(&mut self, target: Target, gathers: bool, values: &'a [Value], block: &'a Block) {
+    fn within(&mut self, target: ExitTarget, gathers: bool, values: &'a [Value], block: &'a Block) {
         self.frames.push(Frame { target, gathers, values });
         block.nodes.iter().for_each(|node| self.node(node));
         self.exit(&block.exit);
@@ -185,18 +185,18 @@ impl<'a> Walker<'a> {
             Node::If(node) => {
                 let (divergent, arms) = (!self.analysis.fact(node.condition).is_uniform(), Arms::of(node));
                 let second_is_alone = arms.first_leaves && self.premises.reach == Reach::Lanes;
-                self.within(Target::Branch, divergent, &node.results, arms.first);
-                self.within(Target::Branch, divergent && !second_is_alone, &node.results, arms.second);
+                self.within(ExitTarget::Branch, divergent, &node.results, arms.first);
+                self.within(ExitTarget::Branch, divergent && !second_is_alone, &node.results, arms.second);
             }
             Node::Scope(node) => {
-                let target = Target::Break(node.label);
+                let target = ExitTarget::Break(node.label);
                 self.within(target, self.analysis.gathers(target), &node.results, &node.body);
             }
             Node::Loop(node) => {
                 for (&param, &initial) in node.params.iter().zip(&node.initial) {
                     self.merge(param, self.analysis.fact(initial).clone(), false);
                 }
-                let (end, next) = (Target::Break(node.label), Target::Continue(node.label));
+                let (end, next) = (ExitTarget::Break(node.label), ExitTarget::Continue(node.label));
                 self.frames.push(Frame { target: end, gathers: self.analysis.gathers(end), values: &node.results });
                 self.within(next, self.analysis.gathers(next), &node.params, &node.body);
                 self.frames.pop();
@@ -204,19 +204,19 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn mark(&mut self, target: Target, flag: fn(&mut Flow) -> &mut bool) {
+    fn mark(&mut self, target: ExitTarget, flag: fn(&mut Flow) -> &mut bool) {
         let flow = match target {
-            Target::Break(label) => &mut self.analysis.flows[label.index()][0],
-            Target::Continue(label) => &mut self.analysis.flows[label.index()][1],
-            Target::Branch | Target::Otherwise | Target::Return => return,
+            ExitTarget::Break(label) => &mut self.analysis.flows[label.index()][0],
+            ExitTarget::Continue(label) => &mut self.analysis.flows[label.index()][1],
+            ExitTarget::Branch | ExitTarget::Otherwise | ExitTarget::Return => return,
         };
         self.changed |= !std::mem::replace(flag(flow), true);
     }
 
     fn exit(&mut self, exit: &Exit) {
-        let Some(index) = Target::find(exit, self.frames.iter().map(|frame| frame.target)) else { return };
+        let Some(index) = ExitTarget::find(exit, self.frames.iter().map(|frame| frame.target)) else { return };
         let crossed = &self.frames[index + 1..];
-        let repeats = crossed.iter().any(|frame| matches!(frame.target, Target::Continue(_)));
+        let repeats = crossed.iter().any(|frame| matches!(frame.target, ExitTarget::Continue(_)));
         if crossed.iter().any(|frame| frame.gathers) {
             self.frames[index].gathers = true;
             self.mark(self.frames[index].target, |flow| &mut flow.gathers);
@@ -229,7 +229,7 @@ impl<'a> Walker<'a> {
             let mixes = gathers && (!same || repeats && self.program.as_constant(arg).is_none());
             let fact = self.analysis.fact(arg);
             let fact = if mixes { Fact::varying(fact.is_regular()) } else { fact.clone() };
-            self.merge(value, fact, matches!(target, Target::Continue(_)));
+            self.merge(value, fact, matches!(target, ExitTarget::Continue(_)));
         }
     }
 
@@ -249,7 +249,9 @@ impl<'a> Walker<'a> {
 
     /// A long chain of parameters that feed each other would otherwise take a walk for each link.
     fn give_up_on_loop(&mut self) {
-        let Some(frame) = self.frames.iter().rfind(|frame| matches!(frame.target, Target::Continue(_))) else { return };
+        let Some(frame) = self.frames.iter().rfind(|frame| matches!(frame.target, ExitTarget::Continue(_))) else {
+            return;
+        };
         for param in frame.values {
             let fact = &mut self.analysis.facts[param.index()];
             let hopeless = self.walks >= 2 * PATIENT_WALKS;

@@ -14,11 +14,11 @@ use super::{Entity, Translator};
 use crate::ir::{self, Exit, If, Label, Loop, Node, Scope, Type, Values, Variable};
 use crate::spirv::error::{Error, Problem, Result, require};
 use crate::spirv::limits::Limit;
-use crate::spirv::module::{Block, Function};
+use crate::spirv::module::{Function, SpirvBlock};
 use crate::spirv::reader::{Id, Instruction};
 
 #[derive(Clone, Copy)]
-pub(super) struct Target {
+pub(super) struct BranchTarget {
     label: Label,
     /// A branch here is a back edge.
     continues: bool,
@@ -27,7 +27,7 @@ pub(super) struct Target {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct BlockState {
-    pub target: Option<Target>,
+    pub target: Option<BranchTarget>,
     /// The block is on the path that is being translated.
     active: bool,
 }
@@ -35,7 +35,7 @@ pub(super) struct BlockState {
 /// One inlined call. Blocks are named by their index in the module.
 pub(super) struct Frame<'a> {
     function: &'a Function,
-    exit: Target,
+    exit: BranchTarget,
     phis: FxHashMap<Id, Variable>,
     /// Where returned values go, if there are several places to return from.
     result_variable: Option<Variable>,
@@ -68,7 +68,7 @@ impl<'a> Translator<'a> {
             self.entities[parameter] = self.entity(argument)?;
         }
         let ty = self.ty(module.instructions[function.start].ty)?;
-        let returns = |block: &&Block| module.instructions[block.terminator].op == Op::ReturnValue;
+        let returns = |block: &&SpirvBlock| module.instructions[block.terminator].op == Op::ReturnValue;
         let several = module.blocks[function.blocks.clone()].iter().filter(returns).count() > 1;
         let result_variable = several.then(|| self.private_memory(callee, &ty)).transpose()?;
         let exit = self.new_target(false);
@@ -92,11 +92,11 @@ impl<'a> Translator<'a> {
         Ok(Some(Entity::Value(super::Operand { ty, scalars: scalars[..].into() })))
     }
 
-    fn new_target(&mut self, continues: bool) -> Target {
-        Target { label: self.emitter.builder().program.new_label(), continues, used: false }
+    fn new_target(&mut self, continues: bool) -> BranchTarget {
+        BranchTarget { label: self.emitter.builder().program.new_label(), continues, used: false }
     }
 
-    fn end_scope(&mut self, region: crate::passes::builder::Region, target: Target, exit: Exit) {
+    fn end_scope(&mut self, region: crate::passes::builder::Region, target: BranchTarget, exit: Exit) {
         let mut builder = self.emitter.builder();
         if target.used {
             let body = builder.close(region, exit);
@@ -172,7 +172,7 @@ impl<'a> Translator<'a> {
         require(after != header && after != latch, "a loop's merge block is its header or its continue target")?;
         let target = self.new_target(false);
         let outer = self.blocks[after].target.replace(target);
-        self.blocks[header].target = Some(Target { continues: true, ..target });
+        self.blocks[header].target = Some(BranchTarget { continues: true, ..target });
         let region = self.emitter.builder().open_loop();
         let step = if latch == header {
             self.block(frame, header)?

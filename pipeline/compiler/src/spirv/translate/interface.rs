@@ -9,7 +9,7 @@ use std::rc::Rc;
 use spirv::StorageClass;
 
 use super::locations::{Assigner, Leaf, Source};
-use super::memory::Place;
+use super::memory::Member;
 use super::pointer::{Pointer, Root};
 use super::scalar::{Scalar, Scalars};
 use super::types::{Kind, Ty, TypeInfo};
@@ -222,7 +222,7 @@ impl<'a> Translator<'a> {
                 .map(|&place| self.load_scalar(Space::Private(copy), &pointer.address, place))
                 .collect());
         }
-        let read = |&(offset, ty, _): &Place| match variable.leaf(cursor.offset.wrapping_add(offset)) {
+        let read = |&(offset, ty, _): &Member| match variable.leaf(cursor.offset.wrapping_add(offset)) {
             Some((leaf, vertex)) => self.read_leaf(&variable, cursor, leaf, vertex),
             None => Ok(self.emitter.constant(ty, 0)),
         };
@@ -257,7 +257,7 @@ impl<'a> Translator<'a> {
         &mut self,
         pointer: &Pointer<'a>,
         cursor: Cursor<'a>,
-        places: &[Place],
+        places: &[Member],
         scalars: &[Scalar<'a>],
     ) -> Result<()> {
         let variable = self.interface.variables[cursor.variable].clone();
@@ -316,15 +316,16 @@ impl<'a> Translator<'a> {
         }
         let variable = self.interface.variables[cursor.variable].clone();
         let plain = self.load(&pointer, ty)?;
-        let interpolated =
-            |(&(offset, ty, _), plain): (&Place, Scalar<'a>)| match variable.leaf(cursor.offset.wrapping_add(offset)) {
-                _ if variable.output => Err(Problem::Mismatch.into()),
-                Some((Leaf { source: Source::Word(first), .. }, _)) if !self.info.interpolation_of(first).flat => {
-                    let op = Op::Interpolate { first, count: cursor.count(first), at };
-                    Ok(self.emitter.value(op, &operands, Type::F32).resize(ty, true))
-                }
-                _ => Ok(plain),
-            };
+        let interpolated = |(&(offset, ty, _), plain): (&Member, Scalar<'a>)| match variable
+            .leaf(cursor.offset.wrapping_add(offset))
+        {
+            _ if variable.output => Err(Problem::Mismatch.into()),
+            Some((Leaf { source: Source::Word(first), .. }, _)) if !self.info.interpolation_of(first).flat => {
+                let op = Op::Interpolate { first, count: cursor.count(first), at };
+                Ok(self.emitter.value(op, &operands, Type::F32).resize(ty, true))
+            }
+            _ => Ok(plain),
+        };
         self.places(&pointer, ty)?.iter().zip(plain).map(interpolated).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use spirv::{MemoryAccess, Op};
 
-use super::pointer::{Layout, Pointer, Root, access_flags, offset_after};
+use super::pointer::{PointeeLayout, Pointer, Root, access_flags, offset_after};
 use super::scalar::{Scalar, Scalars};
 use super::types::{Kind, Ty, TypeInfo};
 use super::{Entity, Operand, Translator};
@@ -17,15 +17,15 @@ pub(super) fn is_bulk(ty: &TypeInfo) -> bool {
 }
 
 /// A scalar within a pointee: its offset, its type, and the flags of an access to it.
-pub(super) type Place = (u32, Type, Flags);
+pub(super) type Member = (u32, Type, Flags);
 
 /// Calls `visit` on the place of each scalar of `ty`, whose weight the caller has checked.
 pub(super) fn walk(
     ty: &TypeInfo,
-    layout: Layout,
+    layout: PointeeLayout,
     offset: u32,
     flags: Flags,
-    visit: &mut impl FnMut(Place),
+    visit: &mut impl FnMut(Member),
 ) -> Result<()> {
     match &ty.kind {
         Kind::Sequence { element, length, .. } => {
@@ -118,7 +118,7 @@ impl<'a> Translator<'a> {
             pointee: Some(ty.clone()),
             root: Root::Memory(Space::Private(variable)),
             address: Scalars::from_slice(&[self.emitter.int(0)]),
-            layout: Layout::new(false),
+            layout: PointeeLayout::new(false),
             flags: Flags::empty(),
             descriptors: false,
             indices: Vec::new(),
@@ -135,7 +135,7 @@ impl<'a> Translator<'a> {
     }
 
     /// The places of the scalars of a value of type `ty` at `pointer`.
-    pub(super) fn places(&self, pointer: &Pointer, ty: &TypeInfo) -> Result<smallvec::SmallVec<[Place; 16]>> {
+    pub(super) fn places(&self, pointer: &Pointer, ty: &TypeInfo) -> Result<smallvec::SmallVec<[Member; 16]>> {
         require(!pointer.descriptors || ty.array_element().is_none(), "an array of descriptors is accessed whole")?;
         ty.scalar_types()?;
         self.charge(ty.weight - ty.scalars.min(ty.weight))?;
@@ -173,7 +173,7 @@ impl<'a> Translator<'a> {
         &self,
         space: Space,
         address: &[Scalar<'a>],
-        (offset, ty, flags): Place,
+        (offset, ty, flags): Member,
         action: Action,
     ) -> (Scalars<'a>, Flags) {
         let mut args = Scalars::from_slice(address);
@@ -184,7 +184,7 @@ impl<'a> Translator<'a> {
         (args, if matches!(space, Space::Private(_)) { Flags::empty() } else { flags })
     }
 
-    pub(super) fn load_scalar(&self, space: Space, address: &[Scalar<'a>], place: Place) -> Scalar<'a> {
+    pub(super) fn load_scalar(&self, space: Space, address: &[Scalar<'a>], place: Member) -> Scalar<'a> {
         let (args, flags) = self.access(space, address, place, Action::Read);
         match place.1 {
             Type::Bool if !holds_bools(space) => {
@@ -197,7 +197,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    pub(super) fn store_scalar(&self, space: Space, address: &[Scalar<'a>], place: Place, value: Scalar<'a>) {
+    pub(super) fn store_scalar(&self, space: Space, address: &[Scalar<'a>], place: Member, value: Scalar<'a>) {
         let (mut args, flags) = self.access(space, address, place, Action::Write);
         args.push(match value.ty {
             Type::Bool if !holds_bools(space) => value.select(self.emitter.int(1), 0),

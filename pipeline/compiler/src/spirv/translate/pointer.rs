@@ -36,7 +36,7 @@ pub(super) enum Root<'a> {
 
 /// How the parts of a pointee are placed.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Layout {
+pub(super) struct PointeeLayout {
     /// By decorations, and not naturally.
     pub explicit: bool,
     matrix_stride: u32,
@@ -45,7 +45,7 @@ pub(super) struct Layout {
     strided: bool,
 }
 
-impl Layout {
+impl PointeeLayout {
     pub fn new(explicit: bool) -> Self {
         Self { explicit, ..Self::default() }
     }
@@ -99,7 +99,7 @@ pub(super) struct Pointer<'a> {
     pub pointee: Option<Ty>,
     pub root: Root<'a>,
     pub address: Scalars<'a>,
-    pub layout: Layout,
+    pub layout: PointeeLayout,
     pub flags: Flags,
     /// Whether the pointee is an array of descriptors.
     pub descriptors: bool,
@@ -219,7 +219,7 @@ impl<'a> Translator<'a> {
     ) -> Result<Pointer<'a>> {
         let Kind::Pointer { pointee, .. } = ty.kind else { return Err(Problem::Mismatch.into()) };
         let pointee = pointee.map(|id| self.ty(id)).transpose()?;
-        let (address, layout) = (address.into(), Layout::new(explicit));
+        let (address, layout) = (address.into(), PointeeLayout::new(explicit));
         Ok(Pointer {
             ty,
             pointee,

@@ -4,7 +4,7 @@
 //! check is left out of the later ones, so that one mistake gives one report.
 
 use super::Translator;
-use super::memory::Place;
+use super::memory::Member;
 use super::pointer::{CheckedIndex, Pointer, Root, narrowed, offset_after};
 use super::scalar::{Scalar, Scalars};
 use crate::ir::probe::{Action, Check, INVOCATION_WORDS, Probe};
@@ -49,7 +49,7 @@ impl<'a> Access<'_, 'a> {
         }
     }
 
-    fn buffer(&mut self, address: &[Scalar<'a>], places: &[Place]) {
+    fn buffer(&mut self, address: &[Scalar<'a>], places: &[Member]) {
         let first = places.iter().map(|place| place.0).min();
         let end = places.iter().map(|place| place.0.saturating_add(place.1.bytes())).max();
         let (&[resource, element, offset], Some(first), Some(end)) = (address, first, end) else { return };
@@ -103,7 +103,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Checks an access to `places` behind a pointer. Device addresses are left to [`Self::check_address`].
-    pub(super) fn check_access(&self, pointer: &Pointer<'a>, places: &[Place], action: Action) {
+    pub(super) fn check_access(&self, pointer: &Pointer<'a>, places: &[Member], action: Action) {
         let Some(mut access) = self.checks(action) else { return };
         if matches!(pointer.root, Root::Memory(Space::Buffer)) {
             access.descriptor(&pointer.address);

@@ -9,13 +9,13 @@ pub const LIBRARY: &str = "libvk_swiftshader.so";
 pub const MANIFEST: &str = "vk_swiftshader_icd.json";
 
 /// The three files of a set-up whose manifest names its library.
-pub struct Layout {
+pub struct Installation {
     pub command: PathBuf,
     pub library: PathBuf,
     pub manifest: PathBuf,
 }
 
-impl Layout {
+impl Installation {
     /// Finds the files beside this program. Cargo builds no manifest, so a missing one is written.
     pub fn find() -> Result<Self> {
         let command = std::env::current_exe().context("cannot find this program's own path")?;
