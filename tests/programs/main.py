@@ -5,14 +5,13 @@ import statistics
 import sys
 import tempfile
 from pathlib import Path
-from subprocess import TimeoutExpired
+from subprocess import TimeoutExpired, check_output
 
 import numpy as np
 from PIL import Image
 from playwright.sync_api import Error as PlaywrightError
 
 import browser
-import chart
 import glmark2
 import llama
 import wgpu_programs
@@ -50,6 +49,13 @@ def check_pictures(workload: Workload, runs: dict[Driver, list[Run]], output: Pa
 
 def line(cells: list[str]) -> str:
     return f"| {cells[0]:14} |" + "".join(f" {cell:>11} |" for cell in cells[1:])
+
+
+def save_chart(title: str, ratios: dict[str, float], path: Path) -> None:
+    """Draws the speed-ups with the program that draws those of the benchmark."""
+    command = ["cargo", "run", "--quiet", "--release", "--bin", "chart", "--", title]
+    bars = [f"{name}={ratio}" for name, ratio in ratios.items()]
+    path.write_bytes(check_output([*command, *bars], cwd=Path(__file__).parents[2]))
 
 
 def main() -> int:
@@ -91,7 +97,7 @@ def main() -> int:
     if arguments.output:
         (arguments.output / "programs.md").write_text("\n".join(report) + "\n")
         if ratios:
-            chart.save(f"{drivers[0].name} against the better peer", ratios, arguments.output / "programs.svg")
+            save_chart(f"{drivers[0].name} against the better peer", ratios, arguments.output / "programs.svg")
     return 0 if passed else 1
 
 

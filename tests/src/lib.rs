@@ -2,6 +2,7 @@
 
 pub mod assets;
 pub mod bench;
+pub mod chart;
 pub mod demo;
 pub mod expected;
 pub mod harness;

@@ -1,6 +1,4 @@
-//! The benchmark's figures as a Markdown table and an SVG chart.
-
-use std::fmt::Write;
+//! The benchmark's figures as a Markdown table.
 
 use super::measure::Figures;
 use super::{Group, Scene};
@@ -20,7 +18,8 @@ impl Row {
         Some(best / figure(self.cells[0].as_ref().ok()?))
     }
 
-    fn speed_up(&self) -> Option<f64> {
+    /// The time of the best peer over that of the first driver.
+    pub fn speed_up(&self) -> Option<f64> {
         self.ratio(|figures| figures.time)
     }
 
@@ -86,34 +85,6 @@ pub fn leads(rows: &[Row]) -> String {
     rows.iter().filter(|row| row.scene.group == Group::Pipelines).filter_map(line).collect()
 }
 
-/// A bar for each scene's speed-up, on a logarithmic axis that crosses at 1.
-pub fn chart(title: &str, rows: &[Row]) -> String {
-    const STEP: usize = 20;
-    let bars: Vec<_> = rows.iter().filter_map(|row| Some((row.scene.name, row.speed_up()?))).collect();
-    let powers = || bars.iter().map(|(_, ratio)| ratio.log2());
-    let (low, high) = (powers().fold(0.0, f64::min).floor(), powers().fold(1.0, f64::max).ceil());
-    let x = |ratio: f64| 110.0 + 540.0 * (ratio.log2() - low) / (high - low);
-    let (bottom, title) = (40 + bars.len() * STEP, title.replace('&', "&amp;").replace('<', "&lt;"));
-    let mut svg = format!(
-        "<svg xmlns='http://www.w3.org/2000/svg' width='720' height='{}' font-family='sans-serif' font-size='13'>\n\
-         <rect width='100%' height='100%' fill='white'/>\n<text x='110' y='22' font-weight='bold'>{title}</text>\n",
-        bottom + 30
-    );
-    for ratio in (low as i32..=high as i32).map(|power| 2f64.powi(power)) {
-        let (x, y) = (x(ratio), bottom + 18);
-        writeln!(svg, "<path d='M{x:.1} 36V{bottom}' stroke='#ccc'/>").unwrap();
-        writeln!(svg, "<text x='{x:.1}' y='{y}' text-anchor='middle'>{ratio}x</text>").unwrap();
-    }
-    for (y, (name, ratio)) in (50..).step_by(STEP).zip(&bars) {
-        let (from, to, baseline) = (x(1.0), x(*ratio), y + 4);
-        let color = if *ratio < 1.0 { "#c8553d" } else { "#2a6f97" };
-        writeln!(svg, "<text x='100' y='{baseline}' text-anchor='end'>{name}</text>").unwrap();
-        writeln!(svg, "<path d='M{from:.1} {y}H{to:.1}' stroke='{color}' stroke-width='14'/>").unwrap();
-        writeln!(svg, "<text x='{:.1}' y='{baseline}'>{ratio:.1}x</text>", from.max(to) + 6.0).unwrap();
-    }
-    svg + "</svg>\n"
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -128,6 +99,5 @@ mod tests {
         assert_eq!(growth(&rows), "lit: a frame 1.0x, the first 1.0x, memory +0 MiB");
         assert_eq!(leads(&rows), "");
         assert_eq!(leads(&[row("pipelines", vec![all(20.0)])]), "\npipelines: 0.5 ms (2.5%) before the submission");
-        assert!(chart("a < b", &rows).contains("M110.0 70H650.0"));
     }
 }

@@ -144,7 +144,8 @@ fn main() -> Result<()> {
     if let Some(folder) = &arguments.output {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
         std::fs::write(folder.join("benchmark.md"), format!("{table}\n{summary}\n"))?;
-        std::fs::write(folder.join("benchmark.svg"), report::chart(&title, &rows))?;
+        let bars: Vec<_> = rows.iter().filter_map(|row| Some((row.scene.name, row.speed_up()?))).collect();
+        std::fs::write(folder.join("benchmark.svg"), swiftlet_tests::chart::speed_ups(&title, &bars))?;
     }
     let failed: Vec<_> = rows.iter().filter(|row| row.cells[0].is_err()).map(|row| row.scene.name).collect();
     ensure!(failed.is_empty(), "{} failed {}", names[0], failed.join(", "));
