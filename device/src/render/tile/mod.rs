@@ -58,8 +58,8 @@ pub struct Tile {
     primitives: Vec<u64>,
     blocks: Vec<PixelBlock>,
     waiting: usize,
-    /// The item of each stretch of waiting blocks, and where it ends.
-    stretches: Vec<(u32, usize)>,
+    /// The item of each run of waiting blocks, and where it ends.
+    waiting_runs: Vec<(u32, usize)>,
     packer: Packer,
 }
 
@@ -77,7 +77,7 @@ impl Tile {
     pub fn run(&mut self, visit: &Visit, bins: &[&Bins], context: &mut Context) -> Result<()> {
         let targets = visit.targets;
         // A run that failed may have left blocks behind.
-        self.stretches.clear();
+        self.waiting_runs.clear();
         self.waiting = 0;
         let runs = self.merge(bins, visit.index);
         self.blocks.resize(WAITING + BLOCKS + 1, PixelBlock::default());
@@ -204,8 +204,8 @@ impl Tile {
                 count(draw, stage, &self.blocks[before..after]);
             }
             if stage.pixel.is_some() && after > before {
-                self.stretches.pop_if(|stretch| stretch.0 == item);
-                self.stretches.push((item, after));
+                self.waiting_runs.pop_if(|run| run.0 == item);
+                self.waiting_runs.push((item, after));
                 self.waiting = after;
                 if stage.plan.order == Order::Immediate || after > WAITING {
                     self.shade(canvas, context)?;
@@ -217,20 +217,21 @@ impl Tile {
 
     /// Shades what is visible of the waiting blocks.
     fn shade(&mut self, canvas: &Canvas, context: &mut Context) -> Result<()> {
-        let Self { memory, blocks, stretches, packer, .. } = self;
-        let stretch = |index: usize| {
-            let (start, (item, end)) = (index.checked_sub(1).map_or(0, |before| stretches[before].1), stretches[index]);
+        let Self { memory, blocks, waiting_runs, packer, .. } = self;
+        let run = |index: usize| {
+            let (start, (item, end)) =
+                (index.checked_sub(1).map_or(0, |before| waiting_runs[before].1), waiting_runs[index]);
             canvas.visit.draw(item).map(|(draw, stage)| (draw, stage, start..end))
         };
         let mut hidden: Option<[Coverage; BLOCKS]> = None;
-        for (_, stage, range) in (0..stretches.len()).rev().filter_map(stretch) {
+        for (_, stage, range) in (0..waiting_runs.len()).rev().filter_map(run) {
             match (stage.plan.order, &mut hidden) {
                 (Order::Opaque, hidden) => hide::<true>(&mut blocks[range], hidden.get_or_insert([0; BLOCKS])),
                 (_, Some(hidden)) => hide::<false>(&mut blocks[range], hidden),
                 _ => {}
             }
         }
-        for (draw, stage, range) in (0..stretches.len()).filter_map(stretch) {
+        for (draw, stage, range) in (0..waiting_runs.len()).filter_map(run) {
             let Some(routine) = &stage.pixel else { continue };
             let _mode = stage.keeps_denormals.then(FloatMode::enter);
             let mut outcome = Ok(());
@@ -252,7 +253,7 @@ impl Tile {
             });
             outcome?;
         }
-        self.stretches.clear();
+        self.waiting_runs.clear();
         self.waiting = 0;
         Ok(())
     }
