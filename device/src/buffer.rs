@@ -27,7 +27,10 @@ pub struct BufferRange {
 impl Buffer {
     /// A buffer that has no memory yet.
     pub fn new(size: u64) -> Self {
-        Self { size, address: AtomicU64::new(0) }
+        Self {
+            size,
+            address: AtomicU64::new(0),
+        }
     }
 
     /// Gives the buffer its memory.
@@ -49,7 +52,11 @@ impl Buffer {
     pub fn range(&self, offset: u64, size: u64) -> BufferRange {
         match self.address() {
             0 => BufferRange::default(),
-            address => BufferRange { address, size: self.size }.range(offset, size),
+            address => BufferRange {
+                address,
+                size: self.size,
+            }
+            .range(offset, size),
         }
     }
 
@@ -63,7 +70,10 @@ impl BufferRange {
     /// `size` bytes from `offset`, cut off at the end of this range.
     pub fn range(self, offset: u64, size: u64) -> Self {
         let offset = offset.min(self.size);
-        Self { address: self.address + offset, size: size.min(self.size - offset) }
+        Self {
+            address: self.address + offset,
+            size: size.min(self.size - offset),
+        }
     }
 
     /// The first byte.
@@ -73,6 +83,9 @@ impl BufferRange {
 
     /// The range as a uniform or storage buffer.
     pub fn descriptor(self) -> BufferDescriptor {
-        BufferDescriptor { address: self.address, size: self.size.min(u32::MAX.into()) }
+        BufferDescriptor {
+            address: self.address,
+            size: self.size.min(u32::MAX.into()),
+        }
     }
 }

@@ -79,7 +79,10 @@ mod tests {
         let all = [ROOM / 100, ROOM / 20, ROOM / 5, ROOM / 2, ROOM]
             .map(|excess| (excess, misses(&empty(), 0..ROOM + excess)));
         for (excess, misses) in all {
-            assert!((excess..excess * 5 / 2 + ROOM / 20).contains(&misses), "{misses} misses for {excess} too many");
+            assert!(
+                (excess..excess * 5 / 2 + ROOM / 20).contains(&misses),
+                "{misses} misses for {excess} too many"
+            );
         }
     }
 

@@ -40,30 +40,51 @@ pub unsafe fn dispatch(
     }
     // SAFETY: the caller's duty.
     let wanted = unsafe { Specialization::read(shader, bindings) };
-    let routine = engine.routine(&ComputeKey { shader: engine.specialize(shader, wanted), layout })?;
+    let routine = engine.routine(&ComputeKey {
+        shader: engine.specialize(shader, wanted),
+        layout,
+    })?;
     let run = |context: &mut Context, first: u64, items: u64| {
         let _mode = shader.info().keeps_denormals.then(FloatMode::enter);
         // SAFETY: the routine was generated for these descriptors, and the caller keeps the resources alive.
-        unsafe { routine.run(&mut ComputeJob { bindings, grid, first, items }, context) }
+        unsafe {
+            routine.run(
+                &mut ComputeJob {
+                    bindings,
+                    grid,
+                    first,
+                    items,
+                },
+                context,
+            )
+        }
     };
 
     let cost = shader.info().cost;
     let item_cost = cost.unwrap_or(UNKNOWN_COST).saturating_mul(layout.invocations()).max(1);
-    let least = if cost.is_some() { SHARE_COST.div_ceil(item_cost) } else { 1 };
+    let least = if cost.is_some() {
+        SHARE_COST.div_ceil(item_cost)
+    } else {
+        1
+    };
     let even = items.div_ceil(engine.pool.width() as u64 * RANGES_PER_WORKER);
     let length = even.min(RANGE_COST / item_cost).max(least);
     let (ranges, failure) = (items.div_ceil(length), OnceLock::new());
     let goes_on = || !engine.is_stopping() && failure.get().is_none();
     for batch in (0..ranges).step_by(BATCH).take_while(|_| goes_on()) {
         let context = |_| engine.shader_context();
-        engine.pool.for_each_with((ranges - batch).min(BATCH as u64) as usize, context, |context, index| {
-            let first = (batch + index as u64) * length;
-            if goes_on()
-                && let Err(error) = run(context, first, length.min(items - first))
-            {
-                failure.get_or_init(|| error.into());
-            }
-        });
+        engine.pool.for_each_with(
+            (ranges - batch).min(BATCH as u64) as usize,
+            context,
+            |context, index| {
+                let first = (batch + index as u64) * length;
+                if goes_on()
+                    && let Err(error) = run(context, first, length.min(items - first))
+                {
+                    failure.get_or_init(|| error.into());
+                }
+            },
+        );
     }
     failure.into_inner().map_or(Ok(()), Err)
 }

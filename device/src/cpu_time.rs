@@ -31,7 +31,10 @@ struct Entry {
 
 impl Entry {
     fn total(&self) -> Duration {
-        self.spent + self.since.map_or(Duration::ZERO, |since| self.clock.read().saturating_sub(since))
+        self.spent
+            + self
+                .since
+                .map_or(Duration::ZERO, |since| self.clock.read().saturating_sub(since))
     }
 }
 
@@ -46,12 +49,23 @@ impl Account {
         let clock = CpuClock::of_this_thread();
         let since = Some(clock.read());
         let mut entries = self.0.lock();
-        let index = entries.iter().position(|entry| entry.clock == clock).unwrap_or(entries.len());
+        let index = entries
+            .iter()
+            .position(|entry| entry.clock == clock)
+            .unwrap_or(entries.len());
         match entries.get_mut(index) {
             Some(entry) => entry.since = since,
-            None => entries.push(Entry { clock, spent: Duration::ZERO, since }),
+            None => entries.push(Entry {
+                clock,
+                spent: Duration::ZERO,
+                since,
+            }),
         }
-        Charge { account: self, index, previous: replace_current(Some(self.clone())) }
+        Charge {
+            account: self,
+            index,
+            previous: replace_current(Some(self.clone())),
+        }
     }
 
     /// The most time that one thread has spent so far.

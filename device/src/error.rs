@@ -25,7 +25,10 @@ pub enum Error {
 impl Error {
     /// A failure with its cause.
     pub fn new(code: vk::Result, reason: impl ToString) -> Self {
-        Self::Refused { code, reason: reason.to_string() }
+        Self::Refused {
+            code,
+            reason: reason.to_string(),
+        }
     }
 
     /// Input that is malformed, or that asks for something the driver does not advertise.
@@ -51,13 +54,19 @@ impl Error {
 
     /// The failure that a caught panic stands for.
     pub fn from_panic(payload: &(dyn std::any::Any + Send)) -> Self {
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        let text = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref::<&str>().copied());
         Self::invalid(format!("internal error: {}", text.unwrap_or("unknown cause")))
     }
 }
 
 impl From<NoScratch> for Error {
     fn from(NoScratch(bytes): NoScratch) -> Self {
-        Self::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("no {bytes} bytes for a shader's variables"))
+        Self::new(
+            vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+            format!("no {bytes} bytes for a shader's variables"),
+        )
     }
 }

@@ -28,7 +28,13 @@ impl QueryPool {
             vk::QueryType::PIPELINE_STATISTICS => statistics.as_raw().count_ones() as usize,
             _ => return Err(Error::invalid(format!("queries of type {ty:?} are not supported"))),
         };
-        Ok(Self { ty, statistics, width, values: zeros(count as usize * width)?, available: zeros(count as usize)? })
+        Ok(Self {
+            ty,
+            statistics,
+            width,
+            values: zeros(count as usize * width)?,
+            available: zeros(count as usize)?,
+        })
     }
 
     /// The queries of a range that exist.
@@ -45,13 +51,17 @@ impl QueryPool {
     pub fn reset(&self, queries: Range<usize>) {
         for query in queries {
             self.available[query].store(false, Ordering::SeqCst);
-            self.values(query).iter().for_each(|value| value.store(0, Ordering::Relaxed));
+            self.values(query)
+                .iter()
+                .for_each(|value| value.store(0, Ordering::Relaxed));
         }
     }
 
     /// Whether all these queries have their results.
     pub fn are_available(&self, queries: Range<usize>) -> bool {
-        self.available[queries].iter().all(|available| available.load(Ordering::SeqCst))
+        self.available[queries]
+            .iter()
+            .all(|available| available.load(Ordering::SeqCst))
     }
 
     /// Gives the first query its result, and the others, which stand for further views, zero.
@@ -77,7 +87,11 @@ impl QueryPool {
 
     /// Writes results, `stride` bytes apart, as far as `out` reaches. Returns whether all were available.
     pub fn read(&self, queries: Range<usize>, out: &mut [u8], stride: usize, flags: vk::QueryResultFlags) -> bool {
-        let size = if flags.contains(vk::QueryResultFlags::TYPE_64) { 8 } else { 4 };
+        let size = if flags.contains(vk::QueryResultFlags::TYPE_64) {
+            8
+        } else {
+            4
+        };
         let mut all = true;
         for (index, query) in queries.enumerate() {
             let mut write = |position: usize, value: u64| {
@@ -89,7 +103,10 @@ impl QueryPool {
             let available = self.available[query].load(Ordering::SeqCst);
             all &= available;
             if available || flags.contains(vk::QueryResultFlags::PARTIAL) {
-                self.values(query).iter().enumerate().for_each(|(at, value)| write(at, value.load(Ordering::Relaxed)));
+                self.values(query)
+                    .iter()
+                    .enumerate()
+                    .for_each(|(at, value)| write(at, value.load(Ordering::Relaxed)));
             }
             if flags.contains(vk::QueryResultFlags::WITH_AVAILABILITY) {
                 write(self.width, available.into());
@@ -101,7 +118,9 @@ impl QueryPool {
 
 fn zeros<T: Default>(count: usize) -> Result<Vec<T>> {
     let mut items = Vec::new();
-    items.try_reserve_exact(count).map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+    items
+        .try_reserve_exact(count)
+        .map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
     items.resize_with(count, T::default);
     Ok(items)
 }

@@ -51,7 +51,12 @@ impl Subpass {
     fn attachments(&self) -> impl Iterator<Item = usize> {
         let inputs = self.inputs.iter().flatten().map(|&(index, _)| index);
         let others = [self.depth_stencil, self.depth_stencil_resolve];
-        self.colors.into_iter().chain(self.resolves).chain(others).flatten().chain(inputs)
+        self.colors
+            .into_iter()
+            .chain(self.resolves)
+            .chain(others)
+            .flatten()
+            .chain(inputs)
     }
 
     /// Which input attachment indices read the subpass's own attachments.
@@ -80,16 +85,29 @@ pub struct RenderPass {
 impl RenderPass {
     /// A render pass, unless a subpass names an attachment that it lacks.
     pub fn new(attachments: Vec<Description>, subpasses: Vec<Subpass>) -> Result<Self> {
-        if let Some(index) = subpasses.iter().flat_map(Subpass::attachments).find(|&index| index >= attachments.len()) {
-            return Err(Error::invalid(format!("a subpass uses attachment {index} of {}", attachments.len())));
+        if let Some(index) = subpasses
+            .iter()
+            .flat_map(Subpass::attachments)
+            .find(|&index| index >= attachments.len())
+        {
+            return Err(Error::invalid(format!(
+                "a subpass uses attachment {index} of {}",
+                attachments.len()
+            )));
         }
         let aspects = |format| Format::of(format).map_or(Aspects::COLOR, Format::aspects);
-        Ok(Self { attachments: attachments.into_iter().map(|one| (one, aspects(one.format))).collect(), subpasses })
+        Ok(Self {
+            attachments: attachments.into_iter().map(|one| (one, aspects(one.format))).collect(),
+            subpasses,
+        })
     }
 
     /// How many clear values the render pass reads. Those after its last cleared attachment need not exist.
     pub fn clear_count(&self) -> u32 {
-        let last = self.attachments.iter().rposition(|(one, _)| [one.ops.0, one.stencil_ops.0].contains(&Load::CLEAR));
+        let last = self
+            .attachments
+            .iter()
+            .rposition(|(one, _)| [one.ops.0, one.stencil_ops.0].contains(&Load::CLEAR));
         last.map_or(0, |index| index as u32 + 1)
     }
 
@@ -121,7 +139,9 @@ impl PassInstance {
     pub(crate) fn renderings(&self) -> Result<(Vec<Rendering>, Rendering)> {
         let subpass = self.pass.subpass(self.subpass)?;
         if self.views.len() < self.pass.attachments.len() {
-            return Err(Error::invalid("the framebuffer has fewer attachments than the render pass"));
+            return Err(Error::invalid(
+                "the framebuffer has fewer attachments than the render pass",
+            ));
         }
         let targets = || subpass.colors.into_iter().chain([subpass.depth_stencil]).flatten();
         let partly_new = targets().filter(|&index| self.new_views(index) != subpass.view_mask.max(1));
@@ -135,19 +155,38 @@ impl PassInstance {
             if self.new_views(index) != subpass.view_mask.max(1) {
                 attachment.load = Load::LOAD;
             }
-            if self.pass.subpasses[self.subpass + 1..].iter().flat_map(Subpass::attachments).any(|used| used == index) {
+            if self.pass.subpasses[self.subpass + 1..]
+                .iter()
+                .flat_map(Subpass::attachments)
+                .any(|used| used == index)
+            {
                 attachment.store = Store::STORE;
             }
-            let resolve =
-                if subpass.samples.is_some() && attachment.view.samples() == 1 { Some(index) } else { resolve };
+            let resolve = if subpass.samples.is_some() && attachment.view.samples() == 1 {
+                Some(index)
+            } else {
+                resolve
+            };
             let resolve = resolve.filter(|&index| !mode.is_empty() && self.pass.attachments[index].1.contains(aspect));
-            Some(Attachment { resolve: resolve.map(|index| (self.views[index].clone(), mode)), ..attachment })
+            Some(Attachment {
+                resolve: resolve.map(|index| (self.views[index].clone(), mode)),
+                ..attachment
+            })
         };
         let color = |location: usize| {
             let format = Format::of(self.pass.attachments[subpass.colors[location]?].0.format);
             let is_integer = format.is_some_and(Format::is_integer);
-            let mode = if is_integer { vk::ResolveModeFlags::SAMPLE_ZERO } else { vk::ResolveModeFlags::AVERAGE };
-            target(subpass.colors[location], Aspects::COLOR, subpass.resolves[location], mode)
+            let mode = if is_integer {
+                vk::ResolveModeFlags::SAMPLE_ZERO
+            } else {
+                vk::ResolveModeFlags::AVERAGE
+            };
+            target(
+                subpass.colors[location],
+                Aspects::COLOR,
+                subpass.resolves[location],
+                mode,
+            )
         };
         let (depth_stencil, resolve) = (subpass.depth_stencil, subpass.depth_stencil_resolve);
         let rendering = Rendering {
@@ -161,21 +200,33 @@ impl PassInstance {
     }
 
     fn empty(&self, view_mask: u32) -> Rendering {
-        Rendering { area: self.area, layers: self.layers, view_mask, ..Rendering::default() }
+        Rendering {
+            area: self.area,
+            layers: self.layers,
+            view_mask,
+            ..Rendering::default()
+        }
     }
 
     /// The views of an attachment that this subpass is the first to use. Without multiview there is one view.
     fn new_views(&self, index: usize) -> u32 {
         let subpasses = &self.pass.subpasses;
-        let earlier =
-            subpasses[..self.subpass].iter().filter(|subpass| subpass.attachments().any(|used| used == index));
-        earlier.fold(subpasses[self.subpass].view_mask.max(1), |views, subpass| views & !subpass.view_mask.max(1))
+        let earlier = subpasses[..self.subpass]
+            .iter()
+            .filter(|subpass| subpass.attachments().any(|used| used == index));
+        earlier.fold(subpasses[self.subpass].view_mask.max(1), |views, subpass| {
+            views & !subpass.view_mask.max(1)
+        })
     }
 
     /// One aspect of an attachment, with the operations of its description.
     fn attachment(&self, index: usize, aspect: Aspects) -> Option<Attachment> {
         let (description, aspects) = self.pass.attachments[index];
-        let (load, store) = if aspect == Aspects::STENCIL { description.stencil_ops } else { description.ops };
+        let (load, store) = if aspect == Aspects::STENCIL {
+            description.stencil_ops
+        } else {
+            description.ops
+        };
         let clear = self.clears.get(index).copied().unwrap_or_default();
         aspects.contains(aspect).then(|| Attachment {
             view: self.views[index].clone(),
@@ -190,8 +241,13 @@ impl PassInstance {
     fn clear(&self, index: usize) -> Option<Rendering> {
         let views = self.new_views(index);
         let cleared = |aspect| {
-            let attachment = self.attachment(index, aspect).filter(|one| one.load == Load::CLEAR && views != 0)?;
-            Some(Attachment { store: Store::STORE, ..attachment })
+            let attachment = self
+                .attachment(index, aspect)
+                .filter(|one| one.load == Load::CLEAR && views != 0)?;
+            Some(Attachment {
+                store: Store::STORE,
+                ..attachment
+            })
         };
         let mut rendering = self.empty(views & self.pass.subpasses[self.subpass].view_mask);
         [rendering.colors[0], rendering.depth, rendering.stencil] =

@@ -16,14 +16,24 @@ pub enum BindPoint {
 }
 
 /// Each bind point with Vulkan's name for it, in the order of their numbers.
-const BIND_POINTS: [(BindPoint, vk::PipelineBindPoint); 2] =
-    [(BindPoint::Graphics, vk::PipelineBindPoint::GRAPHICS), (BindPoint::Compute, vk::PipelineBindPoint::COMPUTE)];
+const BIND_POINTS: [(BindPoint, vk::PipelineBindPoint); 2] = [
+    (BindPoint::Graphics, vk::PipelineBindPoint::GRAPHICS),
+    (BindPoint::Compute, vk::PipelineBindPoint::COMPUTE),
+];
 
 /// Each stage with Vulkan's flag for it and its bind point, in the order of their numbers.
 const STAGES: [(ShaderStage, Flags, BindPoint); ShaderStage::COUNT] = [
     (ShaderStage::Vertex, Flags::VERTEX, BindPoint::Graphics),
-    (ShaderStage::TessellationControl, Flags::TESSELLATION_CONTROL, BindPoint::Graphics),
-    (ShaderStage::TessellationEvaluation, Flags::TESSELLATION_EVALUATION, BindPoint::Graphics),
+    (
+        ShaderStage::TessellationControl,
+        Flags::TESSELLATION_CONTROL,
+        BindPoint::Graphics,
+    ),
+    (
+        ShaderStage::TessellationEvaluation,
+        Flags::TESSELLATION_EVALUATION,
+        BindPoint::Graphics,
+    ),
     (ShaderStage::Geometry, Flags::GEOMETRY, BindPoint::Graphics),
     (ShaderStage::Fragment, Flags::FRAGMENT, BindPoint::Graphics),
     (ShaderStage::Compute, Flags::COMPUTE, BindPoint::Compute),
@@ -32,7 +42,8 @@ const STAGES: [(ShaderStage, Flags, BindPoint); ShaderStage::COUNT] = [
 /// The stage that a single flag stands for.
 pub fn stage_of(flag: Flags) -> Result<ShaderStage> {
     let row = STAGES.iter().find(|&&(_, own, _)| own == flag);
-    row.map(|&(stage, ..)| stage).ok_or_else(|| Error::invalid(format!("the shader stage {flag:?} is not supported")))
+    row.map(|&(stage, ..)| stage)
+        .ok_or_else(|| Error::invalid(format!("the shader stage {flag:?} is not supported")))
 }
 
 /// Vulkan's flag for a stage.
@@ -61,7 +72,11 @@ impl BindPoint {
     /// The bind points that have any of these stages.
     #[inline]
     pub fn having(stages: Flags) -> impl Iterator<Item = Self> {
-        let has_one = move |point: &Self| STAGES.iter().any(|(_, flag, own)| own == point && stages.contains(*flag));
+        let has_one = move |point: &Self| {
+            STAGES
+                .iter()
+                .any(|(_, flag, own)| own == point && stages.contains(*flag))
+        };
         BIND_POINTS.iter().map(|&(point, _)| point).filter(has_one)
     }
 }
@@ -100,14 +115,27 @@ mod tests {
     #[test]
     fn the_tables_are_in_the_order_of_their_numbers() {
         assert_eq!(STAGES.map(|(stage, ..)| stage), ShaderStage::ALL);
-        assert!(ShaderStage::ALL.iter().enumerate().all(|(index, &stage)| stage as usize == index));
-        assert!(BIND_POINTS.iter().enumerate().all(|(index, &(point, _))| point as usize == index));
+        assert!(
+            ShaderStage::ALL
+                .iter()
+                .enumerate()
+                .all(|(index, &stage)| stage as usize == index)
+        );
+        assert!(
+            BIND_POINTS
+                .iter()
+                .enumerate()
+                .all(|(index, &(point, _))| point as usize == index)
+        );
     }
 
     #[test]
     fn stages_and_bind_points_that_the_driver_lacks_are_refused() {
         assert!(stage_of(Flags::MESH_EXT).is_err());
         assert!(BindPoint::new(vk::PipelineBindPoint::RAY_TRACING_KHR).is_err());
-        assert_eq!(Vec::from_iter(BindPoint::having(Flags::RAYGEN_KHR | Flags::COMPUTE)), [BindPoint::Compute]);
+        assert_eq!(
+            Vec::from_iter(BindPoint::having(Flags::RAYGEN_KHR | Flags::COMPUTE)),
+            [BindPoint::Compute]
+        );
     }
 }

@@ -37,7 +37,10 @@ impl Timeline {
     pub fn new(value: u64, shared: bool) -> Result<Arc<Self>> {
         let timeline = if shared {
             let memory = SharedMemory::new("swiftlet-timeline", size_of::<Words>() as u64).map_err(|error| {
-                Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("cannot make a shared timeline: {error}"))
+                Error::new(
+                    vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+                    format!("cannot make a shared timeline: {error}"),
+                )
             })?;
             Self(Storage::Shared(memory))
         } else {
@@ -50,7 +53,10 @@ impl Timeline {
     /// The timeline behind an exported handle, which stays open.
     pub fn import(handle: BorrowedHandle<'_>) -> Result<Arc<Self>> {
         let refuse = |reason: &dyn std::fmt::Display| {
-            Error::new(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE, format!("cannot import the handle: {reason}"))
+            Error::new(
+                vk::Result::ERROR_INVALID_EXTERNAL_HANDLE,
+                format!("cannot import the handle: {reason}"),
+            )
         };
         let memory = SharedMemory::import(handle).map_err(|error| refuse(&error))?;
         if memory.size() != size_of::<Words>() as u64 {
@@ -64,7 +70,9 @@ impl Timeline {
         let Storage::Shared(memory) = &self.0 else {
             return Err(Error::invalid("the semaphore or fence was not created for export"));
         };
-        memory.export().map_err(|error| Error::new(vk::Result::ERROR_TOO_MANY_OBJECTS, error))
+        memory
+            .export()
+            .map_err(|error| Error::new(vk::Result::ERROR_TOO_MANY_OBJECTS, error))
     }
 
     fn words(&self) -> &Words {
@@ -147,7 +155,11 @@ impl Payload {
     /// Replaces the timeline.
     pub fn import(&self, timeline: Arc<Timeline>, temporary: bool) {
         let mut payload = self.0.lock();
-        if temporary { payload.1 = Some(timeline) } else { *payload = (timeline, None) }
+        if temporary {
+            payload.1 = Some(timeline)
+        } else {
+            *payload = (timeline, None)
+        }
     }
 
     fn take_temporary(&self) -> Option<Arc<Timeline>> {
@@ -164,12 +176,17 @@ pub struct Fence {
 impl Fence {
     /// A fence.
     pub fn new(signalled: bool, exportable: bool) -> Result<Self> {
-        Ok(Self { payload: Payload::new(signalled.into(), exportable)? })
+        Ok(Self {
+            payload: Payload::new(signalled.into(), exportable)?,
+        })
     }
 
     /// The point at which the fence is signalled.
     pub fn point(&self) -> Point {
-        Point { timeline: self.payload.timeline(), value: 1 }
+        Point {
+            timeline: self.payload.timeline(),
+            value: 1,
+        }
     }
 
     /// Makes the fence unsignalled, and ends a temporary import.
@@ -189,20 +206,31 @@ pub struct Semaphore {
 impl Semaphore {
     /// A timeline semaphore with this initial value, or else a binary one.
     pub fn new(initial: Option<u64>, exportable: bool) -> Result<Self> {
-        Ok(Self { payload: Payload::new(initial.unwrap_or(0), exportable)?, binary: initial.is_none() })
+        Ok(Self {
+            payload: Payload::new(initial.unwrap_or(0), exportable)?,
+            binary: initial.is_none(),
+        })
     }
 
     /// The point for a signal operation that is being submitted. A binary semaphore ignores `value`.
     pub fn signal_point(&self, value: u64) -> Point {
         let timeline = self.payload.timeline();
-        let value = if self.binary { timeline.words().promised.fetch_add(1, Ordering::SeqCst) + 1 } else { value };
+        let value = if self.binary {
+            timeline.words().promised.fetch_add(1, Ordering::SeqCst) + 1
+        } else {
+            value
+        };
         Point { timeline, value }
     }
 
     /// The point for a wait operation that is being submitted. A binary semaphore ignores `value`.
     pub fn wait_point(&self, value: u64) -> Point {
         let timeline = self.payload.take_temporary().unwrap_or_else(|| self.payload.timeline());
-        let value = if self.binary { timeline.words().promised.load(Ordering::SeqCst) } else { value };
+        let value = if self.binary {
+            timeline.words().promised.load(Ordering::SeqCst)
+        } else {
+            value
+        };
         Point { timeline, value }
     }
 }
@@ -213,6 +241,9 @@ pub struct Event(pub Point);
 impl Event {
     /// An event that is not set.
     pub fn new() -> Result<Self> {
-        Ok(Self(Point { timeline: Timeline::new(0, false)?, value: 1 }))
+        Ok(Self(Point {
+            timeline: Timeline::new(0, false)?,
+            value: 1,
+        }))
     }
 }

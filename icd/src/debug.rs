@@ -30,7 +30,9 @@ object!(vk::DebugReportCallbackEXT => Subscription);
 fn messenger(info: &vk::DebugUtilsMessengerCreateInfoEXT) -> Listener {
     let copy = vk::DebugUtilsMessengerCreateInfoEXT::default().message_severity(info.message_severity);
     Listener::Utils(
-        copy.message_type(info.message_type).pfn_user_callback(info.pfn_user_callback).user_data(info.p_user_data),
+        copy.message_type(info.message_type)
+            .pfn_user_callback(info.pfn_user_callback)
+            .user_data(info.p_user_data),
     )
 }
 
@@ -43,7 +45,10 @@ fn callback(info: &vk::DebugReportCallbackCreateInfoEXT) -> Listener {
 pub fn during_creation(info: &vk::InstanceCreateInfo) -> Vec<Subscription> {
     // SAFETY: valid usage.
     let (messenger_info, callback_info) = unsafe { (info.find(), info.find()) };
-    let listeners = messenger_info.map(messenger).into_iter().chain(callback_info.map(callback));
+    let listeners = messenger_info
+        .map(messenger)
+        .into_iter()
+        .chain(callback_info.map(callback));
     listeners.map(Subscription::new).collect()
 }
 
@@ -76,7 +81,9 @@ fn submit_message(
     types: vk::DebugUtilsMessageTypeFlagsEXT,
     data: &vk::DebugUtilsMessengerCallbackDataEXT,
 ) {
-    listeners().iter().for_each(|listener| listener.utils(severity, types, data));
+    listeners()
+        .iter()
+        .for_each(|listener| listener.utils(severity, types, data));
 }
 
 #[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
@@ -92,15 +99,21 @@ fn report_message(
 ) {
     // SAFETY: valid usage: both are terminated strings.
     let (prefix, text) = unsafe { (CStr::from_ptr(prefix), CStr::from_ptr(text)) };
-    listeners().iter().for_each(|listener| listener.report(flags, (ty, object, location, code), prefix, text));
+    listeners()
+        .iter()
+        .for_each(|listener| listener.report(flags, (ty, object, location, code), prefix, text));
 }
 
 /// Pipelines are the only objects that the driver's messages name.
 fn set_name(_: vk::Device, info: &vk::DebugUtilsObjectNameInfoEXT) {
     if info.object_type == vk::ObjectType::PIPELINE {
         // SAFETY: valid usage: the handle is a live pipeline, and the name is null or a string.
-        let (pipeline, name) =
-            unsafe { (vk::Pipeline::from_raw(info.object_handle).get(), string(info.p_object_name)) };
+        let (pipeline, name) = unsafe {
+            (
+                vk::Pipeline::from_raw(info.object_handle).get(),
+                string(info.p_object_name),
+            )
+        };
         *pipeline.name.lock() = Some(name.into_owned()).filter(|name| !name.is_empty());
     }
 }

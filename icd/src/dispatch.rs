@@ -66,9 +66,13 @@ fn find(name: &str, minor_version: u32, available: impl Fn(&str) -> bool) -> Opt
         let entries = TABLES.iter().copied().flatten();
         #[cfg(debug_assertions)]
         crate::abi::coverage::watch(
-            entries.clone().map(|entry| (&entry.signature["PFN_".len()..], (entry.resolve)().1)),
+            entries
+                .clone()
+                .map(|entry| (&entry.signature["PFN_".len()..], (entry.resolve)().1)),
         );
-        entries.map(|entry| (split_tag(&entry.signature["PFN_".len()..]).0, entry)).collect()
+        entries
+            .map(|entry| (split_tag(&entry.signature["PFN_".len()..]).0, entry))
+            .collect()
     });
     let (stem, tag) = split_tag(name);
     let entry = BY_STEM.get(stem)?;
@@ -91,7 +95,9 @@ pub fn for_instance(instance: Option<&Instance>, name: &str) -> Option<(Level, *
 fn for_device(device: &LogicalDevice, name: *const c_char) -> vk::PFN_vkVoidFunction {
     // SAFETY: valid usage: the name is a string.
     let (name, enabled) = (unsafe { string(name) }, &device.enabled);
-    let (level, address) = find(&name, enabled.minor_version, |extension| enabled.extensions.contains(&extension))?;
+    let (level, address) = find(&name, enabled.minor_version, |extension| {
+        enabled.extensions.contains(&extension)
+    })?;
     function(address).filter(|_| level == Level::Device)
 }
 
@@ -112,10 +118,21 @@ mod tests {
     fn each_command_has_one_row_and_advertised_providers() {
         let mut stems = HashSet::new();
         for entry in TABLES.iter().copied().flatten() {
-            assert!(stems.insert(split_tag(entry.signature).0), "{} has two rows", entry.signature);
+            assert!(
+                stems.insert(split_tag(entry.signature).0),
+                "{} has two rows",
+                entry.signature
+            );
             for provider in entry.providers.iter().filter(|provider| !provider.starts_with("1.")) {
-                let known = DEVICE_EXTENSIONS.iter().chain(INSTANCE_EXTENSIONS).any(|it| it.name == *provider);
-                assert!(known, "{provider}, which provides {}, is not advertised", entry.signature);
+                let known = DEVICE_EXTENSIONS
+                    .iter()
+                    .chain(INSTANCE_EXTENSIONS)
+                    .any(|it| it.name == *provider);
+                assert!(
+                    known,
+                    "{provider}, which provides {}, is not advertised",
+                    entry.signature
+                );
             }
         }
     }

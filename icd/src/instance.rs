@@ -61,15 +61,24 @@ impl Instance {
     fn new(info: &vk::InstanceCreateInfo) -> Result<Self> {
         // SAFETY: valid usage: the application's description is null or valid, and so is the list of names.
         let (application, extensions) = unsafe {
-            let extensions =
-                support::enable(INSTANCE_EXTENSIONS, info.pp_enabled_extension_names, info.enabled_extension_count);
+            let extensions = support::enable(
+                INSTANCE_EXTENSIONS,
+                info.pp_enabled_extension_names,
+                info.enabled_extension_count,
+            );
             (info.p_application_info.as_ref(), extensions?)
         };
         let version = application.map_or(0, |application| application.api_version);
         reactor::Backend::chosen().map_err(|error| Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, error))?;
         let minor_version = vk::api_version_minor(version.clamp(vk::API_VERSION_1_0, API_VERSION));
-        let enabled = Enabled { minor_version, extensions };
-        Ok(Self { physical: Dispatchable::create(PhysicalDevice::new(enabled.clone())?), enabled })
+        let enabled = Enabled {
+            minor_version,
+            extensions,
+        };
+        Ok(Self {
+            physical: Dispatchable::create(PhysicalDevice::new(enabled.clone())?),
+            enabled,
+        })
     }
 }
 
@@ -92,8 +101,11 @@ fn groups(instance: &Instance, count: &mut u32, out: *mut vk::PhysicalDeviceGrou
     unsafe {
         enumerate_with([instance.physical], count, out, |group, physical| {
             group.physical_devices = Default::default();
-            (group.physical_device_count, group.physical_devices[0], group.subset_allocation) =
-                (1, physical, vk::FALSE);
+            (
+                group.physical_device_count,
+                group.physical_devices[0],
+                group.subset_allocation,
+            ) = (1, physical, vk::FALSE);
         })
     }
 }

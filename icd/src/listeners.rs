@@ -53,10 +53,15 @@ impl Mailbox {
     }
 
     fn deliver(self, listener: &Listener) {
-        self.messages.iter().for_each(|(level, text)| listener.hear(*level, text));
+        self.messages
+            .iter()
+            .for_each(|(level, text)| listener.hear(*level, text));
         if self.missed > 0 {
-            let text =
-                format!("{} more messages did not fit the {} MiB that may wait", self.missed, MAILBOX_SIZE >> 20);
+            let text = format!(
+                "{} more messages did not fit the {} MiB that may wait",
+                self.missed,
+                MAILBOX_SIZE >> 20
+            );
             listener.hear(Level::Warn, &CString::new(text).unwrap_or_default());
         }
     }
@@ -69,8 +74,11 @@ impl Subscription {
     /// Attaches a listener to the instance of the current command.
     pub fn new(listener: Listener) -> Self {
         let listener = Arc::new(listener);
-        let subscriber =
-            Subscriber { audience: AUDIENCE.get(), listener: listener.clone(), mailbox: Mailbox::default() };
+        let subscriber = Subscriber {
+            audience: AUDIENCE.get(),
+            listener: listener.clone(),
+            mailbox: Mailbox::default(),
+        };
         SUBSCRIBERS.lock().push(subscriber);
         Self(listener)
     }
@@ -79,14 +87,18 @@ impl Subscription {
 impl Drop for Subscription {
     fn drop(&mut self) {
         deliver_mail();
-        SUBSCRIBERS.lock().retain(|subscriber| !Arc::ptr_eq(&subscriber.listener, &self.0));
+        SUBSCRIBERS
+            .lock()
+            .retain(|subscriber| !Arc::ptr_eq(&subscriber.listener, &self.0));
     }
 }
 
 /// The listeners of the instance that this thread works for. No lock is held while they are called.
 pub fn listeners() -> Vec<Arc<Listener>> {
     let subscribers = SUBSCRIBERS.lock();
-    let ours = subscribers.iter().filter(|subscriber| subscriber.audience == AUDIENCE.get());
+    let ours = subscribers
+        .iter()
+        .filter(|subscriber| subscriber.audience == AUDIENCE.get());
     ours.map(|subscriber| subscriber.listener.clone()).collect()
 }
 
@@ -115,12 +127,18 @@ pub fn deliver_mail() {
 #[cold]
 fn empty_mailboxes() {
     let mut subscribers = SUBSCRIBERS.lock();
-    let ours = subscribers.iter_mut().filter(|subscriber| subscriber.audience == AUDIENCE.get());
+    let ours = subscribers
+        .iter_mut()
+        .filter(|subscriber| subscriber.audience == AUDIENCE.get());
     let take = |subscriber: &mut Subscriber| (subscriber.listener.clone(), std::mem::take(&mut subscriber.mailbox));
     let mail: Vec<_> = ours.map(take).collect();
-    HAS_MAIL.store(subscribers.iter().any(|subscriber| subscriber.mailbox.bytes > 0), Ordering::Release);
+    HAS_MAIL.store(
+        subscribers.iter().any(|subscriber| subscriber.mailbox.bytes > 0),
+        Ordering::Release,
+    );
     drop(subscribers);
-    mail.into_iter().for_each(|(listener, mailbox)| mailbox.deliver(&listener));
+    mail.into_iter()
+        .for_each(|(listener, mailbox)| mailbox.deliver(&listener));
 }
 
 /// What each of the two extensions calls a level.
@@ -145,7 +163,9 @@ impl Listener {
     /// Passes on a message of the driver's, if this listener wants it.
     fn hear(&self, level: Level, text: &CStr) {
         let (severity, flags) = severities(level);
-        let data = vk::DebugUtilsMessengerCallbackDataEXT::default().message_id_name(SENDER).message(text);
+        let data = vk::DebugUtilsMessengerCallbackDataEXT::default()
+            .message_id_name(SENDER)
+            .message(text);
         self.utils(severity, GENERAL, &data);
         self.report(flags, Subject::default(), SENDER, text);
     }
@@ -175,7 +195,18 @@ impl Listener {
         {
             let (ty, object, location, code) = subject;
             // SAFETY: valid usage: the callback takes these arguments for as long as it is registered.
-            unsafe { callback(flags, ty, object, location, code, prefix.as_ptr(), text.as_ptr(), info.p_user_data) };
+            unsafe {
+                callback(
+                    flags,
+                    ty,
+                    object,
+                    location,
+                    code,
+                    prefix.as_ptr(),
+                    text.as_ptr(),
+                    info.p_user_data,
+                )
+            };
         }
     }
 }

@@ -89,8 +89,12 @@ unsafe fn look_up(instance: vk::Instance, name: *const c_char, wanted: fn(Level)
     guard(|| {
         crate::logging::install();
         // SAFETY: the caller's promise.
-        let (instance, name) =
-            unsafe { ((!instance.is_null()).then(|| &*Dispatchable::<Instance>::address(instance)), string(name)) };
+        let (instance, name) = unsafe {
+            (
+                (!instance.is_null()).then(|| &*Dispatchable::<Instance>::address(instance)),
+                string(name),
+            )
+        };
         let (level, address) = match &*name {
             "vkGetInstanceProcAddr" => (Level::Instance, get_instance_proc_addr as *const ()),
             "vk_icdNegotiateLoaderICDInterfaceVersion" => {

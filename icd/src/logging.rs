@@ -42,7 +42,11 @@ pub fn install() {
     ONCE.call_once(|| {
         let expected = "off, error, warn, info, debug or trace";
         let chosen = device::settings::variable("SWIFTLET_LOG", expected, |text| text.parse().ok());
-        let default = if std::env::var_os("SWIFTLET_DEBUG").is_some() { LevelFilter::Info } else { LevelFilter::Warn };
+        let default = if std::env::var_os("SWIFTLET_DEBUG").is_some() {
+            LevelFilter::Info
+        } else {
+            LevelFilter::Warn
+        };
         let level = *STDERR_LEVEL.get_or_init(|| chosen.clone().ok().flatten().unwrap_or(default));
         if log::set_logger(&Logger).is_ok() {
             log::set_max_level(level.max(LevelFilter::Info));

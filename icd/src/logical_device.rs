@@ -59,7 +59,11 @@ fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, 
     let mut enabled = physical.enabled.clone();
     // SAFETY: valid usage: as many names as the count says.
     enabled.extensions.extend(unsafe {
-        support::enable(DEVICE_EXTENSIONS, info.pp_enabled_extension_names, info.enabled_extension_count)
+        support::enable(
+            DEVICE_EXTENSIONS,
+            info.pp_enabled_extension_names,
+            info.enabled_extension_count,
+        )
     }?);
     // SAFETY: valid usage.
     unsafe { support::check_features(info) }?;
@@ -68,7 +72,10 @@ fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, 
     // SAFETY: valid usage: as many descriptions as the count says.
     for wanted in unsafe { slice(info.p_queue_create_infos, info.queue_create_info_count) } {
         let (family, count) = (wanted.queue_family_index, wanted.queue_count);
-        if QUEUE_FAMILIES.get(family as usize).is_none_or(|family| count > family.queue_count) {
+        if QUEUE_FAMILIES
+            .get(family as usize)
+            .is_none_or(|family| count > family.queue_count)
+        {
             let reason = format!("there is no queue family {family} with {count} queues");
             return Err(Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, reason));
         }
@@ -77,14 +84,31 @@ fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, 
 
     // Finding out now gives a clear refusal in place of a device that is lost at its first draw.
     reactor::Routine::load("probe", &[0; 16]).map_err(|error| {
-        Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, format!("shaders need executable memory: {error}"))
+        Error::new(
+            vk::Result::ERROR_INITIALIZATION_FAILED,
+            format!("shaders need executable memory: {error}"),
+        )
     })?;
 
     let device = Device::new(Settings::from_env()?, names.len());
-    let queue = |(index, name)| (name, Dispatchable::create(Queue { device: device.clone(), index }));
+    let queue = |(index, name)| {
+        (
+            name,
+            Dispatchable::create(Queue {
+                device: device.clone(),
+                index,
+            }),
+        )
+    };
     let queues = names.into_iter().enumerate().map(queue).collect();
     let PhysicalDevice { heap, identity, .. } = physical;
-    *out = Dispatchable::create(LogicalDevice { device, heap: heap.clone(), identity: *identity, enabled, queues });
+    *out = Dispatchable::create(LogicalDevice {
+        device,
+        heap: heap.clone(),
+        identity: *identity,
+        enabled,
+        queues,
+    });
     Ok(())
 }
 
@@ -93,18 +117,31 @@ fn destroy(device: vk::Device, _: Allocator) {
     unsafe {
         if let Some(logical) = Dispatchable::<LogicalDevice>::destroy(device) {
             logical.device.shut_down();
-            logical.queues.iter().for_each(|&(_, queue)| drop(Dispatchable::<Queue>::destroy(queue)));
+            logical
+                .queues
+                .iter()
+                .for_each(|&(_, queue)| drop(Dispatchable::<Queue>::destroy(queue)));
         }
     }
 }
 
 fn get_queue(device: &LogicalDevice, family: u32, index: u32, out: &mut vk::Queue) {
-    get_queue2(device, &vk::DeviceQueueInfo2::default().queue_family_index(family).queue_index(index), out);
+    get_queue2(
+        device,
+        &vk::DeviceQueueInfo2::default()
+            .queue_family_index(family)
+            .queue_index(index),
+        out,
+    );
 }
 
 fn get_queue2(device: &LogicalDevice, info: &vk::DeviceQueueInfo2, out: &mut vk::Queue) {
     let wanted = (info.flags, info.queue_family_index, info.queue_index);
-    *out = device.queues.iter().find(|(name, _)| *name == wanted).map_or(vk::Queue::null(), |&(_, queue)| queue);
+    *out = device
+        .queues
+        .iter()
+        .find(|(name, _)| *name == wanted)
+        .map_or(vk::Queue::null(), |&(_, queue)| queue);
 }
 
 fn peer_memory(_: vk::Device, _: u32, _: u32, _: u32, out: &mut vk::PeerMemoryFeatureFlags) {

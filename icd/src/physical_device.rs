@@ -39,7 +39,11 @@ dispatchable!(vk::PhysicalDevice => PhysicalDevice, &PhysicalDevice, |physical| 
 impl PhysicalDevice {
     /// Reads the settings that come before there is a device.
     pub fn new(enabled: Enabled) -> Result<Self> {
-        Ok(Self { heap: Heap::new(Settings::memory_from_env()?), identity: Identity::from_env()?, enabled })
+        Ok(Self {
+            heap: Heap::new(Settings::memory_from_env()?),
+            identity: Identity::from_env()?,
+            enabled,
+        })
     }
 }
 
@@ -107,5 +111,8 @@ fn multisample_properties(
     out: &mut vk::MultisamplePropertiesEXT,
 ) {
     let size = SAMPLE_COUNTS.contains(samples).into();
-    out.max_sample_location_grid_size = vk::Extent2D { width: size, height: size };
+    out.max_sample_location_grid_size = vk::Extent2D {
+        width: size,
+        height: size,
+    };
 }

@@ -33,7 +33,11 @@ entry_points! {
 object!(vk::QueryPool => QueryPool);
 
 fn create(_: vk::Device, info: &vk::QueryPoolCreateInfo, _: Allocator, out: &mut vk::QueryPool) -> Result<()> {
-    *out = Object::create(QueryPool::new(info.query_type, info.query_count, info.pipeline_statistics)?);
+    *out = Object::create(QueryPool::new(
+        info.query_type,
+        info.query_count,
+        info.pipeline_statistics,
+    )?);
     Ok(())
 }
 
@@ -59,7 +63,11 @@ fn get_results(
     // SAFETY: valid usage: `size` writable bytes.
     let out = unsafe { slice_mut(data.cast(), size.try_into().unwrap_or(u32::MAX)) };
     let ready = pool.read(pool.range(first, count), out, stride as usize, flags);
-    Ok(if ready { vk::Result::SUCCESS } else { vk::Result::NOT_READY })
+    Ok(if ready {
+        vk::Result::SUCCESS
+    } else {
+        vk::Result::NOT_READY
+    })
 }
 
 fn cmd_reset(commands: &mut CommandBuffer, pool: Arc<QueryPool>, first: u32, count: u32) {
@@ -118,7 +126,13 @@ fn copy_results(
 
 fn time_domains(_: vk::PhysicalDevice, count: &mut u32, out: *mut Domain) -> vk::Result {
     // SAFETY: valid usage: `out` is null or has room for `count`.
-    unsafe { enumerate([Domain::DEVICE, Domain::CLOCK_MONOTONIC, Domain::CLOCK_MONOTONIC_RAW], count, out) }
+    unsafe {
+        enumerate(
+            [Domain::DEVICE, Domain::CLOCK_MONOTONIC, Domain::CLOCK_MONOTONIC_RAW],
+            count,
+            out,
+        )
+    }
 }
 
 fn calibrate(
@@ -131,7 +145,11 @@ fn calibrate(
     let start = clock::monotonic();
     // SAFETY: valid usage: `count` requests, and room for as many answers.
     for (info, out) in unsafe { slice(infos, count).iter().zip(slice_mut(out, count)) } {
-        *out = if info.time_domain == Domain::CLOCK_MONOTONIC_RAW { clock::monotonic_raw() } else { start };
+        *out = if info.time_domain == Domain::CLOCK_MONOTONIC_RAW {
+            clock::monotonic_raw()
+        } else {
+            start
+        };
     }
     *deviation = clock::monotonic() - start + 1;
 }

@@ -26,7 +26,8 @@ fn submit_all<T>(
 ) -> Result<()> {
     let mut last = None;
     for batch in batches {
-        last.replace(convert(batch)?).map_or(Ok(()), |previous| queue.submit(previous))?;
+        last.replace(convert(batch)?)
+            .map_or(Ok(()), |previous| queue.submit(previous))?;
     }
     let mut last = last.unwrap_or_default();
     last.signals.extend(fence.map(Fence::point));
@@ -57,20 +58,29 @@ unsafe fn submission(
 }
 
 fn with_values(semaphores: &[vk::Semaphore], values: &[u64]) -> impl Iterator<Item = (vk::Semaphore, u64)> {
-    semaphores.iter().copied().zip(values.iter().copied().chain(std::iter::repeat(0)))
+    semaphores
+        .iter()
+        .copied()
+        .zip(values.iter().copied().chain(std::iter::repeat(0)))
 }
 
 fn submit(queue: &Queue, count: u32, infos: *const vk::SubmitInfo, fence: Option<&Fence>) -> Result<()> {
     // SAFETY: valid usage: each array has its count of live handles or values.
     unsafe {
         submit_all(queue, slice(infos, count), fence, |info| {
-            let values = info.find::<vk::TimelineSemaphoreSubmitInfo>().copied().unwrap_or_default();
+            let values = info
+                .find::<vk::TimelineSemaphoreSubmitInfo>()
+                .copied()
+                .unwrap_or_default();
             let wait_values = slice(values.p_wait_semaphore_values, values.wait_semaphore_value_count);
             let signal_values = slice(values.p_signal_semaphore_values, values.signal_semaphore_value_count);
             submission(
                 with_values(slice(info.p_wait_semaphores, info.wait_semaphore_count), wait_values),
                 slice(info.p_command_buffers, info.command_buffer_count).iter().copied(),
-                with_values(slice(info.p_signal_semaphores, info.signal_semaphore_count), signal_values),
+                with_values(
+                    slice(info.p_signal_semaphores, info.signal_semaphore_count),
+                    signal_values,
+                ),
             )
         })
     }
@@ -82,14 +92,23 @@ fn submit2(queue: &Queue, count: u32, infos: *const vk::SubmitInfo2, fence: Opti
     unsafe {
         submit_all(queue, slice(infos, count), fence, |info| {
             submission(
-                slice(info.p_wait_semaphore_infos, info.wait_semaphore_info_count).iter().map(pair),
-                slice(info.p_command_buffer_infos, info.command_buffer_info_count).iter().map(|it| it.command_buffer),
-                slice(info.p_signal_semaphore_infos, info.signal_semaphore_info_count).iter().map(pair),
+                slice(info.p_wait_semaphore_infos, info.wait_semaphore_info_count)
+                    .iter()
+                    .map(pair),
+                slice(info.p_command_buffer_infos, info.command_buffer_info_count)
+                    .iter()
+                    .map(|it| it.command_buffer),
+                slice(info.p_signal_semaphore_infos, info.signal_semaphore_info_count)
+                    .iter()
+                    .map(pair),
             )
         })
     }
 }
 
 fn bind_sparse(_: vk::Queue, _: u32, _: *const vk::BindSparseInfo, _: vk::Fence) -> Result<()> {
-    Err(Error::new(vk::Result::ERROR_FEATURE_NOT_PRESENT, "no queue supports sparse binding"))
+    Err(Error::new(
+        vk::Result::ERROR_FEATURE_NOT_PRESENT,
+        "no queue supports sparse binding",
+    ))
 }

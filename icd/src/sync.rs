@@ -41,9 +41,17 @@ object!(vk::Semaphore => Semaphore);
 object!(vk::Event => Event);
 
 fn wait(device: &Device, points: impl Iterator<Item = Point>, all: bool, timeout: u64) -> Result<vk::Result> {
-    let timeout = if timeout == u64::MAX { Duration::MAX } else { Duration::from_nanos(timeout) };
+    let timeout = if timeout == u64::MAX {
+        Duration::MAX
+    } else {
+        Duration::from_nanos(timeout)
+    };
     let reached = device.wait(&points.collect::<SmallVec<[_; 4]>>(), all, timeout)?;
-    Ok(if reached { vk::Result::SUCCESS } else { vk::Result::TIMEOUT })
+    Ok(if reached {
+        vk::Result::SUCCESS
+    } else {
+        vk::Result::TIMEOUT
+    })
 }
 
 /// Gives a payload the timeline behind `fd`, which is closed only on success.
@@ -74,7 +82,11 @@ fn reset_fences(_: vk::Device, count: u32, fences: *const vk::Fence) {
 
 fn get_fence_status(device: &Device, fence: &Fence) -> Result<vk::Result> {
     device.check()?;
-    Ok(if fence.point().is_reached() { vk::Result::SUCCESS } else { vk::Result::NOT_READY })
+    Ok(if fence.point().is_reached() {
+        vk::Result::SUCCESS
+    } else {
+        vk::Result::NOT_READY
+    })
 }
 
 fn wait_for_fences(
@@ -85,7 +97,12 @@ fn wait_for_fences(
     timeout: u64,
 ) -> Result<vk::Result> {
     // SAFETY: valid usage: `count` live fences.
-    wait(device, unsafe { slice(fences, count).iter().map(|fence| fence.get().point()) }, all, timeout)
+    wait(
+        device,
+        unsafe { slice(fences, count).iter().map(|fence| fence.get().point()) },
+        all,
+        timeout,
+    )
 }
 
 fn get_fence_fd(_: vk::Device, info: &vk::FenceGetFdInfoKHR, out: &mut i32) -> Result<()> {
@@ -113,7 +130,11 @@ fn fence_properties(
     use vk::ExternalFenceFeatureFlags as F;
     let types = info.handle_type & vk::ExternalFenceHandleTypeFlags::OPAQUE_FD;
     (out.export_from_imported_handle_types, out.compatible_handle_types) = (types, types);
-    out.external_fence_features = if types.is_empty() { F::empty() } else { F::EXPORTABLE | F::IMPORTABLE };
+    out.external_fence_features = if types.is_empty() {
+        F::empty()
+    } else {
+        F::EXPORTABLE | F::IMPORTABLE
+    };
 }
 
 fn create_semaphore(
@@ -141,9 +162,17 @@ fn wait_semaphores(device: &Device, info: &vk::SemaphoreWaitInfo, timeout: u64) 
     // SAFETY: valid usage: as many live semaphores, and values, as the count says.
     let points = unsafe {
         let values = slice(info.p_values, info.semaphore_count);
-        slice(info.p_semaphores, info.semaphore_count).iter().zip(values).map(|(s, &value)| s.get().wait_point(value))
+        slice(info.p_semaphores, info.semaphore_count)
+            .iter()
+            .zip(values)
+            .map(|(s, &value)| s.get().wait_point(value))
     };
-    wait(device, points, !info.flags.contains(vk::SemaphoreWaitFlags::ANY), timeout)
+    wait(
+        device,
+        points,
+        !info.flags.contains(vk::SemaphoreWaitFlags::ANY),
+        timeout,
+    )
 }
 
 fn signal_semaphore(device: &Arc<Device>, info: &vk::SemaphoreSignalInfo) {
@@ -153,7 +182,11 @@ fn signal_semaphore(device: &Arc<Device>, info: &vk::SemaphoreSignalInfo) {
 
 fn get_semaphore_fd(_: vk::Device, info: &vk::SemaphoreGetFdInfoKHR, out: &mut i32) -> Result<()> {
     // SAFETY: valid usage: the semaphore is alive.
-    *out = unsafe { info.semaphore.get() }.payload.timeline().export()?.into_raw_fd();
+    *out = unsafe { info.semaphore.get() }
+        .payload
+        .timeline()
+        .export()?
+        .into_raw_fd();
     Ok(())
 }
 
@@ -172,7 +205,11 @@ fn semaphore_properties(
     use vk::ExternalSemaphoreFeatureFlags as F;
     let types = info.handle_type & vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
     (out.export_from_imported_handle_types, out.compatible_handle_types) = (types, types);
-    out.external_semaphore_features = if types.is_empty() { F::empty() } else { F::EXPORTABLE | F::IMPORTABLE };
+    out.external_semaphore_features = if types.is_empty() {
+        F::empty()
+    } else {
+        F::EXPORTABLE | F::IMPORTABLE
+    };
 }
 
 fn create_event(_: vk::Device, _: &vk::EventCreateInfo, _: Allocator, out: &mut vk::Event) -> Result<()> {
@@ -182,7 +219,11 @@ fn create_event(_: vk::Device, _: &vk::EventCreateInfo, _: Allocator, out: &mut 
 
 fn get_event_status(device: &Device, event: &Event) -> Result<vk::Result> {
     device.check()?;
-    Ok(if event.0.is_reached() { vk::Result::EVENT_SET } else { vk::Result::EVENT_RESET })
+    Ok(if event.0.is_reached() {
+        vk::Result::EVENT_SET
+    } else {
+        vk::Result::EVENT_RESET
+    })
 }
 
 fn set_event(device: &Arc<Device>, event: &Event) {

@@ -19,7 +19,10 @@ fn build() -> (TempDir, PathBuf) {
 /// The exit code, and all that was printed.
 fn outcome(command: &mut Command) -> (i32, String) {
     let output = command.output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+    (
+        output.status.code().unwrap(),
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
+    )
 }
 
 fn succeed(command: &mut Command) -> String {
@@ -30,8 +33,15 @@ fn succeed(command: &mut Command) -> String {
 
 fn assert_runs_vulkaninfo(swiftlet: &Path) {
     let mut command = Command::new(swiftlet);
-    let text = succeed(command.args(["run", "--", "vulkaninfo", "--summary"]).env("NODEVICE_SELECT", "1"));
-    assert!(text.contains("Swiftlet") && text.matches("deviceName").count() == 1, "{text}");
+    let text = succeed(
+        command
+            .args(["run", "--", "vulkaninfo", "--summary"])
+            .env("NODEVICE_SELECT", "1"),
+    );
+    assert!(
+        text.contains("Swiftlet") && text.matches("deviceName").count() == 1,
+        "{text}"
+    );
 }
 
 #[test]
@@ -49,10 +59,22 @@ fn run_passes_on_the_arguments_and_the_exit_status() {
 #[test]
 fn info_shows_the_settings_in_effect() {
     let (folder, swiftlet) = build();
-    let text =
-        succeed(Command::new(swiftlet).arg("info").env("SWIFTLET_THREADS", "5").env("SWIFTLET_BACKEND", "cranelift"));
-    for expected in ["threads   5", "back end  cranelift", "device    Swiftlet", folder.path().to_str().unwrap()] {
-        assert!(text.to_lowercase().contains(&expected.to_lowercase()), "no {expected:?} in {text}");
+    let text = succeed(
+        Command::new(swiftlet)
+            .arg("info")
+            .env("SWIFTLET_THREADS", "5")
+            .env("SWIFTLET_BACKEND", "cranelift"),
+    );
+    for expected in [
+        "threads   5",
+        "back end  cranelift",
+        "device    Swiftlet",
+        folder.path().to_str().unwrap(),
+    ] {
+        assert!(
+            text.to_lowercase().contains(&expected.to_lowercase()),
+            "no {expected:?} in {text}"
+        );
     }
 }
 
@@ -65,8 +87,10 @@ fn info_names_what_is_broken() {
     };
     fails_with("SWIFTLET_THREADS", &[("SWIFTLET_THREADS", "many")]);
     fails_with("SWIFTLET_BACKEND", &[("SWIFTLET_BACKEND", "abacus")]);
-    let (manifest, library) =
-        (folder.path().join("vk_swiftshader_icd.json"), folder.path().join("libvk_swiftshader.so"));
+    let (manifest, library) = (
+        folder.path().join("vk_swiftshader_icd.json"),
+        folder.path().join("libvk_swiftshader.so"),
+    );
     std::fs::write(&manifest, "{").unwrap();
     fails_with("is not a driver manifest", &[]);
     std::fs::write(&manifest, r#"{"ICD": {"library_path": "./other.so"}}"#).unwrap();
@@ -88,7 +112,10 @@ fn an_installation_can_be_repeated_and_moved_and_the_loader_finds_it() {
     std::fs::rename(first, &prefix).unwrap();
     assert_runs_vulkaninfo(&prefix.join("bin/swiftlet"));
     let mut vulkaninfo = Command::new("vulkaninfo");
-    vulkaninfo.env_remove("VK_ICD_FILENAMES").env_remove("VK_DRIVER_FILES").env("XDG_DATA_HOME", prefix.join("share"));
+    vulkaninfo
+        .env_remove("VK_ICD_FILENAMES")
+        .env_remove("VK_DRIVER_FILES")
+        .env("XDG_DATA_HOME", prefix.join("share"));
     assert!(succeed(vulkaninfo.arg("--summary").env("NODEVICE_SELECT", "1")).contains("Swiftlet"));
 }
 
@@ -99,7 +126,11 @@ fn both_packages_work_where_they_are_unpacked() {
     drop(built);
     let (tarball, deb) = written.trim().split_once('\n').unwrap();
     succeed(Command::new("tar").args(["-xf", tarball]).current_dir(&folder));
-    succeed(Command::new("dpkg-deb").args(["--extract", deb, "root"]).current_dir(&folder));
+    succeed(
+        Command::new("dpkg-deb")
+            .args(["--extract", deb, "root"])
+            .current_dir(&folder),
+    );
     assert_runs_vulkaninfo(&folder.path().join("swiftlet/swiftlet"));
     assert_runs_vulkaninfo(&folder.path().join("root/usr/bin/swiftlet"));
     let manifest = std::fs::read_to_string(folder.path().join("swiftlet/vk_swiftshader_icd.json")).unwrap();
@@ -110,13 +141,25 @@ fn both_packages_work_where_they_are_unpacked() {
 fn the_library_exports_only_the_driver_interface_and_needs_only_the_c_runtime() {
     let (folder, _) = build();
     let inspect = |tool, options: &[&str]| {
-        succeed(Command::new(tool).args(options).arg(folder.path().join("libvk_swiftshader.so")))
+        succeed(
+            Command::new(tool)
+                .args(options)
+                .arg(folder.path().join("libvk_swiftshader.so")),
+        )
     };
     let exports = inspect("nm", &["--dynamic", "--defined-only", "--format=just-symbols"]);
     let others: Vec<_> = exports.lines().filter(|name| !name.starts_with("vk_icd")).collect();
     assert_eq!(others, ["vkGetInstanceProcAddr"]);
-    for line in inspect("readelf", &["--dynamic"]).lines().filter(|line| line.contains("NEEDED")) {
-        assert!(["[libc.", "[libm.", "[libgcc_s.", "[ld-linux"].iter().any(|name| line.contains(name)), "{line}");
+    for line in inspect("readelf", &["--dynamic"])
+        .lines()
+        .filter(|line| line.contains("NEEDED"))
+    {
+        assert!(
+            ["[libc.", "[libm.", "[libgcc_s.", "[ld-linux"]
+                .iter()
+                .any(|name| line.contains(name)),
+            "{line}"
+        );
     }
 }
 
@@ -124,10 +167,18 @@ fn the_library_exports_only_the_driver_interface_and_needs_only_the_c_runtime() 
 fn the_rust_entry_reaches_the_device_with_no_loader() {
     // SAFETY: the instance outlives the calls on it.
     let properties = unsafe {
-        let instance = vk_swiftshader::entry().create_instance(&vk::InstanceCreateInfo::default(), None).unwrap();
+        let instance = vk_swiftshader::entry()
+            .create_instance(&vk::InstanceCreateInfo::default(), None)
+            .unwrap();
         let properties = instance.get_physical_device_properties(instance.enumerate_physical_devices().unwrap()[0]);
         instance.destroy_instance(None);
         properties
     };
-    assert!(properties.device_name_as_c_str().unwrap().to_bytes().starts_with(b"Swiftlet"));
+    assert!(
+        properties
+            .device_name_as_c_str()
+            .unwrap()
+            .to_bytes()
+            .starts_with(b"Swiftlet")
+    );
 }

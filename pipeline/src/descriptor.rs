@@ -83,8 +83,12 @@ pub struct BoundSet {
 
 impl BoundSet {
     /// A set with nothing bound. Its pointers lead to 512 zero bytes.
-    pub const EMPTY: Self =
-        Self { data: ZEROS.0.as_ptr(), dynamic_offsets: ZEROS.0.as_ptr().cast(), size: 0, dynamic_count: 0 };
+    pub const EMPTY: Self = Self {
+        data: ZEROS.0.as_ptr(),
+        dynamic_offsets: ZEROS.0.as_ptr().cast(),
+        size: 0,
+        dynamic_count: 0,
+    };
 }
 
 /// Everything bound to one bind point, as a draw or dispatch hands it to its routines.
@@ -107,8 +111,11 @@ unsafe impl Sync for Bindings {}
 
 impl Bindings {
     /// No set bound, and push constants of zero.
-    pub const EMPTY: Self =
-        Self { push_constants: ZEROS.0.as_ptr(), sets: [BoundSet::EMPTY; MAX_SETS], origin: std::ptr::null() };
+    pub const EMPTY: Self = Self {
+        push_constants: ZEROS.0.as_ptr(),
+        sets: [BoundSet::EMPTY; MAX_SETS],
+        origin: std::ptr::null(),
+    };
 
     /// The descriptor at a byte offset of a set, or the null descriptor if it lies outside what is bound.
     ///

@@ -34,10 +34,22 @@ pub struct Record {
 impl Relay {
     /// Reserves records for a multiple of `step` invocations, with `own` slots besides those of the shader.
     pub fn new(own: usize, sections: &Sections, step: usize) -> Self {
-        let length = if sections.count() > 1 { sections.shader().info().length as usize } else { 0 };
-        let (slots, bytes) = (own + sections.slots(), (length * BYTES_PER_INSTRUCTION).clamp(RELAY_BYTES, MAX_BYTES));
+        let length = if sections.count() > 1 {
+            sections.shader().info().length as usize
+        } else {
+            0
+        };
+        let (slots, bytes) = (
+            own + sections.slots(),
+            (length * BYTES_PER_INSTRUCTION).clamp(RELAY_BYTES, MAX_BYTES),
+        );
         let capacity = (bytes / (slots.max(1) * 4 * step)).clamp(1, MAX_CAPACITY / step) * step;
-        Self { memory: stack_slot(capacity * slots * 4), own, slots, capacity }
+        Self {
+            memory: stack_slot(capacity * slots * 4),
+            own,
+            slots,
+            capacity,
+        }
     }
 
     /// Starts a loop. The result gives the next record each time that the place of its call runs.
@@ -46,7 +58,10 @@ impl Relay {
         move || {
             let start = next.get();
             next.set(start + self.slots * lanes() * 4);
-            Record { start, for_shader: start + self.own * lanes() * 4 }
+            Record {
+                start,
+                for_shader: start + self.own * lanes() * 4,
+            }
         }
     }
 }

@@ -60,7 +60,10 @@ impl Code {
     pub fn generate<K: RoutineKey>(key: &K) -> Result<Self, Error> {
         let mut scratch = 0;
         let function = Function::build(K::NAME, key.lanes(), |[job, context]| scratch = key.emit(job, context));
-        Ok(Self { machine: function.compile(key.backend())?, scratch })
+        Ok(Self {
+            machine: function.compile(key.backend())?,
+            scratch,
+        })
     }
 
     /// The bytes that [`Code::restore`] takes: the size of the scratch memory, then the machine code.
@@ -70,9 +73,13 @@ impl Code {
 
     /// Loads what [`Code::save`] gave, in the same build and on the same back end.
     pub fn restore(name: &str, saved: &[u8]) -> Result<Self, Error> {
-        let (scratch, machine) =
-            saved.split_first_chunk().ok_or_else(|| Error::Memory("the code is cut short".into()))?;
-        Ok(Self { machine: reactor::Routine::load(name, machine)?, scratch: usize::from_le_bytes(*scratch) })
+        let (scratch, machine) = saved
+            .split_first_chunk()
+            .ok_or_else(|| Error::Memory("the code is cut short".into()))?;
+        Ok(Self {
+            machine: reactor::Routine::load(name, machine)?,
+            scratch: usize::from_le_bytes(*scratch),
+        })
     }
 
     /// The bytes of machine code.
@@ -116,7 +123,9 @@ impl<Job> Routine<Job> {
     #[inline]
     pub unsafe fn run(&self, job: &mut Job, context: &mut Context) -> Result<u64, NoScratch> {
         let bytes = self.code.scratch;
-        context.reserve_scratch(bytes).map_err(|_: TryReserveError| NoScratch(bytes))?;
+        context
+            .reserve_scratch(bytes)
+            .map_err(|_: TryReserveError| NoScratch(bytes))?;
         let arguments = [std::ptr::from_mut(job) as u64, std::ptr::from_mut(context) as u64];
         // SAFETY: every routine takes these two addresses, its scratch memory is there, and the rest is the caller's
         // promise.

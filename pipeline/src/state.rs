@@ -144,14 +144,38 @@ impl PartialEq for DepthStencil {
     fn eq(&self, other: &Self) -> bool {
         // `ash` cannot compare the faces.
         let face = |face: vk::StencilOpState| {
-            let vk::StencilOpState { fail_op, pass_op, depth_fail_op, compare_op, compare_mask, write_mask, reference } =
-                face;
-            ([fail_op, pass_op, depth_fail_op], compare_op, [compare_mask, write_mask, reference])
+            let vk::StencilOpState {
+                fail_op,
+                pass_op,
+                depth_fail_op,
+                compare_op,
+                compare_mask,
+                write_mask,
+                reference,
+            } = face;
+            (
+                [fail_op, pass_op, depth_fail_op],
+                compare_op,
+                [compare_mask, write_mask, reference],
+            )
         };
-        let parts =
-            |&Self { depth_test, depth_write, depth_compare, bounds_test, bounds, stencil_test, front, back }| {
-                ([depth_test, depth_write, bounds_test, stencil_test], depth_compare, bounds, [front, back].map(face))
-            };
+        let parts = |&Self {
+                         depth_test,
+                         depth_write,
+                         depth_compare,
+                         bounds_test,
+                         bounds,
+                         stencil_test,
+                         front,
+                         back,
+                     }| {
+            (
+                [depth_test, depth_write, bounds_test, stencil_test],
+                depth_compare,
+                bounds,
+                [front, back].map(face),
+            )
+        };
         parts(self) == parts(other)
     }
 }

@@ -8,7 +8,12 @@ use std::sync::LazyLock;
 
 static FLAGS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let flags = std::env::var("SWIFTLET_DEBUG").unwrap_or_default();
-    flags.split(',').map(str::trim).filter(|flag| !flag.is_empty()).map(String::from).collect()
+    flags
+        .split(',')
+        .map(str::trim)
+        .filter(|flag| !flag.is_empty())
+        .map(String::from)
+        .collect()
 });
 
 /// The flags that are set, whether or not they mean anything.

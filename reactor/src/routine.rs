@@ -16,7 +16,11 @@ impl Routine {
     /// Makes executable what [`Routine::code`] gave, under the same [`crate::Backend::fingerprint`].
     pub fn load(name: &str, code: &[u8]) -> Result<Routine, Error> {
         let is_profiled = debug::enabled("perf");
-        let code = if is_profiled { Code::apart(code) } else { Code::packed(code) };
+        let code = if is_profiled {
+            Code::apart(code)
+        } else {
+            Code::packed(code)
+        };
         let routine = Routine(code.map_err(|error| Error::Memory(error.to_string()))?);
         if is_profiled && let Err(error) = routine.name_for_profiler(name) {
             log::warn!("cannot write the profiler's map: {error}");
@@ -25,9 +29,19 @@ impl Routine {
     }
 
     fn name_for_profiler(&self, name: &str) -> std::io::Result<()> {
-        let mut map =
-            std::fs::File::options().create(true).append(true).open(format!("/tmp/perf-{}.map", std::process::id()))?;
-        map.write_all(format!("{:x} {:x} {}\n", self.entry().addr(), self.code().len(), name.escape_debug()).as_bytes())
+        let mut map = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(format!("/tmp/perf-{}.map", std::process::id()))?;
+        map.write_all(
+            format!(
+                "{:x} {:x} {}\n",
+                self.entry().addr(),
+                self.code().len(),
+                name.escape_debug()
+            )
+            .as_bytes(),
+        )
     }
 
     /// The machine code with its constants. It runs at any address.

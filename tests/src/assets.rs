@@ -41,7 +41,8 @@ impl<'g> Grid<'g> {
 
     /// Binds the grid's buffers and returns its number of indices.
     pub fn bind(&self, cmd: &Cmd<'_>) -> u32 {
-        cmd.vertices(&[self.vertices]).indices(self.indices, vk::IndexType::UINT32);
+        cmd.vertices(&[self.vertices])
+            .indices(self.indices, vk::IndexType::UINT32);
         self.indices.size as u32 / 4
     }
 }
@@ -49,7 +50,9 @@ impl<'g> Grid<'g> {
 /// A square texture of four bytes a texel, with a box-filtered mip chain. `size` is a power of two.
 pub fn mipmapped(gpu: &Gpu, format: vk::Format, size: u32, texel: impl Fn(u32, u32) -> [u8; 4]) -> Image<'_> {
     let image = gpu.image_with(image_info(format, size, size).mip_levels(size.ilog2() + 1));
-    let mut texels: Vec<_> = (0..size * size).map(|index| texel(index % size, index / size)).collect();
+    let mut texels: Vec<_> = (0..size * size)
+        .map(|index| texel(index % size, index / size))
+        .collect();
     for level in 0..=size.ilog2() {
         image.write_level(vk::ImageAspectFlags::COLOR, level, &texels);
         let (side, half) = (size as usize >> level, size as usize >> (level + 1));
@@ -95,7 +98,10 @@ impl Picture {
         let mut bytes = vec![0; reader.output_buffer_size().context("the picture is too large")?];
         let info = reader.next_frame(&mut bytes)?;
         let pixel = |bytes: &[u8]| std::array::from_fn(|channel| *bytes.get(channel).unwrap_or(&255));
-        Ok(Self { width: info.width, pixels: bytes.chunks(info.color_type.samples()).map(pixel).collect() })
+        Ok(Self {
+            width: info.width,
+            pixels: bytes.chunks(info.color_type.samples()).map(pixel).collect(),
+        })
     }
 
     /// One pixel.

@@ -6,7 +6,10 @@ use std::fmt::Write;
 pub fn speed_ups(title: &str, bars: &[(&str, f64)]) -> String {
     const STEP: usize = 20;
     let powers = || bars.iter().map(|(_, ratio)| ratio.log2());
-    let (low, high) = (powers().fold(0.0, f64::min).floor(), powers().fold(1.0, f64::max).ceil());
+    let (low, high) = (
+        powers().fold(0.0, f64::min).floor(),
+        powers().fold(1.0, f64::max).ceil(),
+    );
     let x = |ratio: f64| 130.0 + 520.0 * (ratio.log2() - low) / (high - low);
     let (bottom, title) = (40 + bars.len() * STEP, title.replace('&', "&amp;").replace('<', "&lt;"));
     let mut svg = format!(
@@ -23,8 +26,17 @@ pub fn speed_ups(title: &str, bars: &[(&str, f64)]) -> String {
         let (from, to, baseline) = (x(1.0), x(*ratio), y + 4);
         let color = if *ratio < 1.0 { "#c8553d" } else { "#2a6f97" };
         writeln!(svg, "<text x='120' y='{baseline}' text-anchor='end'>{name}</text>").unwrap();
-        writeln!(svg, "<path d='M{from:.1} {y}H{to:.1}' stroke='{color}' stroke-width='14'/>").unwrap();
-        writeln!(svg, "<text x='{:.1}' y='{baseline}'>{ratio:.1}x</text>", from.max(to) + 6.0).unwrap();
+        writeln!(
+            svg,
+            "<path d='M{from:.1} {y}H{to:.1}' stroke='{color}' stroke-width='14'/>"
+        )
+        .unwrap();
+        writeln!(
+            svg,
+            "<text x='{:.1}' y='{baseline}'>{ratio:.1}x</text>",
+            from.max(to) + 6.0
+        )
+        .unwrap();
     }
     svg + "</svg>\n"
 }

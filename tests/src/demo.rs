@@ -14,8 +14,14 @@ const HAZE: [f32; 4] = [0.5, 0.64, 0.85, 1.0];
 pub fn compiled_shaders() -> [Shader; 2] {
     let shader = |stage, bytes: &[u8]| Shader::new(stage, bytemuck::pod_collect_to_vec(bytes));
     [
-        shader(vk::ShaderStageFlags::VERTEX, include_bytes!("../shaders/demo/scene.vert.spv")),
-        shader(vk::ShaderStageFlags::FRAGMENT, include_bytes!("../shaders/demo/scene.frag.spv")),
+        shader(
+            vk::ShaderStageFlags::VERTEX,
+            include_bytes!("../shaders/demo/scene.vert.spv"),
+        ),
+        shader(
+            vk::ShaderStageFlags::FRAGMENT,
+            include_bytes!("../shaders/demo/scene.frag.spv"),
+        ),
     ]
 }
 
@@ -26,11 +32,21 @@ fn marble(x: u32, y: u32) -> [u8; 4] {
         let scale = 2.1f32.powi(octave);
         (u * 9.0 * scale + (v * 7.0 * scale).sin() * 1.5 + scale).sin() * (v * 11.0 * scale + scale).cos() / scale
     };
-    let vein = ((u + v) * 14.0 + 2.5 * (0..5).map(ripples).sum::<f32>()).sin().abs().powf(0.35);
-    let (stone, streak) =
-        if (x ^ y) & 256 == 0 { ([226, 218, 204], [160, 150, 140]) } else { ([58, 74, 92], [112, 126, 140]) };
+    let vein = ((u + v) * 14.0 + 2.5 * (0..5).map(ripples).sum::<f32>())
+        .sin()
+        .abs()
+        .powf(0.35);
+    let (stone, streak) = if (x ^ y) & 256 == 0 {
+        ([226, 218, 204], [160, 150, 140])
+    } else {
+        ([58, 74, 92], [112, 126, 140])
+    };
     let channel = |c: usize| (streak[c] as f32 + (stone[c] - streak[c]) as f32 * vein) as u8;
-    if x % 256 < 4 || y % 256 < 4 { [40, 38, 36, 255] } else { [channel(0), channel(1), channel(2), 255] }
+    if x % 256 < 4 || y % 256 < 4 {
+        [40, 38, 36, 255]
+    } else {
+        [channel(0), channel(1), channel(2), 255]
+    }
 }
 
 /// Draws the picture.
@@ -39,10 +55,17 @@ pub fn render(gpu: &Gpu, [vertex, fragment]: &[Shader; 2]) -> Picture {
     let grid = Grid::new(gpu, 128);
     let shadows = gpu.image(depth, 2048, 2048);
     let from_sun = Pass::new(&[]).depth(shadows);
-    let cast = gpu.graphics(&Grid::state(&from_sun, &[&vertex.clone().constant(0, 1)]), gpu.bindings(&[]));
+    let cast = gpu.graphics(
+        &Grid::state(&from_sun, &[&vertex.clone().constant(0, 1)]),
+        gpu.bindings(&[]),
+    );
 
     let multisampled = |format, usage| {
-        gpu.image_with(image_info(format, WIDTH, HEIGHT).samples(vk::SampleCountFlags::TYPE_4).usage(usage))
+        gpu.image_with(
+            image_info(format, WIDTH, HEIGHT)
+                .samples(vk::SampleCountFlags::TYPE_4)
+                .usage(usage),
+        )
     };
     let picture = gpu.image(color, WIDTH, HEIGHT);
     let from_camera = Pass::new(&[multisampled(color, vk::ImageUsageFlags::COLOR_ATTACHMENT)])
@@ -51,7 +74,10 @@ pub fn render(gpu: &Gpu, [vertex, fragment]: &[Shader; 2]) -> Picture {
         .resolve(picture);
     let trilinear = sampler_info(vk::Filter::LINEAR, vk::SamplerAddressMode::REPEAT);
     let sampler = gpu.sampler(trilinear.anisotropy_enable(true).max_anisotropy(8.0));
-    let textures = [mipmapped(gpu, color, 512, marble).sampled(sampler), shadows.sampled(shadow_sampler(gpu))];
+    let textures = [
+        mipmapped(gpu, color, 512, marble).sampled(sampler),
+        shadows.sampled(shadow_sampler(gpu)),
+    ];
     let light = gpu.graphics(&Grid::state(&from_camera, &[vertex, fragment]), gpu.bindings(&textures));
 
     gpu.submit(|cmd| {
@@ -60,5 +86,8 @@ pub fn render(gpu: &Gpu, [vertex, fragment]: &[Shader; 2]) -> Picture {
         cmd.barrier();
         cmd.render(&from_camera, || cmd.bind(light).draw_indexed(indices, SHAPES));
     });
-    Picture { width: WIDTH, pixels: picture.read() }
+    Picture {
+        width: WIDTH,
+        pixels: picture.read(),
+    }
 }

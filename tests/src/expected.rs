@@ -9,6 +9,12 @@ pub fn assert_file_holds(path: &str, text: &str) {
         std::fs::write(&file, text).unwrap();
     }
     let held = std::fs::read_to_string(file).unwrap();
-    let new: Vec<_> = text.lines().filter(|line| !held.lines().any(|old| old == *line)).collect();
-    assert!(held == text, "{path} differs; if that is intended, run with UPDATE_EXPECTED=1. New lines: {new:#?}");
+    let new: Vec<_> = text
+        .lines()
+        .filter(|line| !held.lines().any(|old| old == *line))
+        .collect();
+    assert!(
+        held == text,
+        "{path} differs; if that is intended, run with UPDATE_EXPECTED=1. New lines: {new:#?}"
+    );
 }

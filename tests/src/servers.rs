@@ -14,7 +14,11 @@ pub struct Process(Child);
 impl Process {
     /// Starts a program.
     pub fn start(command: &mut Command) -> Self {
-        Self(command.spawn().unwrap_or_else(|error| panic!("starting {:?}: {error}", command.get_program())))
+        Self(
+            command
+                .spawn()
+                .unwrap_or_else(|error| panic!("starting {:?}: {error}", command.get_program())),
+        )
     }
 
     fn signal(&self, signal: libc::c_int) {
@@ -47,7 +51,10 @@ pub fn through_loader(command: &mut Command) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     let manifest = folder.path().join("icd.json");
     std::fs::write(&manifest, json.to_string()).unwrap();
-    command.env("VK_DRIVER_FILES", &manifest).env("VK_ICD_FILENAMES", &manifest).env("NODEVICE_SELECT", "1");
+    command
+        .env("VK_DRIVER_FILES", &manifest)
+        .env("VK_ICD_FILENAMES", &manifest)
+        .env("NODEVICE_SELECT", "1");
     folder
 }
 
@@ -55,7 +62,11 @@ pub fn through_loader(command: &mut Command) -> TempDir {
 pub fn python_client(script: &str) -> Command {
     let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
     let python = tests.join("../target/python/bin/python");
-    assert!(python.exists(), "{} is missing; tests/programs/install makes it", python.display());
+    assert!(
+        python.exists(),
+        "{} is missing; tests/programs/install makes it",
+        python.display()
+    );
     let mut command = Command::new(python);
     command.arg(tests.join("programs/clients").join(script));
     command
@@ -72,10 +83,19 @@ impl Xvfb {
     /// Starts the server with more arguments, and waits until it is ready.
     pub fn start(arguments: &[&str]) -> Self {
         let mut command = Command::new("Xvfb");
-        command.args(["-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "640x480x24"]).args(arguments);
+        command
+            .args(["-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "640x480x24"])
+            .args(arguments);
         let mut process = Process::start(command.stdout(Stdio::piped()).stderr(Stdio::null()));
-        let number = BufReader::new(process.0.stdout.take().unwrap()).lines().next().expect("Xvfb ended").unwrap();
-        Self { display: format!(":{number}"), _process: process }
+        let number = BufReader::new(process.0.stdout.take().unwrap())
+            .lines()
+            .next()
+            .expect("Xvfb ended")
+            .unwrap();
+        Self {
+            display: format!(":{number}"),
+            _process: process,
+        }
     }
 }
 
@@ -90,9 +110,17 @@ impl Weston {
     pub fn start() -> Self {
         let runtime = tempfile::tempdir().unwrap();
         let mut command = Command::new("weston");
-        command.args(["--backend=headless-backend.so", "--use-pixman", "--debug", "--no-config", "--socket=wayland"]);
+        command.args([
+            "--backend=headless-backend.so",
+            "--use-pixman",
+            "--debug",
+            "--no-config",
+            "--socket=wayland",
+        ]);
         let process = Process::start(command.env("XDG_RUNTIME_DIR", runtime.path()).stderr(Stdio::null()));
-        eventually("Weston's socket", || UnixStream::connect(runtime.path().join("wayland")).is_ok());
+        eventually("Weston's socket", || {
+            UnixStream::connect(runtime.path().join("wayland")).is_ok()
+        });
         Self { process, runtime }
     }
 
@@ -115,6 +143,8 @@ impl Weston {
 
     /// Points a client at this compositor.
     pub fn connect<'c>(&self, client: &'c mut Command) -> &'c mut Command {
-        client.env("XDG_RUNTIME_DIR", self.runtime.path()).env("WAYLAND_DISPLAY", "wayland")
+        client
+            .env("XDG_RUNTIME_DIR", self.runtime.path())
+            .env("WAYLAND_DISPLAY", "wayland")
     }
 }

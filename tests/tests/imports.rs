@@ -37,24 +37,45 @@ fn a_circle_is_found_through_groups_exports_and_super() {
         std::fs::write(source.path().join(file), text).unwrap();
     }
     let imports = read_crate(source.path());
-    assert_eq!(circle_through("a", &imports).unwrap(), "a.rs -> b/inner.rs -> c.rs -> a");
+    assert_eq!(
+        circle_through("a", &imports).unwrap(),
+        "a.rs -> b/inner.rs -> c.rs -> a"
+    );
     assert_eq!(circle_through("d", &imports), None);
 }
 
 fn read_crate(source: &Path) -> Imports {
     let files = source_files(source);
     let relative = |file: &PathBuf| file.strip_prefix(source).unwrap().to_owned();
-    let module_of = |file: &Path| file.with_extension("").iter().next().unwrap().to_string_lossy().into_owned();
+    let module_of = |file: &Path| {
+        file.with_extension("")
+            .iter()
+            .next()
+            .unwrap()
+            .to_string_lossy()
+            .into_owned()
+    };
     let modules: Vec<_> = files.iter().map(|file| module_of(&relative(file))).collect();
     let owners = owners_of_names(&source.join("lib.rs"), &modules);
 
     let mut imports = Imports::new();
-    for (file, module) in files.iter().zip(&modules).filter(|(_, module)| !["lib", "bin"].contains(&&module[..])) {
+    for (file, module) in files
+        .iter()
+        .zip(&modules)
+        .filter(|(_, module)| !["lib", "bin"].contains(&&module[..]))
+    {
         let depth = relative(file).iter().count() - usize::from(file.ends_with("mod.rs"));
         let mut names = Vec::new();
         collect_names_from_root(&tokens(file), depth, &mut names);
-        for owner in names.iter().filter_map(|name| owners.get(name)).filter(|&owner| owner != module) {
-            imports.entry(module.clone()).or_default().insert(owner.clone(), relative(file));
+        for owner in names
+            .iter()
+            .filter_map(|name| owners.get(name))
+            .filter(|&owner| owner != module)
+        {
+            imports
+                .entry(module.clone())
+                .or_default()
+                .insert(owner.clone(), relative(file));
         }
     }
     imports
@@ -63,7 +84,9 @@ fn read_crate(source: &Path) -> Imports {
 fn source_files(folder: &Path) -> Vec<PathBuf> {
     let entries = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
     let files = entries.flat_map(|path| if path.is_dir() { source_files(&path) } else { vec![path] });
-    files.filter(|file| file.extension().is_some_and(|extension| extension == "rs")).collect()
+    files
+        .filter(|file| file.extension().is_some_and(|extension| extension == "rs"))
+        .collect()
 }
 
 fn tokens(file: &Path) -> Vec<TokenTree> {
@@ -84,12 +107,18 @@ fn is(token: &TokenTree, text: &str) -> bool {
 fn owners_of_names(root: &Path, modules: &[String]) -> BTreeMap<String, String> {
     let mut owners: BTreeMap<_, _> = modules.iter().map(|module| (module.clone(), module.clone())).collect();
     for statement in tokens(root).split(|token| is(token, ";")) {
-        let Some(start) = statement.iter().position(|token| is(token, "use")) else { continue };
+        let Some(start) = statement.iter().position(|token| is(token, "use")) else {
+            continue;
+        };
         let (module, exported) = (statement[start + 1].to_string(), statement.last().unwrap());
         if !modules.contains(&module) {
             continue;
         }
-        let names = if is(exported, "*") { public_names(&root.with_file_name(&module)) } else { first_names(exported) };
+        let names = if is(exported, "*") {
+            public_names(&root.with_file_name(&module))
+        } else {
+            first_names(exported)
+        };
         for name in names {
             owners.entry(name).or_insert(module.clone());
         }
@@ -100,16 +129,28 @@ fn owners_of_names(root: &Path, modules: &[String]) -> BTreeMap<String, String> 
 /// The types and functions that a module's folder declares as public.
 fn public_names(folder: &Path) -> Vec<String> {
     let tokens: Vec<_> = source_files(folder).iter().flat_map(|file| tokens(file)).collect();
-    let declares = |token| ["struct", "enum", "type", "trait", "fn"].iter().any(|keyword| is(token, keyword));
-    let declarations = tokens.windows(3).filter(|window| is(&window[0], "pub") && declares(&window[1]));
+    let declares = |token| {
+        ["struct", "enum", "type", "trait", "fn"]
+            .iter()
+            .any(|keyword| is(token, keyword))
+    };
+    let declarations = tokens
+        .windows(3)
+        .filter(|window| is(&window[0], "pub") && declares(&window[1]));
     declarations.map(|window| window[2].to_string()).collect()
 }
 
 /// A name itself, or the first name of each path in `{a::b, c}`.
 fn first_names(token: &TokenTree) -> Vec<String> {
-    let TokenTree::Group(group) = token else { return vec![token.to_string()] };
+    let TokenTree::Group(group) = token else {
+        return vec![token.to_string()];
+    };
     let paths = words(group.stream());
-    paths.split(|token| is(token, ",")).filter_map(<[_]>::first).map(ToString::to_string).collect()
+    paths
+        .split(|token| is(token, ","))
+        .filter_map(<[_]>::first)
+        .map(ToString::to_string)
+        .collect()
 }
 
 /// Finds the names that follow `crate`, or as many `super` as lead from a module at this depth to the root.

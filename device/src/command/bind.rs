@@ -50,7 +50,12 @@ impl CommandBuffer {
         if shaders.iter().any(|shader| shader.options().check) {
             let pipeline = pipeline.map_or("a shader object".into(), Pipeline::describe);
             // SAFETY: it goes into a command or the bound state.
-            let origin = unsafe { self.recording.keep(Arc::new(Origin { pipeline, shaders: shaders.0.clone() })) };
+            let origin = unsafe {
+                self.recording.keep(Arc::new(Origin {
+                    pipeline,
+                    shaders: shaders.0.clone(),
+                }))
+            };
             self.bound.bindings[point as usize].set_origin(origin);
         }
     }

@@ -29,7 +29,9 @@ impl Cost {
         // At worst half of the instructions have a 64-bit result that waits for the other half.
         let info = shader.info();
         let stack = u64::from(info.length) * 4 * u64::from(info.subgroup_size.max(32));
-        info.cost.filter(|_| stack <= Self::CALLERS_STACK).map_or(Self::UNKNOWN, Self)
+        info.cost
+            .filter(|_| stack <= Self::CALLERS_STACK)
+            .map_or(Self::UNKNOWN, Self)
     }
 
     /// Copying or converting this many bytes.

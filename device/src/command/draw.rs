@@ -17,9 +17,20 @@ use crate::state::{CaptureBuffer, Draw, DrawRange, GraphicsState, IndexBuffer, M
 #[derive(Clone, Copy)]
 pub enum Indirect {
     /// `Vk*IndirectCommand`s, `stride` bytes apart: `limit` of them, or fewer if the count buffer says so.
-    Commands { commands: BufferRange, stride: u32, limit: u32, count: Option<BufferRange> },
+    Commands {
+        commands: BufferRange,
+        stride: u32,
+        limit: u32,
+        count: Option<BufferRange>,
+    },
     /// As many vertices of `stride` bytes as a transform feedback counter has bytes past `offset`.
-    Captured { counter: BufferRange, offset: u32, stride: u32, first_instance: u32, instances: u32 },
+    Captured {
+        counter: BufferRange,
+        offset: u32,
+        stride: u32,
+        first_instance: u32,
+        instances: u32,
+    },
 }
 
 /// Copies of state in the arena; `None` for what has changed since the last draw.
@@ -50,12 +61,16 @@ impl RecentStates {
         state: &GraphicsState,
     ) -> &'static GraphicsState {
         let recent = self.0.entry(std::ptr::from_ref(shaders) as usize).or_default();
-        recent.iter().copied().find(|&earlier| earlier == state).unwrap_or_else(|| {
-            recent.truncate(Self::MOST - 1);
-            // SAFETY: it goes into a command or the bound state.
-            recent.insert(0, unsafe { recording.store(*state) });
-            recent[0]
-        })
+        recent
+            .iter()
+            .copied()
+            .find(|&earlier| earlier == state)
+            .unwrap_or_else(|| {
+                recent.truncate(Self::MOST - 1);
+                // SAFETY: it goes into a command or the bound state.
+                recent.insert(0, unsafe { recording.store(*state) });
+                recent[0]
+            })
     }
 }
 
@@ -80,8 +95,11 @@ impl CommandBuffer {
     pub fn bind_vertex_buffer(&mut self, binding: usize, range: BufferRange, stride: Option<u64>) {
         let bound = &mut self.bound;
         if let Some(buffer) = bound.state.vertex_buffers.get_mut(binding) {
-            *buffer =
-                VertexBuffer { address: range.address, size: range.size, stride: stride.unwrap_or(buffer.stride) };
+            *buffer = VertexBuffer {
+                address: range.address,
+                size: range.size,
+                stride: stride.unwrap_or(buffer.stride),
+            };
             bound.vertex_buffer_count = bound.vertex_buffer_count.max(binding + 1);
             (bound.snapshots.vertex_buffers, bound.snapshots.draw) = (None, None);
         }
@@ -90,7 +108,12 @@ impl CommandBuffer {
     /// Binds indices of `width` bytes.
     #[inline]
     pub fn bind_index_buffer(&mut self, range: BufferRange, width: u32) {
-        self.bound.indices = IndexBuffer { address: range.address, size: range.size, width, restart: None };
+        self.bound.indices = IndexBuffer {
+            address: range.address,
+            size: range.size,
+            width,
+            restart: None,
+        };
         (self.bound.snapshots.indices, self.bound.snapshots.draw) = (None, None);
     }
 
@@ -114,14 +137,18 @@ impl CommandBuffer {
         if let Some((draw, _)) = self.snapshot(indexed) {
             // SAFETY: it goes into a command or the bound state.
             let indirect = unsafe { self.recording.store(indirect) };
-            self.recording.push(Cost::UNKNOWN, Command::DrawIndirect(draw, indirect));
+            self.recording
+                .push(Cost::UNKNOWN, Command::DrawIndirect(draw, indirect));
         }
     }
 
     #[inline]
     fn snapshot(&mut self, indexed: bool) -> Option<(&'static Draw<'static>, Cost)> {
         // SAFETY: the state is this recording's, and the snapshot goes into a command.
-        let bindings = unsafe { self.recording.bindings(&mut self.bound.bindings[BindPoint::Graphics as usize]) };
+        let bindings = unsafe {
+            self.recording
+                .bindings(&mut self.bound.bindings[BindPoint::Graphics as usize])
+        };
         let (draw, cost) = match self.bound.snapshots.draw {
             Some((draw, cost)) if draw.indices.is_some() == indexed => {
                 if std::ptr::eq(draw.bindings, bindings) {
@@ -155,7 +182,9 @@ impl CommandBuffer {
             // SAFETY: it goes into a command or the bound state.
             let viewports = unsafe { recording.store_slice(&state.viewports[..state.viewport_count]) };
             // SAFETY: it goes into a command or the bound state.
-            (viewports, unsafe { recording.store_slice(&state.scissors[..state.scissor_count]) })
+            (viewports, unsafe {
+                recording.store_slice(&state.scissors[..state.scissor_count])
+            })
         });
         let vertex_buffers = &state.vertex_buffers[..bound.vertex_buffer_count];
         Some(Draw {
@@ -169,18 +198,23 @@ impl CommandBuffer {
             vertex_buffers: snapshots
                 .vertex_buffers
                 .get_or_insert_with(|| unsafe { recording.store_slice(vertex_buffers) }),
-            // SAFETY: it goes into a command or the bound state.
-            indices: indexed
-                .then(|| *snapshots.indices.get_or_insert_with(|| unsafe { recording.store(bound.indices) })),
+            indices: indexed.then(|| {
+                *snapshots
+                    .indices
+                    // SAFETY: it goes into a command or the bound state.
+                    .get_or_insert_with(|| unsafe { recording.store(bound.indices) })
+            }),
             bindings,
         })
     }
 
     /// The work for one vertex, if every primitive covers the whole render area.
     fn vertex_cost(&self, shaders: &Shaders) -> Cost {
-        let (Some(area), None, None) =
-            (self.bound.area, shaders.get(ShaderStage::TessellationEvaluation), shaders.get(ShaderStage::Geometry))
-        else {
+        let (Some(area), None, None) = (
+            self.bound.area,
+            shaders.get(ShaderStage::TessellationEvaluation),
+            shaders.get(ShaderStage::Geometry),
+        ) else {
             return Cost::UNKNOWN;
         };
         // A shader's cost is known only once a worker has finished it, so it is asked for only while it matters.
@@ -189,7 +223,11 @@ impl CommandBuffer {
         }
         let state = &self.bound.state.fixed;
         let shader = |stage| shaders.get(stage).map_or(Cost(0), Cost::of);
-        let shared_by = if state.assembly.topology == vk::PrimitiveTopology::TRIANGLE_LIST { 3 } else { 1 };
+        let shared_by = if state.assembly.topology == vk::PrimitiveTopology::TRIANGLE_LIST {
+            3
+        } else {
+            1
+        };
         let samples = area * u64::from(state.multisample.samples) / shared_by;
         (shader(ShaderStage::Vertex) + Cost::FIXED_FUNCTION) * 4
             + (shader(ShaderStage::Fragment) + Cost::FIXED_FUNCTION) * samples
@@ -198,7 +236,11 @@ impl CommandBuffer {
     /// Binds a transform feedback buffer.
     pub fn bind_capture_buffer(&mut self, binding: usize, range: BufferRange) {
         if let Some(buffer) = self.bound.capture_buffers.get_mut(binding) {
-            *buffer = CaptureBuffer { address: range.address, size: range.size, offset: 0 };
+            *buffer = CaptureBuffer {
+                address: range.address,
+                size: range.size,
+                offset: 0,
+            };
         }
     }
 

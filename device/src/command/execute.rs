@@ -43,8 +43,15 @@ impl Cursor {
         notify: &dyn Fn(),
         recordings: &[Arc<Recording>],
     ) -> Result<Option<Point>> {
-        let mut executor =
-            Executor { engine, workspaces, notify, cursor: self, pass: None, views: 1, ended: Vec::new() };
+        let mut executor = Executor {
+            engine,
+            workspaces,
+            notify,
+            cursor: self,
+            pass: None,
+            views: 1,
+            ended: Vec::new(),
+        };
         executor.each(recordings, Executor::recording)
     }
 }
@@ -87,7 +94,10 @@ impl<'a> Executor<'a> {
             Command::Execute(secondary) => this.engine.check_stop().and_then(|()| this.recording(secondary)),
             // Within a rendering, the event must have been set by an earlier command.
             Command::WaitEvent(event) if this.pass.is_none() && !event.is_reached() => Ok(Some(event.clone())),
-            _ => this.command(command).inspect_err(|_| this.note_stop(command)).map(|()| None),
+            _ => this
+                .command(command)
+                .inspect_err(|_| this.note_stop(command))
+                .map(|()| None),
         })
     }
 
@@ -111,7 +121,11 @@ impl<'a> Executor<'a> {
                 self.pass = None;
                 let substitute = |samples| self.cursor.stand_ins.substitute(self.engine, rendering, samples);
                 let substituted = rendering.samples.map(substitute).transpose()?;
-                self.pass = Some(Pass::begin(self.engine, self.workspaces, substituted.as_ref().unwrap_or(rendering))?);
+                self.pass = Some(Pass::begin(
+                    self.engine,
+                    self.workspaces,
+                    substituted.as_ref().unwrap_or(rendering),
+                )?);
                 if !self.cursor.counters.is_empty() {
                     self.count_into_queries();
                 }
@@ -158,7 +172,9 @@ impl<'a> Executor<'a> {
 
     #[inline]
     fn pass(&mut self) -> Result<&mut Pass<'a>> {
-        self.pass.as_mut().ok_or_else(|| Error::invalid("a drawing command was recorded outside a rendering"))
+        self.pass
+            .as_mut()
+            .ok_or_else(|| Error::invalid("a drawing command was recorded outside a rendering"))
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -190,7 +206,12 @@ impl<'a> Executor<'a> {
 
     fn draw_indirect(&mut self, draw: &Draw<'static>, indirect: &Indirect) -> Result<()> {
         match *indirect {
-            Indirect::Commands { commands, stride, limit, count } => {
+            Indirect::Commands {
+                commands,
+                stride,
+                limit,
+                count,
+            } => {
                 for draw_index in 0..count.map_or(limit, |count| read::<u32>(count).min(limit)) {
                     self.engine.check_stop()?;
                     let command = commands.range(u64::from(draw_index) * u64::from(stride), vk::WHOLE_SIZE);
@@ -201,18 +222,52 @@ impl<'a> Executor<'a> {
                         [count, instances, first, 0, first_instance]
                     };
                     let vertex_offset = vertex_offset.cast_signed();
-                    self.draw(draw, DrawRange { first, count, vertex_offset, first_instance, instances, draw_index })?;
+                    self.draw(
+                        draw,
+                        DrawRange {
+                            first,
+                            count,
+                            vertex_offset,
+                            first_instance,
+                            instances,
+                            draw_index,
+                        },
+                    )?;
                 }
                 Ok(())
             }
-            Indirect::Captured { counter, offset, stride, first_instance, instances } => {
-                let count = read::<u32>(counter).saturating_sub(offset).checked_div(stride).unwrap_or(0);
-                self.draw(draw, DrawRange { count, first_instance, instances, ..DrawRange::default() })
+            Indirect::Captured {
+                counter,
+                offset,
+                stride,
+                first_instance,
+                instances,
+            } => {
+                let count = read::<u32>(counter)
+                    .saturating_sub(offset)
+                    .checked_div(stride)
+                    .unwrap_or(0);
+                self.draw(
+                    draw,
+                    DrawRange {
+                        count,
+                        first_instance,
+                        instances,
+                        ..DrawRange::default()
+                    },
+                )
             }
         }
     }
 
-    fn dispatch(&mut self, &Dispatch { shader, bindings, groups }: &Dispatch) -> Result<()> {
+    fn dispatch(
+        &mut self,
+        &Dispatch {
+            shader,
+            bindings,
+            groups,
+        }: &Dispatch,
+    ) -> Result<()> {
         let (base, count) = match groups {
             Groups::Direct { base, count } => (base, count),
             Groups::Indirect(counts) => ([0; 3], read(counts)),
@@ -220,9 +275,14 @@ impl<'a> Executor<'a> {
         // SAFETY: the application keeps what a submitted command buffer uses alive.
         unsafe { compute::dispatch(self.engine, shader, bindings, base, count) }?;
         for counters in &self.cursor.counters {
-            let invocations =
-                count.iter().chain(&shader.info().local_size).fold(1u64, |n, &by| n.wrapping_mul(by.into()));
-            counters.add(Counter::statistic(vk::QueryPipelineStatisticFlags::COMPUTE_SHADER_INVOCATIONS), invocations);
+            let invocations = count
+                .iter()
+                .chain(&shader.info().local_size)
+                .fold(1u64, |n, &by| n.wrapping_mul(by.into()));
+            counters.add(
+                Counter::statistic(vk::QueryPipelineStatisticFlags::COMPUTE_SHADER_INVOCATIONS),
+                invocations,
+            );
         }
         self.engine.check_stop()
     }
@@ -240,7 +300,8 @@ impl<'a> Executor<'a> {
             None => (query, Arc::default()),
         };
         self.count_into_queries();
-        self.ended.push((query, query.pool.range(query.index, self.views), counters));
+        self.ended
+            .push((query, query.pool.range(query.index, self.views), counters));
         if self.pass.is_none() {
             self.finish_queries();
         }
@@ -248,7 +309,9 @@ impl<'a> Executor<'a> {
 
     fn finish_queries(&mut self) {
         if !self.ended.is_empty() {
-            self.ended.drain(..).for_each(|(query, range, counters)| query.pool.finish(range, &counters, query.stream));
+            self.ended
+                .drain(..)
+                .for_each(|(query, range, counters)| query.pool.finish(range, &counters, query.stream));
             self.engine.wake_waiters();
         }
     }

@@ -73,7 +73,11 @@ impl CommandBuffer {
         if let Some(recording) = self.finished.take().and_then(Arc::into_inner) {
             self.recording = recording;
         }
-        if release { self.recording = Recording::default() } else { self.recording.clear() }
+        if release {
+            self.recording = Recording::default()
+        } else {
+            self.recording.clear()
+        }
     }
 
     /// Ends the recording, or returns the first failure.
@@ -88,7 +92,9 @@ impl CommandBuffer {
 
     /// The commands, for a submission or a primary command buffer.
     pub fn finished(&self) -> Result<Arc<Recording>> {
-        self.finished.clone().ok_or_else(|| Error::invalid("the command buffer has not been recorded and ended"))
+        self.finished
+            .clone()
+            .ok_or_else(|| Error::invalid("the command buffer has not been recorded and ended"))
     }
 
     /// Records a command that runs outside rendering, such as a transfer. An error from it loses the device.
@@ -152,15 +158,25 @@ impl CommandBuffer {
             return self.fail(Error::invalid("a dispatch was recorded with no compute shader bound"));
         };
         let cost = match groups {
-            Groups::Direct { count, .. } if self.recording.cost().is_short() => {
-                count.iter().chain(&shader.info().local_size).fold(Cost::of(shader), |cost, &n| cost * n.into())
-            }
+            Groups::Direct { count, .. } if self.recording.cost().is_short() => count
+                .iter()
+                .chain(&shader.info().local_size)
+                .fold(Cost::of(shader), |cost, &n| cost * n.into()),
             _ => Cost::UNKNOWN,
         };
         // SAFETY: the state is this recording's, and the snapshot goes into a command.
-        let bindings = unsafe { self.recording.bindings(&mut self.bound.bindings[BindPoint::Compute as usize]) };
+        let bindings = unsafe {
+            self.recording
+                .bindings(&mut self.bound.bindings[BindPoint::Compute as usize])
+        };
         // SAFETY: it goes into a command or the bound state.
-        let dispatch = unsafe { self.recording.store(Dispatch { shader, bindings, groups }) };
+        let dispatch = unsafe {
+            self.recording.store(Dispatch {
+                shader,
+                bindings,
+                groups,
+            })
+        };
         self.recording.push(cost + Cost::COMMAND, Command::Dispatch(dispatch));
     }
 
@@ -185,8 +201,12 @@ impl CommandBuffer {
     }
 
     fn query(&mut self, pool: Arc<QueryPool>, index: u32, stream: u32) -> Query {
-        // SAFETY: it goes into a command or the bound state.
-        Query { pool: unsafe { self.recording.keep(pool) }, index, stream }
+        Query {
+            // SAFETY: it goes into a command or the bound state.
+            pool: unsafe { self.recording.keep(pool) },
+            index,
+            stream,
+        }
     }
 
     /// Starts a query.

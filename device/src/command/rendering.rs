@@ -14,7 +14,12 @@ impl CommandBuffer {
     /// Starts dynamic rendering. A suspended rendering is stored, and a resumed one loaded.
     pub fn begin_rendering(&mut self, mut rendering: Rendering, flags: vk::RenderingFlags, map: AttachmentMap) {
         let (mut attachments, extent) = (1, rendering.area.extent);
-        for attachment in rendering.colors.iter_mut().chain([&mut rendering.depth, &mut rendering.stencil]).flatten() {
+        for attachment in rendering
+            .colors
+            .iter_mut()
+            .chain([&mut rendering.depth, &mut rendering.stencil])
+            .flatten()
+        {
             attachments += 1 + 4 * u64::from(attachment.resolve.is_some());
             if rendering.resumed {
                 attachment.load = vk::AttachmentLoadOp::LOAD;
@@ -31,7 +36,8 @@ impl CommandBuffer {
         // SAFETY: it goes into a command or the bound state.
         let rendering = unsafe { self.recording.keep(Arc::new(rendering)) };
         let cost = Cost::bytes(4 * pixels) * attachments * layers.into();
-        self.recording.push(cost + Cost::COMMAND, Command::BeginRendering(rendering));
+        self.recording
+            .push(cost + Cost::COMMAND, Command::BeginRendering(rendering));
     }
 
     /// Ends dynamic rendering.
@@ -72,7 +78,10 @@ impl CommandBuffer {
         };
         self.end_rendering();
         if !is_last {
-            self.begin_subpass(PassInstance { subpass: instance.subpass + 1, ..instance });
+            self.begin_subpass(PassInstance {
+                subpass: instance.subpass + 1,
+                ..instance
+            });
         }
     }
 }

@@ -23,9 +23,15 @@ impl StandIns {
         if !rendering.resumed {
             self.0.clear();
         }
-        let layers = rendering.view_mask.checked_ilog2().map_or(rendering.layers, |last| last + 1);
+        let layers = rendering
+            .view_mask
+            .checked_ilog2()
+            .map_or(rendering.layers, |last| last + 1);
         let colors = substituted.colors.iter_mut().map(|color| (Aspect::COLOR, color));
-        let all = colors.chain([(Aspect::DEPTH, &mut substituted.depth), (Aspect::STENCIL, &mut substituted.stencil)]);
+        let all = colors.chain([
+            (Aspect::DEPTH, &mut substituted.depth),
+            (Aspect::STENCIL, &mut substituted.stencil),
+        ]);
         let present = all.filter_map(|(aspect, attachment)| Some((aspect, attachment.as_mut()?)));
         let single =
             present.filter(|(aspect, one)| one.view.samples() == 1 && one.view.format().aspects().contains(*aspect));
@@ -55,17 +61,26 @@ fn stand_in(like: &Surface, samples: u32) -> Result<(Arc<ImageView>, Allocation)
     let info = vk::ImageCreateInfo::default()
         .image_type(vk::ImageType::TYPE_2D)
         .format(like.format.vk)
-        .extent(vk::Extent3D { width: like.width, height: like.height, depth: 1 })
+        .extent(vk::Extent3D {
+            width: like.width,
+            height: like.height,
+            depth: 1,
+        })
         .mip_levels(1)
         .array_layers(like.depth)
         .samples(vk::SampleCountFlags::from_raw(samples));
     let image = Image::new(ImageInfo::new(&info)?);
     let memory = Allocation::new(image.memory_size(Aspect::NONE))?;
     image.bind(Aspect::NONE, memory.address() as u64);
-    let range = vk::ImageSubresourceRange::default().aspect_mask(like.format.aspects()).level_count(1);
+    let range = vk::ImageSubresourceRange::default()
+        .aspect_mask(like.format.aspects())
+        .level_count(1);
     let info = vk::ImageViewCreateInfo::default()
         .view_type(vk::ImageViewType::TYPE_2D_ARRAY)
         .format(info.format)
         .subresource_range(range.layer_count(like.depth));
-    Ok((Arc::new(ImageView::new(Arc::new(image), &info, ViewOptions::default())?), memory))
+    Ok((
+        Arc::new(ImageView::new(Arc::new(image), &info, ViewOptions::default())?),
+        memory,
+    ))
 }

@@ -14,7 +14,9 @@ const ALIGNMENT: usize = DESCRIPTOR_ALIGNMENT as usize;
 
 /// A snapshot is the push constants in use followed by the [`Bindings`]. With at least this many bytes of constants,
 /// a routine that reads all [`PUSH_CONSTANT_SIZE`] stays within the snapshot.
-const FEWEST_CONSTANTS: usize = PUSH_CONSTANT_SIZE.saturating_sub(size_of::<Bindings>()).next_multiple_of(ALIGNMENT);
+const FEWEST_CONSTANTS: usize = PUSH_CONSTANT_SIZE
+    .saturating_sub(size_of::<Bindings>())
+    .next_multiple_of(ALIGNMENT);
 
 /// The sets and push constants of one bind point while commands are recorded.
 ///
@@ -60,7 +62,14 @@ impl BindingState {
 
     /// Binds the set that lies at `address` in a descriptor buffer.
     pub fn bind_address(&mut self, index: u32, layout: &SetLayout, address: u64) {
-        self.bind(index, BoundSet { data: address as *const u8, size: layout.placement().size(), ..BoundSet::EMPTY });
+        self.bind(
+            index,
+            BoundSet {
+                data: address as *const u8,
+                size: layout.placement().size(),
+                ..BoundSet::EMPTY
+            },
+        );
     }
 
     /// Binds a new set in the arena that holds the layout's immutable samplers and what was pushed to this set
@@ -76,12 +85,26 @@ impl BindingState {
 
     fn bind_new<'a>(&'a mut self, arena: &'a Bump, index: u32, layout: &'a SetLayout, push: bool) -> SetWriter<'a> {
         let size = layout.placement().size();
-        let data = arena.alloc_slice_fill_copy(size as usize / ALIGNMENT, 0u128).as_mut_ptr().cast::<u8>();
-        if let Some(old) = self.sets.get(index as usize).filter(|_| push && self.pushed == Some(index)) {
+        let data = arena
+            .alloc_slice_fill_copy(size as usize / ALIGNMENT, 0u128)
+            .as_mut_ptr()
+            .cast::<u8>();
+        if let Some(old) = self
+            .sets
+            .get(index as usize)
+            .filter(|_| push && self.pushed == Some(index))
+        {
             // SAFETY: the old set is in the arena too, and neither is shorter than the count.
             unsafe { data.copy_from_nonoverlapping(old.data, old.size.min(size) as usize) };
         }
-        self.bind(index, BoundSet { data, size, ..BoundSet::EMPTY });
+        self.bind(
+            index,
+            BoundSet {
+                data,
+                size,
+                ..BoundSet::EMPTY
+            },
+        );
         if push {
             self.pushed = Some(index);
         }
@@ -108,7 +131,10 @@ impl BindingState {
         let end = offset as usize + values.len();
         if let Some(bytes) = self.constants.get_mut(offset as usize..end) {
             bytes.copy_from_slice(values);
-            let in_use = end.max(extent as usize).next_multiple_of(ALIGNMENT).min(PUSH_CONSTANT_SIZE);
+            let in_use = end
+                .max(extent as usize)
+                .next_multiple_of(ALIGNMENT)
+                .min(PUSH_CONSTANT_SIZE);
             self.constants_in_use = self.constants_in_use.max(in_use);
             self.snapshot = None;
         }
@@ -138,9 +164,15 @@ impl BindingState {
         let start = arena.alloc_layout(layout.expect("a snapshot is a few hundred bytes"));
         // SAFETY: the allocation holds both parts, and the first one's length keeps the second aligned.
         unsafe {
-            start.as_ptr().copy_from_nonoverlapping(constants.as_ptr(), constants.len());
+            start
+                .as_ptr()
+                .copy_from_nonoverlapping(constants.as_ptr(), constants.len());
             let bindings = start.add(constants.len()).cast::<Bindings>();
-            bindings.write(Bindings { push_constants: start.as_ptr(), sets: self.sets, origin: self.origin });
+            bindings.write(Bindings {
+                push_constants: start.as_ptr(),
+                sets: self.sets,
+                origin: self.origin,
+            });
             bindings
         }
     }

@@ -34,9 +34,17 @@ impl LayoutBinding<'_> {
     fn info(&self) -> Option<BindingInfo> {
         let (ty, mut stride) = descriptor_type(self.ty)?;
         if ty == DescriptorType::Mutable && !self.mutable_types.is_empty() {
-            stride = self.mutable_types.iter().try_fold(0, |largest, &ty| Some(descriptor_type(ty)?.1.max(largest)))?;
+            stride = self
+                .mutable_types
+                .iter()
+                .try_fold(0, |largest, &ty| Some(descriptor_type(ty)?.1.max(largest)))?;
         }
-        Some(BindingInfo { number: self.number, ty, count: self.count, stride })
+        Some(BindingInfo {
+            number: self.number,
+            ty,
+            count: self.count,
+            stride,
+        })
     }
 }
 
@@ -58,7 +66,12 @@ impl SetLayout {
             binding.info().ok_or_else(unknown)
         };
         let placement = layout::SetLayout::new(bindings.iter().map(info).collect::<Result<Vec<_>>>()?);
-        let too_large = || format!("a descriptor set may have at most {} bytes", layout::SetLayout::MAX_SIZE);
+        let too_large = || {
+            format!(
+                "a descriptor set may have at most {} bytes",
+                layout::SetLayout::MAX_SIZE
+            )
+        };
         let placement = placement.ok_or_else(|| Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, too_large()))?;
         Ok(Self {
             placement: Arc::new(placement),
@@ -75,7 +88,13 @@ impl SetLayout {
     /// The largest count that the variable binding could have been given; 0 if there is none.
     pub fn max_variable_count(&self) -> u32 {
         let room = |last: &Binding| (layout::SetLayout::MAX_SIZE - last.offset) / last.stride;
-        let limit = |last: &Binding| if last.is_inline_block() { MAX_INLINE_BLOCK_SIZE } else { u32::MAX };
+        let limit = |last: &Binding| {
+            if last.is_inline_block() {
+                MAX_INLINE_BLOCK_SIZE
+            } else {
+                u32::MAX
+            }
+        };
         self.variable_binding().map_or(0, |last| room(last).min(limit(last)))
     }
 
@@ -106,13 +125,21 @@ pub struct PipelineLayout {
 impl PipelineLayout {
     /// Sets may be left out, as in pipeline libraries.
     pub fn new(sets: Vec<Option<Arc<SetLayout>>>, push_constants: &[vk::PushConstantRange]) -> Self {
-        let ends = push_constants.iter().map(|range| range.offset.saturating_add(range.size));
-        Self { sets, push_constant_extent: ends.max().unwrap_or(0) }
+        let ends = push_constants
+            .iter()
+            .map(|range| range.offset.saturating_add(range.size));
+        Self {
+            sets,
+            push_constant_extent: ends.max().unwrap_or(0),
+        }
     }
 
     /// The layout as the shader compiler takes it.
     pub fn placement(&self) -> layout::PipelineLayout {
-        let sets = self.sets.iter().map(|set| set.as_ref().map(|set| set.placement.clone()));
+        let sets = self
+            .sets
+            .iter()
+            .map(|set| set.as_ref().map(|set| set.placement.clone()));
         layout::PipelineLayout { sets: sets.collect() }
     }
 

@@ -49,7 +49,11 @@ impl DescriptorSet {
     pub(super) fn bound(&self) -> BoundSet {
         match self.size {
             0 => BoundSet::EMPTY,
-            size => BoundSet { data: self.data, size, ..BoundSet::EMPTY },
+            size => BoundSet {
+                data: self.data,
+                size,
+                ..BoundSet::EMPTY
+            },
         }
     }
 }
@@ -69,7 +73,10 @@ struct Entries {
 impl DescriptorPool {
     /// An empty pool.
     pub fn new(max_sets: u32) -> Self {
-        Self { max_sets: max_sets as usize, entries: Mutex::default() }
+        Self {
+            max_sets: max_sets as usize,
+            entries: Mutex::default(),
+        }
     }
 
     /// A new set. `variable_count` matters only if the layout has a variable binding.

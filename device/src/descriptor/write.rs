@@ -32,7 +32,11 @@ impl Slot<'_> {
     pub fn store(&self, offset: u32, bytes: &[u8]) {
         if offset as usize + bytes.len() <= self.size as usize {
             // SAFETY: the range is inside the element, and so inside the set.
-            unsafe { self.address.add(offset as usize).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+            unsafe {
+                self.address
+                    .add(offset as usize)
+                    .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+            };
         }
     }
 }
@@ -67,12 +71,18 @@ impl<'a> SetWriter<'a> {
 
     /// Writes bytes of an inline uniform block.
     pub fn write_inline(self, binding: u32, offset: u32, bytes: &[u8]) {
-        self.slots(binding, offset).zip(bytes).for_each(|(slot, &byte)| slot.store(0, &[byte]));
+        self.slots(binding, offset)
+            .zip(bytes)
+            .for_each(|(slot, &byte)| slot.store(0, &[byte]));
     }
 
     /// Copies `count` elements, each place given as a binding and an element. Immutable samplers stay as they are.
     pub fn copy(self, to: (u32, u32), source: SetWriter<'_>, from: (u32, u32), count: u32) {
-        for (to, from) in self.slots(to.0, to.1).zip(source.slots(from.0, from.1)).take(count as usize) {
+        for (to, from) in self
+            .slots(to.0, to.1)
+            .zip(source.slots(from.0, from.1))
+            .take(count as usize)
+        {
             let size = if to.has_immutable_sampler { IMAGE_SIZE } else { to.size };
             // SAFETY: both elements are inside their sets and at least this large.
             unsafe { to.address.copy_from(from.address, size.min(from.size) as usize) };
@@ -81,7 +91,12 @@ impl<'a> SetWriter<'a> {
 
     pub(super) fn write_immutable_samplers(self) {
         for (position, binding) in self.layout.placement().bindings().iter().enumerate() {
-            for (sampler, slot) in self.layout.immutable_samplers(position).iter().zip(self.slots(binding.number, 0)) {
+            for (sampler, slot) in self
+                .layout
+                .immutable_samplers(position)
+                .iter()
+                .zip(self.slots(binding.number, 0))
+            {
                 slot.store(IMAGE_SIZE, bytemuck::bytes_of(sampler));
             }
         }

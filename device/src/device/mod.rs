@@ -37,7 +37,10 @@ impl Device {
         Arc::new(Self {
             workspaces: Workspaces::default(),
             queues: (0..queues).map(|_| Queue::default()).collect(),
-            watchdog: engine.settings.timeout.map(|timeout| Watchdog::new(timeout, engine.stop.clone())),
+            watchdog: engine
+                .settings
+                .timeout
+                .map(|timeout| Watchdog::new(timeout, engine.stop.clone())),
             engine,
         })
     }

@@ -45,7 +45,10 @@ pub struct Submission {
 impl Submission {
     fn is_short(&self) -> bool {
         let commands = self.commands.iter().map(|recording| recording.cost());
-        commands.chain(self.call.as_ref().map(|call| call.0)).fold(Cost::default(), |sum, cost| sum + cost).is_short()
+        commands
+            .chain(self.call.as_ref().map(|call| call.0))
+            .fold(Cost::default(), |sum, cost| sum + cost)
+            .is_short()
     }
 }
 
@@ -82,7 +85,12 @@ struct State {
 
 impl State {
     fn blocker(&self) -> Option<&Point> {
-        self.batches.front()?.submission.waits.iter().find(|point| !point.is_reached())
+        self.batches
+            .front()?
+            .submission
+            .waits
+            .iter()
+            .find(|point| !point.is_reached())
     }
 }
 
@@ -104,7 +112,10 @@ impl Device {
         let mut state = self.queues[queue].state.lock();
         self.queues[queue].submitted.fetch_add(1, Ordering::SeqCst);
         let idle = !state.running && state.batches.is_empty();
-        let batch = Batch { submission, cursor: Cursor::default() };
+        let batch = Batch {
+            submission,
+            cursor: Cursor::default(),
+        };
         if idle && batch.submission.is_short() && batch.submission.waits.iter().all(Point::is_reached) {
             state.running = true;
             drop(state);
@@ -122,9 +133,12 @@ impl Device {
 
     /// Blocks the host until a queue has finished what it has been given so far.
     pub fn wait_idle(&self, queue: usize) -> Result<()> {
-        let Queue { submitted, finished, .. } = &self.queues[queue];
+        let Queue {
+            submitted, finished, ..
+        } = &self.queues[queue];
         let goal = submitted.load(Ordering::SeqCst);
-        self.wait_until(None, || finished.load(Ordering::SeqCst) >= goal).map(drop)
+        self.wait_until(None, || finished.load(Ordering::SeqCst) >= goal)
+            .map(drop)
     }
 
     /// Whether any queue is running, and so neither empty nor stopped at a wait.
@@ -178,7 +192,10 @@ impl Device {
     /// Sleeps for up to `limit` if the queue is blocked on a timeline that another process may signal.
     fn watch(self: &Arc<Self>, queue: usize, limit: Duration) -> ControlFlow<()> {
         let mut state = self.queues[queue].state.lock();
-        let blocker = state.blocker().filter(|point| point.timeline.is_shared() && !self.is_stopping()).cloned();
+        let blocker = state
+            .blocker()
+            .filter(|point| point.timeline.is_shared() && !self.is_stopping())
+            .cloned();
         state.watching = blocker.is_some();
         drop(state);
         let Some(point) = blocker else {
@@ -206,7 +223,11 @@ impl Device {
 
     /// Runs a batch to its end, or puts it back at an event that is not set.
     fn run(self: &Arc<Self>, queue: usize, mut batch: Batch) {
-        let outcome = if self.loss.enter() { self.execute(&mut batch) } else { Outcome::Stopped };
+        let outcome = if self.loss.enter() {
+            self.execute(&mut batch)
+        } else {
+            Outcome::Stopped
+        };
         if self.loss.leave() {
             return self.wake_waiters();
         }
@@ -231,7 +252,9 @@ impl Device {
     fn execute(self: &Arc<Self>, batch: &mut Batch) -> Outcome {
         let work = || {
             if let Some(event) =
-                batch.cursor.run(self, &self.workspaces, &|| self.notify(), &batch.submission.commands)?
+                batch
+                    .cursor
+                    .run(self, &self.workspaces, &|| self.notify(), &batch.submission.commands)?
             {
                 return Ok(Outcome::HeldAt(event));
             }

@@ -36,7 +36,11 @@ struct State {
 
 impl Watchdog {
     pub fn new(timeout: Duration, stop: Arc<AtomicU32>) -> Arc<Self> {
-        let watchdog = Arc::new(Self { timeout, stop, state: Mutex::default() });
+        let watchdog = Arc::new(Self {
+            timeout,
+            stop,
+            state: Mutex::default(),
+        });
         // Later the workers may have taken the last thread that the system gives. `watch` reports a failure.
         let _ = watchdog.start(&mut watchdog.state.lock());
         watchdog

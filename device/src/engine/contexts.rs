@@ -44,10 +44,16 @@ impl ShaderState {
     }
 
     fn new_context(&self, routines: &Arc<Routines>) -> Context {
-        let at_hand = cache::local(IMAGE_ROUTINE_MEMORY, |_, routine: &Arc<Code>| routines::footprint(routine));
+        let at_hand = cache::local(IMAGE_ROUTINE_MEMORY, |_, routine: &Arc<Code>| {
+            routines::footprint(routine)
+        });
         Context::new(self.runtime.clone())
             .inspected_by(self.sanitizer.as_ref().map(Sanitizer::inspector))
-            .with_image_routines(Box::new(ImageRoutineFinder { at_hand, newest: None, routines: routines.clone() }))
+            .with_image_routines(Box::new(ImageRoutineFinder {
+                at_hand,
+                newest: None,
+                routines: routines.clone(),
+            }))
     }
 }
 
@@ -97,7 +103,10 @@ impl Engine {
     /// A context for one thread to run routines in.
     pub(crate) fn shader_context(&self) -> ShaderContext<'_> {
         let context = self.shaders.contexts.take(|| self.shaders.new_context(&self.routines));
-        ShaderContext { _mode: FloatMode::flushing(), context }
+        ShaderContext {
+            _mode: FloatMode::flushing(),
+            context,
+        }
     }
 
     /// Lets shaders that are checked use the addresses of a buffer that has just been bound to `memory`.
@@ -109,7 +118,10 @@ impl Engine {
 
     /// The key to run a shader with, given the specialisation that its descriptors ask for.
     pub(crate) fn specialize<'a>(&self, shader: &'a Shader, wanted: Specialization) -> ShaderKey<'a> {
-        ShaderKey { shader, specialization: self.affordable(shader, wanted) }
+        ShaderKey {
+            shader,
+            specialization: self.affordable(shader, wanted),
+        }
     }
 
     fn affordable(&self, shader: &Shader, wanted: Specialization) -> Specialization {

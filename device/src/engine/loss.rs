@@ -22,7 +22,12 @@ pub(crate) struct Loss {
 
 impl Loss {
     pub fn new(stop: Arc<AtomicU32>) -> Self {
-        Self { stop, cause: Mutex::new(None), working: AtomicUsize::new(0), is_declared: AtomicBool::new(false) }
+        Self {
+            stop,
+            cause: Mutex::new(None),
+            working: AtomicUsize::new(0),
+            is_declared: AtomicBool::new(false),
+        }
     }
 
     /// Whether the program may be told that the device is lost.

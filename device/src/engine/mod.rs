@@ -72,7 +72,11 @@ impl Engine {
 
     /// Fails with `VK_ERROR_DEVICE_LOST` if the device is lost. Its work then touches no memory any more.
     pub fn check(&self) -> Result<()> {
-        if self.loss.is_declared() { Err(vk::Result::ERROR_DEVICE_LOST.into()) } else { Ok(()) }
+        if self.loss.is_declared() {
+            Err(vk::Result::ERROR_DEVICE_LOST.into())
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether running work should give up: some work has failed or run out of time.
@@ -82,7 +86,11 @@ impl Engine {
 
     /// Fails with a bare `VK_ERROR_DEVICE_LOST` if work should give up. The queue adds where that happened.
     pub(crate) fn check_stop(&self) -> Result<()> {
-        if self.is_stopping() { Err(vk::Result::ERROR_DEVICE_LOST.into()) } else { Ok(()) }
+        if self.is_stopping() {
+            Err(vk::Result::ERROR_DEVICE_LOST.into())
+        } else {
+            Ok(())
+        }
     }
 
     pub(crate) fn wake_waiters(&self) {
@@ -92,9 +100,18 @@ impl Engine {
 
     /// Blocks the host until all the points are reached, or any of them. `false` if `timeout` passed first.
     pub fn wait(&self, points: &[Point], all: bool, timeout: Duration) -> Result<bool> {
-        let done = || if all { points.iter().all(Point::is_reached) } else { points.iter().any(Point::is_reached) };
+        let done = || {
+            if all {
+                points.iter().all(Point::is_reached)
+            } else {
+                points.iter().any(Point::is_reached)
+            }
+        };
         let deadline = Instant::now().checked_add(timeout);
-        while let Some(shared) = points.iter().find(|point| point.timeline.is_shared() && !point.is_reached()) {
+        while let Some(shared) = points
+            .iter()
+            .find(|point| point.timeline.is_shared() && !point.is_reached())
+        {
             let left = deadline.map_or(timeout, |deadline| deadline.saturating_duration_since(Instant::now()));
             if self.wait_until(Some(Instant::now()), done)? || left.is_zero() {
                 return Ok(done());

@@ -22,9 +22,14 @@ pub struct Stage<'a> {
 
 impl<'a> From<Source<'a>> for Stage<'a> {
     fn from(source: Source<'a>) -> Self {
-        let debugging =
-            Debugging { is_enabled: reactor::debug::pass_enabled, dump: |flag, text| reactor::debug::dump(flag, text) };
-        Self { digest: shader_digest(source.hash()), source: source.debugged(debugging) }
+        let debugging = Debugging {
+            is_enabled: reactor::debug::pass_enabled,
+            dump: |flag, text| reactor::debug::dump(flag, text),
+        };
+        Self {
+            digest: shader_digest(source.hash()),
+            source: source.debugged(debugging),
+        }
     }
 }
 
@@ -57,7 +62,12 @@ impl Compiled {
 
     /// The shaders that something still holds.
     pub fn live_shaders(&self) -> FxHashSet<ShaderHash> {
-        self.shaders.lock().values().filter_map(Weak::upgrade).map(|shader| *shader.hash()).collect()
+        self.shaders
+            .lock()
+            .values()
+            .filter_map(Weak::upgrade)
+            .map(|shader| *shader.hash())
+            .collect()
     }
 }
 
@@ -69,12 +79,21 @@ impl Engine {
         if live.is_some() || source.entry().options.check {
             return live;
         }
-        Some(self.compiled.insert(digest, source.restore(&self.routines.recall(digest)?)?))
+        Some(
+            self.compiled
+                .insert(digest, source.restore(&self.routines.recall(digest)?)?),
+        )
     }
 
     /// The shaders of stages. Each is read here, which finds any error, and optimised while the caller goes on.
     pub fn compile(&self, stages: &[Stage]) -> Result<Vec<Arc<Shader>>> {
-        stages.iter().map(|stage| self.compiled_shader(stage).map_or_else(|| self.compile_stage(stage), Ok)).collect()
+        stages
+            .iter()
+            .map(|stage| {
+                self.compiled_shader(stage)
+                    .map_or_else(|| self.compile_stage(stage), Ok)
+            })
+            .collect()
     }
 
     fn compile_stage(&self, &Stage { ref source, digest }: &Stage) -> Result<Arc<Shader>> {

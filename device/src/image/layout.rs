@@ -32,15 +32,22 @@ impl Plane {
         let optimal = info.tiling != vk::ImageTiling::LINEAR;
         let spread = |pitch: u64, period: u64| {
             let aligned = pitch.next_multiple_of(ALIGNMENT);
-            if optimal && aligned.is_multiple_of(period) { aligned + ALIGNMENT } else { aligned }
+            if optimal && aligned.is_multiple_of(period) {
+                aligned + ALIGNMENT
+            } else {
+                aligned
+            }
         };
         let mut end = start;
         let level = |level: u32| {
             let [width, height, depth] = info.extent.map(|size| (size >> level).max(1));
             let (width, height) = (width.div_ceil(divisor[0]), height.div_ceil(divisor[1]));
             let row = u64::from(width.div_ceil(format.block[0]) * format.bytes);
-            let row_pitch =
-                if optimal && row > ALIGNMENT { spread(row, ALIASING_ROWS) } else { row.next_multiple_of(4) };
+            let row_pitch = if optimal && row > ALIGNMENT {
+                spread(row, ALIASING_ROWS)
+            } else {
+                row.next_multiple_of(4)
+            };
             let sample_pitch = spread(row_pitch * u64::from(height.div_ceil(format.block[1])), ALIASING_SLICES);
             let surface = Surface {
                 address: end,
@@ -56,12 +63,18 @@ impl Plane {
             end += surface.slice_pitch * u64::from(surface.depth);
             surface
         };
-        Self { levels: (0..info.levels).map(level).collect(), end: end + PADDING }
+        Self {
+            levels: (0..info.levels).map(level).collect(),
+            end: end + PADDING,
+        }
     }
 
     /// One level. A level that the image lacks has no slices.
     pub fn level(&self, level: u32) -> Surface {
-        self.levels.get(level as usize).copied().unwrap_or(Surface { depth: 0, ..self.levels[0] })
+        self.levels.get(level as usize).copied().unwrap_or(Surface {
+            depth: 0,
+            ..self.levels[0]
+        })
     }
 }
 

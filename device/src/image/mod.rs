@@ -45,7 +45,12 @@ pub struct ImageInfo {
 impl ImageInfo {
     /// Checks that the image can be laid out. `info.p_next` is not read.
     pub fn new(info: &vk::ImageCreateInfo) -> Result<Self> {
-        let unknown = || Error::new(vk::Result::ERROR_FORMAT_NOT_SUPPORTED, format!("no image has {:?}", info.format));
+        let unknown = || {
+            Error::new(
+                vk::Result::ERROR_FORMAT_NOT_SUPPORTED,
+                format!("no image has {:?}", info.format),
+            )
+        };
         let format = Format::of(info.format).ok_or_else(unknown)?;
         let extent = [info.extent.width, info.extent.height, info.extent.depth];
         let (limits, max_layers) = match info.image_type {
@@ -54,15 +59,24 @@ impl ImageInfo {
         };
         let within = |what: &str, value: u32, limit: u32| match (1..=limit).contains(&value) {
             true => Ok(()),
-            false => Err(Error::invalid(format!("an image's {what} must be from 1 to {limit}, not {value}"))),
+            false => Err(Error::invalid(format!(
+                "an image's {what} must be from 1 to {limit}, not {value}"
+            ))),
         };
         for (axis, what) in ["width", "height", "depth"].into_iter().enumerate() {
             within(what, extent[axis], limits[axis])?;
         }
         within("layer count", info.array_layers, max_layers)?;
-        within("level count", info.mip_levels, (extent[0] | extent[1] | extent[2]).ilog2() + 1)?;
+        within(
+            "level count",
+            info.mip_levels,
+            (extent[0] | extent[1] | extent[2]).ilog2() + 1,
+        )?;
         if !info.samples.as_raw().is_power_of_two() || !SAMPLE_COUNTS.contains(info.samples) {
-            return Err(Error::invalid(format!("an image cannot have {} samples", info.samples.as_raw())));
+            return Err(Error::invalid(format!(
+                "an image cannot have {} samples",
+                info.samples.as_raw()
+            )));
         }
         Ok(Self {
             ty: info.image_type,
@@ -99,7 +113,11 @@ pub struct Image {
 impl Image {
     /// An image that has no memory yet.
     pub fn new(info: ImageInfo) -> Self {
-        Self { planes: layout::planes(&info), info, addresses: Default::default() }
+        Self {
+            planes: layout::planes(&info),
+            info,
+            addresses: Default::default(),
+        }
     }
 
     /// What the image was created as.
@@ -115,7 +133,11 @@ impl Image {
     /// The planes that one binding covers: the one named if the image is disjoint, or else all.
     fn bound_together(&self, aspect: vk::ImageAspectFlags) -> std::ops::Range<usize> {
         let plane = self.format().plane_index(aspect);
-        if self.info.is_disjoint() { plane..plane + 1 } else { 0..self.planes.len() }
+        if self.info.is_disjoint() {
+            plane..plane + 1
+        } else {
+            0..self.planes.len()
+        }
     }
 
     /// Bytes of memory that the image needs. `aspect` matters only for a disjoint image.
@@ -125,25 +147,37 @@ impl Image {
 
     /// Gives the image [`Self::memory_size`] bytes at an address aligned to [`crate::memory::ALIGNMENT`].
     pub fn bind(&self, aspect: vk::ImageAspectFlags, address: u64) {
-        self.addresses[self.bound_together(aspect)].iter().for_each(|plane| plane.store(address, Relaxed));
+        self.addresses[self.bound_together(aspect)]
+            .iter()
+            .for_each(|plane| plane.store(address, Relaxed));
     }
 
     /// Whether every plane has memory.
     pub fn is_bound(&self) -> bool {
-        self.addresses[..self.planes.len()].iter().all(|address| address.load(Relaxed) != 0)
+        self.addresses[..self.planes.len()]
+            .iter()
+            .all(|address| address.load(Relaxed) != 0)
     }
 
     /// One aspect of one level, from a layer (or a slice of a 3D image) on.
     pub fn surface(&self, aspect: vk::ImageAspectFlags, level: u32, layer: u32) -> Surface {
         let plane = self.format().plane_index(aspect);
         let surface = self.planes[plane].level(level);
-        Surface { address: self.addresses[plane].load(Relaxed) + surface.address, ..surface }.slices(layer, u32::MAX)
+        Surface {
+            address: self.addresses[plane].load(Relaxed) + surface.address,
+            ..surface
+        }
+        .slices(layer, u32::MAX)
     }
 
     /// Where a subresource lies, from the start of its binding.
     pub fn subresource_layout(&self, subresource: vk::ImageSubresource) -> vk::SubresourceLayout {
         let level = self.planes[self.format().plane_index(subresource.aspect_mask)].level(subresource.mip_level);
-        let surface = if self.info.is_3d() { level } else { level.slices(subresource.array_layer, 1) };
+        let surface = if self.info.is_3d() {
+            level
+        } else {
+            level.slices(subresource.array_layer, 1)
+        };
         vk::SubresourceLayout {
             offset: surface.address,
             size: surface.slice_pitch * u64::from(surface.depth),
@@ -155,6 +189,10 @@ impl Image {
 
     /// The levels that a range names, cut off at the image's last.
     pub fn levels(&self, range: &vk::ImageSubresourceRange) -> std::ops::Range<u32> {
-        range.base_mip_level..range.base_mip_level.saturating_add(range.level_count).min(self.info.levels)
+        range.base_mip_level
+            ..range
+                .base_mip_level
+                .saturating_add(range.level_count)
+                .min(self.info.levels)
     }
 }

@@ -38,7 +38,10 @@ impl Surface {
 
     /// The columns and rows of blocks.
     pub fn blocks(&self) -> [u32; 2] {
-        [self.width.div_ceil(self.format.block[0]), self.height.div_ceil(self.format.block[1])]
+        [
+            self.width.div_ceil(self.format.block[0]),
+            self.height.div_ceil(self.format.block[1]),
+        ]
     }
 
     /// The address of the first sample of a block, which for most formats is a texel.
@@ -55,12 +58,32 @@ impl Surface {
             return Self { format, ..self };
         }
         let [columns, rows] = self.blocks();
-        Self { format, width: columns * format.block[0], height: rows * format.block[1], ..self }
+        Self {
+            format,
+            width: columns * format.block[0],
+            height: rows * format.block[1],
+            ..self
+        }
     }
 
     /// The surface as routines that sample it take it.
     pub fn level(&self) -> Level {
-        let Self { address, slice_pitch, row_pitch, width, height, depth, .. } = *self;
-        Level { address, slice_pitch, row_pitch, width, height, depth }
+        let Self {
+            address,
+            slice_pitch,
+            row_pitch,
+            width,
+            height,
+            depth,
+            ..
+        } = *self;
+        Level {
+            address,
+            slice_pitch,
+            row_pitch,
+            width,
+            height,
+            depth,
+        }
     }
 }

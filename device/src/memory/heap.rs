@@ -23,7 +23,10 @@ pub(super) struct Charge {
 impl Heap {
     /// A heap as large as the machine, the container and the address space allow, and no larger than `limit`.
     pub fn new(limit: Option<u64>) -> Arc<Self> {
-        Arc::new(Self { size: limits::total_memory().min(limit.unwrap_or(u64::MAX)), used: AtomicU64::new(0) })
+        Arc::new(Self {
+            size: limits::total_memory().min(limit.unwrap_or(u64::MAX)),
+            used: AtomicU64::new(0),
+        })
     }
 
     /// Bytes in the heap.
@@ -38,14 +41,26 @@ impl Heap {
 
     /// How much this process could have allocated in all, given what else uses the machine and the container. Never zero.
     pub fn budget(&self) -> u64 {
-        self.used().saturating_add(limits::available_memory()).min(self.size).max(1)
+        self.used()
+            .saturating_add(limits::available_memory())
+            .min(self.size)
+            .max(1)
     }
 
     pub(super) fn charge(self: &Arc<Self>, size: u64) -> Result<Charge, MemoryError> {
         self.used
-            .fetch_update(Relaxed, Relaxed, |used| used.checked_add(size).filter(|&total| total <= self.size))
-            .map(|_| Charge { heap: self.clone(), size })
-            .map_err(|used| MemoryError::HeapFull { requested: size, free: self.size - used, size: self.size })
+            .fetch_update(Relaxed, Relaxed, |used| {
+                used.checked_add(size).filter(|&total| total <= self.size)
+            })
+            .map(|_| Charge {
+                heap: self.clone(),
+                size,
+            })
+            .map_err(|used| MemoryError::HeapFull {
+                requested: size,
+                free: self.size - used,
+                size: self.size,
+            })
     }
 }
 

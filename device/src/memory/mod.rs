@@ -95,11 +95,17 @@ impl Allocation {
             if padded >= SMALLEST_HUGE_MAPPING {
                 pages.prefer_huge_pages(0..padded as usize);
             }
-            return Ok(Self { address: pages.address(), owner: Owner::Pages(pages) });
+            return Ok(Self {
+                address: pages.address(),
+                owner: Owner::Pages(pages),
+            });
         }
         let mut lines = bytemuck::try_zeroed_vec::<Line>(padded.div_ceil(ALIGNMENT) as usize)
             .map_err(|()| refused(std::io::ErrorKind::OutOfMemory.into()))?;
-        Ok(Self { address: lines.as_mut_ptr().cast(), owner: Owner::Allocator(lines) })
+        Ok(Self {
+            address: lines.as_mut_ptr().cast(),
+            owner: Owner::Allocator(lines),
+        })
     }
 
     /// The first byte.
@@ -110,7 +116,10 @@ impl Allocation {
 
 impl From<SharedMemory> for Allocation {
     fn from(memory: SharedMemory) -> Self {
-        Self { address: memory.address(), owner: Owner::Shared(memory) }
+        Self {
+            address: memory.address(),
+            owner: Owner::Shared(memory),
+        }
     }
 }
 
@@ -125,7 +134,11 @@ impl Memory {
     /// Allocates memory that only this process sees.
     pub fn allocate(heap: &Arc<Heap>, size: u64) -> Result<Self, MemoryError> {
         let charge = heap.charge(size)?;
-        Ok(Self { block: Allocation::new(size)?, size, _charge: Some(charge) })
+        Ok(Self {
+            block: Allocation::new(size)?,
+            size,
+            _charge: Some(charge),
+        })
     }
 
     /// Allocates memory that [`Self::export`] can share with another device or process.
@@ -133,7 +146,11 @@ impl Memory {
         let charge = heap.charge(size)?;
         let refused = |error| MemoryError::System(size, error);
         let block = SharedMemory::new("swiftlet", size + SLACK).map_err(refused)?.into();
-        Ok(Self { block, size, _charge: Some(charge) })
+        Ok(Self {
+            block,
+            size,
+            _charge: Some(charge),
+        })
     }
 
     /// Maps memory that [`Self::export`] gave out. The caller keeps its file descriptor.
@@ -141,24 +158,41 @@ impl Memory {
         let memory = SharedMemory::import(file).map_err(|error| MemoryError::BadHandle(error.to_string()))?;
         let held = memory.size().saturating_sub(SLACK);
         if held < size {
-            return Err(MemoryError::BadHandle(format!("the file holds {held} bytes, not {size}")));
+            return Err(MemoryError::BadHandle(format!(
+                "the file holds {held} bytes, not {size}"
+            )));
         }
         let charge = heap.charge(size)?;
-        Ok(Self { block: memory.into(), size, _charge: Some(charge) })
+        Ok(Self {
+            block: memory.into(),
+            size,
+            _charge: Some(charge),
+        })
     }
 
     /// Wraps memory that the application owns and keeps alive.
     pub fn import_host(address: *mut u8, size: u64) -> Result<Self, MemoryError> {
         if address.is_null() || !(address as u64).is_multiple_of(ALIGNMENT) {
-            return Err(MemoryError::BadHandle(format!("the host pointer {address:p} is null or misaligned")));
+            return Err(MemoryError::BadHandle(format!(
+                "the host pointer {address:p} is null or misaligned"
+            )));
         }
-        Ok(Self { block: Allocation { address, owner: Owner::Application }, size, _charge: None })
+        Ok(Self {
+            block: Allocation {
+                address,
+                owner: Owner::Application,
+            },
+            size,
+            _charge: None,
+        })
     }
 
     /// A new file descriptor for shared memory.
     pub fn export(&self) -> Result<Handle, MemoryError> {
         let Owner::Shared(memory) = &self.block.owner else {
-            return Err(MemoryError::Export(std::io::Error::other("it was not allocated for export")));
+            return Err(MemoryError::Export(std::io::Error::other(
+                "it was not allocated for export",
+            )));
         };
         memory.export().map_err(MemoryError::Export)
     }

@@ -41,7 +41,10 @@ pub struct Graphics {
 impl Pipeline {
     /// A pipeline without a name.
     pub fn new(kind: Kind) -> Self {
-        Self { kind, name: Mutex::new(None) }
+        Self {
+            kind,
+            name: Mutex::new(None),
+        }
     }
 
     /// Where it is bound, and the shaders that it brings there.
@@ -54,7 +57,10 @@ impl Pipeline {
 
     /// How messages refer to the pipeline.
     pub fn describe(&self) -> String {
-        self.name.lock().as_ref().map_or_else(|| format!("pipeline {self:p}"), |name| format!("pipeline {name:?}"))
+        self.name
+            .lock()
+            .as_ref()
+            .map_or_else(|| format!("pipeline {self:p}"), |name| format!("pipeline {name:?}"))
     }
 }
 
@@ -62,7 +68,9 @@ impl Graphics {
     /// Takes in the parts of a library.
     pub fn link(&mut self, library: &Graphics) {
         // Either fragment part may be the one that says so.
-        let sample_shading = [&self.state, &library.state].iter().any(|state| state.fixed.multisample.sample_shading);
+        let sample_shading = [&self.state, &library.state]
+            .iter()
+            .any(|state| state.fixed.multisample.sample_shading);
         self.parts |= library.parts;
         self.presets = self.presets | library.presets;
         self.state.copy(&library.state, library.presets);

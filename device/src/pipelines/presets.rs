@@ -66,7 +66,10 @@ const TABLE: &[Row] = &[
         (to.fixed.vertex_input, to.vertex_bindings) = (from.fixed.vertex_input, from.vertex_bindings);
     }),
     row!(INPUT, D::VERTEX_INPUT_BINDING_STRIDE, |to, from| {
-        let buffers = to.vertex_buffers.iter_mut().zip(&from.vertex_buffers[..from.vertex_bindings]);
+        let buffers = to
+            .vertex_buffers
+            .iter_mut()
+            .zip(&from.vertex_buffers[..from.vertex_bindings]);
         buffers.for_each(|(to, from)| to.stride = from.stride);
     }),
     row!(INPUT, D::PRIMITIVE_TOPOLOGY, assembly: topology),
@@ -75,9 +78,11 @@ const TABLE: &[Row] = &[
     row!(RASTER, D::TESSELLATION_DOMAIN_ORIGIN_EXT, assembly: domain_origin),
     row!(RASTER, D::PROVOKING_VERTEX_MODE_EXT, assembly: provoking_vertex),
     row!(RASTER, D::VIEWPORT, |to, from| to.viewports = from.viewports),
-    row!(RASTER, D::VIEWPORT_WITH_COUNT, |to, from| to.viewport_count = from.viewport_count),
+    row!(RASTER, D::VIEWPORT_WITH_COUNT, |to, from| to.viewport_count =
+        from.viewport_count),
     row!(RASTER, D::SCISSOR, |to, from| to.scissors = from.scissors),
-    row!(RASTER, D::SCISSOR_WITH_COUNT, |to, from| to.scissor_count = from.scissor_count),
+    row!(RASTER, D::SCISSOR_WITH_COUNT, |to, from| to.scissor_count =
+        from.scissor_count),
     row!(RASTER, D::RASTERIZER_DISCARD_ENABLE, raster: discard),
     row!(RASTER, D::RASTERIZATION_STREAM_EXT, raster: stream),
     row!(RASTER, D::POLYGON_MODE_EXT, raster: polygon_mode),
@@ -124,7 +129,12 @@ const _: () = assert!(TABLE.len() <= u64::BITS as usize);
 
 impl States {
     fn matching(filter: impl Fn(&Row) -> bool) -> Self {
-        Self(TABLE.iter().rev().fold(0, |bits, row| bits << 1 | u64::from(filter(row))))
+        Self(
+            TABLE
+                .iter()
+                .rev()
+                .fold(0, |bits, row| bits << 1 | u64::from(filter(row))),
+        )
     }
 
     /// The states that belong to these parts of a pipeline.
@@ -148,7 +158,10 @@ impl States {
 
     /// Whether a state is in the set.
     pub fn contains(self, state: D) -> bool {
-        TABLE.iter().position(|row| row.state == state).is_some_and(|bit| self.0 >> bit & 1 != 0)
+        TABLE
+            .iter()
+            .position(|row| row.state == state)
+            .is_some_and(|bit| self.0 >> bit & 1 != 0)
     }
 }
 

@@ -12,7 +12,11 @@ const SPIN: Duration = Duration::from_micros(40);
 pub(super) fn wait_until(done: impl Fn() -> bool, pause: fn()) {
     let start = Instant::now();
     while !done() {
-        if start.elapsed() < SPIN { pause() } else { std::thread::park() }
+        if start.elapsed() < SPIN {
+            pause()
+        } else {
+            std::thread::park()
+        }
     }
 }
 
@@ -24,7 +28,10 @@ pub(super) struct Bell {
 
 impl Bell {
     pub fn for_this_thread() -> Arc<Self> {
-        Arc::new(Self { rung: AtomicBool::new(false), listener: std::thread::current() })
+        Arc::new(Self {
+            rung: AtomicBool::new(false),
+            listener: std::thread::current(),
+        })
     }
 
     pub fn ring(&self) {

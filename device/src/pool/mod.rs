@@ -46,7 +46,10 @@ pub(crate) fn report_serial_time<T>(job: impl FnOnce() -> T) -> T {
     let (whole, shared) = (start.elapsed(), SHARED.get() - before);
     let [whole, serial] = [whole, whole.saturating_sub(shared)].map(|time| time.as_secs_f64() * 1e3);
     reactor::debug::dump("serial", || {
-        format!("submission: {whole:.3} ms, {:.1}% on one thread", 100.0 * serial / whole)
+        format!(
+            "submission: {whole:.3} ms, {:.1}% on one thread",
+            100.0 * serial / whole
+        )
     });
     outcome
 }
@@ -54,7 +57,11 @@ pub(crate) fn report_serial_time<T>(job: impl FnOnce() -> T) -> T {
 /// As many of the `wanted` workers as leave the program half of the threads and address space that it may have.
 pub(crate) fn affordable_workers(wanted: usize) -> usize {
     let by_address_space = limits::address_space_left().map(|bytes| bytes / WORKER_ADDRESS_SPACE);
-    let most = by_address_space.into_iter().chain(limits::threads()).min().map_or(u64::MAX, |count| count / 2);
+    let most = by_address_space
+        .into_iter()
+        .chain(limits::threads())
+        .min()
+        .map_or(u64::MAX, |count| count / 2);
     let workers = (wanted as u64).min(most).max(1) as usize;
     if workers < wanted {
         log::info!("the limits on threads and address space leave room for {workers} of {wanted} workers");
@@ -63,7 +70,10 @@ pub(crate) fn affordable_workers(wanted: usize) -> usize {
 }
 
 fn no_worker(error: std::io::Error) -> Error {
-    Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("cannot start a worker thread: {error}"))
+    Error::new(
+        vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+        format!("cannot start a worker thread: {error}"),
+    )
 }
 
 /// The workers of one device.
@@ -77,7 +87,11 @@ pub struct Pool {
 impl Pool {
     /// A pool of this many workers, none of them started yet.
     pub fn new(threads: usize) -> Self {
-        Self { threads, workers: Workers::new(threads), process: std::process::id() }
+        Self {
+            threads,
+            workers: Workers::new(threads),
+            process: std::process::id(),
+        }
     }
 
     /// Whether this process is a child of `fork` that has only a copy of the pool. It then has none of the threads,
@@ -116,7 +130,12 @@ impl Pool {
     /// Each such job has a thread to itself. Where the system gives too few, the jobs take turns.
     pub(crate) fn take_turns(&self, turn: impl FnMut() -> ControlFlow<()> + Send + 'static) -> Result<()> {
         self.check_process()?;
-        self.workers.add_urgent(Urgent { turn: Box::new(turn), done: None }).map_err(no_worker)
+        self.workers
+            .add_urgent(Urgent {
+                turn: Box::new(turn),
+                done: None,
+            })
+            .map_err(no_worker)
     }
 
     /// Runs a job on a worker, which has a large stack, and waits for it. On a worker it is a plain call.
@@ -135,9 +154,16 @@ impl Pool {
         // SAFETY: only the lifetime changes. The turn has been dropped when adding it fails, and when the bell rings.
         let turn = unsafe { std::mem::transmute::<Turn<'_>, Turn<'static>>(turn) };
         let done = Bell::for_this_thread();
-        self.workers.add_urgent(Urgent { turn, done: Some(done.clone()) }).map_err(no_worker)?;
+        self.workers
+            .add_urgent(Urgent {
+                turn,
+                done: Some(done.clone()),
+            })
+            .map_err(no_worker)?;
         done.wait();
-        Ok(outcome.expect("the job has run").unwrap_or_else(|payload| resume_unwind(payload)))
+        Ok(outcome
+            .expect("the job has run")
+            .unwrap_or_else(|payload| resume_unwind(payload)))
     }
 
     /// Runs `job` on this thread, and every loop that it starts too.
@@ -186,7 +212,13 @@ impl Pool {
         self.share(width, &|seat| {
             let mut state = None;
             for (turn, stretch) in stretches.iter().cycle().skip(seat.number).take(width).enumerate() {
-                let claim = || if turn == 0 { stretch.lock().next() } else { stretch.lock().next_back() };
+                let claim = || {
+                    if turn == 0 {
+                        stretch.lock().next()
+                    } else {
+                        stretch.lock().next_back()
+                    }
+                };
                 while seat.is_kept()
                     && let Some(index) = claim()
                 {
@@ -236,7 +268,9 @@ mod tests {
     fn every_item_is_visited_once() {
         let pool = Pool::new(3);
         let items = Mutex::new(vec![0; 1000]);
-        pool.for_each(1000, |worker, index| items.lock()[index] += index + usize::from(worker >= 3));
+        pool.for_each(1000, |worker, index| {
+            items.lock()[index] += index + usize::from(worker >= 3)
+        });
         assert!(items.into_inner().into_iter().eq(0..1000));
     }
 

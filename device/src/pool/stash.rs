@@ -17,7 +17,10 @@ impl<T> Stash<T> {
     /// Borrows a value, made by `make` if none is free. Its address is stable.
     pub fn take(&self, make: impl FnOnce() -> T) -> Stashed<'_, T> {
         let free = self.0.lock().pop();
-        Stashed { stash: self, value: Some(free.unwrap_or_else(|| Box::new(make()))) }
+        Stashed {
+            stash: self,
+            value: Some(free.unwrap_or_else(|| Box::new(make()))),
+        }
     }
 }
 

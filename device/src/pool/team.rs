@@ -54,7 +54,11 @@ impl Team {
 
     /// Works in a seat that [`Seats::take`] gave. Returns whether it left with items still to claim.
     pub fn help(&self, number: usize) -> bool {
-        let seat = Seat { number, allowed: Some(&self.allowed), is_given_up: Cell::new(false) };
+        let seat = Seat {
+            number,
+            allowed: Some(&self.allowed),
+            is_given_up: Cell::new(false),
+        };
         let charge = self.account.as_ref().map(Account::charge_this_thread);
         // SAFETY: taking the seat counted this thread in `present`.
         let outcome = catch_unwind(AssertUnwindSafe(|| unsafe { (*self.work)(&seat) }));
@@ -85,13 +89,20 @@ pub(super) struct Seat<'a> {
 impl Seat<'_> {
     /// The leader's seat, which is kept to the end.
     pub fn of_leader() -> Self {
-        Self { number: 0, allowed: None, is_given_up: Cell::new(false) }
+        Self {
+            number: 0,
+            allowed: None,
+            is_given_up: Cell::new(false),
+        }
     }
 
     /// Whether the thread may claim another item.
     #[inline]
     pub fn is_kept(&self) -> bool {
-        if self.allowed.is_some_and(|allowed| self.number >= allowed.load(Ordering::Relaxed)) {
+        if self
+            .allowed
+            .is_some_and(|allowed| self.number >= allowed.load(Ordering::Relaxed))
+        {
             self.is_given_up.set(true);
         }
         !self.is_given_up.get()

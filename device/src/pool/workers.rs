@@ -87,7 +87,10 @@ impl State {
 
 impl Workers {
     pub fn new(size: usize) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(State { size, ..State::default() })))
+        Arc::new(Self(Mutex::new(State {
+            size,
+            ..State::default()
+        })))
     }
 
     /// The lock on the state, once there is a thread to take what is added to it.

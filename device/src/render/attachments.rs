@@ -22,8 +22,14 @@ pub struct Rect {
 
 impl From<vk::Rect2D> for Rect {
     fn from(vk::Rect2D { offset, extent }: vk::Rect2D) -> Self {
-        let end = [offset.x.saturating_add_unsigned(extent.width), offset.y.saturating_add_unsigned(extent.height)];
-        Self { min: [offset.x, offset.y], end }
+        let end = [
+            offset.x.saturating_add_unsigned(extent.width),
+            offset.y.saturating_add_unsigned(extent.height),
+        ];
+        Self {
+            min: [offset.x, offset.y],
+            end,
+        }
     }
 }
 
@@ -31,7 +37,10 @@ impl Rect {
     /// The pixels in both. If there are none, it is still not inside out.
     pub fn intersection(self, other: Self) -> Self {
         let min = [0, 1].map(|axis| self.min[axis].max(other.min[axis]));
-        Self { min, end: [0, 1].map(|axis| self.end[axis].min(other.end[axis]).max(min[axis])) }
+        Self {
+            min,
+            end: [0, 1].map(|axis| self.end[axis].min(other.end[axis]).max(min[axis])),
+        }
     }
 
     pub fn is_empty(self) -> bool {
@@ -54,7 +63,10 @@ impl Grid {
     pub fn new(area: Rect) -> Self {
         let first = area.min.map(|pixel| pixel as u32 / TILE);
         let size = [0, 1].map(|axis| (area.end[axis] as u32).div_ceil(TILE) - first[axis]);
-        Self { first, size: if area.is_empty() { [0; 2] } else { size } }
+        Self {
+            first,
+            size: if area.is_empty() { [0; 2] } else { size },
+        }
     }
 
     pub fn len(self) -> usize {
@@ -70,7 +82,10 @@ impl Grid {
     pub fn rect(self, index: usize) -> Rect {
         let tile = [index as u32 % self.size[0], index as u32 / self.size[0]];
         let min = [0, 1].map(|axis| ((self.first[axis] + tile[axis]) * TILE) as i32);
-        Rect { min, end: min.map(|pixel| pixel + TILE as i32) }
+        Rect {
+            min,
+            end: min.map(|pixel| pixel + TILE as i32),
+        }
     }
 }
 
@@ -101,11 +116,27 @@ pub struct RenderTargets {
 
 impl RenderTargets {
     pub fn new(engine: &Engine, rendering: &Rendering) -> Result<Self> {
-        let area = Rect::from(rendering.area).intersection(Rect { min: [0; 2], end: [MAX_SIZE; 2] });
+        let area = Rect::from(rendering.area).intersection(Rect {
+            min: [0; 2],
+            end: [MAX_SIZE; 2],
+        });
         let view_mask = rendering.view_mask;
-        let layers = if view_mask == 0 { rendering.layers } else { view_mask.ilog2() + 1 };
+        let layers = if view_mask == 0 {
+            rendering.layers
+        } else {
+            view_mask.ilog2() + 1
+        };
         let (list, planes, grid) = (Vec::new(), [None; ATTACHMENTS], Grid::default());
-        let mut targets = Self { list, planes, plane_count: 0, samples: None, area, grid, layers, view_mask };
+        let mut targets = Self {
+            list,
+            planes,
+            plane_count: 0,
+            samples: None,
+            area,
+            grid,
+            layers,
+            view_mask,
+        };
         // Depth comes first, so that scan routines don't depend on the colour formats.
         let all = [(DEPTH, &rendering.depth), (STENCIL, &rendering.stencil)]
             .into_iter()
@@ -113,8 +144,10 @@ impl RenderTargets {
         let present = all.filter_map(|(index, attachment)| Some((index, attachment.as_ref()?)));
         let mut present =
             present.filter(|(index, attachment)| attachment.view.format().aspects().contains(aspect_of(*index)));
-        targets.samples =
-            present.clone().map(|(_, attachment)| attachment.view.samples().min(MAX_SAMPLES as u32)).max();
+        targets.samples = present
+            .clone()
+            .map(|(_, attachment)| attachment.view.samples().min(MAX_SAMPLES as u32))
+            .max();
         present.try_for_each(|(index, attachment)| targets.add(engine, index, attachment))?;
         targets.grid = Grid::new(targets.area);
         Ok(targets)
@@ -122,10 +155,17 @@ impl RenderTargets {
 
     fn add(&mut self, engine: &Engine, index: usize, attachment: &Attachment) -> Result<()> {
         let (surface, samples) = (attachment.view.surface(aspect_of(index)), self.samples.unwrap_or(1));
-        let planes = Planes { format: surface.format, first: self.plane_count };
+        let planes = Planes {
+            format: surface.format,
+            first: self.plane_count,
+        };
         let resolve = attachment.resolve.as_ref().filter(|(_, mode)| !mode.is_empty());
         let resolve = resolve.map(|(view, mode)| {
-            let key = TileResolveKey { planes, samples, mode: *mode };
+            let key = TileResolveKey {
+                planes,
+                samples,
+                mode: *mode,
+            };
             let routine = (*mode != vk::ResolveModeFlags::SAMPLE_ZERO).then(|| engine.routine(&key));
             Result::<_>::Ok((view.surface(aspect_of(index)), routine.transpose()?))
         });
@@ -135,17 +175,31 @@ impl RenderTargets {
                 || used.format.block != [1, 1]
                 || used.format.bytes != surface.format.bytes
             {
-                return Err(Error::invalid(format!("{} cannot be rendered or resolved to here", used.format.name)));
+                return Err(Error::invalid(format!(
+                    "{} cannot be rendered or resolved to here",
+                    used.format.name
+                )));
             }
-            self.area = self.area.intersection(Rect { min: [0; 2], end: [used.width as i32, used.height as i32] });
+            self.area = self.area.intersection(Rect {
+                min: [0; 2],
+                end: [used.width as i32, used.height as i32],
+            });
             self.layers = self.layers.min(used.depth);
         }
         self.planes[index] = Some(planes);
         self.plane_count += samples * surface.format.words() as u32;
-        let clear =
-            self.clear_words(index, attachment.clear).filter(|_| attachment.load == vk::AttachmentLoadOp::CLEAR);
+        let clear = self
+            .clear_words(index, attachment.clear)
+            .filter(|_| attachment.load == vk::AttachmentLoadOp::CLEAR);
         let keep = attachment.store != vk::AttachmentStoreOp::DONT_CARE;
-        self.list.push(RenderTarget { bit: 1 << index, planes, surface, clear, keep, resolve });
+        self.list.push(RenderTarget {
+            bit: 1 << index,
+            planes,
+            surface,
+            clear,
+            keep,
+            resolve,
+        });
         Ok(())
     }
 
@@ -153,7 +207,11 @@ impl RenderTargets {
     pub fn clear_words(&self, attachment: usize, value: vk::ClearValue) -> Option<[u32; 4]> {
         // SAFETY: every member of the union is plain numbers, and this one is the largest.
         let words = unsafe { value.color.uint32 };
-        let value = if attachment == STENCIL { [words[1] & 0xff; 4] } else { words };
+        let value = if attachment == STENCIL {
+            [words[1] & 0xff; 4]
+        } else {
+            words
+        };
         Some(pack_clear_value(self.planes[attachment]?.format, value))
     }
 
@@ -247,7 +305,10 @@ pub struct TileMemory(Vec<Line>);
 impl TileMemory {
     /// Makes room for this many planes, and gives their address.
     pub fn reserve(&mut self, planes: u32) -> *mut u8 {
-        self.0.resize(self.0.len().max((planes * PLANE_BYTES / BLOCK_BYTES) as usize), Line([0; 16]));
+        self.0.resize(
+            self.0.len().max((planes * PLANE_BYTES / BLOCK_BYTES) as usize),
+            Line([0; 16]),
+        );
         self.0.as_mut_ptr().cast()
     }
 
@@ -263,7 +324,9 @@ impl TileMemory {
             for (plane, word) in self.sample(planes, sample).chunks_exact_mut(PLANE_WORDS).zip(words) {
                 match rect {
                     None => plane.fill(word),
-                    Some(rect) => rect.range(1).for_each(|y| rect.range(0).for_each(|x| plane[word_of(x, y)] = word)),
+                    Some(rect) => rect
+                        .range(1)
+                        .for_each(|y| rect.range(0).for_each(|x| plane[word_of(x, y)] = word)),
                 }
             }
         }
@@ -272,14 +335,20 @@ impl TileMemory {
     /// Reads every sample of a region.
     pub fn load(&mut self, planes: Planes, surface: &Surface, region: Region) {
         for sample in 0..surface.samples.min(MAX_SAMPLES as u32) {
-            by_texel_size!(surface, transfer::<false>(self.sample(planes, sample), surface, sample, region));
+            by_texel_size!(
+                surface,
+                transfer::<false>(self.sample(planes, sample), surface, sample, region)
+            );
         }
     }
 
     /// Writes as many samples of a region as the surface has, up to `samples`.
     pub fn store(&mut self, planes: Planes, samples: u32, surface: &Surface, region: Region) {
         for sample in 0..surface.samples.min(samples) {
-            by_texel_size!(surface, transfer::<true>(self.sample(planes, sample), surface, sample, region));
+            by_texel_size!(
+                surface,
+                transfer::<true>(self.sample(planes, sample), surface, sample, region)
+            );
         }
     }
 }
@@ -291,7 +360,9 @@ const ROWS_AHEAD: usize = 4;
 fn prefetch(bytes: &[u8]) {
     use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
     // SAFETY: a hint, which every x86-64 processor has.
-    bytes.chunks(64).for_each(|line| unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) });
+    bytes
+        .chunks(64)
+        .for_each(|line| unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) });
 }
 
 #[cfg(not(target_arch = "x86_64"))]
@@ -328,7 +399,11 @@ fn transfer<const N: usize, const STORE: bool>(planes: &mut [u32], surface: &Sur
                 (0..4).for_each(|x| copy::<N, STORE>(&mut words[word_of(x, 0)], &mut texels[x as usize], plane));
             }
         }
-        for (x, texel) in columns.clone().zip(head).chain(columns.clone().rev().zip(tail.iter_mut().rev())) {
+        for (x, texel) in columns
+            .clone()
+            .zip(head)
+            .chain(columns.clone().rev().zip(tail.iter_mut().rev()))
+        {
             for plane in 0..N.div_ceil(4) {
                 copy::<N, STORE>(&mut planes[plane * PLANE_WORDS + word_of(x, y)], texel, plane);
             }

@@ -24,7 +24,10 @@ impl Load {
     }
 
     pub fn saturating_sub(self, other: Self) -> Self {
-        Self { work: self.work.saturating_sub(other.work), bytes: self.bytes.saturating_sub(other.bytes) }
+        Self {
+            work: self.work.saturating_sub(other.work),
+            bytes: self.bytes.saturating_sub(other.bytes),
+        }
     }
 }
 
@@ -32,7 +35,10 @@ impl Add for Load {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { work: self.work + other.work, bytes: self.bytes + other.bytes }
+        Self {
+            work: self.work + other.work,
+            bytes: self.bytes + other.bytes,
+        }
     }
 }
 
@@ -40,7 +46,10 @@ impl Mul<u64> for Load {
     type Output = Self;
 
     fn mul(self, times: u64) -> Self {
-        Self { work: self.work * times, bytes: self.bytes * times }
+        Self {
+            work: self.work * times,
+            bytes: self.bytes * times,
+        }
     }
 }
 

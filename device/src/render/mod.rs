@@ -114,9 +114,18 @@ impl<'a> Pass<'a> {
             return Ok(());
         };
         for view in self.targets.views() {
-            let queued = QueuedDraw::new(draw, range, view, (program.clone(), window.clone()), self.queries.clone());
+            let queued = QueuedDraw::new(
+                draw,
+                range,
+                view,
+                (program.clone(), window.clone()),
+                self.queries.clone(),
+            );
             let vertices = u64::from(queued.indices.vertices()) * u64::from(range.instances);
-            queued.count(Counter::statistic(vk::QueryPipelineStatisticFlags::INPUT_ASSEMBLY_VERTICES), vertices);
+            queued.count(
+                Counter::statistic(vk::QueryPipelineStatisticFlags::INPUT_ASSEMBLY_VERTICES),
+                vertices,
+            );
             let mut pieces = queued.pieces();
             self.workspace.queue.items.push(Item::Draw(queued));
             while !self.workspace.queue.take_pieces(&mut pieces) {
@@ -150,7 +159,10 @@ impl<'a> Pass<'a> {
     /// Ends transform feedback, and returns each buffer's offset.
     pub fn end_capture(&mut self) -> Result<[u64; MAX_STREAMS]> {
         self.drain(Drain::Work)?;
-        Ok(self.capture.take().map_or([0; MAX_STREAMS], |capture| capture.offsets()))
+        Ok(self
+            .capture
+            .take()
+            .map_or([0; MAX_STREAMS], |capture| capture.offsets()))
     }
 
     /// Finishes all queued work and brings the attachments' memory up to date.
@@ -186,7 +198,9 @@ impl<'a> Pass<'a> {
     /// Runs the control shaders of all queued patches, and cuts the queue by the levels that they choose.
     fn control(&mut self) -> Result<()> {
         let engine = self.engine;
-        let Workspace { queue, fronts, patches, .. } = &mut *self.workspace;
+        let Workspace {
+            queue, fronts, patches, ..
+        } = &mut *self.workspace;
         let (jobs, next) = (patches::jobs(queue, patches), AtomicUsize::new(0));
         add_fronts(fronts, engine.pool.width().min(jobs.len()))?;
         on_fronts(engine, fronts, jobs.len(), |front, context| {
@@ -208,12 +222,22 @@ impl<'a> Pass<'a> {
     /// Bins chunks from `first` on, and returns the first that was left.
     fn bin(&mut self, first: usize) -> Result<usize> {
         let (engine, targets) = (self.engine, &self.targets);
-        let Workspace { queue, fronts, patches, .. } = &mut *self.workspace;
+        let Workspace {
+            queue, fronts, patches, ..
+        } = &mut *self.workspace;
         let left = queue.chunks() - first;
         add_fronts(fronts, engine.pool.width().min(left))?;
         fronts.iter_mut().for_each(|front| front.get_mut().reset(targets.grid));
 
-        let (scene, next, used) = (Scene { targets, queue, patches }, AtomicUsize::new(first), AtomicUsize::new(0));
+        let (scene, next, used) = (
+            Scene {
+                targets,
+                queue,
+                patches,
+            },
+            AtomicUsize::new(first),
+            AtomicUsize::new(0),
+        );
         on_fronts(engine, fronts, left, |front, context| {
             while used.load(Ordering::Relaxed) < BIN_MEMORY
                 && !engine.is_stopping()
@@ -225,7 +249,10 @@ impl<'a> Pass<'a> {
             Ok(())
         })?;
         if let Some(capture) = &mut self.capture {
-            capture.write(queue, fronts.iter_mut().flat_map(|front| &front.get_mut().captured).collect());
+            capture.write(
+                queue,
+                fronts.iter_mut().flat_map(|front| &front.get_mut().captured).collect(),
+            );
         }
         Ok(next.into_inner().min(queue.chunks()))
     }
@@ -233,7 +260,9 @@ impl<'a> Pass<'a> {
     /// Runs the tiles that have work.
     fn shade(&mut self, why: Drain) -> Result<()> {
         let (engine, targets) = (self.engine, &self.targets);
-        let Workspace { queue, fronts, started, .. } = &mut *self.workspace;
+        let Workspace {
+            queue, fronts, started, ..
+        } = &mut *self.workspace;
         let bins: Vec<&Bins> = fronts.iter_mut().map(|front| &front.get_mut().bins).collect();
         let last = why == Drain::End;
         let wanted = |&index: &usize| {
@@ -245,15 +274,24 @@ impl<'a> Pass<'a> {
 
         let failure = OnceLock::new();
         let worker = || (self.tiles.take(Tile::default), engine.shader_context());
-        engine.pool.for_each_apart(tiles.len(), worker, |(tile, context), claimed| {
-            let index = tiles[claimed];
-            let visit = Visit { engine, targets, queue, index, first: !started[index], last };
-            if !engine.is_stopping()
-                && let Err(error) = tile.run(&visit, &bins, context)
-            {
-                failure.get_or_init(|| error);
-            }
-        });
+        engine
+            .pool
+            .for_each_apart(tiles.len(), worker, |(tile, context), claimed| {
+                let index = tiles[claimed];
+                let visit = Visit {
+                    engine,
+                    targets,
+                    queue,
+                    index,
+                    first: !started[index],
+                    last,
+                };
+                if !engine.is_stopping()
+                    && let Err(error) = tile.run(&visit, &bins, context)
+                {
+                    failure.get_or_init(|| error);
+                }
+            });
         tiles.iter().for_each(|&index| started[index] = true);
         failure.into_inner().map_or(Ok(()), Err)
     }
@@ -274,11 +312,13 @@ fn on_fronts(
     work: impl Fn(&mut Front, &mut Context) -> Result<()> + Sync,
 ) -> Result<()> {
     let failure = OnceLock::new();
-    engine.pool.for_each(engine.pool.width().min(fronts.len()).min(most), |_, worker| {
-        if let Err(error) = work(&mut fronts[worker].lock(), &mut engine.shader_context()) {
-            failure.get_or_init(|| error);
-        }
-    });
+    engine
+        .pool
+        .for_each(engine.pool.width().min(fronts.len()).min(most), |_, worker| {
+            if let Err(error) = work(&mut fronts[worker].lock(), &mut engine.shader_context()) {
+                failure.get_or_init(|| error);
+            }
+        });
     failure.into_inner().map_or(Ok(()), Err)
 }
 

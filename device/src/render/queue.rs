@@ -57,13 +57,24 @@ impl QueuedDraw {
             bindings: draw.bindings,
             vertex_buffers: draw.vertex_buffers.as_ptr(),
             vertex_buffer_count: draw.vertex_buffers.len() as u32,
-            base_vertex: if draw.indices.is_some() { range.vertex_offset as u32 } else { range.first },
+            base_vertex: if draw.indices.is_some() {
+                range.vertex_offset as u32
+            } else {
+                range.first
+            },
             base_instance: range.first_instance,
             draw_index: range.draw_index,
             view,
         };
         let indices = Indices::new(draw.indices.copied(), range, draw.state.assembly.primitive_restart);
-        Self { program, window, arguments, indices, instances: range.instances, queries }
+        Self {
+            program,
+            window,
+            arguments,
+            indices,
+            instances: range.instances,
+            queries,
+        }
     }
 
     /// Whether a query is active.
@@ -73,7 +84,10 @@ impl QueuedDraw {
 
     /// Adds to the active queries.
     pub fn count(&self, counter: Counter, amount: u64) {
-        self.queries.iter().flat_map(|queries| queries.iter()).for_each(|query| query.add(counter, amount));
+        self.queries
+            .iter()
+            .flat_map(|queries| queries.iter())
+            .for_each(|query| query.add(counter, amount));
     }
 
     /// Adds to a statistic of the active queries.
@@ -84,7 +98,11 @@ impl QueuedDraw {
     /// The start of the draw's pieces.
     pub fn pieces(&self) -> Pieces {
         let primitives = self.indices.primitives(self.program.topology);
-        Pieces { primitives, instance: if primitives == 0 { self.instances } else { 0 }, span: Span::default() }
+        Pieces {
+            primitives,
+            instance: if primitives == 0 { self.instances } else { 0 },
+            span: Span::default(),
+        }
     }
 }
 
@@ -108,12 +126,16 @@ impl Clear {
     /// The clears that a `vkCmdClearAttachments` entry stands for.
     pub fn of(targets: &RenderTargets, attachment: &vk::ClearAttachment, rect: &vk::ClearRect) -> Vec<Self> {
         let aspects = [
-            (vk::ImageAspectFlags::COLOR, Some(attachment.color_attachment as usize).filter(|&index| index < DEPTH)),
+            (
+                vk::ImageAspectFlags::COLOR,
+                Some(attachment.color_attachment as usize).filter(|&index| index < DEPTH),
+            ),
             (vk::ImageAspectFlags::DEPTH, Some(DEPTH)),
             (vk::ImageAspectFlags::STENCIL, Some(STENCIL)),
         ];
-        let named =
-            aspects.into_iter().filter_map(|(aspect, index)| index.filter(|_| attachment.aspect_mask.contains(aspect)));
+        let named = aspects
+            .into_iter()
+            .filter_map(|(aspect, index)| index.filter(|_| attachment.aspect_mask.contains(aspect)));
         let layers: Vec<Range<u32>> = match targets.view_mask {
             0 => {
                 std::iter::once(rect.base_array_layer..rect.base_array_layer.saturating_add(rect.layer_count)).collect()
@@ -124,7 +146,12 @@ impl Clear {
         let present = named.filter_map(|index| Some((index, targets.clear_words(index, attachment.clear_value)?)));
         let clears = present.filter(|_| !rect.is_empty()).flat_map(|(attachment, words)| {
             let layers = layers.iter().map(|layers| layers.start..layers.end.min(targets.layers));
-            layers.map(move |layers| Self { attachment, words, rect, layers })
+            layers.map(move |layers| Self {
+                attachment,
+                words,
+                rect,
+                layers,
+            })
         });
         clears.collect()
     }
@@ -214,9 +241,14 @@ impl Queue {
     pub fn chunk(&self, chunk: usize) -> (&[Piece], Part) {
         let next = self.starts.partition_point(|start| start.chunk as usize <= chunk);
         let start = self.starts[next - 1];
-        let end =
-            self.starts.get(next).copied().unwrap_or(Start { chunk: self.chunks, piece: self.pieces.len() as u32 });
-        let part = Part { index: chunk as u32 - start.chunk, count: end.chunk - start.chunk };
+        let end = self.starts.get(next).copied().unwrap_or(Start {
+            chunk: self.chunks,
+            piece: self.pieces.len() as u32,
+        });
+        let part = Part {
+            index: chunk as u32 - start.chunk,
+            count: end.chunk - start.chunk,
+        };
         (&self.pieces[start.piece as usize..end.piece as usize], part)
     }
 
@@ -227,7 +259,9 @@ impl Queue {
 
     /// The draw of a piece and its tessellation stages, if it has them.
     pub fn tessellation(&self, piece: &Piece) -> Option<(&QueuedDraw, &Tessellation)> {
-        let Item::Draw(draw) = &self.items[piece.item as usize] else { return None };
+        let Item::Draw(draw) = &self.items[piece.item as usize] else {
+            return None;
+        };
         Some((draw, draw.program.tessellation.as_ref()?))
     }
 
@@ -242,10 +276,16 @@ impl Queue {
     /// Adds a piece to the last chunk, or starts one.
     pub fn push(&mut self, piece: Piece, load: Load) {
         if self.room.work == 0 || self.room.bytes < load.bytes {
-            self.starts.push(Start { chunk: self.chunks, piece: self.pieces.len() as u32 });
+            self.starts.push(Start {
+                chunk: self.chunks,
+                piece: self.pieces.len() as u32,
+            });
             self.chunks += 1;
             let growth = u64::from(self.chunks).div_ceil(GROWTH_STEP).min(MOST_GROWTH);
-            self.room = Load { work: CHUNK_WORK * growth, bytes: CHUNK_BYTES };
+            self.room = Load {
+                work: CHUNK_WORK * growth,
+                bytes: CHUNK_BYTES,
+            };
         }
         self.room = self.room.saturating_sub(load + Load::work(PIECE_WORK));
         self.pieces.push(piece);
@@ -258,7 +298,10 @@ impl Queue {
 
     /// Adds a piece of the last item.
     fn push_last(&mut self, piece: Piece) {
-        let piece = Piece { item: self.items.len() as u32 - 1, ..piece };
+        let piece = Piece {
+            item: self.items.len() as u32 - 1,
+            ..piece
+        };
         if let Some((_, stage)) = self.tessellation(&piece) {
             self.patch_bytes += piece.primitives() as usize * LEAST_PATCH_BYTES.max(4 * stage.patch_words());
         }
@@ -285,12 +328,24 @@ impl Queue {
                 return false;
             }
             let most = draw.program.piece_size(rest.primitives);
-            let instances =
-                if draw.instances == 1 { 1 } else { (most / rest.primitives).clamp(1, draw.instances - rest.instance) };
+            let instances = if draw.instances == 1 {
+                1
+            } else {
+                (most / rest.primitives).clamp(1, draw.instances - rest.instance)
+            };
             let mut span = rest.span;
-            let longest = if draw.program.is_stippled_strip() { STIPPLED_PIECE } else { most };
+            let longest = if draw.program.is_stippled_strip() {
+                STIPPLED_PIECE
+            } else {
+                most
+            };
             span.count = longest.min(rest.primitives - span.id);
-            let piece = Piece { first_instance: rest.instance, instances, span, ..Piece::default() };
+            let piece = Piece {
+                first_instance: rest.instance,
+                instances,
+                span,
+                ..Piece::default()
+            };
             if span.id + span.count == rest.primitives {
                 (rest.instance, rest.span) = (rest.instance + instances, Span::default());
             } else {

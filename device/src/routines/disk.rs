@@ -39,16 +39,28 @@ impl Disk {
     pub fn open(directory: &Path) -> Option<Self> {
         let open = || {
             if !system::files::create_private_directory(directory)? {
-                return Err(io::Error::other("other users can write to it, and it holds code that would be run"));
+                return Err(io::Error::other(
+                    "other users can write to it, and it holds code that would be run",
+                ));
             }
-            Ok(Self { directory: directory.canonicalize()?, writes: AtomicUsize::new(0) })
+            Ok(Self {
+                directory: directory.canonicalize()?,
+                writes: AtomicUsize::new(0),
+            })
         };
-        let warn = |error: &_| warn_once(directory, format_args!("SWIFTLET_CACHE {directory:?} is not used: {error}"));
+        let warn = |error: &_| {
+            warn_once(
+                directory,
+                format_args!("SWIFTLET_CACHE {directory:?} is not used: {error}"),
+            )
+        };
         open().inspect_err(warn).ok()
     }
 
     fn path(&self, digest: &Digest) -> PathBuf {
-        self.directory.join(blake3::Hash::from(*digest).to_hex().as_str()).with_extension(EXTENSION)
+        self.directory
+            .join(blake3::Hash::from(*digest).to_hex().as_str())
+            .with_extension(EXTENSION)
     }
 
     pub fn read(&self, digest: &Digest) -> Option<Arc<[u8]>> {
@@ -59,7 +71,9 @@ impl Disk {
     pub fn write(&self, digest: &Digest, code: &[u8]) {
         let write = || {
             // With our extension, what a killed process leaves behind is trimmed in time too.
-            let mut file = tempfile::Builder::new().suffix(&format!(".{EXTENSION}")).tempfile_in(&self.directory)?;
+            let mut file = tempfile::Builder::new()
+                .suffix(&format!(".{EXTENSION}"))
+                .tempfile_in(&self.directory)?;
             file.write_all(&saved::record(digest, code))?;
             file.persist(self.path(digest))?;
             if self.writes.fetch_add(1, Ordering::Relaxed).is_multiple_of(TRIM_PERIOD) {
@@ -68,7 +82,10 @@ impl Disk {
             io::Result::Ok(())
         };
         if let Err(error) = write() {
-            warn_once(&self.directory, format_args!("cannot write to SWIFTLET_CACHE {:?}: {error}", self.directory));
+            warn_once(
+                &self.directory,
+                format_args!("cannot write to SWIFTLET_CACHE {:?}: {error}", self.directory),
+            );
         }
     }
 
@@ -77,7 +94,11 @@ impl Disk {
         let paths = self.directory.read_dir()?.flatten().map(|entry| entry.path());
         let mut files: Vec<_> = paths
             .filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
-            .filter_map(|path| path.metadata().ok().map(|metadata| (metadata.modified().ok(), metadata.len(), path)))
+            .filter_map(|path| {
+                path.metadata()
+                    .ok()
+                    .map(|metadata| (metadata.modified().ok(), metadata.len(), path))
+            })
             .collect();
         files.sort_unstable();
         let mut total = 0;

@@ -78,7 +78,11 @@ struct Request {
 
 impl Request {
     fn new<K: RoutineKey>(key: &K) -> Self {
-        Self { name: K::NAME, key: Key::of(&(K::NAME, key)), owner: key.shader().map(|shader| *shader.hash()) }
+        Self {
+            name: K::NAME,
+            key: Key::of(&(K::NAME, key)),
+            owner: key.shader().map(|shader| *shader.hash()),
+        }
     }
 }
 
@@ -121,7 +125,11 @@ impl Routines {
     fn save(&self, owner: Owner, since: Epoch, code: &mut Saved) -> bool {
         let mut found = false;
         for (digest, key) in self.owners.lock().routines(&owner) {
-            if let Some(loaded) = self.loaded.peek(key).filter(|loaded| loaded.used.load(Relaxed) >= since) {
+            if let Some(loaded) = self
+                .loaded
+                .peek(key)
+                .filter(|loaded| loaded.used.load(Relaxed) >= since)
+            {
                 code.entry(*digest).or_insert_with(|| loaded.routine.save().into());
                 found = true;
             }
@@ -207,7 +215,10 @@ impl Routines {
         let loaded = self.loaded.get_or_insert_with(&key, || {
             let routine = make()?;
             self.unswept.fetch_add(key.len() + footprint(&routine), Relaxed);
-            Result::<_>::Ok(Arc::new(Loaded { routine: Arc::new(routine), used: AtomicU64::new(0) }))
+            Result::<_>::Ok(Arc::new(Loaded {
+                routine: Arc::new(routine),
+                used: AtomicU64::new(0),
+            }))
         })?;
         self.owners.lock().add(request.owner, request.key.digest(), key);
         Ok(loaded)

@@ -45,7 +45,11 @@ mod tests {
         let (first, second) = (record(&[1; 32], b"first"), record(&[2; 32], b"second"));
         assert_eq!(first.len(), record_size(b"first"));
         let bytes = [&first[..], &second].concat();
-        let codes = |bytes: &[u8]| records(bytes).map(|(name, code)| (name[0], code.to_vec())).collect::<Vec<_>>();
+        let codes = |bytes: &[u8]| {
+            records(bytes)
+                .map(|(name, code)| (name[0], code.to_vec()))
+                .collect::<Vec<_>>()
+        };
         assert_eq!(codes(&bytes), [(1, b"first".to_vec()), (2, b"second".to_vec())]);
         for index in 0..bytes.len() {
             let mut changed = bytes.clone();

@@ -37,8 +37,12 @@ impl Entry {
 impl Buffers {
     /// The live buffers that start at or shortly before an address, nearest first.
     fn up_to(&self, address: u64, distance: u64) -> impl Iterator<Item = Range<u64>> {
-        let near = self.all.range((address.saturating_sub(distance), 0)..=(address, usize::MAX));
-        near.rev().filter(|(_, entry)| entry.is_alive()).map(|(_, entry)| entry.range.clone())
+        let near = self
+            .all
+            .range((address.saturating_sub(distance), 0)..=(address, usize::MAX));
+        near.rev()
+            .filter(|(_, entry)| entry.is_alive())
+            .map(|(_, entry)| entry.range.clone())
     }
 }
 
@@ -52,14 +56,22 @@ impl Addresses {
         }
         buffers.largest = buffers.largest.max(buffer.size());
         let range = buffer.address()..buffer.address() + buffer.size();
-        let entry = Entry { range, buffer: Arc::downgrade(buffer), memory: Arc::downgrade(memory) };
-        buffers.all.insert((buffer.address(), Arc::as_ptr(buffer).addr()), entry);
+        let entry = Entry {
+            range,
+            buffer: Arc::downgrade(buffer),
+            memory: Arc::downgrade(memory),
+        };
+        buffers
+            .all
+            .insert((buffer.address(), Arc::as_ptr(buffer).addr()), entry);
     }
 
     /// A buffer that holds all of `bytes`.
     pub fn containing(&self, bytes: &Range<u64>) -> Option<Range<u64>> {
         let buffers = self.0.read();
-        buffers.up_to(bytes.start, buffers.largest).find(|buffer| bytes.end <= buffer.end)
+        buffers
+            .up_to(bytes.start, buffers.largest)
+            .find(|buffer| bytes.end <= buffer.end)
     }
 
     /// The buffer that an address has most likely run off the end of.

@@ -30,18 +30,30 @@ pub(crate) struct Sanitizer {
 
 impl Sanitizer {
     pub fn new(stop: Arc<AtomicU32>) -> Arc<Self> {
-        Arc::new(Self { addresses: Addresses::default(), reported: Mutex::default(), stop })
+        Arc::new(Self {
+            addresses: Addresses::default(),
+            reported: Mutex::default(),
+            stop,
+        })
     }
 
     /// The part that one worker's shaders tell.
     pub fn inspector(self: &Arc<Self>) -> Box<dyn Inspector> {
-        Box::new(Worker { sanitizer: self.clone(), workgroup: Workgroup::default() })
+        Box::new(Worker {
+            sanitizer: self.clone(),
+            workgroup: Workgroup::default(),
+        })
     }
 
     fn report(&self, report: &Report, fault: Fault, what: impl FnOnce() -> String) {
         // A shader that is being stopped leaves its loops at arbitrary places.
         let is_stopping = self.stop.load(Ordering::Relaxed) != 0;
-        if !is_stopping && self.reported.lock().insert((*report.shader.hash(), report.probe().word, fault)) {
+        if !is_stopping
+            && self
+                .reported
+                .lock()
+                .insert((*report.shader.hash(), report.probe().word, fault))
+        {
             log::error!("{}", report.text(fault, &what()));
         }
     }
@@ -52,12 +64,20 @@ impl Sanitizer {
             Finding::Uninitialised { offset } => {
                 self.report(&report, Fault::Uninitialised, || report.uninitialised(offset));
             }
-            Finding::Race { offset, invocation, probe } => {
+            Finding::Race {
+                offset,
+                invocation,
+                probe,
+            } => {
                 self.report(&report, Fault::Race, || report.race(offset, invocation, probe));
             }
             Finding::Divergence { probe, arrived, absent } => {
                 let [_, x, y, z] = report.invocation;
-                let report = Report { probe, invocation: [absent, x, y, z], ..report };
+                let report = Report {
+                    probe,
+                    invocation: [absent, x, y, z],
+                    ..report
+                };
                 self.report(&report, Fault::Barrier, || report.divergence(arrived));
             }
         }
@@ -79,7 +99,9 @@ impl Sanitizer {
             refused |= 1 << lane;
             if !event.is_helper(lane) {
                 let report = Report::of(event, lane);
-                self.report(&report, Fault::OutOfBounds, || report.stray(&wanted, self.addresses.before(address)));
+                self.report(&report, Fault::OutOfBounds, || {
+                    report.stray(&wanted, self.addresses.before(address))
+                });
             }
         }
         refused
@@ -115,7 +137,9 @@ impl Inspector for Worker {
             _ => {
                 if let Some(lane) = event.lanes().find(|&lane| !event.is_helper(lane)) {
                     let report = Report::of(event, lane);
-                    sanitizer.report(&report, Fault::OutOfBounds, || report.outside(|at| event.detail(lane, at)));
+                    sanitizer.report(&report, Fault::OutOfBounds, || {
+                        report.outside(|at| event.detail(lane, at))
+                    });
                 }
             }
         }
@@ -125,7 +149,15 @@ impl Inspector for Worker {
     fn end_workgroup(&mut self, origin: &Origin, shader: &Shader) {
         let [x, y, z] = self.workgroup.id();
         if let Some(finding) = self.workgroup.end() {
-            self.sanitizer.report_finding(Report { origin, shader, probe: 0, invocation: [0, x, y, z] }, finding);
+            self.sanitizer.report_finding(
+                Report {
+                    origin,
+                    shader,
+                    probe: 0,
+                    invocation: [0, x, y, z],
+                },
+                finding,
+            );
         }
     }
 }

@@ -36,13 +36,21 @@ fn verb(action: Action) -> [&'static str; 2] {
 }
 
 fn joined(numbers: impl Iterator<Item = u32>, separator: &str) -> String {
-    numbers.map(|number| number.cast_signed().to_string()).collect::<Vec<_>>().join(separator)
+    numbers
+        .map(|number| number.cast_signed().to_string())
+        .collect::<Vec<_>>()
+        .join(separator)
 }
 
 impl<'a> Report<'a> {
     pub fn of(event: &Event<'a>, lane: usize) -> Self {
         let invocation = std::array::from_fn(|word| event.invocation(lane, word));
-        Self { origin: event.origin, shader: event.shader, probe: event.probe, invocation }
+        Self {
+            origin: event.origin,
+            shader: event.shader,
+            probe: event.probe,
+            invocation,
+        }
     }
 
     pub fn probe(&self) -> &Probe {
@@ -69,7 +77,11 @@ impl<'a> Report<'a> {
             ShaderStage::Fragment => ("fragment", format!("fragment ({a}, {b})")),
             ShaderStage::Compute => ("compute", format!("{} of workgroup ({b}, {c}, {d})", self.local(a))),
         };
-        format!("{fault} in {}, {stage} shader at {}: {who} {what}", self.origin.pipeline, self.place())
+        format!(
+            "{fault} in {}, {stage} shader at {}: {who} {what}",
+            self.origin.pipeline,
+            self.place()
+        )
     }
 
     fn local(&self, index: u32) -> String {
@@ -93,7 +105,11 @@ impl<'a> Report<'a> {
         let Some(declared) = self.shader.program().resources.get(resource as usize) else {
             return "a null pointer".into();
         };
-        let element = if element == 0 { String::new() } else { format!(", element {element}") };
+        let element = if element == 0 {
+            String::new()
+        } else {
+            format!(", element {element}")
+        };
         format!("set {}, binding {}{element}", declared.set, declared.binding)
     }
 
@@ -102,7 +118,12 @@ impl<'a> Report<'a> {
         let signed = |index| detail(index).cast_signed();
         let what = match self.probe().check {
             Check::Descriptor => {
-                format!("descriptor {} of {}, which has {}", signed(1), self.binding(detail(0), 0), detail(2))
+                format!(
+                    "descriptor {} of {}, which has {}",
+                    signed(1),
+                    self.binding(detail(0), 0),
+                    detail(2)
+                )
             }
             Check::Index(space) => {
                 let within = match space {
@@ -118,16 +139,26 @@ impl<'a> Report<'a> {
             }
             Check::Buffer(bytes) => {
                 let (binding, size) = (self.binding(detail(0), detail(1)), detail(3));
-                let place =
-                    if detail(2) == OUTSIDE { "far outside".into() } else { format!("at offset {} of", detail(2)) };
+                let place = if detail(2) == OUTSIDE {
+                    "far outside".into()
+                } else {
+                    format!("at offset {} of", detail(2))
+                };
                 format!("{bytes} bytes {place} {binding}, which has {size} bytes")
             }
             Check::Texel(count) => {
                 let list = |first, separator| joined((first..first + count as usize).map(&detail), separator);
                 let binding = self.binding(detail(0), detail(1));
-                match [("level", 8), ("sample", 10)].into_iter().find(|&(_, at)| detail(at) >= detail(at + 1)) {
+                match [("level", 8), ("sample", 10)]
+                    .into_iter()
+                    .find(|&(_, at)| detail(at) >= detail(at + 1))
+                {
                     Some((name, at)) => format!("{name} {} of {binding}, which has {}", signed(at), detail(at + 1)),
-                    None => format!("texel ({}) of {binding}, whose size is {}", list(2, ", "), list(5, " by ")),
+                    None => format!(
+                        "texel ({}) of {binding}, whose size is {}",
+                        list(2, ", "),
+                        list(5, " by ")
+                    ),
                 }
             }
             check => unreachable!("the host judges {check:?}"),
@@ -138,19 +169,32 @@ impl<'a> Report<'a> {
     /// For device addresses that are in no buffer.
     pub fn stray(&self, bytes: &Range<u64>, before: Option<Range<u64>>) -> String {
         let hint = before.map_or(String::new(), |buffer| {
-            format!(": it is at offset {} from one of {} bytes", bytes.start - buffer.start, buffer.end - buffer.start)
+            format!(
+                ": it is at offset {} from one of {} bytes",
+                bytes.start - buffer.start,
+                buffer.end - buffer.start
+            )
         });
         let (address, count) = (bytes.start, bytes.end - bytes.start);
-        format!("{} {count} bytes at address {address:#x}, which is in no buffer{hint}", self.does())
+        format!(
+            "{} {count} bytes at address {address:#x}, which is in no buffer{hint}",
+            self.does()
+        )
     }
 
     pub fn outside_shared(&self, offset: u32) -> String {
         let size = self.shader.program().shared_size;
-        format!("{} offset {offset} of shared memory, which has {size} bytes", self.does())
+        format!(
+            "{} offset {offset} of shared memory, which has {size} bytes",
+            self.does()
+        )
     }
 
     pub fn uninitialised(&self, offset: u32) -> String {
-        format!("{} offset {offset} of shared memory, which nothing has written yet", self.does())
+        format!(
+            "{} offset {offset} of shared memory, which nothing has written yet",
+            self.does()
+        )
     }
 
     pub fn race(&self, offset: u32, invocation: u32, probe: u32) -> String {

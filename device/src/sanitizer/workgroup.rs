@@ -106,11 +106,22 @@ impl Workgroup {
     pub fn step(&mut self, shader: &Shader, id: [u32; 3]) {
         if self.invocations.is_empty() {
             let program = shader.program();
-            let bytes =
-                program.probes.iter().map(|probe| if let Check::Shared(bytes) = probe.check { bytes } else { 8 });
+            let bytes = program.probes.iter().map(|probe| {
+                if let Check::Shared(bytes) = probe.check {
+                    bytes
+                } else {
+                    8
+                }
+            });
             (self.size, self.granule) = (program.shared_size, bytes.min().unwrap_or(8).ilog2());
-            self.cells.resize(self.cells.len().max((self.size >> self.granule) as usize + 1), Cell::default());
-            self.invocations.resize(shader.info().local_size.iter().product::<u32>() as usize, Invocation::default());
+            self.cells.resize(
+                self.cells.len().max((self.size >> self.granule) as usize + 1),
+                Cell::default(),
+            );
+            self.invocations.resize(
+                shader.info().local_size.iter().product::<u32>() as usize,
+                Invocation::default(),
+            );
             (self.id, self.starts_zeroed, self.has_diverged) = (id, program.zero_shared, false);
             (self.started, self.released, self.arrived) = (self.now, self.now, 0);
         }
@@ -125,7 +136,11 @@ impl Workgroup {
 
     fn diverge(&mut self) -> Option<Finding> {
         let absent = self.invocations.iter().position(|invocation| !invocation.waits)? as u32;
-        let finding = Finding::Divergence { probe: self.barrier, arrived: self.arrived, absent };
+        let finding = Finding::Divergence {
+            probe: self.barrier,
+            arrived: self.arrived,
+            absent,
+        };
         (!std::mem::replace(&mut self.has_diverged, true)).then_some(finding)
     }
 
@@ -136,7 +151,9 @@ impl Workgroup {
         self.invocations[invocation as usize].waits = true;
         (self.barrier, self.arrived) = (probe, self.arrived + 1);
         if self.arrived == self.invocations.len() {
-            self.invocations.iter_mut().for_each(|invocation| invocation.waits = false);
+            self.invocations
+                .iter_mut()
+                .for_each(|invocation| invocation.waits = false);
             (self.released, self.arrived) = (self.now, 0);
         }
         None
@@ -169,14 +186,22 @@ impl Workgroup {
                 if earlier.time > self.released
                     && !own.has_synchronised(&self.invocations[earlier.invocation as usize], earlier.time)
                 {
-                    finding = Some(Finding::Race { offset, invocation: earlier.invocation, probe: earlier.probe });
+                    finding = Some(Finding::Race {
+                        offset,
+                        invocation: earlier.invocation,
+                        probe: earlier.probe,
+                    });
                 }
             }
             let [last, before] = &mut marks[kind];
             if last.invocation != invocation {
                 *before = *last;
             }
-            *last = Mark { time: self.now, invocation, probe };
+            *last = Mark {
+                time: self.now,
+                invocation,
+                probe,
+            };
         }
         if kind >= ATOMIC_READS {
             self.invocations[invocation as usize].atomic = self.now;

@@ -34,21 +34,33 @@ pub struct Settings {
 impl Settings {
     /// Reads the environment. A value that makes no sense is an error that names the variable.
     pub fn from_env() -> Result<Self> {
-        let path = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let path = |name| {
+            std::env::var_os(name)
+                .filter(|value| !value.is_empty())
+                .map(PathBuf::from)
+        };
         let threads = variable("SWIFTLET_THREADS", "a number from 1 to 256", |text| {
             text.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count))
         })?;
-        let available = || std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
+        let available = || {
+            std::thread::available_parallelism()
+                .map_or(1, NonZero::get)
+                .min(MAX_THREADS)
+        };
         Ok(Self {
             threads: threads.unwrap_or_else(available),
             memory: Self::memory_from_env()?,
             timeout: variable("SWIFTLET_TIMEOUT", "a positive number of seconds", |text| {
-                Duration::try_from_secs_f64(text.parse().ok()?).ok().filter(|time| !time.is_zero())
+                Duration::try_from_secs_f64(text.parse().ok()?)
+                    .ok()
+                    .filter(|time| !time.is_zero())
             })?,
             cache: path("SWIFTLET_CACHE"),
             capture: path("SWIFTLET_CAPTURE"),
-            check: variable("SWIFTLET_CHECK", "0 or 1", |text| matches!(text, "0" | "1").then(|| text == "1"))?
-                .unwrap_or(false),
+            check: variable("SWIFTLET_CHECK", "0 or 1", |text| {
+                matches!(text, "0" | "1").then(|| text == "1")
+            })?
+            .unwrap_or(false),
         })
     }
 
@@ -60,15 +72,28 @@ impl Settings {
 
 /// Parses an environment variable, if it is set and not empty. `expected` describes its valid values.
 pub fn variable<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<T>) -> Result<Option<T>> {
-    let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) else { return Ok(None) };
-    let refuse = || Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, format!("{name} is {value:?}, not {expected}"));
+    let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) else {
+        return Ok(None);
+    };
+    let refuse = || {
+        Error::new(
+            vk::Result::ERROR_INITIALIZATION_FAILED,
+            format!("{name} is {value:?}, not {expected}"),
+        )
+    };
     value.to_str().and_then(parse).map(Some).ok_or_else(refuse)
 }
 
 fn parse_size(text: &str) -> Option<u64> {
     let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let power = ["", "K", "M", "G", "T"].iter().position(|name| name.eq_ignore_ascii_case(unit))?;
-    digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power)).filter(|&size| size > 0)
+    let power = ["", "K", "M", "G", "T"]
+        .iter()
+        .position(|name| name.eq_ignore_ascii_case(unit))?;
+    digits
+        .parse::<u64>()
+        .ok()?
+        .checked_mul(1 << (10 * power))
+        .filter(|&size| size > 0)
 }
 
 #[cfg(test)]
@@ -77,7 +102,10 @@ mod tests {
 
     #[test]
     fn sizes_take_binary_units() {
-        assert_eq!(["4096", "2k", "512M", "4G"].map(parse_size), [4096, 2048, 512 << 20, 4 << 30].map(Some));
+        assert_eq!(
+            ["4096", "2k", "512M", "4G"].map(parse_size),
+            [4096, 2048, 512 << 20, 4 << 30].map(Some)
+        );
         assert_eq!(["0", "G", "4 G", "-1", "99999999999T"].map(parse_size), [None; 5]);
     }
 }

@@ -42,7 +42,9 @@ const DEBUG_FLAGS: &[&str] = &[
 pub fn warn_of_unknown_names() {
     for (name, _) in std::env::vars_os() {
         let name = name.to_string_lossy();
-        let is_ours = name.get(..PREFIX.len()).is_some_and(|start| start.eq_ignore_ascii_case(PREFIX));
+        let is_ours = name
+            .get(..PREFIX.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(PREFIX));
         if is_ours && let Some(nearest) = correction(&name, VARIABLES) {
             log::warn!("the variable {name:?} is unknown and has no effect; the nearest valid name is {nearest}");
         }

@@ -19,7 +19,11 @@ pub(super) struct Strided {
 
 impl Strided {
     pub fn line(address: u64) -> Self {
-        Self { address, row_pitch: 0, slice_pitch: 0 }
+        Self {
+            address,
+            row_pitch: 0,
+            slice_pitch: 0,
+        }
     }
 }
 
@@ -33,7 +37,11 @@ pub(super) struct Shape {
 
 impl Shape {
     pub fn line(bytes: u64) -> Self {
-        Self { row_bytes: bytes, rows: 1, slices: 1 }
+        Self {
+            row_bytes: bytes,
+            rows: 1,
+            slices: 1,
+        }
     }
 
     pub fn size(&self) -> u64 {
@@ -51,7 +59,11 @@ fn for_each_run<const N: usize>(
     if shape.size() == 0 {
         return;
     }
-    let Shape { mut row_bytes, mut rows, mut slices } = shape;
+    let Shape {
+        mut row_bytes,
+        mut rows,
+        mut slices,
+    } = shape;
     if boxes.iter().all(|place| place.row_pitch == row_bytes) {
         (row_bytes, rows) = (row_bytes * rows, 1);
     }
@@ -66,8 +78,15 @@ fn for_each_run<const N: usize>(
         let (mut slice, mut row) = (first / rows, first % rows);
         for _ in 0..rows_per_job.min(all_rows - first) {
             let at = |place: Strided| place.address + slice * place.slice_pitch + row * place.row_pitch + start;
-            run(boxes.map(|place| at(place) as *mut u8), JOB_BYTES.min(row_bytes - start) as usize);
-            (slice, row) = if row + 1 == rows { (slice + 1, 0) } else { (slice, row + 1) };
+            run(
+                boxes.map(|place| at(place) as *mut u8),
+                JOB_BYTES.min(row_bytes - start) as usize,
+            );
+            (slice, row) = if row + 1 == rows {
+                (slice + 1, 0)
+            } else {
+                (slice, row + 1)
+            };
         }
     });
 }
@@ -76,7 +95,9 @@ fn for_each_run<const N: usize>(
 /// Both boxes must be in live memory.
 pub(super) unsafe fn copy(pool: &Pool, from: Strided, to: Strided, shape: Shape) {
     // SAFETY: the caller's promise. Overlap, which Vulkan forbids, only gives unspecified bytes.
-    for_each_run(pool, [from, to], shape, |[from, to], length| unsafe { to.copy_from(from, length) });
+    for_each_run(pool, [from, to], shape, |[from, to], length| unsafe {
+        to.copy_from(from, length)
+    });
 }
 
 /// # Safety
@@ -84,13 +105,18 @@ pub(super) unsafe fn copy(pool: &Pool, from: Strided, to: Strided, shape: Shape)
 pub(super) unsafe fn fill(pool: &Pool, to: Strided, shape: Shape, texel: &[u8]) {
     if texel.iter().all(|&byte| byte == texel[0]) {
         // SAFETY: the caller's promise.
-        return for_each_run(pool, [to], shape, |[to], length| unsafe { to.write_bytes(texel[0], length) });
+        return for_each_run(pool, [to], shape, |[to], length| unsafe {
+            to.write_bytes(texel[0], length)
+        });
     }
     let pattern = texel.repeat((shape.size() as usize).min(PATTERN_BYTES).div_ceil(texel.len()));
     for_each_run(pool, [to], shape, |[to], length| {
         for start in (0..length).step_by(pattern.len()) {
             // SAFETY: the caller's promise; the count keeps within both the run and the pattern.
-            unsafe { to.add(start).copy_from_nonoverlapping(pattern.as_ptr(), pattern.len().min(length - start)) };
+            unsafe {
+                to.add(start)
+                    .copy_from_nonoverlapping(pattern.as_ptr(), pattern.len().min(length - start))
+            };
         }
     });
 }

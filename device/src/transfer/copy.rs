@@ -31,7 +31,11 @@ pub struct MemoryRegion {
 }
 
 fn size_in_blocks(surface: &Surface, extent: vk::Extent3D, slices: u32) -> [u32; 3] {
-    [extent.width.div_ceil(surface.format.block[0]), extent.height.div_ceil(surface.format.block[1]), slices]
+    [
+        extent.width.div_ceil(surface.format.block[0]),
+        extent.height.div_ceil(surface.format.block[1]),
+        slices,
+    ]
 }
 
 /// Copies one region between memory and an image.
@@ -39,20 +43,37 @@ pub fn copy_memory_and_image(image: &Image, copy: &MemoryRegion, direction: Dire
     region::check_bound(image)?;
     let surface = image.surface(copy.subresource.aspect_mask, copy.subresource.mip_level, 0);
     let (first, slices) = region::slices(image, &copy.subresource, copy.offset.z, copy.extent.depth);
-    let region = Region::new(surface, copy.offset, first, size_in_blocks(&surface, copy.extent, slices))?;
+    let region = Region::new(
+        surface,
+        copy.offset,
+        first,
+        size_in_blocks(&surface, copy.extent, slices),
+    )?;
     let shape = region.shape();
     if shape.size() == 0 {
         return Ok(());
     }
 
     let or_packed = |given: u32, packed: u32| if given == 0 { packed } else { given };
-    let (width, height) =
-        (or_packed(copy.row_length, copy.extent.width), or_packed(copy.image_height, copy.extent.height));
-    let [columns, rows, _] = size_in_blocks(&surface, vk::Extent3D { width, height, depth: 1 }, 1).map(u64::from);
+    let (width, height) = (
+        or_packed(copy.row_length, copy.extent.width),
+        or_packed(copy.image_height, copy.extent.height),
+    );
+    let [columns, rows, _] = size_in_blocks(
+        &surface,
+        vk::Extent3D {
+            width,
+            height,
+            depth: 1,
+        },
+        1,
+    )
+    .map(u64::from);
     let row_pitch = columns * u64::from(surface.format.bytes);
     let slice_pitch = row_pitch.saturating_mul(rows);
-    let span =
-        slice_pitch.saturating_mul(shape.slices - 1).saturating_add(row_pitch * (shape.rows - 1) + shape.row_bytes);
+    let span = slice_pitch
+        .saturating_mul(shape.slices - 1)
+        .saturating_add(row_pitch * (shape.rows - 1) + shape.row_bytes);
     if span > copy.memory.size {
         return Err(Error::invalid(format!(
             "a copy needs {span} bytes of a buffer that has {} left",
@@ -60,9 +81,17 @@ pub fn copy_memory_and_image(image: &Image, copy: &MemoryRegion, direction: Dire
         )));
     }
 
-    let memory = Strided { address: copy.memory.address, row_pitch, slice_pitch };
+    let memory = Strided {
+        address: copy.memory.address,
+        row_pitch,
+        slice_pitch,
+    };
     match direction {
-        Direction::ToMemory => sink(Transfer(Step::Copy { from: region.rows(), to: memory, shape })),
+        Direction::ToMemory => sink(Transfer(Step::Copy {
+            from: region.rows(),
+            to: memory,
+            shape,
+        })),
         Direction::ToImage => write(region, memory, sink),
     }
     Ok(())
@@ -79,7 +108,11 @@ pub fn copy_image(source: &Image, destination: &Image, copy: &vk::ImageCopy, sin
         let to_surface = destination.surface(to_aspect, to.mip_level, 0);
         if (from_surface.format.bytes, from_surface.samples) != (to_surface.format.bytes, to_surface.samples) {
             let describe = |surface: Surface| format!("{} with {} samples", surface.format.name, surface.samples);
-            return Err(Error::invalid(format!("cannot copy {} to {}", describe(from_surface), describe(to_surface))));
+            return Err(Error::invalid(format!(
+                "cannot copy {} to {}",
+                describe(from_surface),
+                describe(to_surface)
+            )));
         }
         let size = size_in_blocks(&from_surface, copy.extent, slices);
         let rows = Region::new(from_surface, copy.src_offset, from_first, size)?.rows();
@@ -92,11 +125,29 @@ pub fn copy_image(source: &Image, destination: &Image, copy: &vk::ImageCopy, sin
 pub(crate) fn replicate(from: Surface, to: Surface, area: vk::Rect2D) -> impl Iterator<Item = Transfer> {
     let [x, y] =
         [(area.offset.x, from.width), (area.offset.y, from.height)].map(|(at, size)| (at.max(0) as u32).min(size));
-    let size = [area.extent.width.min(from.width - x), area.extent.height.min(from.height - y), 1];
+    let size = [
+        area.extent.width.min(from.width - x),
+        area.extent.height.min(from.height - y),
+        1,
+    ];
     (0..from.depth).map(move |slice| {
-        let [from, to] = [from, to].map(|surface| Region { surface, origin: [x, y, slice], size });
-        let (from, shape) = (Strided { slice_pitch: 0, ..from.rows() }, to.shape());
-        Transfer(Step::Copy { from, to: to.rows(), shape })
+        let [from, to] = [from, to].map(|surface| Region {
+            surface,
+            origin: [x, y, slice],
+            size,
+        });
+        let (from, shape) = (
+            Strided {
+                slice_pitch: 0,
+                ..from.rows()
+            },
+            to.shape(),
+        );
+        Transfer(Step::Copy {
+            from,
+            to: to.rows(),
+            shape,
+        })
     })
 }
 

@@ -27,10 +27,20 @@ pub fn blit_image(
     sink: Sink,
 ) -> Result<()> {
     for aspect in region::aspects(blit.src_subresource.aspect_mask & source.format().aspects()) {
-        let (from, source_box) =
-            blit_side(source, aspect, &blit.src_subresource, blit.src_offsets, Features::BLIT_SRC)?;
-        let (to, destination_box) =
-            blit_side(destination, aspect, &blit.dst_subresource, blit.dst_offsets, Features::BLIT_DST)?;
+        let (from, source_box) = blit_side(
+            source,
+            aspect,
+            &blit.src_subresource,
+            blit.src_offsets,
+            Features::BLIT_SRC,
+        )?;
+        let (to, destination_box) = blit_side(
+            destination,
+            aspect,
+            &blit.dst_subresource,
+            blit.dst_offsets,
+            Features::BLIT_DST,
+        )?;
         let is_empty = |[a, b]: [vk::Offset3D; 2]| a.x == b.x || a.y == b.y || a.z == b.z;
         if !is_empty(destination_box) {
             sink(Transfer(Step::Blit(Blit {
@@ -57,7 +67,10 @@ fn blit_side(
 ) -> Result<(Surface, [vk::Offset3D; 2])> {
     region::check_bound(image)?;
     if !image.format().image_features().contains(needed) {
-        return Err(Error::invalid(format!("a blit needs {needed:?}, which {} lacks", image.format().name)));
+        return Err(Error::invalid(format!(
+            "a blit needs {needed:?}, which {} lacks",
+            image.format().name
+        )));
     }
     let mut surface = image.surface(aspect, layers.mip_level, 0);
     if !image.info().is_3d() {
@@ -65,9 +78,16 @@ fn blit_side(
         (corners[0].z, corners[1].z) = (0, surface.depth as i32);
     }
     let size = [surface.width, surface.height, surface.depth];
-    let inside = |at: &vk::Offset3D| [at.x, at.y, at.z].into_iter().zip(size).all(|(at, size)| at as u32 <= size);
+    let inside = |at: &vk::Offset3D| {
+        [at.x, at.y, at.z]
+            .into_iter()
+            .zip(size)
+            .all(|(at, size)| at as u32 <= size)
+    };
     if surface.depth == 0 || !corners.iter().all(inside) {
-        return Err(Error::invalid(format!("a blit between {corners:?} is outside a level of {size:?}")));
+        return Err(Error::invalid(format!(
+            "a blit between {corners:?} is outside a level of {size:?}"
+        )));
     }
     Ok((surface, corners))
 }
@@ -120,7 +140,11 @@ pub(super) unsafe fn execute_blit(engine: &Engine, blit: &Blit) -> Result<()> {
     let [width, rows, slices] = blit.extent();
     let row_cost = u64::from(width) * TEXEL_COST;
     // SAFETY: the key is that of this blit, whose boxes are within its live images.
-    unsafe { run_bands(engine, &blit.key(), row_cost, [rows, slices], |slice, rows| blit.job(slice, rows)) }
+    unsafe {
+        run_bands(engine, &blit.key(), row_cost, [rows, slices], |slice, rows| {
+            blit.job(slice, rows)
+        })
+    }
 }
 
 /// How samples are combined: for colour or depth, then for stencil. An average of integers is their first sample.
@@ -141,8 +165,18 @@ pub fn resolve_image(
     let size = [resolve.extent.width, resolve.extent.height, slices];
     for aspect in region::aspects(from.aspect_mask) {
         let mode = modes[usize::from(aspect == Aspect::STENCIL)];
-        let from = Region::new(source.surface(aspect, from.mip_level, 0), resolve.src_offset, from_first, size)?;
-        let to = Region::new(destination.surface(aspect, to.mip_level, 0), resolve.dst_offset, to_first, size)?;
+        let from = Region::new(
+            source.surface(aspect, from.mip_level, 0),
+            resolve.src_offset,
+            from_first,
+            size,
+        )?;
+        let to = Region::new(
+            destination.surface(aspect, to.mip_level, 0),
+            resolve.dst_offset,
+            to_first,
+            size,
+        )?;
         sink(Resolve::transfer(from, to, mode)?);
     }
     Ok(())
@@ -161,7 +195,10 @@ impl Resolve {
     fn transfer(from: Region, to: Region, mode: vk::ResolveModeFlags) -> Result<Transfer> {
         let (format, other) = (from.surface.format, to.surface.format);
         if format.bytes != other.bytes || format.block != [1, 1] {
-            return Err(Error::invalid(format!("cannot resolve {} to {}", format.name, other.name)));
+            return Err(Error::invalid(format!(
+                "cannot resolve {} to {}",
+                format.name, other.name
+            )));
         }
         let (source, destination, [width, rows, slices]) = (from.rows(), to.rows(), from.size);
         let first = ResolveJob {
@@ -173,9 +210,18 @@ impl Resolve {
             width,
             rows,
         };
-        let key = ResolveKey { format, samples: from.surface.samples, mode };
+        let key = ResolveKey {
+            format,
+            samples: from.surface.samples,
+            mode,
+        };
         let slice_pitches = [from.surface.slice_pitch, to.surface.slice_pitch];
-        Ok(Transfer(Step::Resolve(Self { key, first, slices, slice_pitches })))
+        Ok(Transfer(Step::Resolve(Self {
+            key,
+            first,
+            slices,
+            slice_pitches,
+        })))
     }
 
     fn row_cost(&self) -> u64 {
@@ -189,7 +235,12 @@ impl Resolve {
     /// # Safety
     /// The images must be alive.
     pub unsafe fn execute(&self, engine: &Engine) -> Result<()> {
-        let Self { key, first, slices, slice_pitches } = *self;
+        let Self {
+            key,
+            first,
+            slices,
+            slice_pitches,
+        } = *self;
         let job = |slice, rows: Range<u32>| {
             let (slice, row) = (u64::from(slice), u64::from(rows.start));
             ResolveJob {

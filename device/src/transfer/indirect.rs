@@ -39,7 +39,10 @@ impl IndirectCopy {
         if let Some(last) = count.checked_sub(1)
             && stride.saturating_mul(last.into()).saturating_add(size as u64) > range.size
         {
-            let reason = format!("{count} copy regions, {stride} bytes apart, do not fit in {} bytes", range.size);
+            let reason = format!(
+                "{count} copy regions, {stride} bytes apart, do not fit in {} bytes",
+                range.size
+            );
             return Err(Error::invalid(reason));
         }
         Ok(Self { regions, image })
@@ -64,12 +67,17 @@ impl IndirectCopy {
             }
         }
         // SAFETY: the caller's promise.
-        transfers.iter().try_for_each(|transfer| unsafe { transfer.execute(engine) })
+        transfers
+            .iter()
+            .try_for_each(|transfer| unsafe { transfer.execute(engine) })
     }
 }
 
 fn copy(region: vk::CopyMemoryIndirectCommandNV) -> Transfer {
-    let [from, to] = [region.src_address, region.dst_address].map(|address| BufferRange { address, size: region.size });
+    let [from, to] = [region.src_address, region.dst_address].map(|address| BufferRange {
+        address,
+        size: region.size,
+    });
     Transfer::copy(from, to)
 }
 
@@ -80,7 +88,10 @@ fn upload(image: &Image, region: vk::CopyMemoryToImageIndirectCommandNV, sink: S
         (offset.z, extent.depth) = (subresource.base_array_layer as i32, subresource.layer_count);
     }
     let region = MemoryRegion {
-        memory: BufferRange { address: region.src_address, size: isize::MAX as u64 },
+        memory: BufferRange {
+            address: region.src_address,
+            size: isize::MAX as u64,
+        },
         row_length: region.buffer_row_length,
         image_height: region.buffer_image_height,
         subresource,

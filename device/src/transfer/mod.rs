@@ -53,7 +53,11 @@ impl Transfer {
     /// Copies as many bytes as the shorter range has. `vkCmdUpdateBuffer` is a copy from the command buffer's memory.
     pub fn copy(from: BufferRange, to: BufferRange) -> Self {
         let shape = Shape::line(from.size.min(to.size));
-        Self(Step::Copy { from: Strided::line(from.address), to: Strided::line(to.address), shape })
+        Self(Step::Copy {
+            from: Strided::line(from.address),
+            to: Strided::line(to.address),
+            shape,
+        })
     }
 
     /// Fills the whole words of a range.
@@ -85,7 +89,12 @@ impl Transfer {
         unsafe {
             match self.0 {
                 Step::Copy { from, to, shape } => bytes::copy(pool, from, to, shape),
-                Step::Fill { to, shape, pattern, period } => {
+                Step::Fill {
+                    to,
+                    shape,
+                    pattern,
+                    period,
+                } => {
                     bytes::fill(pool, to, shape, &bytemuck::bytes_of(&pattern)[..period as usize]);
                 }
                 Step::TrimDepth { to, shape } => bytes::trim_depth(pool, to, shape),

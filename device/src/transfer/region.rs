@@ -8,22 +8,34 @@ use crate::{Error, Result};
 
 /// Each aspect in a mask, on its own.
 pub(super) fn aspects(mask: Aspect) -> impl Iterator<Item = Aspect> {
-    let all = [Aspect::COLOR, Aspect::DEPTH, Aspect::STENCIL, Aspect::PLANE_0, Aspect::PLANE_1, Aspect::PLANE_2];
+    let all = [
+        Aspect::COLOR,
+        Aspect::DEPTH,
+        Aspect::STENCIL,
+        Aspect::PLANE_0,
+        Aspect::PLANE_1,
+        Aspect::PLANE_2,
+    ];
     all.into_iter().filter(move |&aspect| mask.contains(aspect))
 }
 
 /// Refuses an image without memory.
 pub(super) fn check_bound(image: &Image) -> Result<()> {
-    if image.is_bound() { Ok(()) } else { Err(Error::invalid("a transfer names an image that has no memory")) }
+    if image.is_bound() {
+        Ok(())
+    } else {
+        Err(Error::invalid("a transfer names an image that has no memory"))
+    }
 }
 
 /// The first slice and the number of slices: for a 3D image from the offset and extent, or else from the layers.
 pub(super) fn slices(image: &Image, layers: &vk::ImageSubresourceLayers, z: i32, depth: u32) -> (u32, u32) {
     match layers.layer_count {
         _ if image.info().is_3d() => (z as u32, depth),
-        vk::REMAINING_ARRAY_LAYERS => {
-            (layers.base_array_layer, image.info().layers.saturating_sub(layers.base_array_layer))
-        }
+        vk::REMAINING_ARRAY_LAYERS => (
+            layers.base_array_layer,
+            image.info().layers.saturating_sub(layers.base_array_layer),
+        ),
         count => (layers.base_array_layer, count),
     }
 }
@@ -55,20 +67,32 @@ impl Region {
     /// All of a surface.
     pub fn whole(surface: Surface) -> Self {
         let [columns, rows] = surface.blocks();
-        Self { surface, origin: [0; 3], size: [columns, rows, surface.depth] }
+        Self {
+            surface,
+            origin: [0; 3],
+            size: [columns, rows, surface.depth],
+        }
     }
 
     /// The rows of all samples: the samples of a slice count as further slices.
     pub fn rows(&self) -> Strided {
         let [column, row, slice] = self.origin;
         let address = self.surface.block_address(column, row, slice);
-        Strided { address, row_pitch: self.surface.row_pitch.into(), slice_pitch: self.surface.sample_pitch }
+        Strided {
+            address,
+            row_pitch: self.surface.row_pitch.into(),
+            slice_pitch: self.surface.sample_pitch,
+        }
     }
 
     /// The size of [`Self::rows`].
     pub fn shape(&self) -> Shape {
         let [columns, rows, slices] = self.size.map(u64::from);
         let (bytes, samples) = (u64::from(self.surface.format.bytes), u64::from(self.surface.samples));
-        Shape { row_bytes: columns * bytes, rows, slices: slices * samples }
+        Shape {
+            row_bytes: columns * bytes,
+            rows,
+            slices: slices * samples,
+        }
     }
 }

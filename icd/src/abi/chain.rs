@@ -26,7 +26,11 @@ pub trait Chain: TaggedStructure + Sized {
     /// The chain must be well formed.
     unsafe fn find<T: TaggedStructure>(&self) -> Option<&T> {
         // SAFETY: the caller's promise.
-        unsafe { self.links().find(|&link| (*link).s_type == T::STRUCTURE_TYPE).map(|link| &*link.cast()) }
+        unsafe {
+            self.links()
+                .find(|&link| (*link).s_type == T::STRUCTURE_TYPE)
+                .map(|link| &*link.cast())
+        }
     }
 
     /// The first chained structure of a type, to be filled in.
@@ -45,7 +49,11 @@ pub trait Chain: TaggedStructure + Sized {
     /// reference to it may be in use.
     unsafe fn find_output<'a, T: TaggedStructure>(&self) -> Option<&'a mut T> {
         // SAFETY: the caller's promise.
-        unsafe { self.links().find(|&link| (*link).s_type == T::STRUCTURE_TYPE).map(|link| &mut *link.cast()) }
+        unsafe {
+            self.links()
+                .find(|&link| (*link).s_type == T::STRUCTURE_TYPE)
+                .map(|link| &mut *link.cast())
+        }
     }
 }
 

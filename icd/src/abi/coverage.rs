@@ -22,12 +22,18 @@ static WATCHED: OnceLock<Vec<Watched>> = OnceLock::new();
 
 /// Starts to watch the entry points with these names and addresses.
 pub fn watch(entry_points: impl Iterator<Item = (&'static str, *const ())>) {
-    let Some(folder) = std::env::var_os("TEST_ENTRY_POINTS").map(PathBuf::from) else { return };
+    let Some(folder) = std::env::var_os("TEST_ENTRY_POINTS").map(PathBuf::from) else {
+        return;
+    };
     let mut names = String::new();
     let mut watched = Vec::new();
     for (name, address) in entry_points {
         names += &format!("{name}\n");
-        watched.push(Watched { address: address.addr(), file: folder.join(name), called: false.into() });
+        watched.push(Watched {
+            address: address.addr(),
+            file: folder.join(name),
+            called: false.into(),
+        });
     }
     let _ = File::create_new(folder.join("all")).and_then(|mut list| list.write_all(names.as_bytes()));
     watched.sort_by_key(|entry| entry.address);
@@ -38,7 +44,10 @@ pub fn watch(entry_points: impl Iterator<Item = (&'static str, *const ())>) {
 pub fn note_call(address: *const ()) {
     let Some(watched) = WATCHED.get() else { return };
     let first = watched.partition_point(|entry| entry.address < address.addr());
-    for entry in watched[first..].iter().take_while(|entry| entry.address == address.addr()) {
+    for entry in watched[first..]
+        .iter()
+        .take_while(|entry| entry.address == address.addr())
+    {
         if !entry.called.swap(true, Ordering::Relaxed) {
             let _ = File::create(&entry.file);
         }

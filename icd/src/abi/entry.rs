@@ -100,7 +100,9 @@ pub fn guard<T: Outcome>(command: impl FnOnce() -> T) -> T {
 
 #[cold]
 fn report_panic(payload: &(dyn std::any::Any + Send)) -> vk::Result {
-    payload.downcast_ref::<Error>().map_or_else(|| Error::from_panic(payload).report(), Error::report)
+    payload
+        .downcast_ref::<Error>()
+        .map_or_else(|| Error::from_panic(payload).report(), Error::report)
 }
 
 /// A function with the parameters `P` that can stand behind the C signature `S`.

@@ -123,9 +123,11 @@ impl<T> Dispatchable<T> {
 
     /// A handle for a new object.
     pub fn create<H: Handle>(object: T) -> H {
-        H::from_raw(
-            Box::into_raw(Box::new(Self { loader: Self::MAGIC.into(), audience: AUDIENCE.get(), object })) as u64
-        )
+        H::from_raw(Box::into_raw(Box::new(Self {
+            loader: Self::MAGIC.into(),
+            audience: AUDIENCE.get(),
+            object,
+        })) as u64)
     }
 
     /// The address of the object. The null handle abandons the command with an error.

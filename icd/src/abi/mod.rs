@@ -34,8 +34,12 @@ pub type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
 /// # Safety
 /// Unless null, `items` must point to `count` items that outlive `'a`.
 pub unsafe fn slice<'a, T>(items: *const T, count: u32) -> &'a [T] {
-    // SAFETY: the caller's promise.
-    if items.is_null() || count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(items, count as usize) } }
+    if items.is_null() || count == 0 {
+        &[]
+    } else {
+        // SAFETY: the caller's promise.
+        unsafe { std::slice::from_raw_parts(items, count as usize) }
+    }
 }
 
 /// An array that the application wants filled. A null pointer is an empty one.
@@ -55,8 +59,12 @@ pub unsafe fn slice_mut<'a, T>(items: *mut T, count: u32) -> &'a mut [T] {
 /// # Safety
 /// Unless null, `text` must be terminated and outlive `'a`.
 pub unsafe fn string<'a>(text: *const c_char) -> std::borrow::Cow<'a, str> {
-    // SAFETY: the caller's promise.
-    if text.is_null() { "".into() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy() }
+    if text.is_null() {
+        "".into()
+    } else {
+        // SAFETY: the caller's promise.
+        unsafe { CStr::from_ptr(text) }.to_string_lossy()
+    }
 }
 
 /// Copies text into a fixed-size C string, cutting it short if need be.
@@ -82,8 +90,16 @@ pub unsafe fn enumerate_with<T, O>(
     }
     // SAFETY: the caller's promise.
     let out = unsafe { slice_mut(out, *count) };
-    *count = out.iter_mut().zip(&mut items).map(|(out, item)| write(out, item)).count() as u32;
-    if items.next().is_some() { vk::Result::INCOMPLETE } else { vk::Result::SUCCESS }
+    *count = out
+        .iter_mut()
+        .zip(&mut items)
+        .map(|(out, item)| write(out, item))
+        .count() as u32;
+    if items.next().is_some() {
+        vk::Result::INCOMPLETE
+    } else {
+        vk::Result::SUCCESS
+    }
 }
 
 /// Answers a count-then-fill query for plain items.

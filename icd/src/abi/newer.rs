@@ -125,7 +125,11 @@ pub struct PrimitiveRestartIndexFeatures {
 impl Default for PrimitiveRestartIndexFeatures {
     fn default() -> Self {
         let s_type = vk::StructureType::from_raw(1_000_678_000);
-        Self { s_type, next: std::ptr::null_mut(), primitive_restart_index: vk::FALSE }
+        Self {
+            s_type,
+            next: std::ptr::null_mut(),
+            primitive_restart_index: vk::FALSE,
+        }
     }
 }
 
@@ -135,5 +139,8 @@ fn the_structure_typed_by_hand_is_laid_out_as_others_with_one_feature() {
     type Peer = registry::PhysicalDevicePrivateDataFeatures;
     assert_eq!(size_of::<PrimitiveRestartIndexFeatures>(), size_of::<Peer>());
     assert_eq!(offset_of!(PrimitiveRestartIndexFeatures, next), offset_of!(Peer, next));
-    assert_eq!(offset_of!(PrimitiveRestartIndexFeatures, primitive_restart_index), offset_of!(Peer, private_data));
+    assert_eq!(
+        offset_of!(PrimitiveRestartIndexFeatures, primitive_restart_index),
+        offset_of!(Peer, private_data)
+    );
 }

@@ -24,7 +24,10 @@ pub fn get(object: u64, slot: u64) -> u64 {
 /// Drops the values of a handle that is being destroyed, so that the next object at its address starts with none.
 pub fn forget(object: u64) {
     if USED.load(Ordering::Relaxed) {
-        VALUES.lock().extract_if((object, 0)..=(object, u64::MAX), |_, _| true).for_each(drop);
+        VALUES
+            .lock()
+            .extract_if((object, 0)..=(object, u64::MAX), |_, _| true)
+            .for_each(drop);
     }
 }
 

@@ -33,7 +33,9 @@ commands! {
 
 fn switch(commands: &mut CommandBuffer, on: bool, extension: &str) {
     if on {
-        commands.fail(Error::invalid(format!("a command needs {extension}, which is not supported")));
+        commands.fail(Error::invalid(format!(
+            "a command needs {extension}, which is not supported"
+        )));
     }
 }
 
@@ -42,7 +44,11 @@ fn parameter<T>(_: &mut CommandBuffer, _: T) {}
 fn modulation_table(_: &mut CommandBuffer, _: u32, _: *const f32) {}
 
 fn conservative_rasterization(commands: &mut CommandBuffer, mode: vk::ConservativeRasterizationModeEXT) {
-    switch(commands, mode != vk::ConservativeRasterizationModeEXT::DISABLED, "VK_EXT_conservative_rasterization");
+    switch(
+        commands,
+        mode != vk::ConservativeRasterizationModeEXT::DISABLED,
+        "VK_EXT_conservative_rasterization",
+    );
 }
 
 fn w_scaling(commands: &mut CommandBuffer, on: bool) {
@@ -58,7 +64,11 @@ fn coverage_to_color(commands: &mut CommandBuffer, on: bool) {
 }
 
 fn coverage_modulation(commands: &mut CommandBuffer, mode: vk::CoverageModulationModeNV) {
-    switch(commands, mode != vk::CoverageModulationModeNV::NONE, "VK_NV_framebuffer_mixed_samples");
+    switch(
+        commands,
+        mode != vk::CoverageModulationModeNV::NONE,
+        "VK_NV_framebuffer_mixed_samples",
+    );
 }
 
 fn shading_rate_image(commands: &mut CommandBuffer, on: bool) {

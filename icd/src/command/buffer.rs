@@ -33,7 +33,10 @@ object!(vk::CommandPool => CommandPool);
 impl Drop for CommandPool {
     fn drop(&mut self) {
         // SAFETY: the pool lists live command buffers, which end with it.
-        self.0.get_mut().drain().for_each(|handle| drop(unsafe { Dispatchable::<CommandBuffer>::destroy(handle) }));
+        self.0
+            .get_mut()
+            .drain()
+            .for_each(|handle| drop(unsafe { Dispatchable::<CommandBuffer>::destroy(handle) }));
     }
 }
 
@@ -67,7 +70,10 @@ fn allocate(_: vk::Device, info: &vk::CommandBufferAllocateInfo, out: *mut vk::C
 fn free(_: vk::Device, pool: &CommandPool, count: u32, handles: *const vk::CommandBuffer) {
     // SAFETY: valid usage: `count` handles, which the application gives up; those that the pool lists are alive.
     unsafe {
-        for &handle in slice(handles, count).iter().filter(|handle| pool.0.lock().remove(handle)) {
+        for &handle in slice(handles, count)
+            .iter()
+            .filter(|handle| pool.0.lock().remove(handle))
+        {
             Dispatchable::<CommandBuffer>::destroy(handle);
         }
     }
@@ -77,17 +83,25 @@ fn begin(commands: &mut CommandBuffer, info: &vk::CommandBufferBeginInfo) -> Res
     commands.reset(false);
     if commands.secondary && info.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE) {
         // SAFETY: valid usage: such a command buffer has its inheritance, whose render pass is null or alive.
-        let (inheritance, pass) =
-            unsafe { (&*info.p_inheritance_info, (*info.p_inheritance_info).render_pass.try_get()) };
+        let (inheritance, pass) = unsafe {
+            (
+                &*info.p_inheritance_info,
+                (*info.p_inheritance_info).render_pass.try_get(),
+            )
+        };
         commands.state_mut().attachment_map = match pass {
             Some(pass) => pass.subpass(inheritance.subpass as usize)?.attachment_map(),
             None => rendering::default_map(),
         };
         if pass.is_none() {
             // SAFETY: valid usage.
-            unsafe { inheritance.find() }.into_iter().for_each(|info| rendering::set_locations(commands, info));
+            unsafe { inheritance.find() }
+                .into_iter()
+                .for_each(|info| rendering::set_locations(commands, info));
             // SAFETY: valid usage.
-            unsafe { inheritance.find() }.into_iter().for_each(|info| rendering::set_input_indices(commands, info));
+            unsafe { inheritance.find() }
+                .into_iter()
+                .for_each(|info| rendering::set_input_indices(commands, info));
         }
     }
     Ok(())
@@ -99,7 +113,11 @@ fn reset(commands: &mut CommandBuffer, flags: vk::CommandBufferResetFlags) {
 
 fn execute(commands: &mut CommandBuffer, count: u32, handles: *const vk::CommandBuffer) {
     // SAFETY: valid usage: `count` live command buffers other than this one.
-    for secondary in unsafe { slice(handles, count).iter().map(|&it| &*Dispatchable::<CommandBuffer>::address(it)) } {
+    for secondary in unsafe {
+        slice(handles, count)
+            .iter()
+            .map(|&it| &*Dispatchable::<CommandBuffer>::address(it))
+    } {
         match secondary.finished() {
             Ok(recording) => commands.execute(recording),
             Err(error) => commands.fail(error),

@@ -44,7 +44,10 @@ unsafe fn ranges(
     // SAFETY: the caller's promise.
     let (buffers, offsets, sizes) = unsafe { (slice(buffers, count), slice(offsets, count), slice(sizes, count)) };
     buffers.iter().enumerate().map(|(index, buffer)| {
-        let (offset, size) = (offsets.get(index).unwrap_or(&0), sizes.get(index).unwrap_or(&vk::WHOLE_SIZE));
+        let (offset, size) = (
+            offsets.get(index).unwrap_or(&0),
+            sizes.get(index).unwrap_or(&vk::WHOLE_SIZE),
+        );
         // SAFETY: the caller's promise.
         unsafe { buffer.try_get() }.map_or_else(BufferRange::default, |buffer| buffer.range(*offset, *size))
     })
@@ -67,7 +70,10 @@ fn bind_index_buffer2(
         vk::IndexType::UINT32 => 4,
         _ => return commands.fail(Error::invalid(format!("the index type {ty:?} is not supported"))),
     };
-    commands.bind_index_buffer(buffer.map(|buffer| buffer.range(offset, size)).unwrap_or_default(), width);
+    commands.bind_index_buffer(
+        buffer.map(|buffer| buffer.range(offset, size)).unwrap_or_default(),
+        width,
+    );
 }
 
 fn bind_vertex_buffers(
@@ -77,7 +83,15 @@ fn bind_vertex_buffers(
     buffers: *const vk::Buffer,
     offsets: *const u64,
 ) {
-    bind_vertex_buffers2(commands, first, count, buffers, offsets, std::ptr::null(), std::ptr::null());
+    bind_vertex_buffers2(
+        commands,
+        first,
+        count,
+        buffers,
+        offsets,
+        std::ptr::null(),
+        std::ptr::null(),
+    );
 }
 
 fn bind_vertex_buffers2(
@@ -97,7 +111,16 @@ fn bind_vertex_buffers2(
 }
 
 fn draw(commands: &mut CommandBuffer, count: u32, instances: u32, first: u32, first_instance: u32) {
-    commands.draw(false, DrawRange { first, count, first_instance, instances, ..DrawRange::default() });
+    commands.draw(
+        false,
+        DrawRange {
+            first,
+            count,
+            first_instance,
+            instances,
+            ..DrawRange::default()
+        },
+    );
 }
 
 fn draw_indexed(
@@ -108,7 +131,17 @@ fn draw_indexed(
     vertex_offset: i32,
     first_instance: u32,
 ) {
-    commands.draw(true, DrawRange { first, count, vertex_offset, first_instance, instances, draw_index: 0 });
+    commands.draw(
+        true,
+        DrawRange {
+            first,
+            count,
+            vertex_offset,
+            first_instance,
+            instances,
+            draw_index: 0,
+        },
+    );
 }
 
 fn draw_multi(
@@ -123,7 +156,17 @@ fn draw_multi(
         // SAFETY: valid usage: `draws` items, `stride` bytes apart.
         let info = unsafe { infos.byte_add(draw_index as usize * stride as usize).read_unaligned() };
         let (first, count) = (info.first_vertex, info.vertex_count);
-        commands.draw(false, DrawRange { first, count, vertex_offset: 0, first_instance, instances, draw_index });
+        commands.draw(
+            false,
+            DrawRange {
+                first,
+                count,
+                vertex_offset: 0,
+                first_instance,
+                instances,
+                draw_index,
+            },
+        );
     }
 }
 
@@ -139,9 +182,22 @@ fn draw_multi_indexed(
     for draw_index in 0..draws {
         // SAFETY: valid usage: `draws` items, `stride` bytes apart.
         let info = unsafe { infos.byte_add(draw_index as usize * stride as usize).read_unaligned() };
-        let (first, count, vertex_offset) =
-            (info.first_index, info.index_count, *common_offset.unwrap_or(&info.vertex_offset));
-        commands.draw(true, DrawRange { first, count, vertex_offset, first_instance, instances, draw_index });
+        let (first, count, vertex_offset) = (
+            info.first_index,
+            info.index_count,
+            *common_offset.unwrap_or(&info.vertex_offset),
+        );
+        commands.draw(
+            true,
+            DrawRange {
+                first,
+                count,
+                vertex_offset,
+                first_instance,
+                instances,
+                draw_index,
+            },
+        );
     }
 }
 
@@ -152,7 +208,15 @@ fn draw_indirect<const INDEXED: bool>(
     limit: u32,
     stride: u32,
 ) {
-    commands.draw_indirect(INDEXED, Indirect::Commands { commands: buffer.rest(offset), stride, limit, count: None });
+    commands.draw_indirect(
+        INDEXED,
+        Indirect::Commands {
+            commands: buffer.rest(offset),
+            stride,
+            limit,
+            count: None,
+        },
+    );
 }
 
 fn draw_indirect_count<const INDEXED: bool>(
@@ -165,7 +229,15 @@ fn draw_indirect_count<const INDEXED: bool>(
     stride: u32,
 ) {
     let count = Some(count_buffer.rest(count_offset));
-    commands.draw_indirect(INDEXED, Indirect::Commands { commands: buffer.rest(offset), stride, limit, count });
+    commands.draw_indirect(
+        INDEXED,
+        Indirect::Commands {
+            commands: buffer.rest(offset),
+            stride,
+            limit,
+            count,
+        },
+    );
 }
 
 fn draw_captured(
@@ -179,7 +251,13 @@ fn draw_captured(
 ) {
     commands.draw_indirect(
         false,
-        Indirect::Captured { counter: buffer.rest(at), offset, stride, first_instance, instances },
+        Indirect::Captured {
+            counter: buffer.rest(at),
+            offset,
+            stride,
+            first_instance,
+            instances,
+        },
     );
 }
 
@@ -207,8 +285,16 @@ fn capture<const BEGIN: bool>(
     let mut counters = [BufferRange::default(); MAX_STREAMS];
     // SAFETY: valid usage: each array is null or has `count` items.
     let ranges = unsafe { ranges(count, buffers, offsets, std::ptr::null()) };
-    counters.iter_mut().skip(first as usize).zip(ranges).for_each(|(counter, range)| *counter = range);
-    if BEGIN { commands.begin_capture(counters) } else { commands.end_capture(counters) }
+    counters
+        .iter_mut()
+        .skip(first as usize)
+        .zip(ranges)
+        .for_each(|(counter, range)| *counter = range);
+    if BEGIN {
+        commands.begin_capture(counters)
+    } else {
+        commands.end_capture(counters)
+    }
 }
 
 fn dispatch(commands: &mut CommandBuffer, x: u32, y: u32, z: u32) {

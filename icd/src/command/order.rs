@@ -65,13 +65,20 @@ fn wait_events(
 
 fn wait_events2(commands: &mut CommandBuffer, count: u32, events: *const vk::Event, _: *const vk::DependencyInfo) {
     // SAFETY: valid usage: `count` live events.
-    unsafe { slice(events, count).iter().for_each(|event| commands.wait_event(event.get())) };
+    unsafe {
+        slice(events, count)
+            .iter()
+            .for_each(|event| commands.wait_event(event.get()))
+    };
 }
 
 fn begin_condition(commands: &mut CommandBuffer, info: &vk::ConditionalRenderingBeginInfoEXT) {
     // SAFETY: valid usage: the buffer is alive.
     let word = unsafe { info.buffer.get() }.rest(info.offset);
-    commands.set_condition(Some((word, info.flags.contains(vk::ConditionalRenderingFlagsEXT::INVERTED))));
+    commands.set_condition(Some((
+        word,
+        info.flags.contains(vk::ConditionalRenderingFlagsEXT::INVERTED),
+    )));
 }
 
 fn end_condition(commands: &mut CommandBuffer) {

@@ -40,19 +40,32 @@ fn used(attachment: u32) -> Option<usize> {
 /// Reads the members that both versions of a render pass's description have under the same names.
 macro_rules! common_parts {
     ($info:ident) => {{
-        let attachments = slice($info.p_attachments, $info.attachment_count).iter().map(|it| Description {
-            format: it.format,
-            ops: (it.load_op, it.store_op),
-            stencil_ops: (it.stencil_load_op, it.stencil_store_op),
-        });
+        let attachments = slice($info.p_attachments, $info.attachment_count)
+            .iter()
+            .map(|it| Description {
+                format: it.format,
+                ops: (it.load_op, it.store_op),
+                stencil_ops: (it.stencil_load_op, it.stencil_store_op),
+            });
         let subpasses = slice($info.p_subpasses, $info.subpass_count).iter().map(|it| {
             let [colors, resolves] = [it.p_color_attachments, it.p_resolve_attachments].map(|list| {
                 std::array::from_fn(|index| used(slice(list, it.color_attachment_count).get(index)?.attachment))
             });
             let inputs = slice(it.p_input_attachments, it.input_attachment_count).iter();
-            let inputs = inputs.map(|input| Some((used(input.attachment)?, !vk::ImageAspectFlags::empty()))).collect();
-            let depth_stencil = it.p_depth_stencil_attachment.as_ref().and_then(|it| used(it.attachment));
-            Subpass { inputs, colors, resolves, depth_stencil, ..Subpass::default() }
+            let inputs = inputs
+                .map(|input| Some((used(input.attachment)?, !vk::ImageAspectFlags::empty())))
+                .collect();
+            let depth_stencil = it
+                .p_depth_stencil_attachment
+                .as_ref()
+                .and_then(|it| used(it.attachment));
+            Subpass {
+                inputs,
+                colors,
+                resolves,
+                depth_stencil,
+                ..Subpass::default()
+            }
         });
         (attachments.collect(), subpasses.collect::<Vec<_>>())
     }};
@@ -60,9 +73,13 @@ macro_rules! common_parts {
 
 fn create(_: vk::Device, info: &vk::RenderPassCreateInfo, _: Allocator, out: &mut vk::RenderPass) -> Result<()> {
     // SAFETY: valid usage.
-    let views = unsafe { info.find::<vk::RenderPassMultiviewCreateInfo>() }.copied().unwrap_or_default();
+    let views = unsafe { info.find::<vk::RenderPassMultiviewCreateInfo>() }
+        .copied()
+        .unwrap_or_default();
     // SAFETY: valid usage.
-    let aspects = unsafe { info.find::<vk::RenderPassInputAttachmentAspectCreateInfo>() }.copied().unwrap_or_default();
+    let aspects = unsafe { info.find::<vk::RenderPassInputAttachmentAspectCreateInfo>() }
+        .copied()
+        .unwrap_or_default();
     // SAFETY: valid usage: every array is null or has its count.
     let ((attachments, mut subpasses), view_masks, aspects) = unsafe {
         (
@@ -71,9 +88,14 @@ fn create(_: vk::Device, info: &vk::RenderPassCreateInfo, _: Allocator, out: &mu
             slice(aspects.p_aspect_references, aspects.aspect_reference_count),
         )
     };
-    subpasses.iter_mut().zip(view_masks).for_each(|(subpass, &mask)| subpass.view_mask = mask);
+    subpasses
+        .iter_mut()
+        .zip(view_masks)
+        .for_each(|(subpass, &mask)| subpass.view_mask = mask);
     for reference in aspects {
-        let inputs = subpasses.get_mut(reference.subpass as usize).map(|subpass| &mut subpass.inputs);
+        let inputs = subpasses
+            .get_mut(reference.subpass as usize)
+            .map(|subpass| &mut subpass.inputs);
         if let Some(Some(input)) = inputs.and_then(|inputs| inputs.get_mut(reference.input_attachment_index as usize)) {
             input.1 = reference.aspect_mask;
         }
@@ -88,14 +110,18 @@ fn create2(_: vk::Device, info: &vk::RenderPassCreateInfo2, _: Allocator, out: &
         let (attachments, mut subpasses) = common_parts!(info);
         for (subpass, info) in subpasses.iter_mut().zip(slice(info.p_subpasses, info.subpass_count)) {
             (subpass.view_mask, subpass.samples) = (info.view_mask, super::rendering::implicit_samples(info));
-            for (input, reference) in
-                subpass.inputs.iter_mut().zip(slice(info.p_input_attachments, info.input_attachment_count))
+            for (input, reference) in subpass
+                .inputs
+                .iter_mut()
+                .zip(slice(info.p_input_attachments, info.input_attachment_count))
             {
                 *input = input.map(|(index, _)| (index, reference.aspect_mask));
             }
             if let Some(resolve) = info.find::<vk::SubpassDescriptionDepthStencilResolve>() {
-                subpass.depth_stencil_resolve =
-                    resolve.p_depth_stencil_resolve_attachment.as_ref().and_then(|it| used(it.attachment));
+                subpass.depth_stencil_resolve = resolve
+                    .p_depth_stencil_resolve_attachment
+                    .as_ref()
+                    .and_then(|it| used(it.attachment));
                 subpass.depth_resolve_mode = resolve.depth_resolve_mode;
                 subpass.stencil_resolve_mode = resolve.stencil_resolve_mode;
             }
@@ -113,9 +139,16 @@ unsafe fn views(views: *const vk::ImageView, count: u32) -> Vec<Arc<ImageView>> 
 }
 
 fn create_framebuffer(_: vk::Device, info: &vk::FramebufferCreateInfo, _: Allocator, out: &mut vk::Framebuffer) {
-    let count = if info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS) { 0 } else { info.attachment_count };
-    // SAFETY: valid usage: a framebuffer with images lists them.
-    *out = Object::create(Framebuffer { views: unsafe { views(info.p_attachments, count) }, layers: info.layers });
+    let count = if info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS) {
+        0
+    } else {
+        info.attachment_count
+    };
+    *out = Object::create(Framebuffer {
+        // SAFETY: valid usage: a framebuffer with images lists them.
+        views: unsafe { views(info.p_attachments, count) },
+        layers: info.layers,
+    });
 }
 
 fn begin<Contents>(commands: &mut CommandBuffer, info: &vk::RenderPassBeginInfo, _: Contents) {
@@ -125,7 +158,10 @@ fn begin<Contents>(commands: &mut CommandBuffer, info: &vk::RenderPassBeginInfo,
     commands.begin_subpass(unsafe {
         let (pass, framebuffer) = (info.render_pass.arc(), info.framebuffer.get());
         PassInstance {
-            views: given.map_or_else(|| framebuffer.views.clone(), |it| views(it.p_attachments, it.attachment_count)),
+            views: given.map_or_else(
+                || framebuffer.views.clone(),
+                |it| views(it.p_attachments, it.attachment_count),
+            ),
             clears: slice(info.p_clear_values, info.clear_value_count.min(pass.clear_count())).to_vec(),
             pass,
             area: info.render_area,

@@ -21,7 +21,12 @@ entry_points! {
 /// depth and stencil are read without an index.
 pub fn default_map() -> AttachmentMap {
     let (map, none) = (AttachmentMap::default(), Some(AttachmentMap::NO_INDEX));
-    AttachmentMap { color_inputs: map.locations, depth_input: none, stencil_input: none, ..map }
+    AttachmentMap {
+        color_inputs: map.locations,
+        depth_input: none,
+        stencil_input: none,
+        ..map
+    }
 }
 
 /// The samples that a rendering or subpass draws its single-sampled attachments with, if more than one.
@@ -39,12 +44,29 @@ fn attachment(info: Option<&vk::RenderingAttachmentInfo>, samples: Option<u32>) 
     // Such an attachment is resolved in any case, by default as in a subpass.
     if implicit && mode.is_empty() {
         let averages = view.format().aspects() == vk::ImageAspectFlags::COLOR && !view.format().is_integer();
-        mode = if averages { vk::ResolveModeFlags::AVERAGE } else { vk::ResolveModeFlags::SAMPLE_ZERO };
+        mode = if averages {
+            vk::ResolveModeFlags::AVERAGE
+        } else {
+            vk::ResolveModeFlags::SAMPLE_ZERO
+        };
     }
-    let target = if implicit { info.image_view } else { info.resolve_image_view };
+    let target = if implicit {
+        info.image_view
+    } else {
+        info.resolve_image_view
+    };
     // SAFETY: valid usage: if there is a resolve mode, the view to resolve to is null or alive.
-    let resolve = (!mode.is_empty()).then(|| unsafe { target.try_arc() }).flatten().map(|view| (view, mode));
-    Some(Attachment { view, load: info.load_op, store: info.store_op, clear: info.clear_value, resolve })
+    let resolve = (!mode.is_empty())
+        .then(|| unsafe { target.try_arc() })
+        .flatten()
+        .map(|view| (view, mode));
+    Some(Attachment {
+        view,
+        load: info.load_op,
+        store: info.store_op,
+        clear: info.clear_value,
+        resolve,
+    })
 }
 
 fn begin(commands: &mut CommandBuffer, info: &vk::RenderingInfo) {
@@ -84,13 +106,21 @@ fn clear_attachments(
     // SAFETY: valid usage: each array has its count.
     let (attachments, rects) = unsafe { (slice(attachments, count), slice(rects, rect_count)) };
     for attachment in attachments {
-        rects.iter().for_each(|rect| commands.clear_attachment(*attachment, *rect));
+        rects
+            .iter()
+            .for_each(|rect| commands.clear_attachment(*attachment, *rect));
     }
 }
 
 /// A number for each colour attachment: its own if there is no list. `VK_ATTACHMENT_UNUSED` becomes `None`.
 fn numbers(list: &[u32]) -> [Option<u8>; MAX_COLOR_ATTACHMENTS] {
-    std::array::from_fn(|index| if list.is_empty() { Some(index as u8) } else { (*list.get(index)?).try_into().ok() })
+    std::array::from_fn(|index| {
+        if list.is_empty() {
+            Some(index as u8)
+        } else {
+            (*list.get(index)?).try_into().ok()
+        }
+    })
 }
 
 pub(super) fn set_locations(commands: &mut CommandBuffer, info: &vk::RenderingAttachmentLocationInfoKHR) {
@@ -103,10 +133,19 @@ pub(super) fn set_input_indices(commands: &mut CommandBuffer, info: &vk::Renderi
     let map = &mut commands.state_mut().attachment_map;
     // SAFETY: valid usage: the list is null or has its count, and the other two are null or valid.
     unsafe {
-        map.color_inputs = numbers(slice(info.p_color_attachment_input_indices, info.color_attachment_count));
-        let indices = [info.p_depth_input_attachment_index, info.p_stencil_input_attachment_index];
-        [map.depth_input, map.stencil_input] =
-            indices.map(|index| index.as_ref().map_or(Some(AttachmentMap::NO_INDEX), |&index| index.try_into().ok()));
+        map.color_inputs = numbers(slice(
+            info.p_color_attachment_input_indices,
+            info.color_attachment_count,
+        ));
+        let indices = [
+            info.p_depth_input_attachment_index,
+            info.p_stencil_input_attachment_index,
+        ];
+        [map.depth_input, map.stencil_input] = indices.map(|index| {
+            index
+                .as_ref()
+                .map_or(Some(AttachmentMap::NO_INDEX), |&index| index.try_into().ok())
+        });
     }
 }
 

@@ -107,12 +107,16 @@ setters! {
 
 fn viewports(commands: &mut CommandBuffer, first: u32, count: u32, viewports: *const vk::Viewport) {
     // SAFETY: valid usage: `count` viewports.
-    copy_into(&mut commands.arrays_mut().viewports, first, unsafe { slice(viewports, count) });
+    copy_into(&mut commands.arrays_mut().viewports, first, unsafe {
+        slice(viewports, count)
+    });
 }
 
 fn scissors(commands: &mut CommandBuffer, first: u32, count: u32, scissors: *const vk::Rect2D) {
     // SAFETY: valid usage: `count` scissors.
-    copy_into(&mut commands.arrays_mut().scissors, first, unsafe { slice(scissors, count) });
+    copy_into(&mut commands.arrays_mut().scissors, first, unsafe {
+        slice(scissors, count)
+    });
 }
 
 fn viewports_with_count(commands: &mut CommandBuffer, count: u32, viewports: *const vk::Viewport) {
@@ -128,11 +132,21 @@ fn scissors_with_count(commands: &mut CommandBuffer, count: u32, scissors: *cons
 }
 
 fn depth_bias(commands: &mut CommandBuffer, constant: f32, clamp: f32, slope: f32) {
-    commands.state_mut().raster.depth_bias = DepthBias { constant, clamp, slope, ..DepthBias::default() };
+    commands.state_mut().raster.depth_bias = DepthBias {
+        constant,
+        clamp,
+        slope,
+        ..DepthBias::default()
+    };
 }
 
 fn depth_bias2(commands: &mut CommandBuffer, info: &vk::DepthBiasInfoEXT) {
-    depth_bias(commands, info.depth_bias_constant_factor, info.depth_bias_clamp, info.depth_bias_slope_factor);
+    depth_bias(
+        commands,
+        info.depth_bias_constant_factor,
+        info.depth_bias_clamp,
+        info.depth_bias_slope_factor,
+    );
     // SAFETY: valid usage.
     if let Some(control) = unsafe { info.find::<vk::DepthBiasRepresentationInfoEXT>() } {
         let bias = &mut commands.state_mut().raster.depth_bias;
@@ -150,8 +164,12 @@ fn depth_bounds(commands: &mut CommandBuffer, min: f32, max: f32) {
 
 fn faces(commands: &mut CommandBuffer, faces: vk::StencilFaceFlags) -> impl Iterator<Item = &mut vk::StencilOpState> {
     let state = &mut commands.state_mut().depth_stencil;
-    let both = [(vk::StencilFaceFlags::FRONT, &mut state.front), (vk::StencilFaceFlags::BACK, &mut state.back)];
-    both.into_iter().filter_map(move |(face, state)| faces.contains(face).then_some(state))
+    let both = [
+        (vk::StencilFaceFlags::FRONT, &mut state.front),
+        (vk::StencilFaceFlags::BACK, &mut state.back),
+    ];
+    both.into_iter()
+        .filter_map(move |(face, state)| faces.contains(face).then_some(state))
 }
 
 fn stencil_compare_mask(commands: &mut CommandBuffer, which: vk::StencilFaceFlags, mask: u32) {
@@ -174,8 +192,15 @@ fn stencil_op(
     depth_fail_op: vk::StencilOp,
     compare_op: vk::CompareOp,
 ) {
-    faces(commands, which)
-        .for_each(|face| *face = vk::StencilOpState { fail_op, pass_op, depth_fail_op, compare_op, ..*face });
+    faces(commands, which).for_each(|face| {
+        *face = vk::StencilOpState {
+            fail_op,
+            pass_op,
+            depth_fail_op,
+            compare_op,
+            ..*face
+        }
+    });
 }
 
 fn line_stipple(commands: &mut CommandBuffer, factor: u32, pattern: u16) {
@@ -194,8 +219,12 @@ fn vertex_input(
     let state = commands.arrays_mut();
     // SAFETY: valid usage: each array has its count.
     let (bindings, attributes) = unsafe { (slice(bindings, binding_count), slice(attributes, attribute_count)) };
-    bindings.iter().for_each(|it| set_binding(state, it.binding, it.stride, it.input_rate, it.divisor));
-    attributes.iter().for_each(|it| set_attribute(state, it.location, it.binding, it.format, it.offset));
+    bindings
+        .iter()
+        .for_each(|it| set_binding(state, it.binding, it.stride, it.input_rate, it.divisor));
+    attributes
+        .iter()
+        .for_each(|it| set_attribute(state, it.location, it.binding, it.format, it.offset));
 }
 
 fn samples(commands: &mut CommandBuffer, samples: vk::SampleCountFlags) {
@@ -226,7 +255,13 @@ where
     T: 'a,
 {
     // SAFETY: valid usage: each caller passes on an array of `count` values.
-    commands.state_mut().blend.attachments.iter_mut().skip(first as usize).zip(unsafe { slice(values, count) })
+    commands
+        .state_mut()
+        .blend
+        .attachments
+        .iter_mut()
+        .skip(first as usize)
+        .zip(unsafe { slice(values, count) })
 }
 
 fn blend_enables(commands: &mut CommandBuffer, first: u32, count: u32, enables: *const vk::Bool32) {

@@ -77,7 +77,11 @@ fn header(device: &LogicalDevice) -> Vec<u8> {
         device.identity.vendor,
         device.identity.device,
     ];
-    words.into_iter().flat_map(u32::to_le_bytes).chain(build_uuid()).collect()
+    words
+        .into_iter()
+        .flat_map(u32::to_le_bytes)
+        .chain(build_uuid())
+        .collect()
 }
 
 fn create(
@@ -90,7 +94,11 @@ fn create(
     let data = unsafe { bytes(info.p_initial_data, info.initial_data_size) }?;
     let code = saved::records(data.strip_prefix(&header(logical)[..]).unwrap_or_default()).collect();
     let created = logical.device.routines.adopt(&code);
-    *out = Object::create(PipelineCache(Mutex::new(Contents { code, shaders: BTreeMap::new(), created })));
+    *out = Object::create(PipelineCache(Mutex::new(Contents {
+        code,
+        shaders: BTreeMap::new(),
+        created,
+    })));
     Ok(())
 }
 
@@ -102,15 +110,24 @@ fn get_data(logical: &LogicalDevice, cache: &PipelineCache, size: &mut usize, ou
     }
     let header = header(logical);
     if out.is_null() {
-        *size = header.len() + contents.code.values().map(|code| saved::record_size(code)).sum::<usize>();
+        *size = header.len()
+            + contents
+                .code
+                .values()
+                .map(|code| saved::record_size(code))
+                .sum::<usize>();
         return vk::Result::SUCCESS;
     }
-    let parts = [header].into_iter().chain(contents.code.iter().map(|(name, code)| saved::record(name, code)));
+    let parts = [header]
+        .into_iter()
+        .chain(contents.code.iter().map(|(name, code)| saved::record(name, code)));
     // SAFETY: valid usage: room for as many bytes as the size says.
     let out: &mut [u8] = unsafe { slice_mut(out.cast(), (*size).try_into().unwrap_or(u32::MAX)) };
     *size = 0;
     for part in parts {
-        let Some(room) = out[*size..].get_mut(..part.len()) else { return vk::Result::INCOMPLETE };
+        let Some(room) = out[*size..].get_mut(..part.len()) else {
+            return vk::Result::INCOMPLETE;
+        };
         room.copy_from_slice(&part);
         *size += part.len();
     }

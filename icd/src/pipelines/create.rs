@@ -48,7 +48,9 @@ impl Builder<'_> {
             return Ok(Vec::new());
         }
         // SAFETY: valid usage: where there are stages, the layout is null or alive.
-        let layout = unsafe { layout.try_get() }.map(|layout| layout.placement()).unwrap_or_default();
+        let layout = unsafe { layout.try_get() }
+            .map(|layout| layout.placement())
+            .unwrap_or_default();
         let read = |info| stage::read(self.device, info, &layout, self.flags);
         let stages = infos.iter().copied().map(read).collect::<Result<Vec<_>>>()?;
         if self.flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED)
@@ -69,7 +71,10 @@ impl Description for vk::ComputePipelineCreateInfo<'_> {
 
     fn build(&self, builder: &mut Builder) -> Result<Kind> {
         if self.stage.stage != vk::ShaderStageFlags::COMPUTE {
-            return Err(Error::invalid(format!("a compute pipeline cannot have a {:?} stage", self.stage.stage)));
+            return Err(Error::invalid(format!(
+                "a compute pipeline cannot have a {:?} stage",
+                self.stage.stage
+            )));
         }
         let mut shaders = Shaders::default();
         shaders.extend(builder.compile(&[&self.stage], self.layout)?);
@@ -84,7 +89,9 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
 
     fn build(&self, builder: &mut Builder) -> Result<Kind> {
         // SAFETY: valid usage.
-        let libraries = unsafe { self.find::<vk::PipelineLibraryCreateInfoKHR>() }.copied().unwrap_or_default();
+        let libraries = unsafe { self.find::<vk::PipelineLibraryCreateInfoKHR>() }
+            .copied()
+            .unwrap_or_default();
         let shader_parts = Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER;
         // SAFETY: valid usage.
         let mut parts = match unsafe { self.find::<vk::GraphicsPipelineLibraryCreateInfoEXT>() } {
@@ -96,13 +103,24 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
         let (libraries, dynamic, stages) = unsafe {
             let dynamic = self.p_dynamic_state.as_ref().copied().unwrap_or_default();
             (
-                slice(libraries.p_libraries, libraries.library_count).iter().map(|library| library.get()),
+                slice(libraries.p_libraries, libraries.library_count)
+                    .iter()
+                    .map(|library| library.get()),
                 States::dynamic(slice(dynamic.p_dynamic_states, dynamic.dynamic_state_count)),
-                slice(self.p_stages, if parts.intersects(shader_parts) { self.stage_count } else { 0 }),
+                slice(
+                    self.p_stages,
+                    if parts.intersects(shader_parts) {
+                        self.stage_count
+                    } else {
+                        0
+                    },
+                ),
             )
         };
         let mut graphics = Box::<Graphics>::default();
-        let tessellates = stages.iter().any(|it| it.stage == vk::ShaderStageFlags::TESSELLATION_CONTROL);
+        let tessellates = stages
+            .iter()
+            .any(|it| it.stage == vk::ShaderStageFlags::TESSELLATION_CONTROL);
         parts = state::read(self, parts, dynamic, tessellates, &mut graphics.state)?;
         graphics.presets = States::of_parts(parts) - dynamic;
 
@@ -145,7 +163,15 @@ fn create<T: Description>(
         let flags2 = unsafe { info.find::<vk::PipelineCreateFlags2CreateInfoKHR>() };
         // The older flags are the first 32 of the newer ones.
         let flags = flags2.map_or(Flags::from_raw(info.flags().as_raw().into()), |it| it.flags);
-        let (start, mut builder) = (Instant::now(), Builder { device, cache, flags, cache_hit: false });
+        let (start, mut builder) = (
+            Instant::now(),
+            Builder {
+                device,
+                cache,
+                flags,
+                cache_hit: false,
+            },
+        );
         match info.build(&mut builder) {
             Ok(kind) => {
                 *out = Object::create(Pipeline::new(kind));
@@ -169,13 +195,22 @@ fn create<T: Description>(
 /// Stages are finished after the call, so only the pipeline as a whole has a time.
 fn write_feedback(info: &vk::PipelineCreationFeedbackCreateInfo, start: Instant, cache_hit: bool) {
     use vk::PipelineCreationFeedbackFlags as F;
-    let flags = if cache_hit { F::VALID | F::APPLICATION_PIPELINE_CACHE_HIT } else { F::VALID };
+    let flags = if cache_hit {
+        F::VALID | F::APPLICATION_PIPELINE_CACHE_HIT
+    } else {
+        F::VALID
+    };
     // SAFETY: valid usage: room for the pipeline's feedback, and for that of as many stages as the count says.
     unsafe {
-        slice_mut(info.p_pipeline_creation_feedback, 1)
-            .fill(vk::PipelineCreationFeedback { flags, duration: start.elapsed().as_nanos() as u64 });
-        slice_mut(info.p_pipeline_stage_creation_feedbacks, info.pipeline_stage_creation_feedback_count)
-            .fill(Default::default());
+        slice_mut(info.p_pipeline_creation_feedback, 1).fill(vk::PipelineCreationFeedback {
+            flags,
+            duration: start.elapsed().as_nanos() as u64,
+        });
+        slice_mut(
+            info.p_pipeline_stage_creation_feedbacks,
+            info.pipeline_stage_creation_feedback_count,
+        )
+        .fill(Default::default());
     }
 }
 

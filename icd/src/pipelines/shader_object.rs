@@ -42,33 +42,64 @@ fn binary(device: &Device, info: &vk::ShaderCreateInfoEXT) -> Result<Vec<u8>> {
     // SAFETY: valid usage: SPIR-V comes with a name, and with a specialisation that is null or valid.
     let (entry, (entries, data)) = unsafe { (string(info.p_name), specialization(info.p_specialization_info)?) };
     let head = [info.stage.as_raw(), options(device, info).subgroup_size.unwrap_or(0)];
-    let entries: Vec<_> = entries.iter().map(|it| [it.constant_id, it.offset, it.size as u32]).collect();
-    let parts = [bytemuck::cast_slice(&head), entry.as_bytes(), bytemuck::cast_slice(&entries), data, code];
-    Ok(parts.iter().flat_map(|part| saved::record(&Default::default(), part)).collect())
+    let entries: Vec<_> = entries
+        .iter()
+        .map(|it| [it.constant_id, it.offset, it.size as u32])
+        .collect();
+    let parts = [
+        bytemuck::cast_slice(&head),
+        entry.as_bytes(),
+        bytemuck::cast_slice(&entries),
+        data,
+        code,
+    ];
+    Ok(parts
+        .iter()
+        .flat_map(|part| saved::record(&Default::default(), part))
+        .collect())
 }
 
 fn build(device: &Arc<Device>, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderObject> {
     let binary = binary(device, info)?;
     let foreign = || Error::from(vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT);
     let parts: Vec<_> = saved::records(&binary).map(|(_, part)| part).collect();
-    let [head, name, entries, data, code] = &parts[..] else { return Err(foreign()) };
-    let &[stage, subgroup_size] = &words(head)?[..] else { return Err(foreign()) };
+    let [head, name, entries, data, code] = &parts[..] else {
+        return Err(foreign());
+    };
+    let &[stage, subgroup_size] = &words(head)?[..] else {
+        return Err(foreign());
+    };
     let entry_of = |&[constant_id, offset, size]: &[u32; 3]| vk::SpecializationMapEntry {
         constant_id,
         offset,
         size: size as usize,
     };
     // SAFETY: valid usage: as many layouts as their count, each null or alive.
-    let sets = unsafe { slice(info.p_set_layouts, info.set_layout_count).iter().map(|set| set.try_get()) };
-    let constants = constants(&words(entries)?.as_chunks().0.iter().map(entry_of).collect::<Vec<_>>(), data);
+    let sets = unsafe {
+        slice(info.p_set_layouts, info.set_layout_count)
+            .iter()
+            .map(|set| set.try_get())
+    };
+    let constants = constants(
+        &words(entries)?.as_chunks().0.iter().map(entry_of).collect::<Vec<_>>(),
+        data,
+    );
     let entry = EntryPoint {
         words: words(code)?.into(),
         name: String::from_utf8_lossy(name),
         stage: stage_of(vk::ShaderStageFlags::from_raw(stage))?,
-        layout: PipelineLayout { sets: sets.map(|set| set.map(|set| set.placement().clone())).collect() },
-        options: Options { subgroup_size: (subgroup_size != 0).then_some(subgroup_size), ..options(device, info) },
+        layout: PipelineLayout {
+            sets: sets.map(|set| set.map(|set| set.placement().clone())).collect(),
+        },
+        options: Options {
+            subgroup_size: (subgroup_size != 0).then_some(subgroup_size),
+            ..options(device, info)
+        },
     };
-    Ok(ShaderObject { shader: device.compile(&[Source::new(entry, constants).into()])?.remove(0), binary })
+    Ok(ShaderObject {
+        shader: device.compile(&[Source::new(entry, constants).into()])?.remove(0),
+        binary,
+    })
 }
 
 fn create(
@@ -94,7 +125,10 @@ fn get_binary(_: vk::Device, object: &ShaderObject, size: &mut usize, out: *mut 
             return vk::Result::INCOMPLETE;
         }
         // SAFETY: valid usage: room for as many bytes as the size says.
-        unsafe { out.cast::<u8>().copy_from_nonoverlapping(object.binary.as_ptr(), object.binary.len()) };
+        unsafe {
+            out.cast::<u8>()
+                .copy_from_nonoverlapping(object.binary.as_ptr(), object.binary.len())
+        };
     }
     *size = object.binary.len();
     vk::Result::SUCCESS
@@ -105,7 +139,9 @@ fn bind(commands: &mut CommandBuffer, count: u32, stages: *const vk::ShaderStage
     let (stages, shaders) = unsafe { (slice(stages, count), slice(shaders, count)) };
     let binding = |(index, &stage)| {
         // SAFETY: valid usage: the shader is null or alive.
-        let object = shaders.get(index).and_then(|shader: &vk::ShaderEXT| unsafe { shader.try_get() });
+        let object = shaders
+            .get(index)
+            .and_then(|shader: &vk::ShaderEXT| unsafe { shader.try_get() });
         // Programs also unbind stages that the driver does not have.
         Some((stage_of(stage).ok()?, object.map(|object| object.shader.clone())))
     };

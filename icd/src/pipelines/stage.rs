@@ -26,8 +26,9 @@ object!(vk::ShaderModule => ShaderModule);
 /// # Safety
 /// Unless null, `data` must point to `size` bytes that outlive `'a`.
 pub unsafe fn bytes<'a, T>(data: *const T, size: usize) -> Result<&'a [u8]> {
-    let size =
-        size.try_into().map_err(|_| Error::invalid(format!("{size} bytes are too many for a shader or a cache")))?;
+    let size = size
+        .try_into()
+        .map_err(|_| Error::invalid(format!("{size} bytes are too many for a shader or a cache")))?;
     // SAFETY: the caller's promise.
     Ok(unsafe { slice(data.cast(), size) })
 }
@@ -36,7 +37,10 @@ pub unsafe fn bytes<'a, T>(data: *const T, size: usize) -> Result<&'a [u8]> {
 pub fn words(code: &[u8]) -> Result<Vec<u32>> {
     match code.len() % 4 {
         0 => Ok(bytemuck::pod_collect_to_vec(code)),
-        _ => Err(Error::invalid(format!("a SPIR-V module of {} bytes is not a whole number of words", code.len()))),
+        _ => Err(Error::invalid(format!(
+            "a SPIR-V module of {} bytes is not a whole number of words",
+            code.len()
+        ))),
     }
 }
 
@@ -65,14 +69,19 @@ pub unsafe fn specialization<'a>(
     // SAFETY: the caller's promise.
     unsafe {
         let info = info.as_ref().copied().unwrap_or_default();
-        Ok((slice(info.p_map_entries, info.map_entry_count), bytes(info.p_data, info.data_size)?))
+        Ok((
+            slice(info.p_map_entries, info.map_entry_count),
+            bytes(info.p_data, info.data_size)?,
+        ))
     }
 }
 
 /// The constants of a specialisation. Entries that lie outside `data` are ignored.
 pub fn constants(entries: &[vk::SpecializationMapEntry], data: &[u8]) -> Constants {
     let constant = |entry: &vk::SpecializationMapEntry| {
-        let bytes = data.get(entry.offset as usize..)?.get(..entry.size.min(size_of::<u64>()))?;
+        let bytes = data
+            .get(entry.offset as usize..)?
+            .get(..entry.size.min(size_of::<u64>()))?;
         Some((entry.constant_id, bytes))
     };
     Constants::new(entries.iter().filter_map(constant))
@@ -97,16 +106,35 @@ pub fn read<'a>(
     flags: vk::PipelineCreateFlags2KHR,
 ) -> Result<Stage<'a>> {
     // SAFETY: valid usage: the module is null or alive, the name is a string, and the specialisation is null or valid.
-    let (module, name, (entries, data)) =
-        unsafe { (info.module.try_get(), string(info.p_name), specialization(info.p_specialization_info)?) };
+    let (module, name, (entries, data)) = unsafe {
+        (
+            info.module.try_get(),
+            string(info.p_name),
+            specialization(info.p_specialization_info)?,
+        )
+    };
     // SAFETY: valid usage.
     let words = match (module, unsafe { info.find() }) {
         (Some(module), _) => Cow::Borrowed(&module.0[..]),
         (None, Some(inline)) => Cow::Owned(module_words(inline)?),
-        (None, None) => return Err(Error::invalid(format!("the {:?} stage has no shader module", info.stage))),
+        (None, None) => {
+            return Err(Error::invalid(format!(
+                "the {:?} stage has no shader module",
+                info.stage
+            )));
+        }
     };
     let view_index_from_device_index = flags.contains(vk::PipelineCreateFlags2KHR::VIEW_INDEX_FROM_DEVICE_INDEX);
-    let options = Options { view_index_from_device_index, ..options(device, info) };
-    let entry = EntryPoint { words, name, stage: stage_of(info.stage)?, layout: layout.clone(), options };
+    let options = Options {
+        view_index_from_device_index,
+        ..options(device, info)
+    };
+    let entry = EntryPoint {
+        words,
+        name,
+        stage: stage_of(info.stage)?,
+        layout: layout.clone(),
+        options,
+    };
     Ok(Source::new(entry, constants(entries, data)).into())
 }

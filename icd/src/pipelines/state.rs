@@ -13,7 +13,11 @@ use crate::abi::{Chain, Object, slice};
 
 /// Copies items to `first` and on, as far as they fit. Returns how many did.
 pub fn copy_into<T: Copy>(to: &mut [T], first: u32, items: &[T]) -> usize {
-    to.iter_mut().skip(first as usize).zip(items).map(|(to, item)| *to = *item).count()
+    to.iter_mut()
+        .skip(first as usize)
+        .zip(items)
+        .map(|(to, item)| *to = *item)
+        .count()
 }
 
 /// The number of samples, within what the driver has.
@@ -26,13 +30,18 @@ pub fn locations(info: &vk::SampleLocationsInfoEXT) -> [[u8; 2]; MAX_SAMPLES] {
     // SAFETY: valid usage: as many locations as their count.
     let given = unsafe { slice(info.p_sample_locations, info.sample_locations_count) };
     std::array::from_fn(|sample| {
-        given.get(sample).map_or([8; 2], |at| [at.x, at.y].map(|x| ((x * 16.0) as u8).min(15)))
+        given
+            .get(sample)
+            .map_or([8; 2], |at| [at.x, at.y].map(|x| ((x * 16.0) as u8).min(15)))
     })
 }
 
 /// One bit for each attachment, set for those past the list.
 pub fn write_enables(enables: &[vk::Bool32]) -> u8 {
-    enables.iter().rev().fold(!0, |bits, &enable| bits << 1 | u8::from(enable != vk::FALSE))
+    enables
+        .iter()
+        .rev()
+        .fold(!0, |bits, &enable| bits << 1 | u8::from(enable != vk::FALSE))
 }
 
 /// Describes a vertex buffer binding.
@@ -48,7 +57,11 @@ pub fn set_binding(state: &mut DynamicState, binding: u32, stride: u32, rate: vk
 /// Describes a vertex attribute.
 pub fn set_attribute(state: &mut DynamicState, location: u32, binding: u32, format: vk::Format, offset: u32) {
     if let Some(attribute) = state.fixed.vertex_input.attributes.get_mut(location as usize) {
-        *attribute = Attribute { format, binding, offset };
+        *attribute = Attribute {
+            format,
+            binding,
+            offset,
+        };
     }
 }
 
@@ -68,7 +81,9 @@ pub fn read(
     unsafe {
         if parts.contains(Parts::VERTEX_INPUT_INTERFACE) {
             if !dynamic.contains(D::VERTEX_INPUT_EXT) {
-                info.p_vertex_input_state.as_ref().inspect(|info| vertex_input(info, state));
+                info.p_vertex_input_state
+                    .as_ref()
+                    .inspect(|info| vertex_input(info, state));
             }
             if let Some(info) = info.p_input_assembly_state.as_ref() {
                 state.fixed.assembly.topology = info.topology;
@@ -76,7 +91,9 @@ pub fn read(
             }
         }
         if parts.contains(Parts::PRE_RASTERIZATION_SHADERS) {
-            info.p_rasterization_state.as_ref().inspect(|info| rasterization(info, state));
+            info.p_rasterization_state
+                .as_ref()
+                .inspect(|info| rasterization(info, state));
             if tessellates && let Some(info) = info.p_tessellation_state.as_ref() {
                 let origin = info.find::<vk::PipelineTessellationDomainOriginStateCreateInfo>();
                 state.fixed.assembly.patch_control_points = info.patch_control_points;
@@ -85,19 +102,27 @@ pub fn read(
             if state.fixed.raster.discard && !dynamic.contains(D::RASTERIZER_DISCARD_ENABLE) {
                 parts &= !(Parts::FRAGMENT_SHADER | Parts::FRAGMENT_OUTPUT_INTERFACE);
             } else {
-                info.p_viewport_state.as_ref().inspect(|info| viewports(info, dynamic, state));
+                info.p_viewport_state
+                    .as_ref()
+                    .inspect(|info| viewports(info, dynamic, state));
             }
         }
         if !parts.intersects(Parts::FRAGMENT_SHADER | Parts::FRAGMENT_OUTPUT_INTERFACE) {
             return Ok(parts);
         }
         let targets = Targets::of(info, parts)?;
-        info.p_multisample_state.as_ref().inspect(|info| multisample(info, dynamic, state));
+        info.p_multisample_state
+            .as_ref()
+            .inspect(|info| multisample(info, dynamic, state));
         if parts.contains(Parts::FRAGMENT_SHADER) && (targets.depth || targets.stencil) {
-            info.p_depth_stencil_state.as_ref().inspect(|info| depth_stencil(info, &targets, state));
+            info.p_depth_stencil_state
+                .as_ref()
+                .inspect(|info| depth_stencil(info, &targets, state));
         }
         if parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE) && targets.colors.contains(&true) {
-            info.p_color_blend_state.as_ref().inspect(|info| blend(info, dynamic, &targets, state));
+            info.p_color_blend_state
+                .as_ref()
+                .inspect(|info| blend(info, dynamic, &targets, state));
         }
     }
     Ok(parts)
@@ -116,13 +141,23 @@ impl Targets {
         if let Some(pass) = unsafe { info.render_pass.try_get() } {
             let subpass = pass.subpass(info.subpass as usize)?;
             let depth = subpass.depth_stencil.is_some();
-            return Ok(Self { colors: subpass.colors.map(|color| color.is_some()), depth, stencil: depth });
+            return Ok(Self {
+                colors: subpass.colors.map(|color| color.is_some()),
+                depth,
+                stencil: depth,
+            });
         }
         if !parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE) {
-            return Ok(Self { colors: Default::default(), depth: true, stencil: true });
+            return Ok(Self {
+                colors: Default::default(),
+                depth: true,
+                stencil: true,
+            });
         }
         // SAFETY: valid usage.
-        let formats = unsafe { info.find::<vk::PipelineRenderingCreateInfo>() }.copied().unwrap_or_default();
+        let formats = unsafe { info.find::<vk::PipelineRenderingCreateInfo>() }
+            .copied()
+            .unwrap_or_default();
         // SAFETY: valid usage: with the fragment output part, the formats are as many as their count.
         let colors = unsafe { slice(formats.p_color_attachment_formats, formats.color_attachment_count) };
         let defined = |format: &vk::Format| *format != vk::Format::UNDEFINED;
@@ -136,28 +171,47 @@ impl Targets {
 
 fn vertex_input(info: &vk::PipelineVertexInputStateCreateInfo, state: &mut DynamicState) {
     // SAFETY: valid usage.
-    let divisors =
-        unsafe { info.find::<vk::PipelineVertexInputDivisorStateCreateInfoKHR>() }.copied().unwrap_or_default();
+    let divisors = unsafe { info.find::<vk::PipelineVertexInputDivisorStateCreateInfoKHR>() }
+        .copied()
+        .unwrap_or_default();
     // SAFETY: valid usage: each array has its count.
     let (bindings, attributes, divisors) = unsafe {
         (
-            slice(info.p_vertex_binding_descriptions, info.vertex_binding_description_count),
-            slice(info.p_vertex_attribute_descriptions, info.vertex_attribute_description_count),
-            slice(divisors.p_vertex_binding_divisors, divisors.vertex_binding_divisor_count),
+            slice(
+                info.p_vertex_binding_descriptions,
+                info.vertex_binding_description_count,
+            ),
+            slice(
+                info.p_vertex_attribute_descriptions,
+                info.vertex_attribute_description_count,
+            ),
+            slice(
+                divisors.p_vertex_binding_divisors,
+                divisors.vertex_binding_divisor_count,
+            ),
         )
     };
     for it in bindings {
-        let divisor = divisors.iter().find(|divisor| divisor.binding == it.binding).map_or(1, |it| it.divisor);
+        let divisor = divisors
+            .iter()
+            .find(|divisor| divisor.binding == it.binding)
+            .map_or(1, |it| it.divisor);
         set_binding(state, it.binding, it.stride, it.input_rate, divisor);
     }
-    attributes.iter().for_each(|it| set_attribute(state, it.location, it.binding, it.format, it.offset));
+    attributes
+        .iter()
+        .for_each(|it| set_attribute(state, it.location, it.binding, it.format, it.offset));
 }
 
 fn rasterization(info: &vk::PipelineRasterizationStateCreateInfo, state: &mut DynamicState) {
     // SAFETY: valid usage.
-    let lines = unsafe { info.find::<vk::PipelineRasterizationLineStateCreateInfoKHR>() }.copied().unwrap_or_default();
+    let lines = unsafe { info.find::<vk::PipelineRasterizationLineStateCreateInfoKHR>() }
+        .copied()
+        .unwrap_or_default();
     // SAFETY: valid usage.
-    let bias = unsafe { info.find::<vk::DepthBiasRepresentationInfoEXT>() }.copied().unwrap_or_default();
+    let bias = unsafe { info.find::<vk::DepthBiasRepresentationInfoEXT>() }
+        .copied()
+        .unwrap_or_default();
     // SAFETY: valid usage.
     let stream = unsafe { info.find::<vk::PipelineRasterizationStateStreamCreateInfoEXT>() };
     // SAFETY: valid usage.
@@ -196,11 +250,15 @@ fn viewports(info: &vk::PipelineViewportStateCreateInfo, dynamic: States, state:
     state.scissor_count = MAX_VIEWPORTS.min(info.scissor_count as usize);
     if !dynamic.contains(D::VIEWPORT) {
         // SAFETY: valid usage: static viewports are as many as their count.
-        copy_into(&mut state.viewports, 0, unsafe { slice(info.p_viewports, info.viewport_count) });
+        copy_into(&mut state.viewports, 0, unsafe {
+            slice(info.p_viewports, info.viewport_count)
+        });
     }
     if !dynamic.contains(D::SCISSOR) {
         // SAFETY: valid usage: static scissors are as many as their count.
-        copy_into(&mut state.scissors, 0, unsafe { slice(info.p_scissors, info.scissor_count) });
+        copy_into(&mut state.scissors, 0, unsafe {
+            slice(info.p_scissors, info.scissor_count)
+        });
     }
     // SAFETY: valid usage.
     let control = unsafe { info.find::<vk::PipelineViewportDepthClipControlCreateInfoEXT>() };
@@ -210,7 +268,11 @@ fn viewports(info: &vk::PipelineViewportStateCreateInfo, dynamic: States, state:
 fn multisample(info: &vk::PipelineMultisampleStateCreateInfo, dynamic: States, state: &mut DynamicState) {
     let state = &mut state.fixed.multisample;
     state.samples = sample_count(info.rasterization_samples);
-    let most = if dynamic.contains(D::RASTERIZATION_SAMPLES_EXT) { MAX_SAMPLES as u32 } else { state.samples };
+    let most = if dynamic.contains(D::RASTERIZATION_SAMPLES_EXT) {
+        MAX_SAMPLES as u32
+    } else {
+        state.samples
+    };
     state.sample_shading = on(info.sample_shading_enable) && info.min_sample_shading * most as f32 > 1.0;
     if !dynamic.contains(D::SAMPLE_MASK_EXT) {
         // SAFETY: valid usage: a static mask is null or has a word.
@@ -251,9 +313,13 @@ fn blend(info: &vk::PipelineColorBlendStateCreateInfo, dynamic: States, targets:
         // SAFETY: valid usage: as many values as their count.
         state.write_enable = write_enables(unsafe { slice(writes.p_color_write_enables, writes.attachment_count) });
     }
-    if [D::COLOR_BLEND_ENABLE_EXT, D::COLOR_BLEND_EQUATION_EXT, D::COLOR_WRITE_MASK_EXT]
-        .iter()
-        .all(|&it| dynamic.contains(it))
+    if [
+        D::COLOR_BLEND_ENABLE_EXT,
+        D::COLOR_BLEND_EQUATION_EXT,
+        D::COLOR_WRITE_MASK_EXT,
+    ]
+    .iter()
+    .all(|&it| dynamic.contains(it))
     {
         return;
     }
@@ -261,7 +327,12 @@ fn blend(info: &vk::PipelineColorBlendStateCreateInfo, dynamic: States, targets:
     let advanced = unsafe { info.find::<vk::PipelineColorBlendAdvancedStateCreateInfoEXT>() };
     // SAFETY: valid usage: unless all their state is dynamic, the attachments are as many as their count.
     let attachments = unsafe { slice(info.p_attachments, info.attachment_count) };
-    for ((blend, it), _) in state.attachments.iter_mut().zip(attachments).zip(targets.colors).filter(|(_, used)| *used)
+    for ((blend, it), _) in state
+        .attachments
+        .iter_mut()
+        .zip(attachments)
+        .zip(targets.colors)
+        .filter(|(_, used)| *used)
     {
         *blend = AttachmentBlend {
             enable: on(it.blend_enable),

@@ -112,13 +112,23 @@ fn push_constants(
     // SAFETY: valid usage.
     let values = unsafe { slice(values.cast::<u8>(), size) };
     for point in BindPoint::having(stages) {
-        commands.bindings(point).0.push_constants(layout.push_constant_extent(), offset, values);
+        commands
+            .bindings(point)
+            .0
+            .push_constants(layout.push_constant_extent(), offset, values);
     }
 }
 
 fn push_constants2(commands: &mut CommandBuffer, info: &vk::PushConstantsInfoKHR) {
     with_layout(commands, info, info.layout, |commands, layout| {
-        push_constants(commands, layout, info.stage_flags, info.offset, info.size, info.p_values);
+        push_constants(
+            commands,
+            layout,
+            info.stage_flags,
+            info.offset,
+            info.size,
+            info.p_values,
+        );
     });
 }
 
@@ -130,17 +140,28 @@ fn push_set(
     count: u32,
     writes: *const vk::WriteDescriptorSet,
 ) {
-    let Some(layout) = set_layout(commands, layout, index) else { return };
+    let Some(layout) = set_layout(commands, layout, index) else {
+        return;
+    };
     let (state, arena) = commands.bindings(point);
     let writer = state.push_set(arena, index, layout);
     // SAFETY: valid usage.
-    unsafe { slice(writes, count) }.iter().for_each(|write| descriptor_update::write(writer, write));
+    unsafe { slice(writes, count) }
+        .iter()
+        .for_each(|write| descriptor_update::write(writer, write));
 }
 
 fn push_set2(commands: &mut CommandBuffer, info: &vk::PushDescriptorSetInfoKHR) {
     with_layout(commands, info, info.layout, |commands, layout| {
         for point in BindPoint::having(info.stage_flags) {
-            push_set(commands, point, layout, info.set, info.descriptor_write_count, info.p_descriptor_writes);
+            push_set(
+                commands,
+                point,
+                layout,
+                info.set,
+                info.descriptor_write_count,
+                info.p_descriptor_writes,
+            );
         }
     });
 }
@@ -152,7 +173,9 @@ fn push_template(
     index: u32,
     data: *const c_void,
 ) {
-    let Some(layout) = set_layout(commands, layout, index) else { return };
+    let Some(layout) = set_layout(commands, layout, index) else {
+        return;
+    };
     let (state, arena) = match BindPoint::new(template.bind_point) {
         Ok(point) => commands.bindings(point),
         Err(error) => return commands.fail(error),
@@ -172,7 +195,9 @@ fn push_template2(commands: &mut CommandBuffer, info: &vk::PushDescriptorSetWith
 fn bind_buffers(commands: &mut CommandBuffer, count: u32, infos: *const vk::DescriptorBufferBindingInfoEXT) {
     commands.descriptor_buffers.clear();
     // SAFETY: valid usage.
-    commands.descriptor_buffers.extend(unsafe { slice(infos, count) }.iter().map(|info| info.address));
+    commands
+        .descriptor_buffers
+        .extend(unsafe { slice(infos, count) }.iter().map(|info| info.address));
 }
 
 fn set_offsets(
@@ -200,13 +225,23 @@ fn set_offsets(
 fn set_offsets2(commands: &mut CommandBuffer, info: &vk::SetDescriptorBufferOffsetsInfoEXT) {
     with_layout(commands, info, info.layout, |commands, layout| {
         for point in BindPoint::having(info.stage_flags) {
-            set_offsets(commands, point, layout, info.first_set, info.set_count, info.p_buffer_indices, info.p_offsets);
+            set_offsets(
+                commands,
+                point,
+                layout,
+                info.first_set,
+                info.set_count,
+                info.p_buffer_indices,
+                info.p_offsets,
+            );
         }
     });
 }
 
 fn bind_embedded(commands: &mut CommandBuffer, point: BindPoint, layout: &PipelineLayout, index: u32) {
-    let Some(layout) = set_layout(commands, layout, index) else { return };
+    let Some(layout) = set_layout(commands, layout, index) else {
+        return;
+    };
     let (state, arena) = commands.bindings(point);
     state.bind_embedded_samplers(arena, index, layout);
 }

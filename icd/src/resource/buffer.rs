@@ -98,8 +98,10 @@ fn create_view(_: vk::Device, info: &vk::BufferViewCreateInfo, _: Allocator, out
 
 /// The whole texels of a range.
 pub(super) fn texel_descriptor(range: BufferRange, format: vk::Format) -> Result<ImageDescriptor> {
-    let row =
-        Format::of(format).filter(|row| row.buffer_features().contains(vk::FormatFeatureFlags2::UNIFORM_TEXEL_BUFFER));
+    let row = Format::of(format).filter(|row| {
+        row.buffer_features()
+            .contains(vk::FormatFeatureFlags2::UNIFORM_TEXEL_BUFFER)
+    });
     let row = row.ok_or_else(|| Error::invalid(format!("no texel buffer has {format:?}")))?;
     let elements = (range.size / u64::from(row.bytes)).min(i32::MAX as u64);
     Ok(ImageDescriptor::texel_buffer(row, range.address, elements as u32))

@@ -35,7 +35,10 @@ fn binding_offset(_: vk::Device, layout: &SetLayout, number: u32, out: &mut u64)
 fn get_descriptor(_: vk::Device, info: &vk::DescriptorGetInfoEXT, size: usize, out: *mut c_void) -> Result<()> {
     let mut bytes = [0; MAX_DESCRIPTOR_SIZE as usize];
     let mut store = |offset: u32, part: &[u8]| bytes[offset as usize..][..part.len()].copy_from_slice(part);
-    let range = |info: &vk::DescriptorAddressInfoEXT| BufferRange { address: info.address, size: info.range };
+    let range = |info: &vk::DescriptorAddressInfoEXT| BufferRange {
+        address: info.address,
+        size: info.range,
+    };
     // SAFETY: valid usage; the type tells the member of the union, and members of one C type are interchangeable.
     unsafe {
         let addressed = || info.data.p_uniform_buffer.as_ref().filter(|info| info.address != 0);
@@ -70,5 +73,8 @@ fn get_descriptor(_: vk::Device, info: &vk::DescriptorGetInfoEXT, size: usize, o
 }
 
 fn capture_data<T>(_: vk::Device, _: *const T, _: *mut c_void) -> Result<()> {
-    Err(Error::new(vk::Result::ERROR_FEATURE_NOT_PRESENT, "the device lacks descriptorBufferCaptureReplay"))
+    Err(Error::new(
+        vk::Result::ERROR_FEATURE_NOT_PRESENT,
+        "the device lacks descriptorBufferCaptureReplay",
+    ))
 }

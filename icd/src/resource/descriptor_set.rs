@@ -52,11 +52,18 @@ fn read_bindings<'a>(info: &'a vk::DescriptorSetLayoutCreateInfo) -> Vec<LayoutB
     // SAFETY: valid usage, by which immutable samplers are read only for the types that have samplers.
     unsafe {
         let flags = flags.map_or(&[][..], |flags| slice(flags.p_binding_flags, flags.binding_count));
-        let lists = lists
-            .map_or(&[][..], |all| slice(all.p_mutable_descriptor_type_lists, all.mutable_descriptor_type_list_count));
+        let lists = lists.map_or(&[][..], |all| {
+            slice(
+                all.p_mutable_descriptor_type_lists,
+                all.mutable_descriptor_type_list_count,
+            )
+        });
         let read = |(index, binding): (usize, &vk::DescriptorSetLayoutBinding)| {
             let (ty, count) = (binding.descriptor_type, binding.descriptor_count);
-            let has_samplers = matches!(ty, vk::DescriptorType::SAMPLER | vk::DescriptorType::COMBINED_IMAGE_SAMPLER);
+            let has_samplers = matches!(
+                ty,
+                vk::DescriptorType::SAMPLER | vk::DescriptorType::COMBINED_IMAGE_SAMPLER
+            );
             let samplers = slice(binding.p_immutable_samplers, if has_samplers { count } else { 0 });
             LayoutBinding {
                 number: binding.binding,
@@ -71,7 +78,11 @@ fn read_bindings<'a>(info: &'a vk::DescriptorSetLayoutCreateInfo) -> Vec<LayoutB
                 immutable_samplers: samplers.iter().map(|sampler| *sampler.get()).collect(),
             }
         };
-        slice(info.p_bindings, info.binding_count).iter().enumerate().map(read).collect()
+        slice(info.p_bindings, info.binding_count)
+            .iter()
+            .enumerate()
+            .map(read)
+            .collect()
     }
 }
 
@@ -114,8 +125,13 @@ pub fn read_pipeline_layout(info: &vk::PipelineLayoutCreateInfo) -> Result<Pipel
     }
     // SAFETY: valid usage.
     unsafe {
-        let sets = slice(info.p_set_layouts, info.set_layout_count).iter().map(|set| set.try_arc());
-        Ok(PipelineLayout::new(sets.collect(), slice(info.p_push_constant_ranges, info.push_constant_range_count)))
+        let sets = slice(info.p_set_layouts, info.set_layout_count)
+            .iter()
+            .map(|set| set.try_arc());
+        Ok(PipelineLayout::new(
+            sets.collect(),
+            slice(info.p_push_constant_ranges, info.push_constant_range_count),
+        ))
     }
 }
 
@@ -141,9 +157,16 @@ fn allocate(device: vk::Device, info: &vk::DescriptorSetAllocateInfo, out: *mut 
     let counts = unsafe { info.find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>() };
     // SAFETY: valid usage.
     let (pool, layouts, counts, sets) = unsafe {
-        let counts = counts.map_or(&[][..], |counts| slice(counts.p_descriptor_counts, counts.descriptor_set_count));
+        let counts = counts.map_or(&[][..], |counts| {
+            slice(counts.p_descriptor_counts, counts.descriptor_set_count)
+        });
         let count = info.descriptor_set_count;
-        (info.descriptor_pool.get(), slice(info.p_set_layouts, count), counts, slice_mut(out, count))
+        (
+            info.descriptor_pool.get(),
+            slice(info.p_set_layouts, count),
+            counts,
+            slice_mut(out, count),
+        )
     };
     for (index, layout) in layouts.iter().enumerate() {
         // SAFETY: valid usage.
@@ -161,7 +184,10 @@ fn allocate(device: vk::Device, info: &vk::DescriptorSetAllocateInfo, out: *mut 
 
 fn free(_: vk::Device, pool: &DescriptorPool, count: u32, sets: *const vk::DescriptorSet) {
     // SAFETY: valid usage.
-    for set in unsafe { slice(sets, count) }.iter().filter_map(|set| NonNull::new(set.as_raw() as *mut DescriptorSet)) {
+    for set in unsafe { slice(sets, count) }
+        .iter()
+        .filter_map(|set| NonNull::new(set.as_raw() as *mut DescriptorSet))
+    {
         private_values::forget(set.as_ptr() as u64);
         // SAFETY: valid usage: the set is this pool's, and the application gives it up.
         unsafe { pool.free(set) };

@@ -36,7 +36,9 @@ impl Template {
     /// `data` must hold what the entries say, with live handles.
     pub(super) unsafe fn apply(&self, writer: SetWriter, data: *const c_void) {
         // SAFETY: the caller's promise.
-        self.entries.iter().for_each(|entry| unsafe { write_entry(writer, entry, data.cast()) });
+        self.entries
+            .iter()
+            .for_each(|entry| unsafe { write_entry(writer, entry, data.cast()) });
     }
 }
 
@@ -47,8 +49,9 @@ unsafe fn write_entry(writer: SetWriter, entry: &vk::DescriptorUpdateTemplateEnt
     let (ty, first) = (entry.descriptor_type, data.wrapping_add(entry.offset));
     if ty == Type::INLINE_UNIFORM_BLOCK {
         // SAFETY: the caller's promise.
-        return writer
-            .write_inline(entry.dst_binding, entry.dst_array_element, unsafe { slice(first, entry.descriptor_count) });
+        return writer.write_inline(entry.dst_binding, entry.dst_array_element, unsafe {
+            slice(first, entry.descriptor_count)
+        });
     }
     for (index, slot) in
         (0..entry.descriptor_count as usize).zip(writer.slots(entry.dst_binding, entry.dst_array_element))
@@ -102,7 +105,10 @@ unsafe fn write_image(slot: &Slot, ty: Type, info: *const vk::DescriptorImageInf
     if ty != Type::SAMPLER {
         // SAFETY: the caller's promise.
         let view = unsafe { (&raw const (*info).image_view).read_unaligned().try_get() };
-        slot.store(0, bytes_of(&view.map_or(ImageDescriptor::zeroed(), |view| *view.descriptor(ty))));
+        slot.store(
+            0,
+            bytes_of(&view.map_or(ImageDescriptor::zeroed(), |view| *view.descriptor(ty))),
+        );
     }
     if matches!(ty, Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER) && !slot.has_immutable_sampler {
         // SAFETY: the caller's promise.
@@ -152,8 +158,13 @@ fn update(
             write(set(item.dst_set).writer(), item);
         }
         for copy in slice(copies, copy_count) {
-            let (to, from) = ((copy.dst_binding, copy.dst_array_element), (copy.src_binding, copy.src_array_element));
-            set(copy.dst_set).writer().copy(to, set(copy.src_set).writer(), from, copy.descriptor_count);
+            let (to, from) = (
+                (copy.dst_binding, copy.dst_array_element),
+                (copy.src_binding, copy.src_array_element),
+            );
+            set(copy.dst_set)
+                .writer()
+                .copy(to, set(copy.src_set).writer(), from, copy.descriptor_count);
         }
     }
 }
@@ -166,7 +177,10 @@ fn create_template(
 ) {
     // SAFETY: valid usage.
     let entries = unsafe { slice(info.p_descriptor_update_entries, info.descriptor_update_entry_count) }.to_vec();
-    *out = Object::create(Template { entries, bind_point: info.pipeline_bind_point });
+    *out = Object::create(Template {
+        entries,
+        bind_point: info.pipeline_bind_point,
+    });
 }
 
 fn update_with_template(_: vk::Device, handle: vk::DescriptorSet, template: &Template, data: *const c_void) {

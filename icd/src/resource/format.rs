@@ -43,12 +43,17 @@ fn image_features(format: &Format, tiling: vk::ImageTiling) -> Features {
     if features.is_empty() {
         return features;
     }
-    let copies =
-        [(vk::ImageAspectFlags::DEPTH, newer::DEPTH_COPIES), (vk::ImageAspectFlags::STENCIL, newer::STENCIL_COPIES)];
-    let copies = copies.into_iter().filter(|&(aspect, _)| format.aspects().contains(aspect));
-    copies.fold(features | Features::HOST_IMAGE_TRANSFER_EXT | newer::COPY_IMAGE_INDIRECT_DST, |all, (_, more)| {
-        all | more
-    })
+    let copies = [
+        (vk::ImageAspectFlags::DEPTH, newer::DEPTH_COPIES),
+        (vk::ImageAspectFlags::STENCIL, newer::STENCIL_COPIES),
+    ];
+    let copies = copies
+        .into_iter()
+        .filter(|&(aspect, _)| format.aspects().contains(aspect));
+    copies.fold(
+        features | Features::HOST_IMAGE_TRANSFER_EXT | newer::COPY_IMAGE_INDIRECT_DST,
+        |all, (_, more)| all | more,
+    )
 }
 
 fn properties(physical: vk::PhysicalDevice, format: vk::Format, out: &mut vk::FormatProperties) {
@@ -75,7 +80,11 @@ fn properties2(_: vk::PhysicalDevice, format: vk::Format, out: &mut vk::FormatPr
     };
     // SAFETY: valid usage.
     if let Some(all) = unsafe { out.find_mut::<vk::FormatProperties3>() } {
-        (all.linear_tiling_features, all.optimal_tiling_features, all.buffer_features) = (linear, optimal, buffer);
+        (
+            all.linear_tiling_features,
+            all.optimal_tiling_features,
+            all.buffer_features,
+        ) = (linear, optimal, buffer);
     }
     // Every attachment is resolved in its tile.
     // SAFETY: valid usage.
@@ -96,7 +105,10 @@ fn usable_features(format: &'static Format, info: &vk::PhysicalDeviceImageFormat
         let views_plane = (0..format.plane_count()).any(|plane| view.is_compatible(format.plane(plane)));
         is_color && (views_plane || (by_block && view.block == [1, 1] && view.bytes == format.bytes))
     };
-    Format::all().iter().filter(views).fold(own, |all, view| all | image_features(view, info.tiling))
+    Format::all()
+        .iter()
+        .filter(views)
+        .fold(own, |all, view| all | image_features(view, info.tiling))
 }
 
 /// The limits of a kind of image, or `None` if there is no such image.
@@ -128,7 +140,11 @@ fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFo
         max_extent: vk::Extent3D { width, height, depth },
         max_mip_levels: if format.is_ycbcr() { 1 } else { width.ilog2() + 1 },
         max_array_layers: layers,
-        sample_counts: if multisampled { SAMPLE_COUNTS } else { vk::SampleCountFlags::TYPE_1 },
+        sample_counts: if multisampled {
+            SAMPLE_COUNTS
+        } else {
+            vk::SampleCountFlags::TYPE_1
+        },
         max_resource_size: device::buffer::MAX_SIZE,
     })
 }
@@ -142,7 +158,14 @@ fn image_properties(
     flags: Flags,
     out: &mut vk::ImageFormatProperties,
 ) -> Result<()> {
-    let info = vk::PhysicalDeviceImageFormatInfo2 { format, ty, tiling, usage, flags, ..Default::default() };
+    let info = vk::PhysicalDeviceImageFormatInfo2 {
+        format,
+        ty,
+        tiling,
+        usage,
+        flags,
+        ..Default::default()
+    };
     let mut newer = vk::ImageFormatProperties2::default();
     let result = image_properties2(physical, &info, &mut newer);
     *out = newer.image_format_properties;

@@ -22,16 +22,23 @@ entry_points! {
 fn run<R>(device: &Device, regions: *const R, count: u32, make: impl Fn(&R, Sink) -> Result<()>) -> Result<()> {
     let mut transfers = Vec::new();
     // SAFETY: valid usage.
-    unsafe { slice(regions, count) }.iter().try_for_each(|region| make(region, &mut |step| transfers.push(step)))?;
+    unsafe { slice(regions, count) }
+        .iter()
+        .try_for_each(|region| make(region, &mut |step| transfers.push(step)))?;
     // SAFETY: valid usage: the images and the host memory are alive during the call.
-    transfers.iter().try_for_each(|transfer| unsafe { transfer.execute(device) })
+    transfers
+        .iter()
+        .try_for_each(|transfer| unsafe { transfer.execute(device) })
 }
 
 /// The two directions have a structure each, with the same members.
 macro_rules! memory_region {
     ($region:expr) => {
         MemoryRegion {
-            memory: BufferRange { address: $region.p_host_pointer as u64, size: isize::MAX as u64 },
+            memory: BufferRange {
+                address: $region.p_host_pointer as u64,
+                size: isize::MAX as u64,
+            },
             row_length: $region.memory_row_length,
             image_height: $region.memory_image_height,
             subresource: $region.image_subresource,
@@ -60,7 +67,9 @@ fn image_to_memory(device: &Device, info: &vk::CopyImageToMemoryInfoEXT) -> Resu
 fn image_to_image(device: &Device, info: &vk::CopyImageToImageInfoEXT) -> Result<()> {
     // SAFETY: valid usage.
     let (from, to) = unsafe { (info.src_image.get(), info.dst_image.get()) };
-    run(device, info.p_regions, info.region_count, |region, sink| transfer::copy_image(from, to, &region.plain(), sink))
+    run(device, info.p_regions, info.region_count, |region, sink| {
+        transfer::copy_image(from, to, &region.plain(), sink)
+    })
 }
 
 /// Every layout is the same.

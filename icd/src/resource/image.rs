@@ -67,7 +67,9 @@ fn no_sparse_requirements<I, O>(_: vk::Device, _: I, count: &mut u32, _: *mut O)
 
 fn bind_plane(image: &Image, aspect: Aspect, memory: &Memory, offset: u64) -> Result<()> {
     if !offset.is_multiple_of(device::memory::ALIGNMENT) {
-        return Err(device::Error::invalid(format!("an image cannot be bound at the misaligned offset {offset}")));
+        return Err(device::Error::invalid(format!(
+            "an image cannot be bound at the misaligned offset {offset}"
+        )));
     }
     memory::place(memory, offset, image.memory_size(aspect)).map(|address| image.bind(aspect, address))
 }

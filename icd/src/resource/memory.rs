@@ -39,8 +39,14 @@ fn properties(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryPrope
     use vk::MemoryPropertyFlags as Flags;
     let property_flags = Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
     *out = vk::PhysicalDeviceMemoryProperties::default()
-        .memory_types(&[vk::MemoryType { property_flags, heap_index: 0 }])
-        .memory_heaps(&[vk::MemoryHeap { size: physical.heap.size(), flags: vk::MemoryHeapFlags::DEVICE_LOCAL }]);
+        .memory_types(&[vk::MemoryType {
+            property_flags,
+            heap_index: 0,
+        }])
+        .memory_heaps(&[vk::MemoryHeap {
+            size: physical.heap.size(),
+            flags: vk::MemoryHeapFlags::DEVICE_LOCAL,
+        }]);
 }
 
 fn properties2(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryProperties2) {
@@ -60,7 +66,10 @@ fn allocate(
 ) -> Result<()> {
     let size = info.allocation_size;
     if info.memory_type_index != 0 {
-        return Err(Error::invalid(format!("there is no memory type {}", info.memory_type_index)));
+        return Err(Error::invalid(format!(
+            "there is no memory type {}",
+            info.memory_type_index
+        )));
     }
     // SAFETY: valid usage.
     let file = unsafe { info.find::<vk::ImportMemoryFdInfoKHR>() }.filter(|import| !import.handle_type.is_empty());
@@ -117,13 +126,22 @@ fn map(
     out: &mut *mut c_void,
 ) -> Result<()> {
     let outside = || format!("cannot map offset {offset} of {} bytes", memory.size());
-    *out = memory.range(offset, 0).ok_or_else(|| Error::new(vk::Result::ERROR_MEMORY_MAP_FAILED, outside()))? as _;
+    *out = memory
+        .range(offset, 0)
+        .ok_or_else(|| Error::new(vk::Result::ERROR_MEMORY_MAP_FAILED, outside()))? as _;
     Ok(())
 }
 
 fn map2(device: vk::Device, info: &vk::MemoryMapInfoKHR, out: &mut *mut c_void) -> Result<()> {
     // SAFETY: valid usage.
-    map(device, unsafe { info.memory.get() }, info.offset, info.size, info.flags, out)
+    map(
+        device,
+        unsafe { info.memory.get() },
+        info.offset,
+        info.size,
+        info.flags,
+        out,
+    )
 }
 
 // Memory is always mapped, coherent and equally near, and addresses cannot be replayed.
@@ -182,7 +200,11 @@ pub(super) fn external_properties(ty: HandleType) -> vk::ExternalMemoryPropertie
 
 /// The requirements of a buffer or image that takes `size` bytes.
 pub(super) fn requirements(size: u64) -> vk::MemoryRequirements {
-    vk::MemoryRequirements { size, alignment: ALIGNMENT, memory_type_bits: ALL_TYPES }
+    vk::MemoryRequirements {
+        size,
+        alignment: ALIGNMENT,
+        memory_type_bits: ALL_TYPES,
+    }
 }
 
 /// [`requirements`], with the answers that can be chained to them.
@@ -190,13 +212,21 @@ pub(super) fn write_requirements(size: u64, out: &mut vk::MemoryRequirements2) {
     out.memory_requirements = requirements(size);
     // SAFETY: valid usage.
     if let Some(dedicated) = unsafe { out.find_mut::<vk::MemoryDedicatedRequirements>() } {
-        (dedicated.prefers_dedicated_allocation, dedicated.requires_dedicated_allocation) = (vk::FALSE, vk::FALSE);
+        (
+            dedicated.prefers_dedicated_allocation,
+            dedicated.requires_dedicated_allocation,
+        ) = (vk::FALSE, vk::FALSE);
     }
 }
 
 /// The address at which a resource of `size` bytes is to be bound.
 pub(super) fn place(memory: &Memory, offset: u64, size: u64) -> Result<u64> {
-    let misfit = || Error::invalid(format!("{size} bytes do not fit at offset {offset} of {} bytes", memory.size()));
+    let misfit = || {
+        Error::invalid(format!(
+            "{size} bytes do not fit at offset {offset} of {} bytes",
+            memory.size()
+        ))
+    };
     memory.range(offset, size).ok_or_else(misfit)
 }
 
@@ -209,6 +239,10 @@ pub(super) fn bind_all<T: Chain>(infos: &[T], bind: impl Fn(&T) -> Result<()>) -
             // SAFETY: valid usage.
             unsafe { asked.p_result.write(status) };
         }
-        if overall == vk::Result::SUCCESS { status } else { overall }
+        if overall == vk::Result::SUCCESS {
+            status
+        } else {
+            overall
+        }
     })
 }

@@ -29,7 +29,9 @@ fn create(_: vk::Device, info: &vk::SamplerCreateInfo, _: Allocator, out: &mut v
         // SAFETY: every member of the union is four plain words.
         custom_border: border.map_or([0; 4], |border| unsafe { border.custom_border_color.uint32 }),
         // SAFETY: valid usage.
-        ycbcr: conversion.and_then(|info| unsafe { info.conversion.try_get() }).copied(),
+        ycbcr: conversion
+            .and_then(|info| unsafe { info.conversion.try_get() })
+            .copied(),
     };
     *out = Object::create(SamplerDescriptor::new(info, &extras));
 }

@@ -86,9 +86,17 @@ fn record<R>(commands: &mut CommandBuffer, regions: *const R, count: u32, make: 
 /// Exactly `size` bytes of a buffer, or the rest of it for `VK_WHOLE_SIZE`.
 fn bytes_of(buffer: &Buffer, offset: u64, size: u64) -> Result<BufferRange> {
     let range = buffer.range(offset, size);
-    let outside =
-        || format!("a transfer of {size} bytes at {offset} is outside a buffer with {} bound", buffer.rest(0).size);
-    if range.size == size || size == vk::WHOLE_SIZE { Ok(range) } else { Err(Error::invalid(outside())) }
+    let outside = || {
+        format!(
+            "a transfer of {size} bytes at {offset} is outside a buffer with {} bound",
+            buffer.rest(0).size
+        )
+    };
+    if range.size == size || size == vk::WHOLE_SIZE {
+        Ok(range)
+    } else {
+        Err(Error::invalid(outside()))
+    }
 }
 
 fn fill_buffer(commands: &mut CommandBuffer, buffer: &Buffer, offset: u64, size: u64, value: u32) {
@@ -102,7 +110,10 @@ fn fill_buffer(commands: &mut CommandBuffer, buffer: &Buffer, offset: u64, size:
 fn update_buffer(commands: &mut CommandBuffer, buffer: &Buffer, offset: u64, size: u64, data: *const c_void) {
     // SAFETY: valid usage.
     let data = unsafe { slice(data.cast::<u8>(), size as u32) };
-    let from = BufferRange { address: commands.store(data) as u64, size: data.len() as u64 };
+    let from = BufferRange {
+        address: commands.store(data) as u64,
+        size: data.len() as u64,
+    };
     match bytes_of(buffer, offset, size) {
         // SAFETY: valid usage: a command's memory is alive while it executes.
         Ok(to) => unsafe { commands.transfer(Transfer::copy(from, to)) },
@@ -115,8 +126,15 @@ where
     R: Region<Plain = vk::BufferCopy>,
 {
     record(commands, regions, count, |region, sink| {
-        let vk::BufferCopy { src_offset, dst_offset, size } = region.plain();
-        sink(Transfer::copy(bytes_of(source, src_offset, size)?, bytes_of(destination, dst_offset, size)?));
+        let vk::BufferCopy {
+            src_offset,
+            dst_offset,
+            size,
+        } = region.plain();
+        sink(Transfer::copy(
+            bytes_of(source, src_offset, size)?,
+            bytes_of(destination, dst_offset, size)?,
+        ));
         Ok(())
     });
 }
@@ -154,7 +172,14 @@ fn copy_buffer_to_image<R: Region<Plain = vk::BufferImageCopy>>(
 fn copy_buffer_to_image2(commands: &mut CommandBuffer, info: &vk::CopyBufferToImageInfo2) {
     // SAFETY: valid usage.
     let (buffer, image) = unsafe { (info.src_buffer.get(), info.dst_image.get()) };
-    copy_buffer_to_image(commands, buffer, image, info.dst_image_layout, info.region_count, info.p_regions);
+    copy_buffer_to_image(
+        commands,
+        buffer,
+        image,
+        info.dst_image_layout,
+        info.region_count,
+        info.p_regions,
+    );
 }
 
 fn copy_image_to_buffer<R: Region<Plain = vk::BufferImageCopy>>(
@@ -173,7 +198,14 @@ fn copy_image_to_buffer<R: Region<Plain = vk::BufferImageCopy>>(
 fn copy_image_to_buffer2(commands: &mut CommandBuffer, info: &vk::CopyImageToBufferInfo2) {
     // SAFETY: valid usage.
     let (image, buffer) = unsafe { (info.src_image.get(), info.dst_buffer.get()) };
-    copy_image_to_buffer(commands, image, info.src_image_layout, buffer, info.region_count, info.p_regions);
+    copy_image_to_buffer(
+        commands,
+        image,
+        info.src_image_layout,
+        buffer,
+        info.region_count,
+        info.p_regions,
+    );
 }
 
 fn copy_image<R: Region<Plain = vk::ImageCopy>>(
@@ -185,13 +217,23 @@ fn copy_image<R: Region<Plain = vk::ImageCopy>>(
     count: u32,
     regions: *const R,
 ) {
-    record(commands, regions, count, |region, sink| transfer::copy_image(source, destination, &region.plain(), sink));
+    record(commands, regions, count, |region, sink| {
+        transfer::copy_image(source, destination, &region.plain(), sink)
+    });
 }
 
 fn copy_image2(commands: &mut CommandBuffer, info: &vk::CopyImageInfo2) {
     // SAFETY: valid usage.
     let (from, to) = unsafe { (info.src_image.get(), info.dst_image.get()) };
-    copy_image(commands, from, info.src_image_layout, to, info.dst_image_layout, info.region_count, info.p_regions);
+    copy_image(
+        commands,
+        from,
+        info.src_image_layout,
+        to,
+        info.dst_image_layout,
+        info.region_count,
+        info.p_regions,
+    );
 }
 
 fn record_indirect(
@@ -200,8 +242,18 @@ fn record_indirect(
     count: u32,
     image: Option<Arc<Image>>,
 ) {
-    let range = BufferRange { address: list.address, size: list.size };
-    match IndirectCopy::new(RegionList { range, stride: list.stride, count }, image) {
+    let range = BufferRange {
+        address: list.address,
+        size: list.size,
+    };
+    match IndirectCopy::new(
+        RegionList {
+            range,
+            stride: list.stride,
+            count,
+        },
+        image,
+    ) {
         // SAFETY: valid usage: a command's memory is alive while it executes.
         Ok(copy) => unsafe { commands.copy_indirect(copy) },
         Err(error) => commands.fail(error),
@@ -238,7 +290,16 @@ fn blit_image2(commands: &mut CommandBuffer, info: &vk::BlitImageInfo2) {
     // SAFETY: valid usage.
     let (from, to) = unsafe { (info.src_image.get(), info.dst_image.get()) };
     let (count, regions) = (info.region_count, info.p_regions);
-    blit_image(commands, from, info.src_image_layout, to, info.dst_image_layout, count, regions, info.filter);
+    blit_image(
+        commands,
+        from,
+        info.src_image_layout,
+        to,
+        info.dst_image_layout,
+        count,
+        regions,
+        info.filter,
+    );
 }
 
 const AVERAGE: transfer::ResolveModes = [vk::ResolveModeFlags::AVERAGE; 2];
@@ -278,7 +339,9 @@ fn clear_color(
 ) {
     // SAFETY: every member of the union is four plain words.
     let value = unsafe { color.uint32 };
-    record(commands, ranges, count, |range, sink| transfer::clear_image(image, range, value, sink));
+    record(commands, ranges, count, |range, sink| {
+        transfer::clear_image(image, range, value, sink)
+    });
 }
 
 fn clear_depth_stencil(
@@ -290,5 +353,7 @@ fn clear_depth_stencil(
     ranges: *const vk::ImageSubresourceRange,
 ) {
     let value = [value.depth.to_bits(), value.stencil, 0, 0];
-    record(commands, ranges, count, |range, sink| transfer::clear_image(image, range, value, sink));
+    record(commands, ranges, count, |range, sink| {
+        transfer::clear_image(image, range, value, sink)
+    });
 }

@@ -79,6 +79,13 @@ impl Features {
     pub fn members(self) -> Vec<(String, bool)> {
         let printed = (self.print)();
         let names = printed.lines().filter_map(|line| line.trim().strip_suffix(": 0,"));
-        names.map(|name| (name.to_owned(), self.lacking.iter().all(|&(lacking, _)| lacking != name))).collect()
+        names
+            .map(|name| {
+                (
+                    name.to_owned(),
+                    self.lacking.iter().all(|&(lacking, _)| lacking != name),
+                )
+            })
+            .collect()
     }
 }

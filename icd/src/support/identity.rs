@@ -23,9 +23,18 @@ impl Identity {
         let conformance = variable("SWIFTLET_CONFORMANCE_VERSION", "four numbers such as 1.4.5.5", |text| {
             let numbers: Option<Vec<u8>> = text.split('.').map(|number| number.parse().ok()).collect();
             let [major, minor, subminor, patch] = numbers?.try_into().ok()?;
-            Some(vk::ConformanceVersion { major, minor, subminor, patch })
+            Some(vk::ConformanceVersion {
+                major,
+                minor,
+                subminor,
+                patch,
+            })
         })?;
         let (vendor, device) = ids.unwrap_or_default();
-        Ok(Self { vendor, device, conformance: conformance.unwrap_or_default() })
+        Ok(Self {
+            vendor,
+            device,
+            conformance: conformance.unwrap_or_default(),
+        })
     }
 }

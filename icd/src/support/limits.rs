@@ -137,9 +137,17 @@ pub const QUEUE_FAMILIES: [vk::QueueFamilyProperties; 3] = {
             queue_flags: vk::QueueFlags::from_raw(flags | vk::QueueFlags::TRANSFER.as_raw()),
             queue_count: 2,
             timestamp_valid_bits: 64,
-            min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
+            min_image_transfer_granularity: vk::Extent3D {
+                width: 1,
+                height: 1,
+                depth: 1,
+            },
         }
     }
     let compute = vk::QueueFlags::COMPUTE.as_raw();
-    [family(vk::QueueFlags::GRAPHICS.as_raw() | compute), family(compute), family(0)]
+    [
+        family(vk::QueueFlags::GRAPHICS.as_raw() | compute),
+        family(compute),
+        family(0),
+    ]
 };

@@ -38,19 +38,31 @@ pub struct Extension {
 }
 
 const fn extension(name: &'static str, revision: u32) -> Extension {
-    Extension { name, revision, features: None }
+    Extension {
+        name,
+        revision,
+        features: None,
+    }
 }
 
 impl Extension {
     const fn with(self, features: Features) -> Self {
-        Self { features: Some(features), ..self }
+        Self {
+            features: Some(features),
+            ..self
+        }
     }
 }
 
 /// Every feature structure.
 fn feature_structures() -> impl Iterator<Item = Features> {
-    let of_extensions = table::DEVICE_EXTENSIONS.iter().filter_map(|extension| extension.features);
-    [table::BASE_FEATURES].into_iter().chain(table::CORE_FEATURES.iter().copied()).chain(of_extensions)
+    let of_extensions = table::DEVICE_EXTENSIONS
+        .iter()
+        .filter_map(|extension| extension.features);
+    [table::BASE_FEATURES]
+        .into_iter()
+        .chain(table::CORE_FEATURES.iter().copied())
+        .chain(of_extensions)
 }
 
 fn feature_structure(tag: vk::StructureType) -> Option<Features> {

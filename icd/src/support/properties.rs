@@ -79,7 +79,11 @@ pub fn build_uuid() -> [u8; vk::UUID_SIZE] {
 
 /// Fills in the properties, and every chained structure that the driver knows.
 pub fn write(identity: &Identity, out: &mut vk::PhysicalDeviceProperties2) {
-    let version = [env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR"), env!("CARGO_PKG_VERSION_PATCH")];
+    let version = [
+        env!("CARGO_PKG_VERSION_MAJOR"),
+        env!("CARGO_PKG_VERSION_MINOR"),
+        env!("CARGO_PKG_VERSION_PATCH"),
+    ];
     let [major, minor, patch] = version.map(|number| number.parse().unwrap_or(0));
     out.properties = vk::PhysicalDeviceProperties {
         api_version: API_VERSION,

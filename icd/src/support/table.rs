@@ -57,7 +57,10 @@ pub const CORE_FEATURES: &[Features] = &[
         lacking = [buffer_device_address_capture_replay, buffer_device_address_multi_device]
     ),
     features!(PhysicalDeviceVulkan13Features, lacking = [texture_compression_astc_hdr]),
-    features!(PhysicalDeviceTextureCompressionASTCHDRFeatures, lacking = [texture_compression_astc_hdr]),
+    features!(
+        PhysicalDeviceTextureCompressionASTCHDRFeatures,
+        lacking = [texture_compression_astc_hdr]
+    ),
     features!(PhysicalDeviceVulkan14Features),
 ];
 
@@ -80,8 +83,10 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_EXT_depth_clip_control", 1).with(features!(PhysicalDeviceDepthClipControlFeaturesEXT)),
     extension("VK_EXT_depth_clip_enable", 1).with(features!(PhysicalDeviceDepthClipEnableFeaturesEXT)),
     extension("VK_EXT_depth_range_unrestricted", 1),
-    extension("VK_EXT_descriptor_buffer", 1)
-        .with(features!(PhysicalDeviceDescriptorBufferFeaturesEXT, lacking = [descriptor_buffer_capture_replay])),
+    extension("VK_EXT_descriptor_buffer", 1).with(features!(
+        PhysicalDeviceDescriptorBufferFeaturesEXT,
+        lacking = [descriptor_buffer_capture_replay]
+    )),
     extension("VK_EXT_descriptor_indexing", 2).with(features!(PhysicalDeviceDescriptorIndexingFeatures)),
     extension("VK_EXT_dynamic_rendering_unused_attachments", 1)
         .with(features!(PhysicalDeviceDynamicRenderingUnusedAttachmentsFeaturesEXT)),
@@ -158,12 +163,16 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
         PhysicalDeviceShaderAtomicFloatFeaturesEXT,
         lacking = [sparse_image_float32_atomics, sparse_image_float32_atomic_add]
     )),
-    extension("VK_EXT_shader_atomic_float2", 1)
-        .with(features!(PhysicalDeviceShaderAtomicFloat2FeaturesEXT, lacking = [sparse_image_float32_atomic_min_max])),
+    extension("VK_EXT_shader_atomic_float2", 1).with(features!(
+        PhysicalDeviceShaderAtomicFloat2FeaturesEXT,
+        lacking = [sparse_image_float32_atomic_min_max]
+    )),
     extension("VK_EXT_shader_demote_to_helper_invocation", 1)
         .with(features!(PhysicalDeviceShaderDemoteToHelperInvocationFeatures)),
-    extension("VK_EXT_shader_image_atomic_int64", 1)
-        .with(features!(PhysicalDeviceShaderImageAtomicInt64FeaturesEXT, lacking = [sparse_image_int64_atomics])),
+    extension("VK_EXT_shader_image_atomic_int64", 1).with(features!(
+        PhysicalDeviceShaderImageAtomicInt64FeaturesEXT,
+        lacking = [sparse_image_int64_atomics]
+    )),
     extension("VK_EXT_shader_object", 1).with(features!(PhysicalDeviceShaderObjectFeaturesEXT)),
     extension("VK_EXT_shader_replicated_composites", 1)
         .with(features!(PhysicalDeviceShaderReplicatedCompositesFeaturesEXT)),
@@ -274,8 +283,10 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_KHR_swapchain_mutable_format", 1),
     extension("VK_KHR_synchronization2", 1).with(features!(PhysicalDeviceSynchronization2Features)),
     extension("VK_KHR_timeline_semaphore", 2).with(features!(PhysicalDeviceTimelineSemaphoreFeatures)),
-    extension("VK_KHR_unified_image_layouts", 1)
-        .with(features!(PhysicalDeviceUnifiedImageLayoutsFeaturesKHR, lacking = [unified_image_layouts_video])),
+    extension("VK_KHR_unified_image_layouts", 1).with(features!(
+        PhysicalDeviceUnifiedImageLayoutsFeaturesKHR,
+        lacking = [unified_image_layouts_video]
+    )),
     extension("VK_KHR_uniform_buffer_standard_layout", 1)
         .with(features!(PhysicalDeviceUniformBufferStandardLayoutFeatures)),
     extension("VK_KHR_variable_pointers", 1).with(features!(PhysicalDeviceVariablePointersFeatures)),

@@ -10,7 +10,11 @@ use super::frame::{Frame, Order};
 /// Writes `frame-PROCESS-NUMBER.png` in `folder`. A failure is logged, and the frame is still shown.
 pub fn save(folder: &Path, frame: &Frame<'_>) {
     static NEXT: AtomicU64 = AtomicU64::new(0);
-    let path = folder.join(format!("frame-{}-{:06}.png", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed)));
+    let path = folder.join(format!(
+        "frame-{}-{:06}.png",
+        std::process::id(),
+        NEXT.fetch_add(1, Ordering::Relaxed)
+    ));
     if let Err(error) = write(&path, frame) {
         log::error!("SWIFTLET_CAPTURE: cannot write {path:?}: {error}");
     }
@@ -21,8 +25,11 @@ fn write(path: &Path, frame: &Frame<'_>) -> Result<(), png::EncodingError> {
     frame.copy(0..frame.extent.height, Order::Rgba, &mut pixels);
     // A program that is killed mid-frame must leave no cut-off PNG.
     let partial = path.with_extension("part");
-    let mut encoder =
-        png::Encoder::new(BufWriter::new(File::create(&partial)?), frame.extent.width, frame.extent.height);
+    let mut encoder = png::Encoder::new(
+        BufWriter::new(File::create(&partial)?),
+        frame.extent.width,
+        frame.extent.height,
+    );
     encoder.set_color(png::ColorType::Rgba);
     encoder.set_compression(png::Compression::Fast);
     let mut writer = encoder.write_header()?;

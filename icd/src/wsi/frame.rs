@@ -39,7 +39,12 @@ impl Frame<'_> {
         let alpha = if self.opaque { 0xff00_0000 } else { 0 };
         for (row, out) in rows.zip(out.chunks_exact_mut(self.row_bytes())) {
             let source = &self.pixels[row as usize * self.pitch..][..out.len()];
-            let pairs = source.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).zip(out.as_chunks_mut().0);
+            let pairs = source
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&bytes| u32::from_le_bytes(bytes))
+                .zip(out.as_chunks_mut().0);
             if order == self.order {
                 pairs.for_each(|(pixel, out)| *out = (pixel | alpha).to_le_bytes());
             } else {

@@ -51,5 +51,8 @@ trait Presenter: Send {
 
 /// The error for a window system that failed.
 fn lost(cause: impl std::fmt::Display) -> Error {
-    Error::new(vk::Result::ERROR_SURFACE_LOST_KHR, format!("the surface is lost: {cause}"))
+    Error::new(
+        vk::Result::ERROR_SURFACE_LOST_KHR,
+        format!("the surface is lost: {cause}"),
+    )
 }

@@ -42,7 +42,10 @@ fn wait_for_rendering(queue: &Queue, semaphores: &[Point], frames: &[(Arc<Swapch
     if awaited.is_empty() {
         // Programs that give no semaphore count on the order of their queue.
         awaited.push(Fence::new(false, false)?.point());
-        queue.submit(Submission { signals: awaited.iter().cloned().collect(), ..Submission::default() })?;
+        queue.submit(Submission {
+            signals: awaited.iter().cloned().collect(),
+            ..Submission::default()
+        })?;
     }
     let is_next = || frames.iter().all(|(swapchain, _)| swapchain.queued() == 1);
     let is_ready = || awaited.iter().all(Point::is_reached) && is_next();
@@ -61,25 +64,46 @@ fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result<vk::Result> {
     let mut frames = Vec::new();
     // SAFETY: valid usage: every handle is alive, except that fences may be null, and every array has its count.
     let results = unsafe {
-        let regions = info.find::<vk::PresentRegionsKHR>().map_or(&[][..], |more| slice(more.p_regions, count));
-        let ids = info.find::<vk::PresentIdKHR>().map_or(&[][..], |more| slice(more.p_present_ids, count));
-        let modes =
-            info.find::<vk::SwapchainPresentModeInfoEXT>().map_or(&[][..], |more| slice(more.p_present_modes, count));
-        let fences =
-            info.find::<vk::SwapchainPresentFenceInfoEXT>().map_or(&[][..], |more| slice(more.p_fences, count));
+        let regions = info
+            .find::<vk::PresentRegionsKHR>()
+            .map_or(&[][..], |more| slice(more.p_regions, count));
+        let ids = info
+            .find::<vk::PresentIdKHR>()
+            .map_or(&[][..], |more| slice(more.p_present_ids, count));
+        let modes = info
+            .find::<vk::SwapchainPresentModeInfoEXT>()
+            .map_or(&[][..], |more| slice(more.p_present_modes, count));
+        let fences = info
+            .find::<vk::SwapchainPresentFenceInfoEXT>()
+            .map_or(&[][..], |more| slice(more.p_fences, count));
         let semaphores = slice(info.p_wait_semaphores, info.wait_semaphore_count);
-        submission.waits = semaphores.iter().map(|semaphore| semaphore.get().wait_point(0)).collect();
-        submission.signals = fences.iter().filter_map(|fence| fence.try_get()).map(Fence::point).collect();
-        for (n, (swapchain, &index)) in
-            slice(info.p_swapchains, count).iter().zip(slice(info.p_image_indices, count)).enumerate()
+        submission.waits = semaphores
+            .iter()
+            .map(|semaphore| semaphore.get().wait_point(0))
+            .collect();
+        submission.signals = fences
+            .iter()
+            .filter_map(|fence| fence.try_get())
+            .map(Fence::point)
+            .collect();
+        for (n, (swapchain, &index)) in slice(info.p_swapchains, count)
+            .iter()
+            .zip(slice(info.p_image_indices, count))
+            .enumerate()
         {
             let swapchain = swapchain.arc();
-            let rectangles =
-                regions.get(n).map_or(&[][..], |region| slice(region.p_rectangles, region.rectangle_count));
+            let rectangles = regions
+                .get(n)
+                .map_or(&[][..], |region| slice(region.p_rectangles, region.rectangle_count));
             let changed = changed_rows(rectangles, swapchain.extent.height);
             frames.push((
                 swapchain,
-                Request { index, id: ids.get(n).copied().unwrap_or(0), changed, mode: modes.get(n).copied() },
+                Request {
+                    index,
+                    id: ids.get(n).copied().unwrap_or(0),
+                    changed,
+                    mode: modes.get(n).copied(),
+                },
             ));
         }
         slice_mut(info.p_results, count)
@@ -88,13 +112,20 @@ fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result<vk::Result> {
     let mut statuses = Vec::new();
     frames.retain(|(swapchain, request)| {
         let queued = swapchain.enqueue(request.index);
-        statuses.push(queued.clone().and_then(|()| swapchain.status()).unwrap_or_else(|error| error.report()));
+        statuses.push(
+            queued
+                .clone()
+                .and_then(|()| swapchain.status())
+                .unwrap_or_else(|error| error.report()),
+        );
         queued.is_ok()
     });
     let in_call = frames.iter().any(|(swapchain, _)| swapchain.presents_in_call)
         && wait_for_rendering(queue, &submission.waits, &frames)?;
     let show = move |device: &Device| {
-        frames.into_iter().for_each(|(swapchain, request)| swapchain.show(device, request));
+        frames
+            .into_iter()
+            .for_each(|(swapchain, request)| swapchain.show(device, request));
         Ok(())
     };
     if in_call {
@@ -106,7 +137,10 @@ fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result<vk::Result> {
         queue.submit(submission)?;
     }
 
-    results.iter_mut().zip(&statuses).for_each(|(out, status)| *out = *status);
+    results
+        .iter_mut()
+        .zip(&statuses)
+        .for_each(|(out, status)| *out = *status);
     let severity = |status: &vk::Result| (status.as_raw() < 0, *status != vk::Result::SUCCESS);
     Ok(statuses.into_iter().max_by_key(severity).unwrap_or_default())
 }

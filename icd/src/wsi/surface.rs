@@ -53,14 +53,24 @@ fn create_headless(_: vk::Instance, _: &vk::HeadlessSurfaceCreateInfoEXT, _: All
 
 fn create_xcb(_: vk::Instance, info: &vk::XcbSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) {
     let (connection, id) = (info.connection as usize, info.window);
-    // SAFETY: valid usage: the connection outlives the surface.
-    *out = registry::create(move || Ok(XWindow { server: unsafe { Server::from_xcb(connection as _) }?, id }));
+    *out = registry::create(move || {
+        Ok(XWindow {
+            // SAFETY: valid usage: the connection outlives the surface.
+            server: unsafe { Server::from_xcb(connection as _) }?,
+            id,
+        })
+    });
 }
 
 fn create_xlib(_: vk::Instance, info: &vk::XlibSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) {
     let (display, id) = (info.dpy as usize, info.window as u32);
-    // SAFETY: valid usage: the display outlives the surface.
-    *out = registry::create(move || Ok(XWindow { server: unsafe { Server::from_xlib(display as _) }?, id }));
+    *out = registry::create(move || {
+        Ok(XWindow {
+            // SAFETY: valid usage: the display outlives the surface.
+            server: unsafe { Server::from_xlib(display as _) }?,
+            id,
+        })
+    });
 }
 
 fn create_wayland(_: vk::Instance, info: &vk::WaylandSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) {
@@ -75,12 +85,16 @@ fn destroy(_: vk::Instance, surface: vk::SurfaceKHR, _: Allocator) {
 
 fn xcb_support(_: vk::PhysicalDevice, _: u32, connection: *mut vk::xcb_connection_t, visual: u32) -> vk::Bool32 {
     // SAFETY: valid usage: the connection is open.
-    unsafe { Server::from_xcb(connection) }.is_ok_and(|server| server.supports(visual)).into()
+    unsafe { Server::from_xcb(connection) }
+        .is_ok_and(|server| server.supports(visual))
+        .into()
 }
 
 fn xlib_support(_: vk::PhysicalDevice, _: u32, display: *mut vk::Display, visual: vk::VisualID) -> vk::Bool32 {
     // SAFETY: valid usage: the display is open.
-    unsafe { Server::from_xlib(display.cast()) }.is_ok_and(|server| server.supports(visual)).into()
+    unsafe { Server::from_xlib(display.cast()) }
+        .is_ok_and(|server| server.supports(visual))
+        .into()
 }
 
 fn wayland_support(_: vk::PhysicalDevice, _: u32, _: *mut vk::wl_display) -> vk::Bool32 {
@@ -103,7 +117,12 @@ fn capabilities(_: vk::PhysicalDevice, surface: vk::SurfaceKHR, out: &mut vk::Su
     use vk::ImageUsageFlags as Usage;
     let window = registry::window(surface)?;
     let extent = window.extent()?;
-    let or_square = |side| extent.unwrap_or(vk::Extent2D { width: side, height: side });
+    let or_square = |side| {
+        extent.unwrap_or(vk::Extent2D {
+            width: side,
+            height: side,
+        })
+    };
     *out = vk::SurfaceCapabilitiesKHR {
         min_image_count: 2,
         max_image_count: 0,
@@ -130,22 +149,33 @@ fn capabilities2(
     out: &mut vk::SurfaceCapabilities2KHR,
 ) -> Result<()> {
     capabilities(physical, info.surface, &mut out.surface_capabilities)?;
-    let vk::SurfaceCapabilitiesKHR { min_image_extent, max_image_extent, .. } = out.surface_capabilities;
+    let vk::SurfaceCapabilitiesKHR {
+        min_image_extent,
+        max_image_extent,
+        ..
+    } = out.surface_capabilities;
     // SAFETY: valid usage.
     if let Some(protected) = unsafe { out.find_mut::<vk::SurfaceProtectedCapabilitiesKHR>() } {
         protected.supports_protected = vk::FALSE;
     }
     // SAFETY: valid usage.
     if let Some(scaling) = unsafe { out.find_mut::<vk::SurfacePresentScalingCapabilitiesEXT>() } {
-        let unscaled = vk::SurfacePresentScalingCapabilitiesEXT { p_next: scaling.p_next, ..Default::default() };
-        *scaling = unscaled.min_scaled_image_extent(min_image_extent).max_scaled_image_extent(max_image_extent);
+        let unscaled = vk::SurfacePresentScalingCapabilitiesEXT {
+            p_next: scaling.p_next,
+            ..Default::default()
+        };
+        *scaling = unscaled
+            .min_scaled_image_extent(min_image_extent)
+            .max_scaled_image_extent(max_image_extent);
     }
     // SAFETY: valid usage.
     if let Some(compatible) = unsafe { out.find_mut::<vk::SurfacePresentModeCompatibilityEXT>() } {
         // The mode asked about must be among the answers, however few there is room for.
         // SAFETY: valid usage.
         let asked = unsafe { info.find::<vk::SurfacePresentModeEXT>() }.map(|mode| mode.present_mode);
-        let modes = asked.into_iter().chain(PRESENT_MODES.into_iter().filter(|&mode| Some(mode) != asked));
+        let modes = asked
+            .into_iter()
+            .chain(PRESENT_MODES.into_iter().filter(|&mode| Some(mode) != asked));
         // SAFETY: valid usage: the array has room for its count.
         let _incomplete = unsafe { enumerate(modes, &mut compatible.present_mode_count, compatible.p_present_modes) };
     }
@@ -153,7 +183,10 @@ fn capabilities2(
 }
 
 fn surface_formats() -> [vk::SurfaceFormatKHR; FORMATS.len()] {
-    FORMATS.map(|(format, _)| vk::SurfaceFormatKHR { format, color_space: vk::ColorSpaceKHR::SRGB_NONLINEAR })
+    FORMATS.map(|(format, _)| vk::SurfaceFormatKHR {
+        format,
+        color_space: vk::ColorSpaceKHR::SRGB_NONLINEAR,
+    })
 }
 
 fn formats(_: vk::PhysicalDevice, _: vk::SurfaceKHR, count: &mut u32, out: *mut vk::SurfaceFormatKHR) -> vk::Result {
@@ -187,7 +220,10 @@ fn present_rectangles(
     count: &mut u32,
     out: *mut vk::Rect2D,
 ) -> Result<vk::Result> {
-    let whole = registry::window(surface)?.extent()?.unwrap_or(vk::Extent2D { width: u32::MAX, height: u32::MAX });
+    let whole = registry::window(surface)?.extent()?.unwrap_or(vk::Extent2D {
+        width: u32::MAX,
+        height: u32::MAX,
+    });
     // SAFETY: valid usage: `out` has room for `count`.
     Ok(unsafe { enumerate([whole.into()], count, out) })
 }

@@ -96,7 +96,8 @@ impl Swapchain {
     /// The memory of an image, which other images can be bound to.
     pub fn memory(&self, index: u32) -> Result<&Memory> {
         let slot = self.slots.get(index as usize);
-        slot.map(|slot| &slot.memory).ok_or_else(|| Error::invalid(format!("the swapchain has no image {index}")))
+        slot.map(|slot| &slot.memory)
+            .ok_or_else(|| Error::invalid(format!("the swapchain has no image {index}")))
     }
 
     /// Takes an image back from the application. [`Self::show`] must follow.
@@ -118,26 +119,51 @@ impl Swapchain {
             Some(vk::Result::ERROR_OUT_OF_DATE_KHR) | None => {}
             Some(code) => return Err(code.into()),
         }
-        let resized = registry::window(self.surface)?.extent()?.is_some_and(|extent| extent != self.extent);
-        Ok(if resized { vk::Result::SUBOPTIMAL_KHR } else { vk::Result::SUCCESS })
+        let resized = registry::window(self.surface)?
+            .extent()?
+            .is_some_and(|extent| extent != self.extent);
+        Ok(if resized {
+            vk::Result::SUBOPTIMAL_KHR
+        } else {
+            vk::Result::SUCCESS
+        })
     }
 
     /// Shows a queued image whose rendering has finished, and frees it.
     pub(super) fn show(&self, device: &Device, request: Request) {
         let mut state = self.state.lock();
         state.mode = request.mode.unwrap_or(state.mode);
-        let (mode, changed) = (state.mode, if state.shown.is_some() { request.changed } else { 0..self.extent.height });
+        let (mode, changed) = (
+            state.mode,
+            if state.shown.is_some() {
+                request.changed
+            } else {
+                0..self.extent.height
+            },
+        );
         drop(state);
         let texels = self.slots[request.index as usize].image.surface(COLOR, 0, 0);
         let pitch = texels.row_pitch as usize;
         let size = pitch * (self.extent.height as usize - 1) + self.extent.width as usize * 4;
         // SAFETY: the slot owns these bytes, and nothing may write to an image while it is queued.
         let pixels = unsafe { std::slice::from_raw_parts(texels.address as *const u8, size) };
-        let frame = Frame { pixels, pitch, extent: self.extent, order: self.order, opaque: self.opaque, changed, mode };
+        let frame = Frame {
+            pixels,
+            pitch,
+            extent: self.extent,
+            order: self.order,
+            opaque: self.opaque,
+            changed,
+            mode,
+        };
         if let Some(folder) = &device.settings.capture {
             capture::save(folder, &frame);
         }
-        let shown = self.presenter.lock().as_mut().map_or(Ok(()), |presenter| presenter.show(&frame));
+        let shown = self
+            .presenter
+            .lock()
+            .as_mut()
+            .map_or(Ok(()), |presenter| presenter.show(&frame));
         let failure = shown.err().map(|error| error.report());
         let mut state = self.state.lock();
         state.failure = failure.or(state.failure);
@@ -156,7 +182,10 @@ fn create(
     let refuse = |reason| Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, reason);
     // SAFETY: valid usage: the old swapchain is null or alive.
     if let Some(old) = unsafe { info.old_swapchain.try_get() } {
-        old.state.lock().failure.get_or_insert(vk::Result::ERROR_OUT_OF_DATE_KHR);
+        old.state
+            .lock()
+            .failure
+            .get_or_insert(vk::Result::ERROR_OUT_OF_DATE_KHR);
     }
     let window = registry::window(info.surface)?;
     let known = FORMATS.into_iter().find(|(format, _)| *format == info.image_format);
@@ -181,9 +210,16 @@ fn create(
         let image = Arc::new(Image::new(description));
         let memory = Memory::allocate(&device.heap, image.memory_size(COLOR))?;
         image.bind(COLOR, memory.address() as u64);
-        Ok(Slot { handle: Object::create(image.clone()), image, memory })
+        Ok(Slot {
+            handle: Object::create(image.clone()),
+            image,
+            memory,
+        })
     };
-    let (extent, opaque) = (info.image_extent, info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE);
+    let (extent, opaque) = (
+        info.image_extent,
+        info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE,
+    );
     *out = Object::create(Swapchain {
         slots: (0..info.min_image_count).map(slot).collect::<Result<_>>()?,
         presenter: Mutex::new(Some(window.presenter(extent, opaque)?)),
@@ -203,7 +239,9 @@ fn create(
 
 fn destroy(device: &Device, handle: vk::SwapchainKHR, _: Allocator) {
     // SAFETY: valid usage: the handle is null or alive.
-    let Some(swapchain) = (unsafe { handle.try_get() }) else { return };
+    let Some(swapchain) = (unsafe { handle.try_get() }) else {
+        return;
+    };
     // A lost device shows nothing more, so there is nothing to wait for.
     let _lost = device.wait_until(None, || swapchain.queued() == 0);
     swapchain.presenter.lock().take();
@@ -218,7 +256,9 @@ fn get_images(_: vk::Device, swapchain: &Swapchain, count: &mut u32, out: *mut v
 
 /// Waits up to `timeout` nanoseconds until `done`. `false` if the time ran out.
 fn wait(device: &Device, swapchain: &Swapchain, timeout: u64, done: impl Fn(&State) -> bool) -> Result<bool> {
-    let deadline = Instant::now().checked_add(Duration::from_nanos(timeout)).filter(|_| timeout != u64::MAX);
+    let deadline = Instant::now()
+        .checked_add(Duration::from_nanos(timeout))
+        .filter(|_| timeout != u64::MAX);
     device.wait_until(deadline, || done(&swapchain.state.lock()))
 }
 
@@ -230,18 +270,27 @@ fn acquire(
     fence: Option<&Fence>,
     out: &mut u32,
 ) -> Result<vk::Result> {
-    wait(device, swapchain, timeout, |state| !state.free.is_empty() || state.failure.is_some())?;
+    wait(device, swapchain, timeout, |state| {
+        !state.free.is_empty() || state.failure.is_some()
+    })?;
     let mut state = swapchain.state.lock();
     if let Some(code) = state.failure {
         return Err(code.into());
     }
     let Some(index) = state.free.pop_front() else {
-        return Ok(if timeout == 0 { vk::Result::NOT_READY } else { vk::Result::TIMEOUT });
+        return Ok(if timeout == 0 {
+            vk::Result::NOT_READY
+        } else {
+            vk::Result::TIMEOUT
+        });
     };
     state.acquired.push(index);
     drop(state);
     *out = index;
-    let points = [semaphore.map(|semaphore| semaphore.signal_point(0)), fence.map(Fence::point)];
+    let points = [
+        semaphore.map(|semaphore| semaphore.signal_point(0)),
+        fence.map(Fence::point),
+    ];
     points.iter().flatten().for_each(|point| device.signal(point));
     Ok(vk::Result::SUCCESS)
 }
@@ -255,13 +304,22 @@ fn acquire2(device: &Arc<Device>, info: &vk::AcquireNextImageInfoKHR, out: &mut 
 
 fn release(_: vk::Device, info: &vk::ReleaseSwapchainImagesInfoEXT) -> Result<()> {
     // SAFETY: valid usage: the swapchain is alive, and the array has its count.
-    let (swapchain, indices) = unsafe { (info.swapchain.get(), slice(info.p_image_indices, info.image_index_count)) };
+    let (swapchain, indices) = unsafe {
+        (
+            info.swapchain.get(),
+            slice(info.p_image_indices, info.image_index_count),
+        )
+    };
     let mut state = swapchain.state.lock();
-    indices.iter().try_for_each(|&index| state.give_up(index).map(|()| state.free.push_back(index)))
+    indices
+        .iter()
+        .try_for_each(|&index| state.give_up(index).map(|()| state.free.push_back(index)))
 }
 
 fn wait_for_present(device: &Device, swapchain: &Swapchain, id: u64, timeout: u64) -> Result<vk::Result> {
-    wait(device, swapchain, timeout, |state| state.shown >= Some(id) || state.failure.is_some() && state.queued == 0)?;
+    wait(device, swapchain, timeout, |state| {
+        state.shown >= Some(id) || state.failure.is_some() && state.queued == 0
+    })?;
     let state = swapchain.state.lock();
     match state.failure {
         _ if state.shown >= Some(id) => Ok(vk::Result::SUCCESS),

@@ -45,7 +45,11 @@ impl WaylandWindow {
         let surface = Proxy::from_id(&connection, id.map_err(lost)?).map_err(lost)?;
         let (globals, mut queue) = registry_queue_init(&connection).map_err(lost)?;
         let shm = globals.bind(&queue.handle(), 1..=1, ()).map_err(lost)?;
-        let window = Self { connection, surface, shm };
+        let window = Self {
+            connection,
+            surface,
+            shm,
+        };
         // Events that are left in a queue keep it alive, so stop the registry's and take the list of formats.
         window.forget(globals.registry());
         queue.roundtrip(&mut State::default()).map_err(lost)?;
@@ -72,8 +76,18 @@ impl Window for WaylandWindow {
         // Without this wait, a program that keeps making swapchains would overrun the socket of a stalled compositor.
         self.connection.roundtrip().map_err(lost)?;
         let queue = self.connection.new_event_queue();
-        let format = if opaque { wl_shm::Format::Xrgb8888 } else { wl_shm::Format::Argb8888 };
-        Ok(Box::new(WaylandPresenter { window: self.clone(), queue, extent, format, state: State::default() }))
+        let format = if opaque {
+            wl_shm::Format::Xrgb8888
+        } else {
+            wl_shm::Format::Argb8888
+        };
+        Ok(Box::new(WaylandPresenter {
+            window: self.clone(),
+            queue,
+            extent,
+            format,
+            state: State::default(),
+        }))
     }
 }
 
@@ -119,8 +133,14 @@ impl WaylandPresenter {
             let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             expired = left == Some(Duration::ZERO);
             // The compositor cannot answer requests that a full socket has held back.
-            let awaited = if self.flush()? { PollFlags::IN } else { PollFlags::IN | PollFlags::OUT };
-            let Some(reader) = self.queue.prepare_read() else { continue };
+            let awaited = if self.flush()? {
+                PollFlags::IN
+            } else {
+                PollFlags::IN | PollFlags::OUT
+            };
+            let Some(reader) = self.queue.prepare_read() else {
+                continue;
+            };
             let (socket, timeout) = (reader.connection_fd(), left.and_then(|left| left.try_into().ok()));
             if poll(&mut [PollFd::new(&socket, awaited)], timeout.as_ref()) == Ok(1) {
                 went_through(reader.read().map(drop))?;
@@ -142,11 +162,22 @@ impl WaylandPresenter {
             return Ok(index);
         }
         let (file, pixels) = shared_pixels(self.extent).map_err(lost)?;
-        let (width, height, index) = (self.extent.width as i32, self.extent.height as i32, self.state.buffers.len());
-        let pool = self.window.shm.create_pool(file.as_fd(), pixels.len() as i32, &self.queue.handle(), ());
+        let (width, height, index) = (
+            self.extent.width as i32,
+            self.extent.height as i32,
+            self.state.buffers.len(),
+        );
+        let pool = self
+            .window
+            .shm
+            .create_pool(file.as_fd(), pixels.len() as i32, &self.queue.handle(), ());
         let proxy = pool.create_buffer(0, width, height, width * 4, self.format, &self.queue.handle(), index);
         pool.destroy();
-        self.state.buffers.push(Buffer { proxy, pixels, busy: false });
+        self.state.buffers.push(Buffer {
+            proxy,
+            pixels,
+            busy: false,
+        });
         Ok(index)
     }
 }
@@ -163,7 +194,9 @@ impl Presenter for WaylandPresenter {
     fn show(&mut self, frame: &Frame<'_>) -> Result<()> {
         if matches!(frame.mode, vk::PresentModeKHR::FIFO | vk::PresentModeKHR::FIFO_RELAXED) {
             self.dispatch(Some(FRAME_PATIENCE), |state| state.frame_callback.is_none())?;
-            self.state.frame_callback.get_or_insert_with(|| self.window.surface.frame(&self.queue.handle(), ()));
+            self.state
+                .frame_callback
+                .get_or_insert_with(|| self.window.surface.frame(&self.queue.handle(), ()));
         }
         let index = self.take_buffer()?;
         let (buffer, surface) = (&mut self.state.buffers[index], &self.window.surface);
@@ -171,7 +204,12 @@ impl Presenter for WaylandPresenter {
         buffer.busy = true;
         surface.attach(Some(&buffer.proxy), 0, 0);
         if surface.version() >= wl_surface::REQ_DAMAGE_BUFFER_SINCE {
-            surface.damage_buffer(0, frame.changed.start as i32, frame.extent.width as i32, frame.changed.len() as i32);
+            surface.damage_buffer(
+                0,
+                frame.changed.start as i32,
+                frame.extent.width as i32,
+                frame.changed.len() as i32,
+            );
         } else {
             surface.damage(0, 0, i32::MAX, i32::MAX);
         }
@@ -183,7 +221,10 @@ impl Presenter for WaylandPresenter {
 impl Drop for WaylandPresenter {
     fn drop(&mut self) {
         self.state.buffers.iter().for_each(|buffer| buffer.proxy.destroy());
-        self.state.frame_callback.iter().for_each(|callback| self.window.forget(callback));
+        self.state
+            .frame_callback
+            .iter()
+            .for_each(|callback| self.window.forget(callback));
         // Events that are left in a queue keep it alive. A connection that has broken has nothing left to free.
         let _ = self.queue.dispatch_pending(&mut self.state);
         let _ = self.queue.flush();

@@ -33,7 +33,9 @@ impl Server {
             return Err(lost("the X connection is null"));
         }
         // SAFETY: the caller's promise; the connection is not closed on drop.
-        unsafe { XCBConnection::from_raw_xcb_connection(connection, false) }.map(|x| Self(Arc::new(x))).map_err(lost)
+        unsafe { XCBConnection::from_raw_xcb_connection(connection, false) }
+            .map(|x| Self(Arc::new(x)))
+            .map_err(lost)
     }
 
     /// # Safety
@@ -45,13 +47,19 @@ impl Server {
             LazyLock::new(|| unsafe { Library::new("libX11-xcb.so.1") }.map_err(lost));
         let bridge = BRIDGE.as_ref().map_err(Clone::clone)?;
         // SAFETY: that is the function's signature, and the display owns the connection.
-        unsafe { Self::from_xcb(bridge.get::<GetConnection>(b"XGetXCBConnection").map_err(lost)?(display)) }
+        unsafe {
+            Self::from_xcb(bridge.get::<GetConnection>(b"XGetXCBConnection").map_err(lost)?(
+                display,
+            ))
+        }
     }
 
     /// Whether a visual's pixels are blue, green, red and one more byte.
     pub fn supports(&self, visual: xproto::Visualid) -> bool {
         let depths = self.0.setup().roots.iter().flat_map(|screen| &screen.allowed_depths);
-        let mut visuals = depths.filter(|depth| matches!(depth.depth, 24 | 32)).flat_map(|depth| &depth.visuals);
+        let mut visuals = depths
+            .filter(|depth| matches!(depth.depth, 24 | 32))
+            .flat_map(|depth| &depth.visuals);
         visuals.any(|each| each.visual_id == visual && (each.red_mask, each.blue_mask) == (0xff_0000, 0xff))
     }
 
@@ -73,7 +81,9 @@ impl Server {
 /// Has the server map a frame's worth of our memory, if it can.
 fn share(x: &XCBConnection, extent: vk::Extent2D) -> Option<(shm::Seg, MmapMut)> {
     // Sending a file descriptor down any other kind of socket would close the program's connection.
-    UnixStream::from(x.as_fd().try_clone_to_owned().ok()?).local_addr().ok()?;
+    UnixStream::from(x.as_fd().try_clone_to_owned().ok()?)
+        .local_addr()
+        .ok()?;
     let version = x.shm_query_version().ok()?.reply().ok()?;
     if (version.major_version, version.minor_version) < (1, 2) {
         return None;
@@ -91,17 +101,25 @@ pub struct XWindow {
 
 impl XWindow {
     fn geometry(&self) -> Result<xproto::GetGeometryReply> {
-        self.server.talk(|x| x.get_geometry(self.id).map_err(lost)?.reply().map_err(lost))
+        self.server
+            .talk(|x| x.get_geometry(self.id).map_err(lost)?.reply().map_err(lost))
     }
 }
 
 impl Window for XWindow {
     fn extent(&self) -> Result<Option<vk::Extent2D>> {
-        self.geometry().map(|size| Some(vk::Extent2D { width: size.width.into(), height: size.height.into() }))
+        self.geometry().map(|size| {
+            Some(vk::Extent2D {
+                width: size.width.into(),
+                height: size.height.into(),
+            })
+        })
     }
 
     fn is_supported(&self) -> Result<bool> {
-        let attributes = self.server.talk(|x| x.get_window_attributes(self.id).map_err(lost)?.reply().map_err(lost))?;
+        let attributes = self
+            .server
+            .talk(|x| x.get_window_attributes(self.id).map_err(lost)?.reply().map_err(lost))?;
         Ok(self.server.supports(attributes.visual))
     }
 
@@ -114,8 +132,16 @@ impl Window for XWindow {
         self.server.talk(|x| {
             let context = x.generate_id().map_err(lost)?;
             let quiet = xproto::CreateGCAux::new().graphics_exposures(0);
-            x.create_gc(context, self.id, &quiet).map_err(lost)?.check().map_err(lost)?;
-            Ok(Box::new(XPresenter { window: self.clone(), depth, context, shared: share(x, extent) }) as _)
+            x.create_gc(context, self.id, &quiet)
+                .map_err(lost)?
+                .check()
+                .map_err(lost)?;
+            Ok(Box::new(XPresenter {
+                window: self.clone(),
+                depth,
+                context,
+                shared: share(x, extent),
+            }) as _)
         })
     }
 }
@@ -146,7 +172,18 @@ impl XPresenter {
             let rows = top..frame.changed.end.min(top + band as u32);
             let mut pixels = vec![0; rows.len() * frame.row_bytes()];
             frame.copy(rows.clone(), Order::Bgra, &mut pixels);
-            let put = x.put_image(format, window, context, width, rows.len() as u16, 0, top as i16, 0, depth, &pixels);
+            let put = x.put_image(
+                format,
+                window,
+                context,
+                width,
+                rows.len() as u16,
+                0,
+                top as i16,
+                0,
+                depth,
+                &pixels,
+            );
             put.map_err(lost)?.check().map_err(lost)?;
         }
         Ok(())
@@ -163,7 +200,11 @@ impl Drop for XPresenter {
     fn drop(&mut self) {
         self.window.server.talk(|x| {
             let detach = self.shared.as_ref().map(|(segment, _)| x.shm_detach(*segment));
-            detach.into_iter().chain([x.free_gc(self.context)]).flatten().for_each(|request| request.ignore_error());
+            detach
+                .into_iter()
+                .chain([x.free_gc(self.context)])
+                .flatten()
+                .for_each(|request| request.ignore_error());
         });
     }
 }

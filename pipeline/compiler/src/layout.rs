@@ -82,11 +82,30 @@ impl SetLayout {
         let mut infos: Vec<_> = bindings.into_iter().collect();
         infos.sort_by_key(|info| info.number);
         let mut layout = Self::default();
-        for BindingInfo { number, ty, count, stride } in infos {
-            let is_dynamic = matches!(ty, DescriptorType::UniformBufferDynamic | DescriptorType::StorageBufferDynamic);
+        for BindingInfo {
+            number,
+            ty,
+            count,
+            stride,
+        } in infos
+        {
+            let is_dynamic = matches!(
+                ty,
+                DescriptorType::UniformBufferDynamic | DescriptorType::StorageBufferDynamic
+            );
             let dynamic_index = is_dynamic.then_some(layout.dynamic_count);
-            layout.bindings.push(Binding { number, ty, count, offset: layout.size, stride, dynamic_index });
-            let end = count.checked_mul(stride)?.checked_add(layout.size).filter(|&end| end <= Self::MAX_SIZE)?;
+            layout.bindings.push(Binding {
+                number,
+                ty,
+                count,
+                offset: layout.size,
+                stride,
+                dynamic_index,
+            });
+            let end = count
+                .checked_mul(stride)?
+                .checked_add(layout.size)
+                .filter(|&end| end <= Self::MAX_SIZE)?;
             layout.size = end.next_multiple_of(DESCRIPTOR_ALIGNMENT);
             layout.dynamic_count += if is_dynamic { count } else { 0 };
         }
@@ -103,7 +122,10 @@ impl SetLayout {
         // Most sets number their bindings from 0 without gaps.
         match self.bindings.get(number as usize) {
             Some(binding) if binding.number == number => Some(number as usize),
-            _ => self.bindings.binary_search_by_key(&number, |binding| binding.number).ok(),
+            _ => self
+                .bindings
+                .binary_search_by_key(&number, |binding| binding.number)
+                .ok(),
         }
     }
 
@@ -145,15 +167,27 @@ mod tests {
 
     #[test]
     fn bindings_are_placed_by_number() {
-        let info = |number, ty, count, stride| BindingInfo { number, ty, count, stride };
+        let info = |number, ty, count, stride| BindingInfo {
+            number,
+            ty,
+            count,
+            stride,
+        };
         let layout = SetLayout::new([
             info(7, T::StorageBufferDynamic, 1, 16),
             info(2, T::InlineUniformBlock, 20, 1),
             info(0, T::UniformBufferDynamic, 3, 16),
         ])
         .unwrap();
-        let placed = |number| layout.binding(number).map(|binding| (binding.offset, binding.dynamic_index));
-        assert_eq!([0, 1, 2, 7].map(placed), [Some((0, Some(0))), None, Some((48, None)), Some((80, Some(3)))]);
+        let placed = |number| {
+            layout
+                .binding(number)
+                .map(|binding| (binding.offset, binding.dynamic_index))
+        };
+        assert_eq!(
+            [0, 1, 2, 7].map(placed),
+            [Some((0, Some(0))), None, Some((48, None)), Some((80, Some(3)))]
+        );
         assert_eq!((layout.size(), layout.dynamic_count()), (96, 4));
         assert_eq!(SetLayout::new([info(0, T::StorageBuffer, u32::MAX, 16)]), None);
     }

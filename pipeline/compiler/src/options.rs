@@ -7,7 +7,13 @@ pub struct Constants(Vec<(u32, u64)>);
 impl Constants {
     /// Takes the `SpecId` and the bytes of each constant, lowest first. Bytes beyond eight are ignored.
     pub fn new<'a>(constants: impl IntoIterator<Item = (u32, &'a [u8])>) -> Self {
-        let bits = |bytes: &[u8]| bytes.iter().take(8).rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let bits = |bytes: &[u8]| {
+            bytes
+                .iter()
+                .take(8)
+                .rev()
+                .fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+        };
         let mut values: Vec<_> = constants.into_iter().map(|(id, bytes)| (id, bits(bytes))).collect();
         values.sort_unstable();
         Self(values)
@@ -15,7 +21,10 @@ impl Constants {
 
     /// The bits of the constant with this `SpecId`.
     pub fn get(&self, id: u32) -> Option<u64> {
-        self.0.binary_search_by_key(&id, |&(id, _)| id).ok().map(|index| self.0[index].1)
+        self.0
+            .binary_search_by_key(&id, |&(id, _)| id)
+            .ok()
+            .map(|index| self.0[index].1)
     }
 }
 
@@ -41,6 +50,9 @@ pub struct Debugging {
 
 impl Default for Debugging {
     fn default() -> Self {
-        Self { is_enabled: |_| true, dump: |_, _| {} }
+        Self {
+            is_enabled: |_| true,
+            dump: |_, _| {},
+        }
     }
 }

@@ -51,16 +51,28 @@ impl RoutineKey for ResolveKey {
 pub(super) fn emit_resolve(key: &ResolveKey, job: Long) {
     let long = |field: usize| job.at(field).constant().load::<Long>();
     let int = |field: usize| job.at(field).constant().load::<Int>();
-    let samples = if takes_first(key.format, key.mode) { 1 } else { key.samples };
-    for_each_run(int(offset_of!(ResolveJob, width)), int(offset_of!(ResolveJob, rows)), |run| {
-        let row = |start, pitch| long(start) + long(pitch) * run.y.extend_u();
-        let source = row(offset_of!(ResolveJob, source), offset_of!(ResolveJob, source_row_pitch));
-        let rows: Vec<Long> =
-            (0..samples).map(|sample| source + long(offset_of!(ResolveJob, sample_pitch)) * sample).collect();
-        let words = resolve(key.format, key.mode, &run.load(&rows, key.format.bytes));
-        let destination = row(offset_of!(ResolveJob, destination), offset_of!(ResolveJob, destination_row_pitch));
-        run.store(destination, key.format.bytes, &words);
-    });
+    let samples = if takes_first(key.format, key.mode) {
+        1
+    } else {
+        key.samples
+    };
+    for_each_run(
+        int(offset_of!(ResolveJob, width)),
+        int(offset_of!(ResolveJob, rows)),
+        |run| {
+            let row = |start, pitch| long(start) + long(pitch) * run.y.extend_u();
+            let source = row(offset_of!(ResolveJob, source), offset_of!(ResolveJob, source_row_pitch));
+            let rows: Vec<Long> = (0..samples)
+                .map(|sample| source + long(offset_of!(ResolveJob, sample_pitch)) * sample)
+                .collect();
+            let words = resolve(key.format, key.mode, &run.load(&rows, key.format.bytes));
+            let destination = row(
+                offset_of!(ResolveJob, destination),
+                offset_of!(ResolveJob, destination_row_pitch),
+            );
+            run.store(destination, key.format.bytes, &words);
+        },
+    );
 }
 
 fn takes_first(format: &Format, mode: Mode) -> bool {
@@ -75,7 +87,10 @@ pub fn resolve(format: &Format, mode: Mode, samples: &[Words]) -> Words {
     if mode == Mode::AVERAGE && format.is_unorm8() {
         let mean = |bytes: fn(Int) -> Int| {
             let half = Int::from(samples.len() as u32 / 2 * 0x0001_0001);
-            samples.iter().fold(half, |sum, words| sum + bytes(words[0])).shr_u16(samples.len().ilog2())
+            samples
+                .iter()
+                .fold(half, |sum, words| sum + bytes(words[0]))
+                .shr_u16(samples.len().ilog2())
         };
         return smallvec![mean(|word| word & 0x00ff_00ff) | mean(|word| word.shr_u16(8)) << 8];
     }

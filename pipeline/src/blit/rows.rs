@@ -18,14 +18,24 @@ pub struct Run {
 pub fn for_each_run(width: Int, rows: Int, body: impl FnOnce(Run)) {
     let lanes = reactor::lanes() as u32;
     for_range(0, rows, 1, |y| {
-        for_range(0, width, lanes, |x| body(Run { x: x.min_s((width - lanes).max_s(0)), y, width }))
+        for_range(0, width, lanes, |x| {
+            body(Run {
+                x: x.min_s((width - lanes).max_s(0)),
+                y,
+                width,
+            })
+        })
     });
 }
 
 impl Run {
     /// Whether vector accesses serve; uniform.
     fn is_whole(&self, bytes: u32) -> Bool {
-        if bytes.is_power_of_two() { self.width.ge_s(reactor::lanes() as u32) } else { false.into() }
+        if bytes.is_power_of_two() {
+            self.width.ge_s(reactor::lanes() as u32)
+        } else {
+            false.into()
+        }
     }
 
     fn each_lane(&self, row: Long, bytes: u32) -> Address {
@@ -35,7 +45,11 @@ impl Run {
 
     /// The run of a row twice as wide that holds the first or second half of this one's texels.
     pub fn doubled(&self, half: u32) -> Run {
-        Run { x: self.x * 2 + half * reactor::lanes() as u32, y: self.y, width: self.width * 2 }
+        Run {
+            x: self.x * 2 + half * reactor::lanes() as u32,
+            y: self.y,
+            width: self.width * 2,
+        }
     }
 
     /// Loads the run from each of some rows.
@@ -43,8 +57,16 @@ impl Run {
         let whole = self.is_whole(bytes) & (self.x + reactor::lanes() as u32).le_s(self.width);
         let texels: Vec<Vec<Int>> = if_else(
             whole,
-            || rows.iter().map(|row| load_row(row.at(self.x * bytes), bytes).to_vec()).collect(),
-            || rows.iter().map(|&row| load_texel(self.each_lane(row, bytes), bytes).to_vec()).collect(),
+            || {
+                rows.iter()
+                    .map(|row| load_row(row.at(self.x * bytes), bytes).to_vec())
+                    .collect()
+            },
+            || {
+                rows.iter()
+                    .map(|&row| load_texel(self.each_lane(row, bytes), bytes).to_vec())
+                    .collect()
+            },
         );
         texels.into_iter().map(Words::from).collect()
     }

@@ -84,7 +84,10 @@ impl Mapping {
     /// Whether each texel covers exactly `texels` of the source, all of which exist.
     fn steps_by(&self, texels: f64) -> bool {
         let end = self.origin + self.step * self.range.len() as f64;
-        self.step == texels && [self.origin, end].iter().all(|at| (0.0..=f64::from(self.source_size)).contains(at))
+        self.step == texels
+            && [self.origin, end]
+                .iter()
+                .all(|at| (0.0..=f64::from(self.source_size)).contains(at))
     }
 
     fn is_unscaled(&self) -> bool {
@@ -120,7 +123,12 @@ impl Blit {
         };
         let span = u64::from(self.source.depth.saturating_sub(1)) * self.source.slice_pitch
             + u64::from(self.source.height.div_ceil(self.source_format.block[1])) * u64::from(self.source.row_pitch);
-        BlitKey { source: self.source_format, destination: self.destination_format, path, large: span > SMALL_SPAN }
+        BlitKey {
+            source: self.source_format,
+            destination: self.destination_format,
+            path,
+            large: span > SMALL_SPAN,
+        }
     }
 
     /// The width, rows and slices that are written.
@@ -168,16 +176,23 @@ pub(super) fn emit_blit(key: &BlitKey, job: Long, block_cache: Long) {
     let source = Surface::load(key.source, field(offset_of!(BlitJob, source)), key.large, block_cache);
     let origin = [0, 1, 2].map(|axis| field(offset_of!(BlitJob, origin) + 4 * axis).load::<Float>());
     let centre = |axis: usize, index: Int| {
-        (index.to_float_s() + 0.5).mul_add(field(offset_of!(BlitJob, step) + 4 * axis).load::<Float>(), origin[axis])
+        (index.to_float_s() + 0.5).mul_add(
+            field(offset_of!(BlitJob, step) + 4 * axis).load::<Float>(),
+            origin[axis],
+        )
     };
-    for_each_run(field(offset_of!(BlitJob, width)).load(), field(offset_of!(BlitJob, rows)).load(), |run| {
-        let y = run.y + field(offset_of!(BlitJob, first_row)).load::<Int>();
-        let axes = [centre(0, run.x + lane_index()), centre(1, y), origin[2]].map(Axis::clamped);
-        let words = key.read(&source, run, axes, origin[0].to_int_s());
-        let pitch: Long = field(offset_of!(BlitJob, destination_row_pitch)).load();
-        let row = field(offset_of!(BlitJob, destination)).load::<Long>() + pitch * run.y.extend_u();
-        run.store(row, key.destination.bytes, &words);
-    });
+    for_each_run(
+        field(offset_of!(BlitJob, width)).load(),
+        field(offset_of!(BlitJob, rows)).load(),
+        |run| {
+            let y = run.y + field(offset_of!(BlitJob, first_row)).load::<Int>();
+            let axes = [centre(0, run.x + lane_index()), centre(1, y), origin[2]].map(Axis::clamped);
+            let words = key.read(&source, run, axes, origin[0].to_int_s());
+            let pitch: Long = field(offset_of!(BlitJob, destination_row_pitch)).load();
+            let row = field(offset_of!(BlitJob, destination)).load::<Long>() + pitch * run.y.extend_u();
+            run.store(row, key.destination.bytes, &words);
+        },
+    );
 }
 
 impl BlitKey {
@@ -186,11 +201,20 @@ impl BlitKey {
         let (format, bytes) = (source.format, source.format.bytes);
         let [x, y, z] = [0, 1, 2].map(|axis| axes[axis].nearest(source.size[axis]).value);
         let row = |y: Int| source.address(source.locate([left, y, z]).offset).pointer();
-        let convert = |words: Words| if self.is_copy() { words } else { self.pack(format::unpack(format, &words)) };
+        let convert = |words: Words| {
+            if self.is_copy() {
+                words
+            } else {
+                self.pack(format::unpack(format, &words))
+            }
+        };
         match self.path {
             Path::Rows => convert(run.load(&[row(y)], bytes).swap_remove(0)),
             Path::Nearest if source.is_compressed() => convert(source.load_texel(source.locate([x, y, z]), false)),
-            Path::Nearest => convert(load_padded_texel(source.address(source.locate([x, y, z]).offset), bytes)),
+            Path::Nearest => convert(load_padded_texel(
+                source.address(source.locate([x, y, z]).offset),
+                bytes,
+            )),
             Path::Halve => {
                 // The centre lies on the top left corner of the last of the four texels.
                 let texels = if source.is_compressed() {
@@ -199,15 +223,27 @@ impl BlitKey {
                 } else {
                     let [first, second] = [0, 1].map(|half| run.doubled(half).load(&[row(y - 1), row(y)], bytes));
                     let texel = |row: usize, parity: usize| {
-                        first[row].iter().zip(&second[row]).map(|(&a, &b)| deinterleave(a, b)[parity]).collect()
+                        first[row]
+                            .iter()
+                            .zip(&second[row])
+                            .map(|(&a, &b)| deinterleave(a, b)[parity])
+                            .collect()
                     };
                     vec![texel(0, 0), texel(0, 1), texel(1, 0), texel(1, 1)]
                 };
                 let mean = vk::ResolveModeFlags::AVERAGE;
-                if self.is_copy() { resolve(format, mean, &texels) } else { self.pack(combine(format, mean, &texels)) }
+                if self.is_copy() {
+                    resolve(format, mean, &texels)
+                } else {
+                    self.pack(combine(format, mean, &texels))
+                }
             }
             Path::Linear(count) => {
-                let slice = if count == 2 { source.advance(source.along(2, z)) } else { *source };
+                let slice = if count == 2 {
+                    source.advance(source.along(2, z))
+                } else {
+                    *source
+                };
                 let blender = Blender::new(format, self.source.channel_set()).for_linear();
                 self.pack(blender.finish(&filter::filter(&slice, &blender, &axes[..count], Filter::Linear)))
             }

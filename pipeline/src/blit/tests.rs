@@ -8,7 +8,10 @@ use crate::format::reference::Random;
 use crate::sampler::tests::Image;
 
 fn assert_near(image: &Image, position: [i64; 3], expected: [f64; 4], case: &str) {
-    let (texel, slack) = (image.texel(0, position), if image.format.is_srgb() { 0.011 } else { 0.007 });
+    let (texel, slack) = (
+        image.texel(0, position),
+        if image.format.is_srgb() { 0.011 } else { 0.007 },
+    );
     let near =
         |channel: usize| !image.format.has_channel(channel) || (texel[channel] - expected[channel]).abs() < slack;
     assert!((0..4).all(near), "{case}: {texel:?} for {expected:?} at {position:?}");
@@ -17,14 +20,20 @@ fn assert_near(image: &Image, position: [i64; 3], expected: [f64; 4], case: &str
 /// The source's colour at a position in texels.
 fn filtered(source: &Image, position: [f64; 3], filter: vk::Filter) -> [f64; 4] {
     let texel = |at: [f64; 3]| {
-        source.texel(0, [0, 1, 2].map(|axis| (at[axis].floor() as i64).clamp(0, source.size(0)[axis] - 1)))
+        source.texel(
+            0,
+            [0, 1, 2].map(|axis| (at[axis].floor() as i64).clamp(0, source.size(0)[axis] - 1)),
+        )
     };
     if filter == vk::Filter::NEAREST {
         return texel(position);
     }
     let corner = |corner: usize, channel: usize| {
         let at = [0, 1, 2].map(|axis| (position[axis] - 0.5).floor() + (corner >> axis & 1) as f64);
-        texel(at)[channel] * (0..3).map(|axis| 1.0 - (position[axis] - 0.5 - at[axis]).abs()).product::<f64>()
+        texel(at)[channel]
+            * (0..3)
+                .map(|axis| 1.0 - (position[axis] - 0.5 - at[axis]).abs())
+                .product::<f64>()
     };
     std::array::from_fn(|channel| (0..8).map(|index| corner(index, channel)).sum())
 }
@@ -50,7 +59,11 @@ fn blits_match_the_reference_and_stay_in_their_box() {
     for seed in 0..120 {
         let random = &mut Random(seed);
         let source = Image::new(random.pick(&formats), [40, 8, 4], true, 1, random);
-        let format = if seed % 2 == 0 { source.format.vk } else { random.pick(&formats) };
+        let format = if seed % 2 == 0 {
+            source.format.vk
+        } else {
+            random.pick(&formats)
+        };
         let destination = Image::new(format, [24, 5, 3], true, 1, random);
         let positions = || (0..25 * 5 * 3).map(|index| [index % 25, index / 25 % 5, index / 125]);
         let before: Vec<_> = positions().map(|position| destination.texel(0, position)).collect();
@@ -65,7 +78,10 @@ fn blits_match_the_reference_and_stay_in_their_box() {
             destination_box: [start, end],
             filter: random.pick(&[vk::Filter::NEAREST, vk::Filter::LINEAR, vk::Filter::LINEAR]),
         };
-        let routine = compile("blit", random.pick(&[4, 16]), |[job]| emit_blit(&blit.key(), job, 0.into())).unwrap();
+        let routine = compile("blit", random.pick(&[4, 16]), |[job]| {
+            emit_blit(&blit.key(), job, 0.into())
+        })
+        .unwrap();
         let [_, rows, slices] = blit.extent();
         for job in (0..slices).flat_map(|slice| [blit.job(slice, 0..1), blit.job(slice, 1..rows)]) {
             // SAFETY: the job describes two live images.
@@ -79,7 +95,12 @@ fn blits_match_the_reference_and_stay_in_their_box() {
             if !share.iter().all(|share| (0.0..1.0).contains(share)) {
                 assert_eq!(destination.texel(0, position), before, "seed {seed}");
             } else if !on_edge {
-                assert_near(&destination, position, filtered(&source, at, blit.filter), &format!("seed {seed}"));
+                assert_near(
+                    &destination,
+                    position,
+                    filtered(&source, at, blit.filter),
+                    &format!("seed {seed}"),
+                );
             }
         }
     }
@@ -99,8 +120,15 @@ fn resolves_combine_samples() {
     for (format, mode) in cases {
         let [source, destination] =
             [4, 1].map(|depth| Image::new(format, [11, 2, depth], false, 1, &mut Random(depth.into())));
-        let (key, from, to) =
-            (ResolveKey { format: source.format, samples: 4, mode }, source.levels[0], destination.levels[0]);
+        let (key, from, to) = (
+            ResolveKey {
+                format: source.format,
+                samples: 4,
+                mode,
+            },
+            source.levels[0],
+            destination.levels[0],
+        );
         let job = ResolveJob {
             source: from.address,
             source_row_pitch: from.row_pitch.into(),
@@ -111,7 +139,11 @@ fn resolves_combine_samples() {
             rows: 2,
         };
         // SAFETY: the job describes two live images.
-        unsafe { compile("resolve", 8, |[job]| emit_resolve(&key, job)).unwrap().call([&raw const job as u64]) };
+        unsafe {
+            compile("resolve", 8, |[job]| emit_resolve(&key, job))
+                .unwrap()
+                .call([&raw const job as u64])
+        };
         for (x, y) in (0..22).map(|index| (index % 11, index / 11)) {
             let expected = std::array::from_fn(|channel| {
                 let samples = [0, 1, 2, 3].map(|sample| source.texel(0, [x, y, sample])[channel]);

@@ -33,9 +33,15 @@ pub(super) struct Geometry {
 impl Geometry {
     pub fn of(format: &'static Format) -> Geometry {
         let [width, height] = format.block;
-        let entry_bytes = (width * height * format.decoded().bytes).next_power_of_two().max(SMALLEST_ENTRY);
+        let entry_bytes = (width * height * format.decoded().bytes)
+            .next_power_of_two()
+            .max(SMALLEST_ENTRY);
         let table = (entry_bytes / SMALLEST_ENTRY).ilog2() as usize;
-        Geometry { table, entry_bytes, slots: TABLE_BYTES / entry_bytes }
+        Geometry {
+            table,
+            entry_bytes,
+            slots: TABLE_BYTES / entry_bytes,
+        }
     }
 }
 
@@ -68,7 +74,13 @@ impl Table {
         let start = memory.as_ptr() as u64;
         let entries_address = start.next_multiple_of(SMALLEST_ENTRY.into());
         let first_entry = (entries_address - start) as usize;
-        Some(Table { tags_address: tags.as_ptr() as u64, entries_address, tags, memory, first_entry })
+        Some(Table {
+            tags_address: tags.as_ptr() as u64,
+            entries_address,
+            tags,
+            memory,
+            first_entry,
+        })
     }
 }
 
@@ -95,7 +107,11 @@ pub struct BlockCache {
 
 impl Default for BlockCache {
     fn default() -> BlockCache {
-        BlockCache { request: Request::zeroed(), tables: Default::default(), serve }
+        BlockCache {
+            request: Request::zeroed(),
+            tables: Default::default(),
+            serve,
+        }
     }
 }
 
@@ -124,7 +140,10 @@ impl BlockCache {
                 u64::from(request.block_offsets[0][column]) | u64::from(request.block_offsets[1][column]) << 32;
             // SAFETY: the caller's promise.
             let block = unsafe { read_block(format, base.wrapping_add(offset)) };
-            let tag = Tag { block, format: format.id.into() };
+            let tag = Tag {
+                block,
+                format: format.id.into(),
+            };
             let slot = request.slots[column] as usize & (tags.len() - 1);
             let entry = &mut entries[slot * geometry.entry_bytes as usize..];
             if tags[slot] != tag {
@@ -155,7 +174,9 @@ unsafe fn read_block(format: &Format, address: u64) -> [u64; 2] {
 /// # Safety
 /// As for [`BlockCache::answer`].
 unsafe extern "C" fn serve(cache: &mut BlockCache, format: u64, base: u64, count: usize) {
-    let Some(format) = Format::from_id(format as u8) else { return };
+    let Some(format) = Format::from_id(format as u8) else {
+        return;
+    };
     // SAFETY: the caller's promise.
     if catch_unwind(AssertUnwindSafe(|| unsafe { cache.answer(format, base, count) })).is_err() {
         log::error!("internal error while decoding a block of {}", format.name);

@@ -2,7 +2,16 @@
 //! Specification. A block is one big-endian 64-bit word and numbers its texels by column; results here are by row.
 
 /// The small and the large luminance step of each table of the individual and differential modes.
-const LUMINANCE_STEPS: [[i32; 2]; 8] = [[2, 8], [5, 17], [9, 29], [13, 42], [18, 60], [24, 80], [33, 106], [47, 183]];
+const LUMINANCE_STEPS: [[i32; 2]; 8] = [
+    [2, 8],
+    [5, 17],
+    [9, 29],
+    [13, 42],
+    [18, 60],
+    [24, 80],
+    [33, 106],
+    [47, 183],
+];
 
 /// The distances of the T and H modes.
 const DISTANCES: [i32; 8] = [3, 6, 11, 16, 23, 32, 41, 64];
@@ -70,7 +79,11 @@ pub fn color(block: u64, punch_through: bool) -> [[u8; 4]; 16] {
         luminance_palettes(word, colors, true)
     } else {
         match moved.iter().position(|channel| !(0..32).contains(channel)) {
-            None => luminance_palettes(word, [base, moved].map(|color| color.map(|value| widen(value, 5))), opaque),
+            None => luminance_palettes(
+                word,
+                [base, moved].map(|color| color.map(|value| widen(value, 5))),
+                opaque,
+            ),
             Some(0) => [t_palette(word); 2],
             Some(1) => [h_palette(word); 2],
             Some(_) => return planar(word),
@@ -96,19 +109,38 @@ fn luminance_palettes(word: Word, colors: [[i32; 3]; 2], opaque: bool) -> [[[u8;
 }
 
 fn t_palette(word: Word) -> [[u8; 4]; 4] {
-    let first = [word.bits(60, 59) << 2 | word.bits(57, 56), word.bits(55, 52), word.bits(51, 48)].map(|c| widen(c, 4));
+    let first = [
+        word.bits(60, 59) << 2 | word.bits(57, 56),
+        word.bits(55, 52),
+        word.bits(51, 48),
+    ]
+    .map(|c| widen(c, 4));
     let second = [word.bits(47, 44), word.bits(43, 40), word.bits(39, 36)].map(|c| widen(c, 4));
     let distance = DISTANCES[(word.bits(35, 34) << 1 | word.bit(32)) as usize];
-    [shade(first, 0), shade(second, distance), shade(second, 0), shade(second, -distance)]
+    [
+        shade(first, 0),
+        shade(second, distance),
+        shade(second, 0),
+        shade(second, -distance),
+    ]
 }
 
 fn h_palette(word: Word) -> [[u8; 4]; 4] {
-    let first = [word.bits(62, 59), word.bits(58, 56) << 1 | word.bit(52), word.bit(51) << 3 | word.bits(49, 47)];
+    let first = [
+        word.bits(62, 59),
+        word.bits(58, 56) << 1 | word.bit(52),
+        word.bit(51) << 3 | word.bits(49, 47),
+    ];
     let second = [word.bits(46, 43), word.bits(42, 39), word.bits(38, 35)];
     // The order of the two colours is the lowest bit of the distance.
     let distance = DISTANCES[(word.bit(34) << 2 | word.bit(32) << 1 | i32::from(first >= second)) as usize];
     let [first, second] = [first, second].map(|color| color.map(|channel| widen(channel, 4)));
-    [shade(first, distance), shade(first, -distance), shade(second, distance), shade(second, -distance)]
+    [
+        shade(first, distance),
+        shade(first, -distance),
+        shade(second, distance),
+        shade(second, -distance),
+    ]
 }
 
 fn planar(word: Word) -> [[u8; 4]; 16] {
@@ -118,7 +150,11 @@ fn planar(word: Word) -> [[u8; 4]; 16] {
         word.bit(56) << 6 | word.bits(54, 49),
         word.bit(48) << 5 | word.bits(44, 43) << 3 | word.bits(41, 39),
     );
-    let right = color(word.bits(38, 34) << 1 | word.bit(32), word.bits(31, 25), word.bits(24, 19));
+    let right = color(
+        word.bits(38, 34) << 1 | word.bit(32),
+        word.bits(31, 25),
+        word.bits(24, 19),
+    );
     let below = color(word.bits(18, 13), word.bits(12, 6), word.bits(5, 0));
     std::array::from_fn(|texel| {
         let (x, y) = (texel as i32 % 4, texel as i32 / 4);

@@ -16,7 +16,9 @@ pub type Decoder = fn(&[Int], Int) -> Int;
 
 /// The generator for a format, if generated code decodes it.
 pub fn decoder(format: &Format) -> Option<Decoder> {
-    let TexelLayout::Compressed { codec, .. } = format.layout else { return None };
+    let TexelLayout::Compressed { codec, .. } = format.layout else {
+        return None;
+    };
     let signed = format.numeric == Numeric::Snorm;
     Some(match codec {
         Codec::Bc1Rgb => |block, texel| bc1(block, texel).color | OPAQUE,
@@ -57,7 +59,10 @@ impl Mixture {
         let green = (endpoints >> 5 & 0x003f_003f).mul_add16(weights);
         let blue = (endpoints & 0x001f_001f).mul_add16(weights);
         let red_and_blue = (red | blue << 16).mul_round16(SCALE_5_BITS * 0x0001_0001);
-        Mixture { color: red_and_blue | green.mul_round16(SCALE_6_BITS) << 8, transparent: weights.eq(0) }
+        Mixture {
+            color: red_and_blue | green.mul_round16(SCALE_6_BITS) << 8,
+            transparent: weights.eq(0),
+        }
     }
 
     fn with_alpha(self) -> Int {
@@ -99,8 +104,16 @@ const FIFTHS: u32 = 0x0043_2150;
 fn channel(block: &[Int], texel: Int, kind: Channel) -> Int {
     let endpoints = block[0].shuffle_bytes([0, ZERO, 1, ZERO]);
     // Signed numbers are mixed with 128 added, and -128 counts as -127.
-    let (sign, least) = if kind == Channel::Signed { (0x80u32, 1u32) } else { (0, 0) };
-    let endpoints = if sign == 0 { endpoints } else { (endpoints ^ 0x0080_0080).max_u16(0x0001_0001) };
+    let (sign, least) = if kind == Channel::Signed {
+        (0x80u32, 1u32)
+    } else {
+        (0, 0)
+    };
+    let endpoints = if sign == 0 {
+        endpoints
+    } else {
+        (endpoints ^ 0x0080_0080).max_u16(0x0001_0001)
+    };
     let in_sevenths = (endpoints & 0xffff).gt_s(endpoints >> 16);
     let either = |sevenths: u32, fifths: u32| in_sevenths.select(Int::from(sevenths), fifths);
 
@@ -109,7 +122,11 @@ fn channel(block: &[Int], texel: Int, kind: Channel) -> Int {
     let second_weight = either(SEVENTHS, FIFTHS) >> (index * 4) & 7;
     let first_weight = either(7, 5) - second_weight;
     let sum = endpoints.mul_add16(first_weight | second_weight << 16);
-    let rounding = if kind == Channel::Alpha { Int::from(1) } else { either(3, 2) };
+    let rounding = if kind == Channel::Alpha {
+        Int::from(1)
+    } else {
+        either(3, 2)
+    };
     let mixture = (sum + rounding).mul_high_u16(either(65536u32.div_ceil(7), 65536u32.div_ceil(5)));
 
     let extreme = index.eq(6).select(Int::from(least), 255);

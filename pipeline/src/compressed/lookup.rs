@@ -35,40 +35,58 @@ pub struct Lookup {
 impl Lookup {
     /// The words of the decoded texels. The blocks of all lanes must be readable.
     pub fn read(&self, wanted: &[Wanted]) -> Vec<Words> {
-        wanted.chunks(REQUEST_TEXELS / lanes()).flat_map(|wanted| self.request(wanted)).collect()
+        wanted
+            .chunks(REQUEST_TEXELS / lanes())
+            .flat_map(|wanted| self.request(wanted))
+            .collect()
     }
 
     /// Reads as many texels as one [`Request`] holds.
     fn request(&self, wanted: &[Wanted]) -> Vec<Words> {
         let (geometry, decoded) = (Geometry::of(self.format), self.format.decoded());
-        let table = self.cache.at(offset_of!(BlockCache, tables) + geometry.table * size_of::<Table>());
+        let table = self
+            .cache
+            .at(offset_of!(BlockCache, tables) + geometry.table * size_of::<Table>());
         let slots: Vec<Int> = wanted.iter().map(|wanted| self.slot(wanted, geometry)).collect();
         for (index, wanted) in wanted.iter().enumerate() {
-            self.columns(offset_of!(Request, slots), index).store_for_lanes(slots[index]);
-            self.columns(block_offsets(0), index).store_for_lanes(wanted.block_offset[0]);
+            self.columns(offset_of!(Request, slots), index)
+                .store_for_lanes(slots[index]);
+            self.columns(block_offsets(0), index)
+                .store_for_lanes(wanted.block_offset[0]);
         }
-        let is_large = wanted.iter().any(|wanted| wanted.block_offset[1].as_constant() != Some(0));
+        let is_large = wanted
+            .iter()
+            .any(|wanted| wanted.block_offset[1].as_constant() != Some(0));
         let store_high_words = || self.store_columns(block_offsets(1), wanted, |wanted| wanted.block_offset[1]);
         if is_large {
             store_high_words();
         }
 
-        let texels: Vec<Vec<Var<Int>>> =
-            wanted.iter().map(|_| (0..decoded.words()).map(|_| Var::varying(Int::from(0))).collect()).collect();
+        let texels: Vec<Vec<Var<Int>>> = wanted
+            .iter()
+            .map(|_| (0..decoded.words()).map(|_| Var::varying(Int::from(0))).collect())
+            .collect();
         let tags: Long = table.at(offset_of!(Table, tags_address)).load();
         let missing = Var::uniform(Bool::from(true));
-        if_then(tags.ne(0), || missing.set(self.any_differs(tags, distinct_columns(wanted), is_large)));
+        if_then(tags.ne(0), || {
+            missing.set(self.any_differs(tags, distinct_columns(wanted), is_large))
+        });
         if_then(!missing.get(), || {
             let entries: Long = table.at(offset_of!(Table, entries_address)).load();
             for (index, wanted) in wanted.iter().enumerate() {
                 let offset = slots[index] * geometry.entry_bytes + wanted.texel * decoded.bytes;
                 let words = load_padded_texel(entries.at(offset), decoded.bytes);
-                texels[index].iter().zip(words).for_each(|(variable, word)| variable.set(word));
+                texels[index]
+                    .iter()
+                    .zip(words)
+                    .for_each(|(variable, word)| variable.set(word));
             }
         });
         if_cold(missing.get(), || {
             store_high_words();
-            self.store_columns(offset_of!(Request, texel_offsets), wanted, |wanted| wanted.texel * decoded.bytes);
+            self.store_columns(offset_of!(Request, texel_offsets), wanted, |wanted| {
+                wanted.texel * decoded.bytes
+            });
             let serve: Long = self.cache.at(offset_of!(BlockCache, serve)).load();
             let (format, count) = (u64::from(self.format.id), (wanted.len() * lanes()) as u64);
             call(serve, &[self.cache, format.into(), self.base, count.into()]);
@@ -79,7 +97,10 @@ impl Lookup {
                 }
             }
         });
-        texels.iter().map(|variables| variables.iter().map(|variable| variable.get()).collect()).collect()
+        texels
+            .iter()
+            .map(|variables| variables.iter().map(|variable| variable.get()).collect())
+            .collect()
     }
 
     /// Neighbours in memory get neighbouring slots. Each stretch of memory that would fill the table starts at a slot
@@ -98,10 +119,17 @@ impl Lookup {
             let columns = remaining.get();
             let column = columns.trailing_zeros().low();
             let field = |row: usize| self.columns(row, 0).at(column * 4).load::<Int>();
-            let high_word = if is_large { field(block_offsets(1)) } else { Int::from(0) };
+            let high_word = if is_large {
+                field(block_offsets(1))
+            } else {
+                Int::from(0)
+            };
             let low_word = field(block_offsets(0));
-            let block =
-                if is_large { (self.base + Long::join(low_word, high_word)).at(0) } else { self.base.at(low_word) };
+            let block = if is_large {
+                (self.base + Long::join(low_word, high_word)).at(0)
+            } else {
+                self.base.at(low_word)
+            };
             let tag = tags.at(field(offset_of!(Request, slots)) * size_of::<Tag>() as u32);
 
             let mut difference = tag.at(offset_of!(Tag, format)).load::<Long>() ^ u64::from(self.format.id);
@@ -117,7 +145,8 @@ impl Lookup {
 
     /// In the row at an offset in the request, the columns of the lanes of one [`Wanted`].
     fn columns(&self, row: usize, index: usize) -> Address {
-        self.cache.at(offset_of!(BlockCache, request) + row + index * lanes() * 4)
+        self.cache
+            .at(offset_of!(BlockCache, request) + row + index * lanes() * 4)
     }
 
     fn store_columns(&self, row: usize, wanted: &[Wanted], value: impl Fn(&Wanted) -> Int) {

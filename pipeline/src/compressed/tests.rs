@@ -20,7 +20,9 @@ fn texel_count(format: &Format) -> usize {
 
 /// The packed rows of a block's texels. `bcdec_rs` is the reference for the formats that generated code decodes.
 pub(crate) fn decoded(format: &'static Format, block: &[u8]) -> Vec<u8> {
-    let TexelLayout::Compressed { codec, .. } = format.layout else { panic!("{} has no blocks", format.name) };
+    let TexelLayout::Compressed { codec, .. } = format.layout else {
+        panic!("{} has no blocks", format.name)
+    };
     let signed = format.numeric == Numeric::Snorm;
     let mut out = vec![0; texel_count(format) * format.decoded().bytes as usize];
     match codec {
@@ -29,7 +31,11 @@ pub(crate) fn decoded(format: &'static Format, block: &[u8]) -> Vec<u8> {
         Codec::Bc3 => bcdec_rs::bc3(block, &mut out, 16),
         Codec::Bc4 => bcdec_rs::bc4(block, &mut out, 4, signed),
         Codec::Bc5 => bcdec_rs::bc5(block, &mut out, 8, signed),
-        _ => decode_block(format, std::array::from_fn(|byte| block.get(byte).copied().unwrap_or(0)), &mut out),
+        _ => decode_block(
+            format,
+            std::array::from_fn(|byte| block.get(byte).copied().unwrap_or(0)),
+            &mut out,
+        ),
     }
     if codec == Codec::Bc1Rgb {
         out.chunks_mut(4).for_each(|texel| texel[3] = 255);
@@ -46,7 +52,10 @@ pub(crate) fn random_block(format: &'static Format, random: &mut Random) -> Vec<
     loop {
         let block = random_bytes(random)[..format.bytes as usize].to_vec();
         let texels = decoded(format, &block);
-        if texels.chunks(format.decoded().bytes as usize).any(|texel| !texels.starts_with(texel)) {
+        if texels
+            .chunks(format.decoded().bytes as usize)
+            .any(|texel| !texels.starts_with(texel))
+        {
             return block;
         }
     }
@@ -71,7 +80,10 @@ fn astc_channels_round_toward_zero_to_halves() {
     for channel in 0..u16::MAX {
         let value = |bits: u16| half::f16::from_bits(bits).to_f32() * 65536.0;
         let bits = astc::to_half(channel);
-        assert!((value(bits)..value(bits + 1)).contains(&f32::from(channel)), "{channel}");
+        assert!(
+            (value(bits)..value(bits + 1)).contains(&f32::from(channel)),
+            "{channel}"
+        );
     }
     assert_eq!(astc::to_half(u16::MAX), half::f16::ONE.to_bits());
 }
@@ -80,7 +92,9 @@ fn astc_channels_round_toward_zero_to_halves() {
 fn generated_decoders_match_the_reference_for_every_pair_of_endpoints() {
     let random = &mut Random(1);
     for format in compressed_formats().filter(|format| !format.is_srgb()) {
-        let Some(decode) = inline::decoder(format) else { continue };
+        let Some(decode) = inline::decoder(format) else {
+            continue;
+        };
         let routine = compile("decode", 16, |[block, out]: [Long; 2]| {
             let words = load_texel(block.at(0), format.bytes);
             out.at(0).consecutive().store(decode(&words, lane_index()));
@@ -113,7 +127,10 @@ fn lookup_routine(format: &'static Format, lanes: usize) -> reactor::Routine {
         };
         let wanted: Vec<Wanted> = (0..READS).step_by(lanes).map(want).collect();
         for (index, words) in (Lookup { format, base, cache }).read(&wanted).into_iter().enumerate() {
-            words.into_iter().enumerate().for_each(|(row, word)| columns(output, row, index * lanes).store(word));
+            words
+                .into_iter()
+                .enumerate()
+                .for_each(|(row, word)| columns(output, row, index * lanes).store(word));
         }
     })
     .unwrap()
@@ -154,11 +171,17 @@ fn the_cache_gives_the_texels_that_memory_holds_now() {
                 unsafe { routine.call([image, cache, input.as_ptr() as u64, output.as_mut_ptr() as u64]) };
                 for column in 0..READS {
                     let texels = decoded(format, &memory[offsets[column] as usize..][..bytes]);
-                    let expected =
-                        texels.chunks(format.decoded().bytes as usize).nth(input[1][column] as usize).unwrap();
+                    let expected = texels
+                        .chunks(format.decoded().bytes as usize)
+                        .nth(input[1][column] as usize)
+                        .unwrap();
                     let words = [output[0][column], output[1][column]];
                     let texel = &bytemuck::bytes_of(&words)[..expected.len()];
-                    assert_eq!(texel, expected, "{}, round {round}, step {step}, column {column}", format.name);
+                    assert_eq!(
+                        texel, expected,
+                        "{}, round {round}, step {step}, column {column}",
+                        format.name
+                    );
                 }
             }
         }

@@ -24,15 +24,21 @@ pub trait ImageRoutines: Send {
 pub(super) extern "C" fn find(context: &mut Context, operation: u64, image: u64, sampler: u64) -> *const u8 {
     extern "C" fn nothing() {}
 
-    let key = ImageRoutineKey { operation, image: ImageKey(image as u32), sampler: SamplerKey(sampler) };
+    let key = ImageRoutineKey {
+        operation,
+        image: ImageKey(image as u32),
+        sampler: SamplerKey(sampler),
+    };
     let found = match &mut context.image_routines {
         Some(routines) => catch_unwind(AssertUnwindSafe(|| routines.find(key))).ok(),
         None => None,
     };
-    found.unwrap_or_else(|| Err("internal error".into())).unwrap_or_else(|reason| {
-        if context.stop_shaders() {
-            log::error!("cannot compile an image routine: {reason}");
-        }
-        nothing as *const u8
-    })
+    found
+        .unwrap_or_else(|| Err("internal error".into()))
+        .unwrap_or_else(|reason| {
+            if context.stop_shaders() {
+                log::error!("cannot compile an image routine: {reason}");
+            }
+            nothing as *const u8
+        })
 }

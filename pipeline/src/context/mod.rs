@@ -35,7 +35,10 @@ pub struct Runtime {
 impl Runtime {
     /// Once `stop` is not zero, shaders leave their loops and give arbitrary results. A helper that fails sets it.
     pub fn new(stop: Arc<AtomicU32>) -> Runtime {
-        Runtime { stop, epoch: Instant::now() }
+        Runtime {
+            stop,
+            epoch: Instant::now(),
+        }
     }
 }
 
@@ -92,7 +95,10 @@ impl Context {
 
     /// The same context, able to run shaders whose image instructions are not all specialised.
     pub fn with_image_routines(self, routines: Box<dyn ImageRoutines>) -> Context {
-        Context { image_routines: Some(routines), ..self }
+        Context {
+            image_routines: Some(routines),
+            ..self
+        }
     }
 
     /// Raises the stop flag. Returns whether it was not raised yet.

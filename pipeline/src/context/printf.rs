@@ -11,11 +11,24 @@ pub(crate) const FLOAT: u64 = 0;
 /// `format` must lead to `length` bytes, and `args` to `count` pairs.
 pub(super) unsafe extern "C" fn print(format: *const u8, length: usize, args: *const u64, count: usize) {
     // SAFETY: the caller's duty.
-    let (format, args) =
-        unsafe { (std::slice::from_raw_parts(format, length), std::slice::from_raw_parts(args.cast(), count)) };
+    let (format, args) = unsafe {
+        (
+            std::slice::from_raw_parts(format, length),
+            std::slice::from_raw_parts(args.cast(), count),
+        )
+    };
     let text = expand(&String::from_utf8_lossy(format), args);
-    let printable = |c: char| if c.is_control() && !matches!(c, '\n' | '\t') { '\u{fffd}' } else { c };
-    log::warn!("{}", text.trim_end_matches('\n').chars().map(printable).collect::<String>());
+    let printable = |c: char| {
+        if c.is_control() && !matches!(c, '\n' | '\t') {
+            '\u{fffd}'
+        } else {
+            c
+        }
+    };
+    log::warn!(
+        "{}",
+        text.trim_end_matches('\n').chars().map(printable).collect::<String>()
+    );
 }
 
 /// One conversion: `%[flags][width][.precision][v2|v3|v4][l]kind`, or `%ul` and `%lx` for 64 bits.
@@ -32,7 +45,13 @@ impl Conversion {
     fn parse(text: &str) -> Option<(Conversion, &str)> {
         fn number(text: &str) -> (Option<usize>, &str) {
             let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
-            (text[..text.len() - rest.len()].parse().ok().map(|number: usize| number.min(200)), rest)
+            (
+                text[..text.len() - rest.len()]
+                    .parse()
+                    .ok()
+                    .map(|number: usize| number.min(200)),
+                rest,
+            )
         }
         let rest = text.trim_start_matches(['-', '+', ' ', '#', '0']);
         let flags = &text[..text.len() - rest.len()];
@@ -41,10 +60,24 @@ impl Conversion {
         let (components, rest) = rest.strip_prefix('v').map_or((None, rest), number);
         let mut rest = rest.trim_start_matches('l').chars();
         let kind = rest.next().filter(|kind| "diuoxXpaAeEfFgG".contains(*kind))?;
-        let rest = rest.as_str().strip_prefix('l').filter(|_| kind == 'u').unwrap_or(rest.as_str());
+        let rest = rest
+            .as_str()
+            .strip_prefix('l')
+            .filter(|_| kind == 'u')
+            .unwrap_or(rest.as_str());
         let (left, zeros) = (flags.contains('-'), flags.contains('0'));
         let (width, components) = (width.unwrap_or(0), components.unwrap_or(1));
-        Some((Conversion { left, zeros, width, precision, components, kind }, rest))
+        Some((
+            Conversion {
+                left,
+                zeros,
+                width,
+                precision,
+                components,
+                kind,
+            },
+            rest,
+        ))
     }
 
     fn write(&self, out: &mut String, [class, bits]: [u64; 2]) {
@@ -94,6 +127,9 @@ mod tests {
     fn conversions_take_their_arguments() {
         let float = |value: f64| [FLOAT, value.to_bits()];
         let args = [[32, 0xffff_fffe], float(1.0), float(0.25), [32, 255], [64, 1 << 40]];
-        assert_eq!(expand("%d: %1.2v2f 100%% %04x %ul %d%", &args), "-2: 1.00, 0.25 100% 00ff 1099511627776 %");
+        assert_eq!(
+            expand("%d: %1.2v2f 100%% %04x %ul %d%", &args),
+            "-2: 1.00, 0.25 100% 00ff 1099511627776 %"
+        );
     }
 }

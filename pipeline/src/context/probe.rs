@@ -86,15 +86,33 @@ pub(super) unsafe extern "C" fn inspect(
     lanes: u64,
     helpers: u64,
 ) -> u64 {
-    let Call { probe, stage, width, rows: count } = bytemuck::cast(call);
+    let Call {
+        probe,
+        stage,
+        width,
+        rows: count,
+    } = bytemuck::cast(call);
     let width = usize::from(width);
     // SAFETY: the caller's duty.
-    let (origin, rows) = unsafe { (origin.as_ref(), std::slice::from_raw_parts(rows, usize::from(count) * width)) };
-    let (Some(inspector), Some(origin)) = (&mut context.inspector, origin) else { return 0 };
+    let (origin, rows) = unsafe {
+        (
+            origin.as_ref(),
+            std::slice::from_raw_parts(rows, usize::from(count) * width),
+        )
+    };
+    let (Some(inspector), Some(origin)) = (&mut context.inspector, origin) else {
+        return 0;
+    };
     let tell = || match origin.shaders[usize::from(stage)].as_deref() {
-        Some(shader) if probe != END => {
-            inspector.inspect(&Event { origin, shader, probe, lanes, helpers, width, rows })
-        }
+        Some(shader) if probe != END => inspector.inspect(&Event {
+            origin,
+            shader,
+            probe,
+            lanes,
+            helpers,
+            width,
+            rows,
+        }),
         Some(shader) => {
             inspector.end_workgroup(origin, shader);
             0

@@ -55,7 +55,12 @@ pub fn pack(format: &Format, texel: Texel) -> Words {
         return smallvec![pack_shared_exponent(texel)];
     }
     let mut words: Words = smallvec![Int::from(0); format.words()];
-    for (index, &channel) in format.channels.iter().enumerate().filter(|(_, channel)| channel.bits != 0) {
+    for (index, &channel) in format
+        .channels
+        .iter()
+        .enumerate()
+        .filter(|(_, channel)| channel.bits != 0)
+    {
         let bits = pack_channel(numeric_of(format, index), channel, texel[index]);
         words[usize::from(channel.offset / 32)] |= bits << u32::from(channel.offset % 32);
     }
@@ -65,7 +70,11 @@ pub fn pack(format: &Format, texel: Texel) -> Words {
 /// For each word of a texel, the bits that belong to a set of channels (red in bit 0).
 pub fn channel_mask(format: &Format, channels: u8) -> [u32; 4] {
     let bits = |field: &Channel| ((1u128 << field.bits) - 1).unbounded_shl(field.offset.into());
-    let fields = format.channels.iter().enumerate().filter(|(index, _)| channels >> index & 1 != 0);
+    let fields = format
+        .channels
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| channels >> index & 1 != 0);
     bytemuck::cast(fields.fold(0, |mask, (_, field)| mask | bits(field)))
 }
 
@@ -75,7 +84,11 @@ pub fn one(format: &Format) -> Int {
 }
 
 fn numeric_of(format: &Format, channel: usize) -> Numeric {
-    if format.is_srgb() && channel == 3 { Numeric::Unorm } else { format.numeric }
+    if format.is_srgb() && channel == 3 {
+        Numeric::Unorm
+    } else {
+        format.numeric
+    }
 }
 
 fn ones(bits: u32) -> i32 {
@@ -94,7 +107,11 @@ fn field(word: Int, shift: u32, bits: u32) -> Int {
 /// A product serves where it takes the largest code to exactly 1 and has bits to spare for a round trip.
 fn normalize(code: Int, largest: i32) -> Float {
     let (code, largest) = (code.to_float_s(), largest as f32);
-    if largest < 65536.0 && largest * largest.recip() == 1.0 { code * largest.recip() } else { code / largest }
+    if largest < 65536.0 && largest * largest.recip() == 1.0 {
+        code * largest.recip()
+    } else {
+        code / largest
+    }
 }
 
 fn power_of_two(exponent: Int) -> Float {

@@ -32,7 +32,11 @@ impl Format {
                 let blend = only_if(!self.is_integer(), filtered | Features::COLOR_ATTACHMENT_BLEND);
                 let attachment = Features::COLOR_ATTACHMENT | Features::COLOR_ATTACHMENT_BLEND;
                 let all = sampled | blits | Features::COLOR_ATTACHMENT | blend | self.storage_features();
-                if self.bytes.is_power_of_two() { all } else { all & !attachment }
+                if self.bytes.is_power_of_two() {
+                    all
+                } else {
+                    all & !attachment
+                }
             }
         }
     }

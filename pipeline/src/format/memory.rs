@@ -41,7 +41,12 @@ pub fn store_texel(address: Address, bytes: u32, words: &[Int]) {
 
 /// Loads one texel for each lane from consecutive memory at a uniform address. `bytes` is 1, 2, 4, 8 or 16.
 pub fn load_row(address: Address, bytes: u32) -> Words {
-    let vector = |index: usize| address.at(index * 4 * reactor::lanes()).consecutive().load_bytes(bytes.min(4));
+    let vector = |index: usize| {
+        address
+            .at(index * 4 * reactor::lanes())
+            .consecutive()
+            .load_bytes(bytes.min(4))
+    };
     match bytes {
         ..=4 => smallvec![vector(0)],
         8 => deinterleave(vector(0), vector(1)).into_iter().collect(),
@@ -68,7 +73,9 @@ pub fn deinterleave(first: Int, second: Int) -> [Int; 2] {
 }
 
 fn row_quads(address: Address, bytes: u32) -> Vec<Address> {
-    (0..reactor::lanes() as u32 / 4).map(|quad| address.at(quad * 4 * bytes)).collect()
+    (0..reactor::lanes() as u32 / 4)
+        .map(|quad| address.at(quad * 4 * bytes))
+        .collect()
 }
 
 fn pieces(quads: &[Address], piece: usize) -> Vec<Address> {
@@ -82,7 +89,10 @@ pub fn load_texel_quads(quads: &[Address], bytes: u32) -> Words {
         4 => smallvec![piece(0)],
         8 => {
             let (first, second) = (piece(0), piece(1));
-            smallvec![shuffle2_quads(first, second, [0, 2, 4, 6]), shuffle2_quads(first, second, [1, 3, 5, 7])]
+            smallvec![
+                shuffle2_quads(first, second, [0, 2, 4, 6]),
+                shuffle2_quads(first, second, [1, 3, 5, 7])
+            ]
         }
         _ => transpose_quads(std::array::from_fn(piece)).into(),
     }
@@ -92,7 +102,10 @@ pub fn load_texel_quads(quads: &[Address], bytes: u32) -> Words {
 pub fn store_texel_quads(quads: &[Address], bytes: u32, words: &[Int]) {
     let vectors: Words = match bytes {
         4 => words.into(),
-        8 => [[0, 4, 1, 5], [2, 6, 3, 7]].into_iter().map(|order| shuffle2_quads(words[0], words[1], order)).collect(),
+        8 => [[0, 4, 1, 5], [2, 6, 3, 7]]
+            .into_iter()
+            .map(|order| shuffle2_quads(words[0], words[1], order))
+            .collect(),
         _ => transpose_quads(std::array::from_fn(|index| words[index])).into(),
     };
     for (piece, vector) in vectors.into_iter().enumerate() {

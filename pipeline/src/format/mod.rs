@@ -150,7 +150,9 @@ impl Format {
 
     /// The channels that exist, red in bit 0.
     pub fn channel_set(&self) -> u8 {
-        (0..4).map(|channel| u8::from(self.has_channel(channel)) << channel).sum()
+        (0..4)
+            .map(|channel| u8::from(self.has_channel(channel)) << channel)
+            .sum()
     }
 
     /// The width of the widest channel.
@@ -214,9 +216,10 @@ impl Format {
     /// The aspects of an image: colour, or depth and stencil.
     pub fn aspects(&self) -> vk::ImageAspectFlags {
         match self.layout {
-            TexelLayout::DepthStencil { depth: true, stencil: true } => {
-                vk::ImageAspectFlags::DEPTH | vk::ImageAspectFlags::STENCIL
-            }
+            TexelLayout::DepthStencil {
+                depth: true,
+                stencil: true,
+            } => vk::ImageAspectFlags::DEPTH | vk::ImageAspectFlags::STENCIL,
             TexelLayout::DepthStencil { depth: true, .. } => vk::ImageAspectFlags::DEPTH,
             TexelLayout::DepthStencil { .. } => vk::ImageAspectFlags::STENCIL,
             _ => vk::ImageAspectFlags::COLOR,
@@ -226,7 +229,10 @@ impl Format {
     /// The number of separately stored planes. Depth with stencil has two, depth first.
     pub fn plane_count(&self) -> usize {
         match self.layout {
-            TexelLayout::DepthStencil { depth: true, stencil: true } => 2,
+            TexelLayout::DepthStencil {
+                depth: true,
+                stencil: true,
+            } => 2,
             TexelLayout::Planar { planes, .. } => planes.into(),
             _ => 1,
         }
@@ -247,7 +253,13 @@ impl Format {
         use vk::Format as F;
         let bits = self.channels[0].bits;
         Format::listed(match (self.layout, bits) {
-            (TexelLayout::DepthStencil { depth: true, stencil: true }, _) if index > 0 => F::S8_UINT,
+            (
+                TexelLayout::DepthStencil {
+                    depth: true,
+                    stencil: true,
+                },
+                _,
+            ) if index > 0 => F::S8_UINT,
             (TexelLayout::DepthStencil { depth: true, .. }, 16) => F::D16_UNORM,
             (TexelLayout::DepthStencil { depth: true, .. }, 24) => F::X8_D24_UNORM_PACK32,
             (TexelLayout::DepthStencil { depth: true, .. }, _) => F::D32_SFLOAT,
@@ -272,7 +284,11 @@ impl Format {
 
     /// The format of one aspect. The colour aspect of a planar format is that format itself.
     pub fn aspect(&'static self, aspect: vk::ImageAspectFlags) -> &'static Format {
-        if aspect == vk::ImageAspectFlags::COLOR { self } else { self.plane(self.plane_index(aspect)) }
+        if aspect == vk::ImageAspectFlags::COLOR {
+            self
+        } else {
+            self.plane(self.plane_index(aspect))
+        }
     }
 
     /// What an image's width and height are divided by in a plane.

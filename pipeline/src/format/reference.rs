@@ -26,21 +26,36 @@ impl Random {
 }
 
 pub fn linear_from_srgb(encoded: f64) -> f64 {
-    if encoded <= 0.04045 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) }
+    if encoded <= 0.04045 {
+        encoded / 12.92
+    } else {
+        ((encoded + 0.055) / 1.055).powf(2.4)
+    }
 }
 
 pub fn srgb_from_linear(linear: f64) -> f64 {
-    if linear <= 0.0031308 { linear * 12.92 } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }
+    if linear <= 0.0031308 {
+        linear * 12.92
+    } else {
+        1.055 * linear.powf(1.0 / 2.4) - 0.055
+    }
 }
 
 /// The channels of the texel that `bytes` starts with.
 pub fn decode(format: &Format, bytes: &[u8]) -> [f64; 4] {
-    let texel = bytes[..format.bytes as usize].iter().rev().fold(0u128, |texel, &byte| texel << 8 | u128::from(byte));
+    let texel = bytes[..format.bytes as usize]
+        .iter()
+        .rev()
+        .fold(0u128, |texel, &byte| texel << 8 | u128::from(byte));
     std::array::from_fn(|index| {
         let bits = i32::from(format.channels[index].bits);
         let code = (texel >> format.channels[index].offset & ((1 << bits) - 1)) as u32;
         let (unsigned, range) = (f64::from(code), 2f64.powi(bits));
-        let signed = if unsigned < range / 2.0 { unsigned } else { unsigned - range };
+        let signed = if unsigned < range / 2.0 {
+            unsigned
+        } else {
+            unsigned - range
+        };
         match format.numeric {
             _ if bits == 0 => f64::from(index == 3),
             Numeric::Srgb if index < 3 => linear_from_srgb(unsigned / 255.0),

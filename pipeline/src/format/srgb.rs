@@ -6,23 +6,37 @@
 use reactor::{Float, Int};
 
 /// In the code, from the constant term up, for codes above 10.
-const DECODE: [f32; 6] = [0.0009284521, 0.00012716498, 8.028883e-06, 3.969336e-08, -6.976319e-11, 7.547007e-14];
+const DECODE: [f32; 6] = [
+    0.0009284521,
+    0.00012716498,
+    8.028883e-06,
+    3.969336e-08,
+    -6.976319e-11,
+    7.547007e-14,
+];
 
 /// In the square root of the linear value, beyond the straight part of the curve.
 const ENCODE: [f32; 6] = [-10.195144, 386.2809, -351.9411, 501.47214, -393.81134, 123.19455];
 
 fn polynomial(x: Float, [lower @ .., highest]: [f32; 6]) -> Float {
-    lower.into_iter().rev().fold(Float::from(highest), |sum, coefficient| sum.mul_add(x, coefficient))
+    lower
+        .into_iter()
+        .rev()
+        .fold(Float::from(highest), |sum, coefficient| sum.mul_add(x, coefficient))
 }
 
 /// The linear value of an 8-bit code, which must be in 0 to 255.
 pub fn decode(code: Int) -> Float {
     let code = code.to_float_s();
-    code.lt(10.5).select(code * (1.0 / (255.0 * 12.92)), polynomial(code, DECODE))
+    code.lt(10.5)
+        .select(code * (1.0 / (255.0 * 12.92)), polynomial(code, DECODE))
 }
 
 /// The 8-bit code nearest to a linear value, which is clamped first.
 pub fn encode(linear: Float) -> Int {
     let linear = linear.clamp(0.0, 1.0);
-    linear.lt(0.0031308).select(linear * (255.0 * 12.92), polynomial(linear.sqrt(), ENCODE)).round_to_int()
+    linear
+        .lt(0.0031308)
+        .select(linear * (255.0 * 12.92), polynomial(linear.sqrt(), ENCODE))
+        .round_to_int()
 }

@@ -60,8 +60,12 @@ const ROWS: &[(vk::Format, &str)] = rows! {
     A4R4G4B4_UNORM_PACK16 A4B4G4R4_UNORM_PACK16
 };
 
-pub(super) static FORMATS: LazyLock<Vec<Format>> =
-    LazyLock::new(|| ROWS.iter().zip(1..=u8::MAX).map(|(&(vk, name), id)| parse(vk, name, id)).collect());
+pub(super) static FORMATS: LazyLock<Vec<Format>> = LazyLock::new(|| {
+    ROWS.iter()
+        .zip(1..=u8::MAX)
+        .map(|(&(vk, name), id)| parse(vk, name, id))
+        .collect()
+});
 
 static EXTENDED: LazyLock<FxHashMap<vk::Format, usize>> =
     LazyLock::new(|| ROWS.iter().enumerate().map(|(index, row)| (row.0, index)).collect());
@@ -76,7 +80,10 @@ pub(super) fn find(format: vk::Format) -> Option<&'static Format> {
 
 fn parse(vk: vk::Format, name: &'static str, id: u8) -> Format {
     let parts: Vec<&str> = name.split('_').collect();
-    let numeric = parts.iter().find_map(|part| numeric(part)).expect("every name has a numeric type");
+    let numeric = parts
+        .iter()
+        .find_map(|part| numeric(part))
+        .expect("every name has a numeric type");
     let mut format = Format {
         vk,
         name,
@@ -104,7 +111,10 @@ fn parse(vk: vk::Format, name: &'static str, id: u8) -> Format {
         } else if has('E') {
             format.layout = TexelLayout::SharedExponent;
         } else if has('D') || has('S') {
-            format.layout = TexelLayout::DepthStencil { depth: has('D'), stencil: has('S') };
+            format.layout = TexelLayout::DepthStencil {
+                depth: has('D'),
+                stencil: has('S'),
+            };
         }
     }
     format
@@ -140,10 +150,16 @@ fn fields(word: &str) -> Vec<(char, u8)> {
 fn place(format: &mut Format, fields: &[(char, u8)], packed: bool) {
     let mut offset = 0u16;
     for (index, &(letter, bits)) in fields.iter().enumerate() {
-        let padding = fields.get(index + 1).filter(|next| next.0 == 'X' && !packed).map_or(0, |next| next.1);
+        let padding = fields
+            .get(index + 1)
+            .filter(|next| next.0 == 'X' && !packed)
+            .map_or(0, |next| next.1);
         let channel = "RGBA".find(letter).or("DS".contains(letter).then_some(0));
         if let Some(channel) = channel.filter(|&channel| format.channels[channel].bits == 0) {
-            format.channels[channel] = Channel { offset: offset as u8 + padding, bits };
+            format.channels[channel] = Channel {
+                offset: offset as u8 + padding,
+                bits,
+            };
         }
         offset += u16::from(bits);
     }
@@ -155,7 +171,10 @@ fn planar(format: &mut Format, parts: &[&str]) {
     let fields: Vec<_> = parts[..planes].iter().flat_map(|part| fields(part)).collect();
     place(format, &fields, false);
     let halved = [!parts.contains(&"444"), parts.contains(&"420")];
-    format.layout = TexelLayout::Planar { planes: planes as u8, halved };
+    format.layout = TexelLayout::Planar {
+        planes: planes as u8,
+        halved,
+    };
 }
 
 fn compressed(format: &mut Format, parts: &[&str]) {
@@ -175,10 +194,22 @@ fn compressed(format: &mut Format, parts: &[&str]) {
         ("ETC2", "R8G8B8A1") => (Codec::Etc2RgbA1, 8, 4, rgba8),
         ("ETC2", _) => (Codec::Etc2Rgba, 16, 4, rgba8),
         ("EAC", "R11") => (Codec::EacR, 8, 1, pick(Numeric::Snorm, F::R16_SNORM, F::R16_UNORM)),
-        ("EAC", _) => (Codec::EacRg, 16, 2, pick(Numeric::Snorm, F::R16G16_SNORM, F::R16G16_UNORM)),
-        _ => (Codec::Astc, 16, 4, pick(Numeric::Srgb, F::R8G8B8A8_SRGB, F::R16G16B16A16_SFLOAT)),
+        ("EAC", _) => (
+            Codec::EacRg,
+            16,
+            2,
+            pick(Numeric::Snorm, F::R16G16_SNORM, F::R16G16_UNORM),
+        ),
+        _ => (
+            Codec::Astc,
+            16,
+            4,
+            pick(Numeric::Srgb, F::R8G8B8A8_SRGB, F::R16G16B16A16_SFLOAT),
+        ),
     };
-    let size = parts[1].split_once('X').and_then(|(width, height)| Some([width.parse().ok()?, height.parse().ok()?]));
+    let size = parts[1]
+        .split_once('X')
+        .and_then(|(width, height)| Some([width.parse().ok()?, height.parse().ok()?]));
     format.block = size.unwrap_or([4, 4]);
     format.bytes = bytes;
     format.channels[..channels].fill(Channel { offset: 0, bits: 8 });

@@ -28,7 +28,10 @@ pub(super) fn evaluate(op: &Op, args: &[Val], from: Type, to: Type) -> Val {
         Op::Low32 => args[0].long().low().into(),
         Op::High32 => args[0].long().high().into(),
         Op::Dot4x8(first_signed, second_signed) => {
-            let (a, b) = (byte_pairs(args[0].int(), first_signed), byte_pairs(args[1].int(), second_signed));
+            let (a, b) = (
+                byte_pairs(args[0].int(), first_signed),
+                byte_pairs(args[1].int(), second_signed),
+            );
             (a[0].mul_add16(b[0]) + a[1].mul_add16(b[1])).into()
         }
         _ => unreachable!("{op:?} is not arithmetic"),
@@ -37,19 +40,36 @@ pub(super) fn evaluate(op: &Op, args: &[Val], from: Type, to: Type) -> Val {
 
 /// The even and the odd bytes, each widened to 16 bits.
 fn byte_pairs(word: Int, signed: bool) -> [Int; 2] {
-    if signed { [word.shl16(8).shr_s16(8), word.shr_s16(8)] } else { [word & 0x00ff_00ff, word.shr_u16(8)] }
+    if signed {
+        [word.shl16(8).shr_s16(8), word.shr_s16(8)]
+    } else {
+        [word & 0x00ff_00ff, word.shr_u16(8)]
+    }
 }
 
 fn rounded(value: Float, ty: Type) -> Val {
-    if ty == Type::F16 { value.to_half().half_to_float() } else { value }.into()
+    if ty == Type::F16 {
+        value.to_half().half_to_float()
+    } else {
+        value
+    }
+    .into()
 }
 
 fn wrapped(value: Int, ty: Type) -> Int {
-    if ty == Type::I32 { value } else { value & ty.mask() as u32 }
+    if ty == Type::I32 {
+        value
+    } else {
+        value & ty.mask() as u32
+    }
 }
 
 fn signed(value: Int, ty: Type) -> Int {
-    if ty == Type::I32 { value } else { value.sign_extend(ty.bits()) }
+    if ty == Type::I32 {
+        value
+    } else {
+        value.sign_extend(ty.bits())
+    }
 }
 
 fn reverse_bits(mut value: Int) -> Int {
@@ -224,7 +244,10 @@ fn resize(value: Val, from: Type, to: Type, is_signed: bool) -> Val {
 fn truncate_double(value: Double) -> (Float, Bool) {
     let nearest = value.to_float();
     let (back, magnitude) = (nearest.to_double().abs(), value.abs());
-    (back.gt(magnitude).select((nearest.to_bits() - 1).as_float(), nearest), back.gt(magnitude) | back.lt(magnitude))
+    (
+        back.gt(magnitude).select((nearest.to_bits() - 1).as_float(), nearest),
+        back.gt(magnitude) | back.lt(magnitude),
+    )
 }
 
 fn convert_float(value: Val, from: Type, to: Type, rounding: Rounding) -> Val {
@@ -239,7 +262,12 @@ fn convert_float(value: Val, from: Type, to: Type, rounding: Rounding) -> Val {
         _ => {
             // Rounding to odd keeps a second rounding from going the wrong way.
             let (truncated, inexact) = truncate_double(value.double());
-            convert_float((truncated.to_bits() | inexact.to_int()).as_float().into(), Type::F32, to, rounding)
+            convert_float(
+                (truncated.to_bits() | inexact.to_int()).as_float().into(),
+                Type::F32,
+                to,
+                rounding,
+            )
         }
     }
 }
@@ -247,12 +275,31 @@ fn convert_float(value: Val, from: Type, to: Type, rounding: Rounding) -> Val {
 fn to_float(value: Val, from: Type, to: Type, is_signed: bool) -> Val {
     // Every integer that a `Float` cannot hold overflows a half, so going through one rounds only once.
     match (value, to) {
-        (Val::Long(value), Type::F64) => if is_signed { value.to_double_s() } else { value.to_double_u() }.into(),
-        (Val::Long(value), _) => rounded(if is_signed { value.to_float_s() } else { value.to_float_u() }, to),
+        (Val::Long(value), Type::F64) => if is_signed {
+            value.to_double_s()
+        } else {
+            value.to_double_u()
+        }
+        .into(),
+        (Val::Long(value), _) => rounded(
+            if is_signed {
+                value.to_float_s()
+            } else {
+                value.to_float_u()
+            },
+            to,
+        ),
         (_, Type::F64) if is_signed => signed(value.int(), from).to_double_s().into(),
         (_, Type::F64) => value.int().to_double_u().into(),
         _ if is_signed => rounded(signed(value.int(), from).to_float_s(), to),
-        _ => rounded(if from == Type::I32 { value.int().to_float_u() } else { value.int().to_float_s() }, to),
+        _ => rounded(
+            if from == Type::I32 {
+                value.int().to_float_u()
+            } else {
+                value.int().to_float_s()
+            },
+            to,
+        ),
     }
 }
 
@@ -272,5 +319,9 @@ fn to_integer(value: Val, to: Type, is_signed: bool) -> Val {
             }
         };
     }
-    if let Val::Double(value) = value { convert!(value) } else { convert!(value.float()) }
+    if let Val::Double(value) = value {
+        convert!(value)
+    } else {
+        convert!(value.float())
+    }
 }

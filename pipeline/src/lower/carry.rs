@@ -48,7 +48,12 @@ pub(super) struct Carrier<'a> {
 
 impl<'a> Carrier<'a> {
     pub fn new(homes: &'a [Option<Home<'a>>], saved: Long) -> Self {
-        Carrier { homes, cells: FxHashMap::default(), saved, present: Vec::new() }
+        Carrier {
+            homes,
+            cells: FxHashMap::default(),
+            saved,
+            present: Vec::new(),
+        }
     }
 
     fn home(&self, value: Value) -> Option<Home<'a>> {
@@ -66,17 +71,27 @@ impl<'a> Emitter<'a> {
     /// Drops the values that the next part has to fetch.
     pub(super) fn end_part(&mut self) {
         self.deferred.end_part();
-        self.carrier.present.drain(..).for_each(|value| self.values[value.index()] = None);
+        self.carrier
+            .present
+            .drain(..)
+            .for_each(|value| self.values[value.index()] = None);
     }
 
     fn fetch_uses(&mut self, node: &'a Node) {
         node.args().iter().for_each(|&value| self.fetch(value));
-        node.blocks().for_each(|block| block.for_each_use(&mut |value| self.fetch(value)));
+        node.blocks()
+            .for_each(|block| block.for_each_use(&mut |value| self.fetch(value)));
     }
 
     /// Brings a value from an earlier part into this one.
     pub(super) fn fetch(&mut self, value: Value) {
-        let Some(home) = self.carrier.home(value).filter(|_| self.values[value.index()].is_none()) else { return };
+        let Some(home) = self
+            .carrier
+            .home(value)
+            .filter(|_| self.values[value.index()].is_none())
+        else {
+            return;
+        };
         match home {
             Home::Outer => return,
             Home::Recomputed(inst, _) => {
@@ -107,15 +122,22 @@ impl<'a> Emitter<'a> {
 
     fn saved_words(&self, value: Value, offset: u32) -> impl Iterator<Item = Address> + use<> {
         let (start, is_varying) = (self.carrier.saved.at(offset), self.analysis.fact(value).is_varying());
-        let address =
-            move |word: usize| if is_varying { start.at(word * 4 * lanes()).consecutive() } else { start.at(word * 4) };
+        let address = move |word: usize| {
+            if is_varying {
+                start.at(word * 4 * lanes()).consecutive()
+            } else {
+                start.at(word * 4)
+            }
+        };
         (0..word_count(self.program.ty(value))).map(address)
     }
 
     /// Saves something that is held as `value` is.
     pub(super) fn save(&self, value: Value, offset: u32, held: Val) {
         let words = held.to_words(register_type(self.program.ty(value)));
-        self.saved_words(value, offset).zip(words).for_each(|(address, word)| address.store(word));
+        self.saved_words(value, offset)
+            .zip(words)
+            .for_each(|(address, word)| address.store(word));
     }
 
     pub(super) fn restore(&self, value: Value, offset: u32) -> Val {

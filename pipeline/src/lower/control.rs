@@ -58,7 +58,10 @@ fn block_cost(block: &Block, budget: u64) -> Option<u64> {
 }
 
 fn has_loop(block: &Block) -> bool {
-    block.nodes.iter().any(|node| matches!(node, Node::Loop(_)) || node.blocks().any(has_loop))
+    block
+        .nodes
+        .iter()
+        .any(|node| matches!(node, Node::Loop(_)) || node.blocks().any(has_loop))
 }
 
 impl<'a> Emitter<'a> {
@@ -66,7 +69,17 @@ impl<'a> Emitter<'a> {
         let cell = |&value: &Value| Cell::new(self.program.ty(value), self.analysis.fact(value).is_varying());
         let (arrived, cells) = (Var::varying(Bool::from(false)), values.iter().map(cell).collect());
         let [reached, leaks, maybe_empty] = [false; 3];
-        Frame { target, gathers, resume: Label::new(), arrived, values, cells, reached, leaks, maybe_empty }
+        Frame {
+            target,
+            gathers,
+            resume: Label::new(),
+            arrived,
+            values,
+            cells,
+            reached,
+            leaks,
+            maybe_empty,
+        }
     }
 
     /// Generates `body` with the lanes of `mask`, which all meet again after it.
@@ -85,7 +98,11 @@ impl<'a> Emitter<'a> {
     /// Skips to where other lanes wait if no lane is running.
     pub(super) fn require_lanes(&mut self) {
         if std::mem::take(&mut self.maybe_empty) {
-            let waiting = self.frames.iter().rfind(|frame| frame.gathers).expect("the outermost frame gathers");
+            let waiting = self
+                .frames
+                .iter()
+                .rfind(|frame| frame.gathers)
+                .expect("the outermost frame gathers");
             jump_if(self.mask.none(), waiting.resume);
         }
     }
@@ -134,19 +151,32 @@ impl<'a> Emitter<'a> {
         if index == 0 {
             self.leave_region(exit);
         }
-        let waiting = self.frames[index + 1..].iter().rposition(|frame| frame.gathers).map(|at| index + 1 + at);
+        let waiting = self.frames[index + 1..]
+            .iter()
+            .rposition(|frame| frame.gathers)
+            .map(|at| index + 1 + at);
         if waiting.is_some() {
             self.frames[index + 1..].iter_mut().for_each(|frame| frame.leaks = true);
         }
-        let repeats = self.frames[index + 1..].iter().any(|frame| matches!(frame.target, ExitTarget::Continue(_)));
+        let repeats = self.frames[index + 1..]
+            .iter()
+            .any(|frame| matches!(frame.target, ExitTarget::Continue(_)));
         let frame = &self.frames[index];
         let blends = frame.gathers && (frame.reached || repeats);
         for ((&value, cell), &arg) in frame.values.iter().zip(&frame.cells).zip(exit.args()) {
             let new = self.get_as(arg, value);
             let varying = self.analysis.fact(value).is_varying();
-            cell.set(if blends && varying { new.or_else(self.mask, cell.get()) } else { new });
+            cell.set(if blends && varying {
+                new.or_else(self.mask, cell.get())
+            } else {
+                new
+            });
         }
-        frame.arrived.set(if blends { frame.arrived.get() | self.mask } else { self.mask });
+        frame.arrived.set(if blends {
+            frame.arrived.get() | self.mask
+        } else {
+            self.mask
+        });
         self.frames[index].reached = true;
         self.frames[index].maybe_empty |= self.maybe_empty;
         jump(self.frames[waiting.unwrap_or(index)].resume);
@@ -158,7 +188,11 @@ impl<'a> Emitter<'a> {
             true => (frame.arrived.get(), frame.gathers || frame.maybe_empty),
             false => (mask, maybe_empty),
         };
-        frame.values.iter().zip(&frame.cells).for_each(|(&value, cell)| self.set(value, cell.get()));
+        frame
+            .values
+            .iter()
+            .zip(&frame.cells)
+            .for_each(|(&value, cell)| self.set(value, cell.get()));
     }
 
     fn uniform_if(&mut self, node: &'a If) {
@@ -180,20 +214,35 @@ impl<'a> Emitter<'a> {
         (self.mask, self.maybe_empty) = (entry.0 & condition, true);
         let first = self.within(self.frame(ExitTarget::Branch, true, &node.results), arms.first);
         (self.mask, self.maybe_empty) = (entry.0 & !condition, true);
-        let frame = self.within(Frame { gathers: !arms.first_leaves, resume: Label::new(), ..first }, arms.second);
+        let frame = self.within(
+            Frame {
+                gathers: !arms.first_leaves,
+                resume: Label::new(),
+                ..first
+            },
+            arms.second,
+        );
         self.arrive(&frame, entry);
     }
 
     fn scope(&mut self, node: &'a Scope) {
         let (entry, target) = ((self.mask, self.maybe_empty), ExitTarget::Break(node.label));
-        let frame = self.within(self.frame(target, self.analysis.gathers(target), &node.results), &node.body);
+        let frame = self.within(
+            self.frame(target, self.analysis.gathers(target), &node.results),
+            &node.body,
+        );
         self.arrive(&frame, entry);
     }
 
     fn repeat(&mut self, node: &'a Loop) {
         self.require_lanes();
-        let (entry, end, next) = (self.mask, ExitTarget::Break(node.label), ExitTarget::Continue(node.label));
-        self.frames.push(self.frame(end, self.analysis.gathers(end), &node.results));
+        let (entry, end, next) = (
+            self.mask,
+            ExitTarget::Break(node.label),
+            ExitTarget::Continue(node.label),
+        );
+        self.frames
+            .push(self.frame(end, self.analysis.gathers(end), &node.results));
         let frame = self.frame(next, self.analysis.gathers(next), &node.params);
         for ((&param, cell), &initial) in node.params.iter().zip(&frame.cells).zip(&node.initial) {
             cell.set(self.get_as(initial, param));

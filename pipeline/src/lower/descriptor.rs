@@ -49,8 +49,9 @@ impl<'a> Sets<'a> {
     /// The resources that `resource` may name, each with the condition under which it does.
     fn candidates(self, resource: Int) -> impl Iterator<Item = (Bool, &'a Resource, &'a Binding)> {
         let resources = &self.shader.program().resources;
-        let indices =
-            resource.as_constant().map_or(0..resources.len(), |index| index as u32 as usize..index as u32 as usize + 1);
+        let indices = resource.as_constant().map_or(0..resources.len(), |index| {
+            index as u32 as usize..index as u32 as usize + 1
+        });
         indices.filter_map(move |index| {
             let declared = resources.get(index)?;
             Some((resource.eq(index as u32), declared, binding_of(self.shader, declared)?))
@@ -58,7 +59,9 @@ impl<'a> Sets<'a> {
     }
 
     fn field(self, resource: &Resource, field: usize) -> Address {
-        self.bindings.at(offset_of!(Bindings, sets) + resource.set as usize * size_of::<BoundSet>() + field).constant()
+        self.bindings
+            .at(offset_of!(Bindings, sets) + resource.set as usize * size_of::<BoundSet>() + field)
+            .constant()
     }
 
     /// The address of an array element, or of zeros.
@@ -75,12 +78,21 @@ impl<'a> Sets<'a> {
             (resource.kind == ResourceKind::StorageBuffer || resource.kind == ResourceKind::UniformBuffer && !writes)
                 && (binding.is_inline_block() || binding.stride >= BUFFER_SIZE)
         };
-        let candidates = self.candidates(resource).filter(|(_, resource, binding)| fits(resource, binding));
+        let candidates = self
+            .candidates(resource)
+            .filter(|(_, resource, binding)| fits(resource, binding));
         candidates.fold((self.zeros, Int::from(0)), |other, (chosen, resource, binding)| {
             let (address, size) = self.range(resource, binding, element);
             let size = size.min_u(MAX_RANGE);
-            let skipped = if resource.start > 0 { size.min_u(resource.start) } else { Int::from(0) };
-            (chosen.select(address + skipped.extend_u(), other.0), chosen.select(size - skipped, other.1))
+            let skipped = if resource.start > 0 {
+                size.min_u(resource.start)
+            } else {
+                Int::from(0)
+            };
+            (
+                chosen.select(address + skipped.extend_u(), other.0),
+                chosen.select(size - skipped, other.1),
+            )
         })
     }
 
@@ -88,28 +100,37 @@ impl<'a> Sets<'a> {
         if binding.is_inline_block() {
             let data: Long = self.field(resource, offset_of!(BoundSet, data)).load();
             let size: Int = self.field(resource, offset_of!(BoundSet, size)).load();
-            return (data + binding.offset, (size.max_u(binding.offset) - binding.offset).min_u(binding.count));
+            return (
+                data + binding.offset,
+                (size.max_u(binding.offset) - binding.offset).min_u(binding.count),
+            );
         }
         let descriptor = self.element(resource, binding, element);
         let mut address: Long = descriptor.at(offset_of!(BufferDescriptor, address)).constant().load();
         if let Some(first) = binding.dynamic_index {
             let offsets: Long = self.field(resource, offset_of!(BoundSet, dynamic_offsets)).load();
-            let (count, index) =
-                (self.field(resource, offset_of!(BoundSet, dynamic_count)).load::<Int>(), element + first);
+            let (count, index) = (
+                self.field(resource, offset_of!(BoundSet, dynamic_count)).load::<Int>(),
+                element + first,
+            );
             let offset = index.lt_u(count).select(offsets + (index * 4).extend_u(), self.zeros);
             address += offset.at(0).constant().load::<Int>().extend_u();
         }
-        (address, descriptor.at(offset_of!(BufferDescriptor, size)).constant().load())
+        (
+            address,
+            descriptor.at(offset_of!(BufferDescriptor, size)).constant().load(),
+        )
     }
 
     /// The address of an image or sampler descriptor.
     pub fn image_or_sampler(self, resource: Int, element: Int, is_sampler: bool) -> Long {
-        self.candidates(resource).fold(self.zeros, |other, (chosen, resource, binding)| {
-            match image_part(resource, binding, is_sampler) {
-                Some(offset) => chosen.select(self.element(resource, binding, element) + offset, other),
-                None => other,
-            }
-        })
+        self.candidates(resource)
+            .fold(self.zeros, |other, (chosen, resource, binding)| {
+                match image_part(resource, binding, is_sampler) {
+                    Some(offset) => chosen.select(self.element(resource, binding, element) + offset, other),
+                    None => other,
+                }
+            })
     }
 
     /// The address of the push constants.
@@ -135,8 +156,14 @@ impl Emitter<'_> {
         let results: Vec<_> = (0..results).map(|_| Var::varying(Int::from(0))).collect();
         top.bind();
         let (lanes, lane) = (remaining.get(), first_lane(remaining.get()));
-        let chosen: Vec<Int> = keys.iter().map(|key| if key.is_uniform() { *key } else { key.extract(lane) }).collect();
-        let mask = keys.iter().zip(&chosen).fold(lanes, |mask, (&key, &chosen)| mask & key.eq(chosen));
+        let chosen: Vec<Int> = keys
+            .iter()
+            .map(|key| if key.is_uniform() { *key } else { key.extract(lane) })
+            .collect();
+        let mask = keys
+            .iter()
+            .zip(&chosen)
+            .fold(lanes, |mask, (&key, &chosen)| mask & key.eq(chosen));
         for (result, word) in results.iter().zip(body(self, &chosen, mask)) {
             result.update(|old| mask.select(word, old));
         }

@@ -77,10 +77,21 @@ impl<'a> Emitter<'a> {
             maybe_empty: false,
             frames: Vec::new(),
             stopped: Label::new(),
-            spins: prologue.shader.info().usage.contains(Usage::WAITS).then(|| Var::uniform(Int::from(0))),
+            spins: prologue
+                .shader
+                .info()
+                .usage
+                .contains(Usage::WAITS)
+                .then(|| Var::uniform(Int::from(0))),
             helpers: None,
             discarded: Var::varying(Bool::from(false)),
-            outputs: prologue.shader.info().outputs.iter().map(|word| (word, Var::varying(Int::from(0)))).collect(),
+            outputs: prologue
+                .shader
+                .info()
+                .outputs
+                .iter()
+                .map(|word| (word, Var::varying(Int::from(0))))
+                .collect(),
             private: prologue.private,
             row: None,
             backend: Backend::current(),
@@ -113,7 +124,11 @@ impl<'a> Emitter<'a> {
 
     /// A value in the form that `destination` is held in.
     pub fn get_as(&self, value: Value, destination: Value) -> Val {
-        if self.analysis.fact(destination).is_varying() { self.get(value) } else { self.first(value) }
+        if self.analysis.fact(destination).is_varying() {
+            self.get(value)
+        } else {
+            self.first(value)
+        }
     }
 
     pub fn set(&mut self, value: Value, to: Val) {
@@ -130,12 +145,19 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn output(&self, word: Word) -> Var<Int> {
-        self.outputs.iter().find(|output| output.0 == word).expect("found by the scan").1
+        self.outputs
+            .iter()
+            .find(|output| output.0 == word)
+            .expect("found by the scan")
+            .1
     }
 
     /// Turns lanes into helpers whose outputs are dropped.
     pub fn discard(&self, lanes: Bool) {
-        self.helpers.into_iter().chain([self.discarded]).for_each(|var| var.update(|earlier| earlier | lanes));
+        self.helpers
+            .into_iter()
+            .chain([self.discarded])
+            .for_each(|var| var.update(|earlier| earlier | lanes));
     }
 
     pub fn inst(&mut self, inst: &'a Inst, membership: Membership<'_, 'a>) {
@@ -171,14 +193,20 @@ impl<'a> Emitter<'a> {
             Op::BufferSize => self.buffer_size(inst),
             Op::Input(word) => self.stage.input(word),
             Op::InputAt { first, count } => {
-                self.stage.input_at(self.int(inst, 0), first, self.int(inst, 1).min_u(count - 1))
+                self.stage
+                    .input_at(self.int(inst, 0), first, self.int(inst, 1).min_u(count - 1))
             }
             Op::LoadOutputAt { first, count } => {
-                self.stage.load_output_at(self.int(inst, 0), first, self.int(inst, 1).min_u(count - 1))
+                self.stage
+                    .load_output_at(self.int(inst, 0), first, self.int(inst, 1).min_u(count - 1))
             }
             Op::Interpolate { first, count, at } => self.interpolate(inst, first, count, at),
             Op::IsHelper => return self.helpers.map_or(Bool::from(false), Var::get).into(),
-            Op::Clock => return self.call_helper(offset_of!(Context, clock), &[self.prologue.context]).into(),
+            Op::Clock => {
+                return self
+                    .call_helper(offset_of!(Context, clock), &[self.prologue.context])
+                    .into();
+            }
             _ => return self.across_lanes(inst),
         };
         Val::from_words(ty, &[word])
@@ -193,18 +221,29 @@ impl<'a> Emitter<'a> {
             }
         };
         let index = self.int(inst, 0).min_u(count - 1);
-        let candidates = index.as_constant().map_or(0..count, |index| index as u32..index as u32 + 1);
+        let candidates = index
+            .as_constant()
+            .map_or(0..count, |index| index as u32..index as u32 + 1);
         candidates.fold(Int::from(0), |other, candidate| {
-            index.eq(candidate).select(self.stage.interpolate(first.plus(candidate), place).to_bits(), other)
+            index
+                .eq(candidate)
+                .select(self.stage.interpolate(first.plus(candidate), place).to_bits(), other)
         })
     }
 
     fn effect(&mut self, inst: &Inst) {
         match inst.op {
             Op::Output(word) => {
-                let (var, value, only) =
-                    (self.output(word), self.int(inst, 0), self.prologue.stores[word.index()] == 1);
-                var.set(if only && self.is_outermost() { value } else { self.mask.select(value, var.get()) });
+                let (var, value, only) = (
+                    self.output(word),
+                    self.int(inst, 0),
+                    self.prologue.stores[word.index()] == 1,
+                );
+                var.set(if only && self.is_outermost() {
+                    value
+                } else {
+                    self.mask.select(value, var.get())
+                });
             }
             Op::OutputAt { first, count } => {
                 let (vertex, index, value) = (self.int(inst, 0), self.int(inst, 1).min_u(count - 1), self.int(inst, 2));
@@ -249,7 +288,10 @@ impl<'a> Emitter<'a> {
                 args.at(16 * index).store(Long::from(class));
                 args.at(16 * index + 8).store(bits);
             }
-            self.call_helper(offset_of!(Context, print), &[text, format.len().into(), args, inst.args.len().into()]);
+            self.call_helper(
+                offset_of!(Context, print),
+                &[text, format.len().into(), args, inst.args.len().into()],
+            );
         });
     }
 }

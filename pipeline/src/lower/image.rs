@@ -12,34 +12,56 @@ use crate::sampler::{self, Descriptors, Dim, Lod, Method, Operands, Operation, O
 
 impl Emitter<'_> {
     pub(super) fn image(&mut self, inst: &Inst, image: &ImageInst) {
-        let ty = inst.results.first().map_or(Type::I32, |&result| self.program.ty(result));
+        let ty = inst
+            .results
+            .first()
+            .map_or(Type::I32, |&result| self.program.ty(result));
         let words = match self.read_attachment(inst, image, ty) {
             Some(texel) => texel.to_vec(),
             None => {
-                let keys = [self.words(inst, image, Role::Image), self.words(inst, image, Role::Sampler)].concat();
-                self.for_each_key(&keys, self.mask, inst.results.len() * word_count(ty), |this, keys, mask| {
-                    this.image_with(inst, image, keys, mask, ty)
-                })
+                let keys = [
+                    self.words(inst, image, Role::Image),
+                    self.words(inst, image, Role::Sampler),
+                ]
+                .concat();
+                self.for_each_key(
+                    &keys,
+                    self.mask,
+                    inst.results.len() * word_count(ty),
+                    |this, keys, mask| this.image_with(inst, image, keys, mask, ty),
+                )
             }
         };
         for (&result, words) in inst.results.iter().zip(words.chunks(word_count(ty))) {
             let value = Val::from_words(ty, words);
             let is_varying = self.analysis.fact(result).is_varying();
-            self.set(result, if is_varying { value } else { value.extract(first_lane(self.mask)) });
+            self.set(
+                result,
+                if is_varying {
+                    value
+                } else {
+                    value.extract(first_lane(self.mask))
+                },
+            );
         }
     }
 
     fn words(&self, inst: &Inst, image: &ImageInst, role: Role) -> Vec<Int> {
-        image.args(&inst.args, role).flat_map(|arg| self.get(arg).to_words(self.program.ty(arg))).collect()
+        image
+            .args(&inst.args, role)
+            .flat_map(|arg| self.get(arg).to_words(self.program.ty(arg)))
+            .collect()
     }
 
     /// Reads an input attachment that the stage has at hand.
     fn read_attachment(&mut self, inst: &Inst, image: &ImageInst, ty: Type) -> Option<[Int; 4]> {
-        let (resource, element) =
-            ImageUse::of(self.program, inst, image).filter(|_| image.dimension == Dimension::Subpass)?.image;
+        let (resource, element) = ImageUse::of(self.program, inst, image)
+            .filter(|_| image.dimension == Dimension::Subpass)?
+            .image;
         let index = self.program.resources.get(resource as usize)?.input_attachment;
         let sample = self.words(inst, image, Role::Sample).first().copied();
-        self.stage.read_attachment(index.map(|index| index.saturating_add(element)), ty.is_int(), sample)
+        self.stage
+            .read_attachment(index.map(|index| index.saturating_add(element)), ty.is_int(), sample)
     }
 
     /// Runs the instruction for the lanes that share the descriptors named by `keys`.
@@ -47,10 +69,18 @@ impl Emitter<'_> {
         let sets = self.prologue.sets;
         let descriptors = Descriptors {
             image: sets.image_or_sampler(keys[0], keys[1], false),
-            sampler: if keys.len() > 2 { sets.image_or_sampler(keys[2], keys[3], true) } else { sets.zeros },
+            sampler: if keys.len() > 2 {
+                sets.image_or_sampler(keys[2], keys[3], true)
+            } else {
+                sets.zeros
+            },
             block_cache: Context::block_cache(self.prologue.context),
         };
-        let mask = if image.kind.writes() { mask & self.effect_mask() } else { mask };
+        let mask = if image.kind.writes() {
+            mask & self.effect_mask()
+        } else {
+            mask
+        };
         let (operation, operands) = (self.operation(inst, image), self.operands(inst, image));
         let output = self.run_image(inst, image, &operation, descriptors, &operands, mask);
         match image.kind {
@@ -59,7 +89,9 @@ impl Emitter<'_> {
                 let args: Vec<_> = image.args(&inst.args, Role::Texel).collect();
                 self.atomic_at(address, mask & in_bounds, op, &args, inst)
             }
-            _ if ty == Type::I64 => (0..4).flat_map(|channel| [output.texel[channel], output.high[channel]]).collect(),
+            _ if ty == Type::I64 => (0..4)
+                .flat_map(|channel| [output.texel[channel], output.high[channel]])
+                .collect(),
             _ => output.texel.to_vec(),
         }
     }
@@ -77,20 +109,42 @@ impl Emitter<'_> {
         let known =
             ImageUse::of(self.program, inst, image).and_then(|at| prologue.specialization.keys(prologue.shader, at));
         if let Some((image, sampler)) = known {
-            let sampler = if operation.uses_sampler() { sampler } else { Default::default() };
-            return sampler::emit(&Variant { operation: *operation, image, sampler }, descriptors, operands, mask);
+            let sampler = if operation.uses_sampler() {
+                sampler
+            } else {
+                Default::default()
+            };
+            return sampler::emit(
+                &Variant {
+                    operation: *operation,
+                    image,
+                    sampler,
+                },
+                descriptors,
+                operands,
+                mask,
+            );
         }
         let code = Long::from(super::image_code::encode(operation, reactor::lanes()));
         let image_key = descriptors.image.at(0).constant().load::<Int>().extend_u();
-        let sampler_key =
-            if operation.uses_sampler() { descriptors.sampler.at(0).constant().load() } else { Long::from(0) };
-        let routine = self
-            .call_helper(offset_of!(Context, find_image_routine), &[prologue.context, code, image_key, sampler_key]);
+        let sampler_key = if operation.uses_sampler() {
+            descriptors.sampler.at(0).constant().load()
+        } else {
+            Long::from(0)
+        };
+        let routine = self.call_helper(
+            offset_of!(Context, find_image_routine),
+            &[prologue.context, code, image_key, sampler_key],
+        );
         sampler::call(routine, operation, descriptors, operands, mask)
     }
 
     fn operation(&self, inst: &Inst, image: &ImageInst) -> Operation {
-        let is_zero = |role| image.args(&inst.args, role).all(|arg| self.program.as_constant(arg) == Some(0));
+        let is_zero = |role| {
+            image
+                .args(&inst.args, role)
+                .all(|arg| self.program.as_constant(arg) == Some(0))
+        };
         let dim = match image.dimension {
             Dimension::D1 => Dim::D1,
             Dimension::D2 | Dimension::Subpass => Dim::D2,
@@ -105,7 +159,10 @@ impl Emitter<'_> {
             ImageKind::Sample if image.has(Role::Lod) => Method::Sample(Lod::Explicit),
             ImageKind::Sample if image.has(Role::Bias) => Method::Sample(Lod::Bias),
             ImageKind::Sample => Method::Sample(Lod::Implicit),
-            ImageKind::Gather(channel) => Method::Gather { channel: channel as u8, offsets: four_offsets },
+            ImageKind::Gather(channel) => Method::Gather {
+                channel: channel as u8,
+                offsets: four_offsets,
+            },
             ImageKind::Fetch => Method::Fetch,
             ImageKind::Read => Method::Read,
             ImageKind::Write => Method::Write,
@@ -115,8 +172,9 @@ impl Emitter<'_> {
             ImageKind::Samples => Method::QuerySamples,
             ImageKind::QueryLod => Method::QueryLod,
         };
-        let used =
-            inst.results.iter().rev().fold(0, |bits, result| bits << 1 | u8::from(self.prologue.used[result.index()]));
+        let used = inst.results.iter().rev().fold(0, |bits, result| {
+            bits << 1 | u8::from(self.prologue.used[result.index()])
+        });
         Operation {
             method,
             dim,
@@ -125,7 +183,11 @@ impl Emitter<'_> {
             compare: image.has(Role::Dref),
             offset: !four_offsets && !is_zero(Role::Offset),
             min_lod: image.has(Role::MinLod),
-            channels: if matches!(method, Method::Sample(_) | Method::Fetch | Method::Read) { used } else { 0xf },
+            channels: if matches!(method, Method::Sample(_) | Method::Fetch | Method::Read) {
+                used
+            } else {
+                0xf
+            },
         }
     }
 
@@ -151,7 +213,11 @@ impl Emitter<'_> {
             reference: one(Role::Dref).as_float(),
             offsets: std::array::from_fn(|index| padded(offsets.chunks(each).nth(index).unwrap_or_default())),
             sample: one(Role::Sample),
-            texel: padded(&if image.kind == ImageKind::Write { words(Role::Texel) } else { Vec::new() }),
+            texel: padded(&if image.kind == ImageKind::Write {
+                words(Role::Texel)
+            } else {
+                Vec::new()
+            }),
         }
     }
 }

@@ -18,7 +18,14 @@ impl RoutineKey for ImageRoutineKey {
 
     fn emit(&self, job: Long, _: Long) -> usize {
         let (operation, _) = image_code::decode(self.operation);
-        sampler::emit_routine(&Variant { operation, image: self.image, sampler: self.sampler }, job);
+        sampler::emit_routine(
+            &Variant {
+                operation,
+                image: self.image,
+                sampler: self.sampler,
+            },
+            job,
+        );
         0
     }
 }

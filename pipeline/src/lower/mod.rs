@@ -53,7 +53,12 @@ pub struct Outcome {
 
 /// Generates a graphics shader at the current place. Inside a loop, [`Sections`] gives better code.
 pub fn emit(shader: &ShaderKey, environment: Environment, stage: &mut dyn Stage) -> Outcome {
-    let Environment { context, bindings, active, helpers } = environment;
+    let Environment {
+        context,
+        bindings,
+        active,
+        helpers,
+    } = environment;
     let prologue = Prologue::new(shader, context, bindings);
     Sections::whole(&prologue).emit(0, 0.into(), active, helpers, stage)
 }

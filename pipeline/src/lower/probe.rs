@@ -17,11 +17,32 @@ use crate::descriptor::Bindings;
 impl Emitter<'_> {
     fn tell(&mut self, probe: u32, words: &[Int], mask: Bool) -> Long {
         let (rows, stage) = (self.staging(), self.prologue.shader.info().stage as u8);
-        words.iter().enumerate().for_each(|(row, &word)| rows.at(row * 4 * lanes()).consecutive().store(word));
-        let call: u64 = bytemuck::cast(Call { probe, stage, width: lanes() as u8, rows: words.len() as u16 });
-        let origin = self.prologue.sets.bindings.at(offset_of!(Bindings, origin)).constant().load();
+        words
+            .iter()
+            .enumerate()
+            .for_each(|(row, &word)| rows.at(row * 4 * lanes()).consecutive().store(word));
+        let call: u64 = bytemuck::cast(Call {
+            probe,
+            stage,
+            width: lanes() as u8,
+            rows: words.len() as u16,
+        });
+        let origin = self
+            .prologue
+            .sets
+            .bindings
+            .at(offset_of!(Bindings, origin))
+            .constant()
+            .load();
         let helpers = self.helpers.map_or(Bool::from(false), Var::get);
-        let args = [self.prologue.context, origin, call.into(), rows, mask.to_mask(), helpers.to_mask()];
+        let args = [
+            self.prologue.context,
+            origin,
+            call.into(),
+            rows,
+            mask.to_mask(),
+            helpers.to_mask(),
+        ];
         self.call_helper(offset_of!(Context, inspect), &args)
     }
 

@@ -34,10 +34,19 @@ impl ScratchLayout {
     pub fn new(shader: &Shader, invocations: usize, saved: usize) -> ScratchLayout {
         let info = shader.info();
         let copies = 2 * MARGIN + (shader.shared_size() as usize).next_multiple_of(ALIGNMENT);
-        let extents: usize = info.fixed_extents.values().map(|&size| (size as usize).next_multiple_of(ALIGNMENT)).sum();
+        let extents: usize = info
+            .fixed_extents
+            .values()
+            .map(|&size| (size as usize).next_multiple_of(ALIGNMENT))
+            .sum();
         let private = copies + extents;
         let start = private + (info.private_size as usize * invocations).next_multiple_of(ALIGNMENT);
-        ScratchLayout { copies, private, saved: start, size: start + saved + MARGIN }
+        ScratchLayout {
+            copies,
+            private,
+            saved: start,
+            size: start + saved + MARGIN,
+        }
     }
 }
 
@@ -67,14 +76,22 @@ impl<'a> Prologue<'a> {
         let (shader, specialization) = (key.shader, &key.specialization);
         let field = |offset: usize| context.at(offset).constant().load::<Long>();
         let (scratch, layout) = (field(offset_of!(Context, scratch)), ScratchLayout::new(shader, 0, 0));
-        let sets = Sets { shader, bindings, zeros: field(offset_of!(Context, zeros)) };
+        let sets = Sets {
+            shader,
+            bindings,
+            zeros: field(offset_of!(Context, zeros)),
+        };
         let mut copy = scratch + layout.copies;
-        let fixed = shader.info().fixed_extents.iter().map(|(&(resource, element), &extent)| {
-            let (address, size) = sets.buffer(resource.into(), element.into(), false);
-            let start = padded(address, size, extent, copy);
-            copy += (extent as usize).next_multiple_of(ALIGNMENT);
-            ((resource, element), start)
-        });
+        let fixed = shader
+            .info()
+            .fixed_extents
+            .iter()
+            .map(|(&(resource, element), &extent)| {
+                let (address, size) = sets.buffer(resource.into(), element.into(), false);
+                let start = padded(address, size, extent, copy);
+                copy += (extent as usize).next_multiple_of(ALIGNMENT);
+                ((resource, element), start)
+            });
         let program = shader.program();
         let (tables, mut used, mut stores) = (tables(program), vec![false; program.value_count()], [0; Word::COUNT]);
         program.body.for_each_use(&mut |value| used[value.index()] = true);
@@ -99,7 +116,10 @@ impl<'a> Prologue<'a> {
         };
         for (index, table) in tables.iter().enumerate() {
             for (&offset, &word) in table.iter().flatten() {
-                prologue.variable(prologue.private, Variable(index as u32)).at(offset).store(Int::from(word));
+                prologue
+                    .variable(prologue.private, Variable(index as u32))
+                    .at(offset)
+                    .store(Int::from(word));
             }
         }
         prologue
@@ -121,7 +141,8 @@ fn padded(address: Long, size: Int, extent: u32, copy: Long) -> Long {
     let start = Var::uniform(address);
     if_cold(size.lt_u(extent), || {
         for_range(0, extent, 1, |index| {
-            copy.at(index).store_bytes(1, address.at(index).masked(index.lt_u(size)).load_bytes(1))
+            copy.at(index)
+                .store_bytes(1, address.at(index).masked(index.lt_u(size)).load_bytes(1))
         });
         start.set(copy);
     });
@@ -132,7 +153,9 @@ fn padded(address: Long, size: Int, extent: u32, copy: Long) -> Long {
 fn tables(program: &Program) -> Vec<Option<BTreeMap<u32, u32>>> {
     let mut tables = vec![Some(BTreeMap::new()); program.variables.len()];
     program.body.for_each_inst(&mut |inst| {
-        let Op::Store(Space::Private(variable)) = inst.op else { return };
+        let Op::Store(Space::Private(variable)) = inst.op else {
+            return;
+        };
         let table = &mut tables[variable.index()];
         let (ty, size) = (program.ty(inst.args[1]), program.variables[variable.index()].size);
         let mut record = || {
@@ -140,7 +163,10 @@ fn tables(program: &Program) -> Vec<Option<BTreeMap<u32, u32>>> {
             if ty == Type::F16 {
                 bits = half::f16::from_bits(bits as u16).to_f32().to_bits().into();
             }
-            for (offset, word) in (offset..offset + u64::from(ty.bytes())).step_by(4).zip([bits, bits >> 32]) {
+            for (offset, word) in (offset..offset + u64::from(ty.bytes()))
+                .step_by(4)
+                .zip([bits, bits >> 32])
+            {
                 let fits = offset + 4 <= size.into();
                 (fits && *table.as_mut()?.entry(offset as u32).or_insert(word as u32) == word as u32).then_some(())?;
             }

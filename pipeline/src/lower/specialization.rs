@@ -62,12 +62,19 @@ impl Specialization {
                 .then_some((resource.set, start + within))
         };
         let keys = |image_use: &ImageUse| {
-            let (image, sampler) = (locate(image_use.image, false), image_use.sampler.and_then(|at| locate(at, true)));
+            let (image, sampler) = (
+                locate(image_use.image, false),
+                image_use.sampler.and_then(|at| locate(at, true)),
+            );
             // SAFETY: the caller keeps the sets alive.
             unsafe {
                 (
-                    image.map(|(set, offset)| bindings.read(set, offset)).unwrap_or_default(),
-                    sampler.map(|(set, offset)| bindings.read(set, offset)).unwrap_or_default(),
+                    image
+                        .map(|(set, offset)| bindings.read(set, offset))
+                        .unwrap_or_default(),
+                    sampler
+                        .map(|(set, offset)| bindings.read(set, offset))
+                        .unwrap_or_default(),
                 )
             }
         };
@@ -75,6 +82,8 @@ impl Specialization {
     }
 
     pub(super) fn keys(&self, shader: &Shader, image_use: ImageUse) -> Option<(ImageKey, SamplerKey)> {
-        self.0.get(shader.info().image_uses.binary_search(&image_use).ok()?).copied()
+        self.0
+            .get(shader.info().image_uses.binary_search(&image_use).ok()?)
+            .copied()
     }
 }

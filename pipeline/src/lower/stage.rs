@@ -73,12 +73,20 @@ pub struct Outputs(pub(super) Vec<(Word, Int)>);
 impl Outputs {
     /// The bits of a word, uniform or varying; `None` if the shader never writes it.
     pub fn get(&self, word: Word) -> Option<Int> {
-        self.0.binary_search_by_key(&word, |&(word, _)| word).ok().map(|index| self.0[index].1)
+        self.0
+            .binary_search_by_key(&word, |&(word, _)| word)
+            .ok()
+            .map(|index| self.0[index].1)
     }
 
     /// The same words, with what `change` makes of each one's position and value.
     pub fn map(&self, change: impl Fn(usize, Int) -> Int) -> Outputs {
-        Outputs(self.iter().enumerate().map(|(index, (word, value))| (word, change(index, value))).collect())
+        Outputs(
+            self.iter()
+                .enumerate()
+                .map(|(index, (word, value))| (word, change(index, value)))
+                .collect(),
+        )
     }
 
     /// The words in rising order.

@@ -36,7 +36,12 @@ impl Emitter<'_> {
             Op::Derivative { axis, fine } => {
                 let step = if axis == Axis::X { 1 } else { 2 };
                 let start = |lane: usize| lane & if fine { !step } else { !3 };
-                binary(BinaryOp::FSub, value.shuffle(|lane| start(lane) + step), value.shuffle(start), ty)
+                binary(
+                    BinaryOp::FSub,
+                    value.shuffle(|lane| start(lane) + step),
+                    value.shuffle(start),
+                    ty,
+                )
             }
             _ => unreachable!("{:?} stays within its lane", inst.op),
         }
@@ -67,11 +72,15 @@ fn identity(op: BinaryOp, ty: Type) -> Val {
 pub(super) fn reduce(op: BinaryOp, scan: Scan, value: Val, ty: Type, mask: Bool) -> Val {
     let (identity, count) = (identity(op, ty), lanes());
     let earlier = |value: Val, distance: usize| {
-        value.shuffle(|lane| lane.saturating_sub(distance)).or_else(Bool::from_fn(|lane| lane >= distance), identity)
+        value
+            .shuffle(|lane| lane.saturating_sub(distance))
+            .or_else(Bool::from_fn(|lane| lane >= distance), identity)
     };
     let steps = |width: usize| (0..width.ilog2()).map(|step| 1 << step);
     let butterfly = |value, width| {
-        steps(width).rev().fold(value, |value: Val, step| binary(op, value, value.shuffle(|lane| lane ^ step), ty))
+        steps(width).rev().fold(value, |value: Val, step| {
+            binary(op, value, value.shuffle(|lane| lane ^ step), ty)
+        })
     };
     let prefix = |value| steps(count).fold(value, |value, step| binary(op, earlier(value, step), value, ty));
     let value = value.or_else(mask, identity);

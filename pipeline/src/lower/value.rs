@@ -111,7 +111,11 @@ impl Val {
         match self {
             Val::Bool(value) => smallvec![value.to_int()],
             Val::Int(value) => smallvec![value],
-            Val::Float(value) => smallvec![if ty == Type::F16 { value.to_half() } else { value.to_bits() }],
+            Val::Float(value) => smallvec![if ty == Type::F16 {
+                value.to_half()
+            } else {
+                value.to_bits()
+            }],
             Val::Long(value) => smallvec![value.low(), value.high()],
             Val::Double(value) => Val::Long(value.to_bits()).to_words(ty),
         }
@@ -147,7 +151,11 @@ pub(super) fn is_full(mask: Bool) -> bool {
 
 /// The lowest lane of a mask; any lane if it is empty.
 pub(super) fn first_lane(mask: Bool) -> Int {
-    if mask.is_uniform() { Int::from(0) } else { mask.to_mask().trailing_zeros().low() }
+    if mask.is_uniform() {
+        Int::from(0)
+    } else {
+        mask.to_mask().trailing_zeros().low()
+    }
 }
 
 /// `first` plus each lane's entry of `pattern`.

@@ -10,7 +10,13 @@ type Rgba = [Float; 4];
 
 /// Blends `source` over `destination`.
 pub fn blend(state: &AttachmentBlend, source: Rgba, destination: Rgba) -> Rgba {
-    let premultiplied = |color: Rgba, straight| if straight { scaled(color, |value| value * color[3]) } else { color };
+    let premultiplied = |color: Rgba, straight| {
+        if straight {
+            scaled(color, |value| value * color[3])
+        } else {
+            color
+        }
+    };
     let straight = |color: Rgba, already| if already { color } else { unmultiplied(color) };
     let (op, top, bottom) = (state.color.op, state.straight_source, state.straight_destination);
     let blended = if op.as_raw() >= BlendOp::PLUS_EXT.as_raw() {
@@ -18,7 +24,11 @@ pub fn blend(state: &AttachmentBlend, source: Rgba, destination: Rgba) -> Rgba {
     } else {
         composite(op, state.overlap, straight(source, top), straight(destination, bottom))
     };
-    if state.straight_destination { unmultiplied(blended) } else { blended }
+    if state.straight_destination {
+        unmultiplied(blended)
+    } else {
+        blended
+    }
 }
 
 fn scaled(color: Rgba, scale: impl Fn(Float) -> Float) -> Rgba {
@@ -50,8 +60,16 @@ fn composite(op: BlendOp, overlap: BlendOverlapEXT, source: Rgba, destination: R
     };
     let colors = [mix(op, top, bottom), top, bottom];
     std::array::from_fn(|channel| {
-        let share = |part: usize| colors[part].get(channel).map_or(areas[part], |&value| value * areas[part]);
-        (0..3).filter(|&part| kept[part]).map(share).reduce(|sum, share| sum + share).unwrap_or(0.0.into())
+        let share = |part: usize| {
+            colors[part]
+                .get(channel)
+                .map_or(areas[part], |&value| value * areas[part])
+        };
+        (0..3)
+            .filter(|&part| kept[part])
+            .map(share)
+            .reduce(|sum, share| sum + share)
+            .unwrap_or(0.0.into())
     })
 }
 
@@ -98,7 +116,9 @@ fn mix_channel(op: BlendOp, s: Float, d: Float) -> Float {
         BlendOp::DARKEN_EXT => s.min(d),
         BlendOp::LIGHTEN_EXT => s.max(d),
         BlendOp::COLORDODGE_EXT => d.gt(0.0).select(s.lt(1.0).select((d / (1.0 - s)).min(1.0), 1.0), 0.0),
-        BlendOp::COLORBURN_EXT => d.lt(1.0).select(s.gt(0.0).select(1.0 - ((1.0 - d) / s).min(1.0), 0.0), 1.0),
+        BlendOp::COLORBURN_EXT => d
+            .lt(1.0)
+            .select(s.gt(0.0).select(1.0 - ((1.0 - d) / s).min(1.0), 0.0), 1.0),
         BlendOp::SOFTLIGHT_EXT => {
             let lighter = d.le(0.25).select(d * ((16.0 * d - 12.0) * d + 3.0), d.sqrt() - d);
             d + (2.0 * s - 1.0) * s.le(0.5).select(d * (1.0 - d), lighter)
@@ -132,12 +152,21 @@ fn extremes([red, green, blue]: Rgb) -> (Float, Float) {
 
 fn with_saturation(color: Rgb, model: Rgb) -> Rgb {
     let ((low, high), (model_low, model_high)) = (extremes(color), extremes(model));
-    color.map(|value| high.gt(low).select((value - low) * (model_high - model_low) / (high - low), 0.0))
+    color.map(|value| {
+        high.gt(low)
+            .select((value - low) * (model_high - model_low) / (high - low), 0.0)
+    })
 }
 
 fn with_luminance(color: Rgb, model: Rgb) -> Rgb {
     let color = color.map(|value| value + (luminance(model) - luminance(color)));
     let (level, (low, high)) = (luminance(color), extremes(color));
-    let color = color.map(|value| low.lt(0.0).select(level + (value - level) * level / (level - low), value));
-    color.map(|value| high.gt(1.0).select(level + (value - level) * (1.0 - level) / (high - level), value))
+    let color = color.map(|value| {
+        low.lt(0.0)
+            .select(level + (value - level) * level / (level - low), value)
+    });
+    color.map(|value| {
+        high.gt(1.0)
+            .select(level + (value - level) * (1.0 - level) / (high - level), value)
+    })
 }

@@ -17,7 +17,11 @@ fn bundle_bytes() -> usize {
 
 /// A loop, unless there is one round.
 pub fn repeat(rounds: u32, body: impl FnOnce(Int)) {
-    if rounds == 1 { body(0.into()) } else { for_range(0, rounds, 1, body) }
+    if rounds == 1 {
+        body(0.into())
+    } else {
+        for_range(0, rounds, 1, body)
+    }
 }
 
 /// One or more bundles.
@@ -33,7 +37,10 @@ impl Batch {
         let start = Var::uniform(self.start);
         do_while(|| {
             let end = (start.get() + pixels / bundle_lanes() * bundle_bytes()).min_u(self.end);
-            body(Batch { start: start.get(), end });
+            body(Batch {
+                start: start.get(),
+                end,
+            });
             start.set(end);
             end.lt_u(self.end)
         });

@@ -24,10 +24,18 @@ pub struct Sources {
 impl Sources {
     /// `constants` is the address of the draw's [`Constants`].
     pub fn new(format: &Format, colors: [Texel; 2], constants: Long) -> Self {
-        let clamp = |value: Float| format.normalized_range().map_or(value, |(low, high)| value.clamp(low, high));
+        let clamp = |value: Float| {
+            format
+                .normalized_range()
+                .map_or(value, |(low, high)| value.clamp(low, high))
+        };
         let [first, second] = colors.map(|color| color.map(|channel| clamp(channel.as_float())));
         let constant = [0, 4, 8, 12].map(|offset| clamp(field!(constants, Constants, blend).at(offset).load()));
-        Self { first, second, constant }
+        Self {
+            first,
+            second,
+            constant,
+        }
     }
 
     /// `None` stands for zero, which cancels even an infinity.
@@ -69,8 +77,15 @@ fn times(value: Float, factor: Float) -> Float {
 impl Blending {
     /// `None` if the source simply replaces the destination.
     pub fn new(state: &AttachmentBlend) -> Option<Self> {
-        let copy = Equation { source: BlendFactor::ONE, destination: BlendFactor::ZERO, op: BlendOp::ADD };
-        let state = AttachmentBlend { write_mask: Default::default(), ..*state };
+        let copy = Equation {
+            source: BlendFactor::ONE,
+            destination: BlendFactor::ZERO,
+            op: BlendOp::ADD,
+        };
+        let state = AttachmentBlend {
+            write_mask: Default::default(),
+            ..*state
+        };
         (state.enable && [state.color, state.alpha] != [copy; 2]).then_some(Self(state))
     }
 
@@ -78,7 +93,10 @@ impl Blending {
     pub fn apply(&self, format: &Format, sources: &Sources, old: &[Int]) -> SmallVec<[Int; 4]> {
         let destination = unpack(format, old).map(Int::as_float);
         if self.0.color.op.as_raw() > BlendOp::MAX.as_raw() {
-            return pack(format, advanced::blend(&self.0, sources.first, destination).map(Float::to_bits));
+            return pack(
+                format,
+                advanced::blend(&self.0, sources.first, destination).map(Float::to_bits),
+            );
         }
         if format.numeric == Numeric::Unorm && format.channels.iter().all(|channel| channel.bits == 8) {
             return smallvec![self.apply_to_bytes(format, sources, old[0], destination)];
@@ -86,7 +104,8 @@ impl Blending {
         pack(
             format,
             std::array::from_fn(|channel| {
-                self.channel(sources, channel, destination, destination[channel], 1.0).to_bits()
+                self.channel(sources, channel, destination, destination[channel], 1.0)
+                    .to_bits()
             }),
         )
     }
@@ -98,7 +117,11 @@ impl Blending {
             let offset = format.channels[channel].offset;
             let stored = old.shuffle_bytes([offset / 8, zero, zero, zero]).to_float_s();
             let value = self.channel(sources, channel, destination, stored, 255.0);
-            let Equation { source, destination, op } = self.equation(channel);
+            let Equation {
+                source,
+                destination,
+                op,
+            } = self.equation(channel);
             // Factors that sum to one cannot leave the range by enough to round out of it.
             let value = match op {
                 BlendOp::ADD if (source, destination) == (BlendFactor::SRC_ALPHA, BlendFactor::ONE_MINUS_SRC_ALPHA) => {

@@ -50,7 +50,9 @@ impl Quads {
         let planes: Long = field!(job, PixelJob, planes).load();
         let pixels = (0..count).map(|quad| planes.at(item(offset_of!(Group, offsets), 2, quad).load_bytes(2)));
 
-        let positions: Vec<_> = (0..count).map(|quad| item(offset_of!(Group, positions), 4, quad & !3)).collect();
+        let positions: Vec<_> = (0..count)
+            .map(|quad| item(offset_of!(Group, positions), 4, quad & !3))
+            .collect();
         let corners = match count {
             1 => positions[0].load(),
             _ => load_quads::<Int>(&positions).shuffle(|lane| (lane & !15) + lane / 4 % 4),
@@ -63,12 +65,19 @@ impl Quads {
             let primitives: Vec<Long> = (0..count).map(primitive).collect();
             let load = |address: &dyn Fn(Long) -> Address| {
                 load_quads::<Int>(
-                    &primitives.iter().map(|&primitive| address(primitive).invariant()).collect::<Vec<_>>(),
+                    &primitives
+                        .iter()
+                        .map(|&primitive| address(primitive).invariant())
+                        .collect::<Vec<_>>(),
                 )
             };
             let vertex = |primitive: Long, corner: usize| {
                 primitive
-                    + primitive.at(offset_of!(Primitive, vertices) + corner * 4).invariant().load::<Int>().extend_s()
+                    + primitive
+                        .at(offset_of!(Primitive, vertices) + corner * 4)
+                        .invariant()
+                        .load::<Int>()
+                        .extend_s()
             };
             let rows = (0..ROWS).map(|row| load(&|primitive| primitive.at(FIRST_ROW + row * 16)));
             let slots = (POSITION..layout.stride()).step_by(16);
@@ -76,7 +85,13 @@ impl Quads {
             (rows.collect::<Vec<_>>(), slots.collect::<Vec<_>>())
         };
         let (rows, slots) = if_else(whole, || load(|quad| quad & !3), || load(|quad| quad));
-        Self { pixels: Pixels::quads(pixels.collect(), whole), position, layout, rows, slots }
+        Self {
+            pixels: Pixels::quads(pixels.collect(), whole),
+            position,
+            layout,
+            rows,
+            slots,
+        }
     }
 
     /// The word at a byte offset of each lane's primitive.
@@ -112,7 +127,10 @@ fn spread(slot: Int, offset: u32) -> Int {
 impl PixelState {
     /// The part of the vertices' layout that the pixel routine reads.
     fn vertex_layout(&self, shader: Option<&Shader>) -> VertexLayout {
-        VertexLayout::new(&shader.map(|shader| shader.info().inputs).unwrap_or_default(), &WordSet::default())
+        VertexLayout::new(
+            &shader.map(|shader| shader.info().inputs).unwrap_or_default(),
+            &WordSet::default(),
+        )
     }
 }
 
@@ -138,21 +156,37 @@ impl<'a> Inputs<'a> {
         job: Long,
         coverage: Vec<Covered>,
     ) -> Self {
-        Self { quads, state, shader, draw, job, coverage, relayed: Vec::new() }
+        Self {
+            quads,
+            state,
+            shader,
+            draw,
+            job,
+            coverage,
+            relayed: Vec::new(),
+        }
     }
 
     /// A sample's distance from the centre of its pixel.
     fn sample_offset(&self, sample: Int) -> [Float; 2] {
         let samples = &self.state.samples;
         [0, 1].map(|axis| {
-            let nibbles = samples.locations.iter().rev().fold(0u32, |all, at| all << 4 | u32::from(at[axis] & 15));
+            let nibbles = samples
+                .locations
+                .iter()
+                .rev()
+                .fold(0u32, |all, at| all << 4 | u32::from(at[axis] & 15));
             ((Int::from(nibbles) >> ((sample & 7) << 2) & 15) - 8).to_float_s() * (1.0 / 16.0)
         })
     }
 
     /// Where the invocation is, from the centre of its pixel.
     fn own_offset(&self) -> [Float; 2] {
-        if self.state.per_sample { self.sample_offset(self.coverage[0].sample) } else { [0.0.into(); 2] }
+        if self.state.per_sample {
+            self.sample_offset(self.coverage[0].sample)
+        } else {
+            [0.0.into(); 2]
+        }
     }
 
     /// The centre if all samples are covered or none is, else the first covered sample.
@@ -160,7 +194,10 @@ impl<'a> Inputs<'a> {
         if self.coverage.len() == 1 {
             return self.own_offset();
         }
-        let all = self.coverage.iter().fold(Bool::from(true), |all, covered| all & covered.lanes);
+        let all = self
+            .coverage
+            .iter()
+            .fold(Bool::from(true), |all, covered| all & covered.lanes);
         self.coverage.iter().rev().fold([0.0.into(); 2], |offset, covered| {
             let sample = self.sample_offset(covered.sample);
             [0, 1].map(|axis| (covered.lanes & !all).select(sample[axis], offset[axis]))
@@ -186,8 +223,12 @@ impl<'a> Inputs<'a> {
 
     /// How much of each pixel a smooth line covers.
     pub fn line_coverage(&self) -> Float {
-        let reach: Float =
-            field!(field!(self.draw, DrawArguments, constants).load::<Long>(), Constants, line_reach).load();
+        let reach: Float = field!(
+            field!(self.draw, DrawArguments, constants).load::<Long>(),
+            Constants,
+            line_reach
+        )
+        .load();
         let across = (reach - self.plane_at(offset_of!(Primitive, weight2), [0.0.into(); 2]).abs()).clamp(0.0, 1.0);
         // The weight of each vertex is zero at the other end.
         let [second, both] =
@@ -204,13 +245,17 @@ impl<'a> Inputs<'a> {
         if word == Word::PRIMITIVE_ID && !self.state.id_in_vertices {
             return self.quads.primitive_word(offset_of!(Primitive, id));
         }
-        let Some(offset) = self.quads.layout.offset(word) else { return 0.into() };
+        let Some(offset) = self.quads.layout.offset(word) else {
+            return 0.into();
+        };
         let slot = self.quads.slot(offset);
         if how.flat || self.state.figure == Figure::Point {
             return spread(slot[if how.flat && self.state.provoking_last { 2 } else { 0 }], offset);
         }
         let mut corners = [(1, offset_of!(Primitive, weight1)), (2, offset_of!(Primitive, weight2))].into_iter();
-        let corners = corners.by_ref().take(if self.state.figure == Figure::SmoothLine { 1 } else { 2 });
+        let corners = corners
+            .by_ref()
+            .take(if self.state.figure == Figure::SmoothLine { 1 } else { 2 });
         let value = corners.fold(spread(slot[0], offset).as_float(), |value, (corner, plane)| {
             let w = if how.no_perspective {
                 spread(self.quads.slot(POSITION)[corner], POSITION + 12).as_float()
@@ -224,7 +269,9 @@ impl<'a> Inputs<'a> {
     }
 
     fn interpolation(&self, word: Word) -> Interpolation {
-        self.shader.map(|shader| shader.info().interpolation_of(word)).unwrap_or_default()
+        self.shader
+            .map(|shader| shader.info().interpolation_of(word))
+            .unwrap_or_default()
     }
 }
 
@@ -234,7 +281,11 @@ impl Stage for Inputs<'_> {
         let plane = |plane| self.plane_at(plane, own).to_bits();
         match value {
             SystemValue::FragCoord(axis @ (0 | 1)) => {
-                let pixel = if axis == 0 { self.quads.position & 0xffff } else { self.quads.position >> 16 };
+                let pixel = if axis == 0 {
+                    self.quads.position & 0xffff
+                } else {
+                    self.quads.position >> 16
+                };
                 (pixel.to_float_s() + (own[usize::from(axis)] + 0.5)).to_bits()
             }
             SystemValue::FragCoord(2) => plane(offset_of!(Primitive, depth)),
@@ -262,7 +313,11 @@ impl Stage for Inputs<'_> {
         self.word_at(
             word,
             how,
-            if how.sampling == Sampling::Centroid { self.centroid_offset() } else { self.own_offset() },
+            if how.sampling == Sampling::Centroid {
+                self.centroid_offset()
+            } else {
+                self.own_offset()
+            },
         )
     }
 
@@ -279,7 +334,9 @@ impl Stage for Inputs<'_> {
         let index = index.unwrap_or(AttachmentMap::NO_INDEX.into());
         // Depth and stencil may share an index.
         let named = self.state.inputs.iter().filter(|input| u32::from(input.0) == index);
-        let planes = named.map(|input| input.1).find(|planes| planes.format.is_integer() == is_integer)?;
+        let planes = named
+            .map(|input| input.1)
+            .find(|planes| planes.format.is_integer() == is_integer)?;
         let read = |sample: Int| unpack(planes.format, &self.quads.pixels.load(planes, sample));
         let last = self.state.samples.count - 1;
         Some(match sample.unwrap_or(0.into()) {

@@ -96,7 +96,15 @@ impl RoutineKey for PixelKey<'_> {
         let draw: Long = field!(job, PixelJob, draw).load();
         let bindings = field!(draw, DrawArguments, bindings).load();
         let prologue = self.shader.as_ref().map(|key| Prologue::new(key, context, bindings));
-        Shading { key: self, shader: self.shader(), prologue, draw, job, passed }.run();
+        Shading {
+            key: self,
+            shader: self.shader(),
+            prologue,
+            draw,
+            job,
+            passed,
+        }
+        .run();
         ret(passed.get());
         self.shader.as_ref().map_or(0, ShaderKey::scratch)
     }
@@ -110,7 +118,9 @@ struct Covered {
 }
 
 fn any_sample(coverage: &[Covered]) -> Bool {
-    coverage.iter().fold(Bool::from(false), |any, covered| any | covered.lanes)
+    coverage
+        .iter()
+        .fold(Bool::from(false), |any, covered| any | covered.lanes)
 }
 
 struct Shading<'a> {
@@ -125,8 +135,10 @@ struct Shading<'a> {
 impl Shading<'_> {
     fn run(&self) {
         let (state, info) = (&self.key.state, self.shader.map(Shader::info));
-        let all =
-            Batch { start: field!(self.job, PixelJob, groups).load(), end: field!(self.job, PixelJob, end).load() };
+        let all = Batch {
+            start: field!(self.job, PixelJob, groups).load(),
+            end: field!(self.job, PixelJob, end).load(),
+        };
         // A shader that reads the tile must see all earlier fragments there.
         let is_relayed = state.inputs.is_empty() && !state.per_sample;
         let Some((info, prologue)) = info.zip(self.prologue.as_ref()).filter(|_| is_relayed) else {
@@ -143,7 +155,10 @@ impl Shading<'_> {
         let relay = Relay::new(first_mask + state.samples.count as usize, &sections, bundle_lanes());
         let relayed_coverage = |inputs: &Inputs, record: Record| {
             let lanes = |slot| Bool::from_mask(record.scalar(slot).load::<Long>());
-            Vec::from_iter((first_mask..).zip(&inputs.coverage).map(|(slot, it)| Covered { lanes: lanes(slot), ..*it }))
+            Vec::from_iter((first_mask..).zip(&inputs.coverage).map(|(slot, it)| Covered {
+                lanes: lanes(slot),
+                ..*it
+            }))
         };
         all.for_each_batch(relay.capacity, |batch| {
             let pass = |body: &mut dyn FnMut(&mut Inputs, Record)| {
@@ -153,30 +168,46 @@ impl Shading<'_> {
             if !words.is_empty() {
                 pass(&mut |inputs, record| {
                     let values: Vec<Int> = words.iter().map(|&word| inputs.input(word)).collect();
-                    values.into_iter().enumerate().for_each(|(slot, value)| record.vector(slot).store(value));
+                    values
+                        .into_iter()
+                        .enumerate()
+                        .for_each(|(slot, value)| record.vector(slot).store(value));
                 });
             }
             let mut outputs = Outputs::default();
             for section in 0..sections.count() {
                 pass(&mut |inputs, record| {
-                    inputs.relayed = words.iter().zip(0..).map(|(&word, slot)| (word, record.vector(slot))).collect();
+                    inputs.relayed = words
+                        .iter()
+                        .zip(0..)
+                        .map(|(&word, slot)| (word, record.vector(slot)))
+                        .collect();
                     let mut coverage = inputs.coverage.clone();
                     match section {
                         0 => self.test_early(inputs, &mut coverage),
                         _ => coverage = relayed_coverage(inputs, record),
                     }
                     outputs = self.shade(&mut sections, section, record.for_shader, inputs, &mut coverage);
-                    for (slot, (_, value)) in outputs.iter().enumerate().filter(|(_, it)| it.1.as_constant().is_none())
+                    for (slot, (_, value)) in outputs
+                        .iter()
+                        .enumerate()
+                        .filter(|(_, it)| it.1.as_constant().is_none())
                     {
                         record.vector(slot).store(value);
                     }
-                    (first_mask..).zip(coverage).for_each(|(slot, it)| record.scalar(slot).store(it.lanes.to_mask()));
+                    (first_mask..)
+                        .zip(coverage)
+                        .for_each(|(slot, it)| record.scalar(slot).store(it.lanes.to_mask()));
                 });
             }
             pass(&mut |inputs, record| {
                 let coverage = relayed_coverage(inputs, record);
                 let reload = |slot: usize, value: Int| {
-                    if value.as_constant().is_some() { value } else { record.vector(slot).load::<Int>() }
+                    if value.as_constant().is_some() {
+                        value
+                    } else {
+                        record.vector(slot).load::<Int>()
+                    }
                 };
                 self.finish(inputs, &outputs.map(reload), coverage);
             });
@@ -191,10 +222,20 @@ impl Shading<'_> {
                 let bits = |sample| coverage_bits(group, part, sample);
                 let any = samples.iter().fold(Int::from(0), |any, &sample| any | bits(sample));
                 if_then(any.ne(0) | always, || {
-                    let covered = |sample| Covered { sample, lanes: Bool::from_mask(bits(sample).extend_u()) };
+                    let covered = |sample| Covered {
+                        sample,
+                        lanes: Bool::from_mask(bits(sample).extend_u()),
+                    };
                     let quads = Quads::load(self.job, group, part, state, self.shader);
                     let coverage = samples.into_iter().map(covered).collect();
-                    body(&mut Inputs::new(&quads, state, self.shader, self.draw, self.job, coverage));
+                    body(&mut Inputs::new(
+                        &quads,
+                        state,
+                        self.shader,
+                        self.draw,
+                        self.job,
+                        coverage,
+                    ));
                 });
             };
             if state.per_sample {
@@ -230,7 +271,11 @@ impl Shading<'_> {
         } else {
             covered
         };
-        let active = if is_observable(shader) || info.cost.is_none() { active } else { true.into() };
+        let active = if is_observable(shader) || info.cost.is_none() {
+            active
+        } else {
+            true.into()
+        };
         let Outcome { outputs, discarded } = sections.emit(section, record, active, active & !covered, inputs);
         if section + 1 < sections.count() {
             return Outputs::default();
@@ -263,7 +308,12 @@ impl Shading<'_> {
             let texel = |first: Word| {
                 let mut texel = [0, 1, 2, 3].map(|channel| color(first.plus(channel)));
                 if !target.planes.format.is_integer() {
-                    texel[3] = faded(if state.alpha_to_one { 1.0.into() } else { texel[3].as_float() }).to_bits();
+                    texel[3] = faded(if state.alpha_to_one {
+                        1.0.into()
+                    } else {
+                        texel[3].as_float()
+                    })
+                    .to_bits();
                 }
                 texel
             };
@@ -278,7 +328,9 @@ impl Shading<'_> {
             let fragments = Fragments {
                 pixels: &inputs.quads.pixels,
                 sample: *sample,
-                depth: outputs.get(Word::FRAG_DEPTH).map_or_else(|| inputs.depth_at(*sample), Int::as_float),
+                depth: outputs
+                    .get(Word::FRAG_DEPTH)
+                    .map_or_else(|| inputs.depth_at(*sample), Int::as_float),
                 flags: inputs.quads.flags(),
                 reference: outputs.get(Word::STENCIL_REF),
             };

@@ -44,7 +44,9 @@ impl ColorOutput {
                 Combine::Replace
             }
         } else {
-            Blending::new(blend).filter(|_| !format.is_integer()).map_or(Combine::Replace, Combine::Blend)
+            Blending::new(blend)
+                .filter(|_| !format.is_integer())
+                .map_or(Combine::Replace, Combine::Blend)
         };
         (written && channels != 0 && state.blend.write_enable >> attachment & 1 != 0).then_some(Self {
             attachment: attachment as u8,
@@ -65,7 +67,11 @@ impl ColorOutput {
         let format = self.planes.format;
         for &Covered { sample, lanes } in coverage {
             let write = || {
-                let old = if self.replaces() { SmallVec::new() } else { pixels.load(self.planes, sample) };
+                let old = if self.replaces() {
+                    SmallVec::new()
+                } else {
+                    pixels.load(self.planes, sample)
+                };
                 let mut new = match self.combine {
                     Combine::Blend(blending) => blending.apply(format, &Sources::new(format, sources, constants), &old),
                     _ => pack(format, sources[0]),
@@ -81,14 +87,23 @@ impl ColorOutput {
                 }
                 pixels.store(self.planes, sample, lanes, &new);
             };
-            if coverage.len() > 1 && !self.replaces() { if_then(lanes.any(), write) } else { write() }
+            if coverage.len() > 1 && !self.replaces() {
+                if_then(lanes.any(), write)
+            } else {
+                write()
+            }
         }
     }
 }
 
 /// The number of a logic operation is its truth table.
 fn logic(op: vk::LogicOp, source: Int, destination: Int) -> Int {
-    let terms = [source & destination, source & !destination, !source & destination, !source & !destination];
+    let terms = [
+        source & destination,
+        source & !destination,
+        !source & destination,
+        !source & !destination,
+    ];
     terms
         .into_iter()
         .enumerate()

@@ -113,8 +113,10 @@ impl Plan {
         let (info, state, attachments) = (request.shader.unwrap_or(&none), request.state, request.attachments);
         let (usage, multisampled) = (info.usage, request.samples.count > 1);
         let colors = (0..MAX_COLOR_ATTACHMENTS).filter(|&index| attachments[index].is_some());
-        let targets: SmallVec<[ColorOutput; 2]> =
-            colors.clone().filter_map(|index| ColorOutput::new(index, attachments[index]?, info, state)).collect();
+        let targets: SmallVec<[ColorOutput; 2]> = colors
+            .clone()
+            .filter_map(|index| ColorOutput::new(index, attachments[index]?, info, state))
+            .collect();
         let inputs = tile_inputs(request, usage);
 
         let tests = Tests::new(state, attachments[DEPTH], attachments[STENCIL]);
@@ -127,7 +129,11 @@ impl Plan {
         let sees_coverage = info.reads(SystemValue::SampleMask) && multisampled && !info.fragment.post_depth_coverage;
         let tested = tests != Tests::default();
         let timing = if info.fragment.early_tests {
-            if tested && (sees_coverage || reads_tests) { Timing::BeforeShader } else { Timing::InScan }
+            if tested && (sees_coverage || reads_tests) {
+                Timing::BeforeShader
+            } else {
+                Timing::InScan
+            }
         } else if (kills && (request.counted || tests.writes().contains(&true)))
             || (tested && (replaces || effects || sees_coverage || reads_tests))
         {
@@ -143,7 +149,10 @@ impl Plan {
 
         let unmixed = usage.contains(Usage::SUBGROUPS);
         let centroid = usage.contains(Usage::INTERPOLATE_AT)
-            || info.interpolation.values().any(|input| input.sampling == Sampling::Centroid);
+            || info
+                .interpolation
+                .values()
+                .any(|input| input.sampling == Sampling::Centroid);
         let depends_on_neighbours = unmixed || (multisampled && (centroid || info.reads(SystemValue::SampleMask)));
         let order = if timing != Timing::InScan || effects || reads_tests || depends_on_neighbours || request.counted {
             Order::Immediate
@@ -158,12 +167,22 @@ impl Plan {
         };
 
         let aspects = |[depth, stencil]: [bool; 2]| u16::from(depth) << DEPTH | u16::from(stencil) << STENCIL;
-        let writes = targets.iter().fold(aspects(tests.writes()), |writes, target| writes | 1 << target.attachment);
-        let uses = inputs.iter().fold(writes | aspects(tests.reads()), |uses, &(_, attachment)| uses | 1 << attachment);
+        let writes = targets.iter().fold(aspects(tests.writes()), |writes, target| {
+            writes | 1 << target.attachment
+        });
+        let uses = inputs
+            .iter()
+            .fold(writes | aspects(tests.reads()), |uses, &(_, attachment)| {
+                uses | 1 << attachment
+            });
         let flat = info.inputs.iter().any(|word| info.interpolation_of(word).flat);
         let pixel = (!targets.is_empty() || effects || timing != Timing::InScan).then(|| PixelState {
             samples: request.samples,
-            figure: if request.figure == Figure::Line { Figure::Triangle } else { request.figure },
+            figure: if request.figure == Figure::Line {
+                Figure::Triangle
+            } else {
+                request.figure
+            },
             provoking_last: request.provoking_last && flat,
             id_in_vertices: request.id_in_vertices,
             per_sample: (multisampled || request.samples.offset(0) != [0.0; 2])
@@ -174,23 +193,43 @@ impl Plan {
             tests: late,
             counted: request.counted && timing != Timing::InScan,
             targets,
-            inputs: inputs.iter().filter_map(|&(index, attachment)| Some((index, attachments[attachment]?))).collect(),
+            inputs: inputs
+                .iter()
+                .filter_map(|&(index, attachment)| Some((index, attachments[attachment]?)))
+                .collect(),
         });
         let scan = ScanKey {
-            shape: if request.figure == Figure::Triangle { Shape::Triangle } else { Shape::Parallelogram },
+            shape: if request.figure == Figure::Triangle {
+                Shape::Triangle
+            } else {
+                Shape::Parallelogram
+            },
             samples: request.samples,
             sample_mask: state.multisample.sample_mask & ((1 << request.samples.count) - 1),
             tests: early,
             output: pixel.is_some() || request.counted,
         };
-        Self { scan, pixel, order, timing, tests, unmixed, uses, writes }
+        Self {
+            scan,
+            pixel,
+            order,
+            timing,
+            tests,
+            unmixed,
+            uses,
+            writes,
+        }
     }
 }
 
 /// The input attachment indices that read the tile, each with its attachment.
 fn tile_inputs(request: &Request, usage: Usage) -> SmallVec<[(u8, usize); 2]> {
     let map = &request.state.attachment_map;
-    let indices = map.color_inputs.into_iter().chain([map.depth_input, map.stencil_input]).enumerate();
+    let indices = map
+        .color_inputs
+        .into_iter()
+        .chain([map.depth_input, map.stencil_input])
+        .enumerate();
     let present = indices.filter(|&(attachment, _)| request.attachments[attachment].is_some());
     let read = present.filter(|_| usage.contains(Usage::INPUT_ATTACHMENTS));
     let named = read.filter_map(|(attachment, index)| Some((index?, attachment)));

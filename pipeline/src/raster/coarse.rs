@@ -22,7 +22,10 @@ pub struct CoarseDepth {
 
 impl Default for CoarseDepth {
     fn default() -> Self {
-        Self { bounds: [f32::INFINITY; BLOCKS], nearer: None }
+        Self {
+            bounds: [f32::INFINITY; BLOCKS],
+            nearer: None,
+        }
     }
 }
 
@@ -37,7 +40,12 @@ impl CoarseDepth {
     pub fn for_draw(&mut self, tests: &Tests) -> *mut f32 {
         match tests.nearer() {
             None if tests.writes()[0] => self.forget(),
-            Some(nearer) if self.nearer != Some(nearer) => *self = Self { nearer: Some(nearer), ..Self::default() },
+            Some(nearer) if self.nearer != Some(nearer) => {
+                *self = Self {
+                    nearer: Some(nearer),
+                    ..Self::default()
+                }
+            }
             _ => {}
         }
         self.bounds.as_mut_ptr()
@@ -60,13 +68,19 @@ impl Row {
     /// Gives the blocks in which no sample can pass, and counts on the others being tested next.
     pub fn hidden(&self, draw: Long, tests: &Tests) -> Bool {
         let [least, greatest] = self.depths;
-        let [near, far] = if tests.nearer() == Some(Nearer::Less) { [least, greatest] } else { [greatest, least] };
+        let [near, far] = if tests.nearer() == Some(Nearer::Less) {
+            [least, greatest]
+        } else {
+            [greatest, least]
+        };
         let [near, far] = [near, far].map(|depth| tests.distance(draw, depth, self.flags));
         // Between finite depths there is no NaN, which clamping and rounding would take for a number.
         let finite = (greatest - least).lt(f32::INFINITY);
         let bounds = self.bounds.consecutive().load::<Float>();
         if tests.keeps_the_nearer() {
-            self.bounds.consecutive().store((self.covered & finite & far.lt(bounds)).select(far, bounds));
+            self.bounds
+                .consecutive()
+                .store((self.covered & finite & far.lt(bounds)).select(far, bounds));
         }
         finite & near.gt(bounds)
     }

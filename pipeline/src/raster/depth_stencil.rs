@@ -36,7 +36,13 @@ struct StencilOps {
 
 impl StencilOps {
     fn new(face: &vk::StencilOpState) -> Self {
-        let op = |op| if face.write_mask & 0xff == 0 { vk::StencilOp::KEEP } else { op };
+        let op = |op| {
+            if face.write_mask & 0xff == 0 {
+                vk::StencilOp::KEEP
+            } else {
+                op
+            }
+        };
         Self {
             compare: face.compare_op,
             fail: op(face.fail_op),
@@ -72,15 +78,24 @@ impl Tests {
     /// The tests that `state` asks for on these attachments.
     pub fn new(state: &GraphicsState, depth: Option<Planes>, stencil: Option<Planes>) -> Self {
         let tests = &state.depth_stencil;
-        let depth = depth.filter(|_| tests.depth_test || tests.bounds_test).map(|planes| DepthTest {
-            planes,
-            compare: if tests.depth_test { tests.depth_compare } else { vk::CompareOp::ALWAYS },
-            write: tests.depth_test && tests.depth_write,
-            bounds: tests.bounds_test,
-            clamp: state.raster.depth_clamp,
-        });
+        let depth = depth
+            .filter(|_| tests.depth_test || tests.bounds_test)
+            .map(|planes| DepthTest {
+                planes,
+                compare: if tests.depth_test {
+                    tests.depth_compare
+                } else {
+                    vk::CompareOp::ALWAYS
+                },
+                write: tests.depth_test && tests.depth_write,
+                bounds: tests.bounds_test,
+                clamp: state.raster.depth_clamp,
+            });
         let faces = [&tests.front, &tests.back].map(StencilOps::new);
-        Self { depth, stencil: stencil.filter(|_| tests.stencil_test).map(|planes| (planes, faces)) }
+        Self {
+            depth,
+            stencil: stencil.filter(|_| tests.stencil_test).map(|planes| (planes, faces)),
+        }
     }
 
     /// Whether the depth attachment is read, and whether the stencil attachment is.
@@ -92,7 +107,8 @@ impl Tests {
     pub fn writes(&self) -> [bool; 2] {
         [
             self.depth.is_some_and(|depth| depth.write),
-            self.stencil.is_some_and(|(_, faces)| faces.iter().any(StencilOps::writes)),
+            self.stencil
+                .is_some_and(|(_, faces)| faces.iter().any(StencilOps::writes)),
         ]
     }
 
@@ -102,7 +118,14 @@ impl Tests {
         use vk::CompareOp as C;
         let monotonic = |depth: &DepthTest| !depth.write || !matches!(depth.compare, C::NOT_EQUAL | C::ALWAYS);
         let depth = self.depth.filter(|depth| monotonic(depth) && !self.writes()[1]);
-        Self { depth: depth.map(|depth| DepthTest { write: false, bounds: false, ..depth }), stencil: None }
+        Self {
+            depth: depth.map(|depth| DepthTest {
+                write: false,
+                bounds: false,
+                ..depth
+            }),
+            stencil: None,
+        }
     }
 
     /// The direction of a depth test that has one.
@@ -126,12 +149,23 @@ impl Tests {
 
     /// A fragment's depth as the test compares it, with the sign that makes nearer ones less.
     pub(super) fn distance(&self, draw: Long, depth: Float, flags: Int) -> Float {
-        let Some(DepthTest { planes: Planes { format, .. }, clamp, .. }) = self.depth else { return depth };
+        let Some(DepthTest {
+            planes: Planes { format, .. },
+            clamp,
+            ..
+        }) = self.depth
+        else {
+            return depth;
+        };
         let mut depth = if clamp { clamp_depth(draw, depth, flags) } else { depth };
         if format.numeric != Numeric::Sfloat {
             depth = pack(format, [depth.to_bits(); 4])[0].to_float_s();
         }
-        if self.nearer() == Some(Nearer::Less) { depth } else { -depth }
+        if self.nearer() == Some(Nearer::Less) {
+            depth
+        } else {
+            -depth
+        }
     }
 
     /// Tests the lanes in `mask`, updates the attachments, and gives the lanes that pass.
@@ -148,10 +182,21 @@ impl Tests {
                 let stored = unpack(format, &[stored])[0].as_float();
                 mask &= stored.ge(bound(0)) & stored.le(bound(1));
             }
-            let depth = if test.clamp { clamp_depth(draw, fragments.depth, fragments.flags) } else { fragments.depth };
+            let depth = if test.clamp {
+                clamp_depth(draw, fragments.depth, fragments.flags)
+            } else {
+                fragments.depth
+            };
             let new = pack(format, [depth.to_bits(); 4])[0];
             depth_passes = if format.numeric == Numeric::Sfloat {
-                compare(test.compare, depth, stored.as_float(), |a, b| a.lt(b), |a, b| a.le(b), |a, b| a.eq(b))
+                compare(
+                    test.compare,
+                    depth,
+                    stored.as_float(),
+                    |a, b| a.lt(b),
+                    |a, b| a.le(b),
+                    |a, b| a.eq(b),
+                )
             } else {
                 compare_integers(test.compare, new, stored & channel_mask(format, 1)[0])
             };
@@ -170,8 +215,13 @@ impl Tests {
 
 fn clamp_depth(draw: Long, depth: Float, flags: Int) -> Float {
     let viewports: Long = field!(draw, DrawArguments, viewports).load();
-    let range = viewports.at(flags & !Primitive::BACK_FACING).at(std::mem::offset_of!(Viewport, depth_range));
-    depth.clamp(range.invariant().load::<Float>(), range.at(4).invariant().load::<Float>())
+    let range = viewports
+        .at(flags & !Primitive::BACK_FACING)
+        .at(std::mem::offset_of!(Viewport, depth_range));
+    depth.clamp(
+        range.invariant().load::<Float>(),
+        range.at(4).invariant().load::<Float>(),
+    )
 }
 
 fn test_stencil(
@@ -187,8 +237,11 @@ fn test_stencil(
         let front = field!(constants, Constants, stencil).at(offset);
         back.select(front.at(size_of::<StencilValues>()).load::<Int>(), front.load::<Int>())
     };
-    let reference =
-        fragments.reference.map_or(value(std::mem::offset_of!(StencilValues, reference)), |bits| bits & 0xff);
+    let reference = fragments
+        .reference
+        .map_or(value(std::mem::offset_of!(StencilValues, reference)), |bits| {
+            bits & 0xff
+        });
     let compare_mask = value(std::mem::offset_of!(StencilValues, compare_mask));
     let write_mask = value(std::mem::offset_of!(StencilValues, write_mask));
     let stored = fragments.pixels.load(planes, fragments.sample)[0] & 0xff;
@@ -207,8 +260,12 @@ fn test_stencil(
             vk::StencilOp::DECREMENT_AND_WRAP => stored - 1,
             _ => stored,
         };
-        let [front_new, back_new] = faces
-            .map(|face| passes.select(depth_passes.select(apply(face.pass), apply(face.depth_fail)), apply(face.fail)));
+        let [front_new, back_new] = faces.map(|face| {
+            passes.select(
+                depth_passes.select(apply(face.pass), apply(face.depth_fail)),
+                apply(face.fail),
+            )
+        });
         let new = stored ^ (stored ^ back.select(back_new, front_new)) & write_mask;
         fragments.pixels.store(planes, fragments.sample, mask, &[new]);
     }

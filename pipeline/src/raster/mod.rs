@@ -80,7 +80,11 @@ impl Primitive {
     #[inline]
     pub fn all_edges(&self, shape: Shape) -> [Edge; 4] {
         let [first, second, third] = self.edges;
-        let facing = |edge: Edge, c| Edge { a: -edge.a, b: -edge.b, c };
+        let facing = |edge: Edge, c| Edge {
+            a: -edge.a,
+            b: -edge.b,
+            c,
+        };
         match (shape, bytemuck::cast::<Edge, [i64; 2]>(third)) {
             (Shape::Triangle, _) => [first, second, third, Edge::default()],
             (Shape::Parallelogram, far) => [first, second, facing(first, far[0]), facing(second, far[1])],

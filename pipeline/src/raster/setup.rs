@@ -78,7 +78,11 @@ impl Corners {
     fn load(triangles: Long, triple: impl Fn(usize) -> Address) -> Self {
         let vertices: Long = field!(triangles, TriangleJob, vertices).load();
         let corner = |corner: usize| {
-            load_slots(|lane| vertices.at(triple(lane).at(corner * 4).invariant().load::<Int>()).invariant())
+            load_slots(|lane| {
+                vertices
+                    .at(triple(lane).at(corner * 4).invariant().load::<Int>())
+                    .invariant()
+            })
         };
         let corners = [0, 1, 2].map(corner);
         Self {
@@ -108,11 +112,21 @@ impl Corners {
     /// The first and last pixel along an axis with a sample that the triangle may cover.
     fn span(&self, draw: Long, axis: usize) -> [Int; 2] {
         let viewport: Long = field!(draw, DrawArguments, viewports).load();
-        let scissor = |end: usize| field!(viewport, Viewport, scissor).at((end * 2 + axis) * 4).load::<Int>();
-        let sample = |end: usize| field!(constants(draw), Constants, sample_box).at((end * 2 + axis) * 4).load::<Int>();
+        let scissor = |end: usize| {
+            field!(viewport, Viewport, scissor)
+                .at((end * 2 + axis) * 4)
+                .load::<Int>()
+        };
+        let sample = |end: usize| {
+            field!(constants(draw), Constants, sample_box)
+                .at((end * 2 + axis) * 4)
+                .load::<Int>()
+        };
         let [a, b, c] = self.axis(axis);
         [
-            (a.min_s(b).min_s(c) + (SUBPIXELS - 1 - sample(1))).shr_s(8).max_s(scissor(0)),
+            (a.min_s(b).min_s(c) + (SUBPIXELS - 1 - sample(1)))
+                .shr_s(8)
+                .max_s(scissor(0)),
             (a.max_s(b).max_s(c) - (sample(0) + 1)).shr_s(8).min_s(scissor(1)),
         ]
     }
@@ -142,22 +156,33 @@ fn emit_cull(draw: Long, triangles: Long, count: Long) {
         let [[left, right], [top, bottom]] = [0, 1].map(|axis| triangle.span(draw, axis));
         let visible = faces & left.le_s(right) & top.le_s(bottom);
         let clip_bits = clip.to_mask().low();
-        for_each_lane((visible | clip) & !outside & (lane_index() + first).lt_s(count.low()), |lane| {
-            list.at(length.get() * 4).store((first + lane) | (clip_bits >> lane) << NEEDS_CLIPPING.ilog2());
-            length.update(|length| length + 1);
-        });
+        for_each_lane(
+            (visible | clip) & !outside & (lane_index() + first).lt_s(count.low()),
+            |lane| {
+                list.at(length.get() * 4)
+                    .store((first + lane) | (clip_bits >> lane) << NEEDS_CLIPPING.ilog2());
+                length.update(|length| length + 1);
+            },
+        );
     });
     ret(length.get().extend_u());
 }
 
 fn emit_setup(draw: Long, triangles: Long, count: Long, records: Long) {
-    let [vertices, corners, list] =
-        [offset_of!(TriangleJob, vertices), offset_of!(TriangleJob, corners), offset_of!(TriangleJob, list)]
-            .map(|offset| triangles.at(offset).constant().load::<Long>());
+    let [vertices, corners, list] = [
+        offset_of!(TriangleJob, vertices),
+        offset_of!(TriangleJob, corners),
+        offset_of!(TriangleJob, list),
+    ]
+    .map(|offset| triangles.at(offset).constant().load::<Long>());
     for_range(0, count.low(), lanes() as u32, |first| {
         let entries = list.at(first * 4).pointer();
         // The product drops the mark in the top bit.
-        let triple = |lane: usize| corners.at(entries.at(lane * 4).invariant().load::<Int>() * 12).invariant();
+        let triple = |lane: usize| {
+            corners
+                .at(entries.at(lane * 4).invariant().load::<Int>() * 12)
+                .invariant()
+        };
         let triangle = Corners::load(triangles, triple);
         let batch = records.at(first * size_of::<Primitive>() as u32).pointer();
         let store = |offset: usize, words| store_slots(words, |lane| batch.at(lane * size_of::<Primitive>() + offset));
@@ -173,7 +198,10 @@ fn emit_setup(draw: Long, triangles: Long, count: Long, records: Long) {
         store(offset_of!(Primitive, depth), row(depth, x & 0xffff | y << 16));
         store(offset_of!(Primitive, weight1), row(weight1, left | top << 16));
         store(offset_of!(Primitive, weight2), row(weight2, right | bottom << 16));
-        store(offset_of!(Primitive, inverse_w), row(inverse_w, triangle.back_facing(draw).to_int()));
+        store(
+            offset_of!(Primitive, inverse_w),
+            row(inverse_w, triangle.back_facing(draw).to_int()),
+        );
 
         let to_vertices = (vertices - batch).low() - lane_index() * size_of::<Primitive>() as u32;
         let [a, b, c, _] = load_slots(triple).map(|corner| corner + to_vertices);
@@ -203,7 +231,11 @@ fn planes(draw: Long, triangle: &Corners) -> [[Float; 3]; 4] {
         [per_x.mul_add(to_x, per_y.mul_add(to_y, at_corner)), per_x, per_y]
     };
     let plane = |[v0, v1, v2]: [Float; 3]| {
-        through(v0, (v1 - v0).mul_add(y2, -((v2 - v0) * y1)), (v2 - v0).mul_add(x1, -((v1 - v0) * x2)))
+        through(
+            v0,
+            (v1 - v0).mul_add(y2, -((v2 - v0) * y1)),
+            (v2 - v0).mul_add(x1, -((v1 - v0) * x2)),
+        )
     };
     let [_, w1, w2] = triangle.inverse_w;
     let mut depth = plane(triangle.depth);
@@ -220,6 +252,9 @@ fn bias(draw: Long, plane: [Float; 3], [z0, z1, z2]: [Float; 3]) -> Float {
     let factor = |offset: usize| field!(constants(draw), Constants, bias).at(offset).load::<Float>();
     let power = (z0.abs().max(z1.abs()).max(z2.abs()).to_bits() & 0x7f80_0000).as_float();
     let constant = power.mul_add(factor(offset_of!(Bias, relative)), factor(offset_of!(Bias, absolute)));
-    let bias = plane[1].abs().max(plane[2].abs()).mul_add(factor(offset_of!(Bias, slope)), constant);
+    let bias = plane[1]
+        .abs()
+        .max(plane[2].abs())
+        .mul_add(factor(offset_of!(Bias, slope)), constant);
     bias.clamp(factor(offset_of!(Bias, range)), factor(offset_of!(Bias, range) + 4))
 }

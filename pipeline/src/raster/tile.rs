@@ -26,7 +26,10 @@ pub const PLANE_BYTES: u32 = TILE * TILE * 4 + 5 * BLOCK_BYTES;
 
 /// The position of a lane within its block.
 pub const fn lane_position(lane: usize) -> [u32; 2] {
-    [(lane & 1 | lane >> 1 & 2) as u32, (lane >> 1 & 1 | lane >> 2 & 2) as u32]
+    [
+        (lane & 1 | lane >> 1 & 2) as u32,
+        (lane >> 1 & 1 | lane >> 2 & 2) as u32,
+    ]
 }
 
 /// The planes of one attachment.
@@ -60,7 +63,10 @@ pub struct Pixels {
 impl Pixels {
     /// The pixels from an address in plane 0 on.
     pub fn consecutive(first: Address) -> Self {
-        Self { quads: (0..lanes() / 4).map(|quad| first.at(quad * 16)).collect(), consecutive: true.into() }
+        Self {
+            quads: (0..lanes() / 4).map(|quad| first.at(quad * 16)).collect(),
+            consecutive: true.into(),
+        }
     }
 
     /// Any quads.
@@ -74,15 +80,27 @@ impl Pixels {
 
     /// As [`Pixels::in_plane`], in a form that shows that the quads of a block follow each other.
     fn in_blocks(&self, plane: Int) -> Vec<Address> {
-        (0..self.quads.len()).map(|quad| self.quads[quad & !3].at(plane).at(quad % 4 * 16)).collect()
+        (0..self.quads.len())
+            .map(|quad| self.quads[quad & !3].at(plane).at(quad % 4 * 16))
+            .collect()
     }
 
     /// The words of one sample.
     pub fn load(&self, planes: Planes, sample: Int) -> SmallVec<[Int; 4]> {
         let words = if_else(
             self.consecutive,
-            || planes.offsets(sample).map(|plane| load_quads(&self.in_blocks(plane))).collect::<Vec<Int>>(),
-            || planes.offsets(sample).map(|plane| load_quads(&self.in_plane(plane))).collect(),
+            || {
+                planes
+                    .offsets(sample)
+                    .map(|plane| load_quads(&self.in_blocks(plane)))
+                    .collect::<Vec<Int>>()
+            },
+            || {
+                planes
+                    .offsets(sample)
+                    .map(|plane| load_quads(&self.in_plane(plane)))
+                    .collect()
+            },
         );
         words.into()
     }
@@ -141,11 +159,15 @@ fn emit_resolve(key: &TileResolveKey, tile: Long) {
     let format = key.planes.format;
     for_range(0, TILE * TILE * 4, lanes() as u32 * 4, |offset| {
         let pixels = Pixels::consecutive(tile.at(offset));
-        let samples: Vec<_> = (0..key.samples).map(|sample| pixels.load(key.planes, sample.into())).collect();
+        let samples: Vec<_> = (0..key.samples)
+            .map(|sample| pixels.load(key.planes, sample.into()))
+            .collect();
         let bytes = format.numeric == Numeric::Unorm && format.channels.iter().all(|c| matches!(c.bits, 0 | 8));
         let words = match key.mode {
             vk::ResolveModeFlags::AVERAGE if bytes => {
-                [average_bytes(&samples.iter().map(|words| words[0]).collect::<Vec<_>>())].into_iter().collect()
+                [average_bytes(&samples.iter().map(|words| words[0]).collect::<Vec<_>>())]
+                    .into_iter()
+                    .collect()
             }
             mode => {
                 let texels: Vec<_> = samples.iter().map(|words| unpack(format, words)).collect();
@@ -160,7 +182,9 @@ fn emit_resolve(key: &TileResolveKey, tile: Long) {
 fn average_bytes(samples: &[Int]) -> Int {
     let count = samples.len() as u32;
     let half = |bytes: fn(Int) -> Int| {
-        let sum = samples.iter().fold(Int::from(count / 2 * 0x0001_0001), |sum, &sample| sum + bytes(sample));
+        let sum = samples
+            .iter()
+            .fold(Int::from(count / 2 * 0x0001_0001), |sum, &sample| sum + bytes(sample));
         sum.shr_u16(count.ilog2())
     };
     half(|word| word & 0x00ff_00ff) | half(|word| word.shr_u16(8)) << 8

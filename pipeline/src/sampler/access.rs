@@ -43,7 +43,12 @@ impl Access {
         for axis in 0..axes {
             place(
                 axis,
-                operands.coordinates[axis] + if operation.offset { operands.offsets[0][axis] } else { 0.into() },
+                operands.coordinates[axis]
+                    + if operation.offset {
+                        operands.offsets[0][axis]
+                    } else {
+                        0.into()
+                    },
             );
         }
         if operation.arrayed && axes < 3 {
@@ -54,7 +59,13 @@ impl Access {
             inside &= operands.sample.lt_u(view.samples());
             offset = offset + view.sample_pitch().times(operands.sample);
         }
-        Access { view, surface, offset, in_block, inside }
+        Access {
+            view,
+            surface,
+            offset,
+            in_block,
+            inside,
+        }
     }
 
     fn format(&self) -> &'static Format {
@@ -65,13 +76,18 @@ impl Access {
     /// mostly walk along rows, and vector accesses are several times as quick as gathers and scatters.
     fn rows(&self, mask: Bool) -> Option<(Bool, Vec<Address>)> {
         let bytes = self.format().bytes;
-        let Offset::Small(offset) = self.offset else { return None };
+        let Offset::Small(offset) = self.offset else {
+            return None;
+        };
         if offset.is_uniform() || self.surface.is_compressed() || !matches!(bytes, 4 | 8 | 16) {
             return None;
         }
         let in_row = offset.eq(offset.shuffle_quads([0; 4]) + (lane_index() & 3) * bytes);
         let start = |lane: usize| self.surface.address(Offset::Small(offset.extract(lane as u32)));
-        Some(((in_row & mask).all(), (0..reactor::lanes()).step_by(4).map(start).collect()))
+        Some((
+            (in_row & mask).all(),
+            (0..reactor::lanes()).step_by(4).map(start).collect(),
+        ))
     }
 
     /// The texel, through the view's swizzle. A storage image may change while the routine runs.
@@ -84,14 +100,23 @@ impl Access {
             // An image always has a first texel, and loads are quicker without a mask.
             false => {
                 let offset = self.offset.or(self.inside, self.surface.start());
-                let words = self.surface.load_texel(Location { offset, in_block: self.in_block }, !storage);
+                let words = self.surface.load_texel(
+                    Location {
+                        offset,
+                        in_block: self.in_block,
+                    },
+                    !storage,
+                );
                 words.iter().map(|&word| self.inside.select(word, 0)).collect()
             }
         };
         let words: Words = match self.rows(self.inside).filter(|_| storage || buffer) {
-            Some((in_rows, quads)) => {
-                if_else(in_rows, || load_texel_quads(&quads, format.bytes).to_vec(), || gather().to_vec()).into()
-            }
+            Some((in_rows, quads)) => if_else(
+                in_rows,
+                || load_texel_quads(&quads, format.bytes).to_vec(),
+                || gather().to_vec(),
+            )
+            .into(),
             None => gather(),
         };
         let mut output = Output::from(self.view.swizzle(format::unpack(format, &words)));
@@ -103,12 +128,18 @@ impl Access {
 
     pub fn write(&self, texel: [Int; 4], active: Bool) {
         let (format, mask) = (self.format(), self.inside & active);
-        let words = if format.widest_channel() == 64 { texel[..].into() } else { format::pack(format, texel) };
+        let words = if format.widest_channel() == 64 {
+            texel[..].into()
+        } else {
+            format::pack(format, texel)
+        };
         let scatter = || store_texel(self.surface.address(self.offset).masked(mask), format.bytes, &words);
         match self.rows(mask) {
-            Some((in_rows, quads)) => {
-                if_else(in_rows, || store_texel_quads(&quads, format.bytes, &words[..format.words()]), scatter)
-            }
+            Some((in_rows, quads)) => if_else(
+                in_rows,
+                || store_texel_quads(&quads, format.bytes, &words[..format.words()]),
+                scatter,
+            ),
             None => scatter(),
         }
     }

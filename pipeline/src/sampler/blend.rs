@@ -32,17 +32,30 @@ impl Blender {
     /// Averages some channels of a format as floats.
     pub fn new(format: &'static Format, channels: u8) -> Blender {
         let reduction = vk::SamplerReductionMode::WEIGHTED_AVERAGE;
-        Blender { format, channels, compare: None, reduction, border: None, packed: false }
+        Blender {
+            format,
+            channels,
+            compare: None,
+            reduction,
+            border: None,
+            packed: false,
+        }
     }
 
     /// The quickest form for values that all go through [`Blender::blend_texels`].
     pub fn for_linear(self) -> Blender {
         let plain = self.compare.is_none() && self.border.is_none() && self.averages();
-        Blender { packed: plain && self.format.is_unorm8(), ..self }
+        Blender {
+            packed: plain && self.format.is_unorm8(),
+            ..self
+        }
     }
 
     fn averages(&self) -> bool {
-        !matches!(self.reduction, vk::SamplerReductionMode::MIN | vk::SamplerReductionMode::MAX)
+        !matches!(
+            self.reduction,
+            vk::SamplerReductionMode::MIN | vk::SamplerReductionMode::MAX
+        )
     }
 
     /// Whether any bytes may stand in for a texel without weight. An infinity or a NaN would spoil the blend.
@@ -71,9 +84,13 @@ impl Blender {
         }
         let decode = |channel| {
             let stored = unpack_channel(self.format, words, channel);
-            let value = self.border.map_or(stored, |border| outside.select(border[channel], stored));
+            let value = self
+                .border
+                .map_or(stored, |border| outside.select(border[channel], stored));
             self.compare.map_or(value, |(op, reference)| {
-                compare(op, reference, value.as_float()).select(Float::from(1.0), 0.0).to_bits()
+                compare(op, reference, value.as_float())
+                    .select(Float::from(1.0), 0.0)
+                    .to_bits()
             })
         };
         self.wanted().map(decode).collect()
@@ -95,7 +112,11 @@ impl Blender {
         }
         let weight = fraction.shuffle_bytes([0, ZERO, 0, ZERO]);
         let rest = 0x0100_0100 - weight;
-        lower.iter().zip(upper).map(|(lower, upper)| lower.mul16(rest).add16(upper.mul16(weight))).collect()
+        lower
+            .iter()
+            .zip(upper)
+            .map(|(lower, upper)| lower.mul16(rest).add16(upper.mul16(weight)))
+            .collect()
     }
 
     /// Combines two results of blending.
@@ -103,7 +124,9 @@ impl Blender {
         let pairs = lower.iter().copied().zip(upper.iter().copied());
         if self.packed {
             let weight = fraction.shuffle_bytes([ZERO, 0, ZERO, 0]);
-            return pairs.map(|(a, b)| a.sub16(a.mul_high_u16(weight)).add16(b.mul_high_u16(weight))).collect();
+            return pairs
+                .map(|(a, b)| a.sub16(a.mul_high_u16(weight)).add16(b.mul_high_u16(weight)))
+                .collect();
         }
         let fraction = fraction & 255;
         let blend = |a: Float, b: Float| match self.reduction {
@@ -111,7 +134,9 @@ impl Blender {
             vk::SamplerReductionMode::MAX => fraction.eq(0).select(a, a.max(b)),
             _ => (b - a).mul_add(fraction.to_float_s() * (1.0 / 256.0), a),
         };
-        pairs.map(|(a, b)| blend(a.as_float(), b.as_float()).to_bits()).collect()
+        pairs
+            .map(|(a, b)| blend(a.as_float(), b.as_float()).to_bits())
+            .collect()
     }
 
     /// As [`Blender::blend`], but a lane without weight keeps the very bits of `lower`, so that it does not matter
@@ -121,7 +146,11 @@ impl Blender {
         if self.ignores_unweighted() {
             return blended;
         }
-        lower.iter().zip(blended).map(|(&lower, blended)| (fraction & 255).eq(0).select(lower, blended)).collect()
+        lower
+            .iter()
+            .zip(blended)
+            .map(|(&lower, blended)| (fraction & 255).eq(0).select(lower, blended))
+            .collect()
     }
 
     /// The stored channels of finished values. Those that were not wanted are zero.
@@ -130,7 +159,11 @@ impl Blender {
         for (index, channel) in self.wanted().enumerate() {
             texel[channel] = if self.packed {
                 let byte = usize::from(self.byte(channel));
-                let (pair, high) = if values.len() > 1 { (values[byte % 2], byte > 1) } else { (values[0], index > 0) };
+                let (pair, high) = if values.len() > 1 {
+                    (values[byte % 2], byte > 1)
+                } else {
+                    (values[0], index > 0)
+                };
                 let half = if high { pair >> 16 } else { pair & 0xffff };
                 (half.to_float_s() * (1.0 / (255.0 * 256.0))).to_bits()
             } else {

@@ -25,8 +25,17 @@ impl Face {
         let [x, y, z] = direction.map(Float::abs);
         let is_z = z.ge(x.max(y));
         let is_y = !is_z & y.ge(x);
-        let sign = is_z.select(direction[2], is_y.select(direction[1], direction[0])).to_bits() & i32::MIN;
-        let mut face = Face { is_y, is_z, sign, scale: 0.5 / x.max(y).max(z), across: [x; 2] };
+        let sign = is_z
+            .select(direction[2], is_y.select(direction[1], direction[0]))
+            .to_bits()
+            & i32::MIN;
+        let mut face = Face {
+            is_y,
+            is_z,
+            sign,
+            scale: 0.5 / x.max(y).max(z),
+            across: [x; 2],
+        };
         let [s, t, _] = face.orient(direction);
         face.across = [s, t];
         face
@@ -54,12 +63,22 @@ impl Face {
     pub fn derivative(&self, change: [Float; 3]) -> [Float; 2] {
         let [s, t, major] = self.orient(change);
         let shrink = major * (self.scale * -2.0);
-        [self.across[0].mul_add(shrink, s) * self.scale, self.across[1].mul_add(shrink, t) * self.scale]
+        [
+            self.across[0].mul_add(shrink, s) * self.scale,
+            self.across[1].mul_add(shrink, t) * self.scale,
+        ]
     }
 }
 
 /// For each face, the signed axis (x is 1, y 2, z 3) along its s, along its t and out of it.
-const AXES: [[i32; 3]; 6] = [[-3, -2, 1], [3, -2, -1], [1, 3, 2], [1, -3, -2], [1, -2, 3], [-1, -2, -3]];
+const AXES: [[i32; 3]; 6] = [
+    [-3, -2, 1],
+    [3, -2, -1],
+    [1, 3, 2],
+    [1, -3, -2],
+    [1, -2, 3],
+    [-1, -2, -3],
+];
 
 /// What lies over an edge, numbered 2 x axis + (1 at the far end): the face, its edge that is shared, and whether the
 /// two faces run along it in opposite directions.
@@ -69,15 +88,24 @@ fn neighbour(face: usize, edge: usize) -> (u32, u32, bool) {
     let next = 2 * (outward.unsigned_abs() - 1) + u32::from(outward < 0);
     let axes = AXES[next as usize];
     let axis = usize::from(axes[0].abs() == along.abs());
-    (next, 2 * axis as u32 + u32::from(axes[axis] == AXES[face][2]), axes[1 - axis] != along)
+    (
+        next,
+        2 * axis as u32 + u32::from(axes[axis] == AXES[face][2]),
+        axes[1 - axis] != along,
+    )
 }
 
 /// Moves a texel that is one step outside its face to the face next to it. One beyond a corner lands beside it.
 fn cross_edge(face: Int, [x, y]: [Int; 2], last: Int) -> [Int; 3] {
     let (beyond_x, beyond_y) = (x.gt_u(last), y.gt_u(last));
     let by_edge = |entry: fn((u32, u32, bool)) -> u32| {
-        let [left, right, top, bottom] = [0, 1, 2, 3]
-            .map(|edge| Int::from((0..6).map(|face| entry(neighbour(face, edge)) << (5 * face)).sum::<u32>()));
+        let [left, right, top, bottom] = [0, 1, 2, 3].map(|edge| {
+            Int::from(
+                (0..6)
+                    .map(|face| entry(neighbour(face, edge)) << (5 * face))
+                    .sum::<u32>(),
+            )
+        });
         beyond_x.select(x.lt_s(0).select(left, right), y.lt_s(0).select(top, bottom)) >> (face * 5)
     };
     let place = by_edge(|(face, edge, _)| face << 2 | edge);
@@ -103,9 +131,15 @@ pub fn read_seamless(
     let far = (last << 8).to_float_s();
     let fixed = [0, 1].map(|axis| {
         // The nearest texel is on the face, even where rounding has put the coordinate just off it.
-        let reach =
-            if let Filter::Mixed(linear) = filter { linear.select(Float::from(128.0), 0.0) } else { 128.0.into() };
-        axes[axis].position(last + 1, filter).clamp(-reach, far + reach).round_to_int()
+        let reach = if let Filter::Mixed(linear) = filter {
+            linear.select(Float::from(128.0), 0.0)
+        } else {
+            128.0.into()
+        };
+        axes[axis]
+            .position(last + 1, filter)
+            .clamp(-reach, far + reach)
+            .round_to_int()
     });
     let [x, y] = fixed.map(|fixed| fixed.shr_s(8));
     let positions = [[x, y], [x + 1, y], [x, y + 1], [x + 1, y + 1]];
@@ -117,16 +151,24 @@ pub fn read_seamless(
         || positions.map(|[x, y]| locate([x, y, face])),
         || positions.map(|position| locate(cross_edge(face, position, last))),
     );
-    let taps = locations.map(|location| Tap { location, outside: false.into() });
-    let texels: Vec<_> =
-        gather_pairs(surface, &taps, any_edge).iter().map(|words| blender.decode(words, false.into())).collect();
+    let taps = locations.map(|location| Tap {
+        location,
+        outside: false.into(),
+    });
+    let texels: Vec<_> = gather_pairs(surface, &taps, any_edge)
+        .iter()
+        .map(|words| blender.decode(words, false.into()))
+        .collect();
     if blender.format.is_integer() {
         return (texels, fixed);
     }
 
     // No texel lies beyond a corner: the mean of the three that meet there stands in for it.
     let variable = |&value: &Int| Var::new(value, !value.is_uniform());
-    let variables: Vec<Vec<_>> = texels.iter().map(|values| values.iter().map(variable).collect()).collect();
+    let variables: Vec<Vec<_>> = texels
+        .iter()
+        .map(|values| values.iter().map(variable).collect())
+        .collect();
     if_cold((edge_x & edge_y).any(), || {
         for (tap, [x, y]) in positions.into_iter().enumerate() {
             for (part, variable) in variables[tap].iter().enumerate() {
@@ -135,5 +177,11 @@ pub fn read_seamless(
             }
         }
     });
-    (variables.iter().map(|values| values.iter().map(|variable| variable.get()).collect()).collect(), fixed)
+    (
+        variables
+            .iter()
+            .map(|values| values.iter().map(|variable| variable.get()).collect())
+            .collect(),
+        fixed,
+    )
 }

@@ -58,9 +58,25 @@ impl ImageDescriptor {
     /// A view of `elements` texels at `address`.
     pub fn texel_buffer(format: &'static Format, address: u64, elements: u32) -> ImageDescriptor {
         let large = u64::from(elements) * u64::from(format.bytes) > SMALL_SPAN;
-        let state = ImageState { large, buffer: true, ..ImageState::plain(format) };
-        let base = Level { address, width: elements, height: 1, depth: 1, ..Level::default() };
-        ImageDescriptor { key: state.key(), level_count: 1, samples: 1, base, ..ImageDescriptor::default() }
+        let state = ImageState {
+            large,
+            buffer: true,
+            ..ImageState::plain(format)
+        };
+        let base = Level {
+            address,
+            width: elements,
+            height: 1,
+            depth: 1,
+            ..Level::default()
+        };
+        ImageDescriptor {
+            key: state.key(),
+            level_count: 1,
+            samples: 1,
+            base,
+            ..ImageDescriptor::default()
+        }
     }
 }
 
@@ -96,7 +112,10 @@ impl ViewTable {
     pub fn new(info: ViewInfo) -> ViewTable {
         let levels = &info.levels[..info.levels.len().min(16)];
         let Some(&base) = levels.first() else {
-            return ViewTable { _levels: None, descriptor: ImageDescriptor::default() };
+            return ViewTable {
+                _levels: None,
+                descriptor: ImageDescriptor::default(),
+            };
         };
         let planar = matches!(info.format.layout, TexelLayout::Planar { .. });
         let level_count = if planar { 1 } else { levels.len() };
@@ -105,7 +124,11 @@ impl ViewTable {
             let span = u64::from(level.depth.saturating_sub(1)) * level.slice_pitch
                 + u64::from(samples - 1) * info.sample_pitch
                 + u64::from(level.height.div_ceil(info.format.block[1])) * u64::from(level.row_pitch);
-            let start = if planar { Some(0) } else { level.address.checked_sub(base.address) };
+            let start = if planar {
+                Some(0)
+            } else {
+                level.address.checked_sub(base.address)
+            };
             start.is_none_or(|start| start + span > SMALL_SPAN)
         });
         let is_3d = info.view_type == vk::ImageViewType::TYPE_3D;
@@ -121,8 +144,16 @@ impl ViewTable {
         };
         let mut table = Box::<Levels>::default();
         for (index, level) in levels.iter().enumerate() {
-            let entries = [level.address.wrapping_sub(base.address), level.row_pitch.into(), level.slice_pitch];
-            table.columns.iter_mut().zip(entries).for_each(|(column, entry)| column[index] = entry as u32);
+            let entries = [
+                level.address.wrapping_sub(base.address),
+                level.row_pitch.into(),
+                level.slice_pitch,
+            ];
+            table
+                .columns
+                .iter_mut()
+                .zip(entries)
+                .for_each(|(column, entry)| column[index] = entry as u32);
             table.rows[index] = *level;
         }
         let descriptor = ImageDescriptor {
@@ -134,7 +165,10 @@ impl ViewTable {
             sample_pitch: info.sample_pitch,
             base,
         };
-        ViewTable { _levels: Some(table), descriptor }
+        ViewTable {
+            _levels: Some(table),
+            descriptor,
+        }
     }
 
     /// The descriptor for sampled images, storage images and input attachments alike.
@@ -183,7 +217,11 @@ impl SamplerDescriptor {
             bias: info.mip_lod_bias.clamp(-MAX_LOD_BIAS, MAX_LOD_BIAS),
             min_lod: info.min_lod,
             max_lod: info.max_lod,
-            max_anisotropy: if info.max_anisotropy > 1.0 { info.max_anisotropy.min(MAX_ANISOTROPY) } else { 1.0 },
+            max_anisotropy: if info.max_anisotropy > 1.0 {
+                info.max_anisotropy.min(MAX_ANISOTROPY)
+            } else {
+                1.0
+            },
             border,
         }
     }

@@ -22,12 +22,18 @@ pub struct Tap {
 impl Tap {
     /// The first texel of a surface.
     pub fn first(surface: &Surface) -> Tap {
-        Tap { location: surface.first(), outside: false.into() }
+        Tap {
+            location: surface.first(),
+            outside: false.into(),
+        }
     }
 
     /// The texel `index` steps further along an axis.
     pub fn step(self, surface: &Surface, axis: usize, index: Index) -> Tap {
-        Tap { location: surface.step(self.location, axis, index.value), outside: self.outside | index.outside }
+        Tap {
+            location: surface.step(self.location, axis, index.value),
+            outside: self.outside | index.outside,
+        }
     }
 
     fn words(self, surface: &Surface) -> Words {
@@ -42,9 +48,15 @@ impl Tap {
 
 /// The 2, 4 or 8 corners of a footprint, with x changing fastest.
 pub fn corners(surface: &Surface, spans: &[Span]) -> Vec<Tap> {
-    spans.iter().enumerate().rev().fold(vec![Tap::first(surface)], |taps, (axis, span)| {
-        taps.iter().flat_map(|tap| [span.lower, span.upper].map(|index| tap.step(surface, axis, index))).collect()
-    })
+    spans
+        .iter()
+        .enumerate()
+        .rev()
+        .fold(vec![Tap::first(surface)], |taps, (axis, span)| {
+            taps.iter()
+                .flat_map(|tap| [span.lower, span.upper].map(|index| tap.step(surface, axis, index)))
+                .collect()
+        })
 }
 
 /// Reads the corners of a footprint. `apart`, which is uniform, tells that some lane's neighbours in x are not
@@ -59,7 +71,11 @@ pub fn read_corners(surface: &Surface, blender: &Blender, spans: &[Span], apart:
         }
         None => gather(),
     };
-    words.iter().zip(taps).map(|(words, tap)| blender.decode(words, tap.outside)).collect()
+    words
+        .iter()
+        .zip(taps)
+        .map(|(words, tap)| blender.decode(words, tap.outside))
+        .collect()
 }
 
 /// Small texels come two to a load; if they are `apart`, the second of each pair is loaded again.
@@ -75,8 +91,15 @@ pub fn gather_pairs(surface: &Surface, taps: &[Tap], apart: Bool) -> Vec<Words> 
         (words[0], Var::new(second, !second.is_uniform()))
     };
     let pairs: Vec<_> = taps.chunks(2).map(load).collect();
-    if_cold(apart, || taps.chunks(2).zip(&pairs).for_each(|(taps, pair)| pair.1.set(taps[1].words(surface)[0])));
-    pairs.iter().flat_map(|pair| [smallvec![pair.0], smallvec![pair.1.get()]]).collect()
+    if_cold(apart, || {
+        taps.chunks(2)
+            .zip(&pairs)
+            .for_each(|(taps, pair)| pair.1.set(taps[1].words(surface)[0]))
+    });
+    pairs
+        .iter()
+        .flat_map(|pair| [smallvec![pair.0], smallvec![pair.1.get()]])
+        .collect()
 }
 
 /// Whether some lane's texels along `axis` are apart; constant true where that is usual.
@@ -89,10 +112,20 @@ pub fn any_apart(axis: &Axis, span: &Span) -> Bool {
 
 /// Blends the corners of a footprint along each axis in turn.
 pub fn blend_corners(blender: &Blender, corners: Vec<Values>, fractions: impl IntoIterator<Item = Int>) -> Values {
-    let mut blended = fractions.into_iter().enumerate().fold(corners, |values, (axis, fraction)| {
-        let blend = if axis == 0 { Blender::blend_texels } else { Blender::blend };
-        values.chunks(2).map(|pair| blend(blender, &pair[0], &pair[1], fraction)).collect()
-    });
+    let mut blended = fractions
+        .into_iter()
+        .enumerate()
+        .fold(corners, |values, (axis, fraction)| {
+            let blend = if axis == 0 {
+                Blender::blend_texels
+            } else {
+                Blender::blend
+            };
+            values
+                .chunks(2)
+                .map(|pair| blend(blender, &pair[0], &pair[1], fraction))
+                .collect()
+        });
     blended.swap_remove(0)
 }
 
@@ -101,11 +134,24 @@ pub fn filter(surface: &Surface, blender: &Blender, axes: &[Axis], filter: Filte
     if let Filter::Nearest = filter {
         let step =
             |tap: Tap, (index, axis): (usize, &Axis)| tap.step(surface, index, axis.nearest(surface.size[index]));
-        return axes.iter().enumerate().rev().fold(Tap::first(surface), step).read(surface, blender);
+        return axes
+            .iter()
+            .enumerate()
+            .rev()
+            .fold(Tap::first(surface), step)
+            .read(surface, blender);
     }
-    let spans: Vec<Span> = axes.iter().zip(surface.size).map(|(axis, size)| axis.linear(size, filter)).collect();
+    let spans: Vec<Span> = axes
+        .iter()
+        .zip(surface.size)
+        .map(|(axis, size)| axis.linear(size, filter))
+        .collect();
     let harmless = spans[0].adjacent && blender.ignores_unweighted();
-    let apart = if harmless { false.into() } else { any_apart(&axes[0], &spans[0]) };
+    let apart = if harmless {
+        false.into()
+    } else {
+        any_apart(&axes[0], &spans[0])
+    };
     let corners = read_corners(surface, blender, &spans, apart);
     blend_corners(blender, corners, spans.iter().map(|span| span.fraction))
 }

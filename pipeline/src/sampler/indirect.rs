@@ -20,8 +20,11 @@ pub struct ImageJob {
 }
 
 const HEADER: usize = size_of::<ImageJob>();
-const DESCRIPTORS: [usize; 3] =
-    [offset_of!(ImageJob, image), offset_of!(ImageJob, sampler), offset_of!(ImageJob, block_cache)];
+const DESCRIPTORS: [usize; 3] = [
+    offset_of!(ImageJob, image),
+    offset_of!(ImageJob, sampler),
+    offset_of!(ImageJob, block_cache),
+];
 
 fn vector(job: Long, index: usize) -> Address {
     job.at(HEADER + index * 4 * reactor::lanes()).consecutive()
@@ -47,7 +50,16 @@ pub fn emit_routine(variant: &Variant, job: Long) {
         vector(job, count - 1).load()
     });
     let active = Bool::from_mask(job.at(offset_of!(ImageJob, active)).load::<Long>());
-    let output = emit(variant, Descriptors { image, sampler, block_cache }, &operands, active);
+    let output = emit(
+        variant,
+        Descriptors {
+            image,
+            sampler,
+            block_cache,
+        },
+        &operands,
+        active,
+    );
     for (index, word) in result_words(&variant.operation).into_iter().enumerate() {
         vector(job, index).store([output.texel, output.high][word / 4][word % 4]);
     }
@@ -70,7 +82,9 @@ pub fn call(
     let uniform = operands.give_uniform_result(operation);
     job.at(offset_of!(ImageJob, active)).store((active | uniform).to_mask());
     for (offset, address) in
-        DESCRIPTORS.into_iter().zip([descriptors.image, descriptors.sampler, descriptors.block_cache])
+        DESCRIPTORS
+            .into_iter()
+            .zip([descriptors.image, descriptors.sampler, descriptors.block_cache])
     {
         job.at(offset).store(address);
     }
@@ -80,5 +94,8 @@ pub fn call(
         let value: Int = vector(job, index).load();
         words[word / 4][word % 4] = if uniform { value.extract(0) } else { value };
     }
-    Output { texel: words[0], high: words[1] }
+    Output {
+        texel: words[0],
+        high: words[1],
+    }
 }

@@ -59,7 +59,9 @@ impl<T: Field> Field for Option<T> {
 impl<T: Field, const N: usize> Field for [T; N] {
     const BITS: u32 = T::BITS * N as u32;
     fn to_bits(self) -> u64 {
-        self.into_iter().rev().fold(0, |bits, value| bits << T::BITS | value.to_bits())
+        self.into_iter()
+            .rev()
+            .fold(0, |bits, value| bits << T::BITS | value.to_bits())
     }
     fn from_bits(bits: u64) -> [T; N] {
         std::array::from_fn(|index| T::from_bits(bits >> (index as u32 * T::BITS)))
@@ -173,13 +175,21 @@ impl Ycbcr {
 /// A mapping in which a channel that maps to itself is always spelled `IDENTITY`.
 pub(super) fn swizzle_of(mapping: vk::ComponentMapping) -> [vk::ComponentSwizzle; 4] {
     use vk::ComponentSwizzle as S;
-    [(mapping.r, S::R), (mapping.g, S::G), (mapping.b, S::B), (mapping.a, S::A)]
-        .map(|(source, own)| if source == own { S::IDENTITY } else { source })
+    [
+        (mapping.r, S::R),
+        (mapping.g, S::G),
+        (mapping.b, S::B),
+        (mapping.a, S::A),
+    ]
+    .map(|(source, own)| if source == own { S::IDENTITY } else { source })
 }
 
 impl ImageState {
     pub(super) fn plain(format: &Format) -> ImageState {
-        ImageState { format: format.id, ..ImageState::default() }
+        ImageState {
+            format: format.id,
+            ..ImageState::default()
+        }
     }
 
     pub(super) fn key(self) -> ImageKey {

@@ -32,13 +32,22 @@ pub struct Scale {
 /// Half the base 2 logarithm, within 0.004 and exact at powers of two: the exponent and mantissa read as a number,
 /// and a parabola for the rest.
 fn half_log2(value: Float) -> Float {
-    let rough = value.min(f32::MAX).to_bits().to_float_s().mul_add(1.0 / (1 << 23) as f32, -127.0);
+    let rough = value
+        .min(f32::MAX)
+        .to_bits()
+        .to_float_s()
+        .mul_add(1.0 / (1 << 23) as f32, -127.0);
     let mantissa = rough - rough.floor();
-    (-mantissa).mul_add(mantissa, mantissa).mul_add(0.3466 * 0.5, rough * 0.5)
+    (-mantissa)
+        .mul_add(mantissa, mantissa)
+        .mul_add(0.3466 * 0.5, rough * 0.5)
 }
 
 fn length_squared(vector: &[Float], size: [Int; 3]) -> Float {
-    let mut texels = vector.iter().zip(size).map(|(&component, size)| component * size.to_float_s());
+    let mut texels = vector
+        .iter()
+        .zip(size)
+        .map(|(&component, size)| component * size.to_float_s());
     let first = texels.next().unwrap_or(0.0.into());
     texels.fold(first * first, |sum, component| component.mul_add(component, sum))
 }
@@ -54,9 +63,14 @@ fn spread_along_major_axis(gradients: [[Float; 3]; 2], size: [Int; 3], max_aniso
     let ellipse = Ellipse::new(gradients.map(|[u, v, _]| [u * size[0], v * size[1]]));
     let ratio = ellipse.elongation.clamp(1.0, max_anisotropy);
     // Samples closer than a texel add nothing.
-    let samples = (ratio.min(ellipse.major_squared.sqrt()) - SLACK).ceil().clamp(1.0, max_anisotropy.ceil());
+    let samples = (ratio.min(ellipse.major_squared.sqrt()) - SLACK)
+        .ceil()
+        .clamp(1.0, max_anisotropy.ceil());
     let extent = [0, 1].map(|axis| samples.gt(1.0).select(ellipse.major_axis[axis] / size[axis], 0.0));
-    (half_log2(ellipse.major_squared / (ratio * ratio)), Line { extent, samples })
+    (
+        half_log2(ellipse.major_squared / (ratio * ratio)),
+        Line { extent, samples },
+    )
 }
 
 impl Scale {
@@ -76,7 +90,9 @@ impl Scale {
         let lod = match (source, sampler.bias()) {
             (Lod::Bias, bias) => {
                 let shader = operands.lod.as_float();
-                lod + bias.map_or(shader, |bias| bias + shader).clamp(-MAX_LOD_BIAS, MAX_LOD_BIAS)
+                lod + bias
+                    .map_or(shader, |bias| bias + shader)
+                    .clamp(-MAX_LOD_BIAS, MAX_LOD_BIAS)
             }
             (_, bias) => bias.map_or(lod, |bias| lod + bias),
         };
@@ -118,7 +134,9 @@ impl Scale {
 
     /// The level of detail within the sampler's range. The image is minified where this is positive.
     pub(super) fn clamped(&self, sampler: &Sampler, least: Option<Float>) -> Float {
-        least.map_or(self.lod, |least| self.lod.max(least)).clamp(sampler.min_lod(), sampler.max_lod())
+        least
+            .map_or(self.lod, |least| self.lod.max(least))
+            .clamp(sampler.min_lod(), sampler.max_lod())
     }
 
     /// The level to read, with a fraction, among those that the view has.

@@ -65,8 +65,13 @@ pub struct Descriptors {
 /// levels of detail read the coordinates of all four lanes of a quad. Uniform operands give uniform results.
 pub fn emit(variant: &Variant, descriptors: Descriptors, operands: &Operands, active: Bool) -> Output {
     let zero = Output::from([Int::from(0); 4]);
-    let Some(format) = variant.image.format().filter(|format| suits(variant, format)) else { return zero };
-    let (operation, view) = (&variant.operation, View::new(format, variant.image.state(), descriptors));
+    let Some(format) = variant.image.format().filter(|format| suits(variant, format)) else {
+        return zero;
+    };
+    let (operation, view) = (
+        &variant.operation,
+        View::new(format, variant.image.state(), descriptors),
+    );
     let uniform = operands.give_uniform_result(operation);
     let sampler = || Sampler::new(variant.sampler.state(), descriptors.sampler);
     let sampling = || Sampling::new(operation, operands, view, sampler(), active | uniform);

@@ -76,12 +76,24 @@ impl Operation {
     /// An operation without optional operands that gives all channels.
     pub fn new(method: Method, dim: Dim) -> Operation {
         let [arrayed, multisampled, compare, offset, min_lod] = [false; 5];
-        Operation { method, dim, arrayed, multisampled, compare, offset, min_lod, channels: 0xf }
+        Operation {
+            method,
+            dim,
+            arrayed,
+            multisampled,
+            compare,
+            offset,
+            min_lod,
+            channels: 0xf,
+        }
     }
 
     /// Whether the operation reads a sampler.
     pub fn uses_sampler(&self) -> bool {
-        matches!(self.method, Method::Sample(_) | Method::Gather { .. } | Method::QueryLod)
+        matches!(
+            self.method,
+            Method::Sample(_) | Method::Gather { .. } | Method::QueryLod
+        )
     }
 
     /// The number of coordinates, without the layer.
@@ -123,7 +135,10 @@ pub struct Output {
 
 impl From<Texel> for Output {
     fn from(texel: Texel) -> Output {
-        Output { texel, high: [0.into(); 4] }
+        Output {
+            texel,
+            high: [0.into(); 4],
+        }
     }
 }
 
@@ -157,18 +172,36 @@ impl Operands {
             Method::QuerySize | Method::QueryLevels | Method::QuerySamples => 0,
             _ => axes + usize::from(operation.arrayed),
         };
-        let has_lod = matches!(method, Method::Sample(Lod::Bias | Lod::Explicit) | Method::Fetch | Method::QuerySize);
-        let offsets = if matches!(method, Method::Gather { offsets: true, .. }) { 4 } else { operation.offset.into() };
+        let has_lod = matches!(
+            method,
+            Method::Sample(Lod::Bias | Lod::Explicit) | Method::Fetch | Method::QuerySize
+        );
+        let offsets = if matches!(method, Method::Gather { offsets: true, .. }) {
+            4
+        } else {
+            operation.offset.into()
+        };
         let integers = (self.coordinates[..coordinates].iter_mut())
             .chain(has_lod.then_some(&mut self.lod))
-            .chain(self.offsets[..offsets].iter_mut().flat_map(|offset| &mut offset[..axes]))
+            .chain(
+                self.offsets[..offsets]
+                    .iter_mut()
+                    .flat_map(|offset| &mut offset[..axes]),
+            )
             .chain(operation.multisampled.then_some(&mut self.sample))
             .chain(self.texel.iter_mut().filter(|_| method == Method::Write));
         integers.for_each(|operand| *operand = replace(*operand));
-        let gradients = if method == Method::Sample(Lod::Gradients) { axes } else { 0 };
-        let floats = (self.gradients.iter_mut().flat_map(|gradient| &mut gradient[..gradients]))
-            .chain(operation.min_lod.then_some(&mut self.min_lod))
-            .chain(operation.compare.then_some(&mut self.reference));
+        let gradients = if method == Method::Sample(Lod::Gradients) {
+            axes
+        } else {
+            0
+        };
+        let floats = (self
+            .gradients
+            .iter_mut()
+            .flat_map(|gradient| &mut gradient[..gradients]))
+        .chain(operation.min_lod.then_some(&mut self.min_lod))
+        .chain(operation.compare.then_some(&mut self.reference));
         floats.for_each(|operand| *operand = replace(operand.to_bits()).as_float());
         self
     }

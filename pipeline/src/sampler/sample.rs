@@ -28,7 +28,14 @@ impl<'a> Sampling<'a> {
     pub fn new(operation: &'a Operation, operands: &'a Operands, view: View, sampler: Sampler, active: Bool) -> Self {
         let direction = || std::array::from_fn(|axis| operands.coordinates[axis].as_float());
         let face = (operation.dim == Dim::Cube).then(|| Face::select(direction()));
-        Sampling { operation, operands, view, sampler, active, face }
+        Sampling {
+            operation,
+            operands,
+            view,
+            sampler,
+            active,
+            face,
+        }
     }
 
     fn seamless_face(&self) -> Option<Face> {
@@ -38,13 +45,22 @@ impl<'a> Sampling<'a> {
     fn axes(&self, offsets: Option<[Int; 3]>) -> Vec<Axis> {
         let coordinates = match self.face {
             Some(face) => face.coordinates().to_vec(),
-            None => self.operands.coordinates[..self.operation.axes()].iter().map(|bits| bits.as_float()).collect(),
+            None => self.operands.coordinates[..self.operation.axes()]
+                .iter()
+                .map(|bits| bits.as_float())
+                .collect(),
         };
         let (state, seamless) = (self.sampler.state, self.seamless_face().is_some());
         let axis = |(index, coordinate): (usize, Float)| Axis {
             coordinate,
-            offset: offsets.map(|offsets| offsets[index]).filter(|offset| offset.as_constant() != Some(0)),
-            mode: if seamless { vk::SamplerAddressMode::CLAMP_TO_EDGE } else { state.address[index] },
+            offset: offsets
+                .map(|offsets| offsets[index])
+                .filter(|offset| offset.as_constant() != Some(0)),
+            mode: if seamless {
+                vk::SamplerAddressMode::CLAMP_TO_EDGE
+            } else {
+                state.address[index]
+            },
             normalized: !state.unnormalized,
             power_of_two: self.view.state.power_of_two,
         };
@@ -62,13 +78,23 @@ impl<'a> Sampling<'a> {
         }
         let (layers, step) = (self.view.base().size[2], if self.face.is_some() { 6 } else { 1 });
         let last = (layers.div_u(step) - 1).max_s(0).to_float_s();
-        self.operands.coordinates[self.operation.axes()].as_float().clamp(0.0, last).round_to_int() * step
+        self.operands.coordinates[self.operation.axes()]
+            .as_float()
+            .clamp(0.0, last)
+            .round_to_int()
+            * step
     }
 
     /// The layer or face of a level that is addressed.
     fn slice(&self, level: &Surface) -> Surface {
         let layer = self.first_layer();
-        level.advance(level.along(2, self.face.map_or(layer, |face| (layer + face.index()).min_u(level.size[2] - 1))))
+        level.advance(
+            level.along(
+                2,
+                self.face
+                    .map_or(layer, |face| (layer + face.index()).min_u(level.size[2] - 1)),
+            ),
+        )
     }
 
     fn blender(&self, channels: u8) -> Blender {
@@ -76,19 +102,34 @@ impl<'a> Sampling<'a> {
         let mut blender = Blender::new(format, channels);
         blender.reduction = state.reduction;
         if self.seamless_face().is_none() {
-            blender.border = self.sampler.border(format, if self.face.is_some() { 2 } else { self.operation.axes() });
+            blender.border = self
+                .sampler
+                .border(format, if self.face.is_some() { 2 } else { self.operation.axes() });
         }
         if let (true, Some(op)) = (self.operation.compare, state.compare) {
             let reference = self.operands.reference;
-            let clamped = format.normalized_range().map_or(reference, |(low, high)| reference.clamp(low, high));
+            let clamped = format
+                .normalized_range()
+                .map_or(reference, |(low, high)| reference.clamp(low, high));
             blender.compare = Some((op, clamped));
         }
         blender
     }
 
     fn scale(&self, source: Lod) -> Scale {
-        let source = if self.sampler.state.unnormalized { Lod::Zero } else { source };
-        Scale::new(self.operation, source, self.operands, self.face, &self.view, &self.sampler)
+        let source = if self.sampler.state.unnormalized {
+            Lod::Zero
+        } else {
+            source
+        };
+        Scale::new(
+            self.operation,
+            source,
+            self.operands,
+            self.face,
+            &self.view,
+            &self.sampler,
+        )
     }
 
     fn least_lod(&self) -> Option<Float> {
@@ -114,9 +155,17 @@ impl<'a> Sampling<'a> {
             let conversion = self.sampler.state.ycbcr.unwrap_or_default();
             return ycbcr::sample(&self.view, &conversion, &axes, self.first_layer(), filter);
         }
-        let channels = if self.sampler.state.ycbcr.is_some() { 0xf } else { self.operation.channels };
+        let channels = if self.sampler.state.ycbcr.is_some() {
+            0xf
+        } else {
+            self.operation.channels
+        };
         let blender = self.blender(self.view.sources(channels));
-        let blender = if let Filter::Nearest = filter { blender } else { blender.for_linear() };
+        let blender = if let Filter::Nearest = filter {
+            blender
+        } else {
+            blender.for_linear()
+        };
         let at = |axes: &[Axis]| blender.finish(&self.across_levels(&scale, &blender, axes, filter));
         let averaged = blender.reduction == vk::SamplerReductionMode::WEIGHTED_AVERAGE && !blender.format.is_integer();
         let stored = match scale.line.filter(|_| averaged) {
@@ -180,7 +229,11 @@ impl<'a> Sampling<'a> {
         });
         let [earlier, latest] =
             [0, 1].map(|age| history[..parts].iter().map(|pair| pair[age].get()).collect::<Values>());
-        if_else(needs_second, || blender.blend_levels(&earlier, &latest, fixed), || latest.clone())
+        if_else(
+            needs_second,
+            || blender.blend_levels(&earlier, &latest, fixed),
+            || latest.clone(),
+        )
     }
 
     fn within_level(&self, level: &Surface, blender: &Blender, axes: &[Axis], filter: Filter) -> Values {
@@ -206,12 +259,22 @@ impl<'a> Sampling<'a> {
         let texel = if separate_offsets {
             self.operands.offsets.map(|offsets| {
                 let [x, y] = spans(&self.axes(Some(offsets)));
-                Tap::first(&slice).step(&slice, 1, y.lower).step(&slice, 0, x.lower).read(&slice, &blender)[0]
+                Tap::first(&slice)
+                    .step(&slice, 1, y.lower)
+                    .step(&slice, 0, x.lower)
+                    .read(&slice, &blender)[0]
             })
         } else {
             let axes = self.axes(self.offset());
             let corners = if let Some(face) = self.seamless_face() {
-                cube::read_seamless(&level, &blender, &axes, [self.first_layer(), face.index()], Filter::Linear).0
+                cube::read_seamless(
+                    &level,
+                    &blender,
+                    &axes,
+                    [self.first_layer(), face.index()],
+                    Filter::Linear,
+                )
+                .0
             } else {
                 let spans = spans(&axes);
                 let apart = filter::any_apart(&axes[0], &spans[0]);
@@ -226,7 +289,11 @@ impl<'a> Sampling<'a> {
     pub fn query_lod(&self) -> Texel {
         let scale = self.scale(Lod::Implicit);
         let level = scale.level(&self.view, &self.sampler, None);
-        let level = if self.sampler.state.mip_linear { level } else { nearest_level(level).abs() };
+        let level = if self.sampler.state.mip_linear {
+            level
+        } else {
+            nearest_level(level).abs()
+        };
         [level.to_bits(), scale.lod.to_bits(), 0.into(), 0.into()]
     }
 }

@@ -17,11 +17,16 @@ pub(super) struct Sampler {
 
 impl Sampler {
     pub fn new(state: SamplerState, descriptor: Long) -> Sampler {
-        Sampler { state, descriptor: Address::from(descriptor).constant() }
+        Sampler {
+            state,
+            descriptor: Address::from(descriptor).constant(),
+        }
     }
 
     pub fn bias(&self) -> Option<Float> {
-        self.state.biased.then(|| self.descriptor.at(offset_of!(SamplerDescriptor, bias)).load())
+        self.state
+            .biased
+            .then(|| self.descriptor.at(offset_of!(SamplerDescriptor, bias)).load())
     }
 
     pub fn min_lod(&self) -> Float {
@@ -39,8 +44,13 @@ impl Sampler {
     /// The border colour within a format's range, if any of the first `axes` axes can reach it.
     pub fn border(&self, format: &Format, axes: usize) -> Option<Texel> {
         let channel = |channel: usize| {
-            let value: Int = self.descriptor.at(offset_of!(SamplerDescriptor, border) + 4 * channel).load();
-            format.normalized_range().map_or(value, |(low, high)| value.as_float().clamp(low, high).to_bits())
+            let value: Int = self
+                .descriptor
+                .at(offset_of!(SamplerDescriptor, border) + 4 * channel)
+                .load();
+            format
+                .normalized_range()
+                .map_or(value, |(low, high)| value.as_float().clamp(low, high).to_bits())
         };
         self.state.address[..axes]
             .contains(&vk::SamplerAddressMode::CLAMP_TO_BORDER)

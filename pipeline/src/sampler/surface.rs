@@ -25,11 +25,19 @@ pub enum Offset {
 
 impl Offset {
     fn new(bytes: Long, large: bool) -> Offset {
-        if large { Offset::Large(bytes) } else { Offset::Small(bytes.low()) }
+        if large {
+            Offset::Large(bytes)
+        } else {
+            Offset::Small(bytes.low())
+        }
     }
 
     fn load(address: Address, large: bool) -> Offset {
-        if large { Offset::Large(address.load()) } else { Offset::Small(address.load()) }
+        if large {
+            Offset::Large(address.load())
+        } else {
+            Offset::Small(address.load())
+        }
     }
 
     /// As 64 bits.
@@ -131,13 +139,21 @@ impl Surface {
             format: format.decoded(),
             stored: format,
             block_cache,
-            size: [offset_of!(Level, width), offset_of!(Level, height), offset_of!(Level, depth)]
-                .map(|field| level.at(field).load()),
+            size: [
+                offset_of!(Level, width),
+                offset_of!(Level, height),
+                offset_of!(Level, depth),
+            ]
+            .map(|field| level.at(field).load()),
             base: level.at(offset_of!(Level, address)).load(),
             start: Offset::Small(0.into()),
             pitch: [
                 Offset::new(format.bytes.into(), large),
-                if large { Offset::Large(row_pitch.extend_u()) } else { Offset::Small(row_pitch) },
+                if large {
+                    Offset::Large(row_pitch.extend_u())
+                } else {
+                    Offset::Small(row_pitch)
+                },
                 Offset::load(level.at(offset_of!(Level, slice_pitch)), large),
             ],
         }
@@ -147,12 +163,19 @@ impl Surface {
     pub fn reinterpret(mut self, format: &'static Format, width: Int) -> Surface {
         self.pitch[0] = Offset::new(format.bytes.into(), self.is_large());
         self.size[0] = width;
-        Surface { format, stored: format, ..self }
+        Surface {
+            format,
+            stored: format,
+            ..self
+        }
     }
 
     /// The part that starts `offset` further on.
     pub fn advance(self, offset: Offset) -> Surface {
-        Surface { start: self.start + offset, ..self }
+        Surface {
+            start: self.start + offset,
+            ..self
+        }
     }
 
     /// Whether offsets need 64 bits.
@@ -172,7 +195,12 @@ impl Surface {
             Offset::Large(bytes) => Offset::Large(bytes.extract(lane)),
         };
         let size = self.size.map(|size| size.extract(lane));
-        Surface { size, start: offset(self.start), pitch: self.pitch.map(offset), ..*self }
+        Surface {
+            size,
+            start: offset(self.start),
+            pitch: self.pitch.map(offset),
+            ..*self
+        }
     }
 
     /// The offset of the first texel.
@@ -182,7 +210,10 @@ impl Surface {
 
     /// The first texel.
     pub fn first(&self) -> Location {
-        Location { offset: self.start, in_block: 0.into() }
+        Location {
+            offset: self.start,
+            in_block: 0.into(),
+        }
     }
 
     /// The bytes that `index` steps along an axis cover. Within a compressed slice, a step is a block.
@@ -193,7 +224,10 @@ impl Surface {
     /// The texel `index` along an axis from one that is first on that axis.
     pub fn step(&self, from: Location, axis: usize, index: Int) -> Location {
         if !self.is_compressed() || axis == 2 {
-            return Location { offset: from.offset + self.along(axis, index), ..from };
+            return Location {
+                offset: from.offset + self.along(axis, index),
+                ..from
+            };
         }
         let size = self.stored.block[axis];
         let texels_per_step = if axis == 0 { 1 } else { self.stored.block[0] };
@@ -205,7 +239,9 @@ impl Surface {
 
     /// The texel at a position.
     pub fn locate(&self, position: [Int; 3]) -> Location {
-        (0..3).rev().fold(self.first(), |location, axis| self.step(location, axis, position[axis]))
+        (0..3)
+            .rev()
+            .fold(self.first(), |location, axis| self.step(location, axis, position[axis]))
     }
 
     /// The address at an offset that includes [`Surface::start`].
@@ -223,11 +259,22 @@ impl Surface {
             return locations.iter().map(load).collect();
         }
         if let Some(decode) = inline::decoder(self.stored) {
-            return locations.iter().map(|location| smallvec![decode(&load(location), location.in_block)]).collect();
+            return locations
+                .iter()
+                .map(|location| smallvec![decode(&load(location), location.in_block)])
+                .collect();
         }
-        let want = |location: &Location| Wanted { block_offset: location.offset.words(), texel: location.in_block };
+        let want = |location: &Location| Wanted {
+            block_offset: location.offset.words(),
+            texel: location.in_block,
+        };
         let wanted: Vec<Wanted> = locations.iter().map(want).collect();
-        Lookup { format: self.stored, base: self.base, cache: self.block_cache }.read(&wanted)
+        Lookup {
+            format: self.stored,
+            base: self.base,
+            cache: self.block_cache,
+        }
+        .read(&wanted)
     }
 
     /// Loads one texel in each lane; see [`Surface::load_texels`].
@@ -237,7 +284,13 @@ impl Surface {
 
     /// The words of a texel or a compressed block.
     fn load_stored(&self, offset: Offset, invariant: bool) -> Words {
-        let address = |offset| if invariant { self.address(offset).invariant() } else { self.address(offset) };
+        let address = |offset| {
+            if invariant {
+                self.address(offset).invariant()
+            } else {
+                self.address(offset)
+            }
+        };
         match offset {
             Offset::Small(bytes) if self.stored.bytes == 16 && !bytes.is_uniform() => {
                 load_slots(|lane| address(Offset::Small(bytes.extract(lane as u32)))).into()
@@ -250,7 +303,12 @@ impl Surface {
 impl Merge for Surface {
     fn merge(self, other: Surface) -> Surface {
         let (size, start, pitch) = (self.size, self.start, self.pitch).merge((other.size, other.start, other.pitch));
-        Surface { size, start, pitch, ..self }
+        Surface {
+            size,
+            start,
+            pitch,
+            ..self
+        }
     }
 }
 
@@ -268,7 +326,12 @@ impl View {
     pub(super) fn new(format: &'static Format, state: ImageState, descriptors: Descriptors) -> View {
         let format = if format.has_depth() { format.plane(0) } else { format };
         let descriptor = Address::from(descriptors.image).constant();
-        View { format, state, descriptor, block_cache: descriptors.block_cache }
+        View {
+            format,
+            state,
+            descriptor,
+            block_cache: descriptors.block_cache,
+        }
     }
 
     /// The number of levels.
@@ -287,12 +350,19 @@ impl View {
 
     /// The bytes between samples.
     pub fn sample_pitch(&self) -> Offset {
-        Offset::load(self.descriptor.at(offset_of!(ImageDescriptor, sample_pitch)), self.state.large)
+        Offset::load(
+            self.descriptor.at(offset_of!(ImageDescriptor, sample_pitch)),
+            self.state.large,
+        )
     }
 
     /// The least level of detail.
     pub fn min_lod(&self) -> reactor::Float {
-        if self.state.min_lod { self.descriptor.at(offset_of!(ImageDescriptor, min_lod)).load() } else { 0.0.into() }
+        if self.state.min_lod {
+            self.descriptor.at(offset_of!(ImageDescriptor, min_lod)).load()
+        } else {
+            0.0.into()
+        }
     }
 
     /// The first level.
@@ -314,7 +384,9 @@ impl View {
     }
 
     fn table_entry(&self, index: Int) -> Address {
-        self.table().at(offset_of!(Levels, rows)).at(index * size_of::<Level>() as u32)
+        self.table()
+            .at(offset_of!(Levels, rows))
+            .at(index * size_of::<Level>() as u32)
     }
 
     /// The size of a level, which need not exist.
@@ -324,7 +396,11 @@ impl View {
             return [width, height, depth];
         }
         let reduce = |size: Int| (size >> level).max_s(1);
-        [reduce(width), reduce(height), if self.state.is_3d { reduce(depth) } else { depth }]
+        [
+            reduce(width),
+            reduce(height),
+            if self.state.is_3d { reduce(depth) } else { depth },
+        ]
     }
 
     /// Each lane's level, which exists. Without a quick way to pick from the table, it pays that lanes mostly agree.
@@ -340,18 +416,31 @@ impl View {
             return if_else(level.eq(first).all(), || self.look_up(first), || self.look_up(level));
         }
         let [start, row_pitch, slice_pitch] = [0, 1, 2].map(|column| {
-            let quad = |quad: usize| self.table().at(offset_of!(Levels, columns) + column * 64 + quad % 4 * 16);
+            let quad = |quad: usize| {
+                self.table()
+                    .at(offset_of!(Levels, columns) + column * 64 + quad % 4 * 16)
+            };
             let entries = load_quads(&(0..lanes() / 4).map(quad).collect::<Vec<_>>());
             Offset::Small(pick(entries, entries, level))
         });
         let base = self.base();
-        Surface { size: self.size(level), start, pitch: [base.pitch[0], row_pitch, slice_pitch], ..base }
+        Surface {
+            size: self.size(level),
+            start,
+            pitch: [base.pitch[0], row_pitch, slice_pitch],
+            ..base
+        }
     }
 
     fn look_up(&self, level: Int) -> Surface {
         let (base, entry, large) = (self.base(), self.table_entry(level), self.state.large);
         let start = Offset::load(entry.at(offset_of!(Level, address)), large).minus(base.base);
-        Surface { size: self.size(level), base: base.base, start, ..self.surface(self.format, entry) }
+        Surface {
+            size: self.size(level),
+            base: base.base,
+            start,
+            ..self.surface(self.format, entry)
+        }
     }
 
     /// The stored channel that the swizzle puts in `channel`, or else the constant that stands there.
@@ -381,11 +470,16 @@ impl View {
     /// The stored channels that a set of swizzled ones needs.
     pub fn sources(&self, channels: u8) -> u8 {
         let wanted = (0..4).filter(|channel| channels >> channel & 1 != 0);
-        wanted.filter_map(|channel| self.source(channel).ok()).fold(0, |set, stored| set | 1 << stored)
+        wanted
+            .filter_map(|channel| self.source(channel).ok())
+            .fold(0, |set, stored| set | 1 << stored)
     }
 
     /// Fills in the missing channels and applies the swizzle.
     pub fn swizzle(&self, stored: Texel) -> Texel {
-        std::array::from_fn(|channel| self.source(channel).map_or_else(|constant| constant, |index| stored[index]))
+        std::array::from_fn(|channel| {
+            self.source(channel)
+                .map_or_else(|constant| constant, |index| stored[index])
+        })
     }
 }

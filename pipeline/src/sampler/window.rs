@@ -49,17 +49,35 @@ impl<'a> Window<'a> {
         let [a, b, c, d] = [0, 5, 10, 15].map(|lane| of_lane(first, lane));
         let origin = a.min_u16(b).min_u16(c.min_u16(d).min_u16(room));
         let [first, last] = [first, last].map(|corner| corner.sub16(origin));
-        let (number, ascending) = (|corner: Int| corner.mul_add16(1 | columns << 16), x.ascending && y.ascending);
+        let (number, ascending) = (
+            |corner: Int| corner.mul_add16(1 | columns << 16),
+            x.ascending && y.ascending,
+        );
         let (strays, corners) = match ascending {
-            true => {
-                (first.sub_sat_u16((columns - 2) | (ROWS - 2) << 16), [number(first), number(first) + (columns + 1)])
-            }
-            false => ((first | last) & !((columns - 1) | (ROWS - 1) << 16), [first, last].map(number)),
+            true => (
+                first.sub_sat_u16((columns - 2) | (ROWS - 2) << 16),
+                [number(first), number(first) + (columns + 1)],
+            ),
+            false => (
+                (first | last) & !((columns - 1) | (ROWS - 1) << 16),
+                [first, last].map(number),
+            ),
         };
         // Lanes with the same start are in the same level and layer.
-        let elsewhere = if start.is_uniform() { 0.into() } else { start ^ of_lane(start, 0) };
+        let elsewhere = if start.is_uniform() {
+            0.into()
+        } else {
+            start ^ of_lane(start, 0)
+        };
         let holds = (strays | elsewhere).eq(0).all() & (room & 0x8000_8000u32).eq(0).all();
-        Some(Self { surface, columns, origin, corners, ascending, holds })
+        Some(Self {
+            surface,
+            columns,
+            origin,
+            corners,
+            ascending,
+            holds,
+        })
     }
 
     /// The four corners of each footprint, with x changing fastest. Only for windows that hold.
@@ -74,21 +92,33 @@ impl<'a> Window<'a> {
         let texel = |(place, row): (Int, Int)| {
             let (word, half) = (place >> (self.columns / 8).ilog2(), row & (ROWS / 2 * self.columns));
             let replace = |lanes: Bool, a, b, index| lanes.select(pick(a, b, index), index);
-            let words = tables.iter().map(|&[a, b, c, d]| replace(half.eq(0), a, b, replace(half.ne(0), c, d, word)));
-            words.map(|word| if bytes < 4 { word >> (place * (8 * bytes)) } else { word }).collect()
+            let words = tables
+                .iter()
+                .map(|&[a, b, c, d]| replace(half.eq(0), a, b, replace(half.ne(0), c, d, word)));
+            words
+                .map(|word| if bytes < 4 { word >> (place * (8 * bytes)) } else { word })
+                .collect()
         };
-        [(first, first), (right, first), (below, last), (last, last)].map(texel).into()
+        [(first, first), (right, first), (below, last), (last, last)]
+            .map(texel)
+            .into()
     }
 
     /// For each word of a texel, four pairs of rows of 8 words.
     fn tables(&self) -> Vec<[Int; 4]> {
         let blocks: Vec<_> = (0..lanes() as u32).step_by(16).map(|lane| self.rows(lane)).collect();
         let load = |place: &dyn Fn(usize) -> (usize, usize)| {
-            let address = |quad: usize| blocks[quad / 4][place(quad % 4).0].at(place(quad % 4).1 * 16).invariant();
+            let address = |quad: usize| {
+                blocks[quad / 4][place(quad % 4).0]
+                    .at(place(quad % 4).1 * 16)
+                    .invariant()
+            };
             load_quads::<Int>(&(0..lanes() / 4).map(address).collect::<Vec<_>>())
         };
         if self.surface.format.bytes < 8 {
-            return vec![std::array::from_fn(|pair| load(&|quad| (2 * pair + quad / 2, quad % 2)))];
+            return vec![std::array::from_fn(|pair| {
+                load(&|quad| (2 * pair + quad / 2, quad % 2))
+            })];
         }
         let rows: Vec<Int> = (0..ROWS as usize).map(|row| load(&|quad| (row, quad))).collect();
         let source = |word: usize, lane: usize| (lane & 8) / 8 * lanes() + (lane & !15) + lane % 8 * 2 + word;
@@ -100,8 +130,13 @@ impl<'a> Window<'a> {
     /// Where the rows of the window of the block that starts at `lane` are.
     fn rows(&self, lane: u32) -> Vec<Address> {
         let (surface, origin) = (self.surface.of_lane(lane), self.origin.extract(lane));
-        let first = surface.address(surface.locate([origin & 0xffff, origin >> 16, 0.into()]).offset).pointer();
+        let first = surface
+            .address(surface.locate([origin & 0xffff, origin >> 16, 0.into()]).offset)
+            .pointer();
         let pitch = surface.along(1, 1.into()).wide();
-        std::iter::successors(Some(first), |&row| Some(row + pitch)).map(Address::from).take(ROWS as usize).collect()
+        std::iter::successors(Some(first), |&row| Some(row + pitch))
+            .map(Address::from)
+            .take(ROWS as usize)
+            .collect()
     }
 }

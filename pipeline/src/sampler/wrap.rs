@@ -28,7 +28,10 @@ pub struct Index {
 impl Index {
     /// An index that is never on the border.
     pub fn inside(value: Int) -> Index {
-        Index { value, outside: false.into() }
+        Index {
+            value,
+            outside: false.into(),
+        }
     }
 }
 
@@ -60,7 +63,13 @@ pub struct Axis {
 impl Axis {
     /// A coordinate in texels that is clamped to the edge.
     pub fn clamped(coordinate: Float) -> Axis {
-        Axis { coordinate, offset: None, mode: Mode::CLAMP_TO_EDGE, normalized: false, power_of_two: false }
+        Axis {
+            coordinate,
+            offset: None,
+            mode: Mode::CLAMP_TO_EDGE,
+            normalized: false,
+            power_of_two: false,
+        }
     }
 
     /// Whether repeating is done on the coordinate, which spares a division by the size.
@@ -69,7 +78,11 @@ impl Axis {
     }
 
     fn reduced(&self) -> Float {
-        if self.repeats_early() { self.coordinate - self.coordinate.floor() } else { self.coordinate }
+        if self.repeats_early() {
+            self.coordinate - self.coordinate.floor()
+        } else {
+            self.coordinate
+        }
     }
 
     fn scale(&self, size: Int) -> Float {
@@ -78,7 +91,11 @@ impl Axis {
 
     /// Keeps far positions on their side of the image when they become integers.
     fn bounded(&self, position: Float) -> Float {
-        if matches!(self.mode, Mode::REPEAT | Mode::MIRRORED_REPEAT) { position } else { position.clamp(-FAR, FAR) }
+        if matches!(self.mode, Mode::REPEAT | Mode::MIRRORED_REPEAT) {
+            position
+        } else {
+            position.clamp(-FAR, FAR)
+        }
     }
 
     fn shifted(&self, index: Int) -> Int {
@@ -117,11 +134,19 @@ impl Axis {
             return self.footprint(size, filter);
         }
         let (position, last) = (self.position(size, filter), size - 1);
-        let position = self.offset.map_or(position, |offset| offset.to_float_s().mul_add(256.0, position));
+        let position = self
+            .offset
+            .map_or(position, |offset| offset.to_float_s().mul_add(256.0, position));
         let fixed = position.clamp(0.0, (last << 8).to_float_s()).round_to_int();
         let lower = fixed >> 8;
         let [lower, upper] = [lower, (lower + 1).min_s(last)].map(Index::inside);
-        Span { lower, upper, fraction: fixed, adjacent: true, ascending: true }
+        Span {
+            lower,
+            upper,
+            fraction: fixed,
+            adjacent: true,
+            ascending: true,
+        }
     }
 
     /// The texels on either side, each wrapped by itself as gathers need.
@@ -129,14 +154,24 @@ impl Axis {
         let fixed = self.bounded(self.position(size, filter)).round_to_int();
         let index = self.shifted(fixed.shr_s(8));
         // After an early repeat, the only index outside is -1, which stands for the last.
-        let lower = if self.repeats_early() { Index::inside(index.min_u(size - 1)) } else { self.wrap(index, size) };
+        let lower = if self.repeats_early() {
+            Index::inside(index.min_u(size - 1))
+        } else {
+            self.wrap(index, size)
+        };
         let next = lower.value + 1;
         let upper = match self.mode {
             Mode::REPEAT if self.power_of_two => Index::inside(next & (size - 1)),
             Mode::REPEAT => Index::inside(next.ne(size).select(next, 0)),
             _ => self.wrap(index + 1, size),
         };
-        Span { lower, upper, fraction: fixed, adjacent: false, ascending: self.mode == Mode::REPEAT }
+        Span {
+            lower,
+            upper,
+            fraction: fixed,
+            adjacent: false,
+            ascending: self.mode == Mode::REPEAT,
+        }
     }
 
     fn wrap(&self, index: Int, size: Int) -> Index {
@@ -147,7 +182,12 @@ impl Axis {
                 let within = self.modulo(index, size + size);
                 within.min_s(size + last - within)
             }
-            Mode::CLAMP_TO_BORDER => return Index { value: index.min_u(last), outside: index.gt_u(last) },
+            Mode::CLAMP_TO_BORDER => {
+                return Index {
+                    value: index.min_u(last),
+                    outside: index.gt_u(last),
+                };
+            }
             Mode::MIRROR_CLAMP_TO_EDGE => (index ^ index.shr_s(31)).min_s(last),
             _ => index.clamp_s(0, last),
         })

@@ -26,7 +26,10 @@ fn planes(view: &View) -> (Plane, Vec<Plane>, [bool; 2]) {
             let (blocks, format) = (view.base(), view.format);
             let width = blocks.size[0];
             let luma_first = u32::from(format.channels[1].offset) < format.bytes * 2;
-            let luma = (blocks.reinterpret(format.plane_of_channels(2), width), if luma_first { 1 } else { 2 });
+            let luma = (
+                blocks.reinterpret(format.plane_of_channels(2), width),
+                if luma_first { 1 } else { 2 },
+            );
             let chroma = blocks.reinterpret(format, (width >> 1).max_s(1));
             (luma, vec![(chroma, 0b100), (chroma, 0b001)], [true, false])
         }
@@ -36,20 +39,40 @@ fn planes(view: &View) -> (Plane, Vec<Plane>, [bool; 2]) {
 /// The wanted channels of a plane at a position in its texels.
 fn read(&(surface, channels): &Plane, layer: Int, position: [Float; 2], filter: Filter) -> Values {
     let slice = surface.advance(surface.along(2, layer));
-    filter::filter(&slice, &Blender::new(surface.format, channels), &position.map(Axis::clamped), filter)
+    filter::filter(
+        &slice,
+        &Blender::new(surface.format, channels),
+        &position.map(Axis::clamped),
+        filter,
+    )
 }
 
 /// Samples an image of a subsampled or planar format. Such samplers always clamp to the edge.
 pub(super) fn sample(view: &View, conversion: &Ycbcr, axes: &[Axis], layer: Int, filter: Filter) -> Texel {
     let (luma, chroma, halved) = planes(view);
     let size = luma.0.size;
-    let position = [0, 1].map(|axis| axes.get(axis).map_or(0.0.into(), |it| it.coordinate * size[axis].to_float_s()));
-    let chroma_at = |position, filter| chroma.iter().flat_map(|plane| read(plane, layer, position, filter)).collect();
+    let position = [0, 1].map(|axis| {
+        axes.get(axis)
+            .map_or(0.0.into(), |it| it.coordinate * size[axis].to_float_s())
+    });
+    let chroma_at = |position, filter| {
+        chroma
+            .iter()
+            .flat_map(|plane| read(plane, layer, position, filter))
+            .collect()
+    };
     let reconstruct = |position: [Float; 2]| -> Values {
         let cosited = |axis: usize| !conversion.midpoint[axis] && (conversion.chroma_linear || !conversion.explicit);
         let halve = |axis: usize| position[axis].mul_add(0.5, if cosited(axis) { 0.25 } else { 0.0 });
         let position = [0, 1].map(|axis| if halved[axis] { halve(axis) } else { position[axis] });
-        chroma_at(position, if conversion.chroma_linear { Filter::Linear } else { Filter::Nearest })
+        chroma_at(
+            position,
+            if conversion.chroma_linear {
+                Filter::Linear
+            } else {
+                Filter::Nearest
+            },
+        )
     };
     let centre = |index: Int| index.to_float_s() + 0.5;
     let chroma = match filter {
@@ -60,12 +83,25 @@ pub(super) fn sample(view: &View, conversion: &Ycbcr, axes: &[Axis], layer: Int,
         }
         _ => {
             let [x, y] = [0, 1].map(|axis| Axis::clamped(position[axis]).linear(size[axis], filter));
-            let corners = [[x.lower, y.lower], [x.upper, y.lower], [x.lower, y.upper], [x.upper, y.upper]];
+            let corners = [
+                [x.lower, y.lower],
+                [x.upper, y.lower],
+                [x.lower, y.upper],
+                [x.upper, y.upper],
+            ];
             let corners = corners.map(|corner| reconstruct(corner.map(|index| centre(index.value))));
-            blend_corners(&Blender::new(luma.0.format, 0b11), corners.into(), [x.fraction, y.fraction])
+            blend_corners(
+                &Blender::new(luma.0.format, 0b11),
+                corners.into(),
+                [x.fraction, y.fraction],
+            )
         }
     };
-    convert(view, conversion, [chroma[1], read(&luma, layer, position, filter)[0], chroma[0], 0.into()])
+    convert(
+        view,
+        conversion,
+        [chroma[1], read(&luma, layer, position, filter)[0], chroma[0], 0.into()],
+    )
 }
 
 /// From stored channels to RGB.
@@ -96,7 +132,8 @@ pub(super) fn convert(view: &View, conversion: &Ycbcr, stored: Texel) -> Texel {
     let in_green = |share: f64| (-gain(share) * share / (1.0 - red_share - blue_share)) as f32;
     [
         red.mul_add(gain(red_share) as f32, luma).to_bits(),
-        red.mul_add(in_green(red_share), blue.mul_add(in_green(blue_share), luma)).to_bits(),
+        red.mul_add(in_green(red_share), blue.mul_add(in_green(blue_share), luma))
+            .to_bits(),
         blue.mul_add(gain(blue_share) as f32, luma).to_bits(),
         texel[3],
     ]

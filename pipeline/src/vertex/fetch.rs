@@ -43,14 +43,23 @@ impl<'a> VertexKey<'a> {
     /// The key of a shader with these inputs.
     pub fn new(key: ShaderKey<'a>, input: &VertexInput, destination: Destination) -> Self {
         let inputs = &key.shader.info().inputs;
-        let attributes = (0..LOCATIONS).zip(input.attributes).filter(|&(_, a)| a.format != vk::Format::UNDEFINED);
+        let attributes = (0..LOCATIONS)
+            .zip(input.attributes)
+            .filter(|&(_, a)| a.format != vk::Format::UNDEFINED);
         let used = attributes.filter(|&(location, attribute)| {
             let words = Format::of(attribute.format).map_or(0, |format| format.words().max(4) as u32);
             (0..words).any(|word| inputs.contains(Word::location(location, word)))
         });
         let divisor = |attribute: Attribute| input.divisors[attribute.binding as usize % MAX_VERTEX_INPUTS];
-        let attributes = used.map(|(location, attribute)| (location, attribute, divisor(attribute))).collect();
-        Self { shader: key, attributes, large: false, destination }
+        let attributes = used
+            .map(|(location, attribute)| (location, attribute, divisor(attribute)))
+            .collect();
+        Self {
+            shader: key,
+            attributes,
+            large: false,
+            destination,
+        }
     }
 
     /// The same key for a draw that has, or has no, vertex buffer of 4 GiB or more.
@@ -75,23 +84,40 @@ impl RoutineKey for VertexKey<'_> {
         let shader = self.shader.shader;
         let draw: Long = field!(job, VertexJob, draw).load();
         let count: Int = field!(job, VertexJob, count).load();
-        let lists: [Long; 2] = [field!(job, VertexJob, indices).load(), field!(job, VertexJob, instances).load()];
-        let (output, stride) = (field!(job, VertexJob, output).load::<Long>(), self.destination.layout.stride());
+        let lists: [Long; 2] = [
+            field!(job, VertexJob, indices).load(),
+            field!(job, VertexJob, instances).load(),
+        ];
+        let (output, stride) = (
+            field!(job, VertexJob, output).load::<Long>(),
+            self.destination.layout.stride(),
+        );
         let bindings = field!(draw, DrawArguments, bindings).load();
         let prologue = Prologue::new(&self.shader, context, bindings);
         let mut sections = Sections::new(&prologue);
         let (relay, last) = (Relay::new(0, &sections, lanes()), sections.count() - 1);
         let mut shade = |section: usize, record: Record, first: Int| {
             let [index, instance] = lists.map(|list| list.at(first * 4).invariant().consecutive().load());
-            let mut stage =
-                Vertices { draw, zeros: prologue.zeros(), large: self.large, index, instance, words: Vec::new() };
+            let mut stage = Vertices {
+                draw,
+                zeros: prologue.zeros(),
+                large: self.large,
+                index,
+                instance,
+                words: Vec::new(),
+            };
             self.attributes
                 .iter()
                 .for_each(|&(location, attribute, divisor)| stage.fetch(location, attribute, divisor));
             let Environment { active, helpers, .. } = environment(shader, context, draw, first, count);
-            let outputs = sections.emit(section, record.for_shader, active, helpers, &mut stage).outputs;
+            let outputs = sections
+                .emit(section, record.for_shader, active, helpers, &mut stage)
+                .outputs;
             if section == last {
-                let (batch, draw) = (output.at(first * stride).pointer(), self.destination.project.then_some(draw));
+                let (batch, draw) = (
+                    output.at(first * stride).pointer(),
+                    self.destination.project.then_some(draw),
+                );
                 let place = |lane| batch.at(lane * stride as usize);
                 self.destination.layout.store(|word| outputs.get(word), draw, place);
             }
@@ -122,7 +148,9 @@ struct Vertices {
 impl Vertices {
     /// An attribute that does not lie wholly within its buffer reads as zeros.
     fn fetch(&mut self, location: u32, attribute: Attribute, divisor: Option<u32>) {
-        let Some(format) = Format::of(attribute.format) else { return };
+        let Some(format) = Format::of(attribute.format) else {
+            return;
+        };
         let base_instance = draw_value(self.draw, SystemValue::BaseInstance);
         let element = match divisor {
             None => self.index,
@@ -130,11 +158,19 @@ impl Vertices {
             Some(1) => self.instance,
             Some(divisor) => (self.instance - base_instance).div_u(divisor) + base_instance,
         };
-        let bound = field!(self.draw, DrawArguments, vertex_buffer_count).load::<Int>().gt_u(attribute.binding);
+        let bound = field!(self.draw, DrawArguments, vertex_buffer_count)
+            .load::<Int>()
+            .gt_u(attribute.binding);
         let buffers: Long = field!(self.draw, DrawArguments, vertex_buffers).load();
-        let buffer = buffers.at(attribute.binding as usize * size_of::<VertexBuffer>()).masked(bound).constant();
-        let fields =
-            [offset_of!(VertexBuffer, address), offset_of!(VertexBuffer, size), offset_of!(VertexBuffer, stride)];
+        let buffer = buffers
+            .at(attribute.binding as usize * size_of::<VertexBuffer>())
+            .masked(bound)
+            .constant();
+        let fields = [
+            offset_of!(VertexBuffer, address),
+            offset_of!(VertexBuffer, size),
+            offset_of!(VertexBuffer, stride),
+        ];
         let [address, size, stride] = fields.map(|offset| buffer.at(offset).load::<Long>());
 
         let end = u64::from(attribute.offset) + u64::from(format.bytes);
@@ -154,8 +190,13 @@ impl Vertices {
         };
         let words = load_texel(place.invariant(), format.bytes);
         let words: Words = words.into_iter().map(|word| inside.select(word, 0)).collect();
-        let values = if format.widest_channel() == 64 { words } else { unpack(format, &words).into() };
-        self.words.extend((0..).map(|word| Word::location(location, word)).zip(values));
+        let values = if format.widest_channel() == 64 {
+            words
+        } else {
+            unpack(format, &words).into()
+        };
+        self.words
+            .extend((0..).map(|word| Word::location(location, word)).zip(values));
     }
 }
 
@@ -169,6 +210,9 @@ impl Stage for Vertices {
     }
 
     fn input(&mut self, word: Word) -> Int {
-        self.words.iter().find(|&&(fetched, _)| fetched == word).map_or(0.into(), |&(_, value)| value)
+        self.words
+            .iter()
+            .find(|&&(fetched, _)| fetched == word)
+            .map_or(0.into(), |&(_, value)| value)
     }
 }

@@ -133,11 +133,20 @@ impl Stage for Invocations<'_> {
     }
 
     fn input_at(&mut self, vertex: Int, first: Word, index: Int) -> Int {
-        let Some(word) = word_offset(first, index, |word| self.key.source.offset(word)) else { return 0.into() };
+        let Some(word) = word_offset(first, index, |word| self.key.source.offset(word)) else {
+            return 0.into();
+        };
         let count = self.shader.info().geometry.input.vertices();
-        let corner =
-            Self::list(field!(self.job, GeometryJob, corners), self.primitive() * count + vertex.min_u(count - 1));
-        field!(self.job, GeometryJob, vertices).load::<Long>().at(corner).at(word).invariant().load()
+        let corner = Self::list(
+            field!(self.job, GeometryJob, corners),
+            self.primitive() * count + vertex.min_u(count - 1),
+        );
+        field!(self.job, GeometryJob, vertices)
+            .load::<Long>()
+            .at(corner)
+            .at(word)
+            .invariant()
+            .load()
     }
 
     fn emit_vertex(&mut self, stream: u32, outputs: &Outputs, mask: Bool) {
@@ -155,11 +164,13 @@ impl Stage for Invocations<'_> {
         );
         let marks: Long = field!(self.job, GeometryJob, marks).load();
         marks.at(slot * 4).store(self.restarts.get() | stream << 4);
-        self.restarts.update(|restarts| mask.select(restarts & !(1u32 << stream), restarts));
+        self.restarts
+            .update(|restarts| mask.select(restarts & !(1u32 << stream), restarts));
         self.emitted.set(mask.select(emitted + 1, emitted));
     }
 
     fn end_primitive(&mut self, stream: u32, mask: Bool) {
-        self.restarts.update(|restarts| mask.select(restarts | 1u32 << (stream & 3), restarts));
+        self.restarts
+            .update(|restarts| mask.select(restarts | 1u32 << (stream & 3), restarts));
     }
 }

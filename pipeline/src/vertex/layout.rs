@@ -44,7 +44,10 @@ impl VertexLayout {
     pub fn new(first: &WordSet, rest: &WordSet) -> Self {
         let packed =
             WordSet::range(Word(0), Word::VERTEX_END).without(&WordSet::range(Word::POSITION, Word::CLIP_DISTANCE));
-        Self { first: first.intersection(&packed), rest: rest.intersection(&packed).without(first) }
+        Self {
+            first: first.intersection(&packed),
+            rest: rest.intersection(&packed).without(first),
+        }
     }
 
     /// The bytes of a vertex.
@@ -59,7 +62,9 @@ impl VertexLayout {
         } else if self.first.contains(word) {
             Some(WORDS + self.first.rank(word) as u32 * 4)
         } else {
-            self.rest.contains(word).then(|| WORDS + (self.first.len() + self.rest.rank(word)) as u32 * 4)
+            self.rest
+                .contains(word)
+                .then(|| WORDS + (self.first.len() + self.rest.rank(word)) as u32 * 4)
         }
     }
 
@@ -69,8 +74,11 @@ impl VertexLayout {
         let word = |word| value(word).unwrap_or(0.into());
         let position = [0, 1, 2, 3].map(|component| word(Word::POSITION.plus(component)));
         if let Some(draw) = draw {
-            let distances =
-                |first: Word| (0..DISTANCES).filter_map(|index| value(first.plus(index))).collect::<Vec<_>>();
+            let distances = |first: Word| {
+                (0..DISTANCES)
+                    .filter_map(|index| value(first.plus(index)))
+                    .collect::<Vec<_>>()
+            };
             let distances = [Word::CLIP_DISTANCE, Word::CULL_DISTANCE].map(distances);
             store_slots(project(draw, position.map(Int::as_float), distances), &address);
         }
@@ -93,7 +101,10 @@ fn project(draw: Long, [x, y, z, w]: [Float; 4], [clip_distances, cull_distances
     };
     let inverse_w = 1.0 / w;
     // A true division, so that a vertex on the far plane has exactly the far depth.
-    let (window, depth) = ([to_window(0, x * inverse_w), to_window(1, y * inverse_w)], to_window(2, z / w));
+    let (window, depth) = (
+        [to_window(0, x * inverse_w), to_window(1, y * inverse_w)],
+        to_window(2, z / w),
+    );
 
     let near = w * field!(constants, Constants, near).load::<Float>();
     let tests = [
@@ -110,15 +121,30 @@ fn project(draw: Long, [x, y, z, w]: [Float; 4], [clip_distances, cull_distances
 
     let negative = |distance: &Int| distance.as_float().lt(0.0);
     let [low, high] = GUARD_BAND.map(|pixels| pixels * SUBPIXELS as f32);
-    let usable = window.iter().fold(!depth.is_nan(), |usable, &value| usable & value.ge(low) & value.le(high));
+    let usable = window.iter().fold(!depth.is_nan(), |usable, &value| {
+        usable & value.ge(low) & value.le(high)
+    });
     let cut = (outcode & (Outcode::NEAR | Outcode::FAR | Outcode::BEHIND).bits()).ne(0);
-    let clip = clip_distances.iter().fold(cut | !usable, |clip, distance| clip | negative(distance));
+    let clip = clip_distances
+        .iter()
+        .fold(cut | !usable, |clip, distance| clip | negative(distance));
     let distances = clip_distances.iter().chain(&cull_distances).take(8);
-    let signs = flags(distances.enumerate().map(|(index, distance)| (1 << index, negative(distance))));
+    let signs = flags(
+        distances
+            .enumerate()
+            .map(|(index, distance)| (1 << index, negative(distance))),
+    );
     let [x, y] = window.map(|value| value.round_to_int() << 8);
-    [x | clip.select(outcode | Outcode::CLIP.bits(), outcode), y | signs, depth.to_bits(), inverse_w.to_bits()]
+    [
+        x | clip.select(outcode | Outcode::CLIP.bits(), outcode),
+        y | signs,
+        depth.to_bits(),
+        inverse_w.to_bits(),
+    ]
 }
 
 fn flags(tests: impl IntoIterator<Item = (u32, Bool)>) -> Int {
-    tests.into_iter().fold(Int::from(0), |flags, (bit, test)| test.select(flags | bit, flags))
+    tests
+        .into_iter()
+        .fold(Int::from(0), |flags, (bit, test)| test.select(flags | bit, flags))
 }

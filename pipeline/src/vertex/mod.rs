@@ -45,8 +45,17 @@ pub fn is_observable(shader: &Shader) -> bool {
 
 /// The environment of the invocations from `first` on, of `count`.
 fn environment(shader: &Shader, context: Long, draw: Long, first: Int, count: Int) -> Environment {
-    let active = if is_observable(shader) { (lane_index() + first).lt_s(count) } else { Bool::from(true) };
-    Environment { context, bindings: field!(draw, DrawArguments, bindings).load(), active, helpers: false.into() }
+    let active = if is_observable(shader) {
+        (lane_index() + first).lt_s(count)
+    } else {
+        Bool::from(true)
+    };
+    Environment {
+        context,
+        bindings: field!(draw, DrawArguments, bindings).load(),
+        active,
+        helpers: false.into(),
+    }
 }
 
 /// The system values that are the same throughout a draw.

@@ -28,8 +28,15 @@ impl PatchLayout {
         let levels = WordSet::range(Word::TESS_LEVEL_OUTER, Word::TESS_LEVEL_INNER.plus(2));
         let words = control.outputs.union(&evaluation.inputs).union(&levels);
         let vertex = words.intersection(&WordSet::range(Word(0), Word::PATCH));
-        let vertices = control.tessellation.output_vertices.or(evaluation.tessellation.output_vertices);
-        Self { patch: words.without(&vertex), vertex, vertices: vertices.unwrap_or(1).clamp(1, 32) }
+        let vertices = control
+            .tessellation
+            .output_vertices
+            .or(evaluation.tessellation.output_vertices);
+        Self {
+            patch: words.without(&vertex),
+            vertex,
+            vertices: vertices.unwrap_or(1).clamp(1, 32),
+        }
     }
 
     /// The bytes of a patch.
@@ -44,7 +51,9 @@ impl PatchLayout {
 
     fn offset(&self, vertex: Int, first: Word, index: Int) -> Option<Int> {
         let words = if first.is_patch() { &self.patch } else { &self.vertex };
-        let word = word_offset(first, index, |word| words.contains(word).then(|| words.rank(word) as u32 * 4))?;
+        let word = word_offset(first, index, |word| {
+            words.contains(word).then(|| words.rank(word) as u32 * 4)
+        })?;
         let before = vertex.min_u(self.vertices - 1) * (self.vertex.len() as u32 * 4) + self.patch.len() as u32 * 4;
         Some(if first.is_patch() { word } else { word + before })
     }
@@ -90,10 +99,22 @@ impl RoutineKey for ControlKey<'_> {
         let count: Int = field!(job, ControlJob, count).load();
         let (vertices, patches) = (self.patch.vertices as usize, lanes() / self.patch.vertices as usize);
         for_range(0, count, patches as u32, |first| {
-            let patch = if patches == 1 { first } else { Int::from_fn(|lane| (lane / vertices) as i32) + first };
+            let patch = if patches == 1 {
+                first
+            } else {
+                Int::from_fn(|lane| (lane / vertices) as i32) + first
+            };
             let active = lane_index().lt_s((patches * vertices) as u32) & patch.lt_s(count);
-            let environment = Environment { active, ..environment(shader, context, draw, first, count) };
-            let mut stage = Control { key: self, draw, job, patch: patch.min_s(count - 1) };
+            let environment = Environment {
+                active,
+                ..environment(shader, context, draw, first, count)
+            };
+            let mut stage = Control {
+                key: self,
+                draw,
+                job,
+                patch: patch.min_s(count - 1),
+            };
             lower::emit(&self.shader, environment, &mut stage);
         });
         self.shader.scratch()
@@ -119,23 +140,36 @@ impl Stage for Control<'_> {
         match value {
             SystemValue::InvocationId => Int::from_fn(|lane| (lane as u32 % self.key.patch.vertices) as i32),
             SystemValue::PatchVertices => field!(self.job, ControlJob, patch_vertices).load(),
-            SystemValue::PrimitiveId => {
-                field!(self.job, ControlJob, primitive_ids).load::<Long>().at(self.patch * 4).invariant().load()
-            }
+            SystemValue::PrimitiveId => field!(self.job, ControlJob, primitive_ids)
+                .load::<Long>()
+                .at(self.patch * 4)
+                .invariant()
+                .load(),
             _ => draw_value(self.draw, value),
         }
     }
 
     fn input_at(&mut self, vertex: Int, first: Word, index: Int) -> Int {
-        let Some(word) = word_offset(first, index, |word| self.key.source.offset(word)) else { return 0.into() };
+        let Some(word) = word_offset(first, index, |word| self.key.source.offset(word)) else {
+            return 0.into();
+        };
         let count: Int = field!(self.job, ControlJob, patch_vertices).load();
         let corners: Long = field!(self.job, ControlJob, corners).load();
-        let corner: Int = corners.at((self.patch * count + vertex.min_u(count - 1)) * 4).invariant().load();
-        field!(self.job, ControlJob, vertices).load::<Long>().at(corner).at(word).invariant().load()
+        let corner: Int = corners
+            .at((self.patch * count + vertex.min_u(count - 1)) * 4)
+            .invariant()
+            .load();
+        field!(self.job, ControlJob, vertices)
+            .load::<Long>()
+            .at(corner)
+            .at(word)
+            .invariant()
+            .load()
     }
 
     fn load_output_at(&mut self, vertex: Int, first: Word, index: Int) -> Int {
-        self.output(vertex, first, index).map_or(0.into(), |address| address.load())
+        self.output(vertex, first, index)
+            .map_or(0.into(), |address| address.load())
     }
 
     fn store_output_at(&mut self, vertex: Int, first: Word, index: Int, value: Int, mask: Bool) {
@@ -184,10 +218,18 @@ impl RoutineKey for EvaluationKey<'_> {
         let count: Int = field!(job, EvaluationJob, count).load();
         let Destination { layout, project } = self.destination;
         for_range(0, count, lanes() as u32, |first| {
-            let mut stage = Evaluation { key: self, draw, job, first };
+            let mut stage = Evaluation {
+                key: self,
+                draw,
+                job,
+                first,
+            };
             let environment = environment(shader, context, draw, first, count);
             let outputs = lower::emit(&self.shader, environment, &mut stage).outputs;
-            let batch = field!(job, EvaluationJob, output).load::<Long>().at(first * layout.stride()).pointer();
+            let batch = field!(job, EvaluationJob, output)
+                .load::<Long>()
+                .at(first * layout.stride())
+                .pointer();
             let address = |lane: usize| batch.at(lane * layout.stride() as usize);
             layout.store(|word| outputs.get(word), project.then_some(draw), address);
         });
@@ -206,8 +248,14 @@ impl Stage for Evaluation<'_> {
     fn system_value(&mut self, value: SystemValue) -> Int {
         match value {
             SystemValue::TessCoord(axis) => {
-                let list: Long = field!(self.job, EvaluationJob, coordinates).at(usize::from(axis % 3) * 8).load();
-                list.at(self.first * 4).invariant().consecutive().load::<Float>().to_bits()
+                let list: Long = field!(self.job, EvaluationJob, coordinates)
+                    .at(usize::from(axis % 3) * 8)
+                    .load();
+                list.at(self.first * 4)
+                    .invariant()
+                    .consecutive()
+                    .load::<Float>()
+                    .to_bits()
             }
             SystemValue::PatchVertices => self.key.patch.vertices.into(),
             SystemValue::PrimitiveId => field!(self.job, EvaluationJob, primitive_id).load(),
@@ -221,6 +269,9 @@ impl Stage for Evaluation<'_> {
 
     fn input_at(&mut self, vertex: Int, first: Word, index: Int) -> Int {
         let patch: Long = field!(self.job, EvaluationJob, patch).load();
-        self.key.patch.offset(vertex, first, index).map_or(0.into(), |offset| patch.at(offset).invariant().load())
+        self.key
+            .patch
+            .offset(vertex, first, index)
+            .map_or(0.into(), |offset| patch.at(offset).invariant().load())
     }
 }

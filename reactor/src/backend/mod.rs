@@ -34,10 +34,17 @@ impl Backend {
         let Some(name) = std::env::var_os("SWIFTLET_BACKEND").filter(|name| !name.is_empty()) else {
             return Ok(available[available.len() - 1]);
         };
-        available.iter().copied().find(|backend| name == *backend.to_string()).ok_or_else(|| {
-            let names: Vec<String> = available.iter().map(Backend::to_string).collect();
-            Error::Setting { name, available: names.join(", ") }
-        })
+        available
+            .iter()
+            .copied()
+            .find(|backend| name == *backend.to_string())
+            .ok_or_else(|| {
+                let names: Vec<String> = available.iter().map(Backend::to_string).collect();
+                Error::Setting {
+                    name,
+                    available: names.join(", "),
+                }
+            })
     }
 
     /// What [`Backend::chosen`] gave when this was first called.
@@ -82,7 +89,13 @@ impl Backend {
             Backend::Avx512 => (16, 32, 1),
         };
         let (half_conversions, leading_zeros) = (self != Backend::Cranelift, self == Backend::Avx512);
-        Capabilities { lanes, vector_registers, half_conversions, leading_zeros, masked_bytes }
+        Capabilities {
+            lanes,
+            vector_registers,
+            half_conversions,
+            leading_zeros,
+            masked_bytes,
+        }
     }
 }
 
@@ -113,7 +126,11 @@ impl Function {
             _ => wide::compile(program, backend == Backend::Avx512)?,
         };
         if code.frame_bytes > stack {
-            return Err(Error::Stack { routine: name.clone(), needed: code.frame_bytes, limit: stack });
+            return Err(Error::Stack {
+                routine: name.clone(),
+                needed: code.frame_bytes,
+                limit: stack,
+            });
         }
         let routine = Routine::load(name, &code.bytes)?;
         debug::dump("time", || {
@@ -122,7 +139,9 @@ impl Function {
                 "{name}: {nodes} nodes, {lanes} lanes, {bytes} bytes; passes {lowered:.1?}, {backend} {generated:.1?}"
             )
         });
-        debug::dump("asm", || format!("routine {name}\n{}", disassemble(&code.bytes[..code.instruction_bytes])));
+        debug::dump("asm", || {
+            format!("routine {name}\n{}", disassemble(&code.bytes[..code.instruction_bytes]))
+        });
         Ok(routine)
     }
 
@@ -143,7 +162,9 @@ fn disassemble(code: &[u8]) -> String {
         return format!("{code:02x?}");
     }
     let instructions = Decoder::new(64, code, DecoderOptions::NONE).into_iter();
-    instructions.map(|instruction| format!("{:6x}  {instruction}\n", instruction.ip())).collect()
+    instructions
+        .map(|instruction| format!("{:6x}  {instruction}\n", instruction.ip()))
+        .collect()
 }
 
 #[cfg(test)]
@@ -156,11 +177,17 @@ mod tests {
         let reverse = |[data]: [Long; 1]| {
             let row = |index: usize| data.at(64 * index).consecutive();
             let rows: Vec<Int> = (0..100).map(|index| row(index).load()).collect();
-            rows.into_iter().rev().enumerate().for_each(|(index, value)| row(index).store(value));
+            rows.into_iter()
+                .rev()
+                .enumerate()
+                .for_each(|(index, value)| row(index).store(value));
         };
         for backend in Backend::available() {
             let compile = |stack| Function::build("reverse", 16, reverse).compile_within(backend, stack);
-            assert!(matches!(compile(1024), Err(Error::Stack { needed: 1025.., .. })), "{backend}");
+            assert!(
+                matches!(compile(1024), Err(Error::Stack { needed: 1025.., .. })),
+                "{backend}"
+            );
             assert!(compile(16 << 10).is_ok(), "{backend}");
         }
     }

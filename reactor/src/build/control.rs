@@ -48,14 +48,21 @@ fn leave(exit: Exit) {
 
 fn branch_exit(condition: Bool, if_true: Label, if_false: Label) -> Exit {
     require(condition.is_uniform(), "a branch needs a uniform condition");
-    if if_true == if_false { Exit::Jump(if_true.0) } else { Exit::Branch(condition.0, [if_true.0, if_false.0]) }
+    if if_true == if_false {
+        Exit::Jump(if_true.0)
+    } else {
+        Exit::Branch(condition.0, [if_true.0, if_false.0])
+    }
 }
 
 /// Branches, and continues at `if_true`, to which nothing else may jump.
 fn enter_if(condition: Bool, if_true: Label, if_false: Label) {
     let exit = branch_exit(condition, if_true, if_false);
     with(|builder| {
-        builder.variables.only_predecessor.insert(if_true.0, builder.function.current);
+        builder
+            .variables
+            .only_predecessor
+            .insert(if_true.0, builder.function.current);
         builder.end_block(exit, if_true.0);
     });
 }
@@ -125,7 +132,12 @@ pub fn if_else_with<S: ?Sized, T: Merge>(
         None => {}
     }
     let (otherwise, end) = (Label::new(), Label::new());
-    with(|builder| builder.variables.only_predecessor.insert(otherwise.0, builder.function.current));
+    with(|builder| {
+        builder
+            .variables
+            .only_predecessor
+            .insert(otherwise.0, builder.function.current)
+    });
     enter_if(condition, Label::new(), otherwise);
     let first = if_true(state);
     with(|builder| builder.end_block(Exit::Jump(end.0), otherwise.0));
@@ -165,7 +177,10 @@ impl<T: Merge + Copy, const N: usize> Merge for [T; N] {
 
 impl<T: Merge> Merge for Vec<T> {
     fn merge(self, other: Self) -> Self {
-        require(self.len() == other.len(), "both bodies of a conditional must give the same shape");
+        require(
+            self.len() == other.len(),
+            "both bodies of a conditional must give the same shape",
+        );
         self.into_iter().zip(other).map(|(a, b)| a.merge(b)).collect()
     }
 }

@@ -187,12 +187,14 @@ impl Long {
 
     /// The nearest `Float` to the unsigned value.
     pub fn to_float_u(self) -> Float {
-        self.lt_s(0).select(self.halve_to_odd().to_float_s() * 2.0, self.to_float_s())
+        self.lt_s(0)
+            .select(self.halve_to_odd().to_float_s() * 2.0, self.to_float_s())
     }
 
     /// The nearest `Double` to the unsigned value.
     pub fn to_double_u(self) -> Double {
-        self.lt_s(0).select(self.halve_to_odd().to_double_s() * 2.0, self.to_double_s())
+        self.lt_s(0)
+            .select(self.halve_to_odd().to_double_s() * 2.0, self.to_double_s())
     }
 
     /// Keeps the lost bit as a sticky one, so that the result rounds as the original would.

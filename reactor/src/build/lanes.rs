@@ -17,13 +17,18 @@ pub fn lane_index() -> Int {
 pub fn shuffle2<T: Value>(a: T, b: T, mut source: impl FnMut(usize) -> usize) -> T {
     let lanes = lanes();
     let sources: Vec<u64> = (0..lanes).map(|lane| (source(lane) % (2 * lanes)) as u64).collect();
-    make(Op::Shuffle(with(|builder| builder.function.table(&sources))), &[a.id(), b.id()])
+    make(
+        Op::Shuffle(with(|builder| builder.function.table(&sources))),
+        &[a.id(), b.id()],
+    )
 }
 
 /// The same shuffle in every quad: 0 to 3 select from that quad of `a`, and 4 to 7 from that of `b`.
 pub fn shuffle2_quads<T: Value>(a: T, b: T, sources: [usize; 4]) -> T {
     let lanes = lanes();
-    shuffle2(a, b, |lane| (lane & !3) + sources[lane % 4] % 4 + sources[lane % 4] / 4 * lanes)
+    shuffle2(a, b, |lane| {
+        (lane & !3) + sources[lane % 4] % 4 + sources[lane % 4] / 4 * lanes
+    })
 }
 
 /// Transposes the 4 × 4 matrix in each quad: lane `j` of result `i` is lane `i` of `rows[j]`.
@@ -31,8 +36,13 @@ pub fn transpose_quads<T: Value>(rows: [T; 4]) -> [T; 4] {
     let [a, b, c, d] = rows;
     let low = (shuffle2_quads(a, b, [0, 4, 1, 5]), shuffle2_quads(c, d, [0, 4, 1, 5]));
     let high = (shuffle2_quads(a, b, [2, 6, 3, 7]), shuffle2_quads(c, d, [2, 6, 3, 7]));
-    [(low, [0, 1, 4, 5]), (low, [2, 3, 6, 7]), (high, [0, 1, 4, 5]), (high, [2, 3, 6, 7])]
-        .map(|((ab, cd), sources)| shuffle2_quads(ab, cd, sources))
+    [
+        (low, [0, 1, 4, 5]),
+        (low, [2, 3, 6, 7]),
+        (high, [0, 1, 4, 5]),
+        (high, [2, 3, 6, 7]),
+    ]
+    .map(|((ab, cd), sources)| shuffle2_quads(ab, cd, sources))
 }
 
 /// Lane `i` of the result is lane `source(i)` of `value`.

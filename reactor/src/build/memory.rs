@@ -22,11 +22,22 @@ impl Offset for Int {
     fn add_to(self, address: Address) -> Address {
         match (self.as_constant(), address.offset) {
             (Some(bytes), _) => (bytes as u32).add_to(address),
-            (None, None) => Address { offset: Some(self), ..address },
+            (None, None) => Address {
+                offset: Some(self),
+                ..address
+            },
             (None, Some(other)) => {
                 // A varying offset is the one worth keeping apart from the base.
-                let (kept, added) = if self.is_uniform() { (other, self) } else { (self, other) };
-                Address { base: address.base + added.extend_u(), offset: Some(kept), ..address }
+                let (kept, added) = if self.is_uniform() {
+                    (other, self)
+                } else {
+                    (self, other)
+                };
+                Address {
+                    base: address.base + added.extend_u(),
+                    offset: Some(kept),
+                    ..address
+                }
             }
         }
     }
@@ -66,7 +77,14 @@ pub struct Address {
 
 impl From<Long> for Address {
     fn from(base: Long) -> Self {
-        Self { base, offset: None, displacement: 0, mask: None, consecutive: false, memory: Memory::Mutable }
+        Self {
+            base,
+            offset: None,
+            displacement: 0,
+            mask: None,
+            consecutive: false,
+            memory: Memory::Mutable,
+        }
     }
 }
 
@@ -86,24 +104,36 @@ impl Address {
     /// Lane `i` accesses the `i`th element from this address, which must be uniform.
     pub fn consecutive(self) -> Address {
         require(self.is_uniform(), "a consecutive access needs a uniform address");
-        Address { consecutive: true, ..self }
+        Address {
+            consecutive: true,
+            ..self
+        }
     }
 
     /// Only the lanes in `mask` touch memory; the others load zero.
     pub fn masked(self, mask: Bool) -> Address {
-        Address { mask: Some(self.mask.map_or(mask, |old| old & mask)), ..self }
+        Address {
+            mask: Some(self.mask.map_or(mask, |old| old & mask)),
+            ..self
+        }
     }
 
     /// Promises that this memory does not change while the routine runs. Loads are then merged, and leave loops, but
     /// never move above a branch that guards them.
     pub fn invariant(self) -> Address {
-        Address { memory: Memory::Invariant, ..self }
+        Address {
+            memory: Memory::Invariant,
+            ..self
+        }
     }
 
     /// Promises that this memory is invariant, and also readable whichever branches are taken, like a structure that
     /// the routine is given. Loads then move as freely as arithmetic.
     pub fn constant(self) -> Address {
-        Address { memory: Memory::Constant, ..self }
+        Address {
+            memory: Memory::Constant,
+            ..self
+        }
     }
 
     /// Whether all lanes start from the same address.
@@ -163,7 +193,11 @@ impl Address {
 
     /// Stores `new` if memory holds `expected`, and gives what was there.
     pub fn compare_exchange<T: Element>(self, expected: T, new: T) -> T {
-        T::from_id(uniform_effect(Op::CompareExchange, T::TYPE, &[self.pointer().0, expected.id(), new.id()]))
+        T::from_id(uniform_effect(
+            Op::CompareExchange,
+            T::TYPE,
+            &[self.pointer().0, expected.id(), new.id()],
+        ))
     }
 
     /// Loads atomically; the load is never merged, moved or dropped.
@@ -182,10 +216,32 @@ impl Address {
     }
 
     fn access(self, bytes: u32) -> (Access, [Id; 3]) {
-        let Address { displacement, consecutive, memory, .. } = self;
-        let args = [self.base.0, self.offset.map_or(Id::NONE, Int::id), self.mask.map_or(Id::NONE, Bool::id)];
-        let layout = if consecutive { Addressing::Consecutive } else { Addressing::Each };
-        (Access { displacement, bytes: bytes as u8, layout, memory, is_for_lanes: false }, args)
+        let Address {
+            displacement,
+            consecutive,
+            memory,
+            ..
+        } = self;
+        let args = [
+            self.base.0,
+            self.offset.map_or(Id::NONE, Int::id),
+            self.mask.map_or(Id::NONE, Bool::id),
+        ];
+        let layout = if consecutive {
+            Addressing::Consecutive
+        } else {
+            Addressing::Each
+        };
+        (
+            Access {
+                displacement,
+                bytes: bytes as u8,
+                layout,
+                memory,
+                is_for_lanes: false,
+            },
+            args,
+        )
     }
 
     fn is_scalar(self) -> bool {
@@ -199,7 +255,14 @@ impl Address {
                 Some(true) => return Address { mask: None, ..self }.read(bytes),
                 Some(false) => return zero,
                 None if self.is_scalar() && !mask.is_uniform() => {
-                    return mask.select(Address { mask: Some(mask.any()), ..self }.read::<T>(bytes), zero);
+                    return mask.select(
+                        Address {
+                            mask: Some(mask.any()),
+                            ..self
+                        }
+                        .read::<T>(bytes),
+                        zero,
+                    );
                 }
                 None => {}
             }
@@ -209,31 +272,55 @@ impl Address {
     }
 
     fn write<T: Element>(self, bytes: u32, value: T, is_for_lanes: bool) {
-        let (access, [base, offset, mask]) = Address { memory: Memory::Mutable, ..self }.access(bytes);
+        let (access, [base, offset, mask]) = Address {
+            memory: Memory::Mutable,
+            ..self
+        }
+        .access(bytes);
         let scalar = self.is_scalar() && is_uniform(value) && self.mask.is_none_or(Bool::is_uniform);
-        place(Op::Store(Access { is_for_lanes, ..access }), Type::Void, !scalar, &[base, offset, mask, value.id()]);
+        place(
+            Op::Store(Access { is_for_lanes, ..access }),
+            Type::Void,
+            !scalar,
+            &[base, offset, mask, value.id()],
+        );
     }
 }
 
 fn uniform_effect(op: Op, ty: Type, args: &[Id]) -> Id {
     let uniform = with(|builder| args.iter().all(|&arg| !builder.function[arg].varying));
     require(uniform, "atomics, prefetches and calls take uniform operands");
-    require(matches!(ty, Type::Void | Type::Int | Type::Long), "atomics take integers");
+    require(
+        matches!(ty, Type::Void | Type::Int | Type::Long),
+        "atomics take integers",
+    );
     place(op, ty, false, args)
 }
 
 fn quad_pointers<T: Element>(quads: &[Address]) -> impl Iterator<Item = Id> {
     require(T::TYPE.bits() == 32, "a quad in memory has 32-bit lanes");
     require(quads.len() == lanes() / 4, "a quad access needs one address per quad");
-    require(quads.iter().all(|quad| quad.is_uniform() && quad.mask.is_none()), "quad addresses are uniform, unmasked");
+    require(
+        quads.iter().all(|quad| quad.is_uniform() && quad.mask.is_none()),
+        "quad addresses are uniform, unmasked",
+    );
     quads.iter().map(|quad| quad.pointer().0)
 }
 
 /// Loads an [`Int`] or [`Float`] whose quad `i` is the 16 bytes at `quads[i]`, from `lanes() / 4` uniform addresses.
 pub fn load_quads<T: Element>(quads: &[Address]) -> T {
     let same = |memory: &Memory| quads.iter().all(|quad| quad.memory == *memory);
-    let memory = quads.first().map(|quad| quad.memory).filter(same).unwrap_or(Memory::Mutable);
-    T::from_id(place(Op::LoadQuads(memory), T::TYPE, true, &quad_pointers::<T>(quads).collect::<Vec<_>>()))
+    let memory = quads
+        .first()
+        .map(|quad| quad.memory)
+        .filter(same)
+        .unwrap_or(Memory::Mutable);
+    T::from_id(place(
+        Op::LoadQuads(memory),
+        T::TYPE,
+        true,
+        &quad_pointers::<T>(quads).collect::<Vec<_>>(),
+    ))
 }
 
 /// Stores quad `i` of `value` at `quads[i]`, in ascending order.
@@ -246,7 +333,10 @@ pub fn store_quads<T: Element>(quads: &[Address], value: T) {
 pub fn store_quads_masked<T: Element>(quads: &[Address], value: T, mask: Bool) {
     for (index, quad) in quads.iter().enumerate() {
         let own = Bool::from_fn(|lane| lane / 4 == index);
-        quad.at(-16 * index as i32).consecutive().masked(mask & own).store(value);
+        quad.at(-16 * index as i32)
+            .consecutive()
+            .masked(mask & own)
+            .store(value);
     }
 }
 

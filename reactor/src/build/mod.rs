@@ -77,7 +77,10 @@ impl Function {
             function.constant(ty, 0);
         }
         function.extend(|| {
-            require(matches!(lanes, 4 | 8 | 16 | 32 | 64), "the lane count must be 4, 8, 16, 32 or 64");
+            require(
+                matches!(lanes, 4 | 8 | 16 | 32 | 64),
+                "the lane count must be 4, 8, 16, 32 or 64",
+            );
             body(std::array::from_fn(|index| make(Op::Param(index as u8), &[])));
             with(|Builder { function, variables }| {
                 function.blocks[function.current.index()].exit = Exit::Return(function.constant(Type::Long, 0));
@@ -88,7 +91,12 @@ impl Function {
 
     /// Runs `body` with this as the function being built.
     pub(crate) fn extend(self, body: impl FnOnce()) -> Function {
-        BUILDERS.with_borrow_mut(|stack| stack.push(Builder { function: self, variables: Default::default() }));
+        BUILDERS.with_borrow_mut(|stack| {
+            stack.push(Builder {
+                function: self,
+                variables: Default::default(),
+            })
+        });
         let _scope = Scope;
         body();
         edit(|function| std::mem::replace(function, Function::new("", 0)))

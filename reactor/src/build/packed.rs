@@ -64,6 +64,9 @@ impl Int {
     /// Byte `i` of each lane, from the least significant, becomes that lane's byte `sources[i]`, or zero for
     /// [`Int::ZERO_BYTE`] and above.
     pub fn shuffle_bytes(self, sources: [u8; 4]) -> Int {
-        make(Op::Packed(Packed::Bytes(sources.map(|source| source.min(Self::ZERO_BYTE)))), &[self.0])
+        make(
+            Op::Packed(Packed::Bytes(sources.map(|source| source.min(Self::ZERO_BYTE)))),
+            &[self.0],
+        )
     }
 }

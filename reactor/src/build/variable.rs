@@ -40,7 +40,14 @@ impl<T: Value> Var<T> {
             builder.variables.values.push(FxHashMap::default());
             builder.variables.values.len() - 1
         });
-        let var = Self { variable: Variable { number, ty: T::TYPE, varying }, marker: PhantomData };
+        let var = Self {
+            variable: Variable {
+                number,
+                ty: T::TYPE,
+                varying,
+            },
+            marker: PhantomData,
+        };
         var.set(initial);
         var
     }
@@ -56,7 +63,10 @@ impl<T: Value> Var<T> {
     /// Assigns all lanes.
     pub fn set(self, value: impl Into<T>) {
         let value = value.into();
-        require(self.variable.varying || is_uniform(value), "a uniform variable cannot take a varying value");
+        require(
+            self.variable.varying || is_uniform(value),
+            "a uniform variable cannot take a varying value",
+        );
         with(|builder| builder.variables.values[self.variable.number].insert(builder.function.current, value.id()));
     }
 

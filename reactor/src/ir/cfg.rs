@@ -38,15 +38,27 @@ const UNREACHED: u32 = u32::MAX;
 
 impl Dominators {
     fn new<'a>(count: usize, order: &[Block], predecessors: impl Fn(Block) -> &'a [Block]) -> Self {
-        let mut tree = Self { parent: vec![order[0]; count], rank: vec![UNREACHED; count], span: vec![0..0; count] };
+        let mut tree = Self {
+            parent: vec![order[0]; count],
+            rank: vec![UNREACHED; count],
+            span: vec![0..0; count],
+        };
         tree.rank[order[0].index()] = 0;
         let (mut changed, mut known) = (true, Vec::new());
         while std::mem::take(&mut changed) {
             for (rank, &block) in (1..).zip(&order[1..]) {
-                known.extend(predecessors(block).iter().copied().filter(|&before| tree.reaches(before)));
+                known.extend(
+                    predecessors(block)
+                        .iter()
+                        .copied()
+                        .filter(|&before| tree.reaches(before)),
+                );
                 // From the deepest up, so that many exits to one block climb the tree once between them.
                 known.sort_unstable_by_key(|before| Reverse(tree.rank[tree.parent(*before).index()]));
-                let parent = known.drain(..).reduce(|a, b| tree.meet(a, b)).expect("a predecessor comes earlier");
+                let parent = known
+                    .drain(..)
+                    .reduce(|a, b| tree.meet(a, b))
+                    .expect("a predecessor comes earlier");
                 changed |= !tree.reaches(block) || tree.parent[block.index()] != parent;
                 (tree.parent[block.index()], tree.rank[block.index()]) = (parent, rank);
             }
@@ -89,7 +101,11 @@ impl Dominators {
     /// As [`Self::common`], while the tree is being built.
     fn meet(&self, mut a: Block, mut b: Block) -> Block {
         while a != b {
-            if self.rank[a.index()] > self.rank[b.index()] { a = self.parent(a) } else { b = self.parent(b) }
+            if self.rank[a.index()] > self.rank[b.index()] {
+                a = self.parent(a)
+            } else {
+                b = self.parent(b)
+            }
         }
         a
     }
@@ -122,7 +138,13 @@ impl Cfg {
         let order = function.block_order();
         let dominators = Dominators::new(count, &order, |block| &function[block].predecessors);
         let guard = guards(function, &order, &dominators);
-        let mut cfg = Cfg { order, dominators, guard, header: vec![Block::ENTRY; count], depth: vec![0; count] };
+        let mut cfg = Cfg {
+            order,
+            dominators,
+            guard,
+            header: vec![Block::ENTRY; count],
+            depth: vec![0; count],
+        };
         cfg.find_loops(function);
         cfg
     }
@@ -144,11 +166,12 @@ impl Cfg {
                 }
             }
         }
-        self.order =
-            reverse_postorder(function.blocks.len(), Block::ENTRY, |block, index| match function[block].exit {
+        self.order = reverse_postorder(function.blocks.len(), Block::ENTRY, |block, index| {
+            match function[block].exit {
                 Exit::Branch(_, [a, b]) if self.depth[b.index()] > self.depth[a.index()] => [a, b].get(index).copied(),
                 ref exit => exit.successors().iter().rev().nth(index).copied(),
-            });
+            }
+        });
     }
 }
 
@@ -156,9 +179,18 @@ fn guards(function: &Function, order: &[Block], dominators: &Dominators) -> Vec<
     // Post-dominators are the dominators of the reversed graph, from one extra block that follows every return.
     let count = function.blocks.len();
     let end = [Block(count as u32)];
-    let returns: Vec<Block> =
-        order.iter().copied().filter(|&block| function[block].exit.successors().is_empty()).collect();
-    let before = |block: Block| if block == end[0] { &returns[..] } else { &function[block].predecessors[..] };
+    let returns: Vec<Block> = order
+        .iter()
+        .copied()
+        .filter(|&block| function[block].exit.successors().is_empty())
+        .collect();
+    let before = |block: Block| {
+        if block == end[0] {
+            &returns[..]
+        } else {
+            &function[block].predecessors[..]
+        }
+    };
     let backwards = reverse_postorder(count + 1, end[0], |block, index| before(block).get(index).copied());
     let post = Dominators::new(count + 1, &backwards, |block| match function[block].exit.successors() {
         [] => &end,
@@ -167,7 +199,10 @@ fn guards(function: &Function, order: &[Block], dominators: &Dominators) -> Vec<
     let mut guard: Vec<Block> = (0..count as u32).map(Block).collect();
     // A loop with no way out is invisible to post-dominance, and yet guards whatever it keeps control from.
     if order.iter().all(|&block| post.reaches(block)) {
-        for &block in order.iter().filter(|&&block| post.dominates(block, dominators.parent(block))) {
+        for &block in order
+            .iter()
+            .filter(|&&block| post.dominates(block, dominators.parent(block)))
+        {
             guard[block.index()] = guard[dominators.parent(block).index()];
         }
     }

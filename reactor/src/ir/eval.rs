@@ -105,7 +105,11 @@ fn compare(cond: FloatCond, a: f64, b: f64) -> bool {
 
 fn to_int(whole: f64, ty: Type) -> u64 {
     let limit = 1 << (ty.bits() - 1);
-    if whole.abs() < limit as f64 { whole as i64 as u64 } else { limit }
+    if whole.abs() < limit as f64 {
+        whole as i64 as u64
+    } else {
+        limit
+    }
 }
 
 fn to_half(value: f32, rounding: Rounding) -> u16 {

@@ -179,7 +179,13 @@ impl Function {
 
     pub(crate) fn add_block(&mut self, cold: bool) -> Block {
         let (predecessors, phis, body) = Default::default();
-        self.blocks.push(BlockData { predecessors, phis, body, exit: Exit::Open, cold });
+        self.blocks.push(BlockData {
+            predecessors,
+            phis,
+            body,
+            exit: Exit::Open,
+            cold,
+        });
         Block(self.blocks.len() as u32 - 1)
     }
 
@@ -210,7 +216,12 @@ impl Function {
 
     /// Adds a node as it is: to the current block if it is pinned, and otherwise only if it is new.
     pub(crate) fn add(&mut self, op: Op, ty: Type, varying: bool, args: &[Id]) -> Id {
-        let node = Node { op, ty, varying, args: Args::from_slice(args) };
+        let node = Node {
+            op,
+            ty,
+            varying,
+            args: Args::from_slice(args),
+        };
         if !op.is_pinned() {
             return self.intern(node);
         }
@@ -227,23 +238,42 @@ impl Function {
 
     fn intern(&mut self, node: Node) -> Id {
         // The table reads both ends of a hash.
-        let (hash, widen) = (FxBuildHasher.hash_one(&node) as u32, |hash| u64::from(hash) * 0x1_0000_0001);
-        if let Some(&(id, _)) = self.unique.find(widen(hash), |&(id, other)| other == hash && self[id] == node) {
+        let (hash, widen) = (FxBuildHasher.hash_one(&node) as u32, |hash| {
+            u64::from(hash) * 0x1_0000_0001
+        });
+        if let Some(&(id, _)) = self
+            .unique
+            .find(widen(hash), |&(id, other)| other == hash && self[id] == node)
+        {
             return id;
         }
         let id = self.push(node, self.current);
-        self.unique.insert_unique(widen(hash), (id, hash), |entry| widen(entry.1));
+        self.unique
+            .insert_unique(widen(hash), (id, hash), |entry| widen(entry.1));
         id
     }
 
     pub(crate) fn add_phi(&mut self, block: Block, ty: Type, varying: bool, args: &[Id]) -> Id {
-        let phi = self.push(Node { op: Op::Phi(block), ty, varying, args: args.into() }, block);
+        let phi = self.push(
+            Node {
+                op: Op::Phi(block),
+                ty,
+                varying,
+                args: args.into(),
+            },
+            block,
+        );
         self.blocks[block.index()].phis.push(phi);
         phi
     }
 
     pub(crate) fn constant(&mut self, ty: Type, bits: u64) -> Id {
-        self.intern(Node { op: Op::Const(bits & ty.ones()), ty, varying: false, args: Args::new() })
+        self.intern(Node {
+            op: Op::Const(bits & ty.ones()),
+            ty,
+            varying: false,
+            args: Args::new(),
+        })
     }
 
     pub(crate) fn as_constant(&self, id: Id) -> Option<u64> {
@@ -255,7 +285,11 @@ impl Function {
 
     /// The arguments that the phis of `to` take when control comes from `from`.
     pub(crate) fn edge_args(&self, from: Block, to: Block) -> impl Iterator<Item = Id> {
-        let edge = self[to].predecessors.iter().position(|&block| block == from).expect("the edge exists");
+        let edge = self[to]
+            .predecessors
+            .iter()
+            .position(|&block| block == from)
+            .expect("the edge exists");
         self[to].phis.iter().map(move |&phi| self[phi].args[edge])
     }
 

@@ -135,7 +135,10 @@ impl Op {
         match self {
             Add | Mul | MulHighS | MulHighU | And | Or | Xor | MinS | MinU | MaxS | MaxU | FAdd | FMul => true,
             Cmp(cond) => matches!(cond, Cond::Eq | Cond::Ne),
-            FCmp(cond) => !matches!(cond, FloatCond::Lt | FloatCond::Le | FloatCond::NotLt | FloatCond::NotLe),
+            FCmp(cond) => !matches!(
+                cond,
+                FloatCond::Lt | FloatCond::Le | FloatCond::NotLt | FloatCond::NotLe
+            ),
             Op::Packed(op) => matches!(op, Add16 | Mul16 | MulHighU16 | MulHighS16 | MulRound16 | MulAdd16),
             _ => false,
         }
@@ -144,7 +147,10 @@ impl Op {
     /// Whether the node must run even if nothing uses its result.
     pub fn has_effect(self) -> bool {
         use Op::*;
-        matches!(self, Store(_) | StoreQuads | Atomic(_) | CompareExchange | AtomicLoad | Fence | Prefetch | Call)
+        matches!(
+            self,
+            Store(_) | StoreQuads | Atomic(_) | CompareExchange | AtomicLoad | Fence | Prefetch | Call
+        )
     }
 }
 

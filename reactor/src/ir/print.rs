@@ -6,7 +6,9 @@ use super::{Block, Exit, Function, Id, Op, Type};
 
 impl Function {
     fn operand_text(&self, id: Id) -> String {
-        let Some(node) = id.get().map(|id| &self[id]) else { return "_".into() };
+        let Some(node) = id.get().map(|id| &self[id]) else {
+            return "_".into();
+        };
         match (node.op, node.ty) {
             (Op::Const(bits), Type::Float) => format!("{:?}", f32::from_bits(bits as u32)),
             (Op::Const(bits), Type::Double) => format!("{:?}", f64::from_bits(bits)),
@@ -25,7 +27,13 @@ impl Function {
             Op::Shuffle(table) => format!("Shuffle{:?}", &self[table]),
             op => format!("{op:?}"),
         };
-        writeln!(f, "    {}: {:?} = {op} {}", self.operand_text(id), node.ty, args.join(", "))
+        writeln!(
+            f,
+            "    {}: {:?} = {op} {}",
+            self.operand_text(id),
+            node.ty,
+            args.join(", ")
+        )
     }
 
     /// Writes the given blocks, each with its nodes apart from the phis.
@@ -34,8 +42,16 @@ impl Function {
         for (block, nodes) in blocks {
             let data = &self[block];
             let from: Vec<u32> = data.predecessors.iter().map(|block| block.0).collect();
-            writeln!(f, "block {} from {from:?}{}:", block.0, if data.cold { ", cold" } else { "" })?;
-            data.phis.iter().chain(nodes).try_for_each(|&id| self.write_node(f, id))?;
+            writeln!(
+                f,
+                "block {} from {from:?}{}:",
+                block.0,
+                if data.cold { ", cold" } else { "" }
+            )?;
+            data.phis
+                .iter()
+                .chain(nodes)
+                .try_for_each(|&id| self.write_node(f, id))?;
             match data.exit {
                 Exit::Open => Ok(()),
                 Exit::Jump(target) => writeln!(f, "    jump {}", target.0),

@@ -6,11 +6,19 @@ impl Function {
     /// Checks the shape of the graph, and with `typed`, the types of operands. Splitting drops casts between registers.
     pub(crate) fn verify(&self, typed: bool) -> Result<(), String> {
         for id in self.ids() {
-            self.verify_node(id, typed).map_err(|rule| format!("node {} ({:?}) {rule}", id.0, self[id].op))?;
+            self.verify_node(id, typed)
+                .map_err(|rule| format!("node {} ({:?}) {rule}", id.0, self[id].op))?;
         }
         for (block, data) in (0..).map(Block).zip(&self.blocks) {
-            if data.exit.successors().iter().any(|&next| !self[next].predecessors.contains(&block))
-                || data.predecessors.iter().any(|&before| !self[before].exit.successors().contains(&block))
+            if data
+                .exit
+                .successors()
+                .iter()
+                .any(|&next| !self[next].predecessors.contains(&block))
+                || data
+                    .predecessors
+                    .iter()
+                    .any(|&before| !self[before].exit.successors().contains(&block))
             {
                 return Err(format!("the edges of block {} disagree with its neighbours'", block.0));
             }
@@ -26,16 +34,26 @@ impl Function {
         let node = &self[id];
         let check = |holds, rule| if holds { Ok(()) } else { Err(rule) };
         match node.op {
-            Phi(block) => check(node.args.len() == self[block].predecessors.len(), "lacks an argument per edge")?,
+            Phi(block) => check(
+                node.args.len() == self[block].predecessors.len(),
+                "lacks an argument per edge",
+            )?,
             _ => check(node.operands().all(|arg| arg < id), "precedes an argument")?,
         }
         let reduces = matches!(node.op, Extract | Any | All | ToMask);
-        check(node.varying || reduces || node.operands().all(|arg| !self[arg].varying), "hides a varying argument")?;
+        check(
+            node.varying || reduces || node.operands().all(|arg| !self[arg].varying),
+            "hides a varying argument",
+        )?;
         if !typed {
             return Ok(());
         }
-        let all =
-            |args: &[Id], ty| check(args.iter().all(|&arg| self[arg].ty == ty), "has an argument of the wrong type");
+        let all = |args: &[Id], ty| {
+            check(
+                args.iter().all(|&arg| self[arg].ty == ty),
+                "has an argument of the wrong type",
+            )
+        };
         match node.op {
             Phi(_) | Add | Sub | Mul | MulHighS | MulHighU | DivS | DivU | And | Or | Xor | Not | MinS | MinU
             | MaxS | MaxU | Abs | LeadingZeros | TrailingZeros | CountOnes | Packed(_) | FAdd | FSub | FMul | FDiv

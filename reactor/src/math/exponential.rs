@@ -18,7 +18,15 @@ fn power_of_two(whole: Float) -> Float {
 pub fn exp2(x: Float) -> Float {
     let x = limit(x, -127.0, 128.0);
     let whole = x.floor();
-    let series = [1.0, 0.693_147_06, 0.240_229_09, 0.055_486_184, 0.009_673_775, 0.001_248_229, 0.000_215_659_72];
+    let series = [
+        1.0,
+        0.693_147_06,
+        0.240_229_09,
+        0.055_486_184,
+        0.009_673_775,
+        0.001_248_229,
+        0.000_215_659_72,
+    ];
     power_of_two(whole) * polynomial(x - whole, &series)
 }
 
@@ -30,7 +38,10 @@ fn reduce(x: Float) -> (Float, Float) {
 
 /// `(eˣ - 1 - x) / x²` from 0 to `ln 2`.
 fn higher_terms(x: Float) -> Float {
-    polynomial(x, &[0.500_000_9, 0.166_647_69, 0.041_794_85, 0.007_962_584_5, 0.001_860_393])
+    polynomial(
+        x,
+        &[0.500_000_9, 0.166_647_69, 0.041_794_85, 0.007_962_584_5, 0.001_860_393],
+    )
 }
 
 /// `eˣ`, within 2 ULP.
@@ -53,5 +64,8 @@ pub fn ldexp(x: Float, exponent: Int) -> Float {
         rest -= step;
         step
     });
-    steps.iter().rev().fold(x, |x, &step| x * ((step + 127) << 23).as_float())
+    steps
+        .iter()
+        .rev()
+        .fold(x, |x, &step| x * ((step + 127) << 23).as_float())
 }

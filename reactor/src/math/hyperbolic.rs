@@ -47,7 +47,9 @@ fn inverse_hyperbolic(x: Float, excess: Float) -> Float {
 
 /// The inverse hyperbolic sine, within 3 ULP.
 pub fn asinh(x: Float) -> Float {
-    odd(x, |x| inverse_hyperbolic(x, x + x * x / (x.mul_add(x, 1.0).sqrt() + 1.0)))
+    odd(x, |x| {
+        inverse_hyperbolic(x, x + x * x / (x.mul_add(x, 1.0).sqrt() + 1.0))
+    })
 }
 
 /// The inverse hyperbolic cosine, within 3 ULP.

@@ -31,8 +31,11 @@ fn log_near_one(x: Float) -> Float {
 
 /// `logarithm` where `x` is positive and normal, and elsewhere what the logarithm of `x` is in any base.
 fn with_special_cases(x: Float, logarithm: Float) -> Float {
-    let not_positive = x.le(-f32::MIN_POSITIVE).select(Float::from(f32::NAN), f32::NEG_INFINITY);
-    x.lt(f32::MIN_POSITIVE).select(not_positive, x.lt(f32::INFINITY).select(logarithm, x))
+    let not_positive = x
+        .le(-f32::MIN_POSITIVE)
+        .select(Float::from(f32::NAN), f32::NEG_INFINITY);
+    x.lt(f32::MIN_POSITIVE)
+        .select(not_positive, x.lt(f32::INFINITY).select(logarithm, x))
 }
 
 /// The natural logarithm, within 1.5 ULP.

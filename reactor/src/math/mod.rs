@@ -24,7 +24,9 @@ const FRACTION_BITS: u32 = f32::MANTISSA_DIGITS - 1;
 /// The polynomial with these coefficients, from the constant term up.
 fn polynomial(x: Float, coefficients: &[f32]) -> Float {
     let from_the_top = coefficients.iter().rev().map(|&coefficient| Float::from(coefficient));
-    from_the_top.reduce(|sum, coefficient| sum.mul_add(x, coefficient)).expect("there are coefficients")
+    from_the_top
+        .reduce(|sum, coefficient| sum.mul_add(x, coefficient))
+        .expect("there are coefficients")
 }
 
 /// Flips the sign of `value` where `bits` has its top bit; its other bits are clear.

@@ -40,7 +40,15 @@ fn power_of_magnitude(x: Float, y: Float) -> Float {
     let exponent = y * (leading + trailing);
     let rounded = exponent + ROUNDER;
     let fraction = y.mul_add(trailing, y.mul_add(leading, ROUNDER - rounded));
-    let series = [1.0, LN_2, 0.240_226_45, 0.055_503_596, 0.009_618_838, 0.001_339_098_6, 0.000_152_395_76];
+    let series = [
+        1.0,
+        LN_2,
+        0.240_226_45,
+        0.055_503_596,
+        0.009_618_838,
+        0.001_339_098_6,
+        0.000_152_395_76,
+    ];
     let bits = polynomial(fraction, &series).to_bits() + (rounded.to_bits() << FRACTION_BITS);
     let power = bits.min_u(f32::INFINITY.to_bits()).as_float();
 

@@ -29,17 +29,25 @@ impl Reduced {
         // Adding zero in a fused step costs nothing. Here and in the cube it lets the sine of -0 keep its sign.
         let quarter_turns = angle.mul_add(FRAC_2_PI, angle.mul_add(FRAC_2_PI_ERROR, 0.0));
         let whole = quarter_turns.round_even();
-        let rest = QUARTER_TURN_PARTS.iter().fold(angle, |rest, &part| whole.mul_add(-part, rest));
+        let rest = QUARTER_TURN_PARTS
+            .iter()
+            .fold(angle, |rest, &part| whole.mul_add(-part, rest));
         // Only an angle with more quarter turns than a float can count reaches this limit.
         let rest = limit(rest, -LARGEST_REST, LARGEST_REST);
 
         let square = rest * rest;
         let cube = rest.mul_add(square, 0.0);
-        let sine_terms = polynomial(square, &[-0.166_666_66, 0.008_333_266, -0.000_198_274_88, 2.653_011_7e-6]);
+        let sine_terms = polynomial(
+            square,
+            &[-0.166_666_66, 0.008_333_266, -0.000_198_274_88, 2.653_011_7e-6],
+        );
         Reduced {
             quarter_turns: quarter_turns.round_to_int(),
             sine: cube.mul_add(sine_terms, rest),
-            cosine: polynomial(square, &[1.0, -0.499_999_97, 0.041_666_374, -0.001_388_085_3, 2.398_503_2e-5]),
+            cosine: polynomial(
+                square,
+                &[1.0, -0.499_999_97, 0.041_666_374, -0.001_388_085_3, 2.398_503_2e-5],
+            ),
         }
     }
 
@@ -57,13 +65,19 @@ fn second_half(quarter_turns: Int) -> Int {
 /// The sine: within 2 × 10⁻⁷ for angles up to 2.5 × 10⁷, and in `[-1, 1]` for every finite one.
 pub fn sin(x: Float) -> Float {
     let angle = Reduced::new(x);
-    flip(angle.is_swapped().select(angle.cosine, angle.sine), second_half(angle.quarter_turns))
+    flip(
+        angle.is_swapped().select(angle.cosine, angle.sine),
+        second_half(angle.quarter_turns),
+    )
 }
 
 /// The cosine, as precise as [`sin`].
 pub fn cos(x: Float) -> Float {
     let angle = Reduced::new(x);
-    flip(angle.is_swapped().select(angle.sine, angle.cosine), second_half(angle.quarter_turns + 1))
+    flip(
+        angle.is_swapped().select(angle.sine, angle.cosine),
+        second_half(angle.quarter_turns + 1),
+    )
 }
 
 /// The tangent: the quotient of [`sin`] and [`cos`].
@@ -80,7 +94,14 @@ pub fn asin(x: Float) -> Float {
         let is_small = x.lt(0.5);
         let square = is_small.select(x * x, x.mul_add(-0.5, 0.5));
         let sine = is_small.select(x, square.sqrt());
-        let series = [0.166_666_6, 0.075_005_196, 0.044_514_135, 0.031_830_423, 0.014_355_271, 0.037_630_547];
+        let series = [
+            0.166_666_6,
+            0.075_005_196,
+            0.044_514_135,
+            0.031_830_423,
+            0.014_355_271,
+            0.037_630_547,
+        ];
         let higher_terms = sine * square * polynomial(square, &series);
 
         // Fused steps recover what the root and the difference have rounded away.

@@ -58,7 +58,10 @@ impl Function {
         let lanes: Lanes = match op {
             Op::Const(bits) => return Some(self.constant(ty, bits)),
             Op::Vector(table) => Lanes::from_slice(&self[table]),
-            Op::Shuffle(table) => self[table].iter().map(|&from| lane(from as usize / count, from as usize)).collect(),
+            Op::Shuffle(table) => self[table]
+                .iter()
+                .map(|&from| lane(from as usize / count, from as usize))
+                .collect(),
             Op::Permute | Op::Extract => (0..count).map(|i| lane(0, lane(1, i) as usize)).collect(),
             Op::FromMask => (0..count).map(|i| lane(0, 0) >> i).collect(),
             Op::Any => Lanes::from_elem((0..count).fold(0, |any, i| any | lane(0, i)), 1),
@@ -66,7 +69,11 @@ impl Function {
             Op::ToMask => Lanes::from_elem((0..count).fold(0, |bits, i| bits | lane(0, i) << i), 1),
             _ => {
                 let from = self[*args.first()?].ty;
-                let count = if args.iter().any(|&arg| self[arg].varying) { count } else { 1 };
+                let count = if args.iter().any(|&arg| self[arg].varying) {
+                    count
+                } else {
+                    1
+                };
                 (0..count)
                     .map(|i| eval::lane(op, ty, from, [0, 1, 2].map(|arg| lane(arg, i))))
                     .collect::<Option<_>>()?
@@ -94,7 +101,14 @@ impl Function {
 
     fn make_with(&mut self, op: Op, value: Id, bits: u64) -> Id {
         let ty = self[value].ty;
-        let constant = self.constant(if matches!(op, Op::Shl | Op::ShrS | Op::ShrU) { Type::Int } else { ty }, bits);
+        let constant = self.constant(
+            if matches!(op, Op::Shl | Op::ShrS | Op::ShrU) {
+                Type::Int
+            } else {
+                ty
+            },
+            bits,
+        );
         self.make(op, ty, &[value, constant])
     }
 
@@ -161,7 +175,10 @@ impl Function {
                 either(&|x, y| self[x].op == op && self[x].args.contains(&y)).map(|(x, _)| x)
             }
             Op::Shl | Op::ShrS | Op::ShrU if self.as_constant(a) == Some(0) => Some(a),
-            Op::Join => self.parts(a, Op::Low).filter(|&whole| self.parts(b, Op::High) == Some(whole)).map(|[x]| x),
+            Op::Join => self
+                .parts(a, Op::Low)
+                .filter(|&whole| self.parts(b, Op::High) == Some(whole))
+                .map(|[x]| x),
             _ => None,
         }
     }
@@ -227,7 +244,10 @@ impl Function {
                 return Some(self.make(Op::Or, ty, &[condition, b]));
             }
             let opposite = self.make(Op::Not, ty, &[condition]);
-            let (a, b) = (self.make(Op::And, ty, &[condition, a]), self.make(Op::And, ty, &[opposite, b]));
+            let (a, b) = (
+                self.make(Op::And, ty, &[condition, a]),
+                self.make(Op::And, ty, &[opposite, b]),
+            );
             return Some(self.make(Op::Or, ty, &[a, b]));
         }
         let inner = |arm: Id| self.parts(arm, Op::Select).filter(|&[other, _, _]| other == condition);
@@ -240,7 +260,11 @@ impl Function {
 
     fn float_constant(&self, id: Id) -> Option<f64> {
         let bits = self.as_constant(id)?;
-        Some(if self[id].ty == Type::Float { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) })
+        Some(if self[id].ty == Type::Float {
+            f32::from_bits(bits as u32).into()
+        } else {
+            f64::from_bits(bits)
+        })
     }
 
     fn simplify_float(&mut self, op: Op, ty: Type, args: &[Id]) -> Option<Id> {
@@ -261,7 +285,11 @@ impl Function {
                 // Only a power of two has an exact reciprocal.
                 let exact = |x: &f64| x.to_bits() << 12 == 0 && (1e-30..1e30).contains(&x.abs());
                 let reciprocal = 1.0 / self.float_constant(b).filter(exact)?;
-                let bits = if ty == Type::Float { (reciprocal as f32).to_bits().into() } else { reciprocal.to_bits() };
+                let bits = if ty == Type::Float {
+                    (reciprocal as f32).to_bits().into()
+                } else {
+                    reciprocal.to_bits()
+                };
                 self.make_with(Op::FMul, a, bits)
             }
             _ => return None,
@@ -285,14 +313,21 @@ impl Function {
             }
             Op::Permute if !self[args[1]].varying => self.make(Op::Extract, ty, args),
             Op::Permute => {
-                let Op::Vector(table) = self[args[1]].op else { return None };
+                let Op::Vector(table) = self[args[1]].op else {
+                    return None;
+                };
                 let sources: Lanes = self[table].iter().map(|lane| lane % count).collect();
                 self.shuffle(ty, [a, a], &sources)
             }
             _ => {
-                let (Op::Shuffle(table), lane) = (self[a].op, self.as_constant(args[1])?) else { return None };
+                let (Op::Shuffle(table), lane) = (self[a].op, self.as_constant(args[1])?) else {
+                    return None;
+                };
                 let source = self[table][(lane % count) as usize];
-                let (value, lane) = (self[a].args[(source / count) as usize], self.constant(Type::Int, source % count));
+                let (value, lane) = (
+                    self[a].args[(source / count) as usize],
+                    self.constant(Type::Int, source % count),
+                );
                 self.make(Op::Extract, ty, &[value, lane])
             }
         })
@@ -314,7 +349,11 @@ impl Function {
         };
         let composed: SmallVec<[(Id, u64); 16]> = direct.iter().map(look_through).collect();
         // Two shuffles become one only where that needs a single input: other results can be dearer than the pair.
-        let picks = if composed.iter().all(|pick| pick.0 == composed[0].0) { composed } else { direct };
+        let picks = if composed.iter().all(|pick| pick.0 == composed[0].0) {
+            composed
+        } else {
+            direct
+        };
         let first = picks[0].0;
         let second = picks.iter().map(|pick| pick.0).find(|&id| id != first).unwrap_or(first);
         let source = |(own, &(id, lane)): (u64, &(Id, u64))| {

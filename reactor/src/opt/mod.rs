@@ -44,7 +44,13 @@ pub(crate) struct Program {
 
 /// Lowers and schedules a function, or says which rule it breaks.
 pub(crate) fn lower(mut function: Function, target: Capabilities) -> Result<Program, String> {
-    let verify = |function: &Function, typed| if cfg!(debug_assertions) { function.verify(typed) } else { Ok(()) };
+    let verify = |function: &Function, typed| {
+        if cfg!(debug_assertions) {
+            function.verify(typed)
+        } else {
+            Ok(())
+        }
+    };
     if let Some(fault) = function.fault.take() {
         return Err(fault);
     }
@@ -59,11 +65,23 @@ pub(crate) fn lower(mut function: Function, target: Capabilities) -> Result<Prog
     let cfg = Cfg::new(&function);
     let homes = place::run(&function, &cfg, &uses)?;
     let code = order::run(&function, &homes, &uses, target);
-    Ok(Program { function, cfg, code, homes, uses })
+    Ok(Program {
+        function,
+        cfg,
+        code,
+        homes,
+        uses,
+    })
 }
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.function.write(f, self.cfg.order.iter().map(|&block| (block, &self.code[block.index()][..])))
+        self.function.write(
+            f,
+            self.cfg
+                .order
+                .iter()
+                .map(|&block| (block, &self.code[block.index()][..])),
+        )
     }
 }

@@ -36,7 +36,10 @@ pub(super) fn run(function: &Function, homes: &[Block], uses: &[u32], target: Ca
         limit: target.vector_registers * 5 / 8,
     };
     let mut code = vec![Vec::new(); function.blocks.len()];
-    for id in function.ids().filter(|&id| uses[id.index()] > 0 && !matches!(function[id].op, Op::Phi(_))) {
+    for id in function
+        .ids()
+        .filter(|&id| uses[id.index()] > 0 && !matches!(function[id].op, Op::Phi(_)))
+    {
         code[homes[id.index()].index()].push(id);
     }
     for (block, nodes) in (0..).map(Block).zip(&mut code) {
@@ -83,7 +86,9 @@ impl Scheduler<'_> {
 
     /// By how many registers scheduling `id` raises the pressure.
     fn cost(&self, block: Block, id: Id) -> i32 {
-        let starts = self.function[id].operands().filter(|&arg| self.weighs[arg.index()] && !self.is_live(block, arg));
+        let starts = self.function[id]
+            .operands()
+            .filter(|&arg| self.weighs[arg.index()] && !self.is_live(block, arg));
         starts.count() as i32 - i32::from(self.weighs[id.index()])
     }
 
@@ -101,14 +106,20 @@ impl Scheduler<'_> {
             self.for_each_before(block, id, |waiting, _| *waiting += 1);
         }
         let mut pressure = 0;
-        for &id in nodes.iter().filter(|id| self.weighs[id.index()] && uses[id.index()] > self.waiting[id.index()]) {
+        for &id in nodes
+            .iter()
+            .filter(|id| self.weighs[id.index()] && uses[id.index()] > self.waiting[id.index()])
+        {
             self.live_in[id.index()] = Some(block);
             pressure += 1;
         }
         let mut ready: Vec<Id> = nodes.drain(..).filter(|id| self.waiting[id.index()] == 0).collect();
         while !ready.is_empty() {
             let window = if pressure > self.limit { WINDOW } else { 1 };
-            let next = (0..ready.len()).rev().take(window).min_by_key(|&index| self.cost(block, ready[index]));
+            let next = (0..ready.len())
+                .rev()
+                .take(window)
+                .min_by_key(|&index| self.cost(block, ready[index]));
             let id = ready.remove(next.expect("a node is ready"));
             pressure -= usize::from(self.is_live(block, id));
             for arg in function[id].operands().filter(|arg| self.weighs[arg.index()]) {

@@ -16,7 +16,11 @@ pub(super) fn run(function: &Function, cfg: &Cfg, uses: &[u32]) -> Result<Vec<Bl
     // The earliest block at first, and the chosen one in the end.
     let mut homes = function.origins.clone();
     for id in live().filter(|&id| !is_fixed(id)) {
-        let guard = if let Some(Memory::After(guard)) = function[id].op.memory() { guard } else { Block::ENTRY };
+        let guard = if let Some(Memory::After(guard)) = function[id].op.memory() {
+            guard
+        } else {
+            Block::ENTRY
+        };
         let later = |a, b| if dominators.dominates(a, b) { b } else { a };
         homes[id.index()] = function[id].operands().map(|arg| homes[arg.index()]).fold(guard, later);
     }
@@ -30,7 +34,10 @@ pub(super) fn run(function: &Function, cfg: &Cfg, uses: &[u32]) -> Result<Vec<Bl
         let data = &function[block];
         data.exit.operand().inspect(|&value| used_in(&mut latest, value, block));
         for &phi in &data.phis {
-            function[phi].operands().zip(&data.predecessors).for_each(|(arg, &from)| used_in(&mut latest, arg, from));
+            function[phi]
+                .operands()
+                .zip(&data.predecessors)
+                .for_each(|(arg, &from)| used_in(&mut latest, arg, from));
         }
     }
     // Phis come first, so this meets every node after all its users.
@@ -44,7 +51,9 @@ pub(super) fn run(function: &Function, cfg: &Cfg, uses: &[u32]) -> Result<Vec<Bl
             homes[id.index()] = choose(function, cfg, id, earliest, last);
         }
         if !matches!(function[id].op, Op::Phi(_)) {
-            function[id].operands().for_each(|arg| used_in(&mut latest, arg, homes[id.index()]));
+            function[id]
+                .operands()
+                .for_each(|arg| used_in(&mut latest, arg, homes[id.index()]));
         }
     }
     Ok(homes)

@@ -30,18 +30,37 @@ type Parts = SmallVec<[Id; 4]>;
 pub(super) fn run(old: &Function, uses: &[u32], target: Capabilities) -> Function {
     let mut new = old.skeleton();
     new.lanes = old.lanes.min(target.lanes);
-    let forms = vec![Forms { scalar: Id::NONE, first: 0, count: 0 }; old.nodes.len()];
-    let mut splitter = Splitter { old, count: old.lanes / new.lanes, new, forms, parts: Vec::new() };
+    let forms = vec![
+        Forms {
+            scalar: Id::NONE,
+            first: 0,
+            count: 0
+        };
+        old.nodes.len()
+    ];
+    let mut splitter = Splitter {
+        old,
+        count: old.lanes / new.lanes,
+        new,
+        forms,
+        parts: Vec::new(),
+    };
     let phis = || old.blocks.iter().flat_map(|data| data.phis.iter().copied());
     phis().for_each(|phi| splitter.begin_phi(phi));
-    for id in old.ids().filter(|&id| uses[id.index()] > 0 && !matches!(old[id].op, Op::Phi(_))) {
+    for id in old
+        .ids()
+        .filter(|&id| uses[id.index()] > 0 && !matches!(old[id].op, Op::Phi(_)))
+    {
         splitter.new.current = old.origins[id.index()];
         splitter.node(id);
     }
     phis().for_each(|phi| splitter.end_phi(phi));
     for (index, data) in old.blocks.iter().enumerate() {
         if let Some(value) = data.exit.operand().map(|value| splitter.scalar(value)) {
-            *splitter.new.blocks[index].exit.operand_mut().expect("the exit is a copy") = value;
+            *splitter.new.blocks[index]
+                .exit
+                .operand_mut()
+                .expect("the exit is a copy") = value;
         }
     }
     splitter.new
@@ -56,7 +75,9 @@ impl Splitter<'_> {
     }
 
     fn scalar(&mut self, id: Id) -> Id {
-        let Some(forms) = id.get().map(|id| self.forms[id.index()]) else { return id };
+        let Some(forms) = id.get().map(|id| self.forms[id.index()]) else {
+            return id;
+        };
         if forms.scalar != Id::NONE {
             return forms.scalar;
         }
@@ -68,7 +89,9 @@ impl Splitter<'_> {
     }
 
     fn vector(&mut self, id: Id, part: usize) -> Id {
-        let Some(forms) = id.get().map(|id| self.forms[id.index()]) else { return id };
+        let Some(forms) = id.get().map(|id| self.forms[id.index()]) else {
+            return id;
+        };
         match forms.count {
             0 => self.splat(forms.scalar),
             count => self.parts[forms.first as usize + part % count as usize],
@@ -78,9 +101,23 @@ impl Splitter<'_> {
     fn splat(&mut self, scalar: Id) -> Id {
         let Node { op, ty, ref args, .. } = self.new[scalar];
         match op {
-            Op::Load(access @ Access { bytes: 4, memory: Memory::Constant | Memory::After(_), .. }) => {
+            Op::Load(
+                access @ Access {
+                    bytes: 4,
+                    memory: Memory::Constant | Memory::After(_),
+                    ..
+                },
+            ) => {
                 let args = args.clone();
-                self.new.add(Op::Load(Access { layout: Addressing::Broadcast, ..access }), ty, true, &args)
+                self.new.add(
+                    Op::Load(Access {
+                        layout: Addressing::Broadcast,
+                        ..access
+                    }),
+                    ty,
+                    true,
+                    &args,
+                )
             }
             _ => self.new.add(Op::Splat, ty, true, &[scalar]),
         }
@@ -92,7 +129,11 @@ impl Splitter<'_> {
 
     /// How many vectors hold the node's value, if it is computed in vectors.
     fn part_count(&self, node: &Node) -> usize {
-        if node.varying { self.count } else { usize::from(node.ty == Type::Float) }
+        if node.varying {
+            self.count
+        } else {
+            usize::from(node.ty == Type::Float)
+        }
     }
 
     fn begin_phi(&mut self, phi: Id) {
@@ -118,7 +159,10 @@ impl Splitter<'_> {
         let old = self.old;
         let node @ &Node { op, ty, ref args, .. } = &old[id];
         let (width, count) = (self.new.lanes, self.part_count(node));
-        let needs_vectors = matches!(op, Op::FCmp(_) | Op::ToInt | Op::RoundToInt | Op::ToHalf(_) | Op::Packed(_));
+        let needs_vectors = matches!(
+            op,
+            Op::FCmp(_) | Op::ToInt | Op::RoundToInt | Op::ToHalf(_) | Op::Packed(_)
+        );
         match op {
             Op::Const(bits) => self.forms[id.index()].scalar = self.new.constant(scalar_type(ty), bits),
             Op::Bitcast => self.forms[id.index()] = self.forms[args[0].index()],
@@ -127,7 +171,9 @@ impl Splitter<'_> {
                 this.new.add(Op::Vector(table), ty, true, &[])
             }),
             Op::Shuffle(table) => {
-                self.define(id, count, |this, part| this.shuffle(node, &old[table][part * width..][..width]));
+                self.define(id, count, |this, part| {
+                    this.shuffle(node, &old[table][part * width..][..width])
+                });
             }
             Op::Permute => self.define(id, count, |this, part| this.permute(node, part)),
             Op::Pick if width < 16 => self.define(id, count, |this, part| this.pick(node, part)),
@@ -158,7 +204,14 @@ impl Splitter<'_> {
 
     /// The value of a part that is a constant mask with all lanes alike.
     fn constant_mask(&self, part: Id) -> Option<bool> {
-        let Node { op: Op::Vector(table), ty: Type::Bool, .. } = self.new[part.get()?] else { return None };
+        let Node {
+            op: Op::Vector(table),
+            ty: Type::Bool,
+            ..
+        } = self.new[part.get()?]
+        else {
+            return None;
+        };
         let lanes = &self.new[table];
         lanes.iter().all(|&lane| lane == lanes[0]).then_some(lanes[0] != 0)
     }
@@ -175,8 +228,23 @@ impl Splitter<'_> {
         }
         args.insert_from_slice(0, &[self.scalar(pointers[0]), Id::NONE, Id::NONE]);
         let memory = node.op.memory().unwrap_or(Memory::Mutable);
-        let access = Access { displacement: 0, bytes: 4, layout: Addressing::Consecutive, memory, is_for_lanes: false };
-        self.new.add(if value.is_empty() { Op::Load(access) } else { Op::Store(access) }, node.ty, true, &args)
+        let access = Access {
+            displacement: 0,
+            bytes: 4,
+            layout: Addressing::Consecutive,
+            memory,
+            is_for_lanes: false,
+        };
+        self.new.add(
+            if value.is_empty() {
+                Op::Load(access)
+            } else {
+                Op::Store(access)
+            },
+            node.ty,
+            true,
+            &args,
+        )
     }
 
     fn access(&mut self, node: &Node, mut access: Access, part: usize) -> Id {
@@ -191,12 +259,27 @@ impl Splitter<'_> {
             Addressing::Each | Addressing::Pairs(_) => 1,
             Addressing::Pointers => 0,
         };
-        let form = |(index, &arg)| if index < scalars { self.scalar(arg) } else { self.vector(arg, part) };
+        let form = |(index, &arg)| {
+            if index < scalars {
+                self.scalar(arg)
+            } else {
+                self.vector(arg, part)
+            }
+        };
         let args: Args = node.args.iter().enumerate().map(form).collect();
         if node.op.has_effect() && self.constant_mask(args[2]) == Some(false) {
             return Id::NONE;
         }
-        self.new.add(if node.op.has_effect() { Op::Store(access) } else { Op::Load(access) }, node.ty, true, &args)
+        self.new.add(
+            if node.op.has_effect() {
+                Op::Store(access)
+            } else {
+                Op::Load(access)
+            },
+            node.ty,
+            true,
+            &args,
+        )
     }
 
     /// One part of a shuffle, gathered from its source registers two at a time.
@@ -204,7 +287,10 @@ impl Splitter<'_> {
         let (lanes, width) = (self.old.lanes, self.new.lanes);
         let locate = |&source: &u64| {
             let source = source as usize;
-            (self.vector(node.args[source / lanes], source % lanes / width), (source % width) as u64)
+            (
+                self.vector(node.args[source / lanes], source % lanes / width),
+                (source % width) as u64,
+            )
         };
         let mut picks: SmallVec<[(Id, u64); 16]> = sources.iter().map(locate).collect();
         loop {
@@ -221,7 +307,10 @@ impl Splitter<'_> {
             }
             let table = self.new.table(&sources);
             let merged = self.new.add(Op::Shuffle(table), node.ty, true, &[first, second]);
-            for (own, pick) in (0..).zip(&mut picks).filter(|(_, pick)| pick.0 == first || pick.0 == second) {
+            for (own, pick) in (0..)
+                .zip(&mut picks)
+                .filter(|(_, pick)| pick.0 == first || pick.0 == second)
+            {
                 *pick = (merged, own);
             }
         }
@@ -269,7 +358,10 @@ impl Splitter<'_> {
         let (width, index) = (self.new.lanes, self.scalar(index));
         let operands = [index, self.int(width - 1)];
         let lane = self.new.make(Op::And, Type::Int, &operands);
-        let known = self.new.as_constant(index).map(|index| index as usize / width % self.count);
+        let known = self
+            .new
+            .as_constant(index)
+            .map(|index| index as usize / width % self.count);
         let parts = known.map_or(0..self.count, |part| part..part + 1);
         let candidate = |part| {
             let vector = self.vector(value, part);
@@ -284,13 +376,19 @@ impl Splitter<'_> {
         if op != Op::ToMask {
             let combine = if op == Op::Any { Op::Or } else { Op::And };
             while parts.len() > 1 {
-                parts = parts.chunks(2).map(|pair| self.new.add(combine, Type::Bool, true, pair)).collect();
+                parts = parts
+                    .chunks(2)
+                    .map(|pair| self.new.add(combine, Type::Bool, true, pair))
+                    .collect();
             }
             return self.new.add(op, Type::Bool, false, &parts);
         }
         let mut bits = self.new.constant(Type::Long, 0);
         for (index, &part) in parts.iter().enumerate() {
-            let operands = [self.new.add(op, Type::Long, false, &[part]), self.int(index * self.new.lanes)];
+            let operands = [
+                self.new.add(op, Type::Long, false, &[part]),
+                self.int(index * self.new.lanes),
+            ];
             let shifted = self.new.make(Op::Shl, Type::Long, &operands);
             bits = self.new.make(Op::Or, Type::Long, &[bits, shifted]);
         }

@@ -12,7 +12,10 @@ pub(super) fn run(function: &mut Function) -> Result<Vec<u32>, String> {
     remove_trivial_phis(function, &order);
     let mut visited = vec![false; function.blocks.len()];
     for &block in &order {
-        let mut entries = function[block].predecessors.iter().filter(|before| visited[before.index()]);
+        let mut entries = function[block]
+            .predecessors
+            .iter()
+            .filter(|before| visited[before.index()]);
         let inherited = block != Block::ENTRY && entries.all(|&before| function[before].cold);
         function.blocks[block.index()].cold |= inherited;
         visited[block.index()] = true;
@@ -30,11 +33,15 @@ pub(super) fn run(function: &mut Function) -> Result<Vec<u32>, String> {
 fn bypass_empty_branches(function: &mut Function) -> bool {
     let mut found = false;
     for index in 0..function.blocks.len() {
-        let Exit::Branch(_, arms) = function.blocks[index].exit else { continue };
+        let Exit::Branch(_, arms) = function.blocks[index].exit else {
+            continue;
+        };
         if let [Exit::Jump(first), Exit::Jump(second)] = arms.map(|arm| function[arm].exit)
             && first == second
             && function[first].phis.is_empty()
-            && arms.iter().all(|&arm| function[arm].body.is_empty() && function[arm].phis.is_empty())
+            && arms
+                .iter()
+                .all(|&arm| function[arm].body.is_empty() && function[arm].phis.is_empty())
         {
             function.blocks[index].exit = Exit::Jump(arms[usize::from(function[arms[0]].cold)]);
             found = true;
@@ -60,10 +67,16 @@ fn prune(function: &mut Function) -> Vec<Block> {
     }
     for block in (0..function.blocks.len() as u32).map(Block) {
         for edge in (0..function[block].predecessors.len()).rev() {
-            if !function[function[block].predecessors[edge]].exit.successors().contains(&block) {
+            if !function[function[block].predecessors[edge]]
+                .exit
+                .successors()
+                .contains(&block)
+            {
                 let data = &mut function.blocks[block.index()];
                 data.predecessors.remove(edge);
-                data.phis.iter().for_each(|phi| _ = function.nodes[phi.index()].args.remove(edge));
+                data.phis
+                    .iter()
+                    .for_each(|phi| _ = function.nodes[phi.index()].args.remove(edge));
             }
         }
     }
@@ -81,12 +94,18 @@ fn remove_trivial_phis(function: &mut Function, order: &[Block]) {
     }
 
     let mut aliases: Vec<Id> = function.ids().collect();
-    let mut phis: Vec<Id> = order.iter().flat_map(|&block| function[block].phis.iter().copied()).collect();
+    let mut phis: Vec<Id> = order
+        .iter()
+        .flat_map(|&block| function[block].phis.iter().copied())
+        .collect();
     let total = phis.len();
     loop {
         let before = phis.len();
         phis.retain(|&phi| {
-            let mut others = function[phi].operands().map(|arg| find(&mut aliases, arg)).filter(|&arg| arg != phi);
+            let mut others = function[phi]
+                .operands()
+                .map(|arg| find(&mut aliases, arg))
+                .filter(|&arg| arg != phi);
             let only = others.next().filter(|&first| others.all(|other| other == first));
             only.inspect(|&value| aliases[phi.index()] = value).is_none()
         });
@@ -100,10 +119,18 @@ fn remove_trivial_phis(function: &mut Function, order: &[Block]) {
     let resolve = |id: Id| {
         let value = find(&mut aliases, id);
         // Labels bound out of order can make a value after a phi that stands for it; that phi has to stay.
-        if value <= id || matches!(function[value].op, Op::Phi(_)) { value } else { id }
+        if value <= id || matches!(function[value].op, Op::Phi(_)) {
+            value
+        } else {
+            id
+        }
     };
     let aliases: Vec<Id> = function.ids().map(resolve).collect();
-    let args = function.nodes.iter_mut().flat_map(|node| &mut node.args).filter(|arg| **arg != Id::NONE);
+    let args = function
+        .nodes
+        .iter_mut()
+        .flat_map(|node| &mut node.args)
+        .filter(|arg| **arg != Id::NONE);
     for arg in args.chain(function.blocks.iter_mut().filter_map(|data| data.exit.operand_mut())) {
         *arg = aliases[arg.index()];
     }
@@ -111,13 +138,18 @@ fn remove_trivial_phis(function: &mut Function, order: &[Block]) {
 
 fn split_edges(function: &mut Function, order: &[Block]) {
     for &from in order {
-        let Exit::Branch(condition, mut targets) = function[from].exit else { continue };
+        let Exit::Branch(condition, mut targets) = function[from].exit else {
+            continue;
+        };
         for to in &mut targets {
             if function[*to].predecessors.len() > 1 {
                 let edge = function.add_block(function[from].cold || function[*to].cold);
                 function.blocks[edge.index()].predecessors.push(from);
                 function.blocks[edge.index()].exit = Exit::Jump(*to);
-                let slot = function.blocks[to.index()].predecessors.iter_mut().find(|before| **before == from);
+                let slot = function.blocks[to.index()]
+                    .predecessors
+                    .iter_mut()
+                    .find(|before| **before == from);
                 (*slot.expect("the edge exists"), *to) = (edge, edge);
             }
         }

@@ -35,8 +35,16 @@ struct Room {
 impl Chunk {
     fn new(size: usize) -> io::Result<Arc<Self>> {
         let (file, memory) = CodeFile::new(size)?;
-        let room = Room { file, start: 0, end: size, process: std::process::id() };
-        Ok(Arc::new(Self { memory, room: Mutex::new(Some(room)) }))
+        let room = Room {
+            file,
+            start: 0,
+            end: size,
+            process: std::process::id(),
+        };
+        Ok(Arc::new(Self {
+            memory,
+            room: Mutex::new(Some(room)),
+        }))
     }
 
     /// Adds code. If it does not fit, the chunk is closed.
@@ -74,14 +82,19 @@ impl Code {
             return Ok(code);
         }
         // A process that is at a limit on files can still map pages.
-        let Ok(chunk) = Chunk::new(bytes.len().max(CHUNK_SIZE)) else { return Self::apart(bytes) };
+        let Ok(chunk) = Chunk::new(bytes.len().max(CHUNK_SIZE)) else {
+            return Self::apart(bytes);
+        };
         *open = Arc::downgrade(&chunk);
         chunk.append(bytes)
     }
 
     /// A copy of `bytes` in pages of its own that belong to no file, which is where profilers expect generated code.
     pub fn apart(bytes: &[u8]) -> io::Result<Self> {
-        let chunk = Chunk { memory: Executable::copy_of(bytes)?, room: Mutex::new(None) };
+        let chunk = Chunk {
+            memory: Executable::copy_of(bytes)?,
+            room: Mutex::new(None),
+        };
         Self::new(Arc::new(chunk), 0, bytes.len())
     }
 
@@ -107,7 +120,10 @@ mod tests {
         let bytes = |index: usize| vec![index as u8; 1 + index % 200];
         let codes: Vec<Code> = (0..10_000).map(|index| Code::packed(&bytes(index)).unwrap()).collect();
         for (index, code) in codes.iter().enumerate() {
-            assert_eq!((code.bytes(), code.address().addr() % ALIGNMENT), (&bytes(index)[..], 0));
+            assert_eq!(
+                (code.bytes(), code.address().addr() % ALIGNMENT),
+                (&bytes(index)[..], 0)
+            );
         }
         let mut chunks: Vec<_> = codes.iter().map(|code| Arc::downgrade(&code.chunk)).collect();
         chunks.dedup_by(|a, b| a.ptr_eq(b));

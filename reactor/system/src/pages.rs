@@ -45,8 +45,14 @@ pub struct Pages {
 impl Pages {
     /// At least `size` bytes.
     pub fn new(size: usize) -> io::Result<Self> {
-        let size = size.checked_next_multiple_of(page_size()).ok_or(io::ErrorKind::OutOfMemory)?;
-        let spare = if LIVE.load(Relaxed) > MANY { take_spare(size) } else { None };
+        let size = size
+            .checked_next_multiple_of(page_size())
+            .ok_or(io::ErrorKind::OutOfMemory)?;
+        let spare = if LIVE.load(Relaxed) > MANY {
+            take_spare(size)
+        } else {
+            None
+        };
         let mapping = match spare {
             Some(spare) => spare,
             None => Mapping::new(size).or_else(|_| {

@@ -4,7 +4,9 @@ use swiftlet_reactor::{Address, Backend, Bool, Double, Float, Function, Int, Lon
 
 /// Every back end, at every width.
 pub fn configurations() -> impl Iterator<Item = (Backend, usize)> {
-    Backend::available().into_iter().flat_map(|backend| [4, 8, 16, 32, 64].map(|lanes| (backend, lanes)))
+    Backend::available()
+        .into_iter()
+        .flat_map(|backend| [4, 8, 16, 32, 64].map(|lanes| (backend, lanes)))
 }
 
 /// Every back end at each width of its registers, and split over two.
@@ -32,7 +34,10 @@ pub struct Random(proptest::test_runner::TestRng);
 
 impl Random {
     pub fn new(seed: u8) -> Self {
-        Self(proptest::test_runner::TestRng::from_seed(proptest::test_runner::RngAlgorithm::ChaCha, &[seed; 32]))
+        Self(proptest::test_runner::TestRng::from_seed(
+            proptest::test_runner::RngAlgorithm::ChaCha,
+            &[seed; 32],
+        ))
     }
 
     pub fn bits(&mut self) -> u64 {
@@ -96,7 +101,13 @@ macro_rules! integer {
             fn sample(random: &mut Random) -> Self {
                 let (bits, power) = (random.bits() as Self, 1 << random.below(Self::BITS as usize));
                 let (top, small) = (1 << (Self::BITS - 1), random.below(70) as Self);
-                let halves = [0x8000_8000, 0x7fff_8000, 0xff7f_ff80, bits & 0x83ff, bits | 0x7c00];
+                let halves = [
+                    0x8000_8000,
+                    0x7fff_8000,
+                    0xff7f_ff80,
+                    bits & 0x83ff,
+                    bits | 0x7c00,
+                ];
                 let halves = random.pick(&halves);
                 random.pick(&[
                     0,
@@ -139,12 +150,35 @@ macro_rules! float {
             type Handle = $handle;
 
             fn sample(random: &mut Random) -> Self {
-                let (any, half) = (Self::from_bits(random.bits() as $bits), random.below(12) as Self / 2.0);
+                let (any, half) = (
+                    Self::from_bits(random.bits() as $bits),
+                    random.below(12) as Self / 2.0,
+                );
                 let scaled = random.bits() as u32 as Self * (2.0 as Self).powi(random.below(100) as i32 - 60);
-                let limit = random.pick(&[65504.0, 65520.0, 2147483648.0, 4294967296.0, 9223372036854775808.0]);
-                let magnitude =
-                    random.pick(&[0.0, 1.0, Self::INFINITY, Self::NAN, any, half, half, limit, scaled, scaled]);
-                if bool::sample(random) { magnitude } else { -magnitude }
+                let limit = random.pick(&[
+                    65504.0,
+                    65520.0,
+                    2147483648.0,
+                    4294967296.0,
+                    9223372036854775808.0,
+                ]);
+                let magnitude = random.pick(&[
+                    0.0,
+                    1.0,
+                    Self::INFINITY,
+                    Self::NAN,
+                    any,
+                    half,
+                    half,
+                    limit,
+                    scaled,
+                    scaled,
+                ]);
+                if bool::sample(random) {
+                    magnitude
+                } else {
+                    -magnitude
+                }
             }
             fn encode(self) -> u64 {
                 self.to_bits().into()

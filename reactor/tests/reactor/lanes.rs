@@ -6,11 +6,28 @@ use crate::harness::{Random, Scalar, compile, configurations, run};
 
 /// Patterns with an instruction of their own, and then arbitrary ones.
 fn patterns(lanes: usize, random: &mut Random) -> Vec<Vec<usize>> {
-    let quads = [[0, 4, 1, 5], [6, 2, 7, 3], [1, 0, 3, 2], [3, 1, 4, 6], [0, 5, 2, 7], [4, 1, 0, 7], [5; 4]];
-    let in_quads =
-        |quad: [usize; 4]| (0..lanes).map(|i| (i & !3) + quad[i % 4] % 4 + quad[i % 4] / 4 * lanes).collect();
-    let rules: [&dyn Fn(usize) -> usize; 6] =
-        [&|i| 2 * i, &|i| i / 2 + i % 2 * lanes, &|i| i ^ (lanes / 2), &|i| i + 3, &|_| 0, &|i| i ^ 4];
+    let quads = [
+        [0, 4, 1, 5],
+        [6, 2, 7, 3],
+        [1, 0, 3, 2],
+        [3, 1, 4, 6],
+        [0, 5, 2, 7],
+        [4, 1, 0, 7],
+        [5; 4],
+    ];
+    let in_quads = |quad: [usize; 4]| {
+        (0..lanes)
+            .map(|i| (i & !3) + quad[i % 4] % 4 + quad[i % 4] / 4 * lanes)
+            .collect()
+    };
+    let rules: [&dyn Fn(usize) -> usize; 6] = [
+        &|i| 2 * i,
+        &|i| i / 2 + i % 2 * lanes,
+        &|i| i ^ (lanes / 2),
+        &|i| i + 3,
+        &|_| 0,
+        &|i| i ^ 4,
+    ];
     let mut patterns: Vec<Vec<usize>> = quads.map(in_quads).into();
     patterns.extend(rules.map(|rule| (0..lanes).map(rule).collect()));
     patterns.extend([lanes, 2 * lanes].map(|limit| (0..lanes).map(|_| random.below(limit)).collect()));
@@ -24,8 +41,10 @@ fn check_moves<T: Scalar>() {
         let routine = compile(backend, lanes, |[input, output]| {
             let [a, b] = [0, 1].map(|row| T::load(input.at(row * lanes * 8).consecutive()));
             let indices = u32::load(input.at(2 * lanes * 8).consecutive());
-            let mut results: Vec<T::Handle> =
-                patterns.iter().map(|from| reactor::shuffle2(a, b, |i| from[i])).collect();
+            let mut results: Vec<T::Handle> = patterns
+                .iter()
+                .map(|from| reactor::shuffle2(a, b, |i| from[i]))
+                .collect();
             results.extend([reactor::permute(a, indices), reactor::extract(a, indices.extract(1))]);
             results.extend([0, 2, lanes as u32 - 1].map(|lane| reactor::extract(b, lane)));
             results.extend(reactor::transpose_quads([a, b, b, a]));
@@ -38,10 +57,16 @@ fn check_moves<T: Scalar>() {
             let indices: Vec<usize> = (0..lanes).map(|_| random.below(1000)).collect();
             input.extend(indices.iter().map(|&index| index as u64));
             let mut sources = patterns.clone();
-            sources.extend([indices.iter().map(|index| index % lanes).collect(), vec![indices[1] % lanes; lanes]]);
+            sources.extend([
+                indices.iter().map(|index| index % lanes).collect(),
+                vec![indices[1] % lanes; lanes],
+            ]);
             sources.extend([0, 2, lanes - 1].map(|lane| vec![lanes + lane; lanes]));
-            sources
-                .extend((0..4).map(|row| (0..lanes).map(|i| [0, lanes, lanes, 0][i % 4] + (i & !3) + row).collect()));
+            sources.extend((0..4).map(|row| {
+                (0..lanes)
+                    .map(|i| [0, lanes, lanes, 0][i % 4] + (i & !3) + row)
+                    .collect()
+            }));
             let mut output = vec![0; sources.len() * lanes];
             run(&routine, [&mut input, &mut output]);
             for (found, sources) in output.chunks(lanes).zip(&sources) {
@@ -68,8 +93,9 @@ fn picks_stay_within_their_block() {
         let routine = compile(backend, lanes, |[input, output]| {
             let [a, b, index] = [0, 1, 2].map(|row| input.at(row * lanes * 4).consecutive().load::<Int>());
             let masked = index.lt_u(500).select(reactor::pick(b, a, index), index);
-            for (row, result) in
-                [reactor::pick(a, b, index), reactor::pick(a, a, index), masked].into_iter().enumerate()
+            for (row, result) in [reactor::pick(a, b, index), reactor::pick(a, a, index), masked]
+                .into_iter()
+                .enumerate()
             {
                 output.at(row * lanes * 4).consecutive().store(result);
             }
@@ -80,8 +106,16 @@ fn picks_stay_within_their_block() {
         for (lane, &index) in input[2 * lanes..].iter().enumerate() {
             let from =
                 |rows: [usize; 2]| input[rows[index as usize / 16 % 2] * lanes + (lane & !15) + index as usize % 16];
-            let expected = [from([0, 1]), from([0, 0]), if index < 500 { from([1, 0]) } else { index }];
-            assert_eq!([0, 1, 2].map(|row| output[row * lanes + lane]), expected, "{backend} × {lanes}");
+            let expected = [
+                from([0, 1]),
+                from([0, 0]),
+                if index < 500 { from([1, 0]) } else { index },
+            ];
+            assert_eq!(
+                [0, 1, 2].map(|row| output[row * lanes + lane]),
+                expected,
+                "{backend} × {lanes}"
+            );
         }
     }
 }
@@ -95,8 +129,11 @@ fn masks_and_reductions() {
             let numbers = mask.select(reactor::lane_index(), -1);
             let on = numbers.ge_s(0);
             let flags = [on.any(), on.all(), (!mask).any(), mask.none()].map(Bool::to_int);
-            let branched =
-                reactor::if_else(on.all(), || Int::from(2), || reactor::if_else(on.any(), || 1.into(), || 0.into()));
+            let branched = reactor::if_else(
+                on.all(),
+                || Int::from(2),
+                || reactor::if_else(on.any(), || 1.into(), || 0.into()),
+            );
             let sums = [numbers.reduce(Int::max_s), numbers.reduce(|a, b| a + b), branched];
             for (index, result) in flags.into_iter().chain(sums).enumerate() {
                 data.at(8 * index).store(result.extend_s());
@@ -105,10 +142,25 @@ fn masks_and_reductions() {
         });
         for bits in [0, !0, 1, 1 << (lanes - 1), !2, random.bits(), random.bits()] {
             let numbers = || (0..lanes as i64).map(|lane| if bits >> lane & 1 == 1 { lane } else { -1 });
-            let (any, all) = (i64::from(numbers().any(|n| n >= 0)), i64::from(numbers().all(|n| n >= 0)));
+            let (any, all) = (
+                i64::from(numbers().any(|n| n >= 0)),
+                i64::from(numbers().all(|n| n >= 0)),
+            );
             let mut data = [bits as i64; 7];
-            assert_eq!(run(&routine, [&mut data]), bits & u64::MAX >> (64 - lanes), "{backend} × {lanes}");
-            let expected = [any, all, 1 - all, 1 - any, numbers().max().unwrap(), numbers().sum(), any + all];
+            assert_eq!(
+                run(&routine, [&mut data]),
+                bits & u64::MAX >> (64 - lanes),
+                "{backend} × {lanes}"
+            );
+            let expected = [
+                any,
+                all,
+                1 - all,
+                1 - any,
+                numbers().max().unwrap(),
+                numbers().sum(),
+                any + all,
+            ];
             assert_eq!(data, expected, "{backend} × {lanes}, {bits:x}");
         }
     }

@@ -21,7 +21,11 @@ fn evaluate(function: impl Fn(Float, Float) -> Float, inputs: &[(f32, f32)]) -> 
         inputs.iter().map(one).collect::<Vec<f32>>()
     };
     let mut results: Vec<Vec<f32>> = Backend::available().into_iter().map(on).collect();
-    assert!(results.iter().all(|other| other.iter().zip(&results[0]).all(|(a, b)| a.matches(*b))));
+    assert!(
+        results
+            .iter()
+            .all(|other| other.iter().zip(&results[0]).all(|(a, b)| a.matches(*b)))
+    );
     results.swap_remove(0)
 }
 
@@ -32,7 +36,10 @@ fn ulp(value: f64) -> f64 {
 /// Evenly spaced points of the range, and points of every magnitude in it.
 fn points(low: f64, high: f64) -> impl Iterator<Item = f32> {
     let even = (0..=20_000).map(move |i| (low + (high - low) * f64::from(i) / 20_000.0) as f32);
-    let spread = (0..=u32::MAX).step_by(99_991).map(f32::from_bits).filter(|x| x.is_normal());
+    let spread = (0..=u32::MAX)
+        .step_by(99_991)
+        .map(f32::from_bits)
+        .filter(|x| x.is_normal());
     even.chain(spread.filter(move |&x| (low..=high).contains(&x.into())))
 }
 
@@ -41,7 +48,10 @@ fn check(function: fn(Float) -> Float, exact: fn(f64) -> f64, range: [f64; 2], t
     let inputs: Vec<(f32, f32)> = points(range[0], range[1]).map(|x| (x, 0.0)).collect();
     for (found, (x, _)) in evaluate(|x, _| function(x), &inputs).into_iter().zip(inputs) {
         let exact = exact(x.into());
-        assert!((f64::from(found) - exact).abs() <= tolerance(x.into(), exact), "at {x:e}: {found:e}, not {exact:e}");
+        assert!(
+            (f64::from(found) - exact).abs() <= tolerance(x.into(), exact),
+            "at {x:e}: {found:e}, not {exact:e}"
+        );
     }
 }
 
@@ -69,7 +79,12 @@ fn inverse_trigonometric() {
     for range in [[-4.0, 4.0], [-1e30, 1e30]] {
         check(math::atan, f64::atan, range, ulps(1.5));
         check(|y| math::atan2(y, (-0.75).into()), |y| y.atan2(-0.75), range, ulps(2.0));
-        check(|x| math::atan2((-3.0).into(), x), |x| (-3f64).atan2(x), range, ulps(2.0));
+        check(
+            |x| math::atan2((-3.0).into(), x),
+            |x| (-3f64).atan2(x),
+            range,
+            ulps(2.0),
+        );
     }
 }
 
@@ -102,13 +117,19 @@ fn hyperbolic() {
 #[test]
 fn powers() {
     let exponents = [-200.5, -3.3, 1.0 / 2.2, 2.2, 37.0, 240.0];
-    let inputs: Vec<_> = exponents.iter().flat_map(|&y| points(0.01, 4.0).map(move |x| (x, y))).collect();
+    let inputs: Vec<_> = exponents
+        .iter()
+        .flat_map(|&y| points(0.01, 4.0).map(move |x| (x, y)))
+        .collect();
     for (found, (x, y)) in evaluate(math::pow, &inputs).into_iter().zip(inputs) {
         let exact = f64::from(x).powf(y.into());
         let tolerance = (1.5 + f64::from(y.abs()) / 32.0) * ulp(exact);
         let is_close = (f64::from(found) - exact).abs() <= tolerance;
         let is_flushed = found == 0.0 && exact < f32::MIN_POSITIVE.into();
-        assert!(is_close || is_flushed || found == exact as f32, "{x} to the {y} is {exact:e}, not {found:e}");
+        assert!(
+            is_close || is_flushed || found == exact as f32,
+            "{x} to the {y} is {exact:e}, not {found:e}"
+        );
     }
 }
 
@@ -119,7 +140,9 @@ fn a_power_that_a_float_can_hold_is_exact() {
     for root in (1..4096).step_by(2).map(f64::from) {
         let fitting = (0..16).filter(|&count| root.powi(count) < 16_777_216.0);
         for degree in fitting.clone().filter(|degree| degree.count_ones() == 1) {
-            for (count, scale) in fitting.clone().flat_map(|count| [1.0 / 128.0, 1.0, 8.0].map(|scale| (count, scale)))
+            for (count, scale) in fitting
+                .clone()
+                .flat_map(|count| [1.0 / 128.0, 1.0, 8.0].map(|scale| (count, scale)))
             {
                 let power = |exponent| (root * scale).powi(exponent) as f32;
                 cases.push((power(degree), count as f32 / degree as f32, power(count)));
@@ -127,7 +150,12 @@ fn a_power_that_a_float_can_hold_is_exact() {
         }
     }
     cases.extend((-126..128).map(|exponent| (2.0, exponent as f32, 2f64.powi(exponent) as f32)));
-    cases.extend([(f32::MAX, 1.0, f32::MAX), (-3.0, 2.0, 9.0), (-2.0, 3.0, -8.0), (-2.0, -1.0, -0.5)]);
+    cases.extend([
+        (f32::MAX, 1.0, f32::MAX),
+        (-3.0, 2.0, 9.0),
+        (-2.0, 3.0, -8.0),
+        (-2.0, -1.0, -0.5),
+    ]);
     check_exact(math::pow, &cases);
 }
 
@@ -144,48 +172,122 @@ fn exact_and_special_values() {
     let unary = |function: fn(Float) -> Float, cases: &[(f32, f32)]| {
         check_exact(
             |x, _| function(x),
-            &cases.iter().chain(&[(nan, nan)]).map(|&(x, y)| (x, 0.0, y)).collect::<Vec<_>>(),
+            &cases
+                .iter()
+                .chain(&[(nan, nan)])
+                .map(|&(x, y)| (x, 0.0, y))
+                .collect::<Vec<_>>(),
         );
     };
     let powers = || (-126..128).map(|exponent| (exponent as f32, 2f64.powi(exponent) as f32));
-    unary(math::exp2, &powers().chain([(128.0, infinity), (infinity, infinity), (-infinity, 0.0)]).collect::<Vec<_>>());
+    unary(
+        math::exp2,
+        &powers()
+            .chain([(128.0, infinity), (infinity, infinity), (-infinity, 0.0)])
+            .collect::<Vec<_>>(),
+    );
     unary(
         math::log2,
-        &powers().map(|(x, y)| (y, x)).chain([(0.0, -infinity), (infinity, infinity), (-1.0, nan)]).collect::<Vec<_>>(),
+        &powers()
+            .map(|(x, y)| (y, x))
+            .chain([(0.0, -infinity), (infinity, infinity), (-1.0, nan)])
+            .collect::<Vec<_>>(),
     );
     let (e, pi) = (std::f32::consts::E, std::f32::consts::PI);
-    unary(math::exp, &[(0.0, 1.0), (-1e-10, 1.0), (1.0, e), (89.0, infinity), (infinity, infinity), (-infinity, 0.0)]);
-    unary(math::log, &[(1.0, 0.0), (0.0, -infinity), (infinity, infinity), (-1.0, nan)]);
-    unary(math::sin, &[(0.0, 0.0), (-0.0, -0.0), (pi / 2.0, 1.0), (-pi / 2.0, -1.0), (infinity, nan)]);
+    unary(
+        math::exp,
+        &[
+            (0.0, 1.0),
+            (-1e-10, 1.0),
+            (1.0, e),
+            (89.0, infinity),
+            (infinity, infinity),
+            (-infinity, 0.0),
+        ],
+    );
+    unary(
+        math::log,
+        &[(1.0, 0.0), (0.0, -infinity), (infinity, infinity), (-1.0, nan)],
+    );
+    unary(
+        math::sin,
+        &[
+            (0.0, 0.0),
+            (-0.0, -0.0),
+            (pi / 2.0, 1.0),
+            (-pi / 2.0, -1.0),
+            (infinity, nan),
+        ],
+    );
     unary(math::cos, &[(0.0, 1.0), (1e-4, 1.0), (pi, -1.0), (2.0 * pi, 1.0)]);
     unary(math::asin, &[(0.0, 0.0), (1.0, pi / 2.0), (2.0, nan)]);
     unary(math::acos, &[(1.0, 0.0), (0.0, pi / 2.0), (-1.0, pi), (2.0, nan)]);
     unary(math::atan, &[(0.0, 0.0), (1.0, pi / 4.0), (-infinity, -pi / 2.0)]);
-    unary(math::sinh, &[(0.0, 0.0), (1e-20, 1e-20), (100.0, infinity), (-infinity, -infinity)]);
+    unary(
+        math::sinh,
+        &[(0.0, 0.0), (1e-20, 1e-20), (100.0, infinity), (-infinity, -infinity)],
+    );
     unary(math::asinh, &[(0.0, 0.0), (-infinity, -infinity)]);
     unary(math::acosh, &[(1.0, 0.0), (0.5, nan), (infinity, infinity)]);
     unary(math::atanh, &[(0.0, 0.0), (-1.0, -infinity), (2.0, nan)]);
     unary(math::tanh, &[(0.0, 0.0), (1000.0, 1.0), (-infinity, -1.0)]);
     unary(math::cosh, &[(0.0, 1.0), (-infinity, infinity)]);
-    check_exact(math::atan2, &[(0.0, 0.0, 0.0), (0.0, -1.0, pi), (nan, 1.0, nan), (1.0, nan, nan)]);
+    check_exact(
+        math::atan2,
+        &[(0.0, 0.0, 0.0), (0.0, -1.0, pi), (nan, 1.0, nan), (1.0, nan, nan)],
+    );
     check_exact(
         math::pow,
-        &[(0.0, 0.1, 0.0), (0.0, 0.0, 1.0), (1.0, 9.5, 1.0), (4.0, -1.5, 0.125), (infinity, 0.1, infinity)],
+        &[
+            (0.0, 0.1, 0.0),
+            (0.0, 0.0, 1.0),
+            (1.0, 9.5, 1.0),
+            (4.0, -1.5, 0.125),
+            (infinity, 0.1, infinity),
+        ],
     );
-    check_exact(math::pow, &[(infinity, 0.0, 1.0), (0.0, -1.0, infinity), (0.5, infinity, 0.0), (-1e-8, 2.2, 0.0)]);
-    check_exact(math::pow, &[(2.0, 128.0, infinity), (10.0, 1e9, infinity), (nan, 2.0, nan), (2.0, nan, nan)]);
+    check_exact(
+        math::pow,
+        &[
+            (infinity, 0.0, 1.0),
+            (0.0, -1.0, infinity),
+            (0.5, infinity, 0.0),
+            (-1e-8, 2.2, 0.0),
+        ],
+    );
+    check_exact(
+        math::pow,
+        &[
+            (2.0, 128.0, infinity),
+            (10.0, 1e9, infinity),
+            (nan, 2.0, nan),
+            (2.0, nan, nan),
+        ],
+    );
 }
 
 #[test]
 fn ldexp_undoes_frexp() {
     let mut random = Random::new(5);
-    let cases: Vec<_> = (0..2000).map(|_| f32::sample(&mut random)).chain([1e-40]).map(|x| (x, 0.0, x)).collect();
+    let cases: Vec<_> = (0..2000)
+        .map(|_| f32::sample(&mut random))
+        .chain([1e-40])
+        .map(|x| (x, 0.0, x))
+        .collect();
     check_exact(|x, _| math::ldexp(math::frexp(x).0, math::frexp(x).1), &cases);
     check_exact(
         |x, _| math::frexp(x).0,
-        &[(-12.0, 0.0, -0.75), (1.0, 0.0, 0.5), (2f32.powi(-100) / 2f32.powi(40), 0.0, 0.5)],
+        &[
+            (-12.0, 0.0, -0.75),
+            (1.0, 0.0, 0.5),
+            (2f32.powi(-100) / 2f32.powi(40), 0.0, 0.5),
+        ],
     );
-    let cases =
-        [(3.0, 4.0, 48.0), (2f32.powi(-120), 240.0, 2f32.powi(120)), (1.0, 1e9, f32::INFINITY), (-1.0, -1e9, -0.0)];
+    let cases = [
+        (3.0, 4.0, 48.0),
+        (2f32.powi(-120), 240.0, 2f32.powi(120)),
+        (1.0, 1e9, f32::INFINITY),
+        (-1.0, -1e9, -0.0),
+    ];
     check_exact(|x, y| math::ldexp(x, y.to_int_s()), &cases);
 }

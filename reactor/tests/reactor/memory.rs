@@ -41,8 +41,16 @@ fn check_access(backend: Backend, lanes: usize, shape: Shape, mask: Mask, bytes:
     let routine = compile(backend, lanes, |[base, offsets, bits, values]| {
         let (address, values) = (address(shape, mask, base, offsets, bits), values.at(0).consecutive());
         let new: Long = values.load();
-        values.store(if bytes == 8 { address.load() } else { address.load_bytes(bytes as u32).extend_u() });
-        if bytes == 8 { address.store(new) } else { address.store_bytes(bytes as u32, new.low()) }
+        values.store(if bytes == 8 {
+            address.load()
+        } else {
+            address.load_bytes(bytes as u32).extend_u()
+        });
+        if bytes == 8 {
+            address.store(new)
+        } else {
+            address.store_bytes(bytes as u32, new.low())
+        }
     });
     for bits in [0, !0, random.bits(), random.bits(), 1 << (lanes - 1)] {
         let is_on = |lane: usize| mask == Mask::None || bits >> if mask == Mask::Uniform { 0 } else { lane } & 1 == 1;
@@ -51,15 +59,25 @@ fn check_access(backend: Backend, lanes: usize, shape: Shape, mask: Mask, bytes:
         // Lanes that are off point far from any allocation of this test.
         let per_lane = matches!(shape, Shape::Offsets | Shape::Pointers);
         let wild = |lane| if per_lane { !is_on(lane) } else { !(0..lanes).any(is_on) };
-        let offsets: Vec<u64> =
-            (0..lanes).map(|lane| if wild(lane) { 64 } else { BIAS + 8 * random.below(40) as u64 }).collect();
+        let offsets: Vec<u64> = (0..lanes)
+            .map(|lane| {
+                if wild(lane) {
+                    64
+                } else {
+                    BIAS + 8 * random.below(40) as u64
+                }
+            })
+            .collect();
         let place = |lane: usize| {
             let step = if shape == Shape::Consecutive { lane * bytes } else { 0 };
             (offsets[if per_lane { lane } else { 0 }] - BIAS) as usize + step + 3
         };
         let (mut loaded, mut stored) = (vec![0; lanes], memory.clone());
         for lane in (0..lanes).filter(|&lane| is_on(lane)) {
-            loaded[lane] = memory[place(lane)..][..bytes].iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
+            loaded[lane] = memory[place(lane)..][..bytes]
+                .iter()
+                .rev()
+                .fold(0, |sum, &byte| sum << 8 | u64::from(byte));
             stored[place(lane)..][..bytes].copy_from_slice(&values[lane].to_le_bytes()[..bytes]);
         }
         let base = (memory.as_mut_ptr() as u64).wrapping_sub(BIAS);
@@ -93,12 +111,25 @@ fn quads_and_broadcasts() {
                 |base: Long, step| -> Vec<Address> { (0..lanes / 4).map(|quad| base.at(quad * step)).collect() };
             let sum = reactor::load_quads::<Float>(&quads(input, 20)) + input.at(4).load_quad::<Float>();
             let scale = input.at(8).constant().load::<Float>() * input.at(12).load::<Float>();
-            reactor::store_quads(&quads(output, 32), sum * scale + input.at(4).invariant().load::<Float>());
+            reactor::store_quads(
+                &quads(output, 32),
+                sum * scale + input.at(4).invariant().load::<Float>(),
+            );
         });
         let (mut input, mut output): (Vec<f32>, _) = ((0..64).map(|i| i as f32).collect(), vec![-1.0; 2 * lanes]);
         run(&routine, [&mut input, &mut output]);
-        let expected = |i: usize| if i % 8 < 4 { (i / 8 * 5 + 2 * (i % 8) + 1) as f32 * 6.0 + 1.0 } else { -1.0 };
-        assert_eq!(output, (0..2 * lanes).map(expected).collect::<Vec<_>>(), "{backend} × {lanes}");
+        let expected = |i: usize| {
+            if i % 8 < 4 {
+                (i / 8 * 5 + 2 * (i % 8) + 1) as f32 * 6.0 + 1.0
+            } else {
+                -1.0
+            }
+        };
+        assert_eq!(
+            output,
+            (0..2 * lanes).map(expected).collect::<Vec<_>>(),
+            "{backend} × {lanes}"
+        );
     }
 }
 
@@ -177,7 +208,9 @@ fn invariant_loads_stay_below_their_guards() {
                 let term = reactor::if_else(pointer.ne(0), || pointer.at(0).invariant().load(), || index);
                 sum.update(|sum| sum + term);
             });
-            reactor::for_range(4, count.low(), 1, |_| sum.update(|sum| sum + pointer.at(0).invariant().load::<Int>()));
+            reactor::for_range(4, count.low(), 1, |_| {
+                sum.update(|sum| sum + pointer.at(0).invariant().load::<Int>())
+            });
             reactor::ret(sum.get().extend_u());
         });
         let value = 7u32;

@@ -47,12 +47,16 @@ fn check(operation: Operation) {
                     Form::Constant(bits) => operation.constants[index](bits),
                 };
                 let operands: Vec<Long> = forms.iter().enumerate().map(operand).collect();
-                output.at(row * lanes * 8).consecutive().store((operation.generate)(&operands));
+                output
+                    .at(row * lanes * 8)
+                    .consecutive()
+                    .store((operation.generate)(&operands));
             }
         });
         for _ in 0..60 {
-            let mut input: Vec<u64> =
-                (0..operation.samplers.len() * lanes).map(|i| operation.samplers[i / lanes](&mut random)).collect();
+            let mut input: Vec<u64> = (0..operation.samplers.len() * lanes)
+                .map(|i| operation.samplers[i / lanes](&mut random))
+                .collect();
             let mut output = vec![0; forms.len() * lanes];
             run(&routine, [&mut input, &mut output]);
             for (at, &found) in output.iter().enumerate() {
@@ -221,7 +225,10 @@ fn half_toward_zero(value: f32) -> u16 {
         return f16::from_f32(value).to_bits();
     }
     let fits = |bits: u16| bits <= 0x7c00 && f16::from_bits(bits).to_f32() <= value.abs();
-    let magnitude = (0..15).rev().fold(0, |bits, bit| if fits(bits | 1 << bit) { bits | 1 << bit } else { bits });
+    let magnitude = (0..15).rev().fold(
+        0,
+        |bits, bit| if fits(bits | 1 << bit) { bits | 1 << bit } else { bits },
+    );
     magnitude | u16::from(value.is_sign_negative()) << 15
 }
 
@@ -283,9 +290,15 @@ floats!(double, f64);
 fn fields(bits: u32, signed: bool, a: u32, b: u32, f: impl Fn(i64, i64) -> i64) -> u32 {
     let field = |word: u32, at: u32| {
         let top = word << (32 - bits - at);
-        if signed { i64::from(top as i32 >> (32 - bits)) } else { i64::from(top >> (32 - bits)) }
+        if signed {
+            i64::from(top as i32 >> (32 - bits))
+        } else {
+            i64::from(top >> (32 - bits))
+        }
     };
-    (0..32 / bits).map(|i| (f(field(a, i * bits), field(b, i * bits)) as u32 & ((1 << bits) - 1)) << (i * bits)).sum()
+    (0..32 / bits)
+        .map(|i| (f(field(a, i * bits), field(b, i * bits)) as u32 & ((1 << bits) - 1)) << (i * bits))
+        .sum()
 }
 
 #[test]

@@ -88,14 +88,30 @@ const OPERATIONS: [Operation; 11] = [
     (|a, b, c| a * b + c, |a, b, c| a.wrapping_mul(b).wrapping_add(c)),
     (|a, b, c| (a & !b) ^ c, |a, b, c| (a & !b) ^ c),
     (|a, b, c| (a >> b) | (c << 3), |a, b, c| a.wrapping_shr(b) | c << 3),
-    (|a, b, c| a.lt_u(b).select(c + a, c), |a, b, c| if a < b { c.wrapping_add(a) } else { c }),
-    (|a, b, c| (a.ne(b) & b.le_u(c)).select(a, b), |a, b, c| if a != b && b <= c { a } else { b }),
+    (
+        |a, b, c| a.lt_u(b).select(c + a, c),
+        |a, b, c| if a < b { c.wrapping_add(a) } else { c },
+    ),
+    (
+        |a, b, c| (a.ne(b) & b.le_u(c)).select(a, b),
+        |a, b, c| if a != b && b <= c { a } else { b },
+    ),
     (|a, b, c| a.div_u(b >> 20) ^ c, |a, b, c| (a / (b >> 20).max(1)) ^ c),
-    (|a, b, c| a.mul_high_u(b).max_u(c), |a, b, c| (((u64::from(a) * u64::from(b)) >> 32) as u32).max(c)),
-    (|a, b, c| (Long::join(a, b) >> c).low(), |a, b, c| (u64::from(a) | u64::from(b) << 32).wrapping_shr(c) as u32),
+    (
+        |a, b, c| a.mul_high_u(b).max_u(c),
+        |a, b, c| (((u64::from(a) * u64::from(b)) >> 32) as u32).max(c),
+    ),
+    (
+        |a, b, c| (Long::join(a, b) >> c).low(),
+        |a, b, c| (u64::from(a) | u64::from(b) << 32).wrapping_shr(c) as u32,
+    ),
     (
         |a, b, c| small(a).mul_add(small(b), -small(c)).to_bits(),
-        |a, b, c| ((a >> 20) as f32).mul_add((b >> 20) as f32, -((c >> 20) as f32)).to_bits(),
+        |a, b, c| {
+            ((a >> 20) as f32)
+                .mul_add((b >> 20) as f32, -((c >> 20) as f32))
+                .to_bits()
+        },
     ),
 ];
 
@@ -140,7 +156,10 @@ impl Generator {
                 }
                 Statement::Scatter(source, index) => {
                     let value = variables[source].get();
-                    self.memory.at(variables[index].get() & 12).masked((value & 1).ne(0)).store(value);
+                    self.memory
+                        .at(variables[index].get() & 12)
+                        .masked((value & 1).ne(0))
+                        .store(value);
                 }
                 Statement::Swap(variable, row) => {
                     let row = self.memory.at(row * reactor::lanes() * 4).consecutive();
@@ -172,7 +191,11 @@ struct Interpreter {
 impl Interpreter {
     fn test(&self, Test(any, a, b): Test) -> bool {
         let mut below = self.variables[a].iter().zip(&self.variables[b]).map(|(a, b)| a < b);
-        if any { below.any(|holds| holds) } else { below.all(|holds| holds) }
+        if any {
+            below.any(|holds| holds)
+        } else {
+            below.all(|holds| holds)
+        }
     }
 
     /// Whether the statements ran to their end.
@@ -198,8 +221,10 @@ impl Interpreter {
                     self.variables[target] = indices.iter().map(|&lane| lanes[lane as usize % lanes.len()]).collect();
                 }
                 Statement::Gather(target, index) => {
-                    self.variables[target] =
-                        self.variables[index].iter().map(|&at| self.table[at as usize / 4 % 16]).collect();
+                    self.variables[target] = self.variables[index]
+                        .iter()
+                        .map(|&at| self.table[at as usize / 4 % 16])
+                        .collect();
                 }
                 Statement::Scatter(source, index) => {
                     let lanes = self.variables[source].iter().zip(&self.variables[index]);
@@ -209,7 +234,11 @@ impl Interpreter {
                 }
                 Statement::Swap(variable, row) => std::mem::swap(&mut self.variables[variable], &mut self.memory[row]),
                 Statement::If(test, cold, ref a, ref b) => {
-                    return if self.test(test) { self.run(a) } else { cold || self.run(b) };
+                    return if self.test(test) {
+                        self.run(a)
+                    } else {
+                        cold || self.run(b)
+                    };
                 }
                 Statement::Loop(count, ref body) => _ = (0..self.variables[count][0] & 3).all(|_| self.run(body)),
                 Statement::BreakIf(test) => return !self.test(test),
@@ -235,7 +264,10 @@ fn programs_that_are_cut_into_segments_match_an_interpreter() {
             body.insert(position, Statement::BreakIf(Test(false, a, b)));
         }
         let three = [Source::Constant(3); 3];
-        [Statement::Assign(0, 0, three), Statement::Loop(0, body)].into_iter().chain(long(random)).collect()
+        [Statement::Assign(0, 0, three), Statement::Loop(0, body)]
+            .into_iter()
+            .chain(long(random))
+            .collect()
     });
 }
 
@@ -247,9 +279,17 @@ fn check(seeds: std::ops::Range<u8>, generate: impl Fn(&mut Random) -> Vec<State
             let routine = compile(backend, lanes, |[data, table, memory]| {
                 let row = |index: usize| data.at(index * lanes * 4);
                 let declare = |i| {
-                    if i < UNIFORM { Var::uniform(row(i).load()) } else { Var::varying(row(i).consecutive().load()) }
+                    if i < UNIFORM {
+                        Var::uniform(row(i).load())
+                    } else {
+                        Var::varying(row(i).consecutive().load())
+                    }
                 };
-                let generator = Generator { variables: (0..VARIABLES).map(declare).collect(), table, memory };
+                let generator = Generator {
+                    variables: (0..VARIABLES).map(declare).collect(),
+                    table,
+                    memory,
+                };
                 generator.emit(&program, None);
                 generator
                     .variables
@@ -258,10 +298,20 @@ fn check(seeds: std::ops::Range<u8>, generate: impl Fn(&mut Random) -> Vec<State
                     .for_each(|(i, variable)| row(i).consecutive().store(variable.get()));
             });
             let mut words = |count: usize| -> Vec<u32> { (0..count).map(|_| random.bits() as u32).collect() };
-            let variables =
-                (0..VARIABLES).map(|i| if i < UNIFORM { words(1).repeat(lanes) } else { words(lanes) }).collect();
-            let mut state =
-                Interpreter { variables, table: words(16), memory: (0..VARIABLES).map(|_| words(lanes)).collect() };
+            let variables = (0..VARIABLES)
+                .map(|i| {
+                    if i < UNIFORM {
+                        words(1).repeat(lanes)
+                    } else {
+                        words(lanes)
+                    }
+                })
+                .collect();
+            let mut state = Interpreter {
+                variables,
+                table: words(16),
+                memory: (0..VARIABLES).map(|_| words(lanes)).collect(),
+            };
             let (mut data, mut memory) = (state.variables.concat(), state.memory.concat());
             run(&routine, [&mut data, &mut state.table, &mut memory]);
             state.run(&program);

@@ -22,7 +22,9 @@ fn six_arguments_pass_through_a_call_to_another_routine() {
 fn saved_code_runs_at_another_address() {
     for backend in Backend::available() {
         let first = compile(backend, 8, |[data]| {
-            data.at(0).consecutive().store(reactor::lane_index().to_float_s() * data.at(0).load::<Float>() + 0.5);
+            data.at(0)
+                .consecutive()
+                .store(reactor::lane_index().to_float_s() * data.at(0).load::<Float>() + 0.5);
         });
         let second = Routine::load("copy", first.code()).unwrap();
         drop(first);
@@ -59,10 +61,21 @@ fn long_routines_compile_on_a_small_stack() {
         });
         run(&routine.unwrap(), [&mut [5u32]])
     };
-    let result = std::thread::Builder::new().stack_size(256 << 10).spawn(compile_and_run).unwrap().join().unwrap();
+    let result = std::thread::Builder::new()
+        .stack_size(256 << 10)
+        .spawn(compile_and_run)
+        .unwrap()
+        .join()
+        .unwrap();
     assert_eq!(
         result,
-        (0..3000).fold(5u32, |value, step| if value != step { (value ^ 1).wrapping_mul(3) } else { value }).into()
+        (0..3000)
+            .fold(5u32, |value, step| if value != step {
+                (value ^ 1).wrapping_mul(3)
+            } else {
+                value
+            })
+            .into()
     );
 }
 
@@ -99,8 +112,12 @@ fn constants_fold_and_uniformity_is_inferred() {
 fn misuse_is_an_error_that_names_the_rule() {
     type Generator = fn([Long; 1]);
     let cases: [(&str, Generator); 5] = [
-        ("uniform condition", |[a]| reactor::if_then(reactor::lane_index().eq(a.low()), || {})),
-        ("uniform variable", |[a]| Var::uniform(a.low()).set(reactor::lane_index())),
+        ("uniform condition", |[a]| {
+            reactor::if_then(reactor::lane_index().eq(a.low()), || {})
+        }),
+        ("uniform variable", |[a]| {
+            Var::uniform(a.low()).set(reactor::lane_index())
+        }),
         ("never bound", |_| reactor::jump(Label::new())),
         ("1 MiB", |_| _ = reactor::stack_slot(usize::MAX)),
         ("definition", |[a]| {
@@ -111,6 +128,9 @@ fn misuse_is_an_error_that_names_the_rule() {
     ];
     for (rule, body) in cases {
         let error = reactor::compile("wrong", 4, body).unwrap_err();
-        assert!(matches!(&error, Error::Malformed { reason, .. } if reason.contains(rule)), "{error}");
+        assert!(
+            matches!(&error, Error::Malformed { reason, .. } if reason.contains(rule)),
+            "{error}"
+        );
     }
 }

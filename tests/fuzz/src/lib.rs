@@ -37,9 +37,14 @@ fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
 /// The stage and the name of the first entry point.
 fn entry_point(words: &[u32]) -> Option<(ShaderStage, String)> {
     let entry = instructions(words).find(|instruction| instruction[0] & 0xffff == OP_ENTRY_POINT)?;
-    let name = bytemuck::cast_slice::<u32, u8>(entry.get(3..)?).split(|&byte| byte == 0).next()?;
+    let name = bytemuck::cast_slice::<u32, u8>(entry.get(3..)?)
+        .split(|&byte| byte == 0)
+        .next()?;
     // Execution models are numbered as the stages are.
-    Some((ShaderStage::ALL[entry[1].min(5) as usize], String::from_utf8_lossy(name).into_owned()))
+    Some((
+        ShaderStage::ALL[entry[1].min(5) as usize],
+        String::from_utf8_lossy(name).into_owned(),
+    ))
 }
 
 /// Gives the first few specialisation constants one value, or none.
@@ -59,11 +64,24 @@ fn compile(words: &[u32]) -> Result<(), Error> {
         subgroup_size: choices.pick(&[None, None, Some(4), Some(32)]),
         ..Options::default()
     };
-    let entry = EntryPoint { words: words.into(), name: name.into(), stage, layout: Resources::layout(), options };
-    let source = Source::new(entry, constants(choices.pick(&[None, Some(0), Some(1), Some(u32::MAX)])));
+    let entry = EntryPoint {
+        words: words.into(),
+        name: name.into(),
+        stage,
+        layout: Resources::layout(),
+        options,
+    };
+    let source = Source::new(
+        entry,
+        constants(choices.pick(&[None, Some(0), Some(1), Some(u32::MAX)])),
+    );
     let draft = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(CALLERS_STACK);
-        join(thread.spawn_scoped(scope, || source.draft().inspect(Shader::finish)).map(|thread| thread.join()))
+        join(
+            thread
+                .spawn_scoped(scope, || source.draft().inspect(Shader::finish))
+                .map(|thread| thread.join()),
+        )
     });
     let shader = draft.map_or_else(|| source.compile(), Ok)?;
     routines::generate(&shader, Resources::new(&shader, &mut choices), &mut choices);
@@ -73,12 +91,16 @@ fn compile(words: &[u32]) -> Result<(), Error> {
 /// Gives the error of a module that is refused. Any other failure is a fault of the driver's, and panics.
 pub fn exercise(bytes: &[u8]) -> Result<(), Error> {
     let words: Vec<u32> = bytemuck::pod_collect_to_vec(bytes);
-    let thread = std::thread::Builder::new().stack_size(Shader::STACK_SIZE).spawn(move || compile(&words));
+    let thread = std::thread::Builder::new()
+        .stack_size(Shader::STACK_SIZE)
+        .spawn(move || compile(&words));
     join(thread.map(|thread| thread.join()))
 }
 
 fn join<T>(outcome: std::io::Result<std::thread::Result<T>>) -> T {
-    outcome.expect("starting a thread").unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    outcome
+        .expect("starting a thread")
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 #[cfg(test)]
@@ -93,7 +115,10 @@ mod tests {
         ];
         for module in modules {
             assert_eq!(exercise(module), Ok(()));
-            let outcomes: Vec<_> = (0..40).filter_map(|seed| mutate(module, seed)).map(|it| exercise(&it)).collect();
+            let outcomes: Vec<_> = (0..40)
+                .filter_map(|seed| mutate(module, seed))
+                .map(|it| exercise(&it))
+                .collect();
             assert!(outcomes.iter().any(Result::is_ok) && outcomes.iter().any(Result::is_err));
         }
     }

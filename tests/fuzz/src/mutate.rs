@@ -5,12 +5,31 @@ use fastrand::Rng;
 use super::{CHOICES, instructions};
 
 const BOUND: usize = 3;
-const EDGES: [u32; 16] =
-    [0, 1, 2, 3, 4, 8, 16, 32, 64, 257, 1024, 0x1_0000, 0x7f80_0000, 0x7fff_ffff, 0x8000_0000, u32::MAX];
+const EDGES: [u32; 16] = [
+    0,
+    1,
+    2,
+    3,
+    4,
+    8,
+    16,
+    32,
+    64,
+    257,
+    1024,
+    0x1_0000,
+    0x7f80_0000,
+    0x7fff_ffff,
+    0x8000_0000,
+    u32::MAX,
+];
 
 /// A changed module, or `None` if it is the turn of the fuzzer's own mutations.
 pub fn mutate(bytes: &[u8], seed: u32) -> Option<Vec<u8>> {
-    let (words, mut rng) = (bytemuck::pod_collect_to_vec::<u8, u32>(bytes), Rng::with_seed(seed.into()));
+    let (words, mut rng) = (
+        bytemuck::pod_collect_to_vec::<u8, u32>(bytes),
+        Rng::with_seed(seed.into()),
+    );
     let mut header = words.get(..5)?.to_vec();
     let mut body: Vec<Vec<u32>> = instructions(&words).map(<[u32]>::to_vec).collect();
     // Later instructions are more often code than names.
@@ -44,6 +63,7 @@ pub fn mutate(bytes: &[u8], seed: u32) -> Option<Vec<u8>> {
         11 => header[CHOICES] = rng.u32(..),
         _ => return None,
     }
-    body.iter_mut().for_each(|instruction| instruction[0] = (instruction.len() as u32) << 16 | opcode(instruction));
+    body.iter_mut()
+        .for_each(|instruction| instruction[0] = (instruction.len() as u32) << 16 | opcode(instruction));
     Some(bytemuck::cast_slice(&[header, body.concat()].concat()).to_vec())
 }

@@ -37,19 +37,42 @@ pub fn generate(shader: &Shader, resources: Resources, choices: &mut Choices) {
     };
     let (info, key) = (shader.info(), ShaderKey { shader, specialization });
     let layout = |words| VertexLayout::new(words, &WordSet::default());
-    let (source, destination) = (layout(&info.inputs), Destination { layout: layout(&info.outputs), project: true });
+    let (source, destination) = (
+        layout(&info.inputs),
+        Destination {
+            layout: layout(&info.outputs),
+            project: true,
+        },
+    );
     let patch = PatchLayout::new(shader, shader);
     let routine = match info.stage {
         ShaderStage::Vertex => {
             let mut input = GraphicsState::default().vertex_input;
-            input.attributes.fill(Attribute { format: vk::Format::R32G32B32A32_SFLOAT, binding: 0, offset: 0 });
+            input.attributes.fill(Attribute {
+                format: vk::Format::R32G32B32A32_SFLOAT,
+                binding: 0,
+                offset: 0,
+            });
             Code::generate(&VertexKey::new(key, &input, destination)).map(drop)
         }
-        ShaderStage::TessellationControl => Code::generate(&ControlKey { shader: key, source, patch }).map(drop),
-        ShaderStage::TessellationEvaluation => {
-            Code::generate(&EvaluationKey { shader: key, patch, destination }).map(drop)
-        }
-        ShaderStage::Geometry => Code::generate(&GeometryKey { shader: key, source, destination }).map(drop),
+        ShaderStage::TessellationControl => Code::generate(&ControlKey {
+            shader: key,
+            source,
+            patch,
+        })
+        .map(drop),
+        ShaderStage::TessellationEvaluation => Code::generate(&EvaluationKey {
+            shader: key,
+            patch,
+            destination,
+        })
+        .map(drop),
+        ShaderStage::Geometry => Code::generate(&GeometryKey {
+            shader: key,
+            source,
+            destination,
+        })
+        .map(drop),
         ShaderStage::Fragment => pixel(shader, key, choices),
         ShaderStage::Compute => {
             let layout = WorkgroupLayout::new(info, 2, choices.pick(&Backend::available()));
@@ -73,14 +96,21 @@ fn pixel(shader: &Shader, key: ShaderKey, choices: &mut Choices) -> Result<(), E
         shader: Some(shader.info()),
         state: &state,
         attachments: &attachments,
-        samples: Samples { count: state.multisample.samples, locations: state.multisample.locations() },
+        samples: Samples {
+            count: state.multisample.samples,
+            locations: state.multisample.locations(),
+        },
         figure: choices.pick(&[Figure::Triangle, Figure::Point]),
         provoking_last: false,
         id_in_vertices: false,
         counted: false,
     });
     match plan.pixel {
-        Some(state) => Code::generate(&PixelKey { shader: Some(key), state }).map(drop),
+        Some(state) => Code::generate(&PixelKey {
+            shader: Some(key),
+            state,
+        })
+        .map(drop),
         None => Ok(()),
     }
 }
@@ -91,7 +121,11 @@ struct Generated(std::collections::HashMap<ImageRoutineKey, Code>);
 
 impl ImageRoutines for Generated {
     fn find(&mut self, key: ImageRoutineKey) -> Result<*const u8, String> {
-        Ok(self.0.entry(key).or_insert_with(|| Code::generate(&key).expect("an image routine")).entry())
+        Ok(self
+            .0
+            .entry(key)
+            .or_insert_with(|| Code::generate(&key).expect("an image routine"))
+            .entry())
     }
 }
 
@@ -101,13 +135,27 @@ fn run(shader: &Shader, routine: &Routine<ComputeJob>, layout: WorkgroupLayout, 
     shader.program().body.for_each_inst(&mut |inst| {
         is_physical |= matches!(inst.op, Op::Load(space) | Op::Store(space) | Op::Atomic(space, _) if space == Space::Physical);
     });
-    let work = info.cost.unwrap_or(u64::from(info.length) * UNPOLLED_TRIPS).saturating_mul(layout.invocations());
+    let work = info
+        .cost
+        .unwrap_or(u64::from(info.length) * UNPOLLED_TRIPS)
+        .saturating_mul(layout.invocations());
     // With the stop flag raised, a loop of unknown length ends after one iteration.
     let runtime = Arc::new(Runtime::new(Arc::new(AtomicU32::new(1))));
     let mut context = Context::new(runtime).with_image_routines(Box::<Generated>::default());
-    let (bindings, grid) = (resources.bindings(), Grid { base: [0; 3], count: [2, 1, 1] });
+    let (bindings, grid) = (
+        resources.bindings(),
+        Grid {
+            base: [0; 3],
+            count: [2, 1, 1],
+        },
+    );
     if !is_physical && !resources.is_ambiguous && routine.scratch() <= MOST_SCRATCH && work <= MOST_WORK {
-        let mut job = ComputeJob { bindings: &raw const bindings, grid, first: 0, items: layout.items(grid.count) };
+        let mut job = ComputeJob {
+            bindings: &raw const bindings,
+            grid,
+            first: 0,
+            items: layout.items(grid.count),
+        };
         // SAFETY: `resources` keeps the descriptors and their memory alive.
         unsafe { routine.run(&mut job, &mut context) }.expect("scratch memory");
         assert!(resources.guards_are_intact(), "the shader wrote outside its resources");

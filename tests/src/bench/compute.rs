@@ -11,8 +11,13 @@ const fn scene(name: &'static str, output: Output, prepare: fn(&Gpu) -> Prepared
 pub const SCENES: &[Scene] = &[
     scene("matmul", Output::Floats, |gpu| kernel(gpu, "matmul.comp", [32, 32, 1])),
     scene("nbody", Output::Floats, |gpu| kernel(gpu, "nbody.comp", [64, 1, 1])),
-    scene("reduce", Output::Floats, |gpu| kernel(gpu, "reduce.comp", [16384, 1, 1])).robust(),
-    scene("histogram", Output::Floats, |gpu| kernel(gpu, "histogram.comp", [256, 1, 1])),
+    scene("reduce", Output::Floats, |gpu| {
+        kernel(gpu, "reduce.comp", [16384, 1, 1])
+    })
+    .robust(),
+    scene("histogram", Output::Floats, |gpu| {
+        kernel(gpu, "histogram.comp", [256, 1, 1])
+    }),
     scene("stream", Output::Floats, |gpu| kernel(gpu, "stream.comp", [8192, 1, 1])),
     scene("filter", Output::Pixels, filter),
     scene("hash", Output::Exact, |gpu| kernel(gpu, "hash.comp", [8192, 1, 1])),
@@ -47,6 +52,11 @@ fn filter(gpu: &Gpu) -> Prepared<'_> {
     let before = gpu.image(RGBA8, 1024, 1024).write(&stage.texture.read::<u32>());
     Prepared::image(
         after,
-        dispatch(gpu, "filter.comp", stage.bindings(&[before.storage(), after.storage()]), [64, 64, 1]),
+        dispatch(
+            gpu,
+            "filter.comp",
+            stage.bindings(&[before.storage(), after.storage()]),
+            [64, 64, 1],
+        ),
     )
 }

@@ -10,26 +10,83 @@ const fn scene(name: &'static str, prepare: fn(&Gpu) -> Prepared<'_>) -> Scene {
 }
 
 pub const SCENES: &[Scene] = &[
-    scene("layers", |gpu| Spec { draws: 8, blend: true, ..FLAT }.run(gpu, &["screen.vert", "layer.frag"])),
-    scene("widgets", |gpu| Spec { draws: 3000, blend: true, ..FLAT }.run(gpu, &["widget.vert", "widget.frag"]))
-        .robust(),
+    scene("layers", |gpu| {
+        Spec {
+            draws: 8,
+            blend: true,
+            ..FLAT
+        }
+        .run(gpu, &["screen.vert", "layer.frag"])
+    }),
+    scene("widgets", |gpu| {
+        Spec {
+            draws: 3000,
+            blend: true,
+            ..FLAT
+        }
+        .run(gpu, &["widget.vert", "widget.frag"])
+    })
+    .robust(),
     scene("blur", |gpu| FLAT.run(gpu, &["screen.vert", "blur.frag"])),
-    scene("raymarch", |gpu| Spec { size: [640, 360], ..FLAT }.run(gpu, &["screen.vert", "raymarch.frag"])),
-    scene("lit", |gpu| Spec { format: vk::Format::R8G8B8A8_SRGB, ..BALLS }.run(gpu, &["big.vert", "pbr.frag"])),
-    scene("msaa", |gpu| Spec { grid: 24, samples: 4, ..BALLS }.run(gpu, &["big.vert", "diffuse.frag"])).robust(),
-    scene("dense", |gpu| Spec { instances: 30, ..DENSE }.run(gpu, &["big.vert", "normal.frag"])),
-    scene("draws", |gpu| Spec { draws: 10000, ..CRUMBS }.run(gpu, &["small.vert", "normal.frag"])),
-    scene("tiny", |gpu| Spec { size: [64, 64], ..FLAT }.run(gpu, &["screen.vert", "layer.frag"])),
+    scene("raymarch", |gpu| {
+        Spec {
+            size: [640, 360],
+            ..FLAT
+        }
+        .run(gpu, &["screen.vert", "raymarch.frag"])
+    }),
+    scene("lit", |gpu| {
+        Spec {
+            format: vk::Format::R8G8B8A8_SRGB,
+            ..BALLS
+        }
+        .run(gpu, &["big.vert", "pbr.frag"])
+    }),
+    scene("msaa", |gpu| {
+        Spec {
+            grid: 24,
+            samples: 4,
+            ..BALLS
+        }
+        .run(gpu, &["big.vert", "diffuse.frag"])
+    })
+    .robust(),
+    scene("dense", |gpu| {
+        Spec { instances: 30, ..DENSE }.run(gpu, &["big.vert", "normal.frag"])
+    }),
+    scene("draws", |gpu| {
+        Spec { draws: 10000, ..CRUMBS }.run(gpu, &["small.vert", "normal.frag"])
+    }),
+    scene("tiny", |gpu| {
+        Spec { size: [64, 64], ..FLAT }.run(gpu, &["screen.vert", "layer.frag"])
+    }),
     scene("shadow", shadow),
     scene("deferred", deferred),
     scene("text", text),
-    scene("foliage", |gpu| Spec { instances: 4000, depth: true, ..FLAT }.run(gpu, &["leaf.vert", "leaf.frag"])),
+    scene("foliage", |gpu| {
+        Spec {
+            instances: 4000,
+            depth: true,
+            ..FLAT
+        }
+        .run(gpu, &["leaf.vert", "leaf.frag"])
+    }),
     scene("tessellation", |gpu| {
-        let terrain = Spec { grid: 24, depth: true, topology: vk::PrimitiveTopology::PATCH_LIST, ..FLAT };
+        let terrain = Spec {
+            grid: 24,
+            depth: true,
+            topology: vk::PrimitiveTopology::PATCH_LIST,
+            ..FLAT
+        };
         terrain.run(gpu, &["patch.vert", "terrain.tesc", "terrain.tese", "diffuse.frag"])
     }),
     scene("geometry", |gpu| {
-        let particles = Spec { grid: 100, blend: true, topology: vk::PrimitiveTopology::POINT_LIST, ..FLAT };
+        let particles = Spec {
+            grid: 100,
+            blend: true,
+            topology: vk::PrimitiveTopology::POINT_LIST,
+            ..FLAT
+        };
         particles.run(gpu, &["particle.vert", "particle.geom", "widget.frag"])
     }),
     Scene::new("pipelines", Group::Pipelines, Output::Pixels, pipelines),
@@ -40,12 +97,36 @@ const fn scaling(name: &'static str, prepare: fn(&Gpu) -> Prepared<'_>) -> Scene
 }
 
 pub const SCALING: &[Scene] = &[
-    scaling("triangles-1", |gpu| Spec { instances: 10, ..DENSE }.run(gpu, &["big.vert", "normal.frag"])),
-    scaling("triangles-10", |gpu| Spec { instances: 100, ..DENSE }.run(gpu, &["big.vert", "normal.frag"])),
-    scaling("draws-1", |gpu| Spec { draws: 5000, ..CRUMBS }.run(gpu, &["small.vert", "normal.frag"])),
-    scaling("draws-10", |gpu| Spec { draws: 50000, ..CRUMBS }.run(gpu, &["small.vert", "normal.frag"])),
-    scaling("statements-1", |gpu| Spec { size: [320, 180], ..FLAT }.run(gpu, &["screen.vert", "short.frag"])),
-    scaling("statements-10", |gpu| Spec { size: [320, 180], ..FLAT }.run(gpu, &["screen.vert", "long.frag"])),
+    scaling("triangles-1", |gpu| {
+        Spec { instances: 10, ..DENSE }.run(gpu, &["big.vert", "normal.frag"])
+    }),
+    scaling("triangles-10", |gpu| {
+        Spec {
+            instances: 100,
+            ..DENSE
+        }
+        .run(gpu, &["big.vert", "normal.frag"])
+    }),
+    scaling("draws-1", |gpu| {
+        Spec { draws: 5000, ..CRUMBS }.run(gpu, &["small.vert", "normal.frag"])
+    }),
+    scaling("draws-10", |gpu| {
+        Spec { draws: 50000, ..CRUMBS }.run(gpu, &["small.vert", "normal.frag"])
+    }),
+    scaling("statements-1", |gpu| {
+        Spec {
+            size: [320, 180],
+            ..FLAT
+        }
+        .run(gpu, &["screen.vert", "short.frag"])
+    }),
+    scaling("statements-10", |gpu| {
+        Spec {
+            size: [320, 180],
+            ..FLAT
+        }
+        .run(gpu, &["screen.vert", "long.frag"])
+    }),
 ];
 
 /// A target and what is drawn into it.
@@ -76,8 +157,18 @@ const FLAT: Spec = Spec {
     draws: 1,
     instances: 1,
 };
-const BALLS: Spec = Spec { depth: true, cull: true, grid: 32, draws: 60, ..FLAT };
-const DENSE: Spec = Spec { grid: 128, draws: 1, ..BALLS };
+const BALLS: Spec = Spec {
+    depth: true,
+    cull: true,
+    grid: 32,
+    draws: 60,
+    ..FLAT
+};
+const DENSE: Spec = Spec {
+    grid: 128,
+    draws: 1,
+    ..BALLS
+};
 const CRUMBS: Spec = Spec { grid: 3, ..BALLS };
 
 #[derive(Clone)]
@@ -108,8 +199,13 @@ impl Spec {
             pass.colors[0].info.store_op = vk::AttachmentStoreOp::DONT_CARE;
         }
         if self.depth {
-            pass = pass.depth(scratch(vk::Format::D32_SFLOAT, vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT));
-            pass.depth.iter_mut().for_each(|depth| depth.info.store_op = vk::AttachmentStoreOp::DONT_CARE);
+            pass = pass.depth(scratch(
+                vk::Format::D32_SFLOAT,
+                vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT,
+            ));
+            pass.depth
+                .iter_mut()
+                .for_each(|depth| depth.info.store_op = vk::AttachmentStoreOp::DONT_CARE);
         }
         (target, pass.clear([0.1, 0.1, 0.15, 1.0]))
     }
@@ -124,7 +220,13 @@ impl Spec {
         if self.blend {
             state.blends.fill(ALPHA_BLEND);
         }
-        Batch { state, bindings, grid: Grid::new(gpu, self.grid), draws: 0..self.draws, instances: self.instances }
+        Batch {
+            state,
+            bindings,
+            grid: Grid::new(gpu, self.grid),
+            draws: 0..self.draws,
+            instances: self.instances,
+        }
     }
 }
 
@@ -145,14 +247,20 @@ impl Batch<'_> {
 fn passes<'g>(gpu: &'g Gpu, target: Image<'g>, passes: Vec<(Pass<'g>, Vec<Batch<'g>>)>) -> Prepared<'g> {
     Prepared::image(target, move || {
         let create = |batch: &Batch<'_>| gpu.graphics(&batch.state, batch.bindings);
-        let pipelines: Vec<Vec<_>> = passes.iter().map(|(_, batches)| batches.iter().map(create).collect()).collect();
+        let pipelines: Vec<Vec<_>> = passes
+            .iter()
+            .map(|(_, batches)| batches.iter().map(create).collect())
+            .collect();
         Box::new(move |cmd, frame| {
             for (number, ((pass, batches), pipelines)) in passes.iter().zip(&pipelines).enumerate() {
                 if number > 0 {
                     cmd.barrier();
                 }
                 cmd.render(pass, || {
-                    batches.iter().zip(pipelines).for_each(|(batch, &with)| batch.record(cmd, with, frame))
+                    batches
+                        .iter()
+                        .zip(pipelines)
+                        .for_each(|(batch, &with)| batch.record(cmd, with, frame))
                 });
             }
         })
@@ -164,8 +272,12 @@ fn shadow(gpu: &Gpu) -> Prepared<'_> {
     let (stage, map) = (Stage::new(gpu, 1024), gpu.image(vk::Format::D16_UNORM, 2048, 2048));
     let (from_sun, (target, pass)) = (Pass::new(&[]).depth(map), BALLS.pass(gpu));
     let cast = BALLS.batch(gpu, &from_sun, &["caster.vert"], stage.bindings(&[]));
-    let light =
-        BALLS.batch(gpu, &pass, &["big.vert", "shadowed.frag"], stage.bindings(&[map.sampled(shadow_sampler(gpu))]));
+    let light = BALLS.batch(
+        gpu,
+        &pass,
+        &["big.vert", "shadowed.frag"],
+        stage.bindings(&[map.sampled(shadow_sampler(gpu))]),
+    );
     passes(gpu, target, vec![(from_sun, vec![cast]), (pass, vec![light])])
 }
 
@@ -186,22 +298,48 @@ fn deferred(gpu: &Gpu) -> Prepared<'_> {
 
 /// A screen full of blended glyphs, 8 by 12 pixels each, from a one-channel atlas.
 fn text(gpu: &Gpu) -> Prepared<'_> {
-    let coverage: Vec<_> = noise().take(128 * 192).map(|value| ((value * 3.0 - 1.5) * 255.0) as u8).collect();
-    let (stage, atlas) = (Stage::new(gpu, 1024), gpu.image(vk::Format::R8_UNORM, 128, 192).write(&coverage));
-    let page = Spec { instances: 160 * 60, blend: true, ..FLAT };
+    let coverage: Vec<_> = noise()
+        .take(128 * 192)
+        .map(|value| ((value * 3.0 - 1.5) * 255.0) as u8)
+        .collect();
+    let (stage, atlas) = (
+        Stage::new(gpu, 1024),
+        gpu.image(vk::Format::R8_UNORM, 128, 192).write(&coverage),
+    );
+    let page = Spec {
+        instances: 160 * 60,
+        blend: true,
+        ..FLAT
+    };
     let (target, pass) = page.pass(gpu);
-    let glyphs =
-        page.batch(gpu, &pass, &["glyph.vert", "glyph.frag"], stage.bindings(&[atlas.sampled(stage.bilinear)]));
+    let glyphs = page.batch(
+        gpu,
+        &pass,
+        &["glyph.vert", "glyph.frag"],
+        stage.bindings(&[atlas.sampled(stage.bilinear)]),
+    );
     passes(gpu, target, vec![(pass, vec![glyphs])])
 }
 
 /// A hundred materials, each with a pipeline of its own and drawn once.
 fn pipelines(gpu: &Gpu) -> Prepared<'_> {
-    let small = Spec { size: [320, 180], grid: 8, ..BALLS };
+    let small = Spec {
+        size: [320, 180],
+        grid: 8,
+        ..BALLS
+    };
     let (target, pass) = small.pass(gpu);
-    let base = small.batch(gpu, &pass, &["big.vert", "variant.frag"], Stage::new(gpu, 1024).bindings(&[]));
+    let base = small.batch(
+        gpu,
+        &pass,
+        &["big.vert", "variant.frag"],
+        Stage::new(gpu, 1024).bindings(&[]),
+    );
     let material = |number| {
-        let mut batch = Batch { draws: number..number + 1, ..base.clone() };
+        let mut batch = Batch {
+            draws: number..number + 1,
+            ..base.clone()
+        };
         batch.state.shaders[1].constants.push((0, number));
         batch
     };

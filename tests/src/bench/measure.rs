@@ -53,8 +53,10 @@ fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
 
 fn peak_memory() -> Result<f64> {
     let status = std::fs::read_to_string("/proc/self/status")?;
-    let kibibytes =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).context("no VmHWM")?;
+    let kibibytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))
+        .context("no VmHWM")?;
     Ok(kibibytes.trim().parse::<f64>()? / 1024.0)
 }
 
@@ -70,9 +72,22 @@ pub fn measure(scene: &Scene, manifest: &Path) -> Result<(Figures, Vec<u8>)> {
     let mut lead = create;
     let first_frame = create + timed(|| gpu.submit(|cmd| lead += timed(|| frame(cmd, 1)).1)).1;
     let began = Instant::now();
-    let frames = (2..).take_while(|&number| number < 5 || began.elapsed() < DURATION).map(run).collect();
-    let time = if scene.group == Group::Pipelines { first_frame } else { median(frames) };
-    let figures = Figures { start_up: load + open, first_frame, lead, time, memory: peak_memory()? };
+    let frames = (2..)
+        .take_while(|&number| number < 5 || began.elapsed() < DURATION)
+        .map(run)
+        .collect();
+    let time = if scene.group == Group::Pipelines {
+        first_frame
+    } else {
+        median(frames)
+    };
+    let figures = Figures {
+        start_up: load + open,
+        first_frame,
+        lead,
+        time,
+        memory: peak_memory()?,
+    };
     run(0);
     Ok((figures, read()))
 }

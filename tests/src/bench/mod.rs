@@ -51,7 +51,9 @@ impl Output {
             }
             Self::Floats => {
                 let close = |a: f32, b: f32| (a - b).abs() <= 1e-3 * (1.0 + b.abs());
-                words().filter(|&(&a, &b)| !close(f32::from_ne_bytes(a), f32::from_ne_bytes(b))).count()
+                words()
+                    .filter(|&(&a, &b)| !close(f32::from_ne_bytes(a), f32::from_ne_bytes(b)))
+                    .count()
             }
             Self::Exact => words().filter(|(a, b)| a != b).count(),
         };
@@ -90,7 +92,13 @@ pub struct Scene {
 
 impl Scene {
     const fn new(name: &'static str, group: Group, output: Output, prepare: fn(&Gpu) -> Prepared<'_>) -> Self {
-        Self { name, group, output, robust: false, prepare }
+        Self {
+            name,
+            group,
+            output,
+            robust: false,
+            prepare,
+        }
     }
 
     const fn robust(self) -> Self {
@@ -109,12 +117,21 @@ impl Scene {
     pub fn named(name: &str) -> anyhow::Result<&'static Self> {
         let known = || Self::all().chain(Self::SCALING);
         let names = || known().map(|scene| scene.name).collect::<Vec<_>>().join(", ");
-        known().find(|scene| scene.name == name).ok_or_else(|| anyhow::anyhow!("the scenes are {}", names()))
+        known()
+            .find(|scene| scene.name == name)
+            .ok_or_else(|| anyhow::anyhow!("the scenes are {}", names()))
     }
 
     /// A device for this scene.
     pub fn open(&self, driver: &Driver) -> Gpu {
-        Gpu::open(driver, Options { robust: self.robust, core_only: true, ..Options::default() })
+        Gpu::open(
+            driver,
+            Options {
+                robust: self.robust,
+                core_only: true,
+                ..Options::default()
+            },
+        )
     }
 
     /// Runs frame 0 on a new device and returns its result.
@@ -135,13 +152,22 @@ mod tests {
     fn only_results_within_tolerance_agree() {
         let floats = |value: f32| value.to_ne_bytes();
         assert_eq!(Output::Floats.disagreement(&floats(1.0005), &floats(1.0)), None);
-        assert_eq!(Output::Floats.disagreement(&floats(f32::NAN), &floats(1.0)).unwrap(), "1 values differ");
+        assert_eq!(
+            Output::Floats.disagreement(&floats(f32::NAN), &floats(1.0)).unwrap(),
+            "1 values differ"
+        );
         assert_eq!(Output::Pixels.disagreement(&[11; 8], &[10; 8]), None);
         assert_eq!(
             Output::Pixels.disagreement(&[30; 8], &[10; 8]).unwrap(),
             "100.0% of pixels differ, mean error 20.00"
         );
-        assert_eq!(Output::Exact.disagreement(&[11; 8], &[10; 8]).unwrap(), "2 values differ");
-        assert_eq!(Output::Exact.disagreement(&[], &[10; 8]).unwrap(), "0 bytes in place of 8");
+        assert_eq!(
+            Output::Exact.disagreement(&[11; 8], &[10; 8]).unwrap(),
+            "2 values differ"
+        );
+        assert_eq!(
+            Output::Exact.disagreement(&[], &[10; 8]).unwrap(),
+            "0 bytes in place of 8"
+        );
     }
 }

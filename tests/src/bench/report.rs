@@ -35,13 +35,23 @@ impl Row {
 }
 
 fn line(first: &str, cells: impl Iterator<Item = String>, last: &str) -> String {
-    format!("| {first:18} |{} {last:>8} |", cells.map(|cell| format!(" {cell:>18} |")).collect::<String>())
+    format!(
+        "| {first:18} |{} {last:>8} |",
+        cells.map(|cell| format!(" {cell:>18} |")).collect::<String>()
+    )
 }
 
 /// The two lines above the table's rows.
 pub fn header(names: &[&str]) -> String {
-    let titles = line("ms a frame (first)", names.iter().map(|&name| name.to_owned()), "speed-up");
-    format!("{titles}\n{}", line("---", names.iter().map(|_| "---:".to_owned()), "---:"))
+    let titles = line(
+        "ms a frame (first)",
+        names.iter().map(|&name| name.to_owned()),
+        "speed-up",
+    );
+    format!(
+        "{titles}\n{}",
+        line("---", names.iter().map(|_| "---:".to_owned()), "---:")
+    )
 }
 
 /// Geometric means of the subject's ratios to the best other driver, and its worst speed-up.
@@ -49,7 +59,14 @@ pub fn summary(rows: &[Row]) -> String {
     let mean = |ratios: Vec<f64>| {
         (!ratios.is_empty()).then(|| (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp())
     };
-    let group = |group| mean(rows.iter().filter(|row| row.scene.group == group).filter_map(Row::speed_up).collect());
+    let group = |group| {
+        mean(
+            rows.iter()
+                .filter(|row| row.scene.group == group)
+                .filter_map(Row::speed_up)
+                .collect(),
+        )
+    };
     let overall = |figure: fn(&Figures) -> f64| mean(rows.iter().filter_map(|row| row.ratio(figure)).collect());
     let figures = [
         ("drawing", group(Group::Drawing)),
@@ -61,7 +78,9 @@ pub fn summary(rows: &[Row]) -> String {
         ("start-up", overall(|figures| figures.start_up)),
         ("memory", overall(|figures| figures.memory)),
     ];
-    let known = figures.into_iter().filter_map(|(name, ratio)| Some(format!("{name} {:.2}x", ratio?)));
+    let known = figures
+        .into_iter()
+        .filter_map(|(name, ratio)| Some(format!("{name} {:.2}x", ratio?)));
     known.collect::<Vec<_>>().join(", ")
 }
 
@@ -71,18 +90,32 @@ pub fn growth(rows: &[Row]) -> String {
         let (from, to) = (small.cells[0].as_ref().ok()?, large.cells[0].as_ref().ok()?);
         let (time, first_frame) = (to.time / from.time, to.first_frame / from.first_frame);
         let (name, memory) = (large.scene.name, to.memory - from.memory);
-        Some(format!("{name}: a frame {time:.1}x, the first {first_frame:.1}x, memory {memory:+.0} MiB"))
+        Some(format!(
+            "{name}: a frame {time:.1}x, the first {first_frame:.1}x, memory {memory:+.0} MiB"
+        ))
     };
-    rows.as_chunks().0.iter().filter_map(line).collect::<Vec<_>>().join("\n")
+    rows.as_chunks()
+        .0
+        .iter()
+        .filter_map(line)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// For each scene that times the creation of pipelines, the share that passes before the subject gets any commands.
 pub fn leads(rows: &[Row]) -> String {
     let line = |row: &Row| {
         let Figures { lead, time, .. } = row.cells[0].as_ref().ok()?;
-        Some(format!("\n{}: {lead:.1} ms ({:.1}%) before the submission", row.scene.name, 100.0 * lead / time))
+        Some(format!(
+            "\n{}: {lead:.1} ms ({:.1}%) before the submission",
+            row.scene.name,
+            100.0 * lead / time
+        ))
     };
-    rows.iter().filter(|row| row.scene.group == Group::Pipelines).filter_map(line).collect()
+    rows.iter()
+        .filter(|row| row.scene.group == Group::Pipelines)
+        .filter_map(line)
+        .collect()
 }
 
 #[cfg(test)]
@@ -91,13 +124,32 @@ mod tests {
 
     #[test]
     fn ratios_are_against_the_best_peer_that_ran() {
-        let all = |time| Ok(Figures { start_up: time, first_frame: time, lead: 0.5, time, memory: time });
-        let row = |name, cells| Row { scene: Scene::named(name).unwrap(), cells };
-        let rows =
-            [row("blur", vec![all(1.0), all(9.0), all(2.0)]), row("lit", vec![all(1.0), Err("hung".into()), all(8.0)])];
-        assert_eq!(summary(&rows), "drawing 4.00x, worst 2.00x, first frame 4.00x, start-up 4.00x, memory 4.00x");
+        let all = |time| {
+            Ok(Figures {
+                start_up: time,
+                first_frame: time,
+                lead: 0.5,
+                time,
+                memory: time,
+            })
+        };
+        let row = |name, cells| Row {
+            scene: Scene::named(name).unwrap(),
+            cells,
+        };
+        let rows = [
+            row("blur", vec![all(1.0), all(9.0), all(2.0)]),
+            row("lit", vec![all(1.0), Err("hung".into()), all(8.0)]),
+        ];
+        assert_eq!(
+            summary(&rows),
+            "drawing 4.00x, worst 2.00x, first frame 4.00x, start-up 4.00x, memory 4.00x"
+        );
         assert_eq!(growth(&rows), "lit: a frame 1.0x, the first 1.0x, memory +0 MiB");
         assert_eq!(leads(&rows), "");
-        assert_eq!(leads(&[row("pipelines", vec![all(20.0)])]), "\npipelines: 0.5 ms (2.5%) before the submission");
+        assert_eq!(
+            leads(&[row("pipelines", vec![all(20.0)])]),
+            "\npipelines: 0.5 ms (2.5%) before the submission"
+        );
     }
 }

@@ -26,12 +26,18 @@ pub fn shader(name: &str) -> Shader {
         "#version 450\n#extension GL_GOOGLE_include_directive : require\n{define}\n\
          #include \"common.glsl\"\n#include \"{name}\"\n"
     );
-    glslang(stage, &source, &[concat!("-I", env!("CARGO_MANIFEST_DIR"), "/shaders/bench")])
+    glslang(
+        stage,
+        &source,
+        &[concat!("-I", env!("CARGO_MANIFEST_DIR"), "/shaders/bench")],
+    )
 }
 
 /// The same endless sequence of numbers from 0 to 1, every time.
 pub fn noise() -> impl Iterator<Item = f32> {
-    let states = std::iter::successors(Some(1u32), |state| Some(state.wrapping_mul(1664525).wrapping_add(1013904223)));
+    let states = std::iter::successors(Some(1u32), |state| {
+        Some(state.wrapping_mul(1664525).wrapping_add(1013904223))
+    });
     states.skip(1).map(|state| (state >> 8) as f32 / 16777216.0)
 }
 
@@ -63,9 +69,20 @@ impl<'g> Stage<'g> {
         let bilinear = gpu.sampler(clamped.mipmap_mode(vk::SamplerMipmapMode::NEAREST).max_lod(0.0));
         let result = gpu.zeroed(words * 4);
         let object = objects.range(vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC, 0, OBJECT_STRIDE.into());
-        let common =
-            [object, source.storage(), result.storage(), texture.sampled(trilinear), texture.sampled(bilinear)];
-        Self { gpu, common, result, texture, bilinear }
+        let common = [
+            object,
+            source.storage(),
+            result.storage(),
+            texture.sampled(trilinear),
+            texture.sampled(bilinear),
+        ];
+        Self {
+            gpu,
+            common,
+            result,
+            texture,
+            bilinear,
+        }
     }
 
     /// A set of the common bindings, then `extra` from binding 5.
@@ -76,17 +93,24 @@ impl<'g> Stage<'g> {
 
 /// Gives the next draw or dispatch its own uniforms and push constants.
 pub fn select(cmd: &Cmd<'_>, pipeline: Pipeline, frame: u32, draw: u32) {
-    cmd.bind_set(pipeline, &[draw % OBJECTS * OBJECT_STRIDE]).push(&[frame, draw]);
+    cmd.bind_set(pipeline, &[draw % OBJECTS * OBJECT_STRIDE])
+        .push(&[frame, draw]);
 }
 
 impl<'g> Prepared<'g> {
     /// A scene whose result is in `image`.
     pub(super) fn image(image: Image<'g>, start: impl FnOnce() -> Frame<'g> + 'g) -> Self {
-        Self { start: Box::new(start), read: Box::new(move || image.read::<[u8; 4]>().into_flattened()) }
+        Self {
+            start: Box::new(start),
+            read: Box::new(move || image.read::<[u8; 4]>().into_flattened()),
+        }
     }
 
     /// A scene whose result is in `buffer`.
     pub(super) fn buffer(buffer: Buffer<'g>, start: impl FnOnce() -> Frame<'g> + 'g) -> Self {
-        Self { start: Box::new(start), read: Box::new(move || buffer.read()) }
+        Self {
+            start: Box::new(start),
+            read: Box::new(move || buffer.read()),
+        }
     }
 }

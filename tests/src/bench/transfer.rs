@@ -31,11 +31,21 @@ fn round_trip(gpu: &Gpu) -> Prepared<'_> {
 
 /// Fills a mip chain with linear blits. Level 2 is the one checked.
 fn mipmaps(gpu: &Gpu) -> Prepared<'_> {
-    let (source, image) =
-        (random_texels(gpu), gpu.image_with(image_info(RGBA8, SIDE, SIDE).mip_levels(SIDE.ilog2() + 1)));
+    let (source, image) = (
+        random_texels(gpu),
+        gpu.image_with(image_info(RGBA8, SIDE, SIDE).mip_levels(SIDE.ilog2() + 1)),
+    );
     gpu.submit(|cmd| cmd.upload(source, image, image.region(COLOR, 0)));
-    let corners =
-        |level: u32| [vk::Offset3D::default(), vk::Offset3D { x: SIDE as i32 >> level, y: SIDE as i32 >> level, z: 1 }];
+    let corners = |level: u32| {
+        [
+            vk::Offset3D::default(),
+            vk::Offset3D {
+                x: SIDE as i32 >> level,
+                y: SIDE as i32 >> level,
+                z: 1,
+            },
+        ]
+    };
     let frame = move |cmd: &Cmd<'_>, _| {
         for level in 1..image.info.mip_levels {
             let blit = vk::ImageBlit {
@@ -46,7 +56,10 @@ fn mipmaps(gpu: &Gpu) -> Prepared<'_> {
             };
             let (handle, layout) = (image.handle, vk::ImageLayout::GENERAL);
             // SAFETY: the command buffer is recording, and the image has both levels.
-            unsafe { cmd.device.cmd_blit_image(cmd.raw, handle, layout, handle, layout, &[blit], vk::Filter::LINEAR) };
+            unsafe {
+                cmd.device
+                    .cmd_blit_image(cmd.raw, handle, layout, handle, layout, &[blit], vk::Filter::LINEAR)
+            };
             cmd.barrier();
         }
     };

@@ -48,19 +48,34 @@ struct Contender {
 impl Contender {
     fn parse(text: &str) -> Result<Self> {
         let (name, manifest) = text.split_once('=').context("expected NAME=MANIFEST")?;
-        Ok(Self { name: name.into(), manifest: Path::new(manifest).canonicalize()?, workers: None })
+        Ok(Self {
+            name: name.into(),
+            manifest: Path::new(manifest).canonicalize()?,
+            workers: None,
+        })
     }
 
     /// Runs a scene in a new process, with its caches in `folder`.
     fn run(&self, scene: &Scene, folder: &Path, warm: bool) -> Result<(Figures, Vec<u8>)> {
         let file = folder.join("result");
         let mut command = Command::new("timeout");
-        command.arg("120").arg(std::env::current_exe()?).arg(format!("driver={}", self.manifest.display()));
-        command.args(["--only", scene.name, "--child"]).arg(&file).env("XDG_CACHE_HOME", folder);
+        command
+            .arg("120")
+            .arg(std::env::current_exe()?)
+            .arg(format!("driver={}", self.manifest.display()));
+        command
+            .args(["--only", scene.name, "--child"])
+            .arg(&file)
+            .env("XDG_CACHE_HOME", folder);
         command.envs(warm.then(|| ("SWIFTLET_CACHE", folder.join("swiftlet"))));
         command.envs(self.workers.map(|count| ("SWIFTLET_THREADS", count.to_string())));
         let output = command.output()?;
-        ensure!(output.status.success(), "{}: {}", output.status, String::from_utf8_lossy(&output.stderr).trim());
+        ensure!(
+            output.status.success(),
+            "{}: {}",
+            output.status,
+            String::from_utf8_lossy(&output.stderr).trim()
+        );
         let bytes = std::fs::read(file)?;
         let (figures, result) = bytes.split_at(size_of::<Figures>());
         Ok((bytemuck::pod_read_unaligned(figures), result.to_vec()))
@@ -96,7 +111,10 @@ fn compare(scene: &'static Scene, arguments: &Arguments) -> Row {
             .map_or(Ok(()), Err)?;
         Ok(Figures::median(figures))
     };
-    Row { scene, cells: runs.iter().map(cell).collect() }
+    Row {
+        scene,
+        cells: runs.iter().map(cell).collect(),
+    }
 }
 
 fn main() -> Result<()> {
@@ -115,7 +133,10 @@ fn main() -> Result<()> {
         };
         arguments.drivers = arguments.workers.iter().map(with).collect();
     }
-    ensure!(arguments.drivers.len() > 1, "name a peer as well, or two numbers of --workers");
+    ensure!(
+        arguments.drivers.len() > 1,
+        "name a peer as well, or two numbers of --workers"
+    );
     let scenes = match &arguments.only[..] {
         _ if arguments.scaling => Scene::SCALING.iter().collect(),
         [] => Scene::all().collect(),
@@ -129,7 +150,10 @@ fn main() -> Result<()> {
         let row = compare(scene, &arguments);
         println!("{}", row.line());
         table = format!("{table}\n{}", row.line());
-        for (name, reason) in names.iter().zip(&row.cells).filter_map(|(name, cell)| Some((name, cell.as_ref().err()?)))
+        for (name, reason) in names
+            .iter()
+            .zip(&row.cells)
+            .filter_map(|(name, cell)| Some((name, cell.as_ref().err()?)))
         {
             eprintln!("{name} failed {}: {reason}", scene.name);
         }
@@ -144,10 +168,20 @@ fn main() -> Result<()> {
     if let Some(folder) = &arguments.output {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
         std::fs::write(folder.join("benchmark.md"), format!("{table}\n{summary}\n"))?;
-        let bars: Vec<_> = rows.iter().filter_map(|row| Some((row.scene.name, row.speed_up()?))).collect();
-        std::fs::write(folder.join("benchmark.svg"), swiftlet_tests::chart::speed_ups(&title, &bars))?;
+        let bars: Vec<_> = rows
+            .iter()
+            .filter_map(|row| Some((row.scene.name, row.speed_up()?)))
+            .collect();
+        std::fs::write(
+            folder.join("benchmark.svg"),
+            swiftlet_tests::chart::speed_ups(&title, &bars),
+        )?;
     }
-    let failed: Vec<_> = rows.iter().filter(|row| row.cells[0].is_err()).map(|row| row.scene.name).collect();
+    let failed: Vec<_> = rows
+        .iter()
+        .filter(|row| row.cells[0].is_err())
+        .map(|row| row.scene.name)
+        .collect();
     ensure!(failed.is_empty(), "{} failed {}", names[0], failed.join(", "));
     Ok(())
 }

@@ -15,7 +15,9 @@ fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let mut bars = Vec::new();
     for bar in &arguments.bars {
-        let parsed = bar.split_once('=').and_then(|(name, ratio)| Some((name, ratio.parse().ok()?)));
+        let parsed = bar
+            .split_once('=')
+            .and_then(|(name, ratio)| Some((name, ratio.parse().ok()?)));
         bars.push(parsed.with_context(|| format!("{bar:?} is not NAME=RATIO"))?);
     }
     print!("{}", swiftlet_tests::chart::speed_ups(&arguments.title, &bars));

@@ -62,7 +62,10 @@ fn read_cases(path: &Path, found: &mut dyn FnMut(&str)) -> Result<()> {
         return std::fs::read_dir(path)?.try_for_each(|entry| read_cases(&entry?.path(), found));
     }
     let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    text.lines().map(str::trim).filter(|line| line.starts_with("dEQP-VK.")).for_each(found);
+    text.lines()
+        .map(str::trim)
+        .filter(|line| line.starts_with("dEQP-VK."))
+        .for_each(found);
     Ok(())
 }
 
@@ -80,7 +83,10 @@ impl Selection {
             return;
         };
         if !case.split('.').any(|group| UNDRAWN.contains(&group)) {
-            self.kept.insert((BuildHasherDefault::<DefaultHasher>::new().hash_one((seed, case)), case.to_owned()));
+            self.kept.insert((
+                BuildHasherDefault::<DefaultHasher>::new().hash_one((seed, case)),
+                case.to_owned(),
+            ));
         }
         if self.kept.len() > size {
             self.kept.pop_last();
@@ -95,7 +101,10 @@ impl Selection {
 
 fn main() -> Result<ExitCode> {
     let arguments = Arguments::parse();
-    let existing = |path: &Path| path.canonicalize().with_context(|| format!("cannot find {}", path.display()));
+    let existing = |path: &Path| {
+        path.canonicalize()
+            .with_context(|| format!("cannot find {}", path.display()))
+    };
     let (deqp, manifest) = (existing(&arguments.deqp)?, existing(&arguments.manifest)?);
     std::fs::create_dir_all(&arguments.output)?;
     let output = existing(&arguments.output)?;
@@ -103,26 +112,41 @@ fn main() -> Result<ExitCode> {
     let command = |program: &Path| {
         let mut command = Command::new(program);
         command.current_dir(deqp.with_file_name("")).env("NODEVICE_SELECT", "1");
-        command.env("VK_DRIVER_FILES", &manifest).env("VK_ICD_FILENAMES", &manifest);
+        command
+            .env("VK_DRIVER_FILES", &manifest)
+            .env("VK_ICD_FILENAMES", &manifest);
         command
     };
 
     let mut except = HashSet::new();
-    arguments.except.iter().try_for_each(|path| read_cases(path, &mut |case| except.extend([case.to_owned()])))?;
-    let mut selection = Selection { draw: arguments.draw.map(|size| (size, arguments.seed)), kept: BTreeSet::new() };
+    arguments
+        .except
+        .iter()
+        .try_for_each(|path| read_cases(path, &mut |case| except.extend([case.to_owned()])))?;
+    let mut selection = Selection {
+        draw: arguments.draw.map(|size| (size, arguments.seed)),
+        kept: BTreeSet::new(),
+    };
     let mut offer = |case: &str| {
         if !except.contains(case) {
             selection.offer(case);
         }
     };
-    arguments.caselist.iter().try_for_each(|path| read_cases(path, &mut offer))?;
+    arguments
+        .caselist
+        .iter()
+        .try_for_each(|path| read_cases(path, &mut offer))?;
     for pattern in &arguments.patterns {
         let listing = command(&deqp)
             .args(["--deqp-runmode=stdout-caselist", &format!("--deqp-case={pattern}")])
             .arg(format!("--deqp-log-filename={}", output.join("listing.qpa").display()))
             .output()
             .with_context(|| format!("cannot run {}", deqp.display()))?;
-        ensure!(listing.status.success(), "cannot list {pattern}: {}", String::from_utf8_lossy(&listing.stderr));
+        ensure!(
+            listing.status.success(),
+            "cannot list {pattern}: {}",
+            String::from_utf8_lossy(&listing.stderr)
+        );
         String::from_utf8_lossy(&listing.stdout)
             .lines()
             .filter_map(|line| line.strip_prefix("TEST: "))
@@ -135,12 +159,23 @@ fn main() -> Result<ExitCode> {
 
     let status = command(Path::new("deqp-runner"))
         .args(["run", "--baseline", KNOWN_FAILURES, "--flakes", UNRELIABLE])
-        .args([Path::new("--deqp"), &deqp, Path::new("--caselist"), &caselist, Path::new("--output"), &output])
+        .args([
+            Path::new("--deqp"),
+            &deqp,
+            Path::new("--caselist"),
+            &caselist,
+            Path::new("--output"),
+            &output,
+        ])
         .args(&arguments.runner)
         .args(["--", "--deqp-log-images=disable", "--deqp-log-shader-sources=disable"])
         .status()
         .context("cannot run deqp-runner, which `cargo install deqp-runner` installs")?;
-    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if status.success() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 #[cfg(test)]
@@ -148,7 +183,10 @@ mod tests {
     use super::*;
 
     fn choose(cases: impl Iterator<Item = u32>, draw: Option<(usize, u64)>, shard: (usize, usize)) -> Vec<String> {
-        let mut selection = Selection { draw, kept: BTreeSet::new() };
+        let mut selection = Selection {
+            draw,
+            kept: BTreeSet::new(),
+        };
         cases.for_each(|n| selection.offer(&format!("dEQP-VK.{}.{n}", ["api", "video"][n as usize % 2])));
         selection.shard(shard)
     }

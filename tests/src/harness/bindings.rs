@@ -22,7 +22,13 @@ pub struct Binding {
 impl Binding {
     /// A binding with no descriptors yet.
     pub fn new(kind: vk::DescriptorType) -> Self {
-        Self { kind, buffers: Vec::new(), images: Vec::new(), texels: Vec::new(), immutable_samplers: Vec::new() }
+        Self {
+            kind,
+            buffers: Vec::new(),
+            images: Vec::new(),
+            texels: Vec::new(),
+            immutable_samplers: Vec::new(),
+        }
     }
 
     /// Appends the descriptors of `other`, making an array.
@@ -57,32 +63,57 @@ impl Gpu {
         let device = &self.device;
         let describe = |(number, binding): (u32, &Binding)| {
             let fixed = &binding.immutable_samplers;
-            let p_immutable_samplers = if fixed.is_empty() { std::ptr::null() } else { fixed.as_ptr() };
-            vk::DescriptorSetLayoutBinding { p_immutable_samplers, ..Default::default() }
-                .binding(number)
-                .descriptor_type(binding.kind)
-                .descriptor_count(binding.count())
-                .stage_flags(if binding.kind == Kind::INPUT_ATTACHMENT { Stages::FRAGMENT } else { Stages::ALL })
+            let p_immutable_samplers = if fixed.is_empty() {
+                std::ptr::null()
+            } else {
+                fixed.as_ptr()
+            };
+            vk::DescriptorSetLayoutBinding {
+                p_immutable_samplers,
+                ..Default::default()
+            }
+            .binding(number)
+            .descriptor_type(binding.kind)
+            .descriptor_count(binding.count())
+            .stage_flags(if binding.kind == Kind::INPUT_ATTACHMENT {
+                Stages::FRAGMENT
+            } else {
+                Stages::ALL
+            })
         };
         let described: Vec<_> = (0..).zip(bindings).map(describe).collect();
-        let size = |binding: &Binding| vk::DescriptorPoolSize { ty: binding.kind, descriptor_count: binding.count() };
+        let size = |binding: &Binding| vk::DescriptorPoolSize {
+            ty: binding.kind,
+            descriptor_count: binding.count(),
+        };
         let sizes: Vec<_> = bindings.iter().map(size).collect();
-        let push = [vk::PushConstantRange { stage_flags: Stages::ALL, offset: 0, size: 128 }];
-        let dynamic =
-            sizes.iter().filter(|s| matches!(s.ty, Kind::UNIFORM_BUFFER_DYNAMIC | Kind::STORAGE_BUFFER_DYNAMIC));
+        let push = [vk::PushConstantRange {
+            stage_flags: Stages::ALL,
+            offset: 0,
+            size: 128,
+        }];
+        let dynamic = sizes
+            .iter()
+            .filter(|s| matches!(s.ty, Kind::UNIFORM_BUFFER_DYNAMIC | Kind::STORAGE_BUFFER_DYNAMIC));
         let dynamic_offsets = dynamic.map(|size| size.descriptor_count as usize).sum();
         // SAFETY: the layout, the pool and the writes all come from the same list, which outlives the calls.
         unsafe {
             let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&described);
             let set_layout = device.create_descriptor_set_layout(&info, None).unwrap();
             let set_layouts = [self.own(set_layout, ash::Device::destroy_descriptor_set_layout)];
-            let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts).push_constant_ranges(&push);
+            let info = vk::PipelineLayoutCreateInfo::default()
+                .set_layouts(&set_layouts)
+                .push_constant_ranges(&push);
             let layout = device.create_pipeline_layout(&info, None).unwrap();
             self.own(layout, ash::Device::destroy_pipeline_layout);
             let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
-            let pool =
-                self.own(device.create_descriptor_pool(&info, None).unwrap(), ash::Device::destroy_descriptor_pool);
-            let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&set_layouts);
+            let pool = self.own(
+                device.create_descriptor_pool(&info, None).unwrap(),
+                ash::Device::destroy_descriptor_pool,
+            );
+            let info = vk::DescriptorSetAllocateInfo::default()
+                .descriptor_pool(pool)
+                .set_layouts(&set_layouts);
             let set = device.allocate_descriptor_sets(&info).unwrap()[0];
             for (number, binding) in (0..).zip(bindings) {
                 let write = vk::WriteDescriptorSet::default()
@@ -95,7 +126,12 @@ impl Gpu {
                     .descriptor_count(binding.count());
                 device.update_descriptor_sets(&[write], &[]);
             }
-            Bindings { set_layout, layout, set, dynamic_offsets }
+            Bindings {
+                set_layout,
+                layout,
+                set,
+                dynamic_offsets,
+            }
         }
     }
 }

@@ -38,11 +38,23 @@ impl Gpu {
         let info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);
         // SAFETY: the new buffer is bound once, to new host-visible memory that meets its requirements.
         unsafe {
-            let handle = self.own(self.device.create_buffer(&info, None).unwrap(), ash::Device::destroy_buffer);
+            let handle = self.own(
+                self.device.create_buffer(&info, None).unwrap(),
+                ash::Device::destroy_buffer,
+            );
             let memory = self.allocate(self.device.get_buffer_memory_requirements(handle));
             self.device.bind_buffer_memory(handle, memory, 0).unwrap();
-            let mapped = self.device.map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty()).unwrap();
-            Buffer { gpu: self, mapped: mapped.cast(), handle, memory, size }
+            let mapped = self
+                .device
+                .map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())
+                .unwrap();
+            Buffer {
+                gpu: self,
+                mapped: mapped.cast(),
+                handle,
+                memory,
+                size,
+            }
         }
     }
 }
@@ -80,14 +92,27 @@ impl Buffer<'_> {
 
     /// Part of the buffer as a descriptor of any buffer type.
     pub fn range(&self, kind: vk::DescriptorType, offset: u64, range: u64) -> Binding {
-        Binding { buffers: vec![vk::DescriptorBufferInfo { buffer: self.handle, offset, range }], ..Binding::new(kind) }
+        Binding {
+            buffers: vec![vk::DescriptorBufferInfo {
+                buffer: self.handle,
+                offset,
+                range,
+            }],
+            ..Binding::new(kind)
+        }
     }
 
     /// The whole buffer as a uniform or storage texel buffer.
     pub fn texels(&self, kind: vk::DescriptorType, format: vk::Format) -> Binding {
-        let info = vk::BufferViewCreateInfo::default().buffer(self.handle).format(format).range(vk::WHOLE_SIZE);
+        let info = vk::BufferViewCreateInfo::default()
+            .buffer(self.handle)
+            .format(format)
+            .range(vk::WHOLE_SIZE);
         // SAFETY: the buffer is bound and has both texel usages.
         let view = unsafe { self.gpu.device.create_buffer_view(&info, None) }.unwrap();
-        Binding { texels: vec![self.gpu.own(view, ash::Device::destroy_buffer_view)], ..Binding::new(kind) }
+        Binding {
+            texels: vec![self.gpu.own(view, ash::Device::destroy_buffer_view)],
+            ..Binding::new(kind)
+        }
     }
 }

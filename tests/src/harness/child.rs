@@ -32,8 +32,14 @@ pub fn children<T: Debug>(environments: &[&[(&str, &str)]], body: impl FnOnce() 
 
 /// Runs `body` in a new process for each back end that this processor has.
 pub fn on_each_back_end(body: impl FnOnce()) {
-    let environments: Vec<_> = super::back_ends().into_iter().map(|name| [("SWIFTLET_BACKEND", name)]).collect();
-    children(&Vec::from_iter(environments.iter().map(|environment| &environment[..])), body);
+    let environments: Vec<_> = super::back_ends()
+        .into_iter()
+        .map(|name| [("SWIFTLET_BACKEND", name)])
+        .collect();
+    children(
+        &Vec::from_iter(environments.iter().map(|environment| &environment[..])),
+        body,
+    );
 }
 
 /// As [`child`], through a command that takes the program and its arguments last, such as `valgrind`.
@@ -67,8 +73,15 @@ fn start<T: Debug>(command: &[&str], environments: &[&[(&str, &str)]], body: imp
             .output()
             .unwrap();
         let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
-        assert!(output.status.success(), "the child with {environment:?} ended with {}:\n{stderr}", output.status);
-        ChildOutput { value: std::fs::read_to_string(file).expect("the child's result"), stderr }
+        assert!(
+            output.status.success(),
+            "the child with {environment:?} ended with {}:\n{stderr}",
+            output.status
+        );
+        ChildOutput {
+            value: std::fs::read_to_string(file).expect("the child's result"),
+            stderr,
+        }
     };
     environments.iter().map(run).collect()
 }

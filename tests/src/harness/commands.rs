@@ -37,7 +37,11 @@ impl Gpu {
         // SAFETY: the command buffer is recording and the fence is unsignalled.
         unsafe {
             device.end_command_buffer(cmd.raw)?;
-            device.queue_submit(self.queue, &[vk::SubmitInfo::default().command_buffers(&buffers)], self.fence)?;
+            device.queue_submit(
+                self.queue,
+                &[vk::SubmitInfo::default().command_buffers(&buffers)],
+                self.fence,
+            )?;
             device.wait_for_fences(&[self.fence], true, u64::MAX)?;
             device.reset_fences(&[self.fence])
         }
@@ -50,19 +54,28 @@ const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 impl<'g> Cmd<'g> {
     /// Wraps a command buffer that the caller has begun, and ends only after the last use of the result.
     pub fn new(gpu: &'g Gpu, raw: vk::CommandBuffer) -> Self {
-        Self { device: &gpu.device, raw, layout: Cell::default() }
+        Self {
+            device: &gpu.device,
+            raw,
+            layout: Cell::default(),
+        }
     }
 
     /// Binds a pipeline and its descriptor set, with dynamic offsets of zero.
     pub fn bind(&self, pipeline: Pipeline) -> &Self {
         // SAFETY: recording.
-        unsafe { self.device.cmd_bind_pipeline(self.raw, pipeline.bind_point, pipeline.handle) };
+        unsafe {
+            self.device
+                .cmd_bind_pipeline(self.raw, pipeline.bind_point, pipeline.handle)
+        };
         self.bind_set(pipeline, &vec![0; pipeline.bindings.dynamic_offsets])
     }
 
     /// Binds only the pipeline's descriptor set.
     pub fn bind_set(&self, pipeline: Pipeline, dynamic_offsets: &[u32]) -> &Self {
-        let Pipeline { bind_point, bindings, .. } = pipeline;
+        let Pipeline {
+            bind_point, bindings, ..
+        } = pipeline;
         self.layout.set(bindings.layout);
         // SAFETY: recording; the set was made for this layout.
         unsafe {
@@ -82,7 +95,10 @@ impl<'g> Cmd<'g> {
     pub fn push<T: Pod>(&self, data: &[T]) -> &Self {
         let bytes = bytemuck::cast_slice(data);
         // SAFETY: recording; every layout has push constants for all stages.
-        unsafe { self.device.cmd_push_constants(self.raw, self.layout.get(), vk::ShaderStageFlags::ALL, 0, bytes) };
+        unsafe {
+            self.device
+                .cmd_push_constants(self.raw, self.layout.get(), vk::ShaderStageFlags::ALL, 0, bytes)
+        };
         self
     }
 
@@ -90,7 +106,10 @@ impl<'g> Cmd<'g> {
     pub fn vertices(&self, buffers: &[Buffer<'_>]) -> &Self {
         let handles: Vec<_> = buffers.iter().map(|buffer| buffer.handle).collect();
         // SAFETY: recording.
-        unsafe { self.device.cmd_bind_vertex_buffers(self.raw, 0, &handles, &vec![0; handles.len()]) };
+        unsafe {
+            self.device
+                .cmd_bind_vertex_buffers(self.raw, 0, &handles, &vec![0; handles.len()])
+        };
         self
     }
 
@@ -122,13 +141,19 @@ impl<'g> Cmd<'g> {
     /// Copies from a buffer to an image.
     pub fn upload(&self, from: Buffer<'_>, to: Image<'_>, region: vk::BufferImageCopy) {
         // SAFETY: recording.
-        unsafe { self.device.cmd_copy_buffer_to_image(self.raw, from.handle, to.handle, GENERAL, &[region]) };
+        unsafe {
+            self.device
+                .cmd_copy_buffer_to_image(self.raw, from.handle, to.handle, GENERAL, &[region])
+        };
     }
 
     /// Copies from an image to a buffer.
     pub fn download(&self, from: Image<'_>, to: Buffer<'_>, region: vk::BufferImageCopy) {
         // SAFETY: recording.
-        unsafe { self.device.cmd_copy_image_to_buffer(self.raw, from.handle, GENERAL, to.handle, &[region]) };
+        unsafe {
+            self.device
+                .cmd_copy_image_to_buffer(self.raw, from.handle, GENERAL, to.handle, &[region])
+        };
     }
 
     /// Makes every earlier write visible to all later commands and to the host.
@@ -136,9 +161,15 @@ impl<'g> Cmd<'g> {
         let barrier = vk::MemoryBarrier::default()
             .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
             .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
-        let (after, flags) = (ALL_COMMANDS | vk::PipelineStageFlags::HOST, vk::DependencyFlags::empty());
+        let (after, flags) = (
+            ALL_COMMANDS | vk::PipelineStageFlags::HOST,
+            vk::DependencyFlags::empty(),
+        );
         // SAFETY: recording.
-        unsafe { self.device.cmd_pipeline_barrier(self.raw, ALL_COMMANDS, after, flags, &[barrier], &[], &[]) };
+        unsafe {
+            self.device
+                .cmd_pipeline_barrier(self.raw, ALL_COMMANDS, after, flags, &[barrier], &[], &[])
+        };
     }
 
     /// Changes the layout of an image.
@@ -158,6 +189,9 @@ impl<'g> Cmd<'g> {
             .subresource_range(range);
         let flags = vk::DependencyFlags::empty();
         // SAFETY: recording.
-        unsafe { self.device.cmd_pipeline_barrier(self.raw, ALL_COMMANDS, ALL_COMMANDS, flags, &[], &[], &[barrier]) };
+        unsafe {
+            self.device
+                .cmd_pipeline_barrier(self.raw, ALL_COMMANDS, ALL_COMMANDS, flags, &[], &[], &[barrier])
+        };
     }
 }

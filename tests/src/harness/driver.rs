@@ -35,9 +35,15 @@ impl Driver {
     pub fn from_manifest(manifest: &Path) -> Result<Self> {
         let text = std::fs::read(manifest).with_context(|| format!("reading {}", manifest.display()))?;
         let json: serde_json::Value = serde_json::from_slice(&text)?;
-        let name = json["ICD"]["library_path"].as_str().context("the manifest has no ICD.library_path")?;
+        let name = json["ICD"]["library_path"]
+            .as_str()
+            .context("the manifest has no ICD.library_path")?;
         // A bare file name is for the dynamic linker to find; any other path starts at the manifest.
-        Self::open(&if name.contains('/') { manifest.with_file_name("").join(name) } else { name.into() })
+        Self::open(&if name.contains('/') {
+            manifest.with_file_name("").join(name)
+        } else {
+            name.into()
+        })
     }
 
     /// Opens a driver library and negotiates with it as a loader would.
@@ -49,17 +55,30 @@ impl Driver {
             let library = Library::new(path)?;
             let mut version = INTERFACE_VERSION;
             let result = library.get::<Negotiate>(b"vk_icdNegotiateLoaderICDInterfaceVersion")?(&mut version);
-            ensure!(result == vk::Result::SUCCESS, "{} refused the loader interface: {result:?}", path.display());
+            ensure!(
+                result == vk::Result::SUCCESS,
+                "{} refused the loader interface: {result:?}",
+                path.display()
+            );
             let get_instance_proc_addr = *library.get(b"vk_icdGetInstanceProcAddr")?;
-            Ok(Self { entry: ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr }), library })
+            Ok(Self {
+                entry: ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr }),
+                library,
+            })
         }
     }
 }
 
 /// The `libvk_swiftshader.so` that Cargo built along with the running test or program.
 pub fn built_library() -> PathBuf {
-    let folder = std::env::current_exe().expect("the program's own path").with_file_name("");
-    let deps = if folder.ends_with("deps") { folder } else { folder.join("deps") };
+    let folder = std::env::current_exe()
+        .expect("the program's own path")
+        .with_file_name("");
+    let deps = if folder.ends_with("deps") {
+        folder
+    } else {
+        folder.join("deps")
+    };
     deps.join("libvk_swiftshader.so")
 }
 

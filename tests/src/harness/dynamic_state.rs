@@ -39,7 +39,12 @@ pub(super) fn all_states(state: &FullState) -> Vec<Dynamic> {
 pub(super) fn set_all(gpu: &Gpu, cmd: &Cmd<'_>, state: &FullState) {
     // This extension has nearly all the commands of the three for extended dynamic state.
     let extended = gpu.extension(ext::shader_object::Device::new);
-    let setter = Setter { gpu, extended, raw: cmd.raw, state };
+    let setter = Setter {
+        gpu,
+        extended,
+        raw: cmd.raw,
+        state,
+    };
     setter.vertex_input();
     setter.primitives();
     setter.depth_range();
@@ -60,7 +65,10 @@ struct Setter<'a> {
 impl Setter<'_> {
     fn vertex_input(&self) {
         let binding = |it: &vk::VertexInputBindingDescription| {
-            let divisor = self.state.divisor.filter(|_| it.input_rate == vk::VertexInputRate::INSTANCE);
+            let divisor = self
+                .state
+                .divisor
+                .filter(|_| it.input_rate == vk::VertexInputRate::INSTANCE);
             vk::VertexInputBindingDescription2EXT::default()
                 .binding(it.binding)
                 .stride(it.stride)
@@ -81,7 +89,12 @@ impl Setter<'_> {
     }
 
     fn primitives(&self) {
-        let Self { gpu, ref extended, raw, state } = *self;
+        let Self {
+            gpu,
+            ref extended,
+            raw,
+            state,
+        } = *self;
         let core = &state.core;
         // SAFETY: recording.
         unsafe {
@@ -103,7 +116,12 @@ impl Setter<'_> {
     }
 
     fn depth_range(&self) {
-        let Self { gpu, ref extended, raw, state } = *self;
+        let Self {
+            gpu,
+            ref extended,
+            raw,
+            state,
+        } = *self;
         let raster = &state.core.raster;
         let constant = raster.depth_bias_constant_factor;
         let slope = raster.depth_bias_slope_factor;
@@ -119,27 +137,42 @@ impl Setter<'_> {
                     .depth_bias_clamp(raster.depth_bias_clamp)
                     .depth_bias_slope_factor(slope)
                     .push_next(&mut control);
-                (gpu.extension(ext::depth_bias_control::Device::new).fp().cmd_set_depth_bias2_ext)(raw, &info);
+                (gpu.extension(ext::depth_bias_control::Device::new)
+                    .fp()
+                    .cmd_set_depth_bias2_ext)(raw, &info);
             } else {
-                gpu.device.cmd_set_depth_bias(raw, constant, raster.depth_bias_clamp, slope);
+                gpu.device
+                    .cmd_set_depth_bias(raw, constant, raster.depth_bias_clamp, slope);
             }
         }
     }
 
     fn lines(&self) {
-        let Self { gpu, ref extended, raw, state } = *self;
+        let Self {
+            gpu,
+            ref extended,
+            raw,
+            state,
+        } = *self;
         let (factor, pattern) = state.stipple.unwrap_or((1, 0));
         // SAFETY: recording.
         unsafe {
             gpu.device.cmd_set_line_width(raw, state.core.raster.line_width);
             extended.cmd_set_line_rasterization_mode(raw, state.line_mode);
             extended.cmd_set_line_stipple_enable(raw, state.stipple.is_some());
-            (gpu.extension(khr::line_rasterization::Device::new).fp().cmd_set_line_stipple_khr)(raw, factor, pattern);
+            (gpu.extension(khr::line_rasterization::Device::new)
+                .fp()
+                .cmd_set_line_stipple_khr)(raw, factor, pattern);
         }
     }
 
     fn multisampling(&self) {
-        let Self { gpu, ref extended, raw, state } = *self;
+        let Self {
+            gpu,
+            ref extended,
+            raw,
+            state,
+        } = *self;
         let multisample = &state.core.multisample;
         // SAFETY: recording.
         unsafe {
@@ -149,7 +182,8 @@ impl Setter<'_> {
             extended.cmd_set_alpha_to_one_enable(raw, multisample.alpha_to_one_enable != 0);
             extended.cmd_set_sample_locations_enable(raw, !state.sample_locations.is_empty());
             if !state.sample_locations.is_empty() {
-                gpu.extension(ext::sample_locations::Device::new).cmd_set_sample_locations(raw, &state.locations());
+                gpu.extension(ext::sample_locations::Device::new)
+                    .cmd_set_sample_locations(raw, &state.locations());
             }
         }
     }
@@ -165,7 +199,10 @@ impl Setter<'_> {
             device.cmd_set_depth_bounds_test_enable(raw, tests.depth_bounds_test_enable != 0);
             device.cmd_set_depth_bounds(raw, tests.min_depth_bounds, tests.max_depth_bounds);
             device.cmd_set_stencil_test_enable(raw, tests.stencil_test_enable != 0);
-            for (face, it) in [(vk::StencilFaceFlags::FRONT, tests.front), (vk::StencilFaceFlags::BACK, tests.back)] {
+            for (face, it) in [
+                (vk::StencilFaceFlags::FRONT, tests.front),
+                (vk::StencilFaceFlags::BACK, tests.back),
+            ] {
                 device.cmd_set_stencil_compare_mask(raw, face, it.compare_mask);
                 device.cmd_set_stencil_write_mask(raw, face, it.write_mask);
                 device.cmd_set_stencil_reference(raw, face, it.reference);
@@ -175,14 +212,23 @@ impl Setter<'_> {
     }
 
     fn blending(&self) {
-        let Self { gpu, ref extended, raw, state } = *self;
-        let set_write_enables = gpu.extension(ext::color_write_enable::Device::new).fp().cmd_set_color_write_enable_ext;
+        let Self {
+            gpu,
+            ref extended,
+            raw,
+            state,
+        } = *self;
+        let set_write_enables = gpu
+            .extension(ext::color_write_enable::Device::new)
+            .fp()
+            .cmd_set_color_write_enable_ext;
         let enables = state.write_enables();
         // SAFETY: recording, and the list has the length that is given.
         unsafe {
             extended.cmd_set_logic_op_enable(raw, state.core.blend.logic_op_enable != 0);
             extended.cmd_set_logic_op(raw, state.core.blend.logic_op);
-            gpu.device.cmd_set_blend_constants(raw, &state.core.blend.blend_constants);
+            gpu.device
+                .cmd_set_blend_constants(raw, &state.core.blend.blend_constants);
             set_write_enables(raw, enables.len() as u32, enables.as_ptr());
             for (index, blend) in (0..).zip(&state.core.blends) {
                 extended.cmd_set_color_blend_enable(raw, index, &[blend.blend_enable]);

@@ -40,15 +40,21 @@ pub struct FullState {
 impl FullState {
     /// The state for drawing with `shaders` in `pass`.
     pub fn new(pass: &Pass<'_>, shaders: &[&Shader]) -> Self {
-        Self { core: Graphics::new(pass, shaders), ..Self::default() }
+        Self {
+            core: Graphics::new(pass, shaders),
+            ..Self::default()
+        }
     }
 
     pub(super) fn clips_depth(&self) -> bool {
-        self.depth_clip.unwrap_or(self.core.raster.depth_clamp_enable == vk::FALSE)
+        self.depth_clip
+            .unwrap_or(self.core.raster.depth_clamp_enable == vk::FALSE)
     }
 
     pub(super) fn write_enables(&self) -> Vec<vk::Bool32> {
-        (0..self.core.blends.len()).map(|attachment| !self.disabled_attachments >> attachment & 1).collect()
+        (0..self.core.blends.len())
+            .map(|attachment| !self.disabled_attachments >> attachment & 1)
+            .collect()
     }
 
     pub(super) fn locations(&self) -> vk::SampleLocationsInfoEXT<'_> {
@@ -60,17 +66,25 @@ impl FullState {
 
     pub(super) fn bias_control(&self) -> Option<vk::DepthBiasRepresentationInfoEXT<'static>> {
         let control = vk::DepthBiasRepresentationInfoEXT::default().depth_bias_exact(true);
-        self.bias_representation.map(|unit| control.depth_bias_representation(unit))
+        self.bias_representation
+            .map(|unit| control.depth_bias_representation(unit))
     }
 
     /// A pipeline that holds all of the state.
     pub(super) fn pipeline(&self, gpu: &Gpu, bindings: Bindings) -> Pipeline {
         let mut core = self.core.clone();
 
-        let by_instance = self.core.vertex_bindings.iter().filter(|it| it.input_rate == vk::VertexInputRate::INSTANCE);
+        let by_instance = self
+            .core
+            .vertex_bindings
+            .iter()
+            .filter(|it| it.input_rate == vk::VertexInputRate::INSTANCE);
         let divisor = self.divisor.unwrap_or(1);
         let divisors: Vec<_> = by_instance
-            .map(|it| vk::VertexInputBindingDivisorDescriptionKHR { binding: it.binding, divisor })
+            .map(|it| vk::VertexInputBindingDivisorDescriptionKHR {
+                binding: it.binding,
+                divisor,
+            })
             .collect();
         let divisors = vk::PipelineVertexInputDivisorStateCreateInfoKHR::default().vertex_binding_divisors(&divisors);
         core.vertex_input_next = self.divisor.map(|_| (&raw const divisors).cast());
@@ -92,7 +106,11 @@ impl FullState {
         let mut provoking = vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT::default()
             .provoking_vertex_mode(self.provoking_vertex);
         let mut stream = vk::PipelineRasterizationStateStreamCreateInfoEXT::default().rasterization_stream(self.stream);
-        core.raster = core.raster.push_next(&mut lines).push_next(&mut provoking).push_next(&mut stream);
+        core.raster = core
+            .raster
+            .push_next(&mut lines)
+            .push_next(&mut provoking)
+            .push_next(&mut stream);
         let clip = vk::PipelineRasterizationDepthClipStateCreateInfoEXT::default();
         let mut clip = self.depth_clip.map(|on| clip.depth_clip_enable(on));
         if let Some(clip) = &mut clip {

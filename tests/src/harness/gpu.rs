@@ -55,7 +55,13 @@ impl Gpu {
 
     /// The driver under test, with every extension and feature on.
     pub fn robust() -> Self {
-        Self::open(Driver::under_test(), Options { robust: true, ..Options::default() })
+        Self::open(
+            Driver::under_test(),
+            Options {
+                robust: true,
+                ..Options::default()
+            },
+        )
     }
 
     /// Opens the first device of `driver`.
@@ -65,10 +71,18 @@ impl Gpu {
         // SAFETY: each call gets live handles, and structures that outlive it. `messages` outlives the messenger.
         unsafe {
             let offered = entry.enumerate_instance_extension_properties(None).unwrap();
-            let names: Vec<_> = offered.iter().map(|extension| extension.extension_name.as_ptr()).collect();
-            let version = entry.try_enumerate_instance_version().unwrap().expect("a driver beyond Vulkan 1.0");
+            let names: Vec<_> = offered
+                .iter()
+                .map(|extension| extension.extension_name.as_ptr())
+                .collect();
+            let version = entry
+                .try_enumerate_instance_version()
+                .unwrap()
+                .expect("a driver beyond Vulkan 1.0");
             let application = vk::ApplicationInfo::default().api_version(version);
-            let info = vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&names);
+            let info = vk::InstanceCreateInfo::default()
+                .application_info(&application)
+                .enabled_extension_names(&names);
             let instance = entry.create_instance(&info, None).expect("vkCreateInstance");
             let messenger = debug_utils::Instance::new(&entry, &instance)
                 .create_debug_utils_messenger(&messages.messenger_info(), None)
@@ -77,7 +91,9 @@ impl Gpu {
             let device = create_device(&instance, physical, options);
             let info = vk::CommandPoolCreateInfo::default().flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
             let command_pool = device.create_command_pool(&info, None).unwrap();
-            let info = vk::CommandBufferAllocateInfo::default().command_pool(command_pool).command_buffer_count(1);
+            let info = vk::CommandBufferAllocateInfo::default()
+                .command_pool(command_pool)
+                .command_buffer_count(1);
             Self {
                 queue: device.get_device_queue(0, 0),
                 command_buffer: device.allocate_command_buffers(&info).unwrap()[0],
@@ -147,14 +163,19 @@ impl Gpu {
             needs.memory_type_bits >> index & 1 == 1
                 && memory.memory_types[index as usize].property_flags.contains(wanted)
         };
-        let index = (0..memory.memory_type_count).find(fits).expect("a host-visible memory type");
+        let index = (0..memory.memory_type_count)
+            .find(fits)
+            .expect("a host-visible memory type");
         let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         let info = vk::MemoryAllocateInfo::default()
             .allocation_size(needs.size)
             .memory_type_index(index)
             .push_next(&mut flags);
         // SAFETY: the memory type is one of the device's.
-        self.own(unsafe { self.device.allocate_memory(&info, None) }.unwrap(), ash::Device::free_memory)
+        self.own(
+            unsafe { self.device.allocate_memory(&info, None) }.unwrap(),
+            ash::Device::free_memory,
+        )
     }
 }
 
@@ -163,16 +184,23 @@ fn create_device(instance: &ash::Instance, physical: vk::PhysicalDevice, options
     unsafe {
         let offered = instance.enumerate_device_extension_properties(physical).unwrap();
         let enabled = offered.iter().filter(|_| !options.core_only);
-        let extensions: Vec<&CStr> = enabled.map(|extension| extension.extension_name_as_c_str().unwrap()).collect();
+        let extensions: Vec<&CStr> = enabled
+            .map(|extension| extension.extension_name_as_c_str().unwrap())
+            .collect();
         let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
-        let features = instance.get_physical_device_features(physical).robust_buffer_access(options.robust);
+        let features = instance
+            .get_physical_device_features(physical)
+            .robust_buffer_access(options.robust);
         let chain = FeatureChain::query(instance, physical, &extensions, options.robust);
         let priorities: &[f32] = if options.second_queue { &[1.0; 2] } else { &[1.0] };
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(priorities)];
-        let info = vk::DeviceCreateInfo { p_next: chain.head(), ..Default::default() }
-            .queue_create_infos(&queues)
-            .enabled_extension_names(&names)
-            .enabled_features(&features);
+        let info = vk::DeviceCreateInfo {
+            p_next: chain.head(),
+            ..Default::default()
+        }
+        .queue_create_infos(&queues)
+        .enabled_extension_names(&names)
+        .enabled_features(&features);
         instance.create_device(physical, &info, None).expect("vkCreateDevice")
     }
 }
@@ -182,7 +210,11 @@ impl Drop for Gpu {
         // SAFETY: once the device is idle or lost nothing is in use, and children go before their parents.
         unsafe {
             let _lost = self.device.device_wait_idle();
-            self.destructors.take().into_iter().rev().for_each(|destroy| destroy(&self.device));
+            self.destructors
+                .take()
+                .into_iter()
+                .rev()
+                .for_each(|destroy| destroy(&self.device));
             self.device.destroy_fence(self.fence, None);
             self.device.destroy_command_pool(self.command_pool, None);
             self.device.destroy_device(None);
@@ -190,6 +222,9 @@ impl Drop for Gpu {
             self.instance.destroy_instance(None);
         }
         let unread = self.messages();
-        assert!(unread.is_empty() || std::thread::panicking(), "unexpected driver messages: {unread:#?}");
+        assert!(
+            unread.is_empty() || std::thread::panicking(),
+            "unexpected driver messages: {unread:#?}"
+        );
     }
 }

@@ -22,7 +22,11 @@ pub fn image_info(format: vk::Format, width: u32, height: u32) -> vk::ImageCreat
     vk::ImageCreateInfo::default()
         .image_type(vk::ImageType::TYPE_2D)
         .format(format)
-        .extent(vk::Extent3D { width, height, depth: 1 })
+        .extent(vk::Extent3D {
+            width,
+            height,
+            depth: 1,
+        })
         .mip_levels(1)
         .array_layers(1)
         .samples(vk::SampleCountFlags::TYPE_1)
@@ -68,12 +72,20 @@ impl Gpu {
         }
         // SAFETY: the new image is bound once, to new memory that meets its requirements.
         let handle = unsafe {
-            let handle = self.own(self.device.create_image(&info, None).unwrap(), ash::Device::destroy_image);
+            let handle = self.own(
+                self.device.create_image(&info, None).unwrap(),
+                ash::Device::destroy_image,
+            );
             let memory = allocate(self.device.get_image_memory_requirements(handle));
             self.device.bind_image_memory(handle, memory, 0).unwrap();
             handle
         };
-        let image = Image { gpu: self, handle, view: vk::ImageView::null(), info };
+        let image = Image {
+            gpu: self,
+            handle,
+            view: vk::ImageView::null(),
+            info,
+        };
         self.submit(|cmd| cmd.transition(handle, image.range(), info.initial_layout, vk::ImageLayout::GENERAL));
         image.viewed(|view| view)
     }
@@ -81,20 +93,32 @@ impl Gpu {
     /// A sampler made from a [`sampler_info`].
     pub fn sampler(&self, info: vk::SamplerCreateInfo<'_>) -> vk::Sampler {
         // SAFETY: the description outlives the call.
-        self.own(unsafe { self.device.create_sampler(&info, None) }.unwrap(), ash::Device::destroy_sampler)
+        self.own(
+            unsafe { self.device.create_sampler(&info, None) }.unwrap(),
+            ash::Device::destroy_sampler,
+        )
     }
 
     fn supported_usage(&self, info: &vk::ImageCreateInfo<'_>) -> vk::ImageUsageFlags {
         use vk::{FormatFeatureFlags as Feature, ImageUsageFlags as Usage};
         // SAFETY: the physical device belongs to the instance.
-        let format = unsafe { self.instance.get_physical_device_format_properties(self.physical, info.format) };
+        let format = unsafe {
+            self.instance
+                .get_physical_device_format_properties(self.physical, info.format)
+        };
         [
             (Feature::TRANSFER_SRC, Usage::TRANSFER_SRC),
             (Feature::TRANSFER_DST, Usage::TRANSFER_DST),
             (Feature::SAMPLED_IMAGE, Usage::SAMPLED),
             (Feature::STORAGE_IMAGE, Usage::STORAGE),
-            (Feature::COLOR_ATTACHMENT, Usage::COLOR_ATTACHMENT | Usage::INPUT_ATTACHMENT),
-            (Feature::DEPTH_STENCIL_ATTACHMENT, Usage::DEPTH_STENCIL_ATTACHMENT | Usage::INPUT_ATTACHMENT),
+            (
+                Feature::COLOR_ATTACHMENT,
+                Usage::COLOR_ATTACHMENT | Usage::INPUT_ATTACHMENT,
+            ),
+            (
+                Feature::DEPTH_STENCIL_ATTACHMENT,
+                Usage::DEPTH_STENCIL_ATTACHMENT | Usage::INPUT_ATTACHMENT,
+            ),
         ]
         .into_iter()
         .filter(|(feature, _)| format.optimal_tiling_features.contains(*feature))
@@ -112,10 +136,20 @@ impl Image<'_> {
             (vk::ImageType::TYPE_2D, _) => vk::ImageViewType::TYPE_2D_ARRAY,
             _ => vk::ImageViewType::TYPE_3D,
         };
-        let whole = vk::ImageViewCreateInfo::default().image(self.handle).view_type(kind).format(self.info.format);
+        let whole = vk::ImageViewCreateInfo::default()
+            .image(self.handle)
+            .view_type(kind)
+            .format(self.info.format);
         // SAFETY: the image is bound to memory, and the description outlives the call.
-        let view = unsafe { self.gpu.device.create_image_view(&change(whole.subresource_range(self.range())), None) };
-        Self { view: self.gpu.own(view.unwrap(), ash::Device::destroy_image_view), ..self }
+        let view = unsafe {
+            self.gpu
+                .device
+                .create_image_view(&change(whole.subresource_range(self.range())), None)
+        };
+        Self {
+            view: self.gpu.own(view.unwrap(), ash::Device::destroy_image_view),
+            ..self
+        }
     }
 
     /// The aspects of the image's format.
@@ -141,7 +175,9 @@ impl Image<'_> {
     pub fn region(&self, aspect: vk::ImageAspectFlags, level: u32) -> vk::BufferImageCopy {
         let vk::Extent3D { width, height, depth } = self.info.extent;
         let [width, height, depth] = [width, height, depth].map(|size| (size >> level).max(1));
-        let layers = vk::ImageSubresourceLayers::default().aspect_mask(aspect).mip_level(level);
+        let layers = vk::ImageSubresourceLayers::default()
+            .aspect_mask(aspect)
+            .mip_level(level);
         vk::BufferImageCopy::default()
             .image_subresource(layers.layer_count(self.info.array_layers))
             .image_extent(vk::Extent3D { width, height, depth })
@@ -156,7 +192,9 @@ impl Image<'_> {
     pub fn read_level<T: Pod>(&self, aspect: vk::ImageAspectFlags, level: u32) -> Vec<T> {
         let region = self.region(aspect, level);
         let vk::Extent3D { width, height, depth } = region.image_extent;
-        let staging = self.gpu.zeroed((width * height * depth * self.info.array_layers) as usize * size_of::<T>());
+        let staging = self
+            .gpu
+            .zeroed((width * height * depth * self.info.array_layers) as usize * size_of::<T>());
         self.gpu.submit(|cmd| cmd.download(*self, staging, region));
         staging.read()
     }
@@ -169,7 +207,8 @@ impl Image<'_> {
     /// Fills one aspect of one level.
     pub fn write_level<T: Pod>(self, aspect: vk::ImageAspectFlags, level: u32, data: &[T]) -> Self {
         let staging = self.gpu.buffer(data);
-        self.gpu.submit(|cmd| cmd.upload(staging, self, self.region(aspect, level)));
+        self.gpu
+            .submit(|cmd| cmd.upload(staging, self, self.region(aspect, level)));
         self
     }
 
@@ -194,7 +233,14 @@ impl Image<'_> {
 
     /// The view and `sampler` as a descriptor of any image or sampler type.
     pub fn descriptor(&self, kind: vk::DescriptorType, sampler: vk::Sampler) -> Binding {
-        let info = vk::DescriptorImageInfo { sampler, image_view: self.view, image_layout: vk::ImageLayout::GENERAL };
-        Binding { images: vec![info], ..Binding::new(kind) }
+        let info = vk::DescriptorImageInfo {
+            sampler,
+            image_view: self.view,
+            image_layout: vk::ImageLayout::GENERAL,
+        };
+        Binding {
+            images: vec![info],
+            ..Binding::new(kind)
+        }
     }
 }

@@ -34,7 +34,12 @@ unsafe extern "system" fn receive(
     user: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: the driver passes valid callback data, and the pointer that `messenger_info` gave it.
-    let (messages, text) = unsafe { (&*user.cast::<Messages>(), (*data).message_as_c_str().unwrap_or_default()) };
+    let (messages, text) = unsafe {
+        (
+            &*user.cast::<Messages>(),
+            (*data).message_as_c_str().unwrap_or_default(),
+        )
+    };
     messages.0.lock().unwrap().push(text.to_string_lossy().into_owned());
     vk::FALSE
 }

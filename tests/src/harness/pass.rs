@@ -15,8 +15,13 @@ pub struct Attachment<'g> {
 
 impl<'g> Attachment<'g> {
     fn cleared(image: Image<'g>, value: vk::ClearValue) -> Self {
-        let info = vk::RenderingAttachmentInfo::default().image_view(image.view).image_layout(vk::ImageLayout::GENERAL);
-        Self { image, info: info.load_op(vk::AttachmentLoadOp::CLEAR).clear_value(value) }
+        let info = vk::RenderingAttachmentInfo::default()
+            .image_view(image.view)
+            .image_layout(vk::ImageLayout::GENERAL);
+        Self {
+            image,
+            info: info.load_op(vk::AttachmentLoadOp::CLEAR).clear_value(value),
+        }
     }
 }
 
@@ -34,43 +39,68 @@ pub struct Pass<'g> {
 impl<'g> Pass<'g> {
     /// A pass that draws to `colors`.
     pub fn new(colors: &[Image<'g>]) -> Self {
-        let colors = colors.iter().map(|&image| Attachment::cleared(image, vk::ClearValue::default())).collect();
-        Self { colors, ..Self::default() }
+        let colors = colors
+            .iter()
+            .map(|&image| Attachment::cleared(image, vk::ClearValue::default()))
+            .collect();
+        Self {
+            colors,
+            ..Self::default()
+        }
     }
 
     /// Adds a depth or stencil attachment.
     pub fn depth(self, image: Image<'g>) -> Self {
-        let far = vk::ClearValue { depth_stencil: vk::ClearDepthStencilValue { depth: 1.0, stencil: 0 } };
-        Self { depth: Some(Attachment::cleared(image, far)), ..self }
+        let far = vk::ClearValue {
+            depth_stencil: vk::ClearDepthStencilValue { depth: 1.0, stencil: 0 },
+        };
+        Self {
+            depth: Some(Attachment::cleared(image, far)),
+            ..self
+        }
     }
 
     /// Clears every colour attachment to `float32`.
     pub fn clear(mut self, float32: [f32; 4]) -> Self {
-        self.colors.iter_mut().for_each(|color| color.info.clear_value.color = vk::ClearColorValue { float32 });
+        self.colors
+            .iter_mut()
+            .for_each(|color| color.info.clear_value.color = vk::ClearColorValue { float32 });
         self
     }
 
     /// Keeps what the attachments hold.
     pub fn load(mut self) -> Self {
-        self.colors.iter_mut().chain(&mut self.depth).for_each(|each| each.info.load_op = vk::AttachmentLoadOp::LOAD);
+        self.colors
+            .iter_mut()
+            .chain(&mut self.depth)
+            .for_each(|each| each.info.load_op = vk::AttachmentLoadOp::LOAD);
         self
     }
 
     /// Averages the samples of the first colour attachment into `target`.
     pub fn resolve(mut self, target: Image<'g>) -> Self {
         let info = self.colors[0].info.resolve_mode(vk::ResolveModeFlags::AVERAGE);
-        self.colors[0].info = info.resolve_image_view(target.view).resolve_image_layout(vk::ImageLayout::GENERAL);
+        self.colors[0].info = info
+            .resolve_image_view(target.view)
+            .resolve_image_layout(vk::ImageLayout::GENERAL);
         self
     }
 
     /// The first attachment's image, which gives the pass its size, layers and samples.
     pub(super) fn first(&self) -> Image<'g> {
-        self.colors.iter().chain(&self.depth).next().expect("a pass has an attachment").image
+        self.colors
+            .iter()
+            .chain(&self.depth)
+            .next()
+            .expect("a pass has an attachment")
+            .image
     }
 
     /// The depth attachment, if it has `aspect`.
     pub(super) fn with_aspect(&self, aspect: vk::ImageAspectFlags) -> Option<&Attachment<'g>> {
-        self.depth.as_ref().filter(|depth| depth.image.aspects().contains(aspect))
+        self.depth
+            .as_ref()
+            .filter(|depth| depth.image.aspects().contains(aspect))
     }
 
     /// The whole of the attachments.

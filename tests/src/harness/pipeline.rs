@@ -86,7 +86,12 @@ impl Graphics<'_> {
             shaders: shaders.iter().map(|&shader| shader.clone()).collect(),
             assembly: vk::PipelineInputAssemblyStateCreateInfo::default()
                 .topology(vk::PrimitiveTopology::TRIANGLE_LIST),
-            viewports: vec![vk::Viewport::default().width(width as f32).height(height as f32).max_depth(1.0)],
+            viewports: vec![
+                vk::Viewport::default()
+                    .width(width as f32)
+                    .height(height as f32)
+                    .max_depth(1.0),
+            ],
             scissors: vec![pass.area()],
             raster: vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0),
             multisample: vk::PipelineMultisampleStateCreateInfo::default()
@@ -108,10 +113,19 @@ impl Graphics<'_> {
     /// Adds the next vertex buffer, whose `(format, offset)` attributes take the next locations.
     pub fn vertex_buffer(mut self, stride: u32, attributes: &[(vk::Format, u32)]) -> Self {
         let binding = self.vertex_bindings.len() as u32;
-        self.vertex_bindings.push(vk::VertexInputBindingDescription::default().binding(binding).stride(stride));
+        self.vertex_bindings.push(
+            vk::VertexInputBindingDescription::default()
+                .binding(binding)
+                .stride(stride),
+        );
         for &(format, offset) in attributes {
             let location = self.attributes.len() as u32;
-            self.attributes.push(vk::VertexInputAttributeDescription { location, binding, format, offset });
+            self.attributes.push(vk::VertexInputAttributeDescription {
+                location,
+                binding,
+                format,
+                offset,
+            });
         }
         self
     }
@@ -140,29 +154,39 @@ impl Gpu {
 
     /// Gives a pipeline the name that the driver's messages use.
     pub fn name(&self, pipeline: Pipeline, name: &CStr) {
-        let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(pipeline.handle).object_name(name);
+        let info = vk::DebugUtilsObjectNameInfoEXT::default()
+            .object_handle(pipeline.handle)
+            .object_name(name);
         // SAFETY: the pipeline is alive.
         unsafe { debug_utils::Device::new(&self.instance, &self.device).set_debug_utils_object_name(&info) }.unwrap();
     }
 
     /// A compute pipeline.
     pub fn compute(&self, shader: &Shader, bindings: Bindings) -> Pipeline {
-        self.try_compute(shader, bindings, vk::PipelineCache::null()).expect("creating a compute pipeline")
+        self.try_compute(shader, bindings, vk::PipelineCache::null())
+            .expect("creating a compute pipeline")
     }
 
     /// A graphics pipeline.
     pub fn graphics(&self, state: &Graphics<'_>, bindings: Bindings) -> Pipeline {
-        self.try_graphics(state, bindings).expect("creating a graphics pipeline")
+        self.try_graphics(state, bindings)
+            .expect("creating a graphics pipeline")
     }
 
     /// A compute pipeline, or the error from creating it or its shader module.
     pub fn try_compute(&self, shader: &Shader, bindings: Bindings, cache: vk::PipelineCache) -> VkResult<Pipeline> {
         let handle = self.with_stages(std::slice::from_ref(shader), |stages| {
-            let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(bindings.layout);
+            let info = vk::ComputePipelineCreateInfo::default()
+                .stage(stages[0])
+                .layout(bindings.layout);
             // SAFETY: the description and all it points to outlive the call.
             unsafe { self.device.create_compute_pipelines(cache, &[info], None) }
         })?;
-        Ok(Pipeline { handle, bind_point: vk::PipelineBindPoint::COMPUTE, bindings })
+        Ok(Pipeline {
+            handle,
+            bind_point: vk::PipelineBindPoint::COMPUTE,
+            bindings,
+        })
     }
 
     /// A graphics pipeline, or the error from creating it or its shader modules.
@@ -171,8 +195,9 @@ impl Gpu {
             .vertex_binding_descriptions(&state.vertex_bindings)
             .vertex_attribute_descriptions(&state.attributes);
         vertex_input.p_next = state.vertex_input_next.unwrap_or_default();
-        let mut viewport =
-            vk::PipelineViewportStateCreateInfo::default().viewports(&state.viewports).scissors(&state.scissors);
+        let mut viewport = vk::PipelineViewportStateCreateInfo::default()
+            .viewports(&state.viewports)
+            .scissors(&state.scissors);
         viewport.p_next = state.viewport_next.unwrap_or_default();
         let blend = state.blend.attachments(&state.blends);
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&state.dynamic);
@@ -180,25 +205,32 @@ impl Gpu {
         rendering.p_next = state.next.unwrap_or_default();
         let (render_pass, subpass) = state.subpass.unwrap_or_default();
         let handle = self.with_stages(&state.shaders, |stages| {
-            let info = vk::GraphicsPipelineCreateInfo { p_next: (&raw const rendering).cast(), ..Default::default() }
-                .flags(state.flags)
-                .stages(stages)
-                .vertex_input_state(&vertex_input)
-                .input_assembly_state(&state.assembly)
-                .tessellation_state(&state.tessellation)
-                .viewport_state(&viewport)
-                .rasterization_state(&state.raster)
-                .multisample_state(&state.multisample)
-                .depth_stencil_state(&state.depth_stencil)
-                .color_blend_state(&blend)
-                .dynamic_state(&dynamic)
-                .layout(bindings.layout)
-                .render_pass(render_pass)
-                .subpass(subpass);
+            let info = vk::GraphicsPipelineCreateInfo {
+                p_next: (&raw const rendering).cast(),
+                ..Default::default()
+            }
+            .flags(state.flags)
+            .stages(stages)
+            .vertex_input_state(&vertex_input)
+            .input_assembly_state(&state.assembly)
+            .tessellation_state(&state.tessellation)
+            .viewport_state(&viewport)
+            .rasterization_state(&state.raster)
+            .multisample_state(&state.multisample)
+            .depth_stencil_state(&state.depth_stencil)
+            .color_blend_state(&blend)
+            .dynamic_state(&dynamic)
+            .layout(bindings.layout)
+            .render_pass(render_pass)
+            .subpass(subpass);
             // SAFETY: the description and all it points to outlive the call.
             unsafe { self.device.create_graphics_pipelines(state.cache, &[info], None) }
         })?;
-        Ok(Pipeline { handle, bind_point: vk::PipelineBindPoint::GRAPHICS, bindings })
+        Ok(Pipeline {
+            handle,
+            bind_point: vk::PipelineBindPoint::GRAPHICS,
+            bindings,
+        })
     }
 
     /// Describes the stages of `shaders` to `create`, and takes over the pipeline that it makes.
@@ -213,15 +245,25 @@ impl Gpu {
             size: 4,
         };
         let tables = |shader: &Shader| -> (Vec<_>, Vec<u32>) {
-            ((0..).zip(&shader.constants).map(entry).collect(), shader.constants.iter().map(|pair| pair.1).collect())
+            (
+                (0..).zip(&shader.constants).map(entry).collect(),
+                shader.constants.iter().map(|pair| pair.1).collect(),
+            )
         };
         let tables: Vec<_> = shaders.iter().map(tables).collect();
         let mut extras: Vec<_> = tables
             .iter()
             .map(|(entries, data)| {
-                vk::SpecializationInfo::default().map_entries(entries).data(bytemuck::cast_slice(data))
+                vk::SpecializationInfo::default()
+                    .map_entries(entries)
+                    .data(bytemuck::cast_slice(data))
             })
-            .map(|constants| (constants, vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()))
+            .map(|constants| {
+                (
+                    constants,
+                    vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default(),
+                )
+            })
             .collect();
         let mut stages = Vec::new();
         for (shader, (constants, subgroup)) in shaders.iter().zip(&mut extras) {

@@ -15,10 +15,15 @@ pub struct Query<'g> {
 impl Gpu {
     /// A pool whose one query is ready to begin. Only pipeline statistics need `statistics`.
     pub fn query(&self, kind: vk::QueryType, statistics: vk::QueryPipelineStatisticFlags) -> Query<'_> {
-        let info = vk::QueryPoolCreateInfo::default().query_type(kind).query_count(1).pipeline_statistics(statistics);
+        let info = vk::QueryPoolCreateInfo::default()
+            .query_type(kind)
+            .query_count(1)
+            .pipeline_statistics(statistics);
         // SAFETY: the description outlives the call.
-        let pool =
-            self.own(unsafe { self.device.create_query_pool(&info, None) }.unwrap(), ash::Device::destroy_query_pool);
+        let pool = self.own(
+            unsafe { self.device.create_query_pool(&info, None) }.unwrap(),
+            ash::Device::destroy_query_pool,
+        );
         // SAFETY: recording, and the pool is new.
         self.submit(|cmd| unsafe { cmd.device.cmd_reset_query_pool(cmd.raw, pool, 0, 1) });
         Query { gpu: self, pool }
@@ -41,7 +46,9 @@ impl Query<'_> {
         let mut results = [[0; N]];
         // SAFETY: the driver is told how much room there is.
         let outcome = unsafe {
-            self.gpu.device.get_query_pool_results(self.pool, 0, &mut results, vk::QueryResultFlags::TYPE_64)
+            self.gpu
+                .device
+                .get_query_pool_results(self.pool, 0, &mut results, vk::QueryResultFlags::TYPE_64)
         };
         outcome.ok().map(|()| results[0])
     }

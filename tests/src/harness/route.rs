@@ -5,8 +5,13 @@ use vk::ShaderStageFlags as Stage;
 
 use super::{Bindings, Cmd, FullState, Gpu, Graphics, Pass, Pipeline, dynamic_state};
 
-const STAGES: [Stage; 5] =
-    [Stage::VERTEX, Stage::TESSELLATION_CONTROL, Stage::TESSELLATION_EVALUATION, Stage::GEOMETRY, Stage::FRAGMENT];
+const STAGES: [Stage; 5] = [
+    Stage::VERTEX,
+    Stage::TESSELLATION_CONTROL,
+    Stage::TESSELLATION_EVALUATION,
+    Stage::GEOMETRY,
+    Stage::FRAGMENT,
+];
 
 /// How shaders and state reach a draw.
 #[derive(Clone, Copy, Debug)]
@@ -50,10 +55,20 @@ impl Gpu {
             Route::DynamicState => self.graphics(&all_dynamic(pass, state), bindings),
             Route::ShaderObjects => {
                 shaders.extend(STAGES.map(|stage| self.shader_object(&state.core, stage, bindings)));
-                Pipeline { handle: vk::Pipeline::null(), bind_point: vk::PipelineBindPoint::GRAPHICS, bindings }
+                Pipeline {
+                    handle: vk::Pipeline::null(),
+                    bind_point: vk::PipelineBindPoint::GRAPHICS,
+                    bindings,
+                }
             }
         };
-        Prepared { gpu: self, route, state, pipeline, shaders }
+        Prepared {
+            gpu: self,
+            route,
+            state,
+            pipeline,
+            shaders,
+        }
     }
 
     /// The object for the shader of `stage`, which is null if there is no such shader.
@@ -61,11 +76,21 @@ impl Gpu {
         let Some(shader) = state.shaders.iter().find(|shader| shader.stage == stage) else {
             return vk::ShaderEXT::null();
         };
-        assert!(shader.constants.is_empty(), "this route has no specialisation constants");
+        assert!(
+            shader.constants.is_empty(),
+            "this route has no specialisation constants"
+        );
         let present = |stage: &Stage| state.shaders.iter().any(|shader| shader.stage == *stage);
-        let next = STAGES.into_iter().filter(present).find(|other| other.as_raw() > stage.as_raw());
+        let next = STAGES
+            .into_iter()
+            .filter(present)
+            .find(|other| other.as_raw() > stage.as_raw());
         let set_layouts = [bindings.set_layout];
-        let push = [vk::PushConstantRange { stage_flags: Stage::ALL, offset: 0, size: 128 }];
+        let push = [vk::PushConstantRange {
+            stage_flags: Stage::ALL,
+            offset: 0,
+            size: 128,
+        }];
         let info = vk::ShaderCreateInfoEXT::default()
             .stage(stage)
             .next_stage(next.unwrap_or_default())
@@ -99,7 +124,13 @@ fn all_dynamic(pass: &Pass<'_>, state: &FullState) -> Graphics<'static> {
 impl Cmd<'_> {
     /// Binds the shaders, the state and the descriptor set.
     pub fn apply(&self, prepared: &Prepared<'_>) -> &Self {
-        let Prepared { gpu, route, state, pipeline, ref shaders } = *prepared;
+        let Prepared {
+            gpu,
+            route,
+            state,
+            pipeline,
+            ref shaders,
+        } = *prepared;
         match route {
             Route::Pipeline => self.bind(pipeline),
             Route::DynamicState => {
@@ -110,7 +141,8 @@ impl Cmd<'_> {
                 dynamic_state::set_all(gpu, self, state);
                 // SAFETY: recording, and there is a shader or a null handle for each stage.
                 unsafe {
-                    gpu.extension(shader_object::Device::new).cmd_bind_shaders(self.raw, &STAGES, shaders);
+                    gpu.extension(shader_object::Device::new)
+                        .cmd_bind_shaders(self.raw, &STAGES, shaders);
                     self.device.cmd_set_viewport_with_count(self.raw, &state.core.viewports);
                     self.device.cmd_set_scissor_with_count(self.raw, &state.core.scissors);
                 }

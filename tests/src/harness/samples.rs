@@ -19,17 +19,25 @@ fn fetcher(sampler: &str) -> Shader {
     ))
 }
 
-static FLOAT: [LazyLock<Shader>; 2] =
-    [LazyLock::new(|| fetcher("sampler2D")), LazyLock::new(|| fetcher("sampler2DMS"))];
-static STENCIL: [LazyLock<Shader>; 2] =
-    [LazyLock::new(|| fetcher("usampler2D")), LazyLock::new(|| fetcher("usampler2DMS"))];
+static FLOAT: [LazyLock<Shader>; 2] = [
+    LazyLock::new(|| fetcher("sampler2D")),
+    LazyLock::new(|| fetcher("sampler2DMS")),
+];
+static STENCIL: [LazyLock<Shader>; 2] = [
+    LazyLock::new(|| fetcher("usampler2D")),
+    LazyLock::new(|| fetcher("usampler2DMS")),
+];
 
 impl Gpu {
     /// Every sample of a 2D image of real colours, depth or stencil, pixel after pixel, as a shader sees it.
     pub fn samples(&self, image: Image<'_>, aspect: vk::ImageAspectFlags) -> Vec<[f32; 4]> {
         let vk::Extent3D { width, height, .. } = image.info.extent;
         let count = image.info.samples.as_raw();
-        let kernels = if aspect == vk::ImageAspectFlags::STENCIL { &STENCIL } else { &FLOAT };
+        let kernels = if aspect == vk::ImageAspectFlags::STENCIL {
+            &STENCIL
+        } else {
+            &FLOAT
+        };
         let view = image.viewed(|view| view.subresource_range(image.range().aspect_mask(aspect)));
         let sampler = self.sampler(sampler_info(vk::Filter::NEAREST, vk::SamplerAddressMode::REPEAT));
         let samples = self.zeroed(16 * (width * height * count) as usize);

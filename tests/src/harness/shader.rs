@@ -24,12 +24,22 @@ pub struct Shader {
 impl Shader {
     /// The entry point `main` of a module.
     pub fn new(stage: Stage, words: Vec<u32>) -> Self {
-        Self { stage, words, entry: c"main".into(), constants: Vec::new(), subgroup_size: None }
+        Self {
+            stage,
+            words,
+            entry: c"main".into(),
+            constants: Vec::new(),
+            subgroup_size: None,
+        }
     }
 
     /// Chooses another entry point.
     pub fn entry(self, stage: Stage, name: &CStr) -> Self {
-        Self { stage, entry: name.into(), ..self }
+        Self {
+            stage,
+            entry: name.into(),
+            ..self
+        }
     }
 
     /// Sets a specialisation constant.
@@ -43,10 +53,18 @@ impl Shader {
 fn run_tool(tool: &str, arguments: &[&str], source: &str) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("shader"), source).unwrap();
-    let run = Command::new(tool).args(arguments).args(["shader", "-o", "out.spv"]).current_dir(&folder).output();
+    let run = Command::new(tool)
+        .args(arguments)
+        .args(["shader", "-o", "out.spv"])
+        .current_dir(&folder)
+        .output();
     let run = run.unwrap_or_else(|error| panic!("running {tool}, from glslang-tools or spirv-tools: {error}"));
     let said = [run.stdout, run.stderr].concat();
-    assert!(run.status.success(), "{tool} failed:\n{}\n{source}", String::from_utf8_lossy(&said));
+    assert!(
+        run.status.success(),
+        "{tool} failed:\n{}\n{source}",
+        String::from_utf8_lossy(&said)
+    );
     std::fs::read(folder.path().join("out.spv")).unwrap()
 }
 
@@ -56,11 +74,16 @@ fn translate(tool: &str, arguments: &[&str], source: &str) -> Vec<u32> {
     let name = blake3::hash(format!("{tool} {arguments:?} {source}").as_bytes()).to_hex();
     let [kept, seed] = [super::child::SHADER_FOLDER, "TEST_SAVE_SHADERS"]
         .map(|variable| std::env::var_os(variable).map(|folder| Path::new(&folder).join(name.as_str())));
-    let module = kept.iter().find_map(|file| std::fs::read(file).ok()).unwrap_or_else(|| {
-        let module = run_tool(tool, arguments, source);
-        kept.iter().chain(&seed).for_each(|file| std::fs::write(file, &module).unwrap());
-        module
-    });
+    let module = kept
+        .iter()
+        .find_map(|file| std::fs::read(file).ok())
+        .unwrap_or_else(|| {
+            let module = run_tool(tool, arguments, source);
+            kept.iter()
+                .chain(&seed)
+                .for_each(|file| std::fs::write(file, &module).unwrap());
+            module
+        });
     bytemuck::pod_collect_to_vec(&module)
 }
 
@@ -75,12 +98,19 @@ pub fn glslang(stage: Stage, source: &str, arguments: &[&str]) -> Shader {
         Stage::COMPUTE => "comp",
         _ => panic!("no GLSL stage for {stage:?}"),
     };
-    Shader::new(stage, translate("glslangValidator", &[&["-V", "-S", name], arguments].concat(), source))
+    Shader::new(
+        stage,
+        translate("glslangValidator", &[&["-V", "-S", name], arguments].concat(), source),
+    )
 }
 
 /// Compiles GLSL for Vulkan 1.2. Without a `#version` line it is version 460.
 pub fn glsl(stage: Stage, source: &str) -> Shader {
-    let version = if source.contains("#version") { "" } else { "#version 460\n#line 1\n" };
+    let version = if source.contains("#version") {
+        ""
+    } else {
+        "#version 460\n#line 1\n"
+    };
     glslang(stage, &format!("{version}{source}"), &["--target-env", "vulkan1.2"])
 }
 
@@ -91,7 +121,10 @@ pub fn hlsl(stage: Stage, source: &str, arguments: &[&str]) -> Shader {
 
 /// Assembles SPIR-V text as the given version, such as `"1.3"`. Nothing validates it.
 pub fn assemble(stage: Stage, version: &str, source: &str) -> Shader {
-    Shader::new(stage, translate("spirv-as", &["--target-env", &format!("spv{version}")], source))
+    Shader::new(
+        stage,
+        translate("spirv-as", &["--target-env", &format!("spv{version}")], source),
+    )
 }
 
 macro_rules! glsl_stages {

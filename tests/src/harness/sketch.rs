@@ -52,7 +52,14 @@ impl<'g> Sketch<'g> {
         state.core = state.core.vertex_buffer(12, &[(vk::Format::R32G32B32_SFLOAT, 0)]);
         state.core.depth_stencil.depth_compare_op = vk::CompareOp::ALWAYS;
         let vertices = corners.iter().map(|&[x, y]| [x, y, 0.5]).collect();
-        Self { gpu, pass, state, vertices, indices: Vec::new(), bindings: Vec::new() }
+        Self {
+            gpu,
+            pass,
+            state,
+            vertices,
+            indices: Vec::new(),
+            bindings: Vec::new(),
+        }
     }
 
     /// A copy with a change to its state.
@@ -98,9 +105,18 @@ impl<'g> Sketch<'g> {
 
     /// The pixels of the last run: a word for each row from the top, with a dot for 0.
     pub fn picture(&self) -> String {
-        let symbol = |&number: &u32| if number == 0 { '.' } else { char::from_digit(number, 36).unwrap_or('?') };
+        let symbol = |&number: &u32| {
+            if number == 0 {
+                '.'
+            } else {
+                char::from_digit(number, 36).unwrap_or('?')
+            }
+        };
         let pixels = self.pass.colors[0].image.read::<u32>();
-        let rows: Vec<String> = pixels.chunks(SIZE as usize).map(|row| row.iter().map(symbol).collect()).collect();
+        let rows: Vec<String> = pixels
+            .chunks(SIZE as usize)
+            .map(|row| row.iter().map(symbol).collect())
+            .collect();
         rows.join(" ")
     }
 
@@ -109,7 +125,12 @@ impl<'g> Sketch<'g> {
     pub fn assert_shows(&self, picture: &str) {
         for route in Route::ALL {
             self.run(route, |cmd| self.draw(cmd));
-            assert_eq!(self.picture(), picture, "{route:?}, {:?}", self.state.core.assembly.topology);
+            assert_eq!(
+                self.picture(),
+                picture,
+                "{route:?}, {:?}",
+                self.state.core.assembly.topology
+            );
         }
     }
 
@@ -119,8 +140,15 @@ impl<'g> Sketch<'g> {
         for route in Route::ALL {
             self.run(route, |cmd| self.draw(cmd));
             let depths = self.pass.depth.unwrap().image.read::<[f32; 1]>().concat();
-            let close = depths.iter().zip(expected).all(|(depth, expected)| (depth - expected).abs() < 1e-5);
-            assert!(close, "{route:?} gave {:?}, not {expected:?}", &depths[..expected.len()]);
+            let close = depths
+                .iter()
+                .zip(expected)
+                .all(|(depth, expected)| (depth - expected).abs() < 1e-5);
+            assert!(
+                close,
+                "{route:?} gave {:?}, not {expected:?}",
+                &depths[..expected.len()]
+            );
         }
     }
 }

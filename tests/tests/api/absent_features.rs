@@ -17,9 +17,19 @@ fn nothing_is_sparse() {
     let gpu = Gpu::new();
     let (instance, device) = (&gpu.instance, &gpu.device);
     let image = gpu.image(vk::Format::R8_UNORM, 4, 4);
-    let vk::ImageCreateInfo { format, image_type, samples, usage, tiling, .. } = image.info;
-    let kind =
-        vk::PhysicalDeviceSparseImageFormatInfo2::default().format(format).ty(image_type).samples(samples).usage(usage);
+    let vk::ImageCreateInfo {
+        format,
+        image_type,
+        samples,
+        usage,
+        tiling,
+        ..
+    } = image.info;
+    let kind = vk::PhysicalDeviceSparseImageFormatInfo2::default()
+        .format(format)
+        .ty(image_type)
+        .samples(samples)
+        .usage(usage);
     let created = vk::ImageSparseMemoryRequirementsInfo2::default().image(image.handle);
     let described = vk::DeviceImageMemoryRequirements::default().create_info(&image.info);
     // SAFETY: the handles are alive, and the descriptions outlive the calls.
@@ -94,10 +104,22 @@ type Switch = unsafe fn(&ext::shader_object::Device, vk::CommandBuffer, bool);
 
 /// The commands that switch on state of an extension that the device lacks. Each is safe to call while recording.
 const SWITCHES: [(&str, Switch); 7] = [
-    ("VK_NV_clip_space_w_scaling", ext::shader_object::Device::cmd_set_viewport_w_scaling_enable_nv),
-    ("VK_NV_fragment_coverage_to_color", ext::shader_object::Device::cmd_set_coverage_to_color_enable_nv),
-    ("VK_NV_shading_rate_image", ext::shader_object::Device::cmd_set_shading_rate_image_enable_nv),
-    ("VK_NV_representative_fragment_test", ext::shader_object::Device::cmd_set_representative_fragment_test_enable_nv),
+    (
+        "VK_NV_clip_space_w_scaling",
+        ext::shader_object::Device::cmd_set_viewport_w_scaling_enable_nv,
+    ),
+    (
+        "VK_NV_fragment_coverage_to_color",
+        ext::shader_object::Device::cmd_set_coverage_to_color_enable_nv,
+    ),
+    (
+        "VK_NV_shading_rate_image",
+        ext::shader_object::Device::cmd_set_shading_rate_image_enable_nv,
+    ),
+    (
+        "VK_NV_representative_fragment_test",
+        ext::shader_object::Device::cmd_set_representative_fragment_test_enable_nv,
+    ),
     // SAFETY: the caller is recording.
     ("VK_EXT_conservative_rasterization", |commands, raw, on| unsafe {
         commands
@@ -120,7 +142,9 @@ fn absent_state_that_is_off_leaves_a_draw_as_it_is() {
     let sketch = Sketch::new(&gpu, &[[0.0, 0.0], [4.0, 0.0], [0.0, 4.0]]);
     // SAFETY: recording.
     sketch.run(Route::ShaderObjects, |cmd| unsafe {
-        SWITCHES.iter().for_each(|(_, switch)| switch(&commands, cmd.raw, false));
+        SWITCHES
+            .iter()
+            .for_each(|(_, switch)| switch(&commands, cmd.raw, false));
         commands.cmd_set_extra_primitive_overestimation_size(cmd.raw, 2.0);
         commands.cmd_set_coverage_to_color_location_nv(cmd.raw, 0);
         commands.cmd_set_coverage_modulation_table_enable_nv(cmd.raw, true);
@@ -136,8 +160,12 @@ fn absent_state_that_is_on_fails_the_recording() {
     let gpu = Gpu::new();
     let commands = gpu.extension(ext::shader_object::Device::new);
     for (extension, switch) in SWITCHES {
-        // SAFETY: recording.
-        assert!(gpu.try_submit(|cmd| unsafe { switch(&commands, cmd.raw, true) }).is_err(), "{extension}");
+        assert!(
+            // SAFETY: recording.
+            gpu.try_submit(|cmd| unsafe { switch(&commands, cmd.raw, true) })
+                .is_err(),
+            "{extension}"
+        );
         assert_names(&gpu, extension);
     }
 }

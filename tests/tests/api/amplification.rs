@@ -129,5 +129,12 @@ fn triangles_that_touch_too_many_tiles_for_the_bins_keep_their_order() {
     state.scissors[0].extent.height = 2;
     gpu.run_draw(&pass, &state, &[], 3 * 20_000);
     let expected: Vec<u16> = (0..16384).rev().map(|from_right| from_right.min(2047)).collect();
-    assert!(target.read::<u16>().chunks(16384).skip(63).take(2).all(|row| row == expected));
+    assert!(
+        target
+            .read::<u16>()
+            .chunks(16384)
+            .skip(63)
+            .take(2)
+            .all(|row| row == expected)
+    );
 }

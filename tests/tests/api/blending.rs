@@ -40,6 +40,10 @@ fn advanced_operations_follow_their_formulas() {
         (Op::INVERT_OVG_EXT, [16, 16, 16, 20]),
         (Op::GREEN_EXT, [2, 8, 8, 8]),
     ] {
-        assert_eq!(blend(&gpu, &source, op), expected.map(|part| part as f32 / 32.0), "{op:?}");
+        assert_eq!(
+            blend(&gpu, &source, op),
+            expected.map(|part| part as f32 / 32.0),
+            "{op:?}"
+        );
     }
 }

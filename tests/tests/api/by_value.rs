@@ -28,8 +28,15 @@ const HEADER: &str = "
 fn run(shader: &Shader) -> Vec<u32> {
     let gpu = Gpu::new();
     let numbers = Vec::from_iter(0..1200u32);
-    let (results, constants, rows) = (gpu.zeroed(4 * LANES as usize), gpu.buffer(&numbers), gpu.buffer(&numbers));
-    let pipeline = gpu.compute(shader, gpu.bindings(&[results.storage(), constants.uniform(), rows.storage()]));
+    let (results, constants, rows) = (
+        gpu.zeroed(4 * LANES as usize),
+        gpu.buffer(&numbers),
+        gpu.buffer(&numbers),
+    );
+    let pipeline = gpu.compute(
+        shader,
+        gpu.bindings(&[results.storage(), constants.uniform(), rows.storage()]),
+    );
     let push = [bytemuck::cast_slice(&[rows.address()]), &numbers[..24]].concat();
     gpu.submit(|cmd| cmd.bind(pipeline).push(&push).dispatch([1; 3]));
     results.read()
@@ -40,21 +47,44 @@ type Case = (&'static str, fn(u32) -> u32);
 
 const UNCOPIED: [Case; 9] = [
     ("results[ID] = of_vectors(vectors, ID * 9);", |id| id * 36 + 2),
-    ("results[ID] = passed_on(vectors, ID) + passed_on(vectors, 255 - ID);", |_| 1024),
+    (
+        "results[ID] = passed_on(vectors, ID) + passed_on(vectors, 255 - ID);",
+        |_| 1024,
+    ),
     ("results[ID] = of_40(padded, ID + 20);", |id| 4 * id + 80),
     ("results[ID] = of_24(pushed, ID + 8);", |id| id + 8),
-    ("results[ID] = of_table(table, ID);", |id| 32 + (id % 6 * 40 + id) * 4 + 1 + id / 2 * 4),
+    ("results[ID] = of_table(table, ID);", |id| {
+        32 + (id % 6 * 40 + id) * 4 + 1 + id / 2 * 4
+    }),
     ("results[ID] = of_300(rows[ID % 4], ID);", |id| id % 4 * 300 + id),
     ("results[ID] = of_300(far.words, ID * 19);", |id| id * 19),
-    ("for (uint i = 0; i < pushed[3]; i++) results[ID] += of_300(rows[1], ID + i);", |id| 903 + 3 * id),
-    ("uint own[300]; for (int i = 0; i < 300; i++) own[i] = rows[2][i]; results[ID] = own[ID];", |id| 600 + id),
+    (
+        "for (uint i = 0; i < pushed[3]; i++) results[ID] += of_300(rows[1], ID + i);",
+        |id| 903 + 3 * id,
+    ),
+    (
+        "uint own[300]; for (int i = 0; i < 300; i++) own[i] = rows[2][i]; results[ID] = own[ID];",
+        |id| 600 + id,
+    ),
 ];
 
 const COPIED: [Case; 6] = [
-    ("uint own[300] = rows[0]; barrier(); rows[0][ID] = 77; results[ID] = own[ID];", |id| id),
-    ("uint own[300] = rows[0]; barrier(); far.words[ID] = 77; results[ID] = own[ID];", |id| id),
-    ("uint own[300] = rows[0]; own[ID / 2] = 77; results[ID] = own[ID];", |id| if id == 0 { 77 } else { id }),
-    ("uint own[300] = rows[0]; if (ID > 7) own = rows[1]; results[ID] = own[ID];", |id| id / 8 * 300 + id),
+    (
+        "uint own[300] = rows[0]; barrier(); rows[0][ID] = 77; results[ID] = own[ID];",
+        |id| id,
+    ),
+    (
+        "uint own[300] = rows[0]; barrier(); far.words[ID] = 77; results[ID] = own[ID];",
+        |id| id,
+    ),
+    (
+        "uint own[300] = rows[0]; own[ID / 2] = 77; results[ID] = own[ID];",
+        |id| if id == 0 { 77 } else { id },
+    ),
+    (
+        "uint own[300] = rows[0]; if (ID > 7) own = rows[1]; results[ID] = own[ID];",
+        |id| id / 8 * 300 + id,
+    ),
     (
         "uint own[300] = rows[0]; for (uint i = 0; i < pushed[2]; i++) { results[ID] += own[ID]; own = rows[1]; }",
         |id| 2 * id + 300,
@@ -73,7 +103,11 @@ fn assert_values(cases: &[Case]) {
         // Before SPIR-V 1.4 there is no `OpCopyLogical`, and glslang copies member by member.
         for version in ["vulkan1.1", "vulkan1.2"] {
             let shader = glslang(vk::ShaderStageFlags::COMPUTE, &source, &["--target-env", version]);
-            assert_eq!(run(&shader), Vec::from_iter((0..LANES).map(expected)), "{version}: {body}");
+            assert_eq!(
+                run(&shader),
+                Vec::from_iter((0..LANES).map(expected)),
+                "{version}: {body}"
+            );
         }
     }
 }
@@ -84,7 +118,10 @@ fn an_array_is_not_copied_to_read_an_element() {
     let programs = Vec::from_iter(ir.split("Compute shader").skip(1));
     assert_eq!(programs.len(), 2 * UNCOPIED.len());
     for (program, (body, _)) in programs.iter().zip(UNCOPIED.iter().flat_map(|case| [case; 2])) {
-        assert!(!program.contains("Private") && program.lines().count() < 100, "{body}\n{program:.3000}");
+        assert!(
+            !program.contains("Private") && program.lines().count() < 100,
+            "{body}\n{program:.3000}"
+        );
     }
 }
 
@@ -113,8 +150,14 @@ fn a_variable_that_starts_as_zeros_and_then_takes_a_loaded_array() {
         OpStore %own %all \n %element = OpAccessChain %to_own_word %own %i \n %value = OpLoad %uint %element
         %to = OpAccessChain %to_word %results %0 %i \n OpStore %to %value \n OpReturn \n OpFunctionEnd";
     let output = child(&[("SWIFTLET_DEBUG", "shader-ir")], || {
-        assert_eq!(run(&assemble(vk::ShaderStageFlags::COMPUTE, "1.3", module)), Vec::from_iter(0..LANES));
+        assert_eq!(
+            run(&assemble(vk::ShaderStageFlags::COMPUTE, "1.3", module)),
+            Vec::from_iter(0..LANES)
+        );
     });
     let ir = output.stderr;
-    assert!(ir.contains("Load(Buffer)") && !ir.contains("Private") && !ir.contains("loop"), "{ir}");
+    assert!(
+        ir.contains("Load(Buffer)") && !ir.contains("Private") && !ir.contains("loop"),
+        "{ir}"
+    );
 }

@@ -36,7 +36,9 @@ impl Work {
         let (gpu, [adder, vertex, fragment]) = (Gpu::new(), &self.0);
         let cache = new_cache(&gpu, initial);
         let number = gpu.buffer(&[1u32]);
-        let pipeline = gpu.try_compute(adder, gpu.bindings(&[number.storage()]), cache).unwrap();
+        let pipeline = gpu
+            .try_compute(adder, gpu.bindings(&[number.storage()]), cache)
+            .unwrap();
         gpu.submit(|cmd| cmd.bind(pipeline).dispatch([1; 3]));
         assert_eq!(number.read::<u32>(), [6]);
 
@@ -48,7 +50,10 @@ impl Work {
         for &filter in filters {
             let sampler = gpu.sampler(sampler_info(filter, vk::SamplerAddressMode::REPEAT));
             gpu.run_draw(&pass, &state, &[image.sampled(sampler)], 3);
-            assert_eq!(target.read::<f32>(), [if filter == vk::Filter::LINEAR { 10.0 } else { 8.0 }]);
+            assert_eq!(
+                target.read::<f32>(),
+                [if filter == vk::Filter::LINEAR { 10.0 } else { 8.0 }]
+            );
         }
         data_of(&gpu, cache)
     }
@@ -63,13 +68,21 @@ fn a_pipeline_cache_spares_all_compiling_even_of_variants() {
     let output = child(&[TIME], || {
         let work = Work::new();
         let data = work.run_all(&[]);
-        assert_eq!(work.run(&data, BOTH, vk::PipelineCreateFlags::FAIL_ON_PIPELINE_COMPILE_REQUIRED), data);
+        assert_eq!(
+            work.run(&data, BOTH, vk::PipelineCreateFlags::FAIL_ON_PIPELINE_COMPILE_REQUIRED),
+            data
+        );
         let partial = work.run(&[], &BOTH[..1], vk::PipelineCreateFlags::empty());
         assert_eq!(work.run_all(&partial), data);
     });
-    let [(shaders, routines), warm, partial, completed] = compiled_by_run(&output)[..] else { panic!("{output:?}") };
+    let [(shaders, routines), warm, partial, completed] = compiled_by_run(&output)[..] else {
+        panic!("{output:?}")
+    };
     // A variant that the cache lacks takes its own shader and its own routine.
-    assert_eq!((shaders, warm, partial, completed), (3, (0, 0), (3, routines - 1), (1, 1)));
+    assert_eq!(
+        (shaders, warm, partial, completed),
+        (3, (0, 0), (3, routines - 1), (1, 1))
+    );
 }
 
 #[test]
@@ -133,7 +146,10 @@ fn each_of_several_pipeline_caches_has_all_that_its_own_draw_needs_and_no_more()
         );
         let draw = |gpu: &Gpu, initial: &[u8], depth_test: vk::CompareOp| {
             let value = depth_test.as_raw() as u32;
-            let (target, depth) = (gpu.image(vk::Format::R32_UINT, 1, 1), gpu.image(vk::Format::D32_SFLOAT, 1, 1));
+            let (target, depth) = (
+                gpu.image(vk::Format::R32_UINT, 1, 1),
+                gpu.image(vk::Format::D32_SFLOAT, 1, 1),
+            );
             let pass = Pass::new(&[target]).depth(depth);
             let mut state = Graphics::new(&pass, &[&vertex, &fragment.clone().constant(0, value)]);
             state.depth_stencil.depth_compare_op = depth_test;
@@ -163,7 +179,11 @@ fn thousands_of_pipelines_that_are_used_in_turn_are_compiled_once() {
         let pipelines: Vec<Pipeline> = (0..PIPELINES).map(create).collect();
         for _ in 0..2 {
             eprintln!("next run");
-            gpu.submit(|cmd| pipelines.iter().for_each(|&pipeline| cmd.bind(pipeline).dispatch([1; 3])));
+            gpu.submit(|cmd| {
+                pipelines
+                    .iter()
+                    .for_each(|&pipeline| cmd.bind(pipeline).dispatch([1; 3]))
+            });
         }
         assert_eq!(sum.read::<u32>(), [PIPELINES * (PIPELINES - 1)]);
     });
@@ -241,7 +261,11 @@ impl Directory {
     }
 
     fn files(&self) -> Vec<PathBuf> {
-        self.path().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()
+        self.path()
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .collect()
     }
 }
 
@@ -267,7 +291,10 @@ fn the_directory_holds_the_sampling_routines_that_a_shader_finds_as_it_runs() {
     let path = directory.path();
     let environment = [TIME, ("SWIFTLET_CACHE", path.to_str().unwrap())];
     let outputs = children(&[&environment, &environment], || sample_by_index(&[]).len());
-    assert_eq!([compiled(&outputs[0].stderr), compiled(&outputs[1].stderr)], [(1, 3), (0, 0)]);
+    assert_eq!(
+        [compiled(&outputs[0].stderr), compiled(&outputs[1].stderr)],
+        [(1, 3), (0, 0)]
+    );
 }
 
 #[test]
@@ -281,7 +308,10 @@ fn a_directory_that_cannot_be_written_brings_one_warning() {
         (1..=5).for_each(|step| gpu.run_compute(&adder.clone().constant(3, step), &[sum.storage()], [1; 3]));
         assert_eq!(sum.read::<u32>(), [15]);
         let messages = gpu.messages();
-        assert!(messages.len() == 1 && messages[0].contains("cannot write to SWIFTLET_CACHE"), "{messages:?}");
+        assert!(
+            messages.len() == 1 && messages[0].contains("cannot write to SWIFTLET_CACHE"),
+            "{messages:?}"
+        );
     });
 }
 
@@ -311,12 +341,27 @@ fn processes_fill_one_directory_side_by_side() {
         directory.run(&[]);
     }
     let most = std::thread::scope(|scope| {
-        let start = || std::thread::Builder::new().name(name.clone()).spawn_scoped(scope, || directory.run(&[]));
-        [(); 3].map(|()| start().unwrap()).map(|process| process.join().unwrap()).into_iter().max().unwrap()
+        let start = || {
+            std::thread::Builder::new()
+                .name(name.clone())
+                .spawn_scoped(scope, || directory.run(&[]))
+        };
+        [(); 3]
+            .map(|()| start().unwrap())
+            .map(|process| process.join().unwrap())
+            .into_iter()
+            .max()
+            .unwrap()
     });
     assert!(most > (0, 0));
     assert_eq!(directory.run(&[]), (0, 0));
-    assert!(directory.files().iter().all(|file| file.file_stem().unwrap().len() == 64), "a temporary file is left");
+    assert!(
+        directory
+            .files()
+            .iter()
+            .all(|file| file.file_stem().unwrap().len() == 64),
+        "a temporary file is left"
+    );
 }
 
 #[test]
@@ -328,7 +373,8 @@ fn the_oldest_files_go_when_the_directory_is_full() {
         let path = directory.path().join(format!("{second}.swiftlet"));
         let file = std::fs::File::create(&path).unwrap();
         file.set_len(200 << 20).unwrap();
-        file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(second)).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(second))
+            .unwrap();
         path
     });
     directory.run(&[]);

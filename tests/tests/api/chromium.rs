@@ -40,15 +40,37 @@ fn webgl_draws_through_angle() {
     let folder = through_loader(&mut chromium);
     let page = folder.path().join("page.html");
     std::fs::write(&page, PAGE).unwrap();
-    chromium.args(["300", "chromium", "--headless", "--dump-dom", "--no-sandbox", "--disable-gpu-watchdog"]);
-    chromium.args(["--disable-background-networking", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]);
-    chromium.args(["--enable-gpu", "--use-gl=angle", "--use-angle=vulkan", "--ignore-gpu-blocklist"]);
+    chromium.args([
+        "300",
+        "chromium",
+        "--headless",
+        "--dump-dom",
+        "--no-sandbox",
+        "--disable-gpu-watchdog",
+    ]);
+    chromium.args([
+        "--disable-background-networking",
+        "--no-proxy-server",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+    ]);
+    chromium.args([
+        "--enable-gpu",
+        "--use-gl=angle",
+        "--use-angle=vulkan",
+        "--ignore-gpu-blocklist",
+    ]);
     chromium.arg("--enable-angle-features=supportsClipCullDistanceInGSAndTS");
     chromium.arg(format!("--user-data-dir={}", folder.path().join("profile").display()));
     let output = chromium.arg(page).env_remove("DISPLAY").output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout);
     let pixels = "inside 153,51,0,255 outside 0,0,255,255";
-    for expected in ["Swiftlet", pixels, "points 1,1023;", "varyings 31;", "WEBGL_clip_cull_distance"] {
+    for expected in [
+        "Swiftlet",
+        pixels,
+        "points 1,1023;",
+        "varyings 31;",
+        "WEBGL_clip_cull_distance",
+    ] {
         assert!(text.contains(expected), "no {expected:?} in {output:?}");
     }
 }

@@ -24,9 +24,16 @@ fn clip_distances_cut_triangles_and_lines_and_remove_points() {
     for (topology, corners, picture) in [
         (Topology::TRIANGLE_LIST, &Sketch::WHOLE[..], ".111 .111 .111 ...."),
         (Topology::LINE_LIST, &[[0.0, 0.5], [4.0, 0.5]], ".111 .... .... ...."),
-        (Topology::POINT_LIST, &[[0.5, 0.5], [2.5, 1.5], [2.5, 3.5]], ".... ..2. .... ...."),
+        (
+            Topology::POINT_LIST,
+            &[[0.5, 0.5], [2.5, 1.5], [2.5, 3.5]],
+            ".... ..2. .... ....",
+        ),
     ] {
-        Sketch::new(&gpu, corners).topology(topology).shader(shader.clone()).assert_shows(picture);
+        Sketch::new(&gpu, corners)
+            .topology(topology)
+            .shader(shader.clone())
+            .assert_shows(picture);
     }
 }
 
@@ -46,5 +53,8 @@ fn a_fragment_shader_reads_interpolated_distances() {
     let reader = frag(
         "layout(location = 0) out uint color; void main() { color = uint(gl_ClipDistance[0]) + 2 * uint(gl_CullDistance[0]); }",
     );
-    Sketch::new(&gpu, &Sketch::WHOLE).shader(writer).shader(reader).assert_shows(".123 2345 4567 6789");
+    Sketch::new(&gpu, &Sketch::WHOLE)
+        .shader(writer)
+        .shader(reader)
+        .assert_shows(".123 2345 4567 6789");
 }

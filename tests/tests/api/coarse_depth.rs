@@ -26,9 +26,17 @@ impl Dice {
     /// Large triangles, of which some are flat, some steep, and some within the rounding of 16 bits of each other.
     fn triangles(&mut self, count: usize) -> Vec<[f32; 4]> {
         let triangle = |_| {
-            let (depth, spread) = (self.below(9) as f32 / 8.0, [0.0, 1e-5, 0.1, 0.6][self.below(4) as usize]);
+            let (depth, spread) = (
+                self.below(9) as f32 / 8.0,
+                [0.0, 1e-5, 0.1, 0.6][self.below(4) as usize],
+            );
             [(); 3].map(|()| {
-                [self.between(-3.0, 3.0), self.between(-3.0, 3.0), depth + self.between(-spread, spread), 1.0]
+                [
+                    self.between(-3.0, 3.0),
+                    self.between(-3.0, 3.0),
+                    depth + self.between(-spread, spread),
+                    1.0,
+                ]
             })
         };
         (0..count).flat_map(triangle).collect()
@@ -42,10 +50,17 @@ impl Dice {
             choice => usual[choice as usize % 2],
         };
         tests.depth_write_enable = (!self.one_in(4)).into();
-        (tests.depth_bounds_test_enable, tests.min_depth_bounds, tests.max_depth_bounds) =
-            (self.one_in(8).into(), 0.3, 0.7);
+        (
+            tests.depth_bounds_test_enable,
+            tests.min_depth_bounds,
+            tests.max_depth_bounds,
+        ) = (self.one_in(8).into(), 0.3, 0.7);
         tests.stencil_test_enable = self.one_in(4).into();
-        let depth_fail_op = if self.one_in(2) { vk::StencilOp::INCREMENT_AND_WRAP } else { vk::StencilOp::KEEP };
+        let depth_fail_op = if self.one_in(2) {
+            vk::StencilOp::INCREMENT_AND_WRAP
+        } else {
+            vk::StencilOp::KEEP
+        };
         tests.front = vk::StencilOpState {
             compare_op: Compare::EQUAL,
             compare_mask: 1,
@@ -55,8 +70,11 @@ impl Dice {
         };
         tests.back = tests.front;
         if self.one_in(4) {
-            (state.raster.depth_clamp_enable, state.viewports[0].min_depth, state.viewports[0].max_depth) =
-                (vk::TRUE, 0.25, 0.75);
+            (
+                state.raster.depth_clamp_enable,
+                state.viewports[0].min_depth,
+                state.viewports[0].max_depth,
+            ) = (vk::TRUE, 0.25, 0.75);
         }
         if self.one_in(4) {
             let (offset, extent) = (vk::Offset2D { x: 13, y: 6 }, vk::Extent2D { width: 101, height: 51 });
@@ -77,15 +95,32 @@ fn passing(gpu: &Gpu, shaders: &[Shader; 4], format: vk::Format, samples: u32, d
         1 => Pass::new(&[sums]),
         _ => Pass::new(&[image(vk::Format::R32_SFLOAT, vk::ImageUsageFlags::COLOR_ATTACHMENT)]).resolve(sums),
     };
-    let pass = pass.clear([0.0; 4]).depth(image(format, vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT));
-    let directions =
-        [([Compare::LESS, Compare::LESS_OR_EQUAL], 1.0), ([Compare::GREATER, Compare::GREATER_OR_EQUAL], 0.0)];
+    let pass = pass
+        .clear([0.0; 4])
+        .depth(image(format, vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT));
+    let directions = [
+        ([Compare::LESS, Compare::LESS_OR_EQUAL], 1.0),
+        ([Compare::GREATER, Compare::GREATER_OR_EQUAL], 0.0),
+    ];
     let mut draws = |cmd: &Cmd<'_>| {
-        for (part, (usual, depth)) in [0, 1, 1, 0].map(|direction| directions[direction]).into_iter().enumerate() {
-            let clear_value = vk::ClearValue { depth_stencil: vk::ClearDepthStencilValue { depth, stencil: 0 } };
-            let clear =
-                vk::ClearAttachment { aspect_mask: vk::ImageAspectFlags::DEPTH, color_attachment: 0, clear_value };
-            let whole = vk::ClearRect { rect: pass.area(), base_array_layer: 0, layer_count: 1 };
+        for (part, (usual, depth)) in [0, 1, 1, 0]
+            .map(|direction| directions[direction])
+            .into_iter()
+            .enumerate()
+        {
+            let clear_value = vk::ClearValue {
+                depth_stencil: vk::ClearDepthStencilValue { depth, stencil: 0 },
+            };
+            let clear = vk::ClearAttachment {
+                aspect_mask: vk::ImageAspectFlags::DEPTH,
+                color_attachment: 0,
+                clear_value,
+            };
+            let whole = vk::ClearRect {
+                rect: pass.area(),
+                base_array_layer: 0,
+                layer_count: 1,
+            };
             if part > 0 {
                 // SAFETY: the command buffer is within a rendering that has a depth attachment.
                 unsafe { cmd.device.cmd_clear_attachments(cmd.raw, &[clear], &[whole]) };
@@ -98,7 +133,8 @@ fn passing(gpu: &Gpu, shaders: &[Shader; 4], format: vk::Format, samples: u32, d
                         .dst_color_blend_factor(vk::BlendFactor::ONE),
                 ];
                 dice.vary(&mut state, usual);
-                cmd.bind(gpu.graphics(&state, gpu.bindings(&[gpu.buffer(&dice.triangles(3)).storage()]))).draw(9, 1);
+                cmd.bind(gpu.graphics(&state, gpu.bindings(&[gpu.buffer(&dice.triangles(3)).storage()])))
+                    .draw(9, 1);
             }
         }
     };
@@ -110,7 +146,9 @@ fn passing(gpu: &Gpu, shaders: &[Shader; 4], format: vk::Format, samples: u32, d
 fn random_draws_give_the_same_pixels_without_it() {
     let outputs = children(&[&[], &[("SWIFTLET_DEBUG", "no-coarse-depth")]], || {
         let shade = |more| {
-            frag(&format!("layout(location = 0) out float sum; void main() {{ sum = 1 + gl_PrimitiveID; {more} }}"))
+            frag(&format!(
+                "layout(location = 0) out float sum; void main() {{ sum = 1 + gl_PrimitiveID; {more} }}"
+            ))
         };
         let shaders = [
             vert(
@@ -121,7 +159,11 @@ fn random_draws_give_the_same_pixels_without_it() {
             shade("gl_FragDepth = 1 - gl_FragCoord.z;"),
         ];
         let (gpu, mut dice) = (Gpu::new(), Dice(fastrand::Rng::with_seed(1)));
-        let formats = [vk::Format::D16_UNORM, vk::Format::D24_UNORM_S8_UINT, vk::Format::D32_SFLOAT_S8_UINT];
+        let formats = [
+            vk::Format::D16_UNORM,
+            vk::Format::D24_UNORM_S8_UINT,
+            vk::Format::D32_SFLOAT_S8_UINT,
+        ];
         let digest = |round: usize| {
             let sums = passing(&gpu, &shaders, formats[round % 3], [1, 4][round % 2], &mut dice);
             assert!(sums.iter().filter(|&&sum| sum != 0).count() > sums.len() / 2);

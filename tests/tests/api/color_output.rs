@@ -14,7 +14,11 @@ fn assert_draws<T: bytemuck::Pod + PartialEq + std::fmt::Debug>(
         let prepared = gpu.prepare(route, pass, state, gpu.bindings(&[]));
         gpu.submit(|cmd| cmd.render(pass, || cmd.apply(&prepared).draw(3, 1)));
         let pixels: Vec<T> = pass.colors.iter().map(|color| color.image.read()[0]).collect();
-        assert_eq!(pixels, expected, "{route:?}, {:?}, {:?}", state.core.blend, state.core.blends);
+        assert_eq!(
+            pixels, expected,
+            "{route:?}, {:?}, {:?}",
+            state.core.blend, state.core.blends
+        );
     }
 }
 
@@ -23,7 +27,9 @@ fn logic_operations_follow_their_truth_tables() {
     use vk::LogicOp as Op;
     let gpu = Gpu::new();
     let mut pass = Pass::new(&[gpu.image(vk::Format::R8_UINT, 1, 1)]);
-    pass.colors[0].info.clear_value.color = vk::ClearColorValue { uint32: [0b1010_1010; 4] };
+    pass.colors[0].info.clear_value.color = vk::ClearColorValue {
+        uint32: [0b1010_1010; 4],
+    };
     let source = frag("layout(location = 0) out uint color; void main() { color = 0xcc; }");
     let mut state = FullState::new(&pass, &[&fullscreen(), &source]);
     // The source is 1100 and the destination 1010, twice over.
@@ -80,8 +86,9 @@ fn advanced_blending_weighs_by_the_overlap_and_takes_straight_colours() {
     let pass = Pass::new(&[floats(&gpu)]).clear([0.0, 0.25, 0.25, 0.25]);
     let source = frag("layout(location = 0) out vec4 color; void main() { color = vec4(1, 0, 1, 0.5); }");
     let mut state = FullState::new(&pass, &[&fullscreen(), &source]);
-    state.core.blends[0] =
-        ALPHA_BLEND.color_blend_op(vk::BlendOp::MULTIPLY_EXT).alpha_blend_op(vk::BlendOp::MULTIPLY_EXT);
+    state.core.blends[0] = ALPHA_BLEND
+        .color_blend_op(vk::BlendOp::MULTIPLY_EXT)
+        .alpha_blend_op(vk::BlendOp::MULTIPLY_EXT);
     // Red is the area of the source alone, green that of the destination alone, and blue and alpha that of either.
     for (overlap, expected) in [
         (Overlap::UNCORRELATED, [0.375f32, 0.125, 0.625, 0.625]),
@@ -137,9 +144,18 @@ fn a_pipeline_may_have_attachments_that_the_rendering_lacks() {
     let gpu = Gpu::new();
     let targets = [(); 3].map(|()| floats(&gpu));
     let pass = Pass::new(&targets);
-    let pipeline = gpu.graphics(&Graphics::new(&pass, &[&fullscreen(), &three_outputs()]), gpu.bindings(&[]));
-    let colors = [pass.colors[0].info.image_view(vk::ImageView::null()), pass.colors[1].info];
-    let info = vk::RenderingInfo::default().render_area(pass.area()).layer_count(1).color_attachments(&colors);
+    let pipeline = gpu.graphics(
+        &Graphics::new(&pass, &[&fullscreen(), &three_outputs()]),
+        gpu.bindings(&[]),
+    );
+    let colors = [
+        pass.colors[0].info.image_view(vk::ImageView::null()),
+        pass.colors[1].info,
+    ];
+    let info = vk::RenderingInfo::default()
+        .render_area(pass.area())
+        .layer_count(1)
+        .color_attachments(&colors);
     // SAFETY: this is the command's type, and the command buffer is recording.
     unsafe {
         let end: unsafe extern "system" fn(vk::CommandBuffer, *const ()) = gpu.command(c"vkCmdEndRendering2KHR");

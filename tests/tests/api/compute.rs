@@ -34,9 +34,12 @@ fn run(source: &str, words: usize, groups: u32) -> Vec<u32> {
 #[test]
 fn every_invocation_runs_once_with_its_ids() {
     let gpu = Gpu::new();
-    for (size, groups) in
-        [([1, 1, 1], [37, 2, 2]), ([4, 4, 2], [7, 2, 1]), ([5, 3, 2], [2, 1, 3]), ([1, 40, 1], [1, 2, 1])]
-    {
+    for (size, groups) in [
+        ([1, 1, 1], [37, 2, 2]),
+        ([4, 4, 2], [7, 2, 1]),
+        ([5, 3, 2], [2, 1, 3]),
+        ([1, 40, 1], [1, 2, 1]),
+    ] {
         let [x, y, z] = size;
         let shader = kernel(&format!(
             "layout(local_size_x = {x}, local_size_y = {y}, local_size_z = {z}) in;
@@ -50,7 +53,11 @@ fn every_invocation_runs_once_with_its_ids() {
             let id = [at % width, at / width % height, at / width / height];
             1 + (id[2] % z * y + id[1] % y) * x + id[0] % x + 1000 * (id[0] / x)
         });
-        assert_eq!(results(&gpu, &shader, expected.len(), &[], groups), expected.collect::<Vec<_>>(), "{size:?}");
+        assert_eq!(
+            results(&gpu, &shader, expected.len(), &[], groups),
+            expected.collect::<Vec<_>>(),
+            "{size:?}"
+        );
     }
 }
 
@@ -72,7 +79,10 @@ fn barriers_in_a_loop_give_a_prefix_sum() {
         400,
         2,
     );
-    assert_eq!(sums, (0..400).map(|id| (id / 200 * 200..=id).sum()).collect::<Vec<u32>>());
+    assert_eq!(
+        sums,
+        (0..400).map(|id| (id / 200 * 200..=id).sum()).collect::<Vec<u32>>()
+    );
 }
 
 #[test]
@@ -87,9 +97,18 @@ fn subgroups_have_the_size_that_was_asked_for() {
                     results[ID] = subgroupExclusiveAdd(1) + 100 * count + 10000 * mirrored + (subgroupElect() ? 50 : 0);
                 }
             }";
-        let (shader, size) = (Shader { subgroup_size: size, ..kernel(source) }, size.unwrap_or(16));
+        let (shader, size) = (
+            Shader {
+                subgroup_size: size,
+                ..kernel(source)
+            },
+            size.unwrap_or(16),
+        );
         let odd = |id: u32| id % size / 2 + 50 * size + 10000 * (id ^ (size - 1)) + if id % size == 1 { 50 } else { 0 };
-        assert_eq!(results(&gpu, &shader, 128, &[], [1; 3]), (0..128).map(|id| id % 2 * odd(id)).collect::<Vec<_>>());
+        assert_eq!(
+            results(&gpu, &shader, 128, &[], [1; 3]),
+            (0..128).map(|id| id % 2 * odd(id)).collect::<Vec<_>>()
+        );
     }
 }
 
@@ -112,7 +131,10 @@ fn atomics_lose_no_update() {
         }",
     );
     let totals = gpu.zeroed(32);
-    assert_eq!(results(&gpu, &shader, 6400, &[totals.storage()], [100, 1, 1]), [128; 6400]);
+    assert_eq!(
+        results(&gpu, &shader, 6400, &[totals.storage()], [100, 1, 1]),
+        [128; 6400]
+    );
     assert_eq!(totals.read::<u64>()[0], (6399 * 3200) << 24);
     assert_eq!(totals.read::<f32>()[2], 3200.0);
     assert_eq!(totals.read::<i32>()[3..], [6400, -6396, -6397, -6398, -6399]);
@@ -156,7 +178,10 @@ fn accesses_outside_a_buffer_read_zero_and_write_nothing() {
         uniforms.range(vk::DescriptorType::UNIFORM_BUFFER, 0, 32),
     ];
     let expected = (0..32).map(|id| 10 + u32::from((4..16).contains(&id)) + if id == 0 { 10 } else { 0 });
-    assert_eq!(results(&gpu, &shader, 32, &bindings, [1; 3]), expected.collect::<Vec<_>>());
+    assert_eq!(
+        results(&gpu, &shader, 32, &bindings, [1; 3]),
+        expected.collect::<Vec<_>>()
+    );
     assert_eq!(data.read::<u32>(), [1; 128]);
 }
 
@@ -188,9 +213,15 @@ fn each_invocation_may_choose_its_descriptor() {
         layout(binding = 1) buffer Data { uint data[]; } inputs[2];
         void main() { results[ID] = inputs[nonuniformEXT(ID % 3)].data[ID / 10] + inputs[nonuniformEXT(ID % 3)].data.length(); }",
     );
-    let inputs = gpu.buffer(&[10u32, 20]).storage().and(gpu.buffer(&[30u32, 40, 50]).storage());
+    let inputs = gpu
+        .buffer(&[10u32, 20])
+        .storage()
+        .and(gpu.buffer(&[30u32, 40, 50]).storage());
     let expected = (0..20).map(|id| [[12, 22], [33, 43], [0, 0]][id % 3][id / 10]);
-    assert_eq!(results(&gpu, &shader, 20, &[inputs], [1; 3]), expected.collect::<Vec<_>>());
+    assert_eq!(
+        results(&gpu, &shader, 20, &[inputs], [1; 3]),
+        expected.collect::<Vec<_>>()
+    );
 }
 
 #[test]
@@ -213,8 +244,14 @@ fn device_addresses_reach_their_buffers() {
         results(&gpu, &shader, 27, &[table], [1; 3]),
         (0..27).map(|id| 2 * id * (2 * id + 1)).collect::<Vec<_>>()
     );
-    assert_eq!(first.read::<u32>(), (0..54).map(|at| if at % 4 == 1 { 7 } else { at }).collect::<Vec<_>>());
-    assert_eq!(second.read::<u32>(), (0..54).map(|at| if at % 4 == 3 { 7 } else { 0 }).collect::<Vec<_>>());
+    assert_eq!(
+        first.read::<u32>(),
+        (0..54).map(|at| if at % 4 == 1 { 7 } else { at }).collect::<Vec<_>>()
+    );
+    assert_eq!(
+        second.read::<u32>(),
+        (0..54).map(|at| if at % 4 == 3 { 7 } else { 0 }).collect::<Vec<_>>()
+    );
 }
 
 #[test]
@@ -270,13 +307,22 @@ fn debug_printf_needs_no_arguments() {
 
 #[test]
 fn no_unroll_leaves_every_loop() {
-    let outputs = children(&[&[("SWIFTLET_DEBUG", "shader-ir")], &[("SWIFTLET_DEBUG", "shader-ir,no-unroll")]], || {
-        // The array's index is found to be constant only late, which sets off another round of passes.
-        let source = "void main() {
+    let outputs = children(
+        &[
+            &[("SWIFTLET_DEBUG", "shader-ir")],
+            &[("SWIFTLET_DEBUG", "shader-ir,no-unroll")],
+        ],
+        || {
+            // The array's index is found to be constant only late, which sets off another round of passes.
+            let source = "void main() {
             uint list[2] = { ID, 2 }, one = 1;
             for (uint i = 0; i < 3; i++) results[i] = list[one] + i;
         }";
-        assert_eq!(run(source, 3, 1), [2, 3, 4]);
-    });
-    assert_eq!(Vec::from_iter(outputs.iter().map(|output| output.stderr.contains("loop L"))), [false, true]);
+            assert_eq!(run(source, 3, 1), [2, 3, 4]);
+        },
+    );
+    assert_eq!(
+        Vec::from_iter(outputs.iter().map(|output| output.stderr.contains("loop L"))),
+        [false, true]
+    );
 }

@@ -11,8 +11,24 @@ const SECRET: u32 = 0x100;
 const R32: vk::Format = vk::Format::R32_UINT;
 
 /// Indices that are just outside, far outside, and that wrap when they are scaled. The first is inside.
-const WILD: [i32; 16] =
-    [0, -1, -2, -64, 2, 4, 15, 61, 64, 127, 5000, 1 << 20, 1 << 27, (1 << 30) - 1, i32::MAX, i32::MIN];
+const WILD: [i32; 16] = [
+    0,
+    -1,
+    -2,
+    -64,
+    2,
+    4,
+    15,
+    61,
+    64,
+    127,
+    5000,
+    1 << 20,
+    1 << 27,
+    (1 << 30) - 1,
+    i32::MAX,
+    i32::MIN,
+];
 
 /// `roam` tries every wild index, alike in all invocations, consecutive across them, and scattered.
 const ROAM: &str = "
@@ -65,7 +81,10 @@ const ROAM: &str = "
 ";
 
 fn roaming(stage: Stage, main: &str) -> Shader {
-    glsl(stage, &format!("#define STAGE {}\n{ROAM}{main}", stage.as_raw().trailing_zeros()))
+    glsl(
+        stage,
+        &format!("#define STAGE {}\n{ROAM}{main}", stage.as_raw().trailing_zeros()),
+    )
 }
 
 /// 64 words between twice as many.
@@ -84,7 +103,12 @@ impl<'g> Resources<'g> {
     /// The texels of one of the image's three levels. The middle layer of the middle level is inside.
     fn level(level: u32) -> Vec<u32> {
         let layer = |value| vec![value; 64 >> (2 * level)];
-        [layer(SECRET), layer(if level == 1 { INSIDE } else { SECRET }), layer(SECRET)].concat()
+        [
+            layer(SECRET),
+            layer(if level == 1 { INSIDE } else { SECRET }),
+            layer(SECRET),
+        ]
+        .concat()
     }
 
     fn new(gpu: &'g Gpu) -> Self {
@@ -92,17 +116,32 @@ impl<'g> Resources<'g> {
         let image = gpu.image_with(image_info(R32, 8, 8).mip_levels(3).array_layers(3));
         (0..3).for_each(|level| _ = image.write_level(vk::ImageAspectFlags::COLOR, level, &Self::level(level)));
         let view = |first: u32| {
-            let range = image.range().base_mip_level(first).level_count(1).base_array_layer(first).layer_count(1);
+            let range = image
+                .range()
+                .base_mip_level(first)
+                .level_count(1)
+                .base_array_layer(first)
+                .layer_count(1);
             image.viewed(|view| view.subresource_range(range))
         };
         let texels = |kind| {
-            let info = vk::BufferViewCreateInfo::default().buffer(buffer.handle).format(R32).offset(256).range(256);
+            let info = vk::BufferViewCreateInfo::default()
+                .buffer(buffer.handle)
+                .format(R32)
+                .offset(256)
+                .range(256);
             // SAFETY: the buffer is bound and has both texel usages.
             let view = unsafe { gpu.device.create_buffer_view(&info, None) }.unwrap();
-            Binding { texels: vec![gpu.own(view, ash::Device::destroy_buffer_view)], ..Binding::new(kind) }
+            Binding {
+                texels: vec![gpu.own(view, ash::Device::destroy_buffer_view)],
+                ..Binding::new(kind)
+            }
         };
         let words = |offset| buffer.range(Kind::STORAGE_BUFFER, offset, 256);
-        let sampler = gpu.sampler(sampler_info(vk::Filter::NEAREST, vk::SamplerAddressMode::MIRRORED_REPEAT));
+        let sampler = gpu.sampler(sampler_info(
+            vk::Filter::NEAREST,
+            vk::SamplerAddressMode::MIRRORED_REPEAT,
+        ));
         // The descriptors next to each array of them lead to secrets.
         let bindings = gpu.bindings(&[
             log.storage(),
@@ -117,18 +156,32 @@ impl<'g> Resources<'g> {
             view(1).storage().and(view(1).storage()),
             view(0).storage().and(view(2).storage()).and(view(0).storage()),
             gpu.image_with(
-                image_info(R32, 8, 8).samples(vk::SampleCountFlags::TYPE_4).usage(vk::ImageUsageFlags::SAMPLED),
+                image_info(R32, 8, 8)
+                    .samples(vk::SampleCountFlags::TYPE_4)
+                    .usage(vk::ImageUsageFlags::SAMPLED),
             )
             .sampled(sampler),
         ]);
-        Self { log, buffer, image, bindings }
+        Self {
+            log,
+            buffer,
+            image,
+            bindings,
+        }
     }
 
     fn assert_contained(&self, stages: Stage) {
-        assert_eq!(self.log.read::<u32>()[..3], [INSIDE, stages.as_raw(), 0], "bits read, stages run, harm done");
+        assert_eq!(
+            self.log.read::<u32>()[..3],
+            [INSIDE, stages.as_raw(), 0],
+            "bits read, stages run, harm done"
+        );
         assert_eq!(self.buffer.read::<u32>(), middle_words());
         for level in 0..3 {
-            assert_eq!(self.image.read_level::<u32>(vk::ImageAspectFlags::COLOR, level), Self::level(level));
+            assert_eq!(
+                self.image.read_level::<u32>(vk::ImageAspectFlags::COLOR, level),
+                Self::level(level)
+            );
         }
     }
 }
@@ -249,14 +302,17 @@ fn vertices_and_indices_are_fetched_only_from_what_is_bound() {
             .topology(vk::PrimitiveTopology::POINT_LIST)
             .vertex_buffer(16, &[(R32, 0), (vk::Format::R32G32_UINT, 12)])
             .vertex_buffer(4, &[(R32, 0)]);
-        (state.vertex_bindings[1].input_rate, state.raster.rasterizer_discard_enable) =
-            (vk::VertexInputRate::INSTANCE, 1);
+        (
+            state.vertex_bindings[1].input_rate,
+            state.raster.rasterizer_discard_enable,
+        ) = (vk::VertexInputRate::INSTANCE, 1);
         let pipeline = gpu.graphics(&state, gpu.bindings(&[log.storage()]));
         let maintenance5 = ash::khr::maintenance5::Device::new(&gpu.instance, &gpu.device);
         // SAFETY: the command buffer is recording. What the draws fetch is the subject of the test.
         let draws = |cmd: &Cmd<'_>| unsafe {
             cmd.bind(pipeline);
-            cmd.device.cmd_bind_vertex_buffers2(cmd.raw, 0, &[vertices.handle; 2], &[256; 2], Some(&[256; 2]), None);
+            cmd.device
+                .cmd_bind_vertex_buffers2(cmd.raw, 0, &[vertices.handle; 2], &[256; 2], Some(&[256; 2]), None);
             maintenance5.cmd_bind_index_buffer2(cmd.raw, indices.handle, 64, 64, vk::IndexType::UINT32);
             for wild in WILD {
                 cmd.device.cmd_draw(cmd.raw, 20, 2, wild as u32, wild as u32);
@@ -273,7 +329,12 @@ fn vertices_and_indices_are_fetched_only_from_what_is_bound() {
 #[cfg(target_arch = "x86_64")]
 fn forbid(protection: i32, action: u32) {
     use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
-    let step = |code: u32, k: u32, jt, jf| libc::sock_filter { code: code as u16, jt, jf, k };
+    let step = |code: u32, k: u32, jt, jf| libc::sock_filter {
+        code: code as u16,
+        jt,
+        jf,
+        k,
+    };
     let third_argument = std::mem::offset_of!(libc::seccomp_data, args) as u32 + 16;
     let mut filter = [
         step(BPF_LD | BPF_W | BPF_ABS, 0, 0, 0),
@@ -285,11 +346,21 @@ fn forbid(protection: i32, action: u32) {
         step(BPF_RET, action, 0, 0),
         step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0),
     ];
-    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    let program = libc::sock_fprog {
+        len: filter.len() as u16,
+        filter: filter.as_mut_ptr(),
+    };
     // SAFETY: the program outlives the call, and only takes rights away from this process.
     unsafe {
         assert_eq!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1u64, 0u64, 0u64, 0u64), 0);
-        assert_eq!(libc::prctl(libc::PR_SET_SECCOMP, u64::from(libc::SECCOMP_MODE_FILTER), &raw const program), 0);
+        assert_eq!(
+            libc::prctl(
+                libc::PR_SET_SECCOMP,
+                u64::from(libc::SECCOMP_MODE_FILTER),
+                &raw const program
+            ),
+            0
+        );
     }
 }
 
@@ -318,9 +389,15 @@ fn without_executable_memory_there_is_no_device() {
         unsafe {
             let instance = entry.create_instance(&Default::default(), None).unwrap();
             let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
-            instance.create_device(instance.enumerate_physical_devices().unwrap()[0], &info, None).err()
+            instance
+                .create_device(instance.enumerate_physical_devices().unwrap()[0], &info, None)
+                .err()
         }
     });
     assert_eq!(output.value, "Some(ERROR_INITIALIZATION_FAILED)");
-    assert!(output.stderr.contains("shaders need executable memory"), "{}", output.stderr);
+    assert!(
+        output.stderr.contains("shaders need executable memory"),
+        "{}",
+        output.stderr
+    );
 }

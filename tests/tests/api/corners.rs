@@ -14,7 +14,12 @@ fn evaluate(gpu: &Gpu, declarations: &str, expression: &str, x: &[f32], more: &[
 #[test]
 fn a_constant_bound_replaces_a_nan() {
     let gpu = Gpu::new();
-    for expression in ["max(2.0, x[0])", "max(x[0], 2.0)", "min(2.0, x[0])", "clamp(x[0], 2.0, 3.0)"] {
+    for expression in [
+        "max(2.0, x[0])",
+        "max(x[0], 2.0)",
+        "min(2.0, x[0])",
+        "clamp(x[0], 2.0, 3.0)",
+    ] {
         assert_eq!(evaluate(&gpu, "", expression, &[f32::NAN], &[]), 2.0, "{expression}");
     }
 }
@@ -27,11 +32,18 @@ fn a_hyperbolic_cosine_overflows_with_its_exponential() {
 #[test]
 fn the_nearest_texel_at_the_edge_of_a_cube_is_on_one_face() {
     let gpu = Gpu::new();
-    let info = image_info(vk::Format::R32_SFLOAT, 1, 1).array_layers(6).flags(vk::ImageCreateFlags::CUBE_COMPATIBLE);
+    let info = image_info(vk::Format::R32_SFLOAT, 1, 1)
+        .array_layers(6)
+        .flags(vk::ImageCreateFlags::CUBE_COMPATIBLE);
     let faces = gpu.image_with(info).write(&[0f32, 1.0, 2.0, 3.0, 4.0, 5.0]);
     let sampler = sampler_info(vk::Filter::NEAREST, vk::SamplerAddressMode::REPEAT).mag_filter(vk::Filter::LINEAR);
-    let cube = [faces.viewed(|view| view.view_type(vk::ImageViewType::CUBE)).sampled(gpu.sampler(sampler))];
-    let (uniform, sample) = ("layout(binding = 1) uniform samplerCube c;", "textureLod(c, vec3(-x[0], 0, x[0]), 1).x");
+    let cube = [faces
+        .viewed(|view| view.view_type(vk::ImageViewType::CUBE))
+        .sampled(gpu.sampler(sampler))];
+    let (uniform, sample) = (
+        "layout(binding = 1) uniform samplerCube c;",
+        "textureLod(c, vec3(-x[0], 0, x[0]), 1).x",
+    );
     // The reciprocals of some of these are rounded up, and those of others down.
     for length in [3.0, 5.0, 7.0, 11.0] {
         assert_eq!(evaluate(&gpu, uniform, sample, &[length], &cube), 4.0, "{length}");
@@ -48,7 +60,13 @@ fn an_srgb_storage_image_is_encoded_and_decoded() {
     assert_eq!(image.read::<[u8; 4]>(), [[255, 0, 231, 204]]);
     let declarations = "\n#extension GL_EXT_shader_image_load_formatted : require
         layout(binding = 1) readonly uniform image2D i;";
-    let red = evaluate(&gpu, declarations, "imageLoad(i, ivec2(x[0])).r", &[0.0], &[image.storage()]);
+    let red = evaluate(
+        &gpu,
+        declarations,
+        "imageLoad(i, ivec2(x[0])).r",
+        &[0.0],
+        &[image.storage()],
+    );
     assert!((red - 0.7991).abs() < 2e-4, "{red}");
 }
 

@@ -30,9 +30,17 @@ unsafe extern "system" fn note_report(
     reports: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: the driver passes two strings, and the pointer that the test gave it.
-    let (prefix, text, reports) =
-        unsafe { (CStr::from_ptr(prefix), CStr::from_ptr(text), &*reports.cast::<Mutex<Vec<String>>>()) };
-    reports.lock().unwrap().push(format!("{location} {code} {prefix:?} {text:?}"));
+    let (prefix, text, reports) = unsafe {
+        (
+            CStr::from_ptr(prefix),
+            CStr::from_ptr(text),
+            &*reports.cast::<Mutex<Vec<String>>>(),
+        )
+    };
+    reports
+        .lock()
+        .unwrap()
+        .push(format!("{location} {code} {prefix:?} {text:?}"));
     vk::FALSE
 }
 
@@ -62,7 +70,9 @@ fn a_report_callback_hears_its_kinds_until_it_is_destroyed() {
                 text.as_ptr(),
             );
         };
-        (commands.create_debug_report_callback_ext)(instance, &info, std::ptr::null(), &mut callback).result().unwrap();
+        (commands.create_debug_report_callback_ext)(instance, &info, std::ptr::null(), &mut callback)
+            .result()
+            .unwrap();
         report(Kind::DEBUG, c"ignored");
         report(Kind::ERROR, c"heard");
         (commands.destroy_debug_report_callback_ext)(instance, callback, std::ptr::null());
@@ -76,7 +86,10 @@ fn labels_and_tags_do_not_disturb_the_work_that_they_mark() {
     let gpu = Gpu::new();
     let (utils, word) = (gpu.extension(ext::debug_utils::Device::new), gpu.zeroed(4));
     let label = vk::DebugUtilsLabelEXT::default().label_name(c"fill");
-    let tag = vk::DebugUtilsObjectTagInfoEXT::default().object_handle(word.handle).tag_name(1).tag(b"result");
+    let tag = vk::DebugUtilsObjectTagInfoEXT::default()
+        .object_handle(word.handle)
+        .tag_name(1)
+        .tag(b"result");
     // SAFETY: each label is ended where it was begun, and the command buffer is recording.
     unsafe {
         assert_eq!(utils.set_debug_utils_object_tag(&tag), Ok(()));

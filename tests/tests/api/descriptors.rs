@@ -13,7 +13,9 @@ const GATHER: &str = "
     void main() { results[0] = inputs[0].word; results[1] = inputs[1].word; }";
 
 fn binding(number: u32, ty: Type, count: u32) -> vk::DescriptorSetLayoutBinding<'static> {
-    let binding = vk::DescriptorSetLayoutBinding::default().binding(number).stage_flags(vk::ShaderStageFlags::ALL);
+    let binding = vk::DescriptorSetLayoutBinding::default()
+        .binding(number)
+        .stage_flags(vk::ShaderStageFlags::ALL);
     binding.descriptor_type(ty).descriptor_count(count)
 }
 
@@ -45,7 +47,11 @@ impl<'g> Kernel<'g> {
     fn new(gpu: &'g Gpu, source: &str, set: vk::DescriptorSetLayoutCreateInfo) -> Self {
         let (device, shader) = (&gpu.device, comp(source));
         let in_buffer = set.flags.contains(LayoutFlags::DESCRIPTOR_BUFFER_EXT);
-        let flags = if in_buffer { vk::PipelineCreateFlags::DESCRIPTOR_BUFFER_EXT } else { Default::default() };
+        let flags = if in_buffer {
+            vk::PipelineCreateFlags::DESCRIPTOR_BUFFER_EXT
+        } else {
+            Default::default()
+        };
         // SAFETY: each description outlives its call.
         unsafe {
             let set_layouts = [gpu.own(
@@ -57,16 +63,37 @@ impl<'g> Kernel<'g> {
             let layout = gpu.own(layout.unwrap(), ash::Device::destroy_pipeline_layout);
             let module = device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&shader.words), None);
             let module = gpu.own(module.unwrap(), ash::Device::destroy_shader_module);
-            let stage = vk::PipelineShaderStageCreateInfo::default().stage(shader.stage).module(module).name(c"main");
-            let info = vk::ComputePipelineCreateInfo::default().flags(flags).stage(stage).layout(layout);
-            let pipeline = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None).unwrap()[0];
-            Self { gpu, set_layouts, layout, pipeline: gpu.own(pipeline, ash::Device::destroy_pipeline) }
+            let stage = vk::PipelineShaderStageCreateInfo::default()
+                .stage(shader.stage)
+                .module(module)
+                .name(c"main");
+            let info = vk::ComputePipelineCreateInfo::default()
+                .flags(flags)
+                .stage(stage)
+                .layout(layout);
+            let pipeline = device
+                .create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
+                .unwrap()[0];
+            Self {
+                gpu,
+                set_layouts,
+                layout,
+                pipeline: gpu.own(pipeline, ash::Device::destroy_pipeline),
+            }
         }
     }
 
     fn pool(&self, max_sets: u32) -> vk::DescriptorPool {
-        let types = [Type::STORAGE_BUFFER, Type::INLINE_UNIFORM_BLOCK, Type::MUTABLE_EXT, Type::COMBINED_IMAGE_SAMPLER];
-        let sizes = types.map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: 64 });
+        let types = [
+            Type::STORAGE_BUFFER,
+            Type::INLINE_UNIFORM_BLOCK,
+            Type::MUTABLE_EXT,
+            Type::COMBINED_IMAGE_SAMPLER,
+        ];
+        let sizes = types.map(|ty| vk::DescriptorPoolSize {
+            ty,
+            descriptor_count: 64,
+        });
         let mut inline = vk::DescriptorPoolInlineUniformBlockCreateInfo::default().max_inline_uniform_block_bindings(1);
         let info = vk::DescriptorPoolCreateInfo::default().flags(vk::DescriptorPoolCreateFlags::FREE_DESCRIPTOR_SET);
         // SAFETY: the description outlives the call.
@@ -81,8 +108,9 @@ impl<'g> Kernel<'g> {
     fn set(&self, variable_count: u32) -> vk::DescriptorSet {
         let counts = [variable_count];
         let mut counts = vk::DescriptorSetVariableDescriptorCountAllocateInfo::default().descriptor_counts(&counts);
-        let info =
-            vk::DescriptorSetAllocateInfo::default().descriptor_pool(self.pool(1)).set_layouts(&self.set_layouts);
+        let info = vk::DescriptorSetAllocateInfo::default()
+            .descriptor_pool(self.pool(1))
+            .set_layouts(&self.set_layouts);
         // SAFETY: the description outlives the call.
         unsafe { self.gpu.device.allocate_descriptor_sets(&info.push_next(&mut counts)) }.unwrap()[0]
     }
@@ -104,13 +132,20 @@ impl<'g> Kernel<'g> {
     fn run(&self, set: vk::DescriptorSet) {
         // SAFETY: recording.
         self.run_with(|cmd| unsafe {
-            cmd.device.cmd_bind_descriptor_sets(cmd.raw, COMPUTE, self.layout, 0, &[set], &[])
+            cmd.device
+                .cmd_bind_descriptor_sets(cmd.raw, COMPUTE, self.layout, 0, &[set], &[])
         });
     }
 }
 
 fn gather(gpu: &Gpu, flags: LayoutFlags) -> Kernel<'_> {
-    Kernel::new(gpu, GATHER, vk::DescriptorSetLayoutCreateInfo::default().flags(flags).bindings(&gather_bindings()))
+    Kernel::new(
+        gpu,
+        GATHER,
+        vk::DescriptorSetLayoutCreateInfo::default()
+            .flags(flags)
+            .bindings(&gather_bindings()),
+    )
 }
 
 #[test]
@@ -123,11 +158,17 @@ fn each_dispatch_keeps_its_own_dynamic_offset_and_constants() {
         layout(push_constant) uniform Push { uint index; layout(offset = 124) uint added; };
         void main() { results[index] = word + added; }",
     );
-    let pipeline =
-        gpu.compute(&shader, gpu.bindings(&[out.storage(), input.range(Type::UNIFORM_BUFFER_DYNAMIC, 256, 4)]));
+    let pipeline = gpu.compute(
+        &shader,
+        gpu.bindings(&[out.storage(), input.range(Type::UNIFORM_BUFFER_DYNAMIC, 256, 4)]),
+    );
     gpu.submit(|cmd| {
         cmd.bind(pipeline).push(&[1000u32; 32]);
-        (0..3).for_each(|index: u32| cmd.bind_set(pipeline, &[index * 256]).push(&[index]).dispatch([1, 1, 1]));
+        (0..3).for_each(|index: u32| {
+            cmd.bind_set(pipeline, &[index * 256])
+                .push(&[index])
+                .dispatch([1, 1, 1])
+        });
     });
     assert_eq!(out.read::<u32>(), [1064, 1128, 1192]);
 }
@@ -137,8 +178,18 @@ fn writes_and_copies_run_on_into_the_next_binding() {
     let gpu = Gpu::new();
     let (kernel, out) = (gather(&gpu, LayoutFlags::empty()), gpu.zeroed(8));
     let (written, copied) = (kernel.set(0), kernel.set(0));
-    let copy = vk::CopyDescriptorSet::default().src_set(written).dst_set(copied).descriptor_count(3);
-    kernel.update(&[write(written, 0, &[out, gpu.buffer(&[5u32]), gpu.buffer(&[6u32])].map(whole))], &[copy]);
+    let copy = vk::CopyDescriptorSet::default()
+        .src_set(written)
+        .dst_set(copied)
+        .descriptor_count(3);
+    kernel.update(
+        &[write(
+            written,
+            0,
+            &[out, gpu.buffer(&[5u32]), gpu.buffer(&[6u32])].map(whole),
+        )],
+        &[copy],
+    );
     kernel.run(copied);
     assert_eq!(out.read::<u32>(), [5, 6]);
 }
@@ -148,17 +199,27 @@ fn a_template_writes_strided_and_null_descriptors() {
     let gpu = Gpu::robust();
     let (kernel, out) = (gather(&gpu, LayoutFlags::empty()), gpu.buffer(&[9u32, 9]));
     let null = vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE);
-    let (data, size) = ([null, whole(out), whole(gpu.buffer(&[4u32]))], size_of::<vk::DescriptorBufferInfo>());
-    let entry = vk::DescriptorUpdateTemplateEntry::default().descriptor_type(Type::STORAGE_BUFFER).stride(2 * size);
-    let entries = [entry.descriptor_count(1).offset(size), entry.dst_binding(1).descriptor_count(2)];
+    let (data, size) = (
+        [null, whole(out), whole(gpu.buffer(&[4u32]))],
+        size_of::<vk::DescriptorBufferInfo>(),
+    );
+    let entry = vk::DescriptorUpdateTemplateEntry::default()
+        .descriptor_type(Type::STORAGE_BUFFER)
+        .stride(2 * size);
+    let entries = [
+        entry.descriptor_count(1).offset(size),
+        entry.dst_binding(1).descriptor_count(2),
+    ];
     let info = vk::DescriptorUpdateTemplateCreateInfo::default().descriptor_update_entries(&entries);
     let set = kernel.set(0);
     // SAFETY: the data is what the entries describe.
     unsafe {
-        let template =
-            gpu.device.create_descriptor_update_template(&info.descriptor_set_layout(kernel.set_layouts[0]), None);
+        let template = gpu
+            .device
+            .create_descriptor_update_template(&info.descriptor_set_layout(kernel.set_layouts[0]), None);
         let template = gpu.own(template.unwrap(), ash::Device::destroy_descriptor_update_template);
-        gpu.device.update_descriptor_set_with_template(set, template, data.as_ptr().cast());
+        gpu.device
+            .update_descriptor_set_with_template(set, template, data.as_ptr().cast());
     }
     kernel.run(set);
     assert_eq!(out.read::<u32>(), [0, 4]);
@@ -167,7 +228,10 @@ fn a_template_writes_strided_and_null_descriptors() {
 #[test]
 fn a_push_builds_on_the_last_without_changing_it() {
     let gpu = Gpu::new();
-    let (kernel, none) = (gather(&gpu, LayoutFlags::PUSH_DESCRIPTOR_KHR), vk::DescriptorSet::null());
+    let (kernel, none) = (
+        gather(&gpu, LayoutFlags::PUSH_DESCRIPTOR_KHR),
+        vk::DescriptorSet::null(),
+    );
     let [first, second, five, six, seven] = [0u32, 0, 5, 6, 7].map(|word| gpu.buffer(&[word; 2]));
     let push = khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
     // SAFETY: recording.
@@ -208,14 +272,20 @@ fn a_descriptor_buffer_holds_a_set() {
         let size = properties.storage_buffer_descriptor_size;
         for (number, element, buffer) in [(0, 0, out), (1, 0, gpu.buffer(&[5u32])), (1, 1, gpu.buffer(&[6u32]))] {
             let offset = extension.get_descriptor_set_layout_binding_offset(kernel.set_layouts[0], number) as usize;
-            let range = vk::DescriptorAddressInfoEXT::default().address(buffer.address()).range(buffer.size as u64);
+            let range = vk::DescriptorAddressInfoEXT::default()
+                .address(buffer.address())
+                .range(buffer.size as u64);
             let info = vk::DescriptorGetInfoEXT::default()
                 .ty(Type::STORAGE_BUFFER)
-                .data(vk::DescriptorDataEXT { p_storage_buffer: &range });
+                .data(vk::DescriptorDataEXT {
+                    p_storage_buffer: &range,
+                });
             extension.get_descriptor(&info, &mut bytes[256 + offset + element * size..][..size]);
         }
         descriptors.write(&bytes);
-        let buffers = [vk::DescriptorBufferBindingInfoEXT::default().address(descriptors.address()).usage(usage)];
+        let buffers = [vk::DescriptorBufferBindingInfoEXT::default()
+            .address(descriptors.address())
+            .usage(usage)];
         kernel.run_with(|cmd| {
             extension.cmd_bind_descriptor_buffers(cmd.raw, &buffers);
             extension.cmd_set_descriptor_buffer_offsets(cmd.raw, COMPUTE, kernel.layout, 0, &[0], &[256]);
@@ -244,16 +314,24 @@ fn inline_mutable_and_variable_bindings_share_a_set() {
     let lists =
         [vk::MutableDescriptorTypeListEXT::default().descriptor_types(&[Type::STORAGE_BUFFER, Type::SAMPLED_IMAGE])];
     let mut lists = vk::MutableDescriptorTypeCreateInfoEXT::default().mutable_descriptor_type_lists(&lists);
-    let info =
-        vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings).push_next(&mut flags).push_next(&mut lists);
+    let info = vk::DescriptorSetLayoutCreateInfo::default()
+        .bindings(&bindings)
+        .push_next(&mut flags)
+        .push_next(&mut lists);
     let (kernel, out) = (Kernel::new(&gpu, source, info), gpu.zeroed(4));
     let set = kernel.set(3);
     let mut index = vk::WriteDescriptorSetInlineUniformBlock::default().data(&[2, 0, 0, 0]);
-    let inline =
-        write(set, 3, &[]).descriptor_type(Type::INLINE_UNIFORM_BLOCK).dst_array_element(4).descriptor_count(4);
+    let inline = write(set, 3, &[])
+        .descriptor_type(Type::INLINE_UNIFORM_BLOCK)
+        .dst_array_element(4)
+        .descriptor_count(4);
     let (results, input) = ([whole(out)], [whole(gpu.buffer(&[77u32]))]);
     kernel.update(
-        &[write(set, 0, &results), inline.push_next(&mut index), write(set, 8, &input).dst_array_element(2)],
+        &[
+            write(set, 0, &results),
+            inline.push_next(&mut index),
+            write(set, 8, &input).dst_array_element(2),
+        ],
         &[],
     );
     kernel.run(set);
@@ -269,13 +347,29 @@ fn an_immutable_sampler_overrides_the_written_one() {
         void main() { result = textureLod(image, vec2(0.5), 0).x; }";
     let [linear, nearest] = [vk::Filter::LINEAR, vk::Filter::NEAREST]
         .map(|filter| [gpu.sampler(sampler_info(filter, vk::SamplerAddressMode::REPEAT))]);
-    let bindings =
-        [binding(0, Type::STORAGE_BUFFER, 1), binding(1, Type::COMBINED_IMAGE_SAMPLER, 1).immutable_samplers(&linear)];
-    let (kernel, out) =
-        (Kernel::new(&gpu, source, vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings)), gpu.zeroed(4));
-    let (set, image) = (kernel.set(0), gpu.image(vk::Format::R32_SFLOAT, 2, 1).write(&[2f32, 4.0]).sampled(nearest[0]));
+    let bindings = [
+        binding(0, Type::STORAGE_BUFFER, 1),
+        binding(1, Type::COMBINED_IMAGE_SAMPLER, 1).immutable_samplers(&linear),
+    ];
+    let (kernel, out) = (
+        Kernel::new(
+            &gpu,
+            source,
+            vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
+        ),
+        gpu.zeroed(4),
+    );
+    let (set, image) = (
+        kernel.set(0),
+        gpu.image(vk::Format::R32_SFLOAT, 2, 1)
+            .write(&[2f32, 4.0])
+            .sampled(nearest[0]),
+    );
     kernel.update(
-        &[write(set, 0, &[whole(out)]), write(set, 1, &[]).descriptor_type(image.kind).image_info(&image.images)],
+        &[
+            write(set, 0, &[whole(out)]),
+            write(set, 1, &[]).descriptor_type(image.kind).image_info(&image.images),
+        ],
         &[],
     );
     kernel.run(set);
@@ -295,12 +389,22 @@ fn a_sampler_variable_reads_a_mutable_descriptor_of_either_type() {
     let types = [Type::SAMPLER, Type::COMBINED_IMAGE_SAMPLER];
     let lists = [&[], &types[..]].map(|types| vk::MutableDescriptorTypeListEXT::default().descriptor_types(types));
     let mut lists = vk::MutableDescriptorTypeCreateInfoEXT::default().mutable_descriptor_type_lists(&lists);
-    let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings).push_next(&mut lists);
+    let info = vk::DescriptorSetLayoutCreateInfo::default()
+        .bindings(&bindings)
+        .push_next(&mut lists);
     let (kernel, out) = (Kernel::new(&gpu, source, info), gpu.zeroed(8));
     let linear = gpu.sampler(sampler_info(vk::Filter::LINEAR, vk::SamplerAddressMode::REPEAT));
-    let (set, image) = (kernel.set(0), gpu.image(vk::Format::R32_SFLOAT, 2, 1).write(&[2f32, 4.0]).sampled(linear));
+    let (set, image) = (
+        kernel.set(0),
+        gpu.image(vk::Format::R32_SFLOAT, 2, 1)
+            .write(&[2f32, 4.0])
+            .sampled(linear),
+    );
     let [sampler, combined] = types.map(|ty| write(set, 1, &[]).descriptor_type(ty).image_info(&image.images));
-    kernel.update(&[write(set, 0, &[whole(out)]), combined, sampler.dst_array_element(1)], &[]);
+    kernel.update(
+        &[write(set, 0, &[whole(out)]), combined, sampler.dst_array_element(1)],
+        &[],
+    );
     kernel.run(set);
     assert_eq!(out.read::<f32>(), [3.0, 3.0]);
 }
@@ -313,12 +417,17 @@ fn a_full_pool_gives_all_sets_or_none() {
     // SAFETY: the sets are never in use.
     unsafe {
         let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool);
-        let allocate = |count| gpu.device.allocate_descriptor_sets(&info.set_layouts(&layouts[..count]));
+        let allocate = |count| {
+            gpu.device
+                .allocate_descriptor_sets(&info.set_layouts(&layouts[..count]))
+        };
         let first = allocate(2).unwrap();
         assert_eq!(allocate(2), Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY));
         gpu.device.free_descriptor_sets(pool, &first[..1]).unwrap();
         assert!(allocate(2).is_ok() && allocate(1).is_err());
-        gpu.device.reset_descriptor_pool(pool, vk::DescriptorPoolResetFlags::empty()).unwrap();
+        gpu.device
+            .reset_descriptor_pool(pool, vk::DescriptorPoolResetFlags::empty())
+            .unwrap();
         assert!(allocate(3).is_ok());
     }
 }

@@ -13,7 +13,11 @@ fn white<'g>(pass: &Pass<'g>) -> Graphics<'static> {
 
 fn draw(gpu: &Gpu, pass: &Pass<'_>, state: &Graphics<'_>, vertices: &[[f32; 4]]) {
     let (pipeline, buffer) = (gpu.graphics(state, gpu.bindings(&[])), gpu.buffer(vertices));
-    gpu.submit(|cmd| cmd.render(pass, || cmd.bind(pipeline).vertices(&[buffer]).draw(vertices.len() as u32, 1)));
+    gpu.submit(|cmd| {
+        cmd.render(pass, || {
+            cmd.bind(pipeline).vertices(&[buffer]).draw(vertices.len() as u32, 1)
+        })
+    });
 }
 
 /// A position in pixels of a 4 by 4 target.
@@ -29,50 +33,76 @@ fn coverage(vertices: &[[f32; 4]], change: impl FnOnce(&mut Graphics<'_>)) -> St
     let mut state = white(&pass);
     change(&mut state);
     draw(&gpu, &pass, &state, vertices);
-    let row = |row: &[u8]| row.iter().map(|&value| if value == 255 { '#' } else { '.' }).collect::<String>();
+    let row = |row: &[u8]| {
+        row.iter()
+            .map(|&value| if value == 255 { '#' } else { '.' })
+            .collect::<String>()
+    };
     target.read::<u8>().chunks(4).map(row).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
 fn pixel_centres_on_top_and_left_edges_are_inside() {
     let quad = [at(0.5, 0.5), at(2.5, 0.5), at(0.5, 3.5), at(2.5, 3.5)];
-    assert_eq!(coverage(&quad, |s| s.assembly.topology = vk::PrimitiveTopology::TRIANGLE_STRIP), "##.. ##.. ##.. ....");
+    assert_eq!(
+        coverage(&quad, |s| s.assembly.topology = vk::PrimitiveTopology::TRIANGLE_STRIP),
+        "##.. ##.. ##.. ...."
+    );
 }
 
 #[test]
 fn a_fan_shares_its_first_vertex() {
     let fan = [at(1.0, 1.0), at(4.0, 1.0), at(4.0, 3.0), at(1.0, 3.0)];
-    assert_eq!(coverage(&fan, |s| s.assembly.topology = vk::PrimitiveTopology::TRIANGLE_FAN), ".... .### .### ....");
+    assert_eq!(
+        coverage(&fan, |s| s.assembly.topology = vk::PrimitiveTopology::TRIANGLE_FAN),
+        ".... .### .### ...."
+    );
 }
 
 #[test]
 fn points_are_squares_and_lines_follow_pixel_centres() {
     assert_eq!(
-        coverage(&[at(3.0, 2.0)], |s| s.assembly.topology = vk::PrimitiveTopology::POINT_LIST),
+        coverage(&[at(3.0, 2.0)], |s| s.assembly.topology =
+            vk::PrimitiveTopology::POINT_LIST),
         ".... ..## ..## ...."
     );
     let lines = [at(-1.0, 1.5), at(5.0, 1.5), at(2.5, -1.0), at(2.5, 5.0)];
-    assert_eq!(coverage(&lines, |s| s.assembly.topology = vk::PrimitiveTopology::LINE_LIST), "..#. #### ..#. ..#.");
+    assert_eq!(
+        coverage(&lines, |s| s.assembly.topology = vk::PrimitiveTopology::LINE_LIST),
+        "..#. #### ..#. ..#."
+    );
 }
 
 #[test]
 fn culling_follows_the_winding() {
     let clockwise = [at(0.0, 0.0), at(4.2, 0.0), at(0.0, 4.2)];
-    assert_eq!(coverage(&clockwise, |s| s.raster.cull_mode = vk::CullModeFlags::FRONT), "#### ###. ##.. #...");
-    assert_eq!(coverage(&clockwise, |s| s.raster.cull_mode = vk::CullModeFlags::BACK), ".... .... .... ....");
+    assert_eq!(
+        coverage(&clockwise, |s| s.raster.cull_mode = vk::CullModeFlags::FRONT),
+        "#### ###. ##.. #..."
+    );
+    assert_eq!(
+        coverage(&clockwise, |s| s.raster.cull_mode = vk::CullModeFlags::BACK),
+        ".... .... .... ...."
+    );
 }
 
 #[test]
 fn the_near_plane_and_the_scissor_cut_a_huge_triangle() {
     // Depth equals x, so the left half is in front of the near plane.
     let huge = [[-1000.0, -1000.0], [3000.0, -1000.0], [-1000.0, 3000.0]].map(|[x, y]| [x, y, x, 1.0]);
-    assert_eq!(coverage(&huge, |s| s.scissors[0].extent.height = 3), "..## ..## ..## ....");
+    assert_eq!(
+        coverage(&huge, |s| s.scissors[0].extent.height = 3),
+        "..## ..## ..## ...."
+    );
 }
 
 #[test]
 fn the_nearest_of_three_instances_wins() {
     let gpu = Gpu::new();
-    let (target, depth) = (gpu.image(vk::Format::R32_UINT, 3, 3), gpu.image(vk::Format::D32_SFLOAT, 3, 3));
+    let (target, depth) = (
+        gpu.image(vk::Format::R32_UINT, 3, 3),
+        gpu.image(vk::Format::D32_SFLOAT, 3, 3),
+    );
     let pass = Pass::new(&[target]).depth(depth);
     let place = vert(
         "layout(location = 0) out uint id;
@@ -85,9 +115,16 @@ fn the_nearest_of_three_instances_wins() {
     let pipeline = gpu.graphics(&Graphics::new(&pass, &[&place, &paint]), gpu.bindings(&[]));
     let indices = gpu.buffer(&[0u16, 1, 2, 2, 1, 3]);
     gpu.submit(|cmd| {
-        cmd.render(&pass, || cmd.bind(pipeline).indices(indices, vk::IndexType::UINT16).draw_indexed(6, 3))
+        cmd.render(&pass, || {
+            cmd.bind(pipeline)
+                .indices(indices, vk::IndexType::UINT16)
+                .draw_indexed(6, 3)
+        })
     });
-    assert_eq!((target.read::<u32>(), depth.read::<f32>()), (vec![11; 9], vec![0.25; 9]));
+    assert_eq!(
+        (target.read::<u32>(), depth.read::<f32>()),
+        (vec![11; 9], vec![0.25; 9])
+    );
 }
 
 #[test]
@@ -112,7 +149,12 @@ fn a_resolve_averages_the_covered_samples() {
     let target = gpu.image(format, 4, 4);
     let pass = Pass::new(&[samples]).resolve(target);
     let band = [at(0.75, 0.0), at(2.5, 0.0), at(0.75, 4.0), at(2.5, 4.0)];
-    draw(&gpu, &pass, &white(&pass).topology(vk::PrimitiveTopology::TRIANGLE_STRIP), &band);
+    draw(
+        &gpu,
+        &pass,
+        &white(&pass).topology(vk::PrimitiveTopology::TRIANGLE_STRIP),
+        &band,
+    );
     assert_eq!(target.read::<f32>(), [[0.25, 1.0, 0.5, 0.0]; 4].as_flattened());
 }
 
@@ -121,7 +163,11 @@ fn derivatives_choose_the_mip_level() {
     let gpu = Gpu::new();
     let texture = gpu.image_with(image_info(vk::Format::R8_UNORM, 8, 8).mip_levels(4));
     for level in 0..4 {
-        texture.write_level(vk::ImageAspectFlags::COLOR, level, &vec![10 * level as u8; 64 >> (2 * level)]);
+        texture.write_level(
+            vk::ImageAspectFlags::COLOR,
+            level,
+            &vec![10 * level as u8; 64 >> (2 * level)],
+        );
     }
     let sampler = gpu.sampler(sampler_info(vk::Filter::NEAREST, vk::SamplerAddressMode::REPEAT));
     let target = gpu.image(vk::Format::R32G32_SFLOAT, 2, 2);
@@ -132,6 +178,11 @@ fn derivatives_choose_the_mip_level() {
         layout(location = 0) out vec2 c;
         void main() { c = vec2(round(texture(t, uv).r * 255), dFdy(uv.y)); }",
     );
-    gpu.run_draw(&pass, &Graphics::new(&pass, &[&fullscreen(), &paint]), &[texture.sampled(sampler)], 3);
+    gpu.run_draw(
+        &pass,
+        &Graphics::new(&pass, &[&fullscreen(), &paint]),
+        &[texture.sampled(sampler)],
+        3,
+    );
     assert_eq!(target.read::<[f32; 2]>(), [[20.0, 0.5]; 4]);
 }

@@ -12,7 +12,10 @@ fn sparse_words<'g>(gpu: &'g Gpu, contents: &[(u64, &[u32])]) -> Buffer<'g> {
     gpu.submit(|cmd| {
         for &(offset, words) in contents {
             // SAFETY: the command buffer is recording, and the words lie within the buffer.
-            unsafe { cmd.device.cmd_update_buffer(cmd.raw, buffer.handle, offset, bytemuck::cast_slice(words)) };
+            unsafe {
+                cmd.device
+                    .cmd_update_buffer(cmd.raw, buffer.handle, offset, bytemuck::cast_slice(words))
+            };
         }
     });
     buffer
@@ -31,7 +34,10 @@ fn vertices_instances_and_indices() {
         let (middle, far, outside) = (1 << 20, (1 << 21) + 1, (1 << 22) + 1);
         let at = |element: u32| u64::from(element) * u64::from(STRIDE);
         let indices = [1, middle, far, outside];
-        let buffer = sparse_words(&gpu, &[(at(1), &[1]), (at(middle), &[2]), (at(far), &[3]), (FAR + 16, &indices)]);
+        let buffer = sparse_words(
+            &gpu,
+            &[(at(1), &[1]), (at(middle), &[2]), (at(far), &[3]), (FAR + 16, &indices)],
+        );
         let (log, pass) = (gpu.zeroed(20), Pass::new(&[gpu.image(R32, 1, 1)]));
         let mut state = Graphics::new(&pass, &[&shader])
             .topology(vk::PrimitiveTopology::POINT_LIST)
@@ -41,7 +47,9 @@ fn vertices_instances_and_indices() {
         state.raster.rasterizer_discard_enable = vk::TRUE;
         let pipeline = gpu.graphics(&state, gpu.bindings(&[log.storage()]));
         let draw = |cmd: &Cmd<'_>| {
-            cmd.bind(pipeline).vertices(&[buffer, buffer]).indices(buffer, vk::IndexType::UINT32);
+            cmd.bind(pipeline)
+                .vertices(&[buffer, buffer])
+                .indices(buffer, vk::IndexType::UINT32);
             // SAFETY: the command buffer is recording, inside a rendering.
             unsafe { cmd.device.cmd_draw_indexed(cmd.raw, 4, 1, (FAR / 4) as u32 + 4, 0, far) };
         };
@@ -72,14 +80,24 @@ fn device_addresses_with_large_indices() {
         let (buffer, results, copy) = (sparse_words(&gpu, &[]), gpu.zeroed(128), gpu.zeroed(128));
         let pipeline = gpu.compute(&shader, gpu.bindings(&[results.storage()]));
         // The consecutive words lie on both sides of the 4 GiB mark, and then of a multiple of it in the address space.
-        for offset in [FAR - 40, (buffer.address() + 1024).next_multiple_of(FAR) - buffer.address() - 40] {
+        for offset in [
+            FAR - 40,
+            (buffer.address() + 1024).next_multiple_of(FAR) - buffer.address() - 40,
+        ] {
             let push = [buffer.address(), (offset / 4) | (FAR / 4 / 31) << 32];
             gpu.submit(|cmd| {
                 cmd.bind(pipeline).push(&push).dispatch([1; 3]);
                 cmd.barrier();
-                let region = vk::BufferCopy { src_offset: offset, dst_offset: 0, size: 128 };
+                let region = vk::BufferCopy {
+                    src_offset: offset,
+                    dst_offset: 0,
+                    size: 128,
+                };
                 // SAFETY: the command buffer is recording, and the region lies within both buffers.
-                unsafe { cmd.device.cmd_copy_buffer(cmd.raw, buffer.handle, copy.handle, &[region]) };
+                unsafe {
+                    cmd.device
+                        .cmd_copy_buffer(cmd.raw, buffer.handle, copy.handle, &[region])
+                };
             });
             assert_eq!(results.read::<u32>(), Vec::from_iter((0..32).map(|id| id * 101 + 1)));
             assert_eq!(copy.read::<u32>(), Vec::from_iter(1..=32));

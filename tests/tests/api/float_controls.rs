@@ -87,37 +87,81 @@ const RTZ: &str = "RoundingModeRTZ";
 
 #[test]
 fn sums_round_toward_zero() {
-    let pairs = [[1.0, -1e-30], [-1.0, -1e-7], [f32::MAX, f32::MAX], [f32::INFINITY, 1.0], [1.0, 2.0]].map(singles);
+    let pairs = [
+        [1.0, -1e-30],
+        [-1.0, -1e-7],
+        [f32::MAX, f32::MAX],
+        [f32::INFINITY, 1.0],
+        [1.0, 2.0],
+    ]
+    .map(singles);
     let expected = singles([1f32.next_down(), -1.0, f32::MAX, f32::INFINITY, 3.0]);
     assert_eq!(apply(RTZ, 32, "OpFAdd %f32 %a %b", &pairs), expected);
     let pairs = [[1e-300, 1.0], [1.0, -2e-16], [f64::MIN, f64::MAX]].map(doubles);
-    assert_eq!(apply(RTZ, 64, "OpFSub %f64 %a %b", &pairs), doubles([(-1f64).next_up(), 1.0, f64::MIN]));
+    assert_eq!(
+        apply(RTZ, 64, "OpFSub %f64 %a %b", &pairs),
+        doubles([(-1f64).next_up(), 1.0, f64::MIN])
+    );
     // 1 less the least denormal, and twice the largest half.
-    assert_eq!(apply(RTZ, 16, "OpFAdd %f16 %a %b", &[[0x3c00, 0x8001], [0x7bff; 2]]), [0x3bff, 0x7bff]);
+    assert_eq!(
+        apply(RTZ, 16, "OpFAdd %f16 %a %b", &[[0x3c00, 0x8001], [0x7bff; 2]]),
+        [0x3bff, 0x7bff]
+    );
 }
 
 #[test]
 fn products_round_toward_zero() {
     let pairs = [singles([1f32.next_up(), 1f32.next_down().next_down()])];
     assert_eq!(apply(RTZ, 32, "OpFMul %f32 %a %b", &pairs), singles([1f32.next_down()]));
-    let pairs = [[1.0 + f64::EPSILON, 1.0 - f64::EPSILON], [f64::from_bits(3), 0.5], [1e300, -1e300]].map(doubles);
-    assert_eq!(apply(RTZ, 64, "OpFMul %f64 %a %b", &pairs), doubles([1f64.next_down(), f64::from_bits(1), f64::MIN]));
+    let pairs = [
+        [1.0 + f64::EPSILON, 1.0 - f64::EPSILON],
+        [f64::from_bits(3), 0.5],
+        [1e300, -1e300],
+    ]
+    .map(doubles);
+    assert_eq!(
+        apply(RTZ, 64, "OpFMul %f64 %a %b", &pairs),
+        doubles([1f64.next_down(), f64::from_bits(1), f64::MIN])
+    );
 }
 
 #[test]
 fn conversions_round_toward_zero() {
-    let integers = [[(-0x1ff_ffffi64).cast_unsigned(), 0], [i64::MAX.cast_unsigned(), 0], [0; 2]];
+    let integers = [
+        [(-0x1ff_ffffi64).cast_unsigned(), 0],
+        [i64::MAX.cast_unsigned(), 0],
+        [0; 2],
+    ];
     let expected = singles([-33_554_430.0, 2f32.powi(63).next_down(), 0.0]);
     assert_eq!(apply(RTZ, 32, "OpConvertSToF %f32 %n", &integers), expected);
-    assert_eq!(apply(RTZ, 64, "OpConvertUToF %f64 %n", &[[u64::MAX, 0]]), doubles([2f64.powi(64).next_down()]));
-    assert_eq!(apply(RTZ, 16, "OpFConvert %f16 %d", &[doubles([0.99999, 0.0]), doubles([1e9, 0.0])]), [0x3bff, 0x7bff]);
+    assert_eq!(
+        apply(RTZ, 64, "OpConvertUToF %f64 %n", &[[u64::MAX, 0]]),
+        doubles([2f64.powi(64).next_down()])
+    );
+    assert_eq!(
+        apply(
+            RTZ,
+            16,
+            "OpFConvert %f16 %d",
+            &[doubles([0.99999, 0.0]), doubles([1e9, 0.0])]
+        ),
+        [0x3bff, 0x7bff]
+    );
 }
 
 #[test]
 fn denormal_results_are_flushed_and_keep_their_sign() {
-    for (width, least_normal, half) in [(16, 1 << 10, 0x3800), (32, 1 << 23, 0x3f00_0000), (64, 1 << 52, 0x3fe << 52)] {
+    for (width, least_normal, half) in [
+        (16, 1 << 10, 0x3800),
+        (32, 1 << 23, 0x3f00_0000),
+        (64, 1 << 52, 0x3fe << 52),
+    ] {
         let sign = 1 << (width - 1);
-        let pairs = [[least_normal, half], [sign | least_normal, half], [2 * least_normal, half]];
+        let pairs = [
+            [least_normal, half],
+            [sign | least_normal, half],
+            [2 * least_normal, half],
+        ];
         let results = apply("DenormFlushToZero", width, &format!("OpFMul %f{width} %a %b"), &pairs);
         assert_eq!(results, [0, sign, least_normal], "{width} bits");
     }
@@ -126,17 +170,35 @@ fn denormal_results_are_flushed_and_keep_their_sign() {
 #[test]
 fn flushed_operands_do_not_grow_into_a_normal_result() {
     assert_eq!(
-        apply("DenormFlushToZero", 16, "OpDot %f16 %aa %bb", &[[0x03f0, 0x3c00], [0x0400, 0x3c00]]),
+        apply(
+            "DenormFlushToZero",
+            16,
+            "OpDot %f16 %aa %bb",
+            &[[0x03f0, 0x3c00], [0x0400, 0x3c00]]
+        ),
         [0, 0x0800]
     );
-    assert_eq!(apply("DenormFlushToZero", 16, "OpExtInst %f16 %glsl Degrees %a", &[[0x03f0, 0]]), [0]);
+    assert_eq!(
+        apply(
+            "DenormFlushToZero",
+            16,
+            "OpExtInst %f16 %glsl Degrees %a",
+            &[[0x03f0, 0]]
+        ),
+        [0]
+    );
 }
 
 #[test]
 fn degrees_of_a_half_take_a_factor_that_is_a_half() {
     // 1008 * 57.28125 is 57739.5, and with the exact factor 57754.1. Halves are 32 apart there.
     assert_eq!(
-        apply("DenormPreserve", 16, "OpExtInst %f16 %glsl Degrees %a", &[[0x63e0, 0], [0x03f0, 0]]),
+        apply(
+            "DenormPreserve",
+            16,
+            "OpExtInst %f16 %glsl Degrees %a",
+            &[[0x63e0, 0], [0x03f0, 0]]
+        ),
         [0x7b0c, 0x1b0c]
     );
 }
@@ -169,6 +231,12 @@ fn atomics_on_halves_leave_their_neighbours_alone() {
 #[test]
 fn denormal_results_are_kept_only_on_request() {
     let operands = [[f32::MIN_POSITIVE, -0.5].map(|value| u64::from(value.to_bits()))];
-    assert_eq!(apply("RoundingModeRTE", 32, "OpFMul %f32 %a %b", &operands), [0x8000_0000]);
-    assert_eq!(apply("DenormPreserve", 32, "OpFMul %f32 %a %b", &operands), [0x8040_0000]);
+    assert_eq!(
+        apply("RoundingModeRTE", 32, "OpFMul %f32 %a %b", &operands),
+        [0x8000_0000]
+    );
+    assert_eq!(
+        apply("DenormPreserve", 32, "OpFMul %f32 %a %b", &operands),
+        [0x8040_0000]
+    );
 }

@@ -24,13 +24,28 @@ struct Texels {
 
 /// The channels of a name such as `R5G6B5`. In a packed format the first has the highest bits.
 fn channels(name: &str, packed: bool) -> Vec<Channel> {
-    let widths = name.split(char::is_alphabetic).skip(1).map(|digits| digits.parse::<u32>().unwrap());
-    let mut named: Vec<_> = name.chars().filter(|symbol| symbol.is_alphabetic()).zip(widths).collect();
+    let widths = name
+        .split(char::is_alphabetic)
+        .skip(1)
+        .map(|digits| digits.parse::<u32>().unwrap());
+    let mut named: Vec<_> = name
+        .chars()
+        .filter(|symbol| symbol.is_alphabetic())
+        .zip(widths)
+        .collect();
     if packed {
         named.reverse();
     }
     let shift = |index: usize| named[..index].iter().map(|(_, bits)| bits).sum();
-    named.iter().enumerate().map(|(index, &(letter, bits))| Channel { letter, shift: shift(index), bits }).collect()
+    named
+        .iter()
+        .enumerate()
+        .map(|(index, &(letter, bits))| Channel {
+            letter,
+            shift: shift(index),
+            bits,
+        })
+        .collect()
 }
 
 /// A normal float with a sign if its width is 16 or 32, and the exponent's width that goes with that.
@@ -76,12 +91,20 @@ impl Texels {
         let size = channels.iter().map(|channel| channel.bits).sum::<u32>() as usize / 8;
         let has_shared_exponent = format == vk::Format::E5B9G9R9_UFLOAT_PACK32;
         let mut random = fastrand::Rng::with_seed(format.as_raw() as u64);
-        let mut texels = Self { format, numbers: parts[1].into(), bytes: Vec::new(), values: Vec::new() };
+        let mut texels = Self {
+            format,
+            numbers: parts[1].into(),
+            bytes: Vec::new(),
+            values: Vec::new(),
+        };
         for _ in 0..TEXELS {
             let (mut word, mut values) = (0u128, [0.0, 0.0, 0.0, 1.0]);
             for &channel in &channels {
-                let (code, value) =
-                    random_channel(&mut random, if has_shared_exponent { "UINT" } else { parts[1] }, channel);
+                let (code, value) = random_channel(
+                    &mut random,
+                    if has_shared_exponent { "UINT" } else { parts[1] },
+                    channel,
+                );
                 word |= u128::from(code) << channel.shift;
                 match "RGBA".find(channel.letter) {
                     Some(index) => values[index] = value,
@@ -97,12 +120,21 @@ impl Texels {
 
     /// The index in [`PREFIXES`] of the type that a shader has for a texel.
     fn kind(&self) -> usize {
-        ["UINT", "SINT"].iter().position(|numbers| *numbers == self.numbers).map_or(0, |index| index + 1)
+        ["UINT", "SINT"]
+            .iter()
+            .position(|numbers| *numbers == self.numbers)
+            .map_or(0, |index| index + 1)
     }
 
     /// The values as a shader holds them.
     fn words(&self) -> Vec<u32> {
-        let word = |&value: &f64| if self.kind() == 0 { (value as f32).to_bits() } else { value as i64 as u32 };
+        let word = |&value: &f64| {
+            if self.kind() == 0 {
+                (value as f32).to_bits()
+            } else {
+                value as i64 as u32
+            }
+        };
         self.values.iter().flatten().map(word).collect()
     }
 
@@ -116,7 +148,11 @@ impl Texels {
         let close = |(&got, &expected): (&u32, &u32)| {
             got == expected || self.kind() == 0 && (f32::from_bits(got) - f32::from_bits(expected)).abs() <= tolerance
         };
-        assert!(got.iter().zip(&expected).all(close), "{:?}: {got:x?}, not {expected:x?}", self.format);
+        assert!(
+            got.iter().zip(&expected).all(close),
+            "{:?}: {got:x?}, not {expected:x?}",
+            self.format
+        );
     }
 
     fn assert_written(&self, gpu: &Gpu, image: Image<'_>) {
@@ -135,16 +171,29 @@ fn for_each_format(feature: Can, compile: fn(&str) -> Shader, source: &str, chec
     let gpu = Gpu::new();
     let source = format!("layout(binding = 0) buffer Values {{ $vec4 values[]; }};\n{source}");
     let shaders = PREFIXES.map(|prefix| compile(&source.replace('$', prefix)));
-    let newer = [F::A4R4G4B4_UNORM_PACK16, F::A4B4G4R4_UNORM_PACK16, F::A1B5G5R5_UNORM_PACK16_KHR, F::A8_UNORM_KHR];
+    let newer = [
+        F::A4R4G4B4_UNORM_PACK16,
+        F::A4B4G4R4_UNORM_PACK16,
+        F::A1B5G5R5_UNORM_PACK16_KHR,
+        F::A8_UNORM_KHR,
+    ];
     let has_feature = |&format: &F| {
         // SAFETY: the physical device belongs to the instance.
         let properties = unsafe { gpu.instance.get_physical_device_format_properties(gpu.physical, format) };
         (properties.optimal_tiling_features | properties.buffer_features).contains(feature)
     };
-    let formats = (1..=F::E5B9G9R9_UFLOAT_PACK32.as_raw()).map(F::from_raw).chain(newer).filter(has_feature);
+    let formats = (1..=F::E5B9G9R9_UFLOAT_PACK32.as_raw())
+        .map(F::from_raw)
+        .chain(newer)
+        .filter(has_feature);
     let cases: Vec<_> = formats.filter_map(Texels::random).collect();
-    assert!(cases.iter().any(|texels| texels.format == F::R8G8B8A8_UNORM), "Vulkan requires it");
-    cases.iter().for_each(|texels| check(&gpu, texels, &shaders[texels.kind()]));
+    assert!(
+        cases.iter().any(|texels| texels.format == F::R8G8B8A8_UNORM),
+        "Vulkan requires it"
+    );
+    cases
+        .iter()
+        .for_each(|texels| check(&gpu, texels, &shaders[texels.kind()]));
 }
 
 fn results(gpu: &Gpu) -> Buffer<'_> {
@@ -168,7 +217,9 @@ fn texel_buffers_are_decoded() {
     let source = "layout(binding = 1) uniform $samplerBuffer texels;
         void main() { values[gl_WorkGroupID.x] = texelFetch(texels, int(gl_WorkGroupID.x)); }";
     for_each_format(Can::UNIFORM_TEXEL_BUFFER, comp, source, |gpu, texels, shader| {
-        let view = gpu.buffer(&texels.bytes).texels(vk::DescriptorType::UNIFORM_TEXEL_BUFFER, texels.format);
+        let view = gpu
+            .buffer(&texels.bytes)
+            .texels(vk::DescriptorType::UNIFORM_TEXEL_BUFFER, texels.format);
         let results = results(gpu);
         gpu.run_compute(shader, &[results.storage(), view], [TEXELS, 1, 1]);
         texels.assert_read(results);
@@ -186,7 +237,11 @@ fn vertex_attributes_are_decoded() {
         state.raster.rasterizer_discard_enable = vk::TRUE;
         let pipeline = gpu.graphics(&state, gpu.bindings(&[results.storage()]));
         gpu.submit(|cmd| {
-            cmd.render(&pass, || cmd.bind(pipeline).vertices(&[gpu.buffer(&texels.bytes)]).draw(TEXELS, 1))
+            cmd.render(&pass, || {
+                cmd.bind(pipeline)
+                    .vertices(&[gpu.buffer(&texels.bytes)])
+                    .draw(TEXELS, 1)
+            })
         });
         texels.assert_read(results);
     });
@@ -198,7 +253,11 @@ fn storage_images_are_encoded() {
         void main() { imageStore(image, ivec2(gl_WorkGroupID), values[gl_WorkGroupID.x]); }";
     for_each_format(Can::STORAGE_IMAGE, comp, source, |gpu, texels, shader| {
         let image = gpu.image(texels.format, TEXELS, 1);
-        gpu.run_compute(shader, &[gpu.buffer(&texels.words()).storage(), image.storage()], [TEXELS, 1, 1]);
+        gpu.run_compute(
+            shader,
+            &[gpu.buffer(&texels.words()).storage(), image.storage()],
+            [TEXELS, 1, 1],
+        );
         texels.assert_written(gpu, image);
     });
 }

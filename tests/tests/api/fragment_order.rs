@@ -42,7 +42,12 @@ fn an_interlock_orders_the_fragments_of_a_pixel_or_sample() {
             }}"
         ));
         let pixels = gpu.zeroed((4 * SIZE * SIZE) as usize);
-        gpu.run_draw(&pass, &Graphics::new(&pass, &[&layers, &shader]), &[pixels.storage()], 3 * LAYERS);
+        gpu.run_draw(
+            &pass,
+            &Graphics::new(&pass, &[&layers, &shader]),
+            &[pixels.storage()],
+            3 * LAYERS,
+        );
         assert!(pixels.read::<u32>() == folded(), "{scope}");
     }
 }
@@ -90,7 +95,9 @@ fn a_feedback_loop_samples_the_attachment_after_each_barrier() {
         .dst_stage_mask(vk::PipelineStageFlags2::FRAGMENT_SHADER)
         .dst_access_mask(vk::AccessFlags2::SHADER_SAMPLED_READ)];
     let flags = vk::DependencyFlags::BY_REGION | vk::DependencyFlags::FEEDBACK_LOOP_EXT;
-    let dependency = vk::DependencyInfo::default().dependency_flags(flags).memory_barriers(&barriers);
+    let dependency = vk::DependencyInfo::default()
+        .dependency_flags(flags)
+        .memory_barriers(&barriers);
     gpu.submit(|cmd| {
         // SAFETY: recording.
         cmd.render(&pass, || unsafe {

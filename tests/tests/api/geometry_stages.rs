@@ -14,8 +14,10 @@ fn patches<'g>(gpu: &'g Gpu, level: f32, domain: &str) -> Sketch<'g> {
             for (int i = 0; i < 2; i++) gl_TessLevelInner[i] = {level};
         }}"
     ));
-    let sketch =
-        Sketch::new(gpu, &[[0.0; 2]; 4]).topology(Topology::PATCH_LIST).shader(control).shader(evaluation(domain));
+    let sketch = Sketch::new(gpu, &[[0.0; 2]; 4])
+        .topology(Topology::PATCH_LIST)
+        .shader(control)
+        .shader(evaluation(domain));
     sketch.with(|state| state.core.tessellation.patch_control_points = 4)
 }
 
@@ -33,7 +35,9 @@ fn a_patch_has_its_number_of_control_points_and_the_winding_of_its_origin() {
     let gpu = Gpu::new();
     let sketch = patches(&gpu, 2.0, "quads, ccw").with(|state| state.core.raster.cull_mode = vk::CullModeFlags::BACK);
     sketch.assert_shows("4444 4444 4444 4444");
-    sketch.with(|state| state.core.tessellation.patch_control_points = 3).assert_shows("3333 3333 3333 3333");
+    sketch
+        .with(|state| state.core.tessellation.patch_control_points = 3)
+        .assert_shows("3333 3333 3333 3333");
     sketch
         .with(|state| state.domain_origin = vk::TessellationDomainOrigin::LOWER_LEFT)
         .assert_shows(".... .... .... ....");
@@ -52,7 +56,9 @@ fn each_domain_and_spacing_gives_its_number_of_primitives() {
         ("isolines", 4 * 4),
     ] {
         let query = gpu.query(vk::QueryType::PRIMITIVES_GENERATED_EXT, Statistic::empty());
-        sketch.shader(evaluation(domain)).run(Route::Pipeline, |cmd| query.count(cmd, 0, || sketch.draw(cmd)));
+        sketch
+            .shader(evaluation(domain))
+            .run(Route::Pipeline, |cmd| query.count(cmd, 0, || sketch.draw(cmd)));
         assert_eq!(query.results(), Some([primitives]), "{domain}");
     }
 }
@@ -74,8 +80,12 @@ const POINTS_OF_NEIGHBOURS: &str = "
 fn the_invocations_of_a_geometry_shader_see_adjacent_vertices() {
     let gpu = Gpu::new();
     let sketch = Sketch::new(&gpu, &[[0.0; 2]; 8]).shader(geom(POINTS_OF_NEIGHBOURS));
-    sketch.topology(Topology::LINE_LIST_WITH_ADJACENCY).assert_shows("1234 5678 .... ....");
-    sketch.topology(Topology::LINE_STRIP_WITH_ADJACENCY).assert_shows("1234 2345 3456 4567");
+    sketch
+        .topology(Topology::LINE_LIST_WITH_ADJACENCY)
+        .assert_shows("1234 5678 .... ....");
+    sketch
+        .topology(Topology::LINE_STRIP_WITH_ADJACENCY)
+        .assert_shows("1234 2345 3456 4567");
 }
 
 #[test]
@@ -106,7 +116,9 @@ fn statistics_count_the_work_of_each_stage() {
         (Statistic::CLIPPING_PRIMITIVES, 4),
         (Statistic::TESSELLATION_CONTROL_SHADER_PATCHES, 1),
     ];
-    let all = expected.iter().fold(Statistic::empty(), |all, (statistic, _)| all | *statistic);
+    let all = expected
+        .iter()
+        .fold(Statistic::empty(), |all, (statistic, _)| all | *statistic);
     let query = gpu.query(vk::QueryType::PIPELINE_STATISTICS, all);
     assert_eq!(query.results::<8>(), None);
     sketch.run(Route::Pipeline, |cmd| query.count(cmd, 0, || sketch.draw(cmd)));

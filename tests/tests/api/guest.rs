@@ -8,7 +8,9 @@ use swiftlet_tests::*;
 fn workers() -> Vec<String> {
     let tasks = std::fs::read_dir("/proc/self/task").unwrap();
     let statuses = tasks.filter_map(|task| std::fs::read_to_string(task.ok()?.path().join("status")).ok());
-    statuses.filter(|status| status.starts_with("Name:\tswiftlet-")).collect()
+    statuses
+        .filter(|status| status.starts_with("Name:\tswiftlet-"))
+        .collect()
 }
 
 /// Waits for something that takes a moment, such as a joined thread leaving the list.
@@ -37,15 +39,21 @@ fn count_to_ten(gpu: &Gpu, shader: &Shader) {
 /// Submits [`counter`], and returns once it runs. The `Gpu` must stay until that has ended.
 fn start_counting(gpu: &Gpu, numbers: Buffer<'_>) {
     let pipeline = gpu.compute(&counter(), gpu.bindings(&[numbers.storage()]));
-    let info = vk::CommandBufferAllocateInfo::default().command_pool(gpu.command_pool).command_buffer_count(1);
+    let info = vk::CommandBufferAllocateInfo::default()
+        .command_pool(gpu.command_pool)
+        .command_buffer_count(1);
     // SAFETY: what the submission uses lasts as long as the `Gpu`.
     unsafe {
         let buffers = gpu.device.allocate_command_buffers(&info).unwrap();
-        gpu.device.begin_command_buffer(buffers[0], &Default::default()).unwrap();
+        gpu.device
+            .begin_command_buffer(buffers[0], &Default::default())
+            .unwrap();
         Cmd::new(gpu, buffers[0]).bind(pipeline).dispatch([4, 1, 1]);
         gpu.device.end_command_buffer(buffers[0]).unwrap();
         let submission = vk::SubmitInfo::default().command_buffers(&buffers);
-        gpu.device.queue_submit(gpu.queue, &[submission], vk::Fence::null()).unwrap();
+        gpu.device
+            .queue_submit(gpu.queue, &[submission], vk::Fence::null())
+            .unwrap();
     }
     wait_until("the shader runs", || numbers.read::<u32>()[1] != 0);
 }
@@ -74,7 +82,10 @@ fn workers_take_no_signals_and_end_with_their_device() {
             for status in running {
                 let mask = status.lines().find_map(|line| line.strip_prefix("SigBlk:\t")).unwrap();
                 let interrupt_and_terminate = 1 << 1 | 1 << 14;
-                assert_eq!(u64::from_str_radix(mask, 16).unwrap() & interrupt_and_terminate, interrupt_and_terminate);
+                assert_eq!(
+                    u64::from_str_radix(mask, 16).unwrap() & interrupt_and_terminate,
+                    interrupt_and_terminate
+                );
             }
         }
         wait_until("the workers have ended", || workers().is_empty());
@@ -87,7 +98,9 @@ fn eight_threads_with_small_stacks_each_have_a_device() {
     std::thread::scope(|scope| {
         for _ in 0..8 {
             let thread = std::thread::Builder::new().stack_size(256 << 10);
-            thread.spawn_scoped(scope, || count_to_ten(&Gpu::new(), &shader)).unwrap();
+            thread
+                .spawn_scoped(scope, || count_to_ten(&Gpu::new(), &shader))
+                .unwrap();
         }
     });
 }
@@ -95,11 +108,15 @@ fn eight_threads_with_small_stacks_each_have_a_device() {
 #[test]
 fn a_pipeline_is_created_and_recorded_while_the_only_worker_is_busy() {
     child(&[("SWIFTLET_THREADS", "1"), ("SWIFTLET_TIMEOUT", "60")], || {
-        let (gpu, shader) = (Gpu::new(), comp("layout(binding = 0) buffer B { uint n; }; void main() { n += 7; }"));
+        let (gpu, shader) = (
+            Gpu::new(),
+            comp("layout(binding = 0) buffer B { uint n; }; void main() { n += 7; }"),
+        );
         let (numbers, sum) = (gpu.buffer(&[1u32, 0]), gpu.zeroed(4));
         start_counting(&gpu, numbers);
         gpu.submit(|cmd| {
-            cmd.bind(gpu.compute(&shader, gpu.bindings(&[sum.storage()]))).dispatch([1; 3]);
+            cmd.bind(gpu.compute(&shader, gpu.bindings(&[sum.storage()])))
+                .dispatch([1; 3]);
             numbers.write(&[0u32]);
         });
         assert_eq!(sum.read::<u32>(), [7]);
@@ -112,10 +129,17 @@ fn an_endless_shader_loses_the_device_and_is_named() {
         let gpu = Gpu::new();
         let pipeline = gpu.compute(&counter(), gpu.bindings(&[gpu.buffer(&[1u32, 0]).storage()]));
         gpu.name(pipeline, c"odd one");
-        (gpu.try_submit(|cmd| cmd.bind(pipeline).dispatch([1; 3])), gpu.messages().len())
+        (
+            gpu.try_submit(|cmd| cmd.bind(pipeline).dispatch([1; 3])),
+            gpu.messages().len(),
+        )
     });
     assert_eq!(output.value, "(Err(ERROR_DEVICE_LOST), 1)");
-    assert!(output.stderr.contains("SWIFTLET_TIMEOUT") && output.stderr.contains("\"odd one\""), "{}", output.stderr);
+    assert!(
+        output.stderr.contains("SWIFTLET_TIMEOUT") && output.stderr.contains("\"odd one\""),
+        "{}",
+        output.stderr
+    );
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -153,7 +177,10 @@ fn draw_once(driver: &Driver, shaders: &[Shader; 2]) {
 }
 
 fn nines() -> [Shader; 2] {
-    [fullscreen(), frag("layout(location = 0) out uint color; void main() { color = 9; }")]
+    [
+        fullscreen(),
+        frag("layout(location = 0) out uint color; void main() { color = 9; }"),
+    ]
 }
 
 /// What the process holds.
@@ -173,7 +200,9 @@ impl Holdings {
         let heap = unsafe { libc::mallinfo2() };
         let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
         let size = |line: &str| {
-            let mut ends = line.split(['-', ' ']).map(|end| usize::from_str_radix(end, 16).unwrap());
+            let mut ends = line
+                .split(['-', ' '])
+                .map(|end| usize::from_str_radix(end, 16).unwrap());
             let start = ends.next().unwrap();
             ends.next().unwrap() - start
         };
@@ -190,20 +219,27 @@ impl Holdings {
 #[test]
 fn two_hundred_rounds_from_loading_to_unloading_leave_nothing() {
     // The allocator counts the freed blocks in a thread's cache as in use.
-    child(&[("SWIFTLET_THREADS", "2"), ("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")], || {
-        let shaders = nines();
-        let rounds = |count| {
-            (0..count).for_each(|_| draw_once(&Driver::open(&built_library()).unwrap(), &shaders));
-            wait_until("the workers have ended", || workers().is_empty());
-            Holdings::now()
-        };
-        let (early, late) = (rounds(20), rounds(180));
-        let exact = |it: &Holdings| (it.executable_bytes, it.threads, it.descriptors);
-        assert_eq!(exact(&late), exact(&early));
-        // The C library keeps some stacks for reuse.
-        let is_flat = late.allocated_bytes < early.allocated_bytes + (32 << 10) && late.mappings < early.mappings + 16;
-        assert!(is_flat, "{early:?} became {late:?}");
-    });
+    child(
+        &[
+            ("SWIFTLET_THREADS", "2"),
+            ("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0"),
+        ],
+        || {
+            let shaders = nines();
+            let rounds = |count| {
+                (0..count).for_each(|_| draw_once(&Driver::open(&built_library()).unwrap(), &shaders));
+                wait_until("the workers have ended", || workers().is_empty());
+                Holdings::now()
+            };
+            let (early, late) = (rounds(20), rounds(180));
+            let exact = |it: &Holdings| (it.executable_bytes, it.threads, it.descriptors);
+            assert_eq!(exact(&late), exact(&early));
+            // The C library keeps some stacks for reuse.
+            let is_flat =
+                late.allocated_bytes < early.allocated_bytes + (32 << 10) && late.mappings < early.mappings + 16;
+            assert!(is_flat, "{early:?} became {late:?}");
+        },
+    );
 }
 
 #[test]
@@ -221,10 +257,17 @@ fn ten_thousand_pipelines_come_and_go() {
             // SAFETY: the descriptions outlive the calls, and the pipeline is destroyed after its submission.
             unsafe {
                 let module = gpu.device.create_shader_module(&info, None).unwrap();
-                let stage = vk::PipelineShaderStageCreateInfo::default().stage(shader.stage).module(module);
+                let stage = vk::PipelineShaderStageCreateInfo::default()
+                    .stage(shader.stage)
+                    .module(module);
                 let stage = stage.name(c"main").specialization_info(&constants);
-                let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(first.bindings.layout);
-                let handle = gpu.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None).unwrap()[0];
+                let info = vk::ComputePipelineCreateInfo::default()
+                    .stage(stage)
+                    .layout(first.bindings.layout);
+                let handle = gpu
+                    .device
+                    .create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
+                    .unwrap()[0];
                 gpu.submit(|cmd| cmd.bind(Pipeline { handle, ..first }).dispatch([1; 3]));
                 gpu.device.destroy_pipeline(handle, None);
                 gpu.device.destroy_shader_module(module, None);
@@ -267,7 +310,11 @@ fn a_forked_child_makes_a_device_of_its_own() {
             let id = libc::fork();
             if id == 0 {
                 libc::alarm(60);
-                libc::_exit(std::panic::catch_unwind(|| count_to_ten(&Gpu::new(), &shader)).is_err().into());
+                libc::_exit(
+                    std::panic::catch_unwind(|| count_to_ten(&Gpu::new(), &shader))
+                        .is_err()
+                        .into(),
+                );
             }
             libc::waitpid(id, &mut status, 0);
         }
@@ -326,18 +373,23 @@ fn an_idle_or_blocked_device_never_wakes() {
         let mut timeline = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         // SAFETY: the descriptions outlive the calls, and the semaphore is signalled before the device is dropped.
         unsafe {
-            let semaphore =
-                gpu.device.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut timeline), None);
+            let semaphore = gpu
+                .device
+                .create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut timeline), None);
             let semaphore = gpu.own(semaphore.unwrap(), ash::Device::destroy_semaphore);
             let waits = [vk::SemaphoreSubmitInfo::default().semaphore(semaphore).value(1)];
             let submission = vk::SubmitInfo2::default().wait_semaphore_infos(&waits);
-            gpu.device.queue_submit2(gpu.queue, &[submission], vk::Fence::null()).unwrap();
+            gpu.device
+                .queue_submit2(gpu.queue, &[submission], vk::Fence::null())
+                .unwrap();
             // A caller that waits in the driver sleeps too. Its name makes it one of the threads that are watched.
             let (device, queue) = (gpu.device.clone(), gpu.queue);
             let caller = std::thread::Builder::new().name("swiftlet-caller".into());
             let caller = caller.spawn(move || device.queue_wait_idle(queue)).unwrap();
             let idle = std::panic::catch_unwind(wait_until_idle);
-            gpu.device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(semaphore).value(1)).unwrap();
+            gpu.device
+                .signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(semaphore).value(1))
+                .unwrap();
             assert_eq!((caller.join().unwrap(), idle.is_ok()), (Ok(()), true));
         }
     });
@@ -355,14 +407,22 @@ fn count_workers() -> usize {
 fn workers_are_limited_by_affinity() {
     // SAFETY: takes no arguments.
     let processor = unsafe { libc::sched_getcpu() }.to_string();
-    assert_eq!(child_under(&["taskset", "--cpu-list", &processor], count_workers).value, "1");
+    assert_eq!(
+        child_under(&["taskset", "--cpu-list", &processor], count_workers).value,
+        "1"
+    );
 }
 
 #[test]
 fn workers_are_limited_by_the_containers_quota() {
     let unshare = ["unshare", "--map-root-user", "--mount"];
     if !is_child()
-        && !std::process::Command::new(unshare[0]).args(&unshare[1..]).arg("true").status().unwrap().success()
+        && !std::process::Command::new(unshare[0])
+            .args(&unshare[1..])
+            .arg("true")
+            .status()
+            .unwrap()
+            .success()
     {
         return eprintln!("skipped: this system gives no mount namespace");
     }
@@ -370,12 +430,20 @@ fn workers_are_limited_by_the_containers_quota() {
     let mock = r#"set -e; mount -t tmpfs mock /sys/fs/cgroup
         (cd /sys/fs/cgroup; echo cpu >cgroup.controllers; echo 100000 100000 >cpu.max; echo 0::/ >membership)
         mount --bind /sys/fs/cgroup/membership /proc/$$/cgroup; exec "$@""#;
-    assert_eq!(child_under(&[&unshare[..], &["sh", "-c", mock, "sh"]].concat(), count_workers).value, "1");
+    assert_eq!(
+        child_under(&[&unshare[..], &["sh", "-c", mock, "sh"]].concat(), count_workers).value,
+        "1"
+    );
 }
 
 #[test]
 fn valgrind_finds_no_error_and_nothing_lost() {
-    let valgrind = ["valgrind", "--leak-check=full", "--errors-for-leak-kinds=definite,indirect", "--error-exitcode=1"];
+    let valgrind = [
+        "valgrind",
+        "--leak-check=full",
+        "--errors-for-leak-kinds=definite,indirect",
+        "--error-exitcode=1",
+    ];
     let output = child_under(&valgrind, || {
         draw_once(Driver::under_test(), &nines());
         count_to_ten(&Gpu::new(), &counter());
@@ -385,6 +453,13 @@ fn valgrind_finds_no_error_and_nothing_lost() {
 
 #[test]
 fn debug_output_that_cannot_be_written_is_dropped() {
-    let full = ["timeout", "100", "sh", "-c", r#"SWIFTLET_DEBUG=serial,time exec "$@" 2>/dev/full"#, "sh"];
+    let full = [
+        "timeout",
+        "100",
+        "sh",
+        "-c",
+        r#"SWIFTLET_DEBUG=serial,time exec "$@" 2>/dev/full"#,
+        "sh",
+    ];
     child_under(&full, || count_to_ten(&Gpu::new(), &counter()));
 }

@@ -18,7 +18,9 @@ const HEADER: &str = "
 /// Indices around each end of an array, each power of two at which a product can wrap, and each end of an `int`.
 fn wild_indices() -> Vec<i32> {
     let powers = [20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31].map(|shift| 1i32 << shift);
-    let multiples = powers.into_iter().flat_map(|power| [1, -1, 3, 15].map(|factor| power.wrapping_mul(factor)));
+    let multiples = powers
+        .into_iter()
+        .flat_map(|power| [1, -1, 3, 15].map(|factor| power.wrapping_mul(factor)));
     let centres = multiples.chain([0, 60, 250, 1015, 357_913_942]);
     centres.flat_map(|centre| [centre, centre.wrapping_sub(9)]).collect()
 }
@@ -55,10 +57,17 @@ fn assert_reaches(members: &str, place: &str, pairs: &[[i32; 2]], word: impl Fn(
             let reached = |id| word(a.wrapping_add(offset_of(id)).into(), b.into());
             let words = Vec::from_iter((0..LANES as i32).map(|id| reached(id).filter(|&at| at < WORDS as i64)));
             let read = Vec::from_iter(words.iter().map(|word| word.map_or(0, |word| word as u32 + 1)));
-            assert_eq!(results.read::<u32>(), read, "{place} with I = {a:#x} + {shape} and b = {b:#x}");
+            assert_eq!(
+                results.read::<u32>(),
+                read,
+                "{place} with I = {a:#x} + {shape} and b = {b:#x}"
+            );
             let mut left = numbered.clone();
             words.into_iter().flatten().for_each(|word| left[word as usize] = 0);
-            assert!(data.read::<u32>() == left, "writing {place} with I = {a:#x} + {shape} and b = {b:#x}");
+            assert!(
+                data.read::<u32>() == left,
+                "writing {place} with I = {a:#x} + {shape} and b = {b:#x}"
+            );
         }
     }
 }
@@ -70,8 +79,12 @@ fn singles() -> Vec<[i32; 2]> {
 #[test]
 fn an_index_reaches_its_element_or_nothing() {
     on_each_back_end(|| {
-        assert_reaches("uvec4 list[];", "list[I].y", &singles(), |i, _| (i >= 0).then_some(4 * i + 1));
-        assert_reaches("uint list[];", "list[I + 3]", &singles(), |i, _| (i >= -3).then_some(i + 3));
+        assert_reaches("uvec4 list[];", "list[I].y", &singles(), |i, _| {
+            (i >= 0).then_some(4 * i + 1)
+        });
+        assert_reaches("uint list[];", "list[I + 3]", &singles(), |i, _| {
+            (i >= -3).then_some(i + 3)
+        });
     });
 }
 
@@ -85,7 +98,11 @@ fn a_negative_index_does_not_reach_the_members_before_its_array() {
 
 #[test]
 fn a_large_constant_in_an_index_counts_in_full() {
-    let word = |i: i64, _| Some(i64::from((i as i32).wrapping_add(0x1000_0002))).filter(|&i| i >= 0).map(|i| 4 * i);
+    let word = |i: i64, _| {
+        Some(i64::from((i as i32).wrapping_add(0x1000_0002)))
+            .filter(|&i| i >= 0)
+            .map(|i| 4 * i)
+    };
     assert_reaches("uvec4 list[];", "list[I + 0x10000002].x", &singles(), word);
 }
 
@@ -115,7 +132,13 @@ fn the_high_half_of_a_64_bit_index_counts() {
         %chosen = OpAccessChain %to_long %data %0 %index \n %value = OpLoad %long %chosen
         OpStore %first %value \n OpReturn \n OpFunctionEnd";
     let shader = assemble(vk::ShaderStageFlags::COMPUTE, "1.3", module);
-    for (index, expected) in [(1, 7), (1 << 32 | 1, 0), (1 << 61 | 1, 0), (i64::MIN + 1, 0), (1 << 29 | 1, 0)] {
+    for (index, expected) in [
+        (1, 7),
+        (1 << 32 | 1, 0),
+        (1 << 61 | 1, 0),
+        (i64::MIN + 1, 0),
+        (1 << 29 | 1, 0),
+    ] {
         let data = gpu.buffer(&[index, 7]);
         gpu.run_compute(&shader, &[data.storage()], [1; 3]);
         assert_eq!(data.read::<i64>()[0], expected, "index {index:#x}");
@@ -137,7 +160,12 @@ fn uniform_buffers_texel_buffers_atomics_and_descriptors_do_not_wrap() {
     let gpu = Gpu::new();
     let (results, ones) = (gpu.zeroed(4 * LANES), gpu.buffer(&[1u32; 256]));
     let texels = ones.texels(vk::DescriptorType::STORAGE_TEXEL_BUFFER, vk::Format::R32G32B32A32_UINT);
-    let bindings = gpu.bindings(&[results.storage(), ones.uniform(), texels, ones.storage().and(ones.storage())]);
+    let bindings = gpu.bindings(&[
+        results.storage(),
+        ones.uniform(),
+        texels,
+        ones.storage().and(ones.storage()),
+    ]);
     let pipeline = gpu.compute(&shader, bindings);
     for (first, expected) in [(0, 4), (1 << 28, 0), (1 << 30, 0), (i32::MIN, 0), (-(1 << 28), 0)] {
         gpu.submit(|cmd| cmd.bind(pipeline).push(&[first, 0]).dispatch([1; 3]));
@@ -157,9 +185,14 @@ fn the_sanitizer_reports_an_index_whose_offset_would_wrap() {
             let data = gpu.buffer(&before);
             gpu.run_compute(&shader, &[data.storage()], [1; 3]);
             assert_eq!(data.read::<i32>(), before);
-            let (messages, ending) =
-                (gpu.messages(), format!("writes index {index} of 1 elements in set 0, binding 0"));
-            assert!(matches!(&messages[..], [message] if message.ends_with(&ending)), "{messages:#?}");
+            let (messages, ending) = (
+                gpu.messages(),
+                format!("writes index {index} of 1 elements in set 0, binding 0"),
+            );
+            assert!(
+                matches!(&messages[..], [message] if message.ends_with(&ending)),
+                "{messages:#?}"
+            );
         }
     });
 }

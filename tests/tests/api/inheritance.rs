@@ -18,7 +18,9 @@ fn a_secondary_buffer_draws_in_the_rendering_the_query_and_the_condition_of_its_
     let mut conditional =
         vk::CommandBufferInheritanceConditionalRenderingInfoEXT::default().conditional_rendering_enable(true);
     let precise = vk::QueryControlFlags::PRECISE;
-    let inherited = vk::CommandBufferInheritanceInfo::default().occlusion_query_enable(true).query_flags(precise);
+    let inherited = vk::CommandBufferInheritanceInfo::default()
+        .occlusion_query_enable(true)
+        .query_flags(precise);
     let inherited = inherited.push_next(&mut rendering).push_next(&mut conditional);
     let usage = vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE | vk::CommandBufferUsageFlags::SIMULTANEOUS_USE;
     let info = vk::CommandBufferAllocateInfo::default()
@@ -28,7 +30,12 @@ fn a_secondary_buffer_draws_in_the_rendering_the_query_and_the_condition_of_its_
     let secondary = unsafe {
         let raw = device.allocate_command_buffers(&info.command_buffer_count(1)).unwrap()[0];
         device
-            .begin_command_buffer(raw, &vk::CommandBufferBeginInfo::default().flags(usage).inheritance_info(&inherited))
+            .begin_command_buffer(
+                raw,
+                &vk::CommandBufferBeginInfo::default()
+                    .flags(usage)
+                    .inheritance_info(&inherited),
+            )
             .unwrap();
         Cmd::new(&gpu, raw).bind(pipeline).draw(3, 1);
         device.end_command_buffer(raw).unwrap();
@@ -38,7 +45,10 @@ fn a_secondary_buffer_draws_in_the_rendering_the_query_and_the_condition_of_its_
     let conditions = gpu.extension(ash::ext::conditional_rendering::Device::new);
     let condition = gpu.buffer_with(4, vk::BufferUsageFlags::CONDITIONAL_RENDERING_EXT);
     let colors = [pass.colors[0].info];
-    let info = vk::RenderingInfo::default().render_area(pass.area()).layer_count(1).color_attachments(&colors);
+    let info = vk::RenderingInfo::default()
+        .render_area(pass.area())
+        .layer_count(1)
+        .color_attachments(&colors);
     for (value, draws) in [(1u32, 2u8), (0, 0)] {
         condition.write(&[value]);
         let query = gpu.query(vk::QueryType::OCCLUSION, Default::default());
@@ -47,7 +57,10 @@ fn a_secondary_buffer_draws_in_the_rendering_the_query_and_the_condition_of_its_
         gpu.submit(|cmd| unsafe {
             device.cmd_begin_query(cmd.raw, query.pool, 0, precise);
             (conditions.fp().cmd_begin_conditional_rendering_ext)(cmd.raw, &condition);
-            device.cmd_begin_rendering(cmd.raw, &info.flags(vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS));
+            device.cmd_begin_rendering(
+                cmd.raw,
+                &info.flags(vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS),
+            );
             device.cmd_execute_commands(cmd.raw, &[secondary; 2]);
             device.cmd_end_rendering(cmd.raw);
             (conditions.fp().cmd_end_conditional_rendering_ext)(cmd.raw);

@@ -9,9 +9,13 @@ fn try_device<'a>(gpu: &Gpu, change: impl FnOnce(vk::DeviceCreateInfo<'a>) -> vk
     let queues = Vec::leak(vec![vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])]);
     let info = change(vk::DeviceCreateInfo::default().queue_create_infos(queues));
     // SAFETY: the description outlives the call, and the device is unused.
-    unsafe { gpu.instance.create_device(gpu.physical, &info, None).map(|device| device.destroy_device(None)) }
-        .err()
-        .unwrap_or(vk::Result::SUCCESS)
+    unsafe {
+        gpu.instance
+            .create_device(gpu.physical, &info, None)
+            .map(|device| device.destroy_device(None))
+    }
+    .err()
+    .unwrap_or(vk::Result::SUCCESS)
 }
 
 #[test]
@@ -19,22 +23,39 @@ fn negotiation_settles_on_the_older_interface() {
     type Negotiate = unsafe extern "system" fn(*mut u32) -> vk::Result;
     let name = b"vk_icdNegotiateLoaderICDInterfaceVersion";
     // SAFETY: the loader interface fixes the signature.
-    let negotiate =
-        |mut version| unsafe { (Driver::under_test().library.get::<Negotiate>(name).unwrap()(&mut version), version) };
-    assert_eq!([9, 5].map(negotiate), [(vk::Result::SUCCESS, 7), (vk::Result::SUCCESS, 5)]);
+    let negotiate = |mut version| unsafe {
+        (
+            Driver::under_test().library.get::<Negotiate>(name).unwrap()(&mut version),
+            version,
+        )
+    };
+    assert_eq!(
+        [9, 5].map(negotiate),
+        [(vk::Result::SUCCESS, 7), (vk::Result::SUCCESS, 5)]
+    );
     assert_eq!(negotiate(1).0, vk::Result::ERROR_INCOMPATIBLE_DRIVER);
 }
 
 #[test]
 fn commands_are_found_only_under_names_that_are_enabled() {
-    let gpu = Gpu::open(Driver::under_test(), Options { core_only: true, ..Options::default() });
+    let gpu = Gpu::open(
+        Driver::under_test(),
+        Options {
+            core_only: true,
+            ..Options::default()
+        },
+    );
     let all = Gpu::new();
     let on = |gpu: &Gpu, name: &CStr| {
         // SAFETY: the device is alive.
         unsafe { gpu.instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr()) }.is_some()
     };
-    let names =
-        [c"vkCmdDrawIndirectCount", c"vkCmdDrawIndirectCountKHR", c"vkCmdDrawIndirectCountEXT", c"vkCreateDevice"];
+    let names = [
+        c"vkCmdDrawIndirectCount",
+        c"vkCmdDrawIndirectCountKHR",
+        c"vkCmdDrawIndirectCountEXT",
+        c"vkCreateDevice",
+    ];
     assert_eq!(names.map(|name| on(&gpu, name)), [true, false, false, false]);
     assert_eq!(names.map(|name| on(&all, name)), [true, true, false, false]);
     // SAFETY: the instance is null or alive.
@@ -54,8 +75,12 @@ fn a_refused_device_names_what_is_missing() {
     );
     assert_eq!(gpu.messages(), ["unsupported extensions: VK_KHR_ray_query"]);
 
-    let features = vk::PhysicalDeviceFeatures::default().logic_op(true).sparse_binding(true);
-    let mut newer = vk::PhysicalDeviceVulkan11Features::default().multiview(true).protected_memory(true);
+    let features = vk::PhysicalDeviceFeatures::default()
+        .logic_op(true)
+        .sparse_binding(true);
+    let mut newer = vk::PhysicalDeviceVulkan11Features::default()
+        .multiview(true)
+        .protected_memory(true);
     let result = try_device(&gpu, |info| info.enabled_features(&features).push_next(&mut newer));
     assert_eq!(result, vk::Result::ERROR_FEATURE_NOT_PRESENT);
     assert_eq!(gpu.messages(), ["unsupported features: protectedMemory, sparseBinding"]);
@@ -65,13 +90,19 @@ fn a_refused_device_names_what_is_missing() {
 fn a_message_reaches_only_its_own_instance() {
     let (gpu, other) = (Gpu::new(), Gpu::new());
     let extensions = [c"VK_none".as_ptr()];
-    assert_ne!(try_device(&gpu, |info| info.enabled_extension_names(&extensions)), vk::Result::SUCCESS);
+    assert_ne!(
+        try_device(&gpu, |info| info.enabled_extension_names(&extensions)),
+        vk::Result::SUCCESS
+    );
     assert_eq!((other.messages().len() + gpu.messages().len()), 1);
 }
 
 #[test]
 fn the_user_chooses_the_identity() {
-    let chosen = [("SWIFTLET_IDENTITY", "swiftshader"), ("SWIFTLET_CONFORMANCE_VERSION", "1.4.5.6")];
+    let chosen = [
+        ("SWIFTLET_IDENTITY", "swiftshader"),
+        ("SWIFTLET_CONFORMANCE_VERSION", "1.4.5.6"),
+    ];
     let outputs = children(&[&[], &chosen], || {
         let gpu = Gpu::new();
         let mut driver = vk::PhysicalDeviceDriverProperties::default();
@@ -79,10 +110,19 @@ fn the_user_chooses_the_identity() {
         // SAFETY: the physical device belongs to the instance.
         unsafe { gpu.instance.get_physical_device_properties2(gpu.physical, &mut all) };
         let (base, version) = (all.properties, driver.conformance_version);
-        (base.device_name_as_c_str().unwrap().to_owned(), base.vendor_id, base.device_id, version.major, version.patch)
+        (
+            base.device_name_as_c_str().unwrap().to_owned(),
+            base.vendor_id,
+            base.device_id,
+            version.major,
+            version.patch,
+        )
     });
     assert_eq!(outputs[0].value, r#"("Swiftlet", 0, 0, 0, 0)"#);
-    assert_eq!(outputs[1].value, format!(r#"("Swiftlet", {}, {}, 1, 6)"#, 0x1AE0, 0xC0DE));
+    assert_eq!(
+        outputs[1].value,
+        format!(r#"("Swiftlet", {}, {}, 1, 6)"#, 0x1AE0, 0xC0DE)
+    );
 }
 
 #[test]
@@ -92,7 +132,11 @@ fn a_setting_that_makes_no_sense_is_refused_by_name() {
         unsafe { Driver::under_test().entry.create_instance(&Default::default(), None) }.err()
     });
     assert_eq!(output.value, "Some(ERROR_INITIALIZATION_FAILED)");
-    assert!(output.stderr.contains(r#"SWIFTLET_IDENTITY is "other""#), "{}", output.stderr);
+    assert!(
+        output.stderr.contains(r#"SWIFTLET_IDENTITY is "other""#),
+        "{}",
+        output.stderr
+    );
 }
 
 #[test]
@@ -114,7 +158,11 @@ fn a_back_end_that_the_processor_lacks_is_refused() {
         unsafe { Driver::under_test().entry.create_instance(&Default::default(), None) }.err()
     });
     assert_eq!(output.value, "Some(ERROR_INITIALIZATION_FAILED)");
-    assert!(output.stderr.contains(r#"SWIFTLET_BACKEND is "avx512", but"#), "{}", output.stderr);
+    assert!(
+        output.stderr.contains(r#"SWIFTLET_BACKEND is "avx512", but"#),
+        "{}",
+        output.stderr
+    );
 }
 
 #[test]
@@ -139,7 +187,11 @@ fn no_api_version_is_refused() {
     let application = vk::ApplicationInfo::default().api_version(u32::MAX);
     let info = vk::InstanceCreateInfo::default().application_info(&application);
     // SAFETY: the description outlives the call, and the instance is unused.
-    let created =
-        unsafe { Driver::under_test().entry.create_instance(&info, None).map(|it| it.destroy_instance(None)) };
+    let created = unsafe {
+        Driver::under_test()
+            .entry
+            .create_instance(&info, None)
+            .map(|it| it.destroy_instance(None))
+    };
     assert_eq!(created, Ok(()));
 }

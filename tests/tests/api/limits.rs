@@ -8,49 +8,77 @@ const NUMBERS: &str = "layout(binding = 0) buffer B { uint n[]; };";
 /// from a thread with a 256 KiB stack.
 fn assert_computes(function: &str, expected: impl Fn(u32) -> u32) {
     let main = |index| format!("{NUMBERS}\n{function}\nvoid main() {{ uint i = uint({index}); n[i] = f(n[i]); }}");
-    let kernel = comp(&format!("layout(local_size_x = 16) in; {}", main("gl_LocalInvocationIndex")));
+    let kernel = comp(&format!(
+        "layout(local_size_x = 16) in; {}",
+        main("gl_LocalInvocationIndex")
+    ));
     let shaders = [fullscreen(), frag(&main("gl_FragCoord.x + 16"))];
     let run = || {
         let gpu = Gpu::new();
         let numbers = gpu.buffer(&Vec::from_iter(0..20u32));
         gpu.run_compute(&kernel, &[numbers.storage()], [1; 3]);
         let pass = Pass::new(&[gpu.image(vk::Format::R8_UNORM, 4, 1)]);
-        gpu.run_draw(&pass, &Graphics::new(&pass, &shaders.each_ref()), &[numbers.storage()], 3);
+        gpu.run_draw(
+            &pass,
+            &Graphics::new(&pass, &shaders.each_ref()),
+            &[numbers.storage()],
+            3,
+        );
         numbers.read::<u32>()
     };
     let results = std::thread::scope(|scope| {
-        std::thread::Builder::new().stack_size(256 << 10).spawn_scoped(scope, run).unwrap().join().unwrap()
+        std::thread::Builder::new()
+            .stack_size(256 << 10)
+            .spawn_scoped(scope, run)
+            .unwrap()
+            .join()
+            .unwrap()
     });
     assert_eq!(results, (0..20).map(expected).collect::<Vec<_>>());
 }
 
 #[test]
 fn twenty_thousand_statements() {
-    let pairs: String = (0..10_000).map(|i| format!("x = x * 3u + (y ^ {i}u);\ny += x >> 3;\n")).collect();
-    assert_computes(&format!("uint f(uint x) {{ uint y = 1; {pairs} return x + y; }}"), |x| {
-        let (x, y) = (0..10_000).fold((x, 1u32), |(x, y), i| {
-            let x = x.wrapping_mul(3).wrapping_add(y ^ i);
-            (x, y.wrapping_add(x >> 3))
-        });
-        x.wrapping_add(y)
-    });
+    let pairs: String = (0..10_000)
+        .map(|i| format!("x = x * 3u + (y ^ {i}u);\ny += x >> 3;\n"))
+        .collect();
+    assert_computes(
+        &format!("uint f(uint x) {{ uint y = 1; {pairs} return x + y; }}"),
+        |x| {
+            let (x, y) = (0..10_000).fold((x, 1u32), |(x, y), i| {
+                let x = x.wrapping_mul(3).wrapping_add(y ^ i);
+                (x, y.wrapping_add(x >> 3))
+            });
+            x.wrapping_add(y)
+        },
+    );
 }
 
 #[test]
 fn more_live_values_than_the_callers_stack_holds() {
-    let forward: String = (0..6000).map(|i| format!("uint x{} = x{i} * x{i} + {i}u;\n", i + 1)).collect();
+    let forward: String = (0..6000)
+        .map(|i| format!("uint x{} = x{i} * x{i} + {i}u;\n", i + 1))
+        .collect();
     let backward: String = (0..6000).rev().map(|i| format!("y = y * 3u ^ x{i};\n")).collect();
-    assert_computes(&format!("uint f(uint x0) {{ {forward} uint y = x6000; {backward} return y; }}"), |x| {
-        let mut values = vec![x];
-        (0..6000).for_each(|i| values.push(values[i].wrapping_mul(values[i]).wrapping_add(i as u32)));
-        values.into_iter().rev().reduce(|y, x| y.wrapping_mul(3) ^ x).unwrap()
-    });
+    assert_computes(
+        &format!("uint f(uint x0) {{ {forward} uint y = x6000; {backward} return y; }}"),
+        |x| {
+            let mut values = vec![x];
+            (0..6000).for_each(|i| values.push(values[i].wrapping_mul(values[i]).wrapping_add(i as u32)));
+            values.into_iter().rev().reduce(|y, x| y.wrapping_mul(3) ^ x).unwrap()
+        },
+    );
 }
 
 /// Goes one branch deeper for as long as `12 * x` allows.
 fn nested_branches(depth: u32) -> String {
-    let opening: String = (0..depth).map(|i| format!("if (x * 12u > {i}u) {{ y = y * 3u + {i}u;\n")).collect();
-    format!("uint f(uint x) {{ uint y = 1; {opening} {} return y; }}", "y ^= y >> 5; }".repeat(depth as usize))
+    let opening: String = (0..depth)
+        .map(|i| format!("if (x * 12u > {i}u) {{ y = y * 3u + {i}u;\n"))
+        .collect();
+    format!(
+        "uint f(uint x) {{ uint y = 1; {opening} {} return y; }}",
+        "y ^= y >> 5; }".repeat(depth as usize)
+    )
 }
 
 #[test]
@@ -92,31 +120,55 @@ fn a_shader_beyond_a_limit_is_refused_with_that_limit() {
         change(&mut shader.words);
         shader
     };
-    let doubling: String = (0..30).map(|i| format!("uint f{}(uint x) {{ return f{i}(f{i}(x)); }}", i + 1)).collect();
+    let doubling: String = (0..30)
+        .map(|i| format!("uint f{}(uint x) {{ return f{i}(f{i}(x)); }}", i + 1))
+        .collect();
     // Each is within the limit, and together they have over 4 GiB.
-    let arrays: String = (0..1100).map(|i| format!("uint a{i}[1000000]; a{i}[n[0]] = 1; n[0] = a{i}[n[1]];")).collect();
+    let arrays: String = (0..1100)
+        .map(|i| format!("uint a{i}[1000000]; a{i}[n[0]] = 1; n[0] = a{i}[n[1]];"))
+        .collect();
     let kernel = |source: &str| comp(&format!("{NUMBERS}{source}"));
     let cases = [
-        (changed(|words| words.resize((1 << 24) + 1, 1 << 16)), "16777216 words in a module"),
-        (changed(|words| words[3] = (1 << 23) + 1), "8388608 for the id bound"),
-        (kernel(&format!("{} void main() {{ n[0] = f(n[0]); }}", nested_branches(1030))), "1024 levels of nested"),
         (
-            kernel(&format!("uint f0(uint x) {{ return x * x + 1; }} {doubling} void main() {{ n[0] = f30(n[0]); }}")),
+            changed(|words| words.resize((1 << 24) + 1, 1 << 16)),
+            "16777216 words in a module",
+        ),
+        (changed(|words| words[3] = (1 << 23) + 1), "8388608 for the id bound"),
+        (
+            kernel(&format!("{} void main() {{ n[0] = f(n[0]); }}", nested_branches(1030))),
+            "1024 levels of nested",
+        ),
+        (
+            kernel(&format!(
+                "uint f0(uint x) {{ return x * x + 1; }} {doubling} void main() {{ n[0] = f30(n[0]); }}"
+            )),
             "2097152 operations after inlining",
         ),
         (
             kernel("void main() { uint big[1100000]; big[n[0]] = 1; n[0] = big[n[1]]; }"),
             "4194304 bytes of private memory",
         ),
-        (kernel(&format!("void main() {{ {arrays} }}")), "4194304 bytes of private memory"),
-        (kernel("shared uint big[270000]; void main() { n[0] = big[n[1]]; }"), "1048576 bytes of shared memory"),
+        (
+            kernel(&format!("void main() {{ {arrays} }}")),
+            "4194304 bytes of private memory",
+        ),
+        (
+            kernel("shared uint big[270000]; void main() { n[0] = big[n[1]]; }"),
+            "1048576 bytes of shared memory",
+        ),
     ];
     let gpu = Gpu::new();
     let bindings = gpu.bindings(&[gpu.zeroed(8).storage()]);
     for (shader, limit) in cases {
-        assert!(gpu.try_compute(&shader, bindings, vk::PipelineCache::null()).is_err(), "{limit}");
+        assert!(
+            gpu.try_compute(&shader, bindings, vk::PipelineCache::null()).is_err(),
+            "{limit}"
+        );
         let messages = gpu.messages();
-        assert!(matches!(&messages[..], [it] if it.contains(&format!("over the limit of {limit}"))), "{messages:?}");
+        assert!(
+            matches!(&messages[..], [it] if it.contains(&format!("over the limit of {limit}"))),
+            "{messages:?}"
+        );
     }
 }
 
@@ -136,7 +188,10 @@ fn an_endless_loop_in_a_draw_loses_the_device_and_is_named() {
             let outcome = gpu.try_submit(|cmd| cmd.render(&pass, || cmd.bind(pipeline).draw(3, 1)));
             assert_eq!(outcome, Err(vk::Result::ERROR_DEVICE_LOST));
             let messages = gpu.messages();
-            assert!(messages[0].contains("SWIFTLET_TIMEOUT") && messages[0].contains("\"spinner\""), "{messages:?}");
+            assert!(
+                messages[0].contains("SWIFTLET_TIMEOUT") && messages[0].contains("\"spinner\""),
+                "{messages:?}"
+            );
         }
     });
 }
@@ -153,7 +208,10 @@ fn a_huge_draw_without_any_loop_ends_at_the_timeout() {
             let outcome = gpu.try_submit(|cmd| cmd.render(&pass, || cmd.bind(pipeline).draw(3 << 20, u32::MAX)));
             assert_eq!(outcome, Err(vk::Result::ERROR_DEVICE_LOST));
             let messages = gpu.messages();
-            assert!(messages[0].contains("SWIFTLET_TIMEOUT") && messages[0].contains("\"flood\""), "{messages:?}");
+            assert!(
+                messages[0].contains("SWIFTLET_TIMEOUT") && messages[0].contains("\"flood\""),
+                "{messages:?}"
+            );
         }
     });
 }

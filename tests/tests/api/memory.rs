@@ -17,20 +17,32 @@ fn bound_buffer(gpu: &Gpu, memory: vk::DeviceMemory, size: u64) -> VkResult<vk::
     let usage = vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
     // SAFETY: the new buffer is bound once.
     unsafe {
-        let buffer = gpu.device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None)?;
-        gpu.device.bind_buffer_memory(gpu.own(buffer, ash::Device::destroy_buffer), memory, 0).map(|()| buffer)
+        let buffer = gpu
+            .device
+            .create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None)?;
+        gpu.device
+            .bind_buffer_memory(gpu.own(buffer, ash::Device::destroy_buffer), memory, 0)
+            .map(|()| buffer)
     }
 }
 
 fn fill(gpu: &Gpu, buffer: vk::Buffer, offset: u64, value: u32) {
     // SAFETY: recording.
-    gpu.submit(|cmd| unsafe { cmd.device.cmd_fill_buffer(cmd.raw, buffer, offset, vk::WHOLE_SIZE, value) });
+    gpu.submit(|cmd| unsafe {
+        cmd.device
+            .cmd_fill_buffer(cmd.raw, buffer, offset, vk::WHOLE_SIZE, value)
+    });
 }
 
 fn word_at(gpu: &Gpu, memory: vk::DeviceMemory, offset: u64) -> u32 {
     // SAFETY: the word is inside the memory, which is neither mapped nor in use.
     unsafe {
-        let word = gpu.device.map_memory(memory, offset, 4, vk::MemoryMapFlags::empty()).unwrap().cast::<u32>().read();
+        let word = gpu
+            .device
+            .map_memory(memory, offset, 4, vk::MemoryMapFlags::empty())
+            .unwrap()
+            .cast::<u32>()
+            .read();
         gpu.device.unmap_memory(memory);
         word
     }
@@ -43,7 +55,10 @@ fn a_capped_heap_runs_out_and_recovers() {
             let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
             let mut properties = vk::PhysicalDeviceMemoryProperties2::default().push_next(&mut budget);
             // SAFETY: the physical device belongs to the instance.
-            unsafe { gpu.instance.get_physical_device_memory_properties2(gpu.physical, &mut properties) };
+            unsafe {
+                gpu.instance
+                    .get_physical_device_memory_properties2(gpu.physical, &mut properties)
+            };
             assert_eq!(properties.memory_properties.memory_heaps[0].size, 64 << 20);
             budget.heap_usage[0] >> 20
         };
@@ -66,11 +81,17 @@ fn a_buffer_reaches_past_four_gibibytes() {
     let heap = unsafe { gpu.instance.get_physical_device_memory_properties(gpu.physical) }.memory_heaps[0].size;
     let memory = allocate(&gpu, of_size(size));
     if heap < size {
-        assert_eq!((memory, gpu.messages().len()), (Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY), 1));
+        assert_eq!(
+            (memory, gpu.messages().len()),
+            (Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY), 1)
+        );
         return;
     }
     fill(&gpu, bound_buffer(&gpu, memory.unwrap(), size).unwrap(), size - 32, 7);
-    assert_eq!([32, size - 36, size - 32, size - 4].map(|offset| word_at(&gpu, memory.unwrap(), offset)), [0, 0, 7, 7]);
+    assert_eq!(
+        [32, size - 36, size - 32, size - 4].map(|offset| word_at(&gpu, memory.unwrap(), offset)),
+        [0, 0, 7, 7]
+    );
 }
 
 #[test]
@@ -78,19 +99,28 @@ fn exported_memory_is_shared_with_another_device() {
     let (first, second) = (Gpu::new(), Gpu::new());
     let mut export = vk::ExportMemoryAllocateInfo::default().handle_types(HandleType::OPAQUE_FD);
     let memory = allocate(&first, of_size(1000).push_next(&mut export)).unwrap();
-    let info = vk::MemoryGetFdInfoKHR::default().memory(memory).handle_type(HandleType::OPAQUE_FD);
+    let info = vk::MemoryGetFdInfoKHR::default()
+        .memory(memory)
+        .handle_type(HandleType::OPAQUE_FD);
     // SAFETY: the memory was allocated for export.
     let fd =
         unsafe { khr::external_memory_fd::Device::new(&first.instance, &first.device).get_memory_fd(&info) }.unwrap();
     let import = |size| {
-        let mut import = vk::ImportMemoryFdInfoKHR::default().handle_type(HandleType::OPAQUE_FD).fd(fd);
+        let mut import = vk::ImportMemoryFdInfoKHR::default()
+            .handle_type(HandleType::OPAQUE_FD)
+            .fd(fd);
         allocate(&second, of_size(size).push_next(&mut import))
     };
 
     // A refused import leaves the file descriptor with the caller.
     assert_eq!(import(1 << 20), Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE));
     assert!(second.messages()[0].contains("holds 1000 bytes") && first.messages().len() <= 1);
-    fill(&second, bound_buffer(&second, import(1000).unwrap(), 1000).unwrap(), 0, 0xFEED);
+    fill(
+        &second,
+        bound_buffer(&second, import(1000).unwrap(), 1000).unwrap(),
+        0,
+        0xFEED,
+    );
     assert_eq!(word_at(&first, memory, 996), 0xFEED);
 }
 
@@ -106,7 +136,9 @@ fn imported_host_memory_is_written_in_place() {
     let status =
         unsafe { (host.fp().get_memory_host_pointer_properties_ext)(host.device(), ty, pointer, &mut properties) };
     assert_eq!((status, properties.memory_type_bits), (vk::Result::SUCCESS, 1));
-    let mut import = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(ty).host_pointer(pointer);
+    let mut import = vk::ImportMemoryHostPointerInfoEXT::default()
+        .handle_type(ty)
+        .host_pointer(pointer);
     let memory = allocate(&gpu, of_size(65536).push_next(&mut import)).unwrap();
     fill(&gpu, bound_buffer(&gpu, memory, 65536).unwrap(), 8, 5);
     drop(gpu);
@@ -124,11 +156,16 @@ fn a_buffer_larger_than_its_memory_is_refused() {
 fn a_linear_image_is_where_its_layout_says() {
     let gpu = Gpu::new();
     let info = image_info(vk::Format::R32_UINT, 10, 6).mip_levels(2).array_layers(3);
-    let info = info.tiling(vk::ImageTiling::LINEAR).usage(vk::ImageUsageFlags::TRANSFER_DST);
+    let info = info
+        .tiling(vk::ImageTiling::LINEAR)
+        .usage(vk::ImageUsageFlags::TRANSFER_DST);
     let (staging, color) = (gpu.buffer(&(0..15).collect::<Vec<u32>>()), vk::ImageAspectFlags::COLOR);
     // SAFETY: the image is bound once, to memory that meets its requirements, before it is used.
     unsafe {
-        let image = gpu.own(gpu.device.create_image(&info, None).unwrap(), ash::Device::destroy_image);
+        let image = gpu.own(
+            gpu.device.create_image(&info, None).unwrap(),
+            ash::Device::destroy_image,
+        );
         let memory = gpu.allocate(gpu.device.get_image_memory_requirements(image));
         gpu.device.bind_image_memory(image, memory, 0).unwrap();
         let region = vk::BufferImageCopy::default()
@@ -138,13 +175,22 @@ fn a_linear_image_is_where_its_layout_says() {
                 base_array_layer: 2,
                 layer_count: 1,
             })
-            .image_extent(vk::Extent3D { width: 5, height: 3, depth: 1 });
+            .image_extent(vk::Extent3D {
+                width: 5,
+                height: 3,
+                depth: 1,
+            });
         gpu.submit(|cmd| {
-            cmd.device.cmd_copy_buffer_to_image(cmd.raw, staging.handle, image, vk::ImageLayout::GENERAL, &[region])
+            cmd.device
+                .cmd_copy_buffer_to_image(cmd.raw, staging.handle, image, vk::ImageLayout::GENERAL, &[region])
         });
         let layout = gpu.device.get_image_subresource_layout(
             image,
-            vk::ImageSubresource { aspect_mask: color, mip_level: 1, array_layer: 2 },
+            vk::ImageSubresource {
+                aspect_mask: color,
+                mip_level: 1,
+                array_layer: 2,
+            },
         );
         assert_eq!(word_at(&gpu, memory, layout.offset + 2 * layout.row_pitch + 4 * 3), 13);
     }
@@ -158,14 +204,24 @@ fn image_limits_follow_the_features_of_the_format() {
         let (ty, tiling) = (vk::ImageType::TYPE_2D, vk::ImageTiling::OPTIMAL);
         // SAFETY: the physical device belongs to the instance.
         let limits = unsafe {
-            gpu.instance.get_physical_device_image_format_properties(gpu.physical, format, ty, tiling, usage, flags)
+            gpu.instance
+                .get_physical_device_image_format_properties(gpu.physical, format, ty, tiling, usage, flags)
         };
         limits.ok().map(|limits| limits.sample_counts.as_raw())
     };
     let by_block = Flags::MUTABLE_FORMAT | Flags::EXTENDED_USAGE | Flags::BLOCK_TEXEL_VIEW_COMPATIBLE;
-    assert_eq!(samples(Format::R8G8B8A8_UNORM, Usage::COLOR_ATTACHMENT, Flags::empty()), Some(0b1111));
-    assert_eq!(samples(Format::R8G8B8A8_UNORM, Usage::SAMPLED, Flags::CUBE_COMPATIBLE), Some(1));
-    assert_eq!(samples(Format::R8G8B8A8_UNORM, Usage::SAMPLED, Flags::SPARSE_BINDING), None);
+    assert_eq!(
+        samples(Format::R8G8B8A8_UNORM, Usage::COLOR_ATTACHMENT, Flags::empty()),
+        Some(0b1111)
+    );
+    assert_eq!(
+        samples(Format::R8G8B8A8_UNORM, Usage::SAMPLED, Flags::CUBE_COMPATIBLE),
+        Some(1)
+    );
+    assert_eq!(
+        samples(Format::R8G8B8A8_UNORM, Usage::SAMPLED, Flags::SPARSE_BINDING),
+        None
+    );
     assert_eq!(samples(Format::BC7_UNORM_BLOCK, Usage::STORAGE, Flags::empty()), None);
     assert_eq!(samples(Format::BC7_UNORM_BLOCK, Usage::STORAGE, by_block), Some(1));
 }

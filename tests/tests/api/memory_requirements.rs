@@ -8,7 +8,11 @@ fn needs(query: impl FnOnce(&mut vk::MemoryRequirements2<'_>)) -> (u64, u64, u32
     let mut dedicated = vk::MemoryDedicatedRequirements::default().requires_dedicated_allocation(true);
     let mut answer = vk::MemoryRequirements2::default().push_next(&mut dedicated);
     query(&mut answer);
-    let vk::MemoryRequirements { size, alignment, memory_type_bits } = answer.memory_requirements;
+    let vk::MemoryRequirements {
+        size,
+        alignment,
+        memory_type_bits,
+    } = answer.memory_requirements;
     assert_eq!(dedicated.requires_dedicated_allocation, vk::FALSE);
     (size, alignment, memory_type_bits)
 }
@@ -35,14 +39,29 @@ fn a_buffer_is_bound_at_an_offset_of_memory_that_is_mapped_in_part() {
         assert!(size >= 1000 && alignment.is_power_of_two(), "{size}, {alignment}");
 
         let offset = 4 * alignment;
-        let memory = gpu.allocate(vk::MemoryRequirements { size: offset + size, alignment, memory_type_bits });
-        let bind = vk::BindBufferMemoryInfo::default().buffer(buffer).memory(memory).memory_offset(offset);
+        let memory = gpu.allocate(vk::MemoryRequirements {
+            size: offset + size,
+            alignment,
+            memory_type_bits,
+        });
+        let bind = vk::BindBufferMemoryInfo::default()
+            .buffer(buffer)
+            .memory(memory)
+            .memory_offset(offset);
         device.bind_buffer_memory2(&[bind]).unwrap();
-        let map = vk::MemoryMapInfoKHR::default().memory(memory).offset(offset).size(vk::WHOLE_SIZE);
+        let map = vk::MemoryMapInfoKHR::default()
+            .memory(memory)
+            .offset(offset)
+            .size(vk::WHOLE_SIZE);
         let mut mapped = std::ptr::null_mut();
-        (mapper.fp().map_memory2_khr)(device.handle(), &map, &mut mapped).result().unwrap();
+        (mapper.fp().map_memory2_khr)(device.handle(), &map, &mut mapped)
+            .result()
+            .unwrap();
         let words = mapped.cast::<[u32; 2]>();
-        let range = [vk::MappedMemoryRange::default().memory(memory).offset(offset).size(vk::WHOLE_SIZE)];
+        let range = [vk::MappedMemoryRange::default()
+            .memory(memory)
+            .offset(offset)
+            .size(vk::WHOLE_SIZE)];
         words.write([5, 0]);
         device.flush_mapped_memory_ranges(&range).unwrap();
         // A priority is a hint, which must not disturb the contents.
@@ -55,7 +74,9 @@ fn a_buffer_is_bound_at_an_offset_of_memory_that_is_mapped_in_part() {
         device.invalidate_mapped_memory_ranges(&range).unwrap();
         assert_eq!((copy.read::<u32>(), words.read()), (vec![5], [5, 6]));
         let unmap = vk::MemoryUnmapInfoKHR::default().memory(memory);
-        (mapper.fp().unmap_memory2_khr)(device.handle(), &unmap).result().unwrap();
+        (mapper.fp().unmap_memory2_khr)(device.handle(), &unmap)
+            .result()
+            .unwrap();
         assert_eq!(device.get_device_memory_commitment(memory), offset + size);
     }
 }
@@ -64,12 +85,16 @@ fn a_buffer_is_bound_at_an_offset_of_memory_that_is_mapped_in_part() {
 fn an_image_is_bound_at_an_offset_and_laid_out_as_its_description_foretold() {
     let gpu = Gpu::new();
     let (device, layouts) = (&gpu.device, gpu.extension(khr::maintenance5::Device::new));
-    let info =
-        image_info(vk::Format::R32_UINT, 3, 2).tiling(vk::ImageTiling::LINEAR).usage(vk::ImageUsageFlags::TRANSFER_DST);
+    let info = image_info(vk::Format::R32_UINT, 3, 2)
+        .tiling(vk::ImageTiling::LINEAR)
+        .usage(vk::ImageUsageFlags::TRANSFER_DST);
     let color = vk::ImageAspectFlags::COLOR;
     let subresource =
         vk::ImageSubresource2KHR::default().image_subresource(vk::ImageSubresource::default().aspect_mask(color));
-    let range = vk::ImageSubresourceRange::default().aspect_mask(color).level_count(1).layer_count(1);
+    let range = vk::ImageSubresourceRange::default()
+        .aspect_mask(color)
+        .level_count(1)
+        .layer_count(1);
     // SAFETY: the image fits at its offset, and the host reads within it while the device is idle.
     unsafe {
         let image = gpu.own(device.create_image(&info, None).unwrap(), ash::Device::destroy_image);
@@ -83,7 +108,9 @@ fn an_image_is_bound_at_an_offset_and_laid_out_as_its_description_foretold() {
         );
 
         let [mut foretold, mut actual] = [vk::SubresourceLayout2KHR::default(); 2];
-        let described = vk::DeviceImageSubresourceInfoKHR::default().create_info(&info).subresource(&subresource);
+        let described = vk::DeviceImageSubresourceInfoKHR::default()
+            .create_info(&info)
+            .subresource(&subresource);
         layouts.get_device_image_subresource_layout(&described, &mut foretold);
         layouts.get_image_subresource_layout2(image, &subresource, &mut actual);
         let [foretold, actual] = [foretold, actual].map(|layout| layout.subresource_layout);
@@ -92,15 +119,24 @@ fn an_image_is_bound_at_an_offset_and_laid_out_as_its_description_foretold() {
         assert!(actual.row_pitch >= 12 && last_texel + 4 <= size, "{actual:?}, {size}");
 
         let offset = size.next_multiple_of(alignment);
-        let memory = gpu.allocate(vk::MemoryRequirements { size: offset + size, alignment, memory_type_bits });
-        let bind = vk::BindImageMemoryInfo::default().image(image).memory(memory).memory_offset(offset);
+        let memory = gpu.allocate(vk::MemoryRequirements {
+            size: offset + size,
+            alignment,
+            memory_type_bits,
+        });
+        let bind = vk::BindImageMemoryInfo::default()
+            .image(image)
+            .memory(memory)
+            .memory_offset(offset);
         device.bind_image_memory2(&[bind]).unwrap();
         gpu.submit(|cmd| {
             cmd.transition(image, range, vk::ImageLayout::UNDEFINED, vk::ImageLayout::GENERAL);
             let sevens = vk::ClearColorValue { uint32: [7; 4] };
             device.cmd_clear_color_image(cmd.raw, image, vk::ImageLayout::GENERAL, &sevens, &[range]);
         });
-        let mapped = device.map_memory(memory, offset + last_texel, 4, Default::default()).unwrap();
+        let mapped = device
+            .map_memory(memory, offset + last_texel, 4, Default::default())
+            .unwrap();
         assert_eq!(mapped.cast::<u32>().read(), 7);
         device.unmap_memory(memory);
     }

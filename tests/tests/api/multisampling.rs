@@ -8,7 +8,9 @@ fn pixels(gpu: &Gpu, format: vk::Format, width: u32, samples: Samples) -> Image<
 }
 
 fn shade(declarations: &str, body: &str) -> Shader {
-    frag(&format!("{declarations}\nlayout(location = 0) out vec4 color; void main() {{ {body} }}"))
+    frag(&format!(
+        "{declarations}\nlayout(location = 0) out vec4 color; void main() {{ {body} }}"
+    ))
 }
 
 /// The samples of the colour attachment after a draw over all of it.
@@ -24,11 +26,21 @@ const FLOATS: vk::Format = vk::Format::R32G32B32A32_SFLOAT;
 fn alpha_covers_its_share_of_the_samples_and_then_becomes_one() {
     let gpu = Gpu::new();
     let pass = Pass::new(&[pixels(&gpu, FLOATS, 5, Samples::TYPE_4)]);
-    let mut state = FullState::new(&pass, &[&fullscreen(), &shade("", "color = vec4(floor(gl_FragCoord.x) / 4);")]);
-    state.core.multisample = state.core.multisample.alpha_to_coverage_enable(true).alpha_to_one_enable(true);
+    let mut state = FullState::new(
+        &pass,
+        &[&fullscreen(), &shade("", "color = vec4(floor(gl_FragCoord.x) / 4);")],
+    );
+    state.core.multisample = state
+        .core
+        .multisample
+        .alpha_to_coverage_enable(true)
+        .alpha_to_one_enable(true);
     for route in Route::ALL {
         let samples = draw(&gpu, route, &pass, &state);
-        let alphas: Vec<f32> = samples.chunks(4).map(|pixel| pixel.iter().map(|sample| sample[3]).sum()).collect();
+        let alphas: Vec<f32> = samples
+            .chunks(4)
+            .map(|pixel| pixel.iter().map(|sample| sample[3]).sum())
+            .collect();
         assert_eq!(alphas, [0.0, 1.0, 2.0, 3.0, 4.0], "{route:?}");
     }
 }
@@ -37,14 +49,21 @@ fn alpha_covers_its_share_of_the_samples_and_then_becomes_one() {
 fn each_sample_is_shaded_at_its_standard_or_chosen_place() {
     let gpu = Gpu::new();
     let pass = Pass::new(&[pixels(&gpu, FLOATS, 1, Samples::TYPE_4)]);
-    let shader =
-        shade("layout(location = 0) sample in vec2 uv;", "color = vec4(16 * uv, gl_SampleID, gl_SampleMaskIn[0]);");
+    let shader = shade(
+        "layout(location = 0) sample in vec2 uv;",
+        "color = vec4(16 * uv, gl_SampleID, gl_SampleMaskIn[0]);",
+    );
     let mut state = FullState::new(&pass, &[&fullscreen(), &shader]);
     let standard = [[6.0, 2.0], [14.0, 6.0], [2.0, 10.0], [10.0, 14.0]];
     let chosen = [[1.0, 15.0], [8.0, 8.0], [3.0, 0.0], [12.0, 5.0]];
     for places in [standard, chosen] {
         if places == chosen {
-            state.sample_locations = places.map(|[x, y]| vk::SampleLocationEXT { x: x / 16.0, y: y / 16.0 }).into();
+            state.sample_locations = places
+                .map(|[x, y]| vk::SampleLocationEXT {
+                    x: x / 16.0,
+                    y: y / 16.0,
+                })
+                .into();
         }
         let expected =
             [0, 1, 2, 3].map(|index| [places[index][0], places[index][1], index as f32, (1 << index) as f32]);
@@ -60,8 +79,15 @@ fn a_minimum_of_sample_shading_runs_the_shader_for_each_sample() {
     let pass = Pass::new(&[pixels(&gpu, FLOATS, 1, Samples::TYPE_4)]);
     let mut state = FullState::new(&pass, &[&fullscreen(), &shade("", "color = vec4(gl_SampleMaskIn[0]);")]);
     assert_eq!(draw(&gpu, Route::Pipeline, &pass, &state), [[15.0; 4]; 4]);
-    state.core.multisample = state.core.multisample.sample_shading_enable(true).min_sample_shading(1.0);
-    assert_eq!(draw(&gpu, Route::Pipeline, &pass, &state), [1.0, 2.0, 4.0, 8.0].map(|mask| [mask; 4]));
+    state.core.multisample = state
+        .core
+        .multisample
+        .sample_shading_enable(true)
+        .min_sample_shading(1.0);
+    assert_eq!(
+        draw(&gpu, Route::Pipeline, &pass, &state),
+        [1.0, 2.0, 4.0, 8.0].map(|mask| [mask; 4])
+    );
 }
 
 /// A pass whose four samples have the depths 3/8, 1/8, 7/8 and 5/8, and the stencil values 3, 1, 7 and 5.
@@ -73,8 +99,10 @@ fn uneven_depths(gpu: &Gpu) -> Pass<'_> {
         "gl_FragStencilRefARB = int[](3, 1, 7, 5)[gl_SampleID]; gl_FragDepth = int[](3, 1, 7, 5)[gl_SampleID] / 8.0;",
     );
     let mut state = Graphics::new(&pass, &[&fullscreen(), &exporter]);
-    let face =
-        vk::StencilOpState::default().compare_op(vk::CompareOp::ALWAYS).pass_op(vk::StencilOp::REPLACE).write_mask(!0);
+    let face = vk::StencilOpState::default()
+        .compare_op(vk::CompareOp::ALWAYS)
+        .pass_op(vk::StencilOp::REPLACE)
+        .write_mask(!0);
     state.depth_stencil = state.depth_stencil.stencil_test_enable(true).front(face).back(face);
     gpu.run_draw(&pass, &state, &[], 3);
     pass.load()
@@ -88,7 +116,12 @@ fn post_depth_coverage_leaves_out_the_samples_that_failed() {
         "#extension GL_ARB_post_depth_coverage : require\nlayout(early_fragment_tests, post_depth_coverage) in;",
         "color = vec4(gl_SampleMaskIn[0]);",
     );
-    let samples = draw(&gpu, Route::Pipeline, &pass, &FullState::new(&pass, &[&fullscreen(), &shader]));
+    let samples = draw(
+        &gpu,
+        Route::Pipeline,
+        &pass,
+        &FullState::new(&pass, &[&fullscreen(), &shader]),
+    );
     assert_eq!(samples[2..], [[0b1100 as f32; 4]; 2]);
 }
 
@@ -97,8 +130,12 @@ fn depth_and_stencil_are_resolved_each_by_its_own_mode() {
     let gpu = Gpu::new();
     let pass = uneven_depths(&gpu);
     let resolved = gpu.image(vk::Format::D32_SFLOAT_S8_UINT, 1, 1);
-    let attachment =
-        pass.depth.unwrap().info.resolve_image_view(resolved.view).resolve_image_layout(vk::ImageLayout::GENERAL);
+    let attachment = pass
+        .depth
+        .unwrap()
+        .info
+        .resolve_image_view(resolved.view)
+        .resolve_image_layout(vk::ImageLayout::GENERAL);
     for (depth_mode, depth, stencil_mode, stencil) in [
         (Resolve::SAMPLE_ZERO, 0.375, Resolve::MAX, 7),
         (Resolve::MIN, 0.125, Resolve::SAMPLE_ZERO, 3),
@@ -109,11 +146,16 @@ fn depth_and_stencil_are_resolved_each_by_its_own_mode() {
         let info = vk::RenderingInfo::default().render_area(pass.area()).layer_count(1);
         // SAFETY: recording.
         gpu.submit(|cmd| unsafe {
-            cmd.device.cmd_begin_rendering(cmd.raw, &info.depth_attachment(&depths).stencil_attachment(&stencils));
+            cmd.device
+                .cmd_begin_rendering(cmd.raw, &info.depth_attachment(&depths).stencil_attachment(&stencils));
             cmd.device.cmd_end_rendering(cmd.raw);
         });
         assert_eq!(resolved.read::<f32>(), [depth], "{depth_mode:?}");
-        assert_eq!(resolved.read_level::<u8>(Aspect::STENCIL, 0), [stencil], "{stencil_mode:?}");
+        assert_eq!(
+            resolved.read_level::<u8>(Aspect::STENCIL, 0),
+            [stencil],
+            "{stencil_mode:?}"
+        );
     }
 }
 
@@ -126,7 +168,10 @@ fn a_shader_stores_single_samples() {
         void main() { imageStore(image, ivec2(0), int(gl_WorkGroupID.x), vec4(10 * imageSamples(image) + gl_WorkGroupID.x)); }",
     );
     gpu.run_compute(&shader, &[image.storage()], [4, 1, 1]);
-    assert_eq!(gpu.samples(image, Aspect::COLOR), [40.0, 41.0, 42.0, 43.0].map(|red| [red, 0.0, 0.0, 1.0]));
+    assert_eq!(
+        gpu.samples(image, Aspect::COLOR),
+        [40.0, 41.0, 42.0, 43.0].map(|red| [red, 0.0, 0.0, 1.0])
+    );
 }
 
 #[test]
@@ -143,7 +188,10 @@ fn without_attachments_each_pipeline_has_its_own_number_of_samples() {
     });
     // SAFETY: recording.
     gpu.submit(|cmd| unsafe {
-        cmd.device.cmd_begin_rendering(cmd.raw, &vk::RenderingInfo::default().render_area(shape.area()).layer_count(1));
+        cmd.device.cmd_begin_rendering(
+            cmd.raw,
+            &vk::RenderingInfo::default().render_area(shape.area()).layer_count(1),
+        );
         pipelines.iter().for_each(|&pipeline| cmd.bind(pipeline).draw(3, 1));
         cmd.device.cmd_end_rendering(cmd.raw);
     });

@@ -4,7 +4,8 @@ use swiftlet_tests::*;
 
 /// One pixel in each of four layers, which start at 9.
 fn layers(gpu: &Gpu) -> Image<'_> {
-    gpu.image_with(image_info(vk::Format::R32_UINT, 1, 1).array_layers(4)).write(&[9u32; 4])
+    gpu.image_with(image_info(vk::Format::R32_UINT, 1, 1).array_layers(4))
+        .write(&[9u32; 4])
 }
 
 /// The stages append their view's index to `digits`.
@@ -79,27 +80,54 @@ fn each_subpass_has_its_own_views_of_an_imageless_framebuffer() {
     let gpu = Gpu::new();
     let (device, target) = (&gpu.device, layers(&gpu));
     let general = vk::ImageLayout::GENERAL;
-    let attachment = vk::AttachmentDescription2::default().format(target.info.format).samples(target.info.samples);
-    let attachments = [attachment.load_op(vk::AttachmentLoadOp::CLEAR).initial_layout(general).final_layout(general)];
+    let attachment = vk::AttachmentDescription2::default()
+        .format(target.info.format)
+        .samples(target.info.samples);
+    let attachments = [attachment
+        .load_op(vk::AttachmentLoadOp::CLEAR)
+        .initial_layout(general)
+        .final_layout(general)];
     let colors = [vk::AttachmentReference2::default().layout(general)];
     // The second subpass draws nothing, so its view is only cleared.
-    let subpasses = [0b0001, 0b0010, 0b0100]
-        .map(|views| vk::SubpassDescription2::default().color_attachments(&colors).view_mask(views));
+    let subpasses = [0b0001, 0b0010, 0b0100].map(|views| {
+        vk::SubpassDescription2::default()
+            .color_attachments(&colors)
+            .view_mask(views)
+    });
     let formats = [target.info.format];
-    let shape = vk::FramebufferAttachmentImageInfo::default().usage(target.info.usage).view_formats(&formats);
+    let shape = vk::FramebufferAttachmentImageInfo::default()
+        .usage(target.info.usage)
+        .view_formats(&formats);
     let shapes = [shape.width(1).height(1).layer_count(4)];
     let mut shapes = vk::FramebufferAttachmentsCreateInfo::default().attachment_image_infos(&shapes);
     let views = [target.view];
     let mut views = vk::RenderPassAttachmentBeginInfo::default().attachments(&views);
-    let clears = [vk::ClearValue { color: vk::ClearColorValue { uint32: [5; 4] } }];
+    let clears = [vk::ClearValue {
+        color: vk::ClearColorValue { uint32: [5; 4] },
+    }];
     let shaders = vertex_and_fragment();
     // SAFETY: the descriptions outlive the calls, and the objects the submission.
     unsafe {
-        let info = vk::RenderPassCreateInfo2::default().attachments(&attachments).subpasses(&subpasses);
-        let pass = gpu.own(device.create_render_pass2(&info, None).unwrap(), ash::Device::destroy_render_pass);
-        let info = vk::FramebufferCreateInfo::default().flags(vk::FramebufferCreateFlags::IMAGELESS).render_pass(pass);
-        let info = info.attachment_count(1).width(1).height(1).layers(1).push_next(&mut shapes);
-        let framebuffer = gpu.own(device.create_framebuffer(&info, None).unwrap(), ash::Device::destroy_framebuffer);
+        let info = vk::RenderPassCreateInfo2::default()
+            .attachments(&attachments)
+            .subpasses(&subpasses);
+        let pass = gpu.own(
+            device.create_render_pass2(&info, None).unwrap(),
+            ash::Device::destroy_render_pass,
+        );
+        let info = vk::FramebufferCreateInfo::default()
+            .flags(vk::FramebufferCreateFlags::IMAGELESS)
+            .render_pass(pass);
+        let info = info
+            .attachment_count(1)
+            .width(1)
+            .height(1)
+            .layers(1)
+            .push_next(&mut shapes);
+        let framebuffer = gpu.own(
+            device.create_framebuffer(&info, None).unwrap(),
+            ash::Device::destroy_framebuffer,
+        );
         let [first, last] = [0, 2].map(|subpass| {
             let mut state = Graphics::new(&Pass::new(&[target]), &shaders.each_ref());
             state.subpass = Some((pass, subpass));
@@ -107,7 +135,10 @@ fn each_subpass_has_its_own_views_of_an_imageless_framebuffer() {
         });
         let area = vk::Rect2D::from(device.get_render_area_granularity(pass));
         assert_eq!(area, Pass::new(&[target]).area(), "any area is as good as another");
-        let begin = vk::RenderPassBeginInfo::default().render_pass(pass).framebuffer(framebuffer).render_area(area);
+        let begin = vk::RenderPassBeginInfo::default()
+            .render_pass(pass)
+            .framebuffer(framebuffer)
+            .render_area(area);
         let begin = begin.clear_values(&clears).push_next(&mut views);
         gpu.submit(|cmd| {
             device.cmd_begin_render_pass2(cmd.raw, &begin, &Default::default());

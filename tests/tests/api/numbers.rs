@@ -23,7 +23,11 @@ fn evaluate<T: Pod, R: Pod>(gpu: &Gpu, types: [&str; 2], expression: &str, pairs
         }}"
     ));
     let (operands, results) = (gpu.buffer(pairs), gpu.buffer(&vec![R::zeroed(); pairs.len()]));
-    gpu.run_compute(&shader, &[operands.storage(), results.storage()], [pairs.len().div_ceil(16) as u32, 1, 1]);
+    gpu.run_compute(
+        &shader,
+        &[operands.storage(), results.storage()],
+        [pairs.len().div_ceil(16) as u32, 1, 1],
+    );
     results.read()
 }
 
@@ -47,13 +51,21 @@ fn quotients_are_correctly_rounded() {
         check(&gpu, "floor(x / 41.0)", whole_numbers().map(|n| [41.0 * n, 0.0, n]));
         check(&gpu, "ceil(x / 7.0)", whole_numbers().map(|n| [7.0 * n, 0.0, n]));
         check(&gpu, "x / 0.3", whole_numbers().map(|n| [n, 0.0, n / 0.3]));
-        check(&gpu, "dot(vec2(x, y) / y, vec2(1))", whole_numbers().chain([1e37]).map(|n| [3.0 * n, n, 4.0]));
+        check(
+            &gpu,
+            "dot(vec2(x, y) / y, vec2(1))",
+            whole_numbers().chain([1e37]).map(|n| [3.0 * n, n, 4.0]),
+        );
         check(&gpu, "dot(vec2(x, 1) / y, vec2(1))", [[1e38, 1e38, 1.0]]);
 
         let pairs: Vec<_> = whole_numbers().map(|n| [f64::from(n) * 49.0, 0.0]).collect();
         let quotients: Vec<f64> = evaluate(&gpu, ["double"; 2], "x / 49.0lf", &pairs);
         assert_eq!(quotients, Vec::from_iter(whole_numbers().map(f64::from)));
-        check(&gpu, "float16_t(x) / 41.0hf", whole_numbers().take(49).map(|n| [41.0 * n, 0.0, n]));
+        check(
+            &gpu,
+            "float16_t(x) / 41.0hf",
+            whole_numbers().take(49).map(|n| [41.0 * n, 0.0, n]),
+        );
     });
 }
 
@@ -61,10 +73,22 @@ fn quotients_are_correctly_rounded() {
 fn formulas_that_divide_are_exact_at_their_ends() {
     on_each_back_end(|| {
         let gpu = Gpu::new();
-        check(&gpu, "normalize(vec3(x, y, y)).x", whole_numbers().map(|n| [n, 0.0, 1.0]));
-        check(&gpu, "inverse(mat2(x, 0, 0, y))[1][1]", whole_numbers().map(|n| [n, 1.0, 1.0]));
+        check(
+            &gpu,
+            "normalize(vec3(x, y, y)).x",
+            whole_numbers().map(|n| [n, 0.0, 1.0]),
+        );
+        check(
+            &gpu,
+            "inverse(mat2(x, 0, 0, y))[1][1]",
+            whole_numbers().map(|n| [n, 1.0, 1.0]),
+        );
         check(&gpu, "smoothstep(0.0, 41.0, x)", [[41.0, 0.0, 1.0], [20.5, 0.0, 0.5]]);
-        check(&gpu, "mod(x, 41.0) + fract(x / 41.0)", whole_numbers().map(|n| [41.0 * n, 0.0, 0.0]));
+        check(
+            &gpu,
+            "mod(x, 41.0) + fract(x / 41.0)",
+            whole_numbers().map(|n| [41.0 * n, 0.0, 0.0]),
+        );
     });
 }
 
@@ -72,8 +96,16 @@ fn formulas_that_divide_are_exact_at_their_ends() {
 fn a_mix_is_exact_at_its_ends_and_between_equal_values() {
     on_each_back_end(|| {
         let gpu = Gpu::new();
-        check(&gpu, "mix(x, x, y)", whole_numbers().map(|n| [n / 7.0, n / 1000.0, n / 7.0]));
-        check(&gpu, "mix(x, 0.1, y)", whole_numbers().flat_map(|n| [[n, 0.0, n], [n, 1.0, 0.1]]));
+        check(
+            &gpu,
+            "mix(x, x, y)",
+            whole_numbers().map(|n| [n / 7.0, n / 1000.0, n / 7.0]),
+        );
+        check(
+            &gpu,
+            "mix(x, 0.1, y)",
+            whole_numbers().flat_map(|n| [[n, 0.0, n], [n, 1.0, 0.1]]),
+        );
         check(&gpu, "mix(x, y, 1.0)", [[f32::INFINITY, 0.1, 0.1]]);
     });
 }
@@ -82,13 +114,37 @@ fn a_mix_is_exact_at_its_ends_and_between_equal_values() {
 fn functions_are_exact_where_a_float_can_hold_the_result() {
     on_each_back_end(|| {
         let gpu = Gpu::new();
-        let powers = [[3.0, 2.0, 9.0], [10.0, 3.0, 1000.0], [9.0, 0.5, 3.0], [7.0, 5.0, 16807.0], [-2.0, 3.0, -8.0]];
-        check(&gpu, "pow(x, y)", powers.into_iter().chain(whole_numbers().map(|n| [n / 7.0, 1.0, n / 7.0])));
+        let powers = [
+            [3.0, 2.0, 9.0],
+            [10.0, 3.0, 1000.0],
+            [9.0, 0.5, 3.0],
+            [7.0, 5.0, 16807.0],
+            [-2.0, 3.0, -8.0],
+        ];
+        check(
+            &gpu,
+            "pow(x, y)",
+            powers
+                .into_iter()
+                .chain(whole_numbers().map(|n| [n / 7.0, 1.0, n / 7.0])),
+        );
         check(&gpu, "pow(x, 15.0)", [[3.0, 0.0, 14_348_907.0]]);
-        check(&gpu, "pow(x, 1.5)", whole_numbers().take(255).map(|n| [n * n, 0.0, n * n * n]));
-        check(&gpu, "pow(10.0, x)", [[0.0, 0.0, 1.0], [2.0, 0.0, 100.0], [10.0, 0.0, 1e10]]);
+        check(
+            &gpu,
+            "pow(x, 1.5)",
+            whole_numbers().take(255).map(|n| [n * n, 0.0, n * n * n]),
+        );
+        check(
+            &gpu,
+            "pow(10.0, x)",
+            [[0.0, 0.0, 1.0], [2.0, 0.0, 100.0], [10.0, 0.0, 1e10]],
+        );
         check(&gpu, "log2(exp2(x))", (-126..=127i8).map(|n| [n.into(), 0.0, n.into()]));
-        check(&gpu, "sqrt(x) * inversesqrt(y)", whole_numbers().map(|n| [n * n, 16.0, n / 4.0]));
+        check(
+            &gpu,
+            "sqrt(x) * inversesqrt(y)",
+            whole_numbers().map(|n| [n * n, 16.0, n / 4.0]),
+        );
         check(&gpu, "exp(x) + log(y)", [[0.0, 1.0, 1.0]]);
         check(&gpu, "sin(x) - cos(y)", [[FRAC_PI_2, PI, 2.0], [-FRAC_PI_2, 0.0, -2.0]]);
         check(&gpu, "tanh(x)", [[100.0, 0.0, 1.0], [f32::MIN, 0.0, -1.0]]);
@@ -103,7 +159,10 @@ fn sines_of_large_angles_are_precise() {
         let found: Vec<[f32; 4]> = evaluate(&gpu, ["float", "vec4"], "sin(x), cos(x), sin(y), cos(y)", &pairs);
         for ([x, y], [sine, cosine, far_sine, far_cosine]) in pairs.into_iter().zip(found) {
             let exact = f64::from(x).sin_cos();
-            assert!((f64::from(sine) - exact.0).abs() < 2e-7 && (f64::from(cosine) - exact.1).abs() < 2e-7, "{x}");
+            assert!(
+                (f64::from(sine) - exact.0).abs() < 2e-7 && (f64::from(cosine) - exact.1).abs() < 2e-7,
+                "{x}"
+            );
             assert!(far_sine.abs() <= 1.0 && far_cosine.abs() <= 1.0, "{y}");
         }
     });
@@ -111,7 +170,20 @@ fn sines_of_large_angles_are_precise() {
 
 #[test]
 fn constants_give_the_bits_of_values_that_are_known_late() {
-    let functions = ["inversesqrt", "exp", "exp2", "log", "log2", "sin", "cos", "tan", "asin", "acos", "atan", "tanh"];
+    let functions = [
+        "inversesqrt",
+        "exp",
+        "exp2",
+        "log",
+        "log2",
+        "sin",
+        "cos",
+        "tan",
+        "asin",
+        "acos",
+        "atan",
+        "tanh",
+    ];
     let calls = functions.map(|name| format!("{name}(x)")).join(", ");
     let shader = comp(&format!(
         "layout(constant_id = 0) const float early = 0.0;
@@ -138,14 +210,33 @@ const CONVERSIONS: &str = "int64_t[](int64_t(int8_t(x)), int64_t(int16_t(x)), in
 /// What [`CONVERSIONS`] must give: Rust's casts saturate, and take a NaN to 0.
 fn saturated(x: f32) -> [i64; 8] {
     let signed = [(x as i8).into(), (x as i16).into(), (x as i32).into(), x as i64];
-    let unsigned = [(x as u8).into(), (x as u16).into(), (x as u32).into(), (x as u64).cast_signed()];
+    let unsigned = [
+        (x as u8).into(),
+        (x as u16).into(),
+        (x as u32).into(),
+        (x as u64).cast_signed(),
+    ];
     bytemuck::cast([signed, unsigned])
 }
 
 #[test]
 fn conversions_to_integers_saturate() {
-    let small = [0.0, 1.5, 127.5, 128.0, 129.0, 256.0, 32768.0, 65504.0, f32::INFINITY, f32::NAN];
-    let large = [31, 32, 63, 64].map(|bits| 2f32.powi(bits)).into_iter().flat_map(|limit| [limit.next_down(), limit]);
+    let small = [
+        0.0,
+        1.5,
+        127.5,
+        128.0,
+        129.0,
+        256.0,
+        32768.0,
+        65504.0,
+        f32::INFINITY,
+        f32::NAN,
+    ];
+    let large = [31, 32, 63, 64]
+        .map(|bits| 2f32.powi(bits))
+        .into_iter()
+        .flat_map(|limit| [limit.next_down(), limit]);
     let all = Vec::from_iter(small.into_iter().chain(large));
     on_each_back_end(|| {
         let gpu = Gpu::new();
@@ -171,7 +262,12 @@ fn conversions_to_integers_saturate() {
             ));
             let (operands, results) = (gpu.buffer(&values), gpu.buffer(&vec![[7i64; 8]; 3 * values.len()]));
             gpu.run_compute(&shader, &[operands.storage(), results.storage()], [1; 3]);
-            for (index, (found, &x)) in results.read::<[i64; 8]>().into_iter().zip(values.iter().cycle()).enumerate() {
+            for (index, (found, &x)) in results
+                .read::<[i64; 8]>()
+                .into_iter()
+                .zip(values.iter().cycle())
+                .enumerate()
+            {
                 assert_eq!(found, saturated(x), "{float} {x}, result {index}");
             }
         }
@@ -188,7 +284,9 @@ fn anisotropic_filtering_reads_the_same_level_at_every_angle() {
             image = image.write_level(vk::ImageAspectFlags::COLOR, level, &texels);
         }
         let linear = sampler_info(vk::Filter::LINEAR, vk::SamplerAddressMode::REPEAT);
-        let trilinear = linear.mipmap_mode(vk::SamplerMipmapMode::LINEAR).max_lod(vk::LOD_CLAMP_NONE);
+        let trilinear = linear
+            .mipmap_mode(vk::SamplerMipmapMode::LINEAR)
+            .max_lod(vk::LOD_CLAMP_NONE);
         let sampler = gpu.sampler(trilinear.anisotropy_enable(true).max_anisotropy(16.0));
         let shader = comp(
             "layout(local_size_x = 24) in;

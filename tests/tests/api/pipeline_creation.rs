@@ -32,7 +32,9 @@ fn a_merged_cache_serves_the_pipelines_of_each_source_on_another_device() {
         let loaded = unsafe {
             first.device.merge_pipeline_caches(merged, &sources).unwrap();
             let data = first.device.get_pipeline_cache_data(merged).unwrap();
-            second.device.create_pipeline_cache(&vk::PipelineCacheCreateInfo::default().initial_data(&data), None)
+            second
+                .device
+                .create_pipeline_cache(&vk::PipelineCacheCreateInfo::default().initial_data(&data), None)
         };
         let loaded = second.own(loaded.unwrap(), ash::Device::destroy_pipeline_cache);
         eprintln!("second device");
@@ -42,7 +44,11 @@ fn a_merged_cache_serves_the_pipelines_of_each_source_on_another_device() {
     });
     assert_eq!(output.value, "[21]");
     let (first, second) = output.stderr.split_once("second device").unwrap();
-    assert_eq!([first, second].map(|log| log.matches(" nodes, ").count()), [2, 0], "routines generated");
+    assert_eq!(
+        [first, second].map(|log| log.matches(" nodes, ").count()),
+        [2, 0],
+        "routines generated"
+    );
 }
 
 #[test]
@@ -54,6 +60,10 @@ fn creation_feedback_is_filled_in() {
     let mut state = Graphics::new(&pass, &[&fullscreen()]);
     state.next = Some((&raw const info).cast());
     gpu.graphics(&state, gpu.bindings(&[]));
-    assert_eq!(feedback.flags, vk::PipelineCreationFeedbackFlags::VALID, "there is no cache to hit");
+    assert_eq!(
+        feedback.flags,
+        vk::PipelineCreationFeedbackFlags::VALID,
+        "there is no cache to hit"
+    );
     assert!(feedback.duration > 0);
 }

@@ -20,24 +20,32 @@ fn each_draw_keeps_the_state_it_was_recorded_with() {
     let pass = Pass::new(&[target]);
     let mut state = Graphics::new(&pass, &[&fullscreen(), &white()]);
     state.dynamic = vec![vk::DynamicState::SCISSOR, vk::DynamicState::BLEND_CONSTANTS];
-    state.blends[0] = state.blends[0].blend_enable(true).src_color_blend_factor(vk::BlendFactor::CONSTANT_COLOR);
+    state.blends[0] = state.blends[0]
+        .blend_enable(true)
+        .src_color_blend_factor(vk::BlendFactor::CONSTANT_COLOR);
     state.blends[0].src_alpha_blend_factor = vk::BlendFactor::ONE;
     let pipeline = gpu.graphics(&state, gpu.bindings(&[]));
     gpu.submit(|cmd| {
         cmd.render(&pass, || {
             for x in 0..3 {
-                let pixel =
-                    vk::Rect2D { offset: vk::Offset2D { x, y: 0 }, extent: vk::Extent2D { width: 1, height: 1 } };
+                let pixel = vk::Rect2D {
+                    offset: vk::Offset2D { x, y: 0 },
+                    extent: vk::Extent2D { width: 1, height: 1 },
+                };
                 // SAFETY: the command buffer is recording.
                 unsafe {
                     cmd.device.cmd_set_scissor(cmd.raw, 0, &[pixel]);
-                    cmd.device.cmd_set_blend_constants(cmd.raw, &[0, 1, 2, 3].map(|channel| f32::from(channel == x)));
+                    cmd.device
+                        .cmd_set_blend_constants(cmd.raw, &[0, 1, 2, 3].map(|channel| f32::from(channel == x)));
                 }
                 cmd.bind(pipeline).draw(3, 1);
             }
         });
     });
-    assert_eq!(target.read::<[u8; 4]>(), [[255, 0, 0, 255], [0, 255, 0, 255], [0, 0, 255, 255]]);
+    assert_eq!(
+        target.read::<[u8; 4]>(),
+        [[255, 0, 0, 255], [0, 255, 0, 255], [0, 0, 255, 255]]
+    );
 }
 
 #[test]
@@ -79,13 +87,24 @@ fn a_shader_binary_keeps_its_specialisation_and_refuses_damage() {
     let (number, shader) = (gpu.buffer(&[1u32]), adder());
     let bindings = gpu.bindings(&[number.storage()]);
     let (layouts, step) = ([bindings.set_layout], 7u32.to_ne_bytes());
-    let entries = [vk::SpecializationMapEntry { constant_id: 3, offset: 0, size: 4 }];
+    let entries = [vk::SpecializationMapEntry {
+        constant_id: 3,
+        offset: 0,
+        size: 4,
+    }];
     let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&step);
-    let common = vk::ShaderCreateInfoEXT::default().stage(shader.stage).set_layouts(&layouts);
-    let source = common.code_type(vk::ShaderCodeTypeEXT::SPIRV).code(bytemuck::cast_slice(&shader.words)).name(c"main");
+    let common = vk::ShaderCreateInfoEXT::default()
+        .stage(shader.stage)
+        .set_layouts(&layouts);
+    let source = common
+        .code_type(vk::ShaderCodeTypeEXT::SPIRV)
+        .code(bytemuck::cast_slice(&shader.words))
+        .name(c"main");
     // SAFETY: the descriptions outlive the calls, and the shaders the submission.
     unsafe {
-        let first = objects.create_shaders(&[source.specialization_info(&constants)], None).unwrap()[0];
+        let first = objects
+            .create_shaders(&[source.specialization_info(&constants)], None)
+            .unwrap()[0];
         let mut binary = objects.get_shader_binary_data(first).unwrap();
         let second = objects.create_shaders(&[common.code(&binary)], None).unwrap()[0];
         gpu.submit(|cmd| {
@@ -101,9 +120,14 @@ fn a_shader_binary_keeps_its_specialisation_and_refuses_damage() {
             cmd.dispatch([1; 3]);
         });
         *binary.last_mut().unwrap() ^= 1;
-        let refused = objects.create_shaders(&[common.code(&binary)], None).err().map(|(_, code)| code);
+        let refused = objects
+            .create_shaders(&[common.code(&binary)], None)
+            .err()
+            .map(|(_, code)| code);
         assert_eq!(refused, Some(vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT));
-        [first, second].into_iter().for_each(|shader| objects.destroy_shader(shader, None));
+        [first, second]
+            .into_iter()
+            .for_each(|shader| objects.destroy_shader(shader, None));
     }
     assert_eq!(number.read::<u32>(), [8]);
 }
@@ -128,9 +152,21 @@ fn each_specialisation_of_a_module_has_its_own_value() {
 #[test]
 fn a_bad_specialisation_is_refused_after_good_ones() {
     let gpu = Gpu::new();
-    let (shader, bindings) = (comp("layout(local_size_x_id = 0) in; void main() {}"), gpu.bindings(&[]));
-    let is_accepted = |size| gpu.try_compute(&shader.clone().constant(0, size), bindings, Default::default()).is_ok();
-    assert_eq!([1, 2, 3, 5000, 4, 0].map(is_accepted), [true, true, true, false, true, false]);
+    let (shader, bindings) = (
+        comp("layout(local_size_x_id = 0) in; void main() {}"),
+        gpu.bindings(&[]),
+    );
+    let is_accepted = |size| {
+        gpu.try_compute(&shader.clone().constant(0, size), bindings, Default::default())
+            .is_ok()
+    };
+    assert_eq!(
+        [1, 2, 3, 5000, 4, 0].map(is_accepted),
+        [true, true, true, false, true, false]
+    );
     let [large, empty] = <[_; 2]>::try_from(gpu.messages()).unwrap();
-    assert!(large.contains("1024 invocations") && empty.contains("no workgroup size"), "{large}; {empty}");
+    assert!(
+        large.contains("1024 invocations") && empty.contains("no workgroup size"),
+        "{large}; {empty}"
+    );
 }

@@ -17,7 +17,9 @@ fn assert_provoked(sketch: &Sketch<'_>, picture: &str, first: [u32; 2], last: [u
     use vk::ProvokingVertexModeEXT as Mode;
     for (mode, [x, y]) in [(Mode::FIRST_VERTEX, first), (Mode::LAST_VERTEX, last)] {
         let picture = picture.replace('x', &format!("{x:x}")).replace('y', &format!("{y:x}"));
-        sketch.with(|state| state.provoking_vertex = mode).assert_shows(&picture);
+        sketch
+            .with(|state| state.provoking_vertex = mode)
+            .assert_shows(&picture);
     }
 }
 
@@ -29,8 +31,18 @@ fn each_topology_of_triangles_has_its_provoking_vertices() {
         (Topology::TRIANGLE_LIST, &[a, b, c, b, d, c][..], [1, 4], [3, 6]),
         (Topology::TRIANGLE_STRIP, &[a, b, c, d], [1, 2], [3, 4]),
         (Topology::TRIANGLE_FAN, &[c, a, b, d], [2, 3], [3, 4]),
-        (Topology::TRIANGLE_LIST_WITH_ADJACENCY, &[a, x, b, x, c, x, b, x, d, x, c, x], [1, 7], [5, 11]),
-        (Topology::TRIANGLE_STRIP_WITH_ADJACENCY, &[a, x, b, x, c, x, d, x], [1, 3], [5, 7]),
+        (
+            Topology::TRIANGLE_LIST_WITH_ADJACENCY,
+            &[a, x, b, x, c, x, b, x, d, x, c, x],
+            [1, 7],
+            [5, 11],
+        ),
+        (
+            Topology::TRIANGLE_STRIP_WITH_ADJACENCY,
+            &[a, x, b, x, c, x, d, x],
+            [1, 3],
+            [5, 7],
+        ),
     ] {
         // Both triangles are clockwise, even the odd one of a strip.
         let sketch = Sketch::new(&gpu, corners).with(|state| state.core.raster.cull_mode = vk::CullModeFlags::FRONT);
@@ -45,10 +57,20 @@ fn each_topology_of_lines_has_its_provoking_vertices() {
     for (topology, corners, first, last) in [
         (Topology::LINE_LIST, &[a, b, b, c][..], [1, 3], [2, 4]),
         (Topology::LINE_STRIP, &[a, b, c], [1, 2], [2, 3]),
-        (Topology::LINE_LIST_WITH_ADJACENCY, &[x, a, b, x, x, b, c, x], [2, 6], [3, 7]),
+        (
+            Topology::LINE_LIST_WITH_ADJACENCY,
+            &[x, a, b, x, x, b, c, x],
+            [2, 6],
+            [3, 7],
+        ),
         (Topology::LINE_STRIP_WITH_ADJACENCY, &[x, a, b, c, x], [2, 3], [3, 4]),
     ] {
-        assert_provoked(&Sketch::new(&gpu, corners).topology(topology), "xxyy .... .... ....", first, last);
+        assert_provoked(
+            &Sketch::new(&gpu, corners).topology(topology),
+            "xxyy .... .... ....",
+            first,
+            last,
+        );
     }
 }
 
@@ -58,7 +80,9 @@ fn a_restart_ends_a_strip_and_drops_an_unfinished_primitive_of_a_list() {
     let corners = [0.0, 1.0, 2.0, 3.0, 4.0].map(|x| [x, 0.5]);
     let mut sketch = Sketch::new(&gpu, &corners).with(|state| state.core.assembly.primitive_restart_enable = vk::TRUE);
     sketch.indices = vec![0, 1, 2, u16::MAX, 3, 4];
-    sketch.topology(Topology::LINE_STRIP).assert_shows("12.4 .... .... ....");
+    sketch
+        .topology(Topology::LINE_STRIP)
+        .assert_shows("12.4 .... .... ....");
     sketch.topology(Topology::LINE_LIST).assert_shows("1..4 .... .... ....");
 }
 
@@ -84,14 +108,18 @@ fn a_clockwise_triangle_is_culled_as_the_face_that_it_is() {
 fn a_discarding_rasteriser_draws_nothing() {
     let gpu = Gpu::new();
     let sketch = Sketch::new(&gpu, &Sketch::WHOLE);
-    sketch.with(|state| state.core.raster.rasterizer_discard_enable = vk::TRUE).assert_shows(NOTHING);
+    sketch
+        .with(|state| state.core.raster.rasterizer_discard_enable = vk::TRUE)
+        .assert_shows(NOTHING);
 }
 
 #[test]
 fn a_polygon_mode_draws_corners_or_edges() {
     let gpu = Gpu::new();
     let corners = Sketch::new(&gpu, &[[0.5, 0.5], [3.5, 0.5], [0.5, 3.5]]);
-    corners.with(|state| state.core.raster.polygon_mode = vk::PolygonMode::POINT).assert_shows("1..1 .... .... 1...");
+    corners
+        .with(|state| state.core.raster.polygon_mode = vk::PolygonMode::POINT)
+        .assert_shows("1..1 .... .... 1...");
     // The scissor hides the edges that clipping may add.
     let edges = Sketch::new(&gpu, &[[-4.0, 1.5], [12.0, 1.5], [4.0, 40.0]]).with(|state| {
         state.core.raster.polygon_mode = vk::PolygonMode::LINE;
@@ -105,8 +133,10 @@ fn a_wide_line_is_a_rectangle_or_a_run_of_columns() {
     let gpu = Gpu::new();
     let diagonal = Sketch::new(&gpu, &[TOP_LEFT, BOTTOM_RIGHT]).topology(Topology::LINE_LIST);
     let wide = diagonal.with(|state| state.core.raster.line_width = 3.0);
-    wide.with(|state| state.line_mode = LineMode::RECTANGULAR).assert_shows("111. 1111 1111 .111");
-    wide.with(|state| state.line_mode = LineMode::BRESENHAM).assert_shows("11.. 111. .111 ..11");
+    wide.with(|state| state.line_mode = LineMode::RECTANGULAR)
+        .assert_shows("111. 1111 1111 .111");
+    wide.with(|state| state.line_mode = LineMode::BRESENHAM)
+        .assert_shows("11.. 111. .111 ..11");
 }
 
 #[test]
@@ -114,12 +144,17 @@ fn a_stipple_repeats_each_bit_by_its_factor() {
     let gpu = Gpu::new();
     let line = Sketch::new(&gpu, &[[0.0, 0.5], [4.0, 0.5]]).topology(Topology::LINE_LIST);
     let line = line.with(|state| state.line_mode = LineMode::RECTANGULAR);
-    line.with(|state| state.stipple = Some((1, 0b1101))).assert_shows("1.11 .... .... ....");
-    line.with(|state| state.stipple = Some((2, 0b10))).assert_shows("..11 .... .... ....");
+    line.with(|state| state.stipple = Some((1, 0b1101)))
+        .assert_shows("1.11 .... .... ....");
+    line.with(|state| state.stipple = Some((2, 0b10)))
+        .assert_shows("..11 .... .... ....");
 }
 
 fn rectangle(x: i32, y: i32, width: u32, height: u32) -> vk::Rect2D {
-    vk::Rect2D { offset: vk::Offset2D { x, y }, extent: vk::Extent2D { width, height } }
+    vk::Rect2D {
+        offset: vk::Offset2D { x, y },
+        extent: vk::Extent2D { width, height },
+    }
 }
 
 #[test]
@@ -131,8 +166,17 @@ fn a_viewport_moves_scales_and_flips() {
         ([1.0, 1.0, 3.0, 3.0], ".... .11. .1.. ...."),
         ([0.0, 4.0, 4.0, -4.0], ".... 1... 11.. 111."),
     ] {
-        let viewport = vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 };
-        sketch.with(|state| state.core.viewports = vec![viewport]).assert_shows(picture);
+        let viewport = vk::Viewport {
+            x,
+            y,
+            width,
+            height,
+            min_depth: 0.0,
+            max_depth: 1.0,
+        };
+        sketch
+            .with(|state| state.core.viewports = vec![viewport])
+            .assert_shows(picture);
     }
 }
 
@@ -149,11 +193,13 @@ fn a_vertex_shader_chooses_the_viewport_and_its_scissor() {
             number = gl_VertexIndex + 1;
         }",
     );
-    let sketch = Sketch::new(&gpu, &[Sketch::WHOLE; 2].concat()).shader(shader).with(|state| {
-        let half = state.core.viewports[0].width(2.0);
-        state.core.viewports = vec![half, half.x(2.0)];
-        state.core.scissors = vec![rectangle(0, 0, 4, 1), rectangle(0, 2, 4, 2)];
-    });
+    let sketch = Sketch::new(&gpu, &[Sketch::WHOLE; 2].concat())
+        .shader(shader)
+        .with(|state| {
+            let half = state.core.viewports[0].width(2.0);
+            state.core.viewports = vec![half, half.x(2.0)];
+            state.core.scissors = vec![rectangle(0, 0, 4, 1), rectangle(0, 2, 4, 2)];
+        });
     sketch.assert_shows("11.. .... ..44 ..44");
 }
 
@@ -173,15 +219,22 @@ fn depth_is_clipped_or_clamped_to_the_range_of_the_viewport() {
     let gpu = Gpu::new();
     let ramp = ramp(&gpu);
     ramp.assert_depths([1.0, 0.25, 0.75, 1.0]);
-    ramp.with(|state| state.negative_one_to_one = true).assert_depths([0.375, 0.625, 0.875, 1.0]);
-    ramp.with(|state| set_depth_range(state, 1.0, 0.0)).assert_depths([1.0, 0.75, 0.25, 1.0]);
-    ramp.with(|state| set_depth_range(state, 2.0, 6.0)).assert_depths([1.0, 3.0, 5.0, 1.0]);
+    ramp.with(|state| state.negative_one_to_one = true)
+        .assert_depths([0.375, 0.625, 0.875, 1.0]);
+    ramp.with(|state| set_depth_range(state, 1.0, 0.0))
+        .assert_depths([1.0, 0.75, 0.25, 1.0]);
+    ramp.with(|state| set_depth_range(state, 2.0, 6.0))
+        .assert_depths([1.0, 3.0, 5.0, 1.0]);
 
     let narrow = ramp.with(|state| set_depth_range(state, 0.25, 0.75));
-    narrow.with(|state| state.depth_clip = Some(false)).assert_depths([0.125, 0.375, 0.625, 0.875]);
+    narrow
+        .with(|state| state.depth_clip = Some(false))
+        .assert_depths([0.125, 0.375, 0.625, 0.875]);
     let clamped = narrow.with(|state| state.core.raster.depth_clamp_enable = vk::TRUE);
     clamped.assert_depths([0.25, 0.375, 0.625, 0.75]);
-    clamped.with(|state| state.depth_clip = Some(true)).assert_depths([1.0, 0.375, 0.625, 1.0]);
+    clamped
+        .with(|state| state.depth_clip = Some(true))
+        .assert_depths([1.0, 0.375, 0.625, 1.0]);
 }
 
 #[test]
@@ -192,7 +245,9 @@ fn depth_bias_adds_a_constant_and_a_share_of_the_slope_up_to_its_clamp() {
     disabled.assert_depths([1.0, 0.25, 0.75, 1.0]);
     let biased = disabled.with(|state| state.core.raster.depth_bias_enable = vk::TRUE);
     biased.assert_depths([1.0, 0.375, 0.875, 1.0]);
-    biased.with(|state| state.core.raster.depth_bias_clamp = 0.0625).assert_depths([1.0, 0.3125, 0.8125, 1.0]);
+    biased
+        .with(|state| state.core.raster.depth_bias_clamp = 0.0625)
+        .assert_depths([1.0, 0.3125, 0.8125, 1.0]);
     let in_floats = biased.with(|state| {
         state.core.raster.depth_bias_constant_factor = -0.25;
         state.bias_representation = Some(vk::DepthBiasRepresentationEXT::FLOAT);

@@ -7,13 +7,21 @@ const OPAQUE: vk::ExternalSemaphoreHandleTypeFlags = vk::ExternalSemaphoreHandle
 
 /// A command buffer that the pool keeps.
 fn recorded(gpu: &Gpu, level: vk::CommandBufferLevel, record: impl FnOnce(vk::CommandBuffer)) -> vk::CommandBuffer {
-    let info = vk::CommandBufferAllocateInfo::default().command_pool(gpu.command_pool).level(level);
+    let info = vk::CommandBufferAllocateInfo::default()
+        .command_pool(gpu.command_pool)
+        .level(level);
     let inheritance = vk::CommandBufferInheritanceInfo::default();
     // SAFETY: the command buffer is begun, recorded and ended in turn.
     unsafe {
-        let raw = gpu.device.allocate_command_buffers(&info.command_buffer_count(1)).unwrap()[0];
+        let raw = gpu
+            .device
+            .allocate_command_buffers(&info.command_buffer_count(1))
+            .unwrap()[0];
         gpu.device
-            .begin_command_buffer(raw, &vk::CommandBufferBeginInfo::default().inheritance_info(&inheritance))
+            .begin_command_buffer(
+                raw,
+                &vk::CommandBufferBeginInfo::default().inheritance_info(&inheritance),
+            )
             .unwrap();
         record(raw);
         gpu.device.end_command_buffer(raw).unwrap();
@@ -29,9 +37,14 @@ fn fill(gpu: &Gpu, raw: vk::CommandBuffer, buffer: Buffer, word: u64, value: u32
 fn semaphore(gpu: &Gpu, ty: vk::SemaphoreType) -> vk::Semaphore {
     let mut ty = vk::SemaphoreTypeCreateInfo::default().semaphore_type(ty);
     let mut export = vk::ExportSemaphoreCreateInfo::default().handle_types(OPAQUE);
-    let info = vk::SemaphoreCreateInfo::default().push_next(&mut ty).push_next(&mut export);
+    let info = vk::SemaphoreCreateInfo::default()
+        .push_next(&mut ty)
+        .push_next(&mut export);
     // SAFETY: the description outlives the call.
-    gpu.own(unsafe { gpu.device.create_semaphore(&info, None) }.unwrap(), ash::Device::destroy_semaphore)
+    gpu.own(
+        unsafe { gpu.device.create_semaphore(&info, None) }.unwrap(),
+        ash::Device::destroy_semaphore,
+    )
 }
 
 /// Submits without waiting, and returns a fence.
@@ -43,13 +56,22 @@ fn submit(
 ) -> vk::Fence {
     let point = |&(semaphore, value): &(_, _)| vk::SemaphoreSubmitInfo::default().semaphore(semaphore).value(value);
     let [waits, signals] = [waits, signals].map(|list| list.iter().map(point).collect::<Vec<_>>());
-    let commands: Vec<_> =
-        commands.iter().map(|&raw| vk::CommandBufferSubmitInfo::default().command_buffer(raw)).collect();
-    let info = vk::SubmitInfo2::default().wait_semaphore_infos(&waits).signal_semaphore_infos(&signals);
+    let commands: Vec<_> = commands
+        .iter()
+        .map(|&raw| vk::CommandBufferSubmitInfo::default().command_buffer(raw))
+        .collect();
+    let info = vk::SubmitInfo2::default()
+        .wait_semaphore_infos(&waits)
+        .signal_semaphore_infos(&signals);
     // SAFETY: all handles live until the device is idle.
     unsafe {
-        let fence = gpu.own(gpu.device.create_fence(&Default::default(), None).unwrap(), ash::Device::destroy_fence);
-        gpu.device.queue_submit2(gpu.queue, &[info.command_buffer_infos(&commands)], fence).unwrap();
+        let fence = gpu.own(
+            gpu.device.create_fence(&Default::default(), None).unwrap(),
+            ash::Device::destroy_fence,
+        );
+        gpu.device
+            .queue_submit2(gpu.queue, &[info.command_buffer_infos(&commands)], fence)
+            .unwrap();
         fence
     }
 }
@@ -63,21 +85,30 @@ fn finishes(gpu: &Gpu, fence: vk::Fence, milliseconds: u64) -> bool {
 fn a_submission_waits_for_a_value_that_the_host_signals_later() {
     let gpu = Gpu::new();
     let (buffer, timeline) = (gpu.zeroed(4), semaphore(&gpu, vk::SemaphoreType::TIMELINE));
-    let [first, second] =
-        [1, 2].map(|value| recorded(&gpu, vk::CommandBufferLevel::PRIMARY, |raw| fill(&gpu, raw, buffer, 0, value)));
+    let [first, second] = [1, 2].map(|value| {
+        recorded(&gpu, vk::CommandBufferLevel::PRIMARY, |raw| {
+            fill(&gpu, raw, buffer, 0, value)
+        })
+    });
     submit(&gpu, &[(timeline, 5)], &[first], &[]);
     let fence = submit(&gpu, &[], &[second], &[(timeline, 9)]);
     // SAFETY: the semaphore is alive, and the values rise.
     let signal = |value| unsafe {
-        gpu.device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(timeline).value(value))
+        gpu.device
+            .signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(timeline).value(value))
     };
     signal(4).unwrap();
     assert!(!finishes(&gpu, fence, 10));
     assert_eq!(buffer.read::<u32>(), [0]);
     signal(5).unwrap();
     assert!(finishes(&gpu, fence, 60_000));
-    // SAFETY: the semaphore is alive.
-    assert_eq!((buffer.read::<u32>(), unsafe { gpu.device.get_semaphore_counter_value(timeline) }), (vec![2], Ok(9)));
+    assert_eq!(
+        // SAFETY: the semaphore is alive.
+        (buffer.read::<u32>(), unsafe {
+            gpu.device.get_semaphore_counter_value(timeline)
+        }),
+        (vec![2], Ok(9))
+    );
 }
 
 #[test]
@@ -87,13 +118,18 @@ fn a_nested_command_buffer_goes_on_from_the_event_that_held_it() {
     let buffer = gpu.zeroed(12);
     // SAFETY: every handle lives until the device is idle.
     unsafe {
-        let event = gpu.own(gpu.device.create_event(&Default::default(), None).unwrap(), ash::Device::destroy_event);
+        let event = gpu.own(
+            gpu.device.create_event(&Default::default(), None).unwrap(),
+            ash::Device::destroy_event,
+        );
         let inner = recorded(&gpu, Level::SECONDARY, |raw| {
             fill(&gpu, raw, buffer, 0, 1);
             gpu.device.cmd_wait_events2(raw, &[event], &[Default::default()]);
             fill(&gpu, raw, buffer, 1, 2);
         });
-        let middle = recorded(&gpu, Level::SECONDARY, |raw| gpu.device.cmd_execute_commands(raw, &[inner]));
+        let middle = recorded(&gpu, Level::SECONDARY, |raw| {
+            gpu.device.cmd_execute_commands(raw, &[inner])
+        });
         let outer = recorded(&gpu, Level::PRIMARY, |raw| {
             gpu.device.cmd_execute_commands(raw, &[middle]);
             fill(&gpu, raw, buffer, 2, 3);
@@ -113,9 +149,15 @@ fn share(from: (&Gpu, vk::Semaphore), to: (&Gpu, vk::Semaphore)) {
     let extension = |gpu: &Gpu| external_semaphore_fd::Device::new(&gpu.instance, &gpu.device);
     // SAFETY: both semaphores are alive, and the import takes the descriptor over.
     unsafe {
-        let fd = extension(from.0)
-            .get_semaphore_fd(&vk::SemaphoreGetFdInfoKHR::default().semaphore(from.1).handle_type(OPAQUE));
-        let info = vk::ImportSemaphoreFdInfoKHR::default().semaphore(to.1).handle_type(OPAQUE).fd(fd.unwrap());
+        let fd = extension(from.0).get_semaphore_fd(
+            &vk::SemaphoreGetFdInfoKHR::default()
+                .semaphore(from.1)
+                .handle_type(OPAQUE),
+        );
+        let info = vk::ImportSemaphoreFdInfoKHR::default()
+            .semaphore(to.1)
+            .handle_type(OPAQUE)
+            .fd(fd.unwrap());
         extension(to.0).import_semaphore_fd(&info).unwrap();
     }
 }
@@ -131,8 +173,12 @@ fn an_exported_semaphore_orders_the_queues_of_two_devices() {
         let fence = submit(&consumer, &[(ours, 0)], &[], &[]);
         assert!(!finishes(&consumer, fence, 10));
         // SAFETY: the semaphore is alive, and the values rise.
-        unsafe { producer.device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(gate).value(round)) }
-            .unwrap();
+        unsafe {
+            producer
+                .device
+                .signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(gate).value(round))
+        }
+        .unwrap();
         assert!(finishes(&consumer, fence, 60_000));
     }
 }
@@ -153,7 +199,9 @@ fn a_file_that_is_no_semaphore_is_refused_and_stays_open() {
 #[test]
 fn a_dispatch_without_a_pipeline_fails_the_recording() {
     let gpu = Gpu::new();
-    let info = vk::CommandBufferAllocateInfo::default().command_pool(gpu.command_pool).command_buffer_count(1);
+    let info = vk::CommandBufferAllocateInfo::default()
+        .command_pool(gpu.command_pool)
+        .command_buffer_count(1);
     // SAFETY: the driver refuses the dispatch, and the command buffer is never submitted.
     let result = unsafe {
         let raw = gpu.device.allocate_command_buffers(&info).unwrap()[0];

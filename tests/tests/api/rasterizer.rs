@@ -22,7 +22,9 @@ fn shade(body: &str) -> Shader {
 }
 
 fn blend(destination: vk::BlendFactor) -> vk::PipelineColorBlendAttachmentState {
-    ALPHA_BLEND.src_color_blend_factor(vk::BlendFactor::ONE).dst_color_blend_factor(destination)
+    ALPHA_BLEND
+        .src_color_blend_factor(vk::BlendFactor::ONE)
+        .dst_color_blend_factor(destination)
 }
 
 /// How often each pixel of a square target is covered.
@@ -33,13 +35,21 @@ fn hits(size: u32, positions: &[[f32; 4]], change: impl FnOnce(&mut Graphics)) -
     let mut state = Graphics::new(&pass, &[&pulled("1"), &shade("color = value;")]);
     state.blends = vec![blend(vk::BlendFactor::ONE)];
     change(&mut state);
-    gpu.run_draw(&pass, &state, &[gpu.buffer(positions).storage()], positions.len() as u32);
+    gpu.run_draw(
+        &pass,
+        &state,
+        &[gpu.buffer(positions).storage()],
+        positions.len() as u32,
+    );
     target.read()
 }
 
 fn covered(hits: &[f32], size: usize) -> Vec<[usize; 2]> {
     assert!(hits.iter().all(|&count| count <= 1.0));
-    (0..hits.len()).filter(|&at| hits[at] == 1.0).map(|at| [at % size, at / size]).collect()
+    (0..hits.len())
+        .filter(|&at| hits[at] == 1.0)
+        .map(|at| [at % size, at / size])
+        .collect()
 }
 
 #[test]
@@ -58,7 +68,9 @@ fn a_mesh_covers_each_pixel_once_even_where_it_is_clipped() {
     };
     let cells = (0..CELLS).flat_map(|y| (0..CELLS).map(move |x| (x, y)));
     let offsets = [(0, 0), (1, 0), (0, 1), (1, 0), (1, 1), (0, 1)];
-    let mesh: Vec<_> = cells.flat_map(|(x, y)| offsets.map(|(right, down)| corner(x + right, y + down))).collect();
+    let mesh: Vec<_> = cells
+        .flat_map(|(x, y)| offsets.map(|(right, down)| corner(x + right, y + down)))
+        .collect();
     assert!(hits(150, &mesh, |_| {}).iter().all(|&count| count == 1.0));
 }
 
@@ -68,11 +80,19 @@ fn a_triangle_through_the_near_plane_is_cut_there_and_keeps_its_attributes() {
     let target = gpu.image(FLOAT, 8, 8);
     let pass = Pass::new(&[target]).clear([-1.0; 4]);
     // Depth is x, so the left half is clipped.
-    let positions = [[-1.0f32, -1.0, -1.0, 1.0], [3.0, -1.0, 3.0, 1.0], [-1.0, 3.0, -1.0, 1.0]];
+    let positions = [
+        [-1.0f32, -1.0, -1.0, 1.0],
+        [3.0, -1.0, 3.0, 1.0],
+        [-1.0, 3.0, -1.0, 1.0],
+    ];
     let state = Graphics::new(&pass, &[&pulled("gl_Position.y"), &shade("color = value;")]);
     gpu.run_draw(&pass, &state, &[gpu.buffer(&positions).storage()], 3);
     for (at, value) in target.read::<f32>().into_iter().enumerate() {
-        let expected = if at % 8 < 4 { -1.0 } else { ((at / 8) as f32 + 0.5) / 4.0 - 1.0 };
+        let expected = if at % 8 < 4 {
+            -1.0
+        } else {
+            ((at / 8) as f32 + 0.5) / 4.0 - 1.0
+        };
         assert!((value - expected).abs() < 1e-5, "pixel {at} is {value}");
     }
 }
@@ -82,7 +102,11 @@ fn tiny_blended_triangles_keep_their_order() {
     let gpu = Gpu::new();
     let target = gpu.image(FLOAT, 4, 4);
     let pass = Pass::new(&[target]).clear([0.0; 4]);
-    let one_pixel = [[-1.0f32, -1.0, 0.5, 1.0], [-0.4, -1.0, 0.5, 1.0], [-1.0, -0.4, 0.5, 1.0]];
+    let one_pixel = [
+        [-1.0f32, -1.0, 0.5, 1.0],
+        [-0.4, -1.0, 0.5, 1.0],
+        [-1.0, -0.4, 0.5, 1.0],
+    ];
     let mut state = Graphics::new(&pass, &[&pulled("gl_VertexIndex / 3"), &shade("color = value;")]);
     state.blends = vec![blend(vk::BlendFactor::CONSTANT_COLOR)];
     state.blend.blend_constants = [10.0; 4];
@@ -104,7 +128,11 @@ fn hidden_fragments_still_have_their_side_effects() {
     let bindings = gpu.bindings(&[counter.storage()]);
     let pipelines =
         [&shader, &plain].map(|shader| gpu.graphics(&Graphics::new(&pass, &[&fullscreen(), shader]), bindings));
-    gpu.submit(|cmd| cmd.render(&pass, || pipelines.iter().for_each(|&pipeline| cmd.bind(pipeline).draw(3, 1))));
+    gpu.submit(|cmd| {
+        cmd.render(&pass, || {
+            pipelines.iter().for_each(|&pipeline| cmd.bind(pipeline).draw(3, 1))
+        })
+    });
     assert_eq!(counter.read::<u32>(), [70 * 70]);
     assert!(target.read::<f32>().iter().all(|&color| color == 2.0));
 }
@@ -114,7 +142,9 @@ fn a_pass_that_overflows_its_bins_keeps_a_depth_buffer_that_it_would_discard() {
     let gpu = Gpu::new();
     let (target, depth) = (gpu.image(FLOAT, 128, 128), gpu.image(vk::Format::D32_SFLOAT, 128, 128));
     let mut pass = Pass::new(&[target]).depth(depth).clear([-1.0; 4]);
-    pass.depth.iter_mut().for_each(|depth| depth.info.store_op = vk::AttachmentStoreOp::DONT_CARE);
+    pass.depth
+        .iter_mut()
+        .for_each(|depth| depth.info.store_op = vk::AttachmentStoreOp::DONT_CARE);
     // Each instance is one pixel, and each pixel's first is its nearest.
     let shader = vert(
         "layout(location = 0) out float value;
@@ -124,7 +154,10 @@ fn a_pass_that_overflows_its_bins_keeps_a_depth_buffer_that_it_would_discard() {
             gl_Position = vec4((pixel + 1.2 * vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1)) / 64 - 1, value / 32, 1);
         }",
     );
-    let pipeline = gpu.graphics(&Graphics::new(&pass, &[&shader, &shade("color = value;")]), gpu.bindings(&[]));
+    let pipeline = gpu.graphics(
+        &Graphics::new(&pass, &[&shader, &shade("color = value;")]),
+        gpu.bindings(&[]),
+    );
     gpu.submit(|cmd| cmd.render(&pass, || cmd.bind(pipeline).draw(3, 16384 * 12)));
     assert!(target.read::<f32>().iter().all(|&color| color == 0.0));
 }
@@ -165,7 +198,10 @@ fn a_point_is_a_square_that_the_viewport_does_not_cut() {
         state.assembly.topology = vk::PrimitiveTopology::POINT_LIST;
         (state.viewports[0].width, state.viewports[0].height) = (4.0, 4.0);
     });
-    assert_eq!(covered(&hits, 8), (2..5).flat_map(|y| (2..5).map(move |x| [x, y])).collect::<Vec<_>>());
+    assert_eq!(
+        covered(&hits, 8),
+        (2..5).flat_map(|y| (2..5).map(move |x| [x, y])).collect::<Vec<_>>()
+    );
 }
 
 /// The pixels of an 8 × 8 target that lie in both ranges.
@@ -204,9 +240,15 @@ fn the_largest_point_reaches_in_from_afar_with_its_coordinates() {
     let mut clipping = vk::PhysicalDevicePointClippingProperties::default();
     let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut clipping);
     // SAFETY: the physical device is alive.
-    unsafe { gpu.instance.get_physical_device_properties2(gpu.physical, &mut properties) };
+    unsafe {
+        gpu.instance
+            .get_physical_device_properties2(gpu.physical, &mut properties)
+    };
     assert_eq!(properties.properties.limits.point_size_range, [1.0, 1023.0]);
-    assert_eq!(clipping.point_clipping_behavior, vk::PointClippingBehavior::USER_CLIP_PLANES_ONLY);
+    assert_eq!(
+        clipping.point_clipping_behavior,
+        vk::PointClippingBehavior::USER_CLIP_PLANES_ONLY
+    );
 
     let target = gpu.image(FLOAT, 8, 1);
     let pass = Pass::new(&[target]).clear([-1.0; 4]);
@@ -218,7 +260,12 @@ fn the_largest_point_reaches_in_from_afar_with_its_coordinates() {
     gpu.run_draw(&pass, &state, &[], 1);
     let expected = [1019.5, 1020.5, 1021.5, 1022.5, -1.0, -1.0, -1.0, -1.0];
     let seen = target.read::<f32>();
-    assert!(seen.iter().zip(expected).all(|(seen, expected)| (seen - expected).abs() < 0.01), "{seen:?}");
+    assert!(
+        seen.iter()
+            .zip(expected)
+            .all(|(seen, expected)| (seen - expected).abs() < 0.01),
+        "{seen:?}"
+    );
 }
 
 fn wide_line(width: f32, ends: [[f32; 4]; 2]) -> Vec<[usize; 2]> {
@@ -261,7 +308,10 @@ fn bresenham_lines_leave_out_their_last_pixel() {
     let line = vk::PipelineRasterizationLineStateCreateInfoKHR::default()
         .line_rasterization_mode(vk::LineRasterizationModeKHR::BRESENHAM);
     let strip = [at(4.5, 1.5), at(1.5, 1.5), at(1.5, 4.5)];
-    assert_eq!(line_hits(line, &strip), [[1, 1], [2, 1], [3, 1], [4, 1], [1, 2], [1, 3]]);
+    assert_eq!(
+        line_hits(line, &strip),
+        [[1, 1], [2, 1], [3, 1], [4, 1], [1, 2], [1, 3]]
+    );
 }
 
 #[test]
@@ -271,7 +321,10 @@ fn the_stipple_pattern_runs_on_along_a_strip() {
         .stippled_line_enable(true)
         .line_stipple_factor(2)
         .line_stipple_pattern(0b1010);
-    assert_eq!(line_hits(line, &[at(0.0, 0.5), at(3.0, 0.5), at(8.0, 0.5)]), [[2, 0], [3, 0], [6, 0], [7, 0]]);
+    assert_eq!(
+        line_hits(line, &[at(0.0, 0.5), at(3.0, 0.5), at(8.0, 0.5)]),
+        [[2, 0], [3, 0], [6, 0], [7, 0]]
+    );
 }
 
 #[test]
@@ -325,11 +378,16 @@ fn a_chosen_restart_index_lasts_until_indices_are_bound() {
     let target = gpu.image(FLOAT, 4, 1);
     let pass = Pass::new(&[target]);
     let mut state = Graphics::new(&pass, &[&pulled("1"), &shade("color = value;")]);
-    state.assembly = state.assembly.topology(vk::PrimitiveTopology::LINE_STRIP).primitive_restart_enable(true);
+    state.assembly = state
+        .assembly
+        .topology(vk::PrimitiveTopology::LINE_STRIP)
+        .primitive_restart_enable(true);
     state.blends = vec![blend(vk::BlendFactor::ONE)];
     let positions = gpu.buffer(&[-1.0, -0.5, 0.0, 0.5, 1.0].map(|x: f32| [x, 0.0, 0.5, 1.0]));
-    let (pipeline, indices) =
-        (gpu.graphics(&state, gpu.bindings(&[positions.storage()])), gpu.buffer(&[0u16, 1, 2, 3, 4]));
+    let (pipeline, indices) = (
+        gpu.graphics(&state, gpu.bindings(&[positions.storage()])),
+        gpu.buffer(&[0u16, 1, 2, 3, 4]),
+    );
     // SAFETY: that is the command's type.
     let restart: unsafe extern "system" fn(vk::CommandBuffer, u32) =
         unsafe { gpu.command(c"vkCmdSetPrimitiveRestartIndexEXT") };
@@ -353,7 +411,12 @@ fn one_unit_of_depth_bias_separates_every_pixel() {
     for format in [vk::Format::D16_UNORM, vk::Format::X8_D24_UNORM_PACK32] {
         let (target, positions) = (gpu.image(FLOAT, 256, 256), [gpu.buffer(&SLANTED).storage()]);
         let pass = Pass::new(&[target]).depth(gpu.image(format, 256, 256));
-        gpu.run_draw(&pass, &Graphics::new(&pass, &[&pulled("1"), &shade("color = value;")]), &positions, 3);
+        gpu.run_draw(
+            &pass,
+            &Graphics::new(&pass, &[&pulled("1"), &shade("color = value;")]),
+            &positions,
+            3,
+        );
         let mut behind = Graphics::new(&pass, &[&pulled("2"), &shade("color = value;")]);
         behind.depth_stencil.depth_compare_op = vk::CompareOp::GREATER;
         behind.raster = behind.raster.depth_bias_enable(true).depth_bias_constant_factor(1.0);
@@ -370,7 +433,10 @@ fn a_unit_of_depth_bias_is_two_steps_of_a_normalised_format() {
         let target = gpu.image(FLOAT, 1, 1);
         let pass = Pass::new(&[target]).depth(gpu.image(format, 1, 1));
         let mut state = Graphics::new(&pass, &[&pulled("1"), &shade("color = gl_FragCoord.z;")]);
-        state.raster = state.raster.depth_bias_enable(true).depth_bias_constant_factor(2f32.powi(bits - 2));
+        state.raster = state
+            .raster
+            .depth_bias_enable(true)
+            .depth_bias_constant_factor(2f32.powi(bits - 2));
         gpu.run_draw(&pass, &state, &[gpu.buffer(&flat).storage()], 3);
         assert_eq!(target.read::<f32>(), [0.75], "{format:?}");
     }
@@ -380,7 +446,10 @@ fn a_unit_of_depth_bias_is_two_steps_of_a_normalised_format() {
 fn a_draw_without_a_geometry_shader_is_in_stream_zero() {
     let other = vk::PipelineRasterizationStateStreamCreateInfoEXT::default().rasterization_stream(1);
     assert_eq!(hits(1, &SLANTED, |_| {}), [1.0]);
-    assert_eq!(hits(1, &SLANTED, |state| state.raster.p_next = (&raw const other).cast()), [0.0]);
+    assert_eq!(
+        hits(1, &SLANTED, |state| state.raster.p_next = (&raw const other).cast()),
+        [0.0]
+    );
 }
 
 #[test]
@@ -388,7 +457,9 @@ fn a_single_sample_is_shaded_where_it_was_moved_to() {
     let gpu = Gpu::new();
     let (target, location) = (gpu.image(FLOAT, 1, 1), [vk::SampleLocationEXT { x: 0.25, y: 0.5 }]);
     let grid = vk::SampleLocationsInfoEXT::default().sample_location_grid_size(vk::Extent2D { width: 1, height: 1 });
-    let locations = grid.sample_locations_per_pixel(vk::SampleCountFlags::TYPE_1).sample_locations(&location);
+    let locations = grid
+        .sample_locations_per_pixel(vk::SampleCountFlags::TYPE_1)
+        .sample_locations(&location);
     let moved = vk::PipelineSampleLocationsStateCreateInfoEXT::default().sample_locations_enable(true);
     let (pass, moved) = (Pass::new(&[target]), moved.sample_locations_info(locations));
     let shader =
@@ -403,7 +474,10 @@ fn a_single_sample_is_shaded_where_it_was_moved_to() {
 fn a_smooth_line_fades_at_its_ends() {
     let gpu = Gpu::new();
     let target = gpu.image(vk::Format::R32G32B32A32_SFLOAT, 4, 1);
-    let (pass, white) = (Pass::new(&[target]), frag("layout(location = 0) out vec4 c; void main() { c = vec4(1); }"));
+    let (pass, white) = (
+        Pass::new(&[target]),
+        frag("layout(location = 0) out vec4 c; void main() { c = vec4(1); }"),
+    );
     let smooth = vk::PipelineRasterizationLineStateCreateInfoKHR::default()
         .line_rasterization_mode(vk::LineRasterizationModeKHR::RECTANGULAR_SMOOTH);
     let mut state = Graphics::new(&pass, &[&pulled("1"), &white]).topology(vk::PrimitiveTopology::LINE_LIST);

@@ -25,7 +25,10 @@ impl Planted {
 
     fn compiled(stage: Stage, body: &str, debug_information: &str) -> Self {
         let source = format!("{HEADER}{body}");
-        Self { shader: glslang(stage, &source, &[debug_information, "--target-env", "vulkan1.3"]), source }
+        Self {
+            shader: glslang(stage, &source, &[debug_information, "--target-env", "vulkan1.3"]),
+            source,
+        }
     }
 
     fn compute(size: &str, body: &str) -> Self {
@@ -33,28 +36,41 @@ impl Planted {
     }
 
     fn place(&self, comment: &str) -> String {
-        format!("shader:{}", self.source.lines().position(|line| line.ends_with(comment)).unwrap() + 1)
+        format!(
+            "shader:{}",
+            self.source.lines().position(|line| line.ends_with(comment)).unwrap() + 1
+        )
     }
 
     /// The messages from dispatching two workgroups twice, with 64 words of data at binding 0.
     fn run(&self, gpu: &Gpu, more: &[Binding]) -> Vec<String> {
-        let pipeline = gpu.compute(&self.shader, gpu.bindings(&[&[gpu.zeroed(256).storage()], more].concat()));
+        let pipeline = gpu.compute(
+            &self.shader,
+            gpu.bindings(&[&[gpu.zeroed(256).storage()], more].concat()),
+        );
         gpu.name(pipeline, c"planted");
         gpu.submit(|cmd| (0..2).for_each(|_| cmd.bind(pipeline).dispatch([2, 1, 1])));
         gpu.messages()
     }
 
     fn assert_reports(&self, gpu: &Gpu, more: &[Binding], fault: &str, ending: &str) {
-        let start =
-            format!("{fault} in pipeline \"planted\", compute shader at {}: invocation (", self.place("// bug"));
+        let start = format!(
+            "{fault} in pipeline \"planted\", compute shader at {}: invocation (",
+            self.place("// bug")
+        );
         let messages = self.run(gpu, more);
-        assert!(matches!(&messages[..], [it] if it.starts_with(&start) && it.ends_with(ending)), "{messages:#?}");
+        assert!(
+            matches!(&messages[..], [it] if it.starts_with(&start) && it.ends_with(ending)),
+            "{messages:#?}"
+        );
     }
 }
 
 /// Runs `body` with the sanitizer on and one worker, so that workgroup 0 comes first.
 fn checked(body: impl FnOnce(&Gpu)) -> ChildOutput {
-    child(&[("SWIFTLET_CHECK", "1"), ("SWIFTLET_THREADS", "1")], || body(&Gpu::new()))
+    child(&[("SWIFTLET_CHECK", "1"), ("SWIFTLET_THREADS", "1")], || {
+        body(&Gpu::new())
+    })
 }
 
 const OUTSIDE: &str = "out-of-bounds access";
@@ -91,7 +107,15 @@ fn lines_come_from_either_kind_of_debug_information_or_else_are_words() {
         }
         let stripped = Planted::compiled(Stage::COMPUTE, body, "-g0");
         let messages = stripped.run(gpu, &[]);
-        let word: usize = messages[0].split("at word ").nth(1).unwrap().split(':').next().unwrap().parse().unwrap();
+        let word: usize = messages[0]
+            .split("at word ")
+            .nth(1)
+            .unwrap()
+            .split(':')
+            .next()
+            .unwrap()
+            .parse()
+            .unwrap();
         assert_eq!(stripped.shader.words[word] & 0xffff, 62, "not an OpStore");
     });
 }
@@ -105,7 +129,11 @@ fn indices_are_checked_against_their_arrays() {
                 "data[ID] = own[ID]",
                 "reads index 4 of 4 elements in a private variable",
             ),
-            ("shared uint a[4], b[4];", "a[ID] = 1", "writes index 4 of 4 elements in shared memory, at offset 16"),
+            (
+                "shared uint a[4], b[4];",
+                "a[ID] = 1",
+                "writes index 4 of 4 elements in shared memory, at offset 16",
+            ),
             (
                 "layout(push_constant) uniform P { uint first, list[4]; };",
                 "data[ID] = list[ID]",
@@ -125,7 +153,12 @@ fn indices_are_checked_against_their_arrays() {
         for (globals, statement, ending) in cases {
             let planted = Planted::compute("8", &format!("{globals}\nvoid main() {{\n{statement}; // bug\n}}"));
             let pair = gpu.zeroed(32).storage().and(gpu.zeroed(32).storage());
-            planted.assert_reports(gpu, &[pair], OUTSIDE, &format!("4, 0, 0) of workgroup (0, 0, 0) {ending}"));
+            planted.assert_reports(
+                gpu,
+                &[pair],
+                OUTSIDE,
+                &format!("4, 0, 0) of workgroup (0, 0, 0) {ending}"),
+            );
         }
     });
 }
@@ -135,7 +168,9 @@ fn texels_are_checked_against_their_images() {
     checked(|gpu| {
         let image = gpu.image_with(image_info(vk::Format::R32_UINT, 4, 2).mip_levels(2));
         let sampled = image.sampled(gpu.sampler(sampler_info(vk::Filter::NEAREST, vk::SamplerAddressMode::REPEAT)));
-        let texels = gpu.zeroed(16).texels(vk::DescriptorType::STORAGE_TEXEL_BUFFER, vk::Format::R32_UINT);
+        let texels = gpu
+            .zeroed(16)
+            .texels(vk::DescriptorType::STORAGE_TEXEL_BUFFER, vk::Format::R32_UINT);
         let resources = [gpu.image(vk::Format::R32_UINT, 4, 2).storage(), sampled, texels];
         let cases = [
             (
@@ -146,8 +181,14 @@ fn texels_are_checked_against_their_images() {
                 "data[ID] = texelFetch(sampled, ivec2(ID, 0), 1).x",
                 "reads texel (2, 0) of set 0, binding 2, whose size is 2 by 1",
             ),
-            ("data[ID] = texelFetch(sampled, ivec2(0), int(ID)).x", "reads level 2 of set 0, binding 2, which has 2"),
-            ("imageAtomicAdd(texels, int(ID) - 1, 1)", "updates texel (-1) of set 0, binding 3, whose size is 4"),
+            (
+                "data[ID] = texelFetch(sampled, ivec2(0), int(ID)).x",
+                "reads level 2 of set 0, binding 2, which has 2",
+            ),
+            (
+                "imageAtomicAdd(texels, int(ID) - 1, 1)",
+                "updates texel (-1) of set 0, binding 3, whose size is 4",
+            ),
         ];
         for (statement, ending) in cases {
             let body = format!(
@@ -173,13 +214,23 @@ fn a_device_address_outside_every_live_buffer_is_reported_and_not_used() {
         };
         let whole = gpu.buffer(&[7u32; 8]);
         // This buffer is shorter than its memory.
-        let info = vk::BufferCreateInfo::default().size(16).usage(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS);
-        let memory = gpu.allocate(vk::MemoryRequirements { size: 64, alignment: 64, memory_type_bits: !0 });
+        let info = vk::BufferCreateInfo::default()
+            .size(16)
+            .usage(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS);
+        let memory = gpu.allocate(vk::MemoryRequirements {
+            size: 64,
+            alignment: 64,
+            memory_type_bits: !0,
+        });
         // SAFETY: the new buffer is bound once, and is in no use when it is destroyed.
         let (part, address) = unsafe {
             let part = gpu.device.create_buffer(&info, None).unwrap();
             gpu.device.bind_buffer_memory(part, memory, 0).unwrap();
-            (part, gpu.device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(part)))
+            (
+                part,
+                gpu.device
+                    .get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(part)),
+            )
         };
         let pointer = |address: u64| gpu.buffer(&[address, !0, !0, !0, !0]);
 
@@ -193,12 +244,18 @@ fn a_device_address_outside_every_live_buffer_is_reported_and_not_used() {
         assert_eq!(wild.read::<u32>()[2..], [0; 8]);
 
         let (sound, add) = (pointer(whole.address()), planted("atomicAdd(words.at[ID], 1)"));
-        assert_eq!((add.run(gpu, &[sound.storage()]), whole.read::<u32>()), (vec![], vec![11; 8]));
+        assert_eq!(
+            (add.run(gpu, &[sound.storage()]), whole.read::<u32>()),
+            (vec![], vec![11; 8])
+        );
 
         // SAFETY: see above.
         unsafe { gpu.device.destroy_buffer(part, None) };
         let messages = add.run(gpu, &[pointer(address).storage()]);
-        assert!(messages[0].contains(&format!("updates 4 bytes at address {address:#x}, which")), "{messages:?}");
+        assert!(
+            messages[0].contains(&format!("updates 4 bytes at address {address:#x}, which")),
+            "{messages:?}"
+        );
     });
 }
 
@@ -224,11 +281,31 @@ fn a_read_of_shared_memory_that_this_workgroup_has_not_written_is_reported() {
 fn races_on_shared_memory_name_both_sides() {
     checked(|gpu| {
         let cases = [
-            ("if (ID == 3) word = 1", "if (ID == 200) data[0] = word", "reads", "wrote"),
-            ("if (ID == 3) data[0] = word", "if (ID == 200) word = 1", "writes", "read"),
+            (
+                "if (ID == 3) word = 1",
+                "if (ID == 200) data[0] = word",
+                "reads",
+                "wrote",
+            ),
+            (
+                "if (ID == 3) data[0] = word",
+                "if (ID == 200) word = 1",
+                "writes",
+                "read",
+            ),
             ("if (ID == 3) word = 1", "if (ID == 4) word = 2", "writes", "wrote"),
-            ("if (ID == 3) atomicAdd(word, 1)", "if (ID == 4) data[0] = word", "reads", "updated"),
-            ("if (ID == 3) word = 1; subgroupBarrier()", "if (ID == 200) data[0] = word", "reads", "wrote"),
+            (
+                "if (ID == 3) atomicAdd(word, 1)",
+                "if (ID == 4) data[0] = word",
+                "reads",
+                "updated",
+            ),
+            (
+                "if (ID == 3) word = 1; subgroupBarrier()",
+                "if (ID == 200) data[0] = word",
+                "reads",
+                "wrote",
+            ),
         ];
         for (first, second, does, did) in cases {
             let body = format!(
@@ -254,7 +331,11 @@ fn a_barrier_that_some_invocations_miss_is_reported() {
         let cases = [
             ("256", "if (ID < 100)\n barrier(); // bug\n barrier();", 100),
             ("256", "if (ID >= 100) return;\n barrier(); // bug\n data[0] = 1;", 100),
-            ("256", "for (uint i = 0; i < (ID < 100 ? 3 : 2) + data[0]; i++)\n barrier(); // bug\n", 100),
+            (
+                "256",
+                "for (uint i = 0; i < (ID < 100 ? 3 : 2) + data[0]; i++)\n barrier(); // bug\n",
+                100,
+            ),
             ("4", "if (ID < 3)\n barrier(); // bug\n", 3),
         ];
         for (size, body, arrived) in cases {
@@ -301,7 +382,10 @@ fn correct_synchronisation_is_not_reported() {
 fn each_graphics_stage_is_reported_under_the_pipeline_that_drew() {
     checked(|gpu| {
         let bug = |stage, globals: &str, culprit: &str, rest: &str| {
-            Planted::new(stage, &format!("{globals} void main() {{\nif ({culprit}) data[9] = 1; // bug\n{rest} }}"))
+            Planted::new(
+                stage,
+                &format!("{globals} void main() {{\nif ({culprit}) data[9] = 1; // bug\n{rest} }}"),
+            )
         };
         let corner = "gl_Position = vec4((gl_VertexIndex & 2) * 2 - 1, (gl_VertexIndex & 1) * 4 - 1, 0, 1);";
         let levels = "gl_out[gl_InvocationID].gl_Position = gl_in[gl_InvocationID].gl_Position;
@@ -311,19 +395,41 @@ fn each_graphics_stage_is_reported_under_the_pipeline_that_drew() {
         let strip = "layout(triangles) in; layout(triangle_strip, max_vertices = 3) out;";
         let emit = "for (int i = 0; i < 3; i++) { gl_Position = gl_in[i].gl_Position; EmitVertex(); }";
         let stages = [
-            (bug(Stage::VERTEX, "", "gl_VertexIndex == 2", corner), "vertex", "vertex 2 of instance 0"),
             (
-                bug(Stage::TESSELLATION_CONTROL, "layout(vertices = 3) out;", "gl_InvocationID == 1", levels),
+                bug(Stage::VERTEX, "", "gl_VertexIndex == 2", corner),
+                "vertex",
+                "vertex 2 of instance 0",
+            ),
+            (
+                bug(
+                    Stage::TESSELLATION_CONTROL,
+                    "layout(vertices = 3) out;",
+                    "gl_InvocationID == 1",
+                    levels,
+                ),
                 "tessellation control",
                 "invocation 1 of patch 0",
             ),
             (
-                bug(Stage::TESSELLATION_EVALUATION, "layout(triangles) in;", "gl_TessCoord.y == 1", mix),
+                bug(
+                    Stage::TESSELLATION_EVALUATION,
+                    "layout(triangles) in;",
+                    "gl_TessCoord.y == 1",
+                    mix,
+                ),
                 "tessellation evaluation",
                 "point (0, 1) of patch 0",
             ),
-            (bug(Stage::GEOMETRY, strip, "true", emit), "geometry", "invocation 0 of primitive 0"),
-            (bug(Stage::FRAGMENT, "", "gl_FragCoord.xy == vec2(3.5, 1.5)", ""), "fragment", "fragment (3, 1)"),
+            (
+                bug(Stage::GEOMETRY, strip, "true", emit),
+                "geometry",
+                "invocation 0 of primitive 0",
+            ),
+            (
+                bug(Stage::FRAGMENT, "", "gl_FragCoord.xy == vec2(3.5, 1.5)", ""),
+                "fragment",
+                "fragment (3, 1)",
+            ),
         ];
         let pass = Pass::new(&[gpu.image(vk::Format::R8G8B8A8_UNORM, 4, 4)]);
         let mut state = Graphics::new(&pass, &stages.each_ref().map(|stage| &stage.0.shader));
@@ -331,10 +437,17 @@ fn each_graphics_stage_is_reported_under_the_pipeline_that_drew() {
         let [short, long] = [36, 40].map(|size| gpu.graphics(&state, gpu.bindings(&[gpu.zeroed(size).storage()])));
         gpu.name(short, c"short\n");
         gpu.name(long, c"long");
-        gpu.submit(|cmd| cmd.render(&pass, || [long, short, long].iter().for_each(|&it| cmd.bind(it).draw(3, 1))));
+        gpu.submit(|cmd| {
+            cmd.render(&pass, || {
+                [long, short, long].iter().for_each(|&it| cmd.bind(it).draw(3, 1))
+            })
+        });
         let expected = stages.iter().map(|(planted, stage, who)| {
             let what = "writes 4 bytes at offset 36 of set 0, binding 0, which has 36 bytes";
-            format!("{OUTSIDE} in pipeline \"short\\n\", {stage} shader at {}: {who} {what}", planted.place("// bug"))
+            format!(
+                "{OUTSIDE} in pipeline \"short\\n\", {stage} shader at {}: {who} {what}",
+                planted.place("// bug")
+            )
         });
         assert_eq!(gpu.messages(), expected.collect::<Vec<_>>());
     });
@@ -361,7 +474,14 @@ fn when_it_is_off_no_shader_has_a_probe_or_a_print() {
             void main() { word = 1; barrier(); data[64] = word; debugPrintfEXT(\"done\"); }";
         Planted::compute("1", body).run(&Gpu::new(), &[]).len()
     });
-    let summary =
-        |output: &ChildOutput| (output.value.clone(), ["Probe", "Print"].map(|op| output.stderr.contains(op)));
-    assert_eq!([summary(&outputs[0]), summary(&outputs[1])], [("0".into(), [false; 2]), ("5".into(), [true; 2])]);
+    let summary = |output: &ChildOutput| {
+        (
+            output.value.clone(),
+            ["Probe", "Print"].map(|op| output.stderr.contains(op)),
+        )
+    };
+    assert_eq!(
+        [summary(&outputs[0]), summary(&outputs[1])],
+        [("0".into(), [false; 2]), ("5".into(), [true; 2])]
+    );
 }

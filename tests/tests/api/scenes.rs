@@ -9,7 +9,11 @@ use swiftlet_tests::*;
 fn hashes() -> String {
     let line = |scene: &Scene| {
         let result = scene.result(Driver::under_test());
-        assert!(result.chunks(4).any(|word| word != &result[..4]), "{} is blank", scene.name);
+        assert!(
+            result.chunks(4).any(|word| word != &result[..4]),
+            "{} is blank",
+            scene.name
+        );
         format!("{} {}\n", &blake3::hash(&result).to_hex()[..32], scene.name)
     };
     Scene::all().map(line).collect()
@@ -26,11 +30,17 @@ fn every_scene_has_the_same_bits_everywhere() {
             assert_eq!(line, first, "{setting:?} against {:?}", settings[0]);
         }
     }
-    assert_file_holds("tests/scene-hashes.txt", &outputs[0].value.trim_matches('"').replace("\\n", "\n"));
+    assert_file_holds(
+        "tests/scene-hashes.txt",
+        &outputs[0].value.trim_matches('"').replace("\\n", "\n"),
+    );
 }
 
 #[test]
 fn the_sanitizer_reports_nothing() {
     let output = child(&[("SWIFTLET_CHECK", "1")], || hashes().lines().count());
-    assert_eq!((output.value, output.stderr), (Scene::all().count().to_string(), String::new()));
+    assert_eq!(
+        (output.value, output.stderr),
+        (Scene::all().count().to_string(), String::new())
+    );
 }

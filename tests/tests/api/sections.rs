@@ -8,7 +8,9 @@ const HEIGHT: u32 = 38;
 
 /// Declares `uint stir(uint x)`, which fills several sections.
 fn with_stir(source: &str) -> String {
-    let rounds: String = (0..ROUNDS).map(|i| format!("x = x * 3u + (y ^ {i}u); y += x >> 3;\n")).collect();
+    let rounds: String = (0..ROUNDS)
+        .map(|i| format!("x = x * 3u + (y ^ {i}u); y += x >> 3;\n"))
+        .collect();
     format!("uint stir(uint x) {{ uint y = 1; {rounds} return x + y; }}\n{source}")
 }
 
@@ -30,8 +32,16 @@ fn assert_shades(body: &str, expected: impl Fn(u32) -> [u32; 2]) {
         let gpu = Gpu::new();
         let target = gpu.image(vk::Format::R32G32_UINT, WIDTH, HEIGHT);
         let pass = Pass::new(&[target]).clear([0.0; 4]);
-        gpu.run_draw(&pass, &Graphics::new(&pass, &[&fullscreen(), &shader]), &[gpu.buffer(&[77u32]).uniform()], 3);
-        assert_eq!(target.read::<[u32; 2]>(), Vec::from_iter((0..WIDTH * HEIGHT).map(expected)));
+        gpu.run_draw(
+            &pass,
+            &Graphics::new(&pass, &[&fullscreen(), &shader]),
+            &[gpu.buffer(&[77u32]).uniform()],
+            3,
+        );
+        assert_eq!(
+            target.read::<[u32; 2]>(),
+            Vec::from_iter((0..WIDTH * HEIGHT).map(expected))
+        );
     });
 }
 
@@ -97,12 +107,18 @@ fn every_vertex_of_a_long_draw_gets_its_own_outputs() {
             frag("layout(location = 0) flat in uint x; layout(location = 0) out uint c; void main() { c = x; }");
         let gpu = Gpu::new();
         let target = gpu.image(vk::Format::R32_UINT, WIDTH, HEIGHT);
-        let (pass, seeds) = (Pass::new(&[target]), Vec::from_iter((0..WIDTH * HEIGHT).map(|i| i * 11)));
+        let (pass, seeds) = (
+            Pass::new(&[target]),
+            Vec::from_iter((0..WIDTH * HEIGHT).map(|i| i * 11)),
+        );
         let state = Graphics::new(&pass, &[&place, &paint]).vertex_buffer(4, &[(vk::Format::R32_UINT, 0)]);
         let pipeline = gpu.graphics(&state.topology(vk::PrimitiveTopology::POINT_LIST), gpu.bindings(&[]));
         let buffer = gpu.buffer(&seeds);
         gpu.submit(|cmd| cmd.render(&pass, || cmd.bind(pipeline).vertices(&[buffer]).draw(WIDTH * HEIGHT, 1)));
-        assert_eq!(target.read::<u32>(), Vec::from_iter(seeds.iter().map(|&seed| stir(seed) ^ (seed / 11))));
+        assert_eq!(
+            target.read::<u32>(),
+            Vec::from_iter(seeds.iter().map(|&seed| stir(seed) ^ (seed / 11)))
+        );
     });
 }
 
@@ -116,7 +132,10 @@ fn a_kernel_stops_at_its_bound() {
         let gpu = Gpu::new();
         let numbers = gpu.buffer(&Vec::from_iter(0..384u32));
         gpu.run_compute(&kernel, &[numbers.storage()], [3, 1, 1]);
-        assert_eq!(numbers.read::<u32>(), Vec::from_iter((0..300).map(stir).chain(300..384)));
+        assert_eq!(
+            numbers.read::<u32>(),
+            Vec::from_iter((0..300).map(stir).chain(300..384))
+        );
     });
 }
 
@@ -142,8 +161,17 @@ fn workgroups_that_run_together_keep_their_ids_and_end_with_the_row() {
             let expected = (0..2 * columns * size)
                 .map(|i| stirred[(i / size % columns * width + i % width + i % size / width) as usize]);
             let zeros = || (0..spare).map(|_| 0);
-            assert!(numbers.read::<u32>().into_iter().eq(expected.chain(zeros())), "{width} by {height}");
-            assert!(groups.read::<u32>().into_iter().eq((0..columns).map(|_| 7).chain(zeros())), "{width} by {height}");
+            assert!(
+                numbers.read::<u32>().into_iter().eq(expected.chain(zeros())),
+                "{width} by {height}"
+            );
+            assert!(
+                groups
+                    .read::<u32>()
+                    .into_iter()
+                    .eq((0..columns).map(|_| 7).chain(zeros())),
+                "{width} by {height}"
+            );
         }
     });
 }
@@ -163,7 +191,10 @@ fn a_lock_is_released_before_another_subgroup_asks_for_it() {
         let gpu = Gpu::new();
         let numbers = gpu.buffer(&Vec::from_iter(0..=256u32));
         gpu.run_compute(&kernel, &[numbers.storage()], [1; 3]);
-        assert_eq!(numbers.read::<u32>(), Vec::from_iter([0].into_iter().chain((1..=256).map(stir))));
+        assert_eq!(
+            numbers.read::<u32>(),
+            Vec::from_iter([0].into_iter().chain((1..=256).map(stir)))
+        );
     });
 }
 
@@ -204,7 +235,19 @@ fn hundreds_of_sections_share_the_memory_that_their_loads_need() {
     let (gpu, numbers) = (Gpu::new(), [5u32, 11, 17, 23]);
     let target = gpu.image(vk::Format::R32_UINT, 8, 1);
     let pass = Pass::new(&[target]);
-    gpu.run_draw(&pass, &Graphics::new(&pass, &[&fullscreen(), &shader]), &[gpu.buffer(&numbers).storage()], 3);
-    let step = |x: u32| (0..16).fold(x.wrapping_add(numbers[x as usize % 4]), |x, _| x.wrapping_add(x / numbers[0]));
-    assert_eq!(target.read::<u32>(), Vec::from_iter((0..8).map(|x| (0..500).fold(x, |x, _| step(x)))));
+    gpu.run_draw(
+        &pass,
+        &Graphics::new(&pass, &[&fullscreen(), &shader]),
+        &[gpu.buffer(&numbers).storage()],
+        3,
+    );
+    let step = |x: u32| {
+        (0..16).fold(x.wrapping_add(numbers[x as usize % 4]), |x, _| {
+            x.wrapping_add(x / numbers[0])
+        })
+    };
+    assert_eq!(
+        target.read::<u32>(),
+        Vec::from_iter((0..8).map(|x| (0..500).fold(x, |x, _| step(x))))
+    );
 }

@@ -9,8 +9,11 @@ type Row = (&'static str, fn(u32) -> u32);
 
 /// Evaluates the rows in one subgroup. The lanes' numbers come from a buffer, so that nothing is folded.
 fn assert_rows(extensions: &str, declarations: &str, more: impl Fn(&Gpu) -> Vec<Binding>, rows: &[Row]) {
-    let extensions =
-        String::from_iter(extensions.split_whitespace().map(|name| format!("#extension GL_{name} : require\n")));
+    let extensions = String::from_iter(
+        extensions
+            .split_whitespace()
+            .map(|name| format!("#extension GL_{name} : require\n")),
+    );
     let store = |(index, (expression, _)): (usize, &Row)| format!("results[{index}][lane] = uint({expression});\n");
     let statements = String::from_iter(rows.iter().enumerate().map(store));
     let mut shader = comp(&format!(
@@ -28,7 +31,11 @@ fn assert_rows(extensions: &str, declarations: &str, more: impl Fn(&Gpu) -> Vec<
     shader.subgroup_size = Some(LANES);
     let gpu = Gpu::new();
     let (results, lanes) = (gpu.zeroed(4 * LANES as usize * rows.len()), Vec::from_iter(0..LANES));
-    gpu.run_compute(&shader, &[vec![results.storage(), gpu.buffer(&lanes).storage()], more(&gpu)].concat(), [1; 3]);
+    gpu.run_compute(
+        &shader,
+        &[vec![results.storage(), gpu.buffer(&lanes).storage()], more(&gpu)].concat(),
+        [1; 3],
+    );
     for ((expression, expected), got) in rows.iter().zip(results.read::<[u32; LANES as usize]>()) {
         assert_eq!(got[..], Vec::from_iter((0..LANES).map(expected)), "{expression}");
     }
@@ -58,20 +65,28 @@ fn subgroups_vote_ballot_shuffle_and_add_up() {
         ("subgroupAny(lane == 15)", |_| 1),
         ("subgroupAllEqual(lane / 16)", |_| 1),
         ("subgroupBallot(lane % 4 == 1).x", |_| 0x2222),
-        ("subgroupBallotExclusiveBitCount(uvec4(0xff0))", |lane| lane.clamp(4, 12) - 4),
+        ("subgroupBallotExclusiveBitCount(uvec4(0xff0))", |lane| {
+            lane.clamp(4, 12) - 4
+        }),
         ("subgroupBallotFindMSB(subgroupBallot(lane < 7))", |_| 6),
         ("subgroupInverseBallot(uvec4(0xaaaa))", |lane| lane % 2),
         ("gl_SubgroupGtMask.x", |lane| 0xfffe << lane & 0xffff),
         ("subgroupBroadcast(10 * lane, lanes[3])", |_| 30),
-        ("lane > 4 ? subgroupBroadcastFirst(lane) : 0", |lane| if lane > 4 { 5 } else { 0 }),
+        ("lane > 4 ? subgroupBroadcastFirst(lane) : 0", |lane| {
+            if lane > 4 { 5 } else { 0 }
+        }),
         ("subgroupShuffle(lane, 15 - lane)", |lane| 15 - lane),
         ("subgroupShuffleXor(lane, 5)", |lane| lane ^ 5),
-        ("subgroupShuffleUp(lane, 2) * uint(lane >= 2)", |lane| lane.saturating_sub(2)),
+        ("subgroupShuffleUp(lane, 2) * uint(lane >= 2)", |lane| {
+            lane.saturating_sub(2)
+        }),
         ("subgroupAdd(lane)", |_| 120),
         ("subgroupExclusiveAdd(lane)", |lane| (0..lane).sum()),
         ("subgroupInclusiveMul(2u)", |lane| 2 << lane),
         ("subgroupMin(5 - int(lane))", |_| -10i32 as u32),
-        ("subgroupInclusiveXor(lane)", |lane| (0..=lane).fold(0, |all, one| all ^ one)),
+        ("subgroupInclusiveXor(lane)", |lane| {
+            (0..=lane).fold(0, |all, one| all ^ one)
+        }),
         ("lane % 2 == 1 ? subgroupAdd(lane) : 0", |lane| lane % 2 * 64),
         ("subgroupClusteredMax(float(lane), 4)", |lane| lane | 3),
         ("subgroupQuadBroadcast(lane, 2)", |lane| lane & !3 | 2),
@@ -90,7 +105,12 @@ fn subgroups_vote_ballot_shuffle_and_add_up() {
 fn newer_instructions_rotate_vote_in_quads_and_take_dot_products() {
     let dot = |id, signature| instruction("KHR_integer_dot_product", "6016, 6018, 6019", id, signature);
     let declarations = [
-        instruction("KHR_subgroup_rotate", "6026", 4431, "uint rotate(uint scope, uint value, uint by)"),
+        instruction(
+            "KHR_subgroup_rotate",
+            "6026",
+            4431,
+            "uint rotate(uint scope, uint value, uint by)",
+        ),
         instruction(
             "KHR_subgroup_rotate",
             "6026",
@@ -99,7 +119,12 @@ fn newer_instructions_rotate_vote_in_quads_and_take_dot_products() {
         ),
         instruction("KHR_quad_control", "5087", 5110, "bool quadAll(bool value)"),
         instruction("KHR_quad_control", "5087", 5111, "bool quadAny(bool value)"),
-        instruction("KHR_expect_assume", "5629", 5631, "uint expect(uint value, uint likely)"),
+        instruction(
+            "KHR_expect_assume",
+            "5629",
+            5631,
+            "uint expect(uint value, uint likely)",
+        ),
         instruction("EXT_replicated_composites", "6024", 4463, "uvec3 replicate(uint value)"),
         dot(4450, "int signedDot(uint a, uint b, spirv_literal int packing)"),
         dot(4451, "uint unsignedDot(uvec2 a, uvec2 b)"),
@@ -122,12 +147,21 @@ fn newer_instructions_rotate_vote_in_quads_and_take_dot_products() {
         ("expect(lane, 1)", |lane| lane),
         ("replicate(lane).z", |lane| lane),
         ("signedDot(0xff000000 + lane, 0xfe000003, 0)", |lane| 3 * lane + 2),
-        ("mixedDot(0xff000000 + lane, 0xfe000003, 0)", |lane| (3 * lane).wrapping_sub(254)),
+        ("mixedDot(0xff000000 + lane, 0xfe000003, 0)", |lane| {
+            (3 * lane).wrapping_sub(254)
+        }),
         ("unsignedDot(uvec2(lane, 2), uvec2(3, 4))", |lane| 3 * lane + 8),
-        ("saturatedDot(uvec2(lane), uvec2(1), 0xfffffff0)", |lane| 0xffff_fff0u32.saturating_add(2 * lane)),
+        ("saturatedDot(uvec2(lane), uvec2(1), 0xfffffff0)", |lane| {
+            0xffff_fff0u32.saturating_add(2 * lane)
+        }),
         ("leavers()", |lane| 0xf << (lane & !3)),
     ];
-    assert_rows("EXT_spirv_intrinsics KHR_shader_subgroup_ballot", &declarations.concat(), nothing, rows);
+    assert_rows(
+        "EXT_spirv_intrinsics KHR_shader_subgroup_ballot",
+        &declarations.concat(),
+        nothing,
+        rows,
+    );
 }
 
 #[test]
@@ -150,7 +184,8 @@ fn wide_and_float_atomics_reach_shared_memory_buffers_and_images() {
             gpu.zeroed(24).storage(),
             gpu.image(vk::Format::R32_SFLOAT, 1, 1).write(&[0f32]).storage(),
             gpu.image(vk::Format::R64_UINT, 1, 1).write(&[0u64]).storage(),
-            gpu.zeroed(4).texels(vk::DescriptorType::STORAGE_TEXEL_BUFFER, vk::Format::R32_UINT),
+            gpu.zeroed(4)
+                .texels(vk::DescriptorType::STORAGE_TEXEL_BUFFER, vk::Format::R32_UINT),
         ]
     };
     let rows: &[Row] = &[
@@ -158,11 +193,23 @@ fn wide_and_float_atomics_reach_shared_memory_buffers_and_images() {
         ("after(atomicMin(least, -double(lane))) ? -least : 0", |_| 15),
         ("after(atomicOr(bits, 1ul << 32 + lane)) ? bits >> 32 : 0", |_| 0xffff),
         ("after(atomicAdd(total, lane / 4.0lf)) ? total : 0", |_| 30),
-        ("after(atomicMin(lowest, -int64_t(lane) << 32)) ? -lowest >> 32 : 0", |_| 15),
+        (
+            "after(atomicMin(lowest, -int64_t(lane) << 32)) ? -lowest >> 32 : 0",
+            |_| 15,
+        ),
         ("after(atomicMax(greatest, float(lane % 7))) ? greatest : 0", |_| 6),
-        ("after(imageAtomicAdd(floats, ORIGIN, 0.5)) ? imageLoad(floats, ORIGIN).x : 0", |_| 8),
-        ("after(imageAtomicAdd(longs, ORIGIN, 1ul << 31)) ? imageLoad(longs, ORIGIN).x >> 32 : 0", |_| 8),
-        ("after(imageAtomicMax(words, 0, lane)) ? imageLoad(words, 0).x : 0", |_| 15),
+        (
+            "after(imageAtomicAdd(floats, ORIGIN, 0.5)) ? imageLoad(floats, ORIGIN).x : 0",
+            |_| 8,
+        ),
+        (
+            "after(imageAtomicAdd(longs, ORIGIN, 1ul << 31)) ? imageLoad(longs, ORIGIN).x >> 32 : 0",
+            |_| 8,
+        ),
+        (
+            "after(imageAtomicMax(words, 0, lane)) ? imageLoad(words, 0).x : 0",
+            |_| 15,
+        ),
     ];
     assert_rows(extensions, declarations, resources, rows);
 }
@@ -237,7 +284,11 @@ fn an_untyped_pointer_reads_as_the_type_of_each_access() {
         OpFunctionEnd"#;
     let gpu = Gpu::new();
     let words = gpu.buffer(&[0f32, 42.0]);
-    gpu.run_compute(&assemble(vk::ShaderStageFlags::COMPUTE, "1.4", text), &[words.storage()], [1; 3]);
+    gpu.run_compute(
+        &assemble(vk::ShaderStageFlags::COMPUTE, "1.4", text),
+        &[words.storage()],
+        [1; 3],
+    );
     assert_eq!(words.read::<u32>()[0], 42);
 }
 
@@ -254,7 +305,9 @@ fn a_demoted_fragment_helps_its_neighbour_and_a_terminated_one_is_gone() {
             color = 1 + uint(dFdxFine(helperInvocationEXT() ? 5.0 : 0.0));
         }",
     );
-    Sketch::new(&gpu, &Sketch::WHOLE).shader(shader).assert_shows("6.11 6.11 .... ....");
+    Sketch::new(&gpu, &Sketch::WHOLE)
+        .shader(shader)
+        .assert_shows("6.11 6.11 .... ....");
 }
 
 #[test]
@@ -274,10 +327,13 @@ fn attributes_and_varyings_have_64_or_16_bits() {
         void main() {{ color = narrow.y + uint(wide - 1e15lf); }}"
     ));
     let vertices = gpu.buffer(&[[-1.0, -1.0], [3.0, -1.0], [-1.0, 3.0]].map(|[x, y]| [x, y, 1e15f64 + 4.0]));
-    let sketch = Sketch::new(&gpu, &Sketch::WHOLE).shader(vertex).shader(fragment).with(|state| {
-        state.core.vertex_bindings[0].stride = 24;
-        state.core.attributes[0].format = vk::Format::R64G64B64_SFLOAT;
-    });
+    let sketch = Sketch::new(&gpu, &Sketch::WHOLE)
+        .shader(vertex)
+        .shader(fragment)
+        .with(|state| {
+            state.core.vertex_bindings[0].stride = 24;
+            state.core.attributes[0].format = vk::Format::R64G64B64_SFLOAT;
+        });
     sketch.run(Route::Pipeline, |cmd| sketch.draw(cmd.vertices(&[vertices])));
     assert_eq!(sketch.picture(), "7777 7777 7777 7777");
 }

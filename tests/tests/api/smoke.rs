@@ -29,7 +29,12 @@ fn a_draw_samples_a_texture() {
         layout(location = 0) out vec4 color;
         void main() { color = texture(t, uv); }",
     );
-    gpu.run_draw(&pass, &Graphics::new(&pass, &[&fullscreen(), &shader]), &[texture.sampled(sampler)], 3);
+    gpu.run_draw(
+        &pass,
+        &Graphics::new(&pass, &[&fullscreen(), &shader]),
+        &[texture.sampled(sampler)],
+        3,
+    );
     assert_eq!(target.read::<[u8; 4]>(), texels);
 }
 

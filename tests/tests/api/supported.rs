@@ -7,7 +7,10 @@ use swiftlet_tests::*;
 
 fn extension_list(extensions: &[vk::ExtensionProperties]) -> String {
     let line = |extension: &vk::ExtensionProperties| {
-        format!("- `{}`\n", extension.extension_name_as_c_str().unwrap().to_string_lossy())
+        format!(
+            "- `{}`\n",
+            extension.extension_name_as_c_str().unwrap().to_string_lossy()
+        )
     };
     extensions.iter().map(line).collect()
 }
@@ -15,9 +18,16 @@ fn extension_list(extensions: &[vk::ExtensionProperties]) -> String {
 /// The fields of a feature structure that are false.
 fn absent(features: &dyn Debug) -> String {
     let fields = format!("{features:#?}");
-    let names: Vec<_> =
-        fields.lines().filter_map(|line| line.trim().strip_suffix(": 0,")).map(|name| format!("`{name}`")).collect();
-    if names.is_empty() { "None".into() } else { names.join(", ") }
+    let names: Vec<_> = fields
+        .lines()
+        .filter_map(|line| line.trim().strip_suffix(": 0,"))
+        .map(|name| format!("`{name}`"))
+        .collect();
+    if names.is_empty() {
+        "None".into()
+    } else {
+        names.join(", ")
+    }
 }
 
 fn format_table(gpu: &Gpu) -> String {
@@ -34,9 +44,17 @@ fn format_table(gpu: &Gpu) -> String {
             Can::STORAGE_IMAGE,
             Can::VERTEX_BUFFER,
         ];
-        format!("| `{format:?}` |{}\n", columns.map(|can| if all.intersects(can) { " yes |" } else { " |" }).concat())
+        format!(
+            "| `{format:?}` |{}\n",
+            columns
+                .map(|can| if all.intersects(can) { " yes |" } else { " |" })
+                .concat()
+        )
     };
-    (1..=vk::Format::ASTC_12X12_SRGB_BLOCK.as_raw()).map(vk::Format::from_raw).map(row).collect()
+    (1..=vk::Format::ASTC_12X12_SRGB_BLOCK.as_raw())
+        .map(vk::Format::from_raw)
+        .map(row)
+        .collect()
 }
 
 #[test]
@@ -45,7 +63,10 @@ fn the_page_of_what_is_supported_is_current() {
     let mut v1_1 = vk::PhysicalDeviceVulkan11Features::default();
     let mut v1_2 = vk::PhysicalDeviceVulkan12Features::default();
     let mut v1_3 = vk::PhysicalDeviceVulkan13Features::default();
-    let mut all = vk::PhysicalDeviceFeatures2::default().push_next(&mut v1_1).push_next(&mut v1_2).push_next(&mut v1_3);
+    let mut all = vk::PhysicalDeviceFeatures2::default()
+        .push_next(&mut v1_1)
+        .push_next(&mut v1_2)
+        .push_next(&mut v1_3);
     // SAFETY: the physical device belongs to the instance.
     let [instance, device] = unsafe {
         gpu.instance.get_physical_device_features2(gpu.physical, &mut all);

@@ -7,7 +7,10 @@ const TRANSFER: vk::PipelineStageFlags = vk::PipelineStageFlags::TRANSFER;
 
 fn event(gpu: &Gpu) -> vk::Event {
     // SAFETY: the description outlives the call.
-    gpu.own(unsafe { gpu.device.create_event(&Default::default(), None) }.unwrap(), ash::Device::destroy_event)
+    gpu.own(
+        unsafe { gpu.device.create_event(&Default::default(), None) }.unwrap(),
+        ash::Device::destroy_event,
+    )
 }
 
 #[test]
@@ -24,7 +27,11 @@ fn commands_and_the_host_set_and_reset_an_event() {
         assert!(after(&|raw| device.cmd_set_event(raw, event, TRANSFER)));
         assert!(!after(&|raw| device.cmd_reset_event(raw, event, TRANSFER)));
         assert!(after(&|raw| device.cmd_set_event2(raw, event, &Default::default())));
-        assert!(!after(&|raw| device.cmd_reset_event2(raw, event, vk::PipelineStageFlags2::COPY)));
+        assert!(!after(&|raw| device.cmd_reset_event2(
+            raw,
+            event,
+            vk::PipelineStageFlags2::COPY
+        )));
         assert!(after(&|_| device.set_event(event).unwrap()));
         assert!(!after(&|_| device.reset_event(event).unwrap()));
     }
@@ -38,13 +45,19 @@ fn an_event_orders_a_copy_after_the_fill_of_its_source() {
     let barrier = vk::MemoryBarrier::default()
         .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
         .dst_access_mask(vk::AccessFlags::TRANSFER_READ);
-    let last_word = vk::BufferCopy { src_offset: 4 * (WORDS as u64 - 1), dst_offset: 0, size: 4 };
+    let last_word = vk::BufferCopy {
+        src_offset: 4 * (WORDS as u64 - 1),
+        dst_offset: 0,
+        size: 4,
+    };
     // SAFETY: recording.
     gpu.submit(|cmd| unsafe {
         cmd.device.cmd_fill_buffer(cmd.raw, source.handle, 0, vk::WHOLE_SIZE, 7);
         cmd.device.cmd_set_event(cmd.raw, event, TRANSFER);
-        cmd.device.cmd_wait_events(cmd.raw, &[event], TRANSFER, TRANSFER, &[barrier], &[], &[]);
-        cmd.device.cmd_copy_buffer(cmd.raw, source.handle, target.handle, &[last_word]);
+        cmd.device
+            .cmd_wait_events(cmd.raw, &[event], TRANSFER, TRANSFER, &[barrier], &[], &[]);
+        cmd.device
+            .cmd_copy_buffer(cmd.raw, source.handle, target.handle, &[last_word]);
     });
     assert_eq!(target.read::<u32>(), [7]);
 }
@@ -53,21 +66,34 @@ fn an_event_orders_a_copy_after_the_fill_of_its_source() {
 fn the_host_waits_for_all_or_any_of_several_timelines() {
     let gpu = Gpu::new();
     let timelines = [3, 5].map(|value| {
-        let mut kind =
-            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE).initial_value(value);
+        let mut kind = vk::SemaphoreTypeCreateInfo::default()
+            .semaphore_type(vk::SemaphoreType::TIMELINE)
+            .initial_value(value);
         // SAFETY: the description outlives the call.
-        let semaphore =
-            unsafe { gpu.device.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None) };
+        let semaphore = unsafe {
+            gpu.device
+                .create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None)
+        };
         gpu.own(semaphore.unwrap(), ash::Device::destroy_semaphore)
     });
     let (all, any) = (vk::SemaphoreWaitFlags::empty(), vk::SemaphoreWaitFlags::ANY);
     let timeout = Err(vk::Result::TIMEOUT);
-    for (flags, values, expected) in
-        [(all, [3, 4], Ok(())), (all, [4, 5], timeout), (any, [4, 5], Ok(())), (any, [4, 6], timeout)]
-    {
-        let info = vk::SemaphoreWaitInfo::default().flags(flags).semaphores(&timelines).values(&values);
-        // SAFETY: the semaphores are alive.
-        assert_eq!(unsafe { gpu.device.wait_semaphores(&info, 1000) }, expected, "{flags:?} {values:?}");
+    for (flags, values, expected) in [
+        (all, [3, 4], Ok(())),
+        (all, [4, 5], timeout),
+        (any, [4, 5], Ok(())),
+        (any, [4, 6], timeout),
+    ] {
+        let info = vk::SemaphoreWaitInfo::default()
+            .flags(flags)
+            .semaphores(&timelines)
+            .values(&values);
+        assert_eq!(
+            // SAFETY: the semaphores are alive.
+            unsafe { gpu.device.wait_semaphores(&info, 1000) },
+            expected,
+            "{flags:?} {values:?}"
+        );
     }
 }
 
@@ -80,15 +106,31 @@ fn an_imported_fence_follows_the_exported_one_until_a_reset_ends_the_loan() {
     unsafe {
         let [exported, imported] = gpus.each_ref().map(|gpu| {
             let mut export = vk::ExportFenceCreateInfo::default().handle_types(opaque);
-            let fence = gpu.device.create_fence(&vk::FenceCreateInfo::default().push_next(&mut export), None);
+            let fence = gpu
+                .device
+                .create_fence(&vk::FenceCreateInfo::default().push_next(&mut export), None);
             gpu.own(fence.unwrap(), ash::Device::destroy_fence)
         });
         let info = vk::FenceGetFdInfoKHR::default().fence(exported).handle_type(opaque);
-        let file = exporter.extension(khr::external_fence_fd::Device::new).get_fence_fd(&info).unwrap();
-        let info = vk::ImportFenceFdInfoKHR::default().fence(imported).handle_type(opaque).fd(file);
+        let file = exporter
+            .extension(khr::external_fence_fd::Device::new)
+            .get_fence_fd(&info)
+            .unwrap();
+        let info = vk::ImportFenceFdInfoKHR::default()
+            .fence(imported)
+            .handle_type(opaque)
+            .fd(file);
         let info = info.flags(vk::FenceImportFlags::TEMPORARY);
-        importer.extension(khr::external_fence_fd::Device::new).import_fence_fd(&info).unwrap();
-        let statuses = || [exporter.device.get_fence_status(exported), importer.device.get_fence_status(imported)];
+        importer
+            .extension(khr::external_fence_fd::Device::new)
+            .import_fence_fd(&info)
+            .unwrap();
+        let statuses = || {
+            [
+                exporter.device.get_fence_status(exported),
+                importer.device.get_fence_status(imported),
+            ]
+        };
 
         assert_eq!(statuses(), [Ok(false); 2]);
         exporter.device.queue_submit(exporter.queue, &[], exported).unwrap();
@@ -109,7 +151,9 @@ fn a_command_buffer_runs_again_until_it_or_its_pool_is_reset() {
         void main() { total += step; }",
     );
     let adder = gpu.compute(&adder, gpu.bindings(&[total.storage()]));
-    let info = vk::CommandBufferAllocateInfo::default().command_pool(gpu.command_pool).command_buffer_count(1);
+    let info = vk::CommandBufferAllocateInfo::default()
+        .command_pool(gpu.command_pool)
+        .command_buffer_count(1);
     // SAFETY: the queue is idle whenever the command buffer changes.
     unsafe {
         let queue = device.get_device_queue2(&Default::default());
@@ -130,7 +174,9 @@ fn a_command_buffer_runs_again_until_it_or_its_pool_is_reset() {
         run_twice(1);
         device.reset_command_buffer(buffers[0], Default::default()).unwrap();
         run_twice(10);
-        device.reset_command_pool(gpu.command_pool, vk::CommandPoolResetFlags::RELEASE_RESOURCES).unwrap();
+        device
+            .reset_command_pool(gpu.command_pool, vk::CommandPoolResetFlags::RELEASE_RESOURCES)
+            .unwrap();
         device.trim_command_pool(gpu.command_pool, Default::default());
         run_twice(100);
         device.free_command_buffers(gpu.command_pool, &buffers);

@@ -11,7 +11,12 @@ fn counting(count: u32) -> Vec<u32> {
 }
 
 fn layers(aspect_mask: Aspect, base_array_layer: u32, layer_count: u32) -> vk::ImageSubresourceLayers {
-    vk::ImageSubresourceLayers { aspect_mask, mip_level: 0, base_array_layer, layer_count }
+    vk::ImageSubresourceLayers {
+        aspect_mask,
+        mip_level: 0,
+        base_array_layer,
+        layer_count,
+    }
 }
 
 fn at(x: i32, y: i32, z: i32) -> vk::Offset3D {
@@ -25,13 +30,17 @@ fn size(width: u32, height: u32, depth: u32) -> vk::Extent3D {
 fn copy(gpu: &Gpu, from: Image, to: Image, region: vk::ImageCopy) {
     // SAFETY: recording.
     gpu.submit(|cmd| unsafe {
-        cmd.device.cmd_copy_image(cmd.raw, from.handle, GENERAL, to.handle, GENERAL, &[region])
+        cmd.device
+            .cmd_copy_image(cmd.raw, from.handle, GENERAL, to.handle, GENERAL, &[region])
     });
 }
 
 fn clear(gpu: &Gpu, image: Image, range: vk::ImageSubresourceRange, color: vk::ClearColorValue) {
     // SAFETY: recording.
-    gpu.submit(|cmd| unsafe { cmd.device.cmd_clear_color_image(cmd.raw, image.handle, GENERAL, &color, &[range]) });
+    gpu.submit(|cmd| unsafe {
+        cmd.device
+            .cmd_clear_color_image(cmd.raw, image.handle, GENERAL, &color, &[range])
+    });
 }
 
 #[test]
@@ -40,13 +49,23 @@ fn large_buffer_transfers_touch_exactly_their_bytes() {
     let (source, target) = (gpu.buffer(&counting(300_000)), gpu.zeroed(600_003 * 4));
     // SAFETY: recording.
     gpu.submit(|cmd| unsafe {
-        cmd.device.cmd_fill_buffer(cmd.raw, target.handle, 4, 600_001 * 4, 0x0102_0304);
+        cmd.device
+            .cmd_fill_buffer(cmd.raw, target.handle, 4, 600_001 * 4, 0x0102_0304);
         cmd.barrier();
-        let region = vk::BufferCopy { src_offset: 8, dst_offset: 12, size: 299_998 * 4 };
-        cmd.device.cmd_copy_buffer(cmd.raw, source.handle, target.handle, &[region]);
+        let region = vk::BufferCopy {
+            src_offset: 8,
+            dst_offset: 12,
+            size: 299_998 * 4,
+        };
+        cmd.device
+            .cmd_copy_buffer(cmd.raw, source.handle, target.handle, &[region]);
         cmd.device.cmd_update_buffer(cmd.raw, target.handle, 4, &[9, 0, 0, 0]);
     });
-    let expected = [0, 9, 0x0102_0304].into_iter().chain(2..300_000).chain(vec![0x0102_0304; 300_001]).chain([0]);
+    let expected = [0, 9, 0x0102_0304]
+        .into_iter()
+        .chain(2..300_000)
+        .chain(vec![0x0102_0304; 300_001])
+        .chain([0]);
     assert!(target.read::<u32>().into_iter().eq(expected));
 }
 
@@ -55,14 +74,19 @@ fn a_large_image_survives_a_round_trip() {
     let gpu = Gpu::new();
     let texels = counting(256 * 300 * 3);
     assert!(
-        gpu.image_with(image_info(Format::R32_UINT, 256, 300).array_layers(3)).write(&texels).read::<u32>() == texels
+        gpu.image_with(image_info(Format::R32_UINT, 256, 300).array_layers(3))
+            .write(&texels)
+            .read::<u32>()
+            == texels
     );
 }
 
 #[test]
 fn a_buffer_copy_honours_row_length_and_image_height() {
     let gpu = Gpu::new();
-    let image = gpu.image_with(image_info(Format::R32_UINT, 3, 2).array_layers(3)).write(&[0u32; 18]);
+    let image = gpu
+        .image_with(image_info(Format::R32_UINT, 3, 2).array_layers(3))
+        .write(&[0u32; 18]);
     let region = vk::BufferImageCopy {
         buffer_offset: 4,
         buffer_row_length: 10,
@@ -73,21 +97,31 @@ fn a_buffer_copy_honours_row_length_and_image_height() {
     };
     let staging = gpu.buffer(&counting(63));
     gpu.submit(|cmd| cmd.upload(staging, image, region));
-    assert_eq!(image.read::<u32>(), [0, 0, 0, 0, 0, 0, 0, 1, 2, 0, 11, 12, 0, 51, 52, 0, 61, 62]);
+    assert_eq!(
+        image.read::<u32>(),
+        [0, 0, 0, 0, 0, 0, 0, 1, 2, 0, 11, 12, 0, 51, 52, 0, 61, 62]
+    );
 }
 
 #[test]
 fn layers_become_the_slices_of_a_volume() {
     let gpu = Gpu::new();
-    let array = gpu.image_with(image_info(Format::R32_UINT, 2, 1).array_layers(3)).write(&counting(6));
-    let info = image_info(Format::R32_SFLOAT, 2, 1).image_type(vk::ImageType::TYPE_3D).extent(size(2, 1, 4));
+    let array = gpu
+        .image_with(image_info(Format::R32_UINT, 2, 1).array_layers(3))
+        .write(&counting(6));
+    let info = image_info(Format::R32_SFLOAT, 2, 1)
+        .image_type(vk::ImageType::TYPE_3D)
+        .extent(size(2, 1, 4));
     let volume = gpu.image_with(info).write(&[9u32; 8]);
-    let region = vk::ImageCopy::default().src_subresource(layers(Aspect::COLOR, 1, 2)).dst_subresource(layers(
-        Aspect::COLOR,
-        0,
-        1,
-    ));
-    copy(&gpu, array, volume, region.dst_offset(at(0, 0, 2)).extent(size(2, 1, 2)));
+    let region = vk::ImageCopy::default()
+        .src_subresource(layers(Aspect::COLOR, 1, 2))
+        .dst_subresource(layers(Aspect::COLOR, 0, 1));
+    copy(
+        &gpu,
+        array,
+        volume,
+        region.dst_offset(at(0, 0, 2)).extent(size(2, 1, 2)),
+    );
     assert_eq!(volume.read::<u32>(), [9, 9, 9, 9, 2, 3, 4, 5]);
 }
 
@@ -95,13 +129,18 @@ fn layers_become_the_slices_of_a_volume() {
 fn depth_and_stencil_are_written_apart() {
     let gpu = Gpu::new();
     let image = gpu.image(Format::D24_UNORM_S8_UINT, 2, 1);
-    image.write_level(Aspect::STENCIL, 0, &[3u8, 4]).write_level(Aspect::DEPTH, 0, &[0xAB12_3456u32, 7]);
+    image
+        .write_level(Aspect::STENCIL, 0, &[3u8, 4])
+        .write_level(Aspect::DEPTH, 0, &[0xAB12_3456u32, 7]);
     assert_eq!(image.read_level::<u32>(Aspect::DEPTH, 0), [0x12_3456, 7]);
-    let (value, depth) =
-        (vk::ClearDepthStencilValue { depth: 1.0, stencil: 9 }, image.range().aspect_mask(Aspect::DEPTH));
+    let (value, depth) = (
+        vk::ClearDepthStencilValue { depth: 1.0, stencil: 9 },
+        image.range().aspect_mask(Aspect::DEPTH),
+    );
     // SAFETY: recording.
     gpu.submit(|cmd| unsafe {
-        cmd.device.cmd_clear_depth_stencil_image(cmd.raw, image.handle, GENERAL, &value, &[depth])
+        cmd.device
+            .cmd_clear_depth_stencil_image(cmd.raw, image.handle, GENERAL, &value, &[depth])
     });
     assert_eq!(image.read_level::<u32>(Aspect::DEPTH, 0), [0xFF_FFFF; 2]);
     assert_eq!(image.read_level::<u8>(Aspect::STENCIL, 0), [3, 4]);
@@ -112,8 +151,12 @@ fn a_clear_keeps_to_its_levels_and_layers() {
     let gpu = Gpu::new();
     let image = gpu.image_with(image_info(Format::R8G8B8_UINT, 700, 400).mip_levels(2).array_layers(2));
     clear(&gpu, image, image.range(), vk::ClearColorValue { uint32: [1, 2, 3, 0] });
-    let last =
-        image.range().base_mip_level(1).level_count(1).base_array_layer(1).layer_count(vk::REMAINING_ARRAY_LAYERS);
+    let last = image
+        .range()
+        .base_mip_level(1)
+        .level_count(1)
+        .base_array_layer(1)
+        .layer_count(vk::REMAINING_ARRAY_LAYERS);
     clear(&gpu, image, last, vk::ClearColorValue { uint32: [4, 5, 6, 0] });
     assert!(image.read::<[u8; 3]>().iter().all(|&texel| texel == [1, 2, 3]));
     assert!(
@@ -136,7 +179,15 @@ fn a_blit_filters_flips_and_converts() {
     };
     // SAFETY: recording.
     gpu.submit(|cmd| unsafe {
-        cmd.device.cmd_blit_image(cmd.raw, from.handle, GENERAL, to.handle, GENERAL, &[region], vk::Filter::LINEAR)
+        cmd.device.cmd_blit_image(
+            cmd.raw,
+            from.handle,
+            GENERAL,
+            to.handle,
+            GENERAL,
+            &[region],
+            vk::Filter::LINEAR,
+        )
     });
     assert_eq!(to.read::<u8>(), [255, 51]);
 }
@@ -145,7 +196,11 @@ fn a_blit_filters_flips_and_converts() {
 fn samples_are_copied_one_by_one_and_resolved_to_their_mean_or_maximum() {
     let gpu = Gpu::new();
     let info = image_info(Format::R32_SFLOAT, 2, 1).samples(vk::SampleCountFlags::TYPE_8);
-    let (written, copied, resolved) = (gpu.image_with(info), gpu.image_with(info), gpu.image(Format::R32_SFLOAT, 2, 1));
+    let (written, copied, resolved) = (
+        gpu.image_with(info),
+        gpu.image_with(info),
+        gpu.image(Format::R32_SFLOAT, 2, 1),
+    );
     let shader = comp(
         "layout(binding = 0, r32f) uniform image2DMS image;
         void main() {
@@ -155,20 +210,42 @@ fn samples_are_copied_one_by_one_and_resolved_to_their_mean_or_maximum() {
     );
     gpu.run_compute(&shader, &[written.storage()], [2, 8, 1]);
     let (all, extent) = (layers(Aspect::COLOR, 0, 1), size(2, 1, 1));
-    copy(&gpu, written, copied, vk::ImageCopy::default().src_subresource(all).dst_subresource(all).extent(extent));
-    let region = vk::ImageResolve::default().src_subresource(all).dst_subresource(all).extent(extent);
+    copy(
+        &gpu,
+        written,
+        copied,
+        vk::ImageCopy::default()
+            .src_subresource(all)
+            .dst_subresource(all)
+            .extent(extent),
+    );
+    let region = vk::ImageResolve::default()
+        .src_subresource(all)
+        .dst_subresource(all)
+        .extent(extent);
     // SAFETY: recording.
     gpu.submit(|cmd| unsafe {
-        cmd.device.cmd_resolve_image(cmd.raw, copied.handle, GENERAL, resolved.handle, GENERAL, &[region])
+        cmd.device
+            .cmd_resolve_image(cmd.raw, copied.handle, GENERAL, resolved.handle, GENERAL, &[region])
     });
     assert_eq!(resolved.read::<f32>(), [3.5, 13.5]);
 
     // `VkResolveImageModeInfoKHR`: its type, no chain and no flags, then the mode.
     let mode: [u64; 4] = [1_000_630_004, 0, u64::from(vk::ResolveModeFlags::MAX.as_raw()) << 32, 0];
-    let regions = [vk::ImageResolve2::default().src_subresource(all).dst_subresource(all).extent(extent)];
-    let info = vk::ResolveImageInfo2 { p_next: mode.as_ptr().cast(), ..Default::default() }.regions(&regions);
-    let info =
-        info.src_image(copied.handle).src_image_layout(GENERAL).dst_image(resolved.handle).dst_image_layout(GENERAL);
+    let regions = [vk::ImageResolve2::default()
+        .src_subresource(all)
+        .dst_subresource(all)
+        .extent(extent)];
+    let info = vk::ResolveImageInfo2 {
+        p_next: mode.as_ptr().cast(),
+        ..Default::default()
+    }
+    .regions(&regions);
+    let info = info
+        .src_image(copied.handle)
+        .src_image_layout(GENERAL)
+        .dst_image(resolved.handle)
+        .dst_image_layout(GENERAL);
     // SAFETY: recording.
     gpu.submit(|cmd| unsafe { cmd.device.cmd_resolve_image2(cmd.raw, &info) });
     assert_eq!(resolved.read::<f32>(), [7.0, 17.0]);
@@ -179,17 +256,29 @@ fn a_chroma_plane_has_half_the_size() {
     let gpu = Gpu::new();
     let usage = vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
     let planar = gpu.image_with(image_info(Format::G8_B8R8_2PLANE_420_UNORM, 4, 2).usage(usage));
-    let (chroma, out) = (gpu.image(Format::R8G8_UNORM, 2, 1).write(&[1u8, 2, 3, 4]), gpu.zeroed(4));
+    let (chroma, out) = (
+        gpu.image(Format::R8G8_UNORM, 2, 1).write(&[1u8, 2, 3, 4]),
+        gpu.zeroed(4),
+    );
     let (color, plane) = (layers(Aspect::COLOR, 0, 1), layers(Aspect::PLANE_1, 0, 1));
     copy(
         &gpu,
         chroma,
         planar,
-        vk::ImageCopy::default().src_subresource(color).dst_subresource(plane).extent(size(2, 1, 1)),
+        vk::ImageCopy::default()
+            .src_subresource(color)
+            .dst_subresource(plane)
+            .extent(size(2, 1, 1)),
     );
     planar.write_level(Aspect::PLANE_0, 0, &[255u8; 8]);
     gpu.submit(|cmd| {
-        cmd.download(planar, out, vk::BufferImageCopy::default().image_subresource(plane).image_extent(size(2, 1, 1)))
+        cmd.download(
+            planar,
+            out,
+            vk::BufferImageCopy::default()
+                .image_subresource(plane)
+                .image_extent(size(2, 1, 1)),
+        )
     });
     assert_eq!(out.read::<u8>(), [1, 2, 3, 4]);
 }
@@ -205,16 +294,24 @@ fn the_host_copies_to_and_from_an_image() {
         .host_pointer(texels.as_ptr().cast())
         .image_subresource(all)
         .image_extent(size(3, 3, 1))];
-    let read = vk::ImageToMemoryCopyEXT::default().host_pointer(corner.as_mut_ptr().cast()).image_subresource(all);
+    let read = vk::ImageToMemoryCopyEXT::default()
+        .host_pointer(corner.as_mut_ptr().cast())
+        .image_subresource(all);
     let read = [read.image_offset(at(1, 1, 0)).image_extent(size(2, 2, 1))];
     // SAFETY: both arrays hold their regions, and the image is idle.
     unsafe {
         host.copy_memory_to_image(
-            &vk::CopyMemoryToImageInfoEXT::default().dst_image(image.handle).dst_image_layout(GENERAL).regions(&write),
+            &vk::CopyMemoryToImageInfoEXT::default()
+                .dst_image(image.handle)
+                .dst_image_layout(GENERAL)
+                .regions(&write),
         )
         .unwrap();
         host.copy_image_to_memory(
-            &vk::CopyImageToMemoryInfoEXT::default().src_image(image.handle).src_image_layout(GENERAL).regions(&read),
+            &vk::CopyImageToMemoryInfoEXT::default()
+                .src_image(image.handle)
+                .src_image_layout(GENERAL)
+                .regions(&read),
         )
         .unwrap();
     }
@@ -226,9 +323,10 @@ fn a_copy_outside_its_image_or_buffer_fails_the_recording() {
     let gpu = Gpu::new();
     let (image, buffer) = (gpu.image(Format::R32_UINT, 4, 4), gpu.zeroed(64));
     let whole = image.region(Aspect::COLOR, 0);
-    for (region, cause) in
-        [(whole.image_offset(at(1, 0, 0)), "outside a R32_UINT level"), (whole.buffer_offset(4), "needs 64 bytes")]
-    {
+    for (region, cause) in [
+        (whole.image_offset(at(1, 0, 0)), "outside a R32_UINT level"),
+        (whole.buffer_offset(4), "needs 64 bytes"),
+    ] {
         assert!(gpu.try_submit(|cmd| cmd.upload(buffer, image, region)).is_err());
         assert!(gpu.messages()[0].contains(cause));
     }
@@ -246,7 +344,17 @@ fn indirect_copies_read_their_regions_when_they_execute() {
     // The two `Vk*IndirectInfoKHR`: the type, no chain, flags and the count, the range, and the image's members.
     let copy = [1_000_549_002, 0, 0, 2, regions.address(), 64, 32];
     let (handle, layout) = (vk::Handle::as_raw(image.handle), GENERAL.as_raw() as u64);
-    let to_image = [1_000_549_003, 0, 1 << 32, upload.address(), 56, 56, handle, layout, &raw const all as u64];
+    let to_image = [
+        1_000_549_003,
+        0,
+        1 << 32,
+        upload.address(),
+        56,
+        56,
+        handle,
+        layout,
+        &raw const all as u64,
+    ];
     // SAFETY: recording, and the words are laid out as the structures that the commands take.
     gpu.submit(|cmd| unsafe {
         gpu.command::<Copy>(c"vkCmdCopyMemoryIndirectKHR")(cmd.raw, copy.as_ptr());

@@ -20,14 +20,20 @@ fn strips_and_fans_are_captured_as_lists_that_keep_the_provoking_vertex() {
         (Topology::POINT_LIST, Mode::FIRST_VERTEX, [1, 2, 3, 4, 5, 0, 0, 0, 0]),
         (Topology::LINE_LIST, Mode::FIRST_VERTEX, [1, 2, 3, 4, 0, 0, 0, 0, 0]),
         (Topology::LINE_STRIP, Mode::FIRST_VERTEX, [1, 2, 2, 3, 3, 4, 4, 5, 0]),
-        (Topology::TRIANGLE_STRIP, Mode::FIRST_VERTEX, [1, 2, 3, 2, 4, 3, 3, 4, 5]),
+        (
+            Topology::TRIANGLE_STRIP,
+            Mode::FIRST_VERTEX,
+            [1, 2, 3, 2, 4, 3, 3, 4, 5],
+        ),
         (Topology::TRIANGLE_STRIP, Mode::LAST_VERTEX, [1, 2, 3, 3, 2, 4, 3, 4, 5]),
         (Topology::TRIANGLE_FAN, Mode::FIRST_VERTEX, [2, 3, 1, 3, 4, 1, 4, 5, 1]),
         (Topology::TRIANGLE_FAN, Mode::LAST_VERTEX, [1, 2, 3, 1, 3, 4, 1, 4, 5]),
     ] {
         let captured = gpu.feedback_buffer(expected.len());
         let sketch = sketch.topology(topology).with(|state| state.provoking_vertex = mode);
-        sketch.run(Route::Pipeline, |cmd| gpu.capture(cmd, &[captured], None, || sketch.draw(cmd)));
+        sketch.run(Route::Pipeline, |cmd| {
+            gpu.capture(cmd, &[captured], None, || sketch.draw(cmd))
+        });
         assert_eq!(captured.read::<u32>(), expected, "{topology:?}, {mode:?}");
     }
 }
@@ -38,7 +44,9 @@ fn a_full_buffer_takes_only_whole_primitives_and_the_query_counts_both_kinds() {
     let sketch = numbered(&gpu).topology(Topology::LINE_STRIP);
     let captured = gpu.feedback_buffer(5);
     let query = gpu.query(vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT, Default::default());
-    sketch.run(Route::Pipeline, |cmd| query.count(cmd, 0, || gpu.capture(cmd, &[captured], None, || sketch.draw(cmd))));
+    sketch.run(Route::Pipeline, |cmd| {
+        query.count(cmd, 0, || gpu.capture(cmd, &[captured], None, || sketch.draw(cmd)))
+    });
     assert_eq!(captured.read::<u32>(), [1, 2, 2, 3, 0]);
     assert_eq!(query.results(), Some([2, 4]), "written and needed");
 }
@@ -92,7 +100,9 @@ fn outputs_land_at_their_offsets_in_their_buffers_and_leave_the_gaps() {
             wide = 0.1lf * (gl_VertexIndex + 1);
         }",
     );
-    let sketch = Sketch::new(&gpu, &[[0.0; 2]; 2]).topology(Topology::POINT_LIST).shader(shader);
+    let sketch = Sketch::new(&gpu, &[[0.0; 2]; 2])
+        .topology(Topology::POINT_LIST)
+        .shader(shader);
     let sketch = sketch.with(|state| state.core.raster.rasterizer_discard_enable = vk::TRUE);
     for route in Route::ALL {
         let buffers = [gpu.feedback_buffer(8), gpu.feedback_buffer(4)];
@@ -123,13 +133,19 @@ fn each_stream_is_captured_counted_and_rasterised_apart() {
             }
         }",
     );
-    let sketch = Sketch::new(&gpu, &[[0.5, 0.5], [2.5, 0.5]]).topology(Topology::POINT_LIST).shader(splitter);
+    let sketch = Sketch::new(&gpu, &[[0.5, 0.5], [2.5, 0.5]])
+        .topology(Topology::POINT_LIST)
+        .shader(splitter);
     let buffers = [gpu.feedback_buffer(3), gpu.feedback_buffer(5)];
     let query = gpu.query(vk::QueryType::PRIMITIVES_GENERATED_EXT, Default::default());
-    sketch.run(Route::Pipeline, |cmd| query.count(cmd, 1, || gpu.capture(cmd, &buffers, None, || sketch.draw(cmd))));
+    sketch.run(Route::Pipeline, |cmd| {
+        query.count(cmd, 1, || gpu.capture(cmd, &buffers, None, || sketch.draw(cmd)))
+    });
     assert_eq!(buffers[0].read::<u32>(), [1, 2, 0]);
     assert_eq!(buffers[1].read::<u32>(), [10, 11, 20, 21, 0]);
     assert_eq!(query.results(), Some([4]));
     sketch.assert_shows("1.2. .... .... ....");
-    sketch.with(|state| state.stream = 2).assert_shows(".... .... .... ....");
+    sketch
+        .with(|state| state.stream = 2)
+        .assert_shows(".... .... .... ....");
 }

@@ -18,8 +18,13 @@ const HEADER: &str = "
 /// Runs kernels in which each workgroup adds one to `total`, by a plain load and store.
 fn assert_each_group_counts(groups: u32, sizes: &[[u32; 2]], kernels: &[&str]) {
     let settings = back_ends().into_iter().flat_map(|back_end| {
-        ["1", "5"]
-            .map(|workers| [("SWIFTLET_BACKEND", back_end), ("SWIFTLET_THREADS", workers), ("SWIFTLET_TIMEOUT", "120")])
+        ["1", "5"].map(|workers| {
+            [
+                ("SWIFTLET_BACKEND", back_end),
+                ("SWIFTLET_THREADS", workers),
+                ("SWIFTLET_TIMEOUT", "120"),
+            ]
+        })
     });
     let settings = Vec::from_iter(settings);
     children(&Vec::from_iter(settings.iter().map(|setting| &setting[..])), || {
@@ -92,7 +97,9 @@ fn turns() {
 
 #[test]
 fn a_lock_in_a_kernel_that_runs_in_sections() {
-    let rounds: String = (0..700).map(|i| format!("x = x * 3u + (y ^ {i}u); y += x >> 3;\n")).collect();
+    let rounds: String = (0..700)
+        .map(|i| format!("x = x * 3u + (y ^ {i}u); y += x >> 3;\n"))
+        .collect();
     let kernel = format!(
         "void main() {{
             uint x = GROUP, y = 1;

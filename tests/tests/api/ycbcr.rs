@@ -14,15 +14,31 @@ fn planes(gpu: &Gpu) -> vk::Image {
         .usage(vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_DST);
     // SAFETY: the image is bound to memory that meets its requirements, and the regions are within it.
     unsafe {
-        let image = gpu.own(gpu.device.create_image(&info, None).unwrap(), ash::Device::destroy_image);
-        gpu.device.bind_image_memory(image, gpu.allocate(gpu.device.get_image_memory_requirements(image)), 0).unwrap();
+        let image = gpu.own(
+            gpu.device.create_image(&info, None).unwrap(),
+            ash::Device::destroy_image,
+        );
+        gpu.device
+            .bind_image_memory(image, gpu.allocate(gpu.device.get_image_memory_requirements(image)), 0)
+            .unwrap();
         gpu.submit(|cmd| {
-            cmd.transition(image, both_layers(), vk::ImageLayout::UNDEFINED, vk::ImageLayout::GENERAL);
-            for (plane, bytes) in
-                [(vk::ImageAspectFlags::PLANE_0, &[LUMA][..]), (vk::ImageAspectFlags::PLANE_1, &CHROMA)]
-            {
-                let layer = vk::ImageSubresourceLayers::default().aspect_mask(plane).base_array_layer(1).layer_count(1);
-                let region = vk::BufferImageCopy::default().image_subresource(layer).image_extent(info.extent);
+            cmd.transition(
+                image,
+                both_layers(),
+                vk::ImageLayout::UNDEFINED,
+                vk::ImageLayout::GENERAL,
+            );
+            for (plane, bytes) in [
+                (vk::ImageAspectFlags::PLANE_0, &[LUMA][..]),
+                (vk::ImageAspectFlags::PLANE_1, &CHROMA),
+            ] {
+                let layer = vk::ImageSubresourceLayers::default()
+                    .aspect_mask(plane)
+                    .base_array_layer(1)
+                    .layer_count(1);
+                let region = vk::BufferImageCopy::default()
+                    .image_subresource(layer)
+                    .image_extent(info.extent);
                 cmd.device.cmd_copy_buffer_to_image(
                     cmd.raw,
                     gpu.buffer(bytes).handle,
@@ -37,12 +53,18 @@ fn planes(gpu: &Gpu) -> vk::Image {
 }
 
 fn both_layers() -> vk::ImageSubresourceRange {
-    vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR).level_count(1).layer_count(2)
+    vk::ImageSubresourceRange::default()
+        .aspect_mask(vk::ImageAspectFlags::COLOR)
+        .level_count(1)
+        .layer_count(2)
 }
 
 /// A view and an immutable sampler that convert `image`.
 fn converted(gpu: &Gpu, image: vk::Image, model: Model, range: Range) -> Binding {
-    let info = vk::SamplerYcbcrConversionCreateInfo::default().format(FORMAT).ycbcr_model(model).ycbcr_range(range);
+    let info = vk::SamplerYcbcrConversionCreateInfo::default()
+        .format(FORMAT)
+        .ycbcr_model(model)
+        .ycbcr_range(range);
     // SAFETY: the descriptions outlive the calls.
     unsafe {
         let conversion = gpu.device.create_sampler_ycbcr_conversion(&info, None).unwrap();
@@ -51,12 +73,19 @@ fn converted(gpu: &Gpu, image: vk::Image, model: Model, range: Range) -> Binding
         let sampler = gpu.sampler(
             sampler_info(vk::Filter::NEAREST, vk::SamplerAddressMode::CLAMP_TO_EDGE).push_next(&mut conversion),
         );
-        let view =
-            vk::ImageViewCreateInfo::default().image(image).view_type(vk::ImageViewType::TYPE_2D_ARRAY).format(FORMAT);
-        let view =
-            gpu.device.create_image_view(&view.subresource_range(both_layers()).push_next(&mut conversion), None);
+        let view = vk::ImageViewCreateInfo::default()
+            .image(image)
+            .view_type(vk::ImageViewType::TYPE_2D_ARRAY)
+            .format(FORMAT);
+        let view = gpu
+            .device
+            .create_image_view(&view.subresource_range(both_layers()).push_next(&mut conversion), None);
         let image_view = gpu.own(view.unwrap(), ash::Device::destroy_image_view);
-        let images = vec![vk::DescriptorImageInfo { sampler, image_view, image_layout: vk::ImageLayout::GENERAL }];
+        let images = vec![vk::DescriptorImageInfo {
+            sampler,
+            image_view,
+            image_layout: vk::ImageLayout::GENERAL,
+        }];
         Binding {
             images,
             immutable_samplers: vec![sampler],
@@ -67,8 +96,11 @@ fn converted(gpu: &Gpu, image: vk::Image, model: Model, range: Range) -> Binding
 
 /// The colour whose luma has these weights of red and blue.
 fn rgb(range: Range, red_weight: f32, blue_weight: f32) -> [f32; 3] {
-    let (black, luma_codes, chroma_codes) =
-        if range == Range::ITU_FULL { (0.0, 255.0, 255.0) } else { (16.0, 219.0, 224.0) };
+    let (black, luma_codes, chroma_codes) = if range == Range::ITU_FULL {
+        (0.0, 255.0, 255.0)
+    } else {
+        (16.0, 219.0, 224.0)
+    };
     let luma = (f32::from(LUMA) - black) / luma_codes;
     let [blue_difference, red_difference] = CHROMA.map(|code| (f32::from(code) - 128.0) / chroma_codes);
     let red = luma + 2.0 * (1.0 - red_weight) * red_difference;
@@ -86,15 +118,20 @@ fn each_model_and_range_gives_its_colour() {
         layout(binding = 1) uniform sampler2DArray image;
         void main() { color = textureLod(image, vec3(0.5, 0.5, 1), 0).rgb; }",
     );
-    for (model, red_weight, blue_weight) in
-        [(Model::YCBCR_601, 0.299, 0.114), (Model::YCBCR_709, 0.2126, 0.0722), (Model::YCBCR_2020, 0.2627, 0.0593)]
-    {
+    for (model, red_weight, blue_weight) in [
+        (Model::YCBCR_601, 0.299, 0.114),
+        (Model::YCBCR_709, 0.2126, 0.0722),
+        (Model::YCBCR_2020, 0.2627, 0.0593),
+    ] {
         for range in [Range::ITU_FULL, Range::ITU_NARROW] {
             let bindings = gpu.bindings(&[result.storage(), converted(&gpu, image, model, range)]);
             let pipeline = gpu.compute(&shader, bindings);
             gpu.submit(|cmd| cmd.bind(pipeline).dispatch([1; 3]));
             let (got, expected) = (result.read::<f32>(), rgb(range, red_weight, blue_weight));
-            let close = got.iter().zip(expected).all(|(got, expected)| (got - expected).abs() < 1e-4);
+            let close = got
+                .iter()
+                .zip(expected)
+                .all(|(got, expected)| (got - expected).abs() < 1e-4);
             assert!(close, "{model:?}, {range:?}: {got:?}, not {expected:?}");
         }
     }

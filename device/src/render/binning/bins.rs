@@ -29,9 +29,17 @@ pub struct Arena {
 
 impl Arena {
     pub fn new() -> Result<Self> {
-        let size = if system::limits::address_space_left().is_some() { SMALL_ARENA } else { ARENA };
-        let refuse =
-            |error| Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("no memory for binning: {error}"));
+        let size = if system::limits::address_space_left().is_some() {
+            SMALL_ARENA
+        } else {
+            ARENA
+        };
+        let refuse = |error| {
+            Error::new(
+                vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+                format!("no memory for binning: {error}"),
+            )
+        };
         let memory = Pages::new(size).map_err(refuse)?;
         memory.prefer_huge_pages(SMALL_SCENE..size);
         Ok(Self { memory, size, used: 0 })
@@ -49,7 +57,10 @@ impl Arena {
     pub fn allocate(&mut self, bytes: usize) -> Result<*mut u8> {
         let start = self.used;
         if start + bytes + OVERRUN > self.size {
-            let reason = format!("one input primitive grows to more than {} MiB of geometry", self.size >> 20);
+            let reason = format!(
+                "one input primitive grows to more than {} MiB of geometry",
+                self.size >> 20
+            );
             return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, reason));
         }
         self.used += bytes.next_multiple_of(64);
@@ -157,7 +168,10 @@ impl Bins {
     pub fn runs(&self, tile: usize) -> impl Iterator<Item = (Label, &[u64])> {
         let Bin { primitives, runs, .. } = &self.bins[tile];
         let ends = runs.iter().skip(1).map(|run| run.1 as usize).chain([primitives.len()]);
-        let sorted = runs.iter().zip(ends).map(|(&(label, start), end)| (label, &primitives[start as usize..end]));
+        let sorted = runs
+            .iter()
+            .zip(ends)
+            .map(|(&(label, start), end)| (label, &primitives[start as usize..end]));
         let place = self.grid.rect(tile).min.map(|pixel| pixel as u32 / TILE);
         let unsorted = self.unsorted.iter().filter(move |entry| entry.touches(place));
         sorted.chain(unsorted.map(|entry| (entry.label, entry.primitive.as_slice())))
@@ -192,12 +206,22 @@ impl Bins {
 
     fn insert_large(&mut self, primitive: &Primitive, shape: Shape, label: Label, tiles: Tiles) {
         let address = std::ptr::from_ref(primitive) as u64;
-        self.sort(Unsorted { label, primitive: Some(address), tiles, edges: primitive.all_edges(shape) });
+        self.sort(Unsorted {
+            label,
+            primitive: Some(address),
+            tiles,
+            edges: primitive.all_edges(shape),
+        });
     }
 
     /// Adds a label without primitives to a rectangle of tiles.
     pub fn insert_label(&mut self, tiles: Tiles, label: Label) {
-        self.sort(Unsorted { label, primitive: None, tiles, edges: Default::default() });
+        self.sort(Unsorted {
+            label,
+            primitive: None,
+            tiles,
+            edges: Default::default(),
+        });
     }
 
     /// Puts an entry into its bins, if the chunk has room left.
@@ -228,10 +252,19 @@ mod tests {
 
     #[test]
     fn a_chunk_that_fills_every_tile_many_times_keeps_its_allowance_and_its_entries() {
-        let (mut bins, grid) = (Bins::default(), Grid::new(Rect { min: [0; 2], end: [4096; 2] }));
+        let (mut bins, grid) = (
+            Bins::default(),
+            Grid::new(Rect {
+                min: [0; 2],
+                end: [4096; 2],
+            }),
+        );
         bins.reset(grid);
         bins.start_chunk();
-        let label = |layer| Label { layer, ..Label::default() };
+        let label = |layer| Label {
+            layer,
+            ..Label::default()
+        };
         (0..1000).for_each(|layer| bins.insert_label([[1, 0], [63, 63]], label(layer)));
         assert!(bins.used() < CHUNK_BYTES as usize * 11 / 10);
         assert!(bins.runs(grid.index([63, 1])).map(|run| run.0).eq((0..1000).map(label)));

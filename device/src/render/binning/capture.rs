@@ -17,7 +17,12 @@ impl Captured {
     pub fn new(label: Label, stream: &Stream) -> Self {
         let corners = (0..stream.len()).flat_map(|index| (0..stream.per_primitive).map(move |corner| (index, corner)));
         let vertices = corners.map(|(index, corner)| stream.vertex(index, corner)).collect();
-        Self { label, stream: stream.number, per_primitive: stream.per_primitive, vertices }
+        Self {
+            label,
+            stream: stream.number,
+            per_primitive: stream.per_primitive,
+            vertices,
+        }
     }
 
     /// The memory that the note takes.
@@ -45,9 +50,15 @@ impl Capture {
     pub fn write(&mut self, queue: &Queue, mut all: Vec<&Captured>) {
         all.sort_by_key(|captured| captured.label.chunk);
         for captured in all {
-            let Item::Draw(draw) = &queue.items[captured.label.item as usize] else { continue };
+            let Item::Draw(draw) = &queue.items[captured.label.item as usize] else {
+                continue;
+            };
             let (info, layout) = (draw.program.last.info(), &draw.program.layout);
-            let outputs = || info.xfb_outputs.iter().filter(|output| output.stream == captured.stream);
+            let outputs = || {
+                info.xfb_outputs
+                    .iter()
+                    .filter(|output| output.stream == captured.stream)
+            };
             let used = |buffer: &usize| outputs().any(|output| output.buffer as usize == *buffer);
             let buffers: Vec<usize> = (0..MAX_STREAMS).filter(used).collect();
             let stride = |buffer: usize| u64::from(info.xfb_strides[buffer]);
@@ -55,13 +66,16 @@ impl Capture {
             let needed = captured.vertices.len() / captured.per_primitive;
             let room = |&buffer: &usize| {
                 let CaptureBuffer { size, offset, .. } = self.buffers[buffer];
-                size.saturating_sub(offset).checked_div(stride(buffer) * captured.per_primitive as u64)
+                size.saturating_sub(offset)
+                    .checked_div(stride(buffer) * captured.per_primitive as u64)
             };
             let written = buffers.iter().filter_map(room).fold(needed as u64, u64::min);
             let vertices = &captured.vertices[..written as usize * captured.per_primitive];
             for output in outputs().filter(|output| (output.buffer as usize) < MAX_STREAMS) {
                 let (buffer, stride) = (self.buffers[output.buffer as usize], stride(output.buffer as usize));
-                let word = layout.offset(output.word).filter(|_| u64::from(output.offset) + 4 <= stride);
+                let word = layout
+                    .offset(output.word)
+                    .filter(|_| u64::from(output.offset) + 4 <= stride);
                 let Some(word) = word else { continue };
                 for (index, vertex) in (0..).zip(vertices) {
                     let address = buffer.address + buffer.offset + index * stride + u64::from(output.offset);
@@ -69,7 +83,9 @@ impl Capture {
                     unsafe { (address as *mut u32).write_unaligned(vertex.word(word)) };
                 }
             }
-            buffers.iter().for_each(|&buffer| self.buffers[buffer].offset += vertices.len() as u64 * stride(buffer));
+            buffers
+                .iter()
+                .for_each(|&buffer| self.buffers[buffer].offset += vertices.len() as u64 * stride(buffer));
             draw.count(Counter::Captured(captured.stream), written);
             draw.count(Counter::CaptureNeeded(captured.stream), needed as u64);
         }

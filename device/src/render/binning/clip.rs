@@ -27,7 +27,10 @@ const MARGIN: f32 = 100.0;
 /// The least `w` of a corner.
 const LEAST_W: f64 = 1e-30;
 /// The outcodes of a vertex that is beside the viewport.
-const SIDES: Outcode = Outcode::LEFT.union(Outcode::RIGHT).union(Outcode::ABOVE).union(Outcode::BELOW);
+const SIDES: Outcode = Outcode::LEFT
+    .union(Outcode::RIGHT)
+    .union(Outcode::ABOVE)
+    .union(Outcode::BELOW);
 
 /// A point of a primitive in clip space.
 #[derive(Clone, Copy)]
@@ -59,11 +62,19 @@ struct Boundary {
 
 impl Boundary {
     fn of_position(position: [f64; 4]) -> Self {
-        Self { position, weights: [0.0; 2], constant: 0.0 }
+        Self {
+            position,
+            weights: [0.0; 2],
+            constant: 0.0,
+        }
     }
 
     fn distance(&self, point: &Point) -> f64 {
-        let terms = self.position.iter().zip(point.position).chain(self.weights.iter().zip(point.weights));
+        let terms = self
+            .position
+            .iter()
+            .zip(point.position)
+            .chain(self.weights.iter().zip(point.weights));
         terms.fold(self.constant, |sum, (factor, value)| sum + factor * value)
     }
 }
@@ -95,7 +106,12 @@ pub struct Clipper<'a> {
 impl<'a> Clipper<'a> {
     pub fn new(draw: &'a QueuedDraw, rasterizer: &Rasterizer) -> Self {
         let program = &*draw.program;
-        let written = |word| program.layout.offset(word).filter(|_| program.last.info().outputs.contains(word));
+        let written = |word| {
+            program
+                .layout
+                .offset(word)
+                .filter(|_| program.last.info().outputs.contains(word))
+        };
         let reaches_into_view = match rasterizer.figure {
             Figure::Triangle => false,
             Figure::Line => program.raster.line_width > 1.0,
@@ -105,9 +121,19 @@ impl<'a> Clipper<'a> {
             program,
             viewports: &draw.window.viewports,
             figure: rasterizer.figure,
-            hiding: if reaches_into_view { !(Outcode::CLIP | SIDES) } else { !Outcode::CLIP },
-            cutting: if rasterizer.figure == Figure::Point { !SIDES } else { Outcode::all() },
-            clip_distances: (0..DISTANCES).filter_map(|index| written(Word::CLIP_DISTANCE.plus(index))).collect(),
+            hiding: if reaches_into_view {
+                !(Outcode::CLIP | SIDES)
+            } else {
+                !Outcode::CLIP
+            },
+            cutting: if rasterizer.figure == Figure::Point {
+                !SIDES
+            } else {
+                Outcode::all()
+            },
+            clip_distances: (0..DISTANCES)
+                .filter_map(|index| written(Word::CLIP_DISTANCE.plus(index)))
+                .collect(),
             point_size: written(Word::POINT_SIZE),
             viewport_index: written(Word::VIEWPORT_INDEX),
             stipple: (None, 0.0),
@@ -122,14 +148,20 @@ impl<'a> Clipper<'a> {
         self.records.clear();
         let count = stream.per_primitive;
         let vertices = [0, 1, 2].map(|corner| stream.vertex(index, corner.min(count - 1)));
-        // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
-        let shared = |offset: u32| vertices.iter().fold(0xff, |flags, vertex| flags & unsafe { vertex.word(offset) });
+        let shared = |offset: u32| {
+            vertices
+                .iter()
+                // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
+                .fold(0xff, |flags, vertex| flags & unsafe { vertex.word(offset) })
+        };
         if shared(0) & self.hiding.bits() | shared(4) != 0 {
             return &[];
         }
         let provoking = vertices[if self.program.provoking_last { 2 } else { 0 }];
         // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
-        let chosen = self.viewport_index.map_or(0, |word| unsafe { provoking.word(word) } as usize);
+        let chosen = self
+            .viewport_index
+            .map_or(0, |word| unsafe { provoking.word(word) } as usize);
         let chosen = if chosen < self.viewports.len() { chosen } else { 0 };
         let viewport = &self.viewports[chosen];
 
@@ -137,8 +169,12 @@ impl<'a> Clipper<'a> {
         // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
         let is_uncut = |vertex: &Vertex| unsafe { vertex.word(0) } & self.cutting.bits() == 0;
         if self.viewport_index.is_none() && vertices.iter().all(is_uncut) {
-            self.corners
-                .extend(vertices[..count].iter().zip(ORIGINALS).map(|(&vertex, weights)| projected(vertex, weights)));
+            self.corners.extend(
+                vertices[..count]
+                    .iter()
+                    .zip(ORIGINALS)
+                    .map(|(&vertex, weights)| projected(vertex, weights)),
+            );
         } else {
             self.clip(&vertices[..count], viewport);
         }
@@ -150,24 +186,34 @@ impl<'a> Clipper<'a> {
         if count == 3 && !pen.face(corners) {
             return &[];
         }
-        // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
-        let size = |vertex: Vertex| self.point_size.map_or(1.0, |word| f32::from_bits(unsafe { vertex.word(word) }));
+        let size = |vertex: Vertex| {
+            self.point_size
+                // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
+                .map_or(1.0, |word| f32::from_bits(unsafe { vertex.word(word) }))
+        };
         let records = &mut self.records;
         let mut keep = |primitive| records.push((primitive, vertices));
         match self.figure {
-            Figure::Triangle => {
-                corners[1..].windows(2).filter_map(|two| pen.triangle([corners[0], two[0], two[1]])).for_each(keep)
-            }
+            Figure::Triangle => corners[1..]
+                .windows(2)
+                .filter_map(|two| pen.triangle([corners[0], two[0], two[1]]))
+                .for_each(keep),
             Figure::Point => {
                 for corner in corners {
                     let own = ORIGINALS.iter().position(|&weights| weights == corner.weights);
-                    let Some(vertex) = own.map(|own| vertices[own]) else { continue };
+                    let Some(vertex) = own.map(|own| vertices[own]) else {
+                        continue;
+                    };
                     // A point may overhang the viewport, but one that is beside it must not land in a neighbouring view.
                     // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
-                    let pen =
-                        if unsafe { vertex.word(0) } & SIDES.bits() == 0 { pen } else { pen.confined_to(viewport) };
+                    let pen = if unsafe { vertex.word(0) } & SIDES.bits() == 0 {
+                        pen
+                    } else {
+                        pen.confined_to(viewport)
+                    };
                     records.extend(
-                        pen.point(*corner, size(vertex)).map(|primitive| (primitive, [vertex, vertex, provoking])),
+                        pen.point(*corner, size(vertex))
+                            .map(|primitive| (primitive, [vertex, vertex, provoking])),
                     );
                 }
             }
@@ -175,7 +221,12 @@ impl<'a> Clipper<'a> {
                 let joined = self.stipple.0 == Some(vertices[0])
                     && (self.program.topology.is_strip() || self.program.geometry.is_some());
                 let start = if joined { self.stipple.1 } else { 0.0 };
-                let end = pen.line([corners[0], corners[1]], self.figure == Figure::SmoothLine, start, &mut keep);
+                let end = pen.line(
+                    [corners[0], corners[1]],
+                    self.figure == Figure::SmoothLine,
+                    start,
+                    &mut keep,
+                );
                 self.stipple = (Some(vertices[1]), end);
             }
             Figure::Line | Figure::SmoothLine => {
@@ -190,12 +241,17 @@ impl<'a> Clipper<'a> {
     fn clip(&mut self, vertices: &[Vertex], viewport: &Viewport) {
         // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
         let float = |vertex: Vertex, offset: u32| f64::from(f32::from_bits(unsafe { vertex.word(offset) }));
-        let point =
-            |(&vertex, weights)| Point { position: [0, 4, 8, 12].map(|axis| float(vertex, POSITION + axis)), weights };
+        let point = |(&vertex, weights)| Point {
+            position: [0, 4, 8, 12].map(|axis| float(vertex, POSITION + axis)),
+            weights,
+        };
         let (clips_depth, [polygon, spare]) = (self.clips_depth(), &mut self.polygons);
         polygon.clear();
         polygon.extend(vertices.iter().zip(ORIGINALS).map(point));
-        if !polygon.iter().all(|point| point.position.iter().all(|value| value.is_finite())) {
+        if !polygon
+            .iter()
+            .all(|point| point.position.iter().all(|value| value.is_finite()))
+        {
             return;
         }
         let mut keep_inside = |boundary: Boundary| {
@@ -205,7 +261,12 @@ impl<'a> Clipper<'a> {
             }
         };
         if clips_depth {
-            keep_inside(Boundary::of_position([0.0, 0.0, 1.0, -f64::from(self.program.constants.near)]));
+            keep_inside(Boundary::of_position([
+                0.0,
+                0.0,
+                1.0,
+                -f64::from(self.program.constants.near),
+            ]));
             keep_inside(Boundary::of_position([0.0, 0.0, -1.0, 1.0]));
         }
         for axis in 0..2 {
@@ -216,8 +277,11 @@ impl<'a> Clipper<'a> {
                     [0.0, factor, 0.0, w]
                 }));
             };
-            let (scale, offset, [low, high]) =
-                (f64::from(viewport.scale[axis]), f64::from(viewport.offset[axis]), limits());
+            let (scale, offset, [low, high]) = (
+                f64::from(viewport.scale[axis]),
+                f64::from(viewport.offset[axis]),
+                limits(),
+            );
             along(scale, offset - f64::from(low));
             along(-scale, f64::from(high) - offset);
             // A stippled line costs a record for each dash, so lines end as soon as their ends are out of sight.
@@ -227,10 +291,17 @@ impl<'a> Clipper<'a> {
                 along(-scale, reach);
             }
         }
-        keep_inside(Boundary { constant: -LEAST_W, ..Boundary::of_position([0.0, 0.0, 0.0, 1.0]) });
+        keep_inside(Boundary {
+            constant: -LEAST_W,
+            ..Boundary::of_position([0.0, 0.0, 0.0, 1.0])
+        });
         for &word in &self.clip_distances {
             let [first, second, third] = [0, 1, 2].map(|corner| float(vertices[corner.min(vertices.len() - 1)], word));
-            keep_inside(Boundary { position: [0.0; 4], weights: [second - first, third - first], constant: first });
+            keep_inside(Boundary {
+                position: [0.0; 4],
+                weights: [second - first, third - first],
+                constant: first,
+            });
         }
         for index in 0..self.polygons[0].len() {
             self.corners.push(self.project(&self.polygons[0][index], viewport));
@@ -246,7 +317,11 @@ impl<'a> Clipper<'a> {
         let [x, y, z, w] = point.position.map(|value| value as f32);
         let (inverse_w, [low, high]) = (1.0 / w, limits());
         let to_window = |axis: usize, value: f32| value.mul_add(viewport.scale[axis], viewport.offset[axis]);
-        let depth = if self.clips_depth() { (z / w).max(self.program.constants.near).min(1.0) } else { z / w };
+        let depth = if self.clips_depth() {
+            (z / w).max(self.program.constants.near).min(1.0)
+        } else {
+            z / w
+        };
         Corner {
             position: [to_window(0, x * inverse_w), to_window(1, y * inverse_w)]
                 .map(|value| i64::from(value.clamp(low, high).round_ties_even() as i32)),
@@ -262,7 +337,12 @@ fn projected(vertex: Vertex, weights: [f64; 2]) -> Corner {
     // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
     let [x, y, depth, inverse_w] = [0, 4, 8, 12].map(|offset| unsafe { vertex.word(offset) });
     let position = [x, y].map(|packed| (packed.cast_signed() >> 8).into());
-    Corner { position, depth: f32::from_bits(depth).into(), inverse_w: f32::from_bits(inverse_w).into(), weights }
+    Corner {
+        position,
+        depth: f32::from_bits(depth).into(),
+        inverse_w: f32::from_bits(inverse_w).into(),
+        weights,
+    }
 }
 
 /// The least and greatest window coordinate that clipping leaves, in subpixels.
@@ -278,7 +358,9 @@ fn cut(polygon: &[Point], boundary: &Boundary, closed: bool, kept: &mut Vec<Poin
         if here >= 0.0 {
             kept.push(*from);
         }
-        let Some(to) = polygon.get(index + 1).or(polygon.first().filter(|_| closed)) else { break };
+        let Some(to) = polygon.get(index + 1).or(polygon.first().filter(|_| closed)) else {
+            break;
+        };
         let there = boundary.distance(to);
         if here > 0.0 && there < 0.0 {
             kept.push(from.toward(*to, here, there));
@@ -291,6 +373,10 @@ fn cut(polygon: &[Point], boundary: &Boundary, closed: bool, kept: &mut Vec<Poin
 impl Program {
     /// Whether triangles that face this way are dropped.
     pub(super) fn culls(&self, back: bool) -> bool {
-        self.constants.cull.contains(if back { vk::CullModeFlags::BACK } else { vk::CullModeFlags::FRONT })
+        self.constants.cull.contains(if back {
+            vk::CullModeFlags::BACK
+        } else {
+            vk::CullModeFlags::FRONT
+        })
     }
 }

@@ -39,7 +39,12 @@ pub struct Corner {
 impl Corner {
     /// What the four planes are here.
     fn values(&self) -> [f64; 4] {
-        [self.depth, self.weights[0] * self.inverse_w, self.weights[1] * self.inverse_w, self.inverse_w]
+        [
+            self.depth,
+            self.weights[0] * self.inverse_w,
+            self.weights[1] * self.inverse_w,
+            self.inverse_w,
+        ]
     }
 }
 
@@ -70,7 +75,11 @@ fn area([a, b, c]: [Corner; 3]) -> i64 {
 /// The positions whose product with `normal` is above `limit`, or equal to it on a top or left edge.
 fn edge([a, b]: [i64; 2], limit: i64) -> Edge {
     let owned = a > 0 || (a == 0 && b > 0);
-    Edge { a: a as i32, b: b as i32, c: (-limit - i64::from(!owned)) >> 4 }
+    Edge {
+        a: a as i32,
+        b: b as i32,
+        c: (-limit - i64::from(!owned)) >> 4,
+    }
 }
 
 /// Sets up the parts of one primitive.
@@ -87,12 +96,21 @@ impl<'a> Pen<'a> {
     /// `index` is that of the viewport.
     pub fn new(program: &'a Program, viewport: &Viewport, index: usize) -> Self {
         let flags = (index * size_of::<Viewport>()) as u32;
-        Self { program, scissor: viewport.scissor, flags, clockwise: false, bias: 0.0 }
+        Self {
+            program,
+            scissor: viewport.scissor,
+            flags,
+            clockwise: false,
+            bias: 0.0,
+        }
     }
 
     /// The same pen, but for no pixel outside the viewport.
     pub fn confined_to(self, viewport: &Viewport) -> Self {
-        Self { scissor: confined_scissor(viewport), ..self }
+        Self {
+            scissor: confined_scissor(viewport),
+            ..self
+        }
     }
 
     /// Takes the facing and the depth bias of a polygon. `false` if it is culled.
@@ -103,13 +121,20 @@ impl<'a> Pen<'a> {
         let back = total as f32 * self.program.constants.front_sign <= 0.0;
         self.flags |= u32::from(back) * Primitive::BACK_FACING;
 
-        let largest = fan().max_by_key(|&triangle| area(triangle).abs()).filter(|&triangle| area(triangle) != 0);
+        let largest = fan()
+            .max_by_key(|&triangle| area(triangle).abs())
+            .filter(|&triangle| area(triangle) != 0);
         let slope = largest.map_or(0.0, |triangle| {
             let [per_x, per_y] = planes(triangle)[0].1;
             per_x.abs().max(per_y.abs()) * PIXEL as f64
         });
-        let deepest = corners.iter().fold(0.0f32, |deepest, corner| deepest.max(corner.depth.abs() as f32));
-        let (bias, power) = (&self.program.constants.bias, f32::from_bits(deepest.to_bits() & 0x7f80_0000));
+        let deepest = corners
+            .iter()
+            .fold(0.0f32, |deepest, corner| deepest.max(corner.depth.abs() as f32));
+        let (bias, power) = (
+            &self.program.constants.bias,
+            f32::from_bits(deepest.to_bits() & 0x7f80_0000),
+        );
         let total = slope as f32 * bias.slope + bias.absolute + power * bias.relative;
         self.bias = total.max(bias.range[0]).min(bias.range[1]).into();
         !self.program.culls(back)
@@ -117,7 +142,10 @@ impl<'a> Pen<'a> {
 
     /// The record of a figure that lies within `bounds`, unless that has no sample.
     fn record(&self, edges: [Edge; 3], bounds: [[i64; 2]; 2], first: Corner, planes: [Linear; 4]) -> Option<Primitive> {
-        let (scissor, samples) = (self.scissor.map(i64::from), self.program.constants.sample_box.map(i64::from));
+        let (scissor, samples) = (
+            self.scissor.map(i64::from),
+            self.program.constants.sample_box.map(i64::from),
+        );
         let min = [0, 1].map(|axis| ((bounds[0][axis] + PIXEL - 1 - samples[axis + 2]) >> 8).max(scissor[axis]));
         let max = [0, 1].map(|axis| ((bounds[1][axis] - samples[axis]) >> 8).min(scissor[axis + 2]));
         let origin = first.position.map(|subpixels| subpixels >> 8);
@@ -158,10 +186,23 @@ impl<'a> Pen<'a> {
     /// A square around a corner. Its weights are the point coordinates.
     pub fn point(&self, corner: Corner, size: f32) -> Option<Primitive> {
         let half = (supported_size(size, POINT_SIZES) * (PIXEL / 2) as f32).round() as i64;
-        let slab = |normal| Slab { normal, limits: [-half, half].map(|side| dot(normal, corner.position) + side) };
+        let slab = |normal| Slab {
+            normal,
+            limits: [-half, half].map(|side| dot(normal, corner.position) + side),
+        };
         let step = 0.5 / half as f64;
-        let planes = [(corner.depth, [0.0; 2]), (0.5, [step, 0.0]), (0.5, [0.0, step]), (corner.inverse_w, [0.0; 2])];
-        self.record(parallelogram(slab([1, 0]), slab([0, 1])), bounds(&[corner], half), corner, planes)
+        let planes = [
+            (corner.depth, [0.0; 2]),
+            (0.5, [step, 0.0]),
+            (0.5, [0.0, step]),
+            (corner.inverse_w, [0.0; 2]),
+        ];
+        self.record(
+            parallelogram(slab([1, 0]), slab([0, 1])),
+            bounds(&[corner], half),
+            corner,
+            planes,
+        )
     }
 
     /// Gives `keep` the dashes of a line. The stipple pattern is at `counter` at its start, and at the result at its end.
@@ -172,7 +213,14 @@ impl<'a> Pen<'a> {
         }
         let (length, across) = ((dot(delta, delta) as f64).sqrt(), [-delta[1], delta[0]]);
         let width = supported_size(raster.line_width, LINE_WIDTHS);
-        let Course { direction, start, unit, steps, reach, blend } = if raster.line_mode == LineMode::BRESENHAM {
+        let Course {
+            direction,
+            start,
+            unit,
+            steps,
+            reach,
+            blend,
+        } = if raster.line_mode == LineMode::BRESENHAM {
             Course::bresenham(from.position, to.position, width.round() as i64)
         } else {
             let reach = f64::from(width + if smooth { 1.0 } else { 0.0 }) * (PIXEL / 2) as f64 * length;
@@ -194,14 +242,22 @@ impl<'a> Pen<'a> {
         if smooth {
             planes[2] = (0.0, across.map(|part| part as f64 / (length * PIXEL as f64)));
         }
-        let sides = Slab { normal: across, limits: [-reach, reach].map(|side| dot(across, from.position) + side) };
+        let sides = Slab {
+            normal: across,
+            limits: [-reach, reach].map(|side| dot(across, from.position) + side),
+        };
         let bounds = bounds(&[from, to], line_margin(width));
         let mut dash = |[first, last]: [f64; 2]| {
             // A smooth line fades over a pixel at its ends too.
             let fade = |at_end: bool| if smooth && at_end { 0.5 } else { 0.0 };
             let range = [first - fade(first == 0.0), last + fade(last == steps)];
-            let ends = Slab { normal: direction, limits: range.map(|step| start + (step * unit).round() as i64) };
-            self.record(parallelogram(sides, ends), bounds, from, planes).into_iter().for_each(&mut *keep);
+            let ends = Slab {
+                normal: direction,
+                limits: range.map(|step| start + (step * unit).round() as i64),
+            };
+            self.record(parallelogram(sides, ends), bounds, from, planes)
+                .into_iter()
+                .for_each(&mut *keep);
         };
         if !raster.line_stipple_enable {
             dash([0.0, steps]);
@@ -244,7 +300,11 @@ impl Course {
             let (along, aside) = (dot(direction, point), point[1 - major] - (width - 1) * PIXEL / 2);
             let [past_centre, off_centre] = [along, aside].map(|value| value.rem_euclid(PIXEL) - PIXEL / 2);
             // On a diamond's border, the point counts as a little to the left.
-            let right_half = if major == 0 { past_centre * direction[0] > 0 } else { off_centre > 0 };
+            let right_half = if major == 0 {
+                past_centre * direction[0] > 0
+            } else {
+                off_centre > 0
+            };
             let inside = past_centre.abs() + off_centre.abs() < PIXEL / 2 + i64::from(right_half);
             along.div_euclid(PIXEL) + i64::from(!inside && past_centre > 0)
         };
@@ -280,6 +340,9 @@ fn planes(corners: [Corner; 3]) -> [Linear; 4] {
     let ([v0, v1, v2], area) = (corners.map(|corner| corner.values()), area(corners) as f64);
     std::array::from_fn(|at| {
         let (first, second) = (v1[at] - v0[at], v2[at] - v0[at]);
-        (v0[at], [(first * y2 - second * y1) / area, (second * x1 - first * x2) / area])
+        (
+            v0[at],
+            [(first * y2 - second * y1) / area, (second * x1 - first * x2) / area],
+        )
     })
 }

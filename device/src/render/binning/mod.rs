@@ -97,11 +97,22 @@ impl Front {
         let (pieces, part) = scene.queue.chunk(chunk);
         self.bins.start_chunk();
         for piece in pieces {
-            let label = Label { layer: 0, chunk: chunk as u32, item: piece.item };
+            let label = Label {
+                layer: 0,
+                chunk: chunk as u32,
+                item: piece.item,
+            };
             match &scene.queue.items[piece.item as usize] {
-                Item::Draw(draw) => {
-                    self.draw(context, scene, draw, (piece, part), Label { layer: draw.arguments.view, ..label })?
-                }
+                Item::Draw(draw) => self.draw(
+                    context,
+                    scene,
+                    draw,
+                    (piece, part),
+                    Label {
+                        layer: draw.arguments.view,
+                        ..label
+                    },
+                )?,
                 Item::Clear(clear) => self.clear(clear, label),
             }
         }
@@ -125,10 +136,35 @@ impl Front {
         (piece, part): (&Piece, Part),
         label: Label,
     ) -> Result<()> {
-        let Self { sources, arena, bins, captured, list, padded } = self;
+        let Self {
+            sources,
+            arena,
+            bins,
+            captured,
+            list,
+            padded,
+        } = self;
         let _mode = draw.program.keeps_denormals.then(FloatMode::enter);
-        let mut sink = Sink { draw, context, arena, targets: scene.targets, label, bins, captured, list, padded };
-        draw.program.source().produce(Work { piece, part, patches: scene.patches }, sources, &mut sink)
+        let mut sink = Sink {
+            draw,
+            context,
+            arena,
+            targets: scene.targets,
+            label,
+            bins,
+            captured,
+            list,
+            padded,
+        };
+        draw.program.source().produce(
+            Work {
+                piece,
+                part,
+                patches: scene.patches,
+            },
+            sources,
+            &mut sink,
+        )
     }
 }
 
@@ -142,7 +178,11 @@ impl Sink<'_> {
         if program.captured {
             self.captured.push(Captured::new(self.label, &stream));
         }
-        let Some(rasterizer) = program.rasterizer.as_ref().filter(|_| stream.number == program.raster.stream) else {
+        let Some(rasterizer) = program
+            .rasterizer
+            .as_ref()
+            .filter(|_| stream.number == program.raster.stream)
+        else {
             return Ok(());
         };
         if draw.is_counted() {
@@ -202,7 +242,12 @@ impl Sink<'_> {
             let entry = self.list[position];
             let index = (entry & !NEEDS_CLIPPING) as usize;
             if entry & NEEDS_CLIPPING != 0 {
-                self.clip(clipper.get_or_insert_with(|| Clipper::new(draw, rasterizer)), &stream, index, rasterizer)?;
+                self.clip(
+                    clipper.get_or_insert_with(|| Clipper::new(draw, rasterizer)),
+                    &stream,
+                    index,
+                    rasterizer,
+                )?;
             } else if plain {
                 self.bins.insert(record, Shape::Triangle, self.label);
             } else {
@@ -236,10 +281,15 @@ impl Sink<'_> {
 
     fn insert(&mut self, record: &mut Primitive, shape: Shape, stream: &Stream, index: usize) {
         record.id = stream.ids.get(index).copied().unwrap_or(0);
-        let provoking = if self.draw.program.provoking_last { stream.per_primitive - 1 } else { 0 };
+        let provoking = if self.draw.program.provoking_last {
+            stream.per_primitive - 1
+        } else {
+            0
+        };
         // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
-        let layer =
-            self.layer_word().map_or(self.label.layer, |word| unsafe { stream.vertex(index, provoking).word(word) });
+        let layer = self.layer_word().map_or(self.label.layer, |word| unsafe {
+            stream.vertex(index, provoking).word(word)
+        });
         if layer < self.targets.layers {
             self.bins.insert(record, shape, Label { layer, ..self.label });
         }

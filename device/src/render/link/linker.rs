@@ -71,7 +71,9 @@ impl<'a, 'b> Linker<'a, 'b> {
 
     /// One of the draw's shaders, for a program to keep.
     fn owned(&self, shader: &Shader) -> Arc<Shader> {
-        self.shaders.0[shader.stage() as usize].clone().expect("the shader is one of the draw's")
+        self.shaders.0[shader.stage() as usize]
+            .clone()
+            .expect("the shader is one of the draw's")
     }
 
     /// `None` if the draw can have no effect.
@@ -96,14 +98,20 @@ impl<'a, 'b> Linker<'a, 'b> {
         // Invalid combinations of topology and stages draw nothing.
         let into_geometry = modes.map_or(topology.corners, |modes| modes.corners());
         if corners > 3
-            || self.geometry.iter().any(|stage| stage.shader.info().geometry.input.vertices() != into_geometry)
+            || self
+                .geometry
+                .iter()
+                .any(|stage| stage.shader.info().geometry.input.vertices() != into_geometry)
         {
             return None;
         }
 
         let captured = self.identity.captured && !last.info().xfb_outputs.is_empty();
         let layout = self.last_layout(last, captured);
-        let final_destination = Destination { layout, project: !state.raster.discard };
+        let final_destination = Destination {
+            layout,
+            project: !state.raster.discard,
+        };
         let into = |next: Option<&ShaderKey>| match next {
             Some(next) => Destination {
                 layout: VertexLayout::new(&next.shader.info().inputs, &WordSet::default()),
@@ -111,7 +119,12 @@ impl<'a, 'b> Linker<'a, 'b> {
             },
             None => final_destination,
         };
-        let after_vertex = into(self.tessellation.as_ref().map(|[control, _]| control).or(self.geometry.as_ref()));
+        let after_vertex = into(
+            self.tessellation
+                .as_ref()
+                .map(|[control, _]| control)
+                .or(self.geometry.as_ref()),
+        );
         let after_tessellation = into(self.geometry.as_ref());
 
         let key = VertexKey::new(vertex.clone(), &state.vertex_input, after_vertex)
@@ -123,26 +136,50 @@ impl<'a, 'b> Linker<'a, 'b> {
 
         let after_assembly = Load::bytes(u64::from(topology.corners * after_vertex.layout.stride()));
         let onward = self.onward_load(last, &layout, corners);
-        let load = after_assembly + if modes.is_some() { Load::work(PATCH_WORK) } else { onward };
+        let load = after_assembly
+            + if modes.is_some() {
+                Load::work(PATCH_WORK)
+            } else {
+                onward
+            };
 
-        let tessellation = self.tessellation.clone().zip(modes).map(|([control, evaluation], modes)| {
-            let patch = PatchLayout::new(control.shader, evaluation.shader);
-            let stride = after_tessellation.layout.stride();
-            let control = ControlKey { shader: control, source: after_vertex.layout, patch };
-            let evaluation = EvaluationKey { shader: evaluation, patch, destination: after_tessellation };
-            Tessellation {
-                control: backlog.want(engine, control),
-                evaluation: backlog.want(engine, evaluation),
-                patch,
-                modes,
-                stride,
-                load: Load::bytes(stride.into()) + onward,
-            }
-        });
+        let tessellation = self
+            .tessellation
+            .clone()
+            .zip(modes)
+            .map(|([control, evaluation], modes)| {
+                let patch = PatchLayout::new(control.shader, evaluation.shader);
+                let stride = after_tessellation.layout.stride();
+                let control = ControlKey {
+                    shader: control,
+                    source: after_vertex.layout,
+                    patch,
+                };
+                let evaluation = EvaluationKey {
+                    shader: evaluation,
+                    patch,
+                    destination: after_tessellation,
+                };
+                Tessellation {
+                    control: backlog.want(engine, control),
+                    evaluation: backlog.want(engine, evaluation),
+                    patch,
+                    modes,
+                    stride,
+                    load: Load::bytes(stride.into()) + onward,
+                }
+            });
         let geometry = self.geometry.clone().map(|key| {
             let shader = self.owned(key.shader);
-            let key = GeometryKey { shader: key, source: after_tessellation.layout, destination: final_destination };
-            Geometry { shader, routine: backlog.want(engine, key) }
+            let key = GeometryKey {
+                shader: key,
+                source: after_tessellation.layout,
+                destination: final_destination,
+            };
+            Geometry {
+                shader,
+                routine: backlog.want(engine, key),
+            }
         });
         let vertices = VertexShading {
             routine: vertex_routine,
@@ -170,27 +207,53 @@ impl<'a, 'b> Linker<'a, 'b> {
     /// What one primitive comes to from the geometry shader on, where it leaves with this many corners.
     fn onward_load(&self, last: &Shader, layout: &VertexLayout, corners: u32) -> Load {
         let is_unfilled = corners == 3 && self.state.raster.polygon_mode != vk::PolygonMode::FILL;
-        let distances = last.info().outputs.intersection(&WordSet::range(Word::CLIP_DISTANCE, Word::CULL_DISTANCE));
+        let distances = last
+            .info()
+            .outputs
+            .intersection(&WordSet::range(Word::CLIP_DISTANCE, Word::CULL_DISTANCE));
         // Each clip distance may add a corner. So may the view volume, but to few primitives.
         let records = if is_unfilled { 3 } else { 1 } + distances.len();
         let record_bytes = (records * size_of::<Primitive>()) as u64;
-        let Some(ShaderKey { shader, .. }) = self.geometry else { return Load { work: 1, bytes: record_bytes } };
+        let Some(ShaderKey { shader, .. }) = self.geometry else {
+            return Load {
+                work: 1,
+                bytes: record_bytes,
+            };
+        };
         let modes = shader.info().geometry;
         let vertices = u64::from(modes.max_vertices);
-        let invocation = Load { work: vertices / 2 + 2, bytes: vertices * (u64::from(layout.stride()) + record_bytes) };
+        let invocation = Load {
+            work: vertices / 2 + 2,
+            bytes: vertices * (u64::from(layout.stride()) + record_bytes),
+        };
         invocation * u64::from(modes.invocations)
     }
 
     fn vertex_stages(&self) -> impl Iterator<Item = &Shader> {
-        let all = self.vertex.iter().chain(self.tessellation.iter().flatten()).chain(&self.geometry);
+        let all = self
+            .vertex
+            .iter()
+            .chain(self.tessellation.iter().flatten())
+            .chain(&self.geometry);
         all.map(|stage| stage.shader)
     }
 
     /// The fragment shader's inputs, then what the rasteriser and transform feedback read.
     fn last_layout(&self, last: &Shader, captured: bool) -> VertexLayout {
-        let inputs = self.fragment.as_ref().map(|stage| stage.shader.info().inputs).unwrap_or_default();
-        let mut rest = last.info().outputs.intersection(&WordSet::range(Word::CLIP_DISTANCE, Word::PRIMITIVE_ID));
-        last.info().xfb_outputs.iter().filter(|_| captured).for_each(|output| rest.insert(output.word));
+        let inputs = self
+            .fragment
+            .as_ref()
+            .map(|stage| stage.shader.info().inputs)
+            .unwrap_or_default();
+        let mut rest = last
+            .info()
+            .outputs
+            .intersection(&WordSet::range(Word::CLIP_DISTANCE, Word::PRIMITIVE_ID));
+        last.info()
+            .xfb_outputs
+            .iter()
+            .filter(|_| captured)
+            .for_each(|output| rest.insert(output.word));
         VertexLayout::new(&inputs, &rest)
     }
 
@@ -206,12 +269,22 @@ impl<'a, 'b> Linker<'a, 'b> {
 
     fn samples(&self, targets: &RenderTargets, figure: Figure) -> Samples {
         let mut multisample = self.state.multisample;
-        multisample.samples = targets.samples.unwrap_or(multisample.samples).clamp(1, MAX_SAMPLES as u32);
+        multisample.samples = targets
+            .samples
+            .unwrap_or(multisample.samples)
+            .clamp(1, MAX_SAMPLES as u32);
         let bresenham =
             figure == Figure::Line && self.state.raster.line_mode == vk::LineRasterizationModeKHR::BRESENHAM;
         let whole_pixels = bresenham || figure == Figure::SmoothLine;
-        let locations = if whole_pixels { [[8; 2]; MAX_SAMPLES] } else { multisample.locations() };
-        Samples { count: multisample.samples, locations: locations.map(|location| location.map(|axis| axis.min(15))) }
+        let locations = if whole_pixels {
+            [[8; 2]; MAX_SAMPLES]
+        } else {
+            multisample.locations()
+        };
+        Samples {
+            count: multisample.samples,
+            locations: locations.map(|location| location.map(|axis| axis.min(15))),
+        }
     }
 
     fn rasterizer(
@@ -240,7 +313,10 @@ impl<'a, 'b> Linker<'a, 'b> {
             id_in_vertices,
             counted: self.identity.counted,
         });
-        let pixel = plan.pixel.clone().map(|state| PixelKey { shader: self.fragment.clone(), state });
+        let pixel = plan.pixel.clone().map(|state| PixelKey {
+            shader: self.fragment.clone(),
+            state,
+        });
         let pixel = pixel.map(|key| backlog.want(engine, key));
         let triangles = (figure == Figure::Triangle && !outputs.contains(Word::VIEWPORT_INDEX))
             .then(|| [TriangleKey::Cull, TriangleKey::Setup].map(|key| backlog.want(engine, key)));

@@ -34,7 +34,11 @@ const PROGRAM_MEMORY: usize = 4 << 20;
 impl Default for Programs<'_> {
     fn default() -> Self {
         let known = cache::local(PROGRAM_MEMORY, |_, _| size_of::<Program>());
-        Self { known, last: None, backlog: Backlog::default() }
+        Self {
+            known,
+            last: None,
+            backlog: Backlog::default(),
+        }
     }
 }
 
@@ -53,7 +57,10 @@ impl<'a> Programs<'a> {
         counted: bool,
         captured: bool,
     ) -> Option<(Arc<Program>, Arc<Window>)> {
-        let snapshots = [std::ptr::from_ref(draw.shaders) as usize, std::ptr::from_ref(draw.state) as usize];
+        let snapshots = [
+            std::ptr::from_ref(draw.shaders) as usize,
+            std::ptr::from_ref(draw.state) as usize,
+        ];
         let large_buffers = draw.vertex_buffers.iter().any(|buffer| buffer.size > u32::MAX.into());
         let same_sets =
             |last: &Draw| (last.bindings.sets.iter().zip(&draw.bindings.sets)).all(|(a, b)| a.data == b.data);
@@ -65,32 +72,61 @@ impl<'a> Programs<'a> {
         if let Some(last) = last {
             if !std::ptr::eq(last.draw.viewports, draw.viewports) || !std::ptr::eq(last.draw.scissors, draw.scissors) {
                 last.draw = *draw;
-                last.found = last.found.take().map(|(program, _)| with_window(program, targets, draw));
+                last.found = last
+                    .found
+                    .take()
+                    .map(|(program, _)| with_window(program, targets, draw));
             }
             return last.found.clone();
         }
 
         // SAFETY: the application keeps the sets of a draw alive while it executes.
         let specialize = |shader: &Arc<Shader>| unsafe { Specialization::read(shader, draw.bindings) };
-        let specializations =
-            draw.shaders.0.each_ref().map(|shader| shader.as_ref().map(specialize).unwrap_or_default());
-        let identity = Identity { snapshots, counted, captured, large_buffers, specializations };
+        let specializations = draw
+            .shaders
+            .0
+            .each_ref()
+            .map(|shader| shader.as_ref().map(specialize).unwrap_or_default());
+        let identity = Identity {
+            snapshots,
+            counted,
+            captured,
+            large_buffers,
+            specializations,
+        };
         let program = match self.known.get(&identity) {
             Some(program) => program.clone(),
             None => {
-                let program = Linker::new(engine, draw, &identity).link(targets, &mut self.backlog).map(Arc::new);
+                let program = Linker::new(engine, draw, &identity)
+                    .link(targets, &mut self.backlog)
+                    .map(Arc::new);
                 self.known.insert(identity.clone(), program.clone());
                 program
             }
         };
         let found = program.map(|program| with_window(program, targets, draw));
-        self.last.insert(Last { draw: *draw, identity, found }).found.clone()
+        self.last
+            .insert(Last {
+                draw: *draw,
+                identity,
+                found,
+            })
+            .found
+            .clone()
     }
 }
 
 fn with_window(program: Arc<Program>, targets: &RenderTargets, draw: &Draw) -> (Arc<Program>, Arc<Window>) {
-    let confined = program.rasterizer.as_ref().is_some_and(|rasterizer| rasterizer.figure != Figure::Point);
-    let window =
-        Window::new(targets.area, draw.viewports, draw.scissors, program.raster.depth_negative_one_to_one, confined);
+    let confined = program
+        .rasterizer
+        .as_ref()
+        .is_some_and(|rasterizer| rasterizer.figure != Figure::Point);
+    let window = Window::new(
+        targets.area,
+        draw.viewports,
+        draw.scissors,
+        program.raster.depth_negative_one_to_one,
+        confined,
+    );
     (program, Arc::new(window))
 }

@@ -26,21 +26,44 @@ impl Window {
         confined: bool,
     ) -> Self {
         let convert = |index: usize| {
-            let vk::Viewport { x, y, width, height, min_depth, max_depth } =
-                viewports.get(index).copied().unwrap_or_default();
+            let vk::Viewport {
+                x,
+                y,
+                width,
+                height,
+                min_depth,
+                max_depth,
+            } = viewports.get(index).copied().unwrap_or_default();
             let scissor = area.intersection(scissors.get(index).copied().unwrap_or_default().into());
             let [x_scale, y_scale] = [width, height].map(|size| size * 0.5 * SUBPIXELS as f32);
             let depth_scale = (max_depth - min_depth) * if minus_one_to_one { 0.5 } else { 1.0 };
-            let depth_offset = if minus_one_to_one { (max_depth + min_depth) * 0.5 } else { min_depth };
+            let depth_offset = if minus_one_to_one {
+                (max_depth + min_depth) * 0.5
+            } else {
+                min_depth
+            };
             let viewport = Viewport {
                 scale: [x_scale, y_scale, depth_scale],
-                offset: [x * SUBPIXELS as f32 + x_scale, y * SUBPIXELS as f32 + y_scale, depth_offset],
+                offset: [
+                    x * SUBPIXELS as f32 + x_scale,
+                    y * SUBPIXELS as f32 + y_scale,
+                    depth_offset,
+                ],
                 depth_range: [min_depth.min(max_depth), min_depth.max(max_depth)],
                 scissor: [scissor.min[0], scissor.min[1], scissor.end[0] - 1, scissor.end[1] - 1],
             };
-            if confined { Viewport { scissor: confined_scissor(&viewport), ..viewport } } else { viewport }
+            if confined {
+                Viewport {
+                    scissor: confined_scissor(&viewport),
+                    ..viewport
+                }
+            } else {
+                viewport
+            }
         };
-        Self { viewports: (0..viewports.len().max(1)).map(convert).collect() }
+        Self {
+            viewports: (0..viewports.len().max(1)).map(convert).collect(),
+        }
     }
 }
 
@@ -60,8 +83,17 @@ pub fn confined_scissor(viewport: &Viewport) -> [i32; 4] {
 pub fn constants(state: &GraphicsState, targets: &RenderTargets, samples: &Samples) -> Constants {
     let raster = &state.raster;
     let clips_depth = raster.depth_clip.unwrap_or(!raster.depth_clamp);
-    let outcodes = if clips_depth { Outcode::all() } else { !(Outcode::NEAR | Outcode::FAR) };
-    let offsets = |axis: usize| samples.locations.iter().map(move |location| i32::from(location[axis]) * 16);
+    let outcodes = if clips_depth {
+        Outcode::all()
+    } else {
+        !(Outcode::NEAR | Outcode::FAR)
+    };
+    let offsets = |axis: usize| {
+        samples
+            .locations
+            .iter()
+            .map(move |location| i32::from(location[axis]) * 16)
+    };
     let stencil = |face: &vk::StencilOpState| StencilValues {
         reference: face.reference & 0xff,
         compare_mask: face.compare_mask & 0xff,
@@ -70,7 +102,11 @@ pub fn constants(state: &GraphicsState, targets: &RenderTargets, samples: &Sampl
     Constants {
         near: if raster.depth_negative_one_to_one { -1.0 } else { 0.0 },
         outcode_mask: outcodes.bits(),
-        front_sign: if raster.front_face == vk::FrontFace::CLOCKWISE { 1.0 } else { -1.0 },
+        front_sign: if raster.front_face == vk::FrontFace::CLOCKWISE {
+            1.0
+        } else {
+            -1.0
+        },
         cull: raster.cull_mode,
         sample_box: [offsets(0).min(), offsets(1).min(), offsets(0).max(), offsets(1).max()]
             .map(|end| end.unwrap_or(0)),
@@ -101,5 +137,10 @@ fn bias(state: &GraphicsState, targets: &RenderTargets) -> Bias {
     };
     let low = if bias.clamp < 0.0 { bias.clamp } else { f32::MIN };
     let high = if bias.clamp > 0.0 { bias.clamp } else { f32::MAX };
-    Bias { slope: bias.slope, absolute, relative, range: [low, high] }
+    Bias {
+        slope: bias.slope,
+        absolute,
+        relative,
+        range: [low, high],
+    }
 }

@@ -35,7 +35,13 @@ impl Topology {
             _ => (1, 1, 1),
         };
         let provoking_last = assembly.provoking_vertex == ash::vk::ProvokingVertexModeEXT::LAST_VERTEX;
-        Self { kind: assembly.topology, first, step, corners: if adjacency { first } else { own }, provoking_last }
+        Self {
+            kind: assembly.topology,
+            first,
+            step,
+            corners: if adjacency { first } else { own },
+            provoking_last,
+        }
     }
 
     /// Whether primitives share vertices with their neighbours.
@@ -81,7 +87,11 @@ impl Topology {
 /// The positions of a triangle of a strip, all wound alike, with the provoking vertex first or last.
 fn strip_triangle(index: u32, provoking_last: bool) -> [u32; 3] {
     let corners = [index, index + 1, index + 2];
-    if index % 2 == 1 { turned(corners, provoking_last) } else { corners }
+    if index % 2 == 1 {
+        turned(corners, provoking_last)
+    } else {
+        corners
+    }
 }
 
 /// A triangle turned over about its provoking vertex, as every other one of a strip is.
@@ -112,16 +122,24 @@ impl Indices {
     pub fn new(buffer: Option<IndexBuffer>, range: DrawRange, restart: bool) -> Self {
         let first = if buffer.is_some() { range.first } else { 0 };
         let end = first.saturating_add(range.count);
-        let mut indices = Self { buffer, strips: SmallVec::new() };
+        let mut indices = Self {
+            buffer,
+            strips: SmallVec::new(),
+        };
         let mut start = first;
         if let Some(buffer) = buffer.filter(|_| restart) {
-            let (marker, mut batch) = (buffer.restart.unwrap_or(u32::MAX >> (32 - 8 * buffer.width)), Vec::new());
+            let (marker, mut batch) = (
+                buffer.restart.unwrap_or(u32::MAX >> (32 - 8 * buffer.width)),
+                Vec::new(),
+            );
             for at in (first..end).step_by(1024) {
                 batch.clear();
                 indices.read(at, (end - at).min(1024), &mut batch);
                 if batch.contains(&marker) {
                     for (position, _) in (at..).zip(&batch).filter(|&(_, &index)| index == marker) {
-                        indices.strips.extend((position > start).then_some([start, position - start]));
+                        indices
+                            .strips
+                            .extend((position > start).then_some([start, position - start]));
                         start = position + 1;
                     }
                 }
@@ -143,8 +161,13 @@ impl Indices {
 
     /// Where the span after this one starts.
     pub fn after(&self, topology: Topology, span: Span) -> Span {
-        let mut next = Span { id: span.id + span.count, ..span };
-        self.for_each_strip(topology, span, |strip, range, _| (next.strip, next.first) = (strip, range.end));
+        let mut next = Span {
+            id: span.id + span.count,
+            ..span
+        };
+        self.for_each_strip(topology, span, |strip, range, _| {
+            (next.strip, next.first) = (strip, range.end)
+        });
         next
     }
 
@@ -161,7 +184,10 @@ impl Indices {
 
     /// Appends `count` indices from position `first`. Those outside the buffer are zero.
     fn read(&self, first: u32, count: u32, indices: &mut Vec<u32>) {
-        let Some(IndexBuffer { address, size, width, .. }) = self.buffer else {
+        let Some(IndexBuffer {
+            address, size, width, ..
+        }) = self.buffer
+        else {
             return indices.extend(first..first + count);
         };
         let (end, start) = (indices.len() + count as usize, u64::from(first) * u64::from(width));
@@ -171,7 +197,13 @@ impl Indices {
             let bytes = unsafe { std::slice::from_raw_parts((address + start) as *const u8, length) };
             match width {
                 1 => indices.extend(bytes.iter().map(|&index| u32::from(index))),
-                2 => indices.extend(bytes.as_chunks().0.iter().map(|&index| u32::from(u16::from_le_bytes(index)))),
+                2 => indices.extend(
+                    bytes
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .map(|&index| u32::from(u16::from_le_bytes(index))),
+                ),
                 _ => indices.extend(bytes.as_chunks().0.iter().map(|&index| u32::from_le_bytes(index))),
             }
         }
@@ -218,10 +250,13 @@ impl Assembler {
         self.instances.resize(vertices, batch.first_instance);
         for instance in 1..batch.instances {
             self.vertices.extend_from_within(..vertices);
-            self.instances.resize(self.vertices.len(), batch.first_instance.wrapping_add(instance));
+            self.instances
+                .resize(self.vertices.len(), batch.first_instance.wrapping_add(instance));
             self.corners.extend_from_within(..corners);
             let shift = instance * vertices as u32 * batch.stride;
-            self.corners[instance as usize * corners..].iter_mut().for_each(|corner| *corner += shift);
+            self.corners[instance as usize * corners..]
+                .iter_mut()
+                .for_each(|corner| *corner += shift);
         }
         let count = self.vertices.len();
         for list in [&mut self.vertices, &mut self.instances] {
@@ -242,20 +277,31 @@ impl Assembler {
             }
             // The window holds the strip's first index, which a fan needs, then all near the primitives.
             let low = first.saturating_sub(2);
-            let high = (primitives.end * topology.step).saturating_add(topology.first).min(length);
+            let high = (primitives.end * topology.step)
+                .saturating_add(topology.first)
+                .min(length);
             window.clear();
             indices.read(start, 1, window);
             indices.read(start + low, high - low, window);
             for primitive in primitives {
                 let positions = topology.corners_of(primitive, all);
-                corners.extend(positions.iter().map(|&at| window[(at + 1).saturating_sub(low) as usize]));
+                corners.extend(
+                    positions
+                        .iter()
+                        .map(|&at| window[(at + 1).saturating_sub(low) as usize]),
+                );
             }
         });
     }
 
     /// Lists the vertices, and turns `corners` from indices into offsets.
     fn number(&mut self, batch: &Batch, exact: bool) {
-        let Self { vertices, corners, table, .. } = self;
+        let Self {
+            vertices,
+            corners,
+            table,
+            ..
+        } = self;
         // Indices that differ in the top bit would not be close anyway, and signed extremes vectorise better.
         let extremes = |(low, high): (i32, i32), &index: &u32| (low.min(index as i32), high.max(index as i32));
         let (low, high) = corners.iter().fold((i32::MAX, i32::MIN), extremes);
@@ -264,12 +310,17 @@ impl Assembler {
         if !exact && (high.abs_diff(low) as usize) < corners.len() {
             let first = (low as u32).wrapping_add(batch.base_vertex);
             vertices.extend((0..high.abs_diff(low) + 1).map(|vertex| first.wrapping_add(vertex)));
-            corners.iter_mut().for_each(|corner| *corner = corner.wrapping_sub(low as u32) * batch.stride);
+            corners
+                .iter_mut()
+                .for_each(|corner| *corner = corner.wrapping_sub(low as u32) * batch.stride);
             return;
         }
         table.resize(TABLE, 0);
         for corner in corners {
-            let (vertex, slot) = (corner.wrapping_add(batch.base_vertex), &mut table[*corner as usize % TABLE]);
+            let (vertex, slot) = (
+                corner.wrapping_add(batch.base_vertex),
+                &mut table[*corner as usize % TABLE],
+            );
             if vertices.get(*slot as usize) != Some(&vertex) {
                 *slot = vertices.len() as u32;
                 vertices.push(vertex);
@@ -285,17 +336,46 @@ mod tests {
 
     /// The vertex indices of all primitives, assembled `size` primitives at a time.
     fn assemble(kind: T, adjacency: bool, list: &[u16], size: u32) -> Vec<u32> {
-        let topology = Topology::new(&Assembly { topology: kind, ..Assembly::default() }, adjacency);
-        let buffer =
-            IndexBuffer { address: list.as_ptr() as u64, size: size_of_val(list) as u64, width: 2, restart: None };
-        let indices = Indices::new(Some(buffer), DrawRange { count: list.len() as u32, ..DrawRange::default() }, true);
+        let topology = Topology::new(
+            &Assembly {
+                topology: kind,
+                ..Assembly::default()
+            },
+            adjacency,
+        );
+        let buffer = IndexBuffer {
+            address: list.as_ptr() as u64,
+            size: size_of_val(list) as u64,
+            width: 2,
+            restart: None,
+        };
+        let indices = Indices::new(
+            Some(buffer),
+            DrawRange {
+                count: list.len() as u32,
+                ..DrawRange::default()
+            },
+            true,
+        );
         let (mut assembler, mut span, mut all) = (Assembler::default(), Span::default(), Vec::new());
         while span.id < indices.primitives(topology) {
             span.count = size.min(indices.primitives(topology) - span.id);
-            let batch =
-                Batch { topology, span, base_vertex: 0, first_instance: 0, instances: 1, stride: 1, exact: false };
+            let batch = Batch {
+                topology,
+                span,
+                base_vertex: 0,
+                first_instance: 0,
+                instances: 1,
+                stride: 1,
+                exact: false,
+            };
             assembler.assemble(&indices, &batch);
-            all.extend(assembler.corners.iter().map(|&corner| assembler.vertices[corner as usize]));
+            all.extend(
+                assembler
+                    .corners
+                    .iter()
+                    .map(|&corner| assembler.vertices[corner as usize]),
+            );
             span = indices.after(topology, span);
         }
         all
@@ -321,7 +401,10 @@ mod tests {
         for size in 1..4 {
             let expected = [0, 1, 2, 6, 4, 3, 2, 5, 6, 8, 4, 0, 4, 2, 6, 9, 8, 7];
             assert_eq!(assemble(T::TRIANGLE_STRIP_WITH_ADJACENCY, true, &list, size), expected);
-            assert_eq!(assemble(T::TRIANGLE_STRIP_WITH_ADJACENCY, false, &list, size), [0, 2, 4, 2, 6, 4, 4, 6, 8]);
+            assert_eq!(
+                assemble(T::TRIANGLE_STRIP_WITH_ADJACENCY, false, &list, size),
+                [0, 2, 4, 2, 6, 4, 4, 6, 8]
+            );
         }
     }
 }

@@ -27,11 +27,17 @@ pub struct Emitter {
 impl Emitter {
     /// Passes primitives on, through the geometry shader if there is one.
     pub fn take(&mut self, input: Stream, sink: &mut Sink) -> Result<()> {
-        let Some(stage) = &sink.draw.program.geometry else { return sink.take(input) };
+        let Some(stage) = &sink.draw.program.geometry else {
+            return sink.take(input);
+        };
         let invocation = GeometryKey::room(&stage.shader) * sink.draw.program.layout.stride();
         let batch = (GEOMETRY_ROOM / invocation as usize).next_multiple_of(16).max(16);
         let batch = batch.div_ceil(stage.shader.info().geometry.invocations as usize);
-        for (corners, ids) in input.corners.chunks(batch * input.per_primitive).zip(input.ids.chunks(batch)) {
+        for (corners, ids) in input
+            .corners
+            .chunks(batch * input.per_primitive)
+            .zip(input.ids.chunks(batch))
+        {
             self.shade(stage, Stream { corners, ids, ..input }, sink)?;
         }
         Ok(())
@@ -39,7 +45,10 @@ impl Emitter {
 
     fn shade(&mut self, stage: &Geometry, input: Stream, sink: &mut Sink) -> Result<()> {
         let (draw, modes) = (sink.draw, stage.shader.info().geometry);
-        let (room, stride) = (GeometryKey::room(&stage.shader) as usize, draw.program.layout.stride() as usize);
+        let (room, stride) = (
+            GeometryKey::room(&stage.shader) as usize,
+            draw.program.layout.stride() as usize,
+        );
         let count = input.len() * modes.invocations as usize;
         grow(&mut self.emitted, count + MAX_LANES);
         grow(&mut self.marks, (count + MAX_LANES) * room);
@@ -76,7 +85,13 @@ impl Emitter {
             if made > 0 {
                 draw.count_statistic(Statistic::GEOMETRY_SHADER_PRIMITIVES, made);
                 let (corners, ids) = (&self.corners[..made * per_primitive], &self.ids[..made]);
-                sink.take(Stream { vertices: vertices.as_ptr(), corners, per_primitive, ids, number })?;
+                sink.take(Stream {
+                    vertices: vertices.as_ptr(),
+                    corners,
+                    per_primitive,
+                    ids,
+                    number,
+                })?;
             }
         }
         Ok(())
@@ -96,8 +111,11 @@ impl Emitter {
                     length = if mark.starts_strip() { 1 } else { length + 1 };
                     recent = [recent[1], recent[2], offset];
                     if length >= N {
-                        let wound =
-                            if N == 3 && length % 2 == 0 { turned(recent, program.provoking_last) } else { recent };
+                        let wound = if N == 3 && length % 2 == 0 {
+                            turned(recent, program.provoking_last)
+                        } else {
+                            recent
+                        };
                         (corners[made], ids[made]) = (std::array::from_fn(|corner| wound[3 - N + corner]), id);
                         made += 1;
                     }

@@ -26,7 +26,9 @@ pub struct Job<'a> {
 
 /// The words that the control shader leaves for a piece.
 fn words_of(queue: &Queue, piece: &Piece) -> usize {
-    queue.tessellation(piece).map_or(0, |(_, stage)| piece.primitives() as usize * stage.patch_words())
+    queue
+        .tessellation(piece)
+        .map_or(0, |(_, stage)| piece.primitives() as usize * stage.patch_words())
 }
 
 /// A job for each chunk. They share out `words`, which grows to hold all patches.
@@ -39,7 +41,12 @@ pub fn jobs<'a>(queue: &Queue, words: &'a mut Vec<u32>) -> Vec<Mutex<Job<'a>>> {
     let mut jobs = Vec::new();
     for (chunk, length) in lengths.into_iter().enumerate() {
         let words = rest.split_off_mut(..length).expect("there is room for all patches");
-        jobs.push(Mutex::new(Job { chunk, words, first_word, pieces: Vec::new() }));
+        jobs.push(Mutex::new(Job {
+            chunk,
+            words,
+            first_word,
+            pieces: Vec::new(),
+        }));
         first_word += length;
     }
     jobs
@@ -74,7 +81,11 @@ fn cut(whole: &Piece, stage: &Tessellation, words: &[u32], first_word: usize, pi
             }
             _ => {
                 let word = (first_word + index * patch.len()) as u32;
-                let patches = Patches { first: index as u32, count: 1, word };
+                let patches = Patches {
+                    first: index as u32,
+                    count: 1,
+                    word,
+                };
                 pieces.push((Piece { patches, ..*whole }, load));
             }
         }

@@ -44,7 +44,11 @@ impl Tessellation {
 
 impl PrimitiveSource for Tessellation {
     fn produce(&self, Work { piece, part, patches }: Work, memory: &mut SourceMemory, sink: &mut Sink) -> Result<()> {
-        let Tessellated { tessellator, corners, ids } = &mut memory.tessellation;
+        let Tessellated {
+            tessellator,
+            corners,
+            ids,
+        } = &mut memory.tessellation;
         let (draw, per_primitive) = (sink.draw, self.modes.corners() as usize);
         let Patches { first, count, word } = piece.patches;
         let mut vertices: Option<*const u8> = None;
@@ -78,7 +82,16 @@ impl PrimitiveSource for Tessellation {
             if (corners.len() >= TESSELLATED_CORNERS || index + 1 == first + count)
                 && let Some(vertices) = vertices.take()
             {
-                memory.geometry.take(Stream { vertices, corners, per_primitive, ids, number: 0 }, sink)?;
+                memory.geometry.take(
+                    Stream {
+                        vertices,
+                        corners,
+                        per_primitive,
+                        ids,
+                        number: 0,
+                    },
+                    sink,
+                )?;
                 corners.clear();
                 ids.clear();
             }

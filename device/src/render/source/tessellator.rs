@@ -31,7 +31,10 @@ impl Modes {
     ) -> Self {
         let clockwise = evaluation.clockwise.or(control.clockwise).unwrap_or(false);
         Self {
-            domain: evaluation.domain.or(control.domain).unwrap_or(TessellationDomain::Triangles),
+            domain: evaluation
+                .domain
+                .or(control.domain)
+                .unwrap_or(TessellationDomain::Triangles),
             spacing: evaluation.spacing.or(control.spacing).unwrap_or(Spacing::Equal),
             flipped: clockwise == (origin == vk::TessellationDomainOrigin::LOWER_LEFT),
             points: evaluation.point_mode || control.point_mode,
@@ -80,19 +83,28 @@ impl Level {
         let level = if level.is_nan() { 1.0 } else { level };
         let (exact, segments) = match spacing {
             Spacing::Equal => (level.clamp(1.0, MAX_LEVEL).ceil(), level.clamp(1.0, MAX_LEVEL).ceil()),
-            Spacing::FractionalEven => (level.clamp(2.0, MAX_LEVEL), (level.clamp(2.0, MAX_LEVEL) / 2.0).ceil() * 2.0),
+            Spacing::FractionalEven => (
+                level.clamp(2.0, MAX_LEVEL),
+                (level.clamp(2.0, MAX_LEVEL) / 2.0).ceil() * 2.0,
+            ),
             Spacing::FractionalOdd => {
                 let level = level.clamp(1.0, MAX_LEVEL - 1.0);
                 (level, ((level - 1.0) / 2.0).ceil() * 2.0 + 1.0)
             }
         };
-        Self { segments: segments as usize, exact }
+        Self {
+            segments: segments as usize,
+            exact,
+        }
     }
 
     /// An inner level of one counts as a little more. Odd spacing then has its inner ring on the patch's edge.
     fn inner(self, spacing: Spacing) -> Self {
         match (self.segments, spacing) {
-            (1, Spacing::FractionalOdd) => Self { segments: 3, exact: 1.0 },
+            (1, Spacing::FractionalOdd) => Self {
+                segments: 3,
+                exact: 1.0,
+            },
             (1, _) => Self::new(2.0, spacing),
             _ => self,
         }
@@ -193,13 +205,20 @@ impl Mesh {
             self.corners.clear();
             self.corners.extend(0..self.points as u32);
         } else if modes.flipped && modes.corners() == 3 {
-            self.corners.as_chunks_mut::<3>().0.iter_mut().for_each(|triangle| triangle.swap(1, 2));
+            self.corners
+                .as_chunks_mut::<3>()
+                .0
+                .iter_mut()
+                .for_each(|triangle| triangle.swap(1, 2));
         }
         self.pad();
     }
 
     fn point(&mut self, at: [i32; 3]) -> u32 {
-        self.coordinates.iter_mut().zip(at).for_each(|(list, value)| list.push(value as f32 / ONE as f32));
+        self.coordinates
+            .iter_mut()
+            .zip(at)
+            .for_each(|(list, value)| list.push(value as f32 / ONE as f32));
         self.points += 1;
         self.points as u32 - 1
     }
@@ -219,7 +238,14 @@ impl Mesh {
         for (index, positions) in sides.iter().enumerate() {
             let (&last, own) = positions.split_last().expect("a side has a point");
             let mut side: Side = own.iter().map(|&at| (self.point(place(index, at)), at)).collect();
-            side.push((if index + 1 == sides.len() || own.is_empty() { first } else { self.points as u32 }, last));
+            side.push((
+                if index + 1 == sides.len() || own.is_empty() {
+                    first
+                } else {
+                    self.points as u32
+                },
+                last,
+            ));
             ring.push(side);
         }
         if self.points as u32 == first {
@@ -256,8 +282,14 @@ impl Mesh {
         if levels.iter().any(|level| level.segments > 1) {
             let positions = levels[4].inner(spacing).positions();
             for depth in 1..positions.len().div_ceil(2) {
-                let inner = self.ring(&[&positions[depth..positions.len() - depth]; 3], place(positions[depth]));
-                outer.iter().zip(&inner).for_each(|(outer, inner)| self.stitch(outer, inner));
+                let inner = self.ring(
+                    &[&positions[depth..positions.len() - depth]; 3],
+                    place(positions[depth]),
+                );
+                outer
+                    .iter()
+                    .zip(&inner)
+                    .for_each(|(outer, inner)| self.stitch(outer, inner));
                 outer = inner;
             }
         }
@@ -276,13 +308,20 @@ impl Mesh {
         }
         let [us, vs] = [4, 5].map(|level| levels[level].inner(spacing).positions());
         let (us, vs, first) = (&us[1..us.len() - 1], &vs[1..vs.len() - 1], self.points);
-        vs.iter().flat_map(|&v| us.iter().map(move |&u| [u, v, 0])).for_each(|at| _ = self.point(at));
-        let (at, right, top) = (|u: usize, v: usize| (first + v * us.len() + u) as u32, us.len() - 1, vs.len() - 1);
+        vs.iter()
+            .flat_map(|&v| us.iter().map(move |&u| [u, v, 0]))
+            .for_each(|at| _ = self.point(at));
+        let (at, right, top) = (
+            |u: usize, v: usize| (first + v * us.len() + u) as u32,
+            us.len() - 1,
+            vs.len() - 1,
+        );
         for (u, v) in (0..top).flat_map(|v| (0..right).map(move |u| (u, v))) {
             // Each diagonal points to the centre, so that the mesh is made of concentric rings.
             let [a, b, c, d] = [at(u, v), at(u + 1, v), at(u + 1, v + 1), at(u, v + 1)];
             let rising = (2 * u + 1 < right) == (2 * v < top);
-            self.corners.extend(if rising { [a, b, c, a, c, d] } else { [a, b, d, b, c, d] });
+            self.corners
+                .extend(if rising { [a, b, c, a, c, d] } else { [a, b, d, b, c, d] });
         }
         let inner: [Side; 4] = [
             (0..=right).map(|u| (at(u, 0), us[u])).collect(),
@@ -290,7 +329,10 @@ impl Mesh {
             (0..=right).map(|u| (at(right - u, top), us[u])).collect(),
             (0..=top).map(|v| (at(0, top - v), vs[v])).collect(),
         ];
-        outer.iter().zip(&inner).for_each(|(outer, inner)| self.stitch(outer, inner));
+        outer
+            .iter()
+            .zip(&inner)
+            .for_each(|(outer, inner)| self.stitch(outer, inner));
     }
 }
 
@@ -303,9 +345,22 @@ mod tests {
         let mut tessellator = Tessellator::default();
         for (domain, expected) in [(TessellationDomain::Triangles, 0.5), (TessellationDomain::Quads, 1.0)] {
             for spacing in [Spacing::Equal, Spacing::FractionalEven, Spacing::FractionalOdd] {
-                for levels in [[1.0; 6], [2.0; 6], [3.5, 1.0, 7.0, 2.1, 1.0, 5.0], [1.0, 64.0, 9.0, 1.0, 12.3, 2.0]] {
+                for levels in [
+                    [1.0; 6],
+                    [2.0; 6],
+                    [3.5, 1.0, 7.0, 2.1, 1.0, 5.0],
+                    [1.0, 64.0, 9.0, 1.0, 12.3, 2.0],
+                ] {
                     let mesh = tessellator
-                        .subdivide(Modes { domain, spacing, flipped: false, points: false }, levels)
+                        .subdivide(
+                            Modes {
+                                domain,
+                                spacing,
+                                flipped: false,
+                                points: false,
+                            },
+                            levels,
+                        )
                         .unwrap();
                     let area = |triangle: &[u32]| {
                         let [u, v] = [0, 1]
@@ -316,7 +371,10 @@ mod tests {
                     let may_be_flat = spacing == Spacing::FractionalOdd && levels[4] == 1.0;
                     let is_wound = |&area: &f64| area > 0.0 || may_be_flat && area == 0.0;
                     assert!(areas.iter().all(is_wound), "{domain:?} {spacing:?} {levels:?}");
-                    assert!((areas.iter().sum::<f64>() - expected).abs() < 1e-6, "{domain:?} {spacing:?} {levels:?}");
+                    assert!(
+                        (areas.iter().sum::<f64>() - expected).abs() < 1e-6,
+                        "{domain:?} {spacing:?} {levels:?}"
+                    );
                 }
             }
         }
@@ -326,14 +384,29 @@ mod tests {
     fn no_mesh_exceeds_its_bound() {
         let samples = [f32::NAN, 0.5, 1.0, 1.1, 2.0, 2.5, 7.9, 61.5, 64.0, 1e9];
         let mut tessellator = Tessellator::default();
-        for domain in [TessellationDomain::Isolines, TessellationDomain::Triangles, TessellationDomain::Quads] {
+        for domain in [
+            TessellationDomain::Isolines,
+            TessellationDomain::Triangles,
+            TessellationDomain::Quads,
+        ] {
             for spacing in [Spacing::Equal, Spacing::FractionalEven, Spacing::FractionalOdd] {
-                let modes = Modes { domain, spacing, flipped: false, points: false };
-                for (first, second) in samples.into_iter().flat_map(|first| samples.map(|second| (first, second))) {
-                    for levels in
-                        [[first, first, first, first, second, second], [first, second, 1.0, first, first, second]]
-                    {
-                        let Some(mesh) = tessellator.subdivide(modes, levels) else { continue };
+                let modes = Modes {
+                    domain,
+                    spacing,
+                    flipped: false,
+                    points: false,
+                };
+                for (first, second) in samples
+                    .into_iter()
+                    .flat_map(|first| samples.map(|second| (first, second)))
+                {
+                    for levels in [
+                        [first, first, first, first, second, second],
+                        [first, second, 1.0, first, first, second],
+                    ] {
+                        let Some(mesh) = tessellator.subdivide(modes, levels) else {
+                            continue;
+                        };
                         let size = mesh.points.max(mesh.corners.len() / modes.corners() as usize);
                         assert!(size <= modes.most_primitives(levels) as usize, "{modes:?} {levels:?}");
                     }
@@ -344,27 +417,56 @@ mod tests {
 
     #[test]
     fn the_inner_diagonals_of_a_quad_point_to_its_centre() {
-        let modes = Modes { domain: TessellationDomain::Quads, spacing: Spacing::Equal, flipped: false, points: false };
+        let modes = Modes {
+            domain: TessellationDomain::Quads,
+            spacing: Spacing::Equal,
+            flipped: false,
+            points: false,
+        };
         let mut tessellator = Tessellator::default();
         let mesh = tessellator.subdivide(modes, [4.0; 6]).unwrap();
-        let centre = (0..mesh.points).find(|&at| mesh.coordinates[..2].iter().all(|axis| axis[at] == 0.5)).unwrap();
-        assert_eq!(mesh.corners.iter().filter(|&&corner| corner as usize == centre).count(), 8);
+        let centre = (0..mesh.points)
+            .find(|&at| mesh.coordinates[..2].iter().all(|axis| axis[at] == 0.5))
+            .unwrap();
+        assert_eq!(
+            mesh.corners.iter().filter(|&&corner| corner as usize == centre).count(),
+            8
+        );
     }
 
     #[test]
     fn short_segments_grow_at_a_steady_rate() {
         let first = |level| Level::new(level, Spacing::FractionalOdd).positions()[1];
-        assert_eq!(Level::new(1.0, Spacing::FractionalOdd).inner(Spacing::FractionalOdd).positions(), [0, 0, ONE, ONE]);
+        assert_eq!(
+            Level::new(1.0, Spacing::FractionalOdd)
+                .inner(Spacing::FractionalOdd)
+                .positions(),
+            [0, 0, ONE, ONE]
+        );
         assert_eq!([1.5, 2.0, 3.0].map(first), [ONE / 12, ONE / 6, ONE / 3]);
     }
 
     #[test]
     fn an_outer_level_of_zero_or_nan_discards_the_patch() {
-        let modes =
-            Modes { domain: TessellationDomain::Triangles, spacing: Spacing::Equal, flipped: false, points: true };
+        let modes = Modes {
+            domain: TessellationDomain::Triangles,
+            spacing: Spacing::Equal,
+            flipped: false,
+            points: true,
+        };
         let mut tessellator = Tessellator::default();
         assert!(tessellator.subdivide(modes, [1.0, 0.0, 1.0, 1.0, 1.0, 1.0]).is_none());
-        assert!(tessellator.subdivide(modes, [1.0, 1.0, f32::NAN, 1.0, 1.0, 1.0]).is_none());
-        assert_eq!(tessellator.subdivide(modes, [2.0, 2.0, 2.0, 0.0, 2.0, 0.0]).unwrap().points, 7);
+        assert!(
+            tessellator
+                .subdivide(modes, [1.0, 1.0, f32::NAN, 1.0, 1.0, 1.0])
+                .is_none()
+        );
+        assert_eq!(
+            tessellator
+                .subdivide(modes, [2.0, 2.0, 2.0, 0.0, 2.0, 0.0])
+                .unwrap()
+                .points,
+            7
+        );
     }
 }

@@ -49,17 +49,34 @@ impl Input {
         let count = assembler.assemble(&draw.indices, &batch);
         let output = arena.allocate(count * program.vertices.stride as usize)?;
         let (indices, instances) = (assembler.vertices.as_ptr(), assembler.instances.as_ptr());
-        let mut job = VertexJob { draw: &raw const draw.arguments, indices, instances, count: count as u32, output };
+        let mut job = VertexJob {
+            draw: &raw const draw.arguments,
+            indices,
+            instances,
+            count: count as u32,
+            output,
+        };
         // SAFETY: the lists and the output are padded as the routine expects.
         unsafe { program.vertices.routine.run(&mut job, context) }?;
 
         let amplified = program.tessellation.is_some() || program.geometry.is_some();
         ids.clear();
-        if amplified || program.rasterizer.as_ref().is_some_and(|rasterizer| rasterizer.needs_ids) {
+        if amplified
+            || program
+                .rasterizer
+                .as_ref()
+                .is_some_and(|rasterizer| rasterizer.needs_ids)
+        {
             (0..piece.instances).for_each(|_| ids.extend(piece.span.id..piece.span.id + piece.span.count));
         }
         let per_primitive = program.topology.corners as usize;
-        let stream = Stream { vertices: output, corners: &assembler.corners, per_primitive, ids, number: 0 };
+        let stream = Stream {
+            vertices: output,
+            corners: &assembler.corners,
+            per_primitive,
+            ids,
+            number: 0,
+        };
         if draw.is_counted() {
             draw.count_statistic(Statistic::INPUT_ASSEMBLY_PRIMITIVES, stream.len());
             draw.count_statistic(Statistic::VERTEX_SHADER_INVOCATIONS, count);

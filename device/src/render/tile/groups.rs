@@ -44,7 +44,12 @@ struct Ranks {
 
 /// By set of occupied quads.
 const RANKS: [Ranks; 16] = {
-    let mut table = [Ranks { positions: [0; 4], offsets: [0; 4], moves: [0; 4], count: 0 }; 16];
+    let mut table = [Ranks {
+        positions: [0; 4],
+        offsets: [0; 4],
+        moves: [0; 4],
+        count: 0,
+    }; 16];
     let mut step = 0;
     while step < 64 {
         let (ranks, quad) = (&mut table[step / 4], step % 4);
@@ -73,7 +78,10 @@ impl Loose {
     #[inline]
     fn append(&mut self, block: &PixelBlock, pixels: u16) {
         // The product gathers bits 0, 4, 8 and 12 at the top.
-        let (ranks, at) = (&RANKS[usize::from(occupied_quads(pixels).wrapping_mul(0x1248) >> 12)], self.quads % 8);
+        let (ranks, at) = (
+            &RANKS[usize::from(occupied_quads(pixels).wrapping_mul(0x1248) >> 12)],
+            self.quads % 8,
+        );
         self.primitives[at..][..4].fill(block.primitive);
         for quad in 0..4 {
             self.positions[at + quad] = block.position + ranks.positions[quad];
@@ -136,7 +144,15 @@ pub struct Packer {
 impl Default for Packer {
     fn default() -> Self {
         let (groups, loose) = ([Group::default(); BATCH + 8], Loose::default());
-        Self { groups, ready: 0, bundle: 1, single: None, loose, serial: 0, taken: [0; BLOCKS] }
+        Self {
+            groups,
+            ready: 0,
+            bundle: 1,
+            single: None,
+            loose,
+            serial: 0,
+            taken: [0; BLOCKS],
+        }
     }
 }
 
@@ -225,7 +241,10 @@ impl Packer {
                 self.push_quads(&single, any_sample(coverage(&single)))
             }
             Some(single) => {
-                self.append_whole(&PixelBlock { coverage: [0; 2], ..single });
+                self.append_whole(&PixelBlock {
+                    coverage: [0; 2],
+                    ..single
+                });
                 self.append_whole(&single);
             }
             None => {}

@@ -84,8 +84,15 @@ impl Tile {
         self.memory.reserve(targets.plane_count);
 
         let (tile, samples) = (targets.grid.rect(visit.index), targets.samples.unwrap_or(1));
-        let canvas =
-            |layer| Canvas { visit, tile, region: Region { rect: tile.intersection(targets.area), layer }, samples };
+        let canvas = |layer| Canvas {
+            visit,
+            tile,
+            region: Region {
+                rect: tile.intersection(targets.area),
+                layer,
+            },
+            samples,
+        };
         let mut layers = runs.chunk_by(|a, b| a.0.layer == b.0.layer).peekable();
         if (visit.first && targets.clears()) || (visit.last && targets.resolves()) {
             for layer in (0..targets.layers).filter(|&layer| targets.has_layer(layer)) {
@@ -103,27 +110,35 @@ impl Tile {
         let mut runs: Vec<(Label, &[u64])> = bins.iter().flat_map(|bins| bins.runs(tile)).collect();
         runs.sort_by_key(|run| run.0);
         self.primitives.clear();
-        let items = runs.chunk_by(|(a, _), (b, _)| (a.layer, a.item) == (b.layer, b.item)).map(|runs| {
-            let start = self.primitives.len();
-            runs.iter().for_each(|run| self.primitives.extend(run.1));
-            (runs[0].0, start..self.primitives.len())
-        });
+        let items = runs
+            .chunk_by(|(a, _), (b, _)| (a.layer, a.item) == (b.layer, b.item))
+            .map(|runs| {
+                let start = self.primitives.len();
+                runs.iter().for_each(|run| self.primitives.extend(run.1));
+                (runs[0].0, start..self.primitives.len())
+            });
         let items = items.collect();
         self.primitives.extend([0; scan::AHEAD]);
         items
     }
 
     fn layer(&mut self, canvas: &Canvas, runs: &[(Label, Range<usize>)], context: &mut Context) -> Result<()> {
-        let &Canvas { visit, region, samples, .. } = canvas;
+        let &Canvas {
+            visit, region, samples, ..
+        } = canvas;
         if visit.engine.is_stopping() {
             return Ok(());
         }
-        let items = runs.iter().map(|(label, _)| match &visit.queue.items[label.item as usize] {
-            Item::Draw(draw) => {
-                draw.program.rasterizer.as_ref().map_or((0, 0), |stage| (stage.plan.uses, stage.plan.writes))
-            }
-            Item::Clear(clear) => (1 << clear.attachment, 1 << clear.attachment),
-        });
+        let items = runs
+            .iter()
+            .map(|(label, _)| match &visit.queue.items[label.item as usize] {
+                Item::Draw(draw) => draw
+                    .program
+                    .rasterizer
+                    .as_ref()
+                    .map_or((0, 0), |stage| (stage.plan.uses, stage.plan.writes)),
+                Item::Clear(clear) => (1 << clear.attachment, 1 << clear.attachment),
+            });
         let (uses, writes) = items.fold((0, 0), |all, item| (all.0 | item.0, all.1 | item.1));
 
         for target in &visit.targets.list {
@@ -148,7 +163,10 @@ impl Tile {
             let (clear, keep) = (target.clear.filter(|_| visit.first), target.keep || !visit.last);
             let resolve = target.resolve.as_ref().filter(|_| visit.last);
             if let Some(words) = clear.filter(|_| uses & target.bit == 0) {
-                let surfaces = keep.then_some(&target.surface).into_iter().chain(resolve.map(|resolve| &resolve.0));
+                let surfaces = keep
+                    .then_some(&target.surface)
+                    .into_iter()
+                    .chain(resolve.map(|resolve| &resolve.0));
                 surfaces.for_each(|surface| region.fill(surface, words));
                 continue;
             }
@@ -158,7 +176,14 @@ impl Tile {
             if let Some((surface, routine)) = resolve {
                 if let Some(routine) = routine {
                     // SAFETY: the routine touches only this attachment's planes, which the tile has.
-                    unsafe { routine.run(&mut TileResolveJob { planes: self.memory.reserve(0) }, context) }?;
+                    unsafe {
+                        routine.run(
+                            &mut TileResolveJob {
+                                planes: self.memory.reserve(0),
+                            },
+                            context,
+                        )
+                    }?;
                 }
                 self.memory.store(target.planes, 1, surface, region);
             }
@@ -167,7 +192,9 @@ impl Tile {
     }
 
     fn clear(&mut self, canvas: &Canvas, clear: &Clear, context: &mut Context) -> Result<()> {
-        let Some(planes) = canvas.visit.targets.planes[clear.attachment] else { return Ok(()) };
+        let Some(planes) = canvas.visit.targets.planes[clear.attachment] else {
+            return Ok(());
+        };
         // Waiting blocks are done with depth and stencil.
         if clear.attachment < DEPTH {
             self.shade(canvas, context)?;
@@ -180,7 +207,9 @@ impl Tile {
     }
 
     fn scan(&mut self, canvas: &Canvas, item: u32, primitives: Range<usize>, context: &mut Context) -> Result<()> {
-        let Some((draw, stage)) = canvas.visit.draw(item) else { return Ok(()) };
+        let Some((draw, stage)) = canvas.visit.draw(item) else {
+            return Ok(());
+        };
         let mut list = self.primitives[primitives].as_ptr_range();
         while !list.is_empty() && !canvas.visit.engine.is_stopping() {
             let (blocks, before) = (self.blocks.as_mut_ptr(), self.waiting);
@@ -217,10 +246,18 @@ impl Tile {
 
     /// Shades what is visible of the waiting blocks.
     fn shade(&mut self, canvas: &Canvas, context: &mut Context) -> Result<()> {
-        let Self { memory, blocks, waiting_runs, packer, .. } = self;
+        let Self {
+            memory,
+            blocks,
+            waiting_runs,
+            packer,
+            ..
+        } = self;
         let run = |index: usize| {
-            let (start, (item, end)) =
-                (index.checked_sub(1).map_or(0, |before| waiting_runs[before].1), waiting_runs[index]);
+            let (start, (item, end)) = (
+                index.checked_sub(1).map_or(0, |before| waiting_runs[before].1),
+                waiting_runs[index],
+            );
             canvas.visit.draw(item).map(|(draw, stage)| (draw, stage, start..end))
         };
         let mut hidden: Option<[Coverage; BLOCKS]> = None;
@@ -276,5 +313,8 @@ fn count(draw: &QueuedDraw, stage: &Rasterizer, blocks: &[PixelBlock]) {
         draw.count(Counter::SamplesPassed, total(Coverage::count_ones) as u64);
     }
     let pixels = total(|coverage| any_sample(coverage).count_ones());
-    draw.count_statistic(Statistic::FRAGMENT_SHADER_INVOCATIONS, pixels * stage.invocations as usize);
+    draw.count_statistic(
+        Statistic::FRAGMENT_SHADER_INVOCATIONS,
+        pixels * stage.invocations as usize,
+    );
 }

@@ -18,10 +18,17 @@ pub fn install(layout: &Installation, prefix: &Path) -> Result<()> {
     for (from, name) in [(&layout.library, LIBRARY), (&layout.command, "swiftlet")] {
         replace(&home.join(name), |partial| std::fs::copy(from, partial).map(drop))?;
     }
-    replace(&home.join("LICENSE"), |partial| std::fs::write(partial, include_str!("../../../../LICENSE")))?;
+    replace(&home.join("LICENSE"), |partial| {
+        std::fs::write(partial, include_str!("../../../../LICENSE"))
+    })?;
     write_manifest(&home.join(MANIFEST), ".")?;
-    write_manifest(&prefix.join("share/vulkan/icd.d/swiftlet_icd.json"), "../../../lib/swiftlet")?;
-    replace(&prefix.join("bin/swiftlet"), |partial| std::os::unix::fs::symlink("../lib/swiftlet/swiftlet", partial))
+    write_manifest(
+        &prefix.join("share/vulkan/icd.d/swiftlet_icd.json"),
+        "../../../lib/swiftlet",
+    )?;
+    replace(&prefix.join("bin/swiftlet"), |partial| {
+        std::os::unix::fs::symlink("../lib/swiftlet/swiftlet", partial)
+    })
 }
 
 pub fn package(layout: &Installation, folder: &Path) -> Result<()> {
@@ -30,11 +37,20 @@ pub fn package(layout: &Installation, folder: &Path) -> Result<()> {
     let root = staging.path().join("root");
     install(layout, &root.join("usr"))?;
     let lib = root.join("usr/lib");
-    output(Command::new("strip").args([LIBRARY, "swiftlet"]).current_dir(lib.join("swiftlet")))?;
+    output(
+        Command::new("strip")
+            .args([LIBRARY, "swiftlet"])
+            .current_dir(lib.join("swiftlet")),
+    )?;
 
     let tarball = folder.join(format!("swiftlet-{VERSION}-{}-linux.tar.gz", std::env::consts::ARCH));
     output(
-        Command::new("tar").args(["--owner=0", "--group=0", "-czf"]).arg(&tarball).arg("-C").arg(lib).arg("swiftlet"),
+        Command::new("tar")
+            .args(["--owner=0", "--group=0", "-czf"])
+            .arg(&tarball)
+            .arg("-C")
+            .arg(lib)
+            .arg("swiftlet"),
     )?;
     println!("{}", tarball.display());
 
@@ -49,7 +65,11 @@ pub fn package(layout: &Installation, folder: &Path) -> Result<()> {
     );
     replace(&root.join("DEBIAN/control"), |partial| std::fs::write(partial, control))?;
     let deb = folder.join(format!("swiftlet_{VERSION}_{architecture}.deb"));
-    output(Command::new("dpkg-deb").args(["--root-owner-group", "--build"]).args([&root, &deb]))?;
+    output(
+        Command::new("dpkg-deb")
+            .args(["--root-owner-group", "--build"])
+            .args([&root, &deb]),
+    )?;
     println!("{}", deb.display());
     Ok(())
 }
@@ -58,6 +78,10 @@ pub fn package(layout: &Installation, folder: &Path) -> Result<()> {
 fn output(command: &mut Command) -> Result<String> {
     let tool = command.get_program().display().to_string();
     let output = command.output().with_context(|| format!("cannot run {tool}"))?;
-    ensure!(output.status.success(), "{tool} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+    ensure!(
+        output.status.success(),
+        "{tool} failed: {}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

@@ -20,21 +20,39 @@ impl Installation {
     pub fn find() -> Result<Self> {
         let command = std::env::current_exe().context("cannot find this program's own path")?;
         let (library, manifest) = (command.with_file_name(LIBRARY), command.with_file_name(MANIFEST));
-        ensure!(library.is_file(), "{} is missing; in a checkout, `cargo build --release` makes it", library.display());
+        ensure!(
+            library.is_file(),
+            "{} is missing; in a checkout, `cargo build --release` makes it",
+            library.display()
+        );
         if !manifest.exists() {
             write_manifest(&manifest, ".")?;
         }
         let named =
             named_library(&manifest).with_context(|| format!("{} is not a driver manifest", manifest.display()))?;
         let same = named.canonicalize().ok() == Some(library.canonicalize()?);
-        ensure!(same, "{} names {}, not {}", manifest.display(), named.display(), library.display());
-        Ok(Self { command, library, manifest })
+        ensure!(
+            same,
+            "{} names {}, not {}",
+            manifest.display(),
+            named.display(),
+            library.display()
+        );
+        Ok(Self {
+            command,
+            library,
+            manifest,
+        })
     }
 }
 
 fn named_library(manifest: &Path) -> Result<PathBuf> {
     let json: Value = serde_json::from_slice(&std::fs::read(manifest)?)?;
-    Ok(manifest.with_file_name("").join(json["ICD"]["library_path"].as_str().context("it has no ICD.library_path")?))
+    Ok(manifest.with_file_name("").join(
+        json["ICD"]["library_path"]
+            .as_str()
+            .context("it has no ICD.library_path")?,
+    ))
 }
 
 /// Writes a manifest for the library in `folder`, which is relative to the manifest.

@@ -88,7 +88,11 @@ pub struct ImageInst {
 impl ImageInst {
     /// Those of the instruction's `args` that have a role.
     pub fn args<'a>(&'a self, args: &'a [Value], role: Role) -> impl Iterator<Item = Value> + 'a {
-        self.roles.iter().zip(args).filter(move |(each, _)| **each == role).map(|(_, value)| *value)
+        self.roles
+            .iter()
+            .zip(args)
+            .filter(move |(each, _)| **each == role)
+            .map(|(_, value)| *value)
     }
 
     /// Whether some argument has a role.

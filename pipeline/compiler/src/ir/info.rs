@@ -180,8 +180,15 @@ impl ImageUse {
             let mut parts = image.args(&inst.args, role).map(|value| program.as_constant(value));
             Some((parts.next()?? as u32, parts.next()?? as u32))
         };
-        let sampler = if image.has(Role::Sampler) { Some(descriptor(Role::Sampler)?) } else { None };
-        Some(ImageUse { image: descriptor(Role::Image)?, sampler })
+        let sampler = if image.has(Role::Sampler) {
+            Some(descriptor(Role::Sampler)?)
+        } else {
+            None
+        };
+        Some(ImageUse {
+            image: descriptor(Role::Image)?,
+            sampler,
+        })
     }
 }
 
@@ -259,7 +266,10 @@ impl ShaderInfo {
     /// How a fragment input is interpolated.
     pub fn interpolation_of(&self, word: Word) -> Interpolation {
         let flat = matches!(word, Word::LAYER | Word::VIEWPORT_INDEX | Word::PRIMITIVE_ID);
-        self.interpolation.get(&word).copied().unwrap_or(Interpolation { flat, ..Interpolation::default() })
+        self.interpolation.get(&word).copied().unwrap_or(Interpolation {
+            flat,
+            ..Interpolation::default()
+        })
     }
 
     /// Whether the code reads a system value.

@@ -85,14 +85,18 @@ impl WordSet {
 
     /// Whether a word is in the set.
     pub fn contains(&self, word: Word) -> bool {
-        self.0.get(word.index() / 64).is_some_and(|bits| bits >> (word.0 % 64) & 1 != 0)
+        self.0
+            .get(word.index() / 64)
+            .is_some_and(|bits| bits >> (word.0 % 64) & 1 != 0)
     }
 
     /// The words in rising order.
     pub fn iter(&self) -> impl Iterator<Item = Word> + use<> {
         (0..).step_by(64).zip(self.0).flat_map(|(first, bits)| {
             let rests = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
-            rests.take_while(|&bits| bits != 0).map(move |bits| Word(first + bits.trailing_zeros()))
+            rests
+                .take_while(|&bits| bits != 0)
+                .map(move |bits| Word(first + bits.trailing_zeros()))
         })
     }
 

@@ -159,7 +159,13 @@ pub struct Inst {
 impl Inst {
     /// An instruction without flags or position.
     pub fn new(op: Op, args: &[Value], results: &[Value]) -> Inst {
-        Inst { op, args: args.into(), results: results.into(), flags: Flags::empty(), position: Position::default() }
+        Inst {
+            op,
+            args: args.into(),
+            results: results.into(),
+            flags: Flags::empty(),
+            position: Position::default(),
+        }
     }
 }
 
@@ -309,7 +315,10 @@ impl Block {
     /// Calls `visit` on this block and every block inside it, outer ones first.
     pub fn for_each_block<'a>(&'a self, visit: &mut impl FnMut(&'a Block)) {
         visit(self);
-        self.nodes.iter().flat_map(Node::blocks).for_each(|block| block.for_each_block(visit));
+        self.nodes
+            .iter()
+            .flat_map(Node::blocks)
+            .for_each(|block| block.for_each_block(visit));
     }
 
     /// Calls `visit` on every instruction at any depth, in program order.
@@ -320,7 +329,12 @@ impl Block {
     /// Calls `visit` on every use of a value at any depth.
     pub fn for_each_use(&self, visit: &mut impl FnMut(Value)) {
         self.for_each_block(&mut |block| {
-            block.nodes.iter().flat_map(Node::args).chain(block.exit.args()).for_each(|&value| visit(value));
+            block
+                .nodes
+                .iter()
+                .flat_map(Node::args)
+                .chain(block.exit.args())
+                .for_each(|&value| visit(value));
         });
     }
 
@@ -401,7 +415,10 @@ impl Program {
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let bits = bits & ty.mask();
         *self.constants.entry((ty, bits)).or_insert_with(|| {
-            self.values.push(ValueData { ty, constant: Some(bits) });
+            self.values.push(ValueData {
+                ty,
+                constant: Some(bits),
+            });
             Value(self.values.len() as u32 - 1)
         })
     }
@@ -451,7 +468,14 @@ impl Program {
 
 impl std::hash::Hash for Program {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        (&self.body, &self.variables, &self.resources, self.shared_size, self.zero_shared).hash(state);
+        (
+            &self.body,
+            &self.variables,
+            &self.resources,
+            self.shared_size,
+            self.zero_shared,
+        )
+            .hash(state);
         (&self.strings, &self.probes, &self.values).hash(state);
     }
 }

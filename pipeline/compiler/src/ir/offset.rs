@@ -31,7 +31,11 @@ impl OffsetOp {
 
     /// The number of arguments.
     pub fn arity(self) -> usize {
-        if matches!(self, Self::Step { .. } | Self::Sum) { 2 } else { 1 }
+        if matches!(self, Self::Step { .. } | Self::Sum) {
+            2
+        } else {
+            1
+        }
     }
 
     /// The exact result for constant arguments.

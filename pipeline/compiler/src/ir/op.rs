@@ -381,7 +381,10 @@ impl Op {
 
     /// Whether the operation looks at the other invocations of its subgroup.
     pub fn is_subgroup(&self) -> bool {
-        matches!(self, Op::Elect | Op::All | Op::Any | Op::Ballot | Op::BroadcastFirst | Op::Shuffle | Op::Reduce(..))
+        matches!(
+            self,
+            Op::Elect | Op::All | Op::Any | Op::Ballot | Op::BroadcastFirst | Op::Shuffle | Op::Reduce(..)
+        )
     }
 
     /// Whether the operation looks at the other invocations of its quad.

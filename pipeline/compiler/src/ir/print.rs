@@ -7,8 +7,18 @@ use super::{Block, Exit, Inst, Node, Op, Program, Resource, Type, Value};
 impl Display for Program {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         for (index, resource) in self.resources.iter().enumerate() {
-            let Resource { kind, set, binding, start, .. } = resource;
-            let start = if *start > 0 { format!(" from byte {start}") } else { String::new() };
+            let Resource {
+                kind,
+                set,
+                binding,
+                start,
+                ..
+            } = resource;
+            let start = if *start > 0 {
+                format!(" from byte {start}")
+            } else {
+                String::new()
+            };
             writeln!(out, "resource {index}: {kind:?} set {set} binding {binding}{start}")?;
         }
         if self.shared_size > 0 {
@@ -32,11 +42,19 @@ impl Program {
     }
 
     fn operands(&self, values: &[Value]) -> String {
-        values.iter().map(|&value| format!(" {}", self.operand(value))).collect::<Vec<_>>().join(",")
+        values
+            .iter()
+            .map(|&value| format!(" {}", self.operand(value)))
+            .collect::<Vec<_>>()
+            .join(",")
     }
 
     fn definitions(&self, values: &[Value]) -> String {
-        values.iter().map(|&value| format!("v{}: {:?}", value.0, self.ty(value))).collect::<Vec<_>>().join(", ")
+        values
+            .iter()
+            .map(|&value| format!("v{}: {:?}", value.0, self.ty(value)))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     fn print_inst(&self, out: &mut Formatter<'_>, inst: &Inst) -> fmt::Result {
@@ -49,7 +67,9 @@ impl Program {
             op => write!(out, "{op:?}"),
         }?;
         write!(out, "{}", self.operands(&inst.args))?;
-        inst.flags.iter_names().try_for_each(|(name, _)| write!(out, " {name}"))?;
+        inst.flags
+            .iter_names()
+            .try_for_each(|(name, _)| write!(out, " {name}"))?;
         writeln!(out)
     }
 
@@ -66,7 +86,10 @@ impl Program {
                 Node::Scope(node) => writeln!(out, "scope L{} {{", node.label.0)?,
                 Node::Loop(node) => {
                     let (params, initial) = (self.definitions(&node.params), self.operands(&node.initial));
-                    let trips = node.max_trips.map(|trips| format!(" at most {trips}")).unwrap_or_default();
+                    let trips = node
+                        .max_trips
+                        .map(|trips| format!(" at most {trips}"))
+                        .unwrap_or_default();
                     writeln!(out, "loop L{} ({params}) from{initial}{trips} {{", node.label.0)?;
                 }
             }

@@ -20,7 +20,11 @@ pub enum VerifyError {
     #[error("{found:?} is passed where {expected:?} is expected")]
     Arguments { expected: Vec<Type>, found: Vec<Type> },
     #[error("{op:?} cannot take {args:?} and give {results:?}")]
-    Operands { op: Op, args: Vec<Type>, results: Vec<Type> },
+    Operands {
+        op: Op,
+        args: Vec<Type>,
+        results: Vec<Type>,
+    },
 }
 
 /// Checks the invariants listed in the module documentation of [`crate::ir`].
@@ -63,7 +67,10 @@ impl<'a> Verifier<'a> {
         let hidden = |value: &&Value| {
             self.program.as_constant(**value).is_none() && self.states[value.index()] != State::Visible
         };
-        values.iter().find(hidden).map_or(Ok(()), |&value| Err(VerifyError::Invisible(value)))
+        values
+            .iter()
+            .find(hidden)
+            .map_or(Ok(()), |&value| Err(VerifyError::Invisible(value)))
     }
 
     fn define(&mut self, values: &[Value]) -> Result<(), VerifyError> {
@@ -82,7 +89,11 @@ impl<'a> Verifier<'a> {
 
     fn pass(&self, args: &[Value], expected: Vec<Type>) -> Result<(), VerifyError> {
         let found = self.types(args);
-        if found == expected { Ok(()) } else { Err(VerifyError::Arguments { expected, found }) }
+        if found == expected {
+            Ok(())
+        } else {
+            Err(VerifyError::Arguments { expected, found })
+        }
     }
 
     fn construct(&mut self, construct: Construct<'a>, body: &'a Block) -> Result<(), VerifyError> {
@@ -109,12 +120,23 @@ impl<'a> Verifier<'a> {
                 Node::Loop(node) => {
                     self.define(&node.params)?;
                     self.pass(&node.initial, self.types(&node.params))?;
-                    let construct = Construct { label: node.label, results: &node.results, params: Some(&node.params) };
+                    let construct = Construct {
+                        label: node.label,
+                        results: &node.results,
+                        params: Some(&node.params),
+                    };
                     self.construct(construct, &node.body)?;
                     self.hide(&node.params);
                 }
                 Node::Scope(node) => {
-                    self.construct(Construct { label: node.label, results: &node.results, params: None }, &node.body)?;
+                    self.construct(
+                        Construct {
+                            label: node.label,
+                            results: &node.results,
+                            params: None,
+                        },
+                        &node.body,
+                    )?;
                 }
             }
             self.define(node.results())?;
@@ -124,9 +146,9 @@ impl<'a> Verifier<'a> {
         let targets = match block.exit {
             Exit::Yield(_) => yields.ok_or(VerifyError::Yield)?,
             Exit::Break(label, _) => find(label).ok_or(VerifyError::Label(label))?.results,
-            Exit::Continue(label, _) => {
-                find(label).and_then(|target| target.params).ok_or(VerifyError::Label(label))?
-            }
+            Exit::Continue(label, _) => find(label)
+                .and_then(|target| target.params)
+                .ok_or(VerifyError::Label(label))?,
             Exit::Return => &[],
         };
         self.pass(block.exit.args(), self.types(targets))?;
@@ -139,7 +161,11 @@ impl<'a> Verifier<'a> {
         if fits(self.program, &inst.op, &args, &results) {
             return Ok(());
         }
-        Err(VerifyError::Operands { op: inst.op.clone(), args, results })
+        Err(VerifyError::Operands {
+            op: inst.op.clone(),
+            args,
+            results,
+        })
     }
 }
 
@@ -211,7 +237,11 @@ pub(crate) fn fits(program: &Program, op: &Op, args: &[Type], results: &[Type]) 
         }
         (Op::Print(format), _, []) => (*format as usize) < program.strings.len(),
         (Op::Probe(index), [Bool, words @ ..], results) => program.probes.get(*index as usize).is_some_and(|probe| {
-            let expected: &[Type] = if matches!(probe.check, Check::Address(_)) { &[I64] } else { &[] };
+            let expected: &[Type] = if matches!(probe.check, Check::Address(_)) {
+                &[I64]
+            } else {
+                &[]
+            };
             let counts = INVOCATION_WORDS..=INVOCATION_WORDS + MAX_DETAILS;
             results == expected && counts.contains(&words.len()) && words.iter().all(|&ty| ty == I32)
         }),
@@ -250,7 +280,9 @@ fn after_address<'a>(program: &Program, space: Space, args: &'a [Type]) -> Optio
 }
 
 fn atomic_fits(op: AtomicOp, operands: &[Type], results: &[Type]) -> bool {
-    let Some(&ty) = results.first().or(operands.first()) else { return false };
+    let Some(&ty) = results.first().or(operands.first()) else {
+        return false;
+    };
     let (counts, type_fits) = match op {
         AtomicOp::Load => ((0, 1), true),
         AtomicOp::Store => ((1, 0), true),
@@ -265,9 +297,18 @@ fn atomic_fits(op: AtomicOp, operands: &[Type], results: &[Type]) -> bool {
 
 fn image_fits(image: &ImageInst, args: &[Type], results: &[Type]) -> bool {
     let of = |role| -> Vec<Type> {
-        image.roles.iter().zip(args).filter(|(each, _)| **each == role).map(|(_, ty)| *ty).collect()
+        image
+            .roles
+            .iter()
+            .zip(args)
+            .filter(|(each, _)| **each == role)
+            .map(|(_, ty)| *ty)
+            .collect()
     };
-    let sampled = matches!(image.kind, ImageKind::Sample | ImageKind::Gather(_) | ImageKind::QueryLod);
+    let sampled = matches!(
+        image.kind,
+        ImageKind::Sample | ImageKind::Gather(_) | ImageKind::QueryLod
+    );
     let position = if sampled { Type::F32 } else { Type::I32 };
     let is_texel = |ty: &Type| is_word(*ty) || *ty == Type::I64;
     let typed = image.roles.iter().zip(args).all(|(role, ty)| match role {

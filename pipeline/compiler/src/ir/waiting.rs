@@ -11,7 +11,9 @@ const MAX_WALKS: u32 = 8;
 /// Whether the program may wait. In doubt, it may.
 pub(super) fn may_wait(program: &Program) -> bool {
     let mut has_fence = false;
-    program.body.for_each_inst(&mut |inst| has_fence |= inst.op == Op::Fence { device: true });
+    program
+        .body
+        .for_each_inst(&mut |inst| has_fence |= inst.op == Op::Fence { device: true });
     let mut walker = Walker {
         has_fence,
         watched: vec![false; program.value_count()],
@@ -83,7 +85,8 @@ impl<'a> Walker<'a> {
                 around.open_loop |= node.max_trips.is_none();
             }
         }
-        node.blocks().for_each(|block| self.block(block, around, node.results()));
+        node.blocks()
+            .for_each(|block| self.block(block, around, node.results()));
     }
 
     fn inst(&mut self, inst: &Inst, around: Around) {
@@ -98,7 +101,9 @@ impl<'a> Walker<'a> {
             }
             _ => around.open_loop && self.sees_others(inst),
         };
-        inst.results.iter().for_each(|result| self.watched[result.index()] |= is_watched || uses_watched);
+        inst.results
+            .iter()
+            .for_each(|result| self.watched[result.index()] |= is_watched || uses_watched);
     }
 
     /// Whether the results can show what other workgroups have written since the shader started.

@@ -86,13 +86,20 @@ impl Builder {
     }
 
     pub fn finish(mut self) -> Program {
-        self.program.body = Block { nodes: self.nodes, exit: Exit::Return };
+        self.program.body = Block {
+            nodes: self.nodes,
+            exit: Exit::Return,
+        };
         self.program
     }
 
     /// Starts a region inside the current one. It must end with `close` or `dissolve`.
     pub fn open(&mut self) -> Region {
-        let region = Region { index: self.regions.len() as u32, parent: self.current, first_node: self.nodes.len() };
+        let region = Region {
+            index: self.regions.len() as u32,
+            parent: self.current,
+            first_node: self.nodes.len(),
+        };
         self.regions.push(Visibility::Open);
         self.current = region.index;
         region
@@ -108,7 +115,10 @@ impl Builder {
     pub fn close(&mut self, region: Region, exit: Exit) -> Block {
         self.regions[region.index as usize] = Visibility::Closed;
         self.current = region.parent;
-        Block { nodes: self.nodes.split_off(region.first_node), exit }
+        Block {
+            nodes: self.nodes.split_off(region.first_node),
+            exit,
+        }
     }
 
     /// Ends a region and leaves its nodes in its parent.
@@ -132,13 +142,19 @@ impl Builder {
     pub fn fresh(&mut self, ty: Type) -> Value {
         let value = self.program.new_value(ty);
         self.definitions.resize(value.index(), Definition::default());
-        self.definitions.push(Definition { region: self.current, arithmetic: None });
+        self.definitions.push(Definition {
+            region: self.current,
+            arithmetic: None,
+        });
         value
     }
 
     /// Whether the next node may use `value`.
     pub fn is_visible(&self, value: Value) -> bool {
-        let mut region = self.definitions.get(value.index()).map_or(0, |definition| definition.region);
+        let mut region = self
+            .definitions
+            .get(value.index())
+            .map_or(0, |definition| definition.region);
         loop {
             match self.regions[region as usize] {
                 Visibility::Open => return true,
@@ -155,7 +171,11 @@ impl Builder {
 
     /// Appends an instruction with one result.
     pub fn value(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
-        if op.is_arithmetic() { self.arithmetic(op, args, ty) } else { self.emit(op, args, &[ty])[0] }
+        if op.is_arithmetic() {
+            self.arithmetic(op, args, ty)
+        } else {
+            self.emit(op, args, &[ty])[0]
+        }
     }
 
     /// Appends a well-typed instruction, or finds values that stand for its results.
@@ -170,7 +190,13 @@ impl Builder {
             self.epoch += u32::from(op.has_effect() && !private);
             return self.append(op, args, types);
         };
-        let key = Key { op, args: Values::from_slice(args), ty, flags: self.flags, epoch };
+        let key = Key {
+            op,
+            args: Values::from_slice(args),
+            ty,
+            flags: self.flags,
+            epoch,
+        };
         match self.numbered.get(&key) {
             Some(results) if results.len() == types.len() && self.is_visible(results[0]) => results.clone(),
             _ => {
@@ -186,7 +212,10 @@ impl Builder {
         let count = args.len();
         let mut args = [args[0], args[count / 2], args[count - 1]];
         self.order_arguments(&op, &mut args[..count]);
-        if let Some(value) = self.fold(&op, &args[..count], ty).or_else(|| self.rewrite(&op, &args[..count], ty)) {
+        if let Some(value) = self
+            .fold(&op, &args[..count], ty)
+            .or_else(|| self.rewrite(&op, &args[..count], ty))
+        {
             return value;
         }
         let (flags, position) = (self.flags, self.position);
@@ -202,7 +231,13 @@ impl Builder {
         self.computed[index] = Some(result);
         self.definitions[result.index()].arithmetic = Some((op.clone(), args));
         let args = Values::from_buf_and_len([args[0], args[1], args[2], args[0]], count);
-        self.nodes.push(Node::Inst(Inst { op, args, results: single(result), flags, position }));
+        self.nodes.push(Node::Inst(Inst {
+            op,
+            args,
+            results: single(result),
+            flags,
+            position,
+        }));
         result
     }
 
@@ -210,7 +245,13 @@ impl Builder {
         let mut results = Values::new();
         types.iter().for_each(|&ty| results.push(self.fresh(ty)));
         let (args, flags, position) = (Values::from_slice(args), self.flags, self.position);
-        self.nodes.push(Node::Inst(Inst { op, args, results: Values::from_slice(&results), flags, position }));
+        self.nodes.push(Node::Inst(Inst {
+            op,
+            args,
+            results: Values::from_slice(&results),
+            flags,
+            position,
+        }));
         results
     }
 
@@ -242,16 +283,25 @@ impl Builder {
         use ResourceKind::*;
         let is_not = |resource: Value, kinds: [ResourceKind; 2]| {
             self.program.as_constant(resource).is_some_and(|index| {
-                !self.program.resources.get(index as usize).is_some_and(|resource| kinds.contains(&resource.kind))
+                !self
+                    .program
+                    .resources
+                    .get(index as usize)
+                    .is_some_and(|resource| kinds.contains(&resource.kind))
             })
         };
         match op {
             Op::Load(Space::Buffer) | Op::Store(Space::Buffer) | Op::Atomic(Space::Buffer, _) | Op::BufferSize => {
                 is_not(args[0], [UniformBuffer, StorageBuffer])
             }
-            Op::Image(image) => [(Role::Image, Image), (Role::Sampler, Sampler)].into_iter().any(|(role, kind)| {
-                image.args(args, role).next().is_some_and(|resource| is_not(resource, [kind, CombinedImageSampler]))
-            }),
+            Op::Image(image) => [(Role::Image, Image), (Role::Sampler, Sampler)]
+                .into_iter()
+                .any(|(role, kind)| {
+                    image
+                        .args(args, role)
+                        .next()
+                        .is_some_and(|resource| is_not(resource, [kind, CombinedImageSampler]))
+                }),
             _ => false,
         }
     }

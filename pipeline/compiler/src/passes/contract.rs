@@ -13,8 +13,14 @@ pub(super) fn run(program: &mut Program) {
         }
     });
     program.body.for_each_block(&mut |block| {
-        let others = block.nodes.iter().filter(|node| !matches!(node, Node::Inst(inst) if is_sum(inst)));
-        others.flat_map(Node::args).chain(block.exit.args()).for_each(|value| factors[value.index()] = None);
+        let others = block
+            .nodes
+            .iter()
+            .filter(|node| !matches!(node, Node::Inst(inst) if is_sum(inst)));
+        others
+            .flat_map(Node::args)
+            .chain(block.exit.args())
+            .for_each(|value| factors[value.index()] = None);
     });
     let mut body = std::mem::take(&mut program.body);
     visit(program, &mut body, &factors);

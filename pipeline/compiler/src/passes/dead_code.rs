@@ -60,7 +60,10 @@ impl<'a> Graph<'a> {
     }
 
     fn flows(&mut self, receivers: &[Value], args: &[Value]) {
-        receivers.iter().zip(args).for_each(|(receiver, arg)| self.needs(receiver.0, arg.0));
+        receivers
+            .iter()
+            .zip(args)
+            .for_each(|(receiver, arg)| self.needs(receiver.0, arg.0));
     }
 
     fn block(&mut self, block: &'a Block, parent: u32, yields: &[Value]) {
@@ -75,7 +78,14 @@ impl<'a> Graph<'a> {
             Exit::Break(label, args) | Exit::Continue(label, args) => {
                 let target = self.targets[label.index()];
                 self.needs(target.vertex, parent);
-                self.flows(if matches!(block.exit, Exit::Break(..)) { target.results } else { target.params }, args);
+                self.flows(
+                    if matches!(block.exit, Exit::Break(..)) {
+                        target.results
+                    } else {
+                        target.params
+                    },
+                    args,
+                );
             }
             Exit::Return => self.needs(self.root, parent),
         }
@@ -87,7 +97,9 @@ impl<'a> Graph<'a> {
             self.needs(self.root, parent);
             self.root
         } else {
-            let Some((first, others)) = inst.results.split_first() else { return };
+            let Some((first, others)) = inst.results.split_first() else {
+                return;
+            };
             others.iter().for_each(|other| self.needs(other.0, first.0));
             first.0
         };
@@ -103,13 +115,23 @@ impl<'a> Graph<'a> {
         match node {
             Node::If(node) => self.needs(vertex, node.condition.0),
             Node::Loop(node) => {
-                self.targets[node.label.index()] = Construct { vertex, results, params: &node.params };
+                self.targets[node.label.index()] = Construct {
+                    vertex,
+                    results,
+                    params: &node.params,
+                };
                 self.flows(&node.params, &node.initial);
                 if node.max_trips.is_none() {
                     self.needs(self.root, vertex);
                 }
             }
-            Node::Scope(node) => self.targets[node.label.index()] = Construct { vertex, results, params: &[] },
+            Node::Scope(node) => {
+                self.targets[node.label.index()] = Construct {
+                    vertex,
+                    results,
+                    params: &[],
+                }
+            }
             Node::Inst(_) => {}
         }
         node.blocks().for_each(|inner| self.block(inner, vertex, results));

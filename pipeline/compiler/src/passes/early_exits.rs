@@ -37,7 +37,8 @@ fn visit(program: &mut Program, block: &mut Block, breaks: &[u32], depth: u32) -
                 changed = true;
             }
         }
-        node.blocks_mut().for_each(|inner| changed |= visit(program, inner, breaks, depth + 1));
+        node.blocks_mut()
+            .for_each(|inner| changed |= visit(program, inner, breaks, depth + 1));
     }
     changed
 }
@@ -85,7 +86,9 @@ fn convert(program: &mut Program, block: &mut Block, label: Label, like: &[Value
     let results: Values = like.iter().map(|&value| program.new_value(program.ty(value))).collect();
     let mut rest = block.nodes.split_off(index + 1);
     let exit = std::mem::replace(&mut block.exit, Exit::Yield(results.clone()));
-    let Node::If(node) = &mut block.nodes[index] else { return };
+    let Node::If(node) = &mut block.nodes[index] else {
+        return;
+    };
     node.results = results;
     for arm in [&mut node.then, &mut node.otherwise] {
         if matches!(arm.exit, Exit::Yield(_)) {

@@ -11,7 +11,11 @@ pub(super) const HOME_SIZE: u32 = 8;
 
 pub(super) fn run(program: &mut Program) {
     let mut body = std::mem::take(&mut program.body);
-    let mut pass = Pass { hidden: vec![false; program.value_count()], homes: FxHashMap::default(), program };
+    let mut pass = Pass {
+        hidden: vec![false; program.value_count()],
+        homes: FxHashMap::default(),
+        program,
+    };
     pass.load_hidden(&mut body);
     if !pass.homes.is_empty() {
         pass.store_escaping(&mut body);
@@ -34,15 +38,25 @@ impl Pass<'_> {
             node.blocks_mut().for_each(|inner| self.load_hidden(inner));
         }
         self.replace_hidden(block.exit.args_mut(), block.nodes.len(), &mut loads);
-        block.nodes.iter().flat_map(Node::results).for_each(|value| self.hidden[value.index()] = true);
+        block
+            .nodes
+            .iter()
+            .flat_map(Node::results)
+            .for_each(|value| self.hidden[value.index()] = true);
         super::insert(block, loads);
     }
 
     fn replace_hidden(&mut self, args: &mut [Value], index: usize, loads: &mut Vec<(usize, Inst)>) {
         for arg in args.iter_mut().filter(|arg| self.hidden[arg.index()]) {
-            let home = *self.homes.entry(*arg).or_insert_with(|| self.program.new_variable(HOME_SIZE));
+            let home = *self
+                .homes
+                .entry(*arg)
+                .or_insert_with(|| self.program.new_variable(HOME_SIZE));
             *arg = self.program.new_value(self.program.ty(*arg));
-            loads.push((index, Inst::new(Op::Load(Space::Private(home)), &[self.program.int(0)], &[*arg])));
+            loads.push((
+                index,
+                Inst::new(Op::Load(Space::Private(home)), &[self.program.int(0)], &[*arg]),
+            ));
         }
     }
 

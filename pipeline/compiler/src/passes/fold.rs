@@ -16,7 +16,9 @@ pub(crate) fn fold(op: &Op, from: Type, args: &[u64], to: Type) -> Option<u64> {
         (&Op::Binary(op), &[a, b]) => integer_binary(op, from, a, b)?,
         (&Op::Compare(op), &[a, b]) => compare(op, from, a, b).into(),
         (Op::Fma, &[a, b, c]) => match from {
-            Type::F32 => libm::fmaf(float(a) as f32, float(b) as f32, float(c) as f32).to_bits().into(),
+            Type::F32 => libm::fmaf(float(a) as f32, float(b) as f32, float(c) as f32)
+                .to_bits()
+                .into(),
             Type::F64 => libm::fma(float(a), float(b), float(c)).to_bits(),
             _ => return None,
         },
@@ -61,7 +63,9 @@ pub(crate) fn from_float(ty: Type, value: f64) -> u64 {
             let single = value as f32;
             let inexact = value.is_finite() && f64::from(single) != value;
             let truncated = single.to_bits() - u32::from(f64::from(single).abs() > value.abs());
-            f16::from_f32(f32::from_bits(truncated | u32::from(inexact))).to_bits().into()
+            f16::from_f32(f32::from_bits(truncated | u32::from(inexact)))
+                .to_bits()
+                .into()
         }
         Type::F32 => (value as f32).to_bits().into(),
         _ => value.to_bits(),

@@ -66,7 +66,11 @@ impl Builder {
     }
 
     fn with_constant(&mut self, op: BinaryOp, a: Value, bits: u64) -> Value {
-        let ty = if matches!(op, Shl | UShr | SShr) { Type::I32 } else { self.program.ty(a) };
+        let ty = if matches!(op, Shl | UShr | SShr) {
+            Type::I32
+        } else {
+            self.program.ty(a)
+        };
         let b = self.program.constant(ty, bits);
         self.binary(op, a, b)
     }
@@ -118,7 +122,10 @@ impl Builder {
             Xor | ISub if a == b => Some(self.program.constant(ty, 0)),
             Shl | UShr | SShr if self.bits(a) == Some(0) => Some(a),
             IAdd => {
-                let ((x, c), y) = self.split(IAdd, a).zip(Some(b)).or_else(|| self.split(IAdd, b).zip(Some(a)))?;
+                let ((x, c), y) = self
+                    .split(IAdd, a)
+                    .zip(Some(b))
+                    .or_else(|| self.split(IAdd, b).zip(Some(a)))?;
                 let sum = self.binary(IAdd, x, y);
                 Some(self.with_constant(IAdd, sum, c))
             }
@@ -188,7 +195,11 @@ impl Builder {
             let floor = self.with_constant(SShr, sum, log - 1);
             self.binary(ISub, floor, sign)
         };
-        if divisor < 0 { self.unary(UnaryOp::INeg, quotient) } else { quotient }
+        if divisor < 0 {
+            self.unary(UnaryOp::INeg, quotient)
+        } else {
+            quotient
+        }
     }
 
     fn rewrite_float(&mut self, op: BinaryOp, a: Value, b: Value, ty: Type) -> Option<Value> {
@@ -227,7 +238,11 @@ impl Builder {
             2.0..=LARGEST_MULTIPLIED_EXPONENT if exponent.fract() == 0.0 && ty == Type::F32 => {
                 let root = self.power(base, (exponent / 2.0).floor(), ty)?;
                 let square = self.binary(FMul, root, root);
-                if exponent % 2.0 == 0.0 { square } else { self.binary(FMul, square, base) }
+                if exponent % 2.0 == 0.0 {
+                    square
+                } else {
+                    self.binary(FMul, square, base)
+                }
             }
             _ => return None,
         })
@@ -255,12 +270,16 @@ impl Builder {
             (IEq | ULe | SLe, _) if a == b => truth(self, true),
             (INe | ULt | SLt, _) if a == b => truth(self, false),
             (ULt, Some(0)) => truth(self, false),
-            (IEq | INe, Some(c)) if self.program.ty(a) == Type::Bool => {
-                Some(if (c != 0) == (op == IEq) { a } else { self.unary(UnaryOp::Not, a) })
-            }
+            (IEq | INe, Some(c)) if self.program.ty(a) == Type::Bool => Some(if (c != 0) == (op == IEq) {
+                a
+            } else {
+                self.unary(UnaryOp::Not, a)
+            }),
             // Compilers that keep Booleans in integers test them like this.
             (IEq | INe, Some(c)) => {
-                let (Op::Select, [condition, x, y]) = self.definition(a)? else { return None };
+                let (Op::Select, [condition, x, y]) = self.definition(a)? else {
+                    return None;
+                };
                 let arms = [self.bits(x)?, self.bits(y)?].map(|bits| (bits == c) == (op == IEq));
                 let (x, y) = (truth(self, arms[0])?, truth(self, arms[1])?);
                 Some(self.value(Op::Select, &[condition, x, y], Type::Bool))

@@ -68,7 +68,11 @@ struct Passes<'a> {
 
 impl Passes<'_> {
     fn run<T: Default>(&mut self, name: &str, pass: impl FnOnce(&mut Program) -> T) -> T {
-        let outcome = if (self.is_enabled)(name) { pass(self.program) } else { T::default() };
+        let outcome = if (self.is_enabled)(name) {
+            pass(self.program)
+        } else {
+            T::default()
+        };
         debug_assert_eq!(ir::verify(self.program), Ok(()), "after {name}:\n{}", self.program);
         outcome
     }
@@ -76,7 +80,9 @@ impl Passes<'_> {
 
 fn has_loops(program: &Program) -> bool {
     let mut found = false;
-    program.body.for_each_block(&mut |block| found |= block.nodes.iter().any(|node| matches!(node, Node::Loop(_))));
+    program
+        .body
+        .for_each_block(&mut |block| found |= block.nodes.iter().any(|node| matches!(node, Node::Loop(_))));
     found
 }
 

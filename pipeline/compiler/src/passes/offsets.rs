@@ -99,11 +99,17 @@ impl Pass<'_> {
 
     /// The chain for one more step; `None` if the step has to be exact.
     fn extended(&self, offset: Value, index: Value, stride: u32, backwards: bool) -> Option<Chain> {
-        let start = || Chain { base: offset, constant: 0, indices: SmallVec::new() };
+        let start = || Chain {
+            base: offset,
+            constant: 0,
+            indices: SmallVec::new(),
+        };
         let mut chain = self.chains.get(&offset).cloned().unwrap_or_else(start);
         if let Some(index) = self.program.as_constant(index) {
             let constant = u64::from(chain.constant) + u64::try_from(index as i32).ok()? * u64::from(stride);
-            chain.constant = u32::try_from(constant).ok().filter(|&constant| constant <= MAX_CONSTANT)?;
+            chain.constant = u32::try_from(constant)
+                .ok()
+                .filter(|&constant| constant <= MAX_CONSTANT)?;
             return Some(chain);
         }
         let can_go_back = backwards && self.program.as_constant(offset) != Some(0);
@@ -116,9 +122,13 @@ impl Pass<'_> {
 
     /// Rewrites the address of an access that needs this alignment.
     fn access(&mut self, inst: &mut Inst, alignment: u32) {
-        let Some(chain) = self.chains.get(&inst.args[2]).cloned() else { return };
+        let Some(chain) = self.chains.get(&inst.args[2]).cloned() else {
+            return;
+        };
         let start = self.program.as_constant(chain.base).map(|start| start as u32);
-        let window = start.filter(|start| start % alignment == 0).and_then(|start| self.window(inst.args[0], start));
+        let window = start
+            .filter(|start| start % alignment == 0)
+            .and_then(|start| self.window(inst.args[0], start));
         let mut offset = window.is_none().then_some(chain.base);
         let mut constant = chain.constant;
         for (index, stride) in chain.indices {
@@ -138,7 +148,11 @@ impl Pass<'_> {
         if start == 0 {
             return Some(resource);
         }
-        let whole = self.program.resources.get(self.program.as_constant(resource)? as usize)?.clone();
+        let whole = self
+            .program
+            .resources
+            .get(self.program.as_constant(resource)? as usize)?
+            .clone();
         Some(*self.windows.entry((resource, start)).or_insert_with(|| {
             self.program.resources.push(Resource { start, ..whole });
             self.program.int(self.program.resources.len() as u32 - 1)
@@ -150,10 +164,23 @@ impl Pass<'_> {
         let (variable, addend) = self.sums.get(&index).copied().unwrap_or((index, 0));
         let (reach, bias) = (1 << (MAX_STEP / stride).ilog2(), BIAS / stride);
         // Of a large addend, neighbours share all but the low bits.
-        let near = if addend.cast_signed().unsigned_abs() < reach { addend } else { addend % reach };
+        let near = if addend.cast_signed().unsigned_abs() < reach {
+            addend
+        } else {
+            addend % reach
+        };
         let far = self.with_constant(BinaryOp::IAdd, variable, addend.wrapping_sub(near));
-        let limited = self.emit(Op::Offset(OffsetOp::Limit { bias, most: OUTSIDE / stride }), &[far]);
-        (self.with_constant(BinaryOp::IMul, limited, stride), near.wrapping_sub(bias).wrapping_mul(stride))
+        let limited = self.emit(
+            Op::Offset(OffsetOp::Limit {
+                bias,
+                most: OUTSIDE / stride,
+            }),
+            &[far],
+        );
+        (
+            self.with_constant(BinaryOp::IMul, limited, stride),
+            near.wrapping_sub(bias).wrapping_mul(stride),
+        )
     }
 
     fn with_constant(&mut self, op: BinaryOp, value: Value, constant: u32) -> Value {

@@ -15,14 +15,30 @@ const MAX_ARGUMENTS: usize = 1 << 22;
 pub(super) fn run(program: &mut Program) -> bool {
     let mut survey = Survey::new(program);
     survey.block(program, &program.body);
-    if survey.variables.iter().all(|variable| variable.loaded && variable.pinned || !variable.accessed) {
+    if survey
+        .variables
+        .iter()
+        .all(|variable| variable.loaded && variable.pinned || !variable.accessed)
+    {
         return false;
     }
-    let mut liveness = Liveness { survey, time: 0, access: 0, open: Vec::new(), loops: Vec::new() };
+    let mut liveness = Liveness {
+        survey,
+        time: 0,
+        access: 0,
+        open: Vec::new(),
+        loops: Vec::new(),
+    };
     liveness.block(&program.body);
     let survey = liveness.survey;
 
-    let mut plan = Plan { survey: &survey, time: 0, access: 0, constructs: Vec::new(), arguments: 0 };
+    let mut plan = Plan {
+        survey: &survey,
+        time: 0,
+        access: 0,
+        constructs: Vec::new(),
+        arguments: 0,
+    };
     plan.block(&program.body, &mut Vec::new());
     if plan.arguments > MAX_ARGUMENTS {
         return false;
@@ -97,7 +113,9 @@ impl Survey {
         for node in &block.nodes {
             self.time += 1;
             if let Node::Inst(inst) = node {
-                accessed_variable(inst).into_iter().for_each(|variable| self.access(program, inst, variable));
+                accessed_variable(inst)
+                    .into_iter()
+                    .for_each(|variable| self.access(program, inst, variable));
                 continue;
             }
             node.blocks().for_each(|inner| self.block(program, inner));
@@ -114,10 +132,17 @@ impl Survey {
     fn access(&mut self, program: &Program, inst: &Inst, variable: Variable) {
         let ty = program.ty(*inst.results.first().unwrap_or_else(|| &inst.args[1]));
         let size = program.variables[variable.index()].size;
-        let offset = program.as_constant(inst.args[0]).filter(|offset| offset + u64::from(ty.bytes()) <= size.into());
+        let offset = program
+            .as_constant(inst.args[0])
+            .filter(|offset| offset + u64::from(ty.bytes()) <= size.into());
         let slot = offset.map(|offset| {
             *self.slot_at.entry((variable, offset)).or_insert_with(|| {
-                self.slots.push(Slot { ty, live_from: u32::MAX, live_to: 0, store: None });
+                self.slots.push(Slot {
+                    ty,
+                    live_from: u32::MAX,
+                    live_to: 0,
+                    store: None,
+                });
                 self.slots.len() - 1
             })
         });
@@ -155,7 +180,8 @@ impl Liveness {
             self.time += 1;
             if let Node::Inst(inst) = node {
                 let slot = self.survey.slot(inst, &mut self.access);
-                slot.into_iter().for_each(|slot| self.access(slot, inst.results.is_empty(), this));
+                slot.into_iter()
+                    .for_each(|slot| self.access(slot, inst.results.is_empty(), this));
                 continue;
             }
             let depth = self.loops.len();
@@ -204,7 +230,11 @@ impl Plan<'_> {
             self.time += 1;
             match node {
                 Node::Inst(inst) => {
-                    assigned.extend(self.survey.slot(inst, &mut self.access).filter(|_| inst.results.is_empty()));
+                    assigned.extend(
+                        self.survey
+                            .slot(inst, &mut self.access)
+                            .filter(|_| inst.results.is_empty()),
+                    );
                 }
                 _ if self.arguments > MAX_ARGUMENTS => return,
                 _ => self.construct(node, assigned),
@@ -222,8 +252,12 @@ impl Plan<'_> {
         assigned.dedup();
 
         let slots = &self.survey.slots;
-        let live =
-            |from, to| assigned.iter().copied().filter(move |&s| slots[s].live_from < from && slots[s].live_to >= to);
+        let live = |from, to| {
+            assigned
+                .iter()
+                .copied()
+                .filter(move |&s| slots[s].live_from < from && slots[s].live_to >= to)
+        };
         let carried = &mut self.constructs[index];
         carried.results.extend(live(self.time, self.time + 1));
         let jumps = match node {

@@ -58,7 +58,9 @@ type Outcome = Result<Values, Exit>;
 impl Simplifier<'_> {
     fn value(&mut self, value: Value) -> Value {
         *self.values[value.index()].get_or_insert_with(|| {
-            self.builder.program.constant(self.source.ty(value), self.source.as_constant(value).unwrap_or(0))
+            self.builder
+                .program
+                .constant(self.source.ty(value), self.source.as_constant(value).unwrap_or(0))
         })
     }
 
@@ -67,11 +69,15 @@ impl Simplifier<'_> {
     }
 
     fn bind(&mut self, old: &[Value], new: &[Value]) {
-        old.iter().zip(new).for_each(|(old, &new)| self.values[old.index()] = Some(new));
+        old.iter()
+            .zip(new)
+            .for_each(|(old, &new)| self.values[old.index()] = Some(new));
     }
 
     fn fresh(&mut self, like: &[Value]) -> Values {
-        like.iter().map(|&value| self.builder.fresh(self.source.ty(value))).collect()
+        like.iter()
+            .map(|&value| self.builder.fresh(self.source.ty(value)))
+            .collect()
     }
 
     fn new_label(&mut self) -> Label {
@@ -114,7 +120,11 @@ impl Simplifier<'_> {
             arrivals.agreed = args.iter().copied().map(Some).collect();
         }
         arrivals.breaks += 1;
-        arrivals.agreed.iter_mut().zip(args).for_each(|(agreed, arg)| *agreed = agreed.filter(|value| value == arg));
+        arrivals
+            .agreed
+            .iter_mut()
+            .zip(args)
+            .for_each(|(agreed, arg)| *agreed = agreed.filter(|value| value == arg));
     }
 
     fn inst(&mut self, inst: &Inst) -> Values {
@@ -140,23 +150,46 @@ impl Simplifier<'_> {
         }
         let mut arms = [self.arm(&node.then), self.arm(&node.otherwise)];
         let push = |builder: &mut Builder, [(_, then), (_, otherwise)]: [(Region, Block); 2], results| {
-            builder.push(Node::If(Box::new(If { condition, then, otherwise, results })));
+            builder.push(Node::If(Box::new(If {
+                condition,
+                then,
+                otherwise,
+                results,
+            })));
         };
         let (Exit::Yield(left), Exit::Yield(right)) = (&arms[0].1.exit, &arms[1].1.exit) else {
             // The arm that stays is the one that yields, or else one that starts the next iteration.
-            let rank = |block: &Block| (matches!(block.exit, Exit::Yield(_)), matches!(block.exit, Exit::Continue(..)));
+            let rank = |block: &Block| {
+                (
+                    matches!(block.exit, Exit::Yield(_)),
+                    matches!(block.exit, Exit::Continue(..)),
+                )
+            };
             let (region, rest) = &mut arms[usize::from(rank(&arms[1].1) >= rank(&arms[0].1))];
-            let rest =
-                (*region, std::mem::replace(rest, Block { nodes: Vec::new(), exit: Exit::Yield(Values::new()) }));
+            let rest = (
+                *region,
+                std::mem::replace(
+                    rest,
+                    Block {
+                        nodes: Vec::new(),
+                        exit: Exit::Yield(Values::new()),
+                    },
+                ),
+            );
             push(&mut self.builder, arms, Values::new());
             self.builder.adopt(rest.0, rest.1.nodes);
-            return if let Exit::Yield(results) = rest.1.exit { Ok(results) } else { Err(rest.1.exit) };
+            return if let Exit::Yield(results) = rest.1.exit {
+                Ok(results)
+            } else {
+                Err(rest.1.exit)
+            };
         };
         let pairs: Vec<(Value, Value)> = left.iter().copied().zip(right.iter().copied()).collect();
         let selects = pairs.iter().filter(|(left, right)| left != right).count() as u64;
         let costs = speculation_cost(&arms[0].1).zip(speculation_cost(&arms[1].1));
         if costs.is_some_and(|(left, right)| left + right + selects <= FLATTEN_COST) {
-            arms.into_iter().for_each(|(region, block)| self.builder.adopt(region, block.nodes));
+            arms.into_iter()
+                .for_each(|(region, block)| self.builder.adopt(region, block.nodes));
             self.builder.flags = Flags::empty();
             let select = |(left, right)| {
                 let ty = self.builder.program.ty(left);
@@ -165,8 +198,10 @@ impl Simplifier<'_> {
             return Ok(pairs.into_iter().map(select).collect());
         }
         let results = self.fresh(&node.results);
-        let merged =
-            pairs.iter().zip(&results).map(|(&(left, right), &result)| if left == right { left } else { result });
+        let merged = pairs
+            .iter()
+            .zip(&results)
+            .map(|(&(left, right), &result)| if left == right { left } else { result });
         let merged = merged.collect();
         push(&mut self.builder, arms, results);
         Ok(merged)
@@ -229,7 +264,15 @@ impl Simplifier<'_> {
         let body = self.builder.close(region, exit);
         let results = self.fresh(&node.results);
         let merged = self.merge(label, &results);
-        let mut copy = Loop { label, params, initial, body, results, max_trips: node.max_trips, unroll: node.unroll };
+        let mut copy = Loop {
+            label,
+            params,
+            initial,
+            body,
+            results,
+            max_trips: node.max_trips,
+            unroll: node.unroll,
+        };
         let (program, arrivals) = (&self.builder.program, &self.arrivals[label.index()]);
         match arrivals.continues {
             0 => copy.max_trips = Some(1),
@@ -257,14 +300,22 @@ impl Simplifier<'_> {
             let mut continues = 0;
             node.body.for_each_block(&mut |block| {
                 continues += u32::from(matches!(block.exit, Exit::Continue(label, _) if label == node.label));
-                block.nodes.iter().flat_map(Node::results).for_each(|value| self.values[value.index()] = None);
+                block
+                    .nodes
+                    .iter()
+                    .flat_map(Node::results)
+                    .for_each(|value| self.values[value.index()] = None);
             });
             let constant = |value: Value| {
-                self.source.as_constant(value).or_else(|| self.builder.program.as_constant(self.values[value.index()]?))
+                self.source
+                    .as_constant(value)
+                    .or_else(|| self.builder.program.as_constant(self.values[value.index()]?))
             };
             trips::count(self.source, node, &constant).filter(|_| continues == 1)
         })?;
-        self.budget = self.budget.checked_sub(unroll::size_if_wanted(self.source, node, trips)?)?;
+        self.budget = self
+            .budget
+            .checked_sub(unroll::size_if_wanted(self.source, node, trips)?)?;
         Some(trips)
     }
 

@@ -30,7 +30,12 @@ pub(super) fn run(program: &mut Program) {
     let mut stores = Vec::new();
     for (table, variable) in tables.iter().zip(0..).filter(|(table, _)| table.moves()) {
         let op = Op::Store(Space::Private(Variable(variable)));
-        stores.extend(table.entries.iter().map(|(&offset, &value)| (0, Inst::new(op.clone(), &[offset, value], &[]))));
+        stores.extend(
+            table
+                .entries
+                .iter()
+                .map(|(&offset, &value)| (0, Inst::new(op.clone(), &[offset, value], &[]))),
+        );
     }
     if !stores.is_empty() {
         remove_stores(&mut program.body, &tables);
@@ -42,19 +47,27 @@ fn survey(program: &Program, block: &Block, in_loop: bool, tables: &mut [Table])
     let is_constant = |value: &Value| program.as_constant(*value).is_some();
     for node in &block.nodes {
         match node {
-            Node::Inst(Inst { op: Op::Load(Space::Private(variable)), args, .. }) => {
+            Node::Inst(Inst {
+                op: Op::Load(Space::Private(variable)),
+                args,
+                ..
+            }) => {
                 tables[variable.index()].indexed |= !is_constant(&args[0]);
             }
-            Node::Inst(Inst { op: Op::Store(Space::Private(variable)), args, .. }) => {
+            Node::Inst(Inst {
+                op: Op::Store(Space::Private(variable)),
+                args,
+                ..
+            }) => {
                 let table = &mut tables[variable.index()];
                 table.filled_in_loop |= in_loop;
                 table.varies = table.varies
                     || !args.iter().all(is_constant)
                     || *table.entries.entry(args[0]).or_insert(args[1]) != args[1];
             }
-            _ => {
-                node.blocks().for_each(|inner| survey(program, inner, in_loop || matches!(node, Node::Loop(_)), tables))
-            }
+            _ => node
+                .blocks()
+                .for_each(|inner| survey(program, inner, in_loop || matches!(node, Node::Loop(_)), tables)),
         }
     }
 }

@@ -19,17 +19,35 @@ const MAX_TESTS: usize = 3;
 /// How often the body starts at most. `constant` gives the values that are known when the loop is entered.
 /// The caller knows that the body's own exit is its only `Continue`.
 pub(super) fn count(program: &Program, node: &Loop, constant: &impl Fn(Value) -> Option<u64>) -> Option<u32> {
-    let Exit::Continue(label, next) = &node.body.exit else { return None };
+    let Exit::Continue(label, next) = &node.body.exit else {
+        return None;
+    };
     if *label != node.label || !node.initial.iter().any(|&value| constant(value).is_some()) {
         return None;
     }
-    let mut spine = Spine { label: node.label, arithmetic: FxHashMap::default(), tests: Vec::new() };
+    let mut spine = Spine {
+        label: node.label,
+        arithmetic: FxHashMap::default(),
+        tests: Vec::new(),
+    };
     spine.walk(&node.body, true);
-    let trips = spine.tests.iter().take(MAX_TESTS).filter_map(|&(condition, leaves_on)| {
-        let mut counter =
-            Counter { program, node, next, spine: &spine, constant, values: Vec::new(), steps: vec![], params: vec![] };
-        counter.run(condition, leaves_on)
-    });
+    let trips = spine
+        .tests
+        .iter()
+        .take(MAX_TESTS)
+        .filter_map(|&(condition, leaves_on)| {
+            let mut counter = Counter {
+                program,
+                node,
+                next,
+                spine: &spine,
+                constant,
+                values: Vec::new(),
+                steps: vec![],
+                params: vec![],
+            };
+            counter.run(condition, leaves_on)
+        });
     trips.min()
 }
 
@@ -122,8 +140,12 @@ impl<F: Fn(Value) -> Option<u64>> Counter<'_, F> {
             if (self.values[condition].1 != 0) == leaves_on {
                 return Some(trips);
             }
-            updates.iter_mut().for_each(|(_, next, bits)| *bits = self.values[*next].1);
-            updates.iter().for_each(|&(register, _, bits)| self.values[register].1 = bits);
+            updates
+                .iter_mut()
+                .for_each(|(_, next, bits)| *bits = self.values[*next].1);
+            updates
+                .iter()
+                .for_each(|&(register, _, bits)| self.values[register].1 = bits);
         }
         None
     }

@@ -19,7 +19,14 @@ pub(super) fn size_if_wanted(program: &Program, node: &Loop, trips: u32) -> Opti
     if node.unroll == Some(false) || iterations > WORTHWHILE.0 {
         return None;
     }
-    let mut body = Body { program, node, size: 0, limit: WORTHWHILE.1 / iterations, exits: 0, indexes_array: false };
+    let mut body = Body {
+        program,
+        node,
+        size: 0,
+        limit: WORTHWHILE.1 / iterations,
+        exits: 0,
+        indexes_array: false,
+    };
     body.measure(&node.body, 1)?;
     let size = body.size * iterations;
     let ordinary = iterations <= ORDINARY.0 && size <= ORDINARY.1 && (body.exits <= 1 || iterations <= 4);
@@ -54,7 +61,9 @@ impl Body<'_> {
     }
 
     fn cost(&mut self, op: &Op, args: &[crate::ir::Value]) -> u64 {
-        let (Op::Load(Space::Private(_)) | Op::Store(Space::Private(_))) = op else { return op.cost() };
+        let (Op::Load(Space::Private(_)) | Op::Store(Space::Private(_))) = op else {
+            return op.cost();
+        };
         self.indexes_array |= self.program.as_constant(args[0]).is_none();
         1
     }

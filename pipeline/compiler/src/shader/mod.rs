@@ -23,7 +23,11 @@ struct Summary {
 impl Summary {
     fn new(program: &Program, mut info: ShaderInfo) -> Self {
         info.scan(program);
-        Self { info, resources: program.resources.clone(), shared_size: program.shared_size }
+        Self {
+            info,
+            resources: program.resources.clone(),
+            shared_size: program.shared_size,
+        }
     }
 }
 
@@ -49,7 +53,13 @@ impl Shader {
     /// A compute shader of IR that did not come from a module, for testing what comes after the compiler.
     pub fn from_program(program: Program, info: ShaderInfo, layout: PipelineLayout) -> Self {
         let code = Code::Read(LazyLock::new(Box::new(|| (Summary::new(&program, info), program))));
-        Self { code, hash: [0; 32], stage: ShaderStage::Compute, layout, options: Options::default() }
+        Self {
+            code,
+            hash: [0; 32],
+            stage: ShaderStage::Compute,
+            layout,
+            options: Options::default(),
+        }
     }
 
     /// Optimises a [draft](Source::draft) now, or waits for the thread that is doing so. Everything but the hash, the
@@ -81,7 +91,10 @@ impl Shader {
     /// The optimised code. For a restored shader the first call compiles it, which takes [`Self::STACK_SIZE`].
     pub fn program(&self) -> &Program {
         let compile = |source: &Source| {
-            let shader = source.compile().ok().filter(|shader| shader.summary() == self.summary());
+            let shader = source
+                .compile()
+                .ok()
+                .filter(|shader| shader.summary() == self.summary());
             Box::new(shader.expect("one build compiles a source in one way"))
         };
         match &self.code {

@@ -46,7 +46,12 @@ impl<'a> Source<'a> {
     pub fn new(entry: EntryPoint<'a>, constants: Constants) -> Self {
         let mut hasher = Blake3(blake3::Hasher::new());
         (&entry, &constants).hash(&mut hasher);
-        Self { entry, constants, hash: hasher.0.finalize().into(), debug: Debugging::default() }
+        Self {
+            entry,
+            constants,
+            hash: hasher.0.finalize().into(),
+            debug: Debugging::default(),
+        }
     }
 
     /// The same source, compiled under these eyes. They are no part of its hash.
@@ -77,21 +82,44 @@ impl<'a> Source<'a> {
     /// takes much stack. With `None`, only [`Self::compile`] can tell whether the shader is accepted.
     pub fn draft(&self) -> Option<Shader> {
         let read = self.read(true).ok()?;
-        Limit::PrivateMemory.check(passes::most_private_memory(&read.translation.program)).ok()?;
+        Limit::PrivateMemory
+            .check(passes::most_private_memory(&read.translation.program))
+            .ok()?;
         Some(self.optimised_later(read))
     }
 
     /// The shader for which [`Shader::save`] gave `saved`, in this build and for this source. The module is read only
     /// if a routine has to be generated after all.
     pub fn restore(&self, saved: &[u8]) -> Option<Shader> {
-        Some(self.shader(Code::Restored(postcard::from_bytes(saved).ok()?, self.owned(), OnceLock::new())))
+        Some(self.shader(Code::Restored(
+            postcard::from_bytes(saved).ok()?,
+            self.owned(),
+            OnceLock::new(),
+        )))
     }
 
     fn read(&self, shallow: bool) -> Result<Read, Error> {
         let (start, _mode) = (Instant::now(), FloatMode::enter());
-        let EntryPoint { words, name, stage, layout, options } = &self.entry;
-        let request = Request { entry: name, stage: *stage, constants: &self.constants, layout, options, shallow };
-        Ok(Read { translation: spirv::translate(words, &request)?, name: name.to_string(), time: start.elapsed() })
+        let EntryPoint {
+            words,
+            name,
+            stage,
+            layout,
+            options,
+        } = &self.entry;
+        let request = Request {
+            entry: name,
+            stage: *stage,
+            constants: &self.constants,
+            layout,
+            options,
+            shallow,
+        };
+        Ok(Read {
+            translation: spirv::translate(words, &request)?,
+            name: name.to_string(),
+            time: start.elapsed(),
+        })
     }
 
     fn optimised_later(&self, read: Read) -> Shader {
@@ -100,15 +128,37 @@ impl<'a> Source<'a> {
     }
 
     fn owned(&self) -> Source<'static> {
-        let EntryPoint { words, name, layout, .. } = &self.entry;
+        let EntryPoint {
+            words, name, layout, ..
+        } = &self.entry;
         let (words, name) = (words.to_vec().into(), name.to_string().into());
-        let entry = EntryPoint { words, name, layout: layout.clone(), ..self.entry };
-        Source { entry, constants: self.constants.clone(), ..*self }
+        let entry = EntryPoint {
+            words,
+            name,
+            layout: layout.clone(),
+            ..self.entry
+        };
+        Source {
+            entry,
+            constants: self.constants.clone(),
+            ..*self
+        }
     }
 
     fn shader(&self, code: Code) -> Shader {
-        let EntryPoint { stage, ref layout, options, .. } = self.entry;
-        Shader { code, hash: self.hash, stage, layout: layout.clone(), options }
+        let EntryPoint {
+            stage,
+            ref layout,
+            options,
+            ..
+        } = self.entry;
+        Shader {
+            code,
+            hash: self.hash,
+            stage,
+            layout: layout.clone(),
+            options,
+        }
     }
 }
 
@@ -121,12 +171,23 @@ struct Read {
 
 impl Read {
     fn optimise(self, debug: Debugging) -> (Summary, Program) {
-        let Self { translation: Translation { mut program, info, invariant }, name, time } = self;
+        let Self {
+            translation:
+                Translation {
+                    mut program,
+                    info,
+                    invariant,
+                },
+            name,
+            time,
+        } = self;
         let (start, _mode, stage) = (Instant::now(), FloatMode::enter(), info.stage);
         passes::optimise(&mut program, invariant, debug.is_enabled);
         let passes = start.elapsed();
         (debug.dump)("shader-ir", &|| format!("{stage:?} shader {name:?}\n{program}"));
-        (debug.dump)("time", &|| format!("{stage:?} shader {name:?}: read {time:?}, passes {passes:?}"));
+        (debug.dump)("time", &|| {
+            format!("{stage:?} shader {name:?}: read {time:?}, passes {passes:?}")
+        });
         (Summary::new(&program, info), program)
     }
 }

@@ -58,7 +58,11 @@ pub enum Problem {
     #[error("the module has no {stage} entry point named {name:?}")]
     NoEntryPoint { name: String, stage: String },
     #[error("set {set}, binding {binding} {fault}")]
-    Binding { set: u32, binding: u32, fault: &'static str },
+    Binding {
+        set: u32,
+        binding: u32,
+        fault: &'static str,
+    },
     #[error("{0}")]
     Invalid(&'static str),
     #[error("{0}")]
@@ -93,7 +97,11 @@ impl Error {
     }
 
     pub(crate) fn unsupported(kind: &'static str, name: impl fmt::Debug) -> Self {
-        Problem::Unsupported { kind, name: format!("{name:?}") }.into()
+        Problem::Unsupported {
+            kind,
+            name: format!("{name:?}"),
+        }
+        .into()
     }
 }
 
@@ -104,7 +112,11 @@ pub(crate) fn require(condition: bool, reason: &'static str) -> Result<()> {
 
 /// Refuses the module unless `condition`, which compares types, holds.
 pub(crate) fn require_fit(condition: bool) -> Result<()> {
-    if condition { Ok(()) } else { Err(Problem::Mismatch.into()) }
+    if condition {
+        Ok(())
+    } else {
+        Err(Problem::Mismatch.into())
+    }
 }
 
 impl From<Problem> for Error {

@@ -99,7 +99,10 @@ pub const FEATURES: &[(&str, &[Capability])] = &[
 
 pub(super) fn check_capability(number: u32) -> Result<()> {
     let capability = Capability::from_u32(number).ok_or_else(|| Error::unsupported("capability", number))?;
-    if FEATURES.iter().any(|(_, capabilities)| capabilities.contains(&capability)) {
+    if FEATURES
+        .iter()
+        .any(|(_, capabilities)| capabilities.contains(&capability))
+    {
         return Ok(());
     }
     Err(Error::unsupported("capability", capability))

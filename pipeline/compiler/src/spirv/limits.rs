@@ -48,7 +48,11 @@ impl Limit {
     }
 
     pub(crate) fn check(self, amount: u64) -> Result<()> {
-        if amount <= self.maximum() { Ok(()) } else { Err(self.into()) }
+        if amount <= self.maximum() {
+            Ok(())
+        } else {
+            Err(self.into())
+        }
     }
 }
 

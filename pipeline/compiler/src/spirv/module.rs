@@ -76,8 +76,14 @@ impl<'a> Module<'a> {
         let mut place = ModulePart::Globals;
         while let Some(site) = reader.next_site() {
             let trailing = place == ModulePart::BetweenFunctions && !may_follow_function(site.opcode);
-            let read = if trailing { Err(Problem::TrailingWords.into()) } else { reader.read() };
-            place = read.and_then(|instruction| module.add(instruction, place)).map_err(|error| error.at(site))?;
+            let read = if trailing {
+                Err(Problem::TrailingWords.into())
+            } else {
+                reader.read()
+            };
+            place = read
+                .and_then(|instruction| module.add(instruction, place))
+                .map_err(|error| error.at(site))?;
         }
         let unfinished = match place {
             ModulePart::BetweenFunctions => return Ok(module),
@@ -104,7 +110,11 @@ impl<'a> Module<'a> {
         match self.definitions.get(id as usize) {
             Some(0) => Err(Problem::Undefined(id).into()),
             Some(&position) => Ok(position as usize - 1),
-            None => Err(Problem::IdOutOfRange { id, bound: self.bound() }.into()),
+            None => Err(Problem::IdOutOfRange {
+                id,
+                bound: self.bound(),
+            }
+            .into()),
         }
     }
 
@@ -121,13 +131,18 @@ impl<'a> Module<'a> {
     }
 
     pub fn instruction_set(&self, id: Id) -> Result<InstructionSet> {
-        self.sets.get(&id).copied().ok_or_else(|| Error::wrong_type(id, "an extended instruction set"))
+        self.sets
+            .get(&id)
+            .copied()
+            .ok_or_else(|| Error::wrong_type(id, "an extended instruction set"))
     }
 
     /// The index in `functions` of the function `id`.
     pub fn function_index(&self, id: Id) -> Result<usize> {
         let position = self.position(id)?;
-        let found = self.functions.binary_search_by_key(&position, |function| function.start);
+        let found = self
+            .functions
+            .binary_search_by_key(&position, |function| function.start);
         found.map_err(|_| Error::wrong_type(id, "a function"))
     }
 
@@ -151,21 +166,40 @@ impl<'a> Module<'a> {
         if matches!(instruction.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR) {
             self.check_extended_operands(&instruction)?;
         }
-        let misplaced = || Err(Error::invalid("the instruction is not allowed in this part of the module"));
+        let misplaced = || {
+            Err(Error::invalid(
+                "the instruction is not allowed in this part of the module",
+            ))
+        };
         Ok(match (instruction.op, place) {
             (Op::Function, ModulePart::Globals | ModulePart::BetweenFunctions) => {
                 let first = self.blocks.len();
-                self.functions.push(Function { start: position, parameters: Vec::new(), blocks: first..first });
+                self.functions.push(Function {
+                    start: position,
+                    parameters: Vec::new(),
+                    blocks: first..first,
+                });
                 ModulePart::Parameters
             }
             (Op::FunctionParameter, ModulePart::Parameters) => {
-                self.functions.last_mut().into_iter().for_each(|function| function.parameters.push(position));
+                self.functions
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|function| function.parameters.push(position));
                 place
             }
             (Op::Label, ModulePart::Parameters | ModulePart::BetweenBlocks) => {
                 let body = position + 1..position + 1;
-                self.blocks.push(SpirvBlock { label: instruction.result, body, merge: None, terminator: position });
-                self.functions.last_mut().into_iter().for_each(|function| function.blocks.end += 1);
+                self.blocks.push(SpirvBlock {
+                    label: instruction.result,
+                    body,
+                    merge: None,
+                    terminator: position,
+                });
+                self.functions
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|function| function.blocks.end += 1);
                 ModulePart::InBlock
             }
             (Op::FunctionEnd, ModulePart::BetweenBlocks) => ModulePart::BetweenFunctions,
@@ -212,10 +246,16 @@ impl<'a> Module<'a> {
     }
 
     fn add_to_block(&mut self, op: Op, position: usize) -> Result<ModulePart> {
-        let block = self.blocks.last_mut().ok_or_else(|| Error::invalid("the instruction is outside any block"))?;
+        let block = self
+            .blocks
+            .last_mut()
+            .ok_or_else(|| Error::invalid("the instruction is outside any block"))?;
         match op {
             Op::SelectionMerge | Op::LoopMerge => {
-                require(block.merge.replace(position).is_none(), "a block has two merge instructions")?;
+                require(
+                    block.merge.replace(position).is_none(),
+                    "a block has two merge instructions",
+                )?;
             }
             Op::Branch
             | Op::BranchConditional

@@ -35,22 +35,38 @@ impl<'a> Instruction<'a> {
             Some(b'R') => (0, words[0], 1),
             _ => (0, 0, 0),
         };
-        Ok(Self { op, offset, ty, result, operands: &words[skipped..] })
+        Ok(Self {
+            op,
+            offset,
+            ty,
+            result,
+            operands: &words[skipped..],
+        })
     }
 
     pub fn site(&self) -> Site {
-        Site { opcode: self.op as u16, offset: self.offset }
+        Site {
+            opcode: self.op as u16,
+            offset: self.offset,
+        }
     }
 
     /// An operand that the grammar leaves optional, but the context requires.
     pub fn operand(&self, index: usize) -> Result<u32> {
-        self.operands.get(index).copied().ok_or_else(|| Problem::TooFewOperands(self.operands.len()).into())
+        self.operands
+            .get(index)
+            .copied()
+            .ok_or_else(|| Problem::TooFewOperands(self.operands.len()).into())
     }
 
     /// The string that starts at operand `index`, and the operands after it.
     pub fn string(&self, index: usize) -> (String, &'a [u32]) {
         let words = self.operands.get(index..).unwrap_or_default();
-        let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect();
+        let bytes: Vec<u8> = words
+            .iter()
+            .flat_map(|word| word.to_le_bytes())
+            .take_while(|&byte| byte != 0)
+            .collect();
         let rest = words.get(bytes.len() / 4 + 1..).unwrap_or_default();
         (String::from_utf8_lossy(&bytes).into_owned(), rest)
     }
@@ -73,7 +89,11 @@ fn check_operands(pattern: &[u8], words: &[u32], bound: u32) -> Result<()> {
             _ => return Err(Problem::TooFewOperands(words.len()).into()),
         }
     }
-    if rest.is_empty() { Ok(()) } else { Err(Problem::TooManyOperands(words.len()).into()) }
+    if rest.is_empty() {
+        Ok(())
+    } else {
+        Err(Problem::TooManyOperands(words.len()).into())
+    }
 }
 
 fn skip_operand(kind: u8, words: &[u32], bound: u32) -> Result<&[u32]> {
@@ -99,8 +119,9 @@ pub(super) struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// Checks the header.
     pub fn new(words: &'a [u32]) -> Result<Self> {
-        let &[magic, version, _generator, bound, _schema] =
-            words.first_chunk::<HEADER_WORDS>().ok_or(Problem::ShortHeader(words.len()))?;
+        let &[magic, version, _generator, bound, _schema] = words
+            .first_chunk::<HEADER_WORDS>()
+            .ok_or(Problem::ShortHeader(words.len()))?;
         if magic != spirv::MAGIC_NUMBER {
             return Err(Problem::Magic(magic).into());
         }
@@ -110,12 +131,19 @@ impl<'a> Reader<'a> {
         }
         Limit::ModuleSize.check(words.len() as u64)?;
         Limit::IdBound.check(bound.into())?;
-        Ok(Self { words, offset: HEADER_WORDS, bound })
+        Ok(Self {
+            words,
+            offset: HEADER_WORDS,
+            bound,
+        })
     }
 
     /// Where the next instruction starts, or `None` at the end of the module.
     pub fn next_site(&self) -> Option<Site> {
-        self.words.get(self.offset).map(|&word| Site { opcode: word as u16, offset: self.offset as u32 })
+        self.words.get(self.offset).map(|&word| Site {
+            opcode: word as u16,
+            offset: self.offset as u32,
+        })
     }
 
     /// Reads the instruction at `next_site`.
@@ -125,7 +153,10 @@ impl<'a> Reader<'a> {
         if count == 0 {
             return Err(Problem::ZeroWordCount.into());
         }
-        let words = rest.get(1..count).ok_or(Problem::Truncated { needed: count, left: rest.len() })?;
+        let words = rest.get(1..count).ok_or(Problem::Truncated {
+            needed: count,
+            left: rest.len(),
+        })?;
         let op = Op::from_u32(rest[0] & 0xffff).ok_or_else(|| Error::from(Problem::UnsupportedInstruction))?;
         let instruction = Instruction::new(op, self.offset as u32, words, self.bound)?;
         self.offset += count;

@@ -6,8 +6,12 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 use spirv::*;
 
-static OPCODES: LazyLock<FxHashMap<String, Op>> =
-    LazyLock::new(|| (0..1 << 16).filter_map(Op::from_u32).map(|op| (format!("Op{op:?}"), op)).collect());
+static OPCODES: LazyLock<FxHashMap<String, Op>> = LazyLock::new(|| {
+    (0..1 << 16)
+        .filter_map(Op::from_u32)
+        .map(|op| (format!("Op{op:?}"), op))
+        .collect()
+});
 
 fn enumerant(op: Op, name: &str) -> Option<u32> {
     macro_rules! first_of {
@@ -36,7 +40,9 @@ pub(super) fn assemble(text: &str) -> Vec<u32> {
         let result = (tokens.get(1) == Some(&"=")).then(|| tokens.drain(..2).next().unwrap());
         let op = OPCODES[tokens.remove(0)];
         let has_type = crate::spirv::grammar::pattern(op).is_some_and(|pattern| pattern.starts_with('T'));
-        result.into_iter().for_each(|result| tokens.insert(has_type.into(), result));
+        result
+            .into_iter()
+            .for_each(|result| tokens.insert(has_type.into(), result));
         let start = words.len();
         words.push(op as u32);
         for token in tokens {
@@ -48,7 +54,10 @@ pub(super) fn assemble(text: &str) -> Vec<u32> {
             }
             let next = ids.len() as u32 + 1;
             let id = token.starts_with('%').then(|| *ids.entry(token).or_insert(next));
-            let number = token.parse::<i64>().map(|number| number as u32).or_else(|_| token.parse().map(f32::to_bits));
+            let number = token
+                .parse::<i64>()
+                .map(|number| number as u32)
+                .or_else(|_| token.parse().map(f32::to_bits));
             words.push(id.or(number.ok()).or_else(|| enumerant(op, token)).expect(token));
         }
         words[start] |= ((words.len() - start) as u32) << 16;

@@ -5,7 +5,11 @@ use crate::passes::tests::interpreter;
 
 #[test]
 fn the_older_sets_may_have_literals_that_are_no_ids() {
-    for (set, is_accepted) in [("DebugInfo", true), ("OpenCL.DebugInfo.100", true), ("NonSemantic.Other", false)] {
+    for (set, is_accepted) in [
+        ("DebugInfo", true),
+        ("OpenCL.DebugInfo.100", true),
+        ("NonSemantic.Other", false),
+    ] {
         let shader = Compute {
             header: &format!(r#"%set = OpExtInstImport "{set}"; %file = OpString "a.hlsl""#),
             globals: "%unit = OpExtInst %void %set 1 %file 65536 0",

@@ -28,7 +28,10 @@ fn members_have_their_own_locations_and_unread_ones_are_dropped() {
     assert_eq!(info.outputs.iter().collect::<Vec<_>>(), [Word::SECOND_COLOR]);
     assert_eq!(
         info.interpolation_of(Word::location(3, 3)),
-        Interpolation { sampling: Sampling::Centroid, ..Default::default() }
+        Interpolation {
+            sampling: Sampling::Centroid,
+            ..Default::default()
+        }
     );
     assert!(info.interpolation_of(Word(0)).flat && info.system_values.is_empty());
 }
@@ -47,9 +50,19 @@ fn only_written_or_captured_built_ins_are_outputs() {
         "%v = OpLoad %vec4 %in; %position = OpAccessChain %position_ptr %out %0; OpStore %position %v",
     );
     let info = shader.info();
-    let expected = (0..4).map(|component| Word::POSITION.plus(component)).chain([Word::POINT_SIZE]);
+    let expected = (0..4)
+        .map(|component| Word::POSITION.plus(component))
+        .chain([Word::POINT_SIZE]);
     assert_eq!(info.outputs, expected.collect());
-    assert_eq!(info.xfb_outputs, [XfbOutput { word: Word::POINT_SIZE, stream: 0, buffer: 2, offset: 8 }]);
+    assert_eq!(
+        info.xfb_outputs,
+        [XfbOutput {
+            word: Word::POINT_SIZE,
+            stream: 0,
+            buffer: 2,
+            offset: 8
+        }]
+    );
     assert_eq!(info.xfb_strides, [0, 0, 24, 0]);
 }
 
@@ -65,8 +78,17 @@ fn tessellation_control_indexes_vertices_and_words_at_run_time() {
         "%id = OpLoad %uint %in; %at = OpAccessChain %float_ptr %out %id %id; OpStore %at %one",
     );
     let mut ops = Vec::new();
-    shader.program().body.for_each_inst(&mut |inst| ops.push(inst.op.clone()));
-    assert_eq!(ops.last(), Some(&Op::OutputAt { first: Word::location(4, 0), count: 9 }));
+    shader
+        .program()
+        .body
+        .for_each_inst(&mut |inst| ops.push(inst.op.clone()));
+    assert_eq!(
+        ops.last(),
+        Some(&Op::OutputAt {
+            first: Word::location(4, 0),
+            count: 9
+        })
+    );
     assert_eq!(shader.info().tessellation.output_vertices, Some(2));
 }
 
@@ -83,5 +105,8 @@ fn a_pointer_that_is_cast_to_a_longer_array_stays_among_the_words_of_its_vertex(
         "%id = OpLoad %uint %in; %own = OpAccessChain %vec4_ptr %out %id; %cast = OpBitcast %long_ptr %own
          %at = OpAccessChain %float_ptr %cast %id; OpStore %at %one",
     );
-    assert_eq!(shader.info().outputs, WordSet::range(Word::location(30, 0), Word::POSITION));
+    assert_eq!(
+        shader.info().outputs,
+        WordSet::range(Word::location(30, 0), Word::POSITION)
+    );
 }

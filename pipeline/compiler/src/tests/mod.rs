@@ -35,7 +35,13 @@ struct Compute<'a> {
 
 impl Compute<'_> {
     fn words(&self) -> Vec<u32> {
-        let Self { header, globals, locals, body, functions } = self;
+        let Self {
+            header,
+            globals,
+            locals,
+            body,
+            functions,
+        } = self;
         assemble(&format!(
             r#"OpCapability Shader; %glsl = OpExtInstImport "GLSL.std.450"; OpMemoryModel Logical GLSL450
             OpEntryPoint GLCompute %main "main"; OpExecutionMode %main LocalSize 1 1 1; {header}
@@ -61,14 +67,35 @@ fn compile(words: &[u32], stage: ShaderStage) -> Result<Shader, Error> {
 
 /// The layout has a storage buffer at binding 0.
 fn source(words: &[u32], stage: ShaderStage, constants: Constants, options: Options) -> Source<'static> {
-    let buffer = BindingInfo { number: 0, ty: DescriptorType::StorageBuffer, count: 1, stride: 16 };
-    let layout = PipelineLayout { sets: vec![SetLayout::new([buffer]).map(Arc::new)] };
-    Source::new(EntryPoint { words: words.to_vec().into(), name: "main".into(), stage, layout, options }, constants)
+    let buffer = BindingInfo {
+        number: 0,
+        ty: DescriptorType::StorageBuffer,
+        count: 1,
+        stride: 16,
+    };
+    let layout = PipelineLayout {
+        sets: vec![SetLayout::new([buffer]).map(Arc::new)],
+    };
+    Source::new(
+        EntryPoint {
+            words: words.to_vec().into(),
+            name: "main".into(),
+            stage,
+            layout,
+            options,
+        },
+        constants,
+    )
 }
 
 /// Runs `test` with the stack that the compiler asks for.
 fn with_stack(test: impl FnOnce() + Send + 'static) {
-    std::thread::Builder::new().stack_size(Shader::STACK_SIZE).spawn(test).unwrap().join().unwrap();
+    std::thread::Builder::new()
+        .stack_size(Shader::STACK_SIZE)
+        .spawn(test)
+        .unwrap()
+        .join()
+        .unwrap();
 }
 
 /// `depth` ifs inside one another, the innermost of which stores 10.
@@ -76,5 +103,9 @@ fn nested_ifs(depth: usize) -> String {
     let open =
         (0..depth).map(|i| format!("OpSelectionMerge %m{i} 0; OpBranchConditional %c %t{i} %m{i}; %t{i} = OpLabel;"));
     let close = (0..depth).rev().map(|i| format!("OpBranch %m{i}; %m{i} = OpLabel;"));
-    format!("%c = OpULessThan %bool %x %2; {} OpStore %p0 %10; {}", open.collect::<String>(), close.collect::<String>())
+    format!(
+        "%c = OpULessThan %bool %x %2; {} OpStore %p0 %10; {}",
+        open.collect::<String>(),
+        close.collect::<String>()
+    )
 }

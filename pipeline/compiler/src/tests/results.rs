@@ -18,7 +18,16 @@ fn a_switch_falls_through_its_default_and_merges_phis() {
         %a = OpLabel; %is_four = OpUGreaterThan %bool %x %3; OpBranchConditional %is_four %end %default
         %default = OpLabel; %base = OpPhi %uint %0 %entry %10 %a; %later = OpIAdd %uint %base %10; OpBranch %b
         %end = OpLabel; %result = OpPhi %uint %from_b %b %1 %entry %2 %a; OpStore %p0 %result";
-    assert_eq!(outputs(Compute { body, ..Compute::default() }, [0, 1, 2, 3, 4]), [10, 20, 3, 1, 2]);
+    assert_eq!(
+        outputs(
+            Compute {
+                body,
+                ..Compute::default()
+            },
+            [0, 1, 2, 3, 4]
+        ),
+        [10, 20, 3, 1, 2]
+    );
 }
 
 #[test]
@@ -32,7 +41,16 @@ fn phis_swap_in_parallel_and_outlive_their_loop() {
         %dead = OpLabel; OpUnreachable
         %latch = OpLabel; %next = OpIAdd %uint %i %1; OpBranch %head
         %end = OpLabel; OpStore %p0 %a";
-    assert_eq!(outputs(Compute { body, ..Compute::default() }, [0, 1, 2, 10]), [0, 1, 1, 55]);
+    assert_eq!(
+        outputs(
+            Compute {
+                body,
+                ..Compute::default()
+            },
+            [0, 1, 2, 10]
+        ),
+        [0, 1, 1, 55]
+    );
 }
 
 #[test]
@@ -48,7 +66,17 @@ fn a_call_returns_early_from_inside_a_loop() {
         %latch = OpLabel; %next = OpIAdd %uint %i %1; OpBranch %head
         %end = OpLabel; OpReturnValue %n; OpFunctionEnd";
     let body = "%y = OpFunctionCall %uint %root %x; %z = OpFunctionCall %uint %root %y; OpStore %p0 %z";
-    assert_eq!(outputs(Compute { body, functions, ..Compute::default() }, [0, 16, 81, 82]), [0, 2, 3, 82]);
+    assert_eq!(
+        outputs(
+            Compute {
+                body,
+                functions,
+                ..Compute::default()
+            },
+            [0, 16, 81, 82]
+        ),
+        [0, 2, 3, 82]
+    );
 }
 
 #[test]
@@ -56,7 +84,16 @@ fn a_variable_pointer_is_chosen_at_run_time() {
     let body = "
         %c = OpIEqual %bool %x %1; %p = OpSelect %word_ptr %c %p1 %p0; %v = OpLoad %uint %p
         %steps = OpPtrDiff %uint %p %p0; %sum = OpIAdd %uint %v %steps; OpStore %p0 %sum";
-    assert_eq!(outputs(Compute { body, ..Compute::default() }, [1, 7]), [101, 7]);
+    assert_eq!(
+        outputs(
+            Compute {
+                body,
+                ..Compute::default()
+            },
+            [1, 7]
+        ),
+        [101, 7]
+    );
 }
 
 #[test]
@@ -72,7 +109,10 @@ fn a_row_major_matrix_is_read_by_its_decorations() {
                OpStore %p0 %top; OpStore %p1 %bottom",
         ..Compute::default()
     };
-    assert_eq!(interpreter::run(shader.compile().unwrap().program(), &[1, 11, 12, 0, 21, 22])[..2], [12, 22]);
+    assert_eq!(
+        interpreter::run(shader.compile().unwrap().program(), &[1, 11, 12, 0, 21, 22])[..2],
+        [12, 22]
+    );
 }
 
 #[test]
@@ -104,7 +144,10 @@ fn workgroup_blocks_overlap_only_if_they_are_aliased() {
         outputs(shader, [0])
     };
     assert_eq!(first_block_afterwards(""), [1]);
-    assert_eq!(first_block_afterwards("OpDecorate %a Aliased; OpDecorate %b Aliased"), [2]);
+    assert_eq!(
+        first_block_afterwards("OpDecorate %a Aliased; OpDecorate %b Aliased"),
+        [2]
+    );
 }
 
 #[test]
@@ -121,17 +164,30 @@ fn a_half_that_is_only_copied_stays_an_integer() {
 
 #[test]
 fn frexp_and_ldexp_reach_denormals() {
-    let shader = |body| Compute { globals: "%Parts = OpTypeStruct %float %uint", body, ..Compute::default() };
+    let shader = |body| Compute {
+        globals: "%Parts = OpTypeStruct %float %uint",
+        body,
+        ..Compute::default()
+    };
     let exponent = "%f = OpBitcast %float %x; %parts = OpExtInst %Parts %glsl FrexpStruct %f
                     %e = OpCompositeExtract %uint %parts 1; OpStore %p0 %e";
-    assert_eq!(outputs(shader(exponent), [0, 8f32.to_bits(), 1]), [0, 4, -148i32 as u32]);
+    assert_eq!(
+        outputs(shader(exponent), [0, 8f32.to_bits(), 1]),
+        [0, 4, -148i32 as u32]
+    );
     let power = "%f = OpExtInst %float %glsl Ldexp %one %x; %bits = OpBitcast %uint %f; OpStore %p0 %bits";
-    assert_eq!(outputs(shader(power), [3, -149i32 as u32, 1000]), [8f32.to_bits(), 1, f32::INFINITY.to_bits()]);
+    assert_eq!(
+        outputs(shader(power), [3, -149i32 as u32, 1000]),
+        [8f32.to_bits(), 1, f32::INFINITY.to_bits()]
+    );
 }
 
 #[test]
 fn annotations_and_unknown_non_semantic_sets_change_nothing() {
-    let plain = Compute { body: "%y = OpIAdd %uint %x %1; OpStore %p0 %y", ..Compute::default() };
+    let plain = Compute {
+        body: "%y = OpIAdd %uint %x %1; OpStore %p0 %y",
+        ..Compute::default()
+    };
     let annotated = Compute {
         header: r#"OpExtension "SPV_GOOGLE_user_type"; %set = OpExtInstImport "NonSemantic.Other"; %file = OpString "a"
                    OpDecorateString %buffer UserTypeGOOGLE "rwbuffer"; OpMemberDecorateString %Block 0 UserSemantic "A"
@@ -140,7 +196,10 @@ fn annotations_and_unknown_non_semantic_sets_change_nothing() {
         body: "OpLine %file 1 1; %y = OpIAdd %uint %x %1; %note = OpExtInst %void %set 5 %y; OpStore %p0 %y",
         ..Compute::default()
     };
-    assert_eq!(annotated.compile().unwrap().program().to_string(), plain.compile().unwrap().program().to_string());
+    assert_eq!(
+        annotated.compile().unwrap().program().to_string(),
+        plain.compile().unwrap().program().to_string()
+    );
 }
 
 #[test]
@@ -151,8 +210,13 @@ fn prints_and_lines_are_kept_only_for_the_sanitizer() {
         ..Compute::default()
     };
     assert_eq!(shader.compile().unwrap().program().body.nodes, []);
-    let options = Options { check: true, ..Options::default() };
-    let checked = source(&shader.words(), ShaderStage::Compute, Constants::default(), options).compile().unwrap();
+    let options = Options {
+        check: true,
+        ..Options::default()
+    };
+    let checked = source(&shader.words(), ShaderStage::Compute, Constants::default(), options)
+        .compile()
+        .unwrap();
     let (strings, mut prints) = (&checked.program().strings, Vec::new());
     checked.program().body.for_each_inst(&mut |inst| {
         if let Op::Print(format) = inst.op {
@@ -167,5 +231,16 @@ fn prints_and_lines_are_kept_only_for_the_sanitizer() {
 
 #[test]
 fn nesting_up_to_the_limit_fits_the_stack() {
-    with_stack(|| assert_eq!(outputs(Compute { body: &nested_ifs(1020), ..Compute::default() }, [1, 5]), [10, 5]));
+    with_stack(|| {
+        assert_eq!(
+            outputs(
+                Compute {
+                    body: &nested_ifs(1020),
+                    ..Compute::default()
+                },
+                [1, 5]
+            ),
+            [10, 5]
+        )
+    });
 }

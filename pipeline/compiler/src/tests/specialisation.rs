@@ -5,7 +5,12 @@ use crate::passes::tests::interpreter;
 
 /// A shader with the integer constant `%k`, whose id is 7.
 fn with_constant(body: &str) -> Compute<'_> {
-    Compute { header: "OpDecorate %k SpecId 7", globals: "%k = OpSpecConstant %uint 2", body, ..Compute::default() }
+    Compute {
+        header: "OpDecorate %k SpecId 7",
+        globals: "%k = OpSpecConstant %uint 2",
+        body,
+        ..Compute::default()
+    }
 }
 
 fn specialised(shader: &Compute, constant_id: u32, value: u8) -> Source<'static> {
@@ -31,7 +36,10 @@ fn specialisation_reaches_operations_and_the_workgroup_size() {
         ..Compute::default()
     };
     let (special, default) = (specialised(&shader, 7, 5).compile().unwrap(), shader.compile().unwrap());
-    assert_eq!((special.info().local_size, default.info().local_size), ([5, 50, 1], [2, 20, 1]));
+    assert_eq!(
+        (special.info().local_size, default.info().local_size),
+        ([5, 50, 1], [2, 20, 1])
+    );
     assert_eq!(interpreter::run(special.program(), &[0]), [50]);
     assert_ne!(special.hash(), default.hash());
 }
@@ -40,7 +48,9 @@ fn specialisation_reaches_operations_and_the_workgroup_size() {
 fn a_branch_follows_the_constant_that_is_set() {
     let body = if_one("%sum = OpIAdd %uint %x %k; OpStore %p0 %sum");
     for (constant_id, value, expected) in [(7, 0, 20), (7, 1, 21), (8, 1, 20)] {
-        let shader = specialised(&with_constant(&body), constant_id, value).compile().unwrap();
+        let shader = specialised(&with_constant(&body), constant_id, value)
+            .compile()
+            .unwrap();
         assert_eq!(interpreter::run(shader.program(), &[20]), [expected]);
     }
 }

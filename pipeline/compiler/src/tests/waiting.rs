@@ -12,7 +12,12 @@ fn a_loop_waits_only_if_an_atomic_decides_when_it_ends() {
             %again = OpULessThan %bool {tested} %x; OpLoopMerge %end %head 0; OpBranchConditional %again %head %end
             %end = OpLabel"
         );
-        let shader = Compute { body: &body, ..Compute::default() }.compile().unwrap();
+        let shader = Compute {
+            body: &body,
+            ..Compute::default()
+        }
+        .compile()
+        .unwrap();
         assert_eq!(shader.info().usage.contains(Usage::WAITS), waits, "{tested}");
     }
 }

@@ -84,7 +84,11 @@ impl Grid {
             (range_high, _) => (range_high, [b, a + 2]),
         };
         let levels = LEVELS[((range_high << 1 | field(4, 1)) - 2 + 6 * precise) as usize];
-        Some(Self { size, planes: dual + 1, range: Range::with_levels(levels) })
+        Some(Self {
+            size,
+            planes: dual + 1,
+            range: Range::with_levels(levels),
+        })
     }
 }
 
@@ -110,7 +114,8 @@ impl AstcBlock {
             return None;
         }
         let mut weights = [0; _];
-        grid.range.weights(block.reverse_bits(), &mut weights[..weight_count as usize]);
+        grid.range
+            .weights(block.reverse_bits(), &mut weights[..weight_count as usize]);
 
         let mut colors_end = 128 - weight_bits;
         let mut take_below = |count| {
@@ -123,7 +128,10 @@ impl AstcBlock {
             (_, selector) => {
                 // One bit a partition for its class, then two a partition for its mode within the class.
                 let field = bits(block, 25, 4) | take_below(3 * partitions - 4) << 4;
-                (29, [0, 1, 2, 3].map(|p| (selector - 1 + (field >> p & 1)) << 2 | field >> (partitions + 2 * p) & 3))
+                (
+                    29,
+                    [0, 1, 2, 3].map(|p| (selector - 1 + (field >> p & 1)) << 2 | field >> (partitions + 2 * p) & 3),
+                )
             }
         };
         let second_plane_channel = (grid.planes == 2).then(|| take_below(2) as usize);
@@ -133,14 +141,22 @@ impl AstcBlock {
         let values = values.get_mut(..modes.iter().map(|&mode| endpoints::value_count(mode)).sum())?;
         let room = colors_end.checked_sub(colors_start)?;
         let mut ranges = LEVELS[4..].iter().rev().map(|&levels| Range::with_levels(levels));
-        ranges.find(|range| range.length(values.len() as u32) <= room)?.colors(block >> colors_start, values);
+        ranges
+            .find(|range| range.length(values.len() as u32) <= room)?
+            .colors(block >> colors_start, values);
 
         let (mut rest, mut decoded) = (&*values, [None; 4]);
         for (decoded, &mode) in decoded.iter_mut().zip(modes) {
             *decoded = endpoints::decode(mode, rest.split_off(..endpoints::value_count(mode))?);
         }
         let pattern = (partitions > 1).then(|| Pattern::new(bits(block, 13, 10), partitions, size[0] * size[1]));
-        Some(Self { grid, weights, second_plane_channel, pattern, endpoints: decoded })
+        Some(Self {
+            grid,
+            weights,
+            second_plane_channel,
+            pattern,
+            endpoints: decoded,
+        })
     }
 
     fn interpolate(&self, size: [u32; 2], srgb: bool, texels: &mut [[u16; 4]]) {

@@ -25,13 +25,29 @@ impl Pattern {
                 .map(|axis| ((random >> (8 * partition + 4 * axis) & 15).pow(2) >> shifts[axis as usize]) * scale),
             phase: random >> (14 - 4 * partition),
         };
-        Self { waves: [0, 1, 2, 3].map(|partition| if partition < count { wave(partition) } else { Wave::default() }) }
+        Self {
+            waves: [0, 1, 2, 3].map(|partition| {
+                if partition < count {
+                    wave(partition)
+                } else {
+                    Wave::default()
+                }
+            }),
+        }
     }
 
     /// The partition of a texel. The first one wins a tie.
     pub fn partition(&self, x: u32, y: u32) -> usize {
-        let heights = self.waves.map(|wave| (wave.slope[0] * x + wave.slope[1] * y + wave.phase) & 63);
-        (1..4).fold(0, |best, partition| if heights[partition] > heights[best] { partition } else { best })
+        let heights = self
+            .waves
+            .map(|wave| (wave.slope[0] * x + wave.slope[1] * y + wave.phase) & 63);
+        (1..4).fold(0, |best, partition| {
+            if heights[partition] > heights[best] {
+                partition
+            } else {
+                best
+            }
+        })
     }
 }
 

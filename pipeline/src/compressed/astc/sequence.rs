@@ -9,11 +9,16 @@ pub struct Range {
 }
 
 /// The number of values in each range that ASTC has. Weights use the first twelve, colours all from the fifth.
-pub const LEVELS: [u32; 21] = [2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 160, 192, 256];
+pub const LEVELS: [u32; 21] = [
+    2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 160, 192, 256,
+];
 
 impl Range {
     pub fn with_levels(levels: u32) -> Self {
-        Self { base: levels >> levels.trailing_zeros(), bits: levels.trailing_zeros() }
+        Self {
+            base: levels >> levels.trailing_zeros(),
+            bits: levels.trailing_zeros(),
+        }
     }
 
     /// Bits that a sequence of `count` values takes.
@@ -104,7 +109,11 @@ fn replicate(value: u32, from: u32, to: u32) -> u32 {
 
 /// Drops two fractional bits from a value in the lower half of a range of `bits`, and may reflect it into the upper.
 fn mirror(value: u32, upper: bool, bits: u32) -> u32 {
-    if upper { (1 << bits) - 1 - (value >> 2) } else { value >> 2 }
+    if upper {
+        (1 << bits) - 1 - (value >> 2)
+    } else {
+        value >> 2
+    }
 }
 
 fn trits(packed: u32) -> [u32; 5] {
@@ -129,7 +138,11 @@ fn quints(packed: u32) -> [u32; 5] {
         (6, _) => ((!high & 3) << 1 | packed & 1, 4),
         _ => (packed & 7, high),
     };
-    if low == 5 { [middle, 4, third, 0, 0] } else { [low, middle, third, 0, 0] }
+    if low == 5 {
+        [middle, 4, third, 0, 0]
+    } else {
+        [low, middle, third, 0, 0]
+    }
 }
 
 #[cfg(test)]
@@ -159,10 +172,17 @@ mod tests {
             assert_eq!(values.len() as u32, levels);
             for (index, value) in values.into_iter().enumerate() {
                 let ideal = index as f64 * top / f64::from(levels - 1);
-                assert!((f64::from(value) - ideal).abs() < 1.5, "{value} for step {index} of {levels}");
+                assert!(
+                    (f64::from(value) - ideal).abs() < 1.5,
+                    "{value} for step {index} of {levels}"
+                );
             }
         };
-        LEVELS[4..].iter().for_each(|&levels| check(levels, 255.0, Range::colors));
-        LEVELS[..12].iter().for_each(|&levels| check(levels, 64.0, Range::weights));
+        LEVELS[4..]
+            .iter()
+            .for_each(|&levels| check(levels, 255.0, Range::colors));
+        LEVELS[..12]
+            .iter()
+            .for_each(|&levels| check(levels, 64.0, Range::weights));
     }
 }

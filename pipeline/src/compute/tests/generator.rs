@@ -44,10 +44,21 @@ impl<'a> Generator<'a> {
     pub fn program(rng: &'a mut TestRng, size: [u32; 3], barriers: bool, parts: u32) -> (Program, u32) {
         let mut program = Program::default();
         let kind = ResourceKind::StorageBuffer;
-        program.resources =
-            (0..3).map(|binding| Resource { set: 0, binding, kind, input_attachment: None, start: 0 }).collect();
+        program.resources = (0..3)
+            .map(|binding| Resource {
+                set: 0,
+                binding,
+                kind,
+                input_attachment: None,
+                start: 0,
+            })
+            .collect();
         let invocations = size.iter().product::<u32>();
-        (program.shared_size, program.zero_shared) = if barriers { (8 * invocations + 8, true) } else { (0, false) };
+        (program.shared_size, program.zero_shared) = if barriers {
+            (8 * invocations + 8, true)
+        } else {
+            (0, false)
+        };
         let (zero, private) = (program.int(0), (Variable(0), 0));
         let stride = [4, 8, 12, 16, 16, 40][rng.next_u32() as usize % 6];
         let (nodes, pool, enclosing, local, global) = (Vec::new(), Vec::new(), Vec::new(), zero, zero);
@@ -71,7 +82,11 @@ impl<'a> Generator<'a> {
         let [group, groups] =
             [SystemValue::WorkgroupId(0), SystemValue::NumWorkgroups(0)].map(|value| this.system(value));
         this.local = this.system(SystemValue::LocalInvocationIndex);
-        let (column, row, width) = (this.scaled(group, size[0]), this.scaled(z, size[1]), this.scaled(groups, size[0]));
+        let (column, row, width) = (
+            this.scaled(group, size[0]),
+            this.scaled(z, size[1]),
+            this.scaled(groups, size[0]),
+        );
         let (column, row) = (this.binary(IAdd, column, x), this.binary(IAdd, row, y));
         let start = this.binary(IMul, row, width);
         this.global = this.binary(IAdd, start, column);
@@ -82,7 +97,10 @@ impl<'a> Generator<'a> {
         }
         this.counts = true;
         this.part();
-        this.program.body = Block { nodes: this.nodes, exit: Exit::Return };
+        this.program.body = Block {
+            nodes: this.nodes,
+            exit: Exit::Return,
+        };
         (this.program, stride)
     }
 
@@ -104,7 +122,9 @@ impl<'a> Generator<'a> {
         for _ in 0..16 {
             let (other, divisor) = (self.pick(), 3 + self.below(1000));
             let [quotient, rest] = [UDiv, URem].map(|op| self.with_constant(op, sum, divisor));
-            sum = [quotient, rest, other].into_iter().fold(sum, |sum, value| self.binary(IAdd, sum, value));
+            sum = [quotient, rest, other]
+                .into_iter()
+                .fold(sum, |sum, value| self.binary(IAdd, sum, value));
         }
         self.pool.push(sum);
     }
@@ -169,15 +189,21 @@ impl<'a> Generator<'a> {
             1 => (value, self.one_of(&[1, 2, 16, 32, 1 << 31])),
             _ => (self.with_constant(And, value, 3), self.below(4)),
         };
-        let (op, b) =
-            (self.one_of(&[CompareOp::ULt, CompareOp::ULt, CompareOp::IEq, CompareOp::INe]), self.program.int(b));
+        let (op, b) = (
+            self.one_of(&[CompareOp::ULt, CompareOp::ULt, CompareOp::IEq, CompareOp::INe]),
+            self.program.int(b),
+        );
         self.emit(Op::Compare(op), &[a, b], Type::Bool)
     }
 
     fn statements(&mut self, most: u32) {
         for _ in 0..self.below(most + 1) {
             self.budget = self.budget.saturating_sub(1);
-            match self.below(if self.budget == 0 || self.enclosing.len() > 3 { 10 } else { 16 }) {
+            match self.below(if self.budget == 0 || self.enclosing.len() > 3 {
+                10
+            } else {
+                16
+            }) {
                 0..4 => self.arithmetic(),
                 4 | 5 => self.load(),
                 6 => self.store(),
@@ -192,19 +218,33 @@ impl<'a> Generator<'a> {
     }
 
     fn arithmetic(&mut self) {
-        let (op, a) = (self.one_of(&[IAdd, IAdd, ISub, IMul, And, Xor, Or, UShr, Shl, UDiv, URem, UMin]), self.pick());
+        let (op, a) = (
+            self.one_of(&[IAdd, IAdd, ISub, IMul, And, Xor, Or, UShr, Shl, UDiv, URem, UMin]),
+            self.pick(),
+        );
         let constant = self.one_of(&[1, 2, 3, 4, 7, 16]);
-        let b = if self.below(2) == 0 { self.pick() } else { self.program.int(constant) };
+        let b = if self.below(2) == 0 {
+            self.pick()
+        } else {
+            self.program.int(constant)
+        };
         let result = self.binary(op, a, b);
         self.pool.push(result);
     }
 
     fn buffer(&mut self, resource: u32, start: Value, offset: u32) -> [Value; 3] {
-        [self.program.int(resource), self.program.int(0), self.with_constant(IAdd, start, offset)]
+        [
+            self.program.int(resource),
+            self.program.int(0),
+            self.with_constant(IAdd, start, offset),
+        ]
     }
 
     fn load(&mut self) {
-        let (ty, mut index) = (self.one_of(&[Type::I8, Type::I16, Type::I32, Type::I32, Type::I32]), self.pick());
+        let (ty, mut index) = (
+            self.one_of(&[Type::I8, Type::I16, Type::I32, Type::I32, Type::I32]),
+            self.pick(),
+        );
         if self.below(3) == 0 {
             index = self.with_constant(And, index, 63);
         }
@@ -222,8 +262,10 @@ impl<'a> Generator<'a> {
     }
 
     fn store(&mut self) {
-        let (ty, start) =
-            (self.one_of(&[Type::I8, Type::I16, Type::I32, Type::I32]), self.scaled(self.global, self.stride));
+        let (ty, start) = (
+            self.one_of(&[Type::I8, Type::I16, Type::I32, Type::I32]),
+            self.scaled(self.global, self.stride),
+        );
         let skips = self.below(2) == 0;
         for offset in (0..self.stride.min(20)).step_by(ty.bytes() as usize) {
             if !skips || self.below(2) == 0 {
@@ -244,7 +286,11 @@ impl<'a> Generator<'a> {
             0 => self.effect(Op::Store(space), &[offset, value]),
             1 if self.counts => {
                 let [resource, element, offset] = self.buffer(COUNTERS, offset, 0);
-                self.emit(Op::Atomic(Space::Buffer, AtomicOp::Add), &[resource, element, offset, value], Type::I32);
+                self.emit(
+                    Op::Atomic(Space::Buffer, AtomicOp::Add),
+                    &[resource, element, offset, value],
+                    Type::I32,
+                );
             }
             _ => {
                 let loaded = self.emit(Op::Load(space), &[offset], Type::I32);
@@ -259,7 +305,11 @@ impl<'a> Generator<'a> {
         let own = self.scaled(self.local, size);
         self.effect(Op::Store(Space::Shared), &[own, value]);
         self.effect(Op::Barrier, &[]);
-        let other = if self.below(2) == 0 { self.pick() } else { self.with_constant(Xor, self.local, 5) };
+        let other = if self.below(2) == 0 {
+            self.pick()
+        } else {
+            self.with_constant(Xor, self.local, 5)
+        };
         let other = self.with_constant(URem, other, self.invocations);
         let other = self.scaled(other, size);
         let loaded = self.emit(Op::Load(Space::Shared), &[other], Type::I32);
@@ -272,7 +322,9 @@ impl<'a> Generator<'a> {
     /// An exit to an enclosing target.
     fn far_exit(&mut self) -> Exit {
         let choice = self.below(3 * self.enclosing.len() as u32 + 1) as usize / 3;
-        let Some(&Enclosing { label, results, next }) = self.enclosing.get(choice) else { return Exit::Return };
+        let Some(&Enclosing { label, results, next }) = self.enclosing.get(choice) else {
+            return Exit::Return;
+        };
         match next.filter(|_| self.below(2) == 0) {
             Some(next) => self.continue_to(label, next),
             None => Exit::Break(label, self.picks(results)),
@@ -287,13 +339,20 @@ impl<'a> Generator<'a> {
         let (outer, visible) = (std::mem::take(&mut self.nodes), self.pool.len());
         let exit = body(self);
         self.pool.truncate(visible);
-        Block { nodes: std::mem::replace(&mut self.nodes, outer), exit }
+        Block {
+            nodes: std::mem::replace(&mut self.nodes, outer),
+            exit,
+        }
     }
 
     fn arm(&mut self, results: usize, leaves: u32) -> Block {
         self.block(|this| {
             this.statements(3);
-            if this.below(8) < leaves { this.far_exit() } else { Exit::Yield(this.picks(results)) }
+            if this.below(8) < leaves {
+                this.far_exit()
+            } else {
+                Exit::Yield(this.picks(results))
+            }
         })
     }
 
@@ -305,14 +364,29 @@ impl<'a> Generator<'a> {
     fn branch(&mut self) {
         let (condition, count) = (self.condition(), self.below(3) as usize);
         let (then, results) = (self.arm(count, 3), self.fresh(count));
-        let otherwise =
-            if count == 0 { Block { nodes: Vec::new(), exit: Exit::Yield(Values::new()) } } else { self.arm(count, 1) };
-        self.push(Node::If(Box::new(If { condition, then, otherwise, results })));
+        let otherwise = if count == 0 {
+            Block {
+                nodes: Vec::new(),
+                exit: Exit::Yield(Values::new()),
+            }
+        } else {
+            self.arm(count, 1)
+        };
+        self.push(Node::If(Box::new(If {
+            condition,
+            then,
+            otherwise,
+            results,
+        })));
     }
 
     fn scope(&mut self) {
         let (label, count) = (self.program.new_label(), self.below(3) as usize);
-        self.enclosing.push(Enclosing { label, results: count, next: None });
+        self.enclosing.push(Enclosing {
+            label,
+            results: count,
+            next: None,
+        });
         let body = self.block(|this| {
             this.branch();
             this.statements(3);
@@ -324,23 +398,54 @@ impl<'a> Generator<'a> {
     }
 
     fn repeat(&mut self) {
-        let (label, others, count) = (self.program.new_label(), self.below(3) as usize, 1 + self.below(2) as usize);
-        let limit = if self.below(2) == 0 { self.program.int(3) } else { self.pick() };
+        let (label, others, count) = (
+            self.program.new_label(),
+            self.below(3) as usize,
+            1 + self.below(2) as usize,
+        );
+        let limit = if self.below(2) == 0 {
+            self.program.int(3)
+        } else {
+            self.pick()
+        };
         let (limit, params) = (self.with_constant(And, limit, 3), self.fresh(1 + others));
         let initial = [self.program.int(0)].into_iter().chain(self.picks(others)).collect();
         let body = self.block(|this| {
             this.pool.extend(&params);
             let condition = this.emit(Op::Compare(CompareOp::ULe), &[limit, params[0]], Type::Bool);
-            let then = Block { nodes: Vec::new(), exit: Exit::Break(label, this.picks(count)) };
-            let otherwise = Block { nodes: Vec::new(), exit: Exit::Yield(Values::new()) };
-            this.push(Node::If(Box::new(If { condition, then, otherwise, results: Values::new() })));
+            let then = Block {
+                nodes: Vec::new(),
+                exit: Exit::Break(label, this.picks(count)),
+            };
+            let otherwise = Block {
+                nodes: Vec::new(),
+                exit: Exit::Yield(Values::new()),
+            };
+            this.push(Node::If(Box::new(If {
+                condition,
+                then,
+                otherwise,
+                results: Values::new(),
+            })));
             let next = (this.with_constant(IAdd, params[0], 1), others);
-            this.enclosing.push(Enclosing { label, results: count, next: Some(next) });
+            this.enclosing.push(Enclosing {
+                label,
+                results: count,
+                next: Some(next),
+            });
             this.statements(6);
             this.enclosing.pop();
             this.continue_to(label, next)
         });
         let results = self.fresh(count);
-        self.push(Node::Loop(Box::new(Loop { label, params, initial, body, results, max_trips: None, unroll: None })));
+        self.push(Node::Loop(Box::new(Loop {
+            label,
+            params,
+            initial,
+            body,
+            results,
+            max_trips: None,
+            unroll: None,
+        })));
     }
 }

@@ -45,7 +45,10 @@ impl State<'_> {
     /// Takes those that left for `target` out of `left`, and gives them their values.
     fn arrive(&mut self, left: &mut Vec<Left>, target: ExitTarget, values: &[Value]) -> Vec<usize> {
         let arrive = |(lane, _, args): Left| {
-            values.iter().zip(args).for_each(|(value, arg)| self.values[lane][value.index()] = arg);
+            values
+                .iter()
+                .zip(args)
+                .for_each(|(value, arg)| self.values[lane][value.index()] = arg);
             lane
         };
         left.extract_if(.., |each| each.1 == target).map(arrive).collect()
@@ -57,8 +60,9 @@ impl State<'_> {
             match node {
                 Node::Inst(inst) => active.iter().for_each(|&lane| self.inst(inst, lane)),
                 Node::If(node) => {
-                    let (then, otherwise) =
-                        active.iter().partition(|&&lane| self.values[lane][node.condition.index()] != 0);
+                    let (then, otherwise) = active
+                        .iter()
+                        .partition(|&&lane| self.values[lane][node.condition.index()] != 0);
                     left.extend([self.block(&node.then, then), self.block(&node.otherwise, otherwise)].concat());
                     active = self.arrive(&mut left, ExitTarget::Branch, &node.results);
                 }
@@ -85,13 +89,21 @@ impl State<'_> {
             Exit::Continue(label, _) => ExitTarget::Continue(label),
             Exit::Return => ExitTarget::Return,
         };
-        left.extend(active.iter().map(|&lane| (lane, target, self.read(lane, block.exit.args()))));
+        left.extend(
+            active
+                .iter()
+                .map(|&lane| (lane, target, self.read(lane, block.exit.args()))),
+        );
         left
     }
 
     fn inst(&mut self, inst: &Inst, lane: usize) {
         let (args, program, [width, height, _]) = (self.read(lane, &inst.args), self.group.program, self.group.size);
-        let ty = inst.results.first().or(inst.args.last()).map_or(Type::I32, |&value| program.ty(value));
+        let ty = inst
+            .results
+            .first()
+            .or(inst.args.last())
+            .map_or(Type::I32, |&value| program.ty(value));
         let result = match inst.op {
             Op::Binary(op) => binary(op, args[0], args[1]),
             Op::Compare(CompareOp::ULt) => (args[0] < args[1]).into(),
@@ -125,7 +137,9 @@ impl State<'_> {
             }
             _ => 0,
         };
-        inst.results.iter().for_each(|value| self.values[lane][value.index()] = result);
+        inst.results
+            .iter()
+            .for_each(|value| self.values[lane][value.index()] = result);
     }
 }
 

@@ -70,7 +70,11 @@ pub(super) struct Guess {
 impl Access {
     /// A pointer into the memory, or to something that stands in for it.
     pub fn at(&self, pointer: Long) -> Address {
-        if self.read_only { pointer.at(0).invariant() } else { pointer.at(0) }
+        if self.read_only {
+            pointer.at(0).invariant()
+        } else {
+            pointer.at(0)
+        }
     }
 
     /// Whether `range` from `offset` may be accessed in each lane, and the base and offset to do that with. `max` is
@@ -79,18 +83,30 @@ impl Access {
         match self.bounds {
             Bounds::Checked(size) => {
                 let (start, last) = (offset + range.start, range.len() as u32 - 1);
-                (start.lt_u(size.max_u(last) - last), self.at(self.base).at(-range.start), start)
+                (
+                    start.lt_u(size.max_u(last) - last),
+                    self.at(self.base).at(-range.start),
+                    start,
+                )
             }
             Bounds::Padded(_) if range.start < -(REACH as i32) || range.end > REACH as i32 => {
                 (false.into(), self.at(self.base), offset)
             }
             Bounds::Padded(size) if max > size => {
                 let moved = (self.offsets.constant % REACH) as i32 - 2 * REACH as i32;
-                (true.into(), self.at(self.base).at(moved), (offset - moved).min_u(size + 3 * REACH))
+                (
+                    true.into(),
+                    self.at(self.base).at(moved),
+                    (offset - moved).min_u(size + 3 * REACH),
+                )
             }
             Bounds::Padded(size) if self.offsets.constant <= size => {
                 let constant = self.offsets.constant;
-                (true.into(), self.at(self.base + (offset - constant).extend_s()).at(constant), 0.into())
+                (
+                    true.into(),
+                    self.at(self.base + (offset - constant).extend_s()).at(constant),
+                    0.into(),
+                )
             }
             Bounds::Padded(_) | Bounds::Trusted => (true.into(), self.at(self.base), offset),
         }
@@ -122,7 +138,11 @@ impl Access {
     pub fn scalar(&self, offset: Int, piece: Piece, instead: Long, max: u32) -> Address {
         let (fits, base, offset) = self.admit(offset, piece.offset..piece.end(), max);
         let address = base.at(offset).at(piece.offset);
-        if is_full(fits) { address } else { self.at(fits.select(address.pointer(), instead)) }
+        if is_full(fits) {
+            address
+        } else {
+            self.at(fits.select(address.pointer(), instead))
+        }
     }
 
     /// Each lane's address for a piece, masked to the lanes that are in bounds, if the code is to be short.
@@ -141,12 +161,17 @@ impl Access {
     /// The known layout of the lanes, or else the likely one.
     pub fn guess(&self) -> Option<Guess> {
         match &self.offsets.affine {
-            Some((first, pattern, max)) => {
-                Some(Guess { holds: true.into(), first: *first, pattern: pattern.clone(), max: *max })
-            }
-            None => {
-                self.offsets.likely_stride.filter(|_| !self.offsets.in_rows).map(|stride| self.evenly_spaced(stride))
-            }
+            Some((first, pattern, max)) => Some(Guess {
+                holds: true.into(),
+                first: *first,
+                pattern: pattern.clone(),
+                max: *max,
+            }),
+            None => self
+                .offsets
+                .likely_stride
+                .filter(|_| !self.offsets.in_rows)
+                .map(|stride| self.evenly_spaced(stride)),
         }
     }
 
@@ -158,7 +183,12 @@ impl Access {
             _ => origins.eq(first) | !self.mask,
         };
         let pattern = (0..lanes() as i32).map(|lane| lane * stride as i32).collect();
-        Guess { holds: holds.all(), first, pattern, max: u32::MAX }
+        Guess {
+            holds: holds.all(),
+            first,
+            pattern,
+            max: u32::MAX,
+        }
     }
 
     /// Whether the words of each quad are consecutive, if that is likely.
@@ -176,7 +206,10 @@ impl Access {
 
 /// The address of lane `lane` of each quad.
 pub(super) fn quad_addresses(base: Address, offsets: Int, lane: usize) -> Vec<Address> {
-    (lane..lanes()).step_by(4).map(|lane| base.at(offsets.extract(lane as u32))).collect()
+    (lane..lanes())
+        .step_by(4)
+        .map(|lane| base.at(offsets.extract(lane as u32)))
+        .collect()
 }
 
 /// Ways to do an access, of which the first whose condition holds is taken.
@@ -198,7 +231,10 @@ impl Attempts {
         next.into_iter().for_each(|next| jump_if(!condition, next));
         let words = body();
         self.results.resize_with(words.len(), || Var::varying(Int::from(0)));
-        self.results.iter().zip(words).for_each(|(result, word)| result.set(word));
+        self.results
+            .iter()
+            .zip(words)
+            .for_each(|(result, word)| result.set(word));
         if let Some(next) = next {
             jump(*self.done.get_or_insert_with(Label::new));
             next.bind();

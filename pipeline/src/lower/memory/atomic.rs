@@ -58,7 +58,9 @@ struct Operation {
 impl Operation {
     /// The words of the value that the operation leaves in memory, unless it is a comparison.
     fn updated(self, old: &[Int], operand: &Words) -> Words {
-        let Some(op) = combiner(self.op) else { return operand.clone() };
+        let Some(op) = combiner(self.op) else {
+            return operand.clone();
+        };
         let [old, operand] = [old, operand].map(|words| Val::from_words(self.ty, words));
         let mut words = binary(op, old, operand, self.ty).to_words(self.ty);
         if self.flushes {
@@ -132,11 +134,17 @@ impl Emitter<'_> {
     pub(in crate::lower) fn atomic(&mut self, inst: &Inst, space: Space, op: AtomicOp) {
         let (operands, result) = (&inst.args[space.address_args()..], inst.results.first().copied());
         let operation = self.operation_of(inst, op, operands, space != Space::Shared);
-        let mask = if op == AtomicOp::Load { self.mask } else { self.effect_mask() };
+        let mask = if op == AtomicOp::Load {
+            self.mask
+        } else {
+            self.effect_mask()
+        };
         let words = self.with_access(inst, space, &[], mask, word_count(operation.ty), |this, access| {
             this.atomic_lanes(&access, operation, operands, result)
         });
-        result.into_iter().for_each(|result| self.set(result, Val::from_words(operation.ty, &words)));
+        result
+            .into_iter()
+            .for_each(|result| self.set(result, Val::from_words(operation.ty, &words)));
     }
 
     /// An atomic at host addresses that are valid in the lanes of `mask`. It gives the words of the result.
@@ -148,16 +156,29 @@ impl Emitter<'_> {
         operands: &[Value],
         inst: &Inst,
     ) -> Vec<Int> {
-        let (operation, result) = (self.operation_of(inst, op, operands, true), inst.results.first().copied());
-        self.for_each_key(&[addresses.high()], mask, word_count(operation.ty), |this, high, mask| {
-            let access = this.access(Long::join(0, high[0]), Bounds::Trusted, addresses.low(), mask);
-            this.atomic_lanes(&access, operation, operands, result)
-        })
+        let (operation, result) = (
+            self.operation_of(inst, op, operands, true),
+            inst.results.first().copied(),
+        );
+        self.for_each_key(
+            &[addresses.high()],
+            mask,
+            word_count(operation.ty),
+            |this, high, mask| {
+                let access = this.access(Long::join(0, high[0]), Bounds::Trusted, addresses.low(), mask);
+                this.atomic_lanes(&access, operation, operands, result)
+            },
+        )
     }
 
     fn operation_of(&self, inst: &Inst, op: AtomicOp, operands: &[Value], contended: bool) -> Operation {
         let ty = self.program.ty(*inst.results.first().unwrap_or_else(|| &operands[0]));
-        Operation { op, ty, contended, flushes: inst.flags.contains(Flags::FLUSH) }
+        Operation {
+            op,
+            ty,
+            contended,
+            flushes: inst.flags.contains(Flags::FLUSH),
+        }
     }
 
     fn atomic_lanes(
@@ -177,11 +198,21 @@ impl Emitter<'_> {
 
         // Integer operands for one address are combined first, which gives each lane the value it would have seen.
         if let Some(combine) = combiner(op).filter(|_| offsets.is_uniform() && ty.is_int()) {
-            let among = if combine == BinaryOp::ISub { BinaryOp::IAdd } else { combine };
+            let among = if combine == BinaryOp::ISub {
+                BinaryOp::IAdd
+            } else {
+                combine
+            };
             let scan = |scan| reduce(among, scan, self.get(operands[0]), ty, mask);
-            let run = || operation.run(base.at(offsets), &[scan(Scan::Reduce).to_words(ty)]).to_vec();
+            let run = || {
+                operation
+                    .run(base.at(offsets), &[scan(Scan::Reduce).to_words(ty)])
+                    .to_vec()
+            };
             let old = if_else(mask.any(), run, || vec![Int::from(0); count]);
-            return binary(combine, Val::from_words(ty, &old), scan(Scan::Exclusive), ty).to_words(ty).to_vec();
+            return binary(combine, Val::from_words(ty, &old), scan(Scan::Exclusive), ty)
+                .to_words(ty)
+                .to_vec();
         }
 
         let mut rows = count..;
@@ -190,15 +221,29 @@ impl Emitter<'_> {
             if !word.is_uniform() {
                 row.store_for_lanes(word);
             }
-            move |lane: Int| if word.is_uniform() { word } else { row.at(lane * 4).load() }
+            move |lane: Int| {
+                if word.is_uniform() {
+                    word
+                } else {
+                    row.at(lane * 4).load()
+                }
+            }
         };
         let offset = stage(offsets);
-        let operands: Vec<Vec<_>> =
-            operands.iter().map(|&value| self.get(value).to_words(ty).into_iter().map(&mut stage).collect()).collect();
-        let wanted = if result.is_some_and(|result| self.prologue.used[result.index()]) { count } else { 0 };
+        let operands: Vec<Vec<_>> = operands
+            .iter()
+            .map(|&value| self.get(value).to_words(ty).into_iter().map(&mut stage).collect())
+            .collect();
+        let wanted = if result.is_some_and(|result| self.prologue.used[result.index()]) {
+            count
+        } else {
+            0
+        };
         let run = |lane: Int| {
-            let operands: Vec<Words> =
-                operands.iter().map(|words| words.iter().map(|word| word(lane)).collect()).collect();
+            let operands: Vec<Words> = operands
+                .iter()
+                .map(|words| words.iter().map(|word| word(lane)).collect())
+                .collect();
             let old = operation.run(base.at(offset(lane)), &operands);
             (0..wanted).for_each(|word| access.row(word).at(lane * 4).store(old[word]));
         };
@@ -207,8 +252,13 @@ impl Emitter<'_> {
         } else {
             for_each_lane(mask, run);
         }
-        let word =
-            |word| if word < wanted { mask.select(access.row(word).consecutive().load::<Int>(), 0) } else { 0.into() };
+        let word = |word| {
+            if word < wanted {
+                mask.select(access.row(word).consecutive().load::<Int>(), 0)
+            } else {
+                0.into()
+            }
+        };
         (0..count).map(word).collect()
     }
 }

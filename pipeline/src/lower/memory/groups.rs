@@ -42,14 +42,22 @@ impl<'a> Groups<'a> {
     }
 
     fn add(&mut self, group: Open<'a>) {
-        let leader = if group.is_store { group.members.last() } else { group.members.first() };
-        let Some(leader) = leader.filter(|_| group.members.len() > 1) else { return };
+        let leader = if group.is_store {
+            group.members.last()
+        } else {
+            group.members.first()
+        };
+        let Some(leader) = leader.filter(|_| group.members.len() > 1) else {
+            return;
+        };
         let member = |each: &Candidate<'a>| Member {
             inst: each.inst,
             offset: each.constant.wrapping_sub(leader.constant) as i32,
         };
-        self.0.extend(group.members.iter().map(|each| (each.position, Vec::new())));
-        self.0.insert(leader.position, group.members.iter().map(member).collect());
+        self.0
+            .extend(group.members.iter().map(|each| (each.position, Vec::new())));
+        self.0
+            .insert(leader.position, group.members.iter().map(member).collect());
     }
 }
 
@@ -78,7 +86,12 @@ impl Open<'_> {
             let overlaps = distance < old.bytes as i32 && -(new.bytes as i32) < distance;
             distance.unsigned_abs() <= MAX_DISTANCE && !(self.is_store && overlaps)
         };
-        let pieces: u32 = self.members.iter().chain([new]).map(|member| member.bytes.div_ceil(4)).sum();
+        let pieces: u32 = self
+            .members
+            .iter()
+            .chain([new])
+            .map(|member| member.bytes.div_ceil(4))
+            .sum();
         (self.space, self.is_store, self.read_only) == (other.space, other.is_store, other.read_only)
             && (self.is_uniform, self.descriptor, &self.terms) == (other.is_uniform, other.descriptor, &other.terms)
             && pieces as usize <= MAX_PIECES
@@ -107,15 +120,19 @@ impl<'a> Emitter<'a> {
         let (mut groups, mut open) = (Groups::default(), Vec::<Open>::new());
         for (position, &node) in nodes.iter().enumerate() {
             let mut new = self.group_of_one(position, node);
-            let joined = open.iter().position(|group| new.as_ref().is_some_and(|new| group.takes(new)));
+            let joined = open
+                .iter()
+                .position(|group| new.as_ref().is_some_and(|new| group.takes(new)));
             if let Some((index, new)) = joined.zip(new.take_if(|_| joined.is_some())) {
                 let mut group = open.remove(index);
                 group.members.extend(new.members);
-                open.extract_if(.., |group| group.is_ended_by(node)).for_each(|group| groups.add(group));
+                open.extract_if(.., |group| group.is_ended_by(node))
+                    .for_each(|group| groups.add(group));
                 open.push(group);
                 continue;
             }
-            open.extract_if(.., |group| group.is_ended_by(node)).for_each(|group| groups.add(group));
+            open.extract_if(.., |group| group.is_ended_by(node))
+                .for_each(|group| groups.add(group));
             open.extend(new);
             if open.len() > MAX_OPEN {
                 groups.add(open.remove(0));
@@ -127,14 +144,21 @@ impl<'a> Emitter<'a> {
 
     fn group_of_one(&self, position: usize, node: &'a Node) -> Option<Open<'a>> {
         let Node::Inst(inst) = node else { return None };
-        let (Op::Load(space) | Op::Store(space)) = inst.op else { return None };
+        let (Op::Load(space) | Op::Store(space)) = inst.op else {
+            return None;
+        };
         let is_store = inst.results.is_empty();
-        let (descriptor, offset) = (&inst.args[..space.address_args() - 1], inst.args[space.address_args() - 1]);
+        let (descriptor, offset) = (
+            &inst.args[..space.address_args() - 1],
+            inst.args[space.address_args() - 1],
+        );
         let bytes = self.program.ty(*inst.results.first().or(inst.args.last())?).bytes();
         let fact = self.analysis.fact(offset);
         // Where an access needs neither a check nor a shuffle, a group would only keep values in registers for longer.
         let is_simple = fact.is_uniform()
-            || fact.pattern().is_some_and(|pattern| pattern.iter().all(|&at| at < 4 * pattern.len() as u32));
+            || fact
+                .pattern()
+                .is_some_and(|pattern| pattern.iter().all(|&at| at < 4 * pattern.len() as u32));
         let gains = match space {
             Space::Private(_) | Space::PushConstant => false,
             Space::Shared => !is_simple || bytes < 4 && !fact.is_uniform(),
@@ -142,7 +166,12 @@ impl<'a> Emitter<'a> {
             Space::Buffer => self.fixed_address(inst).is_none(),
         };
         let (linear, read_only) = (self.prologue.linears.of(offset), inst.flags.contains(Flags::READ_ONLY));
-        let members = vec![Candidate { position, inst, constant: linear.constant, bytes }];
+        let members = vec![Candidate {
+            position,
+            inst,
+            constant: linear.constant,
+            bytes,
+        }];
         (gains && !inst.flags.contains(Flags::VOLATILE)).then_some(Open {
             space,
             is_store,

@@ -37,20 +37,41 @@ pub(super) fn merge(pieces: &[Piece], gaps: bool) -> Vec<Piece> {
         if merged.last().is_some_and(|last| last.contains(piece)) {
             continue;
         }
-        let covered =
-            |word: Piece| sorted.iter().filter(|&&each| word.contains(each)).map(|each| each.bytes).sum::<u32>();
-        let fits = |word: &Piece| if gaps { word.offset >= range.start } else { covered(*word) == word.bytes };
-        let wider = [4, 2].map(|bytes| Piece { offset: piece.offset.min(range.end - bytes as i32), bytes });
+        let covered = |word: Piece| {
+            sorted
+                .iter()
+                .filter(|&&each| word.contains(each))
+                .map(|each| each.bytes)
+                .sum::<u32>()
+        };
+        let fits = |word: &Piece| {
+            if gaps {
+                word.offset >= range.start
+            } else {
+                covered(*word) == word.bytes
+            }
+        };
+        let wider = [4, 2].map(|bytes| Piece {
+            offset: piece.offset.min(range.end - bytes as i32),
+            bytes,
+        });
         let is_free = |word: &Piece| gaps || merged.last().is_none_or(|last| last.end() <= word.offset);
-        merged
-            .push(wider.into_iter().find(|word| word.contains(piece) && fits(word) && is_free(word)).unwrap_or(piece));
+        merged.push(
+            wider
+                .into_iter()
+                .find(|word| word.contains(piece) && fits(word) && is_free(word))
+                .unwrap_or(piece),
+        );
     }
     merged
 }
 
 /// Whether each lane lies `bytes` past the one before.
 pub(super) fn is_consecutive(pattern: &[i32], bytes: u32) -> bool {
-    pattern.iter().enumerate().all(|(lane, &at)| at == lane as i32 * bytes as i32)
+    pattern
+        .iter()
+        .enumerate()
+        .all(|(lane, &at)| at == lane as i32 * bytes as i32)
 }
 
 /// For each element of a window, a piece and a lane.
@@ -89,9 +110,18 @@ impl Windows {
             let window = starts.partition_point(|start| start + length <= at);
             (window, ((at - starts[window]) / bytes) as usize)
         };
-        let places = addresses.iter().map(|lanes| lanes.iter().map(place).collect()).collect();
-        let windows = Windows { bytes: bytes as u32, starts, places };
-        (0..pieces.len()).all(|piece| windows.holding(piece).len() <= (lanes / 4).max(4)).then_some(windows)
+        let places = addresses
+            .iter()
+            .map(|lanes| lanes.iter().map(place).collect())
+            .collect();
+        let windows = Windows {
+            bytes: bytes as u32,
+            starts,
+            places,
+        };
+        (0..pieces.len())
+            .all(|piece| windows.holding(piece).len() <= (lanes / 4).max(4))
+            .then_some(windows)
     }
 
     /// The windows that hold some lane of a piece.

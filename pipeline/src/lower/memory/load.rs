@@ -10,17 +10,25 @@ impl Access {
     /// Gives each piece, zero-extended. Inactive lanes are arbitrary.
     pub(super) fn load(&self) -> Vec<Int> {
         if self.offsets.lanes.is_uniform() {
-            let load =
-                |&piece: &Piece| self.scalar(self.offsets.lanes, piece, self.zeros, self.max()).load_bytes(piece.bytes);
+            let load = |&piece: &Piece| {
+                self.scalar(self.offsets.lanes, piece, self.zeros, self.max())
+                    .load_bytes(piece.bytes)
+            };
             return self.pieces.iter().map(load).collect();
         }
-        if let Some(words) = self.pieces.iter().map(|&piece| Some(self.terse(piece)?.load_bytes(piece.bytes))).collect()
+        if let Some(words) = self
+            .pieces
+            .iter()
+            .map(|&piece| Some(self.terse(piece)?.load_bytes(piece.bytes)))
+            .collect()
         {
             return words;
         }
         let mut attempts = Attempts::default();
-        let is_known =
-            self.guess().is_some_and(|guess| self.load_guessed(&mut attempts, &guess)) && self.offsets.affine.is_some();
+        let is_known = self
+            .guess()
+            .is_some_and(|guess| self.load_guessed(&mut attempts, &guess))
+            && self.offsets.affine.is_some();
         if !is_known {
             if self.offsets.affine.is_none() {
                 self.load_guessed(&mut attempts, &self.evenly_spaced(0));
@@ -41,11 +49,17 @@ impl Access {
     fn load_guessed(&self, attempts: &mut Attempts, guess: &Guess) -> bool {
         let pattern = &guess.pattern[..];
         let consecutive = self.pieces.iter().all(|piece| is_consecutive(pattern, piece.bytes));
-        let units = if consecutive { self.pieces.clone() } else { merge(&self.pieces, true) };
+        let units = if consecutive {
+            self.pieces.clone()
+        } else {
+            merge(&self.pieces, true)
+        };
         let mut places = pattern.to_vec();
         places.sort_unstable();
         places.dedup();
-        let windows = (!consecutive && places.len() > 2).then(|| Windows::cover(pattern, &units)).flatten();
+        let windows = (!consecutive && places.len() > 2)
+            .then(|| Windows::cover(pattern, &units))
+            .flatten();
         let windows = windows.filter(|windows| windows.holding(0).len() < places.len() || places.len() == lanes());
         if !consecutive && windows.is_none() && places.len() > 4 {
             return false;
@@ -60,7 +74,9 @@ impl Access {
         let address = base.at(offset);
         let unit = |(index, unit): (usize, &Piece), vectors: &[Int]| match &windows {
             _ if consecutive => address.at(unit.offset).consecutive().load_bytes(unit.bytes),
-            Some(windows) => assemble(vectors, &windows.holding(index), &|lane| Some(windows.places[index][lane])),
+            Some(windows) => assemble(vectors, &windows.holding(index), &|lane| {
+                Some(windows.places[index][lane])
+            }),
             None => {
                 let load = |place: i32| address.at(place + unit.offset).load_bytes(unit.bytes);
                 let choose =
@@ -70,10 +86,21 @@ impl Access {
         };
         attempts.add(guess.holds & fits, || {
             let load = |windows: &Windows| {
-                windows.starts.iter().map(|&start| address.at(start).consecutive().load_bytes(windows.bytes)).collect()
+                windows
+                    .starts
+                    .iter()
+                    .map(|&start| address.at(start).consecutive().load_bytes(windows.bytes))
+                    .collect()
             };
             let vectors: Vec<Int> = windows.as_ref().map(load).unwrap_or_default();
-            self.split(&units, &units.iter().enumerate().map(|each| unit(each, &vectors)).collect::<Vec<_>>())
+            self.split(
+                &units,
+                &units
+                    .iter()
+                    .enumerate()
+                    .map(|each| unit(each, &vectors))
+                    .collect::<Vec<_>>(),
+            )
         });
         true
     }
@@ -90,17 +117,29 @@ impl Access {
         let (fits, base, offset) = self.admit(first, extent(&[0, 2 * length - 4], units), u32::MAX);
         let load = |unit: &Piece| {
             let vector = |start| base.at(offset).at(unit.offset + start).consecutive().load::<Int>();
-            distances.lt_s(length).select(vector(0).permute(distances >> 2), vector(length).permute(distances >> 2))
+            distances.lt_s(length).select(
+                vector(0).permute(distances >> 2),
+                vector(length).permute(distances >> 2),
+            )
         };
-        attempts.add(is_near & fits, || self.split(units, &units.iter().map(load).collect::<Vec<_>>()));
+        attempts.add(is_near & fits, || {
+            self.split(units, &units.iter().map(load).collect::<Vec<_>>())
+        });
     }
 
     /// The pieces, out of the words that contain them.
     fn split(&self, units: &[Piece], words: &[Int]) -> Vec<Int> {
         let part = |&piece: &Piece| {
-            let index = units.iter().position(|unit| unit.contains(piece)).expect("the units contain every piece");
+            let index = units
+                .iter()
+                .position(|unit| unit.contains(piece))
+                .expect("the units contain every piece");
             let shifted = words[index] >> (8 * (piece.offset - units[index].offset));
-            if piece.end() == units[index].end() { shifted } else { shifted & ((1u32 << (8 * piece.bytes)) - 1) }
+            if piece.end() == units[index].end() {
+                shifted
+            } else {
+                shifted & ((1u32 << (8 * piece.bytes)) - 1)
+            }
         };
         self.pieces.iter().map(part).collect()
     }
@@ -115,7 +154,9 @@ impl Access {
                 self.row(1 + index).at(lane * 4).store(word);
             }
         });
-        (0..self.pieces.len()).map(|index| self.row(1 + index).consecutive().load()).collect()
+        (0..self.pieces.len())
+            .map(|index| self.row(1 + index).consecutive().load())
+            .collect()
     }
 }
 
@@ -132,7 +173,11 @@ pub(super) fn assemble(vectors: &[Int], used: &[usize], place: &dyn Fn(usize) ->
         assemble(vectors, half, &within)
     };
     let in_back = |lane| place(lane).is_some_and(|(vector, _)| back.contains(&vector));
-    shuffle2(half(front), half(back), |lane| if in_back(lane) { count + lane } else { lane })
+    shuffle2(
+        half(front),
+        half(back),
+        |lane| if in_back(lane) { count + lane } else { lane },
+    )
 }
 
 /// Loads sorted units from any offsets, with one access for each lane's neighbouring words.
@@ -142,14 +187,20 @@ pub(super) fn gather(base: Address, offsets: Int, units: &[Piece]) -> Vec<Int> {
     while let Some(&first) = units.get(words.len()) {
         let within = |count: i32| {
             let is_word = |unit: &&Piece| unit.bytes == 4 && (unit.offset - first.offset) % 4 == 0;
-            let run = units[words.len()..].iter().take_while(is_word).map(|unit| (unit.offset - first.offset) / 4);
+            let run = units[words.len()..]
+                .iter()
+                .take_while(is_word)
+                .map(|unit| (unit.offset - first.offset) / 4);
             let fits = first.offset + 4 * count <= end;
-            run.take_while(|&index| fits && index < count).map(|index| index as usize).collect::<Vec<_>>()
+            run.take_while(|&index| fits && index < count)
+                .map(|index| index as usize)
+                .collect::<Vec<_>>()
         };
         let (quad, pair, base) = (within(4), within(2), base.at(first.offset));
         if quad.len() > 2 {
-            let columns: [Int; 4] =
-                transpose_quads(std::array::from_fn(|lane| load_quads(&quad_addresses(base, offsets, lane))));
+            let columns: [Int; 4] = transpose_quads(std::array::from_fn(|lane| {
+                load_quads(&quad_addresses(base, offsets, lane))
+            }));
             words.extend(quad.into_iter().map(|index| columns[index]));
         } else if pair.len() == 2 {
             words.extend(base.at(offsets).load_pair());

@@ -54,20 +54,28 @@ impl Deferred {
 }
 
 fn pieces_of(ty: Type, offset: i32) -> impl Iterator<Item = Piece> {
-    (0..word_count(ty) as i32).map(move |word| Piece { offset: offset + 4 * word, bytes: ty.bytes().min(4) })
+    (0..word_count(ty) as i32).map(move |word| Piece {
+        offset: offset + 4 * word,
+        bytes: ty.bytes().min(4),
+    })
 }
 
 fn load_words(address: Address, ty: Type) -> Val {
     Val::from_words(
         ty,
-        &pieces_of(ty, 0).map(|piece| address.at(piece.offset).load_bytes(piece.bytes)).collect::<Words>(),
+        &pieces_of(ty, 0)
+            .map(|piece| address.at(piece.offset).load_bytes(piece.bytes))
+            .collect::<Words>(),
     )
 }
 
 impl<'a> Emitter<'a> {
     /// Stack memory that one instruction may use as it likes.
     pub(super) fn staging(&mut self) -> Long {
-        *self.deferred.staging.get_or_insert_with(|| stack_slot(((MAX_PIECES + 2) * 4 * lanes()).max(1024)))
+        *self
+            .deferred
+            .staging
+            .get_or_insert_with(|| stack_slot(((MAX_PIECES + 2) * 4 * lanes()).max(1024)))
     }
 
     pub(super) fn buffer_size(&mut self, inst: &Inst) -> Int {
@@ -79,7 +87,11 @@ impl<'a> Emitter<'a> {
 
     /// The type of the value that an access moves, as memory holds it.
     fn stored_type(&self, inst: &Inst, space: Space) -> Type {
-        let ty = self.program.ty(*inst.results.first().or(inst.args.last()).expect("an access has arguments"));
+        let ty = self.program.ty(*inst
+            .results
+            .first()
+            .or(inst.args.last())
+            .expect("an access has arguments"));
         match space {
             Space::Private(_) if ty.is_int() => ty.max(Type::I32),
             Space::Private(_) => register_type(ty),
@@ -121,18 +133,28 @@ impl<'a> Emitter<'a> {
     }
 
     fn load_group(&mut self, leader: &Inst, space: Space, members: &[Member]) {
-        let count = members.iter().map(|member| word_count(self.stored_type(member.inst, space))).sum();
+        let count = members
+            .iter()
+            .map(|member| word_count(self.stored_type(member.inst, space)))
+            .sum();
         let is_uniform = self.analysis.fact(leader.results[0]).is_uniform();
-        let words = self.with_access(leader, space, members, self.mask, count, |this, access| {
-            match is_uniform.then(|| this.checked_once(&access)).flatten() {
+        let words = self.with_access(
+            leader,
+            space,
+            members,
+            self.mask,
+            count,
+            |this, access| match is_uniform.then(|| this.checked_once(&access)).flatten() {
                 Some(address) => {
-                    let addresses = members.iter().map(|member| (member.inst.results[0], address.at(member.offset)));
+                    let addresses = members
+                        .iter()
+                        .map(|member| (member.inst.results[0], address.at(member.offset)));
                     this.deferred.addresses.extend(addresses);
                     Vec::new()
                 }
                 None => access.load(),
-            }
-        });
+            },
+        );
         let mut rest = &words[..];
         for member in members.iter().filter(|_| !words.is_empty()) {
             let ty = self.stored_type(member.inst, space);
@@ -170,7 +192,8 @@ impl<'a> Emitter<'a> {
             Membership::Follows => return,
         };
         let value = |member: &Member| {
-            self.get(member.inst.args[space.address_args()]).to_words(self.stored_type(member.inst, space))
+            self.get(member.inst.args[space.address_args()])
+                .to_words(self.stored_type(member.inst, space))
         };
         let words: Vec<Int> = members.iter().flat_map(value).collect();
         match space {
@@ -233,12 +256,18 @@ impl<'a> Emitter<'a> {
             let (base, bounds, lanes) = match space {
                 Space::Private(variable) => {
                     let size = this.program.variables[variable.index()].size;
-                    (prologue.variable(prologue.private, variable), Bounds::Padded(size), at.int())
+                    (
+                        prologue.variable(prologue.private, variable),
+                        Bounds::Padded(size),
+                        at.int(),
+                    )
                 }
                 Space::Shared => (prologue.shared, Bounds::Padded(this.program.shared_size), at.int()),
-                Space::PushConstant => {
-                    (prologue.sets.push_constants(), Bounds::Checked((PUSH_CONSTANT_SIZE as u32).into()), at.int())
-                }
+                Space::PushConstant => (
+                    prologue.sets.push_constants(),
+                    Bounds::Checked((PUSH_CONSTANT_SIZE as u32).into()),
+                    at.int(),
+                ),
                 Space::Buffer => {
                     let (address, size) = prologue.sets.buffer(keys[0], keys[1], inst.op.has_effect());
                     (address, Bounds::Checked(size), at.int())
@@ -261,8 +290,9 @@ impl<'a> Emitter<'a> {
     /// Adds what the analyses know about an offset.
     fn describe(&self, offset: Value, access: &mut Access) {
         let fact = self.analysis.fact(offset);
-        let pattern: Vec<i32> =
-            fact.pattern().map_or(vec![0; lanes()], |pattern| pattern.iter().map(|&at| at as i32).collect());
+        let pattern: Vec<i32> = fact.pattern().map_or(vec![0; lanes()], |pattern| {
+            pattern.iter().map(|&at| at as i32).collect()
+        });
         if !fact.is_varying()
             && self.program.ty(offset) == Type::I32
             && pattern.iter().all(|at| at.unsigned_abs() < MAX_SPREAD)
@@ -273,8 +303,14 @@ impl<'a> Emitter<'a> {
         } else if fact.is_regular() {
             // An index steps by whole elements, each at least as large as what is accessed in it.
             let terms = self.prologue.linears.in_bounds(offset).terms;
-            let factors = terms.iter().filter(|term| !self.analysis.fact(term.0).is_uniform()).map(|term| term.1);
-            let stride = factors.min().filter(|&factor| factor > 1).unwrap_or(extent(&[], &access.pieces).len() as u32);
+            let factors = terms
+                .iter()
+                .filter(|term| !self.analysis.fact(term.0).is_uniform())
+                .map(|term| term.1);
+            let stride = factors
+                .min()
+                .filter(|&factor| factor > 1)
+                .unwrap_or(extent(&[], &access.pieces).len() as u32);
             access.offsets.likely_stride = Some(stride).filter(|stride| (1..=MAX_LIKELY_STRIDE).contains(stride));
             access.offsets.in_rows &= stride == 4;
             access.offsets.regular = true;

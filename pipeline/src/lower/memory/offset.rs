@@ -33,9 +33,15 @@ impl Emitter<'_> {
             OffsetOp::Limit { bias, most } => {
                 let (index, is_small) = (arg(0), max(0).saturating_add(bias) <= most);
                 if !self.analysis.fact(inst.results[0]).is_varying() {
-                    self.deferred.indices.insert(inst.results[0], Unlimited { index, bias, is_small });
+                    self.deferred
+                        .indices
+                        .insert(inst.results[0], Unlimited { index, bias, is_small });
                 }
-                if is_small { index + bias } else { (index + bias).min_u(most) }
+                if is_small {
+                    index + bias
+                } else {
+                    (index + bias).min_u(most)
+                }
             }
             OffsetOp::Sum if max(0).saturating_add(max(1)) <= OUTSIDE => arg(0) + arg(1),
             OffsetOp::Sum => {
@@ -53,7 +59,9 @@ impl Emitter<'_> {
         else {
             return;
         };
-        let Some(&Unlimited { index, bias, is_small }) = self.deferred.indices.get(&limited) else { return };
+        let Some(&Unlimited { index, bias, is_small }) = self.deferred.indices.get(&limited) else {
+            return;
+        };
         let constant = linear.constant.wrapping_add(bias.wrapping_mul(stride));
         let pattern = self.analysis.fact(offset).pattern();
         if is_small {

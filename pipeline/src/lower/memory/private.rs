@@ -26,7 +26,14 @@ impl Emitter<'_> {
             return Places::Vectors(vec![(true.into(), base.at(at * count))]);
         }
         let linear = self.prologue.linears.of(offset);
-        let step = 1u32 << linear.terms.iter().map(|term| term.1.trailing_zeros()).min().unwrap_or(0).clamp(2, 30);
+        let step = 1u32
+            << linear
+                .terms
+                .iter()
+                .map(|term| term.1.trailing_zeros())
+                .min()
+                .unwrap_or(0)
+                .clamp(2, 30);
         let candidates = (linear.constant % step..size).step_by(step as usize);
         if candidates.len() <= MAX_SELECTS {
             return Places::Vectors(candidates.map(|place| (at.eq(place), base.at(place * count))).collect());

@@ -18,7 +18,12 @@ impl Access {
                 }
             });
         }
-        if let Some(addresses) = self.pieces.iter().map(|&piece| self.terse(piece)).collect::<Option<Vec<_>>>() {
+        if let Some(addresses) = self
+            .pieces
+            .iter()
+            .map(|&piece| self.terse(piece))
+            .collect::<Option<Vec<_>>>()
+        {
             return addresses
                 .iter()
                 .zip(&self.pieces)
@@ -27,8 +32,14 @@ impl Access {
         }
         let units = merge(&self.pieces, false);
         let join = |unit: &Piece| {
-            let parts = self.pieces.iter().zip(words).filter(|(piece, _)| unit.contains(**piece));
-            parts.fold(Int::from(0), |joined, (piece, &word)| joined | (word << (8 * (piece.offset - unit.offset))))
+            let parts = self
+                .pieces
+                .iter()
+                .zip(words)
+                .filter(|(piece, _)| unit.contains(**piece));
+            parts.fold(Int::from(0), |joined, (piece, &word)| {
+                joined | (word << (8 * (piece.offset - unit.offset)))
+            })
         };
         let joined: Vec<Int> = units.iter().map(join).collect();
 
@@ -39,7 +50,9 @@ impl Access {
                 Vec::new()
             });
         };
-        let guessed = self.guess().and_then(|guess| self.store_guessed(&mut add, &guess, &units, &joined));
+        let guessed = self
+            .guess()
+            .and_then(|guess| self.store_guessed(&mut add, &guess, &units, &joined));
         let takes_any_mask = guessed.filter(|_| self.offsets.affine.is_some());
         if takes_any_mask.is_none() {
             let (fits, base, offsets) = self.admit_lanes(extent(&[], &units));
@@ -94,7 +107,9 @@ impl Access {
                 false => address.masked(mask).store_bytes(windows.bytes, value),
             }
         };
-        add(guess.holds & fits & (self.mask.all() | can_mask), &|| windows.starts.iter().zip(&sources).for_each(store));
+        add(guess.holds & fits & (self.mask.all() | can_mask), &|| {
+            windows.starts.iter().zip(&sources).for_each(store)
+        });
         Some(can_mask)
     }
 
@@ -117,11 +132,19 @@ impl Access {
 /// Stores sorted units in all lanes, with one access for each lane's four neighbouring words.
 fn scatter(base: Address, offsets: Int, mut units: &[Piece], mut words: &[Int]) {
     while let Some(&first) = units.first() {
-        let is_quad =
-            (0..4).all(|index| units.get(index) == Some(&Piece { offset: first.offset + 4 * index as i32, bytes: 4 }));
+        let is_quad = (0..4).all(|index| {
+            units.get(index)
+                == Some(&Piece {
+                    offset: first.offset + 4 * index as i32,
+                    bytes: 4,
+                })
+        });
         let base = base.at(first.offset);
         if is_quad {
-            for (lane, row) in transpose_quads([words[0], words[1], words[2], words[3]]).into_iter().enumerate() {
+            for (lane, row) in transpose_quads([words[0], words[1], words[2], words[3]])
+                .into_iter()
+                .enumerate()
+            {
                 store_quads(&quad_addresses(base, offsets, lane), row);
             }
         } else {

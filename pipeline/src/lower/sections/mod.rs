@@ -33,13 +33,22 @@ pub struct Sections<'a> {
 impl<'a> Sections<'a> {
     /// Cuts the shader if it is long.
     pub fn new(prologue: &'a Prologue<'a>) -> Self {
-        Sections { cuts: Cuts::new(prologue, Backend::current().preferred_lanes()), ..Self::whole(prologue) }
+        Sections {
+            cuts: Cuts::new(prologue, Backend::current().preferred_lanes()),
+            ..Self::whole(prologue)
+        }
     }
 
     /// Leaves the shader in one section, which needs no record.
     pub fn whole(prologue: &'a Prologue<'a>) -> Self {
         let cuts = Cuts::none(prologue.shader.program());
-        Sections { prologue, cuts, analysis: None, values: Vec::new(), deferred: Deferred::default() }
+        Sections {
+            prologue,
+            cuts,
+            analysis: None,
+            values: Vec::new(),
+            deferred: Deferred::default(),
+        }
     }
 
     /// The shader that is cut.
@@ -76,8 +85,14 @@ impl<'a> Sections<'a> {
             _ if system[&value].is_uniform() => Fact::UNIFORM,
             _ => Fact::varying(value == SystemValue::VertexIndex),
         };
-        let premises = Premises { reach: Reach::Lanes, system_value: &system_value, is_table: &prologue.is_table };
-        let analysis = self.analysis.get_or_insert_with(|| Analysis::new(prologue.shader.program(), premises));
+        let premises = Premises {
+            reach: Reach::Lanes,
+            system_value: &system_value,
+            is_table: &prologue.is_table,
+        };
+        let analysis = self
+            .analysis
+            .get_or_insert_with(|| Analysis::new(prologue.shader.program(), premises));
 
         let mut emitter = Emitter::new(prologue, analysis, stage, std::mem::take(&mut self.values));
         (emitter.system, emitter.deferred) = (system, std::mem::take(&mut self.deferred));
@@ -88,7 +103,10 @@ impl<'a> Sections<'a> {
         }
         emitter.section(&self.cuts, index, record, active);
         emitter.stopped.bind();
-        let outcome = Outcome { outputs: emitter.outputs(), discarded: emitter.discarded.get() };
+        let outcome = Outcome {
+            outputs: emitter.outputs(),
+            discarded: emitter.discarded.get(),
+        };
         (self.values, self.deferred) = (emitter.values, emitter.deferred);
         outcome
     }
@@ -107,10 +125,17 @@ impl<'a> Emitter<'a> {
         if cuts.discards < start {
             self.discard(Bool::from_mask(slot(DISCARDED).load::<Long>()));
         }
-        let mask = if cuts.returns < start { Bool::from_mask(slot(RUNNING).load::<Long>()) } else { active };
+        let mask = if cuts.returns < start {
+            Bool::from_mask(slot(RUNNING).load::<Long>())
+        } else {
+            active
+        };
 
         let is_recipe = |value: &Value| matches!(cuts.homes.get(value.index()), Some(Some(Home::Recomputed(..))));
-        let nodes: Vec<&Node> = body.nodes[range].iter().filter(|node| !node.results().iter().any(is_recipe)).collect();
+        let nodes: Vec<&Node> = body.nodes[range]
+            .iter()
+            .filter(|node| !node.results().iter().any(is_recipe))
+            .collect();
         let running = Var::varying(Bool::from(false));
         self.outermost(mask, cuts.returns < start, |this| {
             this.part(&nodes);
@@ -120,7 +145,10 @@ impl<'a> Emitter<'a> {
 
         if !is_last {
             outputs(end).for_each(|(&word, &(_, at))| slot(at).consecutive().store(self.output(word).get()));
-            for (first, at, lanes) in [(cuts.returns, RUNNING, running), (cuts.discards, DISCARDED, self.discarded)] {
+            for (first, at, lanes) in [
+                (cuts.returns, RUNNING, running),
+                (cuts.discards, DISCARDED, self.discarded),
+            ] {
                 if first < end {
                     slot(at).store(lanes.get().to_mask());
                 }

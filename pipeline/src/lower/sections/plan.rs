@@ -60,7 +60,14 @@ impl<'a> Cuts<'a> {
     /// One section.
     pub fn none(program: &Program) -> Self {
         let (sections, never) = (std::iter::once(0..program.body.nodes.len()).collect(), usize::MAX);
-        Cuts { sections, homes: Vec::new(), outputs: BTreeMap::new(), returns: never, discards: never, slots: 0 }
+        Cuts {
+            sections,
+            homes: Vec::new(),
+            outputs: BTreeMap::new(),
+            returns: never,
+            discards: never,
+            slots: 0,
+        }
     }
 
     /// The cuts for the current routine, in which a register has `register_lanes`.
@@ -127,12 +134,20 @@ impl<'a> Cuts<'a> {
             cross(first, last, MAX_CROSSING + 1);
         }
         for (position, node) in nodes.iter().enumerate() {
-            for &value in node.results().iter().filter(|value| self.homes[value.index()].is_none()) {
+            for &value in node
+                .results()
+                .iter()
+                .filter(|value| self.homes[value.index()].is_none())
+            {
                 cross(position, last_uses[value.index()], word_count(program.ty(value)) as i32);
             }
         }
         (1..crossing.len()).for_each(|position| crossing[position] += crossing[position - 1]);
-        Survey { work, crossing, last_uses }
+        Survey {
+            work,
+            crossing,
+            last_uses,
+        }
     }
 
     /// A slot is used again after the last position that reads it.
@@ -151,7 +166,9 @@ impl<'a> Cuts<'a> {
                 for &value in program.body.nodes[position].results() {
                     let (last_use, words) = (survey.last_uses[value.index()], word_count(program.ty(value)));
                     if last_use >= section.end && self.homes[value.index()].is_none() {
-                        let free = taken.extract_if((words, 0, 0)..(words, position + 1, 0), |_| true).next();
+                        let free = taken
+                            .extract_if((words, 0, 0)..(words, position + 1, 0), |_| true)
+                            .next();
                         let slot = free.map_or_else(|| fresh(words), |(_, _, slot)| slot);
                         taken.insert((words, last_use, slot));
                         self.homes[value.index()] = Some(Home::Saved(slot * slot_bytes));
@@ -174,7 +191,9 @@ impl Survey {
                 .filter(|&position| done(position) >= most / 2 && self.crossing[position] <= MAX_CROSSING);
             let Some(first) = places.next() else { break };
             let within = (first..end).take_while(|&position| position == first || done(position) <= most);
-            let cut = within.min_by_key(|&position| (self.crossing[position], end - position)).unwrap_or(first);
+            let cut = within
+                .min_by_key(|&position| (self.crossing[position], end - position))
+                .unwrap_or(first);
             sections.push(start..cut);
             start = cut;
         }
@@ -187,7 +206,9 @@ impl Survey {
 fn recipes(program: &Program) -> Vec<Option<Home<'_>>> {
     let mut homes = vec![None; program.value_count()];
     for node in &program.body.nodes {
-        let (Node::Inst(inst), &[result]) = (node, node.results()) else { continue };
+        let (Node::Inst(inst), &[result]) = (node, node.results()) else {
+            continue;
+        };
         let of_args = cost_of_args(program, &homes, inst);
         let cost = match inst.op {
             Op::System(_) => Some(RECOMPUTE_SCALAR),
@@ -195,7 +216,9 @@ fn recipes(program: &Program) -> Vec<Option<Home<'_>>> {
             Op::Load(Space::Buffer) if of_args == Some(0) && inst.flags.contains(Flags::READ_ONLY) => Some(1),
             ref op => of_args.filter(|_| op.is_arithmetic()).map(|cost| cost + op.cost()),
         };
-        homes[result.index()] = cost.filter(|&cost| cost <= RECOMPUTE_SCALAR).map(|cost| Home::Recomputed(inst, cost));
+        homes[result.index()] = cost
+            .filter(|&cost| cost <= RECOMPUTE_SCALAR)
+            .map(|cost| Home::Recomputed(inst, cost));
     }
     homes
 }

@@ -56,17 +56,28 @@ fn best_width(info: &ShaderInfo, backend: Backend) -> u32 {
         usage if usage.contains(Usage::LOOPS) || info.length > SHORT_LENGTH => 2 * register,
         _ => register.max(8),
     };
-    [wanted, wanted / 2].into_iter().find(|&lanes| lanes >= register && keeps_rows(lanes)).unwrap_or(register)
+    [wanted, wanted / 2]
+        .into_iter()
+        .find(|&lanes| lanes >= register && keeps_rows(lanes))
+        .unwrap_or(register)
 }
 
 impl WorkgroupLayout {
     /// The best layout for a dispatch that is `columns` workgroups wide.
     pub fn new(info: &ShaderInfo, columns: u32, backend: Backend) -> WorkgroupLayout {
-        let (size, quads) =
-            (info.local_size.map(|size| size.max(1)), info.derivative_group == Some(DerivativeGroup::Quads));
+        let (size, quads) = (
+            info.local_size.map(|size| size.max(1)),
+            info.derivative_group == Some(DerivativeGroup::Quads),
+        );
         let preferred = best_width(info, backend);
         if info.usage.contains(Usage::SUBGROUPS) {
-            return WorkgroupLayout { backend, lanes: info.subgroup_size, pack: 1, size, quads };
+            return WorkgroupLayout {
+                backend,
+                lanes: info.subgroup_size,
+                pack: 1,
+                size,
+                quads,
+            };
         }
         let invocations: u32 = size.iter().product();
         let plain = WorkgroupLayout {
@@ -80,15 +91,24 @@ impl WorkgroupLayout {
         if info.usage.intersects(can_tell) || !size[0].is_power_of_two() {
             return plain;
         }
-        let packed =
-            WorkgroupLayout { backend, lanes: preferred, pack: (preferred / size[0]).max(1), size, quads: false };
+        let packed = WorkgroupLayout {
+            backend,
+            lanes: preferred,
+            pack: (preferred / size[0]).max(1),
+            size,
+            quads: false,
+        };
         let many = (LONG_SLOTS >> invocations.next_power_of_two().ilog2()).max(packed.pack);
         if info.length > LONG_LENGTH && columns >= many * LONG_ITEMS {
             return WorkgroupLayout { pack: many, ..packed };
         }
         // Consecutive ids are worth some idle lanes.
         let runs = |layout: WorkgroupLayout| u64::from(columns.div_ceil(layout.pack)) * u64::from(layout.subgroups());
-        if 2 * runs(packed) <= 3 * runs(plain) && columns > 1 { packed } else { plain }
+        if 2 * runs(packed) <= 3 * runs(plain) && columns > 1 {
+            packed
+        } else {
+            plain
+        }
     }
 
     /// The invocations that run together.
@@ -113,15 +133,30 @@ impl WorkgroupLayout {
 
     /// Whether a value is the slot itself.
     pub(super) fn is_slot(&self, value: SystemValue) -> bool {
-        matches!(self.digits(value)[..], [Digit { divisor: 1, modulus: UNBOUNDED, scale: 1 }])
+        matches!(
+            self.digits(value)[..],
+            [Digit {
+                divisor: 1,
+                modulus: UNBOUNDED,
+                scale: 1
+            }]
+        )
     }
 
     /// The digits of a value, or of what a lane adds to it.
     fn digits(&self, value: SystemValue) -> Vec<Digit> {
         let ([x, y, _], pack) = (self.size, self.pack);
         let digit = |divisor: u32, modulus: u32, scale| {
-            let modulus = if divisor * modulus >= self.slots() { UNBOUNDED } else { modulus };
-            (modulus > 1 && divisor < self.slots()).then_some(Digit { divisor, modulus, scale })
+            let modulus = if divisor * modulus >= self.slots() {
+                UNBOUNDED
+            } else {
+                modulus
+            };
+            (modulus > 1 && divisor < self.slots()).then_some(Digit {
+                divisor,
+                modulus,
+                scale,
+            })
         };
         let digits = match value {
             SystemValue::LocalInvocationId(0) if self.quads => [digit(1, 2, 1), digit(4, x.div_ceil(2), 2)],
@@ -133,13 +168,23 @@ impl WorkgroupLayout {
             SystemValue::LocalInvocationIndex => {
                 let axis = |(axis, scale): (u8, u32)| {
                     let digits = self.digits(SystemValue::LocalInvocationId(axis));
-                    digits.into_iter().map(move |digit| Digit { scale: digit.scale * scale, ..digit })
+                    digits.into_iter().map(move |digit| Digit {
+                        scale: digit.scale * scale,
+                        ..digit
+                    })
                 };
                 return [(0, 1), (1, x), (2, x * y)].into_iter().flat_map(axis).collect();
             }
             SystemValue::WorkgroupId(0) if pack > 1 => [digit(x, pack, 1), None],
             SystemValue::SubgroupId => [digit(self.lanes, self.slots(), 1), None],
-            SystemValue::SubgroupInvocation => [Some(Digit { divisor: 1, modulus: self.lanes, scale: 1 }), None],
+            SystemValue::SubgroupInvocation => [
+                Some(Digit {
+                    divisor: 1,
+                    modulus: self.lanes,
+                    scale: 1,
+                }),
+                None,
+            ],
             _ => [None; 2],
         };
         digits.into_iter().flatten().collect()
@@ -152,18 +197,40 @@ impl WorkgroupLayout {
 
     /// What the slot contributes to a value.
     pub(super) fn evaluate(&self, value: SystemValue, slot: Int) -> Int {
-        self.digits(value).into_iter().fold(Int::from(0), |sum, Digit { divisor, modulus, scale }| {
-            let quotient = slot.div_u(divisor);
-            sum + if modulus == UNBOUNDED { quotient } else { quotient.rem_u(modulus) } * scale
-        })
+        self.digits(value).into_iter().fold(
+            Int::from(0),
+            |sum,
+             Digit {
+                 divisor,
+                 modulus,
+                 scale,
+             }| {
+                let quotient = slot.div_u(divisor);
+                sum + if modulus == UNBOUNDED {
+                    quotient
+                } else {
+                    quotient.rem_u(modulus)
+                } * scale
+            },
+        )
     }
 
     /// What is known about [`WorkgroupLayout::evaluate`] in any subgroup.
     pub(super) fn fact(&self, value: SystemValue) -> Fact {
         let digits = self.digits(value);
-        let of_slot = |slot: u32| digits.iter().map(|digit| slot / digit.divisor % digit.modulus * digit.scale).sum();
-        let of_subgroup =
-            |index| Fact::exactly(&(index * self.lanes..(index + 1) * self.lanes).map(of_slot).collect::<Vec<_>>());
+        let of_slot = |slot: u32| {
+            digits
+                .iter()
+                .map(|digit| slot / digit.divisor % digit.modulus * digit.scale)
+                .sum()
+        };
+        let of_subgroup = |index| {
+            Fact::exactly(
+                &(index * self.lanes..(index + 1) * self.lanes)
+                    .map(of_slot)
+                    .collect::<Vec<_>>(),
+            )
+        };
         (1..self.subgroups()).fold(of_subgroup(0), |fact, index| fact.join(&of_subgroup(index)))
     }
 }

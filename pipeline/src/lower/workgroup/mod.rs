@@ -54,16 +54,29 @@ impl Subgroups {
                 SystemValue::NumWorkgroups(axis) => self.placement.count[usize::from(axis) % 3],
                 _ => Int::from(constant_part(&layout, value)),
             };
-            emitter.system.insert(value, common + layout.evaluate(value, if is_varying { slots } else { first }));
+            emitter.system.insert(
+                value,
+                common + layout.evaluate(value, if is_varying { slots } else { first }),
+            );
         }
         if self.interleaved {
             let size = emitter.prologue.shader.info().private_size;
             emitter.private = emitter.prologue.private + first.extend_u() * size;
         }
-        let filled = if layout.slots().is_multiple_of(layout.lanes) { true.into() } else { slots.lt_u(layout.slots()) };
-        let column =
-            layout.evaluate(SystemValue::WorkgroupId(0), if layout.mixes_all() { lane_index() } else { slots });
-        if layout.pack == 1 { filled } else { filled & column.lt_u(self.placement.remaining) }
+        let filled = if layout.slots().is_multiple_of(layout.lanes) {
+            true.into()
+        } else {
+            slots.lt_u(layout.slots())
+        };
+        let column = layout.evaluate(
+            SystemValue::WorkgroupId(0),
+            if layout.mixes_all() { lane_index() } else { slots },
+        );
+        if layout.pack == 1 {
+            filled
+        } else {
+            filled & column.lt_u(self.placement.remaining)
+        }
     }
 }
 
@@ -96,16 +109,38 @@ impl Stage for NoStage {
 /// Generates the workgroups that run together, and gives the scratch memory that the routine needs.
 pub(crate) fn emit(prologue: &Prologue, layout: WorkgroupLayout, placement: Placement) -> usize {
     let (program, info) = (prologue.shader.program(), prologue.shader.info());
-    let facts: std::collections::BTreeMap<_, _> =
-        info.system_values.iter().map(|&value| (value, fact(&layout, value))).collect();
-    let premises =
-        Premises { reach: Reach::Lanes, system_value: &|value| facts[&value].clone(), is_table: &prologue.is_table };
+    let facts: std::collections::BTreeMap<_, _> = info
+        .system_values
+        .iter()
+        .map(|&value| (value, fact(&layout, value)))
+        .collect();
+    let premises = Premises {
+        reach: Reach::Lanes,
+        system_value: &|value| facts[&value].clone(),
+        is_table: &prologue.is_table,
+    };
     let analysis = Analysis::new(program, premises);
     let is_split = info.usage.contains(Usage::BARRIER) && layout.subgroups() > 1;
-    let across = |value| if layout.is_common(value) { Fact::UNIFORM } else { Fact::varying(true) };
-    let group = is_split
-        .then(|| Analysis::new(program, Premises { reach: Reach::Workgroup, system_value: &across, ..premises }));
-    let plan = group.as_ref().map(|group| Plan::new(program, &analysis, group, layout.lanes));
+    let across = |value| {
+        if layout.is_common(value) {
+            Fact::UNIFORM
+        } else {
+            Fact::varying(true)
+        }
+    };
+    let group = is_split.then(|| {
+        Analysis::new(
+            program,
+            Premises {
+                reach: Reach::Workgroup,
+                system_value: &across,
+                ..premises
+            },
+        )
+    });
+    let plan = group
+        .as_ref()
+        .map(|group| Plan::new(program, &analysis, group, layout.lanes));
 
     let cuts = match is_split || layout.subgroups() == 1 {
         true => Cuts::none(program),
@@ -117,7 +152,15 @@ pub(crate) fn emit(prologue: &Prologue, layout: WorkgroupLayout, placement: Plac
     let scratch = ScratchLayout::new(prologue.shader, if is_split { count * lanes() } else { lanes() }, saved);
     let all_saved = prologue.scratch + scratch.saved;
     let system_values = facts.iter().map(|(&value, fact)| (value, fact.is_varying())).collect();
-    let (subgroups, mut stage) = (Subgroups { layout, placement, system_values, interleaved: is_split }, NoStage);
+    let (subgroups, mut stage) = (
+        Subgroups {
+            layout,
+            placement,
+            system_values,
+            interleaved: is_split,
+        },
+        NoStage,
+    );
     let mut emitter = Emitter::new(prologue, &analysis, &mut stage, Vec::new());
     (emitter.row, emitter.backend) = (layout.row(), layout.backend);
     if program.zero_shared {
@@ -126,7 +169,12 @@ pub(crate) fn emit(prologue: &Prologue, layout: WorkgroupLayout, placement: Plac
     }
     match &plan {
         Some(plan) => {
-            emitter.regions = Some(Regions { plan, subgroups: &subgroups, frames: Vec::new(), all_saved });
+            emitter.regions = Some(Regions {
+                plan,
+                subgroups: &subgroups,
+                frames: Vec::new(),
+                all_saved,
+            });
             emitter.carrier = Carrier::new(&plan.homes, all_saved);
             subgroups.enter(&mut emitter, Int::from(0));
             emitter.split_workgroup();
@@ -136,9 +184,15 @@ pub(crate) fn emit(prologue: &Prologue, layout: WorkgroupLayout, placement: Plac
                 let mask = subgroups.enter(&mut emitter, index);
                 // Code that is not under a branch counts on an active lane.
                 let is_occupied = if layout.mixes_all() { true.into() } else { mask.any() };
-                if_then(is_occupied, || emitter.section(&cuts, section, all_saved + index.extend_u() * record, mask));
+                if_then(is_occupied, || {
+                    emitter.section(&cuts, section, all_saved + index.extend_u() * record, mask)
+                });
             };
-            if count == 1 { run(Int::from(0)) } else { for_range(0, layout.subgroups(), 1, run) }
+            if count == 1 {
+                run(Int::from(0))
+            } else {
+                for_range(0, layout.subgroups(), 1, run)
+            }
         }),
     }
     emitter.stopped.bind();

@@ -40,8 +40,15 @@ impl<'a> Emitter<'a> {
     fn open(&mut self, target: ExitTarget, gathers: bool, values: &'a [Value]) {
         let (plan, program) = (self.split().plan, self.program);
         let common = values.iter().filter(|&&value| plan.is_common(value));
-        self.carrier.cells.extend(common.map(|&value| (value, Cell::new(program.ty(value), false))));
-        self.split_mut().frames.push(OuterFrame { target, gathers, resume: Label::new(), values });
+        self.carrier
+            .cells
+            .extend(common.map(|&value| (value, Cell::new(program.ty(value), false))));
+        self.split_mut().frames.push(OuterFrame {
+            target,
+            gathers,
+            resume: Label::new(),
+            values,
+        });
     }
 
     /// Goes on at the innermost target, with the lanes and values that have reached it.
@@ -78,7 +85,10 @@ impl<'a> Emitter<'a> {
 
     /// The innermost frame past `depth` at which lanes may be waiting.
     fn waiting(&self, depth: usize) -> Option<OuterFrame<'a>> {
-        self.split().frames[depth..].iter().rfind(|frame| frame.gathers).copied()
+        self.split().frames[depth..]
+            .iter()
+            .rfind(|frame| frame.gathers)
+            .copied()
     }
 
     fn require_running(&self, running: Bool) {
@@ -140,18 +150,25 @@ impl<'a> Emitter<'a> {
     /// Whether passing `args` to `values` has to be done for each subgroup.
     fn needs_region(&self, values: &[Value], args: &[Value]) -> bool {
         let plan = self.split().plan;
-        values.iter().zip(args).any(|(value, arg)| match (plan.homes[value.index()], plan.homes[arg.index()]) {
-            (Some(Home::Saved(to)), Some(Home::Saved(from))) => to != from,
-            (Some(Home::Outer), home) => {
-                !matches!(home, Some(Home::Outer | Home::Common)) && self.program.as_constant(*arg).is_none()
-            }
-            _ => true,
-        })
+        values.iter().zip(args).any(
+            |(value, arg)| match (plan.homes[value.index()], plan.homes[arg.index()]) {
+                (Some(Home::Saved(to)), Some(Home::Saved(from))) => to != from,
+                (Some(Home::Outer), home) => {
+                    !matches!(home, Some(Home::Outer | Home::Common)) && self.program.as_constant(*arg).is_none()
+                }
+                _ => true,
+            },
+        )
     }
 
     /// Passes those of the values that are the same for the workgroup, outside any region.
     fn deliver_common(&mut self, values: &[Value], args: &[Value]) {
-        let Self { regions: Some(regions), .. } = &*self else { return };
+        let Self {
+            regions: Some(regions), ..
+        } = &*self
+        else {
+            return;
+        };
         let new = |arg: Value| match regions.plan.homes[arg.index()] {
             Some(Home::Common) => self.carrier.cells[&arg].get(),
             _ => self.first(arg),
@@ -166,15 +183,22 @@ impl<'a> Emitter<'a> {
     /// Passes values to an outer target for the running lanes of the current subgroup.
     fn deliver(&mut self, index: usize, args: &[Value], parks: bool) {
         let (plan, frame) = (self.split().plan, self.split().frames[index]);
-        let new: Vec<Val> = frame.values.iter().zip(args).map(|(&value, &arg)| self.get_as(arg, value)).collect();
+        let new: Vec<Val> = frame
+            .values
+            .iter()
+            .zip(args)
+            .map(|(&value, &arg)| self.get_as(arg, value))
+            .collect();
         for (&value, new) in frame.values.iter().zip(new) {
             match plan.homes[value.index()] {
                 Some(Home::Saved(offset)) if parks && self.analysis.fact(value).is_varying() => {
                     self.save(value, offset, new.or_else(self.mask, self.restore(value, offset)));
                 }
-                Some(Home::Saved(offset)) => {
-                    self.save(value, *plan.pending.get(&value).filter(|_| parks).unwrap_or(&offset), new)
-                }
+                Some(Home::Saved(offset)) => self.save(
+                    value,
+                    *plan.pending.get(&value).filter(|_| parks).unwrap_or(&offset),
+                    new,
+                ),
                 _ => self.carrier.cells[&value].set(new),
             }
         }
@@ -191,7 +215,11 @@ impl<'a> Emitter<'a> {
 
     /// Takes an exit that leads out of the code that the lanes run together.
     pub(in crate::lower) fn leave_region(&mut self, exit: &Exit) {
-        if self.regions.as_ref().is_some_and(|regions| regions.plan.parking.is_some()) {
+        if self
+            .regions
+            .as_ref()
+            .is_some_and(|regions| regions.plan.parking.is_some())
+        {
             self.require_lanes();
             self.deliver(self.outer_target(exit), exit.args(), true);
         }
@@ -207,7 +235,14 @@ impl<'a> Emitter<'a> {
             };
             let is_outer = matches!(plan.homes[node.condition.index()], Some(Home::Outer));
             self.run(region, if is_outer { None } else { Some(&test) });
-            jump_if(!if is_outer { self.first(node.condition).bool() } else { condition.get() }, otherwise);
+            jump_if(
+                !if is_outer {
+                    self.first(node.condition).bool()
+                } else {
+                    condition.get()
+                },
+                otherwise,
+            );
             self.open(ExitTarget::Branch, false, &node.results);
             self.outer_block(&node.then);
             otherwise.bind();
@@ -233,8 +268,11 @@ impl<'a> Emitter<'a> {
     }
 
     fn outer_loop(&mut self, region: &[&'a Node], node: &'a Loop) {
-        let (group, end, next) =
-            (self.split().plan.group, ExitTarget::Break(node.label), ExitTarget::Continue(node.label));
+        let (group, end, next) = (
+            self.split().plan.group,
+            ExitTarget::Break(node.label),
+            ExitTarget::Continue(node.label),
+        );
         self.open(end, group.gathers(end), &node.results);
         self.open(next, group.gathers(next), &node.params);
         let depth = self.split().frames.len();

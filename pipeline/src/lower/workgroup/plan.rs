@@ -72,7 +72,13 @@ impl Survey<'_> {
 
     fn define(&mut self, values: &[Value], crosses: bool) {
         let (region, position, within) = (self.region, self.position, self.loops.last().map(|node| node.label));
-        let life = Life { region, defined: position, last_use: position, crosses, within };
+        let life = Life {
+            region,
+            defined: position,
+            last_use: position,
+            crosses,
+            within,
+        };
         self.lives.extend(values.iter().map(|&value| (value, life)));
         self.order.extend(values);
     }
@@ -104,8 +110,22 @@ fn escapes(node: &Node) -> Vec<ExitTarget> {
 impl<'a> Plan<'a> {
     /// Plans for a routine `width` lanes wide, given the analyses across its lanes and across the workgroup.
     pub fn new(program: &'a Program, lanes: &'a Analysis, group: &'a Analysis, width: u32) -> Self {
-        let (outer, homes, pending) = (FxHashSet::default(), vec![None; program.value_count()], FxHashMap::default());
-        let mut plan = Plan { program, lanes, group, width, outer, homes, pending, parking: None, size: 0 };
+        let (outer, homes, pending) = (
+            FxHashSet::default(),
+            vec![None; program.value_count()],
+            FxHashMap::default(),
+        );
+        let mut plan = Plan {
+            program,
+            lanes,
+            group,
+            width,
+            outer,
+            homes,
+            pending,
+            parking: None,
+            size: 0,
+        };
         let mut survey = Survey::default();
         plan.find_barriers(&program.body);
         plan.survey(&program.body, &mut survey);
@@ -137,7 +157,9 @@ impl<'a> Plan<'a> {
 
     fn find_barriers(&mut self, block: &Block) -> bool {
         block.nodes.iter().fold(false, |found, node| {
-            let holds = node.blocks().fold(false, |holds, block| self.find_barriers(block) | holds);
+            let holds = node
+                .blocks()
+                .fold(false, |holds, block| self.find_barriers(block) | holds);
             if holds {
                 self.outer.insert(node);
             }
@@ -171,7 +193,8 @@ impl<'a> Plan<'a> {
             match self.step(node) {
                 None | Some(Step::Once(_)) => {}
                 Some(Step::Inner(_)) => {
-                    node.blocks().for_each(|block| block.for_each_use(&mut |value| survey.read(value)));
+                    node.blocks()
+                        .for_each(|block| block.for_each_use(&mut |value| survey.read(value)));
                     survey.define(node.results(), false);
                     survey.parks |= escapes.iter().any(|&target| target != ExitTarget::Return);
                     returns |= !escapes.is_empty();
@@ -187,8 +210,14 @@ impl<'a> Plan<'a> {
         survey.parks |= returns && block.exit != Exit::Return;
         block.exit.args().iter().for_each(|&arg| survey.read(arg));
         if let Exit::Continue(label, args) = &block.exit {
-            let params = survey.loops.iter().find(|node| node.label == *label).map_or(&[][..], |node| &node.params);
-            survey.carried.extend(args.iter().zip(params).map(|(&arg, &param)| (arg, param, *label)));
+            let params = survey
+                .loops
+                .iter()
+                .find(|node| node.label == *label)
+                .map_or(&[][..], |node| &node.params);
+            survey
+                .carried
+                .extend(args.iter().zip(params).map(|(&arg, &param)| (arg, param, *label)));
         }
         survey.region += 1;
     }
@@ -196,7 +225,9 @@ impl<'a> Plan<'a> {
     fn survey_construct(&mut self, node: &'a Node, survey: &mut Survey<'a>) {
         let arrive = |plan: &mut Self, survey: &mut Survey, values: &[Value]| {
             let (common, other): (Vec<Value>, Vec<Value>) = values.iter().partition(|&&value| plan.is_common(value));
-            common.iter().for_each(|value| plan.homes[value.index()] = Some(Home::Outer));
+            common
+                .iter()
+                .for_each(|value| plan.homes[value.index()] = Some(Home::Outer));
             survey.region += 1;
             survey.define(&other, true);
             other
@@ -225,9 +256,14 @@ impl<'a> Plan<'a> {
     fn classify(&mut self, inst: &'a Inst) {
         let is_constant_load = inst.op == Op::Load(Space::Buffer) && inst.flags.contains(Flags::READ_ONLY);
         let &[result] = &inst.results[..] else { return };
-        let Some(cost) = cost_of_args(self.program, &self.homes, inst) else { return };
+        let Some(cost) = cost_of_args(self.program, &self.homes, inst) else {
+            return;
+        };
         let is_varying = self.lanes.fact(result).is_varying();
-        let (total, limit) = (cost + inst.op.cost(), if is_varying { RECOMPUTE_VECTOR } else { RECOMPUTE_SCALAR });
+        let (total, limit) = (
+            cost + inst.op.cost(),
+            if is_varying { RECOMPUTE_VECTOR } else { RECOMPUTE_SCALAR },
+        );
         self.homes[result.index()] = match inst.op {
             _ if cost == 0 && self.is_common(result) && (inst.op.is_pure() || is_constant_load) => Some(Home::Outer),
             Op::System(_) => Some(Home::Recomputed(inst, 1)),
@@ -236,7 +272,12 @@ impl<'a> Plan<'a> {
     }
 
     fn bytes_of(&self, value: Value) -> u32 {
-        4 * word_count(self.program.ty(value)) as u32 * if self.lanes.fact(value).is_varying() { self.width } else { 1 }
+        4 * word_count(self.program.ty(value)) as u32
+            * if self.lanes.fact(value).is_varying() {
+                self.width
+            } else {
+                1
+            }
     }
 
     fn allocate(&mut self, bytes: u32) -> u32 {
@@ -248,7 +289,9 @@ impl<'a> Plan<'a> {
         // A loop's next value can take the place of a parameter that is dead by then, which spares a copy.
         let (mut places, mut taken) = (FxHashMap::default(), FxHashSet::default());
         for &(arg, param, label) in &survey.carried {
-            let (Some(new), Some(old)) = (survey.lives.get(&arg), survey.lives.get(&param)) else { continue };
+            let (Some(new), Some(old)) = (survey.lives.get(&arg), survey.lives.get(&param)) else {
+                continue;
+            };
             let alike = [arg, param].iter().all(|&value| self.lanes.fact(value).is_varying());
             let is_param = survey.carried.iter().any(|other| other.1 == arg);
             let is_free = !survey.parks && new.crosses && new.within == Some(label) && old.last_use <= new.defined;

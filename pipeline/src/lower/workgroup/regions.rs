@@ -43,7 +43,10 @@ impl<'a> Emitter<'a> {
 
     /// The outer target that each lane of the current subgroup waits at, or 0.
     pub(super) fn parking(&self) -> Option<Address> {
-        self.split().plan.parking.map(|offset| self.carrier.saved.at(offset).consecutive())
+        self.split()
+            .plan
+            .parking
+            .map(|offset| self.carrier.saved.at(offset).consecutive())
     }
 
     /// Runs nodes, and then `end` with the lanes that are left. It gives whether any lane is still running.
@@ -52,7 +55,11 @@ impl<'a> Emitter<'a> {
             return true.into();
         }
         let all = Int::from(self.split().subgroups.layout.subgroups());
-        let count = if end.is_none() { self.busy_subgroups(nodes) } else { None };
+        let count = if end.is_none() {
+            self.busy_subgroups(nodes)
+        } else {
+            None
+        };
         let running = Var::uniform(Bool::from(self.split().plan.parking.is_none() || count.is_some()));
         if_then(count.map_or(true.into(), |count| count.ne(0)), || {
             self.for_each_subgroup(count.map_or(all, |count| count.min_u(all)), |this, mask| {
@@ -79,7 +86,11 @@ impl<'a> Emitter<'a> {
         let Regions { plan, subgroups, .. } = self.split();
         let [Node::If(node)] = nodes else { return None };
         let recipe = |value: Value| {
-            if let Some(Home::Recomputed(inst, _)) = plan.homes[value.index()] { Some(inst) } else { None }
+            if let Some(Home::Recomputed(inst, _)) = plan.homes[value.index()] {
+                Some(inst)
+            } else {
+                None
+            }
         };
         let is_idle =
             |block: &compiler::ir::Block| block.nodes.is_empty() && block.exit == Exit::Yield(Default::default());
@@ -91,8 +102,14 @@ impl<'a> Emitter<'a> {
             is_outer.then(|| self.held(value).int())
         };
         let test = recipe(node.condition)?;
-        let (Op::Compare(op), &[a, b]) = (&test.op, &test.args[..]) else { return None };
-        let (slot, bound) = if is_slot(a) { (a, outer(b)) } else { (b, is_slot(b).then(|| outer(a)).flatten()) };
+        let (Op::Compare(op), &[a, b]) = (&test.op, &test.args[..]) else {
+            return None;
+        };
+        let (slot, bound) = if is_slot(a) {
+            (a, outer(b))
+        } else {
+            (b, is_slot(b).then(|| outer(a)).flatten())
+        };
         let last = 1 << 20;
         let end = match (op, slot == a, is_idle(&node.otherwise), is_idle(&node.then)) {
             (CompareOp::ULt, true, true, _) | (CompareOp::ULe, false, _, true) => bound?.min_u(last),

@@ -86,20 +86,31 @@ impl Walker {
         // Further out than this, the sign is the same all over the tile.
         let value = exact.shr_s(4).clamp_s(-(1i64 << 30), 1i64 << 30).low();
         let [lane_x, lane_y] = lane_positions();
-        Self { start: a * lane_x + b * lane_y + value, steps: [a, b], fraction: exact.low() & 15 }
+        Self {
+            start: a * lane_x + b * lane_y + value,
+            steps: [a, b],
+            fraction: exact.low() & 15,
+        }
     }
 
     /// What to add to go from sample 0 to another.
     fn to_sample(&self, samples: &Samples, sample: u32) -> Int {
         let [x, y] = [0, 1]
             .map(|axis| i32::from(samples.locations[sample as usize][axis]) - i32::from(samples.locations[0][axis]));
-        if [x, y] == [0, 0] { 0.into() } else { (self.fraction + self.steps[0] * x + self.steps[1] * y).shr_s(4) }
+        if [x, y] == [0, 0] {
+            0.into()
+        } else {
+            (self.fraction + self.steps[0] * x + self.steps[1] * y).shr_s(4)
+        }
     }
 }
 
 /// Moves the values of edge functions on by one block.
 fn step(values: &[Var<Int>], walkers: &[Walker], axis: usize) {
-    values.iter().zip(walkers).for_each(|(value, walker)| value.update(|value| value + (walker.steps[axis] << 2)));
+    values
+        .iter()
+        .zip(walkers)
+        .for_each(|(value, walker)| value.update(|value| value + (walker.steps[axis] << 2)));
 }
 
 fn lane_positions() -> [Int; 2] {
@@ -139,11 +150,16 @@ impl RoutineKey for ScanKey {
         const ENTRY_BYTES: usize = size_of::<u64>();
         let draw: Long = field!(job, ScanJob, draw).load();
         let (list_slot, next_slot) = (job.at(offset_of!(ScanJob, list)), job.at(offset_of!(ScanJob, next)));
-        let (entry, next) = (Var::uniform(list_slot.load::<Long>()), Var::uniform(next_slot.load::<Long>()));
+        let (entry, next) = (
+            Var::uniform(list_slot.load::<Long>()),
+            Var::uniform(next_slot.load::<Long>()),
+        );
         do_while(|| {
             // The primitives of a tile lie all over the workers' arenas.
             let ahead = entry.get().at(AHEAD * ENTRY_BYTES).load::<Long>();
-            (0..size_of::<Primitive>()).step_by(64).for_each(|line| ahead.at(line).prefetch());
+            (0..size_of::<Primitive>())
+                .step_by(64)
+                .for_each(|line| ahead.at(line).prefetch());
             scan_primitive(self, draw, job, entry.get().at(0).load(), next);
             entry.update(|entry| entry + ENTRY_BYTES);
             let has_more = entry.get().lt_u(field!(job, ScanJob, list_end).load::<Long>());
@@ -166,7 +182,10 @@ fn scan_primitive(key: &ScanKey, draw: Long, job: Long, address: Long, next: Var
     let depth = [0, 4, 8].map(|offset| primitive.at(offset_of!(Primitive, depth) + offset).load::<Float>());
     let flags = primitive.at(offset_of!(Primitive, flags)).load::<Int>();
     let edges = load_edges(primitive, key.shape);
-    let walkers: Vec<_> = edges.into_iter().map(|(normal, c)| Walker::new(normal, c, corner, &key.samples)).collect();
+    let walkers: Vec<_> = edges
+        .into_iter()
+        .map(|(normal, c)| Walker::new(normal, c, corner, &key.samples))
+        .collect();
     for corner in (0..3).filter(|_| key.output) {
         let vertex = primitive.at(offset_of!(Primitive, vertices) + corner * 4).load::<Int>();
         (address + vertex.extend_s()).at(WORDS).prefetch();
@@ -180,7 +199,16 @@ fn scan_primitive(key: &ScanKey, draw: Long, job: Long, address: Long, next: Var
 
     // Lines and slanted triangles fill little of their box, and large triangles hide each other.
     let is_wide = (last[0] - corner[0]).ge_s(4 * NARROW);
-    let part = Part { tile, bounds: [min, max], corner, last, origin, depth, flags, walkers: &walkers };
+    let part = Part {
+        tile,
+        bounds: [min, max],
+        corner,
+        last,
+        origin,
+        depth,
+        flags,
+        walkers: &walkers,
+    };
     if_then(is_wide, || part.survey(key, draw, job));
 
     let rows: Vec<_> = walkers.iter().map(|walker| Var::varying(walker.start)).collect();
@@ -206,24 +234,39 @@ fn scan_primitive(key: &ScanKey, draw: Long, job: Long, address: Long, next: Var
             || block_x.get().le_s(last_x.get()),
             || {
                 let offset = row_offset + block_x.get() * (BLOCK_BYTES / 4);
-                let (pixels, distance) =
-                    (Pixels::consecutive(planes.at(offset)), [x.get(), row_y].map(Int::to_float_s));
+                let (pixels, distance) = (
+                    Pixels::consecutive(planes.at(offset)),
+                    [x.get(), row_y].map(Int::to_float_s),
+                );
                 let inside = in_box(0, x.get()) & in_box(1, row_y);
                 let samples = (0..key.samples.count).filter(|sample| key.sample_mask >> sample & 1 != 0);
                 let covered = samples.map(|sample| {
-                    let at_sample =
-                        values.iter().zip(&walkers).map(|(value, w)| value.get() + w.to_sample(&key.samples, sample));
-                    (sample, at_sample.fold(Int::from(0), |signs, value| signs | value).ge_s(0) & inside)
+                    let at_sample = values
+                        .iter()
+                        .zip(&walkers)
+                        .map(|(value, w)| value.get() + w.to_sample(&key.samples, sample));
+                    (
+                        sample,
+                        at_sample.fold(Int::from(0), |signs, value| signs | value).ge_s(0) & inside,
+                    )
                 });
                 let covered: Vec<_> = covered.collect();
                 // With one sample, testing an empty block costs less than a branch that is hard to predict.
-                let any = covered.iter().fold(Bool::from(false), |any, &(_, mask)| any | mask).any();
+                let any = covered
+                    .iter()
+                    .fold(Bool::from(false), |any, &(_, mask)| any | mask)
+                    .any();
                 if_then(any | (key.samples.count == 1), || {
                     let mut coverage = [Long::from(0); MAX_SAMPLES / 4];
                     for (sample, mask) in covered {
                         let depth = evaluate(depth, displace(distance, key.samples.offset(sample)));
-                        let fragments =
-                            Fragments { pixels: &pixels, sample: sample.into(), depth, flags, reference: None };
+                        let fragments = Fragments {
+                            pixels: &pixels,
+                            sample: sample.into(),
+                            depth,
+                            flags,
+                            reference: None,
+                        };
                         coverage[sample as usize / 4] |=
                             key.tests.run(draw, &fragments, mask).to_mask() << (sample % 4 * 16);
                     }
@@ -245,7 +288,13 @@ fn scan_primitive(key: &ScanKey, draw: Long, job: Long, address: Long, next: Var
 
 /// A position moved by a constant.
 pub fn displace(position: [Float; 2], offset: [f32; 2]) -> [Float; 2] {
-    [0, 1].map(|axis| if offset[axis] == 0.0 { position[axis] } else { position[axis] + offset[axis] })
+    [0, 1].map(|axis| {
+        if offset[axis] == 0.0 {
+            position[axis]
+        } else {
+            position[axis] + offset[axis]
+        }
+    })
 }
 
 /// Writes a block, and keeps it if it has a sample.
@@ -257,5 +306,9 @@ fn append(next: Var<Long>, primitive: Long, position: Int, offset: Int, coverage
     for (index, &bits) in coverage.iter().enumerate() {
         block.at(offset_of!(PixelBlock, coverage) + index * 8).store(bits);
     }
-    next.set((coverage[0] | coverage[1]).ne(0).select(block + size_of::<PixelBlock>(), block));
+    next.set(
+        (coverage[0] | coverage[1])
+            .ne(0)
+            .select(block + size_of::<PixelBlock>(), block),
+    );
 }

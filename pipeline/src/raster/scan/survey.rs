@@ -27,11 +27,26 @@ impl Part<'_> {
     /// Stores for each row of blocks those that may have a sample to keep, counted from the part's first. Each lane
     /// tests one block of the tile's row.
     pub fn survey(&self, key: &ScanKey, draw: Long, job: Long) {
-        let &Part { tile, bounds: [min, max], corner, last, origin, depth, flags, walkers } = self;
+        let &Part {
+            tile,
+            bounds: [min, max],
+            corner,
+            last,
+            origin,
+            depth,
+            flags,
+            walkers,
+        } = self;
         let (x, skipped) = ((lane_index() << 2) + tile[0], (corner[0] - tile[0]) >> 2);
         // How far an edge function rises above its value at a block's first sample, or falls below it.
         let rise = |walker: &Walker, sign: i32| {
-            let beyond = |step: Int| if key.samples.count > 1 { step.abs() + 1 } else { 0.into() };
+            let beyond = |step: Int| {
+                if key.samples.count > 1 {
+                    step.abs() + 1
+                } else {
+                    0.into()
+                }
+            };
             let [across, down] = walker.steps.map(|step| (step * sign).max_s(0) * 3 + beyond(step));
             (across + down) * sign
         };
@@ -39,13 +54,18 @@ impl Part<'_> {
         let values: Vec<_> = walkers.iter().map(start).collect();
         for_range(corner[1], last[1] + 1, 4, |y| {
             let [mut open, covered] = [1, -1].map(|sign| {
-                let extremes = values.iter().zip(walkers).map(|(value, walker)| value.get() + rise(walker, sign));
+                let extremes = values
+                    .iter()
+                    .zip(walkers)
+                    .map(|(value, walker)| value.get() + rise(walker, sign));
                 extremes.fold(Int::from(0), |signs, value| signs | value).ge_s(0)
             });
             if key.tests.ignores_the_farther() && reactor::debug::pass_enabled("coarse-depth") {
                 let boxed = |axis: usize, first: Int| first.ge_s(min[axis]) & (first + 3).le_s(max[axis]);
                 let row = Row {
-                    bounds: field!(job, ScanJob, coarse).load::<Long>().at((y - tile[1]) * (TILE / 4)),
+                    bounds: field!(job, ScanJob, coarse)
+                        .load::<Long>()
+                        .at((y - tile[1]) * (TILE / 4)),
                     depths: extremes(depth, [x - origin[0], y - origin[1]], &key.samples),
                     covered: covered & boxed(0, x) & boxed(1, y) & (key.sample_mask.count_ones() == key.samples.count),
                     flags,

@@ -13,13 +13,21 @@ fn compress(format: &'static Format, twin: &mut Image, random: &mut Random) -> I
     for level in &twin.levels {
         let (columns, rows) = (level.width.div_ceil(block_width), level.height.div_ceil(block_height));
         let row_pitch = columns * format.bytes;
-        levels.push(Level { address: bytes.len() as u64, row_pitch, slice_pitch: (row_pitch * rows).into(), ..*level });
+        levels.push(Level {
+            address: bytes.len() as u64,
+            row_pitch,
+            slice_pitch: (row_pitch * rows).into(),
+            ..*level
+        });
         for index in 0..columns * rows * level.depth {
             let (column, row, slice) = (index % columns, index / columns % rows, index / columns / rows);
             let block = &palette[random.below(palette.len())];
             bytes.extend(block);
             for (number, texel) in (0..).zip(decoded(format, block).chunks(texel_bytes)) {
-                let (x, y) = (column * block_width + number % block_width, row * block_height + number / block_width);
+                let (x, y) = (
+                    column * block_width + number % block_width,
+                    row * block_height + number / block_width,
+                );
                 if x < level.width && y < level.height {
                     let slice_start = level.address - twin_start + u64::from(slice) * level.slice_pitch;
                     let start = slice_start as usize + (y * level.row_pitch) as usize + x as usize * texel_bytes;
@@ -28,16 +36,28 @@ fn compress(format: &'static Format, twin: &mut Image, random: &mut Random) -> I
             }
         }
     }
-    levels.iter_mut().for_each(|level| level.address += bytes.as_ptr() as u64);
-    Image { format, levels, is_3d: twin.is_3d, bytes }
+    levels
+        .iter_mut()
+        .for_each(|level| level.address += bytes.as_ptr() as u64);
+    Image {
+        format,
+        levels,
+        is_3d: twin.is_3d,
+        bytes,
+    }
 }
 
 fn random_sampler(random: &mut Random) -> SamplerDescriptor {
     let mut mode = || vk::SamplerAddressMode::from_raw(random.below(5) as i32);
-    let info = vk::SamplerCreateInfo::default().address_mode_u(mode()).address_mode_v(mode()).address_mode_w(mode());
+    let info = vk::SamplerCreateInfo::default()
+        .address_mode_u(mode())
+        .address_mode_v(mode())
+        .address_mode_w(mode());
     let mut filter = || random.pick(&[vk::Filter::NEAREST, vk::Filter::LINEAR, vk::Filter::LINEAR]);
     let info = info.mag_filter(filter()).min_filter(filter());
-    let info = info.mipmap_mode(vk::SamplerMipmapMode::from_raw(filter().as_raw())).max_lod(vk::LOD_CLAMP_NONE);
+    let info = info
+        .mipmap_mode(vk::SamplerMipmapMode::from_raw(filter().as_raw()))
+        .max_lod(vk::LOD_CLAMP_NONE);
     let info = info.anisotropy_enable(random.below(4) == 0).max_anisotropy(4.0);
     SamplerDescriptor::new(&info, &SamplerExtras::default())
 }
@@ -46,11 +66,21 @@ fn random_lane(method: Method, random: &mut Random) -> Lane {
     let offset = [(); 3].map(|()| random.below(9) as i32 - 4);
     if method == Method::Fetch {
         let coordinates = [28, 28, 4, 1].map(|limit| (random.below(limit) as i32 - 1) as u32);
-        return Lane { coordinates, lod: random.below(4) as u32, offset, ..Lane::default() };
+        return Lane {
+            coordinates,
+            lod: random.below(4) as u32,
+            offset,
+            ..Lane::default()
+        };
     }
     let gradients = [(); 2].map(|()| [(); 3].map(|()| random.within(-0.1, 0.1)));
     let at = Lane::at(&[(); 4].map(|()| random.within(-1.2, 1.2)));
-    Lane { lod: random.within(-0.5, 2.5).to_bits(), gradients, offset, ..at }
+    Lane {
+        lod: random.within(-0.5, 2.5).to_bits(),
+        gradients,
+        offset,
+        ..at
+    }
 }
 
 #[test]
@@ -81,11 +111,20 @@ fn every_operation_reads_the_decoded_texels() {
         let image = compress(format, &mut twin, random);
         let [table, twin_table] = [&image, &twin].map(|image| ViewTable::new(image.info()));
         let mut descriptor = *table.descriptor();
-        descriptor.key = ImageState { large: random.below(4) == 0, ..descriptor.key.state() }.key();
+        descriptor.key = ImageState {
+            large: random.below(4) == 0,
+            ..descriptor.key.state()
+        }
+        .key();
 
         let offset = dim != Dim::Cube && method != gather(true) && random.below(2) == 0;
         let channels = format.channel_set();
-        let operation = Operation { arrayed: dim != Dim::D3, offset, channels, ..Operation::new(method, dim) };
+        let operation = Operation {
+            arrayed: dim != Dim::D3,
+            offset,
+            channels,
+            ..Operation::new(method, dim)
+        };
         let (sampler, inputs) = (random_sampler(random), [(); 192].map(|()| random_lane(method, random)));
         // The second half finds the blocks of the first in the cache.
         let inputs = [inputs, inputs].concat();

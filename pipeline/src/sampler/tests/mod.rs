@@ -31,7 +31,14 @@ impl Image {
             let (row_pitch, depth) = ((width + 1) * format.bytes, if is_3d { depth } else { size[2] });
             let (address, slice_pitch) = (end, u64::from(row_pitch * height));
             end += slice_pitch * u64::from(depth);
-            Level { address, slice_pitch, row_pitch, width, height, depth }
+            Level {
+                address,
+                slice_pitch,
+                row_pitch,
+                width,
+                height,
+                depth,
+            }
         };
         let mut levels: Vec<Level> = (0..levels).map(level).collect();
         let mut bytes: Vec<u8> = (0..end + IMAGE_PADDING).map(|_| random.bits() as u8).collect();
@@ -42,24 +49,43 @@ impl Image {
                 texel.copy_from_slice(&bytemuck::bytes_of(&random.pick(&palette))[..texel.len()]);
             }
         }
-        levels.iter_mut().for_each(|level| level.address += bytes.as_mut_ptr() as u64);
-        Image { format, levels, is_3d, bytes }
+        levels
+            .iter_mut()
+            .for_each(|level| level.address += bytes.as_mut_ptr() as u64);
+        Image {
+            format,
+            levels,
+            is_3d,
+            bytes,
+        }
     }
 
     pub fn size(&self, level: usize) -> [i64; 3] {
-        [self.levels[level].width, self.levels[level].height, self.levels[level].depth].map(i64::from)
+        [
+            self.levels[level].width,
+            self.levels[level].height,
+            self.levels[level].depth,
+        ]
+        .map(i64::from)
     }
 
     pub fn texel(&self, level: usize, [x, y, z]: [i64; 3]) -> [f64; 4] {
         let level = self.levels[level];
         let offset = z * level.slice_pitch as i64 + y * i64::from(level.row_pitch) + x * i64::from(self.format.bytes);
-        decode(self.format, &self.bytes[(level.address - self.bytes.as_ptr() as u64) as usize + offset as usize..])
+        decode(
+            self.format,
+            &self.bytes[(level.address - self.bytes.as_ptr() as u64) as usize + offset as usize..],
+        )
     }
 
     fn info(&self) -> ViewInfo {
         ViewInfo {
             format: self.format,
-            view_type: if self.is_3d { vk::ImageViewType::TYPE_3D } else { vk::ImageViewType::TYPE_2D_ARRAY },
+            view_type: if self.is_3d {
+                vk::ImageViewType::TYPE_3D
+            } else {
+                vk::ImageViewType::TYPE_2D_ARRAY
+            },
             components: vk::ComponentMapping::default(),
             levels: self.levels.clone(),
             samples: 1,
@@ -85,7 +111,10 @@ struct Lane {
 impl Lane {
     fn at(coordinates: &[f32]) -> Lane {
         let coordinates = std::array::from_fn(|axis| coordinates.get(axis).map_or(0, |value| value.to_bits()));
-        Lane { coordinates, ..Lane::default() }
+        Lane {
+            coordinates,
+            ..Lane::default()
+        }
     }
 }
 
@@ -97,29 +126,55 @@ fn run_as(
     sampler: &SamplerDescriptor,
     inputs: &[Lane],
 ) -> Vec<[u32; 4]> {
-    let variant = Variant { operation, image: image.key, sampler: sampler.key };
+    let variant = Variant {
+        operation,
+        image: image.key,
+        sampler: sampler.key,
+    };
     let callee = called.then(|| compile("callee", lanes, |[job]| emit_routine(&variant, job)).unwrap());
-    let routine = compile("image", lanes, |[image, sampler, input, output, block_cache]: [Long; 5]| {
-        let lane = input.at(reactor::lane_index() * size_of::<Lane>() as u32);
-        let mut words = (0..).map(|word: usize| lane.at(4 * word).load::<Int>());
-        let mut next = || words.next().unwrap();
-        let operands = Operands {
-            coordinates: [(); 4].map(|()| next()),
-            lod: next(),
-            gradients: [(); 2].map(|()| [(); 3].map(|()| next().as_float())),
-            reference: next().as_float(),
-            offsets: [[(); 3].map(|()| next()); 4],
-            sample: next(),
-            texel: [(); 4].map(|()| next()),
-            ..Operands::zero()
-        };
-        let (descriptors, active) = (Descriptors { image, sampler, block_cache }, Bool::from(true));
-        let result = match &callee {
-            Some(callee) => call((callee.entry() as u64).into(), &operation, descriptors, &operands, active),
-            None => emit(&variant, descriptors, &operands, active),
-        };
-        (0..4).for_each(|channel| output.at(reactor::lane_index() * 16).at(4 * channel).store(result.texel[channel]));
-    })
+    let routine = compile(
+        "image",
+        lanes,
+        |[image, sampler, input, output, block_cache]: [Long; 5]| {
+            let lane = input.at(reactor::lane_index() * size_of::<Lane>() as u32);
+            let mut words = (0..).map(|word: usize| lane.at(4 * word).load::<Int>());
+            let mut next = || words.next().unwrap();
+            let operands = Operands {
+                coordinates: [(); 4].map(|()| next()),
+                lod: next(),
+                gradients: [(); 2].map(|()| [(); 3].map(|()| next().as_float())),
+                reference: next().as_float(),
+                offsets: [[(); 3].map(|()| next()); 4],
+                sample: next(),
+                texel: [(); 4].map(|()| next()),
+                ..Operands::zero()
+            };
+            let (descriptors, active) = (
+                Descriptors {
+                    image,
+                    sampler,
+                    block_cache,
+                },
+                Bool::from(true),
+            );
+            let result = match &callee {
+                Some(callee) => call(
+                    (callee.entry() as u64).into(),
+                    &operation,
+                    descriptors,
+                    &operands,
+                    active,
+                ),
+                None => emit(&variant, descriptors, &operands, active),
+            };
+            (0..4).for_each(|channel| {
+                output
+                    .at(reactor::lane_index() * 16)
+                    .at(4 * channel)
+                    .store(result.texel[channel])
+            });
+        },
+    )
     .unwrap();
     let mut cache = BlockCache::default();
     let cache = &raw mut cache as u64;

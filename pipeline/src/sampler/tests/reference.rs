@@ -53,7 +53,11 @@ fn wrap(mode: Mode, index: i64, size: i64) -> Option<i64> {
 
 impl Reference<'_> {
     fn axes(&self) -> usize {
-        if self.operation.dim == Dim::Cube { 2 } else { self.operation.axes() }
+        if self.operation.dim == Dim::Cube {
+            2
+        } else {
+            self.operation.axes()
+        }
     }
 
     fn is_seamless(&self) -> bool {
@@ -68,7 +72,14 @@ impl Reference<'_> {
             return std::array::from_fn(|channel| three.iter().map(|texel| texel[channel] / 3.0).sum());
         }
         let [s, t] = [x, y].map(|index| ((2 * index + 1 - size) as f64 / size as f64).clamp(-1.0001, 1.0001));
-        let directions = [[1.0, -t, -s], [-1.0, -t, s], [s, 1.0, t], [s, -1.0, -t], [s, -t, 1.0], [-s, -t, -1.0]];
+        let directions = [
+            [1.0, -t, -s],
+            [-1.0, -t, s],
+            [s, 1.0, t],
+            [s, -1.0, -t],
+            [s, -t, 1.0],
+            [-s, -t, -1.0],
+        ];
         let (face, place) = project(directions[layer as usize % 6]);
         let [x, y] = place.map(|at| (at * size as f64) as i64);
         self.image.texel(level, [x, y, layer / 6 * 6 + face])
@@ -78,9 +89,17 @@ impl Reference<'_> {
         if self.is_seamless() {
             return self.cube_texel(level, index);
         }
-        let modes = [self.sampler.address_mode_u, self.sampler.address_mode_v, self.sampler.address_mode_w];
+        let modes = [
+            self.sampler.address_mode_u,
+            self.sampler.address_mode_v,
+            self.sampler.address_mode_w,
+        ];
         let inside = (0..self.axes()).try_for_each(|axis| {
-            let offset = if self.operation.offset { lane.offset[axis].into() } else { 0 };
+            let offset = if self.operation.offset {
+                lane.offset[axis].into()
+            } else {
+                0
+            };
             wrap(modes[axis], index[axis] + offset, self.image.size(level)[axis]).map(|wrapped| index[axis] = wrapped)
         });
         let border = |channel: usize| match self.image.format.has_channel(channel) {
@@ -96,13 +115,29 @@ impl Reference<'_> {
 
     /// The position in a level's texels, with the layer as the last element of an image that is not 3D.
     fn position(&self, lane: &Lane, level: usize) -> [f64; 3] {
-        let (given, size) = (lane.coordinates.map(|bits| f64::from(f32::from_bits(bits))), self.image.size(level));
-        let layer = |count: i64| given[self.operation.axes()].round_ties_even().clamp(0.0, count as f64 - 1.0);
+        let (given, size) = (
+            lane.coordinates.map(|bits| f64::from(f32::from_bits(bits))),
+            self.image.size(level),
+        );
+        let layer = |count: i64| {
+            given[self.operation.axes()]
+                .round_ties_even()
+                .clamp(0.0, count as f64 - 1.0)
+        };
         let mut position = [0.0, 0.0, if self.operation.arrayed { layer(size[2]) } else { 0.0 }];
         position[..self.axes()].copy_from_slice(&given[..self.axes()]);
         if self.operation.dim == Dim::Cube {
             let (face, [s, t]) = project([given[0], given[1], given[2]]);
-            position = [s, t, face as f64 + if self.operation.arrayed { 6.0 * layer(size[2] / 6) } else { 0.0 }];
+            position = [
+                s,
+                t,
+                face as f64
+                    + if self.operation.arrayed {
+                        6.0 * layer(size[2] / 6)
+                    } else {
+                        0.0
+                    },
+            ];
         }
         (0..self.axes()).for_each(|axis| position[axis] *= size[axis] as f64);
         position
@@ -135,7 +170,10 @@ impl Reference<'_> {
                 let moved = project([0, 1, 2].map(|axis| given[axis] + 1e-7 * change[axis])).1;
                 (0..2).for_each(|axis| change[axis] = (moved[axis] - project(given).1[axis]) * 1e7);
             }
-            (0..self.axes()).map(|axis| (change[axis] * self.image.size(0)[axis] as f64).powi(2)).sum::<f64>().sqrt()
+            (0..self.axes())
+                .map(|axis| (change[axis] * self.image.size(0)[axis] as f64).powi(2))
+                .sum::<f64>()
+                .sqrt()
         };
         length(lane.gradients[0]).max(length(lane.gradients[1])).log2()
     }
@@ -154,13 +192,22 @@ impl Reference<'_> {
             return None;
         }
         let lod = lod.clamp(self.sampler.min_lod.into(), self.sampler.max_lod.into());
-        let filter = if lod <= 0.0 { self.sampler.mag_filter } else { self.sampler.min_filter };
+        let filter = if lod <= 0.0 {
+            self.sampler.mag_filter
+        } else {
+            self.sampler.min_filter
+        };
         let level = lod.clamp(0.0, self.image.levels.len() as f64 - 1.0);
-        let level =
-            if self.sampler.mipmap_mode == vk::SamplerMipmapMode::NEAREST { (level - 0.5).ceil() } else { level };
+        let level = if self.sampler.mipmap_mode == vk::SamplerMipmapMode::NEAREST {
+            (level - 0.5).ceil()
+        } else {
+            level
+        };
         let levels = [(level.floor(), 1.0 - level.fract()), (level.ceil(), level.fract())];
         let scaled = |(level, share): (f64, f64)| {
-            self.footprint(lane, level as usize, filter).into_iter().map(move |(texel, weight)| (texel, weight * share))
+            self.footprint(lane, level as usize, filter)
+                .into_iter()
+                .map(move |(texel, weight)| (texel, weight * share))
         };
         let taps: Vec<_> = levels.into_iter().flat_map(scaled).filter(|tap| tap.1 > 0.0).collect();
         Some(std::array::from_fn(|channel| match self.extras.reduction {

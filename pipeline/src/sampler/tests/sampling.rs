@@ -20,8 +20,11 @@ const FORMATS: [F; 12] = [
 ];
 
 fn trilinear() -> vk::SamplerCreateInfo<'static> {
-    let info = vk::SamplerCreateInfo::default().mag_filter(vk::Filter::LINEAR).min_filter(vk::Filter::LINEAR);
-    info.mipmap_mode(vk::SamplerMipmapMode::LINEAR).max_lod(vk::LOD_CLAMP_NONE)
+    let info = vk::SamplerCreateInfo::default()
+        .mag_filter(vk::Filter::LINEAR)
+        .min_filter(vk::Filter::LINEAR);
+    info.mipmap_mode(vk::SamplerMipmapMode::LINEAR)
+        .max_lod(vk::LOD_CLAMP_NONE)
 }
 
 fn descriptor(info: vk::SamplerCreateInfo) -> SamplerDescriptor {
@@ -30,17 +33,24 @@ fn descriptor(info: vk::SamplerCreateInfo) -> SamplerDescriptor {
 
 fn random_image(random: &mut Random) -> (Image, Operation) {
     let dim = random.pick(&[Dim::D1, Dim::D2, Dim::D2, Dim::D3, Dim::Cube]);
-    let gather = Method::Gather { channel: random.below(4) as u8, offsets: false };
+    let gather = Method::Gather {
+        channel: random.below(4) as u8,
+        offsets: false,
+    };
     let methods = [Method::Sample(Lod::Explicit), Method::Sample(Lod::Gradients), gather];
-    let mut operation =
-        Operation::new(random.pick(&methods[..if matches!(dim, Dim::D2 | Dim::Cube) { 3 } else { 2 }]), dim);
+    let mut operation = Operation::new(
+        random.pick(&methods[..if matches!(dim, Dim::D2 | Dim::Cube) { 3 } else { 2 }]),
+        dim,
+    );
     operation.arrayed = dim != Dim::D3 && random.below(2) == 0;
     operation.offset = dim != Dim::Cube && random.below(3) == 0;
     let format = random.pick(&FORMATS);
     operation.compare = format == F::D16_UNORM && dim != Dim::Cube && operation.method != gather;
     let sizes = random.pick(&[[1u32, 4, 16, 32], [1, 5, 12, 27]]);
-    let ([width, height, depth], layers) =
-        ([(); 3].map(|()| random.pick(&sizes)), if operation.arrayed { 3 } else { 1 });
+    let ([width, height, depth], layers) = (
+        [(); 3].map(|()| random.pick(&sizes)),
+        if operation.arrayed { 3 } else { 1 },
+    );
     let size = match dim {
         Dim::D2 => [width, height, layers],
         Dim::D3 => [width, height, depth],
@@ -76,7 +86,14 @@ fn random_sampler(random: &mut Random, operation: &Operation) -> (vk::SamplerCre
     };
     let reduction = vk::SamplerReductionMode::from_raw(random.pick(&[0, 0, 0, 0, 1, 2]));
     let custom_border = [(); 4].map(|()| random.within(0.0, 1.0).to_bits());
-    (info, SamplerExtras { reduction, custom_border, ycbcr: None })
+    (
+        info,
+        SamplerExtras {
+            reduction,
+            custom_border,
+            ycbcr: None,
+        },
+    )
 }
 
 #[test]
@@ -84,10 +101,22 @@ fn blocks_of_close_texels_give_the_bits_of_gathers() {
     for seed in 0..60 {
         let random = &mut Random(seed);
         let size = [random.pick(&[7, 16, 45]), random.pick(&[8, 21, 32]), 2];
-        let image = Image::new(FORMATS[seed as usize % FORMATS.len()], size, false, random.pick(&[1, 3]), random);
-        let gather = Method::Gather { channel: 0, offsets: false };
+        let image = Image::new(
+            FORMATS[seed as usize % FORMATS.len()],
+            size,
+            false,
+            random.pick(&[1, 3]),
+            random,
+        );
+        let gather = Method::Gather {
+            channel: 0,
+            offsets: false,
+        };
         let operation = Operation::new(random.pick(&[Method::Sample(Lod::Explicit), gather]), Dim::D2);
-        let operation = Operation { arrayed: random.below(2) == 0, ..operation };
+        let operation = Operation {
+            arrayed: random.below(2) == 0,
+            ..operation
+        };
         let (info, extras) = random_sampler(random, &operation);
         let bundle = |_| {
             let steps = [(); 2].map(|()| [(); 2].map(|()| random.within(-1.1, 1.1)));
@@ -99,7 +128,10 @@ fn blocks_of_close_texels_give_the_bits_of_gathers() {
                 let [u, v] =
                     [0, 1].map(|axis| start[axis] + (steps[axis][0] * x + steps[axis][1] * y) / size[axis] as f32);
                 let odd = f32::from(u8::from(lane == odd_one));
-                Lane { lod: (lod + odd).to_bits(), ..Lane::at(&[u, v, odd]) }
+                Lane {
+                    lod: (lod + odd).to_bits(),
+                    ..Lane::at(&[u, v, odd])
+                }
             })
         };
         let inputs: Vec<Lane> = (0..64).flat_map(bundle).collect();
@@ -131,9 +163,16 @@ fn random_samplers_match_the_reference_and_give_the_same_bits_when_called() {
         let inputs: Vec<Lane> = (0..64).map(&mut lane).collect();
         let (view, sampler) = (ViewTable::new(image.info()), SamplerDescriptor::new(&info, &extras));
         let results = run(operation, view.descriptor(), &sampler, &inputs);
-        let reference = Reference { image: &image, operation, sampler: info, extras };
+        let reference = Reference {
+            image: &image,
+            operation,
+            sampler: info,
+            extras,
+        };
         for (lane, result) in inputs.iter().zip(&results) {
-            let Some(expected) = reference.sample(lane) else { continue };
+            let Some(expected) = reference.sample(lane) else {
+                continue;
+            };
             let result = result.map(f32::from_bits);
             let near = (0..4).all(|channel| (f64::from(result[channel]) - expected[channel]).abs() < 0.007);
             assert!(
@@ -144,9 +183,16 @@ fn random_samplers_match_the_reference_and_give_the_same_bits_when_called() {
             );
         }
         if seed % 4 == 0 {
-            let large = ImageState { large: true, ..view.descriptor().key.state() };
+            let large = ImageState {
+                large: true,
+                ..view.descriptor().key.state()
+            };
             let image = ImageDescriptor {
-                key: if seed % 8 == 0 { large.key() } else { view.descriptor().key },
+                key: if seed % 8 == 0 {
+                    large.key()
+                } else {
+                    view.descriptor().key
+                },
                 ..*view.descriptor()
             };
             assert_eq!(
@@ -160,7 +206,19 @@ fn random_samplers_match_the_reference_and_give_the_same_bits_when_called() {
 
 #[test]
 fn any_operands_read_only_texels_of_the_view() {
-    let extremes = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, f32::MAX, -3e9, 3e9, 8388607.5, -1e-30, 0.0, 1.0, -1.0];
+    let extremes = [
+        f32::NAN,
+        f32::INFINITY,
+        f32::NEG_INFINITY,
+        f32::MAX,
+        -3e9,
+        3e9,
+        8388607.5,
+        -1e-30,
+        0.0,
+        1.0,
+        -1.0,
+    ];
     for seed in 0..120 {
         let random = &mut Random(1000 + seed);
         let (shape, operation) = random_image(random);
@@ -170,16 +228,26 @@ fn any_operands_read_only_texels_of_the_view() {
         image.bytes.fill(0xff);
         for level in image.levels.clone() {
             let start = (level.address - image.bytes.as_ptr() as u64) as usize;
-            for row in
-                image.bytes[start..].chunks_mut(level.row_pitch as usize).take((level.height * level.depth) as usize)
+            for row in image.bytes[start..]
+                .chunks_mut(level.row_pitch as usize)
+                .take((level.height * level.depth) as usize)
             {
                 row[..4 * level.width as usize].fill(0);
             }
         }
-        let operation = Operation { compare: false, ..operation };
+        let operation = Operation {
+            compare: false,
+            ..operation
+        };
         let (info, extras) = random_sampler(random, &operation);
         let info = info.anisotropy_enable(seed % 2 == 0).max_anisotropy(4.0);
-        let sampler = SamplerDescriptor::new(&info, &SamplerExtras { custom_border: [0; 4], ..extras });
+        let sampler = SamplerDescriptor::new(
+            &info,
+            &SamplerExtras {
+                custom_border: [0; 4],
+                ..extras
+            },
+        );
         let mut lane = |_| Lane {
             lod: random.pick(&extremes).to_bits(),
             gradients: [(); 2].map(|()| [(); 3].map(|()| random.pick(&extremes))),
@@ -188,7 +256,13 @@ fn any_operands_read_only_texels_of_the_view() {
         };
         let inputs: Vec<Lane> = (0..256).map(&mut lane).collect();
         let results = run(operation, ViewTable::new(image.info()).descriptor(), &sampler, &inputs);
-        assert!(results.iter().flatten().all(|&bits| bits == 0 || bits == 1f32.to_bits()), "seed {seed}");
+        assert!(
+            results
+                .iter()
+                .flatten()
+                .all(|&bits| bits == 0 || bits == 1f32.to_bits()),
+            "seed {seed}"
+        );
     }
 }
 
@@ -200,7 +274,10 @@ fn quad([u, v]: [f32; 2], step: [f32; 2]) -> [Lane; 4] {
 #[test]
 fn implicit_levels_come_from_the_quad() {
     let image = Image::new(F::R8_UNORM, [64, 16, 1], false, 5, &mut Random(1));
-    let view = ViewTable::new(ViewInfo { min_lod: 0.5, ..image.info() });
+    let view = ViewTable::new(ViewInfo {
+        min_lod: 0.5,
+        ..image.info()
+    });
     let query = |info, step| {
         let results = run(
             Operation::new(Method::QueryLod, Dim::D2),
@@ -212,9 +289,18 @@ fn implicit_levels_come_from_the_quad() {
         [0, 1].map(|index| f32::from_bits(results[0][index]))
     };
     assert_eq!(query(trilinear(), [4.0 / 64.0, 1.0 / 16.0]), [2.0, 2.0]);
-    assert_eq!(query(trilinear().mip_lod_bias(3.0), [1.0 / 64.0, 8.0 / 16.0]), [4.0, 6.0]);
+    assert_eq!(
+        query(trilinear().mip_lod_bias(3.0), [1.0 / 64.0, 8.0 / 16.0]),
+        [4.0, 6.0]
+    );
     assert_eq!(query(trilinear(), [0.25 / 64.0, 0.0]), [0.5, -2.0]);
-    assert_eq!(query(trilinear().anisotropy_enable(true).max_anisotropy(4.0), [16.0 / 64.0, 1.0 / 16.0]), [2.0, 2.0]);
+    assert_eq!(
+        query(
+            trilinear().anisotropy_enable(true).max_anisotropy(4.0),
+            [16.0 / 64.0, 1.0 / 16.0]
+        ),
+        [2.0, 2.0]
+    );
     assert!((query(trilinear(), [3.0 / 64.0, 0.0])[1] - 3f32.log2()).abs() < 0.005);
 }
 
@@ -248,9 +334,15 @@ fn anisotropy_does_not_depend_on_the_angle_on_the_screen() {
     let view = ViewTable::new(image.info());
     let sampler = descriptor(trilinear().anisotropy_enable(true).max_anisotropy(16.0));
     let at_every_angle = |method, centre, axes| {
-        let inputs: Vec<Lane> = (0..360).step_by(15).flat_map(|angle| turned_quad(centre, axes, angle)).collect();
+        let inputs: Vec<Lane> = (0..360)
+            .step_by(15)
+            .flat_map(|angle| turned_quad(centre, axes, angle))
+            .collect();
         let results = run(Operation::new(method, Dim::D2), view.descriptor(), &sampler, &inputs);
-        results.into_iter().step_by(4).map(|result| f64::from(f32::from_bits(result[0])))
+        results
+            .into_iter()
+            .step_by(4)
+            .map(|result| f64::from(f32::from_bits(result[0])))
     };
     // Footprints of 10 by 2.5 texels, along the diagonals of the image.
     for (u, v) in [(8.0, 6.0), (-6.0, 8.0)] {
@@ -285,7 +377,10 @@ fn subsampled_formats_convert_to_rgb() {
     let images = [
         (
             F::G8_B8R8_2PLANE_420_UNORM,
-            vec![level(planar.as_mut_ptr(), 4, [4, 2]), level(planar[8..].as_mut_ptr(), 4, [2, 1])],
+            vec![
+                level(planar.as_mut_ptr(), 4, [4, 2]),
+                level(planar[8..].as_mut_ptr(), 4, [2, 1]),
+            ],
         ),
         (F::G8B8G8R8_422_UNORM, vec![level(interleaved.as_mut_ptr(), 8, [4, 2])]),
     ];
@@ -300,9 +395,18 @@ fn subsampled_formats_convert_to_rgb() {
             let info = vk::SamplerYcbcrConversionCreateInfo::default()
                 .ycbcr_model(model)
                 .ycbcr_range(vk::SamplerYcbcrRange::ITU_NARROW);
-            let ycbcr = Ycbcr::new(&info.chroma_filter(vk::Filter::LINEAR).force_explicit_reconstruction(explicit));
-            let sampler =
-                SamplerDescriptor::new(&trilinear(), &SamplerExtras { ycbcr: Some(ycbcr), ..Default::default() });
+            let ycbcr = Ycbcr::new(
+                &info
+                    .chroma_filter(vk::Filter::LINEAR)
+                    .force_explicit_reconstruction(explicit),
+            );
+            let sampler = SamplerDescriptor::new(
+                &trilinear(),
+                &SamplerExtras {
+                    ycbcr: Some(ycbcr),
+                    ..Default::default()
+                },
+            );
             let operation = Operation::new(Method::Sample(Lod::Zero), Dim::D2);
             run(operation, view.descriptor(), &sampler, &[Lane::at(&[x / 4.0, 0.25])])[0]
                 .map(|bits| (f32::from_bits(bits) * 255.0).round())

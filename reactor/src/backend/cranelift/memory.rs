@@ -115,7 +115,11 @@ impl Translator<'_> {
     }
 
     fn gather(&mut self, node: &Node, access: Access) -> Value {
-        let (ty, first) = if let Addressing::Pairs(first) = access.layout { (I64X2, first) } else { (I32X4, 0) };
+        let (ty, first) = if let Addressing::Pairs(first) = access.layout {
+            (I64X2, first)
+        } else {
+            (I32X4, 0)
+        };
         let zero = self.words(ty, [0; 4]);
         let gathered = (0..ty.lane_count() as u8).fold(zero, |result, index| {
             let pointer = self.lane_pointer(node, access, first + index);
@@ -136,7 +140,10 @@ impl Translator<'_> {
         let mut value = self.vector(node.args[3], I32X4);
         if access.layout != Addressing::Consecutive {
             for lane in 0..4 {
-                let (pointer, element) = (self.lane_pointer(node, access, lane), self.ins().extractlane(value, lane));
+                let (pointer, element) = (
+                    self.lane_pointer(node, access, lane),
+                    self.ins().extractlane(value, lane),
+                );
                 self.store_scalar(element, pointer, access);
             }
             return;

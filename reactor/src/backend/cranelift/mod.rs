@@ -47,7 +47,9 @@ pub(super) fn host() -> Result<&'static dyn TargetIsa, Error> {
 }
 
 pub(super) fn foreign(triple: &str) -> Result<OwnedTargetIsa, Error> {
-    let triple = triple.parse().map_err(|error| Error::Codegen(format!("bad target {triple:?}: {error}")))?;
+    let triple = triple
+        .parse()
+        .map_err(|error| Error::Codegen(format!("bad target {triple:?}: {error}")))?;
     finish(isa::lookup(triple).map_err(failed)?)
 }
 
@@ -55,7 +57,11 @@ pub(super) fn fingerprint() -> String {
     let Ok(isa) = host() else { return String::new() };
     let flags: Vec<String> = isa.isa_flags().iter().map(ToString::to_string).collect();
     // Code that calls `fused_single` holds its address, which is only good in this process.
-    let helper = if isa.has_native_fma() { 0 } else { (fused_single as *const ()).addr() };
+    let helper = if isa.has_native_fma() {
+        0
+    } else {
+        (fused_single as *const ()).addr()
+    };
     format!("{} {} {helper:x}", isa.triple(), flags.join(" "))
 }
 
@@ -71,7 +77,9 @@ pub(super) fn compile(program: &Program, isa: &dyn TargetIsa) -> Result<MachineC
     let mut context = Context::new();
     context.func.signature = signature(isa, 6);
     Translator::new(program, isa, &mut context.func).translate(program);
-    let compiled = context.compile(isa, &mut Default::default()).map_err(|error| failed(error.inner))?;
+    let compiled = context
+        .compile(isa, &mut Default::default())
+        .map_err(|error| failed(error.inner))?;
     let mut bytes = compiled.code_buffer().to_vec();
     for reloc in compiled.buffer.relocs() {
         let helper = match (reloc.kind, &reloc.target) {
@@ -84,13 +92,24 @@ pub(super) fn compile(program: &Program, isa: &dyn TargetIsa) -> Result<MachineC
         };
         bytes[reloc.offset as usize..][..8].copy_from_slice(&(helper.addr() as u64).to_ne_bytes());
     }
-    let frame_bytes = compiled.buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset as usize);
-    Ok(MachineCode { instruction_bytes: bytes.len(), bytes, frame_bytes })
+    let frame_bytes = compiled
+        .buffer
+        .frame_layout()
+        .map_or(0, |frame| frame.frame_to_fp_offset as usize);
+    Ok(MachineCode {
+        instruction_bytes: bytes.len(),
+        bytes,
+        frame_bytes,
+    })
 }
 
 fn signature(isa: &dyn TargetIsa, arguments: usize) -> clif::Signature {
     let (params, returns) = (vec![AbiParam::new(I64); arguments], vec![AbiParam::new(I64)]);
-    clif::Signature { params, returns, call_conv: isa.default_call_conv() }
+    clif::Signature {
+        params,
+        returns,
+        call_conv: isa.default_call_conv(),
+    }
 }
 
 fn scalar_type(ty: Type) -> clif::Type {
@@ -149,7 +168,11 @@ impl<'a> Translator<'a> {
             }
             self.cursor.goto_bottom(output);
             for &phi in &function[block].phis {
-                let ty = if function[phi].varying { I32X4 } else { scalar_type(function[phi].ty) };
+                let ty = if function[phi].varying {
+                    I32X4
+                } else {
+                    scalar_type(function[phi].ty)
+                };
                 self.values[phi.index()] = Some(self.cursor.func.dfg.append_block_param(output, ty));
             }
             for &id in &program.code[block.index()] {
@@ -162,7 +185,14 @@ impl<'a> Translator<'a> {
     fn exit(&mut self, block: Block) {
         let function = self.function;
         let pass = |this: &mut Self, target: Block| -> (clif::Block, Vec<BlockArg>) {
-            let value = |arg: Id| if function[arg].varying { this.vector(arg, I32X4) } else { this.value(arg) }.into();
+            let value = |arg: Id| {
+                if function[arg].varying {
+                    this.vector(arg, I32X4)
+                } else {
+                    this.value(arg)
+                }
+                .into()
+            };
             let args = function.edge_args(block, target).map(value).collect();
             (this.blocks[target.index()], args)
         };
@@ -200,17 +230,31 @@ impl<'a> Translator<'a> {
 
     fn value(&mut self, id: Id) -> Value {
         let (function, node) = (self.function, &self.function[id]);
-        let lane = |bits: u64| if node.ty == Type::Bool { (bits as u32).wrapping_neg() } else { bits as u32 };
+        let lane = |bits: u64| {
+            if node.ty == Type::Bool {
+                (bits as u32).wrapping_neg()
+            } else {
+                bits as u32
+            }
+        };
         match (self.values[id.index()], node.op) {
             (Some(value), _) => value,
             (None, Op::Const(bits)) => self.ins().iconst(scalar_type(node.ty), bits as i64),
             (None, Op::Vector(table)) => self.words(I32X4, std::array::from_fn(|index| lane(function[table][index]))),
-            (None, _) => self.words(I32X4, [lane(function.as_constant(node.args[0]).expect("a constant splat")); 4]),
+            (None, _) => self.words(
+                I32X4,
+                [lane(function.as_constant(node.args[0]).expect("a constant splat")); 4],
+            ),
         }
     }
 
     fn words(&mut self, ty: clif::Type, words: [u32; 4]) -> Value {
-        let constant = self.cursor.func.dfg.constants.insert(words.map(u32::to_le_bytes).as_flattened().into());
+        let constant = self
+            .cursor
+            .func
+            .dfg
+            .constants
+            .insert(words.map(u32::to_le_bytes).as_flattened().into());
         self.ins().vconst(ty, constant)
     }
 
@@ -223,6 +267,7 @@ impl<'a> Translator<'a> {
         if self.cursor.func.dfg.value_type(value) == ty {
             return value;
         }
-        self.ins().bitcast(ty, MemFlagsData::new().with_endianness(clif::Endianness::Little), value)
+        self.ins()
+            .bitcast(ty, MemFlagsData::new().with_endianness(clif::Endianness::Little), value)
     }
 }

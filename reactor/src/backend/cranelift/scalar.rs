@@ -138,8 +138,10 @@ impl Translator<'_> {
     pub(super) fn truncate(&mut self, double: Value, to: clif::Type) -> Value {
         let lowest = 1u64 << (to.bits() - 1);
         let (limit, lowest) = (self.ins().f64const(lowest as f64), self.ins().iconst(to, lowest as i64));
-        let (fits, saturated) =
-            (self.ins().fcmp(FloatCC::LessThan, double, limit), self.ins().fcvt_to_sint_sat(to, double));
+        let (fits, saturated) = (
+            self.ins().fcmp(FloatCC::LessThan, double, limit),
+            self.ins().fcvt_to_sint_sat(to, double),
+        );
         self.ins().select(fits, saturated, lowest)
     }
 }

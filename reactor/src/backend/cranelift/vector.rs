@@ -36,7 +36,11 @@ impl Translator<'_> {
             }
             Op::Select => {
                 let [mask, a, b] = self.operands(node, I32X4);
-                if self.x86 { self.ins().blendv(mask, a, b) } else { self.ins().bitselect(mask, a, b) }
+                if self.x86 {
+                    self.ins().blendv(mask, a, b)
+                } else {
+                    self.ins().bitselect(mask, a, b)
+                }
             }
             Op::Shuffle(table) => {
                 let [a, b] = self.operands(node, I8X16);
@@ -81,7 +85,11 @@ impl Translator<'_> {
 
     /// Picks bytes by index; one of 128 or more gives zero.
     fn swizzle(&mut self, bytes: Value, indices: Value) -> Value {
-        if self.x86 { self.ins().x86_pshufb(bytes, indices) } else { self.ins().swizzle(bytes, indices) }
+        if self.x86 {
+            self.ins().x86_pshufb(bytes, indices)
+        } else {
+            self.ins().swizzle(bytes, indices)
+        }
     }
 
     pub(super) fn permute(&mut self, bytes: Value, lanes: Value) -> Value {
@@ -124,9 +132,14 @@ impl Translator<'_> {
         if self.x86 {
             return self.ins().x86_cvtt2dq(I32X4, floats);
         }
-        let (limit, lowest) = (self.words(F32X4, [2147483648f32.to_bits(); 4]), self.words(I32X4, [1 << 31; 4]));
-        let (fits, saturated) =
-            (self.ins().fcmp(FloatCC::LessThan, floats, limit), self.ins().fcvt_to_sint_sat(I32X4, floats));
+        let (limit, lowest) = (
+            self.words(F32X4, [2147483648f32.to_bits(); 4]),
+            self.words(I32X4, [1 << 31; 4]),
+        );
+        let (fits, saturated) = (
+            self.ins().fcmp(FloatCC::LessThan, floats, limit),
+            self.ins().fcvt_to_sint_sat(I32X4, floats),
+        );
         self.ins().bitselect(fits, saturated, lowest)
     }
 
@@ -214,7 +227,10 @@ impl Translator<'_> {
     }
 
     fn packed(&mut self, op: Packed, node: &Node) -> Value {
-        let on_bytes = matches!(op, Packed::AddSatU8 | Packed::SubSatU8 | Packed::AverageU8 | Packed::Bytes(_));
+        let on_bytes = matches!(
+            op,
+            Packed::AddSatU8 | Packed::SubSatU8 | Packed::AverageU8 | Packed::Bytes(_)
+        );
         let [a, b] = self.operands(node, if on_bytes { I8X16 } else { I16X8 });
         match op {
             Packed::Add16 => self.ins().iadd(a, b),

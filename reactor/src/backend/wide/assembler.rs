@@ -18,7 +18,13 @@ pub(super) struct MemoryOperand {
 
 impl MemoryOperand {
     pub fn new(base: Register, displacement: i32) -> MemoryOperand {
-        MemoryOperand { base, index: Register::None, scale: 1, displacement, broadcast: false }
+        MemoryOperand {
+            base,
+            index: Register::None,
+            scale: 1,
+            displacement,
+            broadcast: false,
+        }
     }
 }
 
@@ -38,19 +44,34 @@ impl Real {
 
     /// The same register under another name.
     pub fn resized(self, size: Size) -> Real {
-        if let Real::Reg(number, _) = self { Real::Reg(number, size) } else { self }
+        if let Real::Reg(number, _) = self {
+            Real::Reg(number, size)
+        } else {
+            self
+        }
     }
 
     /// The same place, some bytes on.
     pub fn plus(self, bytes: usize) -> Real {
-        let Real::Mem(place) = self else { unreachable!("only memory has an offset") };
-        Real::Mem(MemoryOperand { displacement: place.displacement + bytes as i32, ..place })
+        let Real::Mem(place) = self else {
+            unreachable!("only memory has an offset")
+        };
+        Real::Mem(MemoryOperand {
+            displacement: place.displacement + bytes as i32,
+            ..place
+        })
     }
 
     /// The same place, plus a scalar register times `scale`.
     pub fn indexed(self, index: Real, scale: u8) -> Real {
-        let (Real::Mem(place), Real::Reg(number, _)) = (self, index) else { unreachable!("a register indexes memory") };
-        Real::Mem(MemoryOperand { index: register(number, Size::Qword), scale, ..place })
+        let (Real::Mem(place), Real::Reg(number, _)) = (self, index) else {
+            unreachable!("a register indexes memory")
+        };
+        Real::Mem(MemoryOperand {
+            index: register(number, Size::Qword),
+            scale,
+            ..place
+        })
     }
 }
 
@@ -87,7 +108,14 @@ impl Assembler {
     /// Starts with the labels up to `labels`, unbound.
     pub fn new(labels: usize) -> Self {
         let (jumps, constants, error) = Default::default();
-        Self { encoder: Encoder::new(64), length: 0, labels: vec![None; labels], jumps, constants, error }
+        Self {
+            encoder: Encoder::new(64),
+            length: 0,
+            labels: vec![None; labels],
+            jumps,
+            constants,
+            error,
+        }
     }
 
     pub fn label(&mut self) -> Label {
@@ -142,7 +170,8 @@ impl Assembler {
         if instruction.memory_base() == Register::RIP {
             // Only vector instructions read constants, and `vblendvps` puts its last register where an immediate goes.
             let register_byte = instruction.op_count() == 4 && instruction.op3_kind() == OpKind::Register;
-            self.constants.push(self.length - 4 - after_displacement - usize::from(register_byte));
+            self.constants
+                .push(self.length - 4 - after_displacement - usize::from(register_byte));
         }
     }
 
@@ -182,13 +211,20 @@ impl Assembler {
         let mut bytes = self.encoder.take_buffer();
         let start = bytes.len().next_multiple_of(64);
         // Both kinds were encoded as if their target were at 0.
-        let jumps = self.jumps.iter().map(|&(at, label)| (at, self.labels[label.0].expect("every label is bound")));
+        let jumps = self
+            .jumps
+            .iter()
+            .map(|&(at, label)| (at, self.labels[label.0].expect("every label is bound")));
         for (at, target) in jumps.chain(self.constants.iter().map(|&at| (at, start))) {
             let field = bytes[at..].first_chunk_mut().expect("the field is inside the code");
             *field = (i32::from_le_bytes(*field) + target as i32).to_le_bytes();
         }
         bytes.resize(start, 0xcc);
         bytes.extend(pool.iter().flat_map(|word| word.to_le_bytes()));
-        Ok(MachineCode { bytes, instruction_bytes: self.length, frame_bytes })
+        Ok(MachineCode {
+            bytes,
+            instruction_bytes: self.length,
+            frame_bytes,
+        })
     }
 }

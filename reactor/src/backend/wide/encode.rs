@@ -56,7 +56,12 @@ fn join<'a>(segments: &'a [Listing], outputs: &'a [Output]) -> Vec<Allocated<'a>
                 Kind::Leave(segment) => SmallVec::from_slice(&[firsts[segment as usize]]),
                 _ => block.successors.iter().map(|next| first + next.index()).collect(),
             };
-            blocks.push(Allocated { listing, output, block: Block::new(index), successors });
+            blocks.push(Allocated {
+                listing,
+                output,
+                block: Block::new(index),
+                successors,
+            });
         }
     }
     blocks
@@ -68,13 +73,28 @@ pub(super) fn run(
     pool: &[u32],
     [home_bytes, slot_bytes]: [u32; 2],
 ) -> Result<MachineCode, String> {
-    let moved = outputs.iter().flat_map(|output| &output.edits).map(|(_, Edit::Move { to, .. })| to);
+    let moved = outputs
+        .iter()
+        .flat_map(|output| &output.edits)
+        .map(|(_, Edit::Move { to, .. })| to);
     let places = outputs.iter().flat_map(|output| &output.allocs).chain(moved);
-    let scalars = places.filter_map(|place| place.as_reg()).filter(|reg| reg.class() == SCALAR);
+    let scalars = places
+        .filter_map(|place| place.as_reg())
+        .filter(|reg| reg.class() == SCALAR);
     let used = scalars.fold(0u16, |used, reg| used | 1 << reg.hw_enc());
-    let saved = CALLEE_SAVED.into_iter().filter(|number| used >> number & 1 == 1).collect();
+    let saved = CALLEE_SAVED
+        .into_iter()
+        .filter(|number| used >> number & 1 == 1)
+        .collect();
     let after = |start: i32, bytes: u32| start + bytes.next_multiple_of(64) as i32;
-    let homes = after(SPILLS, outputs.iter().map(|output| 8 * output.num_spillslots as u32).max().unwrap_or(0));
+    let homes = after(
+        SPILLS,
+        outputs
+            .iter()
+            .map(|output| 8 * output.num_spillslots as u32)
+            .max()
+            .unwrap_or(0),
+    );
     let (slots, blocks) = (after(homes, home_bytes), join(segments, outputs));
     let asm = Assembler::new(blocks.len());
     let mut encoder = Encoder {
@@ -108,12 +128,13 @@ pub(super) fn run(
             match item {
                 InstOrEdit::Edit(&Edit::Move { from, to }) => encoder.copy(from, to),
                 InstOrEdit::Inst(id) => match &listing.insts[id.index()] {
-                    Inst { kind: Kind::Jump | Kind::Leave(_), .. } => {
-                        encoder.leave(None, &successors, order.get(position + 1))
-                    }
-                    &Inst { kind: Kind::Branch(cc), .. } => {
-                        encoder.leave(Some(cc), &successors, order.get(position + 1))
-                    }
+                    Inst {
+                        kind: Kind::Jump | Kind::Leave(_),
+                        ..
+                    } => encoder.leave(None, &successors, order.get(position + 1)),
+                    &Inst {
+                        kind: Kind::Branch(cc), ..
+                    } => encoder.leave(Some(cc), &successors, order.get(position + 1)),
                     inst => encoder.inst(inst.kind, listing.args(inst), output.inst_allocs(id)),
                 },
             }
@@ -141,8 +162,11 @@ impl Encoder {
     fn leave(&mut self, cc: Option<Cc>, successors: &[usize], next: Option<&usize>) {
         let mut last = successors[0];
         if let Some(cc) = cc {
-            let (cc, taken, other) =
-                if next == Some(&last) { (cc.negated(), successors[1], last) } else { (cc, last, successors[1]) };
+            let (cc, taken, other) = if next == Some(&last) {
+                (cc.negated(), successors[1], last)
+            } else {
+                (cc, last, successors[1])
+            };
             self.asm.jump(Some(cc), Label(taken));
             last = other;
         }
@@ -152,9 +176,13 @@ impl Encoder {
     }
 
     fn copy(&mut self, from: Allocation, to: Allocation) {
-        let (load, store, size) =
-            self.isa.moves(from.as_reg().or(to.as_reg()).expect("one side is a register").class());
-        self.asm.emit(if to.is_reg() { load } else { store }, &[real(to, size), real(from, size)]);
+        let (load, store, size) = self
+            .isa
+            .moves(from.as_reg().or(to.as_reg()).expect("one side is a register").class());
+        self.asm.emit(
+            if to.is_reg() { load } else { store },
+            &[real(to, size), real(from, size)],
+        );
     }
 
     fn place(&self, mem: Mem, mut next: impl FnMut() -> Allocation) -> MemoryOperand {
@@ -166,13 +194,35 @@ impl Encoder {
             Base::Scratch => (Register::RSP, 0),
         };
         let (index, scale) = mem.index.map_or((Register::None, 1), |(index, scale)| {
-            (register(number(next()), if index.class() == SCALAR { Qword } else { self.isa.size }), scale)
+            (
+                register(
+                    number(next()),
+                    if index.class() == SCALAR { Qword } else { self.isa.size },
+                ),
+                scale,
+            )
         });
-        MemoryOperand { base, index, scale, displacement: start + mem.displacement, broadcast: mem.broadcast }
+        MemoryOperand {
+            base,
+            index,
+            scale,
+            displacement: start + mem.displacement,
+            broadcast: mem.broadcast,
+        }
     }
 
     fn inst(&mut self, kind: Kind, args: &[Arg], allocations: &[Allocation]) {
-        if let (Kind::LayOut, &[Arg::Mem(to @ Mem { base: Base::Scratch, .. }), Arg::Use(vector, _)]) = (kind, args)
+        if let (
+            Kind::LayOut,
+            &[
+                Arg::Mem(
+                    to @ Mem {
+                        base: Base::Scratch, ..
+                    },
+                ),
+                Arg::Use(vector, _),
+            ],
+        ) = (kind, args)
             && self.scratch[(to.displacement / Scratch::BYTES) as usize].replace(vector) == Some(vector)
         {
             return;
@@ -221,14 +271,19 @@ impl Encoder {
         let immediate = |value: i32| Real::Imm(OpKind::Immediate32to64, value.into());
         asm.emit(Code::Push_r64, &[RBP]);
         asm.emit(Code::Mov_r64_rm64, &[RBP, RSP]);
-        self.saved.iter().for_each(|&number| asm.emit(Code::Push_r64, &[Real::Reg(number, Qword)]));
+        self.saved
+            .iter()
+            .for_each(|&number| asm.emit(Code::Push_r64, &[Real::Reg(number, Qword)]));
         asm.emit(Code::And_rm64_imm32, &[RSP, immediate(-64)]);
         let mut rest = self.end;
         // Touching every page on the way down makes an overflow hit the guard page instead of leaping over it.
         let stride = PAGE - 128;
         while rest > stride {
             asm.emit(Code::Sub_rm64_imm32, &[RSP, immediate(stride)]);
-            asm.emit(Code::Test_rm64_r64, &[Real::Mem(MemoryOperand::new(Register::RSP, 0)), RSP]);
+            asm.emit(
+                Code::Test_rm64_r64,
+                &[Real::Mem(MemoryOperand::new(Register::RSP, 0)), RSP],
+            );
             rest -= stride;
         }
         asm.emit(Code::Sub_rm64_imm32, &[RSP, immediate(rest)]);
@@ -236,8 +291,17 @@ impl Encoder {
 
     fn epilogue(&mut self) {
         let asm = &mut self.asm;
-        asm.emit(Code::Lea_r64_m, &[RSP, Real::Mem(MemoryOperand::new(Register::RBP, -8 * self.saved.len() as i32))]);
-        self.saved.iter().rev().for_each(|&number| asm.emit(Code::Pop_r64, &[Real::Reg(number, Qword)]));
+        asm.emit(
+            Code::Lea_r64_m,
+            &[
+                RSP,
+                Real::Mem(MemoryOperand::new(Register::RBP, -8 * self.saved.len() as i32)),
+            ],
+        );
+        self.saved
+            .iter()
+            .rev()
+            .for_each(|&number| asm.emit(Code::Pop_r64, &[Real::Reg(number, Qword)]));
         asm.emit(Code::Pop_r64, &[RBP]);
         asm.emit(Code::VEX_Vzeroupper, &[]);
         asm.emit(Code::Retnq, &[]);

@@ -94,7 +94,10 @@ impl Isa {
 }
 
 fn set(class: RegClass, numbers: impl IntoIterator<Item = u8>) -> PRegSet {
-    numbers.into_iter().map(|number| PReg::new(number.into(), class)).collect()
+    numbers
+        .into_iter()
+        .map(|number| PReg::new(number.into(), class))
+        .collect()
 }
 
 /// A condition code, in x86's numbering.
@@ -141,7 +144,12 @@ pub(super) struct Mem {
 
 impl Mem {
     pub fn new(base: Base, displacement: i32) -> Mem {
-        Mem { base, index: None, displacement, broadcast: false }
+        Mem {
+            base,
+            index: None,
+            displacement,
+            broadcast: false,
+        }
     }
 }
 
@@ -185,13 +193,22 @@ impl Arg {
             | Arg::FixedUse(input, _) => (None, [Some(input), None]),
             Arg::Tied(output, input, _) => (Some(output), [Some(input), None]),
             Arg::Mem(Mem { base, index, .. }) => {
-                let base = if let Base::Register(base) = base { Some(base) } else { None };
+                let base = if let Base::Register(base) = base {
+                    Some(base)
+                } else {
+                    None
+                };
                 (None, [base, index.as_mut().map(|(index, _)| index)])
             }
             Arg::Imm(..) => (None, [None, None]),
         };
-        inputs.into_iter().flatten().for_each(|input| *input = rename(*input, OperandKind::Use));
-        output.into_iter().for_each(|output| *output = rename(*output, OperandKind::Def));
+        inputs
+            .into_iter()
+            .flatten()
+            .for_each(|input| *input = rename(*input, OperandKind::Use));
+        output
+            .into_iter()
+            .for_each(|output| *output = rename(*output, OperandKind::Def));
         self
     }
 
@@ -206,7 +223,10 @@ impl Arg {
             }
             Arg::Any(register, _) => operands.push(Operand::any_use(register)),
             Arg::Tied(output, input, _) => {
-                operands.extend([Operand::reg_use(input), Operand::reg_reuse_def(output, operands.len() - first)]);
+                operands.extend([
+                    Operand::reg_use(input),
+                    Operand::reg_reuse_def(output, operands.len() - first),
+                ]);
             }
             Arg::Mem(Mem { base, index, .. }) => {
                 if let Base::Register(base) = base {
@@ -282,7 +302,14 @@ impl Listing {
     /// An empty listing with room for `insts` instructions.
     pub fn new(isa: Isa, insts: usize) -> Self {
         let (args, operands) = (Vec::with_capacity(3 * insts), Vec::with_capacity(3 * insts));
-        Self { isa, blocks: Vec::new(), insts: Vec::with_capacity(insts), args, operands, registers: 0 }
+        Self {
+            isa,
+            blocks: Vec::new(),
+            insts: Vec::with_capacity(insts),
+            args,
+            operands,
+            registers: 0,
+        }
     }
 
     /// A new virtual register.
@@ -295,7 +322,10 @@ impl Listing {
         let (first_arg, first) = (self.args.len() as u32, self.operands.len());
         self.args.extend_from_slice(args);
         args.iter().for_each(|arg| arg.constrain(&mut self.operands, first));
-        let (args, operands) = (first_arg..self.args.len() as u32, first as u32..self.operands.len() as u32);
+        let (args, operands) = (
+            first_arg..self.args.len() as u32,
+            first as u32..self.operands.len() as u32,
+        );
         self.insts.push(Inst { kind, args, operands });
     }
 

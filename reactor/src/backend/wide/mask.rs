@@ -23,7 +23,11 @@ fn swapped_predicate(cond: FloatCond) -> Arg {
 
 impl Selector<'_> {
     pub fn mask(&mut self, output: VReg, id: Id) {
-        if self.isa.evex { self.mask_register(output, id) } else { self.mask_vector(output, id) }
+        if self.isa.evex {
+            self.mask_register(output, id)
+        } else {
+            self.mask_vector(output, id)
+        }
     }
 
     /// Picks the form of a mask instruction that covers the lanes.
@@ -59,7 +63,10 @@ impl Selector<'_> {
             }
             Op::Not => {
                 let a = Arg::Use(self.register(a), K);
-                self.emit(self.by_width(Code::VEX_Knotw_kr_kr, Code::VEX_Knotb_kr_kr), &[result, a]);
+                self.emit(
+                    self.by_width(Code::VEX_Knotw_kr_kr, Code::VEX_Knotb_kr_kr),
+                    &[result, a],
+                );
             }
             op => {
                 let mut operands = [a, node.args[1]];
@@ -107,7 +114,11 @@ impl Selector<'_> {
             Op::Cmp(cond) => {
                 let predicates: [u8; 6] = if swap { [0, 4, 6, 5, 6, 5] } else { [0, 4, 1, 2, 1, 2] };
                 (
-                    if matches!(cond, Cond::LtU | Cond::LeU) { PCMPUD } else { PCMPD },
+                    if matches!(cond, Cond::LtU | Cond::LeU) {
+                        PCMPUD
+                    } else {
+                        PCMPD
+                    },
                     Arg::byte(predicates[cond as usize]),
                 )
             }
@@ -168,9 +179,16 @@ impl Selector<'_> {
             Cond::Eq => (PCMPEQD, self.two_operands(PCMPEQD, a, b, true)),
             Cond::LtS => (PCMPGTD, self.two_operands(PCMPGTD, b, a, false)),
             _ => {
-                let (family, a, b) = if self.is_in_memory(a, PMAXUD) { (PMAXUD, b, a) } else { (PMINUD, a, b) };
+                let (family, a, b) = if self.is_in_memory(a, PMAXUD) {
+                    (PMAXUD, b, a)
+                } else {
+                    (PMINUD, a, b)
+                };
                 let args = self.two_operands(family, a, b, false);
-                (PCMPEQD, [Arg::Use(self.temporary_vector(family, &args), self.isa.size), args[0]])
+                (
+                    PCMPEQD,
+                    [Arg::Use(self.temporary_vector(family, &args), self.isa.size), args[0]],
+                )
             }
         };
         self.emit_vector(family, output, &args);
@@ -178,7 +196,9 @@ impl Selector<'_> {
 
     /// The negation of a comparison that AVX2 can only make that way.
     fn opposite(&mut self, node: &Node) -> Option<VReg> {
-        let Op::Cmp(cond @ (Cond::Ne | Cond::LeS | Cond::LtU)) = node.op else { return None };
+        let Op::Cmp(cond @ (Cond::Ne | Cond::LeS | Cond::LtU)) = node.op else {
+            return None;
+        };
         let opposite = self.temporary(VECTOR);
         self.compare_into_vector(opposite, cond.negated_and_swapped(), node.args[1], node.args[0]);
         Some(opposite)
@@ -190,7 +210,11 @@ impl Selector<'_> {
 
     /// An AVX2 mask, and whether it is negated.
     fn mask_or_opposite(&mut self, mask: Id) -> (VReg, bool) {
-        let opposite = if self.is_cheaper_negated(mask) { self.opposite(self.get(mask)) } else { None };
+        let opposite = if self.is_cheaper_negated(mask) {
+            self.opposite(self.get(mask))
+        } else {
+            None
+        };
         opposite.map_or_else(|| (self.register(mask), false), |opposite| (opposite, true))
     }
 
@@ -222,12 +246,19 @@ impl Selector<'_> {
         if all && (!self.isa.evex || self.isa.lanes == 4) {
             let bits = self.temporary(SCALAR);
             self.mask_bits(bits, mask);
-            self.emit(Code::Cmp_rm32_imm32, &[Arg::Use(bits, Dword), immediate(self.isa.all_lanes() as i32, Dword)]);
+            self.emit(
+                Code::Cmp_rm32_imm32,
+                &[Arg::Use(bits, Dword), immediate(self.isa.all_lanes() as i32, Dword)],
+            );
             return Cc::EQUAL;
         }
         // `kortest` tests the union of two masks, and `vtestps` the intersection.
         let (code, size, combined) = match self.isa.evex {
-            true => (self.by_width(Code::VEX_Kortestw_kr_kr, Code::VEX_Kortestb_kr_kr), K, Op::Or),
+            true => (
+                self.by_width(Code::VEX_Kortestw_kr_kr, Code::VEX_Kortestb_kr_kr),
+                K,
+                Op::Or,
+            ),
             false => (self.isa.code(TESTPS), self.isa.size, Op::And),
         };
         let args = match self.private(mask, combined) {

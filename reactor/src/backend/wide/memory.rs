@@ -22,15 +22,23 @@ pub(super) fn scalar_load(bytes: u8) -> (Code, Size) {
 }
 
 pub(super) fn scalar_store(bytes: u8) -> (Code, Size) {
-    [(Code::Mov_rm8_r8, Byte), (Code::Mov_rm16_r16, Word), (Code::Mov_rm32_r32, Dword), (Code::Mov_rm64_r64, Qword)]
-        [bytes.ilog2() as usize]
+    [
+        (Code::Mov_rm8_r8, Byte),
+        (Code::Mov_rm16_r16, Word),
+        (Code::Mov_rm32_r32, Dword),
+        (Code::Mov_rm64_r64, Qword),
+    ][bytes.ilog2() as usize]
 }
 
 impl Selector<'_> {
     /// Moves a constant term of `id` into `displacement`, if the sum still fits.
     fn without_constant(&self, id: Id, displacement: i32) -> (Id, i32) {
         let node = self.get(id);
-        let constant = if node.op == Op::Add { self.small_constant(node.args[1]) } else { None };
+        let constant = if node.op == Op::Add {
+            self.small_constant(node.args[1])
+        } else {
+            None
+        };
         constant
             .and_then(|constant| displacement.checked_add(constant))
             .map_or((id, displacement), |sum| (node.args[0], sum))
@@ -50,7 +58,10 @@ impl Selector<'_> {
             id = self.get(id).args[0];
         }
         let node = self.get(id);
-        match (node.op == Op::Shl).then(|| self.function.as_constant(node.args[1])).flatten() {
+        match (node.op == Op::Shl)
+            .then(|| self.function.as_constant(node.args[1]))
+            .flatten()
+        {
             // A 32-bit shift may wrap where a 64-bit address would not.
             Some(count @ 1..=3) if node.ty == ty || self.function.possible_bits(node.args[0]) >> (32 - count) == 0 => {
                 (node.args[0], 1 << count)
@@ -67,9 +78,16 @@ impl Selector<'_> {
         if let Some(displacement) = constant.and_then(|constant| displacement.checked_add(constant)) {
             return Mem::new(Base::Register(self.register(a)), displacement);
         }
-        let (a, b) = if is_whole && self.scaled(a, ty).1 > 1 { (b, a) } else { (a, b) };
+        let (a, b) = if is_whole && self.scaled(a, ty).1 > 1 {
+            (b, a)
+        } else {
+            (a, b)
+        };
         let (index, scale) = self.scaled(b, ty);
-        Mem { index: Some((self.register(index), scale)), ..self.base(a, displacement) }
+        Mem {
+            index: Some((self.register(index), scale)),
+            ..self.base(a, displacement)
+        }
     }
 
     fn address(&mut self, pointer: Id, displacement: i32) -> Mem {
@@ -107,7 +125,10 @@ impl Selector<'_> {
                     let to = Arg::Mem(self.address(pointer, 0));
                     match quad {
                         0 => self.emit(self.isa.narrow(STORE), &[to, Arg::Use(value, Xmm)]),
-                        _ => self.emit(self.isa.extract_quad(), &[to, Arg::Use(value, self.isa.size), Arg::byte(quad)]),
+                        _ => self.emit(
+                            self.isa.extract_quad(),
+                            &[to, Arg::Use(value, self.isa.size), Arg::byte(quad)],
+                        ),
                     }
                 }
             }
@@ -131,7 +152,12 @@ impl Selector<'_> {
             }
             Op::CompareExchange => {
                 let (at, expected, new) = (at(self), self.register(node.args[1]), self.register(node.args[2]));
-                let args = [at, Arg::Use(new, size), Arg::FixedUse(expected, RAX), Arg::FixedDef(output, RAX)];
+                let args = [
+                    at,
+                    Arg::Use(new, size),
+                    Arg::FixedUse(expected, RAX),
+                    Arg::FixedDef(output, RAX),
+                ];
                 self.push(Kind::Locked(sized(Code::Cmpxchg_rm32_r32, size)), &args);
             }
             Op::AtomicLoad => {
@@ -173,8 +199,11 @@ impl Selector<'_> {
     }
 
     fn store_scalar(&mut self, node: &Node, access: Access) {
-        let (to, value, (code, size)) =
-            (Arg::Mem(self.address_of(node, access)), node.args[3], scalar_store(access.bytes));
+        let (to, value, (code, size)) = (
+            Arg::Mem(self.address_of(node, access)),
+            node.args[3],
+            scalar_store(access.bytes),
+        );
         let (code, value) = match (self.small_constant(value), self.private(value, Op::Extract)) {
             (Some(constant), _) if access.bytes >= 4 => (sized(Code::Mov_rm32_imm32, size), immediate(constant, size)),
             (_, Some(&[vector, lane])) if size == Dword && self.function.as_constant(lane) == Some(0) => {
@@ -192,7 +221,10 @@ impl Selector<'_> {
             let family = [MOVD_OUT, MOVQ_OUT, STORE][isa.lanes * usize::from(access.bytes) / 8];
             return self.emit(isa.narrow(family), &[to, packed]);
         }
-        let (value, family) = (self.input(node.args[3]), [PMOVDB, PMOVDW, STORE][usize::from(access.bytes / 2)]);
+        let (value, family) = (
+            self.input(node.args[3]),
+            [PMOVDB, PMOVDW, STORE][usize::from(access.bytes / 2)],
+        );
         match node.args[2].get().map(|mask| self.register(mask)) {
             None if access.is_for_lanes => self.push(Kind::LayOut, &[to, value]),
             None => self.emit(isa.code(family), &[to, value]),
@@ -200,7 +232,10 @@ impl Selector<'_> {
             Some(mask) => {
                 let bits = self.temporary(SCALAR);
                 self.mask_bits(bits, node.args[2]);
-                self.push(Kind::MaskedStore, &[to, Arg::Use(mask, isa.size), value, Arg::Use(bits, Dword)]);
+                self.push(
+                    Kind::MaskedStore,
+                    &[to, Arg::Use(mask, isa.size), value, Arg::Use(bits, Dword)],
+                );
             }
         }
     }
@@ -216,20 +251,40 @@ impl Selector<'_> {
         {
             let (low, second) = (self.temporary(VECTOR), Arg::Mem(self.address(c, 0)));
             self.emit(Code::EVEX_Vmovups_ymm_k1z_ymmm256, &[Arg::Def(low, Size::Ymm), first]);
-            let args = [Arg::Def(output, isa.size), Arg::Use(low, isa.size), second, Arg::byte(1u8)];
+            let args = [
+                Arg::Def(output, isa.size),
+                Arg::Use(low, isa.size),
+                second,
+                Arg::byte(1u8),
+            ];
             return self.emit(Code::EVEX_Vinsertf32x8_zmm_k1z_zmm_ymmm256_imm8, &args);
         }
         // A quad that has the first one's pointer comes with the broadcast.
-        let others: SmallVec<[u8; 4]> =
-            (1..pointers.len() as u8).filter(|&quad| pointers[usize::from(quad)] != pointers[0]).collect();
-        let target = |this: &mut Self, done: usize| if done == others.len() { output } else { this.temporary(VECTOR) };
+        let others: SmallVec<[u8; 4]> = (1..pointers.len() as u8)
+            .filter(|&quad| pointers[usize::from(quad)] != pointers[0])
+            .collect();
+        let target = |this: &mut Self, done: usize| {
+            if done == others.len() {
+                output
+            } else {
+                this.temporary(VECTOR)
+            }
+        };
         let mut partial = target(self, 0);
         self.emit(isa.broadcast_quad(), &[Arg::Def(partial, isa.size), first]);
         for (done, &quad) in (1..).zip(&others) {
-            let (next, from) = (target(self, done), Arg::Mem(self.address(pointers[usize::from(quad)], 0)));
+            let (next, from) = (
+                target(self, done),
+                Arg::Mem(self.address(pointers[usize::from(quad)], 0)),
+            );
             self.emit(
                 isa.insert_quad(),
-                &[Arg::Def(next, isa.size), Arg::Use(partial, isa.size), from, Arg::byte(quad)],
+                &[
+                    Arg::Def(next, isa.size),
+                    Arg::Use(partial, isa.size),
+                    from,
+                    Arg::byte(quad),
+                ],
             );
             partial = next;
         }
@@ -257,11 +312,24 @@ impl Selector<'_> {
             Some(mask) => self.mask_bits(bits, mask),
             None => self.load_scalar(bits, self.isa.all_lanes().into()),
         }
-        args.push(if is_load { Arg::Def(output, size) } else { Arg::Mem(self.lay_out(node.args[3], Scratch::Stored)) });
+        args.push(if is_load {
+            Arg::Def(output, size)
+        } else {
+            Arg::Mem(self.lay_out(node.args[3], Scratch::Stored))
+        });
         args.extend(
-            [Arg::Use(bits, Dword)].into_iter().chain([(); 3].map(|()| Arg::Early(self.temporary(SCALAR), Dword))),
+            [Arg::Use(bits, Dword)]
+                .into_iter()
+                .chain([(); 3].map(|()| Arg::Early(self.temporary(SCALAR), Dword))),
         );
-        self.push(if is_load { Kind::GatherLoop(access) } else { Kind::ScatterLoop(access) }, &args);
+        self.push(
+            if is_load {
+                Kind::GatherLoop(access)
+            } else {
+                Kind::ScatterLoop(access)
+            },
+            &args,
+        );
     }
 
     fn masked_gather(&mut self, output: VReg, node: &Node, access: Access, mask: Id) {
@@ -270,12 +338,22 @@ impl Selector<'_> {
         let base = self.modified(Code::Sub_rm32_imm32, base, Qword, Some(immediate(i32::MIN, Qword)));
         let args = [self.input(node.args[1]), self.splat_operand(1 << 31, PXOR)];
         let index = Some((self.temporary_vector(PXOR, &args), 1));
-        let (mask, from) =
-            (self.register(mask), Arg::Mem(Mem { index, ..Mem::new(Base::Register(base), access.displacement) }));
+        let (mask, from) = (
+            self.register(mask),
+            Arg::Mem(Mem {
+                index,
+                ..Mem::new(Base::Register(base), access.displacement)
+            }),
+        );
         let (copy, mask_size) = (self.temporary(mask.class()), if self.isa.evex { Size::K } else { size });
         self.push(
             Kind::MaskedGather,
-            &[Arg::Early(output, size), from, Arg::Use(mask, mask_size), Arg::Early(copy, mask_size)],
+            &[
+                Arg::Early(output, size),
+                from,
+                Arg::Use(mask, mask_size),
+                Arg::Early(copy, mask_size),
+            ],
         );
     }
 }

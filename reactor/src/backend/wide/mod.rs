@@ -42,7 +42,11 @@ pub(super) fn is_available(_evex: bool) -> bool {
 
 pub(super) fn compile(program: Program, evex: bool) -> Result<MachineCode, Error> {
     let lanes = program.function.lanes;
-    let isa = Isa { evex, lanes, size: [Size::Xmm, Size::Ymm, Size::Zmm][lanes / 8] };
+    let isa = Isa {
+        evex,
+        lanes,
+        size: [Size::Xmm, Size::Ymm, Size::Zmm][lanes / 8],
+    };
     let ((listing, pool), slot_bytes) = (select::run(&program, isa), program.function.slot_bytes);
     // The later stages reuse its memory.
     drop(program);

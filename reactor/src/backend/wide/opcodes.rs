@@ -31,25 +31,41 @@ impl Isa {
 
     /// Replaces one quad of a full register.
     pub fn insert_quad(self) -> Code {
-        self.beyond_quad(Code::VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, Code::EVEX_Vinsertf32x4_ymm_k1z_ymm_xmmm128_imm8)
+        self.beyond_quad(
+            Code::VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
+            Code::EVEX_Vinsertf32x4_ymm_k1z_ymm_xmmm128_imm8,
+        )
     }
 
     pub fn extract_quad(self) -> Code {
-        self.beyond_quad(Code::VEX_Vextractf128_xmmm128_ymm_imm8, Code::EVEX_Vextractf32x4_xmmm128_k1z_ymm_imm8)
+        self.beyond_quad(
+            Code::VEX_Vextractf128_xmmm128_ymm_imm8,
+            Code::EVEX_Vextractf32x4_xmmm128_k1z_ymm_imm8,
+        )
     }
 
     pub fn broadcast_quad(self) -> Code {
-        self.beyond_quad(Code::VEX_Vbroadcastf128_ymm_m128, Code::EVEX_Vbroadcastf32x4_ymm_k1z_m128)
+        self.beyond_quad(
+            Code::VEX_Vbroadcastf128_ymm_m128,
+            Code::EVEX_Vbroadcastf32x4_ymm_k1z_m128,
+        )
     }
 
     /// Takes the indices, then the value.
     pub fn permute(self) -> Code {
-        self.beyond_quad(Code::VEX_Vpermd_ymm_ymm_ymmm256, Code::EVEX_Vpermd_ymm_k1z_ymm_ymmm256b32)
+        self.beyond_quad(
+            Code::VEX_Vpermd_ymm_ymm_ymmm256,
+            Code::EVEX_Vpermd_ymm_k1z_ymm_ymmm256b32,
+        )
     }
 
     /// An instruction whose narrowest form has 256 bits.
     fn beyond_quad(self, vex: Code, evex: Code) -> Code {
-        if self.evex { step(evex, usize::from(self.size == Size::Zmm)) } else { vex }
+        if self.evex {
+            step(evex, usize::from(self.size == Size::Zmm))
+        } else {
+            vex
+        }
     }
 }
 

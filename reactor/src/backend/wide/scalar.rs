@@ -23,34 +23,54 @@ pub(super) fn conditional_move(cc: Cc, size: Size) -> Code {
 }
 
 pub(super) fn immediate(value: i32, size: Size) -> Arg {
-    Arg::Imm(if size == Qword { OpKind::Immediate32to64 } else { OpKind::Immediate32 }, value.into())
+    Arg::Imm(
+        if size == Qword {
+            OpKind::Immediate32to64
+        } else {
+            OpKind::Immediate32
+        },
+        value.into(),
+    )
 }
 
 impl Selector<'_> {
     /// The node's value, if it is a constant that fits an instruction.
     pub fn small_constant(&self, id: Id) -> Option<i32> {
         let bits = self.function.as_constant(id)?;
-        if self.get(id).ty == Type::Long { i32::try_from(bits as i64).ok() } else { Some(bits as i32) }
+        if self.get(id).ty == Type::Long {
+            i32::try_from(bits as i64).ok()
+        } else {
+            Some(bits as i32)
+        }
     }
 
     /// Where the scalar is, if it is a whole load that can be folded.
     pub fn scalar_in_memory(&mut self, id: Id) -> Option<Mem> {
         let node = self.get(id);
-        let access = self.foldable_load(id).filter(|access| u32::from(access.bytes) * 8 == node.ty.bits())?;
+        let access = self
+            .foldable_load(id)
+            .filter(|access| u32::from(access.bytes) * 8 == node.ty.bits())?;
         Some(self.address_of(node, access))
     }
 
     /// A scalar as an operand that may be in memory.
     fn scalar_operand(&mut self, id: Id) -> Arg {
-        self.scalar_in_memory(id).map_or_else(|| Arg::Any(self.register(id), size_of(self.get(id).ty)), Arg::Mem)
+        self.scalar_in_memory(id)
+            .map_or_else(|| Arg::Any(self.register(id), size_of(self.get(id).ty)), Arg::Mem)
     }
 
     pub fn load_scalar(&mut self, output: VReg, bits: u64) {
         // `mov` leaves the flags alone, so this may come between a comparison and its use.
         match (u32::try_from(bits), i32::try_from(bits as i64)) {
-            (Ok(bits), _) => self.emit(Code::Mov_r32_imm32, &[Arg::Def(output, Dword), immediate(bits as i32, Dword)]),
+            (Ok(bits), _) => self.emit(
+                Code::Mov_r32_imm32,
+                &[Arg::Def(output, Dword), immediate(bits as i32, Dword)],
+            ),
             (_, Ok(bits)) => self.emit(Code::Mov_rm64_imm32, &[Arg::Def(output, Qword), immediate(bits, Qword)]),
-            _ => self.emit(Code::Mov_r64_imm64, &[Arg::Def(output, Qword), Arg::Imm(OpKind::Immediate64, bits as i64)]),
+            _ => self.emit(
+                Code::Mov_r64_imm64,
+                &[Arg::Def(output, Qword), Arg::Imm(OpKind::Immediate64, bits as i64)],
+            ),
         }
     }
 
@@ -64,7 +84,10 @@ impl Selector<'_> {
     pub fn modified(&mut self, code: Code, input: VReg, size: Size, other: Option<Arg>) -> VReg {
         let output = self.temporary(SCALAR);
         let first = Arg::Tied(output, input, size);
-        self.emit(sized(code, size), &[first, other.unwrap_or(first)][..1 + usize::from(other.is_some())]);
+        self.emit(
+            sized(code, size),
+            &[first, other.unwrap_or(first)][..1 + usize::from(other.is_some())],
+        );
         output
     }
 
@@ -83,7 +106,9 @@ impl Selector<'_> {
     }
 
     fn test(&mut self, node: &Node) -> Cc {
-        let Op::Cmp(cond) = node.op else { return self.test_mask(node.args[0], node.op == Op::All) };
+        let Op::Cmp(cond) = node.op else {
+            return self.test_mask(node.args[0], node.op == Op::All);
+        };
         let (a, b) = (node.args[0], node.args[1]);
         if self.small_constant(a).is_some() {
             return self.compare(cond.negated_and_swapped(), b, a).negated();
@@ -96,17 +121,34 @@ impl Selector<'_> {
         let (code, args) = match (self.small_constant(b), self.private(a, Op::And)) {
             (Some(0), Some(&[x, y])) => match self.small_constant(y) {
                 Some(bits) => (Code::Test_rm32_imm32, [self.scalar_operand(x), immediate(bits, size)]),
-                None => (Code::Test_rm32_r32, [self.scalar_operand(x), Arg::Use(self.register(y), size)]),
+                None => (
+                    Code::Test_rm32_r32,
+                    [self.scalar_operand(x), Arg::Use(self.register(y), size)],
+                ),
             },
             (Some(limit), _) => (Code::Cmp_rm32_imm32, [self.scalar_operand(a), immediate(limit, size)]),
-            (None, _) => (Code::Cmp_r32_rm32, [Arg::Use(self.register(a), size), self.scalar_operand(b)]),
+            (None, _) => (
+                Code::Cmp_r32_rm32,
+                [Arg::Use(self.register(a), size), self.scalar_operand(b)],
+            ),
         };
         // The undocumented twin of `test` sits between its sizes.
         self.emit(
-            if code == Code::Test_rm32_imm32 && size == Qword { Code::Test_rm64_imm32 } else { sized(code, size) },
+            if code == Code::Test_rm32_imm32 && size == Qword {
+                Code::Test_rm64_imm32
+            } else {
+                sized(code, size)
+            },
             &args,
         );
-        [Cc::EQUAL, Cc::NOT_EQUAL, Cc::LESS, Cc::LESS_OR_EQUAL, Cc::BELOW, Cc::BELOW_OR_EQUAL][cond as usize]
+        [
+            Cc::EQUAL,
+            Cc::NOT_EQUAL,
+            Cc::LESS,
+            Cc::LESS_OR_EQUAL,
+            Cc::BELOW,
+            Cc::BELOW_OR_EQUAL,
+        ][cond as usize]
     }
 
     pub fn scalar(&mut self, output: VReg, node: &Node) {
@@ -119,9 +161,10 @@ impl Selector<'_> {
         match node.op {
             Op::Param(_) => {}
             Op::Const(bits) => self.load_scalar(output, bits),
-            Op::Slot(offset) => {
-                self.emit(Code::Lea_r64_m, &[Arg::Def(output, Qword), Arg::Mem(Mem::new(Base::Slots, offset as i32))])
-            }
+            Op::Slot(offset) => self.emit(
+                Code::Lea_r64_m,
+                &[Arg::Def(output, Qword), Arg::Mem(Mem::new(Base::Slots, offset as i32))],
+            ),
             Op::Add => {
                 let sum = self.sum(arg(0), arg(1), 0);
                 self.emit(sized(Code::Lea_r32_m, size), &[Arg::Def(output, size), Arg::Mem(sum)]);
@@ -132,7 +175,11 @@ impl Selector<'_> {
             Op::Xor => self.arithmetic(output, node, Code::Xor_r32_rm32, Code::Xor_rm32_imm32),
             Op::Mul => match self.small_constant(arg(1)) {
                 Some(factor) => {
-                    let args = [Arg::Def(output, size), self.scalar_operand(arg(0)), immediate(factor, size)];
+                    let args = [
+                        Arg::Def(output, size),
+                        self.scalar_operand(arg(0)),
+                        immediate(factor, size),
+                    ];
                     self.emit(sized(Code::Imul_r32_rm32_imm32, size), &args);
                 }
                 None => self.arithmetic(output, node, Code::Imul_r32_rm32, Code::INVALID),
@@ -155,7 +202,10 @@ impl Selector<'_> {
             Op::Abs => {
                 let value = self.register(arg(0));
                 let negated = self.modified(Code::Neg_rm32, value, size, None);
-                self.emit(conditional_move(Cc::SIGN, size), &[Arg::Tied(output, negated, size), Arg::Any(value, size)]);
+                self.emit(
+                    conditional_move(Cc::SIGN, size),
+                    &[Arg::Tied(output, negated, size), Arg::Any(value, size)],
+                );
             }
             Op::LeadingZeros => unary(self, sized(Code::Lzcnt_r32_rm32, size)),
             Op::TrailingZeros => unary(self, sized(Code::Tzcnt_r32_rm32, size)),
@@ -168,9 +218,15 @@ impl Selector<'_> {
             }
             Op::Select => {
                 let (a, b, cc) = (self.register(arg(1)), self.register(arg(2)), self.flags(arg(0)));
-                let (kept, moved, cc) =
-                    if self.get(arg(1)).args.is_empty() { (a, b, cc.negated()) } else { (b, a, cc) };
-                self.emit(conditional_move(cc, size), &[Arg::Tied(output, kept, size), Arg::Any(moved, size)]);
+                let (kept, moved, cc) = if self.get(arg(1)).args.is_empty() {
+                    (a, b, cc.negated())
+                } else {
+                    (b, a, cc)
+                };
+                self.emit(
+                    conditional_move(cc, size),
+                    &[Arg::Tied(output, kept, size), Arg::Any(moved, size)],
+                );
             }
             Op::Low => {
                 let long = self.register(arg(0));
@@ -183,7 +239,10 @@ impl Selector<'_> {
             Op::Join => {
                 let (low, high) = (self.register(arg(0)), self.register(arg(1)));
                 let high = self.modified(Code::Shl_rm32_imm8, high, Qword, Some(Arg::byte(32u8)));
-                self.emit(Code::Or_r64_rm64, &[Arg::Tied(output, high, Qword), Arg::Any(low, Qword)]);
+                self.emit(
+                    Code::Or_r64_rm64,
+                    &[Arg::Tied(output, high, Qword), Arg::Any(low, Qword)],
+                );
             }
             Op::Extract => self.extract(output, node),
             Op::ToMask => self.mask_bits(output, arg(0)),
@@ -208,39 +267,67 @@ impl Selector<'_> {
     fn shift(&mut self, output: VReg, node: &Node, by_constant: Code, by_register: Code) {
         let (value, size) = (self.register(node.args[0]), size_of(node.ty));
         match self.function.as_constant(node.args[1]) {
-            Some(count) => {
-                self.emit(sized(by_constant, size), &[Arg::Tied(output, value, size), Arg::byte(count % 64)])
-            }
+            Some(count) => self.emit(
+                sized(by_constant, size),
+                &[Arg::Tied(output, value, size), Arg::byte(count % 64)],
+            ),
             None => {
                 let count = Arg::Use(self.register(node.args[1]), size);
-                self.emit(sized(by_register, size), &[Arg::Def(output, size), Arg::Any(value, size), count]);
+                self.emit(
+                    sized(by_register, size),
+                    &[Arg::Def(output, size), Arg::Any(value, size), count],
+                );
             }
         }
     }
 
     /// The first operand, or the second if comparing them gives `cc`.
     fn replace_if(&mut self, output: VReg, node: &Node, cc: Cc) {
-        let (a, b, size) = (self.register(node.args[0]), self.register(node.args[1]), size_of(node.ty));
+        let (a, b, size) = (
+            self.register(node.args[0]),
+            self.register(node.args[1]),
+            size_of(node.ty),
+        );
         self.emit(sized(Code::Cmp_r32_rm32, size), &[Arg::Use(a, size), Arg::Any(b, size)]);
-        self.emit(conditional_move(cc, size), &[Arg::Tied(output, a, size), Arg::Any(b, size)]);
+        self.emit(
+            conditional_move(cc, size),
+            &[Arg::Tied(output, a, size), Arg::Any(b, size)],
+        );
     }
 
     /// The multiplications and divisions that work on `rdx:rax`.
     fn double_width(&mut self, output: VReg, node: &Node) {
-        let (a, b, size) = (self.register(node.args[0]), self.register(node.args[1]), size_of(node.ty));
+        let (a, b, size) = (
+            self.register(node.args[0]),
+            self.register(node.args[1]),
+            size_of(node.ty),
+        );
         let (low, other, unused) = (Arg::FixedUse(a, RAX), Arg::Use(b, size), self.temporary(SCALAR));
         let (code, high) = match node.op {
             Op::MulHighS | Op::MulHighU => {
-                let code = if node.op == Op::MulHighS { Code::Imul_rm32 } else { Code::Mul_rm32 };
-                return self
-                    .emit(sized(code, size), &[other, low, Arg::FixedDef(unused, RAX), Arg::FixedDef(output, RDX)]);
+                let code = if node.op == Op::MulHighS {
+                    Code::Imul_rm32
+                } else {
+                    Code::Mul_rm32
+                };
+                return self.emit(
+                    sized(code, size),
+                    &[other, low, Arg::FixedDef(unused, RAX), Arg::FixedDef(output, RDX)],
+                );
             }
-            Op::DivS => {
-                (Code::Idiv_rm32, self.modified(Code::Sar_rm32_imm8, a, size, Some(Arg::byte(node.ty.bits() - 1))))
-            }
+            Op::DivS => (
+                Code::Idiv_rm32,
+                self.modified(Code::Sar_rm32_imm8, a, size, Some(Arg::byte(node.ty.bits() - 1))),
+            ),
             _ => (Code::Div_rm32, self.constant_scalar(0)),
         };
-        let args = [other, low, Arg::FixedUse(high, RDX), Arg::FixedDef(output, RAX), Arg::FixedDef(unused, RDX)];
+        let args = [
+            other,
+            low,
+            Arg::FixedUse(high, RDX),
+            Arg::FixedDef(output, RAX),
+            Arg::FixedDef(unused, RDX),
+        ];
         self.emit(sized(code, size), &args);
     }
 

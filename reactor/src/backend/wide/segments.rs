@@ -29,7 +29,15 @@ pub(super) fn cut(whole: Listing) -> (Vec<Listing>, u32) {
     let (homes, bytes) = homes(&whole, &ranges);
     let segment = |range: &Range<usize>| {
         let (listing, names) = (Listing::new(whole.isa, 2 * range.len()), FxHashMap::default());
-        Copier { whole: &whole, ranges: &ranges, homes: &homes, listing, names, loaded: Vec::new() }.run(range)
+        Copier {
+            whole: &whole,
+            ranges: &ranges,
+            homes: &homes,
+            listing,
+            names,
+            loaded: Vec::new(),
+        }
+        .run(range)
     };
     (ranges.iter().map(segment).collect(), bytes)
 }
@@ -45,15 +53,27 @@ fn ranges(whole: &Listing) -> Vec<Range<usize>> {
     let (mut starts, mut last) = (BTreeSet::from([0]), 0);
     while whole.insts.len() - last > LONGEST {
         let window = last + LONGEST / 2..last + LONGEST;
-        let outermost = whole.blocks[blocks_in(whole, &window)].iter().rev().min_by_key(|block| block.depth);
-        last = outermost.expect("the window has instructions").insts.end.min(window.end) - 1;
+        let outermost = whole.blocks[blocks_in(whole, &window)]
+            .iter()
+            .rev()
+            .min_by_key(|block| block.depth);
+        last = outermost
+            .expect("the window has instructions")
+            .insts
+            .end
+            .min(window.end)
+            - 1;
         starts.insert(last);
     }
     // A jump into the middle of another segment cuts that one too.
     let mut known = 0;
     while std::mem::replace(&mut known, starts.len()) < starts.len() {
         for block in &whole.blocks {
-            for target in block.successors.iter().map(|next| whole.blocks[next.index()].insts.start) {
+            for target in block
+                .successors
+                .iter()
+                .map(|next| whole.blocks[next.index()].insts.start)
+            {
                 if starts.range(..block.insts.end).next_back() != starts.range(..=target).next_back() {
                     starts.insert(target);
                 }
@@ -68,7 +88,11 @@ fn ranges(whole: &Listing) -> Vec<Range<usize>> {
 fn homes(whole: &Listing, ranges: &[Range<usize>]) -> (Vec<Option<u32>>, u32) {
     let (mut homes, mut bytes) = (vec![None; whole.registers], 0u32);
     let mut house = |register: VReg| {
-        let size = if register.class() == VECTOR { 4 * whole.isa.lanes as u32 } else { 8 };
+        let size = if register.class() == VECTOR {
+            4 * whole.isa.lanes as u32
+        } else {
+            8
+        };
         homes[register.vreg()].get_or_insert_with(|| {
             bytes = bytes.next_multiple_of(size) + size;
             bytes - size
@@ -129,14 +153,24 @@ impl<'a> Copier<'a> {
         let mut departures = Vec::new();
         for (number, old) in whole.blocks[blocks.clone()].iter().enumerate() {
             let first = self.listing.insts.len();
-            let mut new = BlockInfo { cold: old.cold, ..BlockInfo::default() };
+            let mut new = BlockInfo {
+                cold: old.cold,
+                ..BlockInfo::default()
+            };
             if number > 0 {
                 new.predecessors = old.predecessors.iter().map(local).collect();
                 new.params = old.params.iter().map(|&param| self.name(param)).collect();
-                old.params.iter().for_each(|&param| self.store(param, self.names[&param]));
+                old.params
+                    .iter()
+                    .for_each(|&param| self.store(param, self.names[&param]));
             }
             let mut depart = |target, params, values| {
-                departures.push(Departure { from: Block::new(number), target, params, values });
+                departures.push(Departure {
+                    from: Block::new(number),
+                    target,
+                    params,
+                    values,
+                });
                 Block::new(blocks.len() + departures.len() - 1)
             };
             let last = old.insts.end - 1;
@@ -157,19 +191,43 @@ impl<'a> Copier<'a> {
                 }
                 self.copy(last);
             }
-            self.loaded.drain(..).for_each(|register| _ = self.names.remove(&register));
-            self.listing.blocks.push(BlockInfo { insts: first..self.listing.insts.len(), ..new });
+            self.loaded
+                .drain(..)
+                .for_each(|register| _ = self.names.remove(&register));
+            self.listing.blocks.push(BlockInfo {
+                insts: first..self.listing.insts.len(),
+                ..new
+            });
         }
         departures.into_iter().for_each(|departure| self.leave(departure));
         self.listing
     }
 
-    fn leave(&mut self, Departure { from, target, params, values }: Departure<'a>) {
+    fn leave(
+        &mut self,
+        Departure {
+            from,
+            target,
+            params,
+            values,
+        }: Departure<'a>,
+    ) {
         let (first, cold) = (self.listing.insts.len(), self.listing.blocks[from.index()].cold);
-        params.iter().zip(values).for_each(|(&param, value)| self.store(param, value));
-        self.listing.push(Kind::Leave(self.ranges.partition_point(|range| range.start < target) as u32), &[]);
+        params
+            .iter()
+            .zip(values)
+            .for_each(|(&param, value)| self.store(param, value));
+        self.listing.push(
+            Kind::Leave(self.ranges.partition_point(|range| range.start < target) as u32),
+            &[],
+        );
         let (insts, predecessors) = (first..self.listing.insts.len(), SmallVec::from_slice(&[from]));
-        self.listing.blocks.push(BlockInfo { insts, predecessors, cold, ..BlockInfo::default() });
+        self.listing.blocks.push(BlockInfo {
+            insts,
+            predecessors,
+            cold,
+            ..BlockInfo::default()
+        });
     }
 
     fn copy(&mut self, index: usize) {

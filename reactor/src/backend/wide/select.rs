@@ -33,21 +33,47 @@ pub(super) struct Selector<'a> {
 /// Gives the instructions and their constants.
 pub(super) fn run(program: &Program, isa: Isa) -> (Listing, Vec<u32>) {
     let (function, count) = (&program.function, program.function.nodes.len());
-    let listing = Listing { registers: count, ..Listing::new(isa, count) };
+    let listing = Listing {
+        registers: count,
+        ..Listing::new(isa, count)
+    };
     let (needed, epochs, pool, pooled) = (vec![false; count], vec![0; count], Vec::new(), FxHashMap::default());
-    let mut selector =
-        Selector { program, function, isa, listing, needed, epochs, block: Block::ENTRY, epoch: 0, pool, pooled };
+    let mut selector = Selector {
+        program,
+        function,
+        isa,
+        listing,
+        needed,
+        epochs,
+        block: Block::ENTRY,
+        epoch: 0,
+        pool,
+        pooled,
+    };
     let mut numbers = vec![regalloc2::Block::invalid(); function.blocks.len()];
     for (number, block) in program.cfg.order.iter().enumerate() {
         numbers[block.index()] = regalloc2::Block::new(number);
     }
-    let mut blocks: Vec<BlockInfo> =
-        program.cfg.order.iter().rev().map(|&block| selector.block(block, &numbers)).collect();
+    let mut blocks: Vec<BlockInfo> = program
+        .cfg
+        .order
+        .iter()
+        .rev()
+        .map(|&block| selector.block(block, &numbers))
+        .collect();
     let total = selector.listing.insts.len();
     blocks.reverse();
-    blocks.iter_mut().for_each(|block| block.insts = total - block.insts.end..total - block.insts.start);
+    blocks
+        .iter_mut()
+        .for_each(|block| block.insts = total - block.insts.end..total - block.insts.start);
     selector.listing.insts.reverse();
-    (Listing { blocks, ..selector.listing }, selector.pool)
+    (
+        Listing {
+            blocks,
+            ..selector.listing
+        },
+        selector.pool,
+    )
 }
 
 impl<'a> Selector<'a> {
@@ -62,7 +88,10 @@ impl<'a> Selector<'a> {
         let mut edge_args = [Vec::new(), Vec::new()];
         self.backwards(|this| {
             for (args, &target) in edge_args.iter_mut().zip(data.exit.successors()) {
-                *args = function.edge_args(block, target).map(|arg| this.register(arg)).collect();
+                *args = function
+                    .edge_args(block, target)
+                    .map(|arg| this.register(arg))
+                    .collect();
             }
             this.exit(data.exit);
         });
@@ -223,16 +252,28 @@ impl<'a> Selector<'a> {
     pub fn splat_constant(&self, id: Id) -> Option<u32> {
         let node = self.get(id);
         let bits = (node.op == Op::Splat).then(|| self.function.as_constant(node.args[0]))?? as u32;
-        Some(if node.ty == Type::Bool { bits.wrapping_neg() } else { bits })
+        Some(if node.ty == Type::Bool {
+            bits.wrapping_neg()
+        } else {
+            bits
+        })
     }
 
     /// The lanes of a constant vector; those of a mask are all ones or zeros.
     pub fn constant_words(&self, id: Id) -> Option<Words> {
         let node = self.get(id);
-        let word = |&bits: &u64| if node.ty == Type::Bool { (bits as u32).wrapping_neg() } else { bits as u32 };
+        let word = |&bits: &u64| {
+            if node.ty == Type::Bool {
+                (bits as u32).wrapping_neg()
+            } else {
+                bits as u32
+            }
+        };
         match node.op {
             Op::Vector(table) => Some(self.function[table].iter().map(word).collect()),
-            _ => self.splat_constant(id).map(|word| Words::from_elem(word, self.isa.lanes)),
+            _ => self
+                .splat_constant(id)
+                .map(|word| Words::from_elem(word, self.isa.lanes)),
         }
     }
 
@@ -268,7 +309,10 @@ impl<'a> Selector<'a> {
 
     pub fn constant_operand(&mut self, words: &[u32], family: Family) -> Arg {
         let broadcast = self.isa.evex && family.broadcasts && words.iter().all(|&word| word == words[0]);
-        Arg::Mem(Mem { broadcast, ..self.pool(if broadcast { &words[..1] } else { words }) })
+        Arg::Mem(Mem {
+            broadcast,
+            ..self.pool(if broadcast { &words[..1] } else { words })
+        })
     }
 
     pub fn splat_operand(&mut self, word: u32, family: Family) -> Arg {
@@ -294,7 +338,10 @@ impl<'a> Selector<'a> {
             let word = self.pool(&words[..1]);
             self.emit_vector(opcodes::BROADCASTSS, output, &[Arg::Mem(word)]);
         } else {
-            self.push(Kind::Idiom(self.isa.narrow(opcodes::PXOR)), &[Arg::Def(output, Size::Xmm)]);
+            self.push(
+                Kind::Idiom(self.isa.narrow(opcodes::PXOR)),
+                &[Arg::Def(output, Size::Xmm)],
+            );
         }
     }
 

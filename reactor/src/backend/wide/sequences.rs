@@ -25,7 +25,10 @@ pub(super) fn lay_out(asm: &mut Assembler, isa: Isa, operands: &[Real]) {
     let [to, vector] = unpack(operands);
     if isa.size == Zmm {
         asm.emit(Code::EVEX_Vmovups_ymmm256_k1z_ymm, &[to, vector.resized(Ymm)]);
-        asm.emit(Code::EVEX_Vextractf32x8_ymmm256_k1z_zmm_imm8, &[to.plus(32), vector, Real::byte(1)]);
+        asm.emit(
+            Code::EVEX_Vextractf32x8_ymmm256_k1z_zmm_imm8,
+            &[to.plus(32), vector, Real::byte(1)],
+        );
     } else {
         asm.emit(isa.code(STORE), &[to, vector]);
     }
@@ -54,8 +57,10 @@ pub(super) fn gather(asm: &mut Assembler, isa: Isa, access: Access, operands: &[
             let offset = [even, odd][lane % 2];
             match first.filter(|_| element == 0) {
                 Some(first) => asm.emit(isa.narrow(first), &[target, base.indexed(offset, 1)]),
-                None => asm
-                    .emit(isa.narrow(insert), &[target, target, base.indexed(offset, 1), Real::byte(element * stride)]),
+                None => asm.emit(
+                    isa.narrow(insert),
+                    &[target, target, base.indexed(offset, 1), Real::byte(element * stride)],
+                ),
             }
         }
         if quad > 0 {
@@ -84,7 +89,10 @@ pub(super) fn masked_gather(asm: &mut Assembler, isa: Isa, operands: &[Real]) {
 pub(super) fn masked_store(asm: &mut Assembler, isa: Isa, operands: &[Real]) {
     let [to, mask, value, bits] = unpack(operands);
     let (partial, done) = (asm.label(), asm.label());
-    asm.emit(Code::Cmp_rm32_imm32, &[bits, Real::Imm(OpKind::Immediate32, isa.all_lanes().into())]);
+    asm.emit(
+        Code::Cmp_rm32_imm32,
+        &[bits, Real::Imm(OpKind::Immediate32, isa.all_lanes().into())],
+    );
     asm.jump(Some(Cc::NOT_EQUAL), partial);
     asm.emit(isa.code(STORE), &[to, value]);
     asm.jump(None, done);
@@ -125,7 +133,10 @@ fn for_each_lane(
 
 /// Loads the lanes that are on into the frame's scratch space, and from there into the fourth operand.
 pub(super) fn gather_loop(asm: &mut Assembler, isa: Isa, access: Access, operands: &[Real]) {
-    let (output, scratch) = (operands[3], Real::Mem(MemoryOperand::new(Register::RSP, Scratch::Gathered.offset())));
+    let (output, scratch) = (
+        operands[3],
+        Real::Mem(MemoryOperand::new(Register::RSP, Scratch::Gathered.offset())),
+    );
     asm.emit(isa.narrow(PXOR), &[output.resized(Xmm); 3]);
     asm.emit(isa.code(STORE), &[scratch, output]);
     for_each_lane(asm, access, operands, |asm, place, lane, word| {
@@ -146,7 +157,9 @@ pub(super) fn scatter_loop(asm: &mut Assembler, access: Access, operands: &[Real
 
 /// Retries a compare-and-exchange until it holds, leaving the old value in `rax`.
 pub(super) fn atomic_loop(asm: &mut Assembler, op: AtomicOp, operands: &[Real]) {
-    let [place, value, new @ Real::Reg(_, size)] = unpack(operands) else { unreachable!("the last is a register") };
+    let [place, value, new @ Real::Reg(_, size)] = unpack(operands) else {
+        unreachable!("the last is a register")
+    };
     let (old, retry) = (Real::Reg(RAX, size), asm.label());
     asm.emit(sized(Code::Mov_r32_rm32, size), &[old, place]);
     asm.bind(retry);

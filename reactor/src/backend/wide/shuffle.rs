@@ -56,8 +56,14 @@ impl Selector<'_> {
     fn stored_lane(&mut self, node: &Node) -> Mem {
         let vector = self.lay_out(node.args[0], Scratch::Lanes);
         match self.function.as_constant(node.args[1]) {
-            Some(lane) => Mem { displacement: 4 * lane as i32, ..vector },
-            None => Mem { index: Some((self.register(node.args[1]), 4)), ..vector },
+            Some(lane) => Mem {
+                displacement: 4 * lane as i32,
+                ..vector
+            },
+            None => Mem {
+                index: Some((self.register(node.args[1]), 4)),
+                ..vector
+            },
         }
     }
 
@@ -66,7 +72,11 @@ impl Selector<'_> {
         match self.function.as_constant(node.args[1]) {
             Some(lane @ 0..4) => {
                 let args = [output, Arg::Use(self.register(node.args[0]), Xmm), Arg::byte(lane)];
-                let (family, args) = if lane == 0 { (MOVD_OUT, &args[..2]) } else { (PEXTRD, &args[..]) };
+                let (family, args) = if lane == 0 {
+                    (MOVD_OUT, &args[..2])
+                } else {
+                    (PEXTRD, &args[..])
+                };
                 self.emit(self.isa.narrow(family), args);
             }
             _ => {
@@ -79,9 +89,10 @@ impl Selector<'_> {
     pub fn permute(&mut self, output: VReg, value: VReg, indices: VReg) {
         match self.isa.size {
             Xmm => self.emit_vector(PERMILPS, output, &[Arg::Use(value, Xmm), Arg::Any(indices, Xmm)]),
-            size => {
-                self.emit(self.isa.permute(), &[Arg::Def(output, size), Arg::Use(indices, size), Arg::Any(value, size)])
-            }
+            size => self.emit(
+                self.isa.permute(),
+                &[Arg::Def(output, size), Arg::Use(indices, size), Arg::Any(value, size)],
+            ),
         }
     }
 
@@ -103,27 +114,47 @@ impl Selector<'_> {
         let alone = sources.iter().all(|&source| source < lanes);
         let first: [u32; 4] = std::array::from_fn(|lane| sources[lane]);
         let within_quads = (0..).zip(sources).all(|(lane, source)| source % lanes / 4 == lane / 4);
-        if within_quads && (0..).zip(sources).all(|(lane, &source)| source == first[lane as usize % 4] + (lane & !3)) {
+        if within_quads
+            && (0..)
+                .zip(sources)
+                .all(|(lane, &source)| source == first[lane as usize % 4] + (lane & !3))
+        {
             let [a, b, c, d] = first;
             if alone {
                 return self.emit_vector(PERMILPS_CONSTANT, output, &[side(a), selectors(first)]);
             } else if a / lanes == b / lanes && c / lanes == d / lanes {
                 return self.emit_vector(SHUFPS, output, &[side(a), side(c), selectors(first)]);
             } else if a % 2 == 0 && b % 4 == a % 4 && [c, d] == [a + 1, b + 1] {
-                return self.emit_vector(if a % 4 == 0 { UNPCKLPS } else { UNPCKHPS }, output, &[side(a), side(b)]);
+                return self.emit_vector(
+                    if a % 4 == 0 { UNPCKLPS } else { UNPCKHPS },
+                    output,
+                    &[side(a), side(b)],
+                );
             }
         }
         if sources.iter().all(|&source| source == 0) {
             return self.emit_vector(PBROADCASTD, output, &[Arg::Use(inputs[0], Xmm)]);
         }
-        if (0..).zip(sources).all(|(lane, &source)| source == (sources[lane as usize & !3] & !3) + lane % 4) {
+        if (0..)
+            .zip(sources)
+            .all(|(lane, &source)| source == (sources[lane as usize & !3] & !3) + lane % 4)
+        {
             let quad = |index: usize| sources[4 * index] / 4;
             if size == Ymm && !self.isa.evex {
-                let args = [Arg::Def(output, size), side(0), side(lanes), Arg::byte(quad(0) | quad(1) << 4)];
+                let args = [
+                    Arg::Def(output, size),
+                    side(0),
+                    side(lanes),
+                    Arg::byte(quad(0) | quad(1) << 4),
+                ];
                 return self.emit(Code::VEX_Vperm2f128_ymm_ymm_ymmm256_imm8, &args);
             } else if size == Zmm && quad(0) / 4 == quad(1) / 4 && quad(2) / 4 == quad(3) / 4 {
-                let args =
-                    [Arg::Def(output, size), side(sources[0]), side(sources[8]), selectors([0, 1, 2, 3].map(quad))];
+                let args = [
+                    Arg::Def(output, size),
+                    side(sources[0]),
+                    side(sources[8]),
+                    selectors([0, 1, 2, 3].map(quad)),
+                ];
                 return self.emit(Code::EVEX_Vshuff32x4_zmm_k1z_zmm_zmmm512b32_imm8, &args);
             }
         }
@@ -135,7 +166,10 @@ impl Selector<'_> {
             self.permute(output, inputs[0], indices);
         } else if self.isa.evex {
             let indices = self.constant_vector(sources);
-            self.emit(self.isa.code(PERMI2D), &[Arg::Tied(output, indices, size), side(0), side(lanes)]);
+            self.emit(
+                self.isa.code(PERMI2D),
+                &[Arg::Tied(output, indices, size), side(0), side(lanes)],
+            );
         } else {
             self.shuffle_and_blend(output, inputs, sources);
         }
@@ -155,7 +189,10 @@ impl Selector<'_> {
             }
             Arg::Use(placed, self.isa.size)
         });
-        let from_second = sources.iter().rev().fold(0, |bits, source| (bits << 1) | (source / lanes));
+        let from_second = sources
+            .iter()
+            .rev()
+            .fold(0, |bits, source| (bits << 1) | (source / lanes));
         self.emit_vector(PBLENDD, output, &[a, b, Arg::byte(from_second)]);
     }
 
@@ -163,7 +200,11 @@ impl Selector<'_> {
     pub fn compacted(&mut self, id: Id, bytes: u8) -> VReg {
         let (value, output) = (self.input(id), self.temporary(VECTOR));
         if self.isa.evex {
-            let (family, size) = if bytes == 1 { (PMOVDB, Xmm) } else { (PMOVDW, self.isa.half()) };
+            let (family, size) = if bytes == 1 {
+                (PMOVDB, Xmm)
+            } else {
+                (PMOVDW, self.isa.half())
+            };
             self.emit(self.isa.code(family), &[Arg::Def(output, size), value]);
             return output;
         }

@@ -129,7 +129,11 @@ impl Selector<'_> {
             Op::Shuffle(table) => {
                 let (a, b) = (self.register(node.args[0]), node.args[1]);
                 let b = if b == node.args[0] { a } else { self.register(b) };
-                self.shuffle(output, [a, b], &self.function[table].iter().map(|&lane| lane as u32).collect::<Words>());
+                self.shuffle(
+                    output,
+                    [a, b],
+                    &self.function[table].iter().map(|&lane| lane as u32).collect::<Words>(),
+                );
             }
             Op::Permute => {
                 let (value, indices) = (self.register(node.args[0]), self.register(node.args[1]));
@@ -137,7 +141,9 @@ impl Selector<'_> {
             }
             Op::Pick => self.pick(output, node, None),
             Op::Packed(Packed::Bytes(sources)) => {
-                let indices: Words = (0..self.isa.lanes).map(|lane| Packed::byte_indices(sources, lane)).collect();
+                let indices: Words = (0..self.isa.lanes)
+                    .map(|lane| Packed::byte_indices(sources, lane))
+                    .collect();
                 let args = [self.input(node.args[0]), self.constant_operand(&indices, PSHUFB)];
                 self.emit_vector(PSHUFB, output, &args);
             }
@@ -165,7 +171,10 @@ impl Selector<'_> {
                 smallvec![Arg::Def(output, size), Arg::Zeroing(self.register(mask))]
             }
             Some(Predicated { mask, otherwise }) => {
-                smallvec![Arg::Tied(output, self.register(otherwise), size), Arg::Merging(self.register(mask))]
+                smallvec![
+                    Arg::Tied(output, self.register(otherwise), size),
+                    Arg::Merging(self.register(mask))
+                ]
             }
         }
     }
@@ -185,7 +194,11 @@ impl Selector<'_> {
     /// The second may be in memory, so where they commute, that is the one more likely to be there.
     pub fn two_operands(&mut self, family: Family, a: Id, b: Id, commute: bool) -> [Arg; 2] {
         let distance = |id| (self.is_in_memory(id, family), !self.is_local(id));
-        let (a, b) = if commute && distance(a) > distance(b) { (b, a) } else { (a, b) };
+        let (a, b) = if commute && distance(a) > distance(b) {
+            (b, a)
+        } else {
+            (a, b)
+        };
         [self.input(a), self.operand(b, family)]
     }
 
@@ -229,8 +242,13 @@ impl Selector<'_> {
             [FNMSUB132, FNMSUB213, FNMSUB231],
         ];
         let negated = [0, 1, 2].map(|index| self.get(node.args[index]).op == Op::FNeg);
-        let ids =
-            [0, 1, 2].map(|index| if negated[index] { self.get(node.args[index]).args[0] } else { node.args[index] });
+        let ids = [0, 1, 2].map(|index| {
+            if negated[index] {
+                self.get(node.args[index]).args[0]
+            } else {
+                node.args[index]
+            }
+        });
         let in_memory = ids.map(|id| self.is_in_memory(id, FMADD132));
         let keen_to_overwrite = |&index: &usize| match predicated {
             Some(predicated) => (node.args[index] == predicated.otherwise, false),
@@ -239,8 +257,15 @@ impl Selector<'_> {
         let tied = (0..3).max_by_key(keen_to_overwrite).expect("there are three operands");
         let (first, second) = ((tied + 1) % 3, (tied + 2) % 3);
         let distance = |index: usize| (in_memory[index], !self.is_local(ids[index]));
-        let (held, last) = if distance(first) > distance(second) { (second, first) } else { (first, second) };
-        let order = [held, last, tied].iter().position(|&index| index == 2).expect("one is the addend");
+        let (held, last) = if distance(first) > distance(second) {
+            (second, first)
+        } else {
+            (first, second)
+        };
+        let order = [held, last, tied]
+            .iter()
+            .position(|&index| index == 2)
+            .expect("one is the addend");
         let family = FAMILIES[2 * usize::from(negated[0] != negated[1]) + usize::from(negated[2])][order];
         let mut args: SmallVec<[Arg; 4]> = smallvec![Arg::Tied(output, self.register(ids[tied]), self.isa.size)];
         args.extend([self.input(ids[held]), self.operand(ids[last], family)]);
@@ -264,7 +289,9 @@ impl Selector<'_> {
                 wider.extend(inner.operands().filter(|arg| !leaves.contains(arg)));
                 (wider.len() <= 3).then_some(wider)
             };
-            let Some(wider) = leaves.iter().find_map(opened) else { break };
+            let Some(wider) = leaves.iter().find_map(opened) else {
+                break;
+            };
             (leaves, merged) = (wider, merged + 1);
         }
         if node.op == Op::And && (merged == 0 || (merged == 1 && leaves.len() == 2)) {
@@ -280,10 +307,18 @@ impl Selector<'_> {
             return false;
         }
         leaves.sort_by_key(|&leaf| (self.is_in_memory(leaf, PTERNLOGD), !self.dies(leaf)));
-        let inputs = [leaves[0], leaves[leaves.len().saturating_sub(2)], leaves[leaves.len() - 1]];
+        let inputs = [
+            leaves[0],
+            leaves[leaves.len().saturating_sub(2)],
+            leaves[leaves.len() - 1],
+        ];
         let first = Arg::Tied(output, self.register(inputs[0]), self.isa.size);
-        let args =
-            [first, self.input(inputs[1]), self.operand(inputs[2], PTERNLOGD), Arg::byte(self.truth_table(id, inputs))];
+        let args = [
+            first,
+            self.input(inputs[1]),
+            self.operand(inputs[2], PTERNLOGD),
+            Arg::byte(self.truth_table(id, inputs)),
+        ];
         self.emit(self.isa.code(PTERNLOGD), &args);
         true
     }
@@ -311,7 +346,11 @@ impl Selector<'_> {
         });
         let [even, odd] = [even, odd].map(|operands| self.temporary_vector(family, &operands));
         let lanes = self.isa.lanes as u32;
-        self.shuffle(output, [even, odd], &(0..lanes).map(|lane| (lane | 1) + lane % 2 * lanes).collect::<Words>());
+        self.shuffle(
+            output,
+            [even, odd],
+            &(0..lanes).map(|lane| (lane | 1) + lane % 2 * lanes).collect::<Words>(),
+        );
     }
 
     /// Emits `family`, which gives half a vector, and widens each of its elements with `spread`.
@@ -325,8 +364,11 @@ impl Selector<'_> {
         let (a, size) = (self.register(node.args[0]), self.isa.size);
         match op {
             PairOp::Fma => {
-                let args =
-                    [Arg::Tied(output, a, size), self.input(node.args[1]), self.operand(node.args[2], FMADD213PD)];
+                let args = [
+                    Arg::Tied(output, a, size),
+                    self.input(node.args[1]),
+                    self.operand(node.args[2], FMADD213PD),
+                ];
                 self.emit(self.isa.code(FMADD213PD), &args);
             }
             PairOp::Cmp(cond) => {
@@ -335,12 +377,19 @@ impl Selector<'_> {
                     return self.emit_vector(CMPPD, output, &args);
                 }
                 let mask = self.temporary(MASK);
-                self.emit(self.isa.code(CMPPD), &[Arg::Def(mask, Size::K), args[0], args[1], args[2]]);
+                self.emit(
+                    self.isa.code(CMPPD),
+                    &[Arg::Def(mask, Size::K), args[0], args[1], args[2]],
+                );
                 self.emit_vector(PMOVM2Q, output, &[Arg::Use(mask, Size::K)]);
             }
             PairOp::FromFloat | PairOp::FromInt => {
                 let (even, lanes) = (self.temporary(VECTOR), self.isa.lanes as u32);
-                self.shuffle(even, [a, a], &(0..lanes).map(|lane| 2 * lane % lanes).collect::<Words>());
+                self.shuffle(
+                    even,
+                    [a, a],
+                    &(0..lanes).map(|lane| 2 * lane % lanes).collect::<Words>(),
+                );
                 let family = if op == PairOp::FromFloat { CVTPS2PD } else { CVTDQ2PD };
                 self.emit_vector(family, output, &[Arg::Use(even, self.isa.half())]);
             }

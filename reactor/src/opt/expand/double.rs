@@ -11,7 +11,10 @@ const INTERLEAVE: [[usize; 4]; 2] = [[0, 4, 1, 5], [2, 6, 3, 7]];
 /// Applies `op` to values given as halves, and gives the halves of the result.
 fn on_halves(op: PairOp, args: &[[Int; 2]]) -> [Int; 2] {
     let [first, second] = INTERLEAVE.map(|sources| {
-        let pairs: Args = args.iter().map(|&[low, high]| shuffle2_quads(low, high, sources).id()).collect();
+        let pairs: Args = args
+            .iter()
+            .map(|&[low, high]| shuffle2_quads(low, high, sources).id())
+            .collect();
         make::<Int>(Op::Pairs(op), &pairs)
     });
     if args.as_flattened().iter().all(|half| half.is_uniform()) {
@@ -37,7 +40,11 @@ pub(super) fn expand(op: Op, ty: Type, from: Type, args: &[Words]) -> Words {
     let op = match op {
         Op::FAbs => return with_high(|high| high & i32::MAX),
         Op::FNeg => return with_high(|high| high ^ i32::MIN),
-        Op::FCmp(cond) => return on_halves(PairOp::Cmp(cond), &[args[0].halves(), args[1].halves()])[0].lt_s(0).into(),
+        Op::FCmp(cond) => {
+            return on_halves(PairOp::Cmp(cond), &[args[0].halves(), args[1].halves()])[0]
+                .lt_s(0)
+                .into();
+        }
         Op::FromInt => return widen(PairOp::FromInt, args[0].get()),
         Op::ToInt => return narrow(PairOp::ToInt, args[0]).into(),
         Op::FloatCast if from == Type::Float => return widen(PairOp::FromFloat, args[0].get::<Float>().to_bits()),

@@ -14,7 +14,9 @@ pub(super) fn from_half(bits: Int) -> Float {
     let normal = (magnitude << 13) + REBIAS;
     let special = (normal + REBIAS) | magnitude.gt_s(0x7c00).select(Int::from(0x40_0000), 0);
     let subnormal = (magnitude.to_float_s() / STEPS).to_bits();
-    let value = magnitude.lt_s(0x400).select(subnormal, magnitude.lt_s(0x7c00).select(normal, special));
+    let value = magnitude
+        .lt_s(0x400)
+        .select(subnormal, magnitude.lt_s(0x7c00).select(normal, special));
     (value | (bits & 0x8000) << 16).as_float()
 }
 
@@ -23,7 +25,10 @@ pub(super) fn to_half(value: Float, rounding: Rounding) -> Int {
     let (steps, rebiased) = (magnitude.as_float() * STEPS, magnitude - REBIAS);
     let (subnormal, normal) = match rounding {
         Rounding::Zero => (steps.to_int_s(), (rebiased >> 13).min_s(0x7bff)),
-        _ => (steps.round_to_int(), ((rebiased + 0xfff + ((rebiased >> 13) & 1)) >> 13).min_s(0x7c00)),
+        _ => (
+            steps.round_to_int(),
+            ((rebiased + 0xfff + ((rebiased >> 13) & 1)) >> 13).min_s(0x7c00),
+        ),
     };
     let special = ((magnitude >> 13) & 0x7fff) | magnitude.gt_s(0x7f80_0000).select(Int::from(0x200), 0);
     let large = magnitude.lt_s(0x7f80_0000).select(normal, special);

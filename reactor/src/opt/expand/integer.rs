@@ -50,17 +50,33 @@ fn divide_by_constant(op: Op, ty: Type, x: Words, divisor: u64) -> Words {
         if short * magnitude - (1 << (width + log - 1)) <= 1 << (log - 1) {
             return shift(Op::ShrU, binary(Op::MulHighU, x, constant(short)), log - 1);
         }
-        let high = binary(Op::MulHighU, x, constant((((1 << log) - magnitude) << width) / magnitude + 1));
-        return shift(Op::ShrU, binary(Op::Add, shift(Op::ShrU, binary(Op::Sub, x, high), 1), high), log - 1);
+        let high = binary(
+            Op::MulHighU,
+            x,
+            constant((((1 << log) - magnitude) << width) / magnitude + 1),
+        );
+        return shift(
+            Op::ShrU,
+            binary(Op::Add, shift(Op::ShrU, binary(Op::Sub, x, high), 1), high),
+            log - 1,
+        );
     }
     let sign = shift(Op::ShrS, x, width - 1);
     let quotient = if magnitude.is_power_of_two() {
-        shift(Op::ShrS, binary(Op::Add, x, binary(Op::And, sign, constant(magnitude - 1))), log)
+        shift(
+            Op::ShrS,
+            binary(Op::Add, x, binary(Op::And, sign, constant(magnitude - 1))),
+            log,
+        )
     } else {
         let high = binary(Op::MulHighS, x, constant((1 << (width + log - 1)) / magnitude + 1));
         binary(Op::Sub, shift(Op::ShrS, binary(Op::Add, high, x), log - 1), sign)
     };
-    if signed < 0 { binary(Op::Sub, constant(0), quotient) } else { quotient }
+    if signed < 0 {
+        binary(Op::Sub, constant(0), quotient)
+    } else {
+        quotient
+    }
 }
 
 /// Counts leading zeros, trailing zeros or ones.
@@ -84,6 +100,10 @@ pub(super) fn count(op: Op, x: Int, target: Capabilities) -> Int {
 
 /// Vector shifts do not take their count modulo the width by themselves.
 pub(super) fn shift(op: Op, value: Int, count: Int) -> Int {
-    let count = if value.is_uniform() && count.is_uniform() { count } else { count & 31 };
+    let count = if value.is_uniform() && count.is_uniform() {
+        count
+    } else {
+        count & 31
+    };
     make(op, &[value.id(), count.id()])
 }

@@ -27,7 +27,10 @@ fn lane_by_lane(args: &[Words], scalar: impl Fn(&[Words]) -> Words) -> Words {
         return scalar(args);
     }
     let lane = |halves: [Int; 2], lane: u32| {
-        let args: Vec<Words> = args.iter().map(|arg| arg.halves().map(|half| half.extract(lane)).into()).collect();
+        let args: Vec<Words> = args
+            .iter()
+            .map(|arg| arg.halves().map(|half| half.extract(lane)).into())
+            .collect();
         let result = scalar(&args).halves();
         [0, 1].map(|half| halves[half].insert(lane, result[half]))
     };
@@ -38,7 +41,10 @@ fn lane_by_lane(args: &[Words], scalar: impl Fn(&[Words]) -> Words) -> Words {
 pub(super) fn convert(to: Type, from: Type, value: Words) -> Words {
     let each = |conversion, value| lane_by_lane(&[value], |args| copy(Op::Convert(conversion), Type::Long, args));
     match (from, to) {
-        (Type::Float, _) => each(Conversion::FloatToLong, [value.get::<Float>().to_bits(), Int::from(0)].into()),
+        (Type::Float, _) => each(
+            Conversion::FloatToLong,
+            [value.get::<Float>().to_bits(), Int::from(0)].into(),
+        ),
         (Type::Double, _) => each(Conversion::DoubleToLong, value),
         (_, Type::Float) => each(Conversion::LongToFloat, value).halves()[0].as_float().into(),
         _ => each(Conversion::LongToDouble, value),
@@ -46,7 +52,11 @@ pub(super) fn convert(to: Type, from: Type, value: Words) -> Words {
 }
 
 fn compare(cond: Cond, [a_low, a_high]: [Int; 2], [b_low, b_high]: [Int; 2]) -> Bool {
-    let high = if matches!(cond, Cond::LtS | Cond::LeS) { a_high.lt_s(b_high) } else { a_high.lt_u(b_high) };
+    let high = if matches!(cond, Cond::LtS | Cond::LeS) {
+        a_high.lt_s(b_high)
+    } else {
+        a_high.lt_u(b_high)
+    };
     match cond {
         Cond::Eq => a_low.eq(b_low) & a_high.eq(b_high),
         Cond::Ne => a_low.ne(b_low) | a_high.ne(b_high),
@@ -69,10 +79,18 @@ fn shift(op: Op, [low, high]: [Int; 2], count: Int) -> [Int; 2] {
     let crossing = |op, value| integer::shift(op, integer::shift(op, value, Int::from(1)), !count);
     let (far, zero) = ((count & 32).ne(0), Int::from(0));
     if op == Op::Shl {
-        return select(far, [zero, by(op, low)], [by(op, low), by(op, high) | crossing(Op::ShrU, low)]);
+        return select(
+            far,
+            [zero, by(op, low)],
+            [by(op, low), by(op, high) | crossing(Op::ShrU, low)],
+        );
     }
     let fill = if op == Op::ShrS { high.shr_s(31) } else { zero };
-    select(far, [by(op, high), fill], [by(Op::ShrU, low) | crossing(Op::Shl, high), by(op, high)])
+    select(
+        far,
+        [by(op, high), fill],
+        [by(Op::ShrU, low) | crossing(Op::Shl, high), by(op, high)],
+    )
 }
 
 pub(super) fn expand(op: Op, args: &[Words], target: Capabilities) -> Words {

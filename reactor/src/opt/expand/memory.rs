@@ -28,9 +28,11 @@ impl Operands {
             let mut word = self;
             word.access.bytes = 4;
             if self.access.layout == Addressing::Consecutive {
-                word.mask = self
-                    .mask
-                    .map(|mask| mask.select(Int::from(-1), 0).shuffle(|lane| (index * lanes() + lane) / 2).lt_s(0));
+                word.mask = self.mask.map(|mask| {
+                    mask.select(Int::from(-1), 0)
+                        .shuffle(|lane| (index * lanes() + lane) / 2)
+                        .lt_s(0)
+                });
                 word.access.displacement += (index * 4 * lanes()) as i32;
             } else {
                 word.access.displacement += 4 * index as i32;
@@ -46,7 +48,10 @@ impl Expander<'_> {
         if op.memory() == Some(Memory::Invariant) {
             let block = edit(|function| function.current);
             let guards = self.loads.entry((op, Args::from_slice(args))).or_default();
-            let earlier = guards.iter().copied().find(|&guard| self.cfg.dominators.dominates(guard, block));
+            let earlier = guards
+                .iter()
+                .copied()
+                .find(|&guard| self.cfg.dominators.dominates(guard, block));
             let guard = earlier.unwrap_or(self.cfg.guard[block.index()]);
             guards.extend(earlier.is_none().then_some(guard));
             if let Op::Load(Access { memory, .. }) | Op::LoadQuads(memory) = &mut op {
@@ -58,7 +63,11 @@ impl Expander<'_> {
 
     /// `None` if no lane is on.
     fn locate(&mut self, mut access: Access, args: &[Words]) -> Option<Operands> {
-        let mask = args[2].id().get().map(Bool::from_id).filter(|mask| mask.as_constant() != Some(true));
+        let mask = args[2]
+            .id()
+            .get()
+            .map(Bool::from_id)
+            .filter(|mask| mask.as_constant() != Some(true));
         if mask.is_some_and(|mask| mask.as_constant() == Some(false)) {
             return None;
         }
@@ -68,15 +77,31 @@ impl Expander<'_> {
             offset.map_or(base.get(), |offset| base.get::<Long>() + offset.extend_u())
         };
         if base.is_varying() {
-            let [low, high] =
-                long::expand(Op::Add, &[base, [offset.unwrap_or(0.into()), 0.into()].into()], self.target).halves();
+            let [low, high] = long::expand(
+                Op::Add,
+                &[base, [offset.unwrap_or(0.into()), 0.into()].into()],
+                self.target,
+            )
+            .halves();
             access.layout = Addressing::Pointers;
-            return Some(Operands { access, varying, base: low.id(), offset: high.id(), mask });
+            return Some(Operands {
+                access,
+                varying,
+                base: low.id(),
+                offset: high.id(),
+                mask,
+            });
         }
         if let (Some(mask), false) = (mask, varying) {
             let pointer = mask.select(plus(base, offset) + access.displacement, self.sink());
             access.displacement = 0;
-            return Some(Operands { access, varying, base: pointer.id(), offset: Id::NONE, mask: None });
+            return Some(Operands {
+                access,
+                varying,
+                base: pointer.id(),
+                offset: Id::NONE,
+                mask: None,
+            });
         }
         if access.layout == Addressing::Consecutive && mask.is_some() && access.bytes < self.target.masked_bytes {
             (base, offset) = (plus(base, offset).into(), Some(lane_index() * u32::from(access.bytes)));
@@ -85,7 +110,13 @@ impl Expander<'_> {
         if varying && access.layout == Addressing::Each {
             offset.get_or_insert(0.into());
         }
-        Some(Operands { access, varying, base: base.id(), offset: offset.map_or(Id::NONE, Int::id), mask })
+        Some(Operands {
+            access,
+            varying,
+            base: base.id(),
+            offset: offset.map_or(Id::NONE, Int::id),
+            mask,
+        })
     }
 
     fn sink(&mut self) -> Long {
@@ -99,18 +130,31 @@ impl Expander<'_> {
 
     pub(super) fn load(&mut self, access: Access, ty: Type, args: &[Words]) -> Words {
         let zero = super::copy(Op::Const(0), lowered(ty), &[]);
-        let Some(place) = self.locate(access, args) else { return zero };
+        let Some(place) = self.locate(access, args) else {
+            return zero;
+        };
         let mut read = |place: Operands, ty| self.read(Op::Load(place.access), ty, place.varying, &place.args());
         if !place.varying || ty.bits() < 64 {
             let value = Words::One(read(place, lowered(ty)));
             let sunk = !place.varying && args[2].id() != Id::NONE;
-            return if sunk { super::copy(Op::Select, lowered(ty), &[args[2], value, zero]) } else { value };
+            return if sunk {
+                super::copy(Op::Select, lowered(ty), &[args[2], value, zero])
+            } else {
+                value
+            };
         }
         if place.access.layout == Addressing::Each && place.mask.is_none() {
-            let pairs =
-                |first| Operands { access: Access { layout: Addressing::Pairs(first), ..place.access }, ..place };
+            let pairs = |first| Operands {
+                access: Access {
+                    layout: Addressing::Pairs(first),
+                    ..place.access
+                },
+                ..place
+            };
             let [a, b] = [0, 2].map(|first| Int::from_id(read(pairs(first), Type::Int)));
-            return [[0, 2, 4, 6], [1, 3, 5, 7]].map(|sources| shuffle2_quads(a, b, sources)).into();
+            return [[0, 2, 4, 6], [1, 3, 5, 7]]
+                .map(|sources| shuffle2_quads(a, b, sources))
+                .into();
         }
         let [a, b] = place.words().map(|word| Int::from_id(read(word, Type::Int)));
         match place.access.layout {
@@ -122,15 +166,26 @@ impl Expander<'_> {
     pub(super) fn store(&mut self, access: Access, args: &[Words]) -> Words {
         let write = |at: Operands, value: Id| {
             let [base, offset, mask] = at.args();
-            place(Op::Store(at.access), Type::Void, at.varying, &[base, offset, mask, value]);
+            place(
+                Op::Store(at.access),
+                Type::Void,
+                at.varying,
+                &[base, offset, mask, value],
+            );
         };
         match self.locate(access, args) {
             Some(at) if at.varying && access.bytes == 8 => {
                 let [low, high] = args[3].halves();
                 let interleaved = |index| shuffle2(low, high, |lane| (index * lanes() + lane) / 2 + lane % 2 * lanes());
-                let values =
-                    if at.access.layout == Addressing::Consecutive { [0, 1].map(interleaved) } else { [low, high] };
-                at.words().into_iter().zip(values).for_each(|(word, value)| write(word, value.id()));
+                let values = if at.access.layout == Addressing::Consecutive {
+                    [0, 1].map(interleaved)
+                } else {
+                    [low, high]
+                };
+                at.words()
+                    .into_iter()
+                    .zip(values)
+                    .for_each(|(word, value)| write(word, value.id()));
             }
             Some(at) => write(at, args[3].id()),
             None => {}

@@ -61,7 +61,11 @@ impl<T: Value> From<T> for Words {
 
 impl From<[Int; 2]> for Words {
     fn from([low, high]: [Int; 2]) -> Self {
-        if low.is_uniform() && high.is_uniform() { Long::join(low, high).into() } else { Words::Two([low, high]) }
+        if low.is_uniform() && high.is_uniform() {
+            Long::join(low, high).into()
+        } else {
+            Words::Two([low, high])
+        }
     }
 }
 
@@ -80,9 +84,19 @@ fn lowered(ty: Type) -> Type {
 }
 
 pub(super) fn run(old: &Function, uses: &[u32], target: Capabilities) -> Function {
-    let mut expander = Expander { old, target, cfg: Cfg::new(old), loads: FxHashMap::default(), sink: None };
+    let mut expander = Expander {
+        old,
+        target,
+        cfg: Cfg::new(old),
+        loads: FxHashMap::default(),
+        sink: None,
+    };
     let mut map = vec![Words::One(Id::NONE); old.nodes.len()];
-    let phis = || old.blocks.iter().flat_map(|data| data.phis.iter().map(|&phi| (phi, &old[phi])));
+    let phis = || {
+        old.blocks
+            .iter()
+            .flat_map(|data| data.phis.iter().map(|&phi| (phi, &old[phi])))
+    };
     old.skeleton().extend(|| {
         for (phi, node) in phis() {
             let add = |ty| edit(|function| function.add_phi(old.origins[phi.index()], ty, node.varying, &[]));
@@ -91,7 +105,10 @@ pub(super) fn run(old: &Function, uses: &[u32], target: Capabilities) -> Functio
                 false => Words::One(add(lowered(node.ty))),
             };
         }
-        for id in old.ids().filter(|&id| uses[id.index()] > 0 && !matches!(old[id].op, Op::Phi(_))) {
+        for id in old
+            .ids()
+            .filter(|&id| uses[id.index()] > 0 && !matches!(old[id].op, Op::Phi(_)))
+        {
             edit(|function| function.current = old.origins[id.index()]);
             let words = |arg: &Id| arg.get().map_or(Words::One(Id::NONE), |arg| map[arg.index()]);
             let args: SmallVec<[Words; 4]> = old[id].args.iter().map(words).collect();
@@ -102,15 +119,18 @@ pub(super) fn run(old: &Function, uses: &[u32], target: Capabilities) -> Functio
             for arg in node.operands().map(|arg| map[arg.index()]) {
                 match map[phi.index()] {
                     Words::One(phi) => push(phi, arg.id()),
-                    Words::Two(phis) => {
-                        phis.into_iter().zip(arg.halves()).for_each(|(phi, arg)| push(phi.id(), arg.id()))
-                    }
+                    Words::Two(phis) => phis
+                        .into_iter()
+                        .zip(arg.halves())
+                        .for_each(|(phi, arg)| push(phi.id(), arg.id())),
                 }
             }
         }
         edit(|function| {
             for operand in function.blocks.iter_mut().filter_map(|data| data.exit.operand_mut()) {
-                let Words::One(id) = map[operand.index()] else { unreachable!("exits take uniform values") };
+                let Words::One(id) = map[operand.index()] else {
+                    unreachable!("exits take uniform values")
+                };
                 *operand = id;
             }
         });
@@ -131,13 +151,16 @@ impl Expander<'_> {
             Op::Load(access) => self.load(access, ty, args),
             Op::Store(access) => self.store(access, args),
             Op::LoadQuads(_) => Words::One(self.read(op, ty, true, &args.iter().map(|arg| arg.id()).collect::<Args>())),
-            _ if op.has_effect() => {
-                Words::One(place(op, ty, node.varying, &args.iter().map(|arg| arg.id()).collect::<Args>()))
-            }
+            _ if op.has_effect() => Words::One(place(
+                op,
+                ty,
+                node.varying,
+                &args.iter().map(|arg| arg.id()).collect::<Args>(),
+            )),
             Op::Const(_) => copy(op, lowered(ty), &[]),
-            Op::Vector(table) if ty.bits() == 64 => {
-                [0, 32].map(|shift| Int::from_fn(|lane| (self.old[table][lane] >> shift) as i32)).into()
-            }
+            Op::Vector(table) if ty.bits() == 64 => [0, 32]
+                .map(|shift| Int::from_fn(|lane| (self.old[table][lane] >> shift) as i32))
+                .into(),
             Op::Shuffle(_) | Op::Permute | Op::Extract if ty == Type::Bool => move_booleans(op, args),
             Op::Select | Op::Shuffle(_) | Op::Permute | Op::Extract if ty.bits() == 64 => long::moved(op, args),
             Op::Bitcast if ty.bits() == 64 => args[0],

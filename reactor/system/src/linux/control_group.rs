@@ -15,8 +15,11 @@ const VERSION_1: MemoryFiles = MemoryFiles {
     usage: "memory.usage_in_bytes",
     caches: ["total_active_file", "total_inactive_file"],
 };
-const VERSION_2: MemoryFiles =
-    MemoryFiles { limit: "memory.max", usage: "memory.current", caches: ["active_file", "inactive_file"] };
+const VERSION_2: MemoryFiles = MemoryFiles {
+    limit: "memory.max",
+    usage: "memory.current",
+    caches: ["active_file", "inactive_file"],
+};
 
 /// The groups that a process is in.
 pub struct ControlGroups<'a> {
@@ -28,7 +31,10 @@ pub struct ControlGroups<'a> {
 impl ControlGroups<'_> {
     pub fn of_this_process() -> Self {
         let membership = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-        Self { root: Path::new("/sys/fs/cgroup"), membership }
+        Self {
+            root: Path::new("/sys/fs/cgroup"),
+            membership,
+        }
     }
 
     /// The folders of the group in which a controller has the process, and of its ancestors, whose limits hold too.
@@ -93,7 +99,10 @@ mod tests {
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
             std::fs::write(path, text).unwrap();
         }
-        let groups = ControlGroups { root: root.path(), membership: membership.into() };
+        let groups = ControlGroups {
+            root: root.path(),
+            membership: membership.into(),
+        };
         [groups.memory_limit(), groups.memory_left(), groups.thread_limit()]
     }
 
@@ -103,7 +112,10 @@ mod tests {
             ("pod/job/memory.max", "max\n"),
             ("pod/memory.max", "1000\n"),
             ("pod/memory.current", "900\n"),
-            ("pod/memory.stat", "anon 600\nfile 300\ninactive_file 150\nactive_file 50\n"),
+            (
+                "pod/memory.stat",
+                "anon 600\nfile 300\ninactive_file 150\nactive_file 50\n",
+            ),
             ("pod/pids.max", "12\n"),
         ];
         assert_eq!(limits("0::/pod/job\n", &files[..1]), [None; 3]);
@@ -118,6 +130,9 @@ mod tests {
             ("memory/job/memory.stat", "inactive_file 1\ntotal_inactive_file 40\n"),
             ("pids/pids.max", "5\n"),
         ];
-        assert_eq!(limits("8:pids:/\n4:memory:/job\n0::/\n", &files), [1000, 140, 5].map(Some));
+        assert_eq!(
+            limits("8:pids:/\n4:memory:/job\n0::/\n", &files),
+            [1000, 140, 5].map(Some)
+        );
     }
 }

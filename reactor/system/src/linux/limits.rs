@@ -10,7 +10,9 @@ const ADDRESS_SPACE_LIMITS: [(Resource, &str); 2] = [(Resource::As, "VmSize:"), 
 /// A field of a file in `/proc` that is given in KiB, in bytes.
 fn bytes_in(path: &str, field: &str) -> Option<u64> {
     let text = std::fs::read_to_string(path).ok()?;
-    let kibibytes = text.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"))?;
+    let kibibytes = text
+        .lines()
+        .find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"))?;
     Some(kibibytes.trim().parse::<u64>().ok()? << 10)
 }
 
@@ -44,5 +46,8 @@ pub fn address_space_left() -> Option<u64> {
 
 /// The threads that this user or container may have in all, if there is a limit.
 pub fn threads() -> Option<u64> {
-    tightest([getrlimit(Resource::Nproc).current, ControlGroups::of_this_process().thread_limit()])
+    tightest([
+        getrlimit(Resource::Nproc).current,
+        ControlGroups::of_this_process().thread_limit(),
+    ])
 }

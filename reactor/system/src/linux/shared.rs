@@ -48,7 +48,10 @@ impl SharedMemory {
     }
 
     fn map(file: OwnedFd) -> io::Result<Self> {
-        Ok(Self { mapping: MmapRaw::map_raw(&file)?, file })
+        Ok(Self {
+            mapping: MmapRaw::map_raw(&file)?,
+            file,
+        })
     }
 
     /// A new handle for the memory.

@@ -36,10 +36,14 @@ fn color_with_alpha(texel: usize, alpha: i32) -> [i32; 4] {
 /// Two endpoints, and the value of each index.
 type Channel = ([i32; 2], [i32; 8]);
 
-const UNSIGNED: [Channel; 2] =
-    [([210, 70], [210, 70, 190, 170, 150, 130, 110, 90]), ([50, 200], [50, 200, 80, 110, 140, 170, 0, 255])];
-const SIGNED: [Channel; 2] =
-    [([70, -70], [70, -70, 50, 30, 10, -10, -30, -50]), ([-128, 123], [-127, 123, -77, -27, 23, 73, -127, 127])];
+const UNSIGNED: [Channel; 2] = [
+    ([210, 70], [210, 70, 190, 170, 150, 130, 110, 90]),
+    ([50, 200], [50, 200, 80, 110, 140, 170, 0, 255]),
+];
+const SIGNED: [Channel; 2] = [
+    ([70, -70], [70, -70, 50, 30, 10, -10, -30, -50]),
+    ([-128, 123], [-127, 123, -77, -27, 23, 73, -127, 127]),
+];
 
 /// The indices of a channel's texels count up to 7, and down again.
 fn channel_index(texel: usize) -> usize {
@@ -61,8 +65,14 @@ fn texels(texel: impl Fn(usize) -> [i32; 4]) -> Vec<[i32; 4]> {
 fn bc1_has_three_or_four_colours() {
     let swapped = 0xE4E4_E4E4_001F_F800u64;
     let row = decode(Format::BC1_RGBA_UNORM_BLOCK, [8, 1], &[COLOR_BLOCK, swapped], 255);
-    assert_eq!(row[..4], [[0, 0, 255, 255], [255, 0, 0, 255], [128, 0, 128, 255], [0; 4]]);
-    assert_eq!(row[4..], [[255, 0, 0, 255], [0, 0, 255, 255], [170, 0, 85, 255], [85, 0, 170, 255]]);
+    assert_eq!(
+        row[..4],
+        [[0, 0, 255, 255], [255, 0, 0, 255], [128, 0, 128, 255], [0; 4]]
+    );
+    assert_eq!(
+        row[4..],
+        [[255, 0, 0, 255], [0, 0, 255, 255], [170, 0, 85, 255], [85, 0, 170, 255]]
+    );
 }
 
 #[test]
@@ -76,7 +86,15 @@ fn bc2_has_four_bits_of_alpha() {
 fn bc3_interpolates_alpha() {
     for alpha in UNSIGNED {
         let expected = texels(|texel| color_with_alpha(texel, alpha.1[channel_index(texel)]));
-        assert_eq!(decode(Format::BC3_UNORM_BLOCK, [4, 4], &[channel_block(alpha), COLOR_BLOCK], 255), expected);
+        assert_eq!(
+            decode(
+                Format::BC3_UNORM_BLOCK,
+                [4, 4],
+                &[channel_block(alpha), COLOR_BLOCK],
+                255
+            ),
+            expected
+        );
     }
 }
 
@@ -84,7 +102,10 @@ fn bc3_interpolates_alpha() {
 fn srgb_applies_to_the_interpolated_colour_and_not_to_alpha() {
     // 85 and 170 stand for 0.0908 and 0.4020, and the third texel's alpha is 190 of 255.
     let block = [channel_block(UNSIGNED[0]), COLOR_BLOCK];
-    assert_eq!(decode(Format::BC3_SRGB_BLOCK, [4, 1], &block, 1000)[2], [91, 0, 402, 745]);
+    assert_eq!(
+        decode(Format::BC3_SRGB_BLOCK, [4, 1], &block, 1000)[2],
+        [91, 0, 402, 745]
+    );
 }
 
 #[test]
@@ -98,7 +119,10 @@ fn bc4_and_bc5_interpolate_in_sevenths_or_fifths() {
             let expected = texels(|texel| [red.1[channel_index(texel)], 0, 0, one]);
             assert_eq!(decode(bc4, [4, 4], &[channel_block(red)], one as u32), expected);
             let expected = texels(|texel| [red.1[channel_index(texel)], green.1[channel_index(texel)], 0, one]);
-            assert_eq!(decode(bc5, [4, 4], &[red, green].map(channel_block), one as u32), expected);
+            assert_eq!(
+                decode(bc5, [4, 4], &[red, green].map(channel_block), one as u32),
+                expected
+            );
         }
     }
 }
@@ -153,15 +177,26 @@ fn bc6h_interpolates_the_bits_of_halves() {
             }
         }
         (0..16).for_each(|texel| bits.put(texel, if texel == 0 { 3 } else { 4 }));
-        let format = if signed { Format::BC6H_SFLOAT_BLOCK } else { Format::BC6H_UFLOAT_BLOCK };
+        let format = if signed {
+            Format::BC6H_SFLOAT_BLOCK
+        } else {
+            Format::BC6H_UFLOAT_BLOCK
+        };
         let texel = |index| {
             let [red, green, blue] = channels.map(|endpoints| bc6h_channel(endpoints, precision, signed, index));
             [red, green, blue, 1.0]
         };
         let image = gpu.image(format, 4, 4).write(&[bits.finish()]);
-        assert_eq!(fetch_floats(&gpu, image), Vec::from_iter((0..16).map(texel)), "{format:?} with {precision} bits");
+        assert_eq!(
+            fetch_floats(&gpu, image),
+            Vec::from_iter((0..16).map(texel)),
+            "{format:?} with {precision} bits"
+        );
     }
-    assert_eq!([0, 15].map(|index| bc6h_channel([495, 1023], 10, false, index)), [1.0, 65504.0]);
+    assert_eq!(
+        [0, 15].map(|index| bc6h_channel([495, 1023], 10, false, index)),
+        [1.0, 65504.0]
+    );
 }
 
 /// For each BC7 mode: its subsets; the bits of its partition, rotation and index selection; those of a colour and an
@@ -186,8 +221,16 @@ const BC7_PARTITIONS: [([usize; 16], &[usize]); 3] = [
 
 /// A BC7 block with random fields, and its texels.
 fn bc7_block(mode: usize, random: &mut fastrand::Rng) -> (u128, Vec<[i32; 4]>) {
-    let [subsets, partition_bits, rotation_bits, selection_bits, color_bits, alpha_bits, sharing, index_bits @ ..] =
-        BC7_MODES[mode];
+    let [
+        subsets,
+        partition_bits,
+        rotation_bits,
+        selection_bits,
+        color_bits,
+        alpha_bits,
+        sharing,
+        index_bits @ ..,
+    ] = BC7_MODES[mode];
     let (subset_of, anchors) = BC7_PARTITIONS[subsets as usize - 1];
     let mut bits = Bits::default();
     bits.put(1 << mode, mode as u32 + 1);
@@ -209,13 +252,20 @@ fn bc7_block(mode: usize, random: &mut fastrand::Rng) -> (u128, Vec<[i32; 4]>) {
         let (value, length) = match (channel_bits[channel], sharing) {
             (0, _) => return 255,
             (length, 0) => (stored[channel][number], length),
-            (length, _) => (stored[channel][number] << 1 | lowest_bits[number / sharing as usize], length + 1),
+            (length, _) => (
+                stored[channel][number] << 1 | lowest_bits[number / sharing as usize],
+                length + 1,
+            ),
         };
         value << (8 - length) | value >> (2 * length - 8)
     };
     let expected = texels(|texel| {
         let mut color = [0, 1, 2, 3].map(|channel| {
-            let set = if index_bits[1] == 0 { 0 } else { usize::from(channel == 3) ^ selection };
+            let set = if index_bits[1] == 0 {
+                0
+            } else {
+                usize::from(channel == 3) ^ selection
+            };
             let endpoints = [0, 1].map(|end| endpoint(channel, 2 * subset_of[texel] + end));
             interpolate(endpoints, indices[set][texel], index_bits[set])
         });

@@ -12,7 +12,10 @@ use vk::Format;
 /// The texels of a view as a shader fetches them, scaled and rounded.
 fn fetch(gpu: &Gpu, image: Image, scale: u32) -> Vec<[i32; 4]> {
     let scaled = |channel: f32| (channel * scale as f32).round() as i32;
-    fetch_floats(gpu, image).into_iter().map(|texel| texel.map(scaled)).collect()
+    fetch_floats(gpu, image)
+        .into_iter()
+        .map(|texel| texel.map(scaled))
+        .collect()
 }
 
 fn fetch_floats(gpu: &Gpu, image: Image) -> Vec<[f32; 4]> {

@@ -7,8 +7,16 @@ use super::{bc1, decode, fetch};
 
 #[test]
 fn blocks_hang_over_the_edges() {
-    let texels = decode(Format::BC1_RGB_UNORM_BLOCK, [5, 5], &[0xF800, 0x07E0, 0x001F, 0xFFFF].map(bc1), 1);
-    assert_eq!([3, 4, 20, 24].map(|index| texels[index]), [[1, 0, 0, 1], [0, 1, 0, 1], [0, 0, 1, 1], [1; 4]]);
+    let texels = decode(
+        Format::BC1_RGB_UNORM_BLOCK,
+        [5, 5],
+        &[0xF800, 0x07E0, 0x001F, 0xFFFF].map(bc1),
+        1,
+    );
+    assert_eq!(
+        [3, 4, 20, 24].map(|index| texels[index]),
+        [[1, 0, 0, 1], [0, 1, 0, 1], [0, 0, 1, 1], [1; 4]]
+    );
 }
 
 #[test]
@@ -22,7 +30,12 @@ fn only_bc1_with_alpha_has_transparent_texels() {
 fn an_etc2_block_has_two_halves() {
     // Individual mode, side by side: 0x8 0x4 0x2 with table 0 and 0x1 0x2 0xF with table 7. Texel 1 has index 3.
     let block = 0x8142_2F1C_0010_0010u64.to_be_bytes();
-    let expected = [[138, 70, 36, 255], [128, 60, 26, 255], [64, 81, 255, 255], [64, 81, 255, 255]];
+    let expected = [
+        [138, 70, 36, 255],
+        [128, 60, 26, 255],
+        [64, 81, 255, 255],
+        [64, 81, 255, 255],
+    ];
     assert_eq!(decode(Format::ETC2_R8G8B8_UNORM_BLOCK, [4, 1], &block, 255), expected);
 }
 
@@ -30,7 +43,12 @@ fn an_etc2_block_has_two_halves() {
 fn eac_keeps_eleven_bits() {
     // Base 100 with multiplier 0 and table 0; the first two texels of the row have the modifiers -3 and 14.
     let block = 0x6400_000E_0000_0000u64.to_be_bytes();
-    let red = |format, scale| decode(format, [2, 1], &block, scale).iter().map(|texel| texel[0]).collect::<Vec<_>>();
+    let red = |format, scale| {
+        decode(format, [2, 1], &block, scale)
+            .iter()
+            .map(|texel| texel[0])
+            .collect::<Vec<_>>()
+    };
     assert_eq!(red(Format::EAC_R11_UNORM_BLOCK, 2047), [801, 818]);
     assert_eq!(red(Format::EAC_R11_SNORM_BLOCK, 1023), [797, 814]);
 }
@@ -63,5 +81,8 @@ fn a_signed_view_of_unsigned_blocks_decodes_them_as_signed() {
     // Index 7 is white while the first endpoint is the smaller. As signed numbers it is the larger: 112 and -112.
     image.write(&[0x70u8, 0x90, 7, 0, 0, 0, 0, 0]);
     assert_eq!(fetch(&gpu, image, 255)[0][0], 255);
-    assert_eq!(fetch(&gpu, image.viewed(|view| view.format(Format::BC4_SNORM_BLOCK)), 127)[0][0], -80);
+    assert_eq!(
+        fetch(&gpu, image.viewed(|view| view.format(Format::BC4_SNORM_BLOCK)), 127)[0][0],
+        -80
+    );
 }

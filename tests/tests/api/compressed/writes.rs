@@ -13,13 +13,17 @@ fn a_copy_from_an_uncompressed_image_is_decoded() {
     let blocks = gpu.image(Format::R32G32_UINT, 1, 1).write(&bc1(0x001F));
     let image = gpu.image(Format::BC1_RGB_UNORM_BLOCK, 8, 1).write(&[bc1(0xF800); 2]);
     let whole = blocks.region(vk::ImageAspectFlags::COLOR, 0);
-    let region =
-        vk::ImageCopy::default().src_subresource(whole.image_subresource).dst_subresource(whole.image_subresource);
-    let region = [region.dst_offset(vk::Offset3D { x: 4, y: 0, z: 0 }).extent(whole.image_extent)];
+    let region = vk::ImageCopy::default()
+        .src_subresource(whole.image_subresource)
+        .dst_subresource(whole.image_subresource);
+    let region = [region
+        .dst_offset(vk::Offset3D { x: 4, y: 0, z: 0 })
+        .extent(whole.image_extent)];
     let general = vk::ImageLayout::GENERAL;
     // SAFETY: recording.
     gpu.submit(|cmd| unsafe {
-        cmd.device.cmd_copy_image(cmd.raw, blocks.handle, general, image.handle, general, &region)
+        cmd.device
+            .cmd_copy_image(cmd.raw, blocks.handle, general, image.handle, general, &region)
     });
     assert_eq!(fetch(&gpu, image, 1)[3..5], [[1, 0, 0, 1], [0, 0, 1, 1]]);
 }
@@ -50,8 +54,10 @@ fn blocks_stored_by_a_shader_are_decoded() {
 fn blocks_drawn_as_an_attachment_are_decoded() {
     let gpu = Gpu::new();
     let (image, blocks) = writable(&gpu);
-    let (pass, shader) =
-        (Pass::new(&[blocks]), frag("layout(location = 0) out uvec2 block; void main() { block = uvec2(31, 0); }"));
+    let (pass, shader) = (
+        Pass::new(&[blocks]),
+        frag("layout(location = 0) out uvec2 block; void main() { block = uvec2(31, 0); }"),
+    );
     gpu.run_draw(&pass, &Graphics::new(&pass, &[&fullscreen(), &shader]), &[], 3);
     assert_eq!(fetch(&gpu, image, 1), [[0, 0, 1, 1]; 16]);
 }
@@ -68,7 +74,10 @@ fn a_zero_initialised_image_reads_as_blocks_of_zeros() {
 const RED_AND_GREEN: [(Format, [u128; 2]); 2] = [
     (Format::BC3_UNORM_BLOCK, [0xF800 << 64 | 255, 0x07E0 << 64 | 255]),
     // Mode 6, with index 0 everywhere.
-    (Format::BC7_UNORM_BLOCK, [127 << 49 | 127 << 7 | 1 << 6, 127 << 49 | 127 << 21 | 1 << 6]),
+    (
+        Format::BC7_UNORM_BLOCK,
+        [127 << 49 | 127 << 7 | 1 << 6, 127 << 49 | 127 << 21 | 1 << 6],
+    ),
 ];
 
 /// Makes an image of one block for each format, and has `write` make it red and then green. It is read after each.
@@ -85,7 +94,10 @@ fn check_writes(describe: impl Fn(ImageInfo) -> ImageInfo, write: impl Fn(&Gpu, 
 
 #[test]
 fn blocks_written_through_a_mapping_are_decoded() {
-    check_writes(|info| info.tiling(vk::ImageTiling::LINEAR), |_, _, memory, block| memory.write(&[block]));
+    check_writes(
+        |info| info.tiling(vk::ImageTiling::LINEAR),
+        |_, _, memory, block| memory.write(&[block]),
+    );
 }
 
 #[test]
@@ -106,8 +118,12 @@ fn blocks_copied_by_the_host_are_decoded() {
     let copy = |gpu: &Gpu, image: Image, _: Buffer, block: u128| {
         let whole = image.region(vk::ImageAspectFlags::COLOR, 0);
         let region = vk::MemoryToImageCopyEXT::default().host_pointer((&raw const block).cast());
-        let regions = [region.image_subresource(whole.image_subresource).image_extent(whole.image_extent)];
-        let info = vk::CopyMemoryToImageInfoEXT::default().dst_image(image.handle).regions(&regions);
+        let regions = [region
+            .image_subresource(whole.image_subresource)
+            .image_extent(whole.image_extent)];
+        let info = vk::CopyMemoryToImageInfoEXT::default()
+            .dst_image(image.handle)
+            .regions(&regions);
         let host = ash::ext::host_image_copy::Device::new(&gpu.instance, &gpu.device);
         // SAFETY: the block fills the region, and the image is idle.
         unsafe { host.copy_memory_to_image(&info.dst_image_layout(vk::ImageLayout::GENERAL)) }.unwrap();
@@ -124,7 +140,10 @@ fn with_stored_blocks(info: ImageInfo) -> ImageInfo {
 }
 
 fn block_descriptor(image: Image) -> vk::DescriptorImageInfo {
-    image.viewed(|view| view.format(Format::R32G32B32A32_UINT)).storage().images[0]
+    image
+        .viewed(|view| view.format(Format::R32G32B32A32_UINT))
+        .storage()
+        .images[0]
 }
 
 /// A pipeline that stores `block` in the storage image of its one set, with its layout and that of the set.
@@ -139,19 +158,37 @@ fn storing_pipeline(
         "layout(binding = 0, rgba32ui) uniform uimage2D blocks;
         void main() {{ imageStore(blocks, ivec2(0), uvec4({x}u, {y}u, {z}u, {w}u)); }}"
     ));
-    let binding = vk::DescriptorSetLayoutBinding::default().descriptor_type(STORAGE_IMAGE).descriptor_count(1);
+    let binding = vk::DescriptorSetLayoutBinding::default()
+        .descriptor_type(STORAGE_IMAGE)
+        .descriptor_count(1);
     let (device, bindings) = (&gpu.device, [binding.stage_flags(shader.stage)]);
     // SAFETY: each description outlives its call.
     unsafe {
-        let set_layout = device.create_descriptor_set_layout(&set.bindings(&bindings), None).unwrap();
+        let set_layout = device
+            .create_descriptor_set_layout(&set.bindings(&bindings), None)
+            .unwrap();
         let set_layouts = [gpu.own(set_layout, ash::Device::destroy_descriptor_set_layout)];
         let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts);
-        let layout = gpu.own(device.create_pipeline_layout(&info, None).unwrap(), ash::Device::destroy_pipeline_layout);
+        let layout = gpu.own(
+            device.create_pipeline_layout(&info, None).unwrap(),
+            ash::Device::destroy_pipeline_layout,
+        );
         let info = vk::ShaderModuleCreateInfo::default().code(&shader.words);
-        let module = gpu.own(device.create_shader_module(&info, None).unwrap(), ash::Device::destroy_shader_module);
-        let stage = vk::PipelineShaderStageCreateInfo::default().stage(shader.stage).module(module).name(c"main");
-        let info = vk::ComputePipelineCreateInfo::default().flags(flags).stage(stage).layout(layout);
-        let pipeline = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None).unwrap()[0];
+        let module = gpu.own(
+            device.create_shader_module(&info, None).unwrap(),
+            ash::Device::destroy_shader_module,
+        );
+        let stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(shader.stage)
+            .module(module)
+            .name(c"main");
+        let info = vk::ComputePipelineCreateInfo::default()
+            .flags(flags)
+            .stage(stage)
+            .layout(layout);
+        let pipeline = device
+            .create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
+            .unwrap()[0];
         (gpu.own(pipeline, ash::Device::destroy_pipeline), layout, set_layout)
     }
 }
@@ -165,19 +202,28 @@ fn blocks_stored_through_a_descriptor_updated_after_binding_are_decoded() {
         let set = set.flags(vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL);
         let (pipeline, layout, set_layout) = storing_pipeline(gpu, block, set, Default::default());
         let (device, descriptors) = (&gpu.device, [block_descriptor(image)]);
-        let sizes = [vk::DescriptorPoolSize { ty: STORAGE_IMAGE, descriptor_count: 1 }];
+        let sizes = [vk::DescriptorPoolSize {
+            ty: STORAGE_IMAGE,
+            descriptor_count: 1,
+        }];
         let pool = vk::DescriptorPoolCreateInfo::default().flags(vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND);
         // SAFETY: each description outlives its call, and the set may be updated until it is submitted.
         unsafe {
-            let pool = device.create_descriptor_pool(&pool.max_sets(1).pool_sizes(&sizes), None).unwrap();
+            let pool = device
+                .create_descriptor_pool(&pool.max_sets(1).pool_sizes(&sizes), None)
+                .unwrap();
             let (pool, set_layouts) = (gpu.own(pool, ash::Device::destroy_descriptor_pool), [set_layout]);
-            let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&set_layouts);
+            let info = vk::DescriptorSetAllocateInfo::default()
+                .descriptor_pool(pool)
+                .set_layouts(&set_layouts);
             let sets = device.allocate_descriptor_sets(&info).unwrap();
             gpu.submit(|cmd| {
                 device.cmd_bind_pipeline(cmd.raw, COMPUTE, pipeline);
                 device.cmd_bind_descriptor_sets(cmd.raw, COMPUTE, layout, 0, &sets, &[]);
                 cmd.dispatch([1; 3]);
-                let write = vk::WriteDescriptorSet::default().dst_set(sets[0]).descriptor_type(STORAGE_IMAGE);
+                let write = vk::WriteDescriptorSet::default()
+                    .dst_set(sets[0])
+                    .descriptor_type(STORAGE_IMAGE);
                 device.update_descriptor_sets(&[write.image_info(&descriptors)], &[]);
             });
         }
@@ -193,16 +239,24 @@ fn blocks_stored_through_a_descriptor_buffer_are_decoded() {
         let extension = ash::ext::descriptor_buffer::Device::new(&gpu.instance, &gpu.device);
         let usage = vk::BufferUsageFlags::RESOURCE_DESCRIPTOR_BUFFER_EXT;
         let (buffer, descriptor) = (gpu.buffer_with(1024, usage), block_descriptor(image));
-        let data = vk::DescriptorDataEXT { p_storage_image: &descriptor };
+        let data = vk::DescriptorDataEXT {
+            p_storage_image: &descriptor,
+        };
         let mut sizes = vk::PhysicalDeviceDescriptorBufferPropertiesEXT::default();
         // SAFETY: the descriptor is made from a live view, and bound while recording.
         unsafe {
             let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut sizes);
-            gpu.instance.get_physical_device_properties2(gpu.physical, &mut properties);
+            gpu.instance
+                .get_physical_device_properties2(gpu.physical, &mut properties);
             let mut bytes = vec![0; sizes.storage_image_descriptor_size];
-            extension.get_descriptor(&vk::DescriptorGetInfoEXT::default().ty(STORAGE_IMAGE).data(data), &mut bytes);
+            extension.get_descriptor(
+                &vk::DescriptorGetInfoEXT::default().ty(STORAGE_IMAGE).data(data),
+                &mut bytes,
+            );
             buffer.write(&bytes);
-            let buffers = [vk::DescriptorBufferBindingInfoEXT::default().address(buffer.address()).usage(usage)];
+            let buffers = [vk::DescriptorBufferBindingInfoEXT::default()
+                .address(buffer.address())
+                .usage(usage)];
             gpu.submit(|cmd| {
                 cmd.device.cmd_bind_pipeline(cmd.raw, COMPUTE, pipeline);
                 extension.cmd_bind_descriptor_buffers(cmd.raw, &buffers);

@@ -4,7 +4,13 @@ use super::*;
 
 fn assert_result(shader: &Shader, expected: [u32; 4]) {
     for core_only in [false, true] {
-        let gpu = Gpu::open(Driver::under_test(), Options { core_only, ..Options::default() });
+        let gpu = Gpu::open(
+            Driver::under_test(),
+            Options {
+                core_only,
+                ..Options::default()
+            },
+        );
         assert_eq!(run(&gpu, shader), expected);
     }
 }
@@ -20,7 +26,12 @@ fn the_extensions_are_advertised() {
         c"VK_GOOGLE_decorate_string",
         c"VK_KHR_shader_non_semantic_info",
     ] {
-        assert!(offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name)), "{name:?}");
+        assert!(
+            offered
+                .iter()
+                .any(|extension| extension.extension_name_as_c_str() == Ok(name)),
+            "{name:?}"
+        );
     }
 }
 

@@ -10,8 +10,9 @@ const I_ADD: u32 = 128;
 /// The word offset of the last instruction with this opcode.
 fn offset_of(shader: &Shader, opcode: u32) -> usize {
     let words = &shader.words;
-    let offsets =
-        std::iter::successors(Some(5), |&at| Some(at + (words[at] >> 16) as usize).filter(|&next| next < words.len()));
+    let offsets = std::iter::successors(Some(5), |&at| {
+        Some(at + (words[at] >> 16) as usize).filter(|&next| next < words.len())
+    });
     offsets.filter(|&at| words[at] & 0xffff == opcode).last().unwrap()
 }
 
@@ -20,7 +21,10 @@ fn assert_refused(shader: &Shader, offset: usize, names: &[&str]) {
     let output = child(&[], || {
         let gpu = Gpu::new();
         let bindings = gpu.bindings(&[gpu.zeroed(8).storage()]);
-        let error = gpu.try_compute(shader, bindings, vk::PipelineCache::null()).err().expect("an error");
+        let error = gpu
+            .try_compute(shader, bindings, vk::PipelineCache::null())
+            .err()
+            .expect("an error");
         assert!(error.as_raw() < 0);
         let messages = gpu.messages();
         assert_eq!(messages.len(), 1, "{messages:?}");
@@ -29,8 +33,14 @@ fn assert_refused(shader: &Shader, offset: usize, names: &[&str]) {
     });
     assert_eq!(output.stderr.lines().count(), 1, "{}", output.stderr);
     for text in [output.value, output.stderr] {
-        let mut numbers = text.split("word ").skip(1).map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
-        assert!(numbers.any(|number| number == Some(&offset.to_string())), "not at word {offset}: {text}");
+        let mut numbers = text
+            .split("word ")
+            .skip(1)
+            .map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
+        assert!(
+            numbers.any(|number| number == Some(&offset.to_string())),
+            "not at word {offset}: {text}"
+        );
         assert!(names.iter().all(|name| text.contains(name)), "no {names:?} in {text}");
     }
 }
@@ -84,7 +94,11 @@ fn a_wrong_type() {
 
 #[test]
 fn an_unterminated_string() {
-    let mut shader = Module { head: r#"OpExtension "abc""#, ..Module::default() }.assemble();
+    let mut shader = Module {
+        head: r#"OpExtension "abc""#,
+        ..Module::default()
+    }
+    .assemble();
     let offset = offset_of(&shader, EXTENSION);
     shader.words[offset + 1] = u32::from_le_bytes(*b"abcd");
     assert_refused(&shader, offset, &["OpExtension", "terminat"]);
@@ -100,12 +114,24 @@ fn trailing_words() {
 
 #[test]
 fn an_unsupported_capability() {
-    let shader = Module { head: "OpCapability Kernel", ..Module::default() }.assemble();
+    let shader = Module {
+        head: "OpCapability Kernel",
+        ..Module::default()
+    }
+    .assemble();
     assert_refused(&shader, offset_of(&shader, CAPABILITY), &["OpCapability", "Kernel"]);
 }
 
 #[test]
 fn an_unsupported_extension() {
-    let shader = Module { head: r#"OpExtension "SPV_EXAMPLE_unheard_of""#, ..Module::default() }.assemble();
-    assert_refused(&shader, offset_of(&shader, EXTENSION), &["OpExtension", "SPV_EXAMPLE_unheard_of"]);
+    let shader = Module {
+        head: r#"OpExtension "SPV_EXAMPLE_unheard_of""#,
+        ..Module::default()
+    }
+    .assemble();
+    assert_refused(
+        &shader,
+        offset_of(&shader, EXTENSION),
+        &["OpExtension", "SPV_EXAMPLE_unheard_of"],
+    );
 }

@@ -37,7 +37,15 @@ fn slang(stage: Stage, source: &str, arguments: &[&str]) -> Shader {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("shader.hlsl"), source).unwrap();
     let mut slangc = python_client("slang_compile.py");
-    slangc.args(["shader.hlsl", "-target", "spirv", "-entry", "main", "-stage", &format!("{stage:?}").to_lowercase()]);
+    slangc.args([
+        "shader.hlsl",
+        "-target",
+        "spirv",
+        "-entry",
+        "main",
+        "-stage",
+        &format!("{stage:?}").to_lowercase(),
+    ]);
     let output = slangc.args(arguments).current_dir(&folder).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Shader::new(stage, bytemuck::pod_collect_to_vec(&output.stdout))
@@ -47,17 +55,29 @@ fn slang(stage: Stage, source: &str, arguments: &[&str]) -> Shader {
 fn assert_results(compile: fn(Stage, &str, &[&str]) -> Shader, variants: &[(&[&str], &str)]) {
     let gpu = Gpu::new();
     for &(arguments, mark) in variants {
-        let shaders = [(Stage::COMPUTE, COMPUTE), (Stage::VERTEX, VERTEX), (Stage::FRAGMENT, FRAGMENT)]
-            .map(|(stage, source)| compile(stage, source, arguments));
+        let shaders = [
+            (Stage::COMPUTE, COMPUTE),
+            (Stage::VERTEX, VERTEX),
+            (Stage::FRAGMENT, FRAGMENT),
+        ]
+        .map(|(stage, source)| compile(stage, source, arguments));
         let has_mark = |shader: &Shader| String::from_utf8_lossy(bytemuck::cast_slice(&shader.words)).contains(mark);
         assert!(shaders.iter().any(has_mark), "{arguments:?} left no {mark:?}");
         assert_eq!(run(&gpu, &shaders[0]), [9, 16, 0, 45 + 136], "{arguments:?}");
 
         let target = gpu.image(vk::Format::R32G32B32A32_SFLOAT, 2, 2);
-        let (pass, tint) = (Pass::new(&[target]), gpu.bindings(&[gpu.buffer(&[4f32, 8.0, 2.0, 5.0]).uniform()]));
+        let (pass, tint) = (
+            Pass::new(&[target]),
+            gpu.bindings(&[gpu.buffer(&[4f32, 8.0, 2.0, 5.0]).uniform()]),
+        );
         let pipeline = gpu.graphics(&Graphics::new(&pass, &[&shaders[1], &shaders[2]]), tint);
         gpu.submit(|cmd| cmd.render(&pass, || cmd.bind(pipeline).draw(3, 1)));
-        let expected = [[1.0, 2.0, 1.0, 5.0], [0.0; 4], [1.0, 6.0, 1.0, 5.0], [3.0, 6.0, 1.0, 5.0]];
+        let expected = [
+            [1.0, 2.0, 1.0, 5.0],
+            [0.0; 4],
+            [1.0, 6.0, 1.0, 5.0],
+            [3.0, 6.0, 1.0, 5.0],
+        ];
         assert_eq!(target.read::<[f32; 4]>(), expected, "{arguments:?}");
     }
 }

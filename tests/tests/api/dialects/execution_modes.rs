@@ -52,7 +52,10 @@ fn counting(stage: vk::ShaderStageFlags, interface: &str, modes: &str, globals: 
 fn local_size_and_local_size_id() {
     let modes =
         "OpExecutionMode %a LocalSize 2 3 4\nOpExecutionModeId %b LocalSizeId %n %one %n\nOpDecorate %n SpecId 9";
-    let (gpu, module) = (Gpu::new(), counting(COMPUTE, "", modes, "%n = OpSpecConstant %uint 3", ""));
+    let (gpu, module) = (
+        Gpu::new(),
+        counting(COMPUTE, "", modes, "%n = OpSpecConstant %uint 3", ""),
+    );
     assert_eq!(run(&gpu, &module.clone().entry(COMPUTE, c"a"))[0], 24);
     assert_eq!(run(&gpu, &module.clone().entry(COMPUTE, c"b"))[0], 9);
     assert_eq!(run(&gpu, &module.entry(COMPUTE, c"b").constant(9, 5))[0], 25);
@@ -65,15 +68,31 @@ fn the_workgroup_size_built_in_overrides_local_size() {
         OpDecorate %size BuiltIn WorkgroupSize
         OpDecorate %n SpecId 0";
     let globals = "%uvec3 = OpTypeVector %uint 3\n%n = OpSpecConstant %uint 3\n%size = OpSpecConstantComposite %uvec3 %one %n %one";
-    assert_eq!(run(&Gpu::new(), &counting(COMPUTE, "", modes, globals, "").entry(COMPUTE, c"a").constant(0, 7))[0], 7);
+    assert_eq!(
+        run(
+            &Gpu::new(),
+            &counting(COMPUTE, "", modes, globals, "")
+                .entry(COMPUTE, c"a")
+                .constant(0, 7)
+        )[0],
+        7
+    );
 }
 
 /// Draws at depth 0.5 over a 2 by 2 buffer cleared to `clear`. Returns the invocations and the depth left.
 fn draw(shader: &Shader, clear: f32) -> (u32, f32) {
     let gpu = Gpu::new();
-    let (depth, counter) = (gpu.image(vk::Format::D32_SFLOAT, 2, 2).write(&[clear; 4]), gpu.zeroed(4));
+    let (depth, counter) = (
+        gpu.image(vk::Format::D32_SFLOAT, 2, 2).write(&[clear; 4]),
+        gpu.zeroed(4),
+    );
     let pass = Pass::new(&[]).depth(depth).load();
-    gpu.run_draw(&pass, &Graphics::new(&pass, &[&fullscreen(), shader]), &[counter.storage()], 3);
+    gpu.run_draw(
+        &pass,
+        &Graphics::new(&pass, &[&fullscreen(), shader]),
+        &[counter.storage()],
+        3,
+    );
     (counter.read::<u32>()[0], depth.read::<f32>()[3])
 }
 
@@ -81,7 +100,13 @@ const UPPER_LEFT: &str = "OpExecutionMode %a OriginUpperLeft\nOpExecutionMode %b
 
 #[test]
 fn early_fragment_tests_skip_only_their_own_entry_point() {
-    let module = counting(FRAGMENT, "", &format!("{UPPER_LEFT}\nOpExecutionMode %b EarlyFragmentTests"), "", "");
+    let module = counting(
+        FRAGMENT,
+        "",
+        &format!("{UPPER_LEFT}\nOpExecutionMode %b EarlyFragmentTests"),
+        "",
+        "",
+    );
     assert_eq!(draw(&module.clone().entry(FRAGMENT, c"a"), 0.25), (4, 0.25));
     assert_eq!(draw(&module.clone().entry(FRAGMENT, c"b"), 0.25), (0, 0.25));
     assert_eq!(draw(&module.entry(FRAGMENT, c"b"), 1.0), (4, 0.5));
@@ -96,7 +121,11 @@ fn written_depth_is_the_one_tested_in_every_depth_mode() {
         ("DepthGreater", 0.625, 0.75, 0.625),
         ("DepthUnchanged", 0.5, 0.75, 0.5),
     ] {
-        let promise = if mode.is_empty() { String::new() } else { format!("OpExecutionMode %b {mode}") };
+        let promise = if mode.is_empty() {
+            String::new()
+        } else {
+            format!("OpExecutionMode %b {mode}")
+        };
         let modes = format!(
             "{UPPER_LEFT}\nOpExecutionMode %a DepthReplacing\nOpExecutionMode %b DepthReplacing\n{promise}
             OpDecorate %depth BuiltIn FragDepth"
@@ -124,12 +153,23 @@ fn the_origin_is_at_the_upper_left() {
 fn origin_lower_left_is_refused_by_name() {
     let output = child(&[], || {
         let gpu = Gpu::new();
-        let module =
-            counting(FRAGMENT, "", "OpExecutionMode %a OriginUpperLeft\nOpExecutionMode %b OriginLowerLeft", "", "");
+        let module = counting(
+            FRAGMENT,
+            "",
+            "OpExecutionMode %a OriginUpperLeft\nOpExecutionMode %b OriginLowerLeft",
+            "",
+            "",
+        );
         let pass = Pass::new(&[gpu.image(vk::Format::R8_UNORM, 1, 1)]);
         let state = Graphics::new(&pass, &[&fullscreen(), &module.entry(FRAGMENT, c"b")]);
-        assert!(gpu.try_graphics(&state, gpu.bindings(&[gpu.zeroed(4).storage()])).is_err());
+        assert!(
+            gpu.try_graphics(&state, gpu.bindings(&[gpu.zeroed(4).storage()]))
+                .is_err()
+        );
         gpu.messages()
     });
-    assert!(output.value.contains("OriginLowerLeft") && output.stderr.contains("OriginLowerLeft"), "{output:?}");
+    assert!(
+        output.value.contains("OriginLowerLeft") && output.stderr.contains("OriginLowerLeft"),
+        "{output:?}"
+    );
 }

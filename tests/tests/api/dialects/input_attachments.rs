@@ -15,7 +15,9 @@ fn two_subpasses(gpu: &Gpu, attachments: [Image<'_>; 2]) -> (vk::RenderPass, vk:
     let [first, second] = [0, 1].map(|attachment| [vk::AttachmentReference { attachment, layout }]);
     let subpasses = [
         vk::SubpassDescription::default().color_attachments(&first),
-        vk::SubpassDescription::default().input_attachments(&first).color_attachments(&second),
+        vk::SubpassDescription::default()
+            .input_attachments(&first)
+            .color_attachments(&second),
     ];
     let dependencies = [vk::SubpassDependency::default()
         .dst_subpass(1)
@@ -30,10 +32,23 @@ fn two_subpasses(gpu: &Gpu, attachments: [Image<'_>; 2]) -> (vk::RenderPass, vk:
             .attachments(&described)
             .subpasses(&subpasses)
             .dependencies(&dependencies);
-        let pass = gpu.own(gpu.device.create_render_pass(&info, None).unwrap(), ash::Device::destroy_render_pass);
-        let info =
-            vk::FramebufferCreateInfo::default().render_pass(pass).attachments(&views).width(2).height(1).layers(1);
-        (pass, gpu.own(gpu.device.create_framebuffer(&info, None).unwrap(), ash::Device::destroy_framebuffer))
+        let pass = gpu.own(
+            gpu.device.create_render_pass(&info, None).unwrap(),
+            ash::Device::destroy_render_pass,
+        );
+        let info = vk::FramebufferCreateInfo::default()
+            .render_pass(pass)
+            .attachments(&views)
+            .width(2)
+            .height(1)
+            .layers(1);
+        (
+            pass,
+            gpu.own(
+                gpu.device.create_framebuffer(&info, None).unwrap(),
+                ash::Device::destroy_framebuffer,
+            ),
+        )
     }
 }
 
@@ -62,11 +77,14 @@ fn check(format: vk::Format, prefix: &str, base: f32) {
         let input = [written.input()];
         let (first, second) = (pipeline(0, written, &write, &[]), pipeline(1, result, &read, &input));
         let area = Pass::new(&[result]).area();
-        let begin =
-            vk::RenderPassBeginInfo::default().render_pass(render_pass).framebuffer(framebuffer).render_area(area);
+        let begin = vk::RenderPassBeginInfo::default()
+            .render_pass(render_pass)
+            .framebuffer(framebuffer)
+            .render_area(area);
         // SAFETY: the command buffer is recording, and goes through both subpasses.
         gpu.submit(|cmd| unsafe {
-            cmd.device.cmd_begin_render_pass(cmd.raw, &begin, vk::SubpassContents::INLINE);
+            cmd.device
+                .cmd_begin_render_pass(cmd.raw, &begin, vk::SubpassContents::INLINE);
             cmd.bind(first).draw(3, 1);
             cmd.device.cmd_next_subpass(cmd.raw, vk::SubpassContents::INLINE);
             cmd.bind(second).draw(3, 1);

@@ -5,7 +5,9 @@ use super::*;
 /// Reads four floats: the members of one input struct, whose decorations are `members`.
 fn fragment(members: [&str; 4]) -> Shader {
     let decorate = |(index, list): (usize, &&str)| {
-        list.split(", ").map(|decoration| format!("OpMemberDecorate %In {index} {decoration}\n")).collect::<String>()
+        list.split(", ")
+            .map(|decoration| format!("OpMemberDecorate %In {index} {decoration}\n"))
+            .collect::<String>()
     };
     let decorations: String = members.iter().enumerate().map(decorate).collect();
     let text = format!(
@@ -91,7 +93,12 @@ fn vertex() -> Shader {
     assemble(vk::ShaderStageFlags::VERTEX, "1.0", text)
 }
 
-const SLOTS: [&str; 4] = ["Location 5, Component 3", "Location 5, Component 1", "Location 0", "Location 2"];
+const SLOTS: [&str; 4] = [
+    "Location 5, Component 3",
+    "Location 5, Component 1",
+    "Location 0",
+    "Location 2",
+];
 
 /// Draws a triangle of (position, values) over one pixel of four samples, and returns what each sample got.
 fn samples(vertices: [[[f32; 4]; 2]; 3], interpolation: [&str; 4]) -> Vec<[f32; 4]> {
@@ -99,7 +106,11 @@ fn samples(vertices: [[[f32; 4]; 2]; 3], interpolation: [&str; 4]) -> Vec<[f32; 
     let format = vk::Format::R32G32B32A32_SFLOAT;
     let target = gpu.image_with(image_info(format, 1, 1).samples(vk::SampleCountFlags::TYPE_4));
     let pass = Pass::new(&[target]);
-    let members = [0, 1, 2, 3].map(|n| format!("{}, {}", SLOTS[n], interpolation[n]).trim_end_matches(", ").to_owned());
+    let members = [0, 1, 2, 3].map(|n| {
+        format!("{}, {}", SLOTS[n], interpolation[n])
+            .trim_end_matches(", ")
+            .to_owned()
+    });
     let shaders = [&vertex(), &fragment(members.each_ref().map(String::as_str))];
     let state = Graphics::new(&pass, &shaders).vertex_buffer(32, &[(format, 0), (format, 16)]);
     let (pipeline, buffer) = (gpu.graphics(&state, gpu.bindings(&[])), gpu.buffer(&vertices));
@@ -128,21 +139,33 @@ fn location_component_and_built_in() {
 #[test]
 fn flat_and_no_perspective() {
     // The centre weighs the vertices 1/2, 1/4, 1/4 on screen, and 4/7, 1/7, 2/7 in perspective.
-    let vertices =
-        [[[-1.0, -1.0, 0.0, 1.0], [7.0; 4]], [[6.0, -2.0, 0.0, 2.0], [35.0; 4]], [[-1.0, 3.0, 0.0, 1.0], [7.0; 4]]];
-    assert_eq!(samples(vertices, ["", "", "Flat", "NoPerspective"]), [[11.0, 11.0, 7.0, 14.0]; 4]);
+    let vertices = [
+        [[-1.0, -1.0, 0.0, 1.0], [7.0; 4]],
+        [[6.0, -2.0, 0.0, 2.0], [35.0; 4]],
+        [[-1.0, 3.0, 0.0, 1.0], [7.0; 4]],
+    ];
+    assert_eq!(
+        samples(vertices, ["", "", "Flat", "NoPerspective"]),
+        [[11.0, 11.0, 7.0, 14.0]; 4]
+    );
 }
 
 #[test]
 fn centroid_stays_inside_the_triangle() {
     // Only sample 1, at 0.875, is covered; the centre is not.
     let [centre, _, centroid, _] = samples(ramp(0.75), ["", "", "Centroid", ""])[1];
-    assert!(centre == 0.5 && (0.75..=1.0).contains(&centroid), "{centre} and {centroid}");
+    assert!(
+        centre == 0.5 && (0.75..=1.0).contains(&centroid),
+        "{centre} and {centroid}"
+    );
 }
 
 #[test]
 fn sample_is_taken_at_each_sample() {
-    let values: Vec<_> = samples(ramp(0.0), ["", "", "", "Sample"]).iter().map(|sample| sample[3]).collect();
+    let values: Vec<_> = samples(ramp(0.0), ["", "", "", "Sample"])
+        .iter()
+        .map(|sample| sample[3])
+        .collect();
     assert_eq!(values, [0.375, 0.875, 0.125, 0.625]);
 }
 
@@ -168,5 +191,8 @@ fn hlsl_structs_with_semantics() {
     let target = gpu.image(vk::Format::R32G32B32A32_SFLOAT, 2, 1);
     let pass = Pass::new(&[target]);
     gpu.run_draw(&pass, &Graphics::new(&pass, &[&place, &paint]), &[], 3);
-    assert_eq!(target.read::<[f32; 4]>(), [[0.25, 0.5, 40.0, 0.5], [0.75, 0.5, 40.0, 1.5]]);
+    assert_eq!(
+        target.read::<[f32; 4]>(),
+        [[0.25, 0.5, 40.0, 0.5], [0.75, 0.5, 40.0, 1.5]]
+    );
 }

@@ -22,7 +22,13 @@ struct Module<'a> {
 
 impl Module<'_> {
     fn assemble(self) -> Shader {
-        let Self { head, debug, annotations, globals, body } = self;
+        let Self {
+            head,
+            debug,
+            annotations,
+            globals,
+            body,
+        } = self;
         let text = format!(
             r#"OpCapability Shader
             {head}

@@ -20,14 +20,28 @@ pub struct Shaders {
 pub fn case<'g>(gpu: &'g Gpu, shaders: &Shaders, seed: u64) -> (Pass<'g>, Sample, Vec<Draw>) {
     let mut random = Random(Rng::with_seed(seed));
     let samples = vk::SampleCountFlags::from_raw(random.pick(&[1, 1, 2, 4, 8]));
-    let color = random.pick(&[Format::R8G8B8A8_UNORM, Format::B8G8R8A8_UNORM, Format::R32G32B32A32_SFLOAT]);
-    let depth = random.pick(&[Format::D16_UNORM_S8_UINT, Format::D24_UNORM_S8_UINT, Format::D32_SFLOAT_S8_UINT]);
+    let color = random.pick(&[
+        Format::R8G8B8A8_UNORM,
+        Format::B8G8R8A8_UNORM,
+        Format::R32G32B32A32_SFLOAT,
+    ]);
+    let depth = random.pick(&[
+        Format::D16_UNORM_S8_UINT,
+        Format::D24_UNORM_S8_UINT,
+        Format::D32_SFLOAT_S8_UINT,
+    ]);
     let image = |format| gpu.image_with(image_info(format, WIDTH, HEIGHT).samples(samples));
 
-    let cleared = Sample { color: random.color(), depth: random.depth(), stencil: random.stencil() };
+    let cleared = Sample {
+        color: random.color(),
+        depth: random.depth(),
+        stencil: random.stencil(),
+    };
     let mut pass = Pass::new(&[image(color)]).depth(image(depth)).clear(cleared.color);
-    pass.depth.as_mut().unwrap().info.clear_value.depth_stencil =
-        vk::ClearDepthStencilValue { depth: cleared.depth, stencil: cleared.stencil.into() };
+    pass.depth.as_mut().unwrap().info.clear_value.depth_stencil = vk::ClearDepthStencilValue {
+        depth: cleared.depth,
+        stencil: cleared.stencil.into(),
+    };
     let draws = (0..DRAWS_PER_CASE).map(|_| random.draw(&pass, shaders)).collect();
     (pass, cleared, draws)
 }
@@ -59,11 +73,19 @@ impl Random {
 
     /// Half of them always pass, so that later stages have work.
     fn comparison(&mut self) -> vk::CompareOp {
-        if self.0.bool() { vk::CompareOp::ALWAYS } else { vk::CompareOp::from_raw(self.0.i32(0..8)) }
+        if self.0.bool() {
+            vk::CompareOp::ALWAYS
+        } else {
+            vk::CompareOp::from_raw(self.0.i32(0..8))
+        }
     }
 
     fn draw(&mut self, pass: &Pass<'_>, shaders: &Shaders) -> Draw {
-        let effect = if self.0.bool() { Effect::Nothing } else { self.pick(&Effect::ALL) };
+        let effect = if self.0.bool() {
+            Effect::Nothing
+        } else {
+            self.pick(&Effect::ALL)
+        };
         let mut state = FullState::new(pass, &[&shaders.vertex, &shaders.fragment[effect as usize]]);
         state.masked_samples = if self.one_in(4) { self.0.u32(..) } else { 0 };
         state.disabled_attachments = self.one_in(12).into();
@@ -71,14 +93,26 @@ impl Random {
         core.raster.front_face = vk::FrontFace::from_raw(self.0.i32(0..2));
         core.raster.cull_mode = vk::CullModeFlags::from_raw(self.pick(&[0, 0, 0, 0, 1, 2]));
         let alpha_is_coverage = self.one_in(5);
-        core.multisample =
-            core.multisample.alpha_to_coverage_enable(alpha_is_coverage).alpha_to_one_enable(self.one_in(5));
+        core.multisample = core
+            .multisample
+            .alpha_to_coverage_enable(alpha_is_coverage)
+            .alpha_to_one_enable(self.one_in(5));
         core.depth_stencil = self.depth_stencil();
-        core.blend = core.blend.logic_op_enable(self.one_in(5)).logic_op(vk::LogicOp::from_raw(self.0.i32(0..16)));
+        core.blend = core
+            .blend
+            .logic_op_enable(self.one_in(5))
+            .logic_op(vk::LogicOp::from_raw(self.0.i32(0..16)));
         core.blend.blend_constants = self.color();
         core.blends = vec![self.blend()];
-        let triangles = (0..self.0.u32(2..6)).map(|_| self.triangle(alpha_is_coverage)).collect();
-        Draw { route: self.pick(&Route::ALL), effect, state, triangles }
+        let triangles = (0..self.0.u32(2..6))
+            .map(|_| self.triangle(alpha_is_coverage))
+            .collect();
+        Draw {
+            route: self.pick(&Route::ALL),
+            effect,
+            state,
+            triangles,
+        }
     }
 
     fn depth_stencil(&mut self) -> vk::PipelineDepthStencilStateCreateInfo<'static> {
@@ -100,7 +134,15 @@ impl Random {
         let [fail_op, pass_op, depth_fail_op] = [(); 3].map(|()| vk::StencilOp::from_raw(self.0.i32(0..8)));
         let [compare_mask, write_mask] = [(); 2].map(|()| if self.one_in(3) { self.0.u32(..) } else { 0xff });
         let (compare_op, reference) = (self.comparison(), self.stencil().into());
-        vk::StencilOpState { fail_op, pass_op, depth_fail_op, compare_op, compare_mask, write_mask, reference }
+        vk::StencilOpState {
+            fail_op,
+            pass_op,
+            depth_fail_op,
+            compare_op,
+            compare_mask,
+            write_mask,
+            reference,
+        }
     }
 
     fn blend(&mut self) -> vk::PipelineColorBlendAttachmentState {
@@ -138,6 +180,10 @@ impl Random {
         if alpha_is_coverage {
             colors[0][3] = self.pick(&[0.0, 1.0, 1.0]);
         }
-        Triangle { corners, depth: self.depth(), colors }
+        Triangle {
+            corners,
+            depth: self.depth(),
+            colors,
+        }
     }
 }

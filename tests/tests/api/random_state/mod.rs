@@ -45,11 +45,20 @@ enum Effect {
 }
 
 impl Effect {
-    const ALL: [Self; 5] =
-        [Self::Nothing, Self::Discard, Self::DiscardAfterTests, Self::MirrorDepth, Self::MaskSamples];
+    const ALL: [Self; 5] = [
+        Self::Nothing,
+        Self::Discard,
+        Self::DiscardAfterTests,
+        Self::MirrorDepth,
+        Self::MaskSamples,
+    ];
 
     fn shader(self) -> Shader {
-        let layout = if self == Self::DiscardAfterTests { "layout(early_fragment_tests) in;" } else { "" };
+        let layout = if self == Self::DiscardAfterTests {
+            "layout(early_fragment_tests) in;"
+        } else {
+            ""
+        };
         let statement = match self {
             Self::Nothing => "",
             Self::Discard | Self::DiscardAfterTests => {
@@ -87,7 +96,13 @@ const VERTEX_SHADER: &str = "
 fn vertices(triangle: &Triangle) -> [[[f32; 4]; 3]; 3] {
     let normalised = |subpixels: i32, size: u32| 2.0 * subpixels as f32 / (SUBPIXELS as f32 * size as f32) - 1.0;
     let [first, second] = triangle.colors;
-    triangle.corners.map(|[x, y]| [[normalised(x, WIDTH), normalised(y, HEIGHT), triangle.depth, 1.0], first, second])
+    triangle.corners.map(|[x, y]| {
+        [
+            [normalised(x, WIDTH), normalised(y, HEIGHT), triangle.depth, 1.0],
+            first,
+            second,
+        ]
+    })
 }
 
 /// What the driver leaves in the attachments.
@@ -104,7 +119,11 @@ fn render(gpu: &Gpu, pass: &Pass<'_>, draws: &[Draw]) -> Vec<Sample> {
     let colors = gpu.samples(pass.colors[0].image, Aspect::COLOR);
     let depths = gpu.samples(pass.depth.unwrap().image, Aspect::DEPTH);
     let stencils = gpu.samples(pass.depth.unwrap().image, Aspect::STENCIL);
-    let sample = |at: usize| Sample { color: colors[at], depth: depths[at][0], stencil: stencils[at][0] as u8 };
+    let sample = |at: usize| Sample {
+        color: colors[at],
+        depth: depths[at][0],
+        stencil: stencils[at][0] as u8,
+    };
     (0..colors.len()).map(sample).collect()
 }
 
@@ -116,8 +135,20 @@ fn agree(got: &Sample, expected: &Sample) -> bool {
 }
 
 fn describe(draw: &Draw) -> String {
-    let Draw { route, effect, state, triangles } = draw;
-    let Graphics { raster, multisample, depth_stencil, blend, blends, .. } = &state.core;
+    let Draw {
+        route,
+        effect,
+        state,
+        triangles,
+    } = draw;
+    let Graphics {
+        raster,
+        multisample,
+        depth_stencil,
+        blend,
+        blends,
+        ..
+    } = &state.core;
     let masked = state.masked_samples;
     format!(
         "\n{route:?} {effect:?} {raster:?} {multisample:?} {masked:#b} {depth_stencil:?} {blend:?} {blends:?} {triangles:?}\n"
@@ -127,7 +158,10 @@ fn describe(draw: &Draw) -> String {
 #[test]
 fn every_sample_is_that_of_the_reference() {
     let gpu = Gpu::new();
-    let shaders = generate::Shaders { vertex: vert(VERTEX_SHADER), fragment: Effect::ALL.map(Effect::shader) };
+    let shaders = generate::Shaders {
+        vertex: vert(VERTEX_SHADER),
+        fragment: Effect::ALL.map(Effect::shader),
+    };
     for seed in 0..CASES {
         let (pass, cleared, draws) = generate::case(&gpu, &shaders, seed);
         let target = pass.colors[0].image.info;

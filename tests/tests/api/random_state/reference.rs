@@ -32,7 +32,11 @@ impl Canvas {
             _ => &[[9, 5], [7, 11], [13, 9], [5, 3], [3, 13], [1, 7], [11, 15], [15, 1]],
         };
         let samples = vec![cleared; (WIDTH * HEIGHT) as usize * locations.len()];
-        Self { samples, locations, normalised: target.format != vk::Format::R32G32B32A32_SFLOAT }
+        Self {
+            samples,
+            locations,
+            normalised: target.format != vk::Format::R32G32B32A32_SFLOAT,
+        }
     }
 
     /// The column, the row and the index within its pixel of a sample.
@@ -47,13 +51,20 @@ impl Canvas {
             let [a, b, c] = triangle.corners;
             let clockwise = side(a, b, c) > 0;
             let front = clockwise == (raster.front_face == vk::FrontFace::CLOCKWISE);
-            if raster.cull_mode.contains(if front { vk::CullModeFlags::FRONT } else { vk::CullModeFlags::BACK }) {
+            if raster.cull_mode.contains(if front {
+                vk::CullModeFlags::FRONT
+            } else {
+                vk::CullModeFlags::BACK
+            }) {
                 continue;
             }
             let [b, c] = if clockwise { [b, c] } else { [c, b] };
             for at in 0..self.samples.len() {
                 let (x, y, index) = self.place(at);
-                let point = [x * SUBPIXELS + self.locations[index][0], y * SUBPIXELS + self.locations[index][1]];
+                let point = [
+                    x * SUBPIXELS + self.locations[index][0],
+                    y * SUBPIXELS + self.locations[index][1],
+                ];
                 if is_inside(a, b, point) && is_inside(b, c, point) && is_inside(c, a, point) {
                     self.shade(at, draw, triangle, front);
                 }
@@ -77,7 +88,11 @@ impl Canvas {
         if !kept && draw.effect != Effect::DiscardAfterTests {
             return;
         }
-        let depth = if draw.effect == Effect::MirrorDepth { 1.0 - triangle.depth } else { triangle.depth };
+        let depth = if draw.effect == Effect::MirrorDepth {
+            1.0 - triangle.depth
+        } else {
+            triangle.depth
+        };
         let passed = test(&mut self.samples[at], &core.depth_stencil, depth, front);
         if passed && kept && draw.state.disabled_attachments == 0 {
             self.write_color(at, core, triangle.colors);
@@ -90,7 +105,11 @@ impl Canvas {
         }
         let blend = &state.blends[0];
         let stored = &mut self.samples[at].color;
-        let operands = Operands { sources, destination: *stored, constant: state.blend.blend_constants };
+        let operands = Operands {
+            sources,
+            destination: *stored,
+            constant: state.blend.blend_constants,
+        };
         for channel in (0..4).filter(|channel| blend.color_write_mask.as_raw() >> channel & 1 == 1) {
             let source = sources[0][channel];
             // A logic operation switches blending off, even for floats, to which it does not apply.
@@ -101,7 +120,11 @@ impl Canvas {
                 (false, true) => operands.blend(blend, channel),
                 _ => source,
             };
-            stored[channel] = if self.normalised { from_byte(to_byte(result)) } else { result };
+            stored[channel] = if self.normalised {
+                from_byte(to_byte(result))
+            } else {
+                result
+            };
         }
     }
 }
@@ -182,7 +205,9 @@ fn stencil(operation: StencilOp, stored: u8, reference: u8) -> u8 {
 /// The number of a logic operation is its truth table: each bit admits one combination of the operands' bits.
 fn logic(operation: vk::LogicOp, source: u8, stored: u8) -> u8 {
     let combinations = [source & stored, source & !stored, !source & stored, !source & !stored];
-    (0..4).filter(|bit| operation.as_raw() >> bit & 1 == 1).fold(0, |result, bit| result | combinations[bit])
+    (0..4)
+        .filter(|bit| operation.as_raw() >> bit & 1 == 1)
+        .fold(0, |result, bit| result | combinations[bit])
 }
 
 struct Operands {
@@ -194,8 +219,16 @@ struct Operands {
 impl Operands {
     fn blend(&self, state: &vk::PipelineColorBlendAttachmentState, channel: usize) -> f32 {
         let (source_factor, destination_factor, operation) = match channel {
-            ALPHA => (state.src_alpha_blend_factor, state.dst_alpha_blend_factor, state.alpha_blend_op),
-            _ => (state.src_color_blend_factor, state.dst_color_blend_factor, state.color_blend_op),
+            ALPHA => (
+                state.src_alpha_blend_factor,
+                state.dst_alpha_blend_factor,
+                state.alpha_blend_op,
+            ),
+            _ => (
+                state.src_color_blend_factor,
+                state.dst_color_blend_factor,
+                state.color_blend_op,
+            ),
         };
         let (source, destination) = (self.sources[0][channel], self.destination[channel]);
         let weighted_source = source * self.factor(source_factor, channel);
@@ -210,7 +243,11 @@ impl Operands {
     }
 
     fn factor(&self, factor: Factor, channel: usize) -> f32 {
-        let Self { sources: [source, second], destination, constant } = self;
+        let Self {
+            sources: [source, second],
+            destination,
+            constant,
+        } = self;
         match factor {
             Factor::ZERO => 0.0,
             Factor::ONE => 1.0,

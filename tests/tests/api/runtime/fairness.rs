@@ -36,7 +36,9 @@ fn queues_take_turns_where_the_system_gives_one_thread() {
         let spinner = Spinner::start(&gpu, queues[0], &Spinner::shader(), c"spinner");
         without_new_workers(|| {
             let fences = [1, 2, 3, 11, 12].map(|item: u32| {
-                start(&gpu, queues[item as usize / 10], |cmd| cmd.bind(append).push(&[item]).dispatch([1; 3]))
+                start(&gpu, queues[item as usize / 10], |cmd| {
+                    cmd.bind(append).push(&[item]).dispatch([1; 3])
+                })
             });
             spinner.release();
             assert_eq!(fences.map(|fence| finish(&gpu, fence)), [Ok(()); 5]);

@@ -10,7 +10,11 @@ fn forked(body: impl FnOnce()) -> i32 {
         let id = libc::fork();
         if id == 0 {
             libc::alarm(PATIENCE.as_secs() as u32);
-            libc::_exit(std::panic::catch_unwind(std::panic::AssertUnwindSafe(body)).is_err().into());
+            libc::_exit(
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(body))
+                    .is_err()
+                    .into(),
+            );
         }
         libc::waitpid(id, &mut status, 0);
     }
@@ -36,7 +40,12 @@ fn a_child_destroys_what_it_inherited_and_leaves_the_parents_code_alone() {
         run_on_workers(gpu.as_ref().unwrap(), &shader);
         status
     });
-    assert!(outputs.iter().all(|output| output.value == "0" && output.stderr.is_empty()), "{outputs:?}");
+    assert!(
+        outputs
+            .iter()
+            .all(|output| output.value == "0" && output.stderr.is_empty()),
+        "{outputs:?}"
+    );
 }
 
 #[test]

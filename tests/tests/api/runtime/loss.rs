@@ -16,13 +16,25 @@ fn no_queue_touches_memory_once_the_loss_is_reported() {
         let (gpu, queues) = two_queues();
         let pass = Pass::new(&[gpu.image(vk::Format::R8_UNORM, 8, 8)]);
         let pipeline = gpu.graphics(&Graphics::new(&pass, &[&fullscreen()]), gpu.bindings(&[]));
-        let memory = gpu.allocate(vk::MemoryRequirements { size: SIZE as u64, alignment: 64, memory_type_bits: 1 });
-        let info = vk::BufferCreateInfo::default().size(SIZE as u64).usage(vk::BufferUsageFlags::TRANSFER_DST);
+        let memory = gpu.allocate(vk::MemoryRequirements {
+            size: SIZE as u64,
+            alignment: 64,
+            memory_type_bits: 1,
+        });
+        let info = vk::BufferCreateInfo::default()
+            .size(SIZE as u64)
+            .usage(vk::BufferUsageFlags::TRANSFER_DST);
         // SAFETY: the buffer lies in the memory, which is mapped until it is freed, when nothing uses it any more.
         unsafe {
-            let buffer = gpu.own(gpu.device.create_buffer(&info, None).unwrap(), ash::Device::destroy_buffer);
+            let buffer = gpu.own(
+                gpu.device.create_buffer(&info, None).unwrap(),
+                ash::Device::destroy_buffer,
+            );
             gpu.device.bind_buffer_memory(buffer, memory, 0).unwrap();
-            let mapped = gpu.device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default()).unwrap();
+            let mapped = gpu
+                .device
+                .map_memory(memory, 0, vk::WHOLE_SIZE, Default::default())
+                .unwrap();
             let fill = |cmd: &Cmd, value| cmd.device.cmd_fill_buffer(cmd.raw, buffer, 0, vk::WHOLE_SIZE, value);
             start(&gpu, queues[0], |cmd| (1..100_000).for_each(|value| fill(cmd, value)));
             wait_until("the fills run", || mapped.cast::<u32>().read_volatile() != 0);
@@ -32,7 +44,10 @@ fn no_queue_touches_memory_once_the_loss_is_reported() {
             // A worker that still wrote would end the process.
             assert_eq!(libc::mprotect(mapped, SIZE, libc::PROT_NONE), 0);
         }
-        assert_eq!(gpu.messages(), ["the device is lost: a drawing command was recorded outside a rendering"]);
+        assert_eq!(
+            gpu.messages(),
+            ["the device is lost: a drawing command was recorded outside a rendering"]
+        );
     });
 }
 
@@ -42,7 +57,9 @@ fn the_queue_that_ran_out_of_time_is_the_one_that_is_named() {
         let (shader, (gpu, queues)) = (Spinner::shader(), two_queues());
         Spinner::start(&gpu, queues[0], &shader, c"first");
         let begun = processor_time();
-        wait_until("the first is well ahead", || processor_time() > begun + Duration::from_secs(1));
+        wait_until("the first is well ahead", || {
+            processor_time() > begun + Duration::from_secs(1)
+        });
         let second = Spinner::start(&gpu, queues[1], &shader, c"second");
         assert_eq!(finish(&gpu, second.fence), LOST);
         let messages = gpu.messages();
@@ -56,7 +73,13 @@ fn time_without_a_processor_does_not_count() {
         let gpu = Gpu::new();
         let spinner = Spinner::start(&gpu, gpu.queue, &Spinner::shader(), c"spinner");
         let pause = "kill -STOP $PPID; sleep 2.5; kill -CONT $PPID; sleep 0.05";
-        assert!(std::process::Command::new("sh").args(["-c", pause]).status().unwrap().success());
+        assert!(
+            std::process::Command::new("sh")
+                .args(["-c", pause])
+                .status()
+                .unwrap()
+                .success()
+        );
         spinner.release();
         assert_eq!(finish(&gpu, spinner.fence), Ok(()));
     });
@@ -73,10 +96,16 @@ fn the_timeout_ends_a_tile_before_its_last_fragment() {
              void main() {{ vec4 x = gl_FragCoord; {steps} color = x; atomicAdd(fragments, 1); }}"
         ));
         let gpu = Gpu::new();
-        let (pass, fragments) = (Pass::new(&[gpu.image(vk::Format::R8G8B8A8_UNORM, 64, 64)]), gpu.zeroed(4));
+        let (pass, fragments) = (
+            Pass::new(&[gpu.image(vk::Format::R8G8B8A8_UNORM, 64, 64)]),
+            gpu.zeroed(4),
+        );
         let state = Graphics::new(&pass, &[&fullscreen(), &shader]);
         let pipeline = gpu.graphics(&state, gpu.bindings(&[fragments.storage()]));
-        assert_eq!(gpu.try_submit(|cmd| cmd.render(&pass, || cmd.bind(pipeline).draw(3, LAYERS))), LOST);
+        assert_eq!(
+            gpu.try_submit(|cmd| cmd.render(&pass, || cmd.bind(pipeline).draw(3, LAYERS))),
+            LOST
+        );
         assert!(gpu.messages()[0].contains("SWIFTLET_TIMEOUT"));
         assert!(fragments.read::<u32>()[0] < 64 * 64 * LAYERS);
     });
@@ -90,8 +119,9 @@ fn the_timeout_ends_a_list_of_empty_indirect_draws() {
         let pipeline = gpu.graphics(&Graphics::new(&pass, &[&fullscreen()]), gpu.bindings(&[]));
         // SAFETY: recording. The driver reads commands beyond the buffer as zeros.
         let draws = |cmd: &Cmd| unsafe { cmd.device.cmd_draw_indirect(cmd.raw, command.handle, 0, u32::MAX, 16) };
-        let fence =
-            start(&gpu, gpu.queue, |cmd| cmd.render(&pass, || (0..1000).for_each(|_| draws(cmd.bind(pipeline)))));
+        let fence = start(&gpu, gpu.queue, |cmd| {
+            cmd.render(&pass, || (0..1000).for_each(|_| draws(cmd.bind(pipeline))))
+        });
         assert_eq!(finish(&gpu, fence), LOST);
         assert!(gpu.messages()[0].contains("SWIFTLET_TIMEOUT"));
     });

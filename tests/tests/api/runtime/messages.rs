@@ -75,13 +75,24 @@ fn a_workers_message_reaches_live_callbacks_on_the_thread_that_waits() {
 
 #[test]
 fn misspelt_settings_get_one_warning_each_with_the_nearest_name() {
-    let environment = [("SWIFTLET_THRAEDS", "2"), ("swiftlet_log", "off"), ("SWIFTLET_DEBUG", "no-tails, no-unrol")];
+    let environment = [
+        ("SWIFTLET_THRAEDS", "2"),
+        ("swiftlet_log", "off"),
+        ("SWIFTLET_DEBUG", "no-tails, no-unrol"),
+    ];
     let output = child(&environment, || drop([Gpu::new(), Gpu::new()]));
     let lines: Vec<&str> = output.stderr.lines().collect();
     assert_eq!(lines.len(), 3, "{lines:#?}");
-    for (wrong, right) in
-        [("SWIFTLET_THRAEDS", "SWIFTLET_THREADS"), ("swiftlet_log", "SWIFTLET_LOG"), ("no-unrol", "no-unroll")]
-    {
-        assert!(lines.iter().any(|line| line.contains(&format!("{wrong:?}")) && line.ends_with(right)), "{lines:#?}");
+    for (wrong, right) in [
+        ("SWIFTLET_THRAEDS", "SWIFTLET_THREADS"),
+        ("swiftlet_log", "SWIFTLET_LOG"),
+        ("no-unrol", "no-unroll"),
+    ] {
+        assert!(
+            lines
+                .iter()
+                .any(|line| line.contains(&format!("{wrong:?}")) && line.ends_with(right)),
+            "{lines:#?}"
+        );
     }
 }

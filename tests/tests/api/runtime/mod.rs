@@ -16,7 +16,13 @@ const LOST: VkResult<()> = Err(vk::Result::ERROR_DEVICE_LOST);
 const PATIENCE: Duration = Duration::from_secs(120);
 
 fn two_queues() -> (Gpu, [vk::Queue; 2]) {
-    let gpu = Gpu::open(Driver::under_test(), Options { second_queue: true, ..Options::default() });
+    let gpu = Gpu::open(
+        Driver::under_test(),
+        Options {
+            second_queue: true,
+            ..Options::default()
+        },
+    );
     // SAFETY: the device was created with both queues.
     let queues = [0, 1].map(|index| unsafe { gpu.device.get_device_queue(0, index) });
     (gpu, queues)
@@ -24,15 +30,24 @@ fn two_queues() -> (Gpu, [vk::Queue; 2]) {
 
 /// Records and submits without waiting.
 fn start(gpu: &Gpu, queue: vk::Queue, record: impl FnOnce(&Cmd<'_>)) -> vk::Fence {
-    let info = vk::CommandBufferAllocateInfo::default().command_pool(gpu.command_pool).command_buffer_count(1);
+    let info = vk::CommandBufferAllocateInfo::default()
+        .command_pool(gpu.command_pool)
+        .command_buffer_count(1);
     // SAFETY: what the submission uses lasts as long as the `Gpu`.
     unsafe {
         let buffers = gpu.device.allocate_command_buffers(&info).unwrap();
-        gpu.device.begin_command_buffer(buffers[0], &Default::default()).unwrap();
+        gpu.device
+            .begin_command_buffer(buffers[0], &Default::default())
+            .unwrap();
         record(&Cmd::new(gpu, buffers[0]));
         gpu.device.end_command_buffer(buffers[0]).unwrap();
-        let fence = gpu.own(gpu.device.create_fence(&Default::default(), None).unwrap(), ash::Device::destroy_fence);
-        let result = gpu.device.queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&buffers)], fence);
+        let fence = gpu.own(
+            gpu.device.create_fence(&Default::default(), None).unwrap(),
+            ash::Device::destroy_fence,
+        );
+        let result = gpu
+            .device
+            .queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&buffers)], fence);
         assert!(result.is_ok() || result == LOST, "{result:?}");
         fence
     }
@@ -104,11 +119,23 @@ fn status(field: &str) -> u64 {
 
 /// Runs `body` under a resource limit.
 fn limited<T>(resource: libc::__rlimit_resource_t, limit: u64, body: impl FnOnce() -> T) -> T {
-    let mut before = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    let mut before = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
     // SAFETY: the calls use nothing but the structures that they are given.
     unsafe {
         libc::getrlimit(resource, &mut before);
-        assert_eq!(libc::setrlimit(resource, &libc::rlimit { rlim_cur: limit, ..before }), 0);
+        assert_eq!(
+            libc::setrlimit(
+                resource,
+                &libc::rlimit {
+                    rlim_cur: limit,
+                    ..before
+                }
+            ),
+            0
+        );
         let result = body();
         libc::setrlimit(resource, &before);
         result

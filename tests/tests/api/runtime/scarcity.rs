@@ -8,7 +8,11 @@ fn mappings() -> usize {
 
 fn allocate(gpu: &Gpu, size: u64) -> vk::DeviceMemory {
     // SAFETY: the description outlives the call.
-    unsafe { gpu.device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(size), None) }.unwrap()
+    unsafe {
+        gpu.device
+            .allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(size), None)
+    }
+    .unwrap()
 }
 
 /// The heap's size and its budget.
@@ -16,7 +20,10 @@ fn heap(gpu: &Gpu) -> (u64, u64) {
     let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
     let mut properties = vk::PhysicalDeviceMemoryProperties2::default().push_next(&mut budget);
     // SAFETY: the physical device belongs to the instance.
-    unsafe { gpu.instance.get_physical_device_memory_properties2(gpu.physical, &mut properties) };
+    unsafe {
+        gpu.instance
+            .get_physical_device_memory_properties2(gpu.physical, &mut properties)
+    };
     (properties.memory_properties.memory_heaps[0].size, budget.heap_budget[0])
 }
 
@@ -77,7 +84,12 @@ fn freeing_every_other_allocation_uses_up_no_mappings() {
         let mut memories: Vec<_> = (0..20_000).map(|_| allocate(&gpu, SIZE)).collect();
         // SAFETY: the word is inside the memory, and each allocation is freed once.
         unsafe {
-            let word = |memory| gpu.device.map_memory(memory, SIZE - 4, 4, Default::default()).unwrap().cast::<u32>();
+            let word = |memory| {
+                gpu.device
+                    .map_memory(memory, SIZE - 4, 4, Default::default())
+                    .unwrap()
+                    .cast::<u32>()
+            };
             for &memory in memories.iter().step_by(2) {
                 word(memory).write(7);
                 gpu.device.free_memory(memory, None);
@@ -87,7 +99,9 @@ fn freeing_every_other_allocation_uses_up_no_mappings() {
                 *memory = allocate(&gpu, SIZE);
                 assert_eq!(word(*memory).read(), 0);
             }
-            memories.into_iter().for_each(|memory| gpu.device.free_memory(memory, None));
+            memories
+                .into_iter()
+                .for_each(|memory| gpu.device.free_memory(memory, None));
         }
         assert!(status("VmSize") < kibibytes_before + (16 << 10));
     });
@@ -97,7 +111,12 @@ fn freeing_every_other_allocation_uses_up_no_mappings() {
 fn a_containers_memory_use_and_thread_limit_count() {
     let unshare = ["unshare", "--map-root-user", "--mount"];
     if !is_child()
-        && !std::process::Command::new(unshare[0]).args(&unshare[1..]).arg("true").status().unwrap().success()
+        && !std::process::Command::new(unshare[0])
+            .args(&unshare[1..])
+            .arg("true")
+            .status()
+            .unwrap()
+            .success()
     {
         return eprintln!("skipped: this system gives no mount namespace");
     }

@@ -8,7 +8,10 @@ use super::*;
 fn screen(gpu: &Gpu) -> Screen<'_> {
     let headless = ext::headless_surface::Instance::new(&gpu.entry, &gpu.instance);
     // SAFETY: the extension is enabled.
-    let mut screen = Screen::new(gpu, unsafe { headless.create_headless_surface(&Default::default(), None) }.unwrap());
+    let mut screen = Screen::new(
+        gpu,
+        unsafe { headless.create_headless_surface(&Default::default(), None) }.unwrap(),
+    );
     screen.configure(vk::Format::B8G8R8A8_UNORM, 5, 3);
     screen
 }
@@ -18,8 +21,19 @@ fn images_run_out_until_one_is_released() {
     let gpu = Gpu::new();
     let screen = screen(&gpu);
     let acquired = [0, 0, 0, 0, 1000].map(|timeout| screen.acquire(timeout));
-    assert_eq!(acquired, [Ok(0), Ok(1), Ok(2), Err(vk::Result::NOT_READY), Err(vk::Result::TIMEOUT)]);
-    let info = vk::ReleaseSwapchainImagesInfoEXT::default().swapchain(screen.swapchain).image_indices(&[1]);
+    assert_eq!(
+        acquired,
+        [
+            Ok(0),
+            Ok(1),
+            Ok(2),
+            Err(vk::Result::NOT_READY),
+            Err(vk::Result::TIMEOUT)
+        ]
+    );
+    let info = vk::ReleaseSwapchainImagesInfoEXT::default()
+        .swapchain(screen.swapchain)
+        .image_indices(&[1]);
     // SAFETY: the image is acquired and not in use.
     unsafe { ext::swapchain_maintenance1::Device::new(&gpu.instance, &gpu.device).release_swapchain_images(&info) }
         .unwrap();
@@ -48,7 +62,10 @@ fn captured_frames_are_opaque_rgb_files_in_order() {
         let screen = screen(&gpu);
         (0..5).for_each(|frame| assert_eq!(screen.present(frame), Ok(false)));
     });
-    let mut files: Vec<_> = std::fs::read_dir(frames).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut files: Vec<_> = std::fs::read_dir(frames)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     files.sort();
     let seen: Vec<_> = files.iter().map(|file| Picture::load(file).unwrap().at(4, 2)).collect();
     assert_eq!(seen, [0, 1, 2, 3, 4].map(|frame| [frame, 2, 4, 255]));

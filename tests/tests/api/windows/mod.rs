@@ -42,7 +42,10 @@ impl<'g> Screen<'g> {
 
     fn capabilities(&self) -> VkResult<vk::SurfaceCapabilitiesKHR> {
         // SAFETY: the surface is alive.
-        unsafe { self.surfaces.get_physical_device_surface_capabilities(self.gpu.physical, self.surface) }
+        unsafe {
+            self.surfaces
+                .get_physical_device_surface_capabilities(self.gpu.physical, self.surface)
+        }
     }
 
     /// Replaces the swapchain with one of three images.
@@ -70,9 +73,13 @@ impl<'g> Screen<'g> {
         let device = &self.gpu.device;
         // SAFETY: the swapchain is alive and the fence is new.
         unsafe {
-            let fence = self.gpu.own(device.create_fence(&Default::default(), None)?, ash::Device::destroy_fence);
+            let fence = self.gpu.own(
+                device.create_fence(&Default::default(), None)?,
+                ash::Device::destroy_fence,
+            );
             let (index, _) =
-                self.swapchains.acquire_next_image(self.swapchain, timeout, vk::Semaphore::null(), fence)?;
+                self.swapchains
+                    .acquire_next_image(self.swapchain, timeout, vk::Semaphore::null(), fence)?;
             device.wait_for_fences(&[fence], true, u64::MAX).map(|()| index)
         }
     }
@@ -83,13 +90,17 @@ impl<'g> Screen<'g> {
         unsafe {
             let fence = self.gpu.device.create_fence(&Default::default(), None)?;
             let (index, _) =
-                self.swapchains.acquire_next_image(self.swapchain, u64::MAX, vk::Semaphore::null(), fence)?;
+                self.swapchains
+                    .acquire_next_image(self.swapchain, u64::MAX, vk::Semaphore::null(), fence)?;
             self.gpu.device.wait_for_fences(&[fence], true, u64::MAX)?;
             self.gpu.device.destroy_fence(fence, None);
             let (swapchains, indices, ids) = ([self.swapchain], [index], [id]);
             let mut id = vk::PresentIdKHR::default().present_ids(&ids);
-            let info = vk::PresentInfoKHR::default().swapchains(&swapchains).image_indices(&indices);
-            self.swapchains.queue_present(self.gpu.queue, &info.wait_semaphores(semaphores).push_next(&mut id))
+            let info = vk::PresentInfoKHR::default()
+                .swapchains(&swapchains)
+                .image_indices(&indices);
+            self.swapchains
+                .queue_present(self.gpu.queue, &info.wait_semaphores(semaphores).push_next(&mut id))
         }
     }
 
@@ -98,19 +109,28 @@ impl<'g> Screen<'g> {
         let (gpu, vk::Extent2D { width, height }) = (self.gpu, self.extent);
         let pixel = |n| pattern(frame, n % width, n / width).into_iter().chain([0]);
         let pixels = gpu.buffer(&(0..width * height).flat_map(pixel).collect::<Vec<_>>());
-        let range = vk::ImageSubresourceRange::default().aspect_mask(COLOR).level_count(1).layer_count(1);
+        let range = vk::ImageSubresourceRange::default()
+            .aspect_mask(COLOR)
+            .level_count(1)
+            .layer_count(1);
         let layers = vk::ImageSubresourceLayers::default().aspect_mask(COLOR).layer_count(1);
-        let region = vk::BufferImageCopy::default().image_subresource(layers).image_extent(self.extent.into());
+        let region = vk::BufferImageCopy::default()
+            .image_subresource(layers)
+            .image_extent(self.extent.into());
         let (swapchains, indices) = ([self.swapchain], [self.acquire(u64::MAX)?]);
         // SAFETY: the image is acquired, and the copy has finished before it is presented.
         unsafe {
             let image = self.swapchains.get_swapchain_images(self.swapchain)?[indices[0] as usize];
             gpu.submit(|cmd| {
                 cmd.transition(image, range, vk::ImageLayout::UNDEFINED, vk::ImageLayout::GENERAL);
-                cmd.device.cmd_copy_buffer_to_image(cmd.raw, pixels.handle, image, vk::ImageLayout::GENERAL, &[region]);
+                cmd.device
+                    .cmd_copy_buffer_to_image(cmd.raw, pixels.handle, image, vk::ImageLayout::GENERAL, &[region]);
                 cmd.transition(image, range, vk::ImageLayout::GENERAL, vk::ImageLayout::PRESENT_SRC_KHR);
             });
-            let fences = [gpu.own(gpu.device.create_fence(&Default::default(), None)?, ash::Device::destroy_fence)];
+            let fences = [gpu.own(
+                gpu.device.create_fence(&Default::default(), None)?,
+                ash::Device::destroy_fence,
+            )];
             let mut fence = vk::SwapchainPresentFenceInfoEXT::default().fences(&fences);
             let ids = [frame.into()];
             let mut id = vk::PresentIdKHR::default().present_ids(&ids);

@@ -9,7 +9,11 @@ use super::*;
 fn surfaceless_queries_are_not_offered() {
     // SAFETY: the call has no requirements.
     let offered = unsafe { Driver::under_test().entry.enumerate_instance_extension_properties(None) }.unwrap();
-    let offers = |name| offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
+    let offers = |name| {
+        offered
+            .iter()
+            .any(|extension| extension.extension_name_as_c_str() == Ok(name))
+    };
     assert!(offers(khr::surface::NAME) && !offers(ash::google::surfaceless_query::NAME));
 }
 
@@ -30,11 +34,25 @@ fn a_surface_that_is_not_ours_is_unsupported_and_never_read() {
             .image_array_layers(1);
         // SAFETY: the driver promises to take any handle for a surface.
         unsafe {
-            assert_eq!(surfaces.get_physical_device_surface_support(physical, 0, surface), Ok(false));
+            assert_eq!(
+                surfaces.get_physical_device_surface_support(physical, 0, surface),
+                Ok(false)
+            );
             assert!(surfaces.get_physical_device_surface_formats(physical, surface).is_ok());
-            assert!(surfaces.get_physical_device_surface_present_modes(physical, surface).is_ok());
-            assert!(swapchains.get_physical_device_present_rectangles(physical, surface).is_ok());
-            assert_eq!(screen.swapchains.create_swapchain(&info, None), Err(vk::Result::ERROR_SURFACE_LOST_KHR));
+            assert!(
+                surfaces
+                    .get_physical_device_surface_present_modes(physical, surface)
+                    .is_ok()
+            );
+            assert!(
+                swapchains
+                    .get_physical_device_present_rectangles(physical, surface)
+                    .is_ok()
+            );
+            assert_eq!(
+                screen.swapchains.create_swapchain(&info, None),
+                Err(vk::Result::ERROR_SURFACE_LOST_KHR)
+            );
         }
         assert!(gpu.messages()[0].contains("not made by Swiftlet"));
     }
@@ -49,7 +67,12 @@ fn a_window_that_we_cannot_reach_still_gets_a_surface() {
     unsafe {
         let screen = Screen::new(&gpu, xcb.create_xcb_surface(&Default::default(), None).unwrap());
         assert!(gpu.messages().is_empty());
-        assert_eq!(screen.surfaces.get_physical_device_surface_support(gpu.physical, 0, screen.surface), Ok(false));
+        assert_eq!(
+            screen
+                .surfaces
+                .get_physical_device_surface_support(gpu.physical, 0, screen.surface),
+            Ok(false)
+        );
     }
     assert!(gpu.messages()[0].contains("the X connection is null"));
 }

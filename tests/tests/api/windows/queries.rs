@@ -7,7 +7,10 @@ use super::*;
 fn headless(gpu: &Gpu) -> Screen<'_> {
     let headless = ext::headless_surface::Instance::new(&gpu.entry, &gpu.instance);
     // SAFETY: the extension is enabled.
-    Screen::new(gpu, unsafe { headless.create_headless_surface(&Default::default(), None) }.unwrap())
+    Screen::new(
+        gpu,
+        unsafe { headless.create_headless_surface(&Default::default(), None) }.unwrap(),
+    )
 }
 
 #[test]
@@ -18,20 +21,36 @@ fn every_format_of_a_surface_can_be_presented() {
     let info = vk::PhysicalDeviceSurfaceInfo2KHR::default().surface(screen.surface);
     // SAFETY: the surface is alive.
     let formats = unsafe {
-        assert_eq!(screen.surfaces.get_physical_device_surface_support(gpu.physical, 0, screen.surface), Ok(true));
-        let formats = screen.surfaces.get_physical_device_surface_formats(gpu.physical, screen.surface).unwrap();
+        assert_eq!(
+            screen
+                .surfaces
+                .get_physical_device_surface_support(gpu.physical, 0, screen.surface),
+            Ok(true)
+        );
+        let formats = screen
+            .surfaces
+            .get_physical_device_surface_formats(gpu.physical, screen.surface)
+            .unwrap();
         let mut again = vec![vk::SurfaceFormat2KHR::default(); formats.len()];
-        newer.get_physical_device_surface_formats2(gpu.physical, &info, &mut again).unwrap();
+        newer
+            .get_physical_device_surface_formats2(gpu.physical, &info, &mut again)
+            .unwrap();
         assert_eq!(Vec::from_iter(again.iter().map(|it| it.surface_format)), formats);
         formats
     };
-    assert!(formats.iter().any(|it| it.format == vk::Format::B8G8R8A8_SRGB), "{formats:?}");
+    assert!(
+        formats.iter().any(|it| it.format == vk::Format::B8G8R8A8_SRGB),
+        "{formats:?}"
+    );
     for surface_format in formats {
         screen.configure(surface_format.format, 5, 3);
         // This is a hint, which a surface of ordinary range may ignore.
         let metadata = [vk::HdrMetadataEXT::default().max_luminance(1000.0)];
         // SAFETY: the swapchain is alive.
-        unsafe { gpu.extension(ext::hdr_metadata::Device::new).set_hdr_metadata(&[screen.swapchain], &metadata) };
+        unsafe {
+            gpu.extension(ext::hdr_metadata::Device::new)
+                .set_hdr_metadata(&[screen.swapchain], &metadata)
+        };
         assert_eq!(screen.present(1), Ok(false), "{surface_format:?}");
     }
 }
@@ -42,17 +61,27 @@ fn capabilities_name_the_present_modes_that_a_swapchain_can_switch_among() {
     let screen = headless(&gpu);
     let query = khr::get_surface_capabilities2::Instance::new(&gpu.entry, &gpu.instance);
     let mut mode = vk::SurfacePresentModeEXT::default().present_mode(vk::PresentModeKHR::FIFO);
-    let info = vk::PhysicalDeviceSurfaceInfo2KHR::default().surface(screen.surface).push_next(&mut mode);
+    let info = vk::PhysicalDeviceSurfaceInfo2KHR::default()
+        .surface(screen.surface)
+        .push_next(&mut mode);
     let mut modes = [vk::PresentModeKHR::IMMEDIATE; 8];
     let mut compatible = vk::SurfacePresentModeCompatibilityEXT::default().present_modes(&mut modes);
     let mut protection = vk::SurfaceProtectedCapabilitiesKHR::default().supports_protected(true);
-    let mut answer = vk::SurfaceCapabilities2KHR::default().push_next(&mut compatible).push_next(&mut protection);
+    let mut answer = vk::SurfaceCapabilities2KHR::default()
+        .push_next(&mut compatible)
+        .push_next(&mut protection);
     // SAFETY: the surface is alive, and the list has the room that is given.
     unsafe { query.get_physical_device_surface_capabilities2(gpu.physical, &info, &mut answer) }.unwrap();
-    assert_eq!(answer.surface_capabilities.max_image_extent, screen.capabilities().unwrap().max_image_extent);
+    assert_eq!(
+        answer.surface_capabilities.max_image_extent,
+        screen.capabilities().unwrap().max_image_extent
+    );
     assert_eq!(protection.supports_protected, vk::FALSE);
     let count = compatible.present_mode_count as usize;
-    assert!(modes[..count].contains(&vk::PresentModeKHR::FIFO), "Vulkan requires it: {modes:?}");
+    assert!(
+        modes[..count].contains(&vk::PresentModeKHR::FIFO),
+        "Vulkan requires it: {modes:?}"
+    );
 }
 
 #[test]
@@ -64,15 +93,29 @@ fn the_one_device_of_the_group_presents_its_own_images() {
     let mut group = vk::DeviceGroupPresentCapabilitiesKHR::default();
     // SAFETY: the surface and the swapchain are alive, and the fence is new.
     unsafe {
-        screen.swapchains.get_device_group_present_capabilities(&mut group).unwrap();
+        screen
+            .swapchains
+            .get_device_group_present_capabilities(&mut group)
+            .unwrap();
         assert_eq!((group.modes, &group.present_mask[..2]), (local, &[1, 0][..]));
-        assert_eq!(screen.swapchains.get_device_group_surface_present_modes(screen.surface), Ok(local));
+        assert_eq!(
+            screen.swapchains.get_device_group_surface_present_modes(screen.surface),
+            Ok(local)
+        );
         let rectangles = khr::swapchain::Instance::new(&gpu.entry, &gpu.instance);
-        let rectangles = rectangles.get_physical_device_present_rectangles(gpu.physical, screen.surface).unwrap();
+        let rectangles = rectangles
+            .get_physical_device_present_rectangles(gpu.physical, screen.surface)
+            .unwrap();
         assert_eq!(rectangles, [screen.capabilities().unwrap().current_extent.into()]);
 
-        let fence = gpu.own(gpu.device.create_fence(&Default::default(), None).unwrap(), ash::Device::destroy_fence);
-        let info = vk::AcquireNextImageInfoKHR::default().swapchain(screen.swapchain).fence(fence).device_mask(1);
+        let fence = gpu.own(
+            gpu.device.create_fence(&Default::default(), None).unwrap(),
+            ash::Device::destroy_fence,
+        );
+        let info = vk::AcquireNextImageInfoKHR::default()
+            .swapchain(screen.swapchain)
+            .fence(fence)
+            .device_mask(1);
         assert_eq!(screen.swapchains.acquire_next_image2(&info), Ok((0, false)));
         assert_eq!(gpu.device.wait_for_fences(&[fence], true, u64::MAX), Ok(()));
     }

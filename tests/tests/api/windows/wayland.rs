@@ -38,7 +38,10 @@ impl Window {
         let connection = Connection::from_socket(weston.socket()).unwrap();
         let (globals, queue) = registry_queue_init::<Self>(&connection).unwrap();
         let compositor: WlCompositor = globals.bind(&queue.handle(), 4..=4, ()).unwrap();
-        Self { surface: compositor.create_surface(&queue.handle(), ()), connection }
+        Self {
+            surface: compositor.create_surface(&queue.handle(), ()),
+            connection,
+        }
     }
 
     fn screen<'g>(&self, gpu: &'g Gpu) -> Screen<'g> {
@@ -79,7 +82,10 @@ fn swapchains_and_surfaces_that_are_made_again_leave_nothing_behind() {
         });
         drop(screen);
         let by_surface = bytes_left_by(|| assert_eq!(window.screen(&gpu).flip(&[], 0), Ok(false)));
-        assert!(by_swapchain.max(by_surface) <= TABLE_OF_IDS, "{by_swapchain} and {by_surface} bytes");
+        assert!(
+            by_swapchain.max(by_surface) <= TABLE_OF_IDS,
+            "{by_swapchain} and {by_surface} bytes"
+        );
     });
 }
 
@@ -89,7 +95,9 @@ fn a_surface_outlasts_a_stall_of_the_compositor() {
     let (window, gpu) = (Window::open(&weston), Gpu::new());
     let screen = window.screen(&gpu);
     // More frames than the driver has buffers.
-    weston.stall(Duration::from_secs(12), || (1..8).for_each(|id| assert_eq!(screen.flip(&[], id), Ok(false))));
+    weston.stall(Duration::from_secs(12), || {
+        (1..8).for_each(|id| assert_eq!(screen.flip(&[], id), Ok(false)))
+    });
 }
 
 #[test]
@@ -99,7 +107,10 @@ fn a_compositor_that_ends_loses_the_surface() {
         let (window, gpu) = (Window::open(&weston), Gpu::new());
         let screen = window.screen(&gpu);
         drop(weston);
-        assert_eq!((1..8).find_map(|id| screen.flip(&[], id).err()), Some(vk::Result::ERROR_SURFACE_LOST_KHR));
+        assert_eq!(
+            (1..8).find_map(|id| screen.flip(&[], id).err()),
+            Some(vk::Result::ERROR_SURFACE_LOST_KHR)
+        );
         assert!(gpu.messages()[0].contains("the surface is lost"));
     });
 }
@@ -114,7 +125,9 @@ fn a_present_does_not_block_behind_a_wait_that_the_program_ends_later() {
     unsafe {
         let semaphore = |kind| {
             let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(kind);
-            let made = gpu.device.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None);
+            let made = gpu
+                .device
+                .create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None);
             gpu.own(made.unwrap(), ash::Device::destroy_semaphore)
         };
         let submit = |info| gpu.device.queue_submit2(gpu.queue, &[info], vk::Fence::null()).unwrap();
@@ -127,22 +140,33 @@ fn a_present_does_not_block_behind_a_wait_that_the_program_ends_later() {
                 .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)]
         });
         submit(vk::SubmitInfo2::default().signal_semaphore_infos(&points[0]));
-        submit(vk::SubmitInfo2::default().wait_semaphore_infos(&points[1]).signal_semaphore_infos(&points[2]));
+        submit(
+            vk::SubmitInfo2::default()
+                .wait_semaphore_infos(&points[1])
+                .signal_semaphore_infos(&points[2]),
+        );
 
         // Frames that do not depend on the stopped submission are shown at once.
         assert_eq!([screen.flip(&[early], 1), screen.flip(&[], 2)], [Ok(false); 2]);
         assert_eq!(waiter.wait_for_present(screen.swapchain, 2, 0), Ok(()));
         // One that does is shown later, and the next does not overtake it.
         assert_eq!([screen.flip(&[late], 3), screen.flip(&[], 4)], [Ok(false); 2]);
-        assert_eq!(waiter.wait_for_present(screen.swapchain, 3, 0), Err(vk::Result::TIMEOUT));
-        gpu.device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(gate).value(1)).unwrap();
+        assert_eq!(
+            waiter.wait_for_present(screen.swapchain, 3, 0),
+            Err(vk::Result::TIMEOUT)
+        );
+        gpu.device
+            .signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(gate).value(1))
+            .unwrap();
         assert_eq!(waiter.wait_for_present(screen.swapchain, 4, u64::MAX), Ok(()));
     }
 }
 
 fn pictures(folder: &Path) -> impl Iterator<Item = Picture> {
     let files = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    files.filter(|file| file.extension() == Some("png".as_ref())).map(|file| Picture::load(&file).unwrap())
+    files
+        .filter(|file| file.extension() == Some("png".as_ref()))
+        .map(|file| Picture::load(&file).unwrap())
 }
 
 #[test]
@@ -150,7 +174,9 @@ fn the_compositor_shows_the_frames_that_vkcube_presents() {
     let weston = Weston::start();
     let frames = tempfile::tempdir().unwrap();
     let mut vkcube = Command::new("vkcube-wayland");
-    vkcube.args(["--width", "100", "--height", "100"]).env("SWIFTLET_CAPTURE", frames.path());
+    vkcube
+        .args(["--width", "100", "--height", "100"])
+        .env("SWIFTLET_CAPTURE", frames.path());
     let _manifest = through_loader(&mut vkcube);
     let _vkcube = Process::start(weston.connect(&mut vkcube));
     // More frames than the driver has buffers, so the compositor's releases have been heard.
@@ -158,7 +184,12 @@ fn the_compositor_shows_the_frames_that_vkcube_presents() {
     eventually("a presented frame on the screen", || {
         let shots = tempfile::tempdir().unwrap();
         assert!(
-            weston.connect(&mut Command::new("weston-screenshooter")).current_dir(&shots).status().unwrap().success()
+            weston
+                .connect(&mut Command::new("weston-screenshooter"))
+                .current_dir(&shots)
+                .status()
+                .unwrap()
+                .success()
         );
         let screen = pictures(shots.path()).next().unwrap();
         pictures(frames.path()).any(|frame| {

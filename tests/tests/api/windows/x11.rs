@@ -24,13 +24,28 @@ impl Window {
         let server = Xvfb::start(server_arguments);
         let (x, _) = XCBConnection::connect(Some(&CString::new(&*server.display).unwrap())).unwrap();
         let (id, root) = (x.generate_id().unwrap(), x.setup().roots[0].root);
-        x.create_window(0, id, root, 0, 0, 37, 21, 0, WindowClass::INPUT_OUTPUT, 0, &CreateWindowAux::new()).unwrap();
+        x.create_window(
+            0,
+            id,
+            root,
+            0,
+            0,
+            37,
+            21,
+            0,
+            WindowClass::INPUT_OUTPUT,
+            0,
+            &CreateWindowAux::new(),
+        )
+        .unwrap();
         x.map_window(id).unwrap().check().unwrap();
         Self { x, id, server }
     }
 
     fn screen<'g>(&self, gpu: &'g Gpu) -> Screen<'g> {
-        let info = vk::XcbSurfaceCreateInfoKHR::default().connection(self.x.get_raw_xcb_connection()).window(self.id);
+        let info = vk::XcbSurfaceCreateInfoKHR::default()
+            .connection(self.x.get_raw_xcb_connection())
+            .window(self.id);
         let xcb = khr::xcb_surface::Instance::new(&gpu.entry, &gpu.instance);
         // SAFETY: each test drops its screen before its window.
         Screen::new(gpu, unsafe { xcb.create_xcb_surface(&info, None) }.unwrap())
@@ -38,11 +53,16 @@ impl Window {
 
     /// Presents more frames than there are images at the surface's own size, and compares the window's pixels.
     fn assert_shows(&self, screen: &mut Screen<'_>, format: vk::Format, [width, height]: [u32; 2]) {
-        assert_eq!(screen.capabilities().unwrap().current_extent, vk::Extent2D { width, height });
+        assert_eq!(
+            screen.capabilities().unwrap().current_extent,
+            vk::Extent2D { width, height }
+        );
         screen.configure(format, width, height);
         for frame in 100..105 {
             assert_eq!(screen.present(frame), Ok(false));
-            let image = self.x.get_image(ImageFormat::Z_PIXMAP, self.id, 0, 0, width as u16, height as u16, !0);
+            let image = self
+                .x
+                .get_image(ImageFormat::Z_PIXMAP, self.id, 0, 0, width as u16, height as u16, !0);
             for (n, pixel) in (0..).zip(image.unwrap().reply().unwrap().data.chunks(4)) {
                 let mut expected = pattern(frame, n % width, n / width);
                 if format == vk::Format::R8G8B8A8_UNORM {
@@ -69,7 +89,10 @@ fn a_resized_window_makes_the_swapchain_suboptimal() {
     let (window, gpu) = (Window::open(&[]), Gpu::new());
     let mut screen = window.screen(&gpu);
     screen.configure(vk::Format::B8G8R8A8_UNORM, 37, 21);
-    window.x.configure_window(window.id, &ConfigureWindowAux::new().width(64).height(50)).unwrap();
+    window
+        .x
+        .configure_window(window.id, &ConfigureWindowAux::new().width(64).height(50))
+        .unwrap();
     assert_eq!(screen.present(0), Ok(true));
     window.assert_shows(&mut screen, vk::Format::B8G8R8A8_UNORM, [64, 50]);
 }
@@ -101,15 +124,24 @@ impl Xlib {
         unsafe {
             // Xlib keeps state that does not survive unloading.
             let library = Box::leak(Box::new(libloading::Library::new("libX11.so.6").unwrap()));
-            let open = library.get::<extern "C" fn(*const c_char) -> *mut c_void>(b"XOpenDisplay").unwrap();
-            Self { display: open(name.as_ptr()), library }
+            let open = library
+                .get::<extern "C" fn(*const c_char) -> *mut c_void>(b"XOpenDisplay")
+                .unwrap();
+            Self {
+                display: open(name.as_ptr()),
+                library,
+            }
         }
     }
 
     /// Calls a function that takes only the display.
     fn call(&self, name: &str) -> c_int {
         // SAFETY: the tests name only functions with that signature.
-        unsafe { self.library.get::<extern "C" fn(*mut c_void) -> c_int>(name.as_bytes()).unwrap()(self.display) }
+        unsafe {
+            self.library
+                .get::<extern "C" fn(*mut c_void) -> c_int>(name.as_bytes())
+                .unwrap()(self.display)
+        }
     }
 
     /// Has the server send this client the events of a window that `mask` selects.
@@ -124,13 +156,18 @@ impl Xlib {
     fn take_events(&self) -> usize {
         type Event = [u64; 24];
         // SAFETY: that is the function's signature, and the size of an `XEvent`.
-        let next =
-            unsafe { self.library.get::<extern "C" fn(*mut c_void, &mut Event) -> c_int>(b"XNextEvent") }.unwrap();
+        let next = unsafe {
+            self.library
+                .get::<extern "C" fn(*mut c_void, &mut Event) -> c_int>(b"XNextEvent")
+        }
+        .unwrap();
         std::iter::from_fn(|| (self.call("XPending") > 0).then(|| next(self.display, &mut Event::default()))).count()
     }
 
     fn screen<'g>(&self, gpu: &'g Gpu, window: &Window) -> Screen<'g> {
-        let info = vk::XlibSurfaceCreateInfoKHR::default().dpy(self.display.cast()).window(window.id.into());
+        let info = vk::XlibSurfaceCreateInfoKHR::default()
+            .dpy(self.display.cast())
+            .window(window.id.into());
         let xlib = khr::xlib_surface::Instance::new(&gpu.entry, &gpu.instance);
         // SAFETY: each test drops its screen before its display.
         Screen::new(gpu, unsafe { xlib.create_xlib_surface(&info, None) }.unwrap())
@@ -180,11 +217,23 @@ fn assert_events_wake(window: &Window, screen: &mut Screen<'_>, socket: RawFd, t
     ];
     for (sent, step) in (1..).zip(steps) {
         let event = ClientMessageEvent::new(32, window.id, 1u32, [0u32; 5]);
-        sender.send_event(false, window.id, EventMask::KEY_PRESS, event).unwrap().check().unwrap();
+        sender
+            .send_event(false, window.id, EventMask::KEY_PRESS, event)
+            .unwrap()
+            .check()
+            .unwrap();
         step(screen);
-        let mut sleep = libc::pollfd { fd: socket, events: libc::POLLIN, revents: 0 };
-        // SAFETY: there is one `pollfd`.
-        assert_eq!(unsafe { libc::poll(&mut sleep, 1, 60_000) }, 1, "event {sent} woke nobody");
+        let mut sleep = libc::pollfd {
+            fd: socket,
+            events: libc::POLLIN,
+            revents: 0,
+        };
+        assert_eq!(
+            // SAFETY: there is one `pollfd`.
+            unsafe { libc::poll(&mut sleep, 1, 60_000) },
+            1,
+            "event {sent} woke nobody"
+        );
         assert_eq!(take_events(), 1);
     }
 }
@@ -194,7 +243,12 @@ fn an_event_that_the_driver_has_read_wakes_an_xcb_program() {
     for arguments in [&[][..], &["-extension", "MIT-SHM"]] {
         let (window, gpu) = (Window::open(arguments), Gpu::new());
         let keys = ChangeWindowAttributesAux::new().event_mask(EventMask::KEY_PRESS);
-        window.x.change_window_attributes(window.id, &keys).unwrap().check().unwrap();
+        window
+            .x
+            .change_window_attributes(window.id, &keys)
+            .unwrap()
+            .check()
+            .unwrap();
         assert_events_wake(&window, &mut window.screen(&gpu), window.x.as_raw_fd(), || {
             std::iter::from_fn(|| window.x.poll_for_event().unwrap()).count()
         });
@@ -209,5 +263,7 @@ fn an_event_that_the_driver_has_read_wakes_an_xlib_program() {
     let mut screen = xlib.screen(&gpu, &window);
     // This round trip makes sure that the server has seen the selection.
     assert!(screen.capabilities().is_ok());
-    assert_events_wake(&window, &mut screen, xlib.call("XConnectionNumber"), || xlib.take_events());
+    assert_events_wake(&window, &mut screen, xlib.call("XConnectionNumber"), || {
+        xlib.take_events()
+    });
 }

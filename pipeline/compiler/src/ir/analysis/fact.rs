@@ -35,16 +35,29 @@ fn mask(bits: u32) -> u32 {
 
 impl Fact {
     /// Some value that is the same in all lanes.
-    pub const UNIFORM: Fact = Fact { shape: Shape::Uniform, known: 0, low: 0, max: u32::MAX };
+    pub const UNIFORM: Fact = Fact {
+        shape: Shape::Uniform,
+        known: 0,
+        low: 0,
+        max: u32::MAX,
+    };
 
     /// See [`Shape::Varying`].
     pub fn varying(regular: bool) -> Fact {
-        Fact { shape: Shape::Varying { regular }, ..Fact::UNIFORM }
+        Fact {
+            shape: Shape::Varying { regular },
+            ..Fact::UNIFORM
+        }
     }
 
     /// A constant.
     pub fn constant(value: u32) -> Fact {
-        Fact { shape: Shape::Uniform, known: 32, low: value, max: value }
+        Fact {
+            shape: Shape::Uniform,
+            known: 32,
+            low: value,
+            max: value,
+        }
     }
 
     /// A uniform value that is at most `max`.
@@ -64,7 +77,12 @@ impl Fact {
             true => Shape::Uniform,
             false => Shape::Affine(lanes.map(|lane| lane.wrapping_sub(first)).collect()),
         };
-        Fact { shape, known, low: first & mask(known), max }
+        Fact {
+            shape,
+            known,
+            low: first & mask(known),
+            max,
+        }
     }
 
     /// Whether all lanes are equal.
@@ -84,7 +102,11 @@ impl Fact {
 
     /// What each lane adds to lane 0, if the value is affine.
     pub fn pattern(&self) -> Option<&Rc<[u32]>> {
-        if let Shape::Affine(pattern) = &self.shape { Some(pattern) } else { None }
+        if let Shape::Affine(pattern) = &self.shape {
+            Some(pattern)
+        } else {
+            None
+        }
     }
 
     fn as_constant(&self) -> Option<u32> {
@@ -111,23 +133,38 @@ impl Fact {
             return Fact::varying(self.is_regular() && other.is_regular());
         }
         let known = self.known.min(other.known).min((self.low ^ other.low).trailing_zeros());
-        Fact { shape: self.shape.clone(), known, low: self.low & mask(known), max: self.max.max(other.max) }
+        Fact {
+            shape: self.shape.clone(),
+            known,
+            low: self.low & mask(known),
+            max: self.max.max(other.max),
+        }
     }
 
     /// The same shape, with nothing known about the bits or the range.
     pub fn shape_only(&self) -> Fact {
-        Fact { shape: self.shape.clone(), ..Fact::UNIFORM }
+        Fact {
+            shape: self.shape.clone(),
+            ..Fact::UNIFORM
+        }
     }
 
     /// The result of an operation on two `I32`s.
     pub fn binary(op: BinaryOp, a: &Fact, b: &Fact) -> Fact {
-        let precise = if a.is_varying() || b.is_varying() { None } else { Fact::try_binary(op, a, b) };
+        let precise = if a.is_varying() || b.is_varying() {
+            None
+        } else {
+            Fact::try_binary(op, a, b)
+        };
         precise.unwrap_or_else(|| match a.is_uniform() && b.is_uniform() {
             true => Fact::at_most(match op {
                 BinaryOp::UMin | BinaryOp::And => a.max.min(b.max),
                 BinaryOp::UMax => a.max.max(b.max),
                 BinaryOp::UDiv | BinaryOp::UShr => a.max,
-                BinaryOp::URem => b.as_constant().and_then(|divisor| divisor.checked_sub(1)).unwrap_or(a.max),
+                BinaryOp::URem => b
+                    .as_constant()
+                    .and_then(|divisor| divisor.checked_sub(1))
+                    .unwrap_or(a.max),
                 _ => u32::MAX,
             }),
             false => Fact::varying(a.is_regular() && b.is_regular()),
@@ -144,11 +181,19 @@ impl Fact {
         }
         let positive = a.max <= i32::MAX as u32;
         Some(match (op, b.as_constant()) {
-            (IAdd, _) => Fact::from_lanes(pairs().map(|(a, b)| a.wrapping_add(b)), known, a.max.saturating_add(b.max)),
+            (IAdd, _) => Fact::from_lanes(
+                pairs().map(|(a, b)| a.wrapping_add(b)),
+                known,
+                a.max.saturating_add(b.max),
+            ),
             (ISub, _) => Fact::from_lanes(pairs().map(|(a, b)| a.wrapping_sub(b)), known, u32::MAX),
             (IMul, Some(factor)) => {
                 let known = (a.known + factor.trailing_zeros()).min(32);
-                Fact::from_lanes(a.lanes(count).map(|a| a.wrapping_mul(factor)), known, a.max.saturating_mul(factor))
+                Fact::from_lanes(
+                    a.lanes(count).map(|a| a.wrapping_mul(factor)),
+                    known,
+                    a.max.saturating_mul(factor),
+                )
             }
             (IMul, None) if count == 1 => Fact {
                 known: (a.trailing_zeros() + b.trailing_zeros()).min(32),
@@ -157,9 +202,23 @@ impl Fact {
             (Shl, Some(shift)) => return Fact::try_binary(IMul, a, &Fact::constant(1 << (shift % 32))),
             (UShr | SShr, Some(shift)) if a.is_separable(count) => {
                 let shift = shift % 32;
-                let max = if op == UShr || positive { a.max >> shift } else { u32::MAX };
-                let known = if a.known == 32 { 32 } else { a.known.saturating_sub(shift) };
-                let shifted = |lane: u32| if op == UShr { lane >> shift } else { (lane as i32 >> shift) as u32 };
+                let max = if op == UShr || positive {
+                    a.max >> shift
+                } else {
+                    u32::MAX
+                };
+                let known = if a.known == 32 {
+                    32
+                } else {
+                    a.known.saturating_sub(shift)
+                };
+                let shifted = |lane: u32| {
+                    if op == UShr {
+                        lane >> shift
+                    } else {
+                        (lane as i32 >> shift) as u32
+                    }
+                };
                 Fact::from_lanes(a.lanes(count).map(shifted), known, max)
             }
             (And, Some(bits)) if bits <= mask(a.known) => {
@@ -306,7 +365,13 @@ mod tests {
         let ids: Lanes = std::array::from_fn(|lane| lane as u32);
         let id = Fact::exactly(&ids).join(&Fact::exactly(&ids.map(|id| id + 8)));
         assert!(Fact::binary(UDiv, &id, &Fact::constant(32)).is_uniform());
-        assert_eq!(Fact::binary(URem, &id, &Fact::constant(32)).shape, Shape::Affine(ids.into()));
-        assert_eq!(Fact::binary(UShr, &id, &Fact::constant(2)).shape, Shape::Affine([0, 0, 0, 0, 1, 1, 1, 1].into()));
+        assert_eq!(
+            Fact::binary(URem, &id, &Fact::constant(32)).shape,
+            Shape::Affine(ids.into())
+        );
+        assert_eq!(
+            Fact::binary(UShr, &id, &Fact::constant(2)).shape,
+            Shape::Affine([0, 0, 0, 0, 1, 1, 1, 1].into())
+        );
     }
 }

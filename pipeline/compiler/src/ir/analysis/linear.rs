@@ -43,13 +43,19 @@ pub struct Linears<'a> {
 impl<'a> Linears<'a> {
     /// Takes the program's sums apart.
     pub fn new(program: &'a Program) -> Self {
-        let mut linears =
-            Linears { program, forms: vec![None; program.value_count()], unlimited: FxHashMap::default() };
+        let mut linears = Linears {
+            program,
+            forms: vec![None; program.value_count()],
+            unlimited: FxHashMap::default(),
+        };
         program.body.for_each_inst(&mut |inst| {
             if let Some(form) = linears.of_inst(inst).filter(|form| form.terms.len() <= MAX_TERMS) {
                 linears.forms[inst.results[0].index()] = Some(Box::new(form));
             } else if let Op::Offset(OffsetOp::Limit { .. } | OffsetOp::Sum) = inst.op {
-                let sum = inst.args.iter().fold(Linear::default(), |sum, &arg| sum.plus(&linears.in_bounds(arg), 1));
+                let sum = inst
+                    .args
+                    .iter()
+                    .fold(Linear::default(), |sum, &arg| sum.plus(&linears.in_bounds(arg), 1));
                 linears.unlimited.insert(inst.results[0], sum);
             }
         });
@@ -60,21 +66,38 @@ impl<'a> Linears<'a> {
     pub fn of(&self, value: Value) -> Linear {
         match (&self.forms[value.index()], self.program.as_constant(value)) {
             (Some(form), _) => (**form).clone(),
-            (None, Some(bits)) => Linear { terms: Terms::new(), constant: bits as u32 },
-            (None, None) => Linear { terms: [(value, 1)].into_iter().collect(), constant: 0 },
+            (None, Some(bits)) => Linear {
+                terms: Terms::new(),
+                constant: bits as u32,
+            },
+            (None, None) => Linear {
+                terms: [(value, 1)].into_iter().collect(),
+                constant: 0,
+            },
         }
     }
 
     /// The form that an offset has if no limit applies to it.
     pub fn in_bounds(&self, offset: Value) -> Linear {
         let Linear { terms, constant } = self.of(offset);
-        terms.into_iter().fold(Linear { terms: Terms::new(), constant }, |sum, (value, factor)| {
-            sum.plus(&self.unlimited.get(&value).cloned().unwrap_or_else(|| self.of(value)), factor)
-        })
+        terms.into_iter().fold(
+            Linear {
+                terms: Terms::new(),
+                constant,
+            },
+            |sum, (value, factor)| {
+                sum.plus(
+                    &self.unlimited.get(&value).cloned().unwrap_or_else(|| self.of(value)),
+                    factor,
+                )
+            },
+        )
     }
 
     fn of_inst(&self, inst: &Inst) -> Option<Linear> {
-        let (Op::Binary(op), &[a, b]) = (&inst.op, &inst.args[..]) else { return None };
+        let (Op::Binary(op), &[a, b]) = (&inst.op, &inst.args[..]) else {
+            return None;
+        };
         // Only small constants take part in an `I64`, so that a small difference of low halves is the true one.
         let constant = |value| self.program.as_constant(value);
         let is_large = |value| constant(value).is_some_and(|bits| (bits as i64).unsigned_abs() >= 1 << 16);
@@ -87,7 +110,9 @@ impl<'a> Linears<'a> {
         let form = match op {
             BinaryOp::IAdd => self.of(a).plus(&self.of(b), 1),
             BinaryOp::ISub => self.of(a).plus(&self.of(b), u32::MAX),
-            BinaryOp::IMul => constant(b).map(|factor| scaled(a, factor)).or_else(|| Some(scaled(b, constant(a)?)))?,
+            BinaryOp::IMul => constant(b)
+                .map(|factor| scaled(a, factor))
+                .or_else(|| Some(scaled(b, constant(a)?)))?,
             BinaryOp::Shl => scaled(a, 1 << (constant(b)? % 32)),
             _ => return None,
         };

@@ -73,10 +73,25 @@ impl<'a> Arms<'a> {
     /// Puts an arm that leaves the if first, and of two such the shorter.
     pub fn of(node: &'a If) -> Self {
         let yields = |block: &Block| matches!(block.exit, Exit::Yield(_));
-        let rank = |block: &Block| (yields(block), matches!(block.exit, Exit::Continue(..)), block.nodes.len());
+        let rank = |block: &Block| {
+            (
+                yields(block),
+                matches!(block.exit, Exit::Continue(..)),
+                block.nodes.len(),
+            )
+        };
         let swapped = rank(&node.otherwise) < rank(&node.then);
-        let (first, second) = if swapped { (&node.otherwise, &node.then) } else { (&node.then, &node.otherwise) };
-        Arms { first, second, swapped, first_leaves: !yields(first) }
+        let (first, second) = if swapped {
+            (&node.otherwise, &node.then)
+        } else {
+            (&node.then, &node.otherwise)
+        };
+        Arms {
+            first,
+            second,
+            swapped,
+            first_leaves: !yields(first),
+        }
     }
 }
 
@@ -107,13 +122,20 @@ impl Analysis {
     pub fn new(program: &Program, premises: Premises) -> Analysis {
         let constant = |value| {
             let bits = program.as_constant(value)?;
-            Some(if program.ty(value) == Type::I32 { Fact::constant(bits as u32) } else { Fact::UNIFORM })
+            Some(if program.ty(value) == Type::I32 {
+                Fact::constant(bits as u32)
+            } else {
+                Fact::UNIFORM
+            })
         };
         let facts = (0..program.value_count() as u32).map(Value).map(constant).collect();
         let mut walker = Walker {
             program,
             premises,
-            analysis: Analysis { facts, flows: vec![Default::default(); program.label_count()] },
+            analysis: Analysis {
+                facts,
+                flows: vec![Default::default(); program.label_count()],
+            },
             sources: vec![None; program.value_count()],
             frames: Vec::new(),
             walks: 0,
@@ -170,7 +192,11 @@ struct Walker<'a> {
 
 impl<'a> Walker<'a> {
     fn within(&mut self, target: ExitTarget, gathers: bool, values: &'a [Value], block: &'a Block) {
-        self.frames.push(Frame { target, gathers, values });
+        self.frames.push(Frame {
+            target,
+            gathers,
+            values,
+        });
         block.nodes.iter().for_each(|node| self.node(node));
         self.exit(&block.exit);
         self.frames.pop();
@@ -180,13 +206,20 @@ impl<'a> Walker<'a> {
         match node {
             Node::Inst(inst) => {
                 let fact = self.transfer(inst);
-                inst.results.iter().for_each(|result| self.analysis.facts[result.index()] = Some(fact.clone()));
+                inst.results
+                    .iter()
+                    .for_each(|result| self.analysis.facts[result.index()] = Some(fact.clone()));
             }
             Node::If(node) => {
                 let (divergent, arms) = (!self.analysis.fact(node.condition).is_uniform(), Arms::of(node));
                 let second_is_alone = arms.first_leaves && self.premises.reach == Reach::Lanes;
                 self.within(ExitTarget::Branch, divergent, &node.results, arms.first);
-                self.within(ExitTarget::Branch, divergent && !second_is_alone, &node.results, arms.second);
+                self.within(
+                    ExitTarget::Branch,
+                    divergent && !second_is_alone,
+                    &node.results,
+                    arms.second,
+                );
             }
             Node::Scope(node) => {
                 let target = ExitTarget::Break(node.label);
@@ -197,7 +230,11 @@ impl<'a> Walker<'a> {
                     self.merge(param, self.analysis.fact(initial).clone(), false);
                 }
                 let (end, next) = (ExitTarget::Break(node.label), ExitTarget::Continue(node.label));
-                self.frames.push(Frame { target: end, gathers: self.analysis.gathers(end), values: &node.results });
+                self.frames.push(Frame {
+                    target: end,
+                    gathers: self.analysis.gathers(end),
+                    values: &node.results,
+                });
                 self.within(next, self.analysis.gathers(next), &node.params, &node.body);
                 self.frames.pop();
             }
@@ -214,21 +251,33 @@ impl<'a> Walker<'a> {
     }
 
     fn exit(&mut self, exit: &Exit) {
-        let Some(index) = ExitTarget::find(exit, self.frames.iter().map(|frame| frame.target)) else { return };
+        let Some(index) = ExitTarget::find(exit, self.frames.iter().map(|frame| frame.target)) else {
+            return;
+        };
         let crossed = &self.frames[index + 1..];
-        let repeats = crossed.iter().any(|frame| matches!(frame.target, ExitTarget::Continue(_)));
+        let repeats = crossed
+            .iter()
+            .any(|frame| matches!(frame.target, ExitTarget::Continue(_)));
         if crossed.iter().any(|frame| frame.gathers) {
             self.frames[index].gathers = true;
             self.mark(self.frames[index].target, |flow| &mut flow.gathers);
             (index + 1..self.frames.len())
                 .for_each(|index| self.mark(self.frames[index].target, |flow| &mut flow.leaks));
         }
-        let Frame { target, gathers, values } = self.frames[index];
+        let Frame {
+            target,
+            gathers,
+            values,
+        } = self.frames[index];
         for (&value, &arg) in values.iter().zip(exit.args()) {
             let same = *self.sources[value.index()].get_or_insert(arg) == arg;
             let mixes = gathers && (!same || repeats && self.program.as_constant(arg).is_none());
             let fact = self.analysis.fact(arg);
-            let fact = if mixes { Fact::varying(fact.is_regular()) } else { fact.clone() };
+            let fact = if mixes {
+                Fact::varying(fact.is_regular())
+            } else {
+                fact.clone()
+            };
             self.merge(value, fact, matches!(target, ExitTarget::Continue(_)));
         }
     }
@@ -240,7 +289,11 @@ impl<'a> Walker<'a> {
             self.changed = true;
             new.max = if new.max > old.max { u32::MAX } else { new.max };
             if self.walks >= PATIENT_WALKS {
-                new = if self.walks >= 2 * PATIENT_WALKS { Fact::varying(false) } else { new.shape_only() };
+                new = if self.walks >= 2 * PATIENT_WALKS {
+                    Fact::varying(false)
+                } else {
+                    new.shape_only()
+                };
                 self.give_up_on_loop();
             }
         }
@@ -249,13 +302,23 @@ impl<'a> Walker<'a> {
 
     /// A long chain of parameters that feed each other would otherwise take a walk for each link.
     fn give_up_on_loop(&mut self) {
-        let Some(frame) = self.frames.iter().rfind(|frame| matches!(frame.target, ExitTarget::Continue(_))) else {
+        let Some(frame) = self
+            .frames
+            .iter()
+            .rfind(|frame| matches!(frame.target, ExitTarget::Continue(_)))
+        else {
             return;
         };
         for param in frame.values {
             let fact = &mut self.analysis.facts[param.index()];
             let hopeless = self.walks >= 2 * PATIENT_WALKS;
-            *fact = fact.as_ref().map(|fact| if hopeless { Fact::varying(false) } else { fact.shape_only() });
+            *fact = fact.as_ref().map(|fact| {
+                if hopeless {
+                    Fact::varying(false)
+                } else {
+                    fact.shape_only()
+                }
+            });
         }
     }
 

@@ -87,13 +87,18 @@ impl<'a> Contents<'a> {
 
     /// Forgets the copies that a block has made, since the code after it may be reached without them.
     pub fn leave_block(&mut self, entry: usize) {
-        self.filled.drain(entry..).for_each(|variable| _ = self.variables.remove(&variable));
+        self.filled
+            .drain(entry..)
+            .for_each(|variable| _ = self.variables.remove(&variable));
     }
 
     /// What a word of a variable is a copy of, if that still has the same value.
     pub fn original(&self, variable: Variable, offset: u32) -> Option<Original> {
         let original = *self.variables.get(&variable)?.words.get(&offset)?;
-        original.version.is_none_or(|version| version == self.version(original.space)).then_some(original)
+        original
+            .version
+            .is_none_or(|version| version == self.version(original.space))
+            .then_some(original)
     }
 
     /// The loops around the stores that filled a variable.
@@ -111,15 +116,27 @@ impl<'a> Contents<'a> {
 
     pub fn known(&self, value: Value) -> Known {
         let found = self.rehearsed.get(&value).or_else(|| self.values.get(&value)).copied();
-        self.program.as_constant(value).map(Known::Constant).or(found).unwrap_or(Known::Sum(value, 0))
+        self.program
+            .as_constant(value)
+            .map(Known::Constant)
+            .or(found)
+            .unwrap_or(Known::Sum(value, 0))
     }
 
     pub fn constant(&self, value: Value) -> Option<u64> {
-        if let Known::Constant(bits) = self.known(value) { Some(bits) } else { None }
+        if let Known::Constant(bits) = self.known(value) {
+            Some(bits)
+        } else {
+            None
+        }
     }
 
     pub fn copied(&self, value: Value) -> Option<Original> {
-        if let Known::Copy(original) = self.known(value) { Some(original) } else { None }
+        if let Known::Copy(original) = self.known(value) {
+            Some(original)
+        } else {
+            None
+        }
     }
 
     /// Moves past an instruction that is inside `loop_depth` loops.
@@ -156,7 +173,9 @@ impl<'a> Contents<'a> {
                 }
             }
             Op::Output(_) | Op::Probe(_) => {}
-            ref op if op.has_effect() => [Space::Shared, Space::Buffer].into_iter().for_each(|at| self.note_write(at)),
+            ref op if op.has_effect() => [Space::Shared, Space::Buffer]
+                .into_iter()
+                .for_each(|at| self.note_write(at)),
             _ => {}
         }
     }
@@ -164,9 +183,14 @@ impl<'a> Contents<'a> {
     /// What the result of arithmetic or of a load is, if anything is known.
     pub fn evaluate(&self, inst: &Inst) -> Option<Known> {
         let moved = |base: Value, bytes: u64| {
-            let (base, offset) =
-                if let Known::Sum(base, offset) = self.known(base) { (base, offset) } else { (base, 0) };
-            let offset = bytes.checked_add(offset.into()).filter(|&offset| offset <= MAX_DISTANCE)?;
+            let (base, offset) = if let Known::Sum(base, offset) = self.known(base) {
+                (base, offset)
+            } else {
+                (base, 0)
+            };
+            let offset = bytes
+                .checked_add(offset.into())
+                .filter(|&offset| offset <= MAX_DISTANCE)?;
             Some(Known::Sum(base, offset as u32))
         };
         let constants: Option<SmallVec<[u64; 3]>> = inst.args.iter().map(|&arg| self.constant(arg)).collect();
@@ -174,7 +198,9 @@ impl<'a> Contents<'a> {
             (&Op::Load(space), _) => self.loaded(inst, space).map(Known::Copy),
             (op, &[first, ..]) if op.is_arithmetic() && constants.is_some() => {
                 let ty = self.program.ty(inst.results[0]);
-                Some(Known::Constant(fold(op, self.program.ty(first), &constants?, ty)? & ty.mask()))
+                Some(Known::Constant(
+                    fold(op, self.program.ty(first), &constants?, ty)? & ty.mask(),
+                ))
             }
             (Op::Binary(BinaryOp::IAdd), &[a, b]) => match self.constant(a) {
                 Some(bytes) => moved(b, bytes),
@@ -200,12 +226,23 @@ impl<'a> Contents<'a> {
         {
             return Some(earlier);
         }
-        let ends_with_loop = descriptor.iter().chain(&base).any(|value| self.rehearsed.contains_key(value));
+        let ends_with_loop = descriptor
+            .iter()
+            .chain(&base)
+            .any(|value| self.rehearsed.contains_key(value));
         if ends_with_loop || load.flags.contains(Flags::VOLATILE) {
             return None;
         }
         let is_constant = space == Space::PushConstant || load.flags.contains(Flags::READ_ONLY);
         let version = (!is_constant).then(|| self.version(space));
-        Some(Original { space, descriptor: descriptor.try_into().ok(), base, offset, ty, flags: load.flags, version })
+        Some(Original {
+            space,
+            descriptor: descriptor.try_into().ok(),
+            base,
+            offset,
+            ty,
+            flags: load.flags,
+            version,
+        })
     }
 }

@@ -29,7 +29,13 @@ pub(super) fn run(program: &mut Program) -> bool {
     let mut marks = FxHashMap::default();
     program.body.for_each_inst(&mut |inst| {
         if let Op::Offset(OffsetOp::Index(length)) = inst.op {
-            marks.insert(inst.results[0], Mark { index: inst.args[0], length });
+            marks.insert(
+                inst.results[0],
+                Mark {
+                    index: inst.args[0],
+                    length,
+                },
+            );
         }
     });
     if marks.is_empty() {
@@ -110,14 +116,17 @@ impl Walker<'_> {
             node.body.for_each_inst(&mut |inst| self.plan_load(inst));
             return self.plan.trips.extend(copy.trips);
         }
-        node.body.for_each_inst(&mut |inst| self.contents.forget_what_changes(inst));
+        node.body
+            .for_each_inst(&mut |inst| self.contents.forget_what_changes(inst));
         self.loops.push(node.max_trips.unwrap_or(ASSUMED_TRIPS));
         self.block(&node.body);
         self.loops.pop();
     }
 
     fn plan_load(&mut self, inst: &Inst) {
-        let Op::Load(Space::Private(variable)) = inst.op else { return };
+        let Op::Load(Space::Private(variable)) = inst.op else {
+            return;
+        };
         if self.plan.needed.contains(&variable) {
             return;
         }
@@ -137,7 +146,11 @@ impl Walker<'_> {
         for (value, own_stride) in offset.terms {
             let mark = *self.marks.get(&value)?;
             let second = offset.constant.wrapping_add(own_stride);
-            let second = if mark.length > 1 { self.contents.original(variable, second)? } else { first };
+            let second = if mark.length > 1 {
+                self.contents.original(variable, second)?
+            } else {
+                first
+            };
             let stride = second.offset.checked_sub(first.offset)?;
             self.contents.spend(places.len().saturating_mul(mark.length as usize))?;
             let row = |(own, original): (u32, u32)| {
@@ -168,7 +181,10 @@ impl Plan {
         for (position, node) in block.nodes.iter_mut().enumerate() {
             match node {
                 Node::Inst(inst) if let Some(route) = self.route_of(inst) => {
-                    let mut address = Address { program, insts: Vec::new() };
+                    let mut address = Address {
+                        program,
+                        insts: Vec::new(),
+                    };
                     inst.args = address.of(route);
                     (inst.op, inst.flags) = (Op::Load(route.first.space), route.first.flags);
                     added.extend(address.insts.into_iter().map(|inst| (position, inst)));
@@ -182,8 +198,12 @@ impl Plan {
     }
 
     fn route_of(&self, inst: &Inst) -> Option<&Route> {
-        let Op::Load(Space::Private(variable)) = inst.op else { return None };
-        self.routes.get(&inst.results[0]).filter(|_| !self.needed.contains(&variable))
+        let Op::Load(Space::Private(variable)) = inst.op else {
+            return None;
+        };
+        self.routes
+            .get(&inst.results[0])
+            .filter(|_| !self.needed.contains(&variable))
     }
 }
 
@@ -195,7 +215,11 @@ struct Address<'a> {
 
 impl Address<'_> {
     fn of(&mut self, Route { first, steps }: &Route) -> Values {
-        let ty = if first.space == Space::Physical { Type::I64 } else { Type::I32 };
+        let ty = if first.space == Space::Physical {
+            Type::I64
+        } else {
+            Type::I32
+        };
         let base = first.base.unwrap_or_else(|| self.program.constant(ty, 0));
         let one = self.program.int(1);
         let mut offset = self.step(first.space, base, one, first.offset);
@@ -213,9 +237,20 @@ impl Address<'_> {
     fn step(&mut self, space: Space, offset: Value, index: Value, stride: u32) -> Value {
         let ty = self.program.ty(offset);
         if space == Space::Buffer {
-            return self.emit(Op::Offset(OffsetOp::Step { stride, backwards: false }), &[offset, index], ty);
+            return self.emit(
+                Op::Offset(OffsetOp::Step {
+                    stride,
+                    backwards: false,
+                }),
+                &[offset, index],
+                ty,
+            );
         }
-        let index = if ty == Type::I64 { self.emit(Op::UConvert, &[index], ty) } else { index };
+        let index = if ty == Type::I64 {
+            self.emit(Op::UConvert, &[index], ty)
+        } else {
+            index
+        };
         let stride = self.program.constant(ty, stride.into());
         let bytes = self.emit(Op::Binary(BinaryOp::IMul), &[index, stride], ty);
         self.emit(Op::Binary(BinaryOp::IAdd), &[offset, bytes], ty)

@@ -24,7 +24,11 @@ pub(super) fn run(contents: &mut Contents, node: &Loop) -> Option<Copying> {
     if written.is_empty() || has_other_effects {
         return None;
     }
-    let mut rehearsal = Rehearsal { contents, written, copying: Copying::default() };
+    let mut rehearsal = Rehearsal {
+        contents,
+        written,
+        copying: Copying::default(),
+    };
     let exit = rehearsal.repeat(node);
     rehearsal.contents.rehearsed.clear();
     matches!(exit?, Exit::Break(label, _) if *label == node.label).then_some(rehearsal.copying)
@@ -83,7 +87,9 @@ impl Rehearsal<'_, '_> {
             Op::Load(Space::Private(variable)) if self.written.contains(&variable) => return None,
             Op::Store(Space::Private(variable)) => {
                 let offset = self.contents.constant(inst.args[0])? as u32;
-                self.copying.stores.push((variable, offset, self.contents.copied(inst.args[1])?));
+                self.copying
+                    .stores
+                    .push((variable, offset, self.contents.copied(inst.args[1])?));
             }
             _ => {
                 let known = self.contents.evaluate(inst)?;

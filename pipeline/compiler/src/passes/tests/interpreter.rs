@@ -7,12 +7,18 @@ use crate::passes::fold::fold;
 
 /// Runs `program` with every buffer bound to `buffer`, and returns its words afterwards.
 pub(crate) fn run(program: &Program, buffer: &[u32]) -> Vec<u32> {
-    let mut machine = Machine { program, values: vec![0; program.value_count()], memory: FxHashMap::default() };
+    let mut machine = Machine {
+        program,
+        values: vec![0; program.value_count()],
+        memory: FxHashMap::default(),
+    };
     for (byte, at) in buffer.iter().flat_map(|word| word.to_le_bytes()).zip(0..) {
         machine.memory.insert((Space::Buffer, at), byte);
     }
     machine.block(&program.body);
-    (0..buffer.len() as u64).map(|index| machine.load(Space::Buffer, index * 4, 4) as u32).collect()
+    (0..buffer.len() as u64)
+        .map(|index| machine.load(Space::Buffer, index * 4, 4) as u32)
+        .collect()
 }
 
 struct Machine<'a> {
@@ -23,7 +29,10 @@ struct Machine<'a> {
 
 impl Machine<'_> {
     fn get(&self, values: &[Value]) -> Vec<u64> {
-        values.iter().map(|&value| self.program.as_constant(value).unwrap_or(self.values[value.index()])).collect()
+        values
+            .iter()
+            .map(|&value| self.program.as_constant(value).unwrap_or(self.values[value.index()]))
+            .collect()
     }
 
     fn set(&mut self, values: &[Value], bits: &[u64]) {
@@ -41,16 +50,25 @@ impl Machine<'_> {
 
     /// Where an access with these arguments starts in its memory.
     fn offset(&self, space: Space, args: &[u64]) -> u64 {
-        let start = if space == Space::Buffer { self.program.resources[args[0] as usize].start } else { 0 };
+        let start = if space == Space::Buffer {
+            self.program.resources[args[0] as usize].start
+        } else {
+            0
+        };
         args[space.address_args() - 1] + u64::from(start)
     }
 
     fn inst(&mut self, inst: &Inst) {
-        let (args, ty) = (self.get(&inst.args), |values: &[Value]| self.program.ty(values[values.len() - 1]));
+        let (args, ty) = (self.get(&inst.args), |values: &[Value]| {
+            self.program.ty(values[values.len() - 1])
+        });
         let result = match inst.op {
             Op::Load(space) => self.load(space, self.offset(space, &args), ty(&inst.results).bytes()),
             Op::Store(space) => {
-                let bytes = args[args.len() - 1].to_le_bytes().into_iter().take(ty(&inst.args).bytes() as usize);
+                let bytes = args[args.len() - 1]
+                    .to_le_bytes()
+                    .into_iter()
+                    .take(ty(&inst.args).bytes() as usize);
                 let start = self.offset(space, &args);
                 return self.memory.extend((start..).map(|at| (space, at)).zip(bytes));
             }
@@ -68,14 +86,22 @@ impl Machine<'_> {
                     self.inst(inst);
                     continue;
                 }
-                Node::If(node) => {
-                    (self.block(if self.get(&[node.condition]) == [1] { &node.then } else { &node.otherwise }), None)
-                }
+                Node::If(node) => (
+                    self.block(if self.get(&[node.condition]) == [1] {
+                        &node.then
+                    } else {
+                        &node.otherwise
+                    }),
+                    None,
+                ),
                 Node::Scope(node) => (self.block(&node.body), Some(node.label)),
                 Node::Loop(node) => {
                     let mut params = self.get(&node.initial);
                     let exit = (1..).find_map(|trips| {
-                        assert!(trips <= node.max_trips.unwrap_or(100_000), "the loop runs longer than it may");
+                        assert!(
+                            trips <= node.max_trips.unwrap_or(100_000),
+                            "the loop runs longer than it may"
+                        );
                         self.set(&node.params, &params);
                         match self.block(&node.body) {
                             Exit::Continue(label, args) if *label == node.label => params = self.get(args),

@@ -21,20 +21,31 @@ fn assert_becomes(body: impl FnOnce(&mut Writer), expected: &str) {
     let mut names = Vec::new();
     let mut rename = |word: &str| {
         let name = word.trim_start_matches('(').trim_end_matches([',', ':']);
-        if name.strip_prefix('v').is_none_or(|number| number.parse::<u32>().is_err()) {
+        if name
+            .strip_prefix('v')
+            .is_none_or(|number| number.parse::<u32>().is_err())
+        {
             return word.to_owned();
         }
         if !names.contains(&name.to_owned()) {
             names.push(name.to_owned());
         }
-        word.replace(name, &format!("v{}", names.iter().position(|known| known == name).unwrap()))
+        word.replace(
+            name,
+            &format!("v{}", names.iter().position(|known| known == name).unwrap()),
+        )
     };
     let lines: Vec<String> = text
         .lines()
         .skip(1)
         .map(|line| line.split_whitespace().map(&mut rename).collect::<Vec<_>>().join(" "))
         .collect();
-    assert_eq!(lines, expected.trim().lines().map(str::trim).collect::<Vec<_>>(), "\n{}", lines.join("\n"));
+    assert_eq!(
+        lines,
+        expected.trim().lines().map(str::trim).collect::<Vec<_>>(),
+        "\n{}",
+        lines.join("\n")
+    );
 }
 
 #[test]
@@ -124,7 +135,10 @@ fn a_long_loop_stays_and_learns_its_length() {
             done()
         });
     }));
-    assert!(matches!(&program.body.nodes[..], [Node::Loop(node)] if node.max_trips == Some(201)), "{program}");
+    assert!(
+        matches!(&program.body.nodes[..], [Node::Loop(node)] if node.max_trips == Some(201)),
+        "{program}"
+    );
     assert_eq!(program.variables, []);
 }
 
@@ -142,8 +156,20 @@ fn a_constant_table_is_filled_before_the_loop_that_reads_it() {
             done()
         });
     }));
-    let is_store = |node: &Node| matches!(node, Node::Inst(Inst { op: Op::Store(Space::Private(_)), .. }));
-    assert_eq!(program.body.nodes.iter().filter(|node| is_store(node)).count(), 3, "{program}");
+    let is_store = |node: &Node| {
+        matches!(
+            node,
+            Node::Inst(Inst {
+                op: Op::Store(Space::Private(_)),
+                ..
+            })
+        )
+    };
+    assert_eq!(
+        program.body.nodes.iter().filter(|node| is_store(node)).count(),
+        3,
+        "{program}"
+    );
     assert_eq!([1, 3].map(|count| interpreter::run(&program, &[count])), [[7], [9]]);
 }
 
@@ -152,7 +178,9 @@ fn float_formulas(w: &mut Writer, flags: Flags) {
     let [x, y, z] = [0, 1, 2].map(|index| w.read(index, Type::F32));
     let [zero, one, five] = [0.0, 1.0, 5.0].map(|value| w.float(value));
     w.flags = flags;
-    let sum = [(FMul, one), (FAdd, zero), (FMul, y), (FAdd, z)].into_iter().fold(x, |a, (op, b)| w.binary(op, a, b));
+    let sum = [(FMul, one), (FAdd, zero), (FMul, y), (FAdd, z)]
+        .into_iter()
+        .fold(x, |a, (op, b)| w.binary(op, a, b));
     let quotient = w.binary(FDiv, x, five);
     w.write(0, sum);
     w.write(1, quotient);
@@ -160,7 +188,9 @@ fn float_formulas(w: &mut Writer, flags: Flags) {
 
 fn operations(program: &Program) -> Vec<Op> {
     let mut ops = Vec::new();
-    program.body.for_each_inst(&mut |inst| ops.extend(inst.op.is_arithmetic().then(|| inst.op.clone())));
+    program
+        .body
+        .for_each_inst(&mut |inst| ops.extend(inst.op.is_arithmetic().then(|| inst.op.clone())));
     ops
 }
 
@@ -194,7 +224,17 @@ fn quotients_stay_divisions_and_a_small_power_is_multiplied_out() {
 
 #[test]
 fn division_by_a_constant_is_exact_without_dividing() {
-    let edges = [641, 1000, 65537, 0x7fff_ffff, 0x8000_0000, 0x8000_0001, 0xffff_fff9, 0xffff_fffe, u32::MAX];
+    let edges = [
+        641,
+        1000,
+        65537,
+        0x7fff_ffff,
+        0x8000_0000,
+        0x8000_0001,
+        0xffff_fff9,
+        0xffff_fffe,
+        u32::MAX,
+    ];
     for divisor in (1..70).chain(edges) {
         let program = optimised(Writer::program(|w| {
             let x = w.read(0, Type::I32);
@@ -203,11 +243,23 @@ fn division_by_a_constant_is_exact_without_dividing() {
                 w.write(index, result);
             }
         }));
-        assert!(!operations(&program).iter().any(|op| matches!(op, Op::Binary(UDiv | URem | SDiv | SRem))));
+        assert!(
+            !operations(&program)
+                .iter()
+                .any(|op| matches!(op, Op::Binary(UDiv | URem | SDiv | SRem)))
+        );
         let top = u32::MAX / divisor * divisor;
-        for x in [0, 1, divisor - 1, divisor, divisor.wrapping_neg(), top - 1, top].into_iter().chain(edges) {
+        for x in [0, 1, divisor - 1, divisor, divisor.wrapping_neg(), top - 1, top]
+            .into_iter()
+            .chain(edges)
+        {
             let (a, b) = (x as i32, divisor as i32);
-            let expected = [x / divisor, x % divisor, a.wrapping_div(b) as u32, a.wrapping_rem(b) as u32];
+            let expected = [
+                x / divisor,
+                x % divisor,
+                a.wrapping_div(b) as u32,
+                a.wrapping_rem(b) as u32,
+            ];
             assert_eq!(interpreter::run(&program, &[x, 0, 0, 0]), expected, "{x} / {divisor}");
         }
     }
@@ -217,7 +269,16 @@ fn division_by_a_constant_is_exact_without_dividing() {
 fn narrowing_rounds_once() {
     let just_above_a_tie = 1.0 + 1.0 / 2048.0 + 1e-12;
     assert_eq!(from_float(Type::F16, just_above_a_tie), 0x3c01);
-    let toward_zero =
-        |value: f32| fold(&Op::FConvert(Rounding::TowardZero), Type::F32, &[value.to_bits().into()], Type::F16);
-    assert_eq!([1.0009, -1e9, f32::INFINITY].map(toward_zero), [0x3c00, 0xfbff, 0x7c00].map(Some));
+    let toward_zero = |value: f32| {
+        fold(
+            &Op::FConvert(Rounding::TowardZero),
+            Type::F32,
+            &[value.to_bits().into()],
+            Type::F16,
+        )
+    };
+    assert_eq!(
+        [1.0009, -1e9, f32::INFINITY].map(toward_zero),
+        [0x3c00, 0xfbff, 0x7c00].map(Some)
+    );
 }

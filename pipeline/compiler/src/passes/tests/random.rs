@@ -48,12 +48,17 @@ impl Generator {
                 writer.load(variable, index)
             }
             5 => {
-                let args = [self.condition(writer), self.expression(writer, 0), self.expression(writer, 0)];
+                let args = [
+                    self.condition(writer),
+                    self.expression(writer, 0),
+                    self.expression(writer, 0),
+                ];
                 writer.value(Op::Select, &args, Type::I32)
             }
             _ => {
-                let ops =
-                    [IAdd, IAdd, ISub, IMul, UDiv, SDiv, URem, SRem, UMin, UMax, SMin, And, Or, Xor, Shl, UShr, SShr];
+                let ops = [
+                    IAdd, IAdd, ISub, IMul, UDiv, SDiv, URem, SRem, UMin, UMax, SMin, And, Or, Xor, Shl, UShr, SShr,
+                ];
                 let (a, b) = (self.expression(writer, depth - 1), self.expression(writer, depth - 1));
                 writer.binary(ops[self.below(ops.len())], a, b)
             }
@@ -63,8 +68,16 @@ impl Generator {
     fn condition(&mut self, writer: &mut Writer) -> Value {
         use CompareOp::*;
         let args = [self.expression(writer, 1), self.expression(writer, 0)];
-        let holds = writer.value(Op::Compare([IEq, INe, ULt, ULe, SLt, SLe][self.below(6)]), &args, Type::Bool);
-        if self.below(4) == 0 { writer.value(Op::Unary(UnaryOp::Not), &[holds], Type::Bool) } else { holds }
+        let holds = writer.value(
+            Op::Compare([IEq, INe, ULt, ULe, SLt, SLe][self.below(6)]),
+            &args,
+            Type::Bool,
+        );
+        if self.below(4) == 0 {
+            writer.value(Op::Unary(UnaryOp::Not), &[holds], Type::Bool)
+        } else {
+            holds
+        }
     }
 
     fn block(&mut self, writer: &mut Writer, depth: u32, labels: &[Label]) -> Exit {
@@ -106,8 +119,11 @@ impl Generator {
                 self.block(writer, depth - 1, &[label])
             }),
             _ => {
-                let count =
-                    if self.below(2) == 0 { writer.int(self.below(5) as u32) } else { self.expression(writer, 0) };
+                let count = if self.below(2) == 0 {
+                    writer.int(self.below(5) as u32)
+                } else {
+                    self.expression(writer, 0)
+                };
                 let count = writer.with(And, count, 7);
                 writer.repeat(count, |writer, index, labels| {
                     self.values.push(index);
@@ -121,7 +137,12 @@ impl Generator {
 #[test]
 fn optimising_changes_no_result() {
     let rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
-    let mut generator = Generator { rng, variables: Vec::new(), values: Vec::new(), labels: Vec::new() };
+    let mut generator = Generator {
+        rng,
+        variables: Vec::new(),
+        values: Vec::new(),
+        labels: Vec::new(),
+    };
     for _ in 0..1500 {
         let original = Writer::program(|writer| {
             generator.variables = (0..4).map(|_| writer.program.new_variable(16)).collect();
@@ -139,7 +160,9 @@ fn optimising_changes_no_result() {
         });
         let optimised = super::optimised(original.clone());
         for _ in 0..3 {
-            let input: Vec<u32> = (0..WORDS).map(|_| generator.rng.next_u32() >> generator.below(32)).collect();
+            let input: Vec<u32> = (0..WORDS)
+                .map(|_| generator.rng.next_u32() >> generator.below(32))
+                .collect();
             assert_eq!(
                 interpreter::run(&optimised, &input),
                 interpreter::run(&original, &input),

@@ -20,12 +20,24 @@ pub(super) fn leave(label: Label) -> Exit {
 impl Writer {
     /// A program with one storage buffer.
     pub fn program(body: impl FnOnce(&mut Self)) -> Program {
-        let mut writer = Self { program: Program::default(), nodes: Vec::new(), flags: Flags::empty() };
-        let buffer =
-            Resource { set: 0, binding: 0, kind: ResourceKind::StorageBuffer, input_attachment: None, start: 0 };
+        let mut writer = Self {
+            program: Program::default(),
+            nodes: Vec::new(),
+            flags: Flags::empty(),
+        };
+        let buffer = Resource {
+            set: 0,
+            binding: 0,
+            kind: ResourceKind::StorageBuffer,
+            input_attachment: None,
+            start: 0,
+        };
         writer.program.resources.push(buffer);
         body(&mut writer);
-        writer.program.body = Block { nodes: writer.nodes, exit: Exit::Return };
+        writer.program.body = Block {
+            nodes: writer.nodes,
+            exit: Exit::Return,
+        };
         writer.program
     }
 
@@ -39,7 +51,10 @@ impl Writer {
 
     pub fn value(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
         let result = self.program.new_value(ty);
-        self.nodes.push(Node::Inst(Inst { flags: self.flags, ..Inst::new(op, args, &[result]) }));
+        self.nodes.push(Node::Inst(Inst {
+            flags: self.flags,
+            ..Inst::new(op, args, &[result])
+        }));
         result
     }
 
@@ -91,11 +106,19 @@ impl Writer {
     pub fn block(&mut self, body: impl FnOnce(&mut Self) -> Exit) -> Block {
         let outer = std::mem::take(&mut self.nodes);
         let exit = body(self);
-        Block { nodes: std::mem::replace(&mut self.nodes, outer), exit }
+        Block {
+            nodes: std::mem::replace(&mut self.nodes, outer),
+            exit,
+        }
     }
 
     pub fn branch(&mut self, condition: Value, then: Block, otherwise: Block) {
-        self.nodes.push(Node::If(Box::new(If { condition, then, otherwise, results: Values::new() })));
+        self.nodes.push(Node::If(Box::new(If {
+            condition,
+            then,
+            otherwise,
+            results: Values::new(),
+        })));
     }
 
     pub fn when(&mut self, condition: Value, body: impl FnOnce(&mut Self) -> Exit) {
@@ -106,7 +129,11 @@ impl Writer {
     pub fn scope(&mut self, body: impl FnOnce(&mut Self, Label) -> Exit) {
         let label = self.program.new_label();
         let body = self.block(|writer| body(writer, label));
-        self.nodes.push(Node::Scope(Box::new(Scope { label, body, results: Values::new() })));
+        self.nodes.push(Node::Scope(Box::new(Scope {
+            label,
+            body,
+            results: Values::new(),
+        })));
     }
 
     /// `for (i = 0; i < count; i++)`. The body gets `i`, and the labels for `break` and for `continue`.
@@ -123,8 +150,15 @@ impl Writer {
             Exit::Continue(label, Values::new())
         });
         let none = Values::new;
-        let node =
-            Loop { label, params: none(), initial: none(), body, results: none(), max_trips: None, unroll: None };
+        let node = Loop {
+            label,
+            params: none(),
+            initial: none(),
+            body,
+            results: none(),
+            max_trips: None,
+            unroll: None,
+        };
         self.nodes.push(Node::Loop(Box::new(node)));
     }
 }

@@ -103,7 +103,10 @@ fn remainder<'a>(a: Scalar<'a>, b: Scalar<'a>, round: UnaryOp) -> Scalar<'a> {
 
 /// The value from `count` low bits set, for any count up to the width.
 fn low_bits<'a>(like: Scalar<'a>, count: Scalar<'a>) -> Scalar<'a> {
-    count.equals(0).select(like.like(0), like.like(-1) >> (count.like(i64::from(like.ty.bits())) - count))
+    count.equals(0).select(
+        like.like(0),
+        like.like(-1) >> (count.like(i64::from(like.ty.bits())) - count),
+    )
 }
 
 /// The same bits, cut into scalars of the type `to`, low bits first.
@@ -124,8 +127,11 @@ pub(super) fn recut<'a>(scalars: &[Scalar<'a>], to: Type) -> Result<Scalars<'a>>
             Type::I32 => piece.halves(),
             _ => [piece, piece >> i64::from(bits / 2)].map(|half| half.resize(ty, false)),
         };
-        pieces =
-            if bits < to_bits { pieces.chunks(2).map(join).collect() } else { pieces.iter().flat_map(split).collect() };
+        pieces = if bits < to_bits {
+            pieces.chunks(2).map(join).collect()
+        } else {
+            pieces.iter().flat_map(split).collect()
+        };
     }
     Ok(pieces.iter().map(|piece| piece.bitcast(to)).collect())
 }
@@ -148,7 +154,12 @@ impl<'a> Translator<'a> {
                 Op::FmaKHR => self.fma(operands)?,
                 Op::Any | Op::All => {
                     let combine = if op == Op::Any { Or } else { And };
-                    self.numeric(operands[0])?.iter().copied().reduce(|a, b| a.binary(combine, b)).into_iter().collect()
+                    self.numeric(operands[0])?
+                        .iter()
+                        .copied()
+                        .reduce(|a, b| a.binary(combine, b))
+                        .into_iter()
+                        .collect()
                 }
                 Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => self.extended(instruction)?,
                 Op::BitFieldInsert | Op::BitFieldSExtract | Op::BitFieldUExtract => self.bit_field(instruction)?,
@@ -163,13 +174,19 @@ impl<'a> Translator<'a> {
 
     pub(super) fn fma(&mut self, operands: &[u32]) -> Result<Scalars<'a>> {
         let [a, b, c] = self.alike(operands)?;
-        Ok((0..a.len()).map(|i| self.emitter.value(ir::Op::Fma, &[a[i], b[i], c[i]], a[i].ty)).collect())
+        Ok((0..a.len())
+            .map(|i| self.emitter.value(ir::Op::Fma, &[a[i], b[i], c[i]], a[i].ty))
+            .collect())
     }
 
     fn float_conversion(&mut self, instruction: &Instruction) -> Result<Scalars<'a>> {
         let rounding = self.module.decorations.of(instruction.result).rounding;
         let toward_zero = rounding == Some(FPRoundingMode::RTZ as u32);
-        let op = ir::Op::FConvert(if toward_zero { Rounding::TowardZero } else { Rounding::NearestEven });
+        let op = ir::Op::FConvert(if toward_zero {
+            Rounding::TowardZero
+        } else {
+            Rounding::NearestEven
+        });
         let ty = self.result_component(instruction)?;
         // A decoration overrides the shader's rounding mode.
         let convert = |&a: &Scalar<'a>| match rounding {
@@ -203,7 +220,9 @@ impl<'a> Translator<'a> {
         let component = |(&base, &insert): (&Scalar<'a>, &Scalar<'a>)| match instruction.op {
             Op::BitFieldInsert => base & !(mask << offset) | (insert & mask) << offset,
             Op::BitFieldUExtract => base >> offset & mask,
-            _ => count.equals(0).select(base.like(0), (base << (unused - offset)).binary(SShr, unused)),
+            _ => count
+                .equals(0)
+                .select(base.like(0), (base << (unused - offset)).binary(SShr, unused)),
         };
         Ok(base.iter().zip(insert.iter()).map(component).collect())
     }
@@ -217,9 +236,14 @@ impl<'a> Translator<'a> {
             _ => (true, false),
         };
         let dot = if a.len() == 1 {
-            self.emitter.value(ir::Op::Dot4x8(signed_a, signed_b), &[a[0], b[0]], Type::I32).resize(ty, signed_a)
+            self.emitter
+                .value(ir::Op::Dot4x8(signed_a, signed_b), &[a[0], b[0]], Type::I32)
+                .resize(ty, signed_a)
         } else {
-            let products = a.iter().zip(b.iter()).map(|(a, b)| a.resize(ty, signed_a) * b.resize(ty, signed_b));
+            let products = a
+                .iter()
+                .zip(b.iter())
+                .map(|(a, b)| a.resize(ty, signed_a) * b.resize(ty, signed_b));
             products.fold(self.emitter.constant(ty, 0), |sum, product| sum.binary(IAdd, product))
         };
         if matches!(instruction.op, Op::SDot | Op::UDot | Op::SUDot) {

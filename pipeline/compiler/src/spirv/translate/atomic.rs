@@ -33,9 +33,13 @@ fn operation(op: Op) -> Option<AtomicOp> {
 
 impl Translator<'_> {
     pub(super) fn atomic(&mut self, instruction: &Instruction) -> Result<bool> {
-        let Some(op) = operation(instruction.op) else { return Ok(false) };
+        let Some(op) = operation(instruction.op) else {
+            return Ok(false);
+        };
         let pointer = self.pointer(instruction.operands[0])?;
-        let ty = (op != AtomicOp::Store).then(|| self.result_component(instruction)).transpose()?;
+        let ty = (op != AtomicOp::Store)
+            .then(|| self.result_component(instruction))
+            .transpose()?;
         let ids = &instruction.operands[if op == AtomicOp::CompareExchange { 4 } else { 3 }..];
         let mut operands: Scalars = ids.iter().map(|&id| self.scalar(id)).collect::<Result<_>>()?;
         if matches!(instruction.op, Op::AtomicIIncrement | Op::AtomicIDecrement) {
@@ -49,11 +53,25 @@ impl Translator<'_> {
                     self.check_address(space, &mut address, ty, op.into());
                 }
                 let args = [&address[..], &operands].concat();
-                self.emitter.emit(ir::Op::Atomic(space, op), &args, ty.as_slice(), self.emitter.atomic_flags(ty))
+                self.emitter.emit(
+                    ir::Op::Atomic(space, op),
+                    &args,
+                    ty.as_slice(),
+                    self.emitter.atomic_flags(ty),
+                )
             }
             Root::Texel(image) => self.texel_atomic(image, &pointer.address, op, &operands, ty),
-            _ => return Err(Error::wrong_type(instruction.operands[0], "a pointer to writable memory or a texel")),
+            _ => {
+                return Err(Error::wrong_type(
+                    instruction.operands[0],
+                    "a pointer to writable memory or a texel",
+                ));
+            }
         };
-        if ty.is_some() { self.define(instruction, &old) } else { Ok(true) }
+        if ty.is_some() {
+            self.define(instruction, &old)
+        } else {
+            Ok(true)
+        }
     }
 }

@@ -30,7 +30,10 @@ pub(super) fn words(builtin: BuiltIn, stage: ShaderStage, output: bool) -> Optio
 
 /// Whether a built-in has a value for each vertex of a patch or primitive.
 pub(super) fn is_per_vertex(builtin: u32) -> bool {
-    matches!(BuiltIn::from_u32(builtin), Some(Position | PointSize | ClipDistance | CullDistance))
+    matches!(
+        BuiltIn::from_u32(builtin),
+        Some(Position | PointSize | ClipDistance | CullDistance)
+    )
 }
 
 impl<'a> Translator<'a> {
@@ -81,7 +84,12 @@ impl<'a> Translator<'a> {
                 let words = self.subgroup_mask(builtin).halves();
                 return Ok(words.get(usize::from(axis)).copied().unwrap_or(self.emitter.int(0)));
             }
-            _ => return Err(Error::unsupported("in this stage and with this type, the built-in input", builtin)),
+            _ => {
+                return Err(Error::unsupported(
+                    "in this stage and with this type, the built-in input",
+                    builtin,
+                ));
+            }
         }))
     }
 
@@ -94,7 +102,8 @@ impl<'a> Translator<'a> {
 
     /// An `I64` with a bit for each invocation of a subgroup.
     pub(super) fn whole_subgroup(&self) -> Scalar<'a> {
-        self.emitter.constant(Type::I64, u64::MAX >> (64 - self.info.subgroup_size.clamp(1, 64)))
+        self.emitter
+            .constant(Type::I64, u64::MAX >> (64 - self.info.subgroup_size.clamp(1, 64)))
     }
 
     /// One of the five mask built-ins, as an `I64`.

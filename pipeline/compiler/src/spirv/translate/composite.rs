@@ -22,14 +22,25 @@ impl<'a> Translator<'a> {
         let specialised = decorations.spec_id.and_then(|id| self.request.constants.get(id));
         let (ty, bits) = match (instruction.op, instruction.operands) {
             (Op::ConstantTrue | Op::ConstantFalse, _) => (Type::Bool, u64::from(instruction.op == Op::ConstantTrue)),
-            (Op::SpecConstantTrue | Op::SpecConstantFalse, _) => {
-                (Type::Bool, specialised.map_or(instruction.op == Op::SpecConstantTrue, |bits| bits != 0).into())
-            }
+            (Op::SpecConstantTrue | Op::SpecConstantFalse, _) => (
+                Type::Bool,
+                specialised
+                    .map_or(instruction.op == Op::SpecConstantTrue, |bits| bits != 0)
+                    .into(),
+            ),
             (Op::Constant | Op::SpecConstant, words) => {
                 let ty = self.result_component(instruction)?;
-                require(words.len() == ty.bits().div_ceil(32) as usize, "wrong operand count for the constant's type")?;
+                require(
+                    words.len() == ty.bits().div_ceil(32) as usize,
+                    "wrong operand count for the constant's type",
+                )?;
                 let default = words.iter().rev().fold(0, |bits, &word| bits << 32 | u64::from(word));
-                (ty, specialised.filter(|_| instruction.op == Op::SpecConstant).unwrap_or(default))
+                (
+                    ty,
+                    specialised
+                        .filter(|_| instruction.op == Op::SpecConstant)
+                        .unwrap_or(default),
+                )
             }
             (Op::SpecConstantOp, _) => return self.specialised_operation(instruction),
             _ => return self.composite(instruction).map(drop),
@@ -44,7 +55,11 @@ impl<'a> Translator<'a> {
         let inner = Instruction::new(op, instruction.offset, &words, self.module.bound())?;
         self.emitter.float_flags.set([Flags::EXACT; 3]);
         let known = inner.ty != 0 && (self.composite(&inner)? || self.arithmetic(&inner)?);
-        if known { Ok(()) } else { Err(Error::unsupported("the specialisation operation", op)) }
+        if known {
+            Ok(())
+        } else {
+            Err(Error::unsupported("the specialisation operation", op))
+        }
     }
 
     pub(super) fn composite(&mut self, instruction: &Instruction) -> Result<bool> {
@@ -90,28 +105,42 @@ impl<'a> Translator<'a> {
                     _ => first.iter().chain(second.iter()).nth(index as usize).copied(),
                 };
                 let scalars: Option<Scalars> = operands[2..].iter().map(component).collect();
-                self.define(instruction, &scalars.ok_or_else(|| Error::invalid("a component is outside both vectors"))?)
+                self.define(
+                    instruction,
+                    &scalars.ok_or_else(|| Error::invalid("a component is outside both vectors"))?,
+                )
             }
             Op::VectorExtractDynamic => {
                 let (vector, index) = (self.numeric(operands[0])?, self.integer(operands[1])?);
                 self.define(instruction, &[pick(&vector, index)])
             }
             Op::VectorInsertDynamic => {
-                let (vector, new, index) =
-                    (self.numeric(operands[0])?, self.scalar(operands[1])?, self.integer(operands[2])?);
-                let scalars: Scalars =
-                    vector.iter().zip(0..).map(|(&old, at)| index.equals(at).select(new, old)).collect();
+                let (vector, new, index) = (
+                    self.numeric(operands[0])?,
+                    self.scalar(operands[1])?,
+                    self.integer(operands[2])?,
+                );
+                let scalars: Scalars = vector
+                    .iter()
+                    .zip(0..)
+                    .map(|(&old, at)| index.equals(at).select(new, old))
+                    .collect();
                 self.define(instruction, &scalars)
             }
             Op::CopyObject | Op::CopyLogical | Op::ExpectKHR => self.copy_object(instruction, operands[0]),
             Op::Select => {
-                let (condition, a, b) =
-                    (self.numeric(operands[0])?, self.value(operands[1])?, self.value(operands[2])?);
+                let (condition, a, b) = (
+                    self.numeric(operands[0])?,
+                    self.value(operands[1])?,
+                    self.value(operands[2])?,
+                );
                 require_fit(a.len() == b.len() && (condition.len() == 1 || condition.len() == a.len()))?;
                 let pairs = a.iter().zip(b.iter()).zip(condition.iter().cycle());
                 self.define(
                     instruction,
-                    &pairs.map(|((&a, &b), condition)| condition.select(a, b)).collect::<Scalars>(),
+                    &pairs
+                        .map(|((&a, &b), condition)| condition.select(a, b))
+                        .collect::<Scalars>(),
                 )
             }
             _ => Ok(false),
@@ -147,7 +176,11 @@ impl<'a> Translator<'a> {
             Kind::Pointer { class, .. } if class != StorageClass::PhysicalStorageBuffer => NULL_ADDRESS,
             _ => 0,
         };
-        Ok(ty.scalar_types()?.iter().map(|&ty| self.emitter.constant(ty, bits)).collect())
+        Ok(ty
+            .scalar_types()?
+            .iter()
+            .map(|&ty| self.emitter.constant(ty, bits))
+            .collect())
     }
 }
 
@@ -156,7 +189,9 @@ pub(super) fn pick<'a>(components: &[Scalar<'a>], index: Scalar<'a>) -> Scalar<'
     components[1..]
         .iter()
         .zip(1..)
-        .fold(components[0], |rest, (&component, at)| index.equals(at).select(component, rest))
+        .fold(components[0], |rest, (&component, at)| {
+            index.equals(at).select(component, rest)
+        })
 }
 
 /// Where the part that `indices` lead to is among the scalars of a value.

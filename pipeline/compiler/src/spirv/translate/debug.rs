@@ -22,7 +22,10 @@ impl Translator<'_> {
     /// `OpLine` and `OpNoLine`.
     pub(super) fn line(&mut self, instruction: &Instruction) -> Result<()> {
         self.emitter.builder().position = match instruction.operands {
-            &[file, line, _] if self.request.options.check => Position { file: self.string(file)?, line },
+            &[file, line, _] if self.request.options.check => Position {
+                file: self.string(file)?,
+                line,
+            },
             _ => Position::default(),
         };
         Ok(())

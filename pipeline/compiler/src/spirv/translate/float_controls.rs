@@ -39,8 +39,15 @@ impl<'a> Translator<'a> {
     /// Reads the modes before anything else, since they apply to specialisation constants too.
     pub(super) fn read_float_controls(&self, entry: &Instruction) {
         let mut controls = FloatControls::default();
-        for instruction in self.module.globals().iter().filter(|global| global.op == Spirv::ExecutionMode) {
-            let &[function, mode, width] = instruction.operands else { continue };
+        for instruction in self
+            .module
+            .globals()
+            .iter()
+            .filter(|global| global.op == Spirv::ExecutionMode)
+        {
+            let &[function, mode, width] = instruction.operands else {
+                continue;
+            };
             match ExecutionMode::from_u32(mode).filter(|_| function == entry.operands[1]) {
                 Some(ExecutionMode::DenormFlushToZero) => controls.flushed |= width,
                 Some(ExecutionMode::RoundingModeRTZ) => controls.truncated |= width,
@@ -76,7 +83,10 @@ impl Scalar<'_> {
             return self;
         }
         let (bits, sign) = (self.to_bits(), 1i64 << (self.ty.bits() - 1));
-        (bits & !sign).less(1i64 << (precision(self.ty) - 1)).select(bits & sign, bits).bitcast(self.ty)
+        (bits & !sign)
+            .less(1i64 << (precision(self.ty) - 1))
+            .select(bits & sign, bits)
+            .bitcast(self.ty)
     }
 }
 
@@ -96,7 +106,10 @@ impl Emitter {
         if !ty.is_float() || controls.truncated & ty.bits() == 0 {
             return None;
         }
-        self.controls.set(FloatControls { truncated: 0, ..controls });
+        self.controls.set(FloatControls {
+            truncated: 0,
+            ..controls
+        });
         let result = self.exactly(|| {
             // Narrower products are exact in doubles, and truncating twice is truncating once.
             let wide = |index: usize| args[index].resize(Type::F64, true);
@@ -137,8 +150,15 @@ fn sum<'a>(a: Scalar<'a>, b: Scalar<'a>) -> Scalar<'a> {
 fn product<'a>(a: Scalar<'a>, b: Scalar<'a>) -> Scalar<'a> {
     // The error of a tiny product would underflow unless it is scaled up.
     let nearest = a * b;
-    let scale = nearest.unary(UnaryOp::FAbs).less(1e-270).select(a.like(f64::from_bits((1023 + 200) << 52)), 1.0);
-    corrected(nearest, a.emitter().value(Op::Fma, &[a * scale, b, -(nearest * scale)], a.ty), [a, b])
+    let scale = nearest
+        .unary(UnaryOp::FAbs)
+        .less(1e-270)
+        .select(a.like(f64::from_bits((1023 + 200) << 52)), 1.0);
+    corrected(
+        nearest,
+        a.emitter().value(Op::Fma, &[a * scale, b, -(nearest * scale)], a.ty),
+        [a, b],
+    )
 }
 
 /// The double of an integer's leading 53 bits.
@@ -147,5 +167,9 @@ fn from_integer(value: Scalar<'_>, signed: bool) -> Scalar<'_> {
     let magnitude = if signed { value.unary(UnaryOp::IAbs) } else { value };
     let dropped = (magnitude.unary(UnaryOp::FindMsb) - (precision(Type::F64) - 1)).binary(BinaryOp::SMax, 0);
     let exact = (magnitude >> dropped << dropped).apply(Op::UToF, Type::F64);
-    if signed { value.less(0).select(-exact, exact) } else { exact }
+    if signed {
+        value.less(0).select(-exact, exact)
+    } else {
+        exact
+    }
 }

@@ -62,7 +62,10 @@ impl<'a> Translator<'a> {
         let module = self.module;
         let function = &module.functions[module.function_index(callee)?];
         require(!self.blocks[function.blocks.start].active, "a function calls itself")?;
-        require(arguments.len() == function.parameters.len(), "wrong operand count for the function's parameters")?;
+        require(
+            arguments.len() == function.parameters.len(),
+            "wrong operand count for the function's parameters",
+        )?;
         self.charge((arguments.len() + function.blocks.len() / 8) as u32)?;
         for (&argument, &parameter) in arguments.iter().zip(&function.parameters) {
             self.entities[parameter] = self.entity(argument)?;
@@ -72,7 +75,13 @@ impl<'a> Translator<'a> {
         let several = module.blocks[function.blocks.clone()].iter().filter(returns).count() > 1;
         let result_variable = several.then(|| self.private_memory(callee, &ty)).transpose()?;
         let exit = self.new_target(false);
-        let mut frame = Frame { function, exit, phis: FxHashMap::default(), result_variable, result: None };
+        let mut frame = Frame {
+            function,
+            exit,
+            phis: FxHashMap::default(),
+            result_variable,
+            result: None,
+        };
 
         let position = self.emitter.builder().position;
         let region = self.emitter.builder().open();
@@ -89,18 +98,29 @@ impl<'a> Translator<'a> {
             None if frame.result.is_some() || matches!(ty.kind, Kind::Void) => return Ok(frame.result),
             None => self.zeros(&ty)?,
         };
-        Ok(Some(Entity::Value(super::Operand { ty, scalars: scalars[..].into() })))
+        Ok(Some(Entity::Value(super::Operand {
+            ty,
+            scalars: scalars[..].into(),
+        })))
     }
 
     fn new_target(&mut self, continues: bool) -> BranchTarget {
-        BranchTarget { label: self.emitter.builder().program.new_label(), continues, used: false }
+        BranchTarget {
+            label: self.emitter.builder().program.new_label(),
+            continues,
+            used: false,
+        }
     }
 
     fn end_scope(&mut self, region: crate::passes::builder::Region, target: BranchTarget, exit: Exit) {
         let mut builder = self.emitter.builder();
         if target.used {
             let body = builder.close(region, exit);
-            builder.push(Node::Scope(Box::new(Scope { label: target.label, body, results: Values::new() })));
+            builder.push(Node::Scope(Box::new(Scope {
+                label: target.label,
+                body,
+                results: Values::new(),
+            })));
         } else {
             builder.dissolve(region);
         }
@@ -118,7 +138,11 @@ impl<'a> Translator<'a> {
         let region = self.emitter.builder().open();
         let exit = body(self, frame)?;
         let new = std::mem::replace(&mut self.blocks[target].target, outer).unwrap_or(new);
-        let step = if new.used || is_done(&exit) { Step::Next(target) } else { Step::Exit(exit.clone()) };
+        let step = if new.used || is_done(&exit) {
+            Step::Next(target)
+        } else {
+            Step::Exit(exit.clone())
+        };
         self.end_scope(region, new, exit);
         Ok(step)
     }
@@ -144,7 +168,10 @@ impl<'a> Translator<'a> {
                 return Err(Error::invalid("a branch back to a block that is no loop's header").at(label.site()));
             }
             path.push(block);
-            step = match self.module.blocks[block].merge.map(|position| &self.module.instructions[position]) {
+            step = match self.module.blocks[block]
+                .merge
+                .map(|position| &self.module.instructions[position])
+            {
                 Some(merge) if merge.op == Op::LoopMerge => {
                     self.checked(merge, |this| this.repeat(frame, block, merge))?
                 }
@@ -168,11 +195,20 @@ impl<'a> Translator<'a> {
     }
 
     fn repeat(&mut self, frame: &mut Frame<'a>, header: usize, merge: &Instruction) -> Result<Step> {
-        let (after, latch) = (self.block_of(frame, merge.operands[0])?, self.block_of(frame, merge.operands[1])?);
-        require(after != header && after != latch, "a loop's merge block is its header or its continue target")?;
+        let (after, latch) = (
+            self.block_of(frame, merge.operands[0])?,
+            self.block_of(frame, merge.operands[1])?,
+        );
+        require(
+            after != header && after != latch,
+            "a loop's merge block is its header or its continue target",
+        )?;
         let target = self.new_target(false);
         let outer = self.blocks[after].target.replace(target);
-        self.blocks[header].target = Some(BranchTarget { continues: true, ..target });
+        self.blocks[header].target = Some(BranchTarget {
+            continues: true,
+            ..target
+        });
         let region = self.emitter.builder().open_loop();
         let step = if latch == header {
             self.block(frame, header)?
@@ -201,7 +237,11 @@ impl<'a> Translator<'a> {
             unroll,
         };
         builder.push(Node::Loop(Box::new(node)));
-        Ok(if ends { Step::Next(after) } else { Step::Exit(Exit::Return) })
+        Ok(if ends {
+            Step::Next(after)
+        } else {
+            Step::Exit(Exit::Return)
+        })
     }
 
     fn block(&mut self, frame: &mut Frame<'a>, block: usize) -> Result<Step> {
@@ -221,15 +261,21 @@ impl<'a> Translator<'a> {
     }
 
     fn terminator(&mut self, frame: &mut Frame<'a>, block: usize, instruction: &Instruction) -> Result<Step> {
-        let merge = self.module.blocks[block].merge.map(|position| &self.module.instructions[position]);
-        let merge = merge.filter(|merge| merge.op == Op::SelectionMerge).map(|merge| merge.operands[0]);
+        let merge = self.module.blocks[block]
+            .merge
+            .map(|position| &self.module.instructions[position]);
+        let merge = merge
+            .filter(|merge| merge.op == Op::SelectionMerge)
+            .map(|merge| merge.operands[0]);
         let merge = merge.map(|label| self.block_of(frame, label)).transpose()?;
         match instruction.op {
             Op::Branch => self.take_edge(frame, block, self.block_of(frame, instruction.operands[0])?),
             Op::BranchConditional => self.conditional(frame, block, instruction.operands, merge),
             Op::Switch => {
                 let merge = merge.ok_or_else(|| Error::invalid("a switch has no OpSelectionMerge"))?;
-                self.leading_to(frame, merge, |this, frame| this.switch(frame, block, instruction, merge))
+                self.leading_to(frame, merge, |this, frame| {
+                    this.switch(frame, block, instruction, merge)
+                })
             }
             Op::Return | Op::ReturnValue => {
                 match (instruction.operands.first(), frame.result_variable) {
@@ -275,17 +321,27 @@ impl<'a> Translator<'a> {
             (Some(merge), None) => self.leading_to(frame, merge, |this, frame| {
                 let then = this.nested(|this| arm(this, frame, arms[0]))?;
                 let otherwise = this.nested(|this| arm(this, frame, arms[1]))?;
-                let exit = if is_done(&then.exit) || is_done(&otherwise.exit) { done() } else { Exit::Return };
+                let exit = if is_done(&then.exit) || is_done(&otherwise.exit) {
+                    done()
+                } else {
+                    Exit::Return
+                };
                 this.push_if(condition, then, otherwise);
                 Ok(exit)
             }),
             (None, Some(target)) => self.take_edge(frame, block, target),
             (None, None) => {
                 // One side leaves a construct, and goes into the if. Of two that do, the one that leaves the outer.
-                let rank =
-                    |target: usize| self.blocks[target].target.map(|to| (!to.continues, std::cmp::Reverse(to.label)));
+                let rank = |target: usize| {
+                    self.blocks[target]
+                        .target
+                        .map(|to| (!to.continues, std::cmp::Reverse(to.label)))
+                };
                 let inner = usize::from(rank(arms[1]) > rank(arms[0]));
-                let mut blocks = [(); 2].map(|()| ir::Block { nodes: Vec::new(), exit: done() });
+                let mut blocks = [(); 2].map(|()| ir::Block {
+                    nodes: Vec::new(),
+                    exit: done(),
+                });
                 blocks[inner] = self.nested(|this| arm(this, frame, arms[inner]))?;
                 let [then, otherwise] = blocks;
                 self.push_if(condition, then, otherwise);
@@ -301,7 +357,12 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn push_if(&self, condition: Scalar, then: ir::Block, otherwise: ir::Block) {
-        let node = If { condition: condition.value, then, otherwise, results: Values::new() };
+        let node = If {
+            condition: condition.value,
+            then,
+            otherwise,
+            results: Values::new(),
+        };
         self.emitter.builder().push(Node::If(Box::new(node)));
     }
 
@@ -310,7 +371,10 @@ impl<'a> Translator<'a> {
         let module = self.module;
         let leading =
             |instruction: &&Instruction| matches!(instruction.op, Op::Phi | Op::Line | Op::NoLine | Op::ExtInst);
-        for phi in module.instructions[module.blocks[to].body.clone()].iter().take_while(leading) {
+        for phi in module.instructions[module.blocks[to].body.clone()]
+            .iter()
+            .take_while(leading)
+        {
             self.checked(phi, |this| {
                 if phi.op != Op::Phi {
                     return Ok(());

@@ -55,7 +55,10 @@ fn component<'a>(op: Glsl, [x, y, z]: [Scalar<'a>; 3]) -> Scalar<'a> {
     match op {
         _ if let Some(op) = unary_primitive(op) => x.unary(op),
         _ if let Some(op) = binary_primitive(op) => extremum(op, x, y),
-        FSign => x.like(0.0).less(x).select(x.like(1.0), x.less(0.0).select(x.like(-1.0), zero_of_sign(x))),
+        FSign => x
+            .like(0.0)
+            .less(x)
+            .select(x.like(1.0), x.less(0.0).select(x.like(-1.0), zero_of_sign(x))),
         SSign => x.clamp(-1, 1),
         Fract => x - x.unary(UnaryOp::Floor),
         FindILsb => x.unary(UnaryOp::FindLsb),
@@ -78,22 +81,30 @@ fn component<'a>(op: Glsl, [x, y, z]: [Scalar<'a>; 3]) -> Scalar<'a> {
 /// Exact at both ends. Where steps may be fused, it is also exact between equal values.
 fn mix<'a>(from: Scalar<'a>, to: Scalar<'a>, share: Scalar<'a>) -> Scalar<'a> {
     let may_fuse = from.emitter().flags_of(from.ty).is_empty();
-    let rest = if may_fuse { (-from).mul_add(share, from) } else { from * (share.like(1.0) - share) };
+    let rest = if may_fuse {
+        (-from).mul_add(share, from)
+    } else {
+        from * (share.like(1.0) - share)
+    };
     to.mul_add(share, rest)
 }
 
 /// A binary primitive. Where signed zeros are preserved, a minimum or maximum takes -0 to be less than +0.
 fn extremum<'a>(op: BinaryOp, x: Scalar<'a>, y: Scalar<'a>) -> Scalar<'a> {
     // Given a NaN, the primitives take their second operand. Programs count on `max(0.0, x)` being a number, as on GPUs.
-    let (x, y) =
-        if x.as_constant().is_some() && op != BinaryOp::Atan2 && op != BinaryOp::Pow { (y, x) } else { (x, y) };
+    let (x, y) = if x.as_constant().is_some() && op != BinaryOp::Atan2 && op != BinaryOp::Pow {
+        (y, x)
+    } else {
+        (x, y)
+    };
     let merge = match op {
         _ if !x.emitter().flags_of(x.ty).contains(Flags::PRESERVE_SPECIALS) => return x.binary(op, y),
         BinaryOp::FMin | BinaryOp::NMin => BinaryOp::Or,
         BinaryOp::FMax | BinaryOp::NMax => BinaryOp::And,
         _ => return x.binary(op, y),
     };
-    x.equals(y).select(x.to_bits().binary(merge, y.to_bits()).bitcast(x.ty), x.binary(op, y))
+    x.equals(y)
+        .select(x.to_bits().binary(merge, y.to_bits()).bitcast(x.ty), x.binary(op, y))
 }
 
 /// Zero with the sign of `x`, even if that is a NaN.
@@ -142,7 +153,11 @@ fn dot<'a>(a: &[Scalar<'a>], b: &[Scalar<'a>]) -> Scalar<'a> {
 }
 
 fn length<'a>(v: &[Scalar<'a>]) -> Scalar<'a> {
-    if v.len() == 1 { v[0].unary(UnaryOp::FAbs) } else { dot(v, v).unary(UnaryOp::Sqrt) }
+    if v.len() == 1 {
+        v[0].unary(UnaryOp::FAbs)
+    } else {
+        dot(v, v).unary(UnaryOp::Sqrt)
+    }
 }
 
 /// The width of a component, and whether it is signed.
@@ -162,14 +177,22 @@ impl<'a> Translator<'a> {
             _ => 1,
         });
         if args.len() != expected {
-            let problem = if args.len() < expected { Problem::TooFewOperands } else { Problem::TooManyOperands };
+            let problem = if args.len() < expected {
+                Problem::TooFewOperands
+            } else {
+                Problem::TooManyOperands
+            };
             return Err(problem(instruction.operands.len() + 2).into());
         }
         let scalars = match op {
             Fma => self.fma(args)?,
             // Vulkan defines these as one product in the operand's own type.
             Radians | Degrees => {
-                let factor = if op == Radians { 1f64.to_radians() } else { 1f64.to_degrees() };
+                let factor = if op == Radians {
+                    1f64.to_radians()
+                } else {
+                    1f64.to_degrees()
+                };
                 self.numeric(args[0])?.iter().map(|x| x.flushed() * factor).collect()
             }
             Modf | ModfStruct | Frexp | FrexpStruct => self.split_float(instruction, op, args)?,
@@ -184,16 +207,25 @@ impl<'a> Translator<'a> {
                 if ty == Type::F16 {
                     self.emitter.float_flags.set([self.emitter.flags_of(ty); 3]);
                 }
-                self.formula(op, args)?.iter().map(|scalar| scalar.resize(ty, true)).collect()
+                self.formula(op, args)?
+                    .iter()
+                    .map(|scalar| scalar.resize(ty, true))
+                    .collect()
             }
         };
         self.define(instruction, &scalars).map(drop)
     }
 
     fn formula(&mut self, op: Glsl, args: &[Id]) -> Result<Scalars<'a>> {
-        let padded = [0, 1, 2].map(|index| *args.get(index).filter(|_| op != Refract || index < 2).unwrap_or(&args[0]));
-        let [a, b, c] =
-            self.alike(&padded)?.map(|value| value.iter().map(|scalar| scalar.widen()).collect::<Scalars>());
+        let padded = [0, 1, 2].map(|index| {
+            *args
+                .get(index)
+                .filter(|_| op != Refract || index < 2)
+                .unwrap_or(&args[0])
+        });
+        let [a, b, c] = self
+            .alike(&padded)?
+            .map(|value| value.iter().map(|scalar| scalar.widen()).collect::<Scalars>());
         let each = |function: &dyn Fn(usize) -> Scalar<'a>| (0..a.len()).map(function).collect::<Scalars>();
         let one = |scalar| Scalars::from_slice(&[scalar]);
         Ok(match op {
@@ -226,7 +258,11 @@ impl<'a> Translator<'a> {
             Determinant | MatrixInverse => {
                 let (_, rows, columns) = self.matrix_operand(args[0])?;
                 require_fit(rows == columns)?;
-                if op == Determinant { one(determinant(&a)) } else { inverse(&a) }
+                if op == Determinant {
+                    one(determinant(&a))
+                } else {
+                    inverse(&a)
+                }
             }
             _ => return Err(Error::unsupported("GLSL.std.450 instruction", op)),
         })
@@ -241,9 +277,14 @@ impl<'a> Translator<'a> {
             Some(pointer) => pointer.pointee.clone().or(Some(x.ty.clone())),
             None => Some(self.ty(instruction.ty)?.part(1)?.0.clone()),
         };
-        let (second, (ty, _)) = second.and_then(|ty| Some((ty.clone(), ty.component()?))).ok_or(Problem::Mismatch)?;
+        let (second, (ty, _)) = second
+            .and_then(|ty| Some((ty.clone(), ty.component()?)))
+            .ok_or(Problem::Mismatch)?;
         let split = if matches!(op, Modf | ModfStruct) { modf } else { frexp };
-        let parts = x.iter().map(|x| split(x.widen())).map(|(a, b)| (a.resize(x[0].ty, true), b.resize(ty, true)));
+        let parts = x
+            .iter()
+            .map(|x| split(x.widen()))
+            .map(|(a, b)| (a.resize(x[0].ty, true), b.resize(ty, true)));
         let (mut first, rest): (Scalars, Scalars) = parts.unzip();
         match pointer {
             Some(pointer) => self.store(&pointer, &second, &rest)?,
@@ -255,11 +296,17 @@ impl<'a> Translator<'a> {
 
 fn pack<'a>(op: Glsl, value: &[Scalar<'a>]) -> Result<Scalars<'a>> {
     let (narrow, signed) = packing(op);
-    let (scale, lowest) = ((narrow.mask() >> u32::from(signed)) as f64, if signed { -1.0 } else { 0.0 });
+    let (scale, lowest) = (
+        (narrow.mask() >> u32::from(signed)) as f64,
+        if signed { -1.0 } else { 0.0 },
+    );
     let (bits, count) = (i64::from(narrow.bits()), 32 / i64::from(narrow.bits()));
     let join = |field: &dyn Fn(Scalar<'a>) -> Scalar<'a>| {
         require_fit(value.len() as i64 == count)?;
-        let shifted = value.iter().zip(0..).map(|(&x, at)| (field(x) & narrow.mask() as i64) << (at * bits));
+        let shifted = value
+            .iter()
+            .zip(0..)
+            .map(|(&x, at)| (field(x) & narrow.mask() as i64) << (at * bits));
         Ok(shifted.reduce(|a, b| a | b).into_iter().collect())
     };
     match op {
@@ -267,14 +314,28 @@ fn pack<'a>(op: Glsl, value: &[Scalar<'a>]) -> Result<Scalars<'a>> {
         UnpackDouble2x32 => recut(value, Type::I32),
         UnpackHalf2x16 => Ok(recut(value, Type::F16)?.iter().map(|half| half.widen()).collect()),
         PackHalf2x16 => join(&|x| x.resize(Type::F16, true).to_bits().resize(Type::I32, false)),
-        PackSnorm4x8 | PackUnorm4x8 | PackSnorm2x16 | PackUnorm2x16 => {
-            join(&|x| (x.clamp(lowest, 1.0) * scale).unary(UnaryOp::RoundEven).apply(Op::FToS, Type::I32))
-        }
+        PackSnorm4x8 | PackUnorm4x8 | PackSnorm2x16 | PackUnorm2x16 => join(&|x| {
+            (x.clamp(lowest, 1.0) * scale)
+                .unary(UnaryOp::RoundEven)
+                .apply(Op::FToS, Type::I32)
+        }),
         _ => {
             let shift = if signed { BinaryOp::SShr } else { BinaryOp::UShr };
-            let field = |at| (value[0] << (32 - bits - at * bits)).binary(shift, 32 - bits).apply(Op::SToF, Type::F32);
+            let field = |at| {
+                (value[0] << (32 - bits - at * bits))
+                    .binary(shift, 32 - bits)
+                    .apply(Op::SToF, Type::F32)
+            };
             let unit = |at| field(at) / scale;
-            Ok((0..count).map(|at| if signed { unit(at).binary(BinaryOp::FMax, -1.0) } else { unit(at) }).collect())
+            Ok((0..count)
+                .map(|at| {
+                    if signed {
+                        unit(at).binary(BinaryOp::FMax, -1.0)
+                    } else {
+                        unit(at)
+                    }
+                })
+                .collect())
         }
     }
 }

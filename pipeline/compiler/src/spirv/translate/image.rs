@@ -37,9 +37,27 @@ struct Call<'a> {
 
 impl<'a> Call<'a> {
     fn new(kind: ImageKind, image: ImageType, handle: &[Scalar<'a>]) -> Self {
-        let ImageType { dimension, arrayed, multisampled, signed, .. } = image;
-        let inst = ImageInst { kind, dimension, arrayed, multisampled, signed, roles: Default::default() };
-        let mut call = Self { image, inst, args: Vec::new(), flags: Flags::empty() };
+        let ImageType {
+            dimension,
+            arrayed,
+            multisampled,
+            signed,
+            ..
+        } = image;
+        let inst = ImageInst {
+            kind,
+            dimension,
+            arrayed,
+            multisampled,
+            signed,
+            roles: Default::default(),
+        };
+        let mut call = Self {
+            image,
+            inst,
+            args: Vec::new(),
+            flags: Flags::empty(),
+        };
         call.add(Role::Image, Type::I32, &handle[..2]);
         call
     }
@@ -57,7 +75,9 @@ impl<'a> Call<'a> {
 
     fn emit(self, translator: &Translator<'a>, types: &[Type]) -> Scalars<'a> {
         translator.check_image(&self.inst, &self.args);
-        translator.emitter.emit(ir::Op::Image(Box::new(self.inst)), &self.args, types, self.flags)
+        translator
+            .emitter
+            .emit(ir::Op::Image(Box::new(self.inst)), &self.args, types, self.flags)
     }
 }
 
@@ -68,7 +88,10 @@ impl<'a> Translator<'a> {
         let scalars = match instruction.op {
             SampledImage => {
                 let (image, sampler) = (self.value(operands[0])?, self.value(operands[1])?);
-                require_fit(matches!((&image.ty.kind, &sampler.ty.kind), (Kind::Image(_), Kind::Sampler)))?;
+                require_fit(matches!(
+                    (&image.ty.kind, &sampler.ty.kind),
+                    (Kind::Image(_), Kind::Sampler)
+                ))?;
                 image.iter().chain(sampler.iter()).copied().collect()
             }
             Image => self.start_call(ImageKind::Fetch, operands[0])?.args.into(),
@@ -88,10 +111,17 @@ impl<'a> Translator<'a> {
                 self.texel(instruction, call)?
             }
             ImageFetch | ImageRead => {
-                let kind = if instruction.op == ImageRead { ImageKind::Read } else { ImageKind::Fetch };
+                let kind = if instruction.op == ImageRead {
+                    ImageKind::Read
+                } else {
+                    ImageKind::Fetch
+                };
                 let mut call = self.start_texel_call(kind, operands)?;
                 self.image_operands(&mut call, &operands[2..])?;
-                call.flags.set(Flags::VOLATILE, kind == ImageKind::Read && self.is_coherent(&call, operands.get(2)));
+                call.flags.set(
+                    Flags::VOLATILE,
+                    kind == ImageKind::Read && self.is_coherent(&call, operands.get(2)),
+                );
                 self.texel(instruction, call)?
             }
             ImageQuerySize | ImageQuerySizeLod | ImageQueryLevels | ImageQuerySamples | ImageQueryLod => {
@@ -118,14 +148,22 @@ impl<'a> Translator<'a> {
         let image = match handle.ty.kind {
             Kind::SampledImage(image) => image,
             Kind::Image(image) if !samples => image,
-            _ => return Err(Error::wrong_type(id, if samples { "a sampled image" } else { "an image" })),
+            _ => {
+                return Err(Error::wrong_type(
+                    id,
+                    if samples { "a sampled image" } else { "an image" },
+                ));
+            }
         };
         if image.dimension == Dimension::Subpass {
             self.require_stage(ShaderStage::Fragment)?;
         }
         let mut call = Call::new(kind, image, &handle);
         if samples {
-            require(!image.multisampled && image.dimension != Dimension::Buffer, "this image cannot be sampled")?;
+            require(
+                !image.multisampled && image.dimension != Dimension::Buffer,
+                "this image cannot be sampled",
+            )?;
             call.add(Role::Sampler, Type::I32, &handle[2..]);
         }
         Ok(call)
@@ -134,7 +172,12 @@ impl<'a> Translator<'a> {
     /// Starts a call from the image and the integer coordinates in `operands`.
     fn start_texel_call(&mut self, kind: ImageKind, operands: &[Id]) -> Result<Call<'a>> {
         let mut call = self.start_call(kind, operands[0])?;
-        call.add_first(Role::Coordinate, Type::I32, &self.numeric(operands[1])?, call.image.texel_coordinates())?;
+        call.add_first(
+            Role::Coordinate,
+            Type::I32,
+            &self.numeric(operands[1])?,
+            call.image.texel_coordinates(),
+        )?;
         Ok(call)
     }
 
@@ -144,7 +187,10 @@ impl<'a> Translator<'a> {
         let projects_reference = matches!(op, ImageSampleProjDrefImplicitLod | ImageSampleProjDrefExplicitLod);
         let projects = projects_reference || matches!(op, ImageSampleProjImplicitLod | ImageSampleProjExplicitLod);
         let compares = projects_reference
-            || matches!(op, ImageSampleDrefImplicitLod | ImageSampleDrefExplicitLod | ImageDrefGather);
+            || matches!(
+                op,
+                ImageSampleDrefImplicitLod | ImageSampleDrefExplicitLod | ImageDrefGather
+            );
         let kind = match op {
             ImageGather => ImageKind::Gather(self.constant(operands[2])?.min(4) as u32),
             ImageDrefGather => ImageKind::Gather(0),
@@ -152,17 +198,36 @@ impl<'a> Translator<'a> {
         };
         let mut call = self.start_call(kind, operands[0])?;
         let flat_or_cube = matches!(call.image.dimension, Dimension::D2 | Dimension::Cube);
-        require(kind == ImageKind::Sample || flat_or_cube, "only 2D and cube images can be gathered")?;
-        let (coordinates, count) = (self.numeric(operands[1])?, call.image.axes() + usize::from(call.image.arrayed));
-        let divisor = projects.then(|| coordinates.get(count).ok_or(Problem::Mismatch)).transpose()?;
+        require(
+            kind == ImageKind::Sample || flat_or_cube,
+            "only 2D and cube images can be gathered",
+        )?;
+        let (coordinates, count) = (
+            self.numeric(operands[1])?,
+            call.image.axes() + usize::from(call.image.arrayed),
+        );
+        let divisor = projects
+            .then(|| coordinates.get(count).ok_or(Problem::Mismatch))
+            .transpose()?;
         let project = |value: &Scalar<'a>| divisor.map_or(*value, |q| value.widen() / q.widen());
-        call.add_first(Role::Coordinate, Type::F32, &coordinates.iter().map(project).collect::<Scalars>(), count)?;
+        call.add_first(
+            Role::Coordinate,
+            Type::F32,
+            &coordinates.iter().map(project).collect::<Scalars>(),
+            count,
+        )?;
         if compares {
             call.add(Role::Dref, Type::F32, &[project(&self.scalar(operands[2])?)]);
         }
-        self.image_operands(&mut call, &operands[if compares || op == ImageGather { 3 } else { 2 }..])?;
+        self.image_operands(
+            &mut call,
+            &operands[if compares || op == ImageGather { 3 } else { 2 }..],
+        )?;
         if call.inst.uses_derivatives() && !self.has_derivatives() {
-            require(!call.inst.has(Role::Bias), "a bias needs derivatives, which this stage does not have")?;
+            require(
+                !call.inst.has(Role::Bias),
+                "a bias needs derivatives, which this stage does not have",
+            )?;
             call.add(Role::Lod, Type::F32, &[self.emitter.constant(Type::F32, 0)]);
         }
         Ok(call)
@@ -171,12 +236,24 @@ impl<'a> Translator<'a> {
     /// Adds the optional operands: a mask, and then ids in the order of its bits.
     fn image_operands(&mut self, call: &mut Call<'a>, words: &[u32]) -> Result<()> {
         use ImageOperands as Bit;
-        let Some((&mask, ids)) = words.split_first() else { return Ok(()) };
+        let Some((&mask, ids)) = words.split_first() else {
+            return Ok(());
+        };
         let mask = Bit::from_bits(mask).ok_or_else(|| Error::unsupported("the image operand mask", mask))?;
         let mut ids = ids.iter();
         let mut next = |this: &mut Self| this.value(*ids.next().ok_or(Problem::TooFewOperands(words.len()))?);
-        let (axes, position) = (call.image.axes(), if call.inst.has(Role::Sampler) { Type::F32 } else { Type::I32 });
-        for bit in (0..32).filter_map(|shift| Bit::from_bits(mask.bits() & 1 << shift)).filter(|bit| !bit.is_empty()) {
+        let (axes, position) = (
+            call.image.axes(),
+            if call.inst.has(Role::Sampler) {
+                Type::F32
+            } else {
+                Type::I32
+            },
+        );
+        for bit in (0..32)
+            .filter_map(|shift| Bit::from_bits(mask.bits() & 1 << shift))
+            .filter(|bit| !bit.is_empty())
+        {
             let (role, ty, count) = match bit {
                 Bit::BIAS => (Role::Bias, Type::F32, 1),
                 Bit::LOD => (Role::Lod, position, 1),
@@ -203,16 +280,27 @@ impl<'a> Translator<'a> {
             require(!call.inst.has(role), "an image instruction has two kinds of offset")?;
             call.add_first(role, ty, &next(self)?, count)?;
         }
-        if ids.next().is_none() { Ok(()) } else { Err(Problem::TooManyOperands(words.len()).into()) }
+        if ids.next().is_none() {
+            Ok(())
+        } else {
+            Err(Problem::TooManyOperands(words.len()).into())
+        }
     }
 
     /// Emits an instruction that reads a texel, and converts that to the result type.
     fn texel(&mut self, instruction: &Instruction, call: Call<'a>) -> Result<Scalars<'a>> {
-        let (ty, count) = (self.result_component(instruction)?, self.ty(instruction.ty)?.scalars as usize);
+        let (ty, count) = (
+            self.result_component(instruction)?,
+            self.ty(instruction.ty)?.scalars as usize,
+        );
         let compares = call.inst.kind == ImageKind::Sample && call.inst.has(Role::Dref);
         let (types, signed) = ([call.image.texel; 4], call.inst.signed);
         let texel = call.emit(self, &types[..if compares { 1 } else { 4 }]);
-        Ok(texel.iter().take(count).map(|component| component.resize(ty, signed)).collect())
+        Ok(texel
+            .iter()
+            .take(count)
+            .map(|component| component.resize(ty, signed))
+            .collect())
     }
 
     fn write_texel(&mut self, operands: &[Id]) -> Result<bool> {
@@ -220,7 +308,9 @@ impl<'a> Translator<'a> {
         self.image_operands(&mut call, &operands[3..])?;
         let (texel, ty) = (self.numeric(operands[2])?, call.image.texel);
         let component = |index| {
-            texel.get(index).map_or(self.emitter.constant(ty, 0), |x: &Scalar<'a>| x.resize(ty, call.inst.signed))
+            texel.get(index).map_or(self.emitter.constant(ty, 0), |x: &Scalar<'a>| {
+                x.resize(ty, call.inst.signed)
+            })
         };
         call.add(Role::Texel, ty, &[0, 1, 2, 3].map(component));
         call.emit(self, &[]);
@@ -243,14 +333,26 @@ impl<'a> Translator<'a> {
                 &[Type::F32; 2][..]
             }
             (ImageKind::Size, level) => {
-                call.add(Role::Lod, Type::I32, level.map(|&id| self.integer(id)).transpose()?.as_slice());
-                let sizes = if image.dimension == Dimension::Cube { 2 } else { image.axes() };
+                call.add(
+                    Role::Lod,
+                    Type::I32,
+                    level.map(|&id| self.integer(id)).transpose()?.as_slice(),
+                );
+                let sizes = if image.dimension == Dimension::Cube {
+                    2
+                } else {
+                    image.axes()
+                };
                 &[Type::I32; 4][..sizes + usize::from(image.arrayed)]
             }
             _ => &[Type::I32],
         };
         let ty = self.result_component(instruction)?;
-        Ok(call.emit(self, types).iter().map(|scalar| scalar.resize(ty, false)).collect())
+        Ok(call
+            .emit(self, types)
+            .iter()
+            .map(|scalar| scalar.resize(ty, false))
+            .collect())
     }
 
     fn texel_pointer(&mut self, instruction: &Instruction) -> Result<bool> {
@@ -261,8 +363,11 @@ impl<'a> Translator<'a> {
         };
         let mut address = self.load(&base, ty)?;
         address.push(self.integer(operands[2])?);
-        address
-            .extend_from_slice(self.numeric(operands[1])?.get(..image.texel_coordinates()).ok_or(Problem::Mismatch)?);
+        address.extend_from_slice(
+            self.numeric(operands[1])?
+                .get(..image.texel_coordinates())
+                .ok_or(Problem::Mismatch)?,
+        );
         let pointer = self.new_pointer(self.ty(instruction.ty)?, Root::Texel(*image), &address, false)?;
         self.define_pointer(instruction, pointer)
     }
@@ -282,7 +387,9 @@ impl<'a> Translator<'a> {
         }
         call.add(Role::Texel, image.texel, operands);
         call.flags = self.emitter.atomic_flags(result);
-        self.emitter.mismatch.set(self.emitter.mismatch.get() || result.is_some_and(|ty| ty != image.texel));
+        self.emitter
+            .mismatch
+            .set(self.emitter.mismatch.get() || result.is_some_and(|ty| ty != image.texel));
         call.emit(self, result.as_slice())
     }
 }

@@ -35,7 +35,10 @@ impl InterfaceVariable {
     /// The leaf at an offset from the start of the variable, and its vertex.
     fn leaf(&self, offset: u32) -> Option<(Leaf, u32)> {
         let size = self.vertex_size.unwrap_or(u32::MAX).max(1);
-        let index = self.leaves.binary_search_by_key(&(offset % size), |leaf| leaf.offset).ok()?;
+        let index = self
+            .leaves
+            .binary_search_by_key(&(offset % size), |leaf| leaf.offset)
+            .ok()?;
         Some((self.leaves[index], offset / size))
     }
 }
@@ -80,7 +83,10 @@ impl Cursor<'_> {
     /// that vertices and patches keep side by side.
     fn count(&self, first: Word) -> u32 {
         let ends = [Word::POSITION, Word::CLIP_DISTANCE, Word::VERTEX_END, Word::PATCH];
-        let end = ends.into_iter().find(|&end| first < end).map_or(Word::COUNT as u32, |end| end.0);
+        let end = ends
+            .into_iter()
+            .find(|&end| first < end)
+            .map_or(Word::COUNT as u32, |end| end.0);
         self.extra_words.min(end - 1 - first.0) + 1
     }
 }
@@ -113,7 +119,10 @@ impl<'a> Translator<'a> {
             if !variable::is_variable(variable) {
                 return Err(Error::wrong_type(id, "a variable"));
             }
-            if matches!(self.variable_type(variable)?.0, StorageClass::Input | StorageClass::Output) {
+            if matches!(
+                self.variable_type(variable)?.0,
+                StorageClass::Input | StorageClass::Output
+            ) {
                 let pointer = self.pointer(id)?;
                 if let Some(value) = variable::initialiser(variable) {
                     self.checked(variable, |this| this.store_id(&pointer, value))?;
@@ -137,11 +146,15 @@ impl<'a> Translator<'a> {
             _ => false,
         };
         let members_are_per_patch = matches!(&ty.innermost().0.kind, Kind::Struct(members) if members.iter().any(|member| member.decorations.patch));
-        let per_vertex =
-            decorations.built_in.map_or(!decorations.patch && !members_are_per_patch, builtin::is_per_vertex);
+        let per_vertex = decorations
+            .built_in
+            .map_or(!decorations.patch && !members_are_per_patch, builtin::is_per_vertex);
         let vertex = ty.array_element().filter(|_| in_place && per_vertex);
         let single = vertex.unwrap_or(ty);
-        require(single.weight <= MAX_WEIGHT, "an input or output is larger than all locations together")?;
+        require(
+            single.weight <= MAX_WEIGHT,
+            "an input or output is larger than all locations together",
+        )?;
         self.charge(single.weight)?;
 
         let mut assigner = Assigner {
@@ -165,7 +178,12 @@ impl<'a> Translator<'a> {
         let copy = (vertex.is_none() && !(in_place && has_words))
             .then(|| self.emitter.builder().program.new_variable(ty.size));
         let vertex_size = vertex.map(|vertex| vertex.size);
-        self.interface.variables.push(Rc::new(InterfaceVariable { leaves, vertex_size, output, copy }));
+        self.interface.variables.push(Rc::new(InterfaceVariable {
+            leaves,
+            vertex_size,
+            output,
+            copy,
+        }));
         let (variable, zero) = (self.interface.variables.len() - 1, self.emitter.int(0));
         Ok(Cursor {
             variable,
@@ -186,7 +204,13 @@ impl<'a> Translator<'a> {
             cursor.offset = cursor.offset.wrapping_add((index as u32).wrapping_mul(stride));
         } else {
             let word = |offset| match self.interface.variables[cursor.variable].leaf(offset) {
-                Some((Leaf { source: Source::Word(word), .. }, _)) if length > 1 => Some(word.0),
+                Some((
+                    Leaf {
+                        source: Source::Word(word),
+                        ..
+                    },
+                    _,
+                )) if length > 1 => Some(word.0),
                 _ => None,
             };
             let words = word(cursor.offset.wrapping_add(stride)).zip(word(cursor.offset));
@@ -207,7 +231,11 @@ impl<'a> Translator<'a> {
         let variable = self.interface.variables[cursor.variable].clone();
         let places = self.places(pointer, ty)?;
         if let Some(copy) = variable.copy.filter(|_| variable.output || cursor.extra_bytes > 0) {
-            let start = Cursor { word: self.emitter.int(0), extra_words: 0, ..cursor };
+            let start = Cursor {
+                word: self.emitter.int(0),
+                extra_words: 0,
+                ..cursor
+            };
             for &leaf in variable.leaves.iter().filter(|_| !variable.output) {
                 let value = self.read_leaf(&variable, start, leaf, 0)?;
                 self.store_scalar(
@@ -249,7 +277,8 @@ impl<'a> Translator<'a> {
                 (None, false) => Op::InputAt { first, count },
                 (None, true) => Op::LoadOutputAt { first, count },
             };
-            self.emitter.value(op, &[cursor.vertex + i64::from(vertex), cursor.word], ty)
+            self.emitter
+                .value(op, &[cursor.vertex + i64::from(vertex), cursor.word], ty)
         }))
     }
 
@@ -267,16 +296,30 @@ impl<'a> Translator<'a> {
             if let Some(copy) = variable.copy {
                 self.store_scalar(Space::Private(copy), &pointer.address, place, value);
                 let reached = &variable.leaves[variable.leaves.partition_point(|leaf| leaf.offset < offset)..];
-                for leaf in reached.iter().take_while(|leaf| leaf.offset - offset <= cursor.extra_bytes) {
+                for leaf in reached
+                    .iter()
+                    .take_while(|leaf| leaf.offset - offset <= cursor.extra_bytes)
+                {
                     if let Source::Word(word) = leaf.source {
                         (0..leaf.ty.bits().div_ceil(32))
                             .for_each(|half| self.interface.written.insert(word.plus(half)));
                     }
                 }
-            } else if let Some((leaf @ Leaf { source: Source::Word(word), .. }, vertex)) = variable.leaf(offset) {
+            } else if let Some((
+                leaf @ Leaf {
+                    source: Source::Word(word),
+                    ..
+                },
+                vertex,
+            )) = variable.leaf(offset)
+            {
                 for (value, half) in to_words(leaf, value).into_iter().zip(0..) {
-                    let op = Op::OutputAt { first: word.plus(half), count: cursor.count(word.plus(half)) };
-                    self.emitter.effect(op, &[cursor.vertex + i64::from(vertex), cursor.word, value]);
+                    let op = Op::OutputAt {
+                        first: word.plus(half),
+                        count: cursor.count(word.plus(half)),
+                    };
+                    self.emitter
+                        .effect(op, &[cursor.vertex + i64::from(vertex), cursor.word, value]);
                 }
             }
         }
@@ -287,7 +330,9 @@ impl<'a> Translator<'a> {
     pub(super) fn write_outputs(&mut self) -> Result<()> {
         for variable in self.interface.variables.iter().filter(|variable| variable.output) {
             for &leaf in &variable.leaves {
-                let (Some(copy), Source::Word(word)) = (variable.copy, leaf.source) else { continue };
+                let (Some(copy), Source::Word(word)) = (variable.copy, leaf.source) else {
+                    continue;
+                };
                 let place = (leaf.offset, leaf.ty, Flags::empty());
                 let value = self.load_scalar(Space::Private(copy), &[self.emitter.int(0)], place);
                 for (value, half) in to_words(leaf, value).into_iter().zip(0..) {
@@ -299,7 +344,11 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn write_outputs_at_exit(&mut self) -> Result<()> {
-        if self.info.stage == ShaderStage::Geometry { Ok(()) } else { self.write_outputs() }
+        if self.info.stage == ShaderStage::Geometry {
+            Ok(())
+        } else {
+            self.write_outputs()
+        }
     }
 
     /// The `InterpolateAt` instructions. `args` are the pointer and then the sample or offset.
@@ -311,7 +360,11 @@ impl<'a> Translator<'a> {
         };
         let mut operands = Scalars::from_slice(&[cursor.word]);
         if let Some(&id) = args.get(1) {
-            let wide = if at == InterpolateAt::Sample { Type::I32 } else { Type::F32 };
+            let wide = if at == InterpolateAt::Sample {
+                Type::I32
+            } else {
+                Type::F32
+            };
             operands.extend(self.numeric(id)?.iter().map(|scalar| scalar.resize(wide, true)));
         }
         let variable = self.interface.variables[cursor.variable].clone();
@@ -320,8 +373,18 @@ impl<'a> Translator<'a> {
             .leaf(cursor.offset.wrapping_add(offset))
         {
             _ if variable.output => Err(Problem::Mismatch.into()),
-            Some((Leaf { source: Source::Word(first), .. }, _)) if !self.info.interpolation_of(first).flat => {
-                let op = Op::Interpolate { first, count: cursor.count(first), at };
+            Some((
+                Leaf {
+                    source: Source::Word(first),
+                    ..
+                },
+                _,
+            )) if !self.info.interpolation_of(first).flat => {
+                let op = Op::Interpolate {
+                    first,
+                    count: cursor.count(first),
+                    at,
+                };
                 Ok(self.emitter.value(op, &operands, Type::F32).resize(ty, true))
             }
             _ => Ok(plain),

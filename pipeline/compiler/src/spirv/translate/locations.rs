@@ -60,11 +60,14 @@ impl Assigner<'_> {
     }
 
     fn assign(&mut self, ty: &TypeInfo, offset: u32, decorations: &Decorations) -> Result<()> {
-        self.capture = self.capture.map(|at| at.checked_next_multiple_of(ty.alignment).unwrap_or(at));
+        self.capture = self
+            .capture
+            .map(|at| at.checked_next_multiple_of(ty.alignment).unwrap_or(at));
         match &ty.kind {
-            Kind::Scalar { .. } | Kind::Sequence { shape: Shape::Vector, .. } => {
-                self.vector(ty, offset, decorations)?
-            }
+            Kind::Scalar { .. }
+            | Kind::Sequence {
+                shape: Shape::Vector, ..
+            } => self.vector(ty, offset, decorations)?,
             Kind::Sequence { element, length, .. } => {
                 let (block, blocks) = element.innermost();
                 for index in 0..*length {
@@ -79,15 +82,29 @@ impl Assigner<'_> {
             }
             Kind::Struct(members) => {
                 for member in members {
-                    let mut inherited = Decorations { component: None, ..*decorations };
+                    let mut inherited = Decorations {
+                        component: None,
+                        ..*decorations
+                    };
                     inherited.merge(&member.decorations);
                     inherited.xfb_buffer = inherited.xfb_buffer.max(decorations.xfb_buffer);
-                    self.declare(&member.ty, offset + member.natural_offset, &member.decorations, &inherited)?;
+                    self.declare(
+                        &member.ty,
+                        offset + member.natural_offset,
+                        &member.decorations,
+                        &inherited,
+                    )?;
                 }
-                self.capture = self.capture.map(|at| at.checked_next_multiple_of(ty.alignment).unwrap_or(at));
+                self.capture = self
+                    .capture
+                    .map(|at| at.checked_next_multiple_of(ty.alignment).unwrap_or(at));
             }
             Kind::Pointer { .. } if ty.alignment == 8 => self.vector(ty, offset, decorations)?,
-            _ => return Err(Error::invalid("an input or output has a type that cannot pass between stages")),
+            _ => {
+                return Err(Error::invalid(
+                    "an input or output has a type that cannot pass between stages",
+                ));
+            }
         }
         Ok(())
     }
@@ -95,8 +112,11 @@ impl Assigner<'_> {
     fn vector(&mut self, vector: &TypeInfo, offset: u32, decorations: &Decorations) -> Result<()> {
         let (ty, signed) = vector.component().unwrap_or((Type::I64, false));
         let width = natural_size(ty) / 4;
-        let first =
-            decorations.built_in.is_none().then(|| self.locate(vector.scalars * width, decorations)).transpose()?;
+        let first = decorations
+            .built_in
+            .is_none()
+            .then(|| self.locate(vector.scalars * width, decorations))
+            .transpose()?;
         for index in 0..vector.scalars {
             let source = match (first, decorations.built_in) {
                 (Some(first), _) => Source::Word(first.plus(index * width)),
@@ -105,14 +125,21 @@ impl Assigner<'_> {
             if let Source::Word(word) = source {
                 (0..width).try_for_each(|half| self.describe(word.plus(half), ty, decorations))?;
             }
-            self.leaves.push(Leaf { offset: offset + index * width * 4, ty, signed, source });
+            self.leaves.push(Leaf {
+                offset: offset + index * width * 4,
+                ty,
+                signed,
+                source,
+            });
         }
         Ok(())
     }
 
     /// Takes the locations for `words` words, and returns the first of those.
     fn locate(&mut self, words: u32, decorations: &Decorations) -> Result<Word> {
-        let location = self.location.ok_or_else(|| Error::invalid("an input or output has no Location"))?;
+        let location = self
+            .location
+            .ok_or_else(|| Error::invalid("an input or output has no Location"))?;
         let component = decorations.component.unwrap_or(0);
         require(component < 4, "a Component is beyond 3")?;
         let next = location.saturating_add((component + words).div_ceil(4));
@@ -122,8 +149,10 @@ impl Assigner<'_> {
             require(next == 1, "only Location 0 has an Index 1")?;
             return Ok(Word::SECOND_COLOR.plus(component));
         }
-        let has_patches =
-            matches!(self.info.stage, ShaderStage::TessellationControl | ShaderStage::TessellationEvaluation);
+        let has_patches = matches!(
+            self.info.stage,
+            ShaderStage::TessellationControl | ShaderStage::TessellationEvaluation
+        );
         Ok(if decorations.patch && has_patches {
             Word::patch(location, component)
         } else {
@@ -154,9 +183,14 @@ impl Assigner<'_> {
             };
             let flat = decorations.flat || !matches!(ty, Type::F16 | Type::F32);
             self.info.fragment.sample_rate |= decorations.sample;
-            self.info
-                .interpolation
-                .insert(word, Interpolation { flat, no_perspective: decorations.no_perspective, sampling });
+            self.info.interpolation.insert(
+                word,
+                Interpolation {
+                    flat,
+                    no_perspective: decorations.no_perspective,
+                    sampling,
+                },
+            );
         }
         let buffer = decorations.xfb_buffer.unwrap_or(0);
         if let Some(stride) = decorations.xfb_stride.filter(|_| self.captures && self.output)
@@ -166,8 +200,16 @@ impl Assigner<'_> {
         }
         if let Some(offset) = self.capture {
             let stream = decorations.stream.unwrap_or(0);
-            require(buffer < 4 && stream < 4 && offset < 1 << 16, "an XfbBuffer, Stream or Offset is out of range")?;
-            self.info.xfb_outputs.push(XfbOutput { word, stream, buffer, offset });
+            require(
+                buffer < 4 && stream < 4 && offset < 1 << 16,
+                "an XfbBuffer, Stream or Offset is out of range",
+            )?;
+            self.info.xfb_outputs.push(XfbOutput {
+                word,
+                stream,
+                buffer,
+                offset,
+            });
             self.capture = Some(offset + 4);
         }
         Ok(())

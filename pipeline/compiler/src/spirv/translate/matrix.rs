@@ -23,13 +23,19 @@ fn product<'a>(left: &[Scalar<'a>], rows: usize, right: &[Scalar<'a>]) -> Scalar
         let pairs = left.iter().copied().skip(row).step_by(rows).zip(column.iter().copied());
         Some(sum_of_products(pairs)?.resize(left[0].ty, true))
     };
-    right.chunks(left.len() / rows).flat_map(|column| (0..rows).filter_map(move |row| element(column, row))).collect()
+    right
+        .chunks(left.len() / rows)
+        .flat_map(|column| (0..rows).filter_map(move |row| element(column, row)))
+        .collect()
 }
 
 /// The matrix without one row and one column.
 fn minor<'a>(matrix: &[Scalar<'a>], row: usize, column: usize) -> SmallVec<[Scalar<'a>; 9]> {
     let size = matrix.len().isqrt();
-    (0..matrix.len()).filter(|at| at % size != row && at / size != column).map(|at| matrix[at]).collect()
+    (0..matrix.len())
+        .filter(|at| at % size != row && at / size != column)
+        .map(|at| matrix[at])
+        .collect()
 }
 
 /// Expands along the first column. Value numbering shares the minors.
@@ -38,7 +44,10 @@ pub(super) fn determinant<'a>(matrix: &[Scalar<'a>]) -> Scalar<'a> {
         return matrix[0];
     }
     let term = |row| matrix[row] * determinant(&minor(matrix, row, 0));
-    (1..matrix.len().isqrt()).fold(term(0), |sum, row| if row % 2 == 0 { sum + term(row) } else { sum - term(row) })
+    (1..matrix.len().isqrt()).fold(
+        term(0),
+        |sum, row| if row % 2 == 0 { sum + term(row) } else { sum - term(row) },
+    )
 }
 
 pub(super) fn inverse<'a>(matrix: &[Scalar<'a>]) -> Scalars<'a> {
@@ -55,7 +64,10 @@ impl<'a> Translator<'a> {
     /// A matrix, with its rows and columns.
     pub(super) fn matrix_operand(&mut self, id: Id) -> Result<(Operand<'a>, usize, usize)> {
         let value = self.value(id)?;
-        let (rows, columns) = value.ty.matrix_shape().ok_or_else(|| Error::wrong_type(id, "a matrix"))?;
+        let (rows, columns) = value
+            .ty
+            .matrix_shape()
+            .ok_or_else(|| Error::wrong_type(id, "a matrix"))?;
         Ok((value, rows, columns))
     }
 
@@ -64,7 +76,10 @@ impl<'a> Translator<'a> {
         let scalars: Scalars = match instruction.op {
             Op::VectorTimesScalar | Op::MatrixTimesScalar => {
                 let factor = self.scalar(operands[1])?;
-                self.numeric(operands[0])?.iter().map(|a| a.binary(BinaryOp::FMul, factor)).collect()
+                self.numeric(operands[0])?
+                    .iter()
+                    .map(|a| a.binary(BinaryOp::FMul, factor))
+                    .collect()
             }
             Op::Dot => {
                 let [a, b] = self.alike(operands)?;
@@ -86,7 +101,9 @@ impl<'a> Translator<'a> {
             }
             Op::Transpose => {
                 let (matrix, rows, columns) = self.matrix_operand(operands[0])?;
-                (0..matrix.len()).map(|at| matrix[at % columns * rows + at / columns]).collect()
+                (0..matrix.len())
+                    .map(|at| matrix[at % columns * rows + at / columns])
+                    .collect()
             }
             _ => return Ok(false),
         };

@@ -31,12 +31,24 @@ pub(super) fn walk(
         Kind::Sequence { element, length, .. } => {
             let (stride, layout) = layout.elements(ty)?;
             (0..*length).try_for_each(|index| {
-                walk(element, layout, offset.wrapping_add(index.wrapping_mul(stride)), flags, visit)
+                walk(
+                    element,
+                    layout,
+                    offset.wrapping_add(index.wrapping_mul(stride)),
+                    flags,
+                    visit,
+                )
             })
         }
         Kind::Struct(members) => members.iter().try_for_each(|member| {
             let (start, layout) = layout.member(member)?;
-            walk(&member.ty, layout, offset.wrapping_add(start), flags | access_flags(&member.decorations), visit)
+            walk(
+                &member.ty,
+                layout,
+                offset.wrapping_add(start),
+                flags | access_flags(&member.decorations),
+                visit,
+            )
         }),
         _ => {
             for (&scalar, index) in ty.scalar_types()?.iter().zip(0..) {
@@ -53,7 +65,12 @@ impl<'a> Translator<'a> {
         match instruction.op {
             Op::Load => {
                 let (pointer, ty) = (self.accessed(operands[0], operands.get(1))?, self.ty(instruction.ty)?);
-                require_fit(pointer.pointee.as_ref().is_none_or(|pointee| same_scalars(pointee, &ty)))?;
+                require_fit(
+                    pointer
+                        .pointee
+                        .as_ref()
+                        .is_none_or(|pointee| same_scalars(pointee, &ty)),
+                )?;
                 self.load_result(instruction, &pointer, ty)?;
             }
             Op::Store => {
@@ -62,7 +79,11 @@ impl<'a> Translator<'a> {
             }
             Op::CopyMemory => {
                 let (target, source) = (self.accessed(operands[0], operands.get(2))?, self.pointer(operands[1])?);
-                let ty = target.pointee.as_ref().or(source.pointee.as_ref()).ok_or(Problem::Mismatch)?;
+                let ty = target
+                    .pointee
+                    .as_ref()
+                    .or(source.pointee.as_ref())
+                    .ok_or(Problem::Mismatch)?;
                 require_fit(source.pointee.as_ref().is_none_or(|pointee| same_scalars(pointee, ty)))?;
                 self.copy(&target, Some(&source), ty)?;
             }
@@ -131,12 +152,18 @@ impl<'a> Translator<'a> {
             None => self.zeros(&ty)?,
         };
         self.charge(ty.weight)?;
-        Ok(Operand { scalars: scalars[..].into(), ty })
+        Ok(Operand {
+            scalars: scalars[..].into(),
+            ty,
+        })
     }
 
     /// The places of the scalars of a value of type `ty` at `pointer`.
     pub(super) fn places(&self, pointer: &Pointer, ty: &TypeInfo) -> Result<smallvec::SmallVec<[Member; 16]>> {
-        require(!pointer.descriptors || ty.array_element().is_none(), "an array of descriptors is accessed whole")?;
+        require(
+            !pointer.descriptors || ty.array_element().is_none(),
+            "an array of descriptors is accessed whole",
+        )?;
         ty.scalar_types()?;
         self.charge(ty.weight - ty.scalars.min(ty.weight))?;
         let mut places = smallvec::SmallVec::new();
@@ -156,13 +183,19 @@ impl<'a> Translator<'a> {
         };
         let places = self.places(pointer, ty)?;
         self.check_access(pointer, &places, Action::Read);
-        Ok(places.iter().map(|&place| self.load_scalar(space, &pointer.address, place)).collect())
+        Ok(places
+            .iter()
+            .map(|&place| self.load_scalar(space, &pointer.address, place))
+            .collect())
     }
 
     fn load_handles(&self, pointer: &Pointer<'a>, ty: &TypeInfo) -> Result<Scalars<'a>> {
         ty.scalar_types()?;
         let (handle, count) = ty.innermost();
-        require_fit(matches!(handle.kind, Kind::Image(_) | Kind::Sampler | Kind::SampledImage(_)))?;
+        require_fit(matches!(
+            handle.kind,
+            Kind::Image(_) | Kind::Sampler | Kind::SampledImage(_)
+        ))?;
         let pairs = handle.scalars / 2;
         let pair = |index: u32| [pointer.address[0], pointer.address[1] + i64::from(index / pairs)];
         Ok((0..count * pairs).flat_map(pair).collect())
@@ -181,18 +214,27 @@ impl<'a> Translator<'a> {
             *last = offset_after(space, *last, offset);
         }
         self.check_address(space, &mut args, ty, action);
-        (args, if matches!(space, Space::Private(_)) { Flags::empty() } else { flags })
+        (
+            args,
+            if matches!(space, Space::Private(_)) {
+                Flags::empty()
+            } else {
+                flags
+            },
+        )
     }
 
     pub(super) fn load_scalar(&self, space: Space, address: &[Scalar<'a>], place: Member) -> Scalar<'a> {
         let (args, flags) = self.access(space, address, place, Action::Read);
         match place.1 {
-            Type::Bool if !holds_bools(space) => {
-                !self.emitter.single(ir::Op::Load(space), &args, Type::I32, flags).equals(0)
-            }
-            Type::F16 if moves_halves_as_bits(space) => {
-                self.emitter.single(ir::Op::Load(space), &args, Type::I16, flags).bitcast(Type::F16)
-            }
+            Type::Bool if !holds_bools(space) => !self
+                .emitter
+                .single(ir::Op::Load(space), &args, Type::I32, flags)
+                .equals(0),
+            Type::F16 if moves_halves_as_bits(space) => self
+                .emitter
+                .single(ir::Op::Load(space), &args, Type::I16, flags)
+                .bitcast(Type::F16),
             ty => self.emitter.single(ir::Op::Load(space), &args, ty, flags),
         }
     }
@@ -204,13 +246,19 @@ impl<'a> Translator<'a> {
             Type::F16 if moves_halves_as_bits(space) => value.to_bits(),
             _ => value,
         });
-        self.emitter.emit(ir::Op::Store(space), &args, &[], flags - Flags::READ_ONLY);
+        self.emitter
+            .emit(ir::Op::Store(space), &args, &[], flags - Flags::READ_ONLY);
     }
 
     /// Stores the value of `id`.
     pub(super) fn store_id(&mut self, pointer: &Pointer<'a>, id: Id) -> Result<()> {
         if let Entity::Bulk(ty, copy) = self.entity(id)? {
-            require_fit(pointer.pointee.as_ref().is_none_or(|pointee| same_scalars(pointee, &ty)))?;
+            require_fit(
+                pointer
+                    .pointee
+                    .as_ref()
+                    .is_none_or(|pointee| same_scalars(pointee, &ty)),
+            )?;
             return self.copy(pointer, copy.map(|copy| self.private_pointer(&ty, copy)).as_ref(), &ty);
         }
         let value = self.value(id)?;
@@ -219,7 +267,12 @@ impl<'a> Translator<'a> {
 
     pub(super) fn store(&mut self, pointer: &Pointer<'a>, ty: &TypeInfo, scalars: &[Scalar<'a>]) -> Result<()> {
         let places = self.places(pointer, ty)?;
-        require_fit(places.iter().map(|place| place.1).eq(scalars.iter().map(|scalar| scalar.ty)))?;
+        require_fit(
+            places
+                .iter()
+                .map(|place| place.1)
+                .eq(scalars.iter().map(|scalar| scalar.ty)),
+        )?;
         self.check_access(pointer, &places, Action::Write);
         match pointer.root {
             Root::Memory(space) if space != Space::PushConstant && !pointer.flags.contains(Flags::READ_ONLY) => {
@@ -237,7 +290,10 @@ impl<'a> Translator<'a> {
     /// Copies a value of type `ty`, or without a source writes its null value.
     fn copy(&mut self, target: &Pointer<'a>, source: Option<&Pointer<'a>>, ty: &TypeInfo) -> Result<()> {
         self.charge(1)?;
-        let in_memory = [Some(target), source].iter().flatten().all(|pointer| matches!(pointer.root, Root::Memory(_)));
+        let in_memory = [Some(target), source]
+            .iter()
+            .flatten()
+            .all(|pointer| matches!(pointer.root, Root::Memory(_)));
         if !is_bulk(ty) || !in_memory {
             let scalars = match source {
                 Some(source) => self.load(source, ty)?,
@@ -304,16 +360,31 @@ impl<'a> Translator<'a> {
         let region = self.emitter.builder().open_loop();
         let index = self.emitter.fresh(Type::I32);
         let condition = index.compare(CompareOp::ULt, count).value;
-        let [then, otherwise] = [Exit::Yield(Values::new()), Exit::Break(label, Values::new())]
-            .map(|exit| Block { nodes: Vec::new(), exit });
-        self.emitter.builder().push(Node::If(Box::new(If { condition, then, otherwise, results: Values::new() })));
+        let [then, otherwise] = [Exit::Yield(Values::new()), Exit::Break(label, Values::new())].map(|exit| Block {
+            nodes: Vec::new(),
+            exit,
+        });
+        self.emitter.builder().push(Node::If(Box::new(If {
+            condition,
+            then,
+            otherwise,
+            results: Values::new(),
+        })));
         body(self, index)?;
         let [params, initial, next] =
             [index, index.like(0), index + 1].map(|scalar| Values::from_slice(&[scalar.value]));
         let max_trips = count.as_constant().and_then(|count| u32::try_from(count + 1).ok());
         let mut builder = self.emitter.builder();
         let body = builder.close(region, Exit::Continue(label, next));
-        let node = Loop { label, params, initial, body, results: Values::new(), max_trips, unroll: Some(false) };
+        let node = Loop {
+            label,
+            params,
+            initial,
+            body,
+            results: Values::new(),
+            max_trips,
+            unroll: Some(false),
+        };
         builder.push(Node::Loop(Box::new(node)));
         Ok(())
     }

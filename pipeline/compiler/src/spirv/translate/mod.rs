@@ -93,7 +93,11 @@ pub(crate) fn translate(words: &[u32], request: &Request) -> Result<Translation>
     let Translator { info, interface, .. } = { translator };
     let mut program = emitter.finish();
     interface.drop_unwritten_outputs(&mut program.body);
-    Ok(Translation { program, info, invariant: interface.invariant })
+    Ok(Translation {
+        program,
+        info,
+        invariant: interface.invariant,
+    })
 }
 
 /// A value of any type.
@@ -184,7 +188,11 @@ impl<'a> Translator<'a> {
 
     /// Bounds a depth that the compiler recurses to.
     fn check_nesting(&self, limit: Limit, depth: u32) -> Result<()> {
-        if self.request.shallow && depth > SHALLOW { Err(limit.into()) } else { limit.check(depth.into()) }
+        if self.request.shallow && depth > SHALLOW {
+            Err(limit.into())
+        } else {
+            limit.check(depth.into())
+        }
     }
 
     fn global(&mut self, instruction: &Instruction) -> Result<()> {
@@ -290,14 +298,24 @@ impl<'a> Translator<'a> {
         self.charge(ty.weight / 4)?;
         let flushed = self.flushed(instruction, scalars);
         let scalars = flushed.as_deref().unwrap_or(scalars);
-        self.bind(instruction.result, Entity::Value(Operand { ty, scalars: scalars.into() }))?;
+        self.bind(
+            instruction.result,
+            Entity::Value(Operand {
+                ty,
+                scalars: scalars.into(),
+            }),
+        )?;
         Ok(true)
     }
 
     fn entity(&mut self, id: Id) -> Result<Entity<'a>> {
         let position = self.module.position(id)?;
         if matches!(self.entities[position], Entity::Undefined) {
-            let Some(variable) = self.module.globals().get(position).filter(|global| variable::is_variable(global))
+            let Some(variable) = self
+                .module
+                .globals()
+                .get(position)
+                .filter(|global| variable::is_variable(global))
             else {
                 return Err(match self.module.instructions[position] {
                     Instruction { ty: 0, .. } | Instruction { op: Op::Function, .. } => {
@@ -321,13 +339,17 @@ impl<'a> Translator<'a> {
     /// The scalar type of the instruction's result, which is a scalar, vector or matrix.
     fn result_component(&self, instruction: &Instruction) -> Result<Type> {
         let component = self.ty(instruction.ty)?.component();
-        Ok(component.ok_or_else(|| Error::wrong_type(instruction.ty, "a scalar or vector type"))?.0)
+        Ok(component
+            .ok_or_else(|| Error::wrong_type(instruction.ty, "a scalar or vector type"))?
+            .0)
     }
 
     fn value(&mut self, id: Id) -> Result<Operand<'a>> {
         match self.entity(id)? {
             Entity::Value(value) => Ok(value),
-            Entity::Pointer(pointer) => pointer.to_value().ok_or_else(|| Error::wrong_type(id, "a variable pointer")),
+            Entity::Pointer(pointer) => pointer
+                .to_value()
+                .ok_or_else(|| Error::wrong_type(id, "a variable pointer")),
             Entity::Bulk(ty, copy) => self.unpack_bulk(ty, copy),
             Entity::Type(_) | Entity::Undefined => Err(Error::wrong_type(id, "a value")),
         }
@@ -336,7 +358,11 @@ impl<'a> Translator<'a> {
     /// A scalar, vector or matrix, which has between 1 and 16 scalars.
     fn numeric(&mut self, id: Id) -> Result<Operand<'a>> {
         let value = self.value(id)?;
-        if value.ty.component().is_some() { Ok(value) } else { Err(Error::wrong_type(id, "a scalar or vector")) }
+        if value.ty.component().is_some() {
+            Ok(value)
+        } else {
+            Err(Error::wrong_type(id, "a scalar or vector"))
+        }
     }
 
     /// Numeric operands that all have the same number of scalars.
@@ -353,17 +379,27 @@ impl<'a> Translator<'a> {
 
     fn scalar(&mut self, id: Id) -> Result<Scalar<'a>> {
         let value = self.value(id)?;
-        if matches!(value.ty.kind, Kind::Scalar { .. }) { Ok(value[0]) } else { Err(Error::wrong_type(id, "a scalar")) }
+        if matches!(value.ty.kind, Kind::Scalar { .. }) {
+            Ok(value[0])
+        } else {
+            Err(Error::wrong_type(id, "a scalar"))
+        }
     }
 
     fn integer(&mut self, id: Id) -> Result<Scalar<'a>> {
-        Some(self.scalar(id)?).filter(|scalar| scalar.ty.is_int()).ok_or_else(|| Error::wrong_type(id, "an integer"))
+        Some(self.scalar(id)?)
+            .filter(|scalar| scalar.ty.is_int())
+            .ok_or_else(|| Error::wrong_type(id, "an integer"))
     }
 
     fn constant(&mut self, id: Id) -> Result<u64> {
         // A variable is made on first use, which must not happen while a type is being declared.
         let is_variable = variable::is_variable(self.module.definition(id)?);
-        let bits = if is_variable { None } else { self.integer(id)?.as_constant() };
+        let bits = if is_variable {
+            None
+        } else {
+            self.integer(id)?.as_constant()
+        };
         bits.ok_or_else(|| Error::wrong_type(id, "an integer constant"))
     }
 }

@@ -25,17 +25,29 @@ fn execution_model(stage: ShaderStage) -> ExecutionModel {
 
 pub(super) fn check_memory_model(operands: &[u32]) -> Result<()> {
     let addressing = [AddressingModel::Logical, AddressingModel::PhysicalStorageBuffer64];
-    require(addressing.iter().any(|&model| model as u32 == operands[0]), "the addressing model is not supported")?;
+    require(
+        addressing.iter().any(|&model| model as u32 == operands[0]),
+        "the addressing model is not supported",
+    )?;
     let memory = [MemoryModel::Simple, MemoryModel::GLSL450, MemoryModel::Vulkan];
-    require(memory.iter().any(|&model| model as u32 == operands[1]), "the memory model is not supported")
+    require(
+        memory.iter().any(|&model| model as u32 == operands[1]),
+        "the memory model is not supported",
+    )
 }
 
 fn fast_math_flags(bits: u32) -> Flags {
     use FPFastMathMode as Mode;
     let mode = Mode::from_bits_truncate(bits);
     let mut flags = Flags::empty();
-    flags.set(Flags::PRESERVE_SPECIALS, !mode.contains(Mode::NOT_NAN | Mode::NOT_INF | Mode::NSZ));
-    flags.set(Flags::EXACT, !mode.contains(Mode::ALLOW_RECIP | Mode::ALLOW_CONTRACT | Mode::ALLOW_REASSOC));
+    flags.set(
+        Flags::PRESERVE_SPECIALS,
+        !mode.contains(Mode::NOT_NAN | Mode::NOT_INF | Mode::NSZ),
+    );
+    flags.set(
+        Flags::EXACT,
+        !mode.contains(Mode::ALLOW_RECIP | Mode::ALLOW_CONTRACT | Mode::ALLOW_REASSOC),
+    );
     flags
 }
 
@@ -48,7 +60,13 @@ impl<'a> Translator<'a> {
         let is_wanted = |entry: &&Instruction| {
             entry.op == Op::EntryPoint && entry.operands[0] == model as u32 && entry.string(2).0 == request.entry
         };
-        let missing = || Problem::NoEntryPoint { name: request.entry.into(), stage: format!("{model:?}") }.into();
+        let missing = || {
+            Problem::NoEntryPoint {
+                name: request.entry.into(),
+                stage: format!("{model:?}"),
+            }
+            .into()
+        };
         self.module.globals().iter().find(is_wanted).ok_or_else(missing)
     }
 
@@ -69,12 +87,19 @@ impl<'a> Translator<'a> {
             return Ok(());
         }
         if let Some(id) = self.workgroup_size {
-            let size: Option<Vec<u32>> =
-                self.numeric(id)?.iter().map(|size| size.as_constant().map(|size| size as u32)).collect();
+            let size: Option<Vec<u32>> = self
+                .numeric(id)?
+                .iter()
+                .map(|size| size.as_constant().map(|size| size as u32))
+                .collect();
             let size = size.and_then(|size| size.try_into().ok());
             self.info.local_size = size.ok_or_else(|| Error::wrong_type(id, "a vector of three constants"))?;
         }
-        let invocations = self.info.local_size.iter().fold(1u64, |product, &size| product.saturating_mul(size.into()));
+        let invocations = self
+            .info
+            .local_size
+            .iter()
+            .fold(1u64, |product, &size| product.saturating_mul(size.into()));
         require(invocations > 0, "the compute shader has no workgroup size")?;
         Limit::WorkgroupSize.check(invocations)
     }
@@ -104,7 +129,10 @@ impl<'a> Translator<'a> {
 
             Invocations => {
                 info.geometry.invocations = operand(0)?.max(1);
-                require(info.geometry.invocations <= 128, "a geometry shader has more than 128 invocations")?;
+                require(
+                    info.geometry.invocations <= 128,
+                    "a geometry shader has more than 128 invocations",
+                )?;
             }
             InputPoints => info.geometry.input = InputPrimitive::Points,
             InputLines => info.geometry.input = InputPrimitive::Lines,
@@ -164,8 +192,14 @@ impl<'a> Translator<'a> {
     /// Sets the flags for the float arithmetic of the instruction that defines `result`.
     pub(super) fn set_float_flags(&self, result: Id) {
         let decorations = self.module.decorations.of(result);
-        let flags = decorations.fast_math.map_or(self.float_flags, |bits| [fast_math_flags(bits); 3]);
-        let exact = if decorations.no_contraction { Flags::EXACT } else { Flags::empty() };
+        let flags = decorations
+            .fast_math
+            .map_or(self.float_flags, |bits| [fast_math_flags(bits); 3]);
+        let exact = if decorations.no_contraction {
+            Flags::EXACT
+        } else {
+            Flags::empty()
+        };
         self.emitter.float_flags.set(flags.map(|flags| flags | exact));
     }
 }

@@ -47,7 +47,10 @@ pub(super) struct PointeeLayout {
 
 impl PointeeLayout {
     pub fn new(explicit: bool) -> Self {
-        Self { explicit, ..Self::default() }
+        Self {
+            explicit,
+            ..Self::default()
+        }
     }
 
     pub fn scalar_size(self, ty: Type) -> u32 {
@@ -56,17 +59,32 @@ impl PointeeLayout {
 
     /// The offset and the layout of a member of a struct.
     pub fn member(self, member: &super::types::Member) -> Result<(u32, Self)> {
-        let Decorations { offset, matrix_stride, row_major, .. } = member.decorations;
+        let Decorations {
+            offset,
+            matrix_stride,
+            row_major,
+            ..
+        } = member.decorations;
         if !self.explicit {
             return Ok((member.natural_offset, self));
         }
         let offset = offset.ok_or_else(|| Error::invalid("a member of a block has no Offset"))?;
-        Ok((offset, Self { explicit: true, matrix_stride: matrix_stride.unwrap_or(0), row_major, strided: false }))
+        Ok((
+            offset,
+            Self {
+                explicit: true,
+                matrix_stride: matrix_stride.unwrap_or(0),
+                row_major,
+                strided: false,
+            },
+        ))
     }
 
     /// The stride and the layout of the elements of a vector, matrix or array.
     pub fn elements(self, sequence: &TypeInfo) -> Result<(u32, Self)> {
-        let Kind::Sequence { shape, element, .. } = &sequence.kind else { return Err(Problem::Mismatch.into()) };
+        let Kind::Sequence { shape, element, .. } = &sequence.kind else {
+            return Err(Problem::Mismatch.into());
+        };
         let component = element.component().map_or(0, |(ty, _)| ty.bytes());
         Ok(match shape {
             _ if !self.explicit => (element.size, self),
@@ -75,9 +93,13 @@ impl PointeeLayout {
             Shape::Matrix if self.matrix_stride == 0 => (component * element.scalars, self),
             Shape::Matrix if self.row_major => (component, Self { strided: true, ..self }),
             Shape::Matrix => (self.matrix_stride, self),
-            Shape::Array | Shape::RuntimeArray => {
-                (sequence.decorations.array_stride.ok_or_else(|| Error::invalid("an array has no ArrayStride"))?, self)
-            }
+            Shape::Array | Shape::RuntimeArray => (
+                sequence
+                    .decorations
+                    .array_stride
+                    .ok_or_else(|| Error::invalid("an array has no ArrayStride"))?,
+                self,
+            ),
         })
     }
 }
@@ -109,9 +131,15 @@ pub(super) struct Pointer<'a> {
 
 impl<'a> Pointer<'a> {
     pub fn to_value(&self) -> Option<Operand<'a>> {
-        let is_variable = !matches!(self.root, Root::Memory(Space::Private(_)) | Root::Interface(_) | Root::Texel(_));
+        let is_variable = !matches!(
+            self.root,
+            Root::Memory(Space::Private(_)) | Root::Interface(_) | Root::Texel(_)
+        );
         let fits = self.ty.scalars as usize == self.address.len();
-        (is_variable && fits).then(|| Operand { ty: self.ty.clone(), scalars: self.address[..].into() })
+        (is_variable && fits).then(|| Operand {
+            ty: self.ty.clone(),
+            scalars: self.address[..].into(),
+        })
     }
 
     /// The last part of the address, which counts bytes.
@@ -135,7 +163,11 @@ impl<'a> Pointer<'a> {
         let emitter = index.emitter();
         let is_worth_marking = matches!(self.root, Root::Memory(Space::Private(variable))
             if emitter.builder().program.variables[variable.index()].size > SMALL_VARIABLE);
-        let mark = || index.resize(Type::I32, true).apply(ir::Op::Offset(OffsetOp::Index(length)), Type::I32);
+        let mark = || {
+            index
+                .resize(Type::I32, true)
+                .apply(ir::Op::Offset(OffsetOp::Index(length)), Type::I32)
+        };
         self.step(if is_worth_marking { mark() } else { index }, stride, false);
     }
 
@@ -174,7 +206,9 @@ pub(super) fn offset_after(space: Space, offset: Scalar<'_>, bytes: u32) -> Scal
 fn step_without_wrapping<'a>(offset: Scalar<'a>, index: Scalar<'a>, stride: u32, backwards: bool) -> Scalar<'a> {
     let backwards = backwards && offset.as_constant() != Some(0);
     let step = ir::Op::Offset(OffsetOp::Step { stride, backwards });
-    offset.emitter().value(step, &[offset, narrowed(index, backwards)], Type::I32)
+    offset
+        .emitter()
+        .value(step, &[offset, narrowed(index, backwards)], Type::I32)
 }
 
 /// An index as an `I32` that is out of bounds if the index is.
@@ -185,7 +219,11 @@ pub(super) fn narrowed(index: Scalar<'_>, may_be_negative: bool) -> Scalar<'_> {
     }
     // Where the index was widened from 32 bits, one of these tests folds to true.
     let [as_signed, as_unsigned] = [true, false].map(|signed| low.resize(Type::I64, signed).equals(index));
-    let fits = if may_be_negative { as_signed } else { as_signed | as_unsigned };
+    let fits = if may_be_negative {
+        as_signed
+    } else {
+        as_signed | as_unsigned
+    };
     fits.select(low, i64::from(i32::MIN))
 }
 
@@ -196,7 +234,9 @@ impl<'a> Translator<'a> {
             Entity::Value(value) => value,
             _ => return Err(Error::wrong_type(id, "a pointer")),
         };
-        let Kind::Pointer { class, .. } = value.ty.kind else { return Err(Error::wrong_type(id, "a pointer")) };
+        let Kind::Pointer { class, .. } = value.ty.kind else {
+            return Err(Error::wrong_type(id, "a pointer"));
+        };
         let (root, explicit) = match class {
             StorageClass::StorageBuffer | StorageClass::Uniform => (Root::Memory(Space::Buffer), true),
             StorageClass::PhysicalStorageBuffer => (Root::Memory(Space::Physical), true),
@@ -217,7 +257,9 @@ impl<'a> Translator<'a> {
         address: &[Scalar<'a>],
         explicit: bool,
     ) -> Result<Pointer<'a>> {
-        let Kind::Pointer { pointee, .. } = ty.kind else { return Err(Problem::Mismatch.into()) };
+        let Kind::Pointer { pointee, .. } = ty.kind else {
+            return Err(Problem::Mismatch.into());
+        };
         let pointee = pointee.map(|id| self.ty(id)).transpose()?;
         let (address, layout) = (address.into(), PointeeLayout::new(explicit));
         Ok(Pointer {
@@ -252,7 +294,10 @@ impl<'a> Translator<'a> {
             }
             Op::Bitcast => return self.bitcast(instruction),
             Op::ConvertUToPtr => self.integer(operands[0])?.resize(Type::I64, false),
-            Op::ConvertPtrToU => self.pointer(operands[0])?.offset().resize(self.result_component(instruction)?, false),
+            Op::ConvertPtrToU => self
+                .pointer(operands[0])?
+                .offset()
+                .resize(self.result_component(instruction)?, false),
             Op::PtrEqual | Op::PtrNotEqual => {
                 let (a, b) = (self.value(operands[0])?, self.value(operands[1])?);
                 require_fit(matches!(a.ty.kind, Kind::Pointer { .. }) && a.len() == b.len())?;
@@ -265,10 +310,12 @@ impl<'a> Translator<'a> {
                 let elements = (a.offset() - b.offset()).binary(BinaryOp::SDiv, i64::from(element_stride(&a, None)));
                 elements.resize(self.result_component(instruction)?, true)
             }
-            Op::ArrayLength => self.array_length(None, operands)?.resize(self.result_component(instruction)?, false),
-            Op::UntypedArrayLengthKHR => {
-                self.array_length(Some(operands[0]), &operands[1..])?.resize(self.result_component(instruction)?, false)
-            }
+            Op::ArrayLength => self
+                .array_length(None, operands)?
+                .resize(self.result_component(instruction)?, false),
+            Op::UntypedArrayLengthKHR => self
+                .array_length(Some(operands[0]), &operands[1..])?
+                .resize(self.result_component(instruction)?, false),
             _ => return Ok(false),
         };
         self.define(instruction, &[scalar])
@@ -276,7 +323,10 @@ impl<'a> Translator<'a> {
 
     /// What `pointer` is taken to point to: the type `given`, or else its own pointee.
     fn pointee(&self, pointer: &Pointer, given: Option<Id>) -> Result<Ty> {
-        given.map_or_else(|| pointer.pointee.clone().ok_or_else(|| Problem::Mismatch.into()), |id| self.ty(id))
+        given.map_or_else(
+            || pointer.pointee.clone().ok_or_else(|| Problem::Mismatch.into()),
+            |id| self.ty(id),
+        )
     }
 
     /// `operands` are the base, the element if `has_element`, and the indices.
@@ -316,7 +366,10 @@ impl<'a> Translator<'a> {
                 pointer.step_descriptors(element, 1, true);
             }
             Root::Memory(_) => pointer.step(element, element_stride(pointer, Some(pointee)), true),
-            _ => require(element.as_constant() == Some(0), "this pointer is not an element of an array")?,
+            _ => require(
+                element.as_constant() == Some(0),
+                "this pointer is not an element of an array",
+            )?,
         }
         Ok(())
     }
@@ -339,14 +392,18 @@ impl<'a> Translator<'a> {
                 if self.request.options.check {
                     self.charge(pointer.indices.len() as u32)?;
                     let length = (*shape != Shape::RuntimeArray).then_some(*length);
-                    pointer.indices.extend(self.checked_index(pointer, index, stride, length));
+                    pointer
+                        .indices
+                        .extend(self.checked_index(pointer, index, stride, length));
                 }
                 pointer.enter_element(index, stride, *length);
                 pointer.layout = layout;
                 Ok(element.clone())
             }
             Kind::Struct(members) => {
-                let member = usize::try_from(self.constant(index)?).ok().and_then(|index| members.get(index));
+                let member = usize::try_from(self.constant(index)?)
+                    .ok()
+                    .and_then(|index| members.get(index));
                 let member = member.ok_or_else(|| Error::invalid("an index is outside its struct"))?;
                 let (offset, layout) = pointer.layout.member(member)?;
                 pointer.advance(offset);
@@ -354,7 +411,9 @@ impl<'a> Translator<'a> {
                 pointer.flags |= access_flags(&member.decorations);
                 Ok(member.ty.clone())
             }
-            _ => Err(Error::invalid("an access chain has more indices than its base has levels")),
+            _ => Err(Error::invalid(
+                "an access chain has more indices than its base has levels",
+            )),
         }
     }
 
@@ -367,11 +426,19 @@ impl<'a> Translator<'a> {
         length: Option<u32>,
     ) -> Option<CheckedIndex<'a>> {
         match (length, pointer.root) {
-            (Some(length), _) => Some(CheckedIndex { index, limit: length, length: self.emitter.int(length) }),
+            (Some(length), _) => Some(CheckedIndex {
+                index,
+                limit: length,
+                length: self.emitter.int(length),
+            }),
             // An index that gives an offset is judged by that, which makes the more exact report.
             (None, Root::Memory(Space::Buffer)) => {
                 let limit = (OUTSIDE / stride.max(1)).min(1 << 31);
-                Some(CheckedIndex { index, limit, length: self.elements_from(pointer, pointer.offset(), stride) })
+                Some(CheckedIndex {
+                    index,
+                    limit,
+                    length: self.elements_from(pointer, pointer.offset(), stride),
+                })
             }
             (None, _) => None,
         }
@@ -387,7 +454,13 @@ impl<'a> Translator<'a> {
         let (source, ty) = (instruction.operands[0], self.ty(instruction.ty)?);
         if let (Entity::Pointer(pointer), Kind::Pointer { .. }) = (self.entity(source)?, &ty.kind) {
             let cast = self.new_pointer(ty, pointer.root, &pointer.address, pointer.layout.explicit)?;
-            return self.define_pointer(instruction, Pointer { flags: pointer.flags, ..cast });
+            return self.define_pointer(
+                instruction,
+                Pointer {
+                    flags: pointer.flags,
+                    ..cast
+                },
+            );
         }
         let value = self.value(source)?;
         let is_plain = |ty: &TypeInfo| ty.component().is_some() || matches!(ty.kind, Kind::Pointer { .. });
@@ -401,8 +474,9 @@ impl<'a> Translator<'a> {
         let (Root::Memory(Space::Buffer), Kind::Struct(members)) = (pointer.root, &block.kind) else {
             return Err(Error::wrong_type(operands[0], "a pointer to a buffer's block"));
         };
-        let member =
-            members.get(operands[1] as usize).ok_or_else(|| Error::invalid("an index is outside its struct"))?;
+        let member = members
+            .get(operands[1] as usize)
+            .ok_or_else(|| Error::invalid("an index is outside its struct"))?;
         let (offset, layout) = pointer.layout.member(member)?;
         let start = offset_after(Space::Buffer, pointer.offset(), offset);
         Ok(self.elements_from(&pointer, start, layout.elements(&member.ty)?.0))
@@ -412,12 +486,24 @@ impl<'a> Translator<'a> {
 /// The bytes between neighbouring pointees, for pointer arithmetic.
 fn element_stride(pointer: &Pointer, pointee: Option<&Ty>) -> u32 {
     let pointee = pointee.or(pointer.pointee.as_ref());
-    let packed =
-        |ty: &Ty| ty.component().map_or(ty.size, |(scalar, _)| pointer.layout.scalar_size(scalar) * ty.scalars);
-    pointer.ty.decorations.array_stride.filter(|_| pointer.layout.explicit).or(pointee.map(packed)).unwrap_or(1)
+    let packed = |ty: &Ty| {
+        ty.component()
+            .map_or(ty.size, |(scalar, _)| pointer.layout.scalar_size(scalar) * ty.scalars)
+    };
+    pointer
+        .ty
+        .decorations
+        .array_stride
+        .filter(|_| pointer.layout.explicit)
+        .or(pointee.map(packed))
+        .unwrap_or(1)
 }
 
 /// What the decorations of a variable or member say about accesses to it.
 pub(super) fn access_flags(decorations: &Decorations) -> Flags {
-    if decorations.volatile || decorations.coherent { Flags::VOLATILE } else { Flags::empty() }
+    if decorations.volatile || decorations.coherent {
+        Flags::VOLATILE
+    } else {
+        Flags::empty()
+    }
 }

@@ -30,20 +30,35 @@ impl<'a> Access<'_, 'a> {
     fn descriptor(&mut self, handle: &[Scalar<'a>]) {
         let Translator { emitter, request, .. } = self.translator;
         let &[resource, element, ..] = handle else { return };
-        let declared =
-            resource.as_constant().and_then(|at| emitter.builder().program.resources.get(at as usize).cloned());
+        let declared = resource
+            .as_constant()
+            .and_then(|at| emitter.builder().program.resources.get(at as usize).cloned());
         let binding = declared.and_then(|declared| request.layout.binding(declared.set, declared.binding));
         if let Some(binding) = binding.filter(|binding| !binding.is_inline_block()) {
             let count = emitter.int(binding.count);
-            self.require(element.compare(CompareOp::ULt, count), Check::Descriptor, &[resource, element, count]);
+            self.require(
+                element.compare(CompareOp::ULt, count),
+                Check::Descriptor,
+                &[resource, element, count],
+            );
         }
     }
 
     fn indices(&mut self, pointer: &Pointer<'a>) {
-        let space = if let Root::Memory(space) = pointer.root { Some(space) } else { None };
-        let address = if matches!(space, None | Some(Space::Physical)) { &[][..] } else { &pointer.address };
+        let space = if let Root::Memory(space) = pointer.root {
+            Some(space)
+        } else {
+            None
+        };
+        let address = if matches!(space, None | Some(Space::Physical)) {
+            &[][..]
+        } else {
+            &pointer.address
+        };
         for &CheckedIndex { index, limit, length } in &pointer.indices {
-            let holds = index.resize(index.ty.max(Type::I32), true).compare(CompareOp::ULt, i64::from(limit));
+            let holds = index
+                .resize(index.ty.max(Type::I32), true)
+                .compare(CompareOp::ULt, i64::from(limit));
             let details = [narrowed(index, true), length];
             self.require(holds, Check::Index(space), &[&details, address].concat());
         }
@@ -52,9 +67,17 @@ impl<'a> Access<'_, 'a> {
     fn buffer(&mut self, address: &[Scalar<'a>], places: &[Member]) {
         let first = places.iter().map(|place| place.0).min();
         let end = places.iter().map(|place| place.0.saturating_add(place.1.bytes())).max();
-        let (&[resource, element, offset], Some(first), Some(end)) = (address, first, end) else { return };
-        let size = self.translator.emitter.value(Op::BufferSize, &[resource, element], Type::I32);
-        let (start, bytes) = (offset_after(Space::Buffer, offset, first), size.like(i64::from(end - first)));
+        let (&[resource, element, offset], Some(first), Some(end)) = (address, first, end) else {
+            return;
+        };
+        let size = self
+            .translator
+            .emitter
+            .value(Op::BufferSize, &[resource, element], Type::I32);
+        let (start, bytes) = (
+            offset_after(Space::Buffer, offset, first),
+            size.like(i64::from(end - first)),
+        );
         let room = size - start.binary(BinaryOp::UMin, size);
         self.require(
             bytes.compare(CompareOp::ULe, room),
@@ -66,9 +89,21 @@ impl<'a> Access<'_, 'a> {
     fn texel(&mut self, image: &ImageInst, args: impl Fn(Role) -> Scalars<'a>) {
         let (emitter, handle, level) = (self.translator.emitter, args(Role::Image), args(Role::Lod));
         let query = |kind, level: &[Scalar<'a>], results| {
-            let roles = [Role::Image; 2].into_iter().chain(level.iter().map(|_| Role::Lod)).collect();
-            let op = Op::Image(Box::new(ImageInst { kind, roles, ..image.clone() }));
-            emitter.emit(op, &[&handle, level].concat(), &[Type::I32; 3][..results], Flags::empty())
+            let roles = [Role::Image; 2]
+                .into_iter()
+                .chain(level.iter().map(|_| Role::Lod))
+                .collect();
+            let op = Op::Image(Box::new(ImageInst {
+                kind,
+                roles,
+                ..image.clone()
+            }));
+            emitter.emit(
+                op,
+                &[&handle, level].concat(),
+                &[Type::I32; 3][..results],
+                Flags::empty(),
+            )
         };
         let (mut coordinates, zero, one) = (args(Role::Coordinate), emitter.int(0), emitter.int(1));
         coordinates
@@ -76,7 +111,11 @@ impl<'a> Access<'_, 'a> {
             .zip(args(Role::Offset))
             .for_each(|(coordinate, offset)| *coordinate = *coordinate + offset);
         let (count, is_cube) = (coordinates.len().min(3), image.dimension == Dimension::Cube);
-        let mut limits = query(ImageKind::Size, &level, if is_cube { 2 + usize::from(image.arrayed) } else { count });
+        let mut limits = query(
+            ImageKind::Size,
+            &level,
+            if is_cube { 2 + usize::from(image.arrayed) } else { count },
+        );
         coordinates.resize(3, zero);
         limits.resize(3, one);
         if is_cube {
@@ -84,10 +123,18 @@ impl<'a> Access<'_, 'a> {
         }
         let counted =
             |index: &[Scalar<'a>], kind| index.first().map_or([zero, one], |&at| [at, query(kind, &[], 1)[0]]);
-        let (level, sample) = (counted(&level, ImageKind::Levels), counted(&args(Role::Sample), ImageKind::Samples));
-        let pairs = coordinates.iter().zip(&limits).map(|(&at, &limit)| [at, limit]).chain([level, sample]);
-        let holds =
-            pairs.fold(emitter.constant(Type::Bool, 1), |all, [at, limit]| all & at.compare(CompareOp::ULt, limit));
+        let (level, sample) = (
+            counted(&level, ImageKind::Levels),
+            counted(&args(Role::Sample), ImageKind::Samples),
+        );
+        let pairs = coordinates
+            .iter()
+            .zip(&limits)
+            .map(|(&at, &limit)| [at, limit])
+            .chain([level, sample]);
+        let holds = pairs.fold(emitter.constant(Type::Bool, 1), |all, [at, limit]| {
+            all & at.compare(CompareOp::ULt, limit)
+        });
         let details = [&handle[..], &coordinates, &limits, &level, &sample].concat();
         self.require(holds, Check::Texel(count as u32), &details);
     }
@@ -95,7 +142,11 @@ impl<'a> Access<'_, 'a> {
 
 impl<'a> Translator<'a> {
     fn checks(&self, action: Action) -> Option<Access<'_, 'a>> {
-        self.request.options.check.then(|| Access { translator: self, action, inside: self.always() })
+        self.request.options.check.then(|| Access {
+            translator: self,
+            action,
+            inside: self.always(),
+        })
     }
 
     fn always(&self) -> Scalar<'a> {
@@ -114,7 +165,12 @@ impl<'a> Translator<'a> {
             Root::Memory(Space::Shared) if self.info.stage == ShaderStage::Compute => {
                 for &(offset, ty, _) in places {
                     let bytes = pointer.layout.scalar_size(ty);
-                    self.probe(Check::Shared(bytes), action, access.inside, &[pointer.offset() + i64::from(offset)]);
+                    self.probe(
+                        Check::Shared(bytes),
+                        action,
+                        access.inside,
+                        &[pointer.offset() + i64::from(offset)],
+                    );
                 }
             }
             _ => {}
@@ -136,7 +192,13 @@ impl<'a> Translator<'a> {
         };
         let Some(mut access) = self.checks(action) else { return };
         let with_role = |role| -> Scalars<'a> {
-            image.roles.iter().zip(args).filter(|(each, _)| **each == role).map(|(_, &arg)| arg).collect()
+            image
+                .roles
+                .iter()
+                .zip(args)
+                .filter(|(each, _)| **each == role)
+                .map(|(_, &arg)| arg)
+                .collect()
         };
         access.descriptor(&with_role(Role::Image));
         access.descriptor(&with_role(Role::Sampler));
@@ -149,7 +211,11 @@ impl<'a> Translator<'a> {
     pub(super) fn check_barrier(&self, of_workgroup: bool) {
         if self.request.options.check && self.info.stage == ShaderStage::Compute {
             let subgroup = (!of_workgroup).then(|| self.system(SystemValue::SubgroupId));
-            let check = if of_workgroup { Check::Barrier } else { Check::SubgroupBarrier };
+            let check = if of_workgroup {
+                Check::Barrier
+            } else {
+                Check::SubgroupBarrier
+            };
             self.probe(check, Action::Read, self.always(), subgroup.as_slice());
         }
     }
@@ -160,11 +226,20 @@ impl<'a> Translator<'a> {
         }
         let index = {
             let mut builder = self.emitter.builder();
-            let probe = Probe { check, action, word: self.word, position: builder.position };
+            let probe = Probe {
+                check,
+                action,
+                word: self.word,
+                position: builder.position,
+            };
             builder.program.probes.push(probe);
             builder.program.probes.len() as u32 - 1
         };
-        let results: &[Type] = if matches!(check, Check::Address(_)) { &[Type::I64] } else { &[] };
+        let results: &[Type] = if matches!(check, Check::Address(_)) {
+            &[Type::I64]
+        } else {
+            &[]
+        };
         let args = [&[when][..], &self.invocation(), details].concat();
         self.emitter.emit(Op::Probe(index), &args, results, Flags::empty())
     }

@@ -47,7 +47,11 @@ impl Emitter {
     }
 
     pub fn constant(&self, ty: Type, bits: u64) -> Scalar<'_> {
-        Scalar { emitter: self, value: self.builder().program.constant(ty, bits), ty }
+        Scalar {
+            emitter: self,
+            value: self.builder().program.constant(ty, bits),
+            ty,
+        }
     }
 
     pub fn int(&self, value: u32) -> Scalar<'_> {
@@ -55,7 +59,11 @@ impl Emitter {
     }
 
     pub fn fresh(&self, ty: Type) -> Scalar<'_> {
-        Scalar { emitter: self, value: self.builder().fresh(ty), ty }
+        Scalar {
+            emitter: self,
+            value: self.builder().fresh(ty),
+            ty,
+        }
     }
 
     /// Gives `build` the arguments of an instruction, if that is well typed.
@@ -83,10 +91,18 @@ impl Emitter {
     }
 
     pub fn emit(&self, op: Op, args: &[Scalar], types: &[Type], flags: Flags) -> Scalars<'_> {
-        match self.checked(op, args, types, flags, |builder, op, args| builder.emit(op, args, types)) {
-            Some(results) => {
-                results.iter().zip(types).map(|(&value, &ty)| Scalar { emitter: self, value, ty }).collect()
-            }
+        match self.checked(op, args, types, flags, |builder, op, args| {
+            builder.emit(op, args, types)
+        }) {
+            Some(results) => results
+                .iter()
+                .zip(types)
+                .map(|(&value, &ty)| Scalar {
+                    emitter: self,
+                    value,
+                    ty,
+                })
+                .collect(),
             None => types.iter().map(|&ty| self.constant(ty, 0)).collect(),
         }
     }
@@ -94,7 +110,14 @@ impl Emitter {
     /// As `emit`, for one result.
     pub fn single(&self, op: Op, args: &[Scalar], ty: Type, flags: Flags) -> Scalar<'_> {
         let value = self.checked(op, args, &[ty], flags, |builder, op, args| builder.value(op, args, ty));
-        value.map_or_else(|| self.constant(ty, 0), |value| Scalar { emitter: self, value, ty })
+        value.map_or_else(
+            || self.constant(ty, 0),
+            |value| Scalar {
+                emitter: self,
+                value,
+                ty,
+            },
+        )
     }
 
     /// An instruction with one result. Float arithmetic gets the flags and the rounding of its width.
@@ -120,7 +143,11 @@ impl Emitter {
 
     /// The flags of an atomic operation on a type.
     pub fn atomic_flags(&self, ty: Option<Type>) -> Flags {
-        if ty.is_some_and(|ty| self.controls.get().flushes(ty)) { Flags::FLUSH } else { Flags::empty() }
+        if ty.is_some_and(|ty| self.controls.get().flushes(ty)) {
+            Flags::FLUSH
+        } else {
+            Flags::empty()
+        }
     }
 
     /// Runs `build` with every float operation rounded as it is written.
@@ -135,7 +162,9 @@ impl Emitter {
 
 /// The integer type of a width.
 pub(super) fn int_type(bits: u32) -> Option<Type> {
-    [Type::I8, Type::I16, Type::I32, Type::I64].into_iter().find(|ty| ty.bits() == bits)
+    [Type::I8, Type::I16, Type::I32, Type::I64]
+        .into_iter()
+        .find(|ty| ty.bits() == bits)
 }
 
 #[derive(Clone, Copy)]
@@ -200,20 +229,36 @@ impl<'a> Scalar<'a> {
     }
 
     pub fn compare(self, op: CompareOp, other: impl Side<'a>) -> Self {
-        self.emitter.value(Op::Compare(op), &[self, other.beside(self)], Type::Bool)
+        self.emitter
+            .value(Op::Compare(op), &[self, other.beside(self)], Type::Bool)
     }
 
     pub fn equals(self, other: impl Side<'a>) -> Self {
-        self.compare(if self.ty.is_float() { CompareOp::FEq } else { CompareOp::IEq }, other)
+        self.compare(
+            if self.ty.is_float() {
+                CompareOp::FEq
+            } else {
+                CompareOp::IEq
+            },
+            other,
+        )
     }
 
     /// Integers are taken as signed.
     pub fn less(self, other: impl Side<'a>) -> Self {
-        self.compare(if self.ty.is_float() { CompareOp::FLt } else { CompareOp::SLt }, other)
+        self.compare(
+            if self.ty.is_float() {
+                CompareOp::FLt
+            } else {
+                CompareOp::SLt
+            },
+            other,
+        )
     }
 
     pub fn select(self, if_true: Self, if_false: impl Side<'a>) -> Self {
-        self.emitter.value(Op::Select, &[self, if_true, if_false.beside(if_true)], if_true.ty)
+        self.emitter
+            .value(Op::Select, &[self, if_true, if_false.beside(if_true)], if_true.ty)
     }
 
     /// `self * factor + addend`, fused unless that is forbidden.
@@ -226,8 +271,11 @@ impl<'a> Scalar<'a> {
 
     /// Integers are taken as signed.
     pub fn clamp(self, low: impl Side<'a>, high: impl Side<'a>) -> Self {
-        let (max, min) =
-            if self.ty.is_float() { (BinaryOp::FMax, BinaryOp::FMin) } else { (BinaryOp::SMax, BinaryOp::SMin) };
+        let (max, min) = if self.ty.is_float() {
+            (BinaryOp::FMax, BinaryOp::FMin)
+        } else {
+            (BinaryOp::SMax, BinaryOp::SMin)
+        };
         self.binary(max, low).binary(min, high)
     }
 
@@ -252,7 +300,11 @@ impl<'a> Scalar<'a> {
 
     /// A half as a float, in which longer formulas are evaluated. Other types stay.
     pub fn widen(self) -> Self {
-        if self.ty == Type::F16 { self.resize(Type::F32, true) } else { self }
+        if self.ty == Type::F16 {
+            self.resize(Type::F32, true)
+        } else {
+            self
+        }
     }
 
     /// The low and high words of an `I64`.
@@ -302,6 +354,10 @@ impl std::ops::Neg for Scalar<'_> {
     type Output = Self;
 
     fn neg(self) -> Self {
-        self.unary(if self.ty.is_float() { UnaryOp::FNeg } else { UnaryOp::INeg })
+        self.unary(if self.ty.is_float() {
+            UnaryOp::FNeg
+        } else {
+            UnaryOp::INeg
+        })
     }
 }

@@ -29,7 +29,14 @@ impl<'a> Translator<'a> {
             Op::BeginInvocationInterlockEXT | Op::EndInvocationInterlockEXT => {
                 self.require_stage(ShaderStage::Fragment)?;
                 let begins = instruction.op == Op::BeginInvocationInterlockEXT;
-                self.emitter.effect(if begins { ir::Op::BeginInterlock } else { ir::Op::EndInterlock }, &[]);
+                self.emitter.effect(
+                    if begins {
+                        ir::Op::BeginInterlock
+                    } else {
+                        ir::Op::EndInterlock
+                    },
+                    &[],
+                );
             }
             Op::EmitVertex | Op::EmitStreamVertex => {
                 let stream = self.stream(operands)?;

@@ -42,7 +42,10 @@ impl<'a> Translator<'a> {
                 | GroupNonUniformQuadAllKHR
                 | GroupNonUniformQuadAnyKHR
         );
-        let args = instruction.operands.get(usize::from(!has_no_scope)..).unwrap_or_default();
+        let args = instruction
+            .operands
+            .get(usize::from(!has_no_scope)..)
+            .unwrap_or_default();
         let one = |scalar| Scalars::from_slice(&[scalar]);
         let scalars = match op {
             GroupNonUniformElect => one(self.emitter.value(ir::Op::Elect, &[], Type::Bool)),
@@ -86,13 +89,14 @@ impl<'a> Translator<'a> {
                 Scalars::from([low, high, low.like(0), low.like(0)])
             }
             GroupNonUniformInverseBallot | GroupNonUniformBallotBitExtract => {
-                let index =
-                    args.get(1).map_or(Ok(self.system(SystemValue::SubgroupInvocation)), |&id| self.integer(id))?;
+                let index = args
+                    .get(1)
+                    .map_or(Ok(self.system(SystemValue::SubgroupInvocation)), |&id| self.integer(id))?;
                 one(!(self.ballot(args[0])? >> index & 1).equals(0))
             }
-            GroupNonUniformBallotBitCount | GroupNonUniformBallotFindLSB | GroupNonUniformBallotFindMSB => {
-                one(self.count_ballot(op, args)?.resize(self.result_component(instruction)?, true))
-            }
+            GroupNonUniformBallotBitCount | GroupNonUniformBallotFindLSB | GroupNonUniformBallotFindMSB => one(self
+                .count_ballot(op, args)?
+                .resize(self.result_component(instruction)?, true)),
             _ => {
                 let Some(combine) = combiner(op) else { return Ok(false) };
                 let scan = self.scan(args[0], args.get(2))?;
@@ -106,12 +110,17 @@ impl<'a> Translator<'a> {
     fn each(&mut self, op: ir::Op, id: Id, second: Option<Scalar<'a>>) -> Result<Scalars<'a>> {
         let value = self.numeric(id)?;
         let args = |first| [first].into_iter().chain(second).collect::<Scalars>();
-        Ok(value.iter().map(|&scalar| self.emitter.value(op.clone(), &args(scalar), scalar.ty)).collect())
+        Ok(value
+            .iter()
+            .map(|&scalar| self.emitter.value(op.clone(), &args(scalar), scalar.ty))
+            .collect())
     }
 
     fn shuffle_source(&mut self, op: Op, args: &[Id]) -> Result<Scalar<'a>> {
-        let (operand, own) =
-            (self.integer(args[1])?.resize(Type::I32, false), self.system(SystemValue::SubgroupInvocation));
+        let (operand, own) = (
+            self.integer(args[1])?.resize(Type::I32, false),
+            self.system(SystemValue::SubgroupInvocation),
+        );
         Ok(match (op, args.get(2)) {
             (Op::GroupNonUniformShuffleXor, _) => own ^ operand,
             (Op::GroupNonUniformShuffleUp, _) => own - operand,

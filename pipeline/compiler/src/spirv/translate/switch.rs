@@ -28,7 +28,9 @@ fn literals<'a>(switch: &Instruction<'a>, selector: Type) -> Result<impl Iterato
         return Err(Problem::TooFewOperands(switch.operands.len()).into());
     }
     let literal = |words: &[u32]| words.iter().rev().fold(0, |bits, &word| bits << 32 | i64::from(word));
-    Ok(words.chunks(width + 1).map(move |case| (literal(&case[..width]), case[width])))
+    Ok(words
+        .chunks(width + 1)
+        .map(move |case| (literal(&case[..width]), case[width])))
 }
 
 impl<'a> Translator<'a> {
@@ -48,7 +50,10 @@ impl<'a> Translator<'a> {
                 && let Some(next) = self.falls_into(frame, block, &by_block)?
             {
                 cases[index].next = Some(next);
-                require(!std::mem::replace(&mut cases[next].is_fallen_into, true), "two cases fall into one")?;
+                require(
+                    !std::mem::replace(&mut cases[next].is_fallen_into, true),
+                    "two cases fall into one",
+                )?;
             }
         }
         let mut visited = 0;
@@ -69,9 +74,20 @@ impl<'a> Translator<'a> {
                     }
                     None => this.follow(frame, Step::Next(case.block), Some(merge)),
                 })?;
-                fallen = if is_done(&then.exit) { condition } else { condition.like(0) };
+                fallen = if is_done(&then.exit) {
+                    condition
+                } else {
+                    condition.like(0)
+                };
                 reaches_merge |= case.next.is_none() && is_done(&then.exit);
-                self.push_if(condition, then, Block { nodes: Vec::new(), exit: done() });
+                self.push_if(
+                    condition,
+                    then,
+                    Block {
+                        nodes: Vec::new(),
+                        exit: done(),
+                    },
+                );
             }
         }
         require(visited == cases.len(), "cases fall into each other")?;
@@ -86,7 +102,12 @@ impl<'a> Translator<'a> {
         let mut add = |block, condition| {
             let index = *by_block.entry(block).or_insert(cases.len());
             if index == cases.len() {
-                cases.push(Case { block, condition: never, next: None, is_fallen_into: false });
+                cases.push(Case {
+                    block,
+                    condition: never,
+                    next: None,
+                    is_fallen_into: false,
+                });
             }
             cases[index].condition = cases[index].condition | condition;
         };

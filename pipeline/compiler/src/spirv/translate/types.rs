@@ -83,11 +83,20 @@ impl Kind {
     fn own_scalars(&self) -> &[Type] {
         match self {
             Kind::Scalar { ty, .. } => std::slice::from_ref(ty),
-            Kind::Pointer { class: StorageClass::PhysicalStorageBuffer, .. } => &[Type::I64],
-            Kind::Pointer { class: StorageClass::StorageBuffer | StorageClass::Uniform, .. } => &[Type::I32; 3],
-            Kind::Pointer { class: StorageClass::UniformConstant, .. } | Kind::Image(_) | Kind::Sampler => {
-                &[Type::I32; 2]
+            Kind::Pointer {
+                class: StorageClass::PhysicalStorageBuffer,
+                ..
+            } => &[Type::I64],
+            Kind::Pointer {
+                class: StorageClass::StorageBuffer | StorageClass::Uniform,
+                ..
+            } => &[Type::I32; 3],
+            Kind::Pointer {
+                class: StorageClass::UniformConstant,
+                ..
             }
+            | Kind::Image(_)
+            | Kind::Sampler => &[Type::I32; 2],
             Kind::Pointer { .. } => &[Type::I32],
             Kind::SampledImage(_) => &[Type::I32; 4],
             Kind::Void | Kind::Sequence { .. } | Kind::Struct(_) => &[],
@@ -110,8 +119,16 @@ impl TypeInfo {
         let alignment = own.first().map_or(4, |&ty| natural_size(ty));
         let scalars = own.len() as u32;
         let (size, scalar_types) = (scalars * alignment, OnceCell::new());
-        let mut info =
-            Self { kind, decorations, scalars, weight: scalars.max(1), size, alignment, depth: 0, scalar_types };
+        let mut info = Self {
+            kind,
+            decorations,
+            scalars,
+            weight: scalars.max(1),
+            size,
+            alignment,
+            depth: 0,
+            scalar_types,
+        };
         match &mut info.kind {
             Kind::Sequence { element, length, .. } => {
                 info.scalars = element.scalars.saturating_mul(*length);
@@ -161,7 +178,11 @@ impl TypeInfo {
     pub fn component(&self) -> Option<(Type, bool)> {
         match &self.kind {
             Kind::Scalar { ty, signed } => Some((*ty, *signed)),
-            Kind::Sequence { shape: Shape::Vector | Shape::Matrix, element, .. } => element.component(),
+            Kind::Sequence {
+                shape: Shape::Vector | Shape::Matrix,
+                element,
+                ..
+            } => element.component(),
             _ => None,
         }
     }
@@ -169,9 +190,11 @@ impl TypeInfo {
     /// The rows and columns of a matrix.
     pub fn matrix_shape(&self) -> Option<(usize, usize)> {
         match &self.kind {
-            Kind::Sequence { shape: Shape::Matrix, element, length } => {
-                Some((element.scalars as usize, *length as usize))
-            }
+            Kind::Sequence {
+                shape: Shape::Matrix,
+                element,
+                length,
+            } => Some((element.scalars as usize, *length as usize)),
             _ => None,
         }
     }
@@ -179,7 +202,11 @@ impl TypeInfo {
     /// The element of an array, with or without a length.
     pub fn array_element(&self) -> Option<&Ty> {
         match &self.kind {
-            Kind::Sequence { shape: Shape::Array | Shape::RuntimeArray, element, .. } => Some(element),
+            Kind::Sequence {
+                shape: Shape::Array | Shape::RuntimeArray,
+                element,
+                ..
+            } => Some(element),
             _ => None,
         }
     }
@@ -187,7 +214,11 @@ impl TypeInfo {
     /// What is inside all levels of arrays, and how many of those there are.
     pub fn innermost(&self) -> (&TypeInfo, u32) {
         match &self.kind {
-            Kind::Sequence { shape: Shape::Array | Shape::RuntimeArray, element, length } => {
+            Kind::Sequence {
+                shape: Shape::Array | Shape::RuntimeArray,
+                element,
+                length,
+            } => {
                 let (inner, count) = element.innermost();
                 (inner, count.saturating_mul(*length))
             }
@@ -205,9 +236,9 @@ impl TypeInfo {
             Kind::Sequence { element, length, .. } if index < *length => {
                 Some((element, index as usize * element.scalars as usize))
             }
-            Kind::Struct(members) => {
-                members.get(index as usize).map(|member| (&member.ty, member.first_scalar as usize))
-            }
+            Kind::Struct(members) => members
+                .get(index as usize)
+                .map(|member| (&member.ty, member.first_scalar as usize)),
             _ => None,
         };
         part.ok_or_else(|| Error::invalid("an index is outside its composite"))
@@ -226,44 +257,73 @@ impl Translator<'_> {
         let operands = instruction.operands;
         let unsupported_width = || Error::unsupported("a scalar of width", operands[0]);
         Ok(match instruction.op {
-            Op::TypeBool => Kind::Scalar { ty: Type::Bool, signed: false },
-            Op::TypeInt => {
-                Kind::Scalar { ty: int_type(operands[0]).ok_or_else(unsupported_width)?, signed: operands[1] != 0 }
-            }
+            Op::TypeBool => Kind::Scalar {
+                ty: Type::Bool,
+                signed: false,
+            },
+            Op::TypeInt => Kind::Scalar {
+                ty: int_type(operands[0]).ok_or_else(unsupported_width)?,
+                signed: operands[1] != 0,
+            },
             Op::TypeFloat => {
-                let ty = [Type::F16, Type::F32, Type::F64].into_iter().find(|ty| ty.bits() == operands[0]);
-                Kind::Scalar { ty: ty.ok_or_else(unsupported_width)?, signed: true }
+                let ty = [Type::F16, Type::F32, Type::F64]
+                    .into_iter()
+                    .find(|ty| ty.bits() == operands[0]);
+                Kind::Scalar {
+                    ty: ty.ok_or_else(unsupported_width)?,
+                    signed: true,
+                }
             }
             Op::TypeVector | Op::TypeMatrix => {
                 let (element, length) = (self.ty(operands[0])?, operands[1]);
-                require((2..=4).contains(&length), "a vector or matrix must have 2 to 4 components or columns")?;
+                require(
+                    (2..=4).contains(&length),
+                    "a vector or matrix must have 2 to 4 components or columns",
+                )?;
                 let shape = match (instruction.op, &element.kind) {
                     (Op::TypeVector, Kind::Scalar { .. }) => Shape::Vector,
                     (Op::TypeVector, _) => return Err(Error::wrong_type(operands[0], "a scalar type")),
-                    (_, Kind::Sequence { shape: Shape::Vector, .. }) => Shape::Matrix,
+                    (
+                        _,
+                        Kind::Sequence {
+                            shape: Shape::Vector, ..
+                        },
+                    ) => Shape::Matrix,
                     _ => return Err(Error::wrong_type(operands[0], "a vector type")),
                 };
                 Kind::Sequence { shape, element, length }
             }
             Op::TypeArray => {
                 let length = u32::try_from(self.constant(operands[1])?).unwrap_or(u32::MAX);
-                Kind::Sequence { shape: Shape::Array, element: self.ty(operands[0])?, length }
+                Kind::Sequence {
+                    shape: Shape::Array,
+                    element: self.ty(operands[0])?,
+                    length,
+                }
             }
-            Op::TypeRuntimeArray => {
-                Kind::Sequence { shape: Shape::RuntimeArray, element: self.ty(operands[0])?, length: 0 }
-            }
+            Op::TypeRuntimeArray => Kind::Sequence {
+                shape: Shape::RuntimeArray,
+                element: self.ty(operands[0])?,
+                length: 0,
+            },
             Op::TypeStruct => {
                 let member = |(&id, index)| {
                     let decorations = *self.module.decorations.of_member(instruction.result, index);
-                    Ok(Member { ty: self.ty(id)?, first_scalar: 0, natural_offset: 0, decorations })
+                    Ok(Member {
+                        ty: self.ty(id)?,
+                        first_scalar: 0,
+                        natural_offset: 0,
+                        decorations,
+                    })
                 };
                 require(operands.len() < 1 << 14, "a struct has more than 16383 members")?;
                 self.charge(operands.len() as u32)?;
                 Kind::Struct(operands.iter().zip(0..).map(member).collect::<Result<_>>()?)
             }
-            Op::TypePointer | Op::TypeUntypedPointerKHR => {
-                Kind::Pointer { class: storage_class(operands[0])?, pointee: operands.get(1).copied() }
-            }
+            Op::TypePointer | Op::TypeUntypedPointerKHR => Kind::Pointer {
+                class: storage_class(operands[0])?,
+                pointee: operands.get(1).copied(),
+            },
             Op::TypeImage => Kind::Image(self.image_type(operands)?),
             Op::TypeSampler => Kind::Sampler,
             Op::TypeSampledImage => match self.ty(operands[0])?.kind {
@@ -294,10 +354,19 @@ impl Translator<'_> {
         // The descriptor tells the format.
         spirv::ImageFormat::from_u32(operands[6]).ok_or_else(|| Error::unsupported("image format", operands[6]))?;
         let (arrayed, multisampled) = (operands[3] != 0, operands[4] != 0);
-        require(!arrayed || !matches!(dimension, Dimension::D3 | Dimension::Buffer), "this image cannot have layers")?;
+        require(
+            !arrayed || !matches!(dimension, Dimension::D3 | Dimension::Buffer),
+            "this image cannot have layers",
+        )?;
         let flat = matches!(dimension, Dimension::D2 | Dimension::Subpass);
         require(!multisampled || flat, "only a 2D image can be multisampled")?;
-        Ok(ImageType { dimension, arrayed, multisampled, texel, signed })
+        Ok(ImageType {
+            dimension,
+            arrayed,
+            multisampled,
+            texel,
+            signed,
+        })
     }
 }
 

@@ -17,7 +17,10 @@ pub(super) fn is_variable(instruction: &Instruction) -> bool {
 }
 
 pub(super) fn initialiser(variable: &Instruction) -> Option<Id> {
-    variable.operands.get(if variable.op == Op::Variable { 1 } else { 2 }).copied()
+    variable
+        .operands
+        .get(if variable.op == Op::Variable { 1 } else { 2 })
+        .copied()
 }
 
 /// The descriptor types that can stand behind a resource.
@@ -53,7 +56,11 @@ fn explicit_size(ty: &TypeInfo, matrix_stride: u32, row_major: bool) -> u64 {
         }
         Kind::Struct(members) => members.iter().fold(0, |end, member| {
             let decorations = &member.decorations;
-            let size = explicit_size(&member.ty, decorations.matrix_stride.unwrap_or(0), decorations.row_major);
+            let size = explicit_size(
+                &member.ty,
+                decorations.matrix_stride.unwrap_or(0),
+                decorations.row_major,
+            );
             end.max(size.saturating_add(decorations.offset.unwrap_or(0).into()))
         }),
         _ => ty.size.into(),
@@ -66,18 +73,31 @@ impl<'a> Translator<'a> {
         let Kind::Pointer { class, pointee } = self.ty(variable.ty)?.kind else {
             return Err(Error::wrong_type(variable.ty, "a pointer type"));
         };
-        require(class as u32 == variable.operands[0], "the storage class differs from that of the pointer type")?;
-        let data = if variable.op == Op::Variable { pointee } else { variable.operands.get(1).copied() };
+        require(
+            class as u32 == variable.operands[0],
+            "the storage class differs from that of the pointer type",
+        )?;
+        let data = if variable.op == Op::Variable {
+            pointee
+        } else {
+            variable.operands.get(1).copied()
+        };
         // An untyped buffer need not name its data. Its own type then stands in, as a type that is no array.
         Ok((class, self.ty(data.unwrap_or(variable.ty))?))
     }
 
     pub(super) fn declare_global(&mut self, variable: &Instruction) -> Result<()> {
         let (class, _) = self.variable_type(variable)?;
-        require(class != StorageClass::Function, "a Function variable is outside any function")?;
+        require(
+            class != StorageClass::Function,
+            "a Function variable is outside any function",
+        )?;
         if let Some(id) = initialiser(variable) {
             let position = self.module.position(id)?;
-            require(position < self.module.position(variable.result)?, "an initialiser follows its variable")?;
+            require(
+                position < self.module.position(variable.result)?,
+                "an initialiser follows its variable",
+            )?;
             // It has to run before the entry point does.
             if class == StorageClass::Private {
                 return self.private_variable(variable);
@@ -91,7 +111,10 @@ impl<'a> Translator<'a> {
         let (ty, zero) = (self.ty(variable.ty)?, self.emitter.int(0));
         let mut pointer = match class {
             StorageClass::Private => {
-                require(initialiser(variable).is_none(), "a variable is used before it is declared")?;
+                require(
+                    initialiser(variable).is_none(),
+                    "a variable is used before it is declared",
+                )?;
                 return self.private_variable(variable);
             }
             StorageClass::Input | StorageClass::Output => {
@@ -100,7 +123,12 @@ impl<'a> Translator<'a> {
             }
             StorageClass::Workgroup => {
                 let offset = self.shared_memory(variable, &data)?;
-                self.new_pointer(ty, Root::Memory(Space::Shared), &[self.emitter.int(offset)], data.is_block())?
+                self.new_pointer(
+                    ty,
+                    Root::Memory(Space::Shared),
+                    &[self.emitter.int(offset)],
+                    data.is_block(),
+                )?
             }
             StorageClass::PushConstant => self.new_pointer(ty, Root::Memory(Space::PushConstant), &[zero], true)?,
             StorageClass::UniformConstant | StorageClass::Uniform | StorageClass::StorageBuffer => {
@@ -115,10 +143,15 @@ impl<'a> Translator<'a> {
     /// A `Function` or `Private` variable.
     pub(super) fn private_variable(&mut self, variable: &Instruction) -> Result<()> {
         let (class, data) = self.variable_type(variable)?;
-        require(matches!(class, StorageClass::Function | StorageClass::Private), "a global variable is in a function")?;
+        require(
+            matches!(class, StorageClass::Function | StorageClass::Private),
+            "a global variable is in a function",
+        )?;
         let root = Root::Memory(Space::Private(self.private_memory(variable.result, &data)?));
         let pointer = self.new_pointer(self.ty(variable.ty)?, root, &[self.emitter.int(0)], false)?;
-        initialiser(variable).map(|id| self.store_id(&pointer, id)).transpose()?;
+        initialiser(variable)
+            .map(|id| self.store_id(&pointer, id))
+            .transpose()?;
         self.define_pointer(variable, pointer).map(drop)
     }
 
@@ -126,7 +159,11 @@ impl<'a> Translator<'a> {
     pub(super) fn private_memory(&mut self, owner: Id, ty: &TypeInfo) -> Result<Variable> {
         Limit::PrivateMemory.check(ty.size.into())?;
         let new = || self.emitter.builder().program.new_variable(ty.size);
-        Ok(if is_bulk(ty) { *self.large_variables.entry(owner).or_insert_with(new) } else { new() })
+        Ok(if is_bulk(ty) {
+            *self.large_variables.entry(owner).or_insert_with(new)
+        } else {
+            new()
+        })
     }
 
     /// Returns the variable's offset. All blocks that are decorated `Aliased` have the same.
@@ -142,7 +179,11 @@ impl<'a> Translator<'a> {
             return Ok(offset);
         }
         let mut size = 0;
-        for other in module.globals().iter().filter(|global| is_variable(global) && is_aliased(global)) {
+        for other in module
+            .globals()
+            .iter()
+            .filter(|global| is_variable(global) && is_aliased(global))
+        {
             if let (StorageClass::Workgroup, data) = self.variable_type(other)? {
                 size = size.max(self.shared_size(&data)?);
                 self.emitter.builder().program.zero_shared |= initialiser(other).is_some();
@@ -153,9 +194,15 @@ impl<'a> Translator<'a> {
     }
 
     fn shared_size(&self, data: &TypeInfo) -> Result<u64> {
-        Limit::InlinedSize.check(data.weight.into()).map_err(|_| Limit::SharedMemory)?;
+        Limit::InlinedSize
+            .check(data.weight.into())
+            .map_err(|_| Limit::SharedMemory)?;
         self.charge(data.weight / 16)?;
-        Ok(if data.is_block() { explicit_size(data, 0, false) } else { data.size.into() })
+        Ok(if data.is_block() {
+            explicit_size(data, 0, false)
+        } else {
+            data.size.into()
+        })
     }
 
     fn allocate_shared(&self, size: u64) -> Result<u32> {
@@ -176,17 +223,33 @@ impl<'a> Translator<'a> {
             }
             (_, Kind::Image(_) | Kind::SampledImage(_)) => ResourceKind::Image,
             (_, Kind::Sampler) => ResourceKind::Sampler,
-            _ => return Err(Error::wrong_type(variable.result, "an image or a sampler, or an array of them")),
+            _ => {
+                return Err(Error::wrong_type(
+                    variable.result,
+                    "an image or a sampler, or an array of them",
+                ));
+            }
         };
         let decorations = self.module.decorations.of(variable.result);
         let (set, binding) = (decorations.set.unwrap_or(0), decorations.binding.unwrap_or(0));
         let fault = |fault| Problem::Binding { set, binding, fault };
-        let found = self.request.layout.binding(set, binding).ok_or(fault("is not in the pipeline layout"))?.ty;
+        let found = self
+            .request
+            .layout
+            .binding(set, binding)
+            .ok_or(fault("is not in the pipeline layout"))?
+            .ty;
         if found != DescriptorType::Mutable && !descriptor_types(kind).contains(&found) {
             return Err(fault("has another descriptor type in the pipeline layout").into());
         }
 
-        let resource = Resource { set, binding, kind, input_attachment: decorations.input_attachment, start: 0 };
+        let resource = Resource {
+            set,
+            binding,
+            kind,
+            input_attachment: decorations.input_attachment,
+            start: 0,
+        };
         let index = self.emitter.builder().program.resources.len() as u32;
         self.emitter.builder().program.resources.push(resource);
         if access_flags(decorations).contains(Flags::VOLATILE) {
