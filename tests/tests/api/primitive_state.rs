@@ -150,6 +150,19 @@ fn a_stipple_repeats_each_bit_by_its_factor() {
         .assert_shows("..11 .... .... ....");
 }
 
+#[test]
+fn a_stipple_counts_from_a_start_outside_the_viewport() {
+    let gpu = Gpu::new();
+    // From either start, the first pixel of the target has bit 9.
+    for start in [-9.0, -1001.0] {
+        Sketch::new(&gpu, &[[start, 0.5], [2000.0, 0.5]])
+            .topology(Topology::LINE_LIST)
+            .with(|state| state.line_mode = LineMode::RECTANGULAR)
+            .with(|state| state.stipple = Some((1, 0b1101 << 9)))
+            .assert_shows("1.11 .... .... ....");
+    }
+}
+
 fn rectangle(x: i32, y: i32, width: u32, height: u32) -> vk::Rect2D {
     vk::Rect2D {
         offset: vk::Offset2D { x, y },

@@ -16,7 +16,7 @@ use pipeline::vertex::Outcode;
 use pipeline::vertex::layout::POSITION;
 use smallvec::SmallVec;
 
-use super::figures::{Corner, Pen, line_margin};
+use super::figures::{Corner, Pen};
 use crate::render::link::{Program, Rasterizer};
 use crate::render::queue::QueuedDraw;
 use crate::render::source::{Stream, Vertex};
@@ -284,12 +284,6 @@ impl<'a> Clipper<'a> {
             );
             along(scale, offset - f64::from(low));
             along(-scale, f64::from(high) - offset);
-            // A stippled line costs a record for each dash, so lines end as soon as their ends are out of sight.
-            if matches!(self.figure, Figure::Line | Figure::SmoothLine) {
-                let reach = scale.abs() + line_margin(self.program.raster.line_width) as f64;
-                along(scale, reach);
-                along(-scale, reach);
-            }
         }
         keep_inside(Boundary {
             constant: -LEAST_W,

@@ -21,7 +21,7 @@ fn supported_size(size: f32, [least, greatest]: [f32; 2]) -> f32 {
 }
 
 /// A distance in subpixels from its axis and its ends, beyond which a line of this width covers nothing.
-pub fn line_margin(width: f32) -> i64 {
+fn line_margin(width: f32) -> i64 {
     (supported_size(width, LINE_WIDTHS) * 0.5 + 2.0) as i64 * PIXEL
 }
 
@@ -138,6 +138,17 @@ impl<'a> Pen<'a> {
         let total = slope as f32 * bias.slope + bias.absolute + power * bias.relative;
         self.bias = total.max(bias.range[0]).min(bias.range[1]).into();
         !self.program.culls(back)
+    }
+
+    /// The least and greatest product of `direction` with a position within `margin` of the scissor.
+    fn extent_along(&self, direction: [i64; 2], margin: i64) -> [i64; 2] {
+        let [left, top, right, bottom] = self.scissor.map(|pixel| i64::from(pixel) * PIXEL);
+        let corners = [left - margin, right + PIXEL + margin]
+            .into_iter()
+            .flat_map(|x| [top - margin, bottom + PIXEL + margin].map(|y| dot(direction, [x, y])));
+        corners.fold([i64::MAX, i64::MIN], |[least, greatest], product| {
+            [least.min(product), greatest.max(product)]
+        })
     }
 
     /// The record of a figure that lies within `bounds`, unless that has no sample.
@@ -265,7 +276,12 @@ impl<'a> Pen<'a> {
         }
         let factor = f64::from(raster.line_stipple_factor.clamp(1, 256));
         let is_set = |bit: u64| raster.line_stipple_pattern >> (bit % 16) & 1 != 0;
-        let (mut bit, end) = ((counter / factor) as u64, ((counter + steps) / factor).ceil() as u64);
+        // A dash costs a record, so only those near the scissor are looked at.
+        let [first_step, last_step] = self
+            .extent_along(direction, line_margin(width))
+            .map(|product| ((product - start) as f64 / unit).max(0.0).min(steps));
+        let mut bit = ((counter + first_step) / factor) as u64;
+        let end = ((counter + last_step) / factor).ceil() as u64;
         while let Some(first) = (bit..end).find(|&bit| is_set(bit)) {
             bit = (first..end).find(|&bit| !is_set(bit)).unwrap_or(end);
             dash([first, bit].map(|bit| (bit as f64 * factor - counter).max(0.0).min(steps)));
