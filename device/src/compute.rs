@@ -34,7 +34,8 @@ pub unsafe fn dispatch(
     count: [u32; 3],
 ) -> Result<()> {
     let layout = WorkgroupLayout::new(shader.info(), count[0], reactor::Backend::current());
-    let (items, grid) = (layout.items(count), Grid { base, count });
+    let items = layout.items(count);
+    let grid = Grid { base, count };
     if items == 0 {
         return Ok(());
     }
@@ -69,7 +70,8 @@ pub unsafe fn dispatch(
     };
     let even = items.div_ceil(engine.pool.width() as u64 * RANGES_PER_WORKER);
     let length = even.min(RANGE_COST / item_cost).max(least);
-    let (ranges, failure) = (items.div_ceil(length), OnceLock::new());
+    let ranges = items.div_ceil(length);
+    let failure = OnceLock::new();
     let goes_on = || !engine.is_stopping() && failure.get().is_none();
     for batch in (0..ranges).step_by(BATCH).take_while(|_| goes_on()) {
         let context = |_| engine.shader_context();

@@ -188,7 +188,8 @@ impl PassInstance {
                 mode,
             )
         };
-        let (depth_stencil, resolve) = (subpass.depth_stencil, subpass.depth_stencil_resolve);
+        let depth_stencil = subpass.depth_stencil;
+        let resolve = subpass.depth_stencil_resolve;
         let rendering = Rendering {
             colors: std::array::from_fn(color),
             depth: target(depth_stencil, Aspects::DEPTH, resolve, subpass.depth_resolve_mode),

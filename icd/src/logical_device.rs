@@ -71,7 +71,8 @@ fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, 
     let mut names = Vec::new();
     // SAFETY: valid usage: as many descriptions as the count says.
     for wanted in unsafe { slice(info.p_queue_create_infos, info.queue_create_info_count) } {
-        let (family, count) = (wanted.queue_family_index, wanted.queue_count);
+        let family = wanted.queue_family_index;
+        let count = wanted.queue_count;
         if QUEUE_FAMILIES
             .get(family as usize)
             .is_none_or(|family| count > family.queue_count)

@@ -87,10 +87,8 @@ fn info_names_what_is_broken() {
     };
     fails_with("SWIFTLET_THREADS", &[("SWIFTLET_THREADS", "many")]);
     fails_with("SWIFTLET_BACKEND", &[("SWIFTLET_BACKEND", "abacus")]);
-    let (manifest, library) = (
-        folder.path().join("vk_swiftshader_icd.json"),
-        folder.path().join("libvk_swiftshader.so"),
-    );
+    let manifest = folder.path().join("vk_swiftshader_icd.json");
+    let library = folder.path().join("libvk_swiftshader.so");
     std::fs::write(&manifest, "{").unwrap();
     fails_with("is not a driver manifest", &[]);
     std::fs::write(&manifest, r#"{"ICD": {"library_path": "./other.so"}}"#).unwrap();
@@ -104,8 +102,10 @@ fn info_names_what_is_broken() {
 
 #[test]
 fn an_installation_can_be_repeated_and_moved_and_the_loader_finds_it() {
-    let ((built, swiftlet), folder) = (build(), tempfile::tempdir().unwrap());
-    let (first, prefix) = (folder.path().join("first"), folder.path().join("second place"));
+    let (built, swiftlet) = build();
+    let folder = tempfile::tempdir().unwrap();
+    let first = folder.path().join("first");
+    let prefix = folder.path().join("second place");
     succeed(Command::new(swiftlet).arg("install").arg(&first));
     succeed(Command::new(first.join("bin/swiftlet")).arg("install").arg(&first));
     drop(built);
@@ -121,7 +121,8 @@ fn an_installation_can_be_repeated_and_moved_and_the_loader_finds_it() {
 
 #[test]
 fn both_packages_work_where_they_are_unpacked() {
-    let ((built, swiftlet), folder) = (build(), tempfile::tempdir().unwrap());
+    let (built, swiftlet) = build();
+    let folder = tempfile::tempdir().unwrap();
     let written = succeed(Command::new(swiftlet).arg("package").arg(folder.path()));
     drop(built);
     let (tarball, deb) = written.trim().split_once('\n').unwrap();

@@ -39,10 +39,8 @@ impl Relay {
         } else {
             0
         };
-        let (slots, bytes) = (
-            own + sections.slots(),
-            (length * BYTES_PER_INSTRUCTION).clamp(RELAY_BYTES, MAX_BYTES),
-        );
+        let slots = own + sections.slots();
+        let bytes = (length * BYTES_PER_INSTRUCTION).clamp(RELAY_BYTES, MAX_BYTES);
         let capacity = (bytes / (slots.max(1) * 4 * step)).clamp(1, MAX_CAPACITY / step) * step;
         Self {
             memory: stack_slot(capacity * slots * 4),

@@ -55,7 +55,8 @@ pub fn mipmapped(gpu: &Gpu, format: vk::Format, size: u32, texel: impl Fn(u32, u
         .collect();
     for level in 0..=size.ilog2() {
         image.write_level(vk::ImageAspectFlags::COLOR, level, &texels);
-        let (side, half) = (size as usize >> level, size as usize >> (level + 1));
+        let side = size as usize >> level;
+        let half = size as usize >> (level + 1);
         let average = |index: usize| {
             let four = [0, 1, side, side + 1].map(|step| texels[index / half * 2 * side + index % half * 2 + step]);
             std::array::from_fn(|c| ((four.iter().map(|texel| u32::from(texel[c])).sum::<u32>() + 2) / 4) as u8)

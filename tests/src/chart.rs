@@ -6,10 +6,8 @@ use std::fmt::Write;
 pub fn speed_ups(title: &str, bars: &[(&str, f64)]) -> String {
     const STEP: usize = 20;
     let powers = || bars.iter().map(|(_, ratio)| ratio.log2());
-    let (low, high) = (
-        powers().fold(0.0, f64::min).floor(),
-        powers().fold(1.0, f64::max).ceil(),
-    );
+    let low = powers().fold(0.0, f64::min).floor();
+    let high = powers().fold(1.0, f64::max).ceil();
     let x = |ratio: f64| 130.0 + 520.0 * (ratio.log2() - low) / (high - low);
     let (bottom, title) = (40 + bars.len() * STEP, title.replace('&', "&amp;").replace('<', "&lt;"));
     let mut svg = format!(
@@ -18,12 +16,15 @@ pub fn speed_ups(title: &str, bars: &[(&str, f64)]) -> String {
         bottom + 30
     );
     for ratio in (low as i32..=high as i32).map(|power| 2f64.powi(power)) {
-        let (x, y) = (x(ratio), bottom + 18);
+        let x = x(ratio);
+        let y = bottom + 18;
         writeln!(svg, "<path d='M{x:.1} 36V{bottom}' stroke='#ccc'/>").unwrap();
         writeln!(svg, "<text x='{x:.1}' y='{y}' text-anchor='middle'>{ratio}x</text>").unwrap();
     }
     for (y, (name, ratio)) in (50..).step_by(STEP).zip(bars) {
-        let (from, to, baseline) = (x(1.0), x(*ratio), y + 4);
+        let from = x(1.0);
+        let to = x(*ratio);
+        let baseline = y + 4;
         let color = if *ratio < 1.0 { "#c8553d" } else { "#2a6f97" };
         writeln!(svg, "<text x='120' y='{baseline}' text-anchor='end'>{name}</text>").unwrap();
         writeln!(

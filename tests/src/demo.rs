@@ -51,7 +51,8 @@ fn marble(x: u32, y: u32) -> [u8; 4] {
 
 /// Draws the picture.
 pub fn render(gpu: &Gpu, [vertex, fragment]: &[Shader; 2]) -> Picture {
-    let (color, depth) = (vk::Format::R8G8B8A8_SRGB, vk::Format::D32_SFLOAT);
+    let color = vk::Format::R8G8B8A8_SRGB;
+    let depth = vk::Format::D32_SFLOAT;
     let grid = Grid::new(gpu, 128);
     let shadows = gpu.image(depth, 2048, 2048);
     let from_sun = Pass::new(&[]).depth(shadows);

@@ -110,7 +110,8 @@ fn owners_of_names(root: &Path, modules: &[String]) -> BTreeMap<String, String> 
         let Some(start) = statement.iter().position(|token| is(token, "use")) else {
             continue;
         };
-        let (module, exported) = (statement[start + 1].to_string(), statement.last().unwrap());
+        let module = statement[start + 1].to_string();
+        let exported = statement.last().unwrap();
         if !modules.contains(&module) {
             continue;
         }

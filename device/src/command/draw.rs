@@ -176,8 +176,10 @@ impl CommandBuffer {
             self.fail(Error::invalid("a draw was recorded with no vertex shader bound"));
             return None;
         };
-        let (recording, bound) = (&mut self.recording, &mut self.bound);
-        let (snapshots, state) = (&mut bound.snapshots, &bound.state);
+        let recording = &mut self.recording;
+        let bound = &mut self.bound;
+        let snapshots = &mut bound.snapshots;
+        let state = &bound.state;
         let &mut (viewports, scissors) = snapshots.viewports.get_or_insert_with(|| {
             // SAFETY: it goes into a command or the bound state.
             let viewports = unsafe { recording.store_slice(&state.viewports[..state.viewport_count]) };

@@ -13,7 +13,8 @@ use crate::state::{AttachmentMap, Rendering};
 impl CommandBuffer {
     /// Starts dynamic rendering. A suspended rendering is stored, and a resumed one loaded.
     pub fn begin_rendering(&mut self, mut rendering: Rendering, flags: vk::RenderingFlags, map: AttachmentMap) {
-        let (mut attachments, extent) = (1, rendering.area.extent);
+        let mut attachments = 1;
+        let extent = rendering.area.extent;
         for attachment in rendering
             .colors
             .iter_mut()

@@ -175,7 +175,8 @@ impl Device {
 
     /// Has a thread watch the timeline that blocks a queue: one of its own, or if the system gives none, a worker.
     fn start_watching(self: &Arc<Self>, queue: usize, state: &mut State) -> Result<()> {
-        let (builder, device) = (std::thread::Builder::new().name("swiftlet-wait".into()), self.clone());
+        let builder = std::thread::Builder::new().name("swiftlet-wait".into());
+        let device = self.clone();
         let previous = state.watcher.take();
         let thread = guest::spawn(builder, move || {
             previous.map(JoinHandle::join);

@@ -48,7 +48,8 @@ impl Watchdog {
 
     fn start(self: &Arc<Self>, state: &mut State) -> Result<()> {
         if state.thread.is_none() && !state.ended {
-            let (builder, watchdog) = (std::thread::Builder::new().name("swiftlet-timer".into()), self.clone());
+            let builder = std::thread::Builder::new().name("swiftlet-timer".into());
+            let watchdog = self.clone();
             let thread = guest::spawn(builder, move || watchdog.run()).map_err(|error| {
                 let reason = format!("cannot start the thread for SWIFTLET_TIMEOUT: {error}");
                 Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, reason)

@@ -46,7 +46,8 @@ pub(super) struct Compiled {
 
 impl Compiled {
     fn insert(&self, digest: &Digest, shader: Shader) -> Arc<Shader> {
-        let (shader, mut compiled) = (Arc::new(shader), self.shaders.lock());
+        let shader = Arc::new(shader);
+        let mut compiled = self.shaders.lock();
         if compiled.len() == compiled.capacity() {
             compiled.retain(|_, shader| shader.strong_count() > 0);
             let live = compiled.len();
@@ -104,7 +105,8 @@ impl Engine {
             None => self.pool.install(|| source.compile())?.map_err(refuse)?,
         };
         let shader = self.compiled.insert(&digest, shader);
-        let (routines, wanted) = (self.routines.clone(), Arc::downgrade(&shader));
+        let routines = self.routines.clone();
+        let wanted = Arc::downgrade(&shader);
         let finish = move || {
             if let Some(shader) = wanted.upgrade() {
                 shader.finish();

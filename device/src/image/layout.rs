@@ -41,7 +41,8 @@ impl Plane {
         let mut end = start;
         let level = |level: u32| {
             let [width, height, depth] = info.extent.map(|size| (size >> level).max(1));
-            let (width, height) = (width.div_ceil(divisor[0]), height.div_ceil(divisor[1]));
+            let width = width.div_ceil(divisor[0]);
+            let height = height.div_ceil(divisor[1]);
             let row = u64::from(width.div_ceil(format.block[0]) * format.bytes);
             let row_pitch = if optimal && row > ALIGNMENT {
                 spread(row, ALIASING_ROWS)

@@ -33,7 +33,8 @@ impl ImageView {
     /// A view of `image`. Neither `info.image` nor `info.p_next` is read.
     pub fn new(image: Arc<Image>, info: &vk::ImageViewCreateInfo, options: ViewOptions) -> Result<Self> {
         let mut range = info.subresource_range;
-        let (aspect, is_3d) = (range.aspect_mask, info.view_type == vk::ImageViewType::TYPE_3D);
+        let aspect = range.aspect_mask;
+        let is_3d = info.view_type == vk::ImageViewType::TYPE_3D;
         let format = view_format(&image, info.format, aspect)?;
         if !image.is_bound() {
             return Err(Error::invalid("an image needs memory before it can have a view"));

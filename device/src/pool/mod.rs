@@ -42,8 +42,11 @@ pub(crate) fn report_serial_time<T>(job: impl FnOnce() -> T) -> T {
     if !reactor::debug::enabled("serial") {
         return job();
     }
-    let (start, before, outcome) = (Instant::now(), SHARED.get(), job());
-    let (whole, shared) = (start.elapsed(), SHARED.get() - before);
+    let start = Instant::now();
+    let before = SHARED.get();
+    let outcome = job();
+    let whole = start.elapsed();
+    let shared = SHARED.get() - before;
     let [whole, serial] = [whole, whole.saturating_sub(shared)].map(|time| time.as_secs_f64() * 1e3);
     reactor::debug::dump("serial", || {
         format!(
@@ -145,7 +148,9 @@ impl Pool {
             return Ok(job());
         }
         self.check_process()?;
-        let (account, mut job, mut outcome) = (Account::current(), Some(job), None);
+        let account = Account::current();
+        let mut job = Some(job);
+        let mut outcome = None;
         let turn: Turn<'_> = Box::new(|| {
             let _charge = account.as_ref().map(Account::charge_this_thread);
             outcome = job.take().map(|job| catch_unwind(AssertUnwindSafe(job)));
@@ -235,7 +240,8 @@ impl Pool {
         }
         // SAFETY: this function does not return, or unwind, until it has closed the loop and waited for the helpers.
         let team = unsafe { Team::new(work) };
-        let (start, before) = (Instant::now(), SHARED.get());
+        let start = Instant::now();
+        let before = SHARED.get();
         let own = catch_unwind(AssertUnwindSafe(|| {
             self.workers.open(&team, width);
             work(&Seat::of_leader());
@@ -301,7 +307,8 @@ mod tests {
     #[test]
     fn a_second_loop_gets_a_helper_from_one_that_has_them_all() {
         let pool = Pool::new(4);
-        let (seats_seen, has_ended) = (AtomicUsize::new(0), std::sync::atomic::AtomicBool::new(false));
+        let seats_seen = AtomicUsize::new(0);
+        let has_ended = std::sync::atomic::AtomicBool::new(false);
         let first = |worker: usize, _| {
             seats_seen.fetch_or(1 << worker, Ordering::SeqCst);
             if !has_ended.load(Ordering::SeqCst) {
@@ -323,7 +330,8 @@ mod tests {
 
     #[test]
     fn a_helpers_panic_reaches_the_leader() {
-        let (pool, both) = (Pool::new(2), std::sync::Barrier::new(2));
+        let pool = Pool::new(2);
+        let both = std::sync::Barrier::new(2);
         let result = catch_unwind(AssertUnwindSafe(|| {
             pool.for_each(2, |worker, _| {
                 both.wait();

@@ -70,7 +70,8 @@ struct State {
 impl State {
     /// Divides the workers evenly among the loops. What a narrow loop cannot use goes to the wider ones.
     fn divide_seats(&mut self) {
-        let (mut workers, mut loops) = (self.size, self.loops.len());
+        let mut workers = self.size;
+        let mut loops = self.loops.len();
         for seats in &self.loops {
             let share = workers.div_ceil(loops).clamp(1, seats.width());
             seats.allow(share);
@@ -230,7 +231,8 @@ impl Workers {
     pub fn join(&self) {
         let mut state = self.0.lock();
         state.ended = true;
-        let (idle, threads) = (std::mem::take(&mut state.idle), std::mem::take(&mut state.threads));
+        let idle = std::mem::take(&mut state.idle);
+        let threads = std::mem::take(&mut state.threads);
         state.awake += idle.len();
         drop(state);
         idle.iter().for_each(|bell| bell.ring());

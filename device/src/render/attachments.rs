@@ -154,7 +154,8 @@ impl RenderTargets {
     }
 
     fn add(&mut self, engine: &Engine, index: usize, attachment: &Attachment) -> Result<()> {
-        let (surface, samples) = (attachment.view.surface(aspect_of(index)), self.samples.unwrap_or(1));
+        let surface = attachment.view.surface(aspect_of(index));
+        let samples = self.samples.unwrap_or(1);
         let planes = Planes {
             format: surface.format,
             first: self.plane_count,
@@ -294,7 +295,8 @@ const PLANE_WORDS: usize = PLANE_BYTES as usize / 4;
 
 /// The word of a plane that holds a pixel of the framebuffer.
 fn word_of(x: u32, y: u32) -> usize {
-    let (x, y) = (x % TILE, y % TILE);
+    let x = x % TILE;
+    let y = y % TILE;
     ((y / 4 * BLOCK_ROW_BYTES + x / 4 * BLOCK_BYTES) / 4 + (y & 2) * 4 + (x & 2) * 2 + (y & 1) * 2 + (x & 1)) as usize
 }
 
@@ -380,11 +382,13 @@ fn transfer<const N: usize, const STORE: bool>(planes: &mut [u32], surface: &Sur
             *word = u32::from_le_bytes(padded);
         }
     }
-    let (planes, columns) = (&mut planes[..N.div_ceil(4) * PLANE_WORDS], region.rect.range(0));
+    let planes = &mut planes[..N.div_ceil(4) * PLANE_WORDS];
+    let columns = region.rect.range(0);
     // SAFETY: the surface belongs to a pass in progress, and one worker runs each tile.
     let row = |y| unsafe { region.row::<N>(surface, sample, y) };
     // Each row is short and in a page of its own, so the processor foresees none of them.
-    let (mut ahead, fetch) = (region.rect.range(1), |y| prefetch(row(y).as_flattened()));
+    let mut ahead = region.rect.range(1);
+    let fetch = |y| prefetch(row(y).as_flattened());
     ahead.by_ref().take(ROWS_AHEAD).for_each(fetch);
     for y in region.rect.range(1) {
         ahead.next().into_iter().for_each(fetch);

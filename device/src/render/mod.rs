@@ -109,7 +109,8 @@ impl<'a> Pass<'a> {
         if range.count == 0 || range.instances == 0 {
             return Ok(());
         }
-        let (counted, captured) = (self.queries.is_some(), self.capture.is_some());
+        let counted = self.queries.is_some();
+        let captured = self.capture.is_some();
         let Some((program, window)) = self.programs.find(self.engine, &self.targets, draw, counted, captured) else {
             return Ok(());
         };
@@ -201,7 +202,8 @@ impl<'a> Pass<'a> {
         let Workspace {
             queue, fronts, patches, ..
         } = &mut *self.workspace;
-        let (jobs, next) = (patches::jobs(queue, patches), AtomicUsize::new(0));
+        let jobs = patches::jobs(queue, patches);
+        let next = AtomicUsize::new(0);
         add_fronts(fronts, engine.pool.width().min(jobs.len()))?;
         on_fronts(engine, fronts, jobs.len(), |front, context| {
             while !engine.is_stopping()
@@ -221,7 +223,8 @@ impl<'a> Pass<'a> {
 
     /// Bins chunks from `first` on, and returns the first that was left.
     fn bin(&mut self, first: usize) -> Result<usize> {
-        let (engine, targets) = (self.engine, &self.targets);
+        let engine = self.engine;
+        let targets = &self.targets;
         let Workspace {
             queue, fronts, patches, ..
         } = &mut *self.workspace;
@@ -229,15 +232,13 @@ impl<'a> Pass<'a> {
         add_fronts(fronts, engine.pool.width().min(left))?;
         fronts.iter_mut().for_each(|front| front.get_mut().reset(targets.grid));
 
-        let (scene, next, used) = (
-            Scene {
-                targets,
-                queue,
-                patches,
-            },
-            AtomicUsize::new(first),
-            AtomicUsize::new(0),
-        );
+        let scene = Scene {
+            targets,
+            queue,
+            patches,
+        };
+        let next = AtomicUsize::new(first);
+        let used = AtomicUsize::new(0);
         on_fronts(engine, fronts, left, |front, context| {
             while used.load(Ordering::Relaxed) < BIN_MEMORY
                 && !engine.is_stopping()
@@ -259,7 +260,8 @@ impl<'a> Pass<'a> {
 
     /// Runs the tiles that have work.
     fn shade(&mut self, why: Drain) -> Result<()> {
-        let (engine, targets) = (self.engine, &self.targets);
+        let engine = self.engine;
+        let targets = &self.targets;
         let Workspace {
             queue, fronts, started, ..
         } = &mut *self.workspace;

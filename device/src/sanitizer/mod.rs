@@ -85,7 +85,8 @@ impl Sanitizer {
 
     /// Gives a bit for each lane whose address is in no buffer.
     fn check_addresses(&self, event: &Event, bytes: u32) -> u64 {
-        let (mut known, mut refused) = (0..0, 0);
+        let mut known = 0..0;
+        let mut refused = 0;
         for lane in event.lanes() {
             let address = u64::from(event.detail(lane, 1)) << 32 | u64::from(event.detail(lane, 0));
             let wanted = address..address.saturating_add(bytes.into());
@@ -115,7 +116,8 @@ struct Worker {
 
 impl Inspector for Worker {
     fn inspect(&mut self, event: &Event) -> u64 {
-        let (Self { sanitizer, workgroup }, probe) = (self, event.shader.program().probes[event.probe as usize]);
+        let Self { sanitizer, workgroup } = self;
+        let probe = event.shader.program().probes[event.probe as usize];
         match probe.check {
             Check::Address(bytes) => return sanitizer.check_addresses(event, bytes),
             Check::Shared(_) | Check::Barrier | Check::SubgroupBarrier => {

@@ -138,7 +138,8 @@ impl<'a> Report<'a> {
                 format!("index {} of {} elements in {within}", signed(0), detail(1))
             }
             Check::Buffer(bytes) => {
-                let (binding, size) = (self.binding(detail(0), detail(1)), detail(3));
+                let binding = self.binding(detail(0), detail(1));
+                let size = detail(3);
                 let place = if detail(2) == OUTSIDE {
                     "far outside".into()
                 } else {
@@ -175,7 +176,8 @@ impl<'a> Report<'a> {
                 buffer.end - buffer.start
             )
         });
-        let (address, count) = (bytes.start, bytes.end - bytes.start);
+        let address = bytes.start;
+        let count = bytes.end - bytes.start;
         format!(
             "{} {count} bytes at address {address:#x}, which is in no buffer{hint}",
             self.does()
@@ -199,7 +201,9 @@ impl<'a> Report<'a> {
 
     pub fn race(&self, offset: u32, invocation: u32, probe: u32) -> String {
         let earlier = Report { probe, ..*self };
-        let (other, did, place) = (self.local(invocation), verb(earlier.probe().action)[1], earlier.place());
+        let other = self.local(invocation);
+        let did = verb(earlier.probe().action)[1];
+        let place = earlier.place();
         format!(
             "{} offset {offset} of shared memory, which {other} {did} at {place} with no barrier between",
             self.does()

@@ -174,7 +174,8 @@ impl Workgroup {
         if offset.saturating_add(bytes) > self.size {
             return Some(Finding::Outside { offset });
         }
-        let ((kind, conflicts), mut finding) = (kinds(action), None);
+        let (kind, conflicts) = kinds(action);
+        let mut finding = None;
         let needs_value = !self.starts_zeroed && !matches!(action, Action::Write | Action::AtomicWrite);
         for granule in offset >> self.granule..((offset + bytes - 1) >> self.granule) + 1 {
             let marks = &mut self.cells[granule as usize].marks;

@@ -71,11 +71,14 @@ fn for_each_run<const N: usize>(
         (row_bytes, slices) = (row_bytes * slices, 1);
     }
     // A job is either a piece of one long row or several short rows.
-    let (pieces, rows_per_job) = (row_bytes.div_ceil(JOB_BYTES), (JOB_BYTES / row_bytes).max(1));
+    let pieces = row_bytes.div_ceil(JOB_BYTES);
+    let rows_per_job = (JOB_BYTES / row_bytes).max(1);
     let all_rows = rows * slices;
     pool.for_each((all_rows.div_ceil(rows_per_job) * pieces) as usize, |_, job| {
-        let (first, start) = (job as u64 / pieces * rows_per_job, job as u64 % pieces * JOB_BYTES);
-        let (mut slice, mut row) = (first / rows, first % rows);
+        let first = job as u64 / pieces * rows_per_job;
+        let start = job as u64 % pieces * JOB_BYTES;
+        let mut slice = first / rows;
+        let mut row = first % rows;
         for _ in 0..rows_per_job.min(all_rows - first) {
             let at = |place: Strided| place.address + slice * place.slice_pitch + row * place.row_pitch + start;
             run(

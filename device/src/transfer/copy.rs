@@ -55,10 +55,8 @@ pub fn copy_memory_and_image(image: &Image, copy: &MemoryRegion, direction: Dire
     }
 
     let or_packed = |given: u32, packed: u32| if given == 0 { packed } else { given };
-    let (width, height) = (
-        or_packed(copy.row_length, copy.extent.width),
-        or_packed(copy.image_height, copy.extent.height),
-    );
+    let width = or_packed(copy.row_length, copy.extent.width);
+    let height = or_packed(copy.image_height, copy.extent.height);
     let [columns, rows, _] = size_in_blocks(
         &surface,
         vk::Extent3D {
@@ -100,7 +98,8 @@ pub fn copy_memory_and_image(image: &Image, copy: &MemoryRegion, direction: Dire
 /// Copies one region between images whose blocks have as many bytes.
 pub fn copy_image(source: &Image, destination: &Image, copy: &vk::ImageCopy, sink: Sink) -> Result<()> {
     region::check_bound(source).and(region::check_bound(destination))?;
-    let (from, to) = (&copy.src_subresource, &copy.dst_subresource);
+    let from = &copy.src_subresource;
+    let to = &copy.dst_subresource;
     let (from_first, slices) = region::slices(source, from, copy.src_offset.z, copy.extent.depth);
     let (to_first, _) = region::slices(destination, to, copy.dst_offset.z, copy.extent.depth);
     for (from_aspect, to_aspect) in region::aspects(from.aspect_mask).zip(region::aspects(to.aspect_mask)) {
@@ -136,13 +135,11 @@ pub(crate) fn replicate(from: Surface, to: Surface, area: vk::Rect2D) -> impl It
             origin: [x, y, slice],
             size,
         });
-        let (from, shape) = (
-            Strided {
-                slice_pitch: 0,
-                ..from.rows()
-            },
-            to.shape(),
-        );
+        let from = Strided {
+            slice_pitch: 0,
+            ..from.rows()
+        };
+        let shape = to.shape();
         Transfer(Step::Copy {
             from,
             to: to.rows(),
@@ -152,7 +149,8 @@ pub(crate) fn replicate(from: Surface, to: Surface, area: vk::Rect2D) -> impl It
 }
 
 fn write(region: Region, from: Strided, sink: Sink) {
-    let (to, shape) = (region.rows(), region.shape());
+    let to = region.rows();
+    let shape = region.shape();
     sink(Transfer(Step::Copy { from, to, shape }));
     if region.surface.format.vk == vk::Format::X8_D24_UNORM_PACK32 {
         sink(Transfer(Step::TrimDepth { to, shape }));

@@ -159,7 +159,8 @@ pub fn resolve_image(
     sink: Sink,
 ) -> Result<()> {
     region::check_bound(source).and(region::check_bound(destination))?;
-    let (from, to) = (&resolve.src_subresource, &resolve.dst_subresource);
+    let from = &resolve.src_subresource;
+    let to = &resolve.dst_subresource;
     let (from_first, slices) = region::slices(source, from, resolve.src_offset.z, resolve.extent.depth);
     let (to_first, _) = region::slices(destination, to, resolve.dst_offset.z, resolve.extent.depth);
     let size = [resolve.extent.width, resolve.extent.height, slices];
@@ -193,14 +194,17 @@ pub(super) struct Resolve {
 
 impl Resolve {
     fn transfer(from: Region, to: Region, mode: vk::ResolveModeFlags) -> Result<Transfer> {
-        let (format, other) = (from.surface.format, to.surface.format);
+        let format = from.surface.format;
+        let other = to.surface.format;
         if format.bytes != other.bytes || format.block != [1, 1] {
             return Err(Error::invalid(format!(
                 "cannot resolve {} to {}",
                 format.name, other.name
             )));
         }
-        let (source, destination, [width, rows, slices]) = (from.rows(), to.rows(), from.size);
+        let source = from.rows();
+        let destination = to.rows();
+        let [width, rows, slices] = from.size;
         let first = ResolveJob {
             source: source.address,
             source_row_pitch: source.row_pitch,
@@ -242,7 +246,8 @@ impl Resolve {
             slice_pitches,
         } = *self;
         let job = |slice, rows: Range<u32>| {
-            let (slice, row) = (u64::from(slice), u64::from(rows.start));
+            let slice = u64::from(slice);
+            let row = u64::from(rows.start);
             ResolveJob {
                 source: first.source + slice * slice_pitches[0] + row * first.source_row_pitch,
                 destination: first.destination + slice * slice_pitches[1] + row * first.destination_row_pitch,

@@ -82,7 +82,9 @@ fn copy(region: vk::CopyMemoryIndirectCommandNV) -> Transfer {
 }
 
 fn upload(image: &Image, region: vk::CopyMemoryToImageIndirectCommandNV, sink: Sink) -> Result<()> {
-    let (subresource, mut offset, mut extent) = (region.image_subresource, region.image_offset, region.image_extent);
+    let subresource = region.image_subresource;
+    let mut offset = region.image_offset;
+    let mut extent = region.image_extent;
     // This command names the slices of a 3D image as layers.
     if image.info().is_3d() && subresource.layer_count != vk::REMAINING_ARRAY_LAYERS {
         (offset.z, extent.depth) = (subresource.base_array_layer as i32, subresource.layer_count);

@@ -52,11 +52,14 @@ pub(super) struct Region {
 impl Region {
     /// The blocks from a texel on. `size` is in blocks and slices.
     pub fn new(surface: Surface, offset: vk::Offset3D, first_slice: u32, size: [u32; 3]) -> Result<Self> {
-        let ([columns, rows], block) = (surface.blocks(), surface.format.block);
+        let [columns, rows] = surface.blocks();
+        let block = surface.format.block;
         let origin = [offset.x as u32 / block[0], offset.y as u32 / block[1], first_slice];
         let limits = [columns, rows, surface.depth];
         if (0..3).any(|axis| origin[axis].saturating_add(size[axis]) > limits[axis]) {
-            let (x, y, name) = (offset.x, offset.y, surface.format.name);
+            let x = offset.x;
+            let y = offset.y;
+            let name = surface.format.name;
             return Err(Error::invalid(format!(
                 "a transfer of {size:?} blocks from [{x}, {y}, {first_slice}] is outside a {name} level of {limits:?}"
             )));
@@ -88,7 +91,8 @@ impl Region {
     /// The size of [`Self::rows`].
     pub fn shape(&self) -> Shape {
         let [columns, rows, slices] = self.size.map(u64::from);
-        let (bytes, samples) = (u64::from(self.surface.format.bytes), u64::from(self.surface.samples));
+        let bytes = u64::from(self.surface.format.bytes);
+        let samples = u64::from(self.surface.samples);
         Shape {
             row_bytes: columns * bytes,
             rows,

@@ -44,10 +44,8 @@ unsafe fn ranges(
     // SAFETY: the caller's promise.
     let (buffers, offsets, sizes) = unsafe { (slice(buffers, count), slice(offsets, count), slice(sizes, count)) };
     buffers.iter().enumerate().map(|(index, buffer)| {
-        let (offset, size) = (
-            offsets.get(index).unwrap_or(&0),
-            sizes.get(index).unwrap_or(&vk::WHOLE_SIZE),
-        );
+        let offset = offsets.get(index).unwrap_or(&0);
+        let size = sizes.get(index).unwrap_or(&vk::WHOLE_SIZE);
         // SAFETY: the caller's promise.
         unsafe { buffer.try_get() }.map_or_else(BufferRange::default, |buffer| buffer.range(*offset, *size))
     })
@@ -155,7 +153,8 @@ fn draw_multi(
     for draw_index in 0..draws {
         // SAFETY: valid usage: `draws` items, `stride` bytes apart.
         let info = unsafe { infos.byte_add(draw_index as usize * stride as usize).read_unaligned() };
-        let (first, count) = (info.first_vertex, info.vertex_count);
+        let first = info.first_vertex;
+        let count = info.vertex_count;
         commands.draw(
             false,
             DrawRange {
@@ -182,11 +181,9 @@ fn draw_multi_indexed(
     for draw_index in 0..draws {
         // SAFETY: valid usage: `draws` items, `stride` bytes apart.
         let info = unsafe { infos.byte_add(draw_index as usize * stride as usize).read_unaligned() };
-        let (first, count, vertex_offset) = (
-            info.first_index,
-            info.index_count,
-            *common_offset.unwrap_or(&info.vertex_offset),
-        );
+        let first = info.first_index;
+        let count = info.index_count;
+        let vertex_offset = *common_offset.unwrap_or(&info.vertex_offset);
         commands.draw(
             true,
             DrawRange {

@@ -156,7 +156,8 @@ fn begin<Contents>(commands: &mut CommandBuffer, info: &vk::RenderPassBeginInfo,
     let given = unsafe { info.find::<vk::RenderPassAttachmentBeginInfo>() }.filter(|given| given.attachment_count > 0);
     // SAFETY: valid usage: the handles are alive, and the arrays have their counts.
     commands.begin_subpass(unsafe {
-        let (pass, framebuffer) = (info.render_pass.arc(), info.framebuffer.get());
+        let pass = info.render_pass.arc();
+        let framebuffer = info.framebuffer.get();
         PassInstance {
             views: given.map_or_else(
                 || framebuffer.views.clone(),

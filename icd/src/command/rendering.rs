@@ -20,7 +20,8 @@ entry_points! {
 /// The map that a rendering starts with: each colour attachment has its own number as location and input index, and
 /// depth and stencil are read without an index.
 pub fn default_map() -> AttachmentMap {
-    let (map, none) = (AttachmentMap::default(), Some(AttachmentMap::NO_INDEX));
+    let map = AttachmentMap::default();
+    let none = Some(AttachmentMap::NO_INDEX);
     AttachmentMap {
         color_inputs: map.locations,
         depth_input: none,
@@ -40,7 +41,8 @@ fn attachment(info: Option<&vk::RenderingAttachmentInfo>, samples: Option<u32>) 
     let info = info?;
     // SAFETY: valid usage: the view is null or alive.
     let view = unsafe { info.image_view.try_arc() }?;
-    let (implicit, mut mode) = (samples.is_some() && view.samples() == 1, info.resolve_mode);
+    let implicit = samples.is_some() && view.samples() == 1;
+    let mut mode = info.resolve_mode;
     // Such an attachment is resolved in any case, by default as in a subpass.
     if implicit && mode.is_empty() {
         let averages = view.format().aspects() == vk::ImageAspectFlags::COLOR && !view.format().is_integer();

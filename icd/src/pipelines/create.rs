@@ -163,15 +163,13 @@ fn create<T: Description>(
         let flags2 = unsafe { info.find::<vk::PipelineCreateFlags2CreateInfoKHR>() };
         // The older flags are the first 32 of the newer ones.
         let flags = flags2.map_or(Flags::from_raw(info.flags().as_raw().into()), |it| it.flags);
-        let (start, mut builder) = (
-            Instant::now(),
-            Builder {
-                device,
-                cache,
-                flags,
-                cache_hit: false,
-            },
-        );
+        let start = Instant::now();
+        let mut builder = Builder {
+            device,
+            cache,
+            flags,
+            cache_hit: false,
+        };
         match info.build(&mut builder) {
             Ok(kind) => {
                 *out = Object::create(Pipeline::new(kind));

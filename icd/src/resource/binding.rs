@@ -87,7 +87,8 @@ fn bind_sets(
 
 fn bind_sets2(commands: &mut CommandBuffer, info: &vk::BindDescriptorSetsInfoKHR) {
     for point in BindPoint::having(info.stage_flags) {
-        let (count, offset_count) = (info.descriptor_set_count, info.dynamic_offset_count);
+        let count = info.descriptor_set_count;
+        let offset_count = info.dynamic_offset_count;
         bind_sets(
             commands,
             point,

@@ -59,7 +59,8 @@ fn read_bindings<'a>(info: &'a vk::DescriptorSetLayoutCreateInfo) -> Vec<LayoutB
             )
         });
         let read = |(index, binding): (usize, &vk::DescriptorSetLayoutBinding)| {
-            let (ty, count) = (binding.descriptor_type, binding.descriptor_count);
+            let ty = binding.descriptor_type;
+            let count = binding.descriptor_count;
             let has_samplers = matches!(
                 ty,
                 vk::DescriptorType::SAMPLER | vk::DescriptorType::COMBINED_IMAGE_SAMPLER

@@ -46,7 +46,8 @@ impl Template {
 /// `data` must hold what the entry says, with live handles. It need not be aligned.
 #[inline]
 unsafe fn write_entry(writer: SetWriter, entry: &vk::DescriptorUpdateTemplateEntry, data: *const u8) {
-    let (ty, first) = (entry.descriptor_type, data.wrapping_add(entry.offset));
+    let ty = entry.descriptor_type;
+    let first = data.wrapping_add(entry.offset);
     if ty == Type::INLINE_UNIFORM_BLOCK {
         // SAFETY: the caller's promise.
         return writer.write_inline(entry.dst_binding, entry.dst_array_element, unsafe {
@@ -158,10 +159,8 @@ fn update(
             write(set(item.dst_set).writer(), item);
         }
         for copy in slice(copies, copy_count) {
-            let (to, from) = (
-                (copy.dst_binding, copy.dst_array_element),
-                (copy.src_binding, copy.src_array_element),
-            );
+            let to = (copy.dst_binding, copy.dst_array_element);
+            let from = (copy.src_binding, copy.src_array_element);
             set(copy.dst_set)
                 .writer()
                 .copy(to, set(copy.src_set).writer(), from, copy.descriptor_count);

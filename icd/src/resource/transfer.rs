@@ -289,7 +289,8 @@ fn blit_image<R: Region<Plain = vk::ImageBlit>>(
 fn blit_image2(commands: &mut CommandBuffer, info: &vk::BlitImageInfo2) {
     // SAFETY: valid usage.
     let (from, to) = unsafe { (info.src_image.get(), info.dst_image.get()) };
-    let (count, regions) = (info.region_count, info.p_regions);
+    let count = info.region_count;
+    let regions = info.p_regions;
     blit_image(
         commands,
         from,

@@ -113,7 +113,8 @@ pub unsafe fn enable(
     names: *const *const c_char,
     count: u32,
 ) -> Result<Vec<&'static str>> {
-    let (mut enabled, mut missing) = (Vec::new(), Vec::new());
+    let mut enabled = Vec::new();
+    let mut missing = Vec::new();
     // SAFETY: the caller's promise.
     for name in unsafe { slice(names, count).iter().map(|&name| abi::string(name)) } {
         match table.iter().find(|extension| extension.name == name) {
@@ -162,7 +163,8 @@ mod tests {
 
     #[test]
     fn structures_agree_on_each_feature() {
-        let (mut answers, mut tags) = (HashMap::new(), HashSet::new());
+        let mut answers = HashMap::new();
+        let mut tags = HashSet::new();
         for features in feature_structures() {
             assert!(tags.insert(features.tag()), "{:?} has two rows", features.tag());
             for (name, supported) in features.members() {

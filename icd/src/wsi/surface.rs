@@ -52,7 +52,8 @@ fn create_headless(_: vk::Instance, _: &vk::HeadlessSurfaceCreateInfoEXT, _: All
 }
 
 fn create_xcb(_: vk::Instance, info: &vk::XcbSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) {
-    let (connection, id) = (info.connection as usize, info.window);
+    let connection = info.connection as usize;
+    let id = info.window;
     *out = registry::create(move || {
         Ok(XWindow {
             // SAFETY: valid usage: the connection outlives the surface.
@@ -63,7 +64,8 @@ fn create_xcb(_: vk::Instance, info: &vk::XcbSurfaceCreateInfoKHR, _: Allocator,
 }
 
 fn create_xlib(_: vk::Instance, info: &vk::XlibSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) {
-    let (display, id) = (info.dpy as usize, info.window as u32);
+    let display = info.dpy as usize;
+    let id = info.window as u32;
     *out = registry::create(move || {
         Ok(XWindow {
             // SAFETY: valid usage: the display outlives the surface.
@@ -74,7 +76,8 @@ fn create_xlib(_: vk::Instance, info: &vk::XlibSurfaceCreateInfoKHR, _: Allocato
 }
 
 fn create_wayland(_: vk::Instance, info: &vk::WaylandSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) {
-    let (display, surface) = (info.display as usize, info.surface as usize);
+    let display = info.display as usize;
+    let surface = info.surface as usize;
     // SAFETY: valid usage: the display and its surface outlive ours.
     *out = registry::create(move || unsafe { WaylandWindow::new(display as _, surface as _) });
 }

@@ -133,14 +133,12 @@ impl Swapchain {
     pub(super) fn show(&self, device: &Device, request: Request) {
         let mut state = self.state.lock();
         state.mode = request.mode.unwrap_or(state.mode);
-        let (mode, changed) = (
-            state.mode,
-            if state.shown.is_some() {
-                request.changed
-            } else {
-                0..self.extent.height
-            },
-        );
+        let mode = state.mode;
+        let changed = if state.shown.is_some() {
+            request.changed
+        } else {
+            0..self.extent.height
+        };
         drop(state);
         let texels = self.slots[request.index as usize].image.surface(COLOR, 0, 0);
         let pitch = texels.row_pitch as usize;
@@ -216,10 +214,8 @@ fn create(
             memory,
         })
     };
-    let (extent, opaque) = (
-        info.image_extent,
-        info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE,
-    );
+    let extent = info.image_extent;
+    let opaque = info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE;
     *out = Object::create(Swapchain {
         slots: (0..info.min_image_count).map(slot).collect::<Result<_>>()?,
         presenter: Mutex::new(Some(window.presenter(extent, opaque)?)),

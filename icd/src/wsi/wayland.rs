@@ -141,7 +141,8 @@ impl WaylandPresenter {
             let Some(reader) = self.queue.prepare_read() else {
                 continue;
             };
-            let (socket, timeout) = (reader.connection_fd(), left.and_then(|left| left.try_into().ok()));
+            let socket = reader.connection_fd();
+            let timeout = left.and_then(|left| left.try_into().ok());
             if poll(&mut [PollFd::new(&socket, awaited)], timeout.as_ref()) == Ok(1) {
                 went_through(reader.read().map(drop))?;
             }
@@ -162,11 +163,9 @@ impl WaylandPresenter {
             return Ok(index);
         }
         let (file, pixels) = shared_pixels(self.extent).map_err(lost)?;
-        let (width, height, index) = (
-            self.extent.width as i32,
-            self.extent.height as i32,
-            self.state.buffers.len(),
-        );
+        let width = self.extent.width as i32;
+        let height = self.extent.height as i32;
+        let index = self.state.buffers.len();
         let pool = self
             .window
             .shm
@@ -199,7 +198,8 @@ impl Presenter for WaylandPresenter {
                 .get_or_insert_with(|| self.window.surface.frame(&self.queue.handle(), ()));
         }
         let index = self.take_buffer()?;
-        let (buffer, surface) = (&mut self.state.buffers[index], &self.window.surface);
+        let buffer = &mut self.state.buffers[index];
+        let surface = &self.window.surface;
         frame.copy(0..frame.extent.height, Order::Bgra, &mut buffer.pixels);
         buffer.busy = true;
         surface.attach(Some(&buffer.proxy), 0, 0);

@@ -88,7 +88,8 @@ fn share(x: &XCBConnection, extent: vk::Extent2D) -> Option<(shm::Seg, MmapMut)>
     if (version.major_version, version.minor_version) < (1, 2) {
         return None;
     }
-    let (segment, (file, pixels)) = (x.generate_id().ok()?, shared_pixels(extent).ok()?);
+    let segment = x.generate_id().ok()?;
+    let (file, pixels) = shared_pixels(extent).ok()?;
     x.shm_attach_fd(segment, file, true).ok()?.check().ok()?;
     Some((segment, pixels))
 }
@@ -156,11 +157,16 @@ struct XPresenter {
 impl XPresenter {
     fn put(&mut self, x: &XCBConnection, frame: &Frame<'_>) -> Result<()> {
         const REQUEST_HEADER: usize = 32;
-        let (window, width) = (self.window.id, frame.extent.width as u16);
-        let (depth, context, format) = (self.depth, self.context, ImageFormat::Z_PIXMAP);
+        let window = self.window.id;
+        let width = frame.extent.width as u16;
+        let depth = self.depth;
+        let context = self.context;
+        let format = ImageFormat::Z_PIXMAP;
         if let Some((segment, pixels)) = &mut self.shared {
             frame.copy(frame.changed.clone(), Order::Bgra, pixels);
-            let (top, rows, format) = (frame.changed.start as i16, frame.changed.len() as u16, format.into());
+            let top = frame.changed.start as i16;
+            let rows = frame.changed.len() as u16;
+            let format = format.into();
             let put = x.shm_put_image(
                 window, context, width, rows, 0, 0, width, rows, 0, top, depth, format, false, *segment, 0,
             );

@@ -103,9 +103,11 @@ pub(super) fn combine(format: &Format, mode: Mode, samples: &[Words]) -> Texel {
         return unpack(format, words);
     }
     let (first, second) = samples.split_at(samples.len() / 2);
-    let (first, second) = (combine(format, mode, first), combine(format, mode, second));
+    let first = combine(format, mode, first);
+    let second = combine(format, mode, second);
     std::array::from_fn(|channel| {
-        let (a, b) = (first[channel], second[channel]);
+        let a = first[channel];
+        let b = second[channel];
         match (mode, format.numeric) {
             (Mode::MIN, Numeric::Uint) => a.min_u(b),
             (Mode::MAX, Numeric::Uint) => a.max_u(b),

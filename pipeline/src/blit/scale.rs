@@ -99,7 +99,8 @@ impl Blit {
     fn mapping(&self, axis: usize) -> Mapping {
         let ends = |corners: [vk::Offset3D; 2]| corners.map(|corner| f64::from([corner.x, corner.y, corner.z][axis]));
         let size = |level: Level| [level.width, level.height, level.depth][axis];
-        let ([from, to], [start, end]) = (ends(self.source_box), ends(self.destination_box));
+        let [from, to] = ends(self.source_box);
+        let [start, end] = ends(self.destination_box);
         let [low, high] = [start.min(end), start.max(end)].map(|at| (at as u32).min(size(self.destination)));
         let step = (to - from) / (end - start);
         Mapping {
@@ -198,7 +199,8 @@ pub(super) fn emit_blit(key: &BlitKey, job: Long, block_cache: Long) {
 impl BlitKey {
     /// The destination's words for a run, whose centres are at `axes` in the source. The region starts at `left`.
     fn read(&self, source: &Surface, run: Run, axes: [Axis; 3], left: Int) -> Words {
-        let (format, bytes) = (source.format, source.format.bytes);
+        let format = source.format;
+        let bytes = source.format.bytes;
         let [x, y, z] = [0, 1, 2].map(|axis| axes[axis].nearest(source.size[axis]).value);
         let row = |y: Int| source.address(source.locate([left, y, z]).offset).pointer();
         let convert = |words: Words| {

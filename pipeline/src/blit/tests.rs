@@ -8,10 +8,8 @@ use crate::format::reference::Random;
 use crate::sampler::tests::Image;
 
 fn assert_near(image: &Image, position: [i64; 3], expected: [f64; 4], case: &str) {
-    let (texel, slack) = (
-        image.texel(0, position),
-        if image.format.is_srgb() { 0.011 } else { 0.007 },
-    );
+    let texel = image.texel(0, position);
+    let slack = if image.format.is_srgb() { 0.011 } else { 0.007 };
     let near =
         |channel: usize| !image.format.has_channel(channel) || (texel[channel] - expected[channel]).abs() < slack;
     assert!((0..4).all(near), "{case}: {texel:?} for {expected:?} at {position:?}");
@@ -120,15 +118,13 @@ fn resolves_combine_samples() {
     for (format, mode) in cases {
         let [source, destination] =
             [4, 1].map(|depth| Image::new(format, [11, 2, depth], false, 1, &mut Random(depth.into())));
-        let (key, from, to) = (
-            ResolveKey {
-                format: source.format,
-                samples: 4,
-                mode,
-            },
-            source.levels[0],
-            destination.levels[0],
-        );
+        let key = ResolveKey {
+            format: source.format,
+            samples: 4,
+            mode,
+        };
+        let from = source.levels[0];
+        let to = destination.levels[0];
         let job = ResolveJob {
             source: from.address,
             source_row_pitch: from.row_pitch.into(),

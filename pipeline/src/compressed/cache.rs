@@ -123,7 +123,8 @@ impl BlockCache {
     /// A block of `format` must be readable at `base` plus each of their offsets.
     unsafe fn answer(&mut self, format: &'static Format, base: u64, count: usize) {
         let geometry = Geometry::of(format);
-        let (request, table) = (&mut self.request, &mut self.tables[geometry.table]);
+        let request = &mut self.request;
+        let table = &mut self.tables[geometry.table];
         if table.tags.is_empty() {
             *table = Table::allocate(geometry).unwrap_or_default();
         }

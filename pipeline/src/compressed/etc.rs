@@ -157,7 +157,8 @@ fn planar(word: Word) -> [[u8; 4]; 16] {
     );
     let below = color(word.bits(18, 13), word.bits(12, 6), word.bits(5, 0));
     std::array::from_fn(|texel| {
-        let (x, y) = (texel as i32 % 4, texel as i32 / 4);
+        let x = texel as i32 % 4;
+        let y = texel as i32 / 4;
         let channel = |c: usize| (x * (right[c] - origin[c]) + y * (below[c] - origin[c]) + 4 * origin[c] + 2) >> 2;
         shade([0, 1, 2].map(channel), 0)
     })

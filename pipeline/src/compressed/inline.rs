@@ -52,7 +52,8 @@ struct Mixture {
 
 impl Mixture {
     fn new(block: &[Int], texel: Int, weight_table: Int) -> Mixture {
-        let (endpoints, indices) = (block[0], block[1]);
+        let endpoints = block[0];
+        let indices = block[1];
         let index = indices >> (texel * 2) & 3;
         let weights = weight_table >> (index * 4) & 0x000f_000f;
         let red = endpoints.shr_u16(11).mul_add16(weights);

@@ -43,7 +43,8 @@ impl Lookup {
 
     /// Reads as many texels as one [`Request`] holds.
     fn request(&self, wanted: &[Wanted]) -> Vec<Words> {
-        let (geometry, decoded) = (Geometry::of(self.format), self.format.decoded());
+        let geometry = Geometry::of(self.format);
+        let decoded = self.format.decoded();
         let table = self
             .cache
             .at(offset_of!(BlockCache, tables) + geometry.table * size_of::<Table>());
@@ -88,7 +89,8 @@ impl Lookup {
                 wanted.texel * decoded.bytes
             });
             let serve: Long = self.cache.at(offset_of!(BlockCache, serve)).load();
-            let (format, count) = (u64::from(self.format.id), (wanted.len() * lanes()) as u64);
+            let format = u64::from(self.format.id);
+            let count = (wanted.len() * lanes()) as u64;
             call(serve, &[self.cache, format.into(), self.base, count.into()]);
             for (index, variables) in texels.iter().enumerate() {
                 for (word, variable) in variables.iter().enumerate() {
@@ -114,7 +116,8 @@ impl Lookup {
 
     /// Whether the block of any of these columns, of which there is at least one, is not the one in its slot.
     fn any_differs(&self, tags: Long, columns: Long, is_large: bool) -> Bool {
-        let (remaining, differences) = (Var::uniform(columns), Var::uniform(Long::from(0)));
+        let remaining = Var::uniform(columns);
+        let differences = Var::uniform(Long::from(0));
         do_while(|| {
             let columns = remaining.get();
             let column = columns.trailing_zeros().low();

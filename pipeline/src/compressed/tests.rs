@@ -160,13 +160,15 @@ fn the_cache_gives_the_texels_that_memory_holds_now() {
             let offsets = [(); READS].map(|()| (random.below(reach) * bytes) as u32);
             // A first use, a hit, a change of one block, a hit, and the same in the other format.
             for step in 0..6 {
-                let (format, routine) = (formats[step / 4], &routines[step / 4]);
+                let format = formats[step / 4];
+                let routine = &routines[step / 4];
                 if step == 2 {
                     memory[random.pick(&offsets) as usize + random.below(bytes)] ^= 1 << random.below(8);
                 }
                 let input = [offsets, [(); READS].map(|()| random.below(texel_count(format)) as u32)];
                 let mut output = [[0u32; READS]; 2];
-                let (image, cache) = (memory.as_ptr() as u64, &raw mut cache as u64);
+                let image = memory.as_ptr() as u64;
+                let cache = &raw mut cache as u64;
                 // SAFETY: the offsets are those of blocks of the image, and the arrays are as the routine takes them.
                 unsafe { routine.call([image, cache, input.as_ptr() as u64, output.as_mut_ptr() as u64]) };
                 for column in 0..READS {

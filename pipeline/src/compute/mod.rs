@@ -79,16 +79,12 @@ impl RoutineKey for ComputeKey<'_> {
         let items: Long = field!(job, ComputeJob, items).load();
         let layout = self.layout;
         let mut scratch = 0;
-        let (columns, rows) = (
-            (count[0].extend_u() + (layout.pack - 1)).div_u(layout.pack),
-            count[1].extend_u(),
-        );
+        let columns = (count[0].extend_u() + (layout.pack - 1)).div_u(layout.pack);
+        let rows = count[1].extend_u();
         let row = first.div_u(columns);
         let start = [first.rem_u(columns) * layout.pack, row.rem_u(rows), row.div_u(rows)];
-        let (place, left) = (
-            start.map(|start| Var::uniform(start.low())),
-            Var::<Long>::uniform(items),
-        );
+        let place = start.map(|start| Var::uniform(start.low()));
+        let left = Var::<Long>::uniform(items);
         do_while(|| {
             let [x, y, z] = place.map(Var::get);
             let placement = Placement {

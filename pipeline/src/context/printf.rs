@@ -65,8 +65,10 @@ impl Conversion {
             .strip_prefix('l')
             .filter(|_| kind == 'u')
             .unwrap_or(rest.as_str());
-        let (left, zeros) = (flags.contains('-'), flags.contains('0'));
-        let (width, components) = (width.unwrap_or(0), components.unwrap_or(1));
+        let left = flags.contains('-');
+        let zeros = flags.contains('0');
+        let width = width.unwrap_or(0);
+        let components = components.unwrap_or(1);
         Some((
             Conversion {
                 left,
@@ -81,7 +83,9 @@ impl Conversion {
     }
 
     fn write(&self, out: &mut String, [class, bits]: [u64; 2]) {
-        let (float, precision, width) = (f64::from_bits(bits), self.precision.unwrap_or(6), self.width);
+        let float = f64::from_bits(bits);
+        let precision = self.precision.unwrap_or(6);
+        let width = self.width;
         let text = match self.kind {
             'e' | 'E' | 'a' | 'A' if class == FLOAT => format!("{float:.precision$e}"),
             'g' | 'G' if class == FLOAT => format!("{}", float as f32),
@@ -102,7 +106,8 @@ impl Conversion {
 }
 
 fn expand(mut format: &str, args: &[[u64; 2]]) -> String {
-    let (mut out, mut args) = (String::new(), args.iter());
+    let mut out = String::new();
+    let mut args = args.iter();
     while let Some((before, after)) = format.split_once('%') {
         out += before;
         let Some((conversion, rest)) = Conversion::parse(after) else {

@@ -26,7 +26,8 @@ pub fn unpack_channel(format: &Format, words: &[Int], index: usize) -> Int {
     }
     let channel = format.channels[index];
     let word = words[usize::from(channel.offset / 32)];
-    let (shift, bits) = (u32::from(channel.offset % 32), u32::from(channel.bits));
+    let shift = u32::from(channel.offset % 32);
+    let bits = u32::from(channel.bits);
     if bits >= 32 {
         return word;
     }
@@ -106,7 +107,8 @@ fn field(word: Int, shift: u32, bits: u32) -> Int {
 
 /// A product serves where it takes the largest code to exactly 1 and has bits to spare for a round trip.
 fn normalize(code: Int, largest: i32) -> Float {
-    let (code, largest) = (code.to_float_s(), largest as f32);
+    let code = code.to_float_s();
+    let largest = largest as f32;
     if largest < 65536.0 && largest * largest.recip() == 1.0 {
         code * largest.recip()
     } else {
@@ -124,7 +126,8 @@ fn pack_channel(numeric: Numeric, channel: Channel, pattern: Int) -> Int {
         return pattern;
     }
     let value = pattern.as_float();
-    let (all, positive) = (ones(bits), ones(bits - 1));
+    let all = ones(bits);
+    let positive = ones(bits - 1);
     let number = || value.is_nan().select(Float::from(0.0), value);
     match numeric {
         Numeric::Uint => pattern.min_u(all),

@@ -29,7 +29,8 @@ pub fn load_padded_texel(address: Address, bytes: u32) -> Words {
 pub fn store_texel(address: Address, bytes: u32, words: &[Int]) {
     let mut done = 0;
     while done < bytes {
-        let (at, index) = (address.at(done), done as usize / 4);
+        let at = address.at(done);
+        let index = done as usize / 4;
         let piece = 1 << (bytes - done).min(8).ilog2();
         match piece {
             8 => at.store(Long::join(words[index], words[index + 1])),
@@ -88,7 +89,8 @@ pub fn load_texel_quads(quads: &[Address], bytes: u32) -> Words {
     match bytes {
         4 => smallvec![piece(0)],
         8 => {
-            let (first, second) = (piece(0), piece(1));
+            let first = piece(0);
+            let second = piece(1);
             smallvec![
                 shuffle2_quads(first, second, [0, 2, 4, 6]),
                 shuffle2_quads(first, second, [1, 3, 5, 7])

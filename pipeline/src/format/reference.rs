@@ -50,7 +50,8 @@ pub fn decode(format: &Format, bytes: &[u8]) -> [f64; 4] {
     std::array::from_fn(|index| {
         let bits = i32::from(format.channels[index].bits);
         let code = (texel >> format.channels[index].offset & ((1 << bits) - 1)) as u32;
-        let (unsigned, range) = (f64::from(code), 2f64.powi(bits));
+        let unsigned = f64::from(code);
+        let range = 2f64.powi(bits);
         let signed = if unsigned < range / 2.0 {
             unsigned
         } else {

@@ -28,10 +28,8 @@ pub(super) fn evaluate(op: &Op, args: &[Val], from: Type, to: Type) -> Val {
         Op::Low32 => args[0].long().low().into(),
         Op::High32 => args[0].long().high().into(),
         Op::Dot4x8(first_signed, second_signed) => {
-            let (a, b) = (
-                byte_pairs(args[0].int(), first_signed),
-                byte_pairs(args[1].int(), second_signed),
-            );
+            let a = byte_pairs(args[0].int(), first_signed);
+            let b = byte_pairs(args[1].int(), second_signed);
             (a[0].mul_add16(b[0]) + a[1].mul_add16(b[1])).into()
         }
         _ => unreachable!("{op:?} is not arithmetic"),
@@ -243,7 +241,8 @@ fn resize(value: Val, from: Type, to: Type, is_signed: bool) -> Val {
 /// The `Float` toward zero, and whether it differs from `value`.
 fn truncate_double(value: Double) -> (Float, Bool) {
     let nearest = value.to_float();
-    let (back, magnitude) = (nearest.to_double().abs(), value.abs());
+    let back = nearest.to_double().abs();
+    let magnitude = value.abs();
     (
         back.gt(magnitude).select((nearest.to_bits() - 1).as_float(), nearest),
         back.gt(magnitude) | back.lt(magnitude),

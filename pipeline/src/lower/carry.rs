@@ -121,7 +121,8 @@ impl<'a> Emitter<'a> {
     }
 
     fn saved_words(&self, value: Value, offset: u32) -> impl Iterator<Item = Address> + use<> {
-        let (start, is_varying) = (self.carrier.saved.at(offset), self.analysis.fact(value).is_varying());
+        let start = self.carrier.saved.at(offset);
+        let is_varying = self.analysis.fact(value).is_varying();
         let address = move |word: usize| {
             if is_varying {
                 start.at(word * 4 * lanes()).consecutive()

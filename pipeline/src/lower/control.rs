@@ -67,7 +67,8 @@ fn has_loop(block: &Block) -> bool {
 impl<'a> Emitter<'a> {
     fn frame(&self, target: ExitTarget, gathers: bool, values: &'a [Value]) -> Frame<'a> {
         let cell = |&value: &Value| Cell::new(self.program.ty(value), self.analysis.fact(value).is_varying());
-        let (arrived, cells) = (Var::varying(Bool::from(false)), values.iter().map(cell).collect());
+        let arrived = Var::varying(Bool::from(false));
+        let cells = values.iter().map(cell).collect();
         let [reached, leaks, maybe_empty] = [false; 3];
         Frame {
             target,
@@ -197,7 +198,8 @@ impl<'a> Emitter<'a> {
 
     fn uniform_if(&mut self, node: &'a If) {
         let entry = (self.mask, self.maybe_empty);
-        let (frame, otherwise) = (self.frame(ExitTarget::Branch, false, &node.results), Label::new());
+        let frame = self.frame(ExitTarget::Branch, false, &node.results);
+        let otherwise = Label::new();
         jump_if(!self.first(node.condition).bool(), otherwise);
         self.frames.push(frame);
         self.block(&node.then);
@@ -209,7 +211,8 @@ impl<'a> Emitter<'a> {
     }
 
     fn varying_if(&mut self, node: &'a If) {
-        let (entry, arms) = ((self.mask, self.maybe_empty), Arms::of(node));
+        let entry = (self.mask, self.maybe_empty);
+        let arms = Arms::of(node);
         let condition = self.get(node.condition).bool() ^ arms.swapped;
         (self.mask, self.maybe_empty) = (entry.0 & condition, true);
         let first = self.within(self.frame(ExitTarget::Branch, true, &node.results), arms.first);
@@ -226,7 +229,8 @@ impl<'a> Emitter<'a> {
     }
 
     fn scope(&mut self, node: &'a Scope) {
-        let (entry, target) = ((self.mask, self.maybe_empty), ExitTarget::Break(node.label));
+        let entry = (self.mask, self.maybe_empty);
+        let target = ExitTarget::Break(node.label);
         let frame = self.within(
             self.frame(target, self.analysis.gathers(target), &node.results),
             &node.body,
@@ -236,11 +240,9 @@ impl<'a> Emitter<'a> {
 
     fn repeat(&mut self, node: &'a Loop) {
         self.require_lanes();
-        let (entry, end, next) = (
-            self.mask,
-            ExitTarget::Break(node.label),
-            ExitTarget::Continue(node.label),
-        );
+        let entry = self.mask;
+        let end = ExitTarget::Break(node.label);
+        let next = ExitTarget::Continue(node.label);
         self.frames
             .push(self.frame(end, self.analysis.gathers(end), &node.results));
         let frame = self.frame(next, self.analysis.gathers(next), &node.params);
@@ -249,7 +251,8 @@ impl<'a> Emitter<'a> {
         }
         frame.arrived.set(entry);
 
-        let (top, leaks) = (Label::new(), self.analysis.leaks(next));
+        let top = Label::new();
+        let leaks = self.analysis.leaks(next);
         top.bind();
         self.arrive(&Frame { leaks, ..frame.clone() }, (entry, false));
         self.maybe_empty = false;

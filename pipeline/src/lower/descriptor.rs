@@ -109,10 +109,8 @@ impl<'a> Sets<'a> {
         let mut address: Long = descriptor.at(offset_of!(BufferDescriptor, address)).constant().load();
         if let Some(first) = binding.dynamic_index {
             let offsets: Long = self.field(resource, offset_of!(BoundSet, dynamic_offsets)).load();
-            let (count, index) = (
-                self.field(resource, offset_of!(BoundSet, dynamic_count)).load::<Int>(),
-                element + first,
-            );
+            let count = self.field(resource, offset_of!(BoundSet, dynamic_count)).load::<Int>();
+            let index = element + first;
             let offset = index.lt_u(count).select(offsets + (index * 4).extend_u(), self.zeros);
             address += offset.at(0).constant().load::<Int>().extend_u();
         }
@@ -152,10 +150,12 @@ impl Emitter<'_> {
         if keys.iter().all(|key| key.is_uniform()) {
             return body(self, keys, mask);
         }
-        let (remaining, top) = (Var::varying(mask), Label::new());
+        let remaining = Var::varying(mask);
+        let top = Label::new();
         let results: Vec<_> = (0..results).map(|_| Var::varying(Int::from(0))).collect();
         top.bind();
-        let (lanes, lane) = (remaining.get(), first_lane(remaining.get()));
+        let lanes = remaining.get();
+        let lane = first_lane(remaining.get());
         let chosen: Vec<Int> = keys
             .iter()
             .map(|key| if key.is_uniform() { *key } else { key.extract(lane) })

@@ -234,11 +234,9 @@ impl<'a> Emitter<'a> {
     fn effect(&mut self, inst: &Inst) {
         match inst.op {
             Op::Output(word) => {
-                let (var, value, only) = (
-                    self.output(word),
-                    self.int(inst, 0),
-                    self.prologue.stores[word.index()] == 1,
-                );
+                let var = self.output(word);
+                let value = self.int(inst, 0);
+                let only = self.prologue.stores[word.index()] == 1;
                 var.set(if only && self.is_outermost() {
                     value
                 } else {
@@ -246,7 +244,9 @@ impl<'a> Emitter<'a> {
                 });
             }
             Op::OutputAt { first, count } => {
-                let (vertex, index, value) = (self.int(inst, 0), self.int(inst, 1).min_u(count - 1), self.int(inst, 2));
+                let vertex = self.int(inst, 0);
+                let index = self.int(inst, 1).min_u(count - 1);
+                let value = self.int(inst, 2);
                 self.stage.store_output_at(vertex, first, index, value, self.mask);
             }
             Op::Discard => self.discard(self.mask),
@@ -268,14 +268,16 @@ impl<'a> Emitter<'a> {
     fn print(&mut self, inst: &Inst, format: &str) {
         let format = &format.as_bytes()[..format.len().min(MAX_FORMAT)];
         // A slot is aligned to its size, and a list has to be aligned even when it is empty.
-        let (text, args) = (self.staging(), stack_slot(16 * inst.args.len().max(1)));
+        let text = self.staging();
+        let args = stack_slot(16 * inst.args.len().max(1));
         for_each_lane(self.effect_mask(), |lane| {
             for (index, chunk) in format.chunks(8).enumerate() {
                 let bits = chunk.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
                 text.at(8 * index).store(Long::from(bits));
             }
             for (index, &arg) in inst.args.iter().enumerate() {
-                let (value, ty) = (self.get(arg).extract(lane), self.program.ty(arg));
+                let value = self.get(arg).extract(lane);
+                let ty = self.program.ty(arg);
                 let (class, bits) = match value {
                     Val::Bool(value) => (32, value.to_int().extend_u()),
                     Val::Int(value) => (ty.bits().into(), value.extend_u()),

@@ -81,7 +81,8 @@ impl Emitter<'_> {
         } else {
             mask
         };
-        let (operation, operands) = (self.operation(inst, image), self.operands(inst, image));
+        let operation = self.operation(inst, image);
+        let operands = self.operands(inst, image);
         let output = self.run_image(inst, image, &operation, descriptors, &operands, mask);
         match image.kind {
             ImageKind::Atomic(op) => {

@@ -52,10 +52,8 @@ pub(super) fn encode(operation: &Operation, lanes: usize) -> u64 {
 pub(super) fn decode(code: u64) -> (Operation, usize) {
     let [method, dim, flags, channels, lanes, ..] = code.to_le_bytes();
     let [arrayed, multisampled, compare, offset, min_lod] = std::array::from_fn(|bit| flags >> bit & 1 != 0);
-    let (method, dim) = (
-        methods().nth(method.into()).expect("made by `encode`"),
-        DIMS[usize::from(dim)],
-    );
+    let method = methods().nth(method.into()).expect("made by `encode`");
+    let dim = DIMS[usize::from(dim)];
     (
         Operation {
             method,

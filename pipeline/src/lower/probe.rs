@@ -16,7 +16,8 @@ use crate::descriptor::Bindings;
 
 impl Emitter<'_> {
     fn tell(&mut self, probe: u32, words: &[Int], mask: Bool) -> Long {
-        let (rows, stage) = (self.staging(), self.prologue.shader.info().stage as u8);
+        let rows = self.staging();
+        let stage = self.prologue.shader.info().stage as u8;
         words
             .iter()
             .enumerate()

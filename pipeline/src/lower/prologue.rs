@@ -73,9 +73,11 @@ pub struct Prologue<'a> {
 impl<'a> Prologue<'a> {
     /// Generates the prologue here. `context` and `bindings` are as in [`super::Environment`].
     pub fn new(key: &'a ShaderKey, context: Long, bindings: Long) -> Self {
-        let (shader, specialization) = (key.shader, &key.specialization);
+        let shader = key.shader;
+        let specialization = &key.specialization;
         let field = |offset: usize| context.at(offset).constant().load::<Long>();
-        let (scratch, layout) = (field(offset_of!(Context, scratch)), ScratchLayout::new(shader, 0, 0));
+        let scratch = field(offset_of!(Context, scratch));
+        let layout = ScratchLayout::new(shader, 0, 0);
         let sets = Sets {
             shader,
             bindings,
@@ -157,9 +159,11 @@ fn tables(program: &Program) -> Vec<Option<BTreeMap<u32, u32>>> {
             return;
         };
         let table = &mut tables[variable.index()];
-        let (ty, size) = (program.ty(inst.args[1]), program.variables[variable.index()].size);
+        let ty = program.ty(inst.args[1]);
+        let size = program.variables[variable.index()].size;
         let mut record = || {
-            let (offset, mut bits) = (program.as_constant(inst.args[0])?, program.as_constant(inst.args[1])?);
+            let offset = program.as_constant(inst.args[0])?;
+            let mut bits = program.as_constant(inst.args[1])?;
             if ty == Type::F16 {
                 bits = half::f16::from_bits(bits as u16).to_f32().to_bits().into();
             }

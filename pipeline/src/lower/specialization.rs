@@ -62,10 +62,8 @@ impl Specialization {
                 .then_some((resource.set, start + within))
         };
         let keys = |image_use: &ImageUse| {
-            let (image, sampler) = (
-                locate(image_use.image, false),
-                image_use.sampler.and_then(|at| locate(at, true)),
-            );
+            let image = locate(image_use.image, false);
+            let sampler = image_use.sampler.and_then(|at| locate(at, true));
             // SAFETY: the caller keeps the sets alive.
             unsafe {
                 (

@@ -13,7 +13,8 @@ impl Emitter<'_> {
         if inst.op == Op::Elect {
             return lane_index().eq(first_lane(mask)).into();
         }
-        let (value, ty) = (self.get(inst.args[0]), self.program.ty(inst.args[0]));
+        let value = self.get(inst.args[0]);
+        let ty = self.program.ty(inst.args[0]);
         match inst.op {
             Op::All => (value.bool() | !mask).all().into(),
             Op::Any => (value.bool() & mask).any().into(),
@@ -70,7 +71,8 @@ fn identity(op: BinaryOp, ty: Type) -> Val {
 
 /// Combines the lanes of `mask` in a fixed order. A whole reduction is uniform.
 pub(super) fn reduce(op: BinaryOp, scan: Scan, value: Val, ty: Type, mask: Bool) -> Val {
-    let (identity, count) = (identity(op, ty), lanes());
+    let identity = identity(op, ty);
+    let count = lanes();
     let earlier = |value: Val, distance: usize| {
         value
             .shuffle(|lane| lane.saturating_sub(distance))

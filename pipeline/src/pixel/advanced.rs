@@ -18,7 +18,9 @@ pub fn blend(state: &AttachmentBlend, source: Rgba, destination: Rgba) -> Rgba {
         }
     };
     let straight = |color: Rgba, already| if already { color } else { unmultiplied(color) };
-    let (op, top, bottom) = (state.color.op, state.straight_source, state.straight_destination);
+    let op = state.color.op;
+    let top = state.straight_source;
+    let bottom = state.straight_destination;
     let blended = if op.as_raw() >= BlendOp::PLUS_EXT.as_raw() {
         arithmetic(op, premultiplied(source, top), premultiplied(destination, bottom))
     } else {
@@ -41,7 +43,8 @@ fn unmultiplied(color: Rgba) -> Rgba {
 
 /// The operations that divide a pixel into parts. They take straight colours, and give a premultiplied one.
 fn composite(op: BlendOp, overlap: BlendOverlapEXT, source: Rgba, destination: Rgba) -> Rgba {
-    let ([top @ .., a], [bottom @ .., b]) = (source, destination);
+    let [top @ .., a] = source;
+    let [bottom @ .., b] = destination;
     // The parts that both cover, that only the source does, and that only the destination does.
     let areas = match overlap {
         BlendOverlapEXT::CONJOINT => [a.min(b), (a - b).max(0.0), (b - a).max(0.0)],
@@ -75,10 +78,12 @@ fn composite(op: BlendOp, overlap: BlendOverlapEXT, source: Rgba, destination: R
 
 /// The operations on premultiplied colours.
 fn arithmetic(op: BlendOp, source: Rgba, destination: Rgba) -> Rgba {
-    let (a, b) = (source[3], destination[3]);
+    let a = source[3];
+    let b = destination[3];
     let coverage = (a + b).min(1.0);
     std::array::from_fn(|channel| {
-        let (s, d) = (source[channel], destination[channel]);
+        let s = source[channel];
+        let d = destination[channel];
         match (op, channel) {
             (BlendOp::PLUS_EXT, _) => s + d,
             (BlendOp::PLUS_CLAMPED_EXT, _) => (s + d).min(1.0),
@@ -151,7 +156,8 @@ fn extremes([red, green, blue]: Rgb) -> (Float, Float) {
 }
 
 fn with_saturation(color: Rgb, model: Rgb) -> Rgb {
-    let ((low, high), (model_low, model_high)) = (extremes(color), extremes(model));
+    let (low, high) = extremes(color);
+    let (model_low, model_high) = extremes(model);
     color.map(|value| {
         high.gt(low)
             .select((value - low) * (model_high - model_low) / (high - low), 0.0)
@@ -160,7 +166,8 @@ fn with_saturation(color: Rgb, model: Rgb) -> Rgb {
 
 fn with_luminance(color: Rgb, model: Rgb) -> Rgb {
     let color = color.map(|value| value + (luminance(model) - luminance(color)));
-    let (level, (low, high)) = (luminance(color), extremes(color));
+    let level = luminance(color);
+    let (low, high) = extremes(color);
     let color = color.map(|value| {
         low.lt(0.0)
             .select(level + (value - level) * level / (level - low), value)

@@ -140,7 +140,8 @@ impl Blending {
 
     /// One channel of the result, times `unit`. `stored` is that of the destination, times `unit`.
     fn channel(&self, sources: &Sources, channel: usize, destination: [Float; 4], stored: Float, unit: f32) -> Float {
-        let (equation, source) = (self.equation(channel), sources.first[channel]);
+        let equation = self.equation(channel);
+        let source = sources.first[channel];
         let (source_sign, stored) = match equation.op {
             BlendOp::MIN => return times(source, unit.into()).min(stored),
             BlendOp::MAX => return times(source, unit.into()).max(stored),

@@ -134,7 +134,8 @@ struct Shading<'a> {
 
 impl Shading<'_> {
     fn run(&self) {
-        let (state, info) = (&self.key.state, self.shader.map(Shader::info));
+        let state = &self.key.state;
+        let info = self.shader.map(Shader::info);
         let all = Batch {
             start: field!(self.job, PixelJob, groups).load(),
             end: field!(self.job, PixelJob, end).load(),
@@ -151,7 +152,8 @@ impl Shading<'_> {
             });
         };
         let words: Vec<Word> = info.inputs.iter().take(MOST_RELAYED).collect();
-        let (mut sections, first_mask) = (Sections::new(prologue), words.len().max(info.outputs.len()));
+        let mut sections = Sections::new(prologue);
+        let first_mask = words.len().max(info.outputs.len());
         let relay = Relay::new(first_mask + state.samples.count as usize, &sections, bundle_lanes());
         let relayed_coverage = |inputs: &Inputs, record: Record| {
             let lanes = |slot| Bool::from_mask(record.scalar(slot).load::<Long>());
@@ -262,7 +264,8 @@ impl Shading<'_> {
         inputs: &mut Inputs,
         coverage: &mut [Covered],
     ) -> Outputs {
-        let (shader, covered) = (sections.shader(), any_sample(coverage));
+        let shader = sections.shader();
+        let covered = any_sample(coverage);
         let info = shader.info();
         // Uncovered lanes compute harmless values, unless they can be seen or could keep a loop going.
         let active = if info.usage.contains(Usage::QUADS) || info.fragment.full_quads {

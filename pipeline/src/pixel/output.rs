@@ -32,7 +32,8 @@ enum Combine {
 impl ColorOutput {
     /// `None` if the draw leaves the attachment as it is.
     pub fn new(attachment: usize, planes: Planes, shader: &ShaderInfo, state: &GraphicsState) -> Option<Self> {
-        let (format, blend) = (planes.format, &state.blend.attachments[attachment]);
+        let format = planes.format;
+        let blend = &state.blend.attachments[attachment];
         let location = u32::from(state.attachment_map.locations[attachment]?);
         let channels = blend.write_mask.as_raw() as u8 & format.channel_set();
         let written = (0..4).any(|channel| shader.outputs.contains(Word::location(location, channel)));

@@ -110,8 +110,11 @@ impl Plan {
     /// Plans the fragments of a draw.
     pub fn new(request: &Request) -> Self {
         let none = ShaderInfo::default();
-        let (info, state, attachments) = (request.shader.unwrap_or(&none), request.state, request.attachments);
-        let (usage, multisampled) = (info.usage, request.samples.count > 1);
+        let info = request.shader.unwrap_or(&none);
+        let state = request.state;
+        let attachments = request.attachments;
+        let usage = info.usage;
+        let multisampled = request.samples.count > 1;
         let colors = (0..MAX_COLOR_ATTACHMENTS).filter(|&index| attachments[index].is_some());
         let targets: SmallVec<[ColorOutput; 2]> = colors
             .clone()

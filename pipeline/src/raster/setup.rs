@@ -150,7 +150,8 @@ fn emit_cull(draw: Long, triangles: Long, count: Long) {
         let [[x0, y0], [x1, y1], [x2, y2]] = triangle.packed;
         let outside = ((x0 & x1 & x2 & !Outcode::CLIP.bits() | y0 & y1 & y2) & 0xff).ne(0);
         let clip = ((x0 | x1 | x2) & Outcode::CLIP.bits()).ne(0);
-        let (back, front) = (vk::CullModeFlags::BACK.as_raw(), vk::CullModeFlags::FRONT.as_raw());
+        let back = vk::CullModeFlags::BACK.as_raw();
+        let front = vk::CullModeFlags::FRONT.as_raw();
         let face = triangle.back_facing(draw).select(Int::from(back), front);
         let faces = (face & field!(constants(draw), Constants, cull).load::<Int>()).eq(0) & triangle.area().ne(0.0);
         let [[left, right], [top, bottom]] = [0, 1].map(|axis| triangle.span(draw, axis));
@@ -211,7 +212,9 @@ fn emit_setup(draw: Long, triangles: Long, count: Long, records: Long) {
 
 /// The words of each `Edge`, turned to face inward. Of two triangles, the one below or right of an edge owns it.
 fn edges(triangle: &Corners) -> [[Int; 4]; 3] {
-    let (x, y, clockwise) = (triangle.axis(0), triangle.axis(1), triangle.area().gt(0.0));
+    let x = triangle.axis(0);
+    let y = triangle.axis(1);
+    let clockwise = triangle.area().gt(0.0);
     [(0, 1), (1, 2), (2, 0)].map(|(from, to)| {
         let [a, b] = [y[from] - y[to], x[to] - x[from]].map(|step| clockwise.select(step, -step));
         let unowned = a.eq(0).select(b, a) >> 31;
@@ -227,7 +230,8 @@ fn planes(draw: Long, triangle: &Corners) -> [[Float; 3]; 4] {
     let [to_x, to_y] =
         [0, 1].map(|axis| (128 - (triangle.axis(axis)[0] & 0xff)).to_float_s() * (1.0 / SUBPIXELS as f32));
     let through = |at_corner: Float, per_x: Float, per_y: Float| {
-        let (per_x, per_y) = (per_x * scale, per_y * scale);
+        let per_x = per_x * scale;
+        let per_y = per_y * scale;
         [per_x.mul_add(to_x, per_y.mul_add(to_y, at_corner)), per_x, per_y]
     };
     let plane = |[v0, v1, v2]: [Float; 3]| {

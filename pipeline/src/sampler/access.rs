@@ -92,7 +92,8 @@ impl Access {
 
     /// The texel, through the view's swizzle. A storage image may change while the routine runs.
     pub fn read(&self, storage: bool) -> Output {
-        let (format, buffer) = (self.format(), self.view.state.buffer);
+        let format = self.format();
+        let buffer = self.view.state.buffer;
         let address = self.surface.address(self.offset).masked(self.inside);
         let address = if storage { address } else { address.invariant() };
         let gather = || match buffer {
@@ -127,7 +128,8 @@ impl Access {
     }
 
     pub fn write(&self, texel: [Int; 4], active: Bool) {
-        let (format, mask) = (self.format(), self.inside & active);
+        let format = self.format();
+        let mask = self.inside & active;
         let words = if format.widest_channel() == 64 {
             texel[..].into()
         } else {

@@ -83,7 +83,8 @@ const AXES: [[i32; 3]; 6] = [
 /// What lies over an edge, numbered 2 x axis + (1 at the far end): the face, its edge that is shared, and whether the
 /// two faces run along it in opposite directions.
 fn neighbour(face: usize, edge: usize) -> (u32, u32, bool) {
-    let (crossed, along) = (AXES[face][edge / 2], AXES[face][1 - edge / 2]);
+    let crossed = AXES[face][edge / 2];
+    let along = AXES[face][1 - edge / 2];
     let outward = if edge % 2 == 1 { crossed } else { -crossed };
     let next = 2 * (outward.unsigned_abs() - 1) + u32::from(outward < 0);
     let axes = AXES[next as usize];
@@ -97,7 +98,8 @@ fn neighbour(face: usize, edge: usize) -> (u32, u32, bool) {
 
 /// Moves a texel that is one step outside its face to the face next to it. One beyond a corner lands beside it.
 fn cross_edge(face: Int, [x, y]: [Int; 2], last: Int) -> [Int; 3] {
-    let (beyond_x, beyond_y) = (x.gt_u(last), y.gt_u(last));
+    let beyond_x = x.gt_u(last);
+    let beyond_y = y.gt_u(last);
     let by_edge = |entry: fn((u32, u32, bool)) -> u32| {
         let [left, right, top, bottom] = [0, 1, 2, 3].map(|edge| {
             Int::from(
@@ -112,7 +114,8 @@ fn cross_edge(face: Int, [x, y]: [Int; 2], last: Int) -> [Int; 3] {
     let reversed = (by_edge(|(_, _, reversed)| reversed.into()) & 1).ne(0);
     let along = beyond_x.select(y, x).clamp_s(0, last);
     let along = reversed.select(last - along, along);
-    let (across, on_y) = ((place & 1).ne(0).select(last, 0), (place & 2).ne(0));
+    let across = (place & 1).ne(0).select(last, 0);
+    let on_y = (place & 2).ne(0);
     let moved = [on_y.select(along, across), on_y.select(across, along), place >> 2 & 7];
     let kept = [x, y, face];
     std::array::from_fn(|axis| (beyond_x | beyond_y).select(moved[axis], kept[axis]))
@@ -144,7 +147,8 @@ pub fn read_seamless(
     let [x, y] = fixed.map(|fixed| fixed.shr_s(8));
     let positions = [[x, y], [x + 1, y], [x, y + 1], [x + 1, y + 1]];
     let locate = |[x, y, face]: [Int; 3]| surface.locate([x, y, (cube + face).min_u(surface.size[2] - 1)]);
-    let (edge_x, edge_y) = (x.ge_u(last), y.ge_u(last));
+    let edge_x = x.ge_u(last);
+    let edge_y = y.ge_u(last);
     let any_edge = (edge_x | edge_y).any();
     let locations = if_else(
         !any_edge,

@@ -29,7 +29,8 @@ impl Ellipse {
         let product_of_axes = u_x.mul_add(v_y, -(u_y * v_x)).abs();
 
         // Of the two ways to write the eigenvector, this takes the one in which nothing cancels.
-        let (larger, is_wide) = (spread + half_difference.abs(), half_difference.ge(0.0));
+        let larger = spread + half_difference.abs();
+        let is_wide = half_difference.ge(0.0);
         let direction = [is_wide.select(larger, skew), is_wide.select(skew, larger)];
         let stretch = (major_squared / larger.mul_add(larger, skew * skew)).sqrt();
         Ellipse {

@@ -74,7 +74,8 @@ pub fn call(
     operands: &Operands,
     active: Bool,
 ) -> Output {
-    let (arguments, results) = (operands.words(operation), result_words(operation));
+    let arguments = operands.words(operation);
+    let results = result_words(operation);
     let job = reactor::stack_slot(HEADER + arguments.len().max(results.len()) * 4 * reactor::lanes());
     for (index, &argument) in arguments.iter().enumerate() {
         vector(job, index).store(argument);

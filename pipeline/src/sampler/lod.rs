@@ -107,7 +107,8 @@ impl Scale {
         view: &View,
         sampler: &Sampler,
     ) -> (Float, Option<Line>) {
-        let (size, axes) = (view.base().size, operation.axes());
+        let size = view.base().size;
+        let axes = operation.axes();
         let coordinates: [Float; 3] = std::array::from_fn(|axis| operands.coordinates[axis].as_float());
         let anisotropic =
             sampler.state.anisotropic && (sampler.state.min_linear || sampler.state.mag_linear) && axes == 2;

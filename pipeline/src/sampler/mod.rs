@@ -68,10 +68,8 @@ pub fn emit(variant: &Variant, descriptors: Descriptors, operands: &Operands, ac
     let Some(format) = variant.image.format().filter(|format| suits(variant, format)) else {
         return zero;
     };
-    let (operation, view) = (
-        &variant.operation,
-        View::new(format, variant.image.state(), descriptors),
-    );
+    let operation = &variant.operation;
+    let view = View::new(format, variant.image.state(), descriptors);
     let uniform = operands.give_uniform_result(operation);
     let sampler = || Sampler::new(variant.sampler.state(), descriptors.sampler);
     let sampling = || Sampling::new(operation, operands, view, sampler(), active | uniform);

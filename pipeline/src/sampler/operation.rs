@@ -152,7 +152,8 @@ impl Output {
 impl Operands {
     /// All operands zero.
     pub fn zero() -> Operands {
-        let (int, float) = (Int::from(0), Float::from(0.0));
+        let int = Int::from(0);
+        let float = Float::from(0.0);
         Operands {
             coordinates: [int; 4],
             lod: int,
@@ -167,7 +168,8 @@ impl Operands {
 
     /// Replaces each operand that an operation has, in a fixed order.
     pub(super) fn map(mut self, operation: &Operation, mut replace: impl FnMut(Int) -> Int) -> Operands {
-        let (method, axes) = (operation.method, operation.axes());
+        let method = operation.method;
+        let axes = operation.axes();
         let coordinates = match method {
             Method::QuerySize | Method::QueryLevels | Method::QuerySamples => 0,
             _ => axes + usize::from(operation.arrayed),

@@ -50,7 +50,8 @@ impl<'a> Sampling<'a> {
                 .map(|bits| bits.as_float())
                 .collect(),
         };
-        let (state, seamless) = (self.sampler.state, self.seamless_face().is_some());
+        let state = self.sampler.state;
+        let seamless = self.seamless_face().is_some();
         let axis = |(index, coordinate): (usize, Float)| Axis {
             coordinate,
             offset: offsets
@@ -76,7 +77,8 @@ impl<'a> Sampling<'a> {
         if !self.operation.arrayed || self.operation.dim == Dim::D3 {
             return 0.into();
         }
-        let (layers, step) = (self.view.base().size[2], if self.face.is_some() { 6 } else { 1 });
+        let layers = self.view.base().size[2];
+        let step = if self.face.is_some() { 6 } else { 1 };
         let last = (layers.div_u(step) - 1).max_s(0).to_float_s();
         self.operands.coordinates[self.operation.axes()]
             .as_float()
@@ -98,7 +100,8 @@ impl<'a> Sampling<'a> {
     }
 
     fn blender(&self, channels: u8) -> Blender {
-        let (format, state) = (self.view.format.decoded(), self.sampler.state);
+        let format = self.view.format.decoded();
+        let state = self.sampler.state;
         let mut blender = Blender::new(format, channels);
         blender.reduction = state.reduction;
         if self.seamless_face().is_none() {
@@ -150,7 +153,8 @@ impl<'a> Sampling<'a> {
     /// The filtered colour.
     pub fn sample(&self, source: Lod) -> Texel {
         let scale = self.scale(source);
-        let (axes, filter) = (self.axes(self.offset()), self.filter(&scale));
+        let axes = self.axes(self.offset());
+        let filter = self.filter(&scale);
         if self.view.format.is_ycbcr() {
             let conversion = self.sampler.state.ycbcr.unwrap_or_default();
             return ycbcr::sample(&self.view, &conversion, &axes, self.first_layer(), filter);
@@ -180,7 +184,8 @@ impl<'a> Sampling<'a> {
 
     /// The mean of evenly spaced samples. The loop runs as long as some lane has one left.
     fn along_line(&self, line: Line, axes: &[Axis], at: impl FnOnce(&[Axis]) -> Texel) -> Texel {
-        let (share, taken) = (1.0 / line.samples, Var::uniform(Float::from(0.0)));
+        let share = 1.0 / line.samples;
+        let taken = Var::uniform(Float::from(0.0));
         let sums = [(); 4].map(|()| Var::varying(Float::from(0.0)));
         do_while(|| {
             let index = taken.get();
@@ -201,7 +206,8 @@ impl<'a> Sampling<'a> {
 
     /// Filters one level or blends two. Both go through one copy of the code, and the second is skipped if it can be.
     fn across_levels(&self, scale: &Scale, blender: &Blender, axes: &[Axis], filter: Filter) -> Values {
-        let (view, state) = (&self.view, self.sampler.state);
+        let view = &self.view;
+        let state = self.sampler.state;
         if !view.state.mipmapped || state.base_level_only && !view.state.min_lod {
             return self.within_level(&view.base(), blender, axes, filter);
         }
@@ -253,7 +259,8 @@ impl<'a> Sampling<'a> {
             Ok(stored) => stored,
             Err(constant) => return [constant; 4],
         };
-        let (level, blender) = (self.view.base(), self.blender(1 << stored));
+        let level = self.view.base();
+        let blender = self.blender(1 << stored);
         let slice = self.slice(&level);
         let spans = |axes: &[Axis]| [0, 1].map(|axis| axes[axis].footprint(level.size[axis], Filter::Linear));
         let texel = if separate_offsets {

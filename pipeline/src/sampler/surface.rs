@@ -433,7 +433,9 @@ impl View {
     }
 
     fn look_up(&self, level: Int) -> Surface {
-        let (base, entry, large) = (self.base(), self.table_entry(level), self.state.large);
+        let base = self.base();
+        let entry = self.table_entry(level);
+        let large = self.state.large;
         let start = Offset::load(entry.at(offset_of!(Level, address)), large).minus(base.base);
         Surface {
             size: self.size(level),

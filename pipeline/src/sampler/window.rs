@@ -82,7 +82,8 @@ impl<'a> Window<'a> {
 
     /// The four corners of each footprint, with x changing fastest. Only for windows that hold.
     pub fn read(&self) -> Vec<Words> {
-        let (tables, bytes) = (self.tables(), self.surface.format.bytes);
+        let tables = self.tables();
+        let bytes = self.surface.format.bytes;
         let [first, last] = self.corners;
         let other_column = (first ^ last) & (self.columns - 1);
         let [right, below] = match self.ascending {
@@ -90,7 +91,8 @@ impl<'a> Window<'a> {
             false => [first ^ other_column, last ^ other_column],
         };
         let texel = |(place, row): (Int, Int)| {
-            let (word, half) = (place >> (self.columns / 8).ilog2(), row & (ROWS / 2 * self.columns));
+            let word = place >> (self.columns / 8).ilog2();
+            let half = row & (ROWS / 2 * self.columns);
             let replace = |lanes: Bool, a, b, index| lanes.select(pick(a, b, index), index);
             let words = tables
                 .iter()
@@ -129,7 +131,8 @@ impl<'a> Window<'a> {
 
     /// Where the rows of the window of the block that starts at `lane` are.
     fn rows(&self, lane: u32) -> Vec<Address> {
-        let (surface, origin) = (self.surface.of_lane(lane), self.origin.extract(lane));
+        let surface = self.surface.of_lane(lane);
+        let origin = self.origin.extract(lane);
         let first = surface
             .address(surface.locate([origin & 0xffff, origin >> 16, 0.into()]).offset)
             .pointer();

@@ -116,7 +116,8 @@ impl Axis {
 
     /// In 256ths of a texel from the centre of the first, without the offset.
     pub fn position(&self, size: Int, filter: Filter) -> Float {
-        let (coordinate, scale) = (self.reduced(), self.scale(size));
+        let coordinate = self.reduced();
+        let scale = self.scale(size);
         // Scaling by 256 is exact, so it can go on the factor that changes less often.
         let linear = match scale.is_uniform() {
             true => coordinate.mul_add(scale * 256.0, -128.0),
@@ -133,7 +134,8 @@ impl Axis {
         if self.mode != Mode::CLAMP_TO_EDGE {
             return self.footprint(size, filter);
         }
-        let (position, last) = (self.position(size, filter), size - 1);
+        let position = self.position(size, filter);
+        let last = size - 1;
         let position = self
             .offset
             .map_or(position, |offset| offset.to_float_s().mul_add(256.0, position));

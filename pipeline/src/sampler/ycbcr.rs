@@ -23,7 +23,8 @@ fn planes(view: &View) -> (Plane, Vec<Plane>, [bool; 2]) {
             ((view.plane(0), 1), vec![(view.plane(1), 1), (view.plane(2), 1)], halved)
         }
         _ => {
-            let (blocks, format) = (view.base(), view.format);
+            let blocks = view.base();
+            let format = view.format;
             let width = blocks.size[0];
             let luma_first = u32::from(format.channels[1].offset) < format.bytes * 2;
             let luma = (
@@ -113,7 +114,8 @@ pub(super) fn convert(view: &View, conversion: &Ycbcr, stored: Texel) -> Texel {
     }
     let [red, luma, blue] = [0, 1, 2].map(|channel| {
         let bits = source(channel).map_or(8, |at| view.format.channels[at].bits);
-        let (largest, step) = (2f32.powi(bits.into()) - 1.0, 2f32.powi(i32::from(bits) - 8));
+        let largest = 2f32.powi(bits.into()) - 1.0;
+        let step = 2f32.powi(i32::from(bits) - 8);
         let (zero, range) = match (channel == 1, conversion.narrow) {
             (true, true) => (16.0 * step, 219.0 * step),
             (true, false) => (0.0, largest),

@@ -88,14 +88,13 @@ impl RoutineKey for VertexKey<'_> {
             field!(job, VertexJob, indices).load(),
             field!(job, VertexJob, instances).load(),
         ];
-        let (output, stride) = (
-            field!(job, VertexJob, output).load::<Long>(),
-            self.destination.layout.stride(),
-        );
+        let output = field!(job, VertexJob, output).load::<Long>();
+        let stride = self.destination.layout.stride();
         let bindings = field!(draw, DrawArguments, bindings).load();
         let prologue = Prologue::new(&self.shader, context, bindings);
         let mut sections = Sections::new(&prologue);
-        let (relay, last) = (Relay::new(0, &sections, lanes()), sections.count() - 1);
+        let relay = Relay::new(0, &sections, lanes());
+        let last = sections.count() - 1;
         let mut shade = |section: usize, record: Record, first: Int| {
             let [index, instance] = lists.map(|list| list.at(first * 4).invariant().consecutive().load());
             let mut stage = Vertices {
@@ -114,10 +113,8 @@ impl RoutineKey for VertexKey<'_> {
                 .emit(section, record.for_shader, active, helpers, &mut stage)
                 .outputs;
             if section == last {
-                let (batch, draw) = (
-                    output.at(first * stride).pointer(),
-                    self.destination.project.then_some(draw),
-                );
+                let batch = output.at(first * stride).pointer();
+                let draw = self.destination.project.then_some(draw);
                 let place = |lane| batch.at(lane * stride as usize);
                 self.destination.layout.store(|word| outputs.get(word), draw, place);
             }

@@ -150,7 +150,9 @@ impl Stage for Invocations<'_> {
     }
 
     fn emit_vertex(&mut self, stream: u32, outputs: &Outputs, mask: Bool) {
-        let (room, stream, emitted) = (GeometryKey::room(self.shader), stream & 3, self.emitted.get());
+        let room = GeometryKey::room(self.shader);
+        let stream = stream & 3;
+        let emitted = self.emitted.get();
         let mask = mask & emitted.lt_u(room - 1);
         let slot = (lane_index() + self.first) * room + mask.select(emitted, room - 1);
         let slots: Vec<Int> = (0..lanes() as u32).map(|lane| slot.extract(lane)).collect();

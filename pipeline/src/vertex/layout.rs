@@ -101,10 +101,8 @@ fn project(draw: Long, [x, y, z, w]: [Float; 4], [clip_distances, cull_distances
     };
     let inverse_w = 1.0 / w;
     // A true division, so that a vertex on the far plane has exactly the far depth.
-    let (window, depth) = (
-        [to_window(0, x * inverse_w), to_window(1, y * inverse_w)],
-        to_window(2, z / w),
-    );
+    let window = [to_window(0, x * inverse_w), to_window(1, y * inverse_w)];
+    let depth = to_window(2, z / w);
 
     let near = w * field!(constants, Constants, near).load::<Float>();
     let tests = [

@@ -24,7 +24,8 @@ pub struct PatchLayout {
 impl PatchLayout {
     /// Holds what `control` writes, what `evaluation` reads, and the levels.
     pub fn new(control: &Shader, evaluation: &Shader) -> Self {
-        let (control, evaluation) = (control.info(), evaluation.info());
+        let control = control.info();
+        let evaluation = evaluation.info();
         let levels = WordSet::range(Word::TESS_LEVEL_OUTER, Word::TESS_LEVEL_INNER.plus(2));
         let words = control.outputs.union(&evaluation.inputs).union(&levels);
         let vertex = words.intersection(&WordSet::range(Word(0), Word::PATCH));
@@ -97,7 +98,8 @@ impl RoutineKey for ControlKey<'_> {
         let shader = self.shader.shader;
         let draw: Long = field!(job, ControlJob, draw).load();
         let count: Int = field!(job, ControlJob, count).load();
-        let (vertices, patches) = (self.patch.vertices as usize, lanes() / self.patch.vertices as usize);
+        let vertices = self.patch.vertices as usize;
+        let patches = lanes() / self.patch.vertices as usize;
         for_range(0, count, patches as u32, |first| {
             let patch = if patches == 1 {
                 first

@@ -88,7 +88,8 @@ impl Backend {
             Backend::Avx2 => (8, 16, 4),
             Backend::Avx512 => (16, 32, 1),
         };
-        let (half_conversions, leading_zeros) = (self != Backend::Cranelift, self == Backend::Avx512);
+        let half_conversions = self != Backend::Cranelift;
+        let leading_zeros = self == Backend::Avx512;
         Capabilities {
             lanes,
             vector_registers,
@@ -117,9 +118,12 @@ impl Function {
         if !backend.is_available() {
             return Err(Error::Unavailable(backend));
         }
-        let (start, nodes, lanes) = (Instant::now(), self.nodes.len(), self.lanes);
+        let start = Instant::now();
+        let nodes = self.nodes.len();
+        let lanes = self.lanes;
         let program = self.lower(backend)?;
-        let (name, lowered) = (&program.function.name.clone(), start.elapsed());
+        let name = &program.function.name.clone();
+        let lowered = start.elapsed();
         debug::dump("ir", || program.to_string());
         let code = match backend {
             Backend::Cranelift => cranelift::compile(&program, cranelift::host()?)?,
@@ -134,7 +138,8 @@ impl Function {
         }
         let routine = Routine::load(name, &code.bytes)?;
         debug::dump("time", || {
-            let (bytes, generated) = (code.bytes.len(), start.elapsed() - lowered);
+            let bytes = code.bytes.len();
+            let generated = start.elapsed() - lowered;
             format!(
                 "{name}: {nodes} nodes, {lanes} lanes, {bytes} bytes; passes {lowered:.1?}, {backend} {generated:.1?}"
             )

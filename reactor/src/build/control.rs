@@ -131,7 +131,8 @@ pub fn if_else_with<S: ?Sized, T: Merge>(
         Some(false) => return if_false(state),
         None => {}
     }
-    let (otherwise, end) = (Label::new(), Label::new());
+    let otherwise = Label::new();
+    let end = Label::new();
     with(|builder| {
         builder
             .variables
@@ -223,7 +224,9 @@ pub fn while_loop(mut condition: impl FnMut() -> Bool, body: impl FnOnce()) {
 
 /// Runs `body` for `start`, `start + step` and so on, while that is below `end` as a signed number.
 pub fn for_range(start: impl Into<Int>, end: impl Into<Int>, step: impl Into<Int>, body: impl FnOnce(Int)) {
-    let (counter, end, step) = (Var::uniform(start.into()), end.into(), step.into());
+    let counter = Var::uniform(start.into());
+    let end = end.into();
+    let step = step.into();
     while_loop(
         || counter.get().lt_s(end),
         || {

@@ -103,14 +103,16 @@ macro_rules! float {
 
             /// To an unsigned integer, toward zero. A NaN or a negative value gives 0, and one too large all ones.
             pub fn to_int_u(self) -> Int {
-                let (value, half) = (self.max(0.0), 2147483648.0);
+                let value = self.max(0.0);
+                let half = 2147483648.0;
                 let upper = value.lt(2.0 * half).select((value - half).to_int_s() ^ i32::MIN, -1);
                 value.lt(half).select(value.to_int_s(), upper)
             }
 
             /// To an unsigned integer, toward zero. A NaN or a negative value gives 0, and one too large all ones.
             pub fn to_long_u(self) -> Long {
-                let (value, half) = (self.max(0.0), 9223372036854775808.0);
+                let value = self.max(0.0);
+                let half = 9223372036854775808.0;
                 let upper = value.lt(2.0 * half).select((value - half).to_long_s() ^ i64::MIN, -1i64);
                 value.lt(half).select(value.to_long_s(), upper)
             }

@@ -88,7 +88,8 @@ pub(super) struct Variables {
 
 impl Variables {
     fn read(&mut self, function: &mut Function, variable: Variable, start: Block) -> Id {
-        let (mut block, values) = (start, &mut self.values[variable.number]);
+        let mut block = start;
+        let values = &mut self.values[variable.number];
         let value = loop {
             if let Some(&value) = values.get(&block) {
                 break value;

@@ -8,7 +8,8 @@ use super::{Block, Exit, Function};
 /// `successor(node, i)` gives them one at a time; a later one is placed earlier.
 fn reverse_postorder(count: usize, root: Block, successor: impl Fn(Block, usize) -> Option<Block>) -> Vec<Block> {
     let mut seen = vec![false; count];
-    let (mut order, mut stack) = (Vec::with_capacity(count), vec![(root, 0)]);
+    let mut order = Vec::with_capacity(count);
+    let mut stack = vec![(root, 0)];
     seen[root.index()] = true;
     while let Some((block, next)) = stack.pop() {
         let Some(target) = successor(block, next) else {
@@ -44,7 +45,8 @@ impl Dominators {
             span: vec![0..0; count],
         };
         tree.rank[order[0].index()] = 0;
-        let (mut changed, mut known) = (true, Vec::new());
+        let mut changed = true;
+        let mut known = Vec::new();
         while std::mem::take(&mut changed) {
             for (rank, &block) in (1..).zip(&order[1..]) {
                 known.extend(

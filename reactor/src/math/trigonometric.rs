@@ -162,7 +162,8 @@ pub fn atan(x: Float) -> Float {
 /// The angle of the point `(x, y)`, within 2 ULP; 0 at the origin.
 pub fn atan2(y: Float, x: Float) -> Float {
     odd(y, |rise| {
-        let (run, steep) = (x.abs(), rise.gt(x.abs()));
+        let run = x.abs();
+        let steep = rise.gt(x.abs());
         let ratio = steep.select(run, rise) / steep.select(rise, run);
         // Zeros and infinities on both sides divide to NaN.
         let angle = atan_of_ratio(rise.eq(run).select(rise.gt(0.0).select(Float::from(1.0), 0.0), ratio));

@@ -184,7 +184,8 @@ impl Function {
     }
 
     fn simplify_with_constant(&mut self, op: Op, ty: Type, a: Id, bits: u64) -> Option<Id> {
-        let (ones, width) = (ty.ones(), u64::from(ty.bits()));
+        let ones = ty.ones();
+        let width = u64::from(ty.bits());
         Some(match op {
             Op::Add | Op::Or | Op::Xor | Op::MaxU | Op::Shl | Op::ShrS | Op::ShrU if bits == 0 => a,
             Op::Mul | Op::MulHighS | Op::MulHighU | Op::MinU if bits == 0 => self.constant(ty, 0),
@@ -226,7 +227,8 @@ impl Function {
             return Some(self.constant(Type::Bool, holds.into()));
         }
         // A boolean that was stored as a number and is now tested.
-        let ([condition, x, y], limit) = (self.parts(a, Op::Select)?, self.as_constant(b)?);
+        let [condition, x, y] = self.parts(a, Op::Select)?;
+        let limit = self.as_constant(b)?;
         let outcome = |arm| eval::lane(Op::Cmp(cond), Type::Bool, ty, [self.as_constant(arm)?, limit, 0]);
         let [x, y] = [outcome(x)?, outcome(y)?].map(|holds| self.constant(Type::Bool, holds));
         Some(self.make(Op::Select, Type::Bool, &[condition, x, y]))
@@ -244,10 +246,8 @@ impl Function {
                 return Some(self.make(Op::Or, ty, &[condition, b]));
             }
             let opposite = self.make(Op::Not, ty, &[condition]);
-            let (a, b) = (
-                self.make(Op::And, ty, &[condition, a]),
-                self.make(Op::And, ty, &[opposite, b]),
-            );
+            let a = self.make(Op::And, ty, &[condition, a]);
+            let b = self.make(Op::And, ty, &[opposite, b]);
             return Some(self.make(Op::Or, ty, &[a, b]));
         }
         let inner = |arm: Id| self.parts(arm, Op::Select).filter(|&[other, _, _]| other == condition);
@@ -268,7 +268,8 @@ impl Function {
     }
 
     fn simplify_float(&mut self, op: Op, ty: Type, args: &[Id]) -> Option<Id> {
-        let (a, b) = (args[0], *args.get(1).unwrap_or(&args[0]));
+        let a = args[0];
+        let b = *args.get(1).unwrap_or(&args[0]);
         let is = |id: Id, value: f64| self.float_constant(id).is_some_and(|x| x.to_bits() == value.to_bits());
         Some(match op {
             Op::FAdd if is(b, -0.0) => a,
@@ -297,7 +298,8 @@ impl Function {
     }
 
     fn simplify_lanes(&mut self, op: Op, ty: Type, args: &[Id]) -> Option<Id> {
-        let (a, count) = (args[0], self.lanes as u64);
+        let a = args[0];
+        let count = self.lanes as u64;
         Some(match op {
             Op::Shuffle(table) => return self.simplify_shuffle(ty, [a, args[1]], Lanes::from_slice(&self[table])),
             Op::ToMask if !self[a].varying => {
@@ -324,10 +326,8 @@ impl Function {
                     return None;
                 };
                 let source = self[table][(lane % count) as usize];
-                let (value, lane) = (
-                    self[a].args[(source / count) as usize],
-                    self.constant(Type::Int, source % count),
-                );
+                let value = self[a].args[(source / count) as usize];
+                let lane = self.constant(Type::Int, source % count);
                 self.make(Op::Extract, ty, &[value, lane])
             }
         })

@@ -49,7 +49,8 @@ pub(super) fn run(function: &Function, homes: &[Block], uses: &[u32], target: Ca
 }
 
 fn takes_register(function: &Function, id: Id, target: Capabilities) -> bool {
-    let (node, has_mask_registers) = (&function[id], target.vector_registers > 16);
+    let node = &function[id];
+    let has_mask_registers = target.vector_registers > 16;
     node.varying
         && node.ty != Type::Void
         && !(node.ty == Type::Bool && has_mask_registers)
@@ -72,7 +73,8 @@ impl Function {
 impl Scheduler<'_> {
     /// The nodes of the same block that must come before `id`.
     fn for_each_before(&mut self, block: Block, id: Id, mut visit: impl FnMut(&mut u32, Id)) {
-        let (function, (start, end)) = (self.function, self.earlier[id.index()]);
+        let function = self.function;
+        let (start, end) = self.earlier[id.index()];
         let is_local = |arg: &Id| self.homes[arg.index()] == block && !matches!(function[*arg].op, Op::Phi(_));
         let pinned = &function[block].body[start as usize..end as usize];
         for before in function[id].operands().filter(is_local).chain(pinned.iter().copied()) {

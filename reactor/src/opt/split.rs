@@ -81,7 +81,8 @@ impl Splitter<'_> {
         if forms.scalar != Id::NONE {
             return forms.scalar;
         }
-        let (vector, zero) = (self.parts[forms.first as usize], self.int(0));
+        let vector = self.parts[forms.first as usize];
+        let zero = self.int(0);
         match self.old[id].ty {
             Type::Bool => self.new.add(Op::Any, Type::Bool, false, &[vector]),
             _ => self.new.add(Op::Extract, Type::Int, false, &[vector, zero]),
@@ -137,7 +138,8 @@ impl Splitter<'_> {
     }
 
     fn begin_phi(&mut self, phi: Id) {
-        let (node, block) = (&self.old[phi], self.old.origins[phi.index()]);
+        let node = &self.old[phi];
+        let block = self.old.origins[phi.index()];
         match self.part_count(node) {
             0 => self.forms[phi.index()].scalar = self.new.add_phi(block, node.ty, false, &[]),
             count => self.define(phi, count, |this, _| this.new.add_phi(block, node.ty, true, &[])),
@@ -145,7 +147,8 @@ impl Splitter<'_> {
     }
 
     fn end_phi(&mut self, phi: Id) {
-        let (node, forms) = (&self.old[phi], self.forms[phi.index()]);
+        let node = &self.old[phi];
+        let forms = self.forms[phi.index()];
         if forms.count == 0 {
             self.new.nodes[forms.scalar.index()].args = node.operands().map(|arg| self.scalar(arg)).collect();
         }
@@ -158,7 +161,8 @@ impl Splitter<'_> {
     fn node(&mut self, id: Id) {
         let old = self.old;
         let node @ &Node { op, ty, ref args, .. } = &old[id];
-        let (width, count) = (self.new.lanes, self.part_count(node));
+        let width = self.new.lanes;
+        let count = self.part_count(node);
         let needs_vectors = matches!(
             op,
             Op::FCmp(_) | Op::ToInt | Op::RoundToInt | Op::ToHalf(_) | Op::Packed(_)
@@ -284,7 +288,8 @@ impl Splitter<'_> {
 
     /// One part of a shuffle, gathered from its source registers two at a time.
     fn shuffle(&mut self, node: &Node, sources: &[u64]) -> Id {
-        let (lanes, width) = (self.old.lanes, self.new.lanes);
+        let lanes = self.old.lanes;
+        let width = self.new.lanes;
         let locate = |&source: &u64| {
             let source = source as usize;
             (
@@ -318,7 +323,8 @@ impl Splitter<'_> {
 
     /// Picks among one candidate per part by the bits of `index` above the lane number.
     fn choose(&mut self, mut candidates: Parts, index: Id) -> Id {
-        let (varying, mut bit) = (self.new[index].varying, self.new.lanes);
+        let varying = self.new[index].varying;
+        let mut bit = self.new.lanes;
         while candidates.len() > 1 {
             let [mask, zero] = [bit, 0].map(|value| {
                 let scalar = self.int(value);
@@ -339,7 +345,8 @@ impl Splitter<'_> {
     }
 
     fn pick(&mut self, node: &Node, part: usize) -> Id {
-        let (index, parts) = (self.vector(node.args[2], part), 16 / self.new.lanes);
+        let index = self.vector(node.args[2], part);
+        let parts = 16 / self.new.lanes;
         let sources = (0..2 * parts).map(|source| (node.args[source / parts], part / parts * parts + source % parts));
         self.permute_among(node.ty, sources, index)
     }
@@ -355,7 +362,8 @@ impl Splitter<'_> {
     }
 
     fn extract(&mut self, value: Id, index: Id) -> Id {
-        let (width, index) = (self.new.lanes, self.scalar(index));
+        let width = self.new.lanes;
+        let index = self.scalar(index);
         let operands = [index, self.int(width - 1)];
         let lane = self.new.make(Op::And, Type::Int, &operands);
         let known = self

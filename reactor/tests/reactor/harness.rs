@@ -99,8 +99,10 @@ macro_rules! integer {
             type Handle = $handle;
 
             fn sample(random: &mut Random) -> Self {
-                let (bits, power) = (random.bits() as Self, 1 << random.below(Self::BITS as usize));
-                let (top, small) = (1 << (Self::BITS - 1), random.below(70) as Self);
+                let bits = random.bits() as Self;
+                let power = 1 << random.below(Self::BITS as usize);
+                let top = 1 << (Self::BITS - 1);
+                let small = random.below(70) as Self;
                 let halves = [
                     0x8000_8000,
                     0x7fff_8000,
@@ -150,10 +152,8 @@ macro_rules! float {
             type Handle = $handle;
 
             fn sample(random: &mut Random) -> Self {
-                let (any, half) = (
-                    Self::from_bits(random.bits() as $bits),
-                    random.below(12) as Self / 2.0,
-                );
+                let any = Self::from_bits(random.bits() as $bits);
+                let half = random.below(12) as Self / 2.0;
                 let scaled = random.bits() as u32 as Self * (2.0 as Self).powi(random.below(100) as i32 - 60);
                 let limit = random.pick(&[
                     65504.0,

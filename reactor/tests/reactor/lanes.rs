@@ -142,10 +142,8 @@ fn masks_and_reductions() {
         });
         for bits in [0, !0, 1, 1 << (lanes - 1), !2, random.bits(), random.bits()] {
             let numbers = || (0..lanes as i64).map(|lane| if bits >> lane & 1 == 1 { lane } else { -1 });
-            let (any, all) = (
-                i64::from(numbers().any(|n| n >= 0)),
-                i64::from(numbers().all(|n| n >= 0)),
-            );
+            let any = i64::from(numbers().any(|n| n >= 0));
+            let all = i64::from(numbers().all(|n| n >= 0));
             let mut data = [bits as i64; 7];
             assert_eq!(
                 run(&routine, [&mut data]),
@@ -172,7 +170,8 @@ fn lanes_are_read_from_the_right_vector_in_any_order() {
     for (backend, lanes) in configurations() {
         let routine = compile(backend, lanes, |[input, output]| {
             let [a, b]: [Int; 2] = [0, 1].map(|row| input.at(row * lanes * 4).consecutive().load());
-            let (last, row) = (lanes as u32 - 1, |row: usize| output.at(row * lanes * 4));
+            let last = lanes as u32 - 1;
+            let row = |row: usize| output.at(row * lanes * 4);
             row(0).at(0).store(a.extract(last));
             row(1).at(b).store(b);
             row(0).at(4).store(a.extract(last - 1));
@@ -180,7 +179,8 @@ fn lanes_are_read_from_the_right_vector_in_any_order() {
             row(0).at(8).store(b.extract(last));
             row(3).at(b).store(a);
         });
-        let (a, b) = (100..100 + lanes as u32, (0..lanes as u32).rev().map(|lane| 4 * lane));
+        let a = 100..100 + lanes as u32;
+        let b = (0..lanes as u32).rev().map(|lane| 4 * lane);
         let (mut input, mut output) = (a.clone().chain(b.clone()).collect::<Vec<_>>(), vec![0; 4 * lanes]);
         run(&routine, [&mut input, &mut output]);
         let mut expected = vec![0; lanes];

@@ -10,7 +10,8 @@ use crate::harness::{Random, Scalar, compile, run};
 fn evaluate(function: impl Fn(Float, Float) -> Float, inputs: &[(f32, f32)]) -> Vec<f32> {
     let on = |backend| {
         let routine = compile(backend, 4, |[x, y]| {
-            let (x, y) = (x.at(0).consecutive(), y.at(0).consecutive());
+            let x = x.at(0).consecutive();
+            let y = y.at(0).consecutive();
             x.store(function(x.load(), y.load()));
         });
         let one = |&(x, y): &(f32, f32)| {
@@ -168,7 +169,8 @@ fn check_exact(function: impl Fn(Float, Float) -> Float, cases: &[(f32, f32, f32
 
 #[test]
 fn exact_and_special_values() {
-    let (infinity, nan) = (f32::INFINITY, f32::NAN);
+    let infinity = f32::INFINITY;
+    let nan = f32::NAN;
     let unary = |function: fn(Float) -> Float, cases: &[(f32, f32)]| {
         check_exact(
             |x, _| function(x),
@@ -193,7 +195,8 @@ fn exact_and_special_values() {
             .chain([(0.0, -infinity), (infinity, infinity), (-1.0, nan)])
             .collect::<Vec<_>>(),
     );
-    let (e, pi) = (std::f32::consts::E, std::f32::consts::PI);
+    let e = std::f32::consts::E;
+    let pi = std::f32::consts::PI;
     unary(
         math::exp,
         &[

@@ -23,7 +23,8 @@ enum Mask {
 const BIAS: u64 = 0xc000_0000;
 
 fn address(shape: Shape, mask: Mask, base: Long, offsets: Long, bits: Long) -> Address {
-    let (first, each) = (u32::load(offsets.at(0)), u32::load(offsets.at(0).consecutive()));
+    let first = u32::load(offsets.at(0));
+    let each = u32::load(offsets.at(0).consecutive());
     let address = match shape {
         Shape::Uniform => base.at(first),
         Shape::Consecutive => base.at(first).consecutive(),
@@ -39,7 +40,8 @@ fn address(shape: Shape, mask: Mask, base: Long, offsets: Long, bits: Long) -> A
 
 fn check_access(backend: Backend, lanes: usize, shape: Shape, mask: Mask, bytes: usize, random: &mut Random) {
     let routine = compile(backend, lanes, |[base, offsets, bits, values]| {
-        let (address, values) = (address(shape, mask, base, offsets, bits), values.at(0).consecutive());
+        let address = address(shape, mask, base, offsets, bits);
+        let values = values.at(0).consecutive();
         let new: Long = values.load();
         values.store(if bytes == 8 {
             address.load()

@@ -217,7 +217,8 @@ impl Interpreter {
                     self.variables[target].fill(result as u32);
                 }
                 Statement::Permute(target, source, index) => {
-                    let (lanes, indices) = (&self.variables[source], &self.variables[index]);
+                    let lanes = &self.variables[source];
+                    let indices = &self.variables[index];
                     self.variables[target] = indices.iter().map(|&lane| lanes[lane as usize % lanes.len()]).collect();
                 }
                 Statement::Gather(target, index) => {
@@ -312,7 +313,8 @@ fn check(seeds: std::ops::Range<u8>, generate: impl Fn(&mut Random) -> Vec<State
                 table: words(16),
                 memory: (0..VARIABLES).map(|_| words(lanes)).collect(),
             };
-            let (mut data, mut memory) = (state.variables.concat(), state.memory.concat());
+            let mut data = state.variables.concat();
+            let mut memory = state.memory.concat();
             run(&routine, [&mut data, &mut state.table, &mut memory]);
             state.run(&program);
             assert!(

@@ -98,7 +98,8 @@ fn labels_may_be_bound_out_of_order() {
 #[test]
 fn constants_fold_and_uniformity_is_inferred() {
     Function::build("fold", 8, |[pointer]| {
-        let (uniform, varying) = (pointer.low(), reactor::lane_index());
+        let uniform = pointer.low();
+        let varying = reactor::lane_index();
         assert_eq!((Int::from(6) * 7).to_float_s().as_constant(), Some(42.0));
         assert_eq!(reactor::math::exp2(Float::from(10.0)).as_constant(), Some(1024.0));
         assert_eq!(varying.reduce(|a, b| a + b).as_constant(), Some(28));

@@ -37,7 +37,8 @@ pub fn mutate(bytes: &[u8], seed: u32) -> Option<Vec<u8>> {
     let opcode = |instruction: &[u32]| instruction[0] & 0xffff;
     let alike = |instruction: &&Vec<u32>| instruction.len() == body[at].len();
     let similar = rng.choice(body.iter().filter(alike).collect::<Vec<_>>())?.clone();
-    let (other, operand) = (rng.usize(..body.len()), rng.choice(1..body[at].len()).unwrap_or(0));
+    let other = rng.usize(..body.len());
+    let operand = rng.choice(1..body[at].len()).unwrap_or(0);
     match rng.u32(..14) {
         0 | 1 => body[at][operand] = similar[operand],
         2 => body[at][operand] = body[at][operand].wrapping_add_signed(rng.i32(-4..=4)),

@@ -34,7 +34,8 @@ pub struct Resources {
 impl Resources {
     /// A layout of mutable descriptors, which suits any kind of variable.
     pub fn layout() -> PipelineLayout {
-        let (ty, stride) = (DescriptorType::Mutable, MAX_DESCRIPTOR_SIZE);
+        let ty = DescriptorType::Mutable;
+        let stride = MAX_DESCRIPTOR_SIZE;
         let set = SetLayout::new((0..BINDINGS).map(|number| BindingInfo {
             number,
             ty,

@@ -35,15 +35,14 @@ pub fn generate(shader: &Shader, resources: Resources, choices: &mut Choices) {
         true => unsafe { Specialization::read(shader, &resources.bindings()) },
         false => Specialization::general(),
     };
-    let (info, key) = (shader.info(), ShaderKey { shader, specialization });
+    let info = shader.info();
+    let key = ShaderKey { shader, specialization };
     let layout = |words| VertexLayout::new(words, &WordSet::default());
-    let (source, destination) = (
-        layout(&info.inputs),
-        Destination {
-            layout: layout(&info.outputs),
-            project: true,
-        },
-    );
+    let source = layout(&info.inputs);
+    let destination = Destination {
+        layout: layout(&info.outputs),
+        project: true,
+    };
     let patch = PatchLayout::new(shader, shader);
     let routine = match info.stage {
         ShaderStage::Vertex => {
@@ -131,7 +130,8 @@ impl ImageRoutines for Generated {
 
 /// Runs two workgroups, unless the shader answers for its own addresses or would take too long.
 fn run(shader: &Shader, routine: &Routine<ComputeJob>, layout: WorkgroupLayout, resources: &Resources) {
-    let (info, mut is_physical) = (shader.info(), false);
+    let info = shader.info();
+    let mut is_physical = false;
     shader.program().body.for_each_inst(&mut |inst| {
         is_physical |= matches!(inst.op, Op::Load(space) | Op::Store(space) | Op::Atomic(space, _) if space == Space::Physical);
     });

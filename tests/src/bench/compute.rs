@@ -48,7 +48,8 @@ fn kernel<'g>(gpu: &'g Gpu, name: &str, groups: [u32; 3]) -> Prepared<'g> {
 
 /// A 5 by 5 edge-preserving filter from one storage image to another.
 fn filter(gpu: &Gpu) -> Prepared<'_> {
-    let (stage, after) = (Stage::new(gpu, 1024), gpu.image(RGBA8, 1024, 1024));
+    let stage = Stage::new(gpu, 1024);
+    let after = gpu.image(RGBA8, 1024, 1024);
     let before = gpu.image(RGBA8, 1024, 1024).write(&stage.texture.read::<u32>());
     Prepared::image(
         after,

@@ -190,7 +190,8 @@ impl Spec {
 
     /// The target, and a pass that keeps nothing else.
     fn pass(self, gpu: &Gpu) -> (Image<'_>, Pass<'_>) {
-        let ([width, height], samples) = (self.size, vk::SampleCountFlags::from_raw(self.samples));
+        let [width, height] = self.size;
+        let samples = vk::SampleCountFlags::from_raw(self.samples);
         let scratch = |format, usage| gpu.image_with(image_info(format, width, height).samples(samples).usage(usage));
         let target = gpu.image(self.format, width, height);
         let mut pass = Pass::new(&[target]);
@@ -269,8 +270,10 @@ fn passes<'g>(gpu: &'g Gpu, target: Image<'g>, passes: Vec<(Pass<'g>, Vec<Batch<
 
 /// A depth-only pass, then nine filtered comparisons a pixel.
 fn shadow(gpu: &Gpu) -> Prepared<'_> {
-    let (stage, map) = (Stage::new(gpu, 1024), gpu.image(vk::Format::D16_UNORM, 2048, 2048));
-    let (from_sun, (target, pass)) = (Pass::new(&[]).depth(map), BALLS.pass(gpu));
+    let stage = Stage::new(gpu, 1024);
+    let map = gpu.image(vk::Format::D16_UNORM, 2048, 2048);
+    let from_sun = Pass::new(&[]).depth(map);
+    let (target, pass) = BALLS.pass(gpu);
     let cast = BALLS.batch(gpu, &from_sun, &["caster.vert"], stage.bindings(&[]));
     let light = BALLS.batch(
         gpu,
@@ -284,7 +287,8 @@ fn shadow(gpu: &Gpu) -> Prepared<'_> {
 /// Three float targets, then eight lights over the whole screen.
 fn deferred(gpu: &Gpu) -> Prepared<'_> {
     use vk::Format as F;
-    let (stage, [width, height]) = (Stage::new(gpu, 1024), FLAT.size);
+    let stage = Stage::new(gpu, 1024);
+    let [width, height] = FLAT.size;
     let layers =
         [F::R16G16B16A16_SFLOAT, F::R16G16B16A16_SFLOAT, F::R32G32B32A32_SFLOAT].map(|f| gpu.image(f, width, height));
     let geometry = Pass::new(&layers).depth(gpu.image(F::D32_SFLOAT, width, height));
@@ -302,10 +306,8 @@ fn text(gpu: &Gpu) -> Prepared<'_> {
         .take(128 * 192)
         .map(|value| ((value * 3.0 - 1.5) * 255.0) as u8)
         .collect();
-    let (stage, atlas) = (
-        Stage::new(gpu, 1024),
-        gpu.image(vk::Format::R8_UNORM, 128, 192).write(&coverage),
-    );
+    let stage = Stage::new(gpu, 1024);
+    let atlas = gpu.image(vk::Format::R8_UNORM, 128, 192).write(&coverage);
     let page = Spec {
         instances: 160 * 60,
         blend: true,

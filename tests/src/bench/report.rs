@@ -87,9 +87,12 @@ pub fn summary(rows: &[Row]) -> String {
 /// For each pair of rows, the subject's figures for the second divided by those for the first.
 pub fn growth(rows: &[Row]) -> String {
     let line = |[small, large]: &[Row; 2]| {
-        let (from, to) = (small.cells[0].as_ref().ok()?, large.cells[0].as_ref().ok()?);
-        let (time, first_frame) = (to.time / from.time, to.first_frame / from.first_frame);
-        let (name, memory) = (large.scene.name, to.memory - from.memory);
+        let from = small.cells[0].as_ref().ok()?;
+        let to = large.cells[0].as_ref().ok()?;
+        let time = to.time / from.time;
+        let first_frame = to.first_frame / from.first_frame;
+        let name = large.scene.name;
+        let memory = to.memory - from.memory;
         Some(format!(
             "{name}: a frame {time:.1}x, the first {first_frame:.1}x, memory {memory:+.0} MiB"
         ))

@@ -58,7 +58,8 @@ impl<'g> Stage<'g> {
     pub fn new(gpu: &'g Gpu, words: usize) -> Self {
         let mut noise = noise();
         let mut random = |count| gpu.buffer(&noise.by_ref().take(count).collect::<Vec<_>>());
-        let (objects, source) = (random((OBJECTS * OBJECT_STRIDE / 4) as usize), random(words));
+        let objects = random((OBJECTS * OBJECT_STRIDE / 4) as usize);
+        let source = random(words);
         let sines: Vec<f32> = (0..512).map(|step| libm::sinf(step as f32 * TAU / 512.0)).collect();
         let sine = |step: u32| sines[step as usize % 512];
         let texture = mipmapped(gpu, RGBA8, 1024, |x, y| {

@@ -18,7 +18,8 @@ fn random_texels(gpu: &Gpu) -> Buffer<'_> {
 
 /// Uploads 16 MiB to an image and reads it back.
 fn round_trip(gpu: &Gpu) -> Prepared<'_> {
-    let (source, image) = (random_texels(gpu), gpu.image(RGBA8, SIDE, SIDE));
+    let source = random_texels(gpu);
+    let image = gpu.image(RGBA8, SIDE, SIDE);
     let result = gpu.zeroed(source.size);
     Prepared::buffer(result, move || {
         Box::new(move |cmd, _| {
@@ -31,10 +32,8 @@ fn round_trip(gpu: &Gpu) -> Prepared<'_> {
 
 /// Fills a mip chain with linear blits. Level 2 is the one checked.
 fn mipmaps(gpu: &Gpu) -> Prepared<'_> {
-    let (source, image) = (
-        random_texels(gpu),
-        gpu.image_with(image_info(RGBA8, SIDE, SIDE).mip_levels(SIDE.ilog2() + 1)),
-    );
+    let source = random_texels(gpu);
+    let image = gpu.image_with(image_info(RGBA8, SIDE, SIDE).mip_levels(SIDE.ilog2() + 1));
     gpu.submit(|cmd| cmd.upload(source, image, image.region(COLOR, 0)));
     let corners = |level: u32| {
         [
@@ -54,7 +53,8 @@ fn mipmaps(gpu: &Gpu) -> Prepared<'_> {
                 dst_subresource: image.region(COLOR, level).image_subresource,
                 dst_offsets: corners(level),
             };
-            let (handle, layout) = (image.handle, vk::ImageLayout::GENERAL);
+            let handle = image.handle;
+            let layout = vk::ImageLayout::GENERAL;
             // SAFETY: the command buffer is recording, and the image has both levels.
             unsafe {
                 cmd.device

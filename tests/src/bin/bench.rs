@@ -144,7 +144,8 @@ fn main() -> Result<()> {
     };
     let names: Vec<_> = arguments.drivers.iter().map(|driver| driver.name.as_str()).collect();
 
-    let (mut table, mut rows) = (report::header(&names), Vec::new());
+    let mut table = report::header(&names);
+    let mut rows = Vec::new();
     println!("{table}");
     for scene in scenes {
         let row = compare(scene, &arguments);

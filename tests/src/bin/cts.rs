@@ -51,7 +51,8 @@ struct Arguments {
 
 fn parse_shard(text: &str) -> Result<(usize, usize)> {
     let (part, parts) = text.split_once('/').context("expected PART/PARTS")?;
-    let (part, parts) = (part.parse()?, parts.parse()?);
+    let part = part.parse()?;
+    let parts = parts.parse()?;
     ensure!((1..=parts).contains(&part), "the part must be from 1 to {parts}");
     Ok((part, parts))
 }
@@ -105,7 +106,8 @@ fn main() -> Result<ExitCode> {
         path.canonicalize()
             .with_context(|| format!("cannot find {}", path.display()))
     };
-    let (deqp, manifest) = (existing(&arguments.deqp)?, existing(&arguments.manifest)?);
+    let deqp = existing(&arguments.deqp)?;
+    let manifest = existing(&arguments.manifest)?;
     std::fs::create_dir_all(&arguments.output)?;
     let output = existing(&arguments.output)?;
     // deqp-vk finds its data files from the working directory.

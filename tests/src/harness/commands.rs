@@ -27,7 +27,8 @@ impl Gpu {
 
     /// Like [`Gpu::submit`], but returns the driver's error.
     pub fn try_submit(&self, record: impl FnOnce(&Cmd<'_>)) -> VkResult<()> {
-        let (device, buffers) = (&self.device, [self.command_buffer]);
+        let device = &self.device;
+        let buffers = [self.command_buffer];
         let once = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: the command buffer is idle, since every submission is waited for.
         unsafe { device.begin_command_buffer(buffers[0], &once) }?;
@@ -161,10 +162,8 @@ impl<'g> Cmd<'g> {
         let barrier = vk::MemoryBarrier::default()
             .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
             .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
-        let (after, flags) = (
-            ALL_COMMANDS | vk::PipelineStageFlags::HOST,
-            vk::DependencyFlags::empty(),
-        );
+        let after = ALL_COMMANDS | vk::PipelineStageFlags::HOST;
+        let flags = vk::DependencyFlags::empty();
         // SAFETY: recording.
         unsafe {
             self.device

@@ -189,7 +189,8 @@ impl Setter<'_> {
     }
 
     fn depth_and_stencil(&self) {
-        let (device, raw) = (&self.gpu.device, self.raw);
+        let device = &self.gpu.device;
+        let raw = self.raw;
         let tests = &self.state.core.depth_stencil;
         // SAFETY: recording.
         unsafe {

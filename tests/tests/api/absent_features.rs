@@ -15,7 +15,8 @@ fn assert_names(gpu: &Gpu, missing: &str) {
 #[test]
 fn nothing_is_sparse() {
     let gpu = Gpu::new();
-    let (instance, device) = (&gpu.instance, &gpu.device);
+    let instance = &gpu.instance;
+    let device = &gpu.device;
     let image = gpu.image(vk::Format::R8_UNORM, 4, 4);
     let vk::ImageCreateInfo {
         format,
@@ -62,7 +63,8 @@ fn nothing_is_sparse() {
 #[test]
 fn neither_addresses_nor_descriptors_can_be_captured_for_replay() {
     let gpu = Gpu::new();
-    let (buffer, image) = (gpu.zeroed(4), gpu.image(vk::Format::R8_UNORM, 1, 1));
+    let buffer = gpu.zeroed(4);
+    let image = gpu.image(vk::Format::R8_UNORM, 1, 1);
     let sampler = gpu.sampler(Default::default());
     let descriptors = gpu.extension(ext::descriptor_buffer::Device::new);
     let of_buffer = vk::BufferCaptureDescriptorDataInfoEXT::default().buffer(buffer.handle);

@@ -42,7 +42,8 @@ fn kernel(
     flags: vk::PipelineCreateFlags,
     sets: &[vk::DescriptorSetLayout],
 ) -> (vk::Pipeline, vk::PipelineLayout) {
-    let (device, shader) = (&gpu.device, comp(source));
+    let device = &gpu.device;
+    let shader = comp(source);
     let mut code = vk::ShaderModuleCreateInfo::default().code(&shader.words);
     let stage = vk::PipelineShaderStageCreateInfo::default()
         .stage(STAGE)
@@ -73,7 +74,8 @@ fn structures_bind_a_set_with_its_dynamic_offset_and_push_constants() {
         layout(push_constant) uniform P { layout(offset = 8) uint value; };
         void main() { word = value; }",
     );
-    let (pipeline, sets) = (gpu.compute(&shader, bindings), [bindings.set]);
+    let pipeline = gpu.compute(&shader, bindings);
+    let sets = [bindings.set];
     let bind = vk::BindDescriptorSetsInfoKHR::default()
         .stage_flags(STAGE)
         .layout(bindings.layout);
@@ -116,10 +118,8 @@ fn descriptors_are_pushed_by_structure_and_by_template() {
         .pipeline_bind_point(COMPUTE)
         .pipeline_layout(layout)
         .set(1);
-    let (older, newer) = (
-        gpu.extension(khr::push_descriptor::Device::new),
-        gpu.extension(khr::maintenance6::Device::new),
-    );
+    let older = gpu.extension(khr::push_descriptor::Device::new);
+    let newer = gpu.extension(khr::maintenance6::Device::new);
     // SAFETY: recording, and the data is what the template describes.
     gpu.submit(|cmd| unsafe {
         let template = cmd.device.create_descriptor_update_template(&info, None).unwrap();
@@ -224,10 +224,8 @@ fn embedded_samplers_need_no_room_in_a_descriptor_buffer() {
         vk::PipelineCreateFlags::DESCRIPTOR_BUFFER_EXT,
         &[resources, nearest, linear],
     );
-    let (results, image) = (
-        gpu.zeroed(8),
-        gpu.image(vk::Format::R32_SFLOAT, 2, 1).write(&[4f32, 8.0]),
-    );
+    let results = gpu.zeroed(8);
+    let image = gpu.image(vk::Format::R32_SFLOAT, 2, 1).write(&[4f32, 8.0]);
     let descriptors = descriptor_buffer(&gpu, resources, OFFSET as usize, results, image);
     let bound = vk::DescriptorBufferBindingInfoEXT::default().address(descriptors.address());
     let offsets = vk::SetDescriptorBufferOffsetsInfoEXT::default()
@@ -236,10 +234,8 @@ fn embedded_samplers_need_no_room_in_a_descriptor_buffer() {
     let embedded = vk::BindDescriptorBufferEmbeddedSamplersInfoEXT::default()
         .stage_flags(STAGE)
         .layout(layout);
-    let (older, newer) = (
-        gpu.extension(ext::descriptor_buffer::Device::new),
-        gpu.extension(khr::maintenance6::Device::new),
-    );
+    let older = gpu.extension(ext::descriptor_buffer::Device::new);
+    let newer = gpu.extension(khr::maintenance6::Device::new);
     // SAFETY: recording.
     gpu.submit(|cmd| unsafe {
         cmd.device.cmd_bind_pipeline(cmd.raw, COMPUTE, pipeline);

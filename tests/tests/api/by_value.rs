@@ -28,11 +28,9 @@ const HEADER: &str = "
 fn run(shader: &Shader) -> Vec<u32> {
     let gpu = Gpu::new();
     let numbers = Vec::from_iter(0..1200u32);
-    let (results, constants, rows) = (
-        gpu.zeroed(4 * LANES as usize),
-        gpu.buffer(&numbers),
-        gpu.buffer(&numbers),
-    );
+    let results = gpu.zeroed(4 * LANES as usize);
+    let constants = gpu.buffer(&numbers);
+    let rows = gpu.buffer(&numbers);
     let pipeline = gpu.compute(
         shader,
         gpu.bindings(&[results.storage(), constants.uniform(), rows.storage()]),

@@ -33,7 +33,8 @@ impl Work {
     /// Runs on a new device with a pipeline cache, checks the results, and returns the cache's data.
     fn run(&self, initial: &[u8], filters: &[vk::Filter], flags: vk::PipelineCreateFlags) -> Vec<u8> {
         eprintln!("next run");
-        let (gpu, [adder, vertex, fragment]) = (Gpu::new(), &self.0);
+        let gpu = Gpu::new();
+        let [adder, vertex, fragment] = &self.0;
         let cache = new_cache(&gpu, initial);
         let number = gpu.buffer(&[1u32]);
         let pipeline = gpu
@@ -123,7 +124,8 @@ fn adder() -> Shader {
 
 #[test]
 fn a_pipeline_cache_takes_no_code_of_other_pipelines() {
-    let (gpu, adder) = (Gpu::new(), adder());
+    let gpu = Gpu::new();
+    let adder = adder();
     let sum = gpu.zeroed(4);
     let size_of_own_cache = |step| {
         let cache = new_cache(&gpu, &[]);
@@ -146,10 +148,8 @@ fn each_of_several_pipeline_caches_has_all_that_its_own_draw_needs_and_no_more()
         );
         let draw = |gpu: &Gpu, initial: &[u8], depth_test: vk::CompareOp| {
             let value = depth_test.as_raw() as u32;
-            let (target, depth) = (
-                gpu.image(vk::Format::R32_UINT, 1, 1),
-                gpu.image(vk::Format::D32_SFLOAT, 1, 1),
-            );
+            let target = gpu.image(vk::Format::R32_UINT, 1, 1);
+            let depth = gpu.image(vk::Format::D32_SFLOAT, 1, 1);
             let pass = Pass::new(&[target]).depth(depth);
             let mut state = Graphics::new(&pass, &[&vertex, &fragment.clone().constant(0, value)]);
             state.depth_stencil.depth_compare_op = depth_test;
@@ -172,7 +172,8 @@ fn each_of_several_pipeline_caches_has_all_that_its_own_draw_needs_and_no_more()
 fn thousands_of_pipelines_that_are_used_in_turn_are_compiled_once() {
     const PIPELINES: u32 = 4500;
     let output = child(&[TIME], || {
-        let (gpu, adder) = (Gpu::new(), adder());
+        let gpu = Gpu::new();
+        let adder = adder();
         let sum = gpu.zeroed(4);
         let bindings = gpu.bindings(&[sum.storage()]);
         let create = |step| gpu.compute(&adder.clone().constant(3, step), bindings);
@@ -199,7 +200,8 @@ fn sample_by_index(initial: &[u8]) -> Vec<u8> {
          void main() { values[gl_WorkGroupID.x] = textureLod(images[gl_WorkGroupID.x], vec2(0.375, 0.5), 0).r; }",
     );
     let gpu = Gpu::new();
-    let (cache, values) = (new_cache(&gpu, initial), gpu.zeroed(8));
+    let cache = new_cache(&gpu, initial);
+    let values = gpu.zeroed(8);
     let image = gpu.image(vk::Format::R32_SFLOAT, 2, 1).write(&[8f32, 16.0]);
     let sampled = |filter| image.sampled(gpu.sampler(sampler_info(filter, vk::SamplerAddressMode::REPEAT)));
     let bindings = gpu.bindings(&[values.storage(), sampled(BOTH[0]).and(sampled(BOTH[1]))]);
@@ -224,7 +226,8 @@ fn pipeline_cache_data_of_another_build_is_ignored_even_under_our_header() {
     let path = folder.path().join("data");
     let file = ("TEST_CACHE_FILE", path.to_str().unwrap());
     let outputs = children(&[&[OTHER_BUILD, file], &[TIME, file]], || {
-        let (work, file) = (Work::new(), std::env::var_os(file.0).unwrap());
+        let work = Work::new();
+        let file = std::env::var_os(file.0).unwrap();
         let own = work.run_all(&[]);
         match std::fs::read(&file) {
             Err(_) => std::fs::write(file, own).unwrap(),
@@ -301,7 +304,8 @@ fn the_directory_holds_the_sampling_routines_that_a_shader_finds_as_it_runs() {
 fn a_directory_that_cannot_be_written_brings_one_warning() {
     let directory = Directory::new();
     child(&[("SWIFTLET_CACHE", directory.path().to_str().unwrap())], || {
-        let (gpu, adder) = (Gpu::new(), adder());
+        let gpu = Gpu::new();
+        let adder = adder();
         // Unlike a lack of permission, this stops root too.
         std::fs::remove_dir(std::env::var_os("SWIFTLET_CACHE").unwrap()).unwrap();
         let sum = gpu.zeroed(4);

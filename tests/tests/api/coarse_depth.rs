@@ -26,10 +26,8 @@ impl Dice {
     /// Large triangles, of which some are flat, some steep, and some within the rounding of 16 bits of each other.
     fn triangles(&mut self, count: usize) -> Vec<[f32; 4]> {
         let triangle = |_| {
-            let (depth, spread) = (
-                self.below(9) as f32 / 8.0,
-                [0.0, 1e-5, 0.1, 0.6][self.below(4) as usize],
-            );
+            let depth = self.below(9) as f32 / 8.0;
+            let spread = [0.0, 1e-5, 0.1, 0.6][self.below(4) as usize];
             [(); 3].map(|()| {
                 [
                     self.between(-3.0, 3.0),
@@ -77,7 +75,8 @@ impl Dice {
             ) = (vk::TRUE, 0.25, 0.75);
         }
         if self.one_in(4) {
-            let (offset, extent) = (vk::Offset2D { x: 13, y: 6 }, vk::Extent2D { width: 101, height: 51 });
+            let offset = vk::Offset2D { x: 13, y: 6 };
+            let extent = vk::Extent2D { width: 101, height: 51 };
             state.scissors = vec![vk::Rect2D { offset, extent }];
         }
         if self.one_in(8) {
@@ -88,7 +87,8 @@ impl Dice {
 
 /// Each pixel's sum over the fragments that pass, in one rendering of random draws and clears.
 fn passing(gpu: &Gpu, shaders: &[Shader; 4], format: vk::Format, samples: u32, dice: &mut Dice) -> Vec<u32> {
-    let ([width, height], flags) = (SIZE, vk::SampleCountFlags::from_raw(samples));
+    let [width, height] = SIZE;
+    let flags = vk::SampleCountFlags::from_raw(samples);
     let image = |format, usage| gpu.image_with(image_info(format, width, height).samples(flags).usage(usage));
     let sums = gpu.image(vk::Format::R32_SFLOAT, width, height);
     let pass = match samples {
@@ -158,7 +158,8 @@ fn random_draws_give_the_same_pixels_without_it() {
             shade("if (int(gl_FragCoord.x) % 3 == 0) discard;"),
             shade("gl_FragDepth = 1 - gl_FragCoord.z;"),
         ];
-        let (gpu, mut dice) = (Gpu::new(), Dice(fastrand::Rng::with_seed(1)));
+        let gpu = Gpu::new();
+        let mut dice = Dice(fastrand::Rng::with_seed(1));
         let formats = [
             vk::Format::D16_UNORM,
             vk::Format::D24_UNORM_S8_UINT,

@@ -97,13 +97,11 @@ fn subgroups_have_the_size_that_was_asked_for() {
                     results[ID] = subgroupExclusiveAdd(1) + 100 * count + 10000 * mirrored + (subgroupElect() ? 50 : 0);
                 }
             }";
-        let (shader, size) = (
-            Shader {
-                subgroup_size: size,
-                ..kernel(source)
-            },
-            size.unwrap_or(16),
-        );
+        let shader = Shader {
+            subgroup_size: size,
+            ..kernel(source)
+        };
+        let size = size.unwrap_or(16);
         let odd = |id: u32| id % size / 2 + 50 * size + 10000 * (id ^ (size - 1)) + if id % size == 1 { 50 } else { 0 };
         assert_eq!(
             results(&gpu, &shader, 128, &[], [1; 3]),
@@ -238,7 +236,8 @@ fn device_addresses_reach_their_buffers() {
             table[ID % 2].pairs[ID].y = 7;
         }",
     );
-    let (first, second) = (gpu.buffer(&(0..54).collect::<Vec<u32>>()), gpu.zeroed(216));
+    let first = gpu.buffer(&(0..54).collect::<Vec<u32>>());
+    let second = gpu.zeroed(216);
     let table = gpu.buffer(&[first.address(), second.address()]).storage();
     assert_eq!(
         results(&gpu, &shader, 27, &[table], [1; 3]),

@@ -271,7 +271,8 @@ fn every_graphics_stage_stays_in_its_resources_inputs_and_outputs() {
         roaming(Stage::FRAGMENT, fragment),
     ];
     for gpu in [Gpu::new(), Gpu::robust()] {
-        let (resources, target) = (Resources::new(&gpu), gpu.image(vk::Format::R32_SFLOAT, 5, 3));
+        let resources = Resources::new(&gpu);
+        let target = gpu.image(vk::Format::R32_SFLOAT, 5, 3);
         let pass = Pass::new(&[target]);
         let mut state = Graphics::new(&pass, &shaders.each_ref()).topology(vk::PrimitiveTopology::PATCH_LIST);
         state.tessellation.patch_control_points = 3;
@@ -295,7 +296,8 @@ fn vertices_and_indices_are_fetched_only_from_what_is_bound() {
         }}"
     ));
     for gpu in [Gpu::new(), Gpu::robust()] {
-        let (log, vertices) = (gpu.zeroed(4), gpu.buffer(&middle_words()));
+        let log = gpu.zeroed(4);
+        let vertices = gpu.buffer(&middle_words());
         let indices = gpu.buffer(&[[SECRET as i32; 16], WILD, [SECRET as i32; 16]]);
         let pass = Pass::new(&[gpu.image(R32, 1, 1)]);
         let mut state = Graphics::new(&pass, &[&shader])

@@ -32,7 +32,8 @@ fn shifted_pair() -> [vk::ImageCopy2<'static>; 1] {
 #[test]
 fn buffers_are_copied_to_buffers_and_to_and_from_images() {
     let gpu = Gpu::new();
-    let (source, target) = (gpu.buffer(&[1u8, 2, 3, 4, 5, 6, 7, 8]), gpu.zeroed(8));
+    let source = gpu.buffer(&[1u8, 2, 3, 4, 5, 6, 7, 8]);
+    let target = gpu.zeroed(8);
     let image = gpu.image(FORMAT, 4, 1).write(&[9u8; 4]);
     let bytes = [vk::BufferCopy2::default().src_offset(6).dst_offset(1).size(2)];
     let texels = vk::BufferImageCopy2::default()

@@ -101,7 +101,8 @@ fn an_unused_alias_with_an_initialiser_zeroes_shared_memory() {
         OpStore %used %before
         OpReturn
         OpFunctionEnd"#;
-    let (gpu, swap) = (Gpu::new(), assemble(vk::ShaderStageFlags::COMPUTE, "1.4", text));
+    let gpu = Gpu::new();
+    let swap = assemble(vk::ShaderStageFlags::COMPUTE, "1.4", text);
     for _ in 0..2 {
         let word = gpu.buffer(&[7u32]);
         gpu.run_compute(&swap, &[word.storage()], [1; 3]);

@@ -49,7 +49,8 @@ fn a_report_callback_hears_its_kinds_until_it_is_destroyed() {
     use vk::DebugReportFlagsEXT as Kind;
     let gpu = Gpu::new();
     let extension = ext::debug_report::Instance::new(&gpu.entry, &gpu.instance);
-    let (commands, instance) = (extension.fp(), gpu.instance.handle());
+    let commands = extension.fp();
+    let instance = gpu.instance.handle();
     let reports = Mutex::new(Vec::<String>::new());
     let info = vk::DebugReportCallbackCreateInfoEXT::default()
         .flags(Kind::ERROR)
@@ -84,7 +85,8 @@ fn a_report_callback_hears_its_kinds_until_it_is_destroyed() {
 #[test]
 fn labels_and_tags_do_not_disturb_the_work_that_they_mark() {
     let gpu = Gpu::new();
-    let (utils, word) = (gpu.extension(ext::debug_utils::Device::new), gpu.zeroed(4));
+    let utils = gpu.extension(ext::debug_utils::Device::new);
+    let word = gpu.zeroed(4);
     let label = vk::DebugUtilsLabelEXT::default().label_name(c"fill");
     let tag = vk::DebugUtilsObjectTagInfoEXT::default()
         .object_handle(word.handle)

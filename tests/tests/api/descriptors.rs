@@ -45,7 +45,8 @@ struct Kernel<'g> {
 
 impl<'g> Kernel<'g> {
     fn new(gpu: &'g Gpu, source: &str, set: vk::DescriptorSetLayoutCreateInfo) -> Self {
-        let (device, shader) = (&gpu.device, comp(source));
+        let device = &gpu.device;
+        let shader = comp(source);
         let in_buffer = set.flags.contains(LayoutFlags::DESCRIPTOR_BUFFER_EXT);
         let flags = if in_buffer {
             vk::PipelineCreateFlags::DESCRIPTOR_BUFFER_EXT
@@ -151,7 +152,8 @@ fn gather(gpu: &Gpu, flags: LayoutFlags) -> Kernel<'_> {
 #[test]
 fn each_dispatch_keeps_its_own_dynamic_offset_and_constants() {
     let gpu = Gpu::new();
-    let (input, out) = (gpu.buffer(&(0..256).collect::<Vec<u32>>()), gpu.zeroed(12));
+    let input = gpu.buffer(&(0..256).collect::<Vec<u32>>());
+    let out = gpu.zeroed(12);
     let shader = comp(
         "layout(binding = 0) buffer Out { uint results[]; };
         layout(binding = 1) uniform In { uint word; };
@@ -176,8 +178,10 @@ fn each_dispatch_keeps_its_own_dynamic_offset_and_constants() {
 #[test]
 fn writes_and_copies_run_on_into_the_next_binding() {
     let gpu = Gpu::new();
-    let (kernel, out) = (gather(&gpu, LayoutFlags::empty()), gpu.zeroed(8));
-    let (written, copied) = (kernel.set(0), kernel.set(0));
+    let kernel = gather(&gpu, LayoutFlags::empty());
+    let out = gpu.zeroed(8);
+    let written = kernel.set(0);
+    let copied = kernel.set(0);
     let copy = vk::CopyDescriptorSet::default()
         .src_set(written)
         .dst_set(copied)
@@ -197,12 +201,11 @@ fn writes_and_copies_run_on_into_the_next_binding() {
 #[test]
 fn a_template_writes_strided_and_null_descriptors() {
     let gpu = Gpu::robust();
-    let (kernel, out) = (gather(&gpu, LayoutFlags::empty()), gpu.buffer(&[9u32, 9]));
+    let kernel = gather(&gpu, LayoutFlags::empty());
+    let out = gpu.buffer(&[9u32, 9]);
     let null = vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE);
-    let (data, size) = (
-        [null, whole(out), whole(gpu.buffer(&[4u32]))],
-        size_of::<vk::DescriptorBufferInfo>(),
-    );
+    let data = [null, whole(out), whole(gpu.buffer(&[4u32]))];
+    let size = size_of::<vk::DescriptorBufferInfo>();
     let entry = vk::DescriptorUpdateTemplateEntry::default()
         .descriptor_type(Type::STORAGE_BUFFER)
         .stride(2 * size);
@@ -228,10 +231,8 @@ fn a_template_writes_strided_and_null_descriptors() {
 #[test]
 fn a_push_builds_on_the_last_without_changing_it() {
     let gpu = Gpu::new();
-    let (kernel, none) = (
-        gather(&gpu, LayoutFlags::PUSH_DESCRIPTOR_KHR),
-        vk::DescriptorSet::null(),
-    );
+    let kernel = gather(&gpu, LayoutFlags::PUSH_DESCRIPTOR_KHR);
+    let none = vk::DescriptorSet::null();
     let [first, second, five, six, seven] = [0u32, 0, 5, 6, 7].map(|word| gpu.buffer(&[word; 2]));
     let push = khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
     // SAFETY: recording.
@@ -258,7 +259,8 @@ fn a_push_builds_on_the_last_without_changing_it() {
 #[test]
 fn a_descriptor_buffer_holds_a_set() {
     let gpu = Gpu::new();
-    let (kernel, out) = (gather(&gpu, LayoutFlags::DESCRIPTOR_BUFFER_EXT), gpu.zeroed(8));
+    let kernel = gather(&gpu, LayoutFlags::DESCRIPTOR_BUFFER_EXT);
+    let out = gpu.zeroed(8);
     let extension = ext::descriptor_buffer::Device::new(&gpu.instance, &gpu.device);
     let mut properties = vk::PhysicalDeviceDescriptorBufferPropertiesEXT::default();
     let usage = vk::BufferUsageFlags::RESOURCE_DESCRIPTOR_BUFFER_EXT;
@@ -318,14 +320,16 @@ fn inline_mutable_and_variable_bindings_share_a_set() {
         .bindings(&bindings)
         .push_next(&mut flags)
         .push_next(&mut lists);
-    let (kernel, out) = (Kernel::new(&gpu, source, info), gpu.zeroed(4));
+    let kernel = Kernel::new(&gpu, source, info);
+    let out = gpu.zeroed(4);
     let set = kernel.set(3);
     let mut index = vk::WriteDescriptorSetInlineUniformBlock::default().data(&[2, 0, 0, 0]);
     let inline = write(set, 3, &[])
         .descriptor_type(Type::INLINE_UNIFORM_BLOCK)
         .dst_array_element(4)
         .descriptor_count(4);
-    let (results, input) = ([whole(out)], [whole(gpu.buffer(&[77u32]))]);
+    let results = [whole(out)];
+    let input = [whole(gpu.buffer(&[77u32]))];
     kernel.update(
         &[
             write(set, 0, &results),
@@ -351,20 +355,17 @@ fn an_immutable_sampler_overrides_the_written_one() {
         binding(0, Type::STORAGE_BUFFER, 1),
         binding(1, Type::COMBINED_IMAGE_SAMPLER, 1).immutable_samplers(&linear),
     ];
-    let (kernel, out) = (
-        Kernel::new(
-            &gpu,
-            source,
-            vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
-        ),
-        gpu.zeroed(4),
+    let kernel = Kernel::new(
+        &gpu,
+        source,
+        vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
     );
-    let (set, image) = (
-        kernel.set(0),
-        gpu.image(vk::Format::R32_SFLOAT, 2, 1)
-            .write(&[2f32, 4.0])
-            .sampled(nearest[0]),
-    );
+    let out = gpu.zeroed(4);
+    let set = kernel.set(0);
+    let image = gpu
+        .image(vk::Format::R32_SFLOAT, 2, 1)
+        .write(&[2f32, 4.0])
+        .sampled(nearest[0]);
     kernel.update(
         &[
             write(set, 0, &[whole(out)]),
@@ -392,14 +393,14 @@ fn a_sampler_variable_reads_a_mutable_descriptor_of_either_type() {
     let info = vk::DescriptorSetLayoutCreateInfo::default()
         .bindings(&bindings)
         .push_next(&mut lists);
-    let (kernel, out) = (Kernel::new(&gpu, source, info), gpu.zeroed(8));
+    let kernel = Kernel::new(&gpu, source, info);
+    let out = gpu.zeroed(8);
     let linear = gpu.sampler(sampler_info(vk::Filter::LINEAR, vk::SamplerAddressMode::REPEAT));
-    let (set, image) = (
-        kernel.set(0),
-        gpu.image(vk::Format::R32_SFLOAT, 2, 1)
-            .write(&[2f32, 4.0])
-            .sampled(linear),
-    );
+    let set = kernel.set(0);
+    let image = gpu
+        .image(vk::Format::R32_SFLOAT, 2, 1)
+        .write(&[2f32, 4.0])
+        .sampled(linear);
     let [sampler, combined] = types.map(|ty| write(set, 1, &[]).descriptor_type(ty).image_info(&image.images));
     kernel.update(
         &[write(set, 0, &[whole(out)]), combined, sampler.dst_array_element(1)],

@@ -62,7 +62,8 @@ fn the_device_is_alone_in_its_group_with_no_layers_or_tools() {
 #[test]
 fn the_forms_of_the_format_queries_agree() {
     let gpu = Gpu::new();
-    let (instance, format) = (&gpu.instance, vk::Format::R32_UINT);
+    let instance = &gpu.instance;
+    let format = vk::Format::R32_UINT;
     let mut wide = vk::FormatProperties3::default();
     let mut newer = vk::FormatProperties2::default().push_next(&mut wide);
     let image = vk::PhysicalDeviceImageFormatInfo2::default()
@@ -110,7 +111,8 @@ fn the_forms_of_the_format_queries_agree() {
 fn opaque_files_can_be_shared_and_the_handles_of_windows_cannot() {
     let gpu = Gpu::new();
     // All three kinds of handle type give these two the same bits.
-    let (opaque_file, opaque_win32) = (1, 2);
+    let opaque_file = 1;
+    let opaque_win32 = 2;
     for (handle, shared) in [(opaque_file, true), (opaque_win32, false)] {
         let buffer = vk::PhysicalDeviceExternalBufferInfo::default().usage(vk::BufferUsageFlags::STORAGE_BUFFER);
         let buffer = buffer.handle_type(vk::ExternalMemoryHandleTypeFlags::from_raw(handle));

@@ -97,7 +97,8 @@ fn multiple_draws_are_numbered_and_may_share_a_vertex_offset() {
     let gpu = Gpu::new();
     let sketch = points(&gpu);
     let multi = gpu.extension(ext::multi_draw::Device::new);
-    let (multi, gap) = (multi.fp(), 9);
+    let multi = multi.fp();
+    let gap = 9;
     // The first vertex or index, the count, and for indices the vertex offset.
     let draws = [[1, 2, 10, gap], [3, 1, 20, gap]];
     // SAFETY: recording, and each row starts with the members of the structure.
@@ -186,7 +187,8 @@ const MARK_GROUPS: &str = "
 #[test]
 fn an_indirect_dispatch_reads_its_size_when_it_executes() {
     let gpu = Gpu::new();
-    let (cells, size) = (gpu.zeroed(32), gpu.zeroed(16));
+    let cells = gpu.zeroed(32);
+    let size = gpu.zeroed(16);
     let pipeline = gpu.compute(&comp(MARK_GROUPS), gpu.bindings(&[cells.storage()]));
     // SAFETY: recording, and the buffer has room for a size at offset 4.
     gpu.submit(|cmd| unsafe {
@@ -201,7 +203,8 @@ fn an_indirect_dispatch_reads_its_size_when_it_executes() {
 #[test]
 fn a_base_shifts_the_ids_of_workgroups_but_not_their_number() {
     let gpu = Gpu::new();
-    let (cells, shader) = (gpu.zeroed(32), comp(MARK_GROUPS));
+    let cells = gpu.zeroed(32);
+    let shader = comp(MARK_GROUPS);
     let bindings = gpu.bindings(&[cells.storage()]);
     // With maintenance 5, a stage may hold its code in place of a module.
     let mut code = vk::ShaderModuleCreateInfo::default().code(&shader.words);
@@ -247,7 +250,8 @@ fn an_attribute_may_be_unaligned_and_one_that_the_state_lacks_is_zero() {
             state.core.vertex_bindings[0].stride = 5;
             state.core.attributes[0] = state.core.attributes[0].format(vk::Format::R32_UINT).offset(1);
         });
-    let (bytes, captured) = (gpu.buffer(&Vec::from_iter(0..12u8)), gpu.feedback_buffer(2));
+    let bytes = gpu.buffer(&Vec::from_iter(0..12u8));
+    let captured = gpu.feedback_buffer(2);
     sketch.run(Route::DynamicState, |cmd| {
         gpu.capture(cmd, &[captured], None, || sketch.draw(cmd.vertices(&[bytes])))
     });

@@ -12,7 +12,8 @@ fn white<'g>(pass: &Pass<'g>) -> Graphics<'static> {
 }
 
 fn draw(gpu: &Gpu, pass: &Pass<'_>, state: &Graphics<'_>, vertices: &[[f32; 4]]) {
-    let (pipeline, buffer) = (gpu.graphics(state, gpu.bindings(&[])), gpu.buffer(vertices));
+    let pipeline = gpu.graphics(state, gpu.bindings(&[]));
+    let buffer = gpu.buffer(vertices);
     gpu.submit(|cmd| {
         cmd.render(pass, || {
             cmd.bind(pipeline).vertices(&[buffer]).draw(vertices.len() as u32, 1)
@@ -99,10 +100,8 @@ fn the_near_plane_and_the_scissor_cut_a_huge_triangle() {
 #[test]
 fn the_nearest_of_three_instances_wins() {
     let gpu = Gpu::new();
-    let (target, depth) = (
-        gpu.image(vk::Format::R32_UINT, 3, 3),
-        gpu.image(vk::Format::D32_SFLOAT, 3, 3),
-    );
+    let target = gpu.image(vk::Format::R32_UINT, 3, 3);
+    let depth = gpu.image(vk::Format::D32_SFLOAT, 3, 3);
     let pass = Pass::new(&[target]).depth(depth);
     let place = vert(
         "layout(location = 0) out uint id;

@@ -31,14 +31,17 @@ fn vertices_instances_and_indices() {
             void main() { seen[atomicAdd(count, 1)] = of_vertex * 100 + of_instance; gl_PointSize = 1; }",
         );
         let gpu = Gpu::new();
-        let (middle, far, outside) = (1 << 20, (1 << 21) + 1, (1 << 22) + 1);
+        let middle = 1 << 20;
+        let far = (1 << 21) + 1;
+        let outside = (1 << 22) + 1;
         let at = |element: u32| u64::from(element) * u64::from(STRIDE);
         let indices = [1, middle, far, outside];
         let buffer = sparse_words(
             &gpu,
             &[(at(1), &[1]), (at(middle), &[2]), (at(far), &[3]), (FAR + 16, &indices)],
         );
-        let (log, pass) = (gpu.zeroed(20), Pass::new(&[gpu.image(R32, 1, 1)]));
+        let log = gpu.zeroed(20);
+        let pass = Pass::new(&[gpu.image(R32, 1, 1)]);
         let mut state = Graphics::new(&pass, &[&shader])
             .topology(vk::PrimitiveTopology::POINT_LIST)
             .vertex_buffer(STRIDE, &[(R32, 0)])
@@ -77,7 +80,9 @@ fn device_addresses_with_large_indices() {
             }",
         );
         let gpu = Gpu::new();
-        let (buffer, results, copy) = (sparse_words(&gpu, &[]), gpu.zeroed(128), gpu.zeroed(128));
+        let buffer = sparse_words(&gpu, &[]);
+        let results = gpu.zeroed(128);
+        let copy = gpu.zeroed(128);
         let pipeline = gpu.compute(&shader, gpu.bindings(&[results.storage()]));
         // The consecutive words lie on both sides of the 4 GiB mark, and then of a multiple of it in the address space.
         for offset in [
@@ -117,7 +122,8 @@ fn the_end_of_the_largest_storage_buffer() {
         let gpu = Gpu::new();
         let range = u64::from(gpu.properties().limits.max_storage_buffer_range);
         let start = SIZE as u64 - range - 256;
-        let (buffer, results) = (sparse_words(&gpu, &[(start + range - 8, &[5, 6, 7])]), gpu.zeroed(16));
+        let buffer = sparse_words(&gpu, &[(start + range - 8, &[5, 6, 7])]);
+        let results = gpu.zeroed(16);
         let large = buffer.range(vk::DescriptorType::STORAGE_BUFFER, start, range);
         gpu.run_compute(&shader, &[results.storage(), large], [1; 3]);
         assert_eq!(results.read::<u32>(), [5, 6, 0, 0]);

@@ -54,7 +54,8 @@ fn random_float(random: &mut fastrand::Rng, bits: u32) -> (u32, f64) {
     let is_signed = bits >= 16;
     let fraction_bits = bits - exponent_bits - u32::from(is_signed);
     let bias = (1 << (exponent_bits - 1)) - 1;
-    let (power, fraction) = (random.i32(-14..=15), random.u32(..1 << fraction_bits));
+    let power = random.i32(-14..=15);
+    let fraction = random.u32(..1 << fraction_bits);
     let is_negative = is_signed && random.bool();
     let code = u32::from(is_negative) << (bits - 1) | ((power + bias) as u32) << fraction_bits | fraction;
     let magnitude = (1.0 + f64::from(fraction) / f64::from(1 << fraction_bits)) * 2f64.powi(power);
@@ -98,7 +99,8 @@ impl Texels {
             values: Vec::new(),
         };
         for _ in 0..TEXELS {
-            let (mut word, mut values) = (0u128, [0.0, 0.0, 0.0, 1.0]);
+            let mut word = 0u128;
+            let mut values = [0.0, 0.0, 0.0, 1.0];
             for &channel in &channels {
                 let (code, value) = random_channel(
                     &mut random,
@@ -144,7 +146,8 @@ impl Texels {
             "UNORM" | "SNORM" => 1e-6,
             _ => 0.0,
         };
-        let (got, expected) = (results.read::<u32>(), self.words());
+        let got = results.read::<u32>();
+        let expected = self.words();
         let close = |(&got, &expected): (&u32, &u32)| {
             got == expected || self.kind() == 0 && (f32::from_bits(got) - f32::from_bits(expected)).abs() <= tolerance
         };
@@ -205,7 +208,8 @@ fn sampled_images_are_decoded() {
     let source = "layout(binding = 1) uniform $sampler2D image;
         void main() { values[gl_WorkGroupID.x] = textureLod(image, vec2(gl_WorkGroupID.x + 0.5, 0.5) / gl_NumWorkGroups.xy, 0); }";
     for_each_format(Can::SAMPLED_IMAGE, comp, source, |gpu, texels, shader| {
-        let (image, results) = (gpu.image(texels.format, TEXELS, 1).write(&texels.bytes), results(gpu));
+        let image = gpu.image(texels.format, TEXELS, 1).write(&texels.bytes);
+        let results = results(gpu);
         let sampler = gpu.sampler(sampler_info(vk::Filter::NEAREST, vk::SamplerAddressMode::REPEAT));
         gpu.run_compute(shader, &[results.storage(), image.sampled(sampler)], [TEXELS, 1, 1]);
         texels.assert_read(results);
@@ -231,7 +235,8 @@ fn vertex_attributes_are_decoded() {
     let source =
         "layout(location = 0) in $vec4 value; void main() { values[gl_VertexIndex] = value; gl_PointSize = 1; }";
     for_each_format(Can::VERTEX_BUFFER, vert, source, |gpu, texels, shader| {
-        let (pass, results) = (Pass::new(&[gpu.image(vk::Format::R8_UNORM, 1, 1)]), results(gpu));
+        let pass = Pass::new(&[gpu.image(vk::Format::R8_UNORM, 1, 1)]);
+        let results = results(gpu);
         let state = Graphics::new(&pass, &[shader]).topology(vk::PrimitiveTopology::POINT_LIST);
         let mut state = state.vertex_buffer(texels.bytes.len() as u32 / TEXELS, &[(texels.format, 0)]);
         state.raster.rasterizer_discard_enable = vk::TRUE;

@@ -27,7 +27,8 @@ fn layers() -> Shader {
 #[test]
 fn an_interlock_orders_the_fragments_of_a_pixel_or_sample() {
     let gpu = Gpu::new();
-    let (pass, layers) = (Pass::new(&[gpu.image(vk::Format::R8_UNORM, SIZE, SIZE)]), layers());
+    let pass = Pass::new(&[gpu.image(vk::Format::R8_UNORM, SIZE, SIZE)]);
+    let layers = layers();
     for scope in ["pixel", "sample"] {
         let shader = frag(&format!(
             "#extension GL_ARB_fragment_shader_interlock : require

@@ -112,7 +112,8 @@ fn a_pipeline_is_created_and_recorded_while_the_only_worker_is_busy() {
             Gpu::new(),
             comp("layout(binding = 0) buffer B { uint n; }; void main() { n += 7; }"),
         );
-        let (numbers, sum) = (gpu.buffer(&[1u32, 0]), gpu.zeroed(4));
+        let numbers = gpu.buffer(&[1u32, 0]);
+        let sum = gpu.zeroed(4);
         start_counting(&gpu, numbers);
         gpu.submit(|cmd| {
             cmd.bind(gpu.compute(&shader, gpu.bindings(&[sum.storage()])))
@@ -231,7 +232,8 @@ fn two_hundred_rounds_from_loading_to_unloading_leave_nothing() {
                 wait_until("the workers have ended", || workers().is_empty());
                 Holdings::now()
             };
-            let (early, late) = (rounds(20), rounds(180));
+            let early = rounds(20);
+            let late = rounds(180);
             let exact = |it: &Holdings| (it.executable_bytes, it.threads, it.descriptors);
             assert_eq!(exact(&late), exact(&early));
             // The C library keeps some stacks for reuse.
@@ -247,12 +249,14 @@ fn ten_thousand_pipelines_come_and_go() {
     child(&[], || {
         let source = "layout(constant_id = 0) const uint step = 0; layout(binding = 0) buffer B { uint n; };
             void main() { n += step; }";
-        let (gpu, shader) = (Gpu::new(), comp(source));
+        let gpu = Gpu::new();
+        let shader = comp(source);
         let sum = gpu.zeroed(4);
         let first = gpu.compute(&shader, gpu.bindings(&[sum.storage()]));
         let round = |step: u32| {
             let info = vk::ShaderModuleCreateInfo::default().code(&shader.words);
-            let (entries, data) = ([vk::SpecializationMapEntry::default().size(4)], step.to_ne_bytes());
+            let entries = [vk::SpecializationMapEntry::default().size(4)];
+            let data = step.to_ne_bytes();
             let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
             // SAFETY: the descriptions outlive the calls, and the pipeline is destroyed after its submission.
             unsafe {
@@ -301,7 +305,8 @@ fn the_process_may_exit_while_a_shader_runs() {
 #[test]
 fn a_forked_child_makes_a_device_of_its_own() {
     let output = child(&[], || {
-        let (gpu, shader) = (Gpu::new(), counter());
+        let gpu = Gpu::new();
+        let shader = counter();
         count_to_ten(&gpu, &shader);
         wait_until_idle();
         let mut status = -1;
@@ -342,7 +347,8 @@ fn signal_handlers_and_the_callers_mask_are_untouched() {
                 status.lines().find(|it| it.starts_with("SigBlk")).unwrap().to_owned(),
             )
         };
-        let (shader, before) = (counter(), signals());
+        let shader = counter();
+        let before = signals();
         let gpu = Gpu::new();
         count_to_ten(&gpu, &shader);
         assert_eq!(signals(), before);
@@ -383,7 +389,8 @@ fn an_idle_or_blocked_device_never_wakes() {
                 .queue_submit2(gpu.queue, &[submission], vk::Fence::null())
                 .unwrap();
             // A caller that waits in the driver sleeps too. Its name makes it one of the threads that are watched.
-            let (device, queue) = (gpu.device.clone(), gpu.queue);
+            let device = gpu.device.clone();
+            let queue = gpu.queue;
             let caller = std::thread::Builder::new().name("swiftlet-caller".into());
             let caller = caller.spawn(move || device.queue_wait_idle(queue)).unwrap();
             let idle = std::panic::catch_unwind(wait_until_idle);

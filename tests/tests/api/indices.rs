@@ -42,7 +42,8 @@ const SHAPES: [Shape; 5] = [
 fn assert_reaches(members: &str, place: &str, pairs: &[[i32; 2]], word: impl Fn(i64, i64) -> Option<i64>) {
     let gpu = Gpu::new();
     let numbered = Vec::from_iter(1..=WORDS as u32);
-    let (results, data) = (gpu.zeroed(4 * LANES), gpu.buffer(&numbered));
+    let results = gpu.zeroed(4 * LANES);
+    let data = gpu.buffer(&numbered);
     let bindings = gpu.bindings(&[results.storage(), data.storage()]);
     for (shape, offset_of) in SHAPES {
         let shader = comp(&format!(
@@ -185,10 +186,8 @@ fn the_sanitizer_reports_an_index_whose_offset_would_wrap() {
             let data = gpu.buffer(&before);
             gpu.run_compute(&shader, &[data.storage()], [1; 3]);
             assert_eq!(data.read::<i32>(), before);
-            let (messages, ending) = (
-                gpu.messages(),
-                format!("writes index {index} of 1 elements in set 0, binding 0"),
-            );
+            let messages = gpu.messages();
+            let ending = format!("writes index {index} of 1 elements in set 0, binding 0");
             assert!(
                 matches!(&messages[..], [message] if message.ends_with(&ending)),
                 "{messages:#?}"

@@ -5,7 +5,8 @@ use swiftlet_tests::*;
 #[test]
 fn a_secondary_buffer_draws_in_the_rendering_the_query_and_the_condition_of_its_caller() {
     let gpu = Gpu::new();
-    let (device, target) = (&gpu.device, gpu.image(vk::Format::R32_SFLOAT, 3, 1));
+    let device = &gpu.device;
+    let target = gpu.image(vk::Format::R32_SFLOAT, 3, 1);
     let pass = Pass::new(&[target]);
     let adder = frag("layout(location = 0) out vec4 color; void main() { color = vec4(1); }");
     let mut state = Graphics::new(&pass, &[&fullscreen(), &adder]);

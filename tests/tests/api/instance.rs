@@ -88,7 +88,8 @@ fn a_refused_device_names_what_is_missing() {
 
 #[test]
 fn a_message_reaches_only_its_own_instance() {
-    let (gpu, other) = (Gpu::new(), Gpu::new());
+    let gpu = Gpu::new();
+    let other = Gpu::new();
     let extensions = [c"VK_none".as_ptr()];
     assert_ne!(
         try_device(&gpu, |info| info.enabled_extension_names(&extensions)),
@@ -109,7 +110,8 @@ fn the_user_chooses_the_identity() {
         let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
         // SAFETY: the physical device belongs to the instance.
         unsafe { gpu.instance.get_physical_device_properties2(gpu.physical, &mut all) };
-        let (base, version) = (all.properties, driver.conformance_version);
+        let base = all.properties;
+        let version = driver.conformance_version;
         (
             base.device_name_as_c_str().unwrap().to_owned(),
             base.vendor_id,

@@ -64,7 +64,8 @@ fn a_capped_heap_runs_out_and_recovers() {
         };
         let gpu = Gpu::new();
         allocate(&gpu, of_size(40 << 20)).unwrap();
-        let (second, used) = (allocate(&gpu, of_size(40 << 20)).err(), usage(&gpu));
+        let second = allocate(&gpu, of_size(40 << 20)).err();
+        let used = usage(&gpu);
         assert!(gpu.messages()[0].contains("41943040 bytes"));
         drop(gpu);
         let gpu = Gpu::new();
@@ -96,7 +97,8 @@ fn a_buffer_reaches_past_four_gibibytes() {
 
 #[test]
 fn exported_memory_is_shared_with_another_device() {
-    let (first, second) = (Gpu::new(), Gpu::new());
+    let first = Gpu::new();
+    let second = Gpu::new();
     let mut export = vk::ExportMemoryAllocateInfo::default().handle_types(HandleType::OPAQUE_FD);
     let memory = allocate(&first, of_size(1000).push_next(&mut export)).unwrap();
     let info = vk::MemoryGetFdInfoKHR::default()
@@ -129,7 +131,9 @@ fn imported_host_memory_is_written_in_place() {
     #[repr(C, align(65536))]
     struct Pages([u32; 16384]);
     let mut pages = Box::new(Pages([0; _]));
-    let (gpu, pointer, ty) = (Gpu::new(), pages.0.as_mut_ptr().cast(), HandleType::HOST_ALLOCATION_EXT);
+    let gpu = Gpu::new();
+    let pointer = pages.0.as_mut_ptr().cast();
+    let ty = HandleType::HOST_ALLOCATION_EXT;
     let mut properties = vk::MemoryHostPointerPropertiesEXT::default();
     let host = ext::external_memory_host::Device::new(&gpu.instance, &gpu.device);
     // SAFETY: the pointer is aligned and alive.
@@ -159,7 +163,8 @@ fn a_linear_image_is_where_its_layout_says() {
     let info = info
         .tiling(vk::ImageTiling::LINEAR)
         .usage(vk::ImageUsageFlags::TRANSFER_DST);
-    let (staging, color) = (gpu.buffer(&(0..15).collect::<Vec<u32>>()), vk::ImageAspectFlags::COLOR);
+    let staging = gpu.buffer(&(0..15).collect::<Vec<u32>>());
+    let color = vk::ImageAspectFlags::COLOR;
     // SAFETY: the image is bound once, to memory that meets its requirements, before it is used.
     unsafe {
         let image = gpu.own(
@@ -201,7 +206,8 @@ fn image_limits_follow_the_features_of_the_format() {
     use vk::{Format, ImageCreateFlags as Flags, ImageUsageFlags as Usage};
     let gpu = Gpu::new();
     let samples = |format, usage, flags| {
-        let (ty, tiling) = (vk::ImageType::TYPE_2D, vk::ImageTiling::OPTIMAL);
+        let ty = vk::ImageType::TYPE_2D;
+        let tiling = vk::ImageTiling::OPTIMAL;
         // SAFETY: the physical device belongs to the instance.
         let limits = unsafe {
             gpu.instance

@@ -24,7 +24,8 @@ fn a_buffer_is_bound_at_an_offset_of_memory_that_is_mapped_in_part() {
     let info = vk::BufferCreateInfo::default()
         .size(1000)
         .usage(vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST);
-    let (mapper, copy) = (gpu.extension(khr::map_memory2::Device::new), gpu.zeroed(4));
+    let mapper = gpu.extension(khr::map_memory2::Device::new);
+    let copy = gpu.zeroed(4);
     // SAFETY: the buffer fits at its offset, and the host keeps to the mapped bytes while the device is idle.
     unsafe {
         let buffer = gpu.own(device.create_buffer(&info, None).unwrap(), ash::Device::destroy_buffer);
@@ -84,7 +85,8 @@ fn a_buffer_is_bound_at_an_offset_of_memory_that_is_mapped_in_part() {
 #[test]
 fn an_image_is_bound_at_an_offset_and_laid_out_as_its_description_foretold() {
     let gpu = Gpu::new();
-    let (device, layouts) = (&gpu.device, gpu.extension(khr::maintenance5::Device::new));
+    let device = &gpu.device;
+    let layouts = gpu.extension(khr::maintenance5::Device::new);
     let info = image_info(vk::Format::R32_UINT, 3, 2)
         .tiling(vk::ImageTiling::LINEAR)
         .usage(vk::ImageUsageFlags::TRANSFER_DST);

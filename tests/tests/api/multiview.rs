@@ -78,7 +78,8 @@ fn every_stage_sees_its_view_and_other_layers_are_untouched() {
 #[test]
 fn each_subpass_has_its_own_views_of_an_imageless_framebuffer() {
     let gpu = Gpu::new();
-    let (device, target) = (&gpu.device, layers(&gpu));
+    let device = &gpu.device;
+    let target = layers(&gpu);
     let general = vk::ImageLayout::GENERAL;
     let attachment = vk::AttachmentDescription2::default()
         .format(target.info.format)

@@ -27,7 +27,8 @@ fn a_merged_cache_serves_the_pipelines_of_each_source_on_another_device() {
             run(&first, adder, first.zeroed(4), cache);
             cache
         });
-        let (second, merged) = (Gpu::new(), cache(&first));
+        let second = Gpu::new();
+        let merged = cache(&first);
         // SAFETY: the caches are alive, and the data outlives the call.
         let loaded = unsafe {
             first.device.merge_pipeline_caches(merged, &sources).unwrap();

@@ -52,7 +52,8 @@ fn each_draw_keeps_the_state_it_was_recorded_with() {
 fn linked_libraries_give_each_its_own_part() {
     use vk::GraphicsPipelineLibraryFlagsEXT as Parts;
     let gpu = Gpu::new();
-    let (target, bindings) = (gpu.image(RGBA8, 2, 1), gpu.bindings(&[]));
+    let target = gpu.image(RGBA8, 2, 1);
+    let bindings = gpu.bindings(&[]);
     let pass = Pass::new(&[target]);
     let library = |part, shaders: &[&Shader]| {
         let info = vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(part);
@@ -84,9 +85,11 @@ fn linked_libraries_give_each_its_own_part() {
 fn a_shader_binary_keeps_its_specialisation_and_refuses_damage() {
     let gpu = Gpu::new();
     let objects = ash::ext::shader_object::Device::new(&gpu.instance, &gpu.device);
-    let (number, shader) = (gpu.buffer(&[1u32]), adder());
+    let number = gpu.buffer(&[1u32]);
+    let shader = adder();
     let bindings = gpu.bindings(&[number.storage()]);
-    let (layouts, step) = ([bindings.set_layout], 7u32.to_ne_bytes());
+    let layouts = [bindings.set_layout];
+    let step = 7u32.to_ne_bytes();
     let entries = [vk::SpecializationMapEntry {
         constant_id: 3,
         offset: 0,

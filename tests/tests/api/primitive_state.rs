@@ -26,7 +26,11 @@ fn assert_provoked(sketch: &Sketch<'_>, picture: &str, first: [u32; 2], last: [u
 #[test]
 fn each_topology_of_triangles_has_its_provoking_vertices() {
     let gpu = Gpu::new();
-    let (a, b, c, d, x) = (TOP_LEFT, TOP_RIGHT, BOTTOM_LEFT, BOTTOM_RIGHT, ASIDE);
+    let a = TOP_LEFT;
+    let b = TOP_RIGHT;
+    let c = BOTTOM_LEFT;
+    let d = BOTTOM_RIGHT;
+    let x = ASIDE;
     for (topology, corners, first, last) in [
         (Topology::TRIANGLE_LIST, &[a, b, c, b, d, c][..], [1, 4], [3, 6]),
         (Topology::TRIANGLE_STRIP, &[a, b, c, d], [1, 2], [3, 4]),
@@ -53,7 +57,10 @@ fn each_topology_of_triangles_has_its_provoking_vertices() {
 #[test]
 fn each_topology_of_lines_has_its_provoking_vertices() {
     let gpu = Gpu::new();
-    let (a, b, c, x) = ([0.0, 0.5], [2.0, 0.5], [4.0, 0.5], ASIDE);
+    let a = [0.0, 0.5];
+    let b = [2.0, 0.5];
+    let c = [4.0, 0.5];
+    let x = ASIDE;
     for (topology, corners, first, last) in [
         (Topology::LINE_LIST, &[a, b, b, c][..], [1, 3], [2, 4]),
         (Topology::LINE_STRIP, &[a, b, c], [1, 2], [2, 3]),

@@ -54,7 +54,8 @@ fn a_condition_discards_dispatches_and_their_statistics() {
     let conditional = ash::ext::conditional_rendering::Device::new(&gpu.instance, &gpu.device);
     let condition = gpu.buffer_with(4, vk::BufferUsageFlags::CONDITIONAL_RENDERING_EXT);
     condition.write(&[0u32]);
-    let (total, queries) = (gpu.zeroed(4), pool(&gpu, vk::QueryType::PIPELINE_STATISTICS, 1));
+    let total = gpu.zeroed(4);
+    let queries = pool(&gpu, vk::QueryType::PIPELINE_STATISTICS, 1);
     let shader =
         comp("layout(local_size_x = 3) in; layout(binding = 0) buffer B { uint n; }; void main() { atomicAdd(n, 1); }");
     let pipeline = gpu.compute(&shader, gpu.bindings(&[total.storage()]));
@@ -88,7 +89,8 @@ fn a_condition_discards_dispatches_and_their_statistics() {
 fn a_timestamp_lies_between_two_calibrations() {
     let gpu = Gpu::new();
     let clock = ash::khr::calibrated_timestamps::Device::new(&gpu.instance, &gpu.device);
-    let (queries, mut stamp) = (pool(&gpu, vk::QueryType::TIMESTAMP, 1), [0u64]);
+    let queries = pool(&gpu, vk::QueryType::TIMESTAMP, 1);
+    let mut stamp = [0u64];
     // SAFETY: the pool is alive, and the command buffer is recording.
     unsafe {
         let now = || clock.get_calibrated_timestamps(&[Default::default()]).unwrap().0[0];

@@ -84,7 +84,8 @@ fn finishes(gpu: &Gpu, fence: vk::Fence, milliseconds: u64) -> bool {
 #[test]
 fn a_submission_waits_for_a_value_that_the_host_signals_later() {
     let gpu = Gpu::new();
-    let (buffer, timeline) = (gpu.zeroed(4), semaphore(&gpu, vk::SemaphoreType::TIMELINE));
+    let buffer = gpu.zeroed(4);
+    let timeline = semaphore(&gpu, vk::SemaphoreType::TIMELINE);
     let [first, second] = [1, 2].map(|value| {
         recorded(&gpu, vk::CommandBufferLevel::PRIMARY, |raw| {
             fill(&gpu, raw, buffer, 0, value)
@@ -164,7 +165,8 @@ fn share(from: (&Gpu, vk::Semaphore), to: (&Gpu, vk::Semaphore)) {
 
 #[test]
 fn an_exported_semaphore_orders_the_queues_of_two_devices() {
-    let (producer, consumer) = (Gpu::new(), Gpu::new());
+    let producer = Gpu::new();
+    let consumer = Gpu::new();
     let [gate, theirs] = [vk::SemaphoreType::TIMELINE, vk::SemaphoreType::BINARY].map(|ty| semaphore(&producer, ty));
     let ours = semaphore(&consumer, vk::SemaphoreType::BINARY);
     share((&producer, theirs), (&consumer, ours));

@@ -117,7 +117,8 @@ fn tiny_blended_triangles_keep_their_order() {
 #[test]
 fn hidden_fragments_still_have_their_side_effects() {
     let gpu = Gpu::new();
-    let (target, counter) = (gpu.image(FLOAT, 70, 70), gpu.buffer(&[0u32]));
+    let target = gpu.image(FLOAT, 70, 70);
+    let counter = gpu.buffer(&[0u32]);
     let pass = Pass::new(&[target]);
     let shader = frag(
         "layout(binding = 0) buffer B { uint count; };
@@ -140,7 +141,8 @@ fn hidden_fragments_still_have_their_side_effects() {
 #[test]
 fn a_pass_that_overflows_its_bins_keeps_a_depth_buffer_that_it_would_discard() {
     let gpu = Gpu::new();
-    let (target, depth) = (gpu.image(FLOAT, 128, 128), gpu.image(vk::Format::D32_SFLOAT, 128, 128));
+    let target = gpu.image(FLOAT, 128, 128);
+    let depth = gpu.image(vk::Format::D32_SFLOAT, 128, 128);
     let mut pass = Pass::new(&[target]).depth(depth).clear([-1.0; 4]);
     pass.depth
         .iter_mut()
@@ -384,10 +386,8 @@ fn a_chosen_restart_index_lasts_until_indices_are_bound() {
         .primitive_restart_enable(true);
     state.blends = vec![blend(vk::BlendFactor::ONE)];
     let positions = gpu.buffer(&[-1.0, -0.5, 0.0, 0.5, 1.0].map(|x: f32| [x, 0.0, 0.5, 1.0]));
-    let (pipeline, indices) = (
-        gpu.graphics(&state, gpu.bindings(&[positions.storage()])),
-        gpu.buffer(&[0u16, 1, 2, 3, 4]),
-    );
+    let pipeline = gpu.graphics(&state, gpu.bindings(&[positions.storage()]));
+    let indices = gpu.buffer(&[0u16, 1, 2, 3, 4]);
     // SAFETY: that is the command's type.
     let restart: unsafe extern "system" fn(vk::CommandBuffer, u32) =
         unsafe { gpu.command(c"vkCmdSetPrimitiveRestartIndexEXT") };
@@ -409,7 +409,8 @@ const SLANTED: [[f32; 4]; 3] = [[-1.0, -1.0, 0.3, 1.0], [3.0, -1.0, 0.7, 1.0], [
 fn one_unit_of_depth_bias_separates_every_pixel() {
     let gpu = Gpu::new();
     for format in [vk::Format::D16_UNORM, vk::Format::X8_D24_UNORM_PACK32] {
-        let (target, positions) = (gpu.image(FLOAT, 256, 256), [gpu.buffer(&SLANTED).storage()]);
+        let target = gpu.image(FLOAT, 256, 256);
+        let positions = [gpu.buffer(&SLANTED).storage()];
         let pass = Pass::new(&[target]).depth(gpu.image(format, 256, 256));
         gpu.run_draw(
             &pass,
@@ -455,13 +456,15 @@ fn a_draw_without_a_geometry_shader_is_in_stream_zero() {
 #[test]
 fn a_single_sample_is_shaded_where_it_was_moved_to() {
     let gpu = Gpu::new();
-    let (target, location) = (gpu.image(FLOAT, 1, 1), [vk::SampleLocationEXT { x: 0.25, y: 0.5 }]);
+    let target = gpu.image(FLOAT, 1, 1);
+    let location = [vk::SampleLocationEXT { x: 0.25, y: 0.5 }];
     let grid = vk::SampleLocationsInfoEXT::default().sample_location_grid_size(vk::Extent2D { width: 1, height: 1 });
     let locations = grid
         .sample_locations_per_pixel(vk::SampleCountFlags::TYPE_1)
         .sample_locations(&location);
     let moved = vk::PipelineSampleLocationsStateCreateInfoEXT::default().sample_locations_enable(true);
-    let (pass, moved) = (Pass::new(&[target]), moved.sample_locations_info(locations));
+    let pass = Pass::new(&[target]);
+    let moved = moved.sample_locations_info(locations);
     let shader =
         frag("layout(location = 0) sample in vec2 uv; layout(location = 0) out float c; void main() { c = uv.x; }");
     let mut state = Graphics::new(&pass, &[&fullscreen(), &shader]);

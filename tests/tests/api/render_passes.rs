@@ -54,13 +54,15 @@ fn an_attachment_is_cleared_once_and_kept_for_later_subpasses() {
             gpu.device.create_framebuffer(&info, None).unwrap(),
             ash::Device::destroy_framebuffer,
         );
-        let (shape, bindings) = (Pass::new(&[first]), gpu.bindings(&[first.input()]));
+        let shape = Pass::new(&[first]);
+        let bindings = gpu.bindings(&[first.input()]);
         let pipeline = |subpass, value, width| {
             let mut state = Graphics::new(&shape, &[&fullscreen(), &writes(value)]);
             (state.subpass, state.scissors[0].extent.width) = (Some((pass, subpass)), width);
             gpu.graphics(&state, bindings)
         };
-        let (left, sum) = (pipeline(0, "7", 1), pipeline(2, "subpassLoad(earlier).x + 100", 2));
+        let left = pipeline(0, "7", 1);
+        let sum = pipeline(2, "subpassLoad(earlier).x + 100", 2);
         let clears = [3, 0].map(|value| vk::ClearValue {
             color: vk::ClearColorValue { uint32: [value; 4] },
         });
@@ -110,7 +112,8 @@ fn a_resumed_rendering_does_not_clear_again() {
 #[test]
 fn depth_and_stencil_can_share_an_input_attachment_index() {
     let gpu = Gpu::new();
-    let (target, both) = (gpu.image(FORMAT, 1, 1), gpu.image(vk::Format::D32_SFLOAT_S8_UINT, 1, 1));
+    let target = gpu.image(FORMAT, 1, 1);
+    let both = gpu.image(vk::Format::D32_SFLOAT_S8_UINT, 1, 1);
     let mut pass = Pass::new(&[target]).depth(both);
     pass.depth.as_mut().unwrap().info.clear_value.depth_stencil = vk::ClearDepthStencilValue {
         depth: 0.75,
@@ -151,7 +154,8 @@ fn a_single_sampled_attachment_keeps_its_samples_while_suspended() {
     let target = gpu
         .image_with(image_info(vk::Format::R32_SFLOAT, 2, 1).flags(flags))
         .write(&[8f32, 16.0]);
-    let (pass, four) = (Pass::new(&[target]).load(), vk::SampleCountFlags::TYPE_4);
+    let pass = Pass::new(&[target]).load();
+    let four = vk::SampleCountFlags::TYPE_4;
     let first_sample = |value: f32| {
         let shader = frag(&format!(
             "layout(location = 0) out float c; void main() {{ c = {value}; gl_SampleMask[0] = 1; }}"

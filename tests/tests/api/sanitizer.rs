@@ -243,7 +243,8 @@ fn a_device_address_outside_every_live_buffer_is_reported_and_not_used() {
         planted("got[ID] = words.at[ID]").assert_reports(gpu, &[wild.storage()], OUTSIDE, ending);
         assert_eq!(wild.read::<u32>()[2..], [0; 8]);
 
-        let (sound, add) = (pointer(whole.address()), planted("atomicAdd(words.at[ID], 1)"));
+        let sound = pointer(whole.address());
+        let add = planted("atomicAdd(words.at[ID], 1)");
         assert_eq!(
             (add.run(gpu, &[sound.storage()]), whole.read::<u32>()),
             (vec![], vec![11; 8])

@@ -86,7 +86,8 @@ fn each_pixel_keeps_its_own_local_array() {
         uint y = stir(x);
         color = uvec2(stir(kept[y % 40u]), y);";
     assert_shades(body, |i| {
-        let (x, y) = (stir(i), stir(stir(i)));
+        let x = stir(i);
+        let y = stir(stir(i));
         [stir((y % 40 + 40 - x % 40) % 40 + i), y]
     });
 }
@@ -107,10 +108,8 @@ fn every_vertex_of_a_long_draw_gets_its_own_outputs() {
             frag("layout(location = 0) flat in uint x; layout(location = 0) out uint c; void main() { c = x; }");
         let gpu = Gpu::new();
         let target = gpu.image(vk::Format::R32_UINT, WIDTH, HEIGHT);
-        let (pass, seeds) = (
-            Pass::new(&[target]),
-            Vec::from_iter((0..WIDTH * HEIGHT).map(|i| i * 11)),
-        );
+        let pass = Pass::new(&[target]);
+        let seeds = Vec::from_iter((0..WIDTH * HEIGHT).map(|i| i * 11));
         let state = Graphics::new(&pass, &[&place, &paint]).vertex_buffer(4, &[(vk::Format::R32_UINT, 0)]);
         let pipeline = gpu.graphics(&state.topology(vk::PrimitiveTopology::POINT_LIST), gpu.bindings(&[]));
         let buffer = gpu.buffer(&seeds);
@@ -154,7 +153,8 @@ fn workgroups_that_run_together_keep_their_ids_and_end_with_the_row() {
                      n[group * {width} * {height} + gl_LocalInvocationIndex] = x;
                  }}"
             )));
-            let (size, spare) = (width * height, 600);
+            let size = width * height;
+            let spare = 600;
             let [numbers, groups] = [2 * columns * size, columns].map(|words| gpu.zeroed(4 * (words + spare) as usize));
             gpu.run_compute(&kernel, &[numbers.storage(), groups.storage()], [columns, 2, 1]);
             let stirred = Vec::from_iter((0..columns * width + height).map(|x| stir(stir(x))));
@@ -232,7 +232,8 @@ fn hundreds_of_sections_share_the_memory_that_their_loads_need() {
          void main() {{ x = uint(gl_FragCoord.x); {} }}",
         step.repeat(500)
     ));
-    let (gpu, numbers) = (Gpu::new(), [5u32, 11, 17, 23]);
+    let gpu = Gpu::new();
+    let numbers = [5u32, 11, 17, 23];
     let target = gpu.image(vk::Format::R32_UINT, 8, 1);
     let pass = Pass::new(&[target]);
     gpu.run_draw(

@@ -30,7 +30,8 @@ fn assert_rows(extensions: &str, declarations: &str, more: impl Fn(&Gpu) -> Vec<
     ));
     shader.subgroup_size = Some(LANES);
     let gpu = Gpu::new();
-    let (results, lanes) = (gpu.zeroed(4 * LANES as usize * rows.len()), Vec::from_iter(0..LANES));
+    let results = gpu.zeroed(4 * LANES as usize * rows.len());
+    let lanes = Vec::from_iter(0..LANES);
     gpu.run_compute(
         &shader,
         &[vec![results.storage(), gpu.buffer(&lanes).storage()], more(&gpu)].concat(),

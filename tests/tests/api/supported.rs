@@ -77,7 +77,8 @@ fn the_page_of_what_is_supported_is_current() {
     }
     .map(|extensions| extension_list(&extensions.unwrap()));
     let [v1_0, v1_1, v1_2, v1_3] = [absent(&all.features), absent(&v1_1), absent(&v1_2), absent(&v1_3)];
-    let (minor, formats) = (vk::api_version_minor(gpu.properties().api_version), format_table(&gpu));
+    let minor = vk::api_version_minor(gpu.properties().api_version);
+    let formats = format_table(&gpu);
     let page = format!(
         "# What is supported\n\n\
          The device reports Vulkan 1.{minor}. A test generates this page from the driver's answers;\n\

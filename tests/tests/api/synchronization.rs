@@ -16,7 +16,8 @@ fn event(gpu: &Gpu) -> vk::Event {
 #[test]
 fn commands_and_the_host_set_and_reset_an_event() {
     let gpu = Gpu::new();
-    let (device, event) = (&gpu.device, event(&gpu));
+    let device = &gpu.device;
+    let event = event(&gpu);
     // SAFETY: the event is alive, and the command buffer is recording.
     unsafe {
         let after = |record: &dyn Fn(vk::CommandBuffer)| {
@@ -41,7 +42,9 @@ fn commands_and_the_host_set_and_reset_an_event() {
 fn an_event_orders_a_copy_after_the_fill_of_its_source() {
     const WORDS: usize = 1 << 18;
     let gpu = Gpu::new();
-    let (source, target, event) = (gpu.zeroed(4 * WORDS), gpu.zeroed(4), event(&gpu));
+    let source = gpu.zeroed(4 * WORDS);
+    let target = gpu.zeroed(4);
+    let event = event(&gpu);
     let barrier = vk::MemoryBarrier::default()
         .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
         .dst_access_mask(vk::AccessFlags::TRANSFER_READ);
@@ -76,7 +79,8 @@ fn the_host_waits_for_all_or_any_of_several_timelines() {
         };
         gpu.own(semaphore.unwrap(), ash::Device::destroy_semaphore)
     });
-    let (all, any) = (vk::SemaphoreWaitFlags::empty(), vk::SemaphoreWaitFlags::ANY);
+    let all = vk::SemaphoreWaitFlags::empty();
+    let any = vk::SemaphoreWaitFlags::ANY;
     let timeout = Err(vk::Result::TIMEOUT);
     for (flags, values, expected) in [
         (all, [3, 4], Ok(())),
@@ -144,7 +148,8 @@ fn an_imported_fence_follows_the_exported_one_until_a_reset_ends_the_loan() {
 #[test]
 fn a_command_buffer_runs_again_until_it_or_its_pool_is_reset() {
     let gpu = Gpu::new();
-    let (device, total) = (&gpu.device, gpu.zeroed(4));
+    let device = &gpu.device;
+    let total = gpu.zeroed(4);
     let adder = comp(
         "layout(binding = 0) buffer B { uint total; };
         layout(push_constant) uniform P { uint step; };

@@ -46,7 +46,8 @@ fn clear(gpu: &Gpu, image: Image, range: vk::ImageSubresourceRange, color: vk::C
 #[test]
 fn large_buffer_transfers_touch_exactly_their_bytes() {
     let gpu = Gpu::new();
-    let (source, target) = (gpu.buffer(&counting(300_000)), gpu.zeroed(600_003 * 4));
+    let source = gpu.buffer(&counting(300_000));
+    let target = gpu.zeroed(600_003 * 4);
     // SAFETY: recording.
     gpu.submit(|cmd| unsafe {
         cmd.device
@@ -133,10 +134,8 @@ fn depth_and_stencil_are_written_apart() {
         .write_level(Aspect::STENCIL, 0, &[3u8, 4])
         .write_level(Aspect::DEPTH, 0, &[0xAB12_3456u32, 7]);
     assert_eq!(image.read_level::<u32>(Aspect::DEPTH, 0), [0x12_3456, 7]);
-    let (value, depth) = (
-        vk::ClearDepthStencilValue { depth: 1.0, stencil: 9 },
-        image.range().aspect_mask(Aspect::DEPTH),
-    );
+    let value = vk::ClearDepthStencilValue { depth: 1.0, stencil: 9 };
+    let depth = image.range().aspect_mask(Aspect::DEPTH);
     // SAFETY: recording.
     gpu.submit(|cmd| unsafe {
         cmd.device
@@ -196,11 +195,9 @@ fn a_blit_filters_flips_and_converts() {
 fn samples_are_copied_one_by_one_and_resolved_to_their_mean_or_maximum() {
     let gpu = Gpu::new();
     let info = image_info(Format::R32_SFLOAT, 2, 1).samples(vk::SampleCountFlags::TYPE_8);
-    let (written, copied, resolved) = (
-        gpu.image_with(info),
-        gpu.image_with(info),
-        gpu.image(Format::R32_SFLOAT, 2, 1),
-    );
+    let written = gpu.image_with(info);
+    let copied = gpu.image_with(info);
+    let resolved = gpu.image(Format::R32_SFLOAT, 2, 1);
     let shader = comp(
         "layout(binding = 0, r32f) uniform image2DMS image;
         void main() {
@@ -209,7 +206,8 @@ fn samples_are_copied_one_by_one_and_resolved_to_their_mean_or_maximum() {
         }",
     );
     gpu.run_compute(&shader, &[written.storage()], [2, 8, 1]);
-    let (all, extent) = (layers(Aspect::COLOR, 0, 1), size(2, 1, 1));
+    let all = layers(Aspect::COLOR, 0, 1);
+    let extent = size(2, 1, 1);
     copy(
         &gpu,
         written,
@@ -256,11 +254,10 @@ fn a_chroma_plane_has_half_the_size() {
     let gpu = Gpu::new();
     let usage = vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
     let planar = gpu.image_with(image_info(Format::G8_B8R8_2PLANE_420_UNORM, 4, 2).usage(usage));
-    let (chroma, out) = (
-        gpu.image(Format::R8G8_UNORM, 2, 1).write(&[1u8, 2, 3, 4]),
-        gpu.zeroed(4),
-    );
-    let (color, plane) = (layers(Aspect::COLOR, 0, 1), layers(Aspect::PLANE_1, 0, 1));
+    let chroma = gpu.image(Format::R8G8_UNORM, 2, 1).write(&[1u8, 2, 3, 4]);
+    let out = gpu.zeroed(4);
+    let color = layers(Aspect::COLOR, 0, 1);
+    let plane = layers(Aspect::PLANE_1, 0, 1);
     copy(
         &gpu,
         chroma,
@@ -321,7 +318,8 @@ fn the_host_copies_to_and_from_an_image() {
 #[test]
 fn a_copy_outside_its_image_or_buffer_fails_the_recording() {
     let gpu = Gpu::new();
-    let (image, buffer) = (gpu.image(Format::R32_UINT, 4, 4), gpu.zeroed(64));
+    let image = gpu.image(Format::R32_UINT, 4, 4);
+    let buffer = gpu.zeroed(64);
     let whole = image.region(Aspect::COLOR, 0);
     for (region, cause) in [
         (whole.image_offset(at(1, 0, 0)), "outside a R32_UINT level"),
@@ -336,14 +334,17 @@ fn a_copy_outside_its_image_or_buffer_fails_the_recording() {
 fn indirect_copies_read_their_regions_when_they_execute() {
     type Copy = unsafe extern "system" fn(vk::CommandBuffer, *const u64);
     let gpu = Gpu::new();
-    let (source, target, regions) = (gpu.buffer(&counting(4)), gpu.zeroed(16), gpu.zeroed(64));
+    let source = gpu.buffer(&counting(4));
+    let target = gpu.zeroed(16);
+    let regions = gpu.zeroed(64);
     let image = gpu.image(Format::R32_UINT, 3, 1);
     // `VkCopyMemoryToImageIndirectCommandKHR`: the address, packed rows, one layer of colour, x = 1, and 2 × 1 × 1.
     let upload = gpu.buffer(&[target.address(), 0, 1, 1 << 32, 1, 2 << 32, 1 << 32 | 1]);
     let all = layers(Aspect::COLOR, 0, 1);
     // The two `Vk*IndirectInfoKHR`: the type, no chain, flags and the count, the range, and the image's members.
     let copy = [1_000_549_002, 0, 0, 2, regions.address(), 64, 32];
-    let (handle, layout) = (vk::Handle::as_raw(image.handle), GENERAL.as_raw() as u64);
+    let handle = vk::Handle::as_raw(image.handle);
+    let layout = GENERAL.as_raw() as u64;
     let to_image = [
         1_000_549_003,
         0,
@@ -360,7 +361,8 @@ fn indirect_copies_read_their_regions_when_they_execute() {
         gpu.command::<Copy>(c"vkCmdCopyMemoryIndirectKHR")(cmd.raw, copy.as_ptr());
         cmd.barrier();
         gpu.command::<Copy>(c"vkCmdCopyMemoryToImageIndirectKHR")(cmd.raw, to_image.as_ptr());
-        let (from, to) = (source.address(), target.address());
+        let from = source.address();
+        let to = target.address();
         regions.write(&[from + 8, to, 8, 0, from + 4, to + 12, 4]);
     });
     assert_eq!(target.read::<u32>(), [2, 3, 0, 1]);

@@ -55,7 +55,8 @@ fn a_full_buffer_takes_only_whole_primitives_and_the_query_counts_both_kinds() {
 fn a_counter_resumes_a_capture_and_gives_a_draw_its_length() {
     let gpu = Gpu::new();
     let sketch = numbered(&gpu).topology(Topology::POINT_LIST);
-    let (captured, counter) = (gpu.feedback_buffer(6), gpu.feedback_buffer(1));
+    let captured = gpu.feedback_buffer(6);
+    let counter = gpu.feedback_buffer(1);
     for vertices in [2, 3] {
         sketch.run(Route::Pipeline, |cmd| {
             gpu.capture(cmd, &[captured], Some(counter), || cmd.draw(vertices, 1));
@@ -68,7 +69,9 @@ fn a_counter_resumes_a_capture_and_gives_a_draw_its_length() {
 
     let feedback = gpu.extension(ash::ext::transform_feedback::Device::new);
     let redrawn = gpu.feedback_buffer(7);
-    let (instances, skipped_bytes, stride) = (2, 8, 4);
+    let instances = 2;
+    let skipped_bytes = 8;
+    let stride = 4;
     sketch.run(Route::Pipeline, |cmd| {
         // SAFETY: recording.
         gpu.capture(cmd, &[redrawn], None, || unsafe {

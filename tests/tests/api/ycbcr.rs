@@ -112,7 +112,8 @@ fn rgb(range: Range, red_weight: f32, blue_weight: f32) -> [f32; 3] {
 #[test]
 fn each_model_and_range_gives_its_colour() {
     let gpu = Gpu::new();
-    let (image, result) = (planes(&gpu), gpu.zeroed(12));
+    let image = planes(&gpu);
+    let result = gpu.zeroed(12);
     let shader = comp(
         "layout(binding = 0) buffer B { vec3 color; };
         layout(binding = 1) uniform sampler2DArray image;
@@ -127,7 +128,8 @@ fn each_model_and_range_gives_its_colour() {
             let bindings = gpu.bindings(&[result.storage(), converted(&gpu, image, model, range)]);
             let pipeline = gpu.compute(&shader, bindings);
             gpu.submit(|cmd| cmd.bind(pipeline).dispatch([1; 3]));
-            let (got, expected) = (result.read::<f32>(), rgb(range, red_weight, blue_weight));
+            let got = result.read::<f32>();
+            let expected = rgb(range, red_weight, blue_weight);
             let close = got
                 .iter()
                 .zip(expected)

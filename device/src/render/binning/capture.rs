@@ -53,7 +53,8 @@ impl Capture {
             let Item::Draw(draw) = &queue.items[captured.label.item as usize] else {
                 continue;
             };
-            let (info, layout) = (draw.program.last.info(), &draw.program.layout);
+            let info = draw.program.last.info();
+            let layout = &draw.program.layout;
             let outputs = || {
                 info.xfb_outputs
                     .iter()
@@ -72,7 +73,8 @@ impl Capture {
             let written = buffers.iter().filter_map(room).fold(needed as u64, u64::min);
             let vertices = &captured.vertices[..written as usize * captured.per_primitive];
             for output in outputs().filter(|output| (output.buffer as usize) < MAX_STREAMS) {
-                let (buffer, stride) = (self.buffers[output.buffer as usize], stride(output.buffer as usize));
+                let buffer = self.buffers[output.buffer as usize];
+                let stride = stride(output.buffer as usize);
                 let word = layout
                     .offset(output.word)
                     .filter(|_| u64::from(output.offset) + 4 <= stride);

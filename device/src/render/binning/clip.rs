@@ -245,7 +245,8 @@ impl<'a> Clipper<'a> {
             position: [0, 4, 8, 12].map(|axis| float(vertex, POSITION + axis)),
             weights,
         };
-        let (clips_depth, [polygon, spare]) = (self.clips_depth(), &mut self.polygons);
+        let clips_depth = self.clips_depth();
+        let [polygon, spare] = &mut self.polygons;
         polygon.clear();
         polygon.extend(vertices.iter().zip(ORIGINALS).map(point));
         if !polygon
@@ -277,11 +278,9 @@ impl<'a> Clipper<'a> {
                     [0.0, factor, 0.0, w]
                 }));
             };
-            let (scale, offset, [low, high]) = (
-                f64::from(viewport.scale[axis]),
-                f64::from(viewport.offset[axis]),
-                limits(),
-            );
+            let scale = f64::from(viewport.scale[axis]);
+            let offset = f64::from(viewport.offset[axis]);
+            let [low, high] = limits();
             along(scale, offset - f64::from(low));
             along(-scale, f64::from(high) - offset);
         }
@@ -309,7 +308,8 @@ impl<'a> Clipper<'a> {
     /// For an original vertex, this gives the bits that the vertex routine does.
     fn project(&self, point: &Point, viewport: &Viewport) -> Corner {
         let [x, y, z, w] = point.position.map(|value| value as f32);
-        let (inverse_w, [low, high]) = (1.0 / w, limits());
+        let inverse_w = 1.0 / w;
+        let [low, high] = limits();
         let to_window = |axis: usize, value: f32| value.mul_add(viewport.scale[axis], viewport.offset[axis]);
         let depth = if self.clips_depth() {
             (z / w).max(self.program.constants.near).min(1.0)

@@ -68,7 +68,8 @@ fn dot(a: [i64; 2], b: [i64; 2]) -> i64 {
 
 /// Twice the area, positive if the corners wind clockwise on the screen.
 fn area([a, b, c]: [Corner; 3]) -> i64 {
-    let (first, second) = (difference(b.position, a.position), difference(c.position, a.position));
+    let first = difference(b.position, a.position);
+    let second = difference(c.position, a.position);
     first[0] * second[1] - second[0] * first[1]
 }
 
@@ -131,10 +132,8 @@ impl<'a> Pen<'a> {
         let deepest = corners
             .iter()
             .fold(0.0f32, |deepest, corner| deepest.max(corner.depth.abs() as f32));
-        let (bias, power) = (
-            &self.program.constants.bias,
-            f32::from_bits(deepest.to_bits() & 0x7f80_0000),
-        );
+        let bias = &self.program.constants.bias;
+        let power = f32::from_bits(deepest.to_bits() & 0x7f80_0000);
         let total = slope as f32 * bias.slope + bias.absolute + power * bias.relative;
         self.bias = total.max(bias.range[0]).min(bias.range[1]).into();
         !self.program.culls(back)
@@ -153,10 +152,8 @@ impl<'a> Pen<'a> {
 
     /// The record of a figure that lies within `bounds`, unless that has no sample.
     fn record(&self, edges: [Edge; 3], bounds: [[i64; 2]; 2], first: Corner, planes: [Linear; 4]) -> Option<Primitive> {
-        let (scissor, samples) = (
-            self.scissor.map(i64::from),
-            self.program.constants.sample_box.map(i64::from),
-        );
+        let scissor = self.scissor.map(i64::from);
+        let samples = self.program.constants.sample_box.map(i64::from);
         let min = [0, 1].map(|axis| ((bounds[0][axis] + PIXEL - 1 - samples[axis + 2]) >> 8).max(scissor[axis]));
         let max = [0, 1].map(|axis| ((bounds[1][axis] - samples[axis]) >> 8).min(scissor[axis + 2]));
         let origin = first.position.map(|subpixels| subpixels >> 8);
@@ -218,11 +215,13 @@ impl<'a> Pen<'a> {
 
     /// Gives `keep` the dashes of a line. The stipple pattern is at `counter` at its start, and at the result at its end.
     pub fn line(&self, [from, to]: [Corner; 2], smooth: bool, counter: f64, keep: &mut impl FnMut(Primitive)) -> f64 {
-        let (raster, delta) = (&self.program.raster, difference(to.position, from.position));
+        let raster = &self.program.raster;
+        let delta = difference(to.position, from.position);
         if delta == [0, 0] {
             return counter;
         }
-        let (length, across) = ((dot(delta, delta) as f64).sqrt(), [-delta[1], delta[0]]);
+        let length = (dot(delta, delta) as f64).sqrt();
+        let across = [-delta[1], delta[0]];
         let width = supported_size(raster.line_width, LINE_WIDTHS);
         let Course {
             direction,
@@ -235,7 +234,8 @@ impl<'a> Pen<'a> {
             Course::bresenham(from.position, to.position, width.round() as i64)
         } else {
             let reach = f64::from(width + if smooth { 1.0 } else { 0.0 }) * (PIXEL / 2) as f64 * length;
-            let (unit, steps) = (length * PIXEL as f64, length / PIXEL as f64);
+            let unit = length * PIXEL as f64;
+            let steps = length / PIXEL as f64;
             Course {
                 direction: delta,
                 start: dot(delta, from.position),
@@ -247,7 +247,8 @@ impl<'a> Pen<'a> {
         };
 
         let gradient = blend.map(|part| part as f64 / dot(blend, delta) as f64);
-        let (first, last) = (from.values(), to.values());
+        let first = from.values();
+        let last = to.values();
         let mut planes: [Linear; 4] =
             std::array::from_fn(|at| (first[at], gradient.map(|part| part * (last[at] - first[at]))));
         if smooth {
@@ -313,7 +314,8 @@ impl Course {
         direction[major] = delta[major].signum();
         // The first column, counted in the line's direction, whose diamond has not been left at this point.
         let column = |point: [i64; 2]| {
-            let (along, aside) = (dot(direction, point), point[1 - major] - (width - 1) * PIXEL / 2);
+            let along = dot(direction, point);
+            let aside = point[1 - major] - (width - 1) * PIXEL / 2;
             let [past_centre, off_centre] = [along, aside].map(|value| value.rem_euclid(PIXEL) - PIXEL / 2);
             // On a diamond's border, the point counts as a little to the left.
             let right_half = if major == 0 {
@@ -353,9 +355,11 @@ fn bounds(corners: &[Corner], margin: i64) -> [[i64; 2]; 2] {
 fn planes(corners: [Corner; 3]) -> [Linear; 4] {
     let [[x1, y1], [x2, y2]] =
         [1, 2].map(|to| difference(corners[to].position, corners[0].position).map(|part| part as f64));
-    let ([v0, v1, v2], area) = (corners.map(|corner| corner.values()), area(corners) as f64);
+    let [v0, v1, v2] = corners.map(|corner| corner.values());
+    let area = area(corners) as f64;
     std::array::from_fn(|at| {
-        let (first, second) = (v1[at] - v0[at], v2[at] - v0[at]);
+        let first = v1[at] - v0[at];
+        let second = v2[at] - v0[at];
         (
             v0[at],
             [(first * y2 - second * y1) / area, (second * x1 - first * x2) / area],

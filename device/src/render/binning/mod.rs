@@ -93,7 +93,8 @@ impl Front {
 
     /// Bins a chunk, and returns the bytes that it took.
     pub fn run(&mut self, context: &mut Context, scene: &Scene, chunk: usize) -> Result<usize> {
-        let (before, captured_before) = (self.arena.used() + self.bins.used(), self.captured.len());
+        let before = self.arena.used() + self.bins.used();
+        let captured_before = self.captured.len();
         let (pieces, part) = scene.queue.chunk(chunk);
         self.bins.start_chunk();
         for piece in pieces {
@@ -171,7 +172,8 @@ impl Front {
 impl Sink<'_> {
     /// Captures, counts and rasterises what the last vertex stage has made.
     pub fn take(&mut self, stream: Stream) -> Result<()> {
-        let (draw, program) = (self.draw, &*self.draw.program);
+        let draw = self.draw;
+        let program = &*self.draw.program;
         if draw.is_counted() {
             draw.count(Counter::Generated(stream.number), stream.len() as u64);
         }
@@ -205,7 +207,8 @@ impl Sink<'_> {
         cull: &Routine<TriangleJob>,
         setup: &Routine<TriangleJob>,
     ) -> Result<()> {
-        let (draw, count) = (self.draw, stream.corners.len() / 3);
+        let draw = self.draw;
+        let count = stream.corners.len() / 3;
         self.padded.clear();
         self.padded.extend_from_slice(stream.corners);
         self.padded.extend_from_slice(&[0; 3 * setup::MAX_LANES + 1]);
@@ -234,7 +237,8 @@ impl Sink<'_> {
         // SAFETY: the routine has just written these aligned records, and nothing else refers to them yet.
         let records = unsafe { std::slice::from_raw_parts_mut(job.records, left) };
 
-        let (mut clipper, plain) = (None, !rasterizer.needs_ids && self.layer_word().is_none());
+        let mut clipper = None;
+        let plain = !rasterizer.needs_ids && self.layer_word().is_none();
         if self.label.layer >= self.targets.layers {
             return Ok(());
         }

@@ -79,7 +79,8 @@ impl<'a, 'b> Linker<'a, 'b> {
     /// `None` if the draw can have no effect.
     pub fn link(&self, targets: &RenderTargets, backlog: &mut Backlog<'a>) -> Option<Program> {
         let vertex = self.vertex.as_ref()?;
-        let (state, engine) = (self.state, self.engine);
+        let state = self.state;
+        let engine = self.engine;
         let evaluation = self.tessellation.as_ref().map(|[_, evaluation]| evaluation);
         let last = self.geometry.as_ref().or(evaluation).unwrap_or(vertex).shader;
         let modes = self.tessellation.as_ref().map(|[control, evaluation]| {
@@ -296,11 +297,13 @@ impl<'a, 'b> Linker<'a, 'b> {
         figure: Figure,
         samples: Samples,
     ) -> Option<Rasterizer> {
-        let (engine, state) = (self.engine, self.state);
+        let engine = self.engine;
+        let state = self.state;
         if state.raster.discard {
             return None;
         }
-        let (shader, outputs) = (self.fragment.as_ref().map(|stage| stage.shader), &last.info().outputs);
+        let shader = self.fragment.as_ref().map(|stage| stage.shader);
+        let outputs = &last.info().outputs;
         let id_in_vertices = outputs.contains(Word::PRIMITIVE_ID);
         let plan = Plan::new(&Request {
             shader: shader.map(Shader::info),

@@ -60,7 +60,8 @@ impl Topology {
     /// The positions within their strip of the corners of primitive `index` of `count`. The provoking vertex is the
     /// first or the last of the primitive's own.
     fn corners_of(&self, index: u32, count: u32) -> SmallVec<[u32; 6]> {
-        let (base, odd) = (index * self.step, index % 2 == 1);
+        let base = index * self.step;
+        let odd = index % 2 == 1;
         let all: SmallVec<[u32; 6]> = match self.kind {
             T::TRIANGLE_STRIP => SmallVec::from_slice(&strip_triangle(index, self.provoking_last)),
             T::TRIANGLE_FAN if self.provoking_last => smallvec![0, index + 1, index + 2],
@@ -128,10 +129,8 @@ impl Indices {
         };
         let mut start = first;
         if let Some(buffer) = buffer.filter(|_| restart) {
-            let (marker, mut batch) = (
-                buffer.restart.unwrap_or(u32::MAX >> (32 - 8 * buffer.width)),
-                Vec::new(),
-            );
+            let marker = buffer.restart.unwrap_or(u32::MAX >> (32 - 8 * buffer.width));
+            let mut batch = Vec::new();
             for at in (first..end).step_by(1024) {
                 batch.clear();
                 indices.read(at, (end - at).min(1024), &mut batch);
@@ -173,7 +172,9 @@ impl Indices {
 
     /// Visits each strip that has primitives of `span`: its number, those primitives, and how many it has in all.
     fn for_each_strip(&self, topology: Topology, span: Span, mut visit: impl FnMut(u32, std::ops::Range<u32>, u32)) {
-        let (mut strip, mut first, mut left) = (span.strip, span.first, span.count);
+        let mut strip = span.strip;
+        let mut first = span.first;
+        let mut left = span.count;
         while left > 0 {
             let all = topology.primitives(self.strips[strip as usize][1]);
             let taken = left.min(all - first);
@@ -190,7 +191,8 @@ impl Indices {
         else {
             return indices.extend(first..first + count);
         };
-        let (end, start) = (indices.len() + count as usize, u64::from(first) * u64::from(width));
+        let end = indices.len() + count as usize;
+        let start = u64::from(first) * u64::from(width);
         let length = size.saturating_sub(start).min(u64::from(count) * u64::from(width)) as usize;
         if length > 0 {
             // SAFETY: the range lies within the bound buffer, which the application keeps alive.
@@ -245,7 +247,8 @@ impl Assembler {
         self.gather(indices, batch.topology, batch.span);
         self.number(batch, batch.exact && indices.buffer.is_some());
 
-        let (vertices, corners) = (self.vertices.len(), self.corners.len());
+        let vertices = self.vertices.len();
+        let corners = self.corners.len();
         self.instances.clear();
         self.instances.resize(vertices, batch.first_instance);
         for instance in 1..batch.instances {
@@ -317,10 +320,8 @@ impl Assembler {
         }
         table.resize(TABLE, 0);
         for corner in corners {
-            let (vertex, slot) = (
-                corner.wrapping_add(batch.base_vertex),
-                &mut table[*corner as usize % TABLE],
-            );
+            let vertex = corner.wrapping_add(batch.base_vertex);
+            let slot = &mut table[*corner as usize % TABLE];
             if vertices.get(*slot as usize) != Some(&vertex) {
                 *slot = vertices.len() as u32;
                 vertices.push(vertex);
@@ -357,7 +358,9 @@ mod tests {
             },
             true,
         );
-        let (mut assembler, mut span, mut all) = (Assembler::default(), Span::default(), Vec::new());
+        let mut assembler = Assembler::default();
+        let mut span = Span::default();
+        let mut all = Vec::new();
         while span.id < indices.primitives(topology) {
             span.count = size.min(indices.primitives(topology) - span.id);
             let batch = Batch {

@@ -44,11 +44,10 @@ impl Emitter {
     }
 
     fn shade(&mut self, stage: &Geometry, input: Stream, sink: &mut Sink) -> Result<()> {
-        let (draw, modes) = (sink.draw, stage.shader.info().geometry);
-        let (room, stride) = (
-            GeometryKey::room(&stage.shader) as usize,
-            draw.program.layout.stride() as usize,
-        );
+        let draw = sink.draw;
+        let modes = stage.shader.info().geometry;
+        let room = GeometryKey::room(&stage.shader) as usize;
+        let stride = draw.program.layout.stride() as usize;
         let count = input.len() * modes.invocations as usize;
         grow(&mut self.emitted, count + MAX_LANES);
         grow(&mut self.marks, (count + MAX_LANES) * room);
@@ -84,7 +83,8 @@ impl Emitter {
             let made = join(self, stage, &draw.program, input.ids, number as usize);
             if made > 0 {
                 draw.count_statistic(Statistic::GEOMETRY_SHADER_PRIMITIVES, made);
-                let (corners, ids) = (&self.corners[..made * per_primitive], &self.ids[..made]);
+                let corners = &self.corners[..made * per_primitive];
+                let ids = &self.ids[..made];
                 sink.take(Stream {
                     vertices: vertices.as_ptr(),
                     corners,
@@ -99,10 +99,13 @@ impl Emitter {
 
     /// Joins the strips of one stream into primitives of `N` corners, and returns how many there are.
     fn join<const N: usize>(&mut self, stage: &Geometry, program: &Program, inputs: &[u32], stream: usize) -> usize {
-        let (room, stride) = (GeometryKey::room(&stage.shader) as usize, program.layout.stride());
+        let room = GeometryKey::room(&stage.shader) as usize;
+        let stride = program.layout.stride();
         let invocations = stage.shader.info().geometry.invocations as usize;
-        let (corners, ids) = (self.corners.as_chunks_mut::<N>().0, &mut self.ids[..]);
-        let (mut made, mut offset) = (0, 0);
+        let corners = self.corners.as_chunks_mut::<N>().0;
+        let ids = &mut self.ids[..];
+        let mut made = 0;
+        let mut offset = 0;
         let inputs = inputs.iter().flat_map(|&id| std::iter::repeat_n(id, invocations));
         for (id, (marks, &emitted)) in inputs.zip(self.marks.chunks(room).zip(&self.emitted)) {
             let (mut length, mut recent) = (0, [0; 3]);

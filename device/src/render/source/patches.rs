@@ -37,7 +37,8 @@ pub fn jobs<'a>(queue: &Queue, words: &'a mut Vec<u32>) -> Vec<Mutex<Job<'a>>> {
     let lengths: Vec<usize> = (0..queue.chunks()).map(length).collect();
     words.resize(words.len().max(lengths.iter().sum()), 0);
 
-    let (mut rest, mut first_word) = (&mut words[..], 0);
+    let mut rest = &mut words[..];
+    let mut first_word = 0;
     let mut jobs = Vec::new();
     for (chunk, length) in lengths.into_iter().enumerate() {
         let words = rest.split_off_mut(..length).expect("there is room for all patches");

@@ -49,7 +49,8 @@ impl PrimitiveSource for Tessellation {
             corners,
             ids,
         } = &mut memory.tessellation;
-        let (draw, per_primitive) = (sink.draw, self.modes.corners() as usize);
+        let draw = sink.draw;
+        let per_primitive = self.modes.corners() as usize;
         let Patches { first, count, word } = piece.patches;
         let mut vertices: Option<*const u8> = None;
         corners.clear();

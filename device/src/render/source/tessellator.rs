@@ -113,7 +113,8 @@ impl Level {
     /// The ends of the segments, symmetric about the middle. The two short ones lie next to it. As on GPUs, the points
     /// move at a steady rate between two whole levels.
     fn positions(self) -> Vec<i32> {
-        let (count, fewer) = (self.segments, self.segments.saturating_sub(2).max(1) as f64);
+        let count = self.segments;
+        let fewer = self.segments.saturating_sub(2).max(1) as f64;
         let lacking = (count as f64 - f64::from(self.exact)) / 2.0;
         let full = f64::from(ONE) * (lacking / fewer + (1.0 - lacking) / count as f64);
         let mut positions = vec![0; count + 1];
@@ -307,7 +308,9 @@ impl Mesh {
             return self.corners.extend([0, 1, 3, 1, 2, 3]);
         }
         let [us, vs] = [4, 5].map(|level| levels[level].inner(spacing).positions());
-        let (us, vs, first) = (&us[1..us.len() - 1], &vs[1..vs.len() - 1], self.points);
+        let us = &us[1..us.len() - 1];
+        let vs = &vs[1..vs.len() - 1];
+        let first = self.points;
         vs.iter()
             .flat_map(|&v| us.iter().map(move |&u| [u, v, 0]))
             .for_each(|at| _ = self.point(at));

@@ -48,7 +48,8 @@ impl Input {
         };
         let count = assembler.assemble(&draw.indices, &batch);
         let output = arena.allocate(count * program.vertices.stride as usize)?;
-        let (indices, instances) = (assembler.vertices.as_ptr(), assembler.instances.as_ptr());
+        let indices = assembler.vertices.as_ptr();
+        let instances = assembler.instances.as_ptr();
         let mut job = VertexJob {
             draw: &raw const draw.arguments,
             indices,

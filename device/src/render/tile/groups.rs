@@ -52,7 +52,8 @@ const RANKS: [Ranks; 16] = {
     }; 16];
     let mut step = 0;
     while step < 64 {
-        let (ranks, quad) = (&mut table[step / 4], step % 4);
+        let ranks = &mut table[step / 4];
+        let quad = step % 4;
         if (step / 4) >> quad & 1 != 0 {
             (ranks.positions[ranks.count], ranks.offsets[ranks.count]) = (POSITIONS[quad], OFFSETS[quad]);
             ranks.moves[quad - ranks.count] |= (0xf * SAMPLES) << (4 * quad);
@@ -78,16 +79,15 @@ impl Loose {
     #[inline]
     fn append(&mut self, block: &PixelBlock, pixels: u16) {
         // The product gathers bits 0, 4, 8 and 12 at the top.
-        let (ranks, at) = (
-            &RANKS[usize::from(occupied_quads(pixels).wrapping_mul(0x1248) >> 12)],
-            self.quads % 8,
-        );
+        let ranks = &RANKS[usize::from(occupied_quads(pixels).wrapping_mul(0x1248) >> 12)];
+        let at = self.quads % 8;
         self.primitives[at..][..4].fill(block.primitive);
         for quad in 0..4 {
             self.positions[at + quad] = block.position + ranks.positions[quad];
             self.offsets[at + quad] = block.offset as u16 + ranks.offsets[quad];
         }
-        let ([a, b, c, d], shift) = (ranks.moves, at % 4 * 4);
+        let [a, b, c, d] = ranks.moves;
+        let shift = at % 4 * 4;
         let stay = (0xffff << shift & 0xffff) * SAMPLES;
         for word in 0..if block.coverage[1] == 0 { 1 } else { 2 } {
             let bits = block.coverage[word];

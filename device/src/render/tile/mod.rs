@@ -83,7 +83,8 @@ impl Tile {
         self.blocks.resize(WAITING + BLOCKS + 1, PixelBlock::default());
         self.memory.reserve(targets.plane_count);
 
-        let (tile, samples) = (targets.grid.rect(visit.index), targets.samples.unwrap_or(1));
+        let tile = targets.grid.rect(visit.index);
+        let samples = targets.samples.unwrap_or(1);
         let canvas = |layer| Canvas {
             visit,
             tile,
@@ -142,7 +143,8 @@ impl Tile {
         let (uses, writes) = items.fold((0, 0), |all, item| (all.0 | item.0, all.1 | item.1));
 
         for target in &visit.targets.list {
-            let (used, resolved) = (uses & target.bit != 0, visit.last && target.resolve.is_some());
+            let used = uses & target.bit != 0;
+            let resolved = visit.last && target.resolve.is_some();
             match target.clear.filter(|_| visit.first) {
                 Some(words) if used => self.memory.fill(target.planes, samples, None, words),
                 // Undefined contents are loaded too, so that they don't depend on which worker has the tile.
@@ -160,7 +162,8 @@ impl Tile {
         self.shade(canvas, context)?;
 
         for target in &visit.targets.list {
-            let (clear, keep) = (target.clear.filter(|_| visit.first), target.keep || !visit.last);
+            let clear = target.clear.filter(|_| visit.first);
+            let keep = target.keep || !visit.last;
             let resolve = target.resolve.as_ref().filter(|_| visit.last);
             if let Some(words) = clear.filter(|_| uses & target.bit == 0) {
                 let surfaces = keep
@@ -212,7 +215,8 @@ impl Tile {
         };
         let mut list = self.primitives[primitives].as_ptr_range();
         while !list.is_empty() && !canvas.visit.engine.is_stopping() {
-            let (blocks, before) = (self.blocks.as_mut_ptr(), self.waiting);
+            let blocks = self.blocks.as_mut_ptr();
+            let before = self.waiting;
             let mut job = ScanJob {
                 draw: &raw const draw.arguments,
                 list: list.start,
@@ -254,10 +258,8 @@ impl Tile {
             ..
         } = self;
         let run = |index: usize| {
-            let (start, (item, end)) = (
-                index.checked_sub(1).map_or(0, |before| waiting_runs[before].1),
-                waiting_runs[index],
-            );
+            let start = index.checked_sub(1).map_or(0, |before| waiting_runs[before].1);
+            let (item, end) = waiting_runs[index];
             canvas.visit.draw(item).map(|(draw, stage)| (draw, stage, start..end))
         };
         let mut hidden: Option<[Coverage; BLOCKS]> = None;
@@ -299,7 +301,8 @@ impl Tile {
 /// Takes from blocks the samples that later ones hide. `OPAQUE` blocks then hide their own.
 fn hide<const OPAQUE: bool>(blocks: &mut [PixelBlock], hidden: &mut [Coverage; BLOCKS]) {
     for block in blocks.iter_mut().rev() {
-        let (hidden, covered) = (&mut hidden[block.number() % BLOCKS], coverage(block));
+        let hidden = &mut hidden[block.number() % BLOCKS];
+        let covered = coverage(block);
         block.coverage = bytemuck::cast(covered & !*hidden);
         if OPAQUE {
             *hidden |= covered;

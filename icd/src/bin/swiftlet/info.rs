@@ -14,10 +14,8 @@ pub fn show(layout: &Installation) -> Result<()> {
     println!("back end  {}", Backend::chosen()?);
     println!("threads   {}", device::Settings::from_env()?.threads);
     let properties = open_device(layout).with_context(|| format!("cannot use {}", layout.library.display()))?;
-    let (name, version) = (
-        properties.device_name_as_c_str()?.to_string_lossy(),
-        properties.api_version,
-    );
+    let name = properties.device_name_as_c_str()?.to_string_lossy();
+    let version = properties.api_version;
     println!(
         "device    {name}, Vulkan {}.{}",
         vk::api_version_major(version),

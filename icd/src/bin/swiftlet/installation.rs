@@ -19,7 +19,8 @@ impl Installation {
     /// Finds the files beside this program. Cargo builds no manifest, so a missing one is written.
     pub fn find() -> Result<Self> {
         let command = std::env::current_exe().context("cannot find this program's own path")?;
-        let (library, manifest) = (command.with_file_name(LIBRARY), command.with_file_name(MANIFEST));
+        let library = command.with_file_name(LIBRARY);
+        let manifest = command.with_file_name(MANIFEST);
         ensure!(
             library.is_file(),
             "{} is missing; in a checkout, `cargo build --release` makes it",

@@ -85,7 +85,8 @@ impl Program {
                 Node::If(node) => writeln!(out, "if {} {{", self.operand(node.condition))?,
                 Node::Scope(node) => writeln!(out, "scope L{} {{", node.label.0)?,
                 Node::Loop(node) => {
-                    let (params, initial) = (self.definitions(&node.params), self.operands(&node.initial));
+                    let params = self.definitions(&node.params);
+                    let initial = self.operands(&node.initial);
                     let trips = node
                         .max_trips
                         .map(|trips| format!(" at most {trips}"))

@@ -157,7 +157,8 @@ impl<'a> Verifier<'a> {
     }
 
     fn inst(&self, inst: &Inst) -> Result<(), VerifyError> {
-        let (args, results) = (self.types(&inst.args), self.types(&inst.results));
+        let args = self.types(&inst.args);
+        let results = self.types(&inst.results);
         if fits(self.program, &inst.op, &args, &results) {
             return Ok(());
         }

@@ -218,7 +218,8 @@ impl Builder {
         {
             return value;
         }
-        let (flags, position) = (self.flags, self.position);
+        let flags = self.flags;
+        let position = self.position;
         let args = std::array::from_fn(|index| args[if index < count { index } else { 0 }]);
         let entry = self.computed.entry((op.clone(), args, ty, flags));
         let index = entry.index();
@@ -244,7 +245,9 @@ impl Builder {
     fn append(&mut self, op: Op, args: &[Value], types: &[Type]) -> Values {
         let mut results = Values::new();
         types.iter().for_each(|&ty| results.push(self.fresh(ty)));
-        let (args, flags, position) = (Values::from_slice(args), self.flags, self.position);
+        let args = Values::from_slice(args);
+        let flags = self.flags;
+        let position = self.position;
         self.nodes.push(Node::Inst(Inst {
             op,
             args,

@@ -56,7 +56,8 @@ fn visit(program: &mut Program, block: &mut Block, factors: &[Option<(Value, Val
                 }
             }
         };
-        let (left, right) = (inst.args[0], inst.args[1]);
+        let left = inst.args[0];
+        let right = inst.args[1];
         let args = match (factors[left.index()], factors[right.index()]) {
             (_, Some((a, b))) => [a, signed(b), left],
             (Some((a, b)), _) => [a, b, signed(right)],

@@ -115,7 +115,8 @@ fn float_unary(op: UnaryOp, ty: Type, bits: u64) -> Option<u64> {
 
 fn integer_binary(op: BinaryOp, ty: Type, a: u64, b: u64) -> Option<u64> {
     use BinaryOp::*;
-    let (signed_a, signed_b) = (signed(ty, a), signed(ty, b));
+    let signed_a = signed(ty, a);
+    let signed_b = signed(ty, b);
     let count = b as u32 % ty.bits();
     Some(match op {
         IAdd => a.wrapping_add(b),

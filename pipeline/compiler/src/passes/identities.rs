@@ -281,7 +281,8 @@ impl Builder {
                     return None;
                 };
                 let arms = [self.bits(x)?, self.bits(y)?].map(|bits| (bits == c) == (op == IEq));
-                let (x, y) = (truth(self, arms[0])?, truth(self, arms[1])?);
+                let x = truth(self, arms[0])?;
+                let y = truth(self, arms[1])?;
                 Some(self.value(Op::Select, &[condition, x, y], Type::Bool))
             }
             _ => None,

@@ -67,7 +67,8 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn block(&mut self, block: &mut Block) {
-        let (outer, mut added) = (self.visible.len(), Vec::new());
+        let outer = self.visible.len();
+        let mut added = Vec::new();
         for (position, node) in block.nodes.iter_mut().enumerate() {
             if let Node::Inst(inst) = node {
                 self.inst(inst);
@@ -162,7 +163,8 @@ impl Pass<'_> {
     /// `index * stride`, as a value that stops at [`OUTSIDE`] and a constant to add to it.
     fn scaled(&mut self, index: Value, stride: u32) -> (Value, u32) {
         let (variable, addend) = self.sums.get(&index).copied().unwrap_or((index, 0));
-        let (reach, bias) = (1 << (MAX_STEP / stride).ilog2(), BIAS / stride);
+        let reach = 1 << (MAX_STEP / stride).ilog2();
+        let bias = BIAS / stride;
         // Of a large addend, neighbours share all but the low bits.
         let near = if addend.cast_signed().unsigned_abs() < reach {
             addend

@@ -243,7 +243,8 @@ impl Plan<'_> {
     }
 
     fn construct(&mut self, node: &Node, outer: &mut Vec<usize>) {
-        let (index, start) = (self.constructs.len(), self.time);
+        let index = self.constructs.len();
+        let start = self.time;
         self.constructs.push(Carried::default());
         let mut assigned = Vec::new();
         node.blocks().for_each(|inner| self.block(inner, &mut assigned));

@@ -273,7 +273,8 @@ impl Simplifier<'_> {
             max_trips: node.max_trips,
             unroll: node.unroll,
         };
-        let (program, arrivals) = (&self.builder.program, &self.arrivals[label.index()]);
+        let program = &self.builder.program;
+        let arrivals = &self.arrivals[label.index()];
         match arrivals.continues {
             0 => copy.max_trips = Some(1),
             1 if copy.max_trips.is_none() => {

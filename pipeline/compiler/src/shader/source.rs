@@ -99,7 +99,8 @@ impl<'a> Source<'a> {
     }
 
     fn read(&self, shallow: bool) -> Result<Read, Error> {
-        let (start, _mode) = (Instant::now(), FloatMode::enter());
+        let start = Instant::now();
+        let _mode = FloatMode::enter();
         let EntryPoint {
             words,
             name,
@@ -131,7 +132,8 @@ impl<'a> Source<'a> {
         let EntryPoint {
             words, name, layout, ..
         } = &self.entry;
-        let (words, name) = (words.to_vec().into(), name.to_string().into());
+        let words = words.to_vec().into();
+        let name = name.to_string().into();
         let entry = EntryPoint {
             words,
             name,
@@ -181,7 +183,9 @@ impl Read {
             name,
             time,
         } = self;
-        let (start, _mode, stage) = (Instant::now(), FloatMode::enter(), info.stage);
+        let start = Instant::now();
+        let _mode = FloatMode::enter();
+        let stage = info.stage;
         passes::optimise(&mut program, invariant, debug.is_enabled);
         let passes = start.elapsed();
         (debug.dump)("shader-ir", &|| format!("{stage:?} shader {name:?}\n{program}"));

@@ -18,7 +18,8 @@ fn last(words: &[u32], op: Op) -> usize {
 /// The shader must be refused at its last instruction `op`.
 #[track_caller]
 fn assert_refused(shader: Compute, op: Op, reason: &str) {
-    let (message, place) = (shader.compile().unwrap_err().to_string(), last(&shader.words(), op));
+    let message = shader.compile().unwrap_err().to_string();
+    let place = last(&shader.words(), op);
     assert!(
         message.starts_with(&format!("SPIR-V: Op{op:?} at word {place}: ")) && message.contains(reason),
         "{message}"

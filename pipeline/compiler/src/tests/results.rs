@@ -217,7 +217,8 @@ fn prints_and_lines_are_kept_only_for_the_sanitizer() {
     let checked = source(&shader.words(), ShaderStage::Compute, Constants::default(), options)
         .compile()
         .unwrap();
-    let (strings, mut prints) = (&checked.program().strings, Vec::new());
+    let strings = &checked.program().strings;
+    let mut prints = Vec::new();
     checked.program().body.for_each_inst(&mut |inst| {
         if let Op::Print(format) = inst.op {
             prints.push(format!(

@@ -35,7 +35,8 @@ fn specialisation_reaches_operations_and_the_workgroup_size() {
         body: "OpStore %p0 %scaled",
         ..Compute::default()
     };
-    let (special, default) = (specialised(&shader, 7, 5).compile().unwrap(), shader.compile().unwrap());
+    let special = specialised(&shader, 7, 5).compile().unwrap();
+    let default = shader.compile().unwrap();
     assert_eq!(
         (special.info().local_size, default.info().local_size),
         ([5, 50, 1], [2, 20, 1])

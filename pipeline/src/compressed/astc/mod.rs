@@ -62,8 +62,10 @@ struct Grid {
 impl Grid {
     fn parse(block: u128) -> Option<Self> {
         let field = |low, count| bits(block, low, count);
-        let (a, b) = (field(5, 2), field(7, 2));
-        let (mut precise, mut dual) = (field(9, 1), field(10, 1));
+        let a = field(5, 2);
+        let b = field(7, 2);
+        let mut precise = field(9, 1);
+        let mut dual = field(10, 1);
         let (range_high, size) = match (field(0, 2), field(2, 2)) {
             (0, 0) => return None,
             (0, range_high) => match (b, a) {

@@ -132,7 +132,8 @@ fn trits(packed: u32) -> [u32; 5] {
 }
 
 fn quints(packed: u32) -> [u32; 5] {
-    let (middle, high) = (packed >> 3 & 3, packed >> 5);
+    let middle = packed >> 3 & 3;
+    let high = packed >> 5;
     let (low, third) = match (packed & 6, high) {
         (6, 0) => return [4, 4, if packed & 1 == 1 { 4 } else { middle }, 0, 0],
         (6, _) => ((!high & 3) << 1 | packed & 1, 4),

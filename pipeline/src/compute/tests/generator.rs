@@ -59,9 +59,14 @@ impl<'a> Generator<'a> {
         } else {
             (0, false)
         };
-        let (zero, private) = (program.int(0), (Variable(0), 0));
+        let zero = program.int(0);
+        let private = (Variable(0), 0);
         let stride = [4, 8, 12, 16, 16, 40][rng.next_u32() as usize % 6];
-        let (nodes, pool, enclosing, local, global) = (Vec::new(), Vec::new(), Vec::new(), zero, zero);
+        let nodes = Vec::new();
+        let pool = Vec::new();
+        let enclosing = Vec::new();
+        let local = zero;
+        let global = zero;
         let mut this = Generator {
             rng,
             program,
@@ -82,12 +87,11 @@ impl<'a> Generator<'a> {
         let [group, groups] =
             [SystemValue::WorkgroupId(0), SystemValue::NumWorkgroups(0)].map(|value| this.system(value));
         this.local = this.system(SystemValue::LocalInvocationIndex);
-        let (column, row, width) = (
-            this.scaled(group, size[0]),
-            this.scaled(z, size[1]),
-            this.scaled(groups, size[0]),
-        );
-        let (column, row) = (this.binary(IAdd, column, x), this.binary(IAdd, row, y));
+        let column = this.scaled(group, size[0]);
+        let row = this.scaled(z, size[1]);
+        let width = this.scaled(groups, size[0]);
+        let column = this.binary(IAdd, column, x);
+        let row = this.binary(IAdd, row, y);
         let start = this.binary(IMul, row, width);
         this.global = this.binary(IAdd, start, column);
         this.pool.extend([column, this.global]);
@@ -109,7 +113,8 @@ impl<'a> Generator<'a> {
         let words = self.one_of(&PRIVATE_WORDS);
         (self.private, self.budget) = ((self.program.new_variable(4 * words), words), 40);
         for word in 0..words {
-            let (offset, value) = (self.program.int(4 * word), self.pick());
+            let offset = self.program.int(4 * word);
+            let value = self.pick();
             self.effect(Op::Store(Space::Private(self.private.0)), &[offset, value]);
         }
         self.statements(12);
@@ -120,7 +125,8 @@ impl<'a> Generator<'a> {
     fn chain(&mut self) {
         let mut sum = self.pick();
         for _ in 0..16 {
-            let (other, divisor) = (self.pick(), 3 + self.below(1000));
+            let other = self.pick();
+            let divisor = 3 + self.below(1000);
             let [quotient, rest] = [UDiv, URem].map(|op| self.with_constant(op, sum, divisor));
             sum = [quotient, rest, other]
                 .into_iter()
@@ -183,16 +189,15 @@ impl<'a> Generator<'a> {
     }
 
     fn condition(&mut self) -> Value {
-        let (value, kind) = (self.pick(), self.below(4));
+        let value = self.pick();
+        let kind = self.below(4);
         let (a, b) = match kind {
             0 => (self.local, self.below(self.invocations + 1)),
             1 => (value, self.one_of(&[1, 2, 16, 32, 1 << 31])),
             _ => (self.with_constant(And, value, 3), self.below(4)),
         };
-        let (op, b) = (
-            self.one_of(&[CompareOp::ULt, CompareOp::ULt, CompareOp::IEq, CompareOp::INe]),
-            self.program.int(b),
-        );
+        let op = self.one_of(&[CompareOp::ULt, CompareOp::ULt, CompareOp::IEq, CompareOp::INe]);
+        let b = self.program.int(b);
         self.emit(Op::Compare(op), &[a, b], Type::Bool)
     }
 
@@ -218,10 +223,8 @@ impl<'a> Generator<'a> {
     }
 
     fn arithmetic(&mut self) {
-        let (op, a) = (
-            self.one_of(&[IAdd, IAdd, ISub, IMul, And, Xor, Or, UShr, Shl, UDiv, URem, UMin]),
-            self.pick(),
-        );
+        let op = self.one_of(&[IAdd, IAdd, ISub, IMul, And, Xor, Or, UShr, Shl, UDiv, URem, UMin]);
+        let a = self.pick();
         let constant = self.one_of(&[1, 2, 3, 4, 7, 16]);
         let b = if self.below(2) == 0 {
             self.pick()
@@ -241,36 +244,35 @@ impl<'a> Generator<'a> {
     }
 
     fn load(&mut self) {
-        let (ty, mut index) = (
-            self.one_of(&[Type::I8, Type::I16, Type::I32, Type::I32, Type::I32]),
-            self.pick(),
-        );
+        let ty = self.one_of(&[Type::I8, Type::I16, Type::I32, Type::I32, Type::I32]);
+        let mut index = self.pick();
         if self.below(3) == 0 {
             index = self.with_constant(And, index, 63);
         }
-        let (elements, first) = (self.one_of(&[1, 1, 2, 3, 4, 9]), self.one_of(&[0, 0, 5, -2i32 as u32]));
+        let elements = self.one_of(&[1, 1, 2, 3, 4, 9]);
+        let first = self.one_of(&[0, 0, 5, -2i32 as u32]);
         let start = self.scaled(index, elements * ty.bytes());
         let mut sum = self.program.int(0);
         for _ in 0..=self.below(5) {
             let offset = first.wrapping_add(self.below(4)).wrapping_mul(ty.bytes());
             let address = self.buffer(INPUT, start, offset);
             let loaded = self.emit(Op::Load(Space::Buffer), &address, ty);
-            let (word, before) = (self.emit(Op::UConvert, &[loaded], Type::I32), self.scaled(sum, 3));
+            let word = self.emit(Op::UConvert, &[loaded], Type::I32);
+            let before = self.scaled(sum, 3);
             sum = self.binary(IAdd, before, word);
         }
         self.pool.push(sum);
     }
 
     fn store(&mut self) {
-        let (ty, start) = (
-            self.one_of(&[Type::I8, Type::I16, Type::I32, Type::I32]),
-            self.scaled(self.global, self.stride),
-        );
+        let ty = self.one_of(&[Type::I8, Type::I16, Type::I32, Type::I32]);
+        let start = self.scaled(self.global, self.stride);
         let skips = self.below(2) == 0;
         for offset in (0..self.stride.min(20)).step_by(ty.bytes() as usize) {
             if !skips || self.below(2) == 0 {
-                let (value, other, [resource, element, offset]) =
-                    (self.pick(), self.pick(), self.buffer(OUTPUT, start, offset));
+                let value = self.pick();
+                let other = self.pick();
+                let [resource, element, offset] = self.buffer(OUTPUT, start, offset);
                 let value = self.binary(Xor, value, other);
                 let value = self.emit(Op::UConvert, &[value], ty);
                 self.effect(Op::Store(Space::Buffer), &[resource, element, offset, value]);
@@ -279,7 +281,9 @@ impl<'a> Generator<'a> {
     }
 
     fn private_or_counter(&mut self) {
-        let (space, index, value) = (Space::Private(self.private.0), self.pick(), self.pick());
+        let space = Space::Private(self.private.0);
+        let index = self.pick();
+        let value = self.pick();
         let index = self.with_constant(And, index, self.private.1 - 1);
         let offset = self.scaled(index, 4);
         match self.below(3) {
@@ -301,7 +305,9 @@ impl<'a> Generator<'a> {
 
     /// Reads what another invocation has written, and leaves shared memory zero again.
     fn exchange(&mut self) {
-        let (size, value, zero) = (self.one_of(&[4, 8]), self.pick(), self.program.int(0));
+        let size = self.one_of(&[4, 8]);
+        let value = self.pick();
+        let zero = self.program.int(0);
         let own = self.scaled(self.local, size);
         self.effect(Op::Store(Space::Shared), &[own, value]);
         self.effect(Op::Barrier, &[]);
@@ -336,7 +342,8 @@ impl<'a> Generator<'a> {
     }
 
     fn block(&mut self, body: impl FnOnce(&mut Self) -> Exit) -> Block {
-        let (outer, visible) = (std::mem::take(&mut self.nodes), self.pool.len());
+        let outer = std::mem::take(&mut self.nodes);
+        let visible = self.pool.len();
         let exit = body(self);
         self.pool.truncate(visible);
         Block {
@@ -362,8 +369,10 @@ impl<'a> Generator<'a> {
     }
 
     fn branch(&mut self) {
-        let (condition, count) = (self.condition(), self.below(3) as usize);
-        let (then, results) = (self.arm(count, 3), self.fresh(count));
+        let condition = self.condition();
+        let count = self.below(3) as usize;
+        let then = self.arm(count, 3);
+        let results = self.fresh(count);
         let otherwise = if count == 0 {
             Block {
                 nodes: Vec::new(),
@@ -381,7 +390,8 @@ impl<'a> Generator<'a> {
     }
 
     fn scope(&mut self) {
-        let (label, count) = (self.program.new_label(), self.below(3) as usize);
+        let label = self.program.new_label();
+        let count = self.below(3) as usize;
         self.enclosing.push(Enclosing {
             label,
             results: count,
@@ -398,17 +408,16 @@ impl<'a> Generator<'a> {
     }
 
     fn repeat(&mut self) {
-        let (label, others, count) = (
-            self.program.new_label(),
-            self.below(3) as usize,
-            1 + self.below(2) as usize,
-        );
+        let label = self.program.new_label();
+        let others = self.below(3) as usize;
+        let count = 1 + self.below(2) as usize;
         let limit = if self.below(2) == 0 {
             self.program.int(3)
         } else {
             self.pick()
         };
-        let (limit, params) = (self.with_constant(And, limit, 3), self.fresh(1 + others));
+        let limit = self.with_constant(And, limit, 3);
+        let params = self.fresh(1 + others);
         let initial = [self.program.int(0)].into_iter().chain(self.picks(others)).collect();
         let body = self.block(|this| {
             this.pool.extend(&params);

@@ -82,10 +82,8 @@ fn run(shader: &Shader, backend: Backend, groups: u32, buffers: &[Vec<u8>; 3]) -
 
 fn check(seed: u32, barriers: bool, parts: u32) {
     let mut rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(8));
-    let (size, groups) = (
-        SIZES[rng.next_u32() as usize % SIZES.len()],
-        [1, 3, 6, 21][rng.next_u32() as usize % 4],
-    );
+    let size = SIZES[rng.next_u32() as usize % SIZES.len()];
+    let groups = [1, 3, 6, 21][rng.next_u32() as usize % 4];
     let (program, stride) = Generator::program(&mut rng, size, barriers, parts);
     verify(&program).unwrap();
 
@@ -105,21 +103,20 @@ fn check(seed: u32, barriers: bool, parts: u32) {
         .run();
     }
 
-    let (ty, stride) = (DescriptorType::StorageBuffer, BUFFER_SIZE);
+    let ty = DescriptorType::StorageBuffer;
+    let stride = BUFFER_SIZE;
     let set = SetLayout::new((0..3).map(|number| BindingInfo {
         number,
         ty,
         count: 1,
         stride,
     }));
-    let (subgroup_size, usage) = (
-        4 << (rng.next_u32() % 5),
-        if seed.is_multiple_of(3) {
-            Usage::SUBGROUPS
-        } else {
-            Usage::empty()
-        },
-    );
+    let subgroup_size = 4 << (rng.next_u32() % 5);
+    let usage = if seed.is_multiple_of(3) {
+        Usage::SUBGROUPS
+    } else {
+        Usage::empty()
+    };
     // Some pass for very long shaders.
     let length = if seed.is_multiple_of(7) { 1 << 20 } else { 0 };
     let info = ShaderInfo {

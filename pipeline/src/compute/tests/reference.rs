@@ -24,7 +24,8 @@ struct State<'a> {
 
 impl Workgroup<'_> {
     pub fn run(self) {
-        let (program, invocations) = (self.program, self.size.iter().product::<u32>() as usize);
+        let program = self.program;
+        let invocations = self.size.iter().product::<u32>() as usize;
         let constants =
             (0..program.value_count() as u32).map(|value| program.as_constant(Value(value)).unwrap_or(0) as u32);
         let mut state = State {
@@ -98,7 +99,9 @@ impl State<'_> {
     }
 
     fn inst(&mut self, inst: &Inst, lane: usize) {
-        let (args, program, [width, height, _]) = (self.read(lane, &inst.args), self.group.program, self.group.size);
+        let args = self.read(lane, &inst.args);
+        let program = self.group.program;
+        let [width, height, _] = self.group.size;
         let ty = inst
             .results
             .first()

@@ -82,7 +82,8 @@ impl Access {
     pub fn admit(&self, offset: Int, range: Range<i32>, max: u32) -> (Bool, Address, Int) {
         match self.bounds {
             Bounds::Checked(size) => {
-                let (start, last) = (offset + range.start, range.len() as u32 - 1);
+                let start = offset + range.start;
+                let last = range.len() as u32 - 1;
                 (
                     start.lt_u(size.max_u(last) - last),
                     self.at(self.base).at(-range.start),
@@ -117,7 +118,8 @@ impl Access {
         let (Bounds::Checked(size), Some(first)) = (self.bounds, self.offsets.exact) else {
             return self.admit(guess.first, range, guess.max);
         };
-        let (start, last) = (first + i64::from(range.start), range.len() as u32 - 1);
+        let start = first + i64::from(range.start);
+        let last = range.len() as u32 - 1;
         let fits = start.lt_u((size.max_u(last) - last).extend_u());
         (fits, self.at(self.base + start).at(-range.start), 0.into())
     }

@@ -80,7 +80,8 @@ impl Operation {
 
     /// An operation on a half, done on the word that holds it.
     fn run_on_half(self, address: Address, operands: &[Words]) -> Int {
-        let (word, shift) = ((address.pointer() & !3i64).at(0), (address.pointer().low() & 2) << 3);
+        let word = (address.pointer() & !3i64).at(0);
+        let shift = (address.pointer().low() & 2) << 3;
         let seen = Var::uniform(word.atomic_load::<Int>());
         if let Some(operand) = operands.first() {
             let retry = Label::new();
@@ -112,7 +113,8 @@ impl Operation {
                     (_, Some(op)) => address.atomic(op, bits(&operands[0])),
                     (AtomicOp::CompareExchange, _) => address.compare_exchange(bits(&operands[1]), bits(&operands[0])),
                     _ => {
-                        let (seen, retry) = (Var::uniform(address.atomic_load::<$class>()), Label::new());
+                        let seen = Var::uniform(address.atomic_load::<$class>());
+                        let retry = Label::new();
                         retry.bind();
                         let old = seen.get();
                         seen.set(address.compare_exchange(old, updated(old)));
@@ -132,7 +134,8 @@ impl Operation {
 
 impl Emitter<'_> {
     pub(in crate::lower) fn atomic(&mut self, inst: &Inst, space: Space, op: AtomicOp) {
-        let (operands, result) = (&inst.args[space.address_args()..], inst.results.first().copied());
+        let operands = &inst.args[space.address_args()..];
+        let result = inst.results.first().copied();
         let operation = self.operation_of(inst, op, operands, space != Space::Shared);
         let mask = if op == AtomicOp::Load {
             self.mask
@@ -156,10 +159,8 @@ impl Emitter<'_> {
         operands: &[Value],
         inst: &Inst,
     ) -> Vec<Int> {
-        let (operation, result) = (
-            self.operation_of(inst, op, operands, true),
-            inst.results.first().copied(),
-        );
+        let operation = self.operation_of(inst, op, operands, true);
+        let result = inst.results.first().copied();
         self.for_each_key(
             &[addresses.high()],
             mask,
@@ -188,7 +189,8 @@ impl Emitter<'_> {
         operands: &[Value],
         result: Option<Value>,
     ) -> Vec<Int> {
-        let (Operation { op, ty, .. }, count) = (operation, word_count(operation.ty));
+        let Operation { op, ty, .. } = operation;
+        let count = word_count(operation.ty);
         let offsets = access.offsets.lanes & !(ty.bytes() - 1);
         let (fits, base, offsets) = match access.bounds {
             Bounds::Padded(size) => (true.into(), access.base.at(0), offsets.min_u(size.next_multiple_of(8))),

@@ -117,7 +117,8 @@ impl Open<'_> {
 
 impl<'a> Emitter<'a> {
     pub(in crate::lower) fn group_accesses(&self, nodes: &[&'a Node]) -> Groups<'a> {
-        let (mut groups, mut open) = (Groups::default(), Vec::<Open>::new());
+        let mut groups = Groups::default();
+        let mut open = Vec::<Open>::new();
         for (position, &node) in nodes.iter().enumerate() {
             let mut new = self.group_of_one(position, node);
             let joined = open
@@ -148,10 +149,8 @@ impl<'a> Emitter<'a> {
             return None;
         };
         let is_store = inst.results.is_empty();
-        let (descriptor, offset) = (
-            &inst.args[..space.address_args() - 1],
-            inst.args[space.address_args() - 1],
-        );
+        let descriptor = &inst.args[..space.address_args() - 1];
+        let offset = inst.args[space.address_args() - 1];
         let bytes = self.program.ty(*inst.results.first().or(inst.args.last())?).bytes();
         let fact = self.analysis.fact(offset);
         // Where an access needs neither a check nor a shuffle, a group would only keep values in registers for longer.
@@ -165,7 +164,8 @@ impl<'a> Emitter<'a> {
             Space::Physical => !fact.is_uniform(),
             Space::Buffer => self.fixed_address(inst).is_none(),
         };
-        let (linear, read_only) = (self.prologue.linears.of(offset), inst.flags.contains(Flags::READ_ONLY));
+        let linear = self.prologue.linears.of(offset);
+        let read_only = inst.flags.contains(Flags::READ_ONLY);
         let members = vec![Candidate {
             position,
             inst,

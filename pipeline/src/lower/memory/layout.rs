@@ -30,7 +30,8 @@ pub(super) fn extent(pattern: &[i32], pieces: &[Piece]) -> Range<i32> {
 /// Sorted pieces that contain the given ones, and are whole words where those allow it. With `gaps`, a word may take
 /// in bytes that lie between the given pieces.
 pub(super) fn merge(pieces: &[Piece], gaps: bool) -> Vec<Piece> {
-    let (mut sorted, range) = (pieces.to_vec(), extent(&[], pieces));
+    let mut sorted = pieces.to_vec();
+    let range = extent(&[], pieces);
     sorted.sort_unstable();
     let mut merged: Vec<Piece> = Vec::new();
     for &piece in &sorted {
@@ -90,7 +91,9 @@ pub(super) struct Windows {
 impl Windows {
     /// `None` unless the pieces are of one size, and few enough windows do for shuffles to beat single accesses.
     pub fn cover(pattern: &[i32], pieces: &[Piece]) -> Option<Windows> {
-        let (bytes, lanes, range) = (pieces[0].bytes as i32, pattern.len(), extent(pattern, pieces));
+        let bytes = pieces[0].bytes as i32;
+        let lanes = pattern.len();
+        let range = extent(pattern, pieces);
         let addresses = |piece: &Piece| pattern.iter().map(|at| at + piece.offset).collect::<Vec<_>>();
         let addresses: Vec<Vec<i32>> = pieces.iter().map(addresses).collect();
         let mut sorted = addresses.concat();
@@ -100,7 +103,8 @@ impl Windows {
         {
             return None;
         }
-        let (length, mut starts) = (bytes * lanes as i32, Vec::new());
+        let length = bytes * lanes as i32;
+        let mut starts = Vec::new();
         for at in sorted {
             if starts.last().is_none_or(|start| at >= start + length) {
                 starts.push(at.min(range.end - length).max(range.start));

@@ -111,7 +111,8 @@ impl Access {
         if !(is_likely && self.is_wide && units.len() <= 2 && units.iter().all(|unit| unit.bytes == 4)) {
             return;
         }
-        let (first, length) = (self.offsets.lanes.extract(first_lane(self.mask)), 4 * lanes() as i32);
+        let first = self.offsets.lanes.extract(first_lane(self.mask));
+        let length = 4 * lanes() as i32;
         let distances = self.offsets.lanes - first;
         let is_near = ((distances & !(2 * length - 4)).eq(0) | !self.mask).all();
         let (fits, base, offset) = self.admit(first, extent(&[0, 2 * length - 4], units), u32::MAX);
@@ -196,7 +197,9 @@ pub(super) fn gather(base: Address, offsets: Int, units: &[Piece]) -> Vec<Int> {
                 .map(|index| index as usize)
                 .collect::<Vec<_>>()
         };
-        let (quad, pair, base) = (within(4), within(2), base.at(first.offset));
+        let quad = within(4);
+        let pair = within(2);
+        let base = base.at(first.offset);
         if quad.len() > 2 {
             let columns: [Int; 4] = transpose_quads(std::array::from_fn(|lane| {
                 load_quads(&quad_addresses(base, offsets, lane))

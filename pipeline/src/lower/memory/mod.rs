@@ -102,7 +102,8 @@ impl<'a> Emitter<'a> {
     /// The address of a load that the prologue has made safe.
     fn fixed_address(&self, inst: &Inst) -> Option<Address> {
         let constant = |index: usize| self.program.as_constant(*inst.args.get(index)?).map(|bits| bits as u32);
-        let (descriptor, offset) = ((constant(0)?, constant(1)?), constant(2)?);
+        let descriptor = (constant(0)?, constant(1)?);
+        let offset = constant(2)?;
         let end = offset.checked_add(self.program.ty(*inst.results.first()?).bytes())?;
         let covered = inst.flags.contains(Flags::READ_ONLY)
             && end <= *self.prologue.shader.info().fixed_extents.get(&descriptor)?;
@@ -110,7 +111,8 @@ impl<'a> Emitter<'a> {
     }
 
     pub(super) fn load(&mut self, inst: &'a Inst, space: Space, membership: Membership<'_, 'a>) {
-        let (result, ty) = (inst.results[0], self.stored_type(inst, space));
+        let result = inst.results[0];
+        let ty = self.stored_type(inst, space);
         let address = match (space, membership) {
             (Space::Private(variable), _) if !self.prologue.is_table[variable.index()] => {
                 let value = Val::from_words(ty, &self.load_private(variable, inst.args[0], word_count(ty)));
@@ -165,7 +167,8 @@ impl<'a> Emitter<'a> {
 
     /// An address at which all the pieces of a uniform load can be read: their own, or that of a padded copy.
     fn checked_once(&mut self, access: &Access) -> Option<Address> {
-        let (range, offset) = (extent(&[], &access.pieces), access.offsets.lanes);
+        let range = extent(&[], &access.pieces);
+        let offset = access.offsets.lanes;
         if access.pieces.len() < 2
             || !matches!(access.bounds, Bounds::Checked(_))
             || self.deferred.copy_bytes > MAX_COPY_BYTES
@@ -219,7 +222,8 @@ impl<'a> Emitter<'a> {
             regular: false,
             in_rows: self.row.is_some_and(|row| row % 4 == 0),
         };
-        let (staging, zeros) = (self.staging(), self.prologue.sets.zeros);
+        let staging = self.staging();
+        let zeros = self.prologue.sets.zeros;
         let is_wide = self.backend != Backend::Cranelift;
         Access {
             is_wide,
@@ -252,7 +256,8 @@ impl<'a> Emitter<'a> {
             _ => Vec::new(),
         };
         self.for_each_key(&keys, mask, results, |this, keys, mask| {
-            let (prologue, at) = (this.prologue, this.get(offset));
+            let prologue = this.prologue;
+            let at = this.get(offset);
             let (base, bounds, lanes) = match space {
                 Space::Private(variable) => {
                     let size = this.program.variables[variable.index()].size;

@@ -24,14 +24,16 @@ impl Emitter<'_> {
         let max = |index: usize| self.analysis.fact(inst.args[index]).max;
         match op {
             OffsetOp::Step { stride, backwards } => {
-                let (offset, index) = (arg(0), arg(1));
+                let offset = arg(0);
+                let index = arg(1);
                 let sum = offset.extend_u() + index.extend_s() * stride;
                 let is_allowed = offset.lt_u(OUTSIDE) & (index.ge_s(0) | backwards);
                 (is_allowed & sum.high().eq(0)).select(sum.low().min_u(OUTSIDE), Int::from(OUTSIDE))
             }
             OffsetOp::Index(_) => arg(0),
             OffsetOp::Limit { bias, most } => {
-                let (index, is_small) = (arg(0), max(0).saturating_add(bias) <= most);
+                let index = arg(0);
+                let is_small = max(0).saturating_add(bias) <= most;
                 if !self.analysis.fact(inst.results[0]).is_varying() {
                     self.deferred
                         .indices
@@ -53,7 +55,8 @@ impl Emitter<'_> {
 
     /// Spares an access whose lanes lie at known distances the work of limiting its index.
     pub(super) fn bypass_limit(&self, offset: Value, access: &mut Access) {
-        let (linear, offsets) = (self.prologue.linears.of(offset), &mut access.offsets);
+        let linear = self.prologue.linears.of(offset);
+        let offsets = &mut access.offsets;
         let (&[(limited, stride)], Bounds::Checked(size), Some((first, ..))) =
             (&linear.terms[..], access.bounds, &mut offsets.affine)
         else {

@@ -20,7 +20,9 @@ impl Emitter<'_> {
     fn places(&self, variable: Variable, offset: Value) -> Places {
         let base = self.prologue.variable(self.private, variable);
         let size = self.program.variables[variable.index()].size.next_multiple_of(4);
-        let (at, count, fact) = (self.get(offset).int(), lanes() as u32, self.analysis.fact(offset));
+        let at = self.get(offset).int();
+        let count = lanes() as u32;
+        let fact = self.analysis.fact(offset);
         if at.is_uniform() {
             let at = if fact.max <= size { at } else { at.min_u(size) };
             return Places::Vectors(vec![(true.into(), base.at(at * count))]);

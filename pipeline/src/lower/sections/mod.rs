@@ -73,7 +73,9 @@ impl<'a> Sections<'a> {
     /// to 3 of a quad are its top left, top right, bottom left and bottom right. Interlock generates no code: the
     /// caller must not have two fragments of one pixel in the lanes at once, and must run them in order.
     pub fn emit(&mut self, index: usize, record: Long, active: Bool, helpers: Bool, stage: &mut dyn Stage) -> Outcome {
-        let (prologue, info, lanes) = (self.prologue, self.prologue.shader.info(), lanes() as u32);
+        let prologue = self.prologue;
+        let info = self.prologue.shader.info();
+        let lanes = lanes() as u32;
         let mut supply = |value| match value {
             SystemValue::SubgroupSize => Int::from(lanes),
             SystemValue::SubgroupInvocation => Int::from(0),
@@ -115,8 +117,11 @@ impl<'a> Sections<'a> {
 impl<'a> Emitter<'a> {
     /// Generates a section for those of the `active` lanes that have not returned.
     pub(super) fn section(&mut self, cuts: &'a Cuts<'a>, index: usize, record: Long, active: Bool) {
-        let (body, range) = (&self.program.body, cuts.sections[index].clone());
-        let (start, end, is_last) = (range.start, range.end, index + 1 == cuts.count());
+        let body = &self.program.body;
+        let range = cuts.sections[index].clone();
+        let start = range.start;
+        let end = range.end;
+        let is_last = index + 1 == cuts.count();
         let slot = |slot: u32| record.at(slot as usize * 4 * lanes());
         let outputs = |before| cuts.outputs.iter().filter(move |(_, (first, _))| *first < before);
 

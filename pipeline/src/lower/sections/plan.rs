@@ -59,7 +59,8 @@ fn may_lock(inst: &Inst) -> bool {
 impl<'a> Cuts<'a> {
     /// One section.
     pub fn none(program: &Program) -> Self {
-        let (sections, never) = (std::iter::once(0..program.body.nodes.len()).collect(), usize::MAX);
+        let sections = std::iter::once(0..program.body.nodes.len()).collect();
+        let never = usize::MAX;
         Cuts {
             sections,
             homes: Vec::new(),
@@ -72,7 +73,8 @@ impl<'a> Cuts<'a> {
 
     /// The cuts for the current routine, in which a register has `register_lanes`.
     pub fn new(prologue: &Prologue<'a>, register_lanes: usize) -> Self {
-        let (program, lanes) = (prologue.shader.program(), reactor::lanes());
+        let program = prologue.shader.program();
+        let lanes = reactor::lanes();
         let mut cuts = Cuts::none(program);
         let work = SECTION_WORK / lanes.div_ceil(register_lanes) as u64;
         if program.body.size() <= WHOLE_SECTIONS * work || !reactor::debug::pass_enabled("sections") {
@@ -97,7 +99,8 @@ impl<'a> Cuts<'a> {
         let nodes = &program.body.nodes;
         let (mut work, mut last_uses) = (vec![0], vec![0; program.value_count()]);
         // All lanes of a routine use the same private memory, so no cut may part the accesses to a variable.
-        let (mut variables, mut locks) = (FxHashMap::default(), nodes.len());
+        let mut variables = FxHashMap::default();
+        let mut locks = nodes.len();
         for (position, node) in nodes.iter().enumerate() {
             let mut sum = work[position];
             node.for_each_inst(&mut |inst| {
@@ -152,7 +155,8 @@ impl<'a> Cuts<'a> {
 
     /// A slot is used again after the last position that reads it.
     fn assign_slots(&mut self, program: &Program, survey: &Survey, slot_bytes: u32) {
-        let (mut slots, last_cut) = (DISCARDED + 1, self.sections[self.sections.len() - 1].start);
+        let mut slots = DISCARDED + 1;
+        let last_cut = self.sections[self.sections.len() - 1].start;
         let mut fresh = |words: usize| {
             slots += words as u32;
             slots - words as u32
@@ -164,7 +168,8 @@ impl<'a> Cuts<'a> {
         for section in &self.sections {
             for position in section.clone() {
                 for &value in program.body.nodes[position].results() {
-                    let (last_use, words) = (survey.last_uses[value.index()], word_count(program.ty(value)));
+                    let last_use = survey.last_uses[value.index()];
+                    let words = word_count(program.ty(value));
                     if last_use >= section.end && self.homes[value.index()].is_none() {
                         let free = taken
                             .extract_if((words, 0, 0)..(words, position + 1, 0), |_| true)
@@ -183,7 +188,9 @@ impl<'a> Cuts<'a> {
 impl Survey {
     /// Ends each section where the fewest words cross, after half of `most` work at least and if possible within it.
     fn sections(&self, most: u64) -> Vec<Range<usize>> {
-        let (end, mut start, mut sections) = (self.work.len() - 1, 0, Vec::new());
+        let end = self.work.len() - 1;
+        let mut start = 0;
+        let mut sections = Vec::new();
         while self.work[end] - self.work[start] > most {
             let done = |position: usize| self.work[position] - self.work[start];
             let mut places = (start + 1..end)

@@ -46,7 +46,8 @@ pub struct WorkgroupLayout {
 
 /// Several registers for each value hide the latency of a long chain and share the scalar work, as long as they last.
 fn best_width(info: &ShaderInfo, backend: Backend) -> u32 {
-    let (register, [row, rows, planes]) = (backend.preferred_lanes() as u32, info.local_size);
+    let register = backend.preferred_lanes() as u32;
+    let [row, rows, planes] = info.local_size;
     let is_light = info.length <= LIGHT_LENGTH && info.carried <= LIGHT_CARRIED && !info.usage.contains(Usage::IMAGES);
     let is_shared = info.usage.intersects(Usage::BARRIER | Usage::SHARED_MEMORY);
     let keeps_rows = |lanes: u32| row.is_multiple_of(lanes) || rows * planes == 1 || !is_shared;
@@ -65,10 +66,8 @@ fn best_width(info: &ShaderInfo, backend: Backend) -> u32 {
 impl WorkgroupLayout {
     /// The best layout for a dispatch that is `columns` workgroups wide.
     pub fn new(info: &ShaderInfo, columns: u32, backend: Backend) -> WorkgroupLayout {
-        let (size, quads) = (
-            info.local_size.map(|size| size.max(1)),
-            info.derivative_group == Some(DerivativeGroup::Quads),
-        );
+        let size = info.local_size.map(|size| size.max(1));
+        let quads = info.derivative_group == Some(DerivativeGroup::Quads);
         let preferred = best_width(info, backend);
         if info.usage.contains(Usage::SUBGROUPS) {
             return WorkgroupLayout {
@@ -145,7 +144,8 @@ impl WorkgroupLayout {
 
     /// The digits of a value, or of what a lane adds to it.
     fn digits(&self, value: SystemValue) -> Vec<Digit> {
-        let ([x, y, _], pack) = (self.size, self.pack);
+        let [x, y, _] = self.size;
+        let pack = self.pack;
         let digit = |divisor: u32, modulus: u32, scale| {
             let modulus = if divisor * modulus >= self.slots() {
                 UNBOUNDED

@@ -46,7 +46,8 @@ struct Subgroups {
 impl Subgroups {
     /// Points the emitter at a subgroup, and gives the lanes that it has invocations in.
     fn enter(&self, emitter: &mut Emitter, index: Int) -> Bool {
-        let (layout, first) = (self.layout, index * self.layout.lanes);
+        let layout = self.layout;
+        let first = index * self.layout.lanes;
         let slots = first + lane_index();
         for &(value, is_varying) in &self.system_values {
             let common = match value {
@@ -108,7 +109,8 @@ impl Stage for NoStage {
 
 /// Generates the workgroups that run together, and gives the scratch memory that the routine needs.
 pub(crate) fn emit(prologue: &Prologue, layout: WorkgroupLayout, placement: Placement) -> usize {
-    let (program, info) = (prologue.shader.program(), prologue.shader.info());
+    let program = prologue.shader.program();
+    let info = prologue.shader.info();
     let facts: std::collections::BTreeMap<_, _> = info
         .system_values
         .iter()
@@ -147,20 +149,19 @@ pub(crate) fn emit(prologue: &Prologue, layout: WorkgroupLayout, placement: Plac
         false => Cuts::new(prologue, layout.backend.preferred_lanes()),
     };
 
-    let (count, record) = (layout.subgroups() as usize, cuts.slots * 4 * lanes());
+    let count = layout.subgroups() as usize;
+    let record = cuts.slots * 4 * lanes();
     let saved = count * plan.as_ref().map_or(record, |plan| plan.size as usize);
     let scratch = ScratchLayout::new(prologue.shader, if is_split { count * lanes() } else { lanes() }, saved);
     let all_saved = prologue.scratch + scratch.saved;
     let system_values = facts.iter().map(|(&value, fact)| (value, fact.is_varying())).collect();
-    let (subgroups, mut stage) = (
-        Subgroups {
-            layout,
-            placement,
-            system_values,
-            interleaved: is_split,
-        },
-        NoStage,
-    );
+    let subgroups = Subgroups {
+        layout,
+        placement,
+        system_values,
+        interleaved: is_split,
+    };
+    let mut stage = NoStage;
     let mut emitter = Emitter::new(prologue, &analysis, &mut stage, Vec::new());
     (emitter.row, emitter.backend) = (layout.row(), layout.backend);
     if program.zero_shared {

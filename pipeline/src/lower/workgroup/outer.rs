@@ -38,7 +38,8 @@ impl<'a> Emitter<'a> {
     }
 
     fn open(&mut self, target: ExitTarget, gathers: bool, values: &'a [Value]) {
-        let (plan, program) = (self.split().plan, self.program);
+        let plan = self.split().plan;
+        let program = self.program;
         let common = values.iter().filter(|&&value| plan.is_common(value));
         self.carrier
             .cells
@@ -56,11 +57,13 @@ impl<'a> Emitter<'a> {
         let frame = self.split_mut().frames.pop().expect("a frame is open");
         frame.resume.bind();
         if frame.gathers {
-            let (plan, number) = (self.split().plan, self.split().frames.len() as u32 + 1);
+            let plan = self.split().plan;
+            let number = self.split().frames.len() as u32 + 1;
             let running = Var::uniform(Bool::from(false));
             self.for_each_subgroup(self.split().subgroups.layout.subgroups().into(), |this, mask| {
                 let parking = this.parking().expect("lanes can park where a target gathers");
-                let (places, arrived) = (parking.load::<Int>(), parking.load::<Int>().eq(number));
+                let places = parking.load::<Int>();
+                let arrived = parking.load::<Int>().eq(number);
                 parking.store(arrived.select(Int::from(0), places));
                 running.update(|running| running | (arrived & mask).any());
                 for &value in frame.values {
@@ -96,7 +99,8 @@ impl<'a> Emitter<'a> {
     }
 
     fn outer_block(&mut self, block: &'a Block) {
-        let (plan, mut region) = (self.split().plan, Vec::new());
+        let plan = self.split().plan;
+        let mut region = Vec::new();
         for step in block.nodes.iter().filter_map(|node| plan.step(node)) {
             match step {
                 Step::Once(inst) => {
@@ -118,7 +122,8 @@ impl<'a> Emitter<'a> {
             }
         }
         let index = self.outer_target(&block.exit);
-        let (frame, args) = (self.split().frames[index], block.exit.args());
+        let frame = self.split().frames[index];
+        let args = block.exit.args();
         let parks = frame.gathers && (index > 0 || self.waiting(1).is_some());
         let end = |this: &mut Self| {
             args.iter().for_each(|&arg| this.fetch(arg));
@@ -182,7 +187,8 @@ impl<'a> Emitter<'a> {
 
     /// Passes values to an outer target for the running lanes of the current subgroup.
     fn deliver(&mut self, index: usize, args: &[Value], parks: bool) {
-        let (plan, frame) = (self.split().plan, self.split().frames[index]);
+        let plan = self.split().plan;
+        let frame = self.split().frames[index];
         let new: Vec<Val> = frame
             .values
             .iter()
@@ -228,7 +234,8 @@ impl<'a> Emitter<'a> {
     fn outer_if(&mut self, region: &[&'a Node], node: &'a If) {
         let plan = self.split().plan;
         if plan.group.fact(node.condition).is_uniform() {
-            let (condition, otherwise) = (Var::uniform(Bool::from(false)), Label::new());
+            let condition = Var::uniform(Bool::from(false));
+            let otherwise = Label::new();
             let test = |this: &mut Self| {
                 this.fetch(node.condition);
                 condition.set(this.first(node.condition).bool());
@@ -268,11 +275,9 @@ impl<'a> Emitter<'a> {
     }
 
     fn outer_loop(&mut self, region: &[&'a Node], node: &'a Loop) {
-        let (group, end, next) = (
-            self.split().plan.group,
-            ExitTarget::Break(node.label),
-            ExitTarget::Continue(node.label),
-        );
+        let group = self.split().plan.group;
+        let end = ExitTarget::Break(node.label);
+        let next = ExitTarget::Continue(node.label);
         self.open(end, group.gathers(end), &node.results);
         self.open(next, group.gathers(next), &node.params);
         let depth = self.split().frames.len();

@@ -71,7 +71,9 @@ impl Survey<'_> {
     }
 
     fn define(&mut self, values: &[Value], crosses: bool) {
-        let (region, position, within) = (self.region, self.position, self.loops.last().map(|node| node.label));
+        let region = self.region;
+        let position = self.position;
+        let within = self.loops.last().map(|node| node.label);
         let life = Life {
             region,
             defined: position,
@@ -86,7 +88,8 @@ impl Survey<'_> {
 
 /// The targets outside a node that its exits lead to.
 fn escapes(node: &Node) -> Vec<ExitTarget> {
-    let (mut inside, mut targets) = (FxHashSet::default(), Vec::new());
+    let mut inside = FxHashSet::default();
+    let mut targets = Vec::new();
     let label = |node: &Node| match node {
         Node::Loop(node) => Some(node.label),
         Node::Scope(node) => Some(node.label),
@@ -260,10 +263,8 @@ impl<'a> Plan<'a> {
             return;
         };
         let is_varying = self.lanes.fact(result).is_varying();
-        let (total, limit) = (
-            cost + inst.op.cost(),
-            if is_varying { RECOMPUTE_VECTOR } else { RECOMPUTE_SCALAR },
-        );
+        let total = cost + inst.op.cost();
+        let limit = if is_varying { RECOMPUTE_VECTOR } else { RECOMPUTE_SCALAR };
         self.homes[result.index()] = match inst.op {
             _ if cost == 0 && self.is_common(result) && (inst.op.is_pure() || is_constant_load) => Some(Home::Outer),
             Op::System(_) => Some(Home::Recomputed(inst, 1)),
@@ -287,7 +288,8 @@ impl<'a> Plan<'a> {
 
     fn assign(&mut self, survey: &Survey) {
         // A loop's next value can take the place of a parameter that is dead by then, which spares a copy.
-        let (mut places, mut taken) = (FxHashMap::default(), FxHashSet::default());
+        let mut places = FxHashMap::default();
+        let mut taken = FxHashSet::default();
         for &(arg, param, label) in &survey.carried {
             let (Some(new), Some(old)) = (survey.lives.get(&arg), survey.lives.get(&param)) else {
                 continue;

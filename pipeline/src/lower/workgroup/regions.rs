@@ -29,9 +29,11 @@ impl<'a> Emitter<'a> {
 
     /// Generates `body` in a loop over the first `count` subgroups, of which there is at least one.
     pub(super) fn for_each_subgroup(&mut self, count: Int, body: impl FnOnce(&mut Self, Bool)) {
-        let (index, saved) = (Var::uniform(Int::from(0)), Var::uniform(self.split().all_saved));
+        let index = Var::uniform(Int::from(0));
+        let saved = Var::uniform(self.split().all_saved);
         do_while(|| {
-            let (subgroups, size) = (self.split().subgroups, self.split().plan.size);
+            let subgroups = self.split().subgroups;
+            let size = self.split().plan.size;
             self.carrier.saved = saved.get();
             let mask = subgroups.enter(self, index.get());
             body(self, mask);

@@ -149,11 +149,10 @@ impl RoutineKey for ScanKey {
     fn emit(&self, job: Long, _: Long) -> usize {
         const ENTRY_BYTES: usize = size_of::<u64>();
         let draw: Long = field!(job, ScanJob, draw).load();
-        let (list_slot, next_slot) = (job.at(offset_of!(ScanJob, list)), job.at(offset_of!(ScanJob, next)));
-        let (entry, next) = (
-            Var::uniform(list_slot.load::<Long>()),
-            Var::uniform(next_slot.load::<Long>()),
-        );
+        let list_slot = job.at(offset_of!(ScanJob, list));
+        let next_slot = job.at(offset_of!(ScanJob, next));
+        let entry = Var::uniform(list_slot.load::<Long>());
+        let next = Var::uniform(next_slot.load::<Long>());
         do_while(|| {
             // The primitives of a tile lie all over the workers' arenas.
             let ahead = entry.get().at(AHEAD * ENTRY_BYTES).load::<Long>();
@@ -175,7 +174,8 @@ fn scan_primitive(key: &ScanKey, draw: Long, job: Long, address: Long, next: Var
     let primitive = address.at(0).invariant();
     let pair = |offset: usize| [0, 2].map(|half| primitive.at(offset + half).load_bytes(2));
     let tile = [0, 4].map(|offset| field!(job, ScanJob, origin).at(offset).load::<Int>());
-    let (min, max) = (pair(offset_of!(Primitive, min)), pair(offset_of!(Primitive, max)));
+    let min = pair(offset_of!(Primitive, min));
+    let max = pair(offset_of!(Primitive, max));
     let origin = pair(offset_of!(Primitive, origin)).map(|half| half.sign_extend(16));
     let corner = [0, 1].map(|axis| min[axis].max_s(tile[axis]) & !3);
     let last = [0, 1].map(|axis| max[axis].min_s(tile[axis] + (TILE - 1)));
@@ -212,10 +212,12 @@ fn scan_primitive(key: &ScanKey, draw: Long, job: Long, address: Long, next: Var
     if_then(is_wide, || part.survey(key, draw, job));
 
     let rows: Vec<_> = walkers.iter().map(|walker| Var::varying(walker.start)).collect();
-    let (block_y, y) = (Var::uniform(corner[1]), Var::varying(from_origin(1)));
+    let block_y = Var::uniform(corner[1]);
+    let y = Var::varying(from_origin(1));
     do_while(|| {
         let values: Vec<_> = rows.iter().map(|row| Var::varying(row.get())).collect();
-        let (block_x, x) = (Var::uniform(corner[0]), Var::varying(from_origin(0)));
+        let block_x = Var::uniform(corner[0]);
+        let x = Var::varying(from_origin(0));
         let last_x = Var::uniform(last[0]);
         if_then(is_wide, || {
             let open = open_blocks(job, block_y.get() - tile[1]).load::<Int>();
@@ -228,16 +230,15 @@ fn scan_primitive(key: &ScanKey, draw: Long, job: Long, address: Long, next: Var
             block_x.update(|x| x + first);
             last_x.set(corner[0] + last);
         });
-        let (row, row_y) = (block_y.get(), y.get());
+        let row = block_y.get();
+        let row_y = y.get();
         let row_offset = (row - tile[1]) * (BLOCK_ROW_BYTES / 4) - tile[0] * (BLOCK_BYTES / 4);
         while_loop(
             || block_x.get().le_s(last_x.get()),
             || {
                 let offset = row_offset + block_x.get() * (BLOCK_BYTES / 4);
-                let (pixels, distance) = (
-                    Pixels::consecutive(planes.at(offset)),
-                    [x.get(), row_y].map(Int::to_float_s),
-                );
+                let pixels = Pixels::consecutive(planes.at(offset));
+                let distance = [x.get(), row_y].map(Int::to_float_s);
                 let inside = in_box(0, x.get()) & in_box(1, row_y);
                 let samples = (0..key.samples.count).filter(|sample| key.sample_mask >> sample & 1 != 0);
                 let covered = samples.map(|sample| {

@@ -37,7 +37,8 @@ impl Part<'_> {
             flags,
             walkers,
         } = self;
-        let (x, skipped) = ((lane_index() << 2) + tile[0], (corner[0] - tile[0]) >> 2);
+        let x = (lane_index() << 2) + tile[0];
+        let skipped = (corner[0] - tile[0]) >> 2;
         // How far an edge function rises above its value at a block's first sample, or falls below it.
         let rise = |walker: &Walker, sign: i32| {
             let beyond = |step: Int| {

@@ -48,10 +48,8 @@ fn fetches_are_bounded_and_swizzled() {
         .iter()
         .zip(access(arrayed(Method::Fetch), view.descriptor(), &inputs))
     {
-        let (level, position) = (
-            lane.lod as usize,
-            [0, 1, 2].map(|axis| i64::from(lane.coordinates[axis])),
-        );
+        let level = lane.lod as usize;
+        let position = [0, 1, 2].map(|axis| i64::from(lane.coordinates[axis]));
         let inside = level < 3 && (0..3).all(|axis| position[axis] < image.size(level)[axis]);
         let [red, green, ..] = if inside { image.texel(level, position) } else { [0.0; 4] };
         assert_eq!(result.map(|bits| number(image.format, bits)), [green, 1.0, red, 1.0]);
@@ -68,7 +66,8 @@ fn writes_land_in_their_texels_alone_and_read_back() {
         F::R32G32B32A32_UINT,
     ] {
         let image = Image::new(format, [12, 3, 2], false, 1, &mut Random(4));
-        let (view, mut expected) = (ViewTable::new(image.info()), image.bytes.clone());
+        let view = ViewTable::new(image.info());
+        let mut expected = image.bytes.clone();
         // The first eight lanes are in a row; of the others, the last four are beyond it.
         let inputs: Vec<Lane> = (0..16)
             .map(|x| Lane {
@@ -95,13 +94,11 @@ fn writes_land_in_their_texels_alone_and_read_back() {
 #[test]
 fn samples_are_slices() {
     let image = Image::new(F::R32_UINT, [3, 2, 4], false, 1, &mut Random(5));
-    let (levels, sample_pitch) = (
-        vec![Level {
-            depth: 1,
-            ..image.levels[0]
-        }],
-        image.levels[0].slice_pitch,
-    );
+    let levels = vec![Level {
+        depth: 1,
+        ..image.levels[0]
+    }];
+    let sample_pitch = image.levels[0].slice_pitch;
     let view = ViewTable::new(ViewInfo {
         levels,
         samples: 4,
@@ -161,13 +158,11 @@ fn addresses_reach_beyond_four_gigabytes() {
 #[test]
 fn queries_describe_the_view_and_null_gives_zero() {
     let image = Image::new(F::R8_UNORM, [20, 20, 12], false, 4, &mut Random(6));
-    let (view, inputs) = (
-        ViewTable::new(image.info()),
-        [Lane {
-            lod: 3,
-            ..Lane::default()
-        }],
-    );
+    let view = ViewTable::new(image.info());
+    let inputs = [Lane {
+        lod: 3,
+        ..Lane::default()
+    }];
     let cubes = Operation {
         dim: Dim::Cube,
         ..arrayed(Method::QuerySize)

@@ -6,12 +6,15 @@ use crate::compressed::tests::{compressed_formats, decoded, random_block};
 
 /// Random blocks in the shape of `twin`, which gets their texels.
 fn compress(format: &'static Format, twin: &mut Image, random: &mut Random) -> Image {
-    let (texel_bytes, twin_start) = (twin.format.bytes as usize, twin.bytes.as_ptr() as u64);
+    let texel_bytes = twin.format.bytes as usize;
+    let twin_start = twin.bytes.as_ptr() as u64;
     let [block_width, block_height] = format.block;
     let palette = [(); 13].map(|()| random_block(format, random));
-    let (mut bytes, mut levels) = (Vec::new(), Vec::new());
+    let mut bytes = Vec::new();
+    let mut levels = Vec::new();
     for level in &twin.levels {
-        let (columns, rows) = (level.width.div_ceil(block_width), level.height.div_ceil(block_height));
+        let columns = level.width.div_ceil(block_width);
+        let rows = level.height.div_ceil(block_height);
         let row_pitch = columns * format.bytes;
         levels.push(Level {
             address: bytes.len() as u64,
@@ -20,14 +23,14 @@ fn compress(format: &'static Format, twin: &mut Image, random: &mut Random) -> I
             ..*level
         });
         for index in 0..columns * rows * level.depth {
-            let (column, row, slice) = (index % columns, index / columns % rows, index / columns / rows);
+            let column = index % columns;
+            let row = index / columns % rows;
+            let slice = index / columns / rows;
             let block = &palette[random.below(palette.len())];
             bytes.extend(block);
             for (number, texel) in (0..).zip(decoded(format, block).chunks(texel_bytes)) {
-                let (x, y) = (
-                    column * block_width + number % block_width,
-                    row * block_height + number / block_width,
-                );
+                let x = column * block_width + number % block_width;
+                let y = row * block_height + number / block_width;
                 if x < level.width && y < level.height {
                     let slice_start = level.address - twin_start + u64::from(slice) * level.slice_pitch;
                     let start = slice_start as usize + (y * level.row_pitch) as usize + x as usize * texel_bytes;

@@ -28,8 +28,10 @@ impl Image {
         let mut end = 0;
         let level = |level: u32| {
             let [width, height, depth] = size.map(|size| (size >> level).max(1));
-            let (row_pitch, depth) = ((width + 1) * format.bytes, if is_3d { depth } else { size[2] });
-            let (address, slice_pitch) = (end, u64::from(row_pitch * height));
+            let row_pitch = (width + 1) * format.bytes;
+            let depth = if is_3d { depth } else { size[2] };
+            let address = end;
+            let slice_pitch = u64::from(row_pitch * height);
             end += slice_pitch * u64::from(depth);
             Level {
                 address,
@@ -149,14 +151,12 @@ fn run_as(
                 texel: [(); 4].map(|()| next()),
                 ..Operands::zero()
             };
-            let (descriptors, active) = (
-                Descriptors {
-                    image,
-                    sampler,
-                    block_cache,
-                },
-                Bool::from(true),
-            );
+            let descriptors = Descriptors {
+                image,
+                sampler,
+                block_cache,
+            };
+            let active = Bool::from(true);
             let result = match &callee {
                 Some(callee) => call(
                     (callee.entry() as u64).into(),
@@ -182,7 +182,8 @@ fn run_as(
     padded.resize(inputs.len().next_multiple_of(lanes), inputs[inputs.len() - 1]);
     let mut results = vec![[0; 4]; padded.len()];
     for (input, output) in padded.chunks(lanes).zip(results.chunks_mut(lanes)) {
-        let (image, sampler) = (std::ptr::from_ref(image) as u64, std::ptr::from_ref(sampler) as u64);
+        let image = std::ptr::from_ref(image) as u64;
+        let sampler = std::ptr::from_ref(sampler) as u64;
         // SAFETY: the descriptors are alive, and both chunks have an element for each lane.
         unsafe { routine.call([image, sampler, input.as_ptr() as u64, output.as_mut_ptr() as u64, cache]) };
     }

@@ -115,10 +115,8 @@ impl Reference<'_> {
 
     /// The position in a level's texels, with the layer as the last element of an image that is not 3D.
     fn position(&self, lane: &Lane, level: usize) -> [f64; 3] {
-        let (given, size) = (
-            lane.coordinates.map(|bits| f64::from(f32::from_bits(bits))),
-            self.image.size(level),
-        );
+        let given = lane.coordinates.map(|bits| f64::from(f32::from_bits(bits)));
+        let size = self.image.size(level);
         let layer = |count: i64| {
             given[self.operation.axes()]
                 .round_ties_even()
@@ -150,9 +148,11 @@ impl Reference<'_> {
             return vec![(self.texel(lane, level, position.map(|at| at.floor() as i64)), 1.0)];
         }
         let corner = |corner: usize| {
-            let (mut index, mut weight) = (position.map(|at| at as i64), 1.0);
+            let mut index = position.map(|at| at as i64);
+            let mut weight = 1.0;
             for axis in 0..self.axes() {
-                let (at, upper) = (((position[axis] - 0.5) * 256.0).round() / 256.0, corner >> axis & 1);
+                let at = ((position[axis] - 0.5) * 256.0).round() / 256.0;
+                let upper = corner >> axis & 1;
                 index[axis] = at.floor() as i64 + upper as i64;
                 weight *= [1.0 - (at - at.floor()), at - at.floor()][upper];
             }

@@ -135,7 +135,8 @@ fn blocks_of_close_texels_give_the_bits_of_gathers() {
             })
         };
         let inputs: Vec<Lane> = (0..64).flat_map(bundle).collect();
-        let (view, sampler) = (ViewTable::new(image.info()), SamplerDescriptor::new(&info, &extras));
+        let view = ViewTable::new(image.info());
+        let sampler = SamplerDescriptor::new(&info, &extras);
         let [narrow, wide] =
             [8, 32].map(|lanes| run_as((lanes, false), operation, view.descriptor(), &sampler, &inputs));
         assert!(narrow == wide, "seed {seed}");
@@ -150,7 +151,8 @@ fn random_samplers_match_the_reference_and_give_the_same_bits_when_called() {
         let (info, extras) = random_sampler(random, &operation);
         let mut lane = |index: usize| {
             // Half of the runs of lanes share a level, and a quarter stay clear of the edges.
-            let (reach, shared) = (if index < 16 { (0.3, 0.7) } else { (-2.5, 3.5) }, index % 32 < 16);
+            let reach = if index < 16 { (0.3, 0.7) } else { (-2.5, 3.5) };
+            let shared = index % 32 < 16;
             let scale = random.within(-6.0, 0.0).exp2();
             Lane {
                 lod: if shared { 1.1 } else { random.within(-1.0, 6.0) }.to_bits(),
@@ -161,7 +163,8 @@ fn random_samplers_match_the_reference_and_give_the_same_bits_when_called() {
             }
         };
         let inputs: Vec<Lane> = (0..64).map(&mut lane).collect();
-        let (view, sampler) = (ViewTable::new(image.info()), SamplerDescriptor::new(&info, &extras));
+        let view = ViewTable::new(image.info());
+        let sampler = SamplerDescriptor::new(&info, &extras);
         let results = run(operation, view.descriptor(), &sampler, &inputs);
         let reference = Reference {
             image: &image,
@@ -323,7 +326,8 @@ fn anisotropy_averages_along_the_long_axis() {
 fn turned_quad(centre: [f32; 2], [major, minor]: [[f32; 2]; 2], degrees: u16) -> [Lane; 4] {
     let (sine, cosine) = f32::from(degrees).to_radians().sin_cos();
     [(0.0, 0.0), (1.0, 0.0), (0.0, 1.0), (1.0, 1.0)].map(|(x, y): (f32, f32)| {
-        let (along, across) = (x * cosine + y * sine, y * cosine - x * sine);
+        let along = x * cosine + y * sine;
+        let across = y * cosine - x * sine;
         Lane::at(&[0, 1].map(|axis| centre[axis] + along * major[axis] + across * minor[axis]))
     })
 }
@@ -363,7 +367,8 @@ fn anisotropy_does_not_depend_on_the_angle_on_the_screen() {
 fn subsampled_formats_convert_to_rgb() {
     use vk::SamplerYcbcrModelConversion as Model;
     // Four by two texels, red on the left and blue on the right, in narrow-range BT.601.
-    let (luma, chroma) = ([81u8, 81, 41, 41], [90u8, 240, 240, 110]);
+    let luma = [81u8, 81, 41, 41];
+    let chroma = [90u8, 240, 240, 110];
     let mut planar = [[luma, luma, chroma].concat(), vec![0; 16]].concat();
     let mut interleaved = [[81u8, 90, 81, 240, 41, 240, 41, 110].repeat(2), vec![0; 16]].concat();
     let level = |address: *mut u8, row_pitch, [width, height]: [u32; 2]| Level {

@@ -63,13 +63,15 @@ impl Translator<'_> {
             let low = word(self, 0);
             self.join(low, offset)
         } else {
-            let (base, offset) = (self.value(node.args[0]), self.ins().uextend(I64, offset));
+            let base = self.value(node.args[0]);
+            let offset = self.ins().uextend(I64, offset);
             self.ins().iadd(base, offset)
         };
         if node.args[2].get().is_none() {
             return pointer;
         }
-        let (on, sink) = (word(self, 2), self.sink);
+        let on = word(self, 2);
+        let sink = self.sink;
         let sink = self.ins().stack_addr(I64, sink, 0);
         let sink = self.ins().iadd_imm_s(sink, -i64::from(access.displacement));
         self.ins().select(on, pointer, sink)
@@ -134,16 +136,15 @@ impl Translator<'_> {
 
     fn store(&mut self, node: &Node, access: Access) {
         if !node.varying {
-            let (pointer, value) = (self.uniform_pointer(node), self.value(node.args[3]));
+            let pointer = self.uniform_pointer(node);
+            let value = self.value(node.args[3]);
             return self.store_scalar(value, pointer, access);
         }
         let mut value = self.vector(node.args[3], I32X4);
         if access.layout != Addressing::Consecutive {
             for lane in 0..4 {
-                let (pointer, element) = (
-                    self.lane_pointer(node, access, lane),
-                    self.ins().extractlane(value, lane),
-                );
+                let pointer = self.lane_pointer(node, access, lane);
+                let element = self.ins().extractlane(value, lane);
                 self.store_scalar(element, pointer, access);
             }
             return;

@@ -140,7 +140,8 @@ impl<'a> Translator<'a> {
             output.create_sized_stack_slot(clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, bytes, 4))
         };
         // Cranelift aligns its frame to 16 bytes; the rest is done by hand.
-        let (slots, sink) = (slot(function.slot_bytes + 48), slot(8));
+        let slots = slot(function.slot_bytes + 48);
+        let sink = slot(8);
         let blocks = function.blocks.iter().map(|_| output.dfg.make_block()).collect();
         let values = vec![None; function.nodes.len()];
         Self {
@@ -202,7 +203,8 @@ impl<'a> Translator<'a> {
                 self.ins().jump(target, &args)
             }
             Exit::Branch(condition, targets) => {
-                let (condition, [a, b]) = (self.value(condition), targets.map(|target| pass(self, target)));
+                let condition = self.value(condition);
+                let [a, b] = targets.map(|target| pass(self, target));
                 self.ins().brif(condition, a.0, &a.1, b.0, &b.1)
             }
             Exit::Return(value) => {
@@ -229,7 +231,8 @@ impl<'a> Translator<'a> {
     }
 
     fn value(&mut self, id: Id) -> Value {
-        let (function, node) = (self.function, &self.function[id]);
+        let function = self.function;
+        let node = &self.function[id];
         let lane = |bits: u64| {
             if node.ty == Type::Bool {
                 (bits as u32).wrapping_neg()

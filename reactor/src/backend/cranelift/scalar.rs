@@ -103,7 +103,8 @@ impl Translator<'_> {
             let vector = self.vector(node.args[0], I32X4);
             return self.ins().extractlane(vector, lane as u8);
         }
-        let (bytes, lane) = (self.vector(node.args[0], I8X16), self.value(node.args[1]));
+        let bytes = self.vector(node.args[0], I8X16);
+        let lane = self.value(node.args[1]);
         let lanes = self.ins().splat(I32X4, lane);
         let moved = self.permute(bytes, lanes);
         let moved = self.cast(moved, I32X4);
@@ -137,11 +138,10 @@ impl Translator<'_> {
     /// Converts a double toward zero; out of range, to the most negative integer.
     pub(super) fn truncate(&mut self, double: Value, to: clif::Type) -> Value {
         let lowest = 1u64 << (to.bits() - 1);
-        let (limit, lowest) = (self.ins().f64const(lowest as f64), self.ins().iconst(to, lowest as i64));
-        let (fits, saturated) = (
-            self.ins().fcmp(FloatCC::LessThan, double, limit),
-            self.ins().fcvt_to_sint_sat(to, double),
-        );
+        let limit = self.ins().f64const(lowest as f64);
+        let lowest = self.ins().iconst(to, lowest as i64);
+        let fits = self.ins().fcmp(FloatCC::LessThan, double, limit);
+        let saturated = self.ins().fcvt_to_sint_sat(to, double);
         self.ins().select(fits, saturated, lowest)
     }
 }

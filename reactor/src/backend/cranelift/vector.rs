@@ -30,7 +30,8 @@ impl Translator<'_> {
             Op::FromMask => {
                 let bits = self.value(node.args[0]);
                 let bits = self.ins().ireduce(I32, bits);
-                let (bits, own) = (self.ins().splat(I32X4, bits), self.words(I32X4, [1, 2, 4, 8]));
+                let bits = self.ins().splat(I32X4, bits);
+                let own = self.words(I32X4, [1, 2, 4, 8]);
                 let picked = self.ins().band(bits, own);
                 self.ins().icmp(IntCC::Equal, picked, own)
             }
@@ -47,7 +48,8 @@ impl Translator<'_> {
                 self.shuffle(a, b, 4, |lane| function[table][lane] as usize)
             }
             Op::Permute => {
-                let (bytes, lanes) = (self.vector(node.args[0], I8X16), self.vector(node.args[1], I32X4));
+                let bytes = self.vector(node.args[0], I8X16);
+                let lanes = self.vector(node.args[1], I32X4);
                 self.permute(bytes, lanes)
             }
             Op::Shl | Op::ShrS | Op::ShrU => self.shift(node),
@@ -102,7 +104,8 @@ impl Translator<'_> {
     }
 
     fn shift(&mut self, node: &Node) -> Value {
-        let (value, count) = (self.vector(node.args[0], I32X4), &self.function[node.args[1]]);
+        let value = self.vector(node.args[0], I32X4);
+        let count = &self.function[node.args[1]];
         if count.op == Op::Splat {
             let count = self.value(count.args[0]);
             return self.integer(node.op, value, count);
@@ -136,10 +139,8 @@ impl Translator<'_> {
             self.words(F32X4, [2147483648f32.to_bits(); 4]),
             self.words(I32X4, [1 << 31; 4]),
         );
-        let (fits, saturated) = (
-            self.ins().fcmp(FloatCC::LessThan, floats, limit),
-            self.ins().fcvt_to_sint_sat(I32X4, floats),
-        );
+        let fits = self.ins().fcmp(FloatCC::LessThan, floats, limit);
+        let saturated = self.ins().fcvt_to_sint_sat(I32X4, floats);
         self.ins().bitselect(fits, saturated, lowest)
     }
 
@@ -266,7 +267,8 @@ impl Translator<'_> {
             Packed::MulAdd8 => {
                 let raised = [a, b].map(|value| self.ins().ishl_imm_u(value, 8));
                 let [even, odd] = [raised, [a, b]].map(|[a, b]| {
-                    let (a, b) = (self.ins().ushr_imm_u(a, 8), self.ins().sshr_imm_u(b, 8));
+                    let a = self.ins().ushr_imm_u(a, 8);
+                    let b = self.ins().sshr_imm_u(b, 8);
                     self.ins().imul(a, b)
                 });
                 self.ins().sadd_sat(even, odd)

@@ -135,7 +135,8 @@ impl Assembler {
         let mut instruction = Instruction::new();
         instruction.set_code(code);
         instruction.set_has_lock_prefix(lock);
-        let (mut position, mut after_displacement) = (0, 0);
+        let mut position = 0;
+        let mut after_displacement = 0;
         for &operand in operands {
             match operand {
                 Real::Reg(number, size) => instruction.set_op_register(position, register(number, size)),

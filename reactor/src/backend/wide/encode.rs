@@ -95,7 +95,8 @@ pub(super) fn run(
             .max()
             .unwrap_or(0),
     );
-    let (slots, blocks) = (after(homes, home_bytes), join(segments, outputs));
+    let slots = after(homes, home_bytes);
+    let blocks = join(segments, outputs);
     let asm = Assembler::new(blocks.len());
     let mut encoder = Encoder {
         isa: segments[0].isa,
@@ -244,7 +245,8 @@ impl Encoder {
                 }
             });
         }
-        let (asm, isa) = (&mut self.asm, self.isa);
+        let asm = &mut self.asm;
+        let isa = self.isa;
         match kind {
             Kind::Plain(code) => asm.emit(code, &operands),
             Kind::Locked(code) => asm.emit_with_lock(code, &operands, true),

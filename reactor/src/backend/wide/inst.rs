@@ -301,7 +301,8 @@ pub(super) struct Listing {
 impl Listing {
     /// An empty listing with room for `insts` instructions.
     pub fn new(isa: Isa, insts: usize) -> Self {
-        let (args, operands) = (Vec::with_capacity(3 * insts), Vec::with_capacity(3 * insts));
+        let args = Vec::with_capacity(3 * insts);
+        let operands = Vec::with_capacity(3 * insts);
         Self {
             isa,
             blocks: Vec::new(),
@@ -319,13 +320,12 @@ impl Listing {
     }
 
     pub fn push(&mut self, kind: Kind, args: &[Arg]) {
-        let (first_arg, first) = (self.args.len() as u32, self.operands.len());
+        let first_arg = self.args.len() as u32;
+        let first = self.operands.len();
         self.args.extend_from_slice(args);
         args.iter().for_each(|arg| arg.constrain(&mut self.operands, first));
-        let (args, operands) = (
-            first_arg..self.args.len() as u32,
-            first as u32..self.operands.len() as u32,
-        );
+        let args = first_arg..self.args.len() as u32;
+        let operands = first as u32..self.operands.len() as u32;
         self.insts.push(Inst { kind, args, operands });
     }
 

@@ -36,7 +36,9 @@ impl Selector<'_> {
     }
 
     fn mask_register(&mut self, output: VReg, id: Id) {
-        let (node, result, all) = (self.get(id), Arg::Def(output, K), self.isa.all_lanes());
+        let node = self.get(id);
+        let result = Arg::Def(output, K);
+        let all = self.isa.all_lanes();
         if let Some(words) = self.constant_words(id) {
             return self.load_mask(output, words.iter().rev().fold(0, |bits, word| bits << 1 | word & 1));
         }
@@ -57,7 +59,8 @@ impl Selector<'_> {
                 );
             }
             Op::Not if self.isa.lanes == 4 => {
-                let (a, ones) = (self.register(a), self.temporary(MASK));
+                let a = self.register(a);
+                let ones = self.temporary(MASK);
                 self.load_mask(ones, all);
                 self.emit(Code::VEX_Kxorw_kr_kr_kr, &[result, Arg::Use(a, K), Arg::Use(ones, K)]);
             }
@@ -97,7 +100,8 @@ impl Selector<'_> {
 
     /// Compares only the lanes of `within`, if that is given.
     fn compare_into_mask(&mut self, output: VReg, node: &Node, within: Option<Id>) {
-        let (a, b) = (node.args[0], node.args[1]);
+        let a = node.args[0];
+        let b = node.args[1];
         let mut args: SmallVec<[Arg; 5]> = smallvec![Arg::Def(output, K)];
         args.extend(within.map(|mask| Arg::Merging(self.register(mask))));
         if let (Op::Cmp(cond @ (Cond::Eq | Cond::Ne)), Some(0)) = (node.op, self.splat_constant(b)) {
@@ -130,10 +134,12 @@ impl Selector<'_> {
     }
 
     fn mask_vector(&mut self, output: VReg, id: Id) {
-        let (node, size) = (self.get(id), self.isa.size);
+        let node = self.get(id);
+        let size = self.isa.size;
         match node.op {
             Op::FCmp(cond) => {
-                let (a, b) = (node.args[0], node.args[1]);
+                let a = node.args[0];
+                let b = node.args[1];
                 let args = match self.is_in_memory(a, CMPPS) {
                     true => [self.input(b), self.operand(a, CMPPS), swapped_predicate(cond)],
                     false => [self.input(a), self.operand(b, CMPPS), predicate(cond)],
@@ -153,7 +159,8 @@ impl Selector<'_> {
                 self.broadcast(output, word);
             }
             Op::FromMask => {
-                let (bits, everywhere) = (self.register(node.args[0]), self.temporary(VECTOR));
+                let bits = self.register(node.args[0]);
+                let everywhere = self.temporary(VECTOR);
                 self.broadcast(everywhere, bits);
                 let own = self.constant_operand(&(0..self.isa.lanes).map(|lane| 1 << lane).collect::<Words>(), PAND);
                 let picked = self.temporary_vector(PAND, &[Arg::Use(everywhere, size), own]);
@@ -221,7 +228,8 @@ impl Selector<'_> {
     /// Selects by an AVX2 mask.
     pub fn blend(&mut self, output: VReg, mask: Id, a: Id, b: Id) {
         let (mask, negated) = self.mask_or_opposite(mask);
-        let (mask, (a, b)) = (Arg::Use(mask, self.isa.size), if negated { (b, a) } else { (a, b) });
+        let mask = Arg::Use(mask, self.isa.size);
+        let (a, b) = if negated { (b, a) } else { (a, b) };
         let (family, args): (_, SmallVec<[Arg; 3]>) = match [a, b].map(|arm| self.splat_constant(arm)) {
             [_, Some(0)] => (PAND, smallvec![mask, self.operand(a, PAND)]),
             [Some(0), _] => (PANDN, smallvec![mask, self.operand(b, PANDN)]),

@@ -133,7 +133,8 @@ impl Selector<'_> {
                 }
             }
             Op::Atomic(op) => {
-                let (at, mut value) = (at(self), self.register(node.args[1]));
+                let at = at(self);
+                let mut value = self.register(node.args[1]);
                 if op == AtomicOp::Sub {
                     value = self.modified(Code::Neg_rm32, value, size, None);
                 }
@@ -151,7 +152,9 @@ impl Selector<'_> {
                 self.push(Kind::Locked(sized(code, size)), &[at, Arg::Tied(output, value, size)]);
             }
             Op::CompareExchange => {
-                let (at, expected, new) = (at(self), self.register(node.args[1]), self.register(node.args[2]));
+                let at = at(self);
+                let expected = self.register(node.args[1]);
+                let new = self.register(node.args[2]);
                 let args = [
                     at,
                     Arg::Use(new, size),
@@ -199,11 +202,9 @@ impl Selector<'_> {
     }
 
     fn store_scalar(&mut self, node: &Node, access: Access) {
-        let (to, value, (code, size)) = (
-            Arg::Mem(self.address_of(node, access)),
-            node.args[3],
-            scalar_store(access.bytes),
-        );
+        let to = Arg::Mem(self.address_of(node, access));
+        let value = node.args[3];
+        let (code, size) = scalar_store(access.bytes);
         let (code, value) = match (self.small_constant(value), self.private(value, Op::Extract)) {
             (Some(constant), _) if access.bytes >= 4 => (sized(Code::Mov_rm32_imm32, size), immediate(constant, size)),
             (_, Some(&[vector, lane])) if size == Dword && self.function.as_constant(lane) == Some(0) => {
@@ -215,16 +216,15 @@ impl Selector<'_> {
     }
 
     fn store_vector(&mut self, node: &Node, access: Access) {
-        let (to, isa) = (Arg::Mem(self.address_of(node, access)), self.isa);
+        let to = Arg::Mem(self.address_of(node, access));
+        let isa = self.isa;
         if access.bytes < 4 && !isa.evex {
             let packed = Arg::Use(self.compacted(node.args[3], access.bytes), Xmm);
             let family = [MOVD_OUT, MOVQ_OUT, STORE][isa.lanes * usize::from(access.bytes) / 8];
             return self.emit(isa.narrow(family), &[to, packed]);
         }
-        let (value, family) = (
-            self.input(node.args[3]),
-            [PMOVDB, PMOVDW, STORE][usize::from(access.bytes / 2)],
-        );
+        let value = self.input(node.args[3]);
+        let family = [PMOVDB, PMOVDW, STORE][usize::from(access.bytes / 2)];
         match node.args[2].get().map(|mask| self.register(mask)) {
             None if access.is_for_lanes => self.push(Kind::LayOut, &[to, value]),
             None => self.emit(isa.code(family), &[to, value]),
@@ -241,7 +241,8 @@ impl Selector<'_> {
     }
 
     fn load_quads(&mut self, output: VReg, pointers: &[Id]) {
-        let (isa, first) = (self.isa, Arg::Mem(self.address(pointers[0], 0)));
+        let isa = self.isa;
+        let first = Arg::Mem(self.address(pointers[0], 0));
         if pointers.len() == 1 {
             return self.emit_vector(LOAD, output, &[first]);
         }
@@ -249,7 +250,8 @@ impl Selector<'_> {
             && self.function.is_next_quad(a, b)
             && self.function.is_next_quad(c, d)
         {
-            let (low, second) = (self.temporary(VECTOR), Arg::Mem(self.address(c, 0)));
+            let low = self.temporary(VECTOR);
+            let second = Arg::Mem(self.address(c, 0));
             self.emit(Code::EVEX_Vmovups_ymm_k1z_ymmm256, &[Arg::Def(low, Size::Ymm), first]);
             let args = [
                 Arg::Def(output, isa.size),
@@ -273,10 +275,8 @@ impl Selector<'_> {
         let mut partial = target(self, 0);
         self.emit(isa.broadcast_quad(), &[Arg::Def(partial, isa.size), first]);
         for (done, &quad) in (1..).zip(&others) {
-            let (next, from) = (
-                target(self, done),
-                Arg::Mem(self.address(pointers[usize::from(quad)], 0)),
-            );
+            let next = target(self, done);
+            let from = Arg::Mem(self.address(pointers[usize::from(quad)], 0));
             self.emit(
                 isa.insert_quad(),
                 &[
@@ -292,7 +292,9 @@ impl Selector<'_> {
 
     /// Gathers and scatters; [`super::sequences`] describes the operands.
     fn lane_by_lane(&mut self, output: VReg, node: &Node, access: Access) {
-        let (size, is_load, mask) = (self.isa.size, !node.op.has_effect(), node.args[2].get());
+        let size = self.isa.size;
+        let is_load = !node.op.has_effect();
+        let mask = node.args[2].get();
         if let (true, Some(mask), Addressing::Each, 4) = (is_load, mask, access.layout, access.bytes) {
             return self.masked_gather(output, node, access, mask);
         }
@@ -300,7 +302,8 @@ impl Selector<'_> {
             Addressing::Pointers => self.lay_out(node.args[0], Scratch::HighHalves),
             _ => self.base(node.args[0], access.displacement),
         };
-        let (offsets, spare) = (self.lay_out(node.args[1], Scratch::Lanes), self.temporary(SCALAR));
+        let offsets = self.lay_out(node.args[1], Scratch::Lanes);
+        let spare = self.temporary(SCALAR);
         let mut args: SmallVec<[Arg; 8]> = smallvec![Arg::Mem(base), Arg::Mem(offsets), Arg::Early(spare, Qword)];
         if is_load && mask.is_none() && access.layout != Addressing::Pointers {
             args.push(Arg::Early(self.temporary(SCALAR), Qword));
@@ -334,18 +337,18 @@ impl Selector<'_> {
 
     fn masked_gather(&mut self, output: VReg, node: &Node, access: Access, mask: Id) {
         // The instruction's offsets are signed, so they go down by 2³¹ and the base goes up.
-        let (base, size) = (self.register(node.args[0]), self.isa.size);
+        let base = self.register(node.args[0]);
+        let size = self.isa.size;
         let base = self.modified(Code::Sub_rm32_imm32, base, Qword, Some(immediate(i32::MIN, Qword)));
         let args = [self.input(node.args[1]), self.splat_operand(1 << 31, PXOR)];
         let index = Some((self.temporary_vector(PXOR, &args), 1));
-        let (mask, from) = (
-            self.register(mask),
-            Arg::Mem(Mem {
-                index,
-                ..Mem::new(Base::Register(base), access.displacement)
-            }),
-        );
-        let (copy, mask_size) = (self.temporary(mask.class()), if self.isa.evex { Size::K } else { size });
+        let mask = self.register(mask);
+        let from = Arg::Mem(Mem {
+            index,
+            ..Mem::new(Base::Register(base), access.displacement)
+        });
+        let copy = self.temporary(mask.class());
+        let mask_size = if self.isa.evex { Size::K } else { size };
         self.push(
             Kind::MaskedGather,
             &[

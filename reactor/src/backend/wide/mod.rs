@@ -47,11 +47,13 @@ pub(super) fn compile(program: Program, evex: bool) -> Result<MachineCode, Error
         lanes,
         size: [Size::Xmm, Size::Ymm, Size::Zmm][lanes / 8],
     };
-    let ((listing, pool), slot_bytes) = (select::run(&program, isa), program.function.slot_bytes);
+    let (listing, pool) = select::run(&program, isa);
+    let slot_bytes = program.function.slot_bytes;
     // The later stages reuse its memory.
     drop(program);
     let (segments, home_bytes) = segments::cut(listing);
-    let (registers, mut context) = (isa.registers(), regalloc2::Ctx::default());
+    let registers = isa.registers();
+    let mut context = regalloc2::Ctx::default();
     let allocate = |segment| {
         regalloc2::run_with_ctx(segment, &registers, &RegallocOptions::default(), &mut context)
             .cloned()

@@ -109,7 +109,8 @@ impl Selector<'_> {
         let Op::Cmp(cond) = node.op else {
             return self.test_mask(node.args[0], node.op == Op::All);
         };
-        let (a, b) = (node.args[0], node.args[1]);
+        let a = node.args[0];
+        let b = node.args[1];
         if self.small_constant(a).is_some() {
             return self.compare(cond.negated_and_swapped(), b, a).negated();
         }
@@ -212,12 +213,15 @@ impl Selector<'_> {
             Op::CountOnes => unary(self, sized(Code::Popcnt_r32_rm32, size)),
             Op::ExtendS => unary(self, Code::Movsxd_r64_rm32),
             Op::Cmp(_) | Op::Any | Op::All => {
-                let (cc, byte) = (self.test(node), self.temporary(SCALAR));
+                let cc = self.test(node);
+                let byte = self.temporary(SCALAR);
                 self.emit(step(Code::Seto_rm8, cc.0.into()), &[Arg::Def(byte, Byte)]);
                 self.emit(Code::Movzx_r32_rm8, &[Arg::Def(output, Dword), Arg::Any(byte, Byte)]);
             }
             Op::Select => {
-                let (a, b, cc) = (self.register(arg(1)), self.register(arg(2)), self.flags(arg(0)));
+                let a = self.register(arg(1));
+                let b = self.register(arg(2));
+                let cc = self.flags(arg(0));
                 let (kept, moved, cc) = if self.get(arg(1)).args.is_empty() {
                     (a, b, cc.negated())
                 } else {
@@ -237,7 +241,8 @@ impl Selector<'_> {
                 self.emit(Code::Shr_rm64_imm8, &[Arg::Tied(output, long, Qword), Arg::byte(32u8)]);
             }
             Op::Join => {
-                let (low, high) = (self.register(arg(0)), self.register(arg(1)));
+                let low = self.register(arg(0));
+                let high = self.register(arg(1));
                 let high = self.modified(Code::Shl_rm32_imm8, high, Qword, Some(Arg::byte(32u8)));
                 self.emit(
                     Code::Or_r64_rm64,
@@ -252,7 +257,9 @@ impl Selector<'_> {
     }
 
     fn arithmetic(&mut self, output: VReg, node: &Node, code: Code, with_constant: Code) {
-        let (mut a, mut b, size) = (node.args[0], node.args[1], size_of(node.ty));
+        let mut a = node.args[0];
+        let mut b = node.args[1];
+        let size = size_of(node.ty);
         if let Some(constant) = self.small_constant(b) {
             let args = [Arg::Tied(output, self.register(a), size), immediate(constant, size)];
             return self.emit(sized(with_constant, size), &args);
@@ -265,7 +272,8 @@ impl Selector<'_> {
     }
 
     fn shift(&mut self, output: VReg, node: &Node, by_constant: Code, by_register: Code) {
-        let (value, size) = (self.register(node.args[0]), size_of(node.ty));
+        let value = self.register(node.args[0]);
+        let size = size_of(node.ty);
         match self.function.as_constant(node.args[1]) {
             Some(count) => self.emit(
                 sized(by_constant, size),
@@ -283,11 +291,9 @@ impl Selector<'_> {
 
     /// The first operand, or the second if comparing them gives `cc`.
     fn replace_if(&mut self, output: VReg, node: &Node, cc: Cc) {
-        let (a, b, size) = (
-            self.register(node.args[0]),
-            self.register(node.args[1]),
-            size_of(node.ty),
-        );
+        let a = self.register(node.args[0]);
+        let b = self.register(node.args[1]);
+        let size = size_of(node.ty);
         self.emit(sized(Code::Cmp_r32_rm32, size), &[Arg::Use(a, size), Arg::Any(b, size)]);
         self.emit(
             conditional_move(cc, size),
@@ -297,12 +303,12 @@ impl Selector<'_> {
 
     /// The multiplications and divisions that work on `rdx:rax`.
     fn double_width(&mut self, output: VReg, node: &Node) {
-        let (a, b, size) = (
-            self.register(node.args[0]),
-            self.register(node.args[1]),
-            size_of(node.ty),
-        );
-        let (low, other, unused) = (Arg::FixedUse(a, RAX), Arg::Use(b, size), self.temporary(SCALAR));
+        let a = self.register(node.args[0]);
+        let b = self.register(node.args[1]);
+        let size = size_of(node.ty);
+        let low = Arg::FixedUse(a, RAX);
+        let other = Arg::Use(b, size);
+        let unused = self.temporary(SCALAR);
         let (code, high) = match node.op {
             Op::MulHighS | Op::MulHighU => {
                 let code = if node.op == Op::MulHighS {
@@ -332,7 +338,9 @@ impl Selector<'_> {
     }
 
     fn convert(&mut self, output: VReg, conversion: Conversion, value: Id) {
-        let (isa, value, float) = (self.isa, Arg::Use(self.register(value), Qword), self.temporary(VECTOR));
+        let isa = self.isa;
+        let value = Arg::Use(self.register(value), Qword);
+        let float = self.temporary(VECTOR);
         let (family, out, size) = match conversion {
             Conversion::LongToFloat => (opcodes::CVTSI2SS, opcodes::MOVD_OUT, Dword),
             Conversion::LongToDouble => (opcodes::CVTSI2SD, opcodes::MOVQ_OUT, Qword),

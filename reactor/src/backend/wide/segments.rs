@@ -28,7 +28,8 @@ pub(super) fn cut(whole: Listing) -> (Vec<Listing>, u32) {
     let ranges = ranges(&whole);
     let (homes, bytes) = homes(&whole, &ranges);
     let segment = |range: &Range<usize>| {
-        let (listing, names) = (Listing::new(whole.isa, 2 * range.len()), FxHashMap::default());
+        let listing = Listing::new(whole.isa, 2 * range.len());
+        let names = FxHashMap::default();
         Copier {
             whole: &whole,
             ranges: &ranges,
@@ -50,7 +51,8 @@ fn blocks_in(whole: &Listing, range: &Range<usize>) -> Range<usize> {
 }
 
 fn ranges(whole: &Listing) -> Vec<Range<usize>> {
-    let (mut starts, mut last) = (BTreeSet::from([0]), 0);
+    let mut starts = BTreeSet::from([0]);
+    let mut last = 0;
     while whole.insts.len() - last > LONGEST {
         let window = last + LONGEST / 2..last + LONGEST;
         let outermost = whole.blocks[blocks_in(whole, &window)]
@@ -148,7 +150,8 @@ struct Departure<'a> {
 
 impl<'a> Copier<'a> {
     fn run(mut self, range: &Range<usize>) -> Listing {
-        let (whole, blocks) = (self.whole, blocks_in(self.whole, range));
+        let whole = self.whole;
+        let blocks = blocks_in(self.whole, range);
         let local = |block: &Block| Block::new(block.index() - blocks.start);
         let mut departures = Vec::new();
         for (number, old) in whole.blocks[blocks.clone()].iter().enumerate() {
@@ -212,7 +215,8 @@ impl<'a> Copier<'a> {
             values,
         }: Departure<'a>,
     ) {
-        let (first, cold) = (self.listing.insts.len(), self.listing.blocks[from.index()].cold);
+        let first = self.listing.insts.len();
+        let cold = self.listing.blocks[from.index()].cold;
         params
             .iter()
             .zip(values)
@@ -221,7 +225,8 @@ impl<'a> Copier<'a> {
             Kind::Leave(self.ranges.partition_point(|range| range.start < target) as u32),
             &[],
         );
-        let (insts, predecessors) = (first..self.listing.insts.len(), SmallVec::from_slice(&[from]));
+        let insts = first..self.listing.insts.len();
+        let predecessors = SmallVec::from_slice(&[from]);
         self.listing.blocks.push(BlockInfo {
             insts,
             predecessors,
@@ -231,7 +236,8 @@ impl<'a> Copier<'a> {
     }
 
     fn copy(&mut self, index: usize) {
-        let (whole, inst) = (self.whole, &self.whole.insts[index]);
+        let whole = self.whole;
+        let inst = &self.whole.insts[index];
         let mut outputs: SmallVec<[(VReg, VReg); 2]> = SmallVec::new();
         let mut rename = |old, kind| match kind {
             OperandKind::Use => self.value(old),
@@ -261,7 +267,8 @@ impl<'a> Copier<'a> {
         if let Some(&new) = self.names.get(&old) {
             return new;
         }
-        let (new, (load, _, size)) = (self.name(old), self.whole.isa.moves(old.class()));
+        let new = self.name(old);
+        let (load, _, size) = self.whole.isa.moves(old.class());
         let home = self.home(old).expect("a value of another segment has a home");
         self.listing.push(Kind::Plain(load), &[Arg::Def(new, size), home]);
         self.loaded.push(old);

@@ -32,7 +32,8 @@ pub(super) struct Selector<'a> {
 
 /// Gives the instructions and their constants.
 pub(super) fn run(program: &Program, isa: Isa) -> (Listing, Vec<u32>) {
-    let (function, count) = (&program.function, program.function.nodes.len());
+    let function = &program.function;
+    let count = program.function.nodes.len();
     let listing = Listing {
         registers: count,
         ..Listing::new(isa, count)
@@ -78,8 +79,10 @@ pub(super) fn run(program: &Program, isa: Isa) -> (Listing, Vec<u32>) {
 
 impl<'a> Selector<'a> {
     fn block(&mut self, block: Block, numbers: &[regalloc2::Block]) -> BlockInfo {
-        let (function, code) = (self.function, &self.program.code[block.index()]);
-        let (data, start) = (&function[block], self.listing.insts.len());
+        let function = self.function;
+        let code = &self.program.code[block.index()];
+        let data = &function[block];
+        let start = self.listing.insts.len();
         (self.block, self.epoch) = (block, 0);
         for &id in code {
             self.epochs[id.index()] = self.epoch;
@@ -198,7 +201,8 @@ impl<'a> Selector<'a> {
 
     /// The register that holds the node's value.
     pub fn register(&mut self, id: Id) -> VReg {
-        let (node, own) = (self.get(id), self.own_register(id));
+        let node = self.get(id);
+        let own = self.own_register(id);
         if node.op == Op::ExtendU {
             return self.register(node.args[0]);
         }

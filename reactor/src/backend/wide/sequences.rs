@@ -88,7 +88,8 @@ pub(super) fn masked_gather(asm: &mut Assembler, isa: Isa, operands: &[Real]) {
 /// Avoids `vmaskmovps`, which is slow on AMD's cores, when every lane is on.
 pub(super) fn masked_store(asm: &mut Assembler, isa: Isa, operands: &[Real]) {
     let [to, mask, value, bits] = unpack(operands);
-    let (partial, done) = (asm.label(), asm.label());
+    let partial = asm.label();
+    let done = asm.label();
     asm.emit(
         Code::Cmp_rm32_imm32,
         &[bits, Real::Imm(OpKind::Immediate32, isa.all_lanes().into())],
@@ -109,7 +110,8 @@ fn for_each_lane(
     access_lane: impl Fn(&mut Assembler, Real, Real, Real),
 ) {
     let [base, offsets, pointer, _, bits, remaining, lane, word] = unpack(operands);
-    let (top, done) = (asm.label(), asm.label());
+    let top = asm.label();
+    let done = asm.label();
     asm.emit(Code::Mov_r32_rm32, &[remaining, bits]);
     asm.emit(Code::Test_rm32_r32, &[bits, bits]);
     asm.jump(Some(Cc::EQUAL), done);
@@ -133,10 +135,8 @@ fn for_each_lane(
 
 /// Loads the lanes that are on into the frame's scratch space, and from there into the fourth operand.
 pub(super) fn gather_loop(asm: &mut Assembler, isa: Isa, access: Access, operands: &[Real]) {
-    let (output, scratch) = (
-        operands[3],
-        Real::Mem(MemoryOperand::new(Register::RSP, Scratch::Gathered.offset())),
-    );
+    let output = operands[3];
+    let scratch = Real::Mem(MemoryOperand::new(Register::RSP, Scratch::Gathered.offset()));
     asm.emit(isa.narrow(PXOR), &[output.resized(Xmm); 3]);
     asm.emit(isa.code(STORE), &[scratch, output]);
     for_each_lane(asm, access, operands, |asm, place, lane, word| {
@@ -160,7 +160,8 @@ pub(super) fn atomic_loop(asm: &mut Assembler, op: AtomicOp, operands: &[Real]) 
     let [place, value, new @ Real::Reg(_, size)] = unpack(operands) else {
         unreachable!("the last is a register")
     };
-    let (old, retry) = (Real::Reg(RAX, size), asm.label());
+    let old = Real::Reg(RAX, size);
+    let retry = asm.label();
     asm.emit(sized(Code::Mov_r32_rm32, size), &[old, place]);
     asm.bind(retry);
     asm.emit(sized(Code::Mov_r32_rm32, size), &[new, old]);

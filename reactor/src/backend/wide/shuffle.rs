@@ -47,7 +47,8 @@ impl Selector<'_> {
 
     /// Puts a vector in a place of the scratch space, where it stays until another is put there.
     pub fn lay_out(&mut self, vector: Id, place: Scratch) -> Mem {
-        let (to, vector) = (Mem::new(Base::Scratch, place.offset()), self.input(vector));
+        let to = Mem::new(Base::Scratch, place.offset());
+        let vector = self.input(vector);
         self.push(Kind::LayOut, &[Arg::Mem(to), vector]);
         to
     }
@@ -109,7 +110,8 @@ impl Selector<'_> {
 
     /// Picks lanes of the two inputs laid end to end.
     pub fn shuffle(&mut self, output: VReg, inputs: [VReg; 2], sources: &[u32]) {
-        let (lanes, size) = (self.isa.lanes as u32, self.isa.size);
+        let lanes = self.isa.lanes as u32;
+        let size = self.isa.size;
         let side = |source: u32| Arg::Use(inputs[(source / lanes) as usize], size);
         let alone = sources.iter().all(|&source| source < lanes);
         let first: [u32; 4] = std::array::from_fn(|lane| sources[lane]);
@@ -198,7 +200,8 @@ impl Selector<'_> {
 
     /// The low 1 or 2 bytes of every lane, packed at the start of a register.
     pub fn compacted(&mut self, id: Id, bytes: u8) -> VReg {
-        let (value, output) = (self.input(id), self.temporary(VECTOR));
+        let value = self.input(id);
+        let output = self.temporary(VECTOR);
         if self.isa.evex {
             let (family, size) = if bytes == 1 {
                 (PMOVDB, Xmm)

@@ -127,7 +127,8 @@ impl Selector<'_> {
             Op::Select => self.select(output, node),
             Op::Fma => self.fused(output, node, None),
             Op::Shuffle(table) => {
-                let (a, b) = (self.register(node.args[0]), node.args[1]);
+                let a = self.register(node.args[0]);
+                let b = node.args[1];
                 let b = if b == node.args[0] { a } else { self.register(b) };
                 self.shuffle(
                     output,
@@ -136,7 +137,8 @@ impl Selector<'_> {
                 );
             }
             Op::Permute => {
-                let (value, indices) = (self.register(node.args[0]), self.register(node.args[1]));
+                let value = self.register(node.args[0]);
+                let indices = self.register(node.args[1]);
                 self.permute(output, value, indices);
             }
             Op::Pick => self.pick(output, node, None),
@@ -180,7 +182,8 @@ impl Selector<'_> {
     }
 
     fn single(&mut self, output: VReg, node: &Node, form: Form, predicated: Option<Predicated>) {
-        let (mut args, a) = (self.destination(output, predicated), node.args[0]);
+        let mut args = self.destination(output, predicated);
+        let a = node.args[0];
         let (Form::Direct(family) | Form::Immediate(family, _) | Form::Word(family, _)) = form;
         match (form, node.args.get(1)) {
             (Form::Immediate(_, byte), _) => args.extend([self.input(a), Arg::byte(byte)]),
@@ -203,11 +206,14 @@ impl Selector<'_> {
     }
 
     fn select(&mut self, output: VReg, node: &Node) {
-        let (mask, value, otherwise) = (node.args[0], node.args[1], node.args[2]);
+        let mask = node.args[0];
+        let value = node.args[1];
+        let otherwise = node.args[2];
         if !self.isa.evex {
             return self.blend(output, mask, value, otherwise);
         }
-        let (inner, predicated) = (self.get(value), Some(Predicated { mask, otherwise }));
+        let inner = self.get(value);
+        let predicated = Some(Predicated { mask, otherwise });
         if self.is_private(value) {
             match self.form(inner) {
                 Some(form @ (Form::Direct(family) | Form::Immediate(family, _) | Form::Word(family, _)))
@@ -255,7 +261,8 @@ impl Selector<'_> {
             None => (self.dies(ids[index]), !in_memory[index]),
         };
         let tied = (0..3).max_by_key(keen_to_overwrite).expect("there are three operands");
-        let (first, second) = ((tied + 1) % 3, (tied + 2) % 3);
+        let first = (tied + 1) % 3;
+        let second = (tied + 2) % 3;
         let distance = |index: usize| (in_memory[index], !self.is_local(ids[index]));
         let (held, last) = if distance(first) > distance(second) {
             (second, first)
@@ -355,13 +362,15 @@ impl Selector<'_> {
 
     /// Emits `family`, which gives half a vector, and widens each of its elements with `spread`.
     fn narrow_and_spread(&mut self, output: VReg, family: Family, inputs: &[Arg], spread: Family) {
-        let (packed, half) = (self.temporary(VECTOR), self.isa.half());
+        let packed = self.temporary(VECTOR);
+        let half = self.isa.half();
         self.emit(self.isa.code(family), &[&[Arg::Def(packed, half)], inputs].concat());
         self.emit_vector(spread, output, &[Arg::Use(packed, half)]);
     }
 
     fn pairs(&mut self, output: VReg, node: &Node, op: PairOp) {
-        let (a, size) = (self.register(node.args[0]), self.isa.size);
+        let a = self.register(node.args[0]);
+        let size = self.isa.size;
         match op {
             PairOp::Fma => {
                 let args = [
@@ -384,7 +393,8 @@ impl Selector<'_> {
                 self.emit_vector(PMOVM2Q, output, &[Arg::Use(mask, Size::K)]);
             }
             PairOp::FromFloat | PairOp::FromInt => {
-                let (even, lanes) = (self.temporary(VECTOR), self.isa.lanes as u32);
+                let even = self.temporary(VECTOR);
+                let lanes = self.isa.lanes as u32;
                 self.shuffle(
                     even,
                     [a, a],

@@ -22,7 +22,8 @@ pub(super) fn from_half(bits: Int) -> Float {
 
 pub(super) fn to_half(value: Float, rounding: Rounding) -> Int {
     let magnitude = value.to_bits() & i32::MAX;
-    let (steps, rebiased) = (magnitude.as_float() * STEPS, magnitude - REBIAS);
+    let steps = magnitude.as_float() * STEPS;
+    let rebiased = magnitude - REBIAS;
     let (subnormal, normal) = match rounding {
         Rounding::Zero => (steps.to_int_s(), (rebiased >> 13).min_s(0x7bff)),
         _ => (

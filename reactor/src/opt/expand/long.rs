@@ -77,7 +77,8 @@ fn shift(op: Op, [low, high]: [Int; 2], count: Int) -> [Int; 2] {
     let by = |op, value| integer::shift(op, value, count);
     // The bits that cross move by `32 - count`, in two steps since that can be 32.
     let crossing = |op, value| integer::shift(op, integer::shift(op, value, Int::from(1)), !count);
-    let (far, zero) = ((count & 32).ne(0), Int::from(0));
+    let far = (count & 32).ne(0);
+    let zero = Int::from(0);
     if op == Op::Shl {
         return select(
             far,
@@ -96,7 +97,8 @@ fn shift(op: Op, [low, high]: [Int; 2], count: Int) -> [Int; 2] {
 pub(super) fn expand(op: Op, args: &[Words], target: Capabilities) -> Words {
     let zero = Int::from(0);
     let int = |index: usize| args[index].get::<Int>();
-    let (a, b) = (|| args[0].halves(), || args[1].halves());
+    let a = || args[0].halves();
+    let b = || args[1].halves();
     let counts = || a().map(|half| integer::count(op, half, target));
     let halves = match op {
         Op::Low => return a()[0].into(),
@@ -108,13 +110,16 @@ pub(super) fn expand(op: Op, args: &[Words], target: Capabilities) -> Words {
         Op::ExtendU => [int(0), zero],
         Op::Join => [int(0), int(1)],
         Op::Add => {
-            let ([a_low, a_high], [b_low, b_high]) = (a(), b());
-            let (low, high) = (a_low + b_low, a_high + b_high);
+            let [a_low, a_high] = a();
+            let [b_low, b_high] = b();
+            let low = a_low + b_low;
+            let high = a_high + b_high;
             [low, low.lt_u(b_low).select(high + 1, high)]
         }
         Op::Sub => subtract(a(), b()),
         Op::Mul => {
-            let ([a_low, a_high], [b_low, b_high]) = (a(), b());
+            let [a_low, a_high] = a();
+            let [b_low, b_high] = b();
             [a_low * b_low, a_low.mul_high_u(b_low) + a_low * b_high + a_high * b_low]
         }
         Op::And | Op::Or | Op::Xor => [0, 1].map(|half| make(op, &[a()[half].id(), b()[half].id()])),

@@ -71,7 +71,8 @@ impl Expander<'_> {
         if mask.is_some_and(|mask| mask.as_constant() == Some(false)) {
             return None;
         }
-        let (mut base, mut offset) = (args[0], args[1].id().get().map(Int::from_id));
+        let mut base = args[0];
+        let mut offset = args[1].id().get().map(Int::from_id);
         let varying = access.layout == Addressing::Consecutive || args.iter().any(|arg| arg.is_varying());
         let plus = |base: Words, offset: Option<Int>| {
             offset.map_or(base.get(), |offset| base.get::<Long>() + offset.extend_u())

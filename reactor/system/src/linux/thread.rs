@@ -18,7 +18,8 @@ pub fn spawn(builder: Builder, body: impl FnOnce() + Send + 'static) -> io::Resu
     // A thread inherits its creator's mask, so blocking here leaves no moment at which it could take a signal.
     // SAFETY: both sets are plain data on this stack, filled in before they are read.
     let previous = unsafe {
-        let (mut blocked, mut previous) = (std::mem::zeroed(), std::mem::zeroed());
+        let mut blocked = std::mem::zeroed();
+        let mut previous = std::mem::zeroed();
         libc::sigfillset(&mut blocked);
         for fault in FAULTS {
             libc::sigdelset(&mut blocked, fault);

@@ -136,7 +136,8 @@ fn interpolate([first, second]: [i32; 2], index: i32, bits: u32) -> i32 {
 
 /// The value of a half that is not infinite, from its bits without the sign.
 fn half_value(bits: i32) -> f32 {
-    let (exponent, mantissa) = (bits >> 10, bits & 1023);
+    let exponent = bits >> 10;
+    let mantissa = bits & 1023;
     let significand = if exponent == 0 { mantissa } else { 1024 + mantissa };
     significand as f32 * 2f32.powi(exponent.max(1) - 25)
 }
@@ -240,7 +241,8 @@ fn bc7_block(mode: usize, random: &mut fastrand::Rng) -> (u128, Vec<[i32; 4]>) {
         bits.put(value, length);
         value
     };
-    let (rotation, selection) = (field(rotation_bits) as usize, field(selection_bits) as usize);
+    let rotation = field(rotation_bits) as usize;
+    let selection = field(selection_bits) as usize;
     let channel_bits = [color_bits, color_bits, color_bits, alpha_bits];
     let stored = channel_bits.map(|length| Vec::from_iter((0..2 * subsets).map(|_| field(length))));
     let lowest_bits = Vec::from_iter((0..(2 * subsets).checked_div(sharing).unwrap_or(0)).map(|_| field(1)));

@@ -161,7 +161,8 @@ fn storing_pipeline(
     let binding = vk::DescriptorSetLayoutBinding::default()
         .descriptor_type(STORAGE_IMAGE)
         .descriptor_count(1);
-    let (device, bindings) = (&gpu.device, [binding.stage_flags(shader.stage)]);
+    let device = &gpu.device;
+    let bindings = [binding.stage_flags(shader.stage)];
     // SAFETY: each description outlives its call.
     unsafe {
         let set_layout = device
@@ -201,7 +202,8 @@ fn blocks_stored_through_a_descriptor_updated_after_binding_are_decoded() {
         let set = vk::DescriptorSetLayoutCreateInfo::default().push_next(&mut flags);
         let set = set.flags(vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL);
         let (pipeline, layout, set_layout) = storing_pipeline(gpu, block, set, Default::default());
-        let (device, descriptors) = (&gpu.device, [block_descriptor(image)]);
+        let device = &gpu.device;
+        let descriptors = [block_descriptor(image)];
         let sizes = [vk::DescriptorPoolSize {
             ty: STORAGE_IMAGE,
             descriptor_count: 1,
@@ -212,7 +214,8 @@ fn blocks_stored_through_a_descriptor_updated_after_binding_are_decoded() {
             let pool = device
                 .create_descriptor_pool(&pool.max_sets(1).pool_sizes(&sizes), None)
                 .unwrap();
-            let (pool, set_layouts) = (gpu.own(pool, ash::Device::destroy_descriptor_pool), [set_layout]);
+            let pool = gpu.own(pool, ash::Device::destroy_descriptor_pool);
+            let set_layouts = [set_layout];
             let info = vk::DescriptorSetAllocateInfo::default()
                 .descriptor_pool(pool)
                 .set_layouts(&set_layouts);
@@ -238,7 +241,8 @@ fn blocks_stored_through_a_descriptor_buffer_are_decoded() {
         let (pipeline, layout, _) = storing_pipeline(gpu, block, set, vk::PipelineCreateFlags::DESCRIPTOR_BUFFER_EXT);
         let extension = ash::ext::descriptor_buffer::Device::new(&gpu.instance, &gpu.device);
         let usage = vk::BufferUsageFlags::RESOURCE_DESCRIPTOR_BUFFER_EXT;
-        let (buffer, descriptor) = (gpu.buffer_with(1024, usage), block_descriptor(image));
+        let buffer = gpu.buffer_with(1024, usage);
+        let descriptor = block_descriptor(image);
         let data = vk::DescriptorDataEXT {
             p_storage_image: &descriptor,
         };

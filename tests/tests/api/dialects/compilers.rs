@@ -66,10 +66,8 @@ fn assert_results(compile: fn(Stage, &str, &[&str]) -> Shader, variants: &[(&[&s
         assert_eq!(run(&gpu, &shaders[0]), [9, 16, 0, 45 + 136], "{arguments:?}");
 
         let target = gpu.image(vk::Format::R32G32B32A32_SFLOAT, 2, 2);
-        let (pass, tint) = (
-            Pass::new(&[target]),
-            gpu.bindings(&[gpu.buffer(&[4f32, 8.0, 2.0, 5.0]).uniform()]),
-        );
+        let pass = Pass::new(&[target]);
+        let tint = gpu.bindings(&[gpu.buffer(&[4f32, 8.0, 2.0, 5.0]).uniform()]);
         let pipeline = gpu.graphics(&Graphics::new(&pass, &[&shaders[1], &shaders[2]]), tint);
         gpu.submit(|cmd| cmd.render(&pass, || cmd.bind(pipeline).draw(3, 1)));
         let expected = [

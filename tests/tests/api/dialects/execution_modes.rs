@@ -52,10 +52,8 @@ fn counting(stage: vk::ShaderStageFlags, interface: &str, modes: &str, globals: 
 fn local_size_and_local_size_id() {
     let modes =
         "OpExecutionMode %a LocalSize 2 3 4\nOpExecutionModeId %b LocalSizeId %n %one %n\nOpDecorate %n SpecId 9";
-    let (gpu, module) = (
-        Gpu::new(),
-        counting(COMPUTE, "", modes, "%n = OpSpecConstant %uint 3", ""),
-    );
+    let gpu = Gpu::new();
+    let module = counting(COMPUTE, "", modes, "%n = OpSpecConstant %uint 3", "");
     assert_eq!(run(&gpu, &module.clone().entry(COMPUTE, c"a"))[0], 24);
     assert_eq!(run(&gpu, &module.clone().entry(COMPUTE, c"b"))[0], 9);
     assert_eq!(run(&gpu, &module.entry(COMPUTE, c"b").constant(9, 5))[0], 25);

@@ -75,7 +75,8 @@ fn check(format: vk::Format, prefix: &str, base: f32) {
             gpu.graphics(&state, gpu.bindings(bindings))
         };
         let input = [written.input()];
-        let (first, second) = (pipeline(0, written, &write, &[]), pipeline(1, result, &read, &input));
+        let first = pipeline(0, written, &write, &[]);
+        let second = pipeline(1, result, &read, &input);
         let area = Pass::new(&[result]).area();
         let begin = vk::RenderPassBeginInfo::default()
             .render_pass(render_pass)

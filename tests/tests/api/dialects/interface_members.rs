@@ -113,14 +113,16 @@ fn samples(vertices: [[[f32; 4]; 2]; 3], interpolation: [&str; 4]) -> Vec<[f32; 
     });
     let shaders = [&vertex(), &fragment(members.each_ref().map(String::as_str))];
     let state = Graphics::new(&pass, &shaders).vertex_buffer(32, &[(format, 0), (format, 16)]);
-    let (pipeline, buffer) = (gpu.graphics(&state, gpu.bindings(&[])), gpu.buffer(&vertices));
+    let pipeline = gpu.graphics(&state, gpu.bindings(&[]));
+    let buffer = gpu.buffer(&vertices);
     gpu.submit(|cmd| cmd.render(&pass, || cmd.bind(pipeline).vertices(&[buffer]).draw(3, 1)));
     let fetch = comp(
         "layout(binding = 0) uniform sampler2DMS t;
         layout(binding = 1) buffer B { vec4 v[]; };
         void main() { v[gl_WorkGroupID.x] = round(texelFetch(t, ivec2(0), int(gl_WorkGroupID.x)) * 1024) / 1024; }",
     );
-    let (sampler, out) = (gpu.sampler(vk::SamplerCreateInfo::default()), gpu.zeroed(64));
+    let sampler = gpu.sampler(vk::SamplerCreateInfo::default());
+    let out = gpu.zeroed(64);
     gpu.run_compute(&fetch, &[target.sampled(sampler), out.storage()], [4, 1, 1]);
     out.read()
 }

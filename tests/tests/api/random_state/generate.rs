@@ -117,7 +117,8 @@ impl Random {
 
     fn depth_stencil(&mut self) -> vk::PipelineDepthStencilStateCreateInfo<'static> {
         let half_step = 0.5 / f32::from(DEPTH_STEPS);
-        let (one, other) = (self.depth(), self.depth());
+        let one = self.depth();
+        let other = self.depth();
         vk::PipelineDepthStencilStateCreateInfo::default()
             .depth_test_enable(!self.one_in(4))
             .depth_write_enable(!self.one_in(4))
@@ -133,7 +134,8 @@ impl Random {
     fn stencil_face(&mut self) -> vk::StencilOpState {
         let [fail_op, pass_op, depth_fail_op] = [(); 3].map(|()| vk::StencilOp::from_raw(self.0.i32(0..8)));
         let [compare_mask, write_mask] = [(); 2].map(|()| if self.one_in(3) { self.0.u32(..) } else { 0xff });
-        let (compare_op, reference) = (self.comparison(), self.stencil().into());
+        let compare_op = self.comparison();
+        let reference = self.stencil().into();
         vk::StencilOpState {
             fail_op,
             pass_op,

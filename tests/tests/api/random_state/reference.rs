@@ -230,7 +230,8 @@ impl Operands {
                 state.color_blend_op,
             ),
         };
-        let (source, destination) = (self.sources[0][channel], self.destination[channel]);
+        let source = self.sources[0][channel];
+        let destination = self.destination[channel];
         let weighted_source = source * self.factor(source_factor, channel);
         let weighted_destination = destination * self.factor(destination_factor, channel);
         match operation {

@@ -8,7 +8,8 @@ fn a_queue_runs_while_another_holds_every_worker() {
     let environments = ["1", "3"].map(|count| [("SWIFTLET_THREADS", count), ("SWIFTLET_TIMEOUT", "60")]);
     children(&[&environments[0], &environments[1]], || {
         let short = comp("layout(binding = 0) buffer B { uint sum; }; void main() { sum += 7; }");
-        let (long, (gpu, queues)) = (long_increment(), two_queues());
+        let long = long_increment();
+        let (gpu, queues) = two_queues();
         let spinner = Spinner::start(&gpu, queues[0], &Spinner::shader(), c"spinner");
         let sum = gpu.zeroed(8);
         // The first runs on the submitting thread, but needs a worker to compile it.

@@ -25,7 +25,8 @@ fn forked(body: impl FnOnce()) -> i32 {
 fn a_child_destroys_what_it_inherited_and_leaves_the_parents_code_alone() {
     let environments: [&[_]; 2] = [&[], &[("SWIFTLET_TIMEOUT", "100")]];
     let outputs = children(&environments, || {
-        let (shader, mut gpu) = (long_increment(), Some(Gpu::new()));
+        let shader = long_increment();
+        let mut gpu = Some(Gpu::new());
         let other = comp("layout(binding = 0) buffer B { uint n; }; void main() { n = 5; }");
         run_on_workers(gpu.as_ref().unwrap(), &shader);
         // SAFETY: no other thread uses the device.

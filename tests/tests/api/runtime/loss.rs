@@ -54,7 +54,8 @@ fn no_queue_touches_memory_once_the_loss_is_reported() {
 #[test]
 fn the_queue_that_ran_out_of_time_is_the_one_that_is_named() {
     child(&[("SWIFTLET_THREADS", "1"), ("SWIFTLET_TIMEOUT", "2")], || {
-        let (shader, (gpu, queues)) = (Spinner::shader(), two_queues());
+        let shader = Spinner::shader();
+        let (gpu, queues) = two_queues();
         Spinner::start(&gpu, queues[0], &shader, c"first");
         let begun = processor_time();
         wait_until("the first is well ahead", || {
@@ -96,10 +97,8 @@ fn the_timeout_ends_a_tile_before_its_last_fragment() {
              void main() {{ vec4 x = gl_FragCoord; {steps} color = x; atomicAdd(fragments, 1); }}"
         ));
         let gpu = Gpu::new();
-        let (pass, fragments) = (
-            Pass::new(&[gpu.image(vk::Format::R8G8B8A8_UNORM, 64, 64)]),
-            gpu.zeroed(4),
-        );
+        let pass = Pass::new(&[gpu.image(vk::Format::R8G8B8A8_UNORM, 64, 64)]);
+        let fragments = gpu.zeroed(4);
         let state = Graphics::new(&pass, &[&fullscreen(), &shader]);
         let pipeline = gpu.graphics(&state, gpu.bindings(&[fragments.storage()]));
         assert_eq!(
@@ -115,7 +114,8 @@ fn the_timeout_ends_a_tile_before_its_last_fragment() {
 fn the_timeout_ends_a_list_of_empty_indirect_draws() {
     child(&[("SWIFTLET_TIMEOUT", "0.3")], || {
         let gpu = Gpu::new();
-        let (pass, command) = (Pass::new(&[gpu.image(vk::Format::R8_UNORM, 8, 8)]), gpu.zeroed(16));
+        let pass = Pass::new(&[gpu.image(vk::Format::R8_UNORM, 8, 8)]);
+        let command = gpu.zeroed(16);
         let pipeline = gpu.graphics(&Graphics::new(&pass, &[&fullscreen()]), gpu.bindings(&[]));
         // SAFETY: recording. The driver reads commands beyond the buffer as zeros.
         let draws = |cmd: &Cmd| unsafe { cmd.device.cmd_draw_indirect(cmd.raw, command.handle, 0, u32::MAX, 16) };

@@ -55,7 +55,8 @@ fn workers_leave_half_of_a_limited_address_space_to_the_program() {
 #[test]
 fn work_runs_on_the_threads_that_the_system_gives() {
     child(&[("SWIFTLET_THREADS", "8")], || {
-        let (shader, gpu) = (long_increment(), Gpu::new());
+        let shader = long_increment();
+        let gpu = Gpu::new();
         let sum = gpu.zeroed(8);
         gpu.run_compute(&shader, &[sum.storage()], [1; 3]);
         let threads = status("Threads");
@@ -80,7 +81,8 @@ fn freeing_every_other_allocation_uses_up_no_mappings() {
     const SIZE: u64 = 64 << 10;
     child(&[], || {
         let gpu = Gpu::new();
-        let (mappings_before, kibibytes_before) = (mappings(), status("VmSize"));
+        let mappings_before = mappings();
+        let kibibytes_before = status("VmSize");
         let mut memories: Vec<_> = (0..20_000).map(|_| allocate(&gpu, SIZE)).collect();
         // SAFETY: the word is inside the memory, and each allocation is freed once.
         unsafe {
@@ -126,7 +128,9 @@ fn a_containers_memory_use_and_thread_limit_count() {
          echo 300000000 >memory.max; echo 250000000 >memory.current; echo inactive_file 20000000 >memory.stat)
         mount --bind /sys/fs/cgroup/membership /proc/$$/cgroup; SWIFTLET_THREADS=8 exec "$@""#;
     let output = child_under(&[&unshare[..], &["sh", "-c", mock, "sh"]].concat(), || {
-        let (shader, gpu, threads) = (long_increment(), Gpu::new(), status("Threads"));
+        let shader = long_increment();
+        let gpu = Gpu::new();
+        let threads = status("Threads");
         let heap = heap(&gpu);
         run_on_workers(&gpu, &shader);
         (heap, status("Threads") - threads)

@@ -94,7 +94,9 @@ impl<'g> Screen<'g> {
                     .acquire_next_image(self.swapchain, u64::MAX, vk::Semaphore::null(), fence)?;
             self.gpu.device.wait_for_fences(&[fence], true, u64::MAX)?;
             self.gpu.device.destroy_fence(fence, None);
-            let (swapchains, indices, ids) = ([self.swapchain], [index], [id]);
+            let swapchains = [self.swapchain];
+            let indices = [index];
+            let ids = [id];
             let mut id = vk::PresentIdKHR::default().present_ids(&ids);
             let info = vk::PresentInfoKHR::default()
                 .swapchains(&swapchains)
@@ -106,7 +108,8 @@ impl<'g> Screen<'g> {
 
     /// Presents the [`pattern`] with an alpha of 0 and `frame` as its id, and waits. Returns whether it was suboptimal.
     fn present(&self, frame: u8) -> VkResult<bool> {
-        let (gpu, vk::Extent2D { width, height }) = (self.gpu, self.extent);
+        let gpu = self.gpu;
+        let vk::Extent2D { width, height } = self.extent;
         let pixel = |n| pattern(frame, n % width, n / width).into_iter().chain([0]);
         let pixels = gpu.buffer(&(0..width * height).flat_map(pixel).collect::<Vec<_>>());
         let range = vk::ImageSubresourceRange::default()
@@ -117,7 +120,8 @@ impl<'g> Screen<'g> {
         let region = vk::BufferImageCopy::default()
             .image_subresource(layers)
             .image_extent(self.extent.into());
-        let (swapchains, indices) = ([self.swapchain], [self.acquire(u64::MAX)?]);
+        let swapchains = [self.swapchain];
+        let indices = [self.acquire(u64::MAX)?];
         // SAFETY: the image is acquired, and the copy has finished before it is presented.
         unsafe {
             let image = self.swapchains.get_swapchain_images(self.swapchain)?[indices[0] as usize];

@@ -24,7 +24,8 @@ fn a_surface_that_is_not_ours_is_unsupported_and_never_read() {
     // Nothing is mapped at these addresses.
     for surface in [0, 64].map(vk::SurfaceKHR::from_raw) {
         let screen = Screen::new(&gpu, surface);
-        let (surfaces, physical) = (&screen.surfaces, gpu.physical);
+        let surfaces = &screen.surfaces;
+        let physical = gpu.physical;
         assert!(screen.capabilities().is_ok());
         let info = vk::SwapchainCreateInfoKHR::default()
             .surface(surface)

@@ -74,7 +74,8 @@ fn swapchains_and_surfaces_that_are_made_again_leave_nothing_behind() {
     const TABLE_OF_IDS: usize = 100;
     child(&[], || {
         let weston = Weston::start();
-        let (window, gpu) = (Window::open(&weston), Gpu::new());
+        let window = Window::open(&weston);
+        let gpu = Gpu::new();
         let mut screen = window.screen(&gpu);
         let by_swapchain = bytes_left_by(|| {
             screen.configure(vk::Format::B8G8R8A8_UNORM, 8, 8);
@@ -92,7 +93,8 @@ fn swapchains_and_surfaces_that_are_made_again_leave_nothing_behind() {
 #[test]
 fn a_surface_outlasts_a_stall_of_the_compositor() {
     let weston = Weston::start();
-    let (window, gpu) = (Window::open(&weston), Gpu::new());
+    let window = Window::open(&weston);
+    let gpu = Gpu::new();
     let screen = window.screen(&gpu);
     // More frames than the driver has buffers.
     weston.stall(Duration::from_secs(12), || {
@@ -104,7 +106,8 @@ fn a_surface_outlasts_a_stall_of_the_compositor() {
 fn a_compositor_that_ends_loses_the_surface() {
     child(&[], || {
         let weston = Weston::start();
-        let (window, gpu) = (Window::open(&weston), Gpu::new());
+        let window = Window::open(&weston);
+        let gpu = Gpu::new();
         let screen = window.screen(&gpu);
         drop(weston);
         assert_eq!(
@@ -118,7 +121,8 @@ fn a_compositor_that_ends_loses_the_surface() {
 #[test]
 fn a_present_does_not_block_behind_a_wait_that_the_program_ends_later() {
     let weston = Weston::start();
-    let (window, gpu) = (Window::open(&weston), Gpu::new());
+    let window = Window::open(&weston);
+    let gpu = Gpu::new();
     let screen = window.screen(&gpu);
     let waiter = khr::present_wait::Device::new(&gpu.instance, &gpu.device);
     // SAFETY: the semaphores outlive the work that uses them, and the swapchain is alive.
@@ -202,7 +206,8 @@ fn the_compositor_shows_the_frames_that_vkcube_presents() {
 
 #[test]
 fn the_compositor_is_supported() {
-    let (weston, gpu) = (Weston::start(), Gpu::new());
+    let weston = Weston::start();
+    let gpu = Gpu::new();
     let window = Window::open(&weston);
     let display = window.connection.backend().display_ptr().cast();
     let wayland = khr::wayland_surface::Instance::new(&gpu.entry, &gpu.instance);

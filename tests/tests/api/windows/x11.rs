@@ -23,7 +23,8 @@ impl Window {
     fn open(server_arguments: &[&str]) -> Self {
         let server = Xvfb::start(server_arguments);
         let (x, _) = XCBConnection::connect(Some(&CString::new(&*server.display).unwrap())).unwrap();
-        let (id, root) = (x.generate_id().unwrap(), x.setup().roots[0].root);
+        let id = x.generate_id().unwrap();
+        let root = x.setup().roots[0].root;
         x.create_window(
             0,
             id,
@@ -77,7 +78,8 @@ impl Window {
 #[test]
 fn an_xcb_window_shows_frames_with_and_without_shared_memory() {
     for arguments in [&[][..], &["-extension", "MIT-SHM"]] {
-        let (window, gpu) = (Window::open(arguments), Gpu::new());
+        let window = Window::open(arguments);
+        let gpu = Gpu::new();
         let mut screen = window.screen(&gpu);
         window.assert_shows(&mut screen, vk::Format::B8G8R8A8_SRGB, [37, 21]);
         window.assert_shows(&mut screen, vk::Format::R8G8B8A8_UNORM, [37, 21]);
@@ -86,7 +88,8 @@ fn an_xcb_window_shows_frames_with_and_without_shared_memory() {
 
 #[test]
 fn a_resized_window_makes_the_swapchain_suboptimal() {
-    let (window, gpu) = (Window::open(&[]), Gpu::new());
+    let window = Window::open(&[]);
+    let gpu = Gpu::new();
     let mut screen = window.screen(&gpu);
     screen.configure(vk::Format::B8G8R8A8_UNORM, 37, 21);
     window
@@ -100,7 +103,8 @@ fn a_resized_window_makes_the_swapchain_suboptimal() {
 #[test]
 fn a_destroyed_window_loses_the_surface_but_not_the_device() {
     let output = child(&[], || {
-        let (window, gpu) = (Window::open(&[]), Gpu::new());
+        let window = Window::open(&[]);
+        let gpu = Gpu::new();
         let mut screen = window.screen(&gpu);
         screen.configure(vk::Format::B8G8R8A8_UNORM, 37, 21);
         window.x.destroy_window(window.id).unwrap();
@@ -182,7 +186,8 @@ impl Drop for Xlib {
 
 #[test]
 fn the_root_visual_is_supported_and_an_unknown_one_is_not() {
-    let (window, gpu) = (Window::open(&[]), Gpu::new());
+    let window = Window::open(&[]);
+    let gpu = Gpu::new();
     let client = Xlib::open(&window);
     let xcb = khr::xcb_surface::Instance::new(&gpu.entry, &gpu.instance);
     let xlib = khr::xlib_surface::Instance::new(&gpu.entry, &gpu.instance);
@@ -201,7 +206,8 @@ fn the_root_visual_is_supported_and_an_unknown_one_is_not() {
 
 #[test]
 fn an_xlib_window_shows_frames() {
-    let (window, gpu) = (Window::open(&[]), Gpu::new());
+    let window = Window::open(&[]);
+    let gpu = Gpu::new();
     let xlib = Xlib::open(&window);
     window.assert_shows(&mut xlib.screen(&gpu, &window), vk::Format::B8G8R8A8_UNORM, [37, 21]);
 }
@@ -241,7 +247,8 @@ fn assert_events_wake(window: &Window, screen: &mut Screen<'_>, socket: RawFd, t
 #[test]
 fn an_event_that_the_driver_has_read_wakes_an_xcb_program() {
     for arguments in [&[][..], &["-extension", "MIT-SHM"]] {
-        let (window, gpu) = (Window::open(arguments), Gpu::new());
+        let window = Window::open(arguments);
+        let gpu = Gpu::new();
         let keys = ChangeWindowAttributesAux::new().event_mask(EventMask::KEY_PRESS);
         window
             .x
@@ -257,7 +264,8 @@ fn an_event_that_the_driver_has_read_wakes_an_xcb_program() {
 
 #[test]
 fn an_event_that_the_driver_has_read_wakes_an_xlib_program() {
-    let (window, gpu) = (Window::open(&[]), Gpu::new());
+    let window = Window::open(&[]);
+    let gpu = Gpu::new();
     let xlib = Xlib::open(&window);
     xlib.select(&window, EventMask::KEY_PRESS);
     let mut screen = xlib.screen(&gpu, &window);

@@ -347,7 +347,8 @@ mod tests {
             pool.extend([0, 1, 2, 3, 4, 7, 16, 31, !3, 1 << 31].map(|value| (Fact::constant(value), [value; 8])));
             for (op, a, b) in steps {
                 let op = [IAdd, ISub, IMul, And, Or, Xor, Shl, UShr, SShr, UDiv, SDiv, URem, SRem, UMin][op];
-                let (a, b) = (&pool[a % pool.len()], &pool[b % pool.len()]);
+                let a = &pool[a % pool.len()];
+                let b = &pool[b % pool.len()];
                 let less: [[bool; 8]; 2] =
                     [std::array::from_fn(|i| a.1[i] < b.1[i]), std::array::from_fn(|i| (a.1[i] as i32) < b.1[i] as i32)];
                 for (compare, less) in [CompareOp::ULt, CompareOp::SLt].into_iter().zip(less) {

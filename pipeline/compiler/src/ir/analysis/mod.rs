@@ -211,7 +211,8 @@ impl<'a> Walker<'a> {
                     .for_each(|result| self.analysis.facts[result.index()] = Some(fact.clone()));
             }
             Node::If(node) => {
-                let (divergent, arms) = (!self.analysis.fact(node.condition).is_uniform(), Arms::of(node));
+                let divergent = !self.analysis.fact(node.condition).is_uniform();
+                let arms = Arms::of(node);
                 let second_is_alone = arms.first_leaves && self.premises.reach == Reach::Lanes;
                 self.within(ExitTarget::Branch, divergent, &node.results, arms.first);
                 self.within(
@@ -229,7 +230,8 @@ impl<'a> Walker<'a> {
                 for (&param, &initial) in node.params.iter().zip(&node.initial) {
                     self.merge(param, self.analysis.fact(initial).clone(), false);
                 }
-                let (end, next) = (ExitTarget::Break(node.label), ExitTarget::Continue(node.label));
+                let end = ExitTarget::Break(node.label);
+                let next = ExitTarget::Continue(node.label);
                 self.frames.push(Frame {
                     target: end,
                     gathers: self.analysis.gathers(end),
@@ -327,7 +329,8 @@ impl<'a> Walker<'a> {
         let args = || (0..inst.args.len()).map(arg);
         let is_int = inst.args.first().is_some_and(|&arg| self.program.ty(arg) == Type::I32);
         let uniform_if = |holds: bool| if holds { Fact::UNIFORM } else { Fact::varying(false) };
-        let (all_uniform, within_lanes) = (args().all(Fact::is_uniform), self.premises.reach == Reach::Lanes);
+        let all_uniform = args().all(Fact::is_uniform);
+        let within_lanes = self.premises.reach == Reach::Lanes;
         match &inst.op {
             Op::Binary(op) if is_int => Fact::binary(*op, arg(0), arg(1)),
             Op::Compare(op) if is_int && Fact::compare_is_uniform(*op, arg(0), arg(1)) => Fact::UNIFORM,

@@ -16,7 +16,8 @@ pub(super) struct Copying {
 
 /// `None` for any other kind of loop. `contents` stays as it is before the loop.
 pub(super) fn run(contents: &mut Contents, node: &Loop) -> Option<Copying> {
-    let (mut written, mut has_other_effects) = (FxHashSet::default(), false);
+    let mut written = FxHashSet::default();
+    let mut has_other_effects = false;
     node.body.for_each_inst(&mut |inst| match inst.op {
         Op::Store(Space::Private(variable)) => _ = written.insert(variable),
         ref op => has_other_effects |= op.has_effect(),

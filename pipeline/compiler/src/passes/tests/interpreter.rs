@@ -59,9 +59,8 @@ impl Machine<'_> {
     }
 
     fn inst(&mut self, inst: &Inst) {
-        let (args, ty) = (self.get(&inst.args), |values: &[Value]| {
-            self.program.ty(values[values.len() - 1])
-        });
+        let args = self.get(&inst.args);
+        let ty = |values: &[Value]| self.program.ty(values[values.len() - 1]);
         let result = match inst.op {
             Op::Load(space) => self.load(space, self.offset(space, &args), ty(&inst.results).bytes()),
             Op::Store(space) => {

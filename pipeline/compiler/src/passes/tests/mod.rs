@@ -51,8 +51,11 @@ fn assert_becomes(body: impl FnOnce(&mut Writer), expected: &str) {
 #[test]
 fn equal_values_merge_and_unused_ones_go() {
     let body = |w: &mut Writer| {
-        let (a, b, _unused) = (w.read(0, Type::I32), w.read(1, Type::I32), w.read(2, Type::I32));
-        let (first, second) = (w.binary(IMul, a, b), w.binary(IMul, b, a));
+        let a = w.read(0, Type::I32);
+        let b = w.read(1, Type::I32);
+        let _unused = w.read(2, Type::I32);
+        let first = w.binary(IMul, a, b);
+        let second = w.binary(IMul, b, a);
         let sum = w.binary(IAdd, first, second);
         w.write(0, sum);
         let again = w.read(0, Type::I32);
@@ -74,7 +77,10 @@ fn equal_values_merge_and_unused_ones_go() {
 #[test]
 fn an_early_exit_becomes_a_select() {
     let body = |w: &mut Writer| {
-        let (result, zero, ten, x) = (w.program.new_variable(4), w.int(0), w.int(10), w.read(0, Type::I32));
+        let result = w.program.new_variable(4);
+        let zero = w.int(0);
+        let ten = w.int(10);
+        let x = w.read(0, Type::I32);
         w.scope(|w, exit| {
             let small = w.less(x, ten);
             w.when(small, |w| {
@@ -102,7 +108,10 @@ fn an_early_exit_becomes_a_select() {
 #[test]
 fn unrolling_promotes_an_array_and_decides_branches() {
     let body = |w: &mut Writer| {
-        let (array, one, three, x) = (w.program.new_variable(12), w.int(1), w.int(3), w.read(0, Type::I32));
+        let array = w.program.new_variable(12);
+        let one = w.int(1);
+        let three = w.int(3);
+        let x = w.read(0, Type::I32);
         w.repeat(three, |w, index, _| {
             let value = w.binary(IMul, x, index);
             w.store(array, index, value);
@@ -145,7 +154,8 @@ fn a_long_loop_stays_and_learns_its_length() {
 #[test]
 fn a_constant_table_is_filled_before_the_loop_that_reads_it() {
     let program = optimised(Writer::program(|w| {
-        let (table, count) = (w.program.new_variable(12), w.read(0, Type::I32));
+        let table = w.program.new_variable(12);
+        let count = w.read(0, Type::I32);
         w.repeat(count, |w, index, _| {
             for entry in [[0, 7], [1, 8], [2, 9]] {
                 let [at, value] = entry.map(|number| w.int(number));
@@ -211,7 +221,8 @@ fn float_arithmetic_is_cheapened_only_where_allowed() {
 #[test]
 fn quotients_stay_divisions_and_a_small_power_is_multiplied_out() {
     let program = optimised(Writer::program(|w| {
-        let ([x, y, z], five) = ([0, 1, 2].map(|index| w.read(index, Type::F32)), w.float(5.0));
+        let [x, y, z] = [0, 1, 2].map(|index| w.read(index, Type::F32));
+        let five = w.float(5.0);
         for (index, (op, a, b)) in (0..).zip([(FDiv, x, z), (FDiv, y, z), (Pow, x, five)]) {
             let result = w.binary(op, a, b);
             w.write(index, result);
@@ -253,7 +264,8 @@ fn division_by_a_constant_is_exact_without_dividing() {
             .into_iter()
             .chain(edges)
         {
-            let (a, b) = (x as i32, divisor as i32);
+            let a = x as i32;
+            let b = divisor as i32;
             let expected = [
                 x / divisor,
                 x % divisor,

@@ -59,7 +59,8 @@ impl Generator {
                 let ops = [
                     IAdd, IAdd, ISub, IMul, UDiv, SDiv, URem, SRem, UMin, UMax, SMin, And, Or, Xor, Shl, UShr, SShr,
                 ];
-                let (a, b) = (self.expression(writer, depth - 1), self.expression(writer, depth - 1));
+                let a = self.expression(writer, depth - 1);
+                let b = self.expression(writer, depth - 1);
                 writer.binary(ops[self.below(ops.len())], a, b)
             }
         }
@@ -81,7 +82,8 @@ impl Generator {
     }
 
     fn block(&mut self, writer: &mut Writer, depth: u32, labels: &[Label]) -> Exit {
-        let (values, outer) = (self.values.len(), self.labels.len());
+        let values = self.values.len();
+        let outer = self.labels.len();
         self.labels.extend(labels);
         (0..self.below(4)).for_each(|_| self.statement(writer, depth));
         let exit = match self.below(30) {
@@ -104,7 +106,8 @@ impl Generator {
                 writer.write(self.below(WORDS as usize) as u32, value);
             }
             1..5 => {
-                let ((variable, index), value) = (self.place(writer), self.expression(writer, 2));
+                let (variable, index) = self.place(writer);
+                let value = self.expression(writer, 2);
                 writer.store(variable, index, value);
             }
             5..8 => {
@@ -149,7 +152,8 @@ fn optimising_changes_no_result() {
             generator.values.clear();
             // What is read before it is written is undefined in the variable that may stay in memory.
             for index in 0..4 {
-                let (index, zero) = (writer.int(index), writer.int(0));
+                let index = writer.int(index);
+                let zero = writer.int(0);
                 writer.store(generator.variables[0], index, zero);
             }
             (0..5).for_each(|_| generator.statement(writer, 4));

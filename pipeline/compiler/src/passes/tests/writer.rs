@@ -122,7 +122,8 @@ impl Writer {
     }
 
     pub fn when(&mut self, condition: Value, body: impl FnOnce(&mut Self) -> Exit) {
-        let (then, otherwise) = (self.block(body), self.block(|_| done()));
+        let then = self.block(body);
+        let otherwise = self.block(|_| done());
         self.branch(condition, then, otherwise);
     }
 
@@ -138,7 +139,9 @@ impl Writer {
 
     /// `for (i = 0; i < count; i++)`. The body gets `i`, and the labels for `break` and for `continue`.
     pub fn repeat(&mut self, count: Value, body: impl FnOnce(&mut Self, Value, [Label; 2]) -> Exit) {
-        let (counter, zero, label) = (self.program.new_variable(4), self.int(0), self.program.new_label());
+        let counter = self.program.new_variable(4);
+        let zero = self.int(0);
+        let label = self.program.new_label();
         self.store(counter, zero, zero);
         let body = self.block(|writer| {
             let index = writer.load(counter, zero);

@@ -97,7 +97,8 @@ fn binary<'a>(op: Op) -> Option<Binary<'a>> {
 
 /// The product is rounded before it is subtracted, so that a rounded multiple of `b` leaves 0, as in `mod(1.0, 0.1)`.
 fn remainder<'a>(a: Scalar<'a>, b: Scalar<'a>, round: UnaryOp) -> Scalar<'a> {
-    let (x, y) = (a.widen(), b.widen());
+    let x = a.widen();
+    let y = b.widen();
     a.emitter().exactly(|| x - y * (x / y).unary(round)).resize(a.ty, true)
 }
 
@@ -111,7 +112,8 @@ fn low_bits<'a>(like: Scalar<'a>, count: Scalar<'a>) -> Scalar<'a> {
 
 /// The same bits, cut into scalars of the type `to`, low bits first.
 pub(super) fn recut<'a>(scalars: &[Scalar<'a>], to: Type) -> Result<Scalars<'a>> {
-    let (from_bits, to_bits) = (scalars[0].ty.bits(), to.bits());
+    let from_bits = scalars[0].ty.bits();
+    let to_bits = to.bits();
     let integer =
         int_type(to_bits).filter(|_| from_bits > 1 && (from_bits * scalars.len() as u32).is_multiple_of(to_bits));
     require_fit(integer.is_some())?;
@@ -138,7 +140,8 @@ pub(super) fn recut<'a>(scalars: &[Scalar<'a>], to: Type) -> Result<Scalars<'a>>
 
 impl<'a> Translator<'a> {
     pub(super) fn arithmetic(&mut self, instruction: &Instruction) -> Result<bool> {
-        let (op, operands) = (instruction.op, instruction.operands);
+        let op = instruction.op;
+        let operands = instruction.operands;
         let scalars: Scalars = if let Some(op) = primitive(op) {
             let [a, b] = self.alike(operands)?;
             a.iter().zip(b.iter()).map(|(&a, &b)| a.binary(op, b)).collect()

@@ -91,7 +91,8 @@ impl<'a> Translator<'a> {
                 self.define(instruction, &composite[part_range(&composite.ty, &operands[1..])?])
             }
             Op::CompositeInsert => {
-                let (part, composite) = (self.value(operands[0])?, self.value(operands[1])?);
+                let part = self.value(operands[0])?;
+                let composite = self.value(operands[1])?;
                 let range = part_range(&composite.ty, &operands[2..])?;
                 require_fit(range.len() == part.len())?;
                 let mut scalars = Scalars::from_slice(&composite);
@@ -99,7 +100,8 @@ impl<'a> Translator<'a> {
                 self.define(instruction, &scalars)
             }
             Op::VectorShuffle => {
-                let (first, second) = (self.numeric(operands[0])?, self.numeric(operands[1])?);
+                let first = self.numeric(operands[0])?;
+                let second = self.numeric(operands[1])?;
                 let component = |&index: &u32| match index {
                     u32::MAX => Some(first[0].like(0)),
                     _ => first.iter().chain(second.iter()).nth(index as usize).copied(),
@@ -111,15 +113,14 @@ impl<'a> Translator<'a> {
                 )
             }
             Op::VectorExtractDynamic => {
-                let (vector, index) = (self.numeric(operands[0])?, self.integer(operands[1])?);
+                let vector = self.numeric(operands[0])?;
+                let index = self.integer(operands[1])?;
                 self.define(instruction, &[pick(&vector, index)])
             }
             Op::VectorInsertDynamic => {
-                let (vector, new, index) = (
-                    self.numeric(operands[0])?,
-                    self.scalar(operands[1])?,
-                    self.integer(operands[2])?,
-                );
+                let vector = self.numeric(operands[0])?;
+                let new = self.scalar(operands[1])?;
+                let index = self.integer(operands[2])?;
                 let scalars: Scalars = vector
                     .iter()
                     .zip(0..)
@@ -129,11 +130,9 @@ impl<'a> Translator<'a> {
             }
             Op::CopyObject | Op::CopyLogical | Op::ExpectKHR => self.copy_object(instruction, operands[0]),
             Op::Select => {
-                let (condition, a, b) = (
-                    self.numeric(operands[0])?,
-                    self.value(operands[1])?,
-                    self.value(operands[2])?,
-                );
+                let condition = self.numeric(operands[0])?;
+                let a = self.value(operands[1])?;
+                let b = self.value(operands[2])?;
                 require_fit(a.len() == b.len() && (condition.len() == 1 || condition.len() == a.len()))?;
                 let pairs = a.iter().zip(b.iter()).zip(condition.iter().cycle());
                 self.define(

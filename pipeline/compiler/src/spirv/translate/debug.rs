@@ -48,7 +48,8 @@ impl Translator<'_> {
 
     pub(super) fn printf(&mut self, instruction: &Instruction) -> Result<()> {
         if self.request.options.check {
-            let (format, mut args) = (self.string(instruction.operand(2)?)?, Vec::new());
+            let format = self.string(instruction.operand(2)?)?;
+            let mut args = Vec::new();
             for &id in &instruction.operands[3..] {
                 let value = self.value(id)?;
                 self.charge(value.ty.weight)?;

@@ -82,7 +82,8 @@ impl Scalar<'_> {
         if !self.emitter().controls.get().flushes(self.ty) {
             return self;
         }
-        let (bits, sign) = (self.to_bits(), 1i64 << (self.ty.bits() - 1));
+        let bits = self.to_bits();
+        let sign = 1i64 << (self.ty.bits() - 1);
         (bits & !sign)
             .less(1i64 << (precision(self.ty) - 1))
             .select(bits & sign, bits)
@@ -142,8 +143,10 @@ fn corrected<'a>(nearest: Scalar<'a>, error: Scalar<'a>, [a, b]: [Scalar<'a>; 2]
 
 /// Dekker's sum: with the larger term first, the error is exact.
 fn sum<'a>(a: Scalar<'a>, b: Scalar<'a>) -> Scalar<'a> {
-    let (nearest, swapped) = (a + b, a.unary(UnaryOp::FAbs).less(b.unary(UnaryOp::FAbs)));
-    let (larger, smaller) = (swapped.select(b, a), swapped.select(a, b));
+    let nearest = a + b;
+    let swapped = a.unary(UnaryOp::FAbs).less(b.unary(UnaryOp::FAbs));
+    let larger = swapped.select(b, a);
+    let smaller = swapped.select(a, b);
     corrected(nearest, smaller - (nearest - larger), [a, b])
 }
 

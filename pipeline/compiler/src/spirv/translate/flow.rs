@@ -195,10 +195,8 @@ impl<'a> Translator<'a> {
     }
 
     fn repeat(&mut self, frame: &mut Frame<'a>, header: usize, merge: &Instruction) -> Result<Step> {
-        let (after, latch) = (
-            self.block_of(frame, merge.operands[0])?,
-            self.block_of(frame, merge.operands[1])?,
-        );
+        let after = self.block_of(frame, merge.operands[0])?;
+        let latch = self.block_of(frame, merge.operands[1])?;
         require(
             after != header && after != latch,
             "a loop's merge block is its header or its continue target",
@@ -226,7 +224,8 @@ impl<'a> Translator<'a> {
         let hinted = control.intersects(LoopControl::UNROLL | LoopControl::DONT_UNROLL);
         let unroll = hinted.then_some(control.contains(LoopControl::UNROLL));
         let mut builder = self.emitter.builder();
-        let (body, none) = (builder.close(region, exit), Values::new);
+        let body = builder.close(region, exit);
+        let none = Values::new;
         let node = Loop {
             label: target.label,
             params: none(),
@@ -404,7 +403,8 @@ impl<'a> Translator<'a> {
     }
 
     fn phi(&mut self, frame: &mut Frame<'a>, phi: &Instruction) -> Result<()> {
-        let (pointer, ty) = (self.phi_pointer(frame, phi)?, self.ty(phi.ty)?);
+        let pointer = self.phi_pointer(frame, phi)?;
+        let ty = self.ty(phi.ty)?;
         let scalars = self.load(&pointer, &ty)?;
         self.define(phi, &scalars).map(drop)
     }

@@ -169,7 +169,8 @@ fn packing(op: Glsl) -> (Type, bool) {
 
 impl<'a> Translator<'a> {
     pub(super) fn glsl(&mut self, instruction: &Instruction) -> Result<()> {
-        let (number, args) = (instruction.operands[1], &instruction.operands[2..]);
+        let number = instruction.operands[1];
+        let args = &instruction.operands[2..];
         let op = Glsl::from_u32(number).ok_or_else(|| Error::unsupported("GLSL.std.450 instruction", number))?;
         let expected = arity(op).unwrap_or(match op {
             Modf | Frexp | Distance | Cross | Reflect | InterpolateAtSample | InterpolateAtOffset => 2,
@@ -250,7 +251,8 @@ impl<'a> Translator<'a> {
                 each(&|i| a[i] - twice * b[i])
             }
             Refract => {
-                let (eta, cosine) = (self.scalar(args[2])?.resize(a[0].ty, true), dot(&b, &a));
+                let eta = self.scalar(args[2])?.resize(a[0].ty, true);
+                let cosine = dot(&b, &a);
                 let k = eta.like(1.0) - eta * eta * (eta.like(1.0) - cosine * cosine);
                 let along = eta * cosine + k.unary(UnaryOp::Sqrt);
                 each(&|i| k.less(0.0).select(k.like(0.0), eta * a[i] - along * b[i]))
@@ -296,11 +298,10 @@ impl<'a> Translator<'a> {
 
 fn pack<'a>(op: Glsl, value: &[Scalar<'a>]) -> Result<Scalars<'a>> {
     let (narrow, signed) = packing(op);
-    let (scale, lowest) = (
-        (narrow.mask() >> u32::from(signed)) as f64,
-        if signed { -1.0 } else { 0.0 },
-    );
-    let (bits, count) = (i64::from(narrow.bits()), 32 / i64::from(narrow.bits()));
+    let scale = (narrow.mask() >> u32::from(signed)) as f64;
+    let lowest = if signed { -1.0 } else { 0.0 };
+    let bits = i64::from(narrow.bits());
+    let count = 32 / i64::from(narrow.bits());
     let join = |field: &dyn Fn(Scalar<'a>) -> Scalar<'a>| {
         require_fit(value.len() as i64 == count)?;
         let shifted = value

@@ -87,7 +87,8 @@ impl<'a> Translator<'a> {
         let operands = instruction.operands;
         let scalars = match instruction.op {
             SampledImage => {
-                let (image, sampler) = (self.value(operands[0])?, self.value(operands[1])?);
+                let image = self.value(operands[0])?;
+                let sampler = self.value(operands[1])?;
                 require_fit(matches!(
                     (&image.ty.kind, &sampler.ty.kind),
                     (Kind::Image(_), Kind::Sampler)
@@ -183,7 +184,8 @@ impl<'a> Translator<'a> {
 
     fn sample(&mut self, instruction: &Instruction) -> Result<Call<'a>> {
         use Op::*;
-        let (op, operands) = (instruction.op, instruction.operands);
+        let op = instruction.op;
+        let operands = instruction.operands;
         let projects_reference = matches!(op, ImageSampleProjDrefImplicitLod | ImageSampleProjDrefExplicitLod);
         let projects = projects_reference || matches!(op, ImageSampleProjImplicitLod | ImageSampleProjExplicitLod);
         let compares = projects_reference
@@ -202,10 +204,8 @@ impl<'a> Translator<'a> {
             kind == ImageKind::Sample || flat_or_cube,
             "only 2D and cube images can be gathered",
         )?;
-        let (coordinates, count) = (
-            self.numeric(operands[1])?,
-            call.image.axes() + usize::from(call.image.arrayed),
-        );
+        let coordinates = self.numeric(operands[1])?;
+        let count = call.image.axes() + usize::from(call.image.arrayed);
         let divisor = projects
             .then(|| coordinates.get(count).ok_or(Problem::Mismatch))
             .transpose()?;
@@ -242,14 +242,12 @@ impl<'a> Translator<'a> {
         let mask = Bit::from_bits(mask).ok_or_else(|| Error::unsupported("the image operand mask", mask))?;
         let mut ids = ids.iter();
         let mut next = |this: &mut Self| this.value(*ids.next().ok_or(Problem::TooFewOperands(words.len()))?);
-        let (axes, position) = (
-            call.image.axes(),
-            if call.inst.has(Role::Sampler) {
-                Type::F32
-            } else {
-                Type::I32
-            },
-        );
+        let axes = call.image.axes();
+        let position = if call.inst.has(Role::Sampler) {
+            Type::F32
+        } else {
+            Type::I32
+        };
         for bit in (0..32)
             .filter_map(|shift| Bit::from_bits(mask.bits() & 1 << shift))
             .filter(|bit| !bit.is_empty())
@@ -289,10 +287,8 @@ impl<'a> Translator<'a> {
 
     /// Emits an instruction that reads a texel, and converts that to the result type.
     fn texel(&mut self, instruction: &Instruction, call: Call<'a>) -> Result<Scalars<'a>> {
-        let (ty, count) = (
-            self.result_component(instruction)?,
-            self.ty(instruction.ty)?.scalars as usize,
-        );
+        let ty = self.result_component(instruction)?;
+        let count = self.ty(instruction.ty)?.scalars as usize;
         let compares = call.inst.kind == ImageKind::Sample && call.inst.has(Role::Dref);
         let (types, signed) = ([call.image.texel; 4], call.inst.signed);
         let texel = call.emit(self, &types[..if compares { 1 } else { 4 }]);
@@ -306,7 +302,8 @@ impl<'a> Translator<'a> {
     fn write_texel(&mut self, operands: &[Id]) -> Result<bool> {
         let mut call = self.start_texel_call(ImageKind::Write, operands)?;
         self.image_operands(&mut call, &operands[3..])?;
-        let (texel, ty) = (self.numeric(operands[2])?, call.image.texel);
+        let texel = self.numeric(operands[2])?;
+        let ty = call.image.texel;
         let component = |index| {
             texel.get(index).map_or(self.emitter.constant(ty, 0), |x: &Scalar<'a>| {
                 x.resize(ty, call.inst.signed)

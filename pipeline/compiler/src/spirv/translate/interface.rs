@@ -184,7 +184,8 @@ impl<'a> Translator<'a> {
             output,
             copy,
         }));
-        let (variable, zero) = (self.interface.variables.len() - 1, self.emitter.int(0));
+        let variable = self.interface.variables.len() - 1;
+        let zero = self.emitter.int(0);
         Ok(Cursor {
             variable,
             offset: 0,

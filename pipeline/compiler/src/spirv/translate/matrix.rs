@@ -54,7 +54,8 @@ pub(super) fn inverse<'a>(matrix: &[Scalar<'a>]) -> Scalars<'a> {
     let size = matrix.len().isqrt();
     let divisor = determinant(matrix);
     let element = |at: usize| {
-        let (row, column) = (at % size, at / size);
+        let row = at % size;
+        let column = at / size;
         determinant(&minor(matrix, column, row)) / if (row + column) % 2 == 0 { divisor } else { -divisor }
     };
     (0..matrix.len()).map(element).collect()
@@ -86,16 +87,19 @@ impl<'a> Translator<'a> {
                 product(&a, 1, &b)
             }
             Op::OuterProduct => {
-                let (a, b) = (self.numeric(operands[0])?, self.numeric(operands[1])?);
+                let a = self.numeric(operands[0])?;
+                let b = self.numeric(operands[1])?;
                 product(&a, a.len(), &b)
             }
             Op::VectorTimesMatrix => {
-                let (vector, (matrix, rows, _)) = (self.numeric(operands[0])?, self.matrix_operand(operands[1])?);
+                let vector = self.numeric(operands[0])?;
+                let (matrix, rows, _) = self.matrix_operand(operands[1])?;
                 require_fit(vector.len() == rows)?;
                 product(&vector, 1, &matrix)
             }
             Op::MatrixTimesVector | Op::MatrixTimesMatrix => {
-                let ((left, rows, columns), right) = (self.matrix_operand(operands[0])?, self.numeric(operands[1])?);
+                let (left, rows, columns) = self.matrix_operand(operands[0])?;
+                let right = self.numeric(operands[1])?;
                 require_fit(right.ty.matrix_shape().map_or(right.len(), |(rows, _)| rows) == columns)?;
                 product(&left, rows, &right)
             }

@@ -64,7 +64,8 @@ impl<'a> Translator<'a> {
         let operands = instruction.operands;
         match instruction.op {
             Op::Load => {
-                let (pointer, ty) = (self.accessed(operands[0], operands.get(1))?, self.ty(instruction.ty)?);
+                let pointer = self.accessed(operands[0], operands.get(1))?;
+                let ty = self.ty(instruction.ty)?;
                 require_fit(
                     pointer
                         .pointee
@@ -78,7 +79,8 @@ impl<'a> Translator<'a> {
                 self.store_id(&pointer, operands[1])?;
             }
             Op::CopyMemory => {
-                let (target, source) = (self.accessed(operands[0], operands.get(2))?, self.pointer(operands[1])?);
+                let target = self.accessed(operands[0], operands.get(2))?;
+                let source = self.pointer(operands[1])?;
                 let ty = target
                     .pointee
                     .as_ref()
@@ -107,7 +109,8 @@ impl<'a> Translator<'a> {
 
     /// `OpCompositeExtract` from a bulk value, which reads only the part.
     pub(super) fn extract_from_bulk(&mut self, instruction: &Instruction, whole: &Ty, copy: Variable) -> Result<()> {
-        let (mut pointer, mut ty) = (self.private_pointer(whole, copy), whole);
+        let mut pointer = self.private_pointer(whole, copy);
+        let mut ty = whole;
         for &index in &instruction.operands[1..] {
             let (part, _) = ty.part(index)?;
             pointer.advance(match &ty.kind {
@@ -302,7 +305,8 @@ impl<'a> Translator<'a> {
             return self.store(target, ty, &scalars);
         }
         let copy_part = |this: &mut Self, part: &Ty, enter: &dyn Fn(&mut Pointer<'a>) -> Result<()>| {
-            let (mut target, mut source) = (target.clone(), source.cloned());
+            let mut target = target.clone();
+            let mut source = source.cloned();
             enter(&mut target)?;
             source.as_mut().map(enter).transpose()?;
             this.copy(&target, source.as_ref(), part)
@@ -329,7 +333,8 @@ impl<'a> Translator<'a> {
     }
 
     fn copy_bytes(&mut self, operands: &[Id]) -> Result<()> {
-        let (target, source) = (self.pointer(operands[0])?, self.pointer(operands[1])?);
+        let target = self.pointer(operands[0])?;
+        let source = self.pointer(operands[1])?;
         let (Root::Memory(to), Root::Memory(from)) = (target.root, source.root) else {
             return Err(Problem::Mismatch.into());
         };
@@ -339,7 +344,8 @@ impl<'a> Translator<'a> {
         )?;
         let size = self.integer(operands[2])?.resize(Type::I32, false);
         self.counted_loop(size, |this, index| {
-            let (mut target, mut source) = ((*target).clone(), (*source).clone());
+            let mut target = (*target).clone();
+            let mut source = (*source).clone();
             target.enter_element(index, 1, 0);
             source.enter_element(index, 1, 0);
             this.check_access(&source, &[(0, Type::I8, source.flags)], Action::Read);

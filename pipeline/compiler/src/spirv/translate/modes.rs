@@ -109,7 +109,8 @@ impl<'a> Translator<'a> {
         let number = instruction.operands[1];
         let mode = ExecutionMode::from_u32(number).ok_or_else(|| Error::unsupported("execution mode", number))?;
         let operand = |index: usize| instruction.operand(2 + index);
-        let (is_geometry, info) = (self.info.stage == ShaderStage::Geometry, &mut self.info);
+        let is_geometry = self.info.stage == ShaderStage::Geometry;
+        let info = &mut self.info;
         match mode {
             LocalSize => info.local_size = [operand(0)?, operand(1)?, operand(2)?],
             LocalSizeId => {

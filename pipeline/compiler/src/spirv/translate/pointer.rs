@@ -261,7 +261,8 @@ impl<'a> Translator<'a> {
             return Err(Problem::Mismatch.into());
         };
         let pointee = pointee.map(|id| self.ty(id)).transpose()?;
-        let (address, layout) = (address.into(), PointeeLayout::new(explicit));
+        let address = address.into();
+        let layout = PointeeLayout::new(explicit);
         Ok(Pointer {
             ty,
             pointee,
@@ -299,14 +300,16 @@ impl<'a> Translator<'a> {
                 .offset()
                 .resize(self.result_component(instruction)?, false),
             Op::PtrEqual | Op::PtrNotEqual => {
-                let (a, b) = (self.value(operands[0])?, self.value(operands[1])?);
+                let a = self.value(operands[0])?;
+                let b = self.value(operands[1])?;
                 require_fit(matches!(a.ty.kind, Kind::Pointer { .. }) && a.len() == b.len())?;
                 let all = self.emitter.constant(Type::Bool, 1);
                 let equal = a.iter().zip(b.iter()).fold(all, |equal, (a, &b)| equal & a.equals(b));
                 if instruction.op == Op::PtrEqual { equal } else { !equal }
             }
             Op::PtrDiff => {
-                let (a, b) = (self.pointer(operands[0])?, self.pointer(operands[1])?);
+                let a = self.pointer(operands[0])?;
+                let b = self.pointer(operands[1])?;
                 let elements = (a.offset() - b.offset()).binary(BinaryOp::SDiv, i64::from(element_stride(&a, None)));
                 elements.resize(self.result_component(instruction)?, true)
             }
@@ -451,7 +454,8 @@ impl<'a> Translator<'a> {
     }
 
     fn bitcast(&mut self, instruction: &Instruction) -> Result<bool> {
-        let (source, ty) = (instruction.operands[0], self.ty(instruction.ty)?);
+        let source = instruction.operands[0];
+        let ty = self.ty(instruction.ty)?;
         if let (Entity::Pointer(pointer), Kind::Pointer { .. }) = (self.entity(source)?, &ty.kind) {
             let cast = self.new_pointer(ty, pointer.root, &pointer.address, pointer.layout.explicit)?;
             return self.define_pointer(

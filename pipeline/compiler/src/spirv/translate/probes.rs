@@ -74,10 +74,8 @@ impl<'a> Access<'_, 'a> {
             .translator
             .emitter
             .value(Op::BufferSize, &[resource, element], Type::I32);
-        let (start, bytes) = (
-            offset_after(Space::Buffer, offset, first),
-            size.like(i64::from(end - first)),
-        );
+        let start = offset_after(Space::Buffer, offset, first);
+        let bytes = size.like(i64::from(end - first));
         let room = size - start.binary(BinaryOp::UMin, size);
         self.require(
             bytes.compare(CompareOp::ULe, room),
@@ -87,7 +85,9 @@ impl<'a> Access<'_, 'a> {
     }
 
     fn texel(&mut self, image: &ImageInst, args: impl Fn(Role) -> Scalars<'a>) {
-        let (emitter, handle, level) = (self.translator.emitter, args(Role::Image), args(Role::Lod));
+        let emitter = self.translator.emitter;
+        let handle = args(Role::Image);
+        let level = args(Role::Lod);
         let query = |kind, level: &[Scalar<'a>], results| {
             let roles = [Role::Image; 2]
                 .into_iter()
@@ -105,12 +105,15 @@ impl<'a> Access<'_, 'a> {
                 Flags::empty(),
             )
         };
-        let (mut coordinates, zero, one) = (args(Role::Coordinate), emitter.int(0), emitter.int(1));
+        let mut coordinates = args(Role::Coordinate);
+        let zero = emitter.int(0);
+        let one = emitter.int(1);
         coordinates
             .iter_mut()
             .zip(args(Role::Offset))
             .for_each(|(coordinate, offset)| *coordinate = *coordinate + offset);
-        let (count, is_cube) = (coordinates.len().min(3), image.dimension == Dimension::Cube);
+        let count = coordinates.len().min(3);
+        let is_cube = image.dimension == Dimension::Cube;
         let mut limits = query(
             ImageKind::Size,
             &level,
@@ -123,10 +126,8 @@ impl<'a> Access<'_, 'a> {
         }
         let counted =
             |index: &[Scalar<'a>], kind| index.first().map_or([zero, one], |&at| [at, query(kind, &[], 1)[0]]);
-        let (level, sample) = (
-            counted(&level, ImageKind::Levels),
-            counted(&args(Role::Sample), ImageKind::Samples),
-        );
+        let level = counted(&level, ImageKind::Levels);
+        let sample = counted(&args(Role::Sample), ImageKind::Samples);
         let pairs = coordinates
             .iter()
             .zip(&limits)

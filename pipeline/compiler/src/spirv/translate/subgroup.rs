@@ -55,7 +55,8 @@ impl<'a> Translator<'a> {
             GroupNonUniformQuadAllKHR => one(!(!self.scalar(args[0])?).apply(ir::Op::QuadAny, Type::Bool)),
             GroupNonUniformAllEqual | SubgroupAllEqualKHR => {
                 let first = self.each(ir::Op::BroadcastFirst, args[0], None)?;
-                let (value, all) = (self.numeric(args[0])?, self.emitter.constant(Type::Bool, 1));
+                let value = self.numeric(args[0])?;
+                let all = self.emitter.constant(Type::Bool, 1);
                 one(value
                     .iter()
                     .zip(first)
@@ -117,10 +118,8 @@ impl<'a> Translator<'a> {
     }
 
     fn shuffle_source(&mut self, op: Op, args: &[Id]) -> Result<Scalar<'a>> {
-        let (operand, own) = (
-            self.integer(args[1])?.resize(Type::I32, false),
-            self.system(SystemValue::SubgroupInvocation),
-        );
+        let operand = self.integer(args[1])?.resize(Type::I32, false);
+        let own = self.system(SystemValue::SubgroupInvocation);
         Ok(match (op, args.get(2)) {
             (Op::GroupNonUniformShuffleXor, _) => own ^ operand,
             (Op::GroupNonUniformShuffleUp, _) => own - operand,

@@ -23,7 +23,8 @@ struct Case<'a> {
 
 /// The literal and the label of each case.
 fn literals<'a>(switch: &Instruction<'a>, selector: Type) -> Result<impl Iterator<Item = (i64, Id)> + use<'a>> {
-    let (width, words) = (selector.bits().div_ceil(32) as usize, &switch.operands[2..]);
+    let width = selector.bits().div_ceil(32) as usize;
+    let words = &switch.operands[2..];
     if !words.len().is_multiple_of(width + 1) {
         return Err(Problem::TooFewOperands(switch.operands.len()).into());
     }
@@ -96,9 +97,11 @@ impl<'a> Translator<'a> {
 
     /// One case for each distinct target, and the index of each by its block.
     fn cases(&mut self, frame: &Frame, switch: &Instruction) -> Result<(Vec<Case<'a>>, FxHashMap<usize, usize>)> {
-        let (selector, default) = (self.integer(switch.operands[0])?, switch.operands[1]);
+        let selector = self.integer(switch.operands[0])?;
+        let default = switch.operands[1];
         let never = self.emitter.constant(Type::Bool, 0);
-        let (mut cases, mut by_block) = (Vec::new(), FxHashMap::default());
+        let mut cases = Vec::new();
+        let mut by_block = FxHashMap::default();
         let mut add = |block, condition| {
             let index = *by_block.entry(block).or_insert(cases.len());
             if index == cases.len() {
@@ -125,7 +128,8 @@ impl<'a> Translator<'a> {
     /// The case that can be reached from the case at `start` without leaving the switch.
     fn falls_into(&self, frame: &Frame, start: usize, cases: &FxHashMap<usize, usize>) -> Result<Option<usize>> {
         let module = self.module;
-        let (mut seen, mut pending) = (FxHashSet::from_iter([start]), vec![start]);
+        let mut seen = FxHashSet::from_iter([start]);
+        let mut pending = vec![start];
         while let Some(block) = pending.pop() {
             let terminator = &module.instructions[module.blocks[block].terminator];
             self.charge(1 + terminator.operands.len() as u32 / 8)?;

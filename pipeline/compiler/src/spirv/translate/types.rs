@@ -118,7 +118,8 @@ impl TypeInfo {
         let own = kind.own_scalars();
         let alignment = own.first().map_or(4, |&ty| natural_size(ty));
         let scalars = own.len() as u32;
-        let (size, scalar_types) = (scalars * alignment, OnceCell::new());
+        let size = scalars * alignment;
+        let scalar_types = OnceCell::new();
         let mut info = Self {
             kind,
             decorations,
@@ -275,7 +276,8 @@ impl Translator<'_> {
                 }
             }
             Op::TypeVector | Op::TypeMatrix => {
-                let (element, length) = (self.ty(operands[0])?, operands[1]);
+                let element = self.ty(operands[0])?;
+                let length = operands[1];
                 require(
                     (2..=4).contains(&length),
                     "a vector or matrix must have 2 to 4 components or columns",
@@ -353,7 +355,8 @@ impl Translator<'_> {
         };
         // The descriptor tells the format.
         spirv::ImageFormat::from_u32(operands[6]).ok_or_else(|| Error::unsupported("image format", operands[6]))?;
-        let (arrayed, multisampled) = (operands[3] != 0, operands[4] != 0);
+        let arrayed = operands[3] != 0;
+        let multisampled = operands[4] != 0;
         require(
             !arrayed || !matches!(dimension, Dimension::D3 | Dimension::Buffer),
             "this image cannot have layers",

@@ -108,7 +108,8 @@ impl<'a> Translator<'a> {
 
     pub(super) fn global_variable(&mut self, variable: &Instruction) -> Result<()> {
         let (class, data) = self.variable_type(variable)?;
-        let (ty, zero) = (self.ty(variable.ty)?, self.emitter.int(0));
+        let ty = self.ty(variable.ty)?;
+        let zero = self.emitter.int(0);
         let mut pointer = match class {
             StorageClass::Private => {
                 require(
@@ -231,7 +232,8 @@ impl<'a> Translator<'a> {
             }
         };
         let decorations = self.module.decorations.of(variable.result);
-        let (set, binding) = (decorations.set.unwrap_or(0), decorations.binding.unwrap_or(0));
+        let set = decorations.set.unwrap_or(0);
+        let binding = decorations.binding.unwrap_or(0);
         let fault = |fault| Problem::Binding { set, binding, fault };
         let found = self
             .request
