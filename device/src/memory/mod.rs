@@ -21,7 +21,7 @@ pub const ALIGNMENT: u64 = 64;
 /// Readable bytes after the end of an allocation.
 pub const SLACK: u64 = 256;
 
-/// Below this size, zeroing a block from the allocator is cheaper than two system calls and the page faults.
+/// Below this size, zeroing bytes from the allocator is cheaper than two system calls and the page faults.
 const SMALLEST_MAPPING: u64 = 64 << 10;
 /// From this size on, huge pages save more in faults and TLB misses than they waste in untouched bytes.
 const SMALLEST_HUGE_MAPPING: u64 = 4 << 20;
@@ -80,7 +80,7 @@ enum Owner {
     Application,
 }
 
-// SAFETY: a block hands out only its address; Vulkan makes the application order all access to the bytes.
+// SAFETY: an allocation hands out only its address; Vulkan makes the application order all access to the bytes.
 unsafe impl Send for Allocation {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Allocation {}

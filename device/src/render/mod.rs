@@ -265,7 +265,8 @@ impl<'a> Pass<'a> {
         let Workspace {
             queue, fronts, started, ..
         } = &mut *self.workspace;
-        let bins: Vec<&Bins> = fronts.iter_mut().map(|front| &front.get_mut().bins).collect();
+        let all_bins = fronts.iter_mut().map(|front| &front.get_mut().bins);
+        let bins: Vec<&Bins> = all_bins.filter(|bins| bins.used() > 0).collect();
         let last = why == Drain::End;
         let wanted = |&index: &usize| {
             bins.iter().any(|bins| !bins.is_empty(index))

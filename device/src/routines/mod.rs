@@ -38,7 +38,7 @@ const CAPACITY: usize = 512 << 20;
 const SWEEP_PERIOD: usize = 16 << 20;
 /// Bytes of code kept from pipeline caches.
 const SAVED_CAPACITY: usize = 256 << 20;
-/// The bytes that a routine counts for at least, since executable memory comes and goes in whole pages.
+/// The bytes that a routine counts for at least, since a small one may keep a whole chunk of code in memory.
 const LEAST_FOOTPRINT: usize = 4096;
 
 /// The routines of one device.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use ash::vk;
 use memmap2::MmapMut;
-use rustix::fs::{MemfdFlags, memfd_create};
+use system::shared::SharedMemory;
 
 /// The order of a pixel's four bytes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,8 +56,8 @@ impl Frame<'_> {
 
 /// A file in memory that holds one packed frame, and its mapping.
 pub fn shared_pixels(extent: vk::Extent2D) -> std::io::Result<(File, MmapMut)> {
-    let file = File::from(memfd_create("swiftlet-frame", MemfdFlags::CLOEXEC)?);
-    file.set_len(u64::from(extent.width) * u64::from(extent.height) * 4)?;
+    let size = u64::from(extent.width) * u64::from(extent.height) * 4;
+    let file = File::from(SharedMemory::new("swiftlet-frame", size)?.export()?);
     // SAFETY: only the display server gets the file, and it only reads.
     let mapping = unsafe { MmapMut::map_mut(&file) }?;
     Ok((file, mapping))

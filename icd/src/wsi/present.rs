@@ -35,8 +35,8 @@ fn changed_rows(rectangles: &[vk::RectLayerKHR], height: u32) -> Range<u32> {
 
 /// Waits for as long as the device works towards these frames, and tells whether they can be shown now.
 ///
-/// A queue may stop at a semaphore or an event that the program sets only after presenting. A frame whose rendering
-/// lies behind that, or that would overtake such a frame, is left to the queue.
+/// A queue may stop at a semaphore or an event that the program sets only after presenting. A frame whose semaphores
+/// lie behind that, or that would overtake such a frame, is left to the queue.
 fn wait_for_rendering(queue: &Queue, semaphores: &[Point], frames: &[(Arc<Swapchain>, Request)]) -> Result<bool> {
     let mut awaited = semaphores.to_vec();
     if awaited.is_empty() {

@@ -53,7 +53,7 @@ impl Reduced {
 
     /// Whether the count of quarter turns is odd, so that the sine and cosine change places.
     fn is_swapped(&self) -> Bool {
-        (self.quarter_turns << 31).lt_s(0)
+        (self.quarter_turns & 1).ne(0)
     }
 }
 

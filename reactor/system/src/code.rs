@@ -1,7 +1,7 @@
 //! Executable memory.
 //!
 //! Routines are small and many, so they are packed into *chunks*. A chunk is a file in memory that is mapped for
-//! executing only, and is filled by writing to the file. No byte of it is written twice. So code that is running is
+//! reading and executing, and is filled by writing to the file. No byte of it is written twice. So running code is
 //! never disturbed, not even in a child of `fork`, which shares the chunk. A chunk is freed with its last routine.
 
 use std::io;
@@ -50,7 +50,9 @@ impl Chunk {
     /// Adds code. If it does not fit, the chunk is closed.
     fn append(self: Arc<Self>, bytes: &[u8]) -> io::Result<Code> {
         let mut slot = self.room.lock().unwrap_or_else(PoisonError::into_inner);
-        let fits = |room: &Room| room.process == std::process::id() && room.start + bytes.len() <= room.end;
+        // A child of `fork` may have closed the file, and given its number to another.
+        std::mem::forget(slot.take_if(|room| room.process != std::process::id()));
+        let fits = |room: &Room| room.start + bytes.len() <= room.end;
         let mut room = slot.take().filter(fits).ok_or(io::ErrorKind::OutOfMemory)?;
         let offset = room.start;
         room.file.write(offset, bytes)?;

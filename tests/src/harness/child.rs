@@ -47,6 +47,31 @@ pub fn child_under<T: Debug>(command: &[&str], body: impl FnOnce() -> T) -> Chil
     start(command, &[&[]], body).remove(0)
 }
 
+/// Runs `body` under a resource limit.
+pub fn limited<T>(resource: libc::__rlimit_resource_t, limit: u64, body: impl FnOnce() -> T) -> T {
+    let mut before = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: the calls use nothing but the structures that they are given.
+    unsafe {
+        libc::getrlimit(resource, &mut before);
+        assert_eq!(
+            libc::setrlimit(
+                resource,
+                &libc::rlimit {
+                    rlim_cur: limit,
+                    ..before
+                }
+            ),
+            0
+        );
+        let result = body();
+        libc::setrlimit(resource, &before);
+        result
+    }
+}
+
 /// Whether this process is a child, in which the next call here runs its body and exits.
 pub fn is_child() -> bool {
     std::env::var_os(RESULT_FILE).is_some()

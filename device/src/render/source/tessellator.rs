@@ -120,7 +120,7 @@ impl Level {
         let mut positions = vec![0; count + 1];
         for index in 1..=count / 2 {
             positions[index] = match index == count / 2 {
-                true if count % 2 == 0 => ONE / 2,
+                true if count.is_multiple_of(2) => ONE / 2,
                 true if self.exact == 1.0 => 0,
                 true => (((f64::from(ONE) - full) / 2.0) as i32).max(positions[index - 1] + SHORTEST),
                 false if index + 1 == count / 2 => ((index as f64 * full) as i32).min(ONE / 2 - SHORTEST),

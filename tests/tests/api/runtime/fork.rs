@@ -50,6 +50,28 @@ fn a_child_destroys_what_it_inherited_and_leaves_the_parents_code_alone() {
 }
 
 #[test]
+fn a_child_keeps_the_files_that_it_has_put_in_place_of_its_parents() {
+    const DESCRIPTORS: std::ops::Range<i32> = 3..64;
+    let output = child(&[], || {
+        let shader = long_increment();
+        let gpu = Gpu::new();
+        run_on_workers(&gpu, &shader);
+        // SAFETY: no other thread uses the device.
+        unsafe { gpu.device.device_wait_idle() }.unwrap();
+        forked(|| {
+            // SAFETY: the child uses none of the files that it inherited under these numbers.
+            let replace = |number| unsafe { libc::dup2(2, number) } == number;
+            assert!(DESCRIPTORS.clone().all(replace));
+            let own = Gpu::new();
+            run_on_workers(&own, &shader);
+            let file = |number| std::fs::read_link(format!("/proc/self/fd/{number}")).ok();
+            assert!(DESCRIPTORS.clone().all(|number| file(number) == file(2)));
+        })
+    });
+    assert_eq!(output.value, "0");
+}
+
+#[test]
 fn a_child_that_waits_for_its_parents_work_is_told_why_it_cannot() {
     let output = child(&[], || {
         let gpu = Gpu::new();

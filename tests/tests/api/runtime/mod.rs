@@ -117,31 +117,6 @@ fn status(field: &str) -> u64 {
     value.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap()
 }
 
-/// Runs `body` under a resource limit.
-fn limited<T>(resource: libc::__rlimit_resource_t, limit: u64, body: impl FnOnce() -> T) -> T {
-    let mut before = libc::rlimit {
-        rlim_cur: 0,
-        rlim_max: 0,
-    };
-    // SAFETY: the calls use nothing but the structures that they are given.
-    unsafe {
-        libc::getrlimit(resource, &mut before);
-        assert_eq!(
-            libc::setrlimit(
-                resource,
-                &libc::rlimit {
-                    rlim_cur: limit,
-                    ..before
-                }
-            ),
-            0
-        );
-        let result = body();
-        libc::setrlimit(resource, &before);
-        result
-    }
-}
-
 /// Runs `body` with too little address space left for the stack of another worker.
 fn without_new_workers<T>(body: impl FnOnce() -> T) -> T {
     limited(libc::RLIMIT_AS, (status("VmSize") << 10) + (40 << 20), body)

@@ -87,6 +87,18 @@ fn an_xcb_window_shows_frames_with_and_without_shared_memory() {
 }
 
 #[test]
+fn a_window_shows_frames_that_exceed_the_limit_on_the_size_of_files() {
+    child(&[], || {
+        let window = Window::open(&[]);
+        let gpu = Gpu::new();
+        // A frame takes over 3,000 bytes.
+        limited(libc::RLIMIT_FSIZE, 1024, || {
+            window.assert_shows(&mut window.screen(&gpu), vk::Format::B8G8R8A8_UNORM, [37, 21])
+        });
+    });
+}
+
+#[test]
 fn a_resized_window_makes_the_swapchain_suboptimal() {
     let window = Window::open(&[]);
     let gpu = Gpu::new();

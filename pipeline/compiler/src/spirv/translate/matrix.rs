@@ -56,7 +56,12 @@ pub(super) fn inverse<'a>(matrix: &[Scalar<'a>]) -> Scalars<'a> {
     let element = |at: usize| {
         let row = at % size;
         let column = at / size;
-        determinant(&minor(matrix, column, row)) / if (row + column) % 2 == 0 { divisor } else { -divisor }
+        determinant(&minor(matrix, column, row))
+            / if (row + column).is_multiple_of(2) {
+                divisor
+            } else {
+                -divisor
+            }
     };
     (0..matrix.len()).map(element).collect()
 }
