@@ -282,3 +282,43 @@ fn attachments_are_encoded() {
         texels.assert_written(gpu, image);
     });
 }
+
+#[test]
+fn each_format_of_64_bit_channels_is_a_vertex_attribute() {
+    let gpu = Gpu::new();
+    for (index, raw) in (vk::Format::R64_UINT.as_raw()..=vk::Format::R64G64B64A64_SFLOAT.as_raw()).enumerate() {
+        // The formats are numbered by their channels, then unsigned, signed and float.
+        let channels = index / 3 + 1;
+        let (scalar, vector) = [("uint64_t", "u64vec"), ("int64_t", "i64vec"), ("double", "dvec")][index % 3];
+        let ty = if channels == 1 {
+            scalar.to_owned()
+        } else {
+            format!("{vector}{channels}")
+        };
+        let number = |channel: u64| (channel + 1) << 40;
+        let bits = |channel| {
+            if scalar == "double" {
+                (number(channel) as f64).to_bits()
+            } else {
+                number(channel)
+            }
+        };
+        let shader = vert(&format!(
+            "#extension GL_EXT_shader_explicit_arithmetic_types : require
+            layout(location = 0) in {ty} wide;
+            layout(location = 0) out uint number;
+            void main() {{
+                gl_Position = vec4(gl_VertexIndex == 1 ? 3 : -1, gl_VertexIndex == 2 ? 3 : -1, 0, 1);
+                number = uint(uint64_t(wide.{}) >> 40);
+            }}",
+            ["x", "y", "z", "w"][channels - 1]
+        ));
+        let sketch = Sketch::new(&gpu, &Sketch::WHOLE).shader(shader).with(|state| {
+            state.core.vertex_bindings[0].stride = 0;
+            state.core.attributes[0].format = vk::Format::from_raw(raw);
+        });
+        let vertex = gpu.buffer(&[0, 1, 2, 3].map(bits));
+        sketch.run(Route::Pipeline, |cmd| sketch.draw(cmd.vertices(&[vertex])));
+        assert_eq!(sketch.pass.colors[0].image.read::<u32>(), [channels as u32; 16], "{ty}");
+    }
+}

@@ -71,6 +71,54 @@ fn an_input_attachment_is_read_in_the_order_of_rasterisation() {
 }
 
 #[test]
+fn depth_and_stencil_are_read_in_the_order_of_rasterisation() {
+    use vk::{ImageAspectFlags as Aspect, PipelineDepthStencilStateCreateFlags as Access};
+    let gpu = Gpu::new();
+    let target = gpu.image(vk::Format::D32_SFLOAT_S8_UINT, SIZE, SIZE);
+    let [depth, stencil] = [Aspect::DEPTH, Aspect::STENCIL].map(|aspect| {
+        let range = target.range().aspect_mask(aspect);
+        target.viewed(|view| view.subresource_range(range)).input()
+    });
+    let pass = Pass::new(&[]).depth(target);
+    let shader = frag(
+        "#extension GL_ARB_shader_stencil_export : require
+        layout(input_attachment_index = 0, binding = 0) uniform subpassInput depth;
+        layout(input_attachment_index = 0, binding = 1) uniform usubpassInput stencil;
+        void main() {
+            gl_FragDepth = subpassLoad(depth).x / 2;
+            gl_FragStencilRefARB = 2 * int(subpassLoad(stencil).x) + 1;
+        }",
+    );
+    let mut state = Graphics::new(&pass, &[&fullscreen(), &shader]);
+    let replace = vk::StencilOpState::default()
+        .pass_op(vk::StencilOp::REPLACE)
+        .compare_op(vk::CompareOp::ALWAYS)
+        .write_mask(0xff);
+    let ordered = Access::RASTERIZATION_ORDER_ATTACHMENT_DEPTH_ACCESS_EXT
+        | Access::RASTERIZATION_ORDER_ATTACHMENT_STENCIL_ACCESS_EXT;
+    state.depth_stencil = state
+        .depth_stencil
+        .flags(ordered)
+        .stencil_test_enable(true)
+        .front(replace)
+        .back(replace);
+    let pipeline = gpu.graphics(&state, gpu.bindings(&[depth, stencil]));
+    gpu.submit(|cmd| cmd.render(&pass, || cmd.bind(pipeline).draw(3, 5)));
+    assert!(
+        target
+            .read_level::<f32>(Aspect::DEPTH, 0)
+            .iter()
+            .all(|&depth| depth == 1.0 / 32.0)
+    );
+    assert!(
+        target
+            .read_level::<u8>(Aspect::STENCIL, 0)
+            .iter()
+            .all(|&stencil| stencil == 31)
+    );
+}
+
+#[test]
 fn a_feedback_loop_samples_the_attachment_after_each_barrier() {
     let gpu = Gpu::new();
     let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT

@@ -44,6 +44,17 @@ fn a_patch_has_its_number_of_control_points_and_the_winding_of_its_origin() {
 }
 
 #[test]
+fn a_restart_drops_the_incomplete_patch_before_it() {
+    let gpu = Gpu::new();
+    let mut sketch = patches(&gpu, 1.0, "quads").with(|state| state.core.assembly.primitive_restart_enable = vk::TRUE);
+    // Two whole patches, where counting on across the restarts would give three.
+    sketch.indices = vec![0, 1, 2, u16::MAX, 0, 1, 2, 3, 0, 1, u16::MAX, 0, 1, 2, 3];
+    let query = gpu.query(vk::QueryType::PRIMITIVES_GENERATED_EXT, Statistic::empty());
+    sketch.run(Route::Pipeline, |cmd| query.count(cmd, 0, || sketch.draw(cmd)));
+    assert_eq!(query.results(), Some([2 * 2]));
+}
+
+#[test]
 fn each_domain_and_spacing_gives_its_number_of_primitives() {
     let gpu = Gpu::new();
     let sketch = patches(&gpu, 3.5, "quads");

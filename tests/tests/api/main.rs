@@ -39,6 +39,7 @@ mod memory_requirements;
 mod multisampling;
 mod multiview;
 mod numbers;
+mod ownership;
 mod pipeline_creation;
 mod pipelines;
 mod primitive_state;

@@ -68,3 +68,25 @@ fn creation_feedback_is_filled_in() {
     );
     assert!(feedback.duration > 0);
 }
+
+#[test]
+fn a_pipeline_that_asks_for_robustness_and_no_protected_access_reads_zeros_past_its_buffer() {
+    let gpu = Gpu::new();
+    let robustness = vk::PipelineRobustnessCreateInfoEXT::default()
+        .storage_buffers(vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2);
+    let shader = frag(
+        "layout(binding = 0) readonly buffer B { uint n[]; };
+        layout(location = 0) out uint color;
+        void main() { color = n[int(gl_FragCoord.x)]; }",
+    );
+    let mut sketch = Sketch::new(&gpu, &Sketch::WHOLE).shader(shader).with(|state| {
+        state.core.flags = vk::PipelineCreateFlags::NO_PROTECTED_ACCESS_EXT;
+        state.core.next = Some((&raw const robustness).cast());
+    });
+    sketch.bindings = vec![
+        gpu.buffer(&[1u32, 2, 3, 4])
+            .range(vk::DescriptorType::STORAGE_BUFFER, 0, 8),
+    ];
+    sketch.run(Route::Pipeline, |cmd| sketch.draw(cmd));
+    assert_eq!(sketch.picture(), "12.. 12.. 12.. 12..");
+}

@@ -50,14 +50,19 @@ impl<'g> Screen<'g> {
 
     /// Replaces the swapchain with one of three images.
     fn configure(&mut self, format: vk::Format, width: u32, height: u32) {
-        self.extent = vk::Extent2D { width, height };
-        let info = vk::SwapchainCreateInfoKHR::default()
+        self.configure_from(Default::default(), format, vk::Extent2D { width, height });
+    }
+
+    /// As [`Self::configure`], with the flags and the chain of `base`.
+    fn configure_from(&mut self, base: vk::SwapchainCreateInfoKHR, format: vk::Format, extent: vk::Extent2D) {
+        self.extent = extent;
+        let info = base
             .surface(self.surface)
             .min_image_count(3)
             .image_format(format)
             .image_extent(self.extent)
             .image_array_layers(1)
-            .image_usage(vk::ImageUsageFlags::TRANSFER_DST)
+            .image_usage(vk::ImageUsageFlags::TRANSFER_DST | vk::ImageUsageFlags::COLOR_ATTACHMENT)
             .pre_transform(vk::SurfaceTransformFlagsKHR::IDENTITY)
             .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
             .present_mode(vk::PresentModeKHR::FIFO)
@@ -108,6 +113,11 @@ impl<'g> Screen<'g> {
 
     /// Presents the [`pattern`] with an alpha of 0 and `frame` as its id, and waits. Returns whether it was suboptimal.
     fn present(&self, frame: u8) -> VkResult<bool> {
+        self.present_changes(frame, &[])
+    }
+
+    /// As [`Self::present`], telling which rectangles have changed. With none, all of the image has.
+    fn present_changes(&self, frame: u8, changes: &[vk::RectLayerKHR]) -> VkResult<bool> {
         let gpu = self.gpu;
         let vk::Extent2D { width, height } = self.extent;
         let pixel = |n| pattern(frame, n % width, n / width).into_iter().chain([0]);
@@ -138,7 +148,10 @@ impl<'g> Screen<'g> {
             let mut fence = vk::SwapchainPresentFenceInfoEXT::default().fences(&fences);
             let ids = [frame.into()];
             let mut id = vk::PresentIdKHR::default().present_ids(&ids);
+            let regions = [vk::PresentRegionKHR::default().rectangles(changes)];
+            let mut regions = vk::PresentRegionsKHR::default().regions(&regions);
             let info = vk::PresentInfoKHR::default()
+                .push_next(&mut regions)
                 .push_next(&mut id)
                 .swapchains(&swapchains)
                 .image_indices(&indices)

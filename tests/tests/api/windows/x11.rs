@@ -99,6 +99,66 @@ fn a_window_shows_frames_that_exceed_the_limit_on_the_size_of_files() {
 }
 
 #[test]
+fn an_incremental_present_shows_its_rectangle() {
+    let window = Window::open(&[]);
+    let gpu = Gpu::new();
+    let mut screen = window.screen(&gpu);
+    window.assert_shows(&mut screen, vk::Format::B8G8R8A8_UNORM, [37, 21]);
+    let changed = vk::RectLayerKHR::default()
+        .offset(vk::Offset2D { x: 5, y: 9 })
+        .extent(vk::Extent2D { width: 3, height: 2 });
+    assert_eq!(screen.present_changes(200, &[changed]), Ok(false));
+    let image = window.x.get_image(ImageFormat::Z_PIXMAP, window.id, 5, 9, 3, 2, !0);
+    for (n, pixel) in (0..).zip(image.unwrap().reply().unwrap().data.chunks(4)) {
+        assert_eq!(pixel[..3], pattern(200, 5 + n % 3, 9 + n / 3));
+    }
+}
+
+#[test]
+fn a_mutable_swapchain_is_drawn_to_through_an_srgb_view() {
+    let window = Window::open(&[]);
+    let gpu = Gpu::new();
+    let mut screen = window.screen(&gpu);
+    let formats = [vk::Format::B8G8R8A8_UNORM, vk::Format::B8G8R8A8_SRGB];
+    let mut list = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
+    let mutable = vk::SwapchainCreateInfoKHR::default()
+        .flags(vk::SwapchainCreateFlagsKHR::MUTABLE_FORMAT)
+        .push_next(&mut list);
+    screen.configure_from(mutable, formats[0], vk::Extent2D { width: 37, height: 21 });
+    let swapchains = [screen.swapchain];
+    let indices = [screen.acquire(u64::MAX).unwrap()];
+    // SAFETY: the swapchain is alive.
+    let image = unsafe { screen.swapchains.get_swapchain_images(screen.swapchain) }.unwrap()[indices[0] as usize];
+    let view = gpu.image(formats[1], 37, 21).viewed(|view| view.image(image));
+    gpu.submit(|cmd| {
+        cmd.transition(
+            image,
+            view.range(),
+            vk::ImageLayout::UNDEFINED,
+            vk::ImageLayout::GENERAL,
+        );
+        cmd.render(&Pass::new(&[view]).clear([0.5; 4]), || ());
+        cmd.transition(
+            image,
+            view.range(),
+            vk::ImageLayout::GENERAL,
+            vk::ImageLayout::PRESENT_SRC_KHR,
+        );
+    });
+    let info = vk::PresentInfoKHR::default()
+        .swapchains(&swapchains)
+        .image_indices(&indices);
+    // SAFETY: the image is acquired, and its rendering has finished.
+    unsafe {
+        screen.swapchains.queue_present(gpu.queue, &info).unwrap();
+        gpu.device.queue_wait_idle(gpu.queue).unwrap();
+    }
+    let pixel = window.x.get_image(ImageFormat::Z_PIXMAP, window.id, 0, 0, 1, 1, !0);
+    // A linear half is 0.7354 in sRGB.
+    assert_eq!(pixel.unwrap().reply().unwrap().data[..3], [188; 3]);
+}
+
+#[test]
 fn a_resized_window_makes_the_swapchain_suboptimal() {
     let window = Window::open(&[]);
     let gpu = Gpu::new();
