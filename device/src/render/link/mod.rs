@@ -26,6 +26,12 @@ use super::source::assembly::Topology;
 use super::source::tessellator::Modes;
 use crate::state::Raster;
 
+/// The work of a piece, in primitives. Larger pieces shade fewer vertices twice, and smaller ones spread better.
+const PIECE: u32 = 512;
+/// A draw with more primitives to an instance spreads well enough in pieces of [`LARGE_PIECE`].
+const LARGE_DRAW: u32 = 16384;
+const LARGE_PIECE: u32 = 2048;
+
 /// The vertex stage.
 pub struct VertexShading {
     pub routine: Wanted<VertexJob>,
@@ -108,10 +114,8 @@ impl Program {
     /// The most primitives of a piece, for a draw with this many to an instance.
     pub fn piece_size(&self, primitives: u32) -> u32 {
         let size = match self.load.work as u32 {
-            // Larger pieces shade fewer vertices twice, and smaller ones spread better.
-            1 if primitives > 16384 => 2048,
-            1 => 512,
-            work => 512 / work,
+            1 if primitives > LARGE_DRAW => LARGE_PIECE,
+            work => PIECE / work,
         };
         size.min(self.largest_piece).max(1)
     }

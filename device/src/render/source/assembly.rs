@@ -6,6 +6,9 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::state::{Assembly, DrawRange, IndexBuffer};
 
+/// The indices that are searched for a restart at a time.
+const SEARCH_BATCH: u32 = 1024;
+
 /// How vertices form the primitives that the next stage takes.
 #[derive(Clone, Copy, Debug)]
 pub struct Topology {
@@ -131,9 +134,9 @@ impl Indices {
         if let Some(buffer) = buffer.filter(|_| restart) {
             let marker = buffer.restart.unwrap_or(u32::MAX >> (32 - 8 * buffer.width));
             let mut batch = Vec::new();
-            for at in (first..end).step_by(1024) {
+            for at in (first..end).step_by(SEARCH_BATCH as usize) {
                 batch.clear();
-                indices.read(at, (end - at).min(1024), &mut batch);
+                indices.read(at, (end - at).min(SEARCH_BATCH), &mut batch);
                 if batch.contains(&marker) {
                     for (position, _) in (at..).zip(&batch).filter(|&(_, &index)| index == marker) {
                         indices
