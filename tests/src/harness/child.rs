@@ -47,6 +47,30 @@ pub fn child_under<T: Debug>(command: &[&str], body: impl FnOnce() -> T) -> Chil
     start(command, &[&[]], body).remove(0)
 }
 
+/// As [`child`], in a mount namespace with a mock of a control group, whose files the shell commands `set_up` write.
+/// `None` on a system that gives no such namespace.
+pub fn child_in_container<T: Debug>(set_up: &str, body: impl FnOnce() -> T) -> Option<ChildOutput> {
+    let unshare = ["unshare", "--map-root-user", "--mount"];
+    let is_possible = || {
+        Command::new(unshare[0])
+            .args(&unshare[1..])
+            .arg("true")
+            .status()
+            .unwrap()
+            .success()
+    };
+    if !is_child() && !is_possible() {
+        eprintln!("skipped: this system gives no mount namespace");
+        return None;
+    }
+    let mock = format!(
+        r#"set -e; mount -t tmpfs mock /sys/fs/cgroup
+        cd /sys/fs/cgroup; echo 0::/ >membership; {set_up}; cd "$OLDPWD"
+        mount --bind /sys/fs/cgroup/membership /proc/$$/cgroup; exec "$@""#
+    );
+    Some(child_under(&[&unshare[..], &["sh", "-c", &mock, "sh"]].concat(), body))
+}
+
 /// Runs `body` under a resource limit.
 pub fn limited<T>(resource: libc::__rlimit_resource_t, limit: u64, body: impl FnOnce() -> T) -> T {
     let mut before = libc::rlimit {

@@ -46,7 +46,7 @@ mod sketch;
 pub use ash::{self, vk};
 pub use bindings::{Binding, Bindings};
 pub use buffer::Buffer;
-pub use child::{ChildOutput, child, child_under, children, is_child, limited, on_each_back_end};
+pub use child::{ChildOutput, child, child_in_container, child_under, children, is_child, limited, on_each_back_end};
 pub use commands::Cmd;
 pub use driver::{Driver, back_ends, built_library};
 pub use full_state::FullState;

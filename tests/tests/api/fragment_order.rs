@@ -102,8 +102,19 @@ fn depth_and_stencil_are_read_in_the_order_of_rasterisation() {
         .stencil_test_enable(true)
         .front(replace)
         .back(replace);
+    let indices = vk::RenderingInputAttachmentIndexInfoKHR::default()
+        .depth_input_attachment_index(&0)
+        .stencil_input_attachment_index(&0);
+    state.next = Some((&raw const indices).cast());
     let pipeline = gpu.graphics(&state, gpu.bindings(&[depth, stencil]));
-    gpu.submit(|cmd| cmd.render(&pass, || cmd.bind(pipeline).draw(3, 5)));
+    let local_read = gpu.extension(ash::khr::dynamic_rendering_local_read::Device::new);
+    gpu.submit(|cmd| {
+        cmd.render(&pass, || {
+            // SAFETY: recording, within a rendering.
+            unsafe { (local_read.fp().cmd_set_rendering_input_attachment_indices_khr)(cmd.raw, &indices) };
+            cmd.bind(pipeline).draw(3, 5);
+        });
+    });
     assert!(
         target
             .read_level::<f32>(Aspect::DEPTH, 0)

@@ -422,25 +422,10 @@ fn workers_are_limited_by_affinity() {
 
 #[test]
 fn workers_are_limited_by_the_containers_quota() {
-    let unshare = ["unshare", "--map-root-user", "--mount"];
-    if !is_child()
-        && !std::process::Command::new(unshare[0])
-            .args(&unshare[1..])
-            .arg("true")
-            .status()
-            .unwrap()
-            .success()
-    {
-        return eprintln!("skipped: this system gives no mount namespace");
+    let one_processor = "echo cpu >cgroup.controllers; echo 100000 100000 >cpu.max";
+    if let Some(output) = child_in_container(one_processor, count_workers) {
+        assert_eq!(output.value, "1");
     }
-    // In a namespace of its own, the child sees a mock of a control group that may use one processor.
-    let mock = r#"set -e; mount -t tmpfs mock /sys/fs/cgroup
-        (cd /sys/fs/cgroup; echo cpu >cgroup.controllers; echo 100000 100000 >cpu.max; echo 0::/ >membership)
-        mount --bind /sys/fs/cgroup/membership /proc/$$/cgroup; exec "$@""#;
-    assert_eq!(
-        child_under(&[&unshare[..], &["sh", "-c", mock, "sh"]].concat(), count_workers).value,
-        "1"
-    );
 }
 
 #[test]

@@ -111,23 +111,9 @@ fn freeing_every_other_allocation_uses_up_no_mappings() {
 
 #[test]
 fn a_containers_memory_use_and_thread_limit_count() {
-    let unshare = ["unshare", "--map-root-user", "--mount"];
-    if !is_child()
-        && !std::process::Command::new(unshare[0])
-            .args(&unshare[1..])
-            .arg("true")
-            .status()
-            .unwrap()
-            .success()
-    {
-        return eprintln!("skipped: this system gives no mount namespace");
-    }
-    // In a namespace of its own, the child sees a mock of a control group.
-    let mock = r#"set -e; mount -t tmpfs mock /sys/fs/cgroup
-        (cd /sys/fs/cgroup; echo 0::/ >membership; echo 6 >pids.max
-         echo 300000000 >memory.max; echo 250000000 >memory.current; echo inactive_file 20000000 >memory.stat)
-        mount --bind /sys/fs/cgroup/membership /proc/$$/cgroup; SWIFTLET_THREADS=8 exec "$@""#;
-    let output = child_under(&[&unshare[..], &["sh", "-c", mock, "sh"]].concat(), || {
+    let limits = "echo 6 >pids.max; echo 300000000 >memory.max
+        echo 250000000 >memory.current; echo inactive_file 20000000 >memory.stat; export SWIFTLET_THREADS=8";
+    let output = child_in_container(limits, || {
         let shader = long_increment();
         let gpu = Gpu::new();
         let threads = status("Threads");
@@ -135,5 +121,7 @@ fn a_containers_memory_use_and_thread_limit_count() {
         run_on_workers(&gpu, &shader);
         (heap, status("Threads") - threads)
     });
-    assert_eq!(output.value, "((300000000, 70000000), 3)");
+    if let Some(output) = output {
+        assert_eq!(output.value, "((300000000, 70000000), 3)");
+    }
 }
