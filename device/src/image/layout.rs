@@ -20,6 +20,10 @@ const ALIASING_ROWS: u64 = 512;
 /// The same for slices and samples, of which fewer are in use at once.
 const ALIASING_SLICES: u64 = 4096;
 
+/// The largest allocation that ANGLE, and so a browser, makes. It is also the least limit that Vulkan allows, and just
+/// what the largest image of four bytes a texel needs.
+const PORTABLE_SIZE: u64 = 1 << 30;
+
 /// The layout of one plane, with addresses counted from the start of its binding.
 #[derive(Debug)]
 pub(super) struct Plane {
@@ -28,11 +32,11 @@ pub(super) struct Plane {
 }
 
 impl Plane {
-    fn new(info: &ImageInfo, format: &'static Format, divisor: [u32; 2], start: u64) -> Self {
+    fn new(info: &ImageInfo, format: &'static Format, divisor: [u32; 2], start: u64, padded: bool) -> Self {
         let optimal = info.tiling != vk::ImageTiling::LINEAR;
         let spread = |pitch: u64, period: u64| {
             let aligned = pitch.next_multiple_of(ALIGNMENT);
-            if optimal && aligned.is_multiple_of(period) {
+            if padded && optimal && aligned.is_multiple_of(period) {
                 aligned + ALIGNMENT
             } else {
                 aligned
@@ -66,7 +70,7 @@ impl Plane {
         };
         Self {
             levels: (0..info.levels).map(level).collect(),
-            end: end + PADDING,
+            end: if padded { end + PADDING } else { end },
         }
     }
 
@@ -80,10 +84,33 @@ impl Plane {
 }
 
 /// The planes of the image's format.
+///
+/// An image goes without padding if only that would take it past [`PORTABLE_SIZE`]. The slack of its allocation then
+/// stands in, which memory from elsewhere may lack.
 pub(super) fn planes(info: &ImageInfo) -> SmallVec<[Plane; 1]> {
+    let padded = place_planes(info, true);
+    if padded.len() > 1 || padded[0].end <= PORTABLE_SIZE || info.is_external {
+        return padded;
+    }
+    let mut tight = place_planes(info, false);
+    if tight[0].end > PORTABLE_SIZE {
+        return padded;
+    }
+    // A smaller image may need all of this with its padding.
+    tight[0].end = PORTABLE_SIZE;
+    tight
+}
+
+fn place_planes(info: &ImageInfo, padded: bool) -> SmallVec<[Plane; 1]> {
     let mut start = 0;
     let place = |index| {
-        let plane = Plane::new(info, info.format.plane(index), info.format.plane_divisor(index), start);
+        let plane = Plane::new(
+            info,
+            info.format.plane(index),
+            info.format.plane_divisor(index),
+            start,
+            padded,
+        );
         start = if info.is_disjoint() { 0 } else { plane.end };
         plane
     };
@@ -108,6 +135,7 @@ mod tests {
             tiling: vk::ImageTiling::OPTIMAL,
             flags: vk::ImageCreateFlags::MUTABLE_FORMAT,
             usage: vk::ImageUsageFlags::SAMPLED,
+            is_external: false,
         }
     }
 

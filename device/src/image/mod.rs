@@ -40,6 +40,8 @@ pub struct ImageInfo {
     pub tiling: vk::ImageTiling,
     pub flags: vk::ImageCreateFlags,
     pub usage: vk::ImageUsageFlags,
+    /// Whether it may be bound to imported memory.
+    pub is_external: bool,
 }
 
 impl ImageInfo {
@@ -88,6 +90,7 @@ impl ImageInfo {
             tiling: info.tiling,
             flags: info.flags,
             usage: info.usage,
+            is_external: false,
         })
     }
 

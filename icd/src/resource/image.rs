@@ -30,7 +30,13 @@ object!(vk::Image => Image);
 object!(vk::ImageView => ImageView);
 
 fn describe(info: &vk::ImageCreateInfo) -> Result<Image> {
-    ImageInfo::new(info).map(Image::new)
+    // SAFETY: valid usage.
+    let external = unsafe { info.find::<vk::ExternalMemoryImageCreateInfo>() };
+    let is_external = external.is_some_and(|external| !external.handle_types.is_empty());
+    Ok(Image::new(ImageInfo {
+        is_external,
+        ..ImageInfo::new(info)?
+    }))
 }
 
 fn create(_: vk::Device, info: &vk::ImageCreateInfo, _: Allocator, out: &mut vk::Image) -> Result<()> {

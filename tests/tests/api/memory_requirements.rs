@@ -143,3 +143,34 @@ fn an_image_is_bound_at_an_offset_and_laid_out_as_its_description_foretold() {
         device.unmap_memory(memory);
     }
 }
+
+#[test]
+fn the_largest_image_of_four_byte_texels_fits_in_a_gibibyte_and_its_last_texel_can_be_filtered() {
+    const SIZE: u32 = 16384;
+    let gpu = Gpu::new();
+    let usage = vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_DST;
+    let image = gpu.image_with(image_info(vk::Format::R8G8B8A8_UNORM, SIZE, SIZE).usage(usage));
+    // SAFETY: the image is alive.
+    let needs = unsafe { gpu.device.get_image_memory_requirements(image.handle) };
+    assert_eq!(needs.size, 1 << 30);
+
+    let last = SIZE as i32 - 1;
+    let corner = image
+        .region(vk::ImageAspectFlags::COLOR, 0)
+        .image_offset(vk::Offset3D { x: last, y: last, z: 0 })
+        .image_extent(vk::Extent3D {
+            width: 1,
+            height: 1,
+            depth: 1,
+        });
+    gpu.submit(|cmd| cmd.upload(gpu.buffer(&[0x0403_0201u32]), image, corner));
+    let shader = comp(
+        "layout(binding = 0) uniform sampler2D image;
+        layout(binding = 1) buffer B { uint texel; };
+        void main() { texel = packUnorm4x8(textureLod(image, vec2(1), 0)); }",
+    );
+    let sampler = gpu.sampler(sampler_info(vk::Filter::LINEAR, vk::SamplerAddressMode::CLAMP_TO_EDGE));
+    let texel = gpu.zeroed(4);
+    gpu.run_compute(&shader, &[image.sampled(sampler), texel.storage()], [1; 3]);
+    assert_eq!(texel.read::<u32>(), [0x0403_0201]);
+}
