@@ -23,7 +23,6 @@ const DEBUG_FLAGS: &[&str] = &[
     "serial",
     "shader-ir",
     "time",
-    "no-coarse-depth",
     "no-contract",
     "no-copies",
     "no-dead-code",

@@ -56,13 +56,6 @@ impl StencilOps {
     }
 }
 
-/// Which depths a test takes for nearer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Nearer {
-    Less,
-    Greater,
-}
-
 /// One sample of the fragments under test.
 pub struct Fragments<'a> {
     pub pixels: &'a Pixels,
@@ -125,46 +118,6 @@ impl Tests {
                 ..depth
             }),
             stencil: None,
-        }
-    }
-
-    /// The direction of a depth test that has one.
-    pub fn nearer(&self) -> Option<Nearer> {
-        match self.depth?.compare {
-            vk::CompareOp::LESS | vk::CompareOp::LESS_OR_EQUAL => Some(Nearer::Less),
-            vk::CompareOp::GREATER | vk::CompareOp::GREATER_OR_EQUAL => Some(Nearer::Greater),
-            _ => None,
-        }
-    }
-
-    /// Whether a fragment that is farther than the stored depth leaves no trace.
-    pub(super) fn ignores_the_farther(&self) -> bool {
-        self.nearer().is_some() && !self.writes()[1]
-    }
-
-    /// Whether every fragment that is nearer than the stored depth replaces it.
-    pub(super) fn keeps_the_nearer(&self) -> bool {
-        self.stencil.is_none() && self.depth.is_some_and(|depth| depth.write && !depth.bounds)
-    }
-
-    /// A fragment's depth as the test compares it, with the sign that makes nearer ones less.
-    pub(super) fn distance(&self, draw: Long, depth: Float, flags: Int) -> Float {
-        let Some(DepthTest {
-            planes: Planes { format, .. },
-            clamp,
-            ..
-        }) = self.depth
-        else {
-            return depth;
-        };
-        let mut depth = if clamp { clamp_depth(draw, depth, flags) } else { depth };
-        if format.numeric != Numeric::Sfloat {
-            depth = pack(format, [depth.to_bits(); 4])[0].to_float_s();
-        }
-        if self.nearer() == Some(Nearer::Less) {
-            depth
-        } else {
-            -depth
         }
     }
 

@@ -8,7 +8,6 @@
 //! coverage is exact. Vertices outside the [guard band](crate::draw::GUARD_BAND) are clipped first, which keeps an edge function within 32
 //! bits across a tile.
 
-pub mod coarse;
 pub mod depth_stencil;
 pub mod scan;
 pub mod setup;

@@ -10,7 +10,6 @@ mod by_value;
 mod caches;
 mod chromium;
 mod clip_distances;
-mod coarse_depth;
 mod color_output;
 mod compressed;
 mod compute;

@@ -12,7 +12,6 @@ use pipeline::context::Context;
 use pipeline::pixel::plan::{DEPTH, Order, Timing};
 use pipeline::pixel::{Group, PixelJob};
 use pipeline::raster::PixelBlock;
-use pipeline::raster::coarse::CoarseDepth;
 use pipeline::raster::scan::{self, ScanJob};
 use pipeline::raster::tile::{BLOCKS, TileResolveJob};
 use reactor::FloatMode;
@@ -53,7 +52,6 @@ impl Visit<'_> {
 #[derive(Default)]
 pub struct Tile {
     memory: TileMemory,
-    coarse: CoarseDepth,
     /// The primitives of all workers' bins, in order.
     primitives: Vec<u64>,
     blocks: Vec<PixelBlock>,
@@ -152,7 +150,6 @@ impl Tile {
                 _ => {}
             }
         }
-        self.coarse.forget();
         for (label, primitives) in runs.iter().take_while(|_| !visit.engine.is_stopping()) {
             match &visit.queue.items[label.item as usize] {
                 Item::Draw(_) => self.scan(canvas, label.item, primitives.clone(), context)?,
@@ -201,8 +198,6 @@ impl Tile {
         // Waiting blocks are done with depth and stencil.
         if clear.attachment < DEPTH {
             self.shade(canvas, context)?;
-        } else if clear.attachment == DEPTH {
-            self.coarse.forget();
         }
         let part = Some(clear.rect.intersection(canvas.tile)).filter(|&part| part != canvas.region.rect);
         self.memory.fill(planes, canvas.samples, part, clear.words);
@@ -222,7 +217,6 @@ impl Tile {
                 list: list.start,
                 list_end: list.end,
                 planes: self.memory.reserve(0),
-                coarse: self.coarse.for_draw(&stage.plan.tests),
                 origin: canvas.tile.min.map(|pixel| pixel as u32),
                 next: blocks.wrapping_add(before),
                 limit: blocks.wrapping_add(WAITING),

@@ -57,8 +57,6 @@ pub struct ScanJob {
     pub list: *const u64,
     pub list_end: *const u64,
     pub planes: *mut u8,
-    /// From [`super::coarse::CoarseDepth::for_draw`].
-    pub coarse: *mut f32,
     /// The first pixel.
     pub origin: [u32; 2],
     /// Advanced by the routine.
@@ -197,19 +195,15 @@ fn scan_primitive(key: &ScanKey, draw: Long, job: Long, address: Long, next: Var
     let from_origin = |axis: usize| lanes[axis] + (corner[axis] - origin[axis]);
     let in_box = |axis: usize, pixel: Int| (pixel + (origin[axis] - min[axis])).le_u(max[axis] - min[axis]);
 
-    // Lines and slanted triangles fill little of their box, and large triangles hide each other.
+    // Lines and slanted triangles fill little of their box.
     let is_wide = (last[0] - corner[0]).ge_s(4 * NARROW);
     let part = Part {
         tile,
-        bounds: [min, max],
         corner,
         last,
-        origin,
-        depth,
-        flags,
         walkers: &walkers,
     };
-    if_then(is_wide, || part.survey(key, draw, job));
+    if_then(is_wide, || part.survey(key, job));
 
     let rows: Vec<_> = walkers.iter().map(|walker| Var::varying(walker.start)).collect();
     let block_y = Var::uniform(corner[1]);
