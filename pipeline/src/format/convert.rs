@@ -45,7 +45,7 @@ pub fn unpack_channel(format: &Format, words: &[Int], index: usize) -> Int {
         Numeric::Ufloat if format.layout == TexelLayout::SharedExponent => {
             unsigned().to_float_s() * power_of_two((word >> 27) - 24)
         }
-        Numeric::Ufloat => (unsigned() << (15 - bits)).half_to_float(),
+        Numeric::Ufloat => unpack_small_float(word, shift, bits),
     };
     value.to_bits()
 }
@@ -138,16 +138,48 @@ fn pack_channel(numeric: Numeric, channel: Channel, pattern: Int) -> Int {
         Numeric::Sscaled => number().clamp(!positive as f32, positive as f32).round_to_int() & all,
         Numeric::Srgb => srgb::encode(value),
         Numeric::Sfloat => value.to_half(),
-        Numeric::Ufloat => pack_small_float(value, 15 - bits),
+        Numeric::Ufloat => pack_small_float(value, bits),
     }
 }
 
-/// A half without its sign and its `dropped` low bits. Finite values stay finite, and a NaN stays one.
-fn pack_small_float(value: Float, dropped: u32) -> Int {
-    const INFINITY: i32 = 0x7c00;
-    let half = Float::from(0.0).max(value).to_half_toward_zero() & 0x7fff;
-    let rounded = (half + (1 << (dropped - 1))).min_s(INFINITY - 1);
-    half.lt_s(INFINITY).select(rounded, half) >> dropped
+/// The bits of a small float's exponent, which lie above its mantissa. It has no sign.
+const SMALL_EXPONENT: u32 = 5;
+/// Added to that exponent in a float's place, this gives the same value, and this the greatest exponent to infinity.
+const SAME_VALUE: u32 = (127 - 15) << 23;
+const SAME_INFINITY: u32 = (255 - 31) << 23;
+/// The least normal small float.
+const SMALL_NORMAL: f32 = 1.0 / 16384.0;
+
+/// The bits of a float's mantissa that a small float of this many bits lacks.
+fn dropped_bits(bits: u32) -> u32 {
+    23 - (bits - SMALL_EXPONENT)
+}
+
+/// No step makes a subnormal float, so the result does not depend on whether those are flushed.
+fn unpack_small_float(word: Int, shift: u32, bits: u32) -> Float {
+    let place = dropped_bits(bits);
+    let moved = if place >= shift {
+        word << (place - shift)
+    } else {
+        word >> (shift - place)
+    };
+    let large = (moved & (ones(bits) << place) | SAME_INFINITY).as_float();
+    let scale = f32::from_bits((127 << 23) + SAME_VALUE - SAME_INFINITY);
+    // Each reading is the smaller where it is the right one.
+    let as_subnormal = large.mul_add(2.0 * scale, -SMALL_NORMAL);
+    (large * scale).min(as_subnormal)
+}
+
+/// Finite values stay finite, and a NaN stays one.
+fn pack_small_float(value: Float, bits: u32) -> Int {
+    let dropped = dropped_bits(bits);
+    let value = Float::from(0.0).max(value).abs();
+    // Each form is the greater where it is the right one. The first also sets the top bit of a NaN's mantissa.
+    let as_subnormal = value.mul_add(0.5, 0.5 * SMALL_NORMAL);
+    let float = as_subnormal.to_bits().max_s(value.to_bits());
+    let greatest = ones(bits) - (1 << (bits - SMALL_EXPONENT));
+    let finite = (float + (1 << (dropped - 1)) - SAME_VALUE).min_s(greatest << dropped);
+    finite.max_s(float - SAME_INFINITY) >> dropped
 }
 
 /// "RGB to Shared Exponent Conversion" in the specification.

@@ -191,3 +191,33 @@ fn clear_values_clamp_and_round() {
         0x7f80
     );
 }
+
+#[test]
+fn small_floats_keep_every_code_and_round_to_the_nearest() {
+    let format = row(F::B10G11R11_UFLOAT_PACK32);
+    let routine = compile("small floats", 4, |[word, value]: [Long; 2]| {
+        let packed = pack(format, [value.low(); 4])[0] & 0x7ff;
+        reactor::ret(Long::join(unpack(format, &[word.low()])[0], packed));
+    })
+    .unwrap();
+    // SAFETY: the routine touches no memory.
+    let run = |word: u64, value: f32| unsafe { routine.call([word, value.to_bits().into()]) };
+    let value = |code: u64| half::f16::from_bits(code as u16 * 16).to_f32();
+    let packed = |value: f32| run(0, value) >> 32;
+    const INFINITY: u64 = 0x7c0;
+    for code in 0..=INFINITY {
+        assert_eq!(run(code | !0x7ff, 0.0) as u32, value(code).to_bits());
+        assert_eq!(packed(value(code)), code);
+    }
+    for code in 0..INFINITY - 1 {
+        let between = |part: f32| value(code) + (value(code + 1) - value(code)) * part;
+        assert_eq!([0.499, 0.501].map(between).map(packed), [code, code + 1]);
+    }
+    assert_eq!([f32::MAX, -0.0, f32::NEG_INFINITY].map(packed), [INFINITY - 1, 0, 0]);
+    assert!(
+        [f32::NAN, f32::from_bits(0xff80_0001)]
+            .map(packed)
+            .iter()
+            .all(|&code| code > INFINITY)
+    );
+}

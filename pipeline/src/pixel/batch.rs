@@ -1,19 +1,11 @@
-//! The loops of a pixel routine over its bundles.
+//! The loops of a pixel routine over its list.
 
-use std::mem::offset_of;
+use reactor::{Bool, Int, Label, Long, Var, do_while, for_range, jump, jump_if, lanes};
 
-use reactor::{Int, Long, Var, do_while, for_range, lanes};
-
-use super::Group;
-
-/// The pixels of a bundle.
-pub fn bundle_lanes() -> usize {
-    lanes().max(16)
-}
-
-fn bundle_bytes() -> usize {
-    bundle_lanes() / 16 * size_of::<Group>()
-}
+use crate::raster::fragments::{Fragments, PartTable, Places, Unit, primitives_at};
+use crate::raster::tile::BLOCK_BYTES;
+use crate::raster::{BlockList, PixelBlock};
+use crate::routine::field;
 
 /// A loop, unless there is one round.
 pub fn repeat(rounds: u32, body: impl FnOnce(Int)) {
@@ -24,45 +16,105 @@ pub fn repeat(rounds: u32, body: impl FnOnce(Int)) {
     }
 }
 
-/// One or more bundles.
+/// A range of a list that is not empty, counted in pixels. It holds whole entries and fills the lanes.
 #[derive(Clone, Copy)]
 pub struct Batch {
-    pub start: Long,
-    pub end: Long,
+    /// The address of the [`BlockList`].
+    list: Long,
+    start: Int,
+    end: Int,
+    /// If a block has more pixels than there are lanes.
+    parts: Option<PartTable>,
 }
 
 impl Batch {
+    /// The first `pixels` of a list.
+    pub fn new(list: Long, pixels: Int) -> Self {
+        Self {
+            list,
+            start: 0.into(),
+            end: pixels,
+            parts: (lanes() < Unit::Block.pixels()).then(PartTable::new),
+        }
+    }
+
+    /// The pixels of which every batch may have a multiple.
+    pub fn step() -> usize {
+        lanes().max(Unit::Block.pixels())
+    }
+
     /// Cuts the batch into batches of at most this many pixels.
     pub fn for_each_batch(self, pixels: usize, body: impl FnOnce(Batch)) {
         let start = Var::uniform(self.start);
         do_while(|| {
-            let end = (start.get() + pixels / bundle_lanes() * bundle_bytes()).min_u(self.end);
+            let end = (start.get() + pixels as u32).min_u(self.end);
             body(Batch {
                 start: start.get(),
                 end,
+                ..self
             });
             start.set(end);
             end.lt_u(self.end)
         });
     }
 
-    /// Gives `body` each bundle's address, with the number of each part that fills the lanes.
-    pub fn for_each_part(self, body: impl FnOnce(Long, Int)) {
-        let bundle = Var::uniform(self.start);
+    /// Runs `body` once for each set of lanes, without a look at the list.
+    pub fn for_each_step(self, body: impl FnOnce()) {
+        let left = Var::uniform(self.end - self.start);
         do_while(|| {
-            repeat((bundle_lanes() / lanes()) as u32, |part| body(bundle.get(), part));
-            bundle.update(|bundle| bundle + bundle_bytes());
-            bundle.get().lt_u(self.end)
+            body();
+            left.update(|left| left - lanes() as u32);
+            left.get().ne(0)
         });
     }
-}
 
-/// A bit for each lane of a part in which a sample is covered.
-pub fn coverage_bits(bundle: Long, part: Int, sample: Int) -> Int {
-    let first = bundle.at(offset_of!(Group, coverage)).at(sample * 2).invariant();
-    match (lanes(), first.load_bytes(2)) {
-        (32, own) => own | first.at(size_of::<Group>()).load_bytes(2) << 16,
-        (16, own) => own,
-        (lanes, own) => own >> (part * lanes as u32) & ((1u32 << lanes) - 1),
+    /// The addresses of the first entry and of the one after the last, and the bytes that fill the lanes.
+    fn entries(self, unit: Unit) -> (Var<Long>, Long, usize) {
+        let entries: Long = field!(self.list, BlockList, blocks).load();
+        let bytes_per_pixel = size_of::<PixelBlock>() / unit.pixels();
+        let [start, end] = [self.start, self.end].map(|pixel| entries + pixel.extend_u() * bytes_per_pixel);
+        (Var::uniform(start), end, lanes().max(unit.pixels()) * bytes_per_pixel)
+    }
+
+    /// Gives `body` the fragments of the entries at `first`: all at once, or each part of a block in turn.
+    fn visit(self, unit: Unit, first: Long, primitives: Vec<Long>, body: impl FnOnce(Fragments)) {
+        let visit = |places| body(Fragments::load(self.list, first, primitives, places));
+        match self.parts.filter(|_| unit == Unit::Block) {
+            Some(parts) => for_range(0, BLOCK_BYTES, lanes() as u32 * 4, |offset| visit(parts.places(offset))),
+            None => visit(Places::new(unit)),
+        }
+    }
+
+    /// Gives `body` the fragments of each set of lanes.
+    pub fn for_each(self, unit: Unit, body: impl FnOnce(Fragments)) {
+        let (entry, end, step) = self.entries(unit);
+        do_while(|| {
+            let first = entry.get();
+            self.visit(unit, first, primitives_at(first, unit), body);
+            entry.set(first + step);
+            entry.get().lt_u(end)
+        });
+    }
+
+    /// As [`Batch::for_each`], with an inner loop over the blocks of one primitive, so that all which depends on the
+    /// primitive alone is computed once.
+    pub fn for_each_by_primitive(self, unit: Unit, body: impl FnOnce(Fragments)) {
+        if unit == Unit::Quad {
+            return self.for_each(unit, body);
+        }
+        let (entry, end, step) = self.entries(unit);
+        let [other_primitive, same_primitive, done] = [(); 3].map(|()| Label::new());
+        other_primitive.bind();
+        let primitives = primitives_at(entry.get(), unit);
+        same_primitive.bind();
+        let first = entry.get();
+        self.visit(unit, first, primitives.clone(), body);
+        entry.set(first + step);
+        jump_if(entry.get().ge_u(end), done);
+        let next = primitives_at(entry.get(), unit).into_iter().zip(primitives);
+        let is_same = next.fold(Bool::from(true), |all, (next, own)| all & next.eq(own));
+        jump_if(is_same, same_primitive);
+        jump(other_primitive);
+        done.bind();
     }
 }

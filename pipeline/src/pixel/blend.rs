@@ -1,7 +1,7 @@
 //! The blend equations.
 
 use ash::vk::{BlendFactor, BlendOp};
-use reactor::{Float, Int, Long};
+use reactor::{Bool, Float, Int, Long};
 use smallvec::{SmallVec, smallvec};
 
 use super::advanced;
@@ -74,7 +74,19 @@ fn times(value: Float, factor: Float) -> Float {
     }
 }
 
+/// Whether a channel's equation lays the source over the destination, in proportion to its alpha.
+fn is_over(equation: Equation, channel: usize) -> bool {
+    let is_weighted = equation.source == BlendFactor::SRC_ALPHA || (equation.source, channel) == (BlendFactor::ONE, 3);
+    is_weighted && equation.destination == BlendFactor::ONE_MINUS_SRC_ALPHA && equation.op == BlendOp::ADD
+}
+
 impl Blending {
+    /// The lanes in which the source is not so transparent that a texel of a normalised format stays as it is.
+    pub fn may_change(&self, sources: &Sources) -> Bool {
+        let is_over = is_over(self.0.color, 0) && is_over(self.0.alpha, 3);
+        sources.first[3].gt(0.0) | !is_over
+    }
+
     /// `None` if the source simply replaces the destination.
     pub fn new(state: &AttachmentBlend) -> Option<Self> {
         let copy = Equation {
@@ -117,16 +129,10 @@ impl Blending {
             let offset = format.channels[channel].offset;
             let stored = old.shuffle_bytes([offset / 8, zero, zero, zero]).to_float_s();
             let value = self.channel(sources, channel, destination, stored, 255.0);
-            let Equation {
-                source,
-                destination,
-                op,
-            } = self.equation(channel);
-            // Factors that sum to one cannot leave the range by enough to round out of it.
-            let value = match op {
-                BlendOp::ADD if (source, destination) == (BlendFactor::SRC_ALPHA, BlendFactor::ONE_MINUS_SRC_ALPHA) => {
-                    value
-                }
+            let equation = self.equation(channel);
+            let value = match equation.op {
+                // This cannot leave the range by enough to round out of it.
+                _ if is_over(equation, channel) => value,
                 BlendOp::ADD => value.min(255.0),
                 _ => value.max(0.0),
             };

@@ -1,82 +1,56 @@
 //! The pixel routine: interpolates, runs the fragment shader and the late tests, and blends into the tile.
 //!
-//! Its unit of work is a [`Group`] of four quads. They may come from four primitives, so that small triangles fill the
-//! lanes, or be one block of one primitive, which is cheaper to load. Both ways compute the same bits.
+//! It takes a list of whole blocks, each of one primitive, or one of loose quads, which lets small primitives fill the
+//! lanes but is dearer to load and store. Both ways compute the same bits.
 //!
 //! A shader is mostly one long chain of dependent instructions, which leaves a wide core idle. So the routine runs two
-//! registers of lanes side by side, and where those hold more than a group, it takes a *bundle* of two.
-//! And it interpolates, shades and blends in separate passes over a few bundles, since a processor overlaps the rounds
-//! of a short loop better than those of a long one.
+//! registers of lanes side by side. And it interpolates, shades and blends in separate passes over a batch of
+//! fragments, since a processor overlaps the rounds of a short loop better than those of a long one. The pass that
+//! shades then serves both kinds of list.
 
 mod advanced;
 mod batch;
 mod blend;
 mod inputs;
 mod output;
+mod packing;
 pub mod plan;
+mod relayed;
+
+use std::mem::offset_of;
 
 use compiler::Shader;
 use compiler::ir::{Usage, Word};
-use reactor::{Backend, Bool, Float, Int, Long, Var, if_then, lanes, ret};
+use reactor::{Bool, Float, Int, Long, Var, if_else, if_then, lanes, ret};
 
-use self::batch::{Batch, bundle_lanes, coverage_bits, repeat};
-use self::inputs::{Inputs, Quads};
+use self::batch::{Batch, repeat};
+use self::inputs::Inputs;
+pub use self::packing::Packing;
+use self::packing::{is_detached, needs_mask};
 use self::plan::{Figure, PixelKey, PixelState, Timing};
+use self::relayed::{Relayed, Slots};
 use crate::draw::DrawArguments;
 use crate::lower::{Outcome, Outputs, Prologue, Sections, ShaderKey, Stage};
-use crate::raster::depth_stencil::Fragments;
+use crate::raster::BlockList;
+use crate::raster::depth_stencil::Tested;
+use crate::raster::fragments::Fragments;
+pub use crate::raster::fragments::Unit;
 use crate::relay::{Record, Relay};
 use crate::routine::{RoutineKey, field};
-use crate::state::MAX_SAMPLES;
-use crate::vertex::{is_observable, lanes_for};
 
-/// The most input words that are interpolated in a pass of their own. Others are when the shader reads them.
-const MOST_RELAYED: usize = 32;
-
-/// Four quads to shade. Spare ones repeat another, without coverage.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Group {
-    /// The address of each quad's `Primitive`.
-    pub primitives: [u64; 4],
-    /// The first pixel of each: x in the low half, y in the high one.
-    pub positions: [u32; 4],
-    /// 16 bits for each sample, four for each quad.
-    pub coverage: [u64; MAX_SAMPLES / 4],
-    /// Bytes from the start of a tile's plane.
-    pub offsets: [u16; 4],
-    /// Not zero if each group of the bundle is one block of one primitive. Where two are the same block, the last wins.
-    pub whole: u32,
-}
-
-/// The groups to shade: at least one bundle, and only whole bundles. No pixel is covered twice within a bundle.
+/// The fragments to shade, as [`Packing`] describes them. No pixel is covered twice within one set of lanes.
 ///
 /// If the routine runs the tests and a query wants to know, it returns the number of samples that pass.
 #[repr(C)]
 #[derive(Debug)]
 pub struct PixelJob {
+    pub list: BlockList,
     pub draw: *const DrawArguments,
-    pub planes: *mut u8,
-    pub groups: *const Group,
-    pub end: *const Group,
+    /// The pixels of all entries, covered or not.
+    pub pixels: u32,
     pub layer: u32,
-}
-
-impl PixelKey<'_> {
-    /// The lane count of the routine.
-    fn lanes_for(shader: Option<&Shader>) -> usize {
-        match (shader, Backend::current()) {
-            (Some(shader), _) if shader.info().usage.contains(Usage::SUBGROUPS) => lanes_for(shader),
-            (None, _) => 16,
-            (_, Backend::Cranelift) => 4,
-            (_, backend) => 2 * backend.preferred_lanes(),
-        }
-    }
-
-    /// The number of groups in a bundle.
-    pub fn bundle(shader: Option<&Shader>) -> usize {
-        Self::lanes_for(shader).div_ceil(16)
-    }
+    /// Whether the entries are quads, rather than blocks.
+    pub has_quads: bool,
 }
 
 impl RoutineKey for PixelKey<'_> {
@@ -88,24 +62,26 @@ impl RoutineKey for PixelKey<'_> {
     }
 
     fn lanes(&self) -> usize {
-        Self::lanes_for(self.shader())
+        self.packing().lanes
     }
 
     fn emit(&self, job: Long, context: Long) -> usize {
-        let passed = Var::uniform(Long::from(0));
         let draw: Long = field!(job, PixelJob, draw).load();
         let bindings = field!(draw, DrawArguments, bindings).load();
         let prologue = self.shader.as_ref().map(|key| Prologue::new(key, context, bindings));
-        Shading {
+        let shading = Shading {
             key: self,
-            shader: self.shader(),
-            prologue,
+            packing: self.packing(),
             draw,
             job,
-            passed,
+            passed: Var::uniform(Long::from(0)),
+        };
+        let all = Batch::new(job + offset_of!(PixelJob, list), field!(job, PixelJob, pixels).load());
+        match &prologue {
+            Some(prologue) if self.has_passes() => shading.run_in_passes(all, prologue),
+            prologue => shading.run_in_one_pass(all, prologue.as_ref()),
         }
-        .run();
-        ret(passed.get());
+        ret(shading.passed.get());
         self.shader.as_ref().map_or(0, ShaderKey::scratch)
     }
 }
@@ -125,165 +101,157 @@ fn any_sample(coverage: &[Covered]) -> Bool {
 
 struct Shading<'a> {
     key: &'a PixelKey<'a>,
-    shader: Option<&'a Shader>,
-    prologue: Option<Prologue<'a>>,
+    packing: Packing,
     draw: Long,
     job: Long,
     passed: Var<Long>,
 }
 
 impl Shading<'_> {
-    fn run(&self) {
-        let state = &self.key.state;
-        let info = self.shader.map(Shader::info);
-        let all = Batch {
-            start: field!(self.job, PixelJob, groups).load(),
-            end: field!(self.job, PixelJob, end).load(),
+    /// Generates `body` for each kind of list that the routine takes.
+    fn for_each_unit(&self, body: impl Fn(Unit)) {
+        let has_quads = match (self.packing.has_quads(), self.packing.has_blocks()) {
+            (true, true) => field!(self.job, PixelJob, has_quads).load_bytes(1).ne(0),
+            (has_quads, _) => has_quads.into(),
         };
-        // A shader that reads the tile must see all earlier fragments there.
-        let is_relayed = state.inputs.is_empty() && !state.per_sample;
-        let Some((info, prologue)) = info.zip(self.prologue.as_ref()).filter(|_| is_relayed) else {
-            return self.for_each_step(all, |inputs| {
-                let mut coverage = inputs.coverage.clone();
-                self.test_early(inputs, &mut coverage);
-                let shade = |prologue| self.shade(&mut Sections::whole(prologue), 0, 0.into(), inputs, &mut coverage);
-                let outputs = self.prologue.as_ref().map(shade).unwrap_or_default();
-                self.finish(inputs, &outputs, coverage);
+        if_else(has_quads, || body(Unit::Quad), || body(Unit::Block));
+    }
+
+    /// The view of invocations that stand for some samples of the fragments.
+    fn inputs<'b>(&'b self, fragments: &'b Fragments, samples: impl Iterator<Item = Int>) -> Inputs<'b> {
+        let state = &self.key.state;
+        let covered = |sample| Covered {
+            sample,
+            lanes: fragments.covered(sample, state.samples.count),
+        };
+        let coverage = samples.map(covered).collect();
+        Inputs::new(fragments, state, self.key.shader(), self.draw, self.job, coverage)
+    }
+
+    fn inputs_of_pixels<'b>(&'b self, fragments: &'b Fragments) -> Inputs<'b> {
+        self.inputs(fragments, (0..self.key.state.samples.count).map(Int::from))
+    }
+
+    /// Runs `body`, which needs a covered lane, if there is one.
+    fn if_covered(&self, covered: Bool, body: impl FnOnce()) {
+        let may_be_empty = self.key.state.per_sample || (self.packing.unmixed && lanes() < Unit::Block.pixels());
+        if_then(covered.any() | !may_be_empty, body);
+    }
+
+    fn run_in_one_pass(&self, all: Batch, prologue: Option<&Prologue>) {
+        let state = &self.key.state;
+        let run = |mut inputs: Inputs| {
+            let mut coverage = inputs.coverage.clone();
+            self.if_covered(any_sample(&coverage), || {
+                if state.timing == Timing::BeforeShader {
+                    self.test(&inputs, &Outputs::default(), &mut coverage);
+                }
+                let mut outputs = Outputs::default();
+                if let Some(mut sections) = prologue.map(Sections::whole) {
+                    let outcome = shade(&mut sections, 0, 0.into(), &mut inputs, any_sample(&coverage));
+                    coverage.iter_mut().for_each(|it| it.lanes &= !outcome.discarded);
+                    outputs = outcome.outputs;
+                }
+                self.finish(&inputs, &outputs, coverage);
             });
         };
-        let words: Vec<Word> = info.inputs.iter().take(MOST_RELAYED).collect();
+        self.for_each_unit(|unit| {
+            all.for_each(unit, |fragments| {
+                if state.per_sample {
+                    repeat(state.samples.count, |sample| {
+                        run(self.inputs(&fragments, [sample].into_iter()))
+                    });
+                } else {
+                    run(self.inputs_of_pixels(&fragments));
+                }
+            });
+        });
+    }
+
+    /// Each record has the shader's inputs and later its outputs, then [`Fragments::covered_bits`].
+    fn run_in_passes(&self, all: Batch, prologue: &Prologue) {
         let mut sections = Sections::new(prologue);
-        let first_mask = words.len().max(info.outputs.len());
-        let relay = Relay::new(first_mask + state.samples.count as usize, &sections, bundle_lanes());
-        let relayed_coverage = |inputs: &Inputs, record: Record| {
-            let lanes = |slot| Bool::from_mask(record.scalar(slot).load::<Long>());
-            Vec::from_iter((first_mask..).zip(&inputs.coverage).map(|(slot, it)| Covered {
-                lanes: lanes(slot),
-                ..*it
-            }))
-        };
+        let info = sections.shader().info();
+        let slots = Slots::new(info);
+        let bits_slot = slots.count().max(info.outputs.len());
+        let relay = Relay::new(bits_slot + 1, &sections, Batch::step());
         all.for_each_batch(relay.capacity, |batch| {
-            let pass = |body: &mut dyn FnMut(&mut Inputs, Record)| {
+            let pass = |unit, body: &mut dyn FnMut(Fragments, Record)| {
                 let next = relay.records();
-                self.for_each_step(batch, |inputs| body(inputs, next()));
+                batch.for_each(unit, |fragments| body(fragments, next()));
             };
-            if !words.is_empty() {
-                pass(&mut |inputs, record| {
-                    let values: Vec<Int> = words.iter().map(|&word| inputs.input(word)).collect();
-                    values
-                        .into_iter()
-                        .enumerate()
-                        .for_each(|(slot, value)| record.vector(slot).store(value));
+            self.for_each_unit(|unit| {
+                let next = relay.records();
+                batch.for_each_by_primitive(unit, |fragments| {
+                    let record = next();
+                    slots.fill(record, &mut self.inputs_of_pixels(&fragments));
+                    record.vector(bits_slot).store(fragments.covered_bits);
                 });
-            }
+            });
+
             let mut outputs = Outputs::default();
             for section in 0..sections.count() {
-                pass(&mut |inputs, record| {
-                    inputs.relayed = words
-                        .iter()
-                        .zip(0..)
-                        .map(|(&word, slot)| (word, record.vector(slot)))
-                        .collect();
-                    let mut coverage = inputs.coverage.clone();
-                    match section {
-                        0 => self.test_early(inputs, &mut coverage),
-                        _ => coverage = relayed_coverage(inputs, record),
-                    }
-                    outputs = self.shade(&mut sections, section, record.for_shader, inputs, &mut coverage);
-                    for (slot, (_, value)) in outputs
-                        .iter()
-                        .enumerate()
-                        .filter(|(_, it)| it.1.as_constant().is_none())
-                    {
-                        record.vector(slot).store(value);
-                    }
-                    (first_mask..)
-                        .zip(coverage)
-                        .for_each(|(slot, it)| record.scalar(slot).store(it.lanes.to_mask()));
-                });
-            }
-            pass(&mut |inputs, record| {
-                let coverage = relayed_coverage(inputs, record);
-                let reload = |slot: usize, value: Int| {
-                    if value.as_constant().is_some() {
-                        value
-                    } else {
-                        record.vector(slot).load::<Int>()
-                    }
+                let mut run = |record: Record, rest: Option<&mut dyn Stage>| {
+                    let mut stage = Relayed {
+                        slots: &slots,
+                        record,
+                        draw: self.draw,
+                        rest: rest.map(|rest| rest as &mut dyn Stage),
+                    };
+                    outputs = self.shade_record(&mut sections, section, &mut stage, bits_slot);
                 };
-                self.finish(inputs, &outputs.map(reload), coverage);
+                if is_detached(info) {
+                    let next = relay.records();
+                    batch.for_each_step(|| run(next(), None));
+                } else {
+                    let unit = if self.packing.has_quads() {
+                        Unit::Quad
+                    } else {
+                        Unit::Block
+                    };
+                    pass(unit, &mut |fragments, record| {
+                        run(record, Some(&mut self.inputs_of_pixels(&fragments)))
+                    });
+                }
+            }
+
+            self.for_each_unit(|unit| {
+                pass(unit, &mut |mut fragments, record| {
+                    fragments.covered_bits = record.vector(bits_slot).load();
+                    let inputs = self.inputs_of_pixels(&fragments);
+                    let reload = |slot, value: Int| match value.as_constant() {
+                        Some(_) => value,
+                        None => record.vector(slot).load(),
+                    };
+                    self.finish(&inputs, &outputs.map(reload), inputs.coverage.clone());
+                });
             });
         });
     }
 
-    /// Visits as many quads at a time as there are lanes for, and with sample shading one sample at a time.
-    fn for_each_step(&self, batch: Batch, body: impl FnOnce(&mut Inputs)) {
-        let state = &self.key.state;
-        batch.for_each_part(|group, part| {
-            let step = |samples: Vec<Int>, always: bool| {
-                let bits = |sample| coverage_bits(group, part, sample);
-                let any = samples.iter().fold(Int::from(0), |any, &sample| any | bits(sample));
-                if_then(any.ne(0) | always, || {
-                    let covered = |sample| Covered {
-                        sample,
-                        lanes: Bool::from_mask(bits(sample).extend_u()),
-                    };
-                    let quads = Quads::load(self.job, group, part, state, self.shader);
-                    let coverage = samples.into_iter().map(covered).collect();
-                    body(&mut Inputs::new(
-                        &quads,
-                        state,
-                        self.shader,
-                        self.draw,
-                        self.job,
-                        coverage,
-                    ));
-                });
-            };
-            if state.per_sample {
-                repeat(state.samples.count, |sample| step(vec![sample], false));
-            } else {
-                step((0..state.samples.count).map(Int::from).collect(), lanes() >= 16);
+    /// Runs a section of the shader. The last leaves its outputs in the record, and clears the bits of discarded lanes.
+    fn shade_record(&self, sections: &mut Sections, section: usize, stage: &mut Relayed, bits_slot: usize) -> Outputs {
+        let record = stage.record;
+        let bits = || record.vector(bits_slot).load::<Int>();
+        let covered = bits().gt_s(0);
+        let mut outputs = Outputs::default();
+        self.if_covered(covered, || {
+            let outcome = shade(sections, section, record.for_shader, stage, covered);
+            if section + 1 < sections.count() {
+                return;
+            }
+            outputs = outcome.outputs;
+            for (slot, (_, value)) in outputs.iter().enumerate() {
+                if value.as_constant().is_none() {
+                    record.vector(slot).store(value);
+                }
+            }
+            if sections.shader().info().usage.contains(Usage::DISCARD) {
+                record
+                    .vector(bits_slot)
+                    .store(outcome.discarded.select(Int::from(0), bits()));
             }
         });
-    }
-
-    /// Takes from `coverage` what the tests before the shader reject.
-    fn test_early(&self, inputs: &Inputs, coverage: &mut [Covered]) {
-        if self.key.state.timing == Timing::BeforeShader {
-            self.test(inputs, &Outputs::default(), coverage);
-        }
-    }
-
-    /// Runs a section of the shader. The last gives the outputs, and takes from `coverage` what was discarded.
-    fn shade(
-        &self,
-        sections: &mut Sections,
-        section: usize,
-        record: Long,
-        inputs: &mut Inputs,
-        coverage: &mut [Covered],
-    ) -> Outputs {
-        let shader = sections.shader();
-        let covered = any_sample(coverage);
-        let info = shader.info();
-        // Uncovered lanes compute harmless values, unless they can be seen or could keep a loop going.
-        let active = if info.usage.contains(Usage::QUADS) || info.fragment.full_quads {
-            let in_row = covered | covered.shuffle_quads([1, 0, 3, 2]);
-            in_row | in_row.shuffle_quads([2, 3, 0, 1])
-        } else {
-            covered
-        };
-        let active = if is_observable(shader) || info.cost.is_none() {
-            active
-        } else {
-            true.into()
-        };
-        let Outcome { outputs, discarded } = sections.emit(section, record, active, active & !covered, inputs);
-        if section + 1 < sections.count() {
-            return Outputs::default();
-        }
-        coverage.iter_mut().for_each(|covered| covered.lanes &= !discarded);
         outputs
     }
 
@@ -303,9 +271,20 @@ impl Shading<'_> {
                 *lanes &= faded(color(Word::location(0, 3)).as_float()).gt(threshold);
             }
         }
-        if state.timing == Timing::AfterShader {
+        let is_tested = state.timing == Timing::AfterShader;
+        if is_tested {
             self.test(inputs, outputs, &mut coverage);
         }
+        // What fails the tests mostly does so in large areas.
+        if_then(any_sample(&coverage).any() | !is_tested, || {
+            self.write(inputs, outputs, &coverage, &faded)
+        });
+    }
+
+    /// Writes the colours. `faded` gives what a smooth line leaves of an alpha.
+    fn write(&self, inputs: &Inputs, outputs: &Outputs, coverage: &[Covered], faded: &dyn Fn(Float) -> Float) {
+        let state = &self.key.state;
+        let color = |word: Word| outputs.get(word).unwrap_or(0.into());
         let constants: Long = field!(self.draw, DrawArguments, constants).load();
         for target in &state.targets {
             let texel = |first: Word| {
@@ -321,26 +300,39 @@ impl Shading<'_> {
                 texel
             };
             let sources = [texel(Word::location(target.location, 0)), texel(Word::SECOND_COLOR)];
-            target.write(&inputs.quads.pixels, &coverage, sources, constants);
+            target.write(&inputs.fragments.pixels, coverage, sources, constants);
         }
     }
 
     fn test(&self, inputs: &Inputs, outputs: &Outputs, coverage: &mut [Covered]) {
         let PixelState { tests, counted, .. } = &self.key.state;
         for Covered { sample, lanes } in coverage {
-            let fragments = Fragments {
-                pixels: &inputs.quads.pixels,
+            let tested = Tested {
+                fragments: inputs.fragments,
                 sample: *sample,
                 depth: outputs
                     .get(Word::FRAG_DEPTH)
                     .map_or_else(|| inputs.depth_at(*sample), Int::as_float),
-                flags: inputs.quads.flags(),
                 reference: outputs.get(Word::STENCIL_REF),
             };
-            *lanes = tests.run(self.draw, &fragments, *lanes);
+            *lanes = tests.run(self.draw, &tested, *lanes);
             if *counted {
                 self.passed.update(|passed| passed + lanes.to_mask().count_ones());
             }
         }
     }
+}
+
+/// Runs a section of the shader for the covered lanes and their helpers.
+fn shade(sections: &mut Sections, section: usize, record: Long, stage: &mut dyn Stage, covered: Bool) -> Outcome {
+    let shader = sections.shader();
+    let info = shader.info();
+    let active = if info.usage.contains(Usage::QUADS) || info.fragment.full_quads {
+        let in_row = covered | covered.shuffle_quads([1, 0, 3, 2]);
+        in_row | in_row.shuffle_quads([2, 3, 0, 1])
+    } else {
+        covered
+    };
+    let active = active | !needs_mask(shader);
+    sections.emit(section, record, active, active & !covered, stage)
 }

@@ -66,6 +66,13 @@ impl ColorOutput {
     /// Writes the covered samples. `sources` has the colour and the second colour of dual-source blending.
     pub(super) fn write(&self, pixels: &Pixels, coverage: &[Covered], sources: [Texel; 2], constants: Long) {
         let format = self.planes.format;
+        let blended = Sources::new(format, sources, constants);
+        // Only sRGB is so dear to blend that it pays to look for the transparent parts of sprites and glyphs.
+        let may_change = match self.combine {
+            Combine::Blend(blending) if format.is_srgb() => blending.may_change(&blended),
+            _ => true.into(),
+        };
+        let may_skip = may_change.as_constant() != Some(true) || (coverage.len() > 1 && !self.replaces());
         for &Covered { sample, lanes } in coverage {
             let write = || {
                 let old = if self.replaces() {
@@ -74,7 +81,7 @@ impl ColorOutput {
                     pixels.load(self.planes, sample)
                 };
                 let mut new = match self.combine {
-                    Combine::Blend(blending) => blending.apply(format, &Sources::new(format, sources, constants), &old),
+                    Combine::Blend(blending) => blending.apply(format, &blended, &old),
                     _ => pack(format, sources[0]),
                 };
                 let [written, all] = [self.channels, 0xf].map(|channels| channel_mask(format, channels));
@@ -88,11 +95,7 @@ impl ColorOutput {
                 }
                 pixels.store(self.planes, sample, lanes, &new);
             };
-            if coverage.len() > 1 && !self.replaces() {
-                if_then(lanes.any(), write)
-            } else {
-                write()
-            }
+            if_then((lanes & may_change).any() | !may_skip, write);
         }
     }
 }

@@ -8,6 +8,7 @@ use super::output::ColorOutput;
 use crate::lower::ShaderKey;
 use crate::raster::Shape;
 use crate::raster::depth_stencil::Tests;
+use crate::raster::early::EarlyKey;
 use crate::raster::scan::{Samples, ScanKey};
 use crate::raster::tile::Planes;
 use crate::state::{AttachmentMap, GraphicsState, MAX_COLOR_ATTACHMENTS};
@@ -47,6 +48,7 @@ pub struct Request<'a> {
 /// Where the depth and stencil tests run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Timing {
+    /// In a routine of their own, right after the scan.
     InScan,
     BeforeShader,
     AfterShader,
@@ -63,7 +65,7 @@ pub struct PixelState {
     pub(super) alpha_to_coverage: bool,
     pub(super) alpha_to_one: bool,
     pub(super) timing: Timing,
-    /// Those that the scan routine has not run.
+    /// Those that have not run after the scan.
     pub(super) tests: Tests,
     pub(super) counted: bool,
     pub(super) targets: SmallVec<[ColorOutput; 2]>,
@@ -92,14 +94,13 @@ pub enum Order {
 /// How the fragments of a draw are processed.
 pub struct Plan {
     pub scan: ScanKey,
-    /// `None` if the scan routine does all.
+    pub early: Option<EarlyKey>,
+    /// `None` if the early tests are all that the draw does.
     pub pixel: Option<PixelState>,
     pub order: Order,
     pub timing: Timing,
     /// Early and late together.
     pub tests: Tests,
-    /// Whether the shader can tell which quads run together, so that primitives must not share a vector.
-    pub unmixed: bool,
     /// A bit for each attachment that is touched.
     pub uses: u16,
     /// A bit for each attachment that may change.
@@ -150,13 +151,13 @@ impl Plan {
             _ => (tests.preview(), tests),
         };
 
-        let unmixed = usage.contains(Usage::SUBGROUPS);
         let centroid = usage.contains(Usage::INTERPOLATE_AT)
             || info
                 .interpolation
                 .values()
                 .any(|input| input.sampling == Sampling::Centroid);
-        let depends_on_neighbours = unmixed || (multisampled && (centroid || info.reads(SystemValue::SampleMask)));
+        let depends_on_neighbours =
+            usage.contains(Usage::SUBGROUPS) || (multisampled && (centroid || info.reads(SystemValue::SampleMask)));
         let order = if timing != Timing::InScan || effects || reads_tests || depends_on_neighbours || request.counted {
             Order::Immediate
         } else if kills
@@ -209,16 +210,19 @@ impl Plan {
             },
             samples: request.samples,
             sample_mask: state.multisample.sample_mask & ((1 << request.samples.count) - 1),
+        };
+        let early = (early != Tests::default()).then_some(EarlyKey {
+            samples: scan.samples,
             tests: early,
             output: pixel.is_some() || request.counted,
-        };
+        });
         Self {
             scan,
+            early,
             pixel,
             order,
             timing,
             tests,
-            unmixed,
             uses,
             writes,
         }

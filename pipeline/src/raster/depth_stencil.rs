@@ -1,10 +1,11 @@
-//! The depth bounds, stencil and depth tests, for the scan routine (early) and the pixel routine (late).
+//! The depth bounds, stencil and depth tests, for the routine of the early tests and for the pixel routine.
 
 use ash::vk;
 use reactor::{Bool, Float, Int, Long};
 
 use super::Primitive;
-use super::tile::{Pixels, Planes};
+use super::fragments::Fragments;
+use super::tile::Planes;
 use crate::draw::{Constants, DrawArguments, StencilValues, Viewport};
 use crate::format::{Numeric, channel_mask, pack, unpack};
 use crate::routine::field;
@@ -57,12 +58,10 @@ impl StencilOps {
 }
 
 /// One sample of the fragments under test.
-pub struct Fragments<'a> {
-    pub pixels: &'a Pixels,
+pub(crate) struct Tested<'a> {
+    pub fragments: &'a Fragments,
     pub sample: Int,
     pub depth: Float,
-    /// [`Primitive::flags`].
-    pub flags: Int,
     /// The reference that the shader exported.
     pub reference: Option<Int>,
 }
@@ -122,8 +121,9 @@ impl Tests {
     }
 
     /// Tests the lanes in `mask`, updates the attachments, and gives the lanes that pass.
-    pub fn run(&self, draw: Long, fragments: &Fragments, mut mask: Bool) -> Bool {
-        let Fragments { pixels, sample, .. } = *fragments;
+    pub(crate) fn run(&self, draw: Long, tested: &Tested, mut mask: Bool) -> Bool {
+        let Tested { fragments, sample, .. } = *tested;
+        let pixels = &fragments.pixels;
         let constants: Long = field!(draw, DrawArguments, constants).load();
         let mut depth_passes = Bool::from(true);
         let mut new_depth = None;
@@ -136,9 +136,9 @@ impl Tests {
                 mask &= stored.ge(bound(0)) & stored.le(bound(1));
             }
             let depth = if test.clamp {
-                clamp_depth(draw, fragments.depth, fragments.flags)
+                clamp_depth(draw, tested.depth, fragments.flags())
             } else {
-                fragments.depth
+                tested.depth
             };
             let new = pack(format, [depth.to_bits(); 4])[0];
             depth_passes = if format.numeric == Numeric::Sfloat {
@@ -156,7 +156,7 @@ impl Tests {
             new_depth = test.write.then_some((test.planes, new));
         }
         if let Some((planes, faces)) = self.stencil {
-            mask &= test_stencil(constants, planes, faces, fragments, mask, depth_passes);
+            mask &= test_stencil(constants, planes, faces, tested, mask, depth_passes);
         }
         mask &= depth_passes;
         if let Some((planes, new)) = new_depth {
@@ -181,23 +181,28 @@ fn test_stencil(
     constants: Long,
     planes: Planes,
     faces: [StencilOps; 2],
-    fragments: &Fragments,
+    tested: &Tested,
     mask: Bool,
     depth_passes: Bool,
 ) -> Bool {
-    let back = (fragments.flags & Primitive::BACK_FACING).ne(0);
+    let Tested { fragments, sample, .. } = *tested;
+    let back = (fragments.flags() & Primitive::BACK_FACING).ne(0);
     let value = |offset: usize| {
         let front = field!(constants, Constants, stencil).at(offset);
+        if back.is_uniform() {
+            let face = (fragments.flags() & Primitive::BACK_FACING) * size_of::<StencilValues>() as u32;
+            return front.at(face).load::<Int>();
+        }
         back.select(front.at(size_of::<StencilValues>()).load::<Int>(), front.load::<Int>())
     };
-    let reference = fragments
+    let reference = tested
         .reference
         .map_or(value(std::mem::offset_of!(StencilValues, reference)), |bits| {
             bits & 0xff
         });
     let compare_mask = value(std::mem::offset_of!(StencilValues, compare_mask));
     let write_mask = value(std::mem::offset_of!(StencilValues, write_mask));
-    let stored = fragments.pixels.load(planes, fragments.sample)[0] & 0xff;
+    let stored = fragments.pixels.load(planes, sample)[0] & 0xff;
 
     let [front_passes, back_passes] =
         faces.map(|face| compare_integers(face.compare, reference & compare_mask, stored & compare_mask));
@@ -220,7 +225,7 @@ fn test_stencil(
             )
         });
         let new = stored ^ (stored ^ back.select(back_new, front_new)) & write_mask;
-        fragments.pixels.store(planes, fragments.sample, mask, &[new]);
+        fragments.pixels.store(planes, sample, mask, &[new]);
     }
     passes
 }

@@ -1,21 +1,24 @@
 //! From triangles to covered samples: the records that the stages exchange, and the routines between them.
 //!
-//! [`setup`] culls triangles and turns the rest into [`Primitive`]s, a vector of triangles at a time. [`scan`] walks a
-//! primitive over one tile, runs the early tests of [`depth_stencil`], and leaves a [`PixelBlock`] for each 4 × 4
-//! pixels with a sample left.
+//! [`setup`] culls triangles and turns the rest into [`Primitive`]s, a vector of triangles at a time. [`scan`] leaves a
+//! [`PixelBlock`] for each 4 × 4 pixels of a tile in which one covers a sample, and [`early`] runs
+//! the tests of [`depth_stencil`] that need not wait for the shader.
 //!
 //! Window coordinates are fixed-point with 8 fractional bits, and samples lie on a grid of sixteenths of a pixel, so
 //! coverage is exact. Vertices outside the [guard band](crate::draw::GUARD_BAND) are clipped first, which keeps an edge function within 32
 //! bits across a tile.
 
+mod block;
 pub mod depth_stencil;
+pub mod early;
+pub(crate) mod fragments;
 pub mod scan;
 pub mod setup;
 pub mod tile;
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::state::MAX_SAMPLES;
+pub use self::block::{BlockList, Coverage, PixelBlock};
 
 /// A half-plane: `a * x + b * y + c >= 0`, for `x` and `y` in sixteenths of a pixel.
 #[repr(C)]
@@ -88,27 +91,5 @@ impl Primitive {
             (Shape::Triangle, _) => [first, second, third, Edge::default()],
             (Shape::Parallelogram, far) => [first, second, facing(first, far[0]), facing(second, far[1])],
         }
-    }
-}
-
-/// The samples of one primitive in 4 × 4 pixels.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-pub struct PixelBlock {
-    /// The address of the [`Primitive`].
-    pub primitive: u64,
-    /// The first pixel: x in the low half, y in the high one.
-    pub position: u32,
-    /// Bytes from the start of a tile's plane.
-    pub offset: u32,
-    /// 16 bits for each sample, one for each pixel in the order of [`tile`].
-    pub coverage: [u64; MAX_SAMPLES / 4],
-}
-
-impl PixelBlock {
-    /// The number of the block within its tile.
-    #[inline]
-    pub fn number(&self) -> usize {
-        (self.offset / tile::BLOCK_BYTES) as usize
     }
 }

@@ -5,9 +5,7 @@
 //! four pixels, both in reading order. So a block is one cache line and one 16-lane vector.
 
 use ash::vk;
-use reactor::{
-    Address, Bool, Float, Int, Long, for_range, if_else, lanes, load_quads, store_quads, store_quads_masked,
-};
+use reactor::{Address, Bool, Float, Int, Long, for_range, lanes, load_quads, store_some_quads};
 use smallvec::SmallVec;
 
 use crate::format::{Format, Numeric, pack, unpack};
@@ -52,76 +50,52 @@ impl Planes {
     }
 }
 
-/// The pixels of a tile that the lanes stand for.
+/// The pixels of a tile that the lanes stand for, in *pieces* of consecutive ones. Two pieces may be the same.
 pub struct Pixels {
-    /// Each quad's address in plane 0.
-    quads: Vec<Address>,
-    /// Whether each four quads are one block, and no two blocks the same. Otherwise two may be the same quad.
-    consecutive: Bool,
+    /// Each piece's address in plane 0.
+    pieces: Vec<Address>,
 }
 
 impl Pixels {
     /// The pixels from an address in plane 0 on.
     pub fn consecutive(first: Address) -> Self {
-        Self {
-            quads: (0..lanes() / 4).map(|quad| first.at(quad * 16)).collect(),
-            consecutive: true.into(),
-        }
+        Self::pieces(vec![first])
     }
 
-    /// Any quads.
-    pub fn quads(quads: Vec<Address>, consecutive: Bool) -> Self {
-        Self { quads, consecutive }
+    /// The pixels from several addresses on, each of which has an equal share of the lanes.
+    pub fn pieces(pieces: Vec<Address>) -> Self {
+        Self { pieces }
     }
 
-    fn in_plane(&self, plane: Int) -> Vec<Address> {
-        self.quads.iter().map(|quad| quad.at(plane)).collect()
+    fn quads_in_piece(&self) -> usize {
+        lanes() / 4 / self.pieces.len()
     }
 
-    /// As [`Pixels::in_plane`], in a form that shows that the quads of a block follow each other.
-    fn in_blocks(&self, plane: Int) -> Vec<Address> {
-        (0..self.quads.len())
-            .map(|quad| self.quads[quad & !3].at(plane).at(quad % 4 * 16))
-            .collect()
+    /// The address of each quad of the lanes, if it were in the piece that `piece` names for it.
+    fn quads(&self, plane: Int, piece: impl Fn(usize) -> usize) -> Vec<Address> {
+        let address = |quad| self.pieces[piece(quad)].at(plane).at(quad % self.quads_in_piece() * 16);
+        (0..lanes() / 4).map(address).collect()
     }
 
     /// The words of one sample.
     pub fn load(&self, planes: Planes, sample: Int) -> SmallVec<[Int; 4]> {
-        let words = if_else(
-            self.consecutive,
-            || {
-                planes
-                    .offsets(sample)
-                    .map(|plane| load_quads(&self.in_blocks(plane)))
-                    .collect::<Vec<Int>>()
-            },
-            || {
-                planes
-                    .offsets(sample)
-                    .map(|plane| load_quads(&self.in_plane(plane)))
-                    .collect()
-            },
-        );
-        words.into()
+        let load = |plane| load_quads(&self.quads(plane, |quad| quad / self.quads_in_piece()));
+        planes.offsets(sample).map(load).collect()
     }
 
     /// Replaces the words of one sample in the lanes of `mask`.
+    ///
+    /// Each piece in turn is read and written whole. Masked stores are slow on AMD's cores, and no core forwards them
+    /// to the next primitive's load.
     pub fn store(&self, planes: Planes, sample: Int, mask: Bool, words: &[Int]) {
-        if_else(
-            self.consecutive,
-            || {
-                for (plane, &word) in planes.offsets(sample).zip(words) {
-                    // A whole store, unlike a masked one, is forwarded to the next primitive's load.
-                    let blocks = self.in_blocks(plane);
-                    store_quads(&blocks, mask.select(word, load_quads::<Int>(&blocks)));
-                }
-            },
-            || {
-                for (plane, &word) in planes.offsets(sample).zip(words) {
-                    store_quads_masked(&self.in_plane(plane), word, mask);
-                }
-            },
-        );
+        let size = self.quads_in_piece();
+        for (plane, &word) in planes.offsets(sample).zip(words) {
+            for piece in 0..self.pieces.len() {
+                let quads = self.quads(plane, |_| piece);
+                let merged = mask.select(word, load_quads::<Int>(&quads));
+                store_some_quads(&quads, piece * size..(piece + 1) * size, merged);
+            }
+        }
     }
 }
 

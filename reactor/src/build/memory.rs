@@ -1,5 +1,7 @@
 //! Loads, stores, atomics, stack slots and calls. Nothing needs to be aligned, except for atomics.
 
+use std::ops::Range;
+
 use super::value::is_uniform;
 use super::{Bool, Double, Float, Int, Long, Value, lanes, make, place, require, with};
 use crate::ir::{Access, Addressing, AtomicOp, Id, Memory, Op, Type};
@@ -325,19 +327,15 @@ pub fn load_quads<T: Element>(quads: &[Address]) -> T {
 
 /// Stores quad `i` of `value` at `quads[i]`, in ascending order.
 pub fn store_quads<T: Element>(quads: &[Address], value: T) {
-    let args: Vec<Id> = std::iter::once(value.id()).chain(quad_pointers::<T>(quads)).collect();
-    place(Op::StoreQuads, Type::Void, true, &args);
+    store_some_quads(quads, 0..quads.len(), value);
 }
 
-/// As [`store_quads`], for the lanes of `mask`. The other lanes of each quad may be read and written back.
-pub fn store_quads_masked<T: Element>(quads: &[Address], value: T, mask: Bool) {
-    for (index, quad) in quads.iter().enumerate() {
-        let own = Bool::from_fn(|lane| lane / 4 == index);
-        quad.at(-16 * index as i32)
-            .consecutive()
-            .masked(mask & own)
-            .store(value);
-    }
+/// As [`store_quads`], but only the quads in `stored` touch memory.
+pub fn store_some_quads<T: Element>(quads: &[Address], stored: Range<usize>, value: T) {
+    let pointer = |(quad, pointer)| if stored.contains(&quad) { pointer } else { Id::NONE };
+    let pointers = quad_pointers::<T>(quads).enumerate().map(pointer);
+    let args: Vec<Id> = std::iter::once(value.id()).chain(pointers).collect();
+    place(Op::StoreQuads, Type::Void, true, &args);
 }
 
 /// Orders all earlier memory accesses before all later ones.

@@ -95,7 +95,7 @@ pub(crate) enum Op {
     Store(Access),
     /// One pointer per quad.
     LoadQuads(Memory),
-    /// The value, then one pointer per quad.
+    /// The value, then one pointer per quad, which is absent for a quad that is not stored.
     StoreQuads,
     /// `(pointer, value)`, giving the old contents.
     Atomic(AtomicOp),

@@ -224,7 +224,11 @@ impl Splitter<'_> {
     fn quads(&mut self, node: &Node, part: usize) -> Id {
         let (value, pointers) = node.args.split_at(usize::from(node.op == Op::StoreQuads));
         let pointers = &pointers[part * self.new.lanes / 4..][..self.new.lanes / 4];
-        let in_row = pointers.windows(2).all(|pair| self.old.is_next_quad(pair[0], pair[1]));
+        if pointers.iter().all(|&pointer| pointer == Id::NONE) {
+            return Id::NONE;
+        }
+        let follows = |pair: &[Id]| self.old.is_next_quad(pair[0], pair[1]);
+        let in_row = !pointers.contains(&Id::NONE) && pointers.windows(2).all(follows);
         let mut args: Args = value.iter().map(|&value| self.vector(value, part)).collect();
         if !in_row {
             args.extend(pointers.iter().map(|&pointer| self.scalar(pointer)));

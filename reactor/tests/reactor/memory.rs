@@ -135,6 +135,21 @@ fn quads_and_broadcasts() {
     }
 }
 
+#[test]
+fn only_some_quads_are_stored() {
+    for (backend, lanes) in distinct_configurations() {
+        let stored = lanes / 16..lanes / 8 + 1;
+        let routine = compile(backend, lanes, |[output]| {
+            let quads: Vec<Address> = (0..lanes / 4).map(|quad| output.at(quad * 16)).collect();
+            reactor::store_some_quads(&quads, stored.clone(), reactor::lane_index());
+        });
+        let mut output = vec![-1; lanes];
+        run(&routine, [&mut output]);
+        let expected = |lane: usize| if stored.contains(&(lane / 4)) { lane as i32 } else { -1 };
+        assert_eq!(output, Vec::from_iter((0..lanes).map(expected)), "{backend} × {lanes}");
+    }
+}
+
 fn combine(op: AtomicOp, old: i64, value: i64) -> i64 {
     match op {
         AtomicOp::Add => old + value,

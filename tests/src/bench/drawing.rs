@@ -27,6 +27,15 @@ pub const SCENES: &[Scene] = &[
         .run(gpu, &["widget.vert", "widget.frag"])
     })
     .robust(),
+    scene("overlay", |gpu| {
+        Spec {
+            draws: 500,
+            blend: true,
+            format: vk::Format::R8G8B8A8_SRGB,
+            ..FLAT
+        }
+        .run(gpu, &["widget.vert", "widget.frag"])
+    }),
     scene("blur", |gpu| FLAT.run(gpu, &["screen.vert", "blur.frag"])),
     scene("raymarch", |gpu| {
         Spec {

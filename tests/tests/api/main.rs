@@ -26,6 +26,7 @@ mod drawing_basics;
 mod far_addresses;
 mod float_controls;
 mod formats;
+mod fragment_lists;
 mod fragment_order;
 mod geometry_stages;
 mod guest;

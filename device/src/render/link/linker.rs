@@ -320,7 +320,10 @@ impl<'a, 'b> Linker<'a, 'b> {
             shader: self.fragment.clone(),
             state,
         });
-        let pixel = pixel.map(|key| backlog.want(engine, key));
+        let pixel = pixel.map(|key| {
+            let packing = key.packing();
+            (backlog.want(engine, key), packing)
+        });
         let triangles = (figure == Figure::Triangle && !outputs.contains(Word::VIEWPORT_INDEX))
             .then(|| [TriangleKey::Cull, TriangleKey::Setup].map(|key| backlog.want(engine, key)));
         let per_sample =
@@ -329,8 +332,8 @@ impl<'a, 'b> Linker<'a, 'b> {
             figure,
             triangles,
             scan: backlog.want(engine, plan.scan),
+            early: plan.early.map(|key| backlog.want(engine, key)),
             pixel,
-            bundle: PixelKey::bundle(shader),
             invocations: u32::from(shader.is_some()) * if per_sample { samples.count } else { 1 },
             needs_ids: layout.offset(Word::PRIMITIVE_ID).is_some() && !id_in_vertices,
             keeps_denormals: shader.is_some_and(|shader| shader.info().keeps_denormals),

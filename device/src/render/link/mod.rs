@@ -10,8 +10,9 @@ use std::sync::Arc;
 use compiler::Shader;
 use compiler::ir::OutputPrimitive;
 use pipeline::draw::Constants;
-use pipeline::pixel::PixelJob;
 use pipeline::pixel::plan::{Figure, Plan};
+use pipeline::pixel::{Packing, PixelJob};
+use pipeline::raster::early::EarlyJob;
 use pipeline::raster::scan::ScanJob;
 use pipeline::raster::setup::TriangleJob;
 use pipeline::vertex::VertexLayout;
@@ -78,9 +79,9 @@ pub struct Rasterizer {
     /// The culling and the set-up routine, if the primitives are filled triangles in one viewport.
     pub triangles: Option<[Wanted<TriangleJob>; 2]>,
     pub scan: Wanted<ScanJob>,
-    pub pixel: Option<Wanted<PixelJob>>,
-    /// The groups in each of the pixel routine's bundles.
-    pub bundle: usize,
+    pub early: Option<Wanted<EarlyJob>>,
+    /// The pixel routine, and how it takes its fragments.
+    pub pixel: Option<(Wanted<PixelJob>, Packing)>,
     /// Invocations of the fragment shader for each covered pixel.
     pub invocations: u32,
     /// Whether the fragment shader reads a primitive id that vertices do not hold.

@@ -1,31 +1,21 @@
 //! The second phase, for one tile: load or clear, replay the bins, resolve and store.
-//!
-//! Scanning runs ahead of shading. Blocks wait in a list until it is full or the tile is done, and by then later
-//! opaque blocks have told which of them are hidden.
 
-mod groups;
+mod packer;
+mod replay;
 
 use std::ops::Range;
 
-use ash::vk::QueryPipelineStatisticFlags as Statistic;
 use pipeline::context::Context;
-use pipeline::pixel::plan::{DEPTH, Order, Timing};
-use pipeline::pixel::{Group, PixelJob};
-use pipeline::raster::PixelBlock;
-use pipeline::raster::scan::{self, ScanJob};
-use pipeline::raster::tile::{BLOCKS, TileResolveJob};
-use reactor::FloatMode;
+use pipeline::pixel::plan::DEPTH;
+use pipeline::raster::scan;
+use pipeline::raster::tile::TileResolveJob;
 
-use self::groups::{Coverage, Packer, any_sample, coverage};
+use self::replay::Replay;
 use super::attachments::{Rect, Region, RenderTargets, TileMemory};
 use super::binning::bins::{Bins, Label};
 use super::link::Rasterizer;
 use super::queue::{Clear, Item, Queue, QueuedDraw};
-use crate::state::Counter;
 use crate::{Engine, Result};
-
-/// The blocks that may wait.
-const WAITING: usize = 8192;
 
 /// One run of one tile.
 pub struct Visit<'a> {
@@ -54,11 +44,7 @@ pub struct Tile {
     memory: TileMemory,
     /// The primitives of all workers' bins, in order.
     primitives: Vec<u64>,
-    blocks: Vec<PixelBlock>,
-    waiting: usize,
-    /// The item of each run of waiting blocks, and where it ends.
-    waiting_runs: Vec<(u32, usize)>,
-    packer: Packer,
+    replay: Replay,
 }
 
 /// The layer of a tile that is being drawn.
@@ -75,10 +61,8 @@ impl Tile {
     pub fn run(&mut self, visit: &Visit, bins: &[&Bins], context: &mut Context) -> Result<()> {
         let targets = visit.targets;
         // A run that failed may have left blocks behind.
-        self.waiting_runs.clear();
-        self.waiting = 0;
+        self.replay.forget();
         let runs = self.merge(bins, visit.index);
-        self.blocks.resize(WAITING + BLOCKS + 1, PixelBlock::default());
         self.memory.reserve(targets.plane_count);
 
         let tile = targets.grid.rect(visit.index);
@@ -205,113 +189,16 @@ impl Tile {
     }
 
     fn scan(&mut self, canvas: &Canvas, item: u32, primitives: Range<usize>, context: &mut Context) -> Result<()> {
-        let Some((draw, stage)) = canvas.visit.draw(item) else {
-            return Ok(());
-        };
-        let mut list = self.primitives[primitives].as_ptr_range();
-        while !list.is_empty() && !canvas.visit.engine.is_stopping() {
-            let blocks = self.blocks.as_mut_ptr();
-            let before = self.waiting;
-            let mut job = ScanJob {
-                draw: &raw const draw.arguments,
-                list: list.start,
-                list_end: list.end,
-                planes: self.memory.reserve(0),
-                origin: canvas.tile.min.map(|pixel| pixel as u32),
-                next: blocks.wrapping_add(before),
-                limit: blocks.wrapping_add(WAITING),
-                open: Default::default(),
-            };
-            // SAFETY: the padded list has primitives that touch this tile, the tile has the planes of the routine's key, and
-            // there is room for a tile's blocks past the limit.
-            unsafe { stage.scan.run(&mut job, context) }?;
-            list.start = job.list;
-            let after = (job.next as usize - blocks as usize) / size_of::<PixelBlock>();
-            if draw.is_counted() {
-                count(draw, stage, &self.blocks[before..after]);
-            }
-            if stage.pixel.is_some() && after > before {
-                self.waiting_runs.pop_if(|run| run.0 == item);
-                self.waiting_runs.push((item, after));
-                self.waiting = after;
-                if stage.plan.order == Order::Immediate || after > WAITING {
-                    self.shade(canvas, context)?;
-                }
-            }
+        let primitives = self.primitives[primitives].as_ptr_range();
+        // SAFETY: the padded list has primitives of this item, and the tile has all planes of the pass.
+        unsafe {
+            self.replay
+                .scan(canvas, self.memory.reserve(0), item, primitives, context)
         }
-        Ok(())
     }
 
-    /// Shades what is visible of the waiting blocks.
     fn shade(&mut self, canvas: &Canvas, context: &mut Context) -> Result<()> {
-        let Self {
-            memory,
-            blocks,
-            waiting_runs,
-            packer,
-            ..
-        } = self;
-        let run = |index: usize| {
-            let start = index.checked_sub(1).map_or(0, |before| waiting_runs[before].1);
-            let (item, end) = waiting_runs[index];
-            canvas.visit.draw(item).map(|(draw, stage)| (draw, stage, start..end))
-        };
-        let mut hidden: Option<[Coverage; BLOCKS]> = None;
-        for (_, stage, range) in (0..waiting_runs.len()).rev().filter_map(run) {
-            match (stage.plan.order, &mut hidden) {
-                (Order::Opaque, hidden) => hide::<true>(&mut blocks[range], hidden.get_or_insert([0; BLOCKS])),
-                (_, Some(hidden)) => hide::<false>(&mut blocks[range], hidden),
-                _ => {}
-            }
-        }
-        for (draw, stage, range) in (0..waiting_runs.len()).filter_map(run) {
-            let Some(routine) = &stage.pixel else { continue };
-            let _mode = stage.keeps_denormals.then(FloatMode::enter);
-            let mut outcome = Ok(());
-            packer.pack(&blocks[range], &stage.plan, stage.bundle, |groups: &[Group]| {
-                if outcome.is_err() || canvas.visit.engine.is_stopping() {
-                    return;
-                }
-                let list = groups.as_ptr_range();
-                let mut job = PixelJob {
-                    draw: &raw const draw.arguments,
-                    planes: memory.reserve(0),
-                    groups: list.start,
-                    end: list.end,
-                    layer: canvas.region.layer,
-                };
-                // SAFETY: the groups refer to this tile and to primitives of this draw.
-                let passed = unsafe { routine.run(&mut job, context) };
-                outcome = passed.map(|passed| draw.count(Counter::SamplesPassed, passed));
-            });
-            outcome?;
-        }
-        self.waiting_runs.clear();
-        self.waiting = 0;
-        Ok(())
+        // SAFETY: the tile has all planes of the pass, and what waits was scanned for this canvas.
+        unsafe { self.replay.shade(canvas, self.memory.reserve(0), context) }
     }
-}
-
-/// Takes from blocks the samples that later ones hide. `OPAQUE` blocks then hide their own.
-fn hide<const OPAQUE: bool>(blocks: &mut [PixelBlock], hidden: &mut [Coverage; BLOCKS]) {
-    for block in blocks.iter_mut().rev() {
-        let hidden = &mut hidden[block.number() % BLOCKS];
-        let covered = coverage(block);
-        block.coverage = bytemuck::cast(covered & !*hidden);
-        if OPAQUE {
-            *hidden |= covered;
-        }
-    }
-}
-
-fn count(draw: &QueuedDraw, stage: &Rasterizer, blocks: &[PixelBlock]) {
-    let total = |bits: fn(Coverage) -> u32| blocks.iter().map(|block| bits(coverage(block)) as usize).sum::<usize>();
-    if stage.plan.timing == Timing::InScan {
-        draw.count(Counter::SamplesPassed, total(Coverage::count_ones) as u64);
-    }
-    let pixels = total(|coverage| any_sample(coverage).count_ones());
-    draw.count_statistic(
-        Statistic::FRAGMENT_SHADER_INVOCATIONS,
-        pixels * stage.invocations as usize,
-    );
 }

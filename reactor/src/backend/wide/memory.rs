@@ -121,7 +121,10 @@ impl Selector<'_> {
             Op::LoadQuads(_) => self.load_quads(output, &node.args),
             Op::StoreQuads => {
                 let value = self.register(node.args[0]);
-                for (quad, &pointer) in (0u8..).zip(&node.args[1..]) {
+                for (quad, &pointer) in (0u8..)
+                    .zip(&node.args[1..])
+                    .filter(|(_, pointer)| **pointer != Id::NONE)
+                {
                     let to = Arg::Mem(self.address(pointer, 0));
                     match quad {
                         0 => self.emit(self.isa.narrow(STORE), &[to, Arg::Use(value, Xmm)]),
