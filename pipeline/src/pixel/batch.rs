@@ -76,39 +76,55 @@ impl Batch {
         (Var::uniform(start), end, lanes().max(unit.pixels()) * bytes_per_pixel)
     }
 
-    /// Gives `body` the fragments of the entries at `first`: all at once, or each part of a block in turn.
-    fn visit(self, unit: Unit, first: Long, primitives: Vec<Long>, body: impl FnOnce(Fragments)) {
-        let visit = |places| body(Fragments::load(self.list, first, primitives, places));
-        match self.parts.filter(|_| unit == Unit::Block) {
-            Some(parts) => for_range(0, BLOCK_BYTES, lanes() as u32 * 4, |offset| visit(parts.places(offset))),
-            None => visit(Places::new(unit)),
-        }
-    }
-
-    /// Gives `body` the fragments of each set of lanes.
-    pub fn for_each(self, unit: Unit, body: impl FnOnce(Fragments)) {
+    /// Gives `body` the address of each entry that starts a set of lanes, or that several share.
+    fn for_each_entry(self, unit: Unit, body: impl FnOnce(Long)) {
         let (entry, end, step) = self.entries(unit);
         do_while(|| {
             let first = entry.get();
-            self.visit(unit, first, primitives_at(first, unit), body);
+            body(first);
             entry.set(first + step);
             entry.get().lt_u(end)
         });
     }
 
-    /// As [`Batch::for_each`], with an inner loop over the blocks of one primitive, so that all which depends on the
-    /// primitive alone is computed once.
-    pub fn for_each_by_primitive(self, unit: Unit, body: impl FnOnce(Fragments)) {
-        if unit == Unit::Quad {
-            return self.for_each(unit, body);
+    /// Gives `body` the fragments of each set of lanes.
+    pub fn for_each(self, unit: Unit, body: impl FnOnce(Fragments)) {
+        self.for_each_entry(unit, |first| {
+            let primitives = primitives_at(first, unit);
+            let visit = |places| body(Fragments::load(self.list, first, primitives, places));
+            match self.parts.filter(|_| unit == Unit::Block) {
+                Some(parts) => for_range(0, BLOCK_BYTES, lanes() as u32 * 4, |offset| visit(parts.places(offset))),
+                None => visit(Places::new(unit)),
+            }
+        });
+    }
+
+    /// As [`Batch::for_each`], but so that what depends on a primitive alone serves many fragments. Where a block is
+    /// several sets of lanes, `body` gets all of them at once.
+    pub fn for_each_sharing_primitives(self, unit: Unit, body: impl FnOnce(&[Fragments])) {
+        let load = |first, primitives: &[Long], pixel| {
+            Fragments::load(self.list, first, primitives.to_vec(), Places::from_pixel(unit, pixel))
+        };
+        if unit == Unit::Block && self.parts.is_none() {
+            return self.for_each_by_primitive(|first, primitives| body(&[load(first, primitives, 0)]));
         }
+        self.for_each_entry(unit, |first| {
+            let primitives = primitives_at(first, unit);
+            let parts = (0..unit.pixels()).step_by(lanes());
+            body(&Vec::from_iter(parts.map(|pixel| load(first, &primitives, pixel))));
+        });
+    }
+
+    /// As [`Batch::for_each_entry`] for blocks, with an inner loop for as long as their primitives stay the same.
+    fn for_each_by_primitive(self, body: impl FnOnce(Long, &[Long])) {
+        let unit = Unit::Block;
         let (entry, end, step) = self.entries(unit);
         let [other_primitive, same_primitive, done] = [(); 3].map(|()| Label::new());
         other_primitive.bind();
         let primitives = primitives_at(entry.get(), unit);
         same_primitive.bind();
         let first = entry.get();
-        self.visit(unit, first, primitives.clone(), body);
+        body(first, &primitives);
         entry.set(first + step);
         jump_if(entry.get().ge_u(end), done);
         let next = primitives_at(entry.get(), unit).into_iter().zip(primitives);

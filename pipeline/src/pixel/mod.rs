@@ -14,6 +14,7 @@ mod blend;
 mod inputs;
 mod output;
 mod packing;
+mod passes;
 pub mod plan;
 mod relayed;
 
@@ -26,16 +27,14 @@ use reactor::{Bool, Float, Int, Long, Var, if_else, if_then, lanes, ret};
 use self::batch::{Batch, repeat};
 use self::inputs::Inputs;
 pub use self::packing::Packing;
-use self::packing::{is_detached, needs_mask};
+use self::packing::needs_mask;
 use self::plan::{Figure, PixelKey, PixelState, Timing};
-use self::relayed::{Relayed, Slots};
 use crate::draw::DrawArguments;
 use crate::lower::{Outcome, Outputs, Prologue, Sections, ShaderKey, Stage};
 use crate::raster::BlockList;
 use crate::raster::depth_stencil::Tested;
 use crate::raster::fragments::Fragments;
 pub use crate::raster::fragments::Unit;
-use crate::relay::{Record, Relay};
 use crate::routine::{RoutineKey, field};
 
 /// The fragments to shade, as [`Packing`] describes them. No pixel is covered twice within one set of lanes.
@@ -78,7 +77,7 @@ impl RoutineKey for PixelKey<'_> {
         };
         let all = Batch::new(job + offset_of!(PixelJob, list), field!(job, PixelJob, pixels).load());
         match &prologue {
-            Some(prologue) if self.has_passes() => shading.run_in_passes(all, prologue),
+            Some(prologue) if self.has_passes() => passes::run(&shading, all, prologue),
             prologue => shading.run_in_one_pass(all, prologue.as_ref()),
         }
         ret(shading.passed.get());
@@ -166,93 +165,6 @@ impl Shading<'_> {
                 }
             });
         });
-    }
-
-    /// Each record has the shader's inputs and later its outputs, then [`Fragments::covered_bits`].
-    fn run_in_passes(&self, all: Batch, prologue: &Prologue) {
-        let mut sections = Sections::new(prologue);
-        let info = sections.shader().info();
-        let slots = Slots::new(info);
-        let bits_slot = slots.count().max(info.outputs.len());
-        let relay = Relay::new(bits_slot + 1, &sections, Batch::step());
-        all.for_each_batch(relay.capacity, |batch| {
-            let pass = |unit, body: &mut dyn FnMut(Fragments, Record)| {
-                let next = relay.records();
-                batch.for_each(unit, |fragments| body(fragments, next()));
-            };
-            self.for_each_unit(|unit| {
-                let next = relay.records();
-                batch.for_each_by_primitive(unit, |fragments| {
-                    let record = next();
-                    slots.fill(record, &mut self.inputs_of_pixels(&fragments));
-                    record.vector(bits_slot).store(fragments.covered_bits);
-                });
-            });
-
-            let mut outputs = Outputs::default();
-            for section in 0..sections.count() {
-                let mut run = |record: Record, rest: Option<&mut dyn Stage>| {
-                    let mut stage = Relayed {
-                        slots: &slots,
-                        record,
-                        draw: self.draw,
-                        rest: rest.map(|rest| rest as &mut dyn Stage),
-                    };
-                    outputs = self.shade_record(&mut sections, section, &mut stage, bits_slot);
-                };
-                if is_detached(info) {
-                    let next = relay.records();
-                    batch.for_each_step(|| run(next(), None));
-                } else {
-                    let unit = if self.packing.has_quads() {
-                        Unit::Quad
-                    } else {
-                        Unit::Block
-                    };
-                    pass(unit, &mut |fragments, record| {
-                        run(record, Some(&mut self.inputs_of_pixels(&fragments)))
-                    });
-                }
-            }
-
-            self.for_each_unit(|unit| {
-                pass(unit, &mut |mut fragments, record| {
-                    fragments.covered_bits = record.vector(bits_slot).load();
-                    let inputs = self.inputs_of_pixels(&fragments);
-                    let reload = |slot, value: Int| match value.as_constant() {
-                        Some(_) => value,
-                        None => record.vector(slot).load(),
-                    };
-                    self.finish(&inputs, &outputs.map(reload), inputs.coverage.clone());
-                });
-            });
-        });
-    }
-
-    /// Runs a section of the shader. The last leaves its outputs in the record, and clears the bits of discarded lanes.
-    fn shade_record(&self, sections: &mut Sections, section: usize, stage: &mut Relayed, bits_slot: usize) -> Outputs {
-        let record = stage.record;
-        let bits = || record.vector(bits_slot).load::<Int>();
-        let covered = bits().gt_s(0);
-        let mut outputs = Outputs::default();
-        self.if_covered(covered, || {
-            let outcome = shade(sections, section, record.for_shader, stage, covered);
-            if section + 1 < sections.count() {
-                return;
-            }
-            outputs = outcome.outputs;
-            for (slot, (_, value)) in outputs.iter().enumerate() {
-                if value.as_constant().is_none() {
-                    record.vector(slot).store(value);
-                }
-            }
-            if sections.shader().info().usage.contains(Usage::DISCARD) {
-                record
-                    .vector(bits_slot)
-                    .store(outcome.discarded.select(Int::from(0), bits()));
-            }
-        });
-        outputs
     }
 
     /// Runs the late tests, and writes the colours.

@@ -1,18 +1,19 @@
-//! What the pass that interpolates leaves for the one that shades.
+//! What one pass of a pixel routine leaves for the next, in a record for each set of lanes.
 
 use compiler::ir::{ShaderInfo, SystemValue, Word};
-use reactor::{Float, Int, Long};
+use reactor::{Address, Float, Int, Long};
 
 use super::inputs::Inputs;
 use super::packing::MOST_RELAYED;
-use crate::lower::{InterpolationPoint, Stage};
+use crate::lower::{InterpolationPoint, Outputs, Stage};
 use crate::relay::Record;
 use crate::vertex::draw_value;
 
-/// The inputs that have a slot in each record.
+/// The slots of a record: the shader's inputs and later its outputs, then the covered lanes.
 pub struct Slots {
     words: Vec<Word>,
     system_values: Vec<SystemValue>,
+    outputs: usize,
 }
 
 impl Slots {
@@ -27,35 +28,99 @@ impl Slots {
         Self {
             words: info.inputs.iter().take(MOST_RELAYED).collect(),
             system_values: info.system_values.iter().copied().filter(is_of_fragment).collect(),
+            outputs: info.outputs.len(),
         }
     }
 
     /// The number of slots.
     pub fn count(&self) -> usize {
-        self.words.len() + self.system_values.len()
+        self.outputs.max(self.words.len() + self.system_values.len()) + 1
     }
 
-    /// Computes all the inputs into a record.
-    pub fn fill(&self, record: Record, inputs: &mut Inputs) {
-        for (slot, &word) in self.words.iter().enumerate() {
-            record.vector(slot).store(inputs.input(word));
+    /// Where a record has [`crate::raster::fragments::Fragments::covered_bits`], less the lanes that were discarded.
+    pub fn covered_bits(&self, record: Record) -> Address {
+        record.vector(self.count() - 1)
+    }
+
+    /// Fills some records. Each input is done for all of them before the next, while its vertices' values are at hand.
+    pub fn fill(&self, parts: &mut [(Record, Inputs)]) {
+        for (record, inputs) in &*parts {
+            self.covered_bits(*record).store(inputs.fragments.covered_bits);
         }
         for (slot, &value) in (self.words.len()..).zip(&self.system_values) {
-            record.vector(slot).store(inputs.system_value(value));
+            for (record, inputs) in &mut *parts {
+                record.vector(slot).store(inputs.system_value(value));
+            }
         }
+        for (slot, &word) in self.words.iter().enumerate() {
+            for (record, inputs) in &mut *parts {
+                record.vector(slot).store(inputs.input(word));
+            }
+        }
+    }
+}
+
+/// The outputs of a shader, each with its slot unless it is a constant.
+#[derive(Default)]
+pub struct KeptOutputs {
+    outputs: Outputs,
+    slots: Vec<Option<usize>>,
+}
+
+impl KeptOutputs {
+    pub fn load(&self, record: Record) -> Outputs {
+        let load = |slot| record.vector(slot).load();
+        self.outputs.map(|index, value| self.slots[index].map_or(value, load))
     }
 }
 
 /// The fragment shader's view of a record.
 pub struct Relayed<'a> {
-    pub slots: &'a Slots,
-    pub record: Record,
-    pub draw: Long,
+    slots: &'a Slots,
+    record: Record,
+    draw: Long,
     /// The source of all that has no slot. A shader that [is detached](super::packing::is_detached) needs none.
-    pub rest: Option<&'a mut dyn Stage>,
+    rest: Option<&'a mut dyn Stage>,
+    /// The values that the shader was given from slots.
+    loaded: Vec<(Int, usize)>,
 }
 
-impl Relayed<'_> {
+impl<'a> Relayed<'a> {
+    pub fn new(slots: &'a Slots, record: Record, draw: Long, rest: Option<&'a mut dyn Stage>) -> Self {
+        Self {
+            slots,
+            record,
+            draw,
+            rest,
+            loaded: Vec::new(),
+        }
+    }
+
+    /// Leaves the outputs in the record. An input that the shader only passes on stays where it is.
+    pub fn keep(&self, outputs: Outputs) -> KeptOutputs {
+        let source = |value: Int| {
+            self.loaded
+                .iter()
+                .find(|loaded| loaded.0 == value)
+                .map(|loaded| loaded.1)
+        };
+        let taken: Vec<usize> = outputs.iter().filter_map(|(_, value)| source(value)).collect();
+        let mut free = (0..).filter(|slot| !taken.contains(slot));
+        let mut store = |value: Int| free.next().inspect(|&slot| self.record.vector(slot).store(value));
+        let slot = |(_, value): (Word, Int)| match value.as_constant() {
+            Some(_) => None,
+            None => source(value).or_else(|| store(value)),
+        };
+        let slots = outputs.iter().map(slot).collect();
+        KeptOutputs { outputs, slots }
+    }
+
+    fn load(&mut self, slot: usize) -> Int {
+        let value = self.record.vector(slot).load();
+        self.loaded.push((value, slot));
+        value
+    }
+
     fn rest(&mut self) -> &mut dyn Stage {
         *self.rest.as_mut().expect("a detached shader reads only slots")
     }
@@ -64,14 +129,14 @@ impl Relayed<'_> {
 impl Stage for Relayed<'_> {
     fn system_value(&mut self, value: SystemValue) -> Int {
         match self.slots.system_values.iter().position(|&own| own == value) {
-            Some(index) => self.record.vector(self.slots.words.len() + index).load(),
+            Some(index) => self.load(self.slots.words.len() + index),
             None => draw_value(self.draw, value),
         }
     }
 
     fn input(&mut self, word: Word) -> Int {
         match self.slots.words.iter().position(|&own| own == word) {
-            Some(slot) => self.record.vector(slot).load(),
+            Some(slot) => self.load(slot),
             None => self.rest().input(word),
         }
     }

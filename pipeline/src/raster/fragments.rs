@@ -45,13 +45,14 @@ impl Places {
         Self::from_pixel(unit, 0)
     }
 
-    fn from_pixel(unit: Unit, first: usize) -> Self {
+    /// Those of lanes that start at a pixel of an entry.
+    pub fn from_pixel(unit: Unit, first: usize) -> Self {
         let pixel = |lane: usize| (first + lane) % unit.pixels();
         let first_bit = if unit == Unit::Quad { 0x1111 } else { 1 };
         Self {
             position: [0, 1].map(|axis| Float::from_fn(|lane| lane_position(pixel(lane))[axis] as f32)),
             bits: Int::from_fn(|lane| first_bit << pixel(lane)),
-            offset: 0.into(),
+            offset: (first as u32 * 4).into(),
         }
     }
 }
