@@ -134,6 +134,7 @@ impl Replay {
             list: primitives.start,
             list_end: primitives.end,
             origin: canvas.origin(),
+            is_shaded: stage.pixel.is_some(),
             blocks: room.as_mut_ptr(),
             coverage: self.candidate_coverage.as_mut_ptr(),
             count: 0,

@@ -16,6 +16,7 @@ use super::tile::BLOCKS;
 use super::{Coverage, PixelBlock, Primitive, Shape};
 use crate::routine::{RoutineKey, field};
 use crate::state::MAX_SAMPLES;
+use crate::vertex::layout::WORDS;
 
 /// How many primitives ahead are prefetched. This many entries can be read after the end of a list.
 pub const AHEAD: usize = 16;
@@ -74,6 +75,8 @@ pub struct ScanJob {
     pub list_end: *const u64,
     /// The first pixel of the tile.
     pub origin: [u16; 2],
+    /// Whether fragments will be shaded, which reads the vertices.
+    pub is_shaded: bool,
     /// Room for [`MOST_BLOCKS`].
     pub blocks: *mut PixelBlock,
     /// With several samples: [`ScanKey::full_coverage`], then room for as many more.
@@ -122,6 +125,9 @@ impl ScanKey {
             for line in (0..size_of::<Primitive>()).step_by(64) {
                 ahead.at(line).prefetch();
             }
+            if_then(field!(job, ScanJob, is_shaded).load_bytes(1).ne(0), || {
+                prefetch_vertices(entry.get().at(0).invariant().load());
+            });
             candidates.add(self, entry.get().at(0).invariant());
             entry.update(|entry| entry + ENTRY_BYTES);
             let has_more = entry.get().lt_u(field!(job, ScanJob, list_end).load::<Long>());
@@ -129,5 +135,12 @@ impl ScanKey {
         });
         list.store(entry.get());
         candidates
+    }
+}
+
+fn prefetch_vertices(primitive: Long) {
+    for corner in 0..3 {
+        let distance = primitive.at(offset_of!(Primitive, vertices) + corner * 4).load::<Int>();
+        (primitive + distance.extend_s()).at(WORDS).prefetch();
     }
 }
