@@ -29,6 +29,8 @@ const PORTABLE_SIZE: u64 = 1 << 30;
 pub(super) struct Plane {
     levels: SmallVec<[Surface; 1]>,
     pub end: u64,
+    /// Whether the memory up to the end holds one more row after each level.
+    pub has_spare_row: bool,
 }
 
 impl Plane {
@@ -68,9 +70,16 @@ impl Plane {
             end += surface.slice_pitch * u64::from(surface.depth);
             surface
         };
+        let levels: SmallVec<[Surface; 1]> = (0..info.levels).map(level).collect();
+        // A program that sizes its own memory for an image expects no more than the rows.
+        let has_spare_row = padded && optimal && !info.is_external;
+        if has_spare_row {
+            end += u64::from(levels[0].row_pitch).next_multiple_of(ALIGNMENT);
+        }
         Self {
-            levels: (0..info.levels).map(level).collect(),
+            levels,
             end: if padded { end + PADDING } else { end },
+            has_spare_row,
         }
     }
 
@@ -156,8 +165,8 @@ mod tests {
                     prop_assert!(level.row_pitch >= columns * level.format.bytes);
                     prop_assert!(level.sample_pitch >= u64::from(level.row_pitch * rows));
                     end = level.block_address(0, 0, level.depth);
+                    prop_assert!(plane.end >= end + u64::from(level.row_pitch) + PADDING);
                 }
-                prop_assert!(plane.end >= end + PADDING);
                 end = plane.end;
             }
             for larger in [[size[0] + 1, size[1]], [size[0], size[1] + 1]] {

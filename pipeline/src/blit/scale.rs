@@ -166,15 +166,15 @@ impl RoutineKey for BlitKey {
     }
 
     fn emit(&self, job: Long, context: Long) -> usize {
-        emit_blit(self, job, Context::block_cache(context));
+        emit_blit(self, job, Context::image_cache(context));
         0
     }
 }
 
-/// Generates the body of a blit routine, from the addresses of a [`BlitJob`] and of the worker's cache of decoded blocks.
-pub(super) fn emit_blit(key: &BlitKey, job: Long, block_cache: Long) {
+/// Generates the body of a blit routine, from the addresses of a [`BlitJob`] and of the worker's `ImageCache`.
+pub(super) fn emit_blit(key: &BlitKey, job: Long, cache: Long) {
     let field = |field: usize| job.at(field).constant();
-    let source = Surface::load(key.source, field(offset_of!(BlitJob, source)), key.large, block_cache);
+    let source = Surface::load(key.source, field(offset_of!(BlitJob, source)), key.large, cache);
     let origin = [0, 1, 2].map(|axis| field(offset_of!(BlitJob, origin) + 4 * axis).load::<Float>());
     let centre = |axis: usize, index: Int| {
         (index.to_float_s() + 0.5).mul_add(
@@ -247,7 +247,7 @@ impl BlitKey {
                     *source
                 };
                 let blender = Blender::new(format, self.source.channel_set()).for_linear();
-                self.pack(blender.finish(&filter::filter(&slice, &blender, &axes[..count], Filter::Linear)))
+                self.pack(blender.finish(&filter::filter(&slice, &blender, &axes[..count], Filter::Linear, None)))
             }
         }
     }

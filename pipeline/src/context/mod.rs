@@ -15,7 +15,7 @@ use reactor::Long;
 
 pub use self::image_routines::{ImageRoutineKey, ImageRoutines};
 pub use self::probe::{Event, Inspector, Origin};
-use crate::compressed::BlockCache;
+use crate::sampler::ImageCache;
 
 /// The bytes at [`Context`]'s `zeros`: enough for any descriptor, and for one access by all lanes.
 const ZERO_BYTES: usize = 4096;
@@ -53,7 +53,7 @@ pub struct Context {
     pub(crate) yield_core: extern "C" fn(),
     pub(crate) print: unsafe extern "C" fn(*const u8, usize, *const u64, usize),
     pub(crate) inspect: unsafe extern "C" fn(&mut Context, *const Origin, u64, *const u32, u64, u64) -> u64,
-    block_cache: Box<BlockCache>,
+    image_cache: Box<ImageCache>,
     runtime: Arc<Runtime>,
     pub(crate) inspector: Option<Box<dyn Inspector>>,
     memory: Vec<Line>,
@@ -75,7 +75,7 @@ impl Context {
             yield_core,
             print: printf::print,
             inspect: probe::inspect,
-            block_cache: Box::default(),
+            image_cache: Box::default(),
             runtime,
             inspector: None,
             memory: Vec::new(),
@@ -83,9 +83,9 @@ impl Context {
         }
     }
 
-    /// Generates the address of the cache of decoded blocks, from that of a context.
-    pub fn block_cache(context: Long) -> Long {
-        context.at(offset_of!(Context, block_cache)).constant().load()
+    /// Generates the address of what image instructions remember, from that of a context.
+    pub fn image_cache(context: Long) -> Long {
+        context.at(offset_of!(Context, image_cache)).constant().load()
     }
 
     /// The same context, in which probes tell `inspector`.

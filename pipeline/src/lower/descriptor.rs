@@ -6,7 +6,7 @@ use compiler::Shader;
 use compiler::ir::offset::MAX_RANGE;
 use compiler::ir::{Resource, ResourceKind};
 use compiler::layout::{Binding, DescriptorType};
-use reactor::{Address, Bool, Int, Label, Long, Var, jump_if};
+use reactor::{Address, Bool, Int, Long, Var, do_while};
 
 use super::emitter::Emitter;
 use super::value::first_lane;
@@ -137,6 +137,32 @@ impl<'a> Sets<'a> {
     }
 }
 
+/// The lanes that name the same descriptors.
+pub(super) struct KeyGroup<'a> {
+    /// What every lane names.
+    pub all_keys: &'a [Int],
+    /// What this group names, as uniform values.
+    pub keys: Vec<Int>,
+    pub lanes: Bool,
+    /// The lanes that are left for later groups.
+    pub others: Bool,
+}
+
+impl<'a> KeyGroup<'a> {
+    /// The group of the first lane of `mask`.
+    pub fn first(all_keys: &'a [Int], mask: Bool) -> KeyGroup<'a> {
+        let lane = first_lane(mask);
+        let keys: Vec<Int> = all_keys.iter().map(|key| key.extract(lane)).collect();
+        let alike = (all_keys.iter().zip(&keys)).fold(Bool::from(true), |alike, (&key, &own)| alike & key.eq(own));
+        KeyGroup {
+            all_keys,
+            keys,
+            lanes: mask & alike,
+            others: mask & !alike,
+        }
+    }
+}
+
 impl Emitter<'_> {
     /// Runs `body` for each combination of `keys` among the lanes of `mask`, with the keys as uniform values and the
     /// lanes that have them. Each lane gets its own run's results, of which there are `results`.
@@ -147,28 +173,39 @@ impl Emitter<'_> {
         results: usize,
         body: impl FnOnce(&mut Self, &[Int], Bool) -> Vec<Int>,
     ) -> Vec<Int> {
+        self.for_each_group(keys, mask, results, |this, group| {
+            (body(this, &group.keys, group.lanes), group.lanes)
+        })
+    }
+
+    /// As [`Emitter::for_each_key`], but `body` may serve other lanes beside its group's, and gives all that it served.
+    pub(super) fn for_each_group(
+        &mut self,
+        keys: &[Int],
+        mask: Bool,
+        results: usize,
+        body: impl FnOnce(&mut Self, KeyGroup) -> (Vec<Int>, Bool),
+    ) -> Vec<Int> {
         if keys.iter().all(|key| key.is_uniform()) {
-            return body(self, keys, mask);
+            let everyone = KeyGroup {
+                all_keys: keys,
+                keys: keys.to_vec(),
+                lanes: mask,
+                others: false.into(),
+            };
+            return body(self, everyone).0;
         }
         let remaining = Var::varying(mask);
-        let top = Label::new();
         let results: Vec<_> = (0..results).map(|_| Var::varying(Int::from(0))).collect();
-        top.bind();
-        let lanes = remaining.get();
-        let lane = first_lane(remaining.get());
-        let chosen: Vec<Int> = keys
-            .iter()
-            .map(|key| if key.is_uniform() { *key } else { key.extract(lane) })
-            .collect();
-        let mask = keys
-            .iter()
-            .zip(&chosen)
-            .fold(lanes, |mask, (&key, &chosen)| mask & key.eq(chosen));
-        for (result, word) in results.iter().zip(body(self, &chosen, mask)) {
-            result.update(|old| mask.select(word, old));
-        }
-        remaining.set(lanes & !mask);
-        jump_if(remaining.get().any(), top);
+        do_while(|| {
+            let lanes = remaining.get();
+            let (words, served) = body(self, KeyGroup::first(keys, lanes));
+            for (result, word) in results.iter().zip(words) {
+                result.update(|old| served.select(word, old));
+            }
+            remaining.set(lanes & !served);
+            remaining.get().any()
+        });
         results.into_iter().map(Var::get).collect()
     }
 }

@@ -43,6 +43,8 @@ pub(super) struct Emitter<'a> {
     /// `None` in a shader that cannot have any.
     pub helpers: Option<Var<Bool>>,
     pub discarded: Var<Bool>,
+    /// For each resource and element, the first results of the instructions that prefetch its image.
+    pub prefetchers: FxHashMap<(u32, u32), Vec<Value>>,
     outputs: Vec<(Word, Var<Int>)>,
     /// The private variables of these lanes.
     pub private: Long,
@@ -73,6 +75,7 @@ impl<'a> Emitter<'a> {
             stage,
             values,
             system: FxHashMap::default(),
+            prefetchers: FxHashMap::default(),
             mask: Bool::from(true),
             maybe_empty: false,
             frames: Vec::new(),

@@ -3,12 +3,25 @@
 use std::mem::offset_of;
 
 use compiler::ir::{Dimension, ImageInst, ImageKind, ImageUse, Inst, Role, SystemValue, Type};
-use reactor::{Bool, Float, Int, Long};
+use reactor::{Bool, Float, Int, Long, Var, while_loop};
 
+use super::descriptor::KeyGroup;
 use super::emitter::Emitter;
 use super::value::{Val, first_lane, word_count};
 use crate::context::Context;
 use crate::sampler::{self, Descriptors, Dim, Lod, Method, Operands, Operation, Output, Variant};
+
+/// Further reads of one image are mostly the taps of a filter, which lie in the same patches.
+const MOST_PREFETCHERS: usize = 2;
+
+/// One run of an image instruction.
+#[derive(Clone, Copy)]
+struct Run {
+    descriptors: Descriptors,
+    lanes: Bool,
+    /// Whether some of the lanes have other images than the descriptors name. Uniform.
+    is_mixed: Bool,
+}
 
 impl Emitter<'_> {
     pub(super) fn image(&mut self, inst: &Inst, image: &ImageInst) {
@@ -24,12 +37,10 @@ impl Emitter<'_> {
                     self.words(inst, image, Role::Sampler),
                 ]
                 .concat();
-                self.for_each_key(
-                    &keys,
-                    self.mask,
-                    inst.results.len() * word_count(ty),
-                    |this, keys, mask| this.image_with(inst, image, keys, mask, ty),
-                )
+                let results = inst.results.len() * word_count(ty);
+                self.for_each_group(&keys, self.mask, results, |this, group| {
+                    this.image_with(inst, image, group, ty)
+                })
             }
         };
         for (&result, words) in inst.results.iter().zip(words.chunks(word_count(ty))) {
@@ -64,26 +75,65 @@ impl Emitter<'_> {
             .read_attachment(index.map(|index| index.saturating_add(element)), ty.is_int(), sample)
     }
 
-    /// Runs the instruction for the lanes that share the descriptors named by `keys`.
-    fn image_with(&mut self, inst: &Inst, image: &ImageInst, keys: &[Int], mask: Bool, ty: Type) -> Vec<Int> {
+    /// The descriptors that uniform keys name.
+    fn descriptors(&self, keys: &[Int]) -> Descriptors {
         let sets = self.prologue.sets;
-        let descriptors = Descriptors {
+        Descriptors {
             image: sets.image_or_sampler(keys[0], keys[1], false),
             sampler: if keys.len() > 2 {
                 sets.image_or_sampler(keys[2], keys[3], true)
             } else {
                 sets.zeros
             },
-            block_cache: Context::block_cache(self.prologue.context),
+            cache: Context::image_cache(self.prologue.context),
+        }
+    }
+
+    /// Runs the instruction for a group of lanes, and for any others that can join it. Gives the result and its lanes.
+    fn image_with(&mut self, inst: &Inst, image: &ImageInst, group: KeyGroup, ty: Type) -> (Vec<Int>, Bool) {
+        let mut operation = self.operation(inst, image);
+        let mut operands = self.operands(inst, image);
+        let descriptors = self.descriptors(&group.keys);
+        let mut run = Run {
+            descriptors,
+            lanes: group.lanes,
+            is_mixed: false.into(),
         };
-        let mask = if image.kind.writes() {
-            mask & self.effect_mask()
-        } else {
-            mask
-        };
-        let operation = self.operation(inst, image);
-        let operands = self.operands(inst, image);
-        let output = self.run_image(inst, image, &operation, descriptors, &operands, mask);
+        if operation.uses_sampler() && group.others.as_constant() != Some(false) {
+            operation.mixed = true;
+            operands.image = self.join_others(&mut run, &group);
+        }
+        let lanes = run.lanes;
+        if image.kind.writes() {
+            run.lanes &= self.effect_mask();
+        }
+        let output = self.run_image(inst, image, &operation, &operands, run);
+        (self.image_result(inst, image, output, run.lanes, ty), lanes)
+    }
+
+    /// Adds to a run the lanes whose images can be mixed with its own, and gives each lane's name for its image.
+    fn join_others(&self, run: &mut Run, group: &KeyGroup) -> Int {
+        let leader = run.descriptors;
+        let names = Var::varying(leader.name_of(&leader));
+        let joined = Var::varying(Bool::from(false));
+        let untried = Var::varying(group.others);
+        while_loop(
+            || untried.get().any(),
+            || {
+                let next = KeyGroup::first(group.all_keys, untried.get());
+                let descriptors = self.descriptors(&next.keys);
+                let joins = next.lanes & leader.can_lead(&descriptors);
+                names.update(|names| joins.select(leader.name_of(&descriptors), names));
+                joined.update(|joined| joined | joins);
+                untried.set(next.others);
+            },
+        );
+        run.lanes |= joined.get();
+        run.is_mixed = joined.get().any();
+        names.get()
+    }
+
+    fn image_result(&mut self, inst: &Inst, image: &ImageInst, output: Output, mask: Bool, ty: Type) -> Vec<Int> {
         match image.kind {
             ImageKind::Atomic(op) => {
                 let (address, in_bounds) = output.address();
@@ -102,10 +152,10 @@ impl Emitter<'_> {
         inst: &Inst,
         image: &ImageInst,
         operation: &Operation,
-        descriptors: Descriptors,
         operands: &Operands,
-        mask: Bool,
+        run: Run,
     ) -> Output {
+        let (descriptors, mask) = (run.descriptors, run.lanes);
         let prologue = self.prologue;
         let known =
             ImageUse::of(self.program, inst, image).and_then(|at| prologue.specialization.keys(prologue.shader, at));
@@ -126,7 +176,13 @@ impl Emitter<'_> {
                 mask,
             );
         }
-        let code = Long::from(super::image_code::encode(operation, reactor::lanes()));
+        let code = |mixed| {
+            Long::from(super::image_code::encode(
+                &Operation { mixed, ..*operation },
+                reactor::lanes(),
+            ))
+        };
+        let code = run.is_mixed.select(code(true), code(false));
         let image_key = descriptors.image.at(0).constant().load::<Int>().extend_u();
         let sampler_key = if operation.uses_sampler() {
             descriptors.sampler.at(0).constant().load()
@@ -140,7 +196,22 @@ impl Emitter<'_> {
         sampler::call(routine, operation, descriptors, operands, mask)
     }
 
-    fn operation(&self, inst: &Inst, image: &ImageInst) -> Operation {
+    /// Whether an instruction is among the first that read its image.
+    fn prefetches(&mut self, inst: &Inst, image: &ImageInst) -> bool {
+        if !matches!(image.kind, ImageKind::Sample | ImageKind::Fetch | ImageKind::Read) {
+            return false;
+        }
+        let Some((image, &result)) = ImageUse::of(self.program, inst, image).zip(inst.results.first()) else {
+            return true;
+        };
+        let readers = self.prefetchers.entry(image.image).or_default();
+        if readers.len() < MOST_PREFETCHERS && !readers.contains(&result) {
+            readers.push(result);
+        }
+        readers.contains(&result)
+    }
+
+    fn operation(&mut self, inst: &Inst, image: &ImageInst) -> Operation {
         let is_zero = |role| {
             image
                 .args(&inst.args, role)
@@ -184,6 +255,8 @@ impl Emitter<'_> {
             compare: image.has(Role::Dref),
             offset: !four_offsets && !is_zero(Role::Offset),
             min_lod: image.has(Role::MinLod),
+            mixed: false,
+            prefetch: self.prefetches(inst, image),
             channels: if matches!(method, Method::Sample(_) | Method::Fetch | Method::Read) {
                 used
             } else {
@@ -214,6 +287,7 @@ impl Emitter<'_> {
             reference: one(Role::Dref).as_float(),
             offsets: std::array::from_fn(|index| padded(offsets.chunks(each).nth(index).unwrap_or_default())),
             sample: one(Role::Sample),
+            image: 0.into(),
             texel: padded(&if image.kind == ImageKind::Write {
                 words(Role::Texel)
             } else {

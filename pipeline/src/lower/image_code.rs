@@ -33,6 +33,8 @@ pub(super) fn encode(operation: &Operation, lanes: usize) -> u64 {
         compare,
         offset,
         min_lod,
+        mixed,
+        prefetch,
         channels,
     } = *operation;
     let method = methods()
@@ -42,7 +44,7 @@ pub(super) fn encode(operation: &Operation, lanes: usize) -> u64 {
         .iter()
         .position(|&each| each == dim)
         .expect("every dimensionality is listed");
-    let flags = [arrayed, multisampled, compare, offset, min_lod]
+    let flags = [arrayed, multisampled, compare, offset, min_lod, mixed, prefetch]
         .iter()
         .rev()
         .fold(0, |bits, &on| bits << 1 | on as u8);
@@ -51,7 +53,8 @@ pub(super) fn encode(operation: &Operation, lanes: usize) -> u64 {
 
 pub(super) fn decode(code: u64) -> (Operation, usize) {
     let [method, dim, flags, channels, lanes, ..] = code.to_le_bytes();
-    let [arrayed, multisampled, compare, offset, min_lod] = std::array::from_fn(|bit| flags >> bit & 1 != 0);
+    let [arrayed, multisampled, compare, offset, min_lod, mixed, prefetch] =
+        std::array::from_fn(|bit| flags >> bit & 1 != 0);
     let method = methods().nth(method.into()).expect("made by `encode`");
     let dim = DIMS[usize::from(dim)];
     (
@@ -63,6 +66,8 @@ pub(super) fn decode(code: u64) -> (Operation, usize) {
             compare,
             offset,
             min_lod,
+            mixed,
+            prefetch,
             channels,
         },
         lanes.into(),

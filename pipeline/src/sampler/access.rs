@@ -5,7 +5,9 @@
 use reactor::{Address, Bool, Int, Long, if_else, lane_index};
 
 use super::operation::{Dim, Method, Operands, Operation, Output};
-use super::surface::{Location, Offset, Surface, View};
+use super::prefetch::{Layout, prefetch};
+use super::surface::{Location, Offset, Surface};
+use super::view::View;
 use crate::format::memory::{load_texel, load_texel_quads, store_texel, store_texel_quads};
 use crate::format::{self, Format, Words};
 
@@ -22,17 +24,13 @@ pub(super) struct Access {
 impl Access {
     pub fn new(operation: &Operation, operands: &Operands, view: View) -> Access {
         let mut inside = Bool::from(true);
-        let mut surface = view.base();
+        let mut surface = view.base;
         if operation.method == Method::Fetch && !operation.multisampled && operation.dim != Dim::Buffer {
             inside = operands.lod.lt_u(view.level_count());
             if view.state.min_lod {
                 inside &= operands.lod.ge_s(view.min_lod().to_int_s());
             }
-            surface = view.level(if operands.lod.as_constant() == Some(0) {
-                operands.lod
-            } else {
-                inside.select(operands.lod, 0)
-            });
+            surface = view.level(inside.select(operands.lod, 0), false);
         }
         let axes = operation.axes();
         let mut position = [Int::from(0); 3];
@@ -53,6 +51,10 @@ impl Access {
         }
         if operation.arrayed && axes < 3 {
             place(2, operands.coordinates[axes]);
+        }
+        if operation.prefetch && operation.dim == Dim::D2 && !operation.multisampled {
+            let layer = surface.advance(surface.along(2, position[2].min_u(surface.size[2] - 1)));
+            prefetch(&layer, [position[0], position[1]], Layout::Close);
         }
         let Location { mut offset, in_block } = surface.locate(position);
         if operation.multisampled {

@@ -5,11 +5,13 @@
 //! All else is filtered as floats.
 
 use ash::vk;
-use reactor::{Bool, Float, Int};
+use reactor::{Bool, Float, Int, Var};
 
 use crate::format::{Format, Numeric, Texel, unpack_channel};
 
 const ZERO: u8 = Int::ZERO_BYTE;
+/// What stands for 1 in the half of a packed value.
+const PACKED_ONE: f32 = 255.0 * 256.0;
 
 /// The parts of a texel or of a blend: 32-bit patterns of the wanted channels, or pairs of packed channels.
 pub type Values = Vec<Int>;
@@ -44,11 +46,20 @@ impl Blender {
 
     /// The quickest form for values that all go through [`Blender::blend_texels`].
     pub fn for_linear(self) -> Blender {
-        let plain = self.compare.is_none() && self.border.is_none() && self.averages();
         Blender {
-            packed: plain && self.format.is_unorm8(),
+            packed: self.is_plain() && self.format.is_unorm8(),
             ..self
         }
+    }
+
+    /// The form for values that are floats already, such as those of [`Blender::total`].
+    pub fn for_floats(self) -> Blender {
+        Blender { packed: false, ..self }
+    }
+
+    /// Whether texels are averaged just as they are stored.
+    pub fn is_plain(&self) -> bool {
+        self.compare.is_none() && self.border.is_none() && self.averages()
     }
 
     fn averages(&self) -> bool {
@@ -63,7 +74,8 @@ impl Blender {
         self.compare.is_some() || !self.averages() || !matches!(self.format.numeric, Numeric::Sfloat | Numeric::Ufloat)
     }
 
-    fn wanted(&self) -> impl Iterator<Item = usize> {
+    /// The numbers of the wanted channels, in the order of their values.
+    pub fn wanted(&self) -> impl Iterator<Item = usize> {
         let channels = self.channels;
         (0..4).filter(move |channel| channels >> channel & 1 != 0)
     }
@@ -132,7 +144,7 @@ impl Blender {
         let blend = |a: Float, b: Float| match self.reduction {
             vk::SamplerReductionMode::MIN => fraction.eq(0).select(a, a.min(b)),
             vk::SamplerReductionMode::MAX => fraction.eq(0).select(a, a.max(b)),
-            _ => (b - a).mul_add(fraction.to_float_s() * (1.0 / 256.0), a),
+            _ => interpolate(a, b, weight(fraction)),
         };
         pairs
             .map(|(a, b)| blend(a.as_float(), b.as_float()).to_bits())
@@ -153,25 +165,67 @@ impl Blender {
             .collect()
     }
 
+    /// Each wanted channel by itself: in fixed point if values are packed, or else as a float.
+    fn separate(&self, values: &[Int]) -> Values {
+        if !self.packed {
+            return values.to_vec();
+        }
+        let half = |(index, channel): (usize, usize)| {
+            let byte = usize::from(self.byte(channel));
+            let (pair, high) = if values.len() > 1 {
+                (values[byte % 2], byte > 1)
+            } else {
+                (values[0], index > 0)
+            };
+            if high { pair >> 16 } else { pair & 0xffff }
+        };
+        self.wanted().enumerate().map(half).collect()
+    }
+
+    /// Adds filtered values, in the lanes that `count`, to sums that started as zero for each wanted channel.
+    pub fn accumulate(&self, sums: &[Var<Int>], values: &[Int], count: Bool) {
+        let counted: Values = values.iter().map(|&value| count.select(value, 0)).collect();
+        for (sum, value) in sums.iter().zip(self.separate(&counted)) {
+            sum.update(|sum| match self.packed {
+                true => sum + value,
+                false => (sum.as_float() + value.as_float()).to_bits(),
+            });
+        }
+    }
+
+    /// One channel of [`Blender::separate`] or of [`Blender::accumulate`] as a float, in the same units.
+    pub fn total(&self, value: Int) -> Float {
+        if self.packed {
+            value.to_float_s()
+        } else {
+            value.as_float()
+        }
+    }
+
     /// The stored channels of finished values. Those that were not wanted are zero.
     pub fn finish(&self, values: &[Int]) -> Texel {
+        self.finish_totals(self.separate(values).into_iter().map(|value| self.total(value)))
+    }
+
+    /// As [`Blender::finish`], from a [`Blender::total`] for each wanted channel.
+    pub fn finish_totals(&self, totals: impl Iterator<Item = Float>) -> Texel {
+        let scale = if self.packed { 1.0 / PACKED_ONE } else { 1.0 };
         let mut texel = [Int::from(0); 4];
-        for (index, channel) in self.wanted().enumerate() {
-            texel[channel] = if self.packed {
-                let byte = usize::from(self.byte(channel));
-                let (pair, high) = if values.len() > 1 {
-                    (values[byte % 2], byte > 1)
-                } else {
-                    (values[0], index > 0)
-                };
-                let half = if high { pair >> 16 } else { pair & 0xffff };
-                (half.to_float_s() * (1.0 / (255.0 * 256.0))).to_bits()
-            } else {
-                values[index]
-            };
+        for (channel, total) in self.wanted().zip(totals) {
+            texel[channel] = (total * scale).to_bits();
         }
         texel
     }
+}
+
+/// The weight that the low byte of a fraction stands for.
+pub(super) fn weight(fraction: Int) -> Float {
+    (fraction & 255).to_float_s() * (1.0 / 256.0)
+}
+
+/// Gives `upper` a weight, and `lower` the rest.
+pub(super) fn interpolate(lower: Float, upper: Float, weight: Float) -> Float {
+    (upper - lower).mul_add(weight, lower)
 }
 
 fn compare(op: vk::CompareOp, reference: Float, texel: Float) -> Bool {

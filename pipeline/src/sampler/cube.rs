@@ -3,7 +3,7 @@
 use reactor::{Bool, Float, Int, Var, if_cold, if_else};
 
 use super::blend::{Blender, Values};
-use super::filter::{Tap, gather_pairs};
+use super::corners::Corners;
 use super::surface::Surface;
 use super::wrap::{Axis, Filter};
 
@@ -155,14 +155,7 @@ pub fn read_seamless(
         || positions.map(|[x, y]| locate([x, y, face])),
         || positions.map(|position| locate(cross_edge(face, position, last))),
     );
-    let taps = locations.map(|location| Tap {
-        location,
-        outside: false.into(),
-    });
-    let texels: Vec<_> = gather_pairs(surface, &taps, any_edge)
-        .iter()
-        .map(|words| blender.decode(words, false.into()))
-        .collect();
+    let texels = Corners::at(surface, &locations, any_edge).read(blender);
     if blender.format.is_integer() {
         return (texels, fixed);
     }

@@ -15,19 +15,20 @@ pub const MAX_LOD_BIAS: f32 = 16.0;
 /// The largest degree of anisotropy.
 pub const MAX_ANISOTROPY: f32 = 16.0;
 
-/// One mip level of a view, starting at the view's first layer.
+/// One mip level of a view, starting at the view's first layer. Generated code loads neighbouring fields together, so
+/// their order matters.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct Level {
-    pub address: u64,
     /// The bytes from one layer, or one slice of a 3D image, to the next.
     pub slice_pitch: u64,
+    /// The slices of a 3D view, or else the layers (six for each cube).
+    pub depth: u32,
     /// The bytes from one row of blocks to the next. In most formats a block is a texel.
     pub row_pitch: u32,
     pub width: u32,
     pub height: u32,
-    /// The slices of a 3D view, or else the layers (six for each cube).
-    pub depth: u32,
+    pub address: u64,
 }
 
 /// The levels or planes of a view, twice over.
@@ -48,7 +49,7 @@ pub struct ImageDescriptor {
     pub(super) samples: u32,
     /// The view's least level of detail, relative to its first level.
     pub(super) min_lod: f32,
-    /// The address of the view's [`Levels`], read only if there are several.
+    /// The address of the view's [`Levels`].
     pub(super) levels: u64,
     pub(super) sample_pitch: u64,
     pub(super) base: Level,
@@ -98,6 +99,8 @@ pub struct ViewInfo {
     pub sample_pitch: u64,
     /// `VkImageViewMinLodCreateInfoEXT::minLod` minus the base mip level, or 0.
     pub min_lod: f32,
+    /// Whether one more row after each level may be read, and ignored. Filtering is then quicker at a clamped edge.
+    pub has_spare_row: bool,
 }
 
 /// The mip table of an image view. Its descriptors point into it, so it must live as long as the view.
@@ -140,6 +143,8 @@ impl ViewTable {
             power_of_two: sizes.iter().all(|size| size.is_power_of_two()),
             min_lod: info.min_lod > 0.0,
             large,
+            has_spare_row: info.has_spare_row,
+            mixable: !large && info.min_lod <= 0.0 && !info.format.is_ycbcr(),
             ..ImageState::plain(info.format)
         };
         let mut table = Box::<Levels>::default();

@@ -16,14 +16,14 @@ pub struct ImageJob {
     /// The addresses of [`Descriptors`].
     image: u64,
     sampler: u64,
-    block_cache: u64,
+    cache: u64,
 }
 
 const HEADER: usize = size_of::<ImageJob>();
 const DESCRIPTORS: [usize; 3] = [
     offset_of!(ImageJob, image),
     offset_of!(ImageJob, sampler),
-    offset_of!(ImageJob, block_cache),
+    offset_of!(ImageJob, cache),
 ];
 
 fn vector(job: Long, index: usize) -> Address {
@@ -43,23 +43,14 @@ fn result_words(operation: &Operation) -> Vec<usize> {
 
 /// Generates the whole body of a routine that [`call`] can call from a routine of the same number of lanes.
 pub fn emit_routine(variant: &Variant, job: Long) {
-    let [image, sampler, block_cache] = DESCRIPTORS.map(|offset| job.at(offset).constant().load());
+    let [image, sampler, cache] = DESCRIPTORS.map(|offset| job.at(offset).constant().load());
     let mut count = 0;
     let operands = Operands::zero().map(&variant.operation, |_| {
         count += 1;
         vector(job, count - 1).load()
     });
     let active = Bool::from_mask(job.at(offset_of!(ImageJob, active)).load::<Long>());
-    let output = emit(
-        variant,
-        Descriptors {
-            image,
-            sampler,
-            block_cache,
-        },
-        &operands,
-        active,
-    );
+    let output = emit(variant, Descriptors { image, sampler, cache }, &operands, active);
     for (index, word) in result_words(&variant.operation).into_iter().enumerate() {
         vector(job, index).store([output.texel, output.high][word / 4][word % 4]);
     }
@@ -82,10 +73,9 @@ pub fn call(
     }
     let uniform = operands.give_uniform_result(operation);
     job.at(offset_of!(ImageJob, active)).store((active | uniform).to_mask());
-    for (offset, address) in
-        DESCRIPTORS
-            .into_iter()
-            .zip([descriptors.image, descriptors.sampler, descriptors.block_cache])
+    for (offset, address) in DESCRIPTORS
+        .into_iter()
+        .zip([descriptors.image, descriptors.sampler, descriptors.cache])
     {
         job.at(offset).store(address);
     }

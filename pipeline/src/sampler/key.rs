@@ -122,6 +122,9 @@ packed! {
         large: bool,
         /// A texel buffer, which has no padding.
         buffer: bool,
+        has_spare_row: bool,
+        /// Lanes with other views of this key may [share a run](super::mixed).
+        mixable: bool,
     }
 }
 

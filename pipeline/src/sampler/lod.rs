@@ -7,7 +7,7 @@ use super::descriptor::MAX_LOD_BIAS;
 use super::footprint::Ellipse;
 use super::operation::{Lod, Operands, Operation};
 use super::state::Sampler;
-use super::surface::View;
+use super::view::View;
 
 /// A footprint may be this much longer than a whole number of samples covers, so that a nearly round one takes one.
 const SLACK: f32 = 0.125;
@@ -27,16 +27,19 @@ pub struct Scale {
     /// The level of detail with its biases, not yet clamped.
     pub lod: Float,
     pub line: Option<Line>,
+    /// Whether the level of detail is known to be the same in the lanes of a quad.
+    pub is_per_quad: bool,
+}
+
+/// Makes an infinite length, or NaN, the largest number.
+fn finite(length: Float) -> Float {
+    length.min(f32::MAX)
 }
 
 /// Half the base 2 logarithm, within 0.004 and exact at powers of two: the exponent and mantissa read as a number,
-/// and a parabola for the rest.
+/// and a parabola for the rest. The value is [`finite`].
 fn half_log2(value: Float) -> Float {
-    let rough = value
-        .min(f32::MAX)
-        .to_bits()
-        .to_float_s()
-        .mul_add(1.0 / (1 << 23) as f32, -127.0);
+    let rough = value.to_bits().to_float_s().mul_add(1.0 / (1 << 23) as f32, -127.0);
     let mantissa = rough - rough.floor();
     (-mantissa)
         .mul_add(mantissa, mantissa)
@@ -68,7 +71,7 @@ fn spread_along_major_axis(gradients: [[Float; 3]; 2], size: [Int; 3], max_aniso
         .clamp(1.0, max_anisotropy.ceil());
     let extent = [0, 1].map(|axis| samples.gt(1.0).select(ellipse.major_axis[axis] / size[axis], 0.0));
     (
-        half_log2(ellipse.major_squared / (ratio * ratio)),
+        half_log2(finite(ellipse.major_squared / (ratio * ratio))),
         Line { extent, samples },
     )
 }
@@ -96,7 +99,11 @@ impl Scale {
             }
             (_, bias) => bias.map_or(lod, |bias| lod + bias),
         };
-        Scale { lod, line }
+        let is_per_quad = matches!(source, Lod::Implicit | Lod::Bias)
+            && face.is_none()
+            && operands.lod.is_uniform()
+            && operands.min_lod.is_uniform();
+        Scale { lod, line, is_per_quad }
     }
 
     fn measure(
@@ -107,15 +114,15 @@ impl Scale {
         view: &View,
         sampler: &Sampler,
     ) -> (Float, Option<Line>) {
-        let size = view.base().size;
+        let size = view.base.size;
         let axes = operation.axes();
         let coordinates: [Float; 3] = std::array::from_fn(|axis| operands.coordinates[axis].as_float());
         let anisotropic =
             sampler.state.anisotropic && (sampler.state.min_linear || sampler.state.mag_linear) && axes == 2;
-        if source != Lod::Gradients && face.is_none() && !anisotropic {
+        if source != Lod::Gradients && face.is_none() && !anisotropic && !view.base.is_mixed {
             // Even lanes measure along x while odd lanes measure along y.
             let length = length_squared(&coordinates.map(|value| difference(value, [1, 2, 1, 2]))[..axes], size);
-            let length = length.min(f32::MAX);
+            let length = finite(length);
             return (half_log2(length.max(length.shuffle_quads([1, 0, 3, 2]))), None);
         }
         let gradients = match source {
@@ -130,7 +137,7 @@ impl Scale {
             Some(face) => length_squared(&face.derivative(gradient), size),
             None => length_squared(&gradient[..axes], size),
         });
-        (half_log2(x.max(y)), None)
+        (half_log2(finite(x).max(finite(y))), None)
     }
 
     /// The level of detail within the sampler's range. The image is minified where this is positive.

@@ -9,6 +9,8 @@
 
 mod access;
 pub(crate) mod blend;
+mod cache;
+mod corners;
 mod cube;
 mod descriptor;
 pub(crate) mod filter;
@@ -16,12 +18,16 @@ mod footprint;
 mod indirect;
 mod key;
 mod lod;
+mod mixed;
 mod operation;
+mod prefetch;
 mod sample;
 mod state;
 pub(crate) mod surface;
 #[cfg(test)]
 pub(crate) mod tests;
+mod texelwise;
+mod view;
 mod window;
 pub(crate) mod wrap;
 mod ycbcr;
@@ -31,9 +37,10 @@ use reactor::{Bool, Int, Long};
 use self::access::Access;
 use self::sample::Sampling;
 use self::state::Sampler;
-use self::surface::View;
+use self::view::View;
 use crate::format::{Format, Texel};
 
+pub(crate) use cache::ImageCache;
 pub(crate) use descriptor::SMALL_SPAN;
 pub use descriptor::{
     IMAGE_PADDING, ImageDescriptor, Level, MAX_ANISOTROPY, MAX_LOD_BIAS, SamplerDescriptor, SamplerExtras, ViewInfo,
@@ -57,8 +64,8 @@ pub struct Variant {
 pub struct Descriptors {
     pub image: Long,
     pub sampler: Long,
-    /// The worker's cache of decoded blocks, through which compressed images are read.
-    pub block_cache: Long,
+    /// The worker's [`ImageCache`].
+    pub cache: Long,
 }
 
 /// Generates an image instruction in place. Results are valid in the `active` lanes, which alone write; implicit
@@ -70,6 +77,11 @@ pub fn emit(variant: &Variant, descriptors: Descriptors, operands: &Operands, ac
     };
     let operation = &variant.operation;
     let view = View::new(format, variant.image.state(), descriptors);
+    let view = if operation.mixed {
+        view.mixed(operands.image)
+    } else {
+        view
+    };
     let uniform = operands.give_uniform_result(operation);
     let sampler = || Sampler::new(variant.sampler.state(), descriptors.sampler);
     let sampling = || Sampling::new(operation, operands, view, sampler(), active | uniform);

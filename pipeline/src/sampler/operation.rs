@@ -68,6 +68,10 @@ pub struct Operation {
     pub offset: bool,
     /// [`Operands::min_lod`] applies.
     pub min_lod: bool,
+    /// Each lane has the image that [`Operands::image`] names. Only for operations that use a sampler.
+    pub mixed: bool,
+    /// Texels that later pixels will want are asked for early. No result depends on it.
+    pub prefetch: bool,
     /// The channels of the result that are used, red in bit 0. The others are unspecified.
     pub channels: u8,
 }
@@ -75,7 +79,7 @@ pub struct Operation {
 impl Operation {
     /// An operation without optional operands that gives all channels.
     pub fn new(method: Method, dim: Dim) -> Operation {
-        let [arrayed, multisampled, compare, offset, min_lod] = [false; 5];
+        let [arrayed, multisampled, compare, offset, min_lod, mixed] = [false; 6];
         Operation {
             method,
             dim,
@@ -84,6 +88,8 @@ impl Operation {
             compare,
             offset,
             min_lod,
+            mixed,
+            prefetch: true,
             channels: 0xf,
         }
     }
@@ -122,6 +128,8 @@ pub struct Operands {
     pub sample: Int,
     /// What `Write` stores. For a 64-bit format, the low and the high word of red.
     pub texel: Texel,
+    /// From [`Descriptors::name_of`](super::Descriptors::name_of).
+    pub image: Int,
 }
 
 /// The result of an instruction.
@@ -163,6 +171,7 @@ impl Operands {
             offsets: [[int; 3]; 4],
             sample: int,
             texel: [int; 4],
+            image: int,
         }
     }
 
@@ -205,6 +214,10 @@ impl Operands {
         .chain(operation.min_lod.then_some(&mut self.min_lod))
         .chain(operation.compare.then_some(&mut self.reference));
         floats.for_each(|operand| *operand = replace(operand.to_bits()).as_float());
+        // This comes last, so that one call suits the routines of a mixed and of a plain operation.
+        if operation.mixed {
+            self.image = replace(self.image);
+        }
         self
     }
 

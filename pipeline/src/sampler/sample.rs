@@ -4,12 +4,15 @@ use ash::vk;
 use reactor::{Bool, Float, Int, Var, do_while, if_else};
 
 use super::blend::{Blender, Values};
+use super::corners::{Corners, Tap};
 use super::cube::{self, Face};
-use super::filter::{self, Tap};
+use super::filter;
 use super::lod::{Line, Scale, nearest_level};
 use super::operation::{Dim, Lod, Operands, Operation};
+use super::prefetch::Layout;
 use super::state::Sampler;
-use super::surface::{Surface, View};
+use super::surface::Surface;
+use super::view::View;
 use super::wrap::{Axis, Filter};
 use super::ycbcr;
 use crate::format::Texel;
@@ -77,7 +80,7 @@ impl<'a> Sampling<'a> {
         if !self.operation.arrayed || self.operation.dim == Dim::D3 {
             return 0.into();
         }
-        let layers = self.view.base().size[2];
+        let layers = self.view.base.size[2];
         let step = if self.face.is_some() { 6 } else { 1 };
         let last = (layers.div_u(step) - 1).max_s(0).to_float_s();
         self.operands.coordinates[self.operation.axes()]
@@ -170,11 +173,16 @@ impl<'a> Sampling<'a> {
         } else {
             blender.for_linear()
         };
-        let at = |axes: &[Axis]| blender.finish(&self.across_levels(&scale, &blender, axes, filter));
+        let within = |level: &Surface, axes: &[Axis], layout| self.within_level(level, &blender, axes, filter, layout);
         let averaged = blender.reduction == vk::SamplerReductionMode::WEIGHTED_AVERAGE && !blender.format.is_integer();
         let stored = match scale.line.filter(|_| averaged) {
-            Some(line) => self.along_line(line, &axes, at),
-            None => at(&axes),
+            Some(line) => {
+                let sum =
+                    |level: &Surface| self.sum_along(line, &blender, &axes, |axes, layout| within(level, axes, layout));
+                let sums = self.across_levels(&scale, &blender.for_floats(), sum);
+                blender.finish_totals(sums.iter().map(|sum| sum.as_float() / line.samples))
+            }
+            None => blender.finish(&self.across_levels(&scale, &blender, |level| within(level, &axes, Layout::Close))),
         };
         match self.sampler.state.ycbcr {
             Some(conversion) => ycbcr::convert(&self.view, &conversion, stored),
@@ -182,11 +190,17 @@ impl<'a> Sampling<'a> {
         }
     }
 
-    /// The mean of evenly spaced samples. The loop runs as long as some lane has one left.
-    fn along_line(&self, line: Line, axes: &[Axis], at: impl FnOnce(&[Axis]) -> Texel) -> Texel {
+    /// The sum of evenly spaced samples, as floats. The loop runs as long as some lane has one left.
+    fn sum_along(
+        &self,
+        line: Line,
+        blender: &Blender,
+        axes: &[Axis],
+        at: impl FnOnce(&[Axis], Layout) -> Values,
+    ) -> Values {
         let share = 1.0 / line.samples;
         let taken = Var::uniform(Float::from(0.0));
-        let sums = [(); 4].map(|()| Var::varying(Float::from(0.0)));
+        let sums: Vec<Var<Int>> = blender.wanted().map(|_| Var::varying(0.into())).collect();
         do_while(|| {
             let index = taken.get();
             let distance = (index + 0.5).mul_add(share, -0.5);
@@ -194,26 +208,25 @@ impl<'a> Sampling<'a> {
                 coordinate: extent.mul_add(distance, axis.coordinate),
                 ..*axis
             };
-            let texel = at(&axes.iter().zip(line.extent).map(moved).collect::<Vec<_>>());
-            for (sum, value) in sums.iter().zip(texel) {
-                sum.update(|sum| index.lt(line.samples).select(sum + value.as_float(), sum));
-            }
+            let axes: Vec<Axis> = axes.iter().zip(line.extent).map(moved).collect();
+            let values = at(&axes, Layout::Stretched(index.to_int_s()));
+            blender.accumulate(&sums, &values, index.lt(line.samples));
             taken.set(index + 1.0);
             (taken.get().lt(line.samples) & self.active).any()
         });
-        sums.map(|sum| (sum.get() / line.samples).to_bits())
+        sums.iter().map(|sum| blender.total(sum.get()).to_bits()).collect()
     }
 
     /// Filters one level or blends two. Both go through one copy of the code, and the second is skipped if it can be.
-    fn across_levels(&self, scale: &Scale, blender: &Blender, axes: &[Axis], filter: Filter) -> Values {
+    fn across_levels(&self, scale: &Scale, blender: &Blender, within: impl FnOnce(&Surface) -> Values) -> Values {
         let view = &self.view;
         let state = self.sampler.state;
         if !view.state.mipmapped || state.base_level_only && !view.state.min_lod {
-            return self.within_level(&view.base(), blender, axes, filter);
+            return within(&view.base);
         }
         let level = scale.level(view, &self.sampler, self.least_lod());
         if !state.mip_linear || view.format.is_integer() {
-            return self.within_level(&view.level(nearest_level(level).to_int_s()), blender, axes, filter);
+            return within(&view.level(nearest_level(level).to_int_s(), scale.is_per_quad));
         }
         let fixed = (level * 256.0).round_to_int();
         let needs_second = ((fixed & 255).ne(0) & self.active).any();
@@ -222,7 +235,7 @@ impl<'a> Sampling<'a> {
         let history = [(); 4].map(|()| [(); 2].map(|()| Var::varying(Int::from(0))));
         let mut parts = 0;
         do_while(|| {
-            let values = self.within_level(&view.level(level.get()), blender, axes, filter);
+            let values = within(&view.level(level.get(), scale.is_per_quad));
             parts = values.len();
             for ([earlier, latest], value) in history.iter().zip(values) {
                 earlier.set(latest.get());
@@ -242,14 +255,27 @@ impl<'a> Sampling<'a> {
         )
     }
 
-    fn within_level(&self, level: &Surface, blender: &Blender, axes: &[Axis], filter: Filter) -> Values {
+    fn within_level(
+        &self,
+        level: &Surface,
+        blender: &Blender,
+        axes: &[Axis],
+        filter: Filter,
+        layout: Layout,
+    ) -> Values {
         match (self.seamless_face(), filter) {
             (Some(face), Filter::Linear | Filter::Mixed(_)) => {
                 let layers = [self.first_layer(), face.index()];
                 let (corners, fractions) = cube::read_seamless(level, blender, axes, layers, filter);
                 filter::blend_corners(blender, corners, fractions)
             }
-            _ => filter::filter(&self.slice(level), blender, axes, filter),
+            _ => filter::filter(
+                &self.slice(level),
+                blender,
+                axes,
+                filter,
+                self.operation.prefetch.then_some(layout),
+            ),
         }
     }
 
@@ -259,14 +285,14 @@ impl<'a> Sampling<'a> {
             Ok(stored) => stored,
             Err(constant) => return [constant; 4],
         };
-        let level = self.view.base();
+        let level = self.view.base;
         let blender = self.blender(1 << stored);
         let slice = self.slice(&level);
         let spans = |axes: &[Axis]| [0, 1].map(|axis| axes[axis].footprint(level.size[axis], Filter::Linear));
         let texel = if separate_offsets {
             self.operands.offsets.map(|offsets| {
                 let [x, y] = spans(&self.axes(Some(offsets)));
-                Tap::first(&slice)
+                Tap::at(slice.first())
                     .step(&slice, 1, y.lower)
                     .step(&slice, 0, x.lower)
                     .read(&slice, &blender)[0]
@@ -283,9 +309,7 @@ impl<'a> Sampling<'a> {
                 )
                 .0
             } else {
-                let spans = spans(&axes);
-                let apart = filter::any_apart(&axes[0], &spans[0]);
-                filter::read_corners(&slice, &blender, &spans, apart)
+                Corners::of_spans(&slice, &spans(&axes), false).read(&blender)
             };
             [2, 3, 1, 0].map(|corner| corners[corner][0])
         };

@@ -1,20 +1,17 @@
-//! Where a view's texels are: its descriptor as generated code sees it, and the addressing of one level.
+//! Where the texels of one level are, and how they are loaded.
 
 use std::mem::offset_of;
 use std::ops::Add;
 
-use ash::vk;
-use reactor::{Address, Bool, Int, Long, Merge, if_else, lanes, load_quads, load_slots, pick};
+use reactor::{Address, Bool, Gather, Int, Long, Merge, gather_slots};
 use smallvec::smallvec;
 
-use super::Descriptors;
-use super::descriptor::{ImageDescriptor, Level, Levels};
-use super::key::ImageState;
-use super::window::picks_quickly;
+use super::cache::ImageCache;
+use super::descriptor::Level;
 use crate::compressed::inline;
 use crate::compressed::lookup::{Lookup, Wanted};
 use crate::format::memory::load_padded_texel;
-use crate::format::{self, Format, Texel, Words};
+use crate::format::{Format, Words};
 
 /// A number of bytes. It has 64 bits only in views that need them, since 32-bit lanes are twice as quick.
 #[derive(Clone, Copy)]
@@ -32,7 +29,7 @@ impl Offset {
         }
     }
 
-    fn load(address: Address, large: bool) -> Offset {
+    pub(super) fn load(address: Address, large: bool) -> Offset {
         if large {
             Offset::Large(address.load())
         } else {
@@ -72,7 +69,18 @@ impl Offset {
         }
     }
 
-    fn minus(self, address: Long) -> Offset {
+    /// These offsets from a uniform address of memory that does not change, unless they are uniform or large.
+    pub(super) fn gather_from(self, start: Long) -> Option<Gather> {
+        match self {
+            Offset::Small(offsets) if !offsets.is_uniform() => Some(Gather {
+                start: Address::from(start).invariant(),
+                offsets,
+            }),
+            _ => None,
+        }
+    }
+
+    pub(super) fn minus(self, address: Long) -> Offset {
         match self {
             Offset::Small(bytes) => Offset::Small(bytes - address.low()),
             Offset::Large(bytes) => Offset::Large(bytes - address),
@@ -122,23 +130,31 @@ pub struct Surface {
     /// The format of the texels that are read.
     pub format: &'static Format,
     /// The format in memory, which differs if it is compressed.
-    stored: &'static Format,
-    block_cache: Long,
+    pub(super) stored: &'static Format,
+    /// See [`super::Descriptors::cache`].
+    pub(super) cache: Long,
     pub size: [Int; 3],
-    base: Long,
-    start: Offset,
+    /// The uniform address that offsets count from.
+    pub(super) base: Long,
+    pub(super) start: Offset,
     /// Between texels or compressed blocks, rows of them, and slices.
-    pitch: [Offset; 3],
+    pub(super) pitch: [Offset; 3],
+    /// See [`super::ViewInfo::has_spare_row`].
+    pub(super) has_spare_row: bool,
+    /// Whether lanes may be in [different images](super::mixed).
+    pub(super) is_mixed: bool,
 }
 
 impl Surface {
-    /// The [`Level`] at a uniform address. See [`Descriptors::block_cache`].
-    pub fn load(format: &'static Format, level: Address, large: bool, block_cache: Long) -> Surface {
+    /// The [`Level`] at a uniform address, read through the worker's [`ImageCache`].
+    pub fn load(format: &'static Format, level: Address, large: bool, cache: Long) -> Surface {
         let row_pitch: Int = level.at(offset_of!(Level, row_pitch)).load();
         Surface {
             format: format.decoded(),
             stored: format,
-            block_cache,
+            cache,
+            has_spare_row: false,
+            is_mixed: false,
             size: [
                 offset_of!(Level, width),
                 offset_of!(Level, height),
@@ -252,17 +268,20 @@ impl Surface {
         }
     }
 
-    /// Loads texels that all lie within the surface, decoding compressed ones. Up to three bytes after each are read.
+    /// Whether one load of a quad gets two neighbouring texels, or blocks that generated code decodes.
+    pub(super) fn loads_pairs(&self) -> bool {
+        matches!(self.stored.bytes, 1 | 2 | 4 | 8) && !self.decodes_on_host()
+    }
+
+    fn decodes_on_host(&self) -> bool {
+        self.is_compressed() && inline::decoder(self.stored).is_none()
+    }
+
+    /// Loads up to eight texels that all lie within the surface, decoding compressed ones. Up to three bytes after each
+    /// are read.
     pub fn load_texels(&self, locations: &[Location], invariant: bool) -> Vec<Words> {
-        let load = |location: &Location| self.load_stored(location.offset, invariant);
-        if !self.is_compressed() {
-            return locations.iter().map(load).collect();
-        }
-        if let Some(decode) = inline::decoder(self.stored) {
-            return locations
-                .iter()
-                .map(|location| smallvec![decode(&load(location), location.in_block)])
-                .collect();
+        if !self.decodes_on_host() {
+            return self.decode_inline(self.load_stored(locations, invariant), locations);
         }
         let want = |location: &Location| Wanted {
             block_offset: location.offset.words(),
@@ -272,7 +291,7 @@ impl Surface {
         Lookup {
             format: self.stored,
             base: self.base,
-            cache: self.block_cache,
+            cache: self.cache + offset_of!(ImageCache, blocks),
         }
         .read(&wanted)
     }
@@ -282,21 +301,30 @@ impl Surface {
         self.load_texels(&[location], invariant).swap_remove(0)
     }
 
-    /// The words of a texel or a compressed block.
-    fn load_stored(&self, offset: Offset, invariant: bool) -> Words {
-        let address = |offset| {
-            if invariant {
-                self.address(offset).invariant()
-            } else {
-                self.address(offset)
-            }
+    /// The words of texels or of compressed blocks.
+    pub(super) fn load_stored(&self, locations: &[Location], invariant: bool) -> Vec<Words> {
+        let promised = |address: Address| if invariant { address.invariant() } else { address };
+        let start = promised(self.base.into());
+        let gather = |location: &Location| {
+            Some(Gather {
+                start,
+                ..location.offset.gather_from(self.base)?
+            })
         };
-        match offset {
-            Offset::Small(bytes) if self.stored.bytes == 16 && !bytes.is_uniform() => {
-                load_slots(|lane| address(Offset::Small(bytes.extract(lane as u32)))).into()
-            }
-            _ => load_padded_texel(address(offset), self.stored.bytes),
+        let load = |location: &Location| load_padded_texel(promised(self.address(location.offset)), self.stored.bytes);
+        match locations.iter().map(gather).collect::<Option<Vec<_>>>() {
+            Some(gathers) if self.stored.bytes == 16 => gather_slots(&gathers).into_iter().map(Words::from).collect(),
+            _ => locations.iter().map(load).collect(),
         }
+    }
+
+    /// The texels at some locations, from what is stored there, unless it takes the host to decode that.
+    pub(super) fn decode_inline(&self, stored: Vec<Words>, locations: &[Location]) -> Vec<Words> {
+        let Some(decode) = inline::decoder(self.stored) else {
+            return stored;
+        };
+        let texel = |(block, location): (&Words, &Location)| smallvec![decode(block, location.in_block)];
+        stored.iter().zip(locations).map(texel).collect()
     }
 }
 
@@ -309,179 +337,5 @@ impl Merge for Surface {
             pitch,
             ..self
         }
-    }
-}
-
-/// An image descriptor that is not null.
-#[derive(Clone, Copy)]
-pub struct View {
-    /// The format as the program knows it, perhaps compressed.
-    pub format: &'static Format,
-    pub(super) state: ImageState,
-    descriptor: Address,
-    block_cache: Long,
-}
-
-impl View {
-    pub(super) fn new(format: &'static Format, state: ImageState, descriptors: Descriptors) -> View {
-        let format = if format.has_depth() { format.plane(0) } else { format };
-        let descriptor = Address::from(descriptors.image).constant();
-        View {
-            format,
-            state,
-            descriptor,
-            block_cache: descriptors.block_cache,
-        }
-    }
-
-    /// The number of levels.
-    pub fn level_count(&self) -> Int {
-        if self.state.mipmapped {
-            self.descriptor.at(offset_of!(ImageDescriptor, level_count)).load()
-        } else {
-            1.into()
-        }
-    }
-
-    /// The number of samples.
-    pub fn samples(&self) -> Int {
-        self.descriptor.at(offset_of!(ImageDescriptor, samples)).load()
-    }
-
-    /// The bytes between samples.
-    pub fn sample_pitch(&self) -> Offset {
-        Offset::load(
-            self.descriptor.at(offset_of!(ImageDescriptor, sample_pitch)),
-            self.state.large,
-        )
-    }
-
-    /// The least level of detail.
-    pub fn min_lod(&self) -> reactor::Float {
-        if self.state.min_lod {
-            self.descriptor.at(offset_of!(ImageDescriptor, min_lod)).load()
-        } else {
-            0.0.into()
-        }
-    }
-
-    /// The first level.
-    pub fn base(&self) -> Surface {
-        self.surface(self.format, self.descriptor.at(offset_of!(ImageDescriptor, base)))
-    }
-
-    /// A plane of a planar format.
-    pub fn plane(&self, index: usize) -> Surface {
-        self.surface(self.format.plane(index), self.table_entry(Int::from(index as u32)))
-    }
-
-    fn surface(&self, format: &'static Format, level: Address) -> Surface {
-        Surface::load(format, level, self.state.large, self.block_cache)
-    }
-
-    fn table(&self) -> Address {
-        Address::from(self.descriptor.at(offset_of!(ImageDescriptor, levels)).load::<Long>()).invariant()
-    }
-
-    fn table_entry(&self, index: Int) -> Address {
-        self.table()
-            .at(offset_of!(Levels, rows))
-            .at(index * size_of::<Level>() as u32)
-    }
-
-    /// The size of a level, which need not exist.
-    pub fn size(&self, level: Int) -> [Int; 3] {
-        let [width, height, depth] = self.base().size;
-        if !self.state.mipmapped || level.as_constant() == Some(0) {
-            return [width, height, depth];
-        }
-        let reduce = |size: Int| (size >> level).max_s(1);
-        [
-            reduce(width),
-            reduce(height),
-            if self.state.is_3d { reduce(depth) } else { depth },
-        ]
-    }
-
-    /// Each lane's level, which exists. Without a quick way to pick from the table, it pays that lanes mostly agree.
-    pub fn level(&self, level: Int) -> Surface {
-        if !self.state.mipmapped || level.as_constant() == Some(0) {
-            return self.base();
-        }
-        let first = level.extract(0);
-        if level.is_uniform() {
-            return self.look_up(level);
-        }
-        if self.state.large || !picks_quickly() {
-            return if_else(level.eq(first).all(), || self.look_up(first), || self.look_up(level));
-        }
-        let [start, row_pitch, slice_pitch] = [0, 1, 2].map(|column| {
-            let quad = |quad: usize| {
-                self.table()
-                    .at(offset_of!(Levels, columns) + column * 64 + quad % 4 * 16)
-            };
-            let entries = load_quads(&(0..lanes() / 4).map(quad).collect::<Vec<_>>());
-            Offset::Small(pick(entries, entries, level))
-        });
-        let base = self.base();
-        Surface {
-            size: self.size(level),
-            start,
-            pitch: [base.pitch[0], row_pitch, slice_pitch],
-            ..base
-        }
-    }
-
-    fn look_up(&self, level: Int) -> Surface {
-        let base = self.base();
-        let entry = self.table_entry(level);
-        let large = self.state.large;
-        let start = Offset::load(entry.at(offset_of!(Level, address)), large).minus(base.base);
-        Surface {
-            size: self.size(level),
-            base: base.base,
-            start,
-            ..self.surface(self.format, entry)
-        }
-    }
-
-    /// The stored channel that the swizzle puts in `channel`, or else the constant that stands there.
-    pub fn source(&self, channel: usize) -> Result<usize, Int> {
-        self.source_through(&self.state.swizzle, channel)
-    }
-
-    /// As [`View::source`], for any swizzle.
-    pub fn source_through(&self, swizzle: &[vk::ComponentSwizzle; 4], channel: usize) -> Result<usize, Int> {
-        use vk::ComponentSwizzle as S;
-        let stored = match swizzle[channel] {
-            S::ZERO => return Err(0.into()),
-            S::ONE => return Err(format::one(self.format)),
-            S::R => 0,
-            S::G => 1,
-            S::B => 2,
-            S::A => 3,
-            _ => channel,
-        };
-        match stored {
-            _ if self.format.has_channel(stored) => Ok(stored),
-            3 => Err(format::one(self.format)),
-            _ => Err(0.into()),
-        }
-    }
-
-    /// The stored channels that a set of swizzled ones needs.
-    pub fn sources(&self, channels: u8) -> u8 {
-        let wanted = (0..4).filter(|channel| channels >> channel & 1 != 0);
-        wanted
-            .filter_map(|channel| self.source(channel).ok())
-            .fold(0, |set, stored| set | 1 << stored)
-    }
-
-    /// Fills in the missing channels and applies the swizzle.
-    pub fn swizzle(&self, stored: Texel) -> Texel {
-        std::array::from_fn(|channel| {
-            self.source(channel)
-                .map_or_else(|constant| constant, |index| stored[index])
-        })
     }
 }

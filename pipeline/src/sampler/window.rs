@@ -40,7 +40,7 @@ impl<'a> Window<'a> {
             return None;
         };
         let [first, last] = [[x.lower, y.lower], [x.upper, y.upper]].map(|[x, y]| x.value | y.value << 16);
-        if !picks_quickly() || first.is_uniform() || surface.is_large() || surface.is_compressed() {
+        if !picks_quickly() || first.is_uniform() || surface.is_large() || surface.is_compressed() || surface.is_mixed {
             return None;
         }
         let columns = (32 / surface.format.bytes).max(8);

@@ -46,6 +46,8 @@ pub struct Span {
     pub adjacent: bool,
     /// The upper texel follows the lower one, unless that is the last.
     pub ascending: bool,
+    /// The lanes in which the upper texel does not follow the lower one. Constant true where that is usual.
+    pub apart: Bool,
 }
 
 /// One coordinate and how it wraps.
@@ -118,11 +120,8 @@ impl Axis {
     pub fn position(&self, size: Int, filter: Filter) -> Float {
         let coordinate = self.reduced();
         let scale = self.scale(size);
-        // Scaling by 256 is exact, so it can go on the factor that changes less often.
-        let linear = match scale.is_uniform() {
-            true => coordinate.mul_add(scale * 256.0, -128.0),
-            false => (coordinate * 256.0).mul_add(scale, -128.0),
-        };
+        let steps = if self.normalized { size << 8 } else { 256.into() };
+        let linear = coordinate.mul_add(steps.to_float_s(), -128.0);
         match filter {
             Filter::Mixed(is_linear) => is_linear.select(linear, (coordinate * scale).floor() * 256.0),
             _ => linear,
@@ -148,6 +147,7 @@ impl Axis {
             fraction: fixed,
             adjacent: true,
             ascending: true,
+            apart: lower.value.eq(last),
         }
     }
 
@@ -167,9 +167,15 @@ impl Axis {
             Mode::REPEAT => Index::inside(next.ne(size).select(next, 0)),
             _ => self.wrap(index + 1, size),
         };
+        let apart = match self.mode {
+            Mode::REPEAT => lower.value.eq(size - 1),
+            Mode::MIRRORED_REPEAT | Mode::MIRROR_CLAMP_TO_EDGE => true.into(),
+            _ => upper.value.ne(next),
+        };
         Span {
             lower,
             upper,
+            apart,
             fraction: fixed,
             adjacent: false,
             ascending: self.mode == Mode::REPEAT,

@@ -8,7 +8,8 @@ use reactor::{Float, Int};
 use super::blend::{Blender, Values};
 use super::filter::{self, blend_corners};
 use super::key::Ycbcr;
-use super::surface::{Surface, View};
+use super::surface::Surface;
+use super::view::View;
 use super::wrap::{Axis, Filter};
 use crate::format::{Texel, TexelLayout};
 
@@ -23,7 +24,7 @@ fn planes(view: &View) -> (Plane, Vec<Plane>, [bool; 2]) {
             ((view.plane(0), 1), vec![(view.plane(1), 1), (view.plane(2), 1)], halved)
         }
         _ => {
-            let blocks = view.base();
+            let blocks = view.base;
             let format = view.format;
             let width = blocks.size[0];
             let luma_first = u32::from(format.channels[1].offset) < format.bytes * 2;
@@ -45,6 +46,7 @@ fn read(&(surface, channels): &Plane, layer: Int, position: [Float; 2], filter: 
         &Blender::new(surface.format, channels),
         &position.map(Axis::clamped),
         filter,
+        None,
     )
 }
 

@@ -119,6 +119,17 @@ pub fn if_else<T: Merge>(condition: Bool, if_true: impl FnOnce() -> T, if_false:
     if_else_with(&mut (), condition, |_| if_true(), |_| if_false())
 }
 
+/// As [`if_else`], for a condition that rarely holds.
+pub fn if_else_cold<T: Merge>(condition: Bool, rare: impl FnOnce() -> T, usual: impl FnOnce() -> T) -> T {
+    let rare = || {
+        if condition.as_constant().is_none() {
+            with(|Builder { function, .. }| function.blocks[function.current.index()].cold = true);
+        }
+        rare()
+    };
+    if_else(condition, rare, usual)
+}
+
 /// As [`if_else`], for bodies that both need `state` mutably.
 pub fn if_else_with<S: ?Sized, T: Merge>(
     state: &mut S,

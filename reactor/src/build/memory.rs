@@ -309,6 +309,15 @@ fn quad_pointers<T: Element>(quads: &[Address]) -> impl Iterator<Item = Id> {
 
 /// Loads an [`Int`] or [`Float`] whose quad `i` is the 16 bytes at `quads[i]`, from `lanes() / 4` uniform addresses.
 pub fn load_quads<T: Element>(quads: &[Address]) -> T {
+    load_by_quads(Op::LoadQuads, quads)
+}
+
+/// As [`load_quads`], from 8 bytes at each address: four 16-bit numbers, which are zero-extended.
+pub fn load_half_quads(quads: &[Address]) -> Int {
+    load_by_quads(Op::LoadHalfQuads, quads)
+}
+
+fn load_by_quads<T: Element>(op: fn(Memory) -> Op, quads: &[Address]) -> T {
     let same = |memory: &Memory| quads.iter().all(|quad| quad.memory == *memory);
     let memory = quads
         .first()
@@ -316,7 +325,7 @@ pub fn load_quads<T: Element>(quads: &[Address]) -> T {
         .filter(same)
         .unwrap_or(Memory::Mutable);
     T::from_id(place(
-        Op::LoadQuads(memory),
+        op(memory),
         T::TYPE,
         true,
         &quad_pointers::<T>(quads).collect::<Vec<_>>(),

@@ -2,6 +2,7 @@
 
 mod control;
 mod float;
+mod gather;
 mod integer;
 mod lanes;
 mod memory;
@@ -13,6 +14,7 @@ mod variable;
 use std::cell::RefCell;
 
 pub use control::*;
+pub use gather::{Gather, gather_quads, gather_slots};
 pub use lanes::*;
 pub use memory::*;
 pub use slots::{load_slots, store_slots};
@@ -24,6 +26,8 @@ use crate::ir::{Exit, Function, Id, Op, Type};
 struct Builder {
     function: Function,
     variables: variable::Variables,
+    /// The stack slot of [`gather`], once there is one.
+    offset_rows: Option<Long>,
 }
 
 thread_local! {
@@ -82,10 +86,14 @@ impl Function {
                 "the lane count must be 4, 8, 16, 32 or 64",
             );
             body(std::array::from_fn(|index| make(Op::Param(index as u8), &[])));
-            with(|Builder { function, variables }| {
-                function.blocks[function.current.index()].exit = Exit::Return(function.constant(Type::Long, 0));
-                variables.complete(function);
-            });
+            with(
+                |Builder {
+                     function, variables, ..
+                 }| {
+                    function.blocks[function.current.index()].exit = Exit::Return(function.constant(Type::Long, 0));
+                    variables.complete(function);
+                },
+            );
         })
     }
 
@@ -95,6 +103,7 @@ impl Function {
             stack.push(Builder {
                 function: self,
                 variables: Default::default(),
+                offset_rows: None,
             })
         });
         let _scope = Scope;

@@ -95,6 +95,8 @@ pub(crate) enum Op {
     Store(Access),
     /// One pointer per quad.
     LoadQuads(Memory),
+    /// One pointer per quad, to 16 bits for each of its lanes.
+    LoadHalfQuads(Memory),
     /// The value, then one pointer per quad.
     StoreQuads,
     /// `(pointer, value)`, giving the old contents.
@@ -125,7 +127,7 @@ impl Op {
     /// What a load may assume; `None` for other nodes.
     pub fn memory(self) -> Option<Memory> {
         match self {
-            Op::Load(Access { memory, .. }) | Op::LoadQuads(memory) => Some(memory),
+            Op::Load(Access { memory, .. }) | Op::LoadQuads(memory) | Op::LoadHalfQuads(memory) => Some(memory),
             _ => None,
         }
     }

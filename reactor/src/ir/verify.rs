@@ -63,7 +63,7 @@ impl Function {
             Select => all(&node.args[..1], Type::Bool).and(all(&node.args[1..], node.ty)),
             Any | All | ToMask => all(&node.args, Type::Bool),
             ExtendS | ExtendU | Join | FromHalf | Pick => all(&node.args, Type::Int),
-            Low | High | FromMask | LoadQuads(_) | Call => all(&node.args, Type::Long),
+            Low | High | FromMask | LoadQuads(_) | LoadHalfQuads(_) | Call => all(&node.args, Type::Long),
             Bitcast => check(self[node.args[0]].ty.bits() == node.ty.bits(), "changes the width"),
             _ => Ok(()),
         }

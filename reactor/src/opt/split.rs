@@ -191,7 +191,9 @@ impl Splitter<'_> {
             Op::Load(access) | Op::Store(access) if count > 0 => {
                 self.define(id, count, |this, part| this.access(node, access, part));
             }
-            Op::LoadQuads(_) | Op::StoreQuads => self.define(id, count, |this, part| this.quads(node, part)),
+            Op::LoadQuads(_) | Op::LoadHalfQuads(_) | Op::StoreQuads => {
+                self.define(id, count, |this, part| this.quads(node, part))
+            }
             _ if count > 0 || needs_vectors => self.define(id, count.max(1), |this, part| {
                 let args: Args = args.iter().map(|&arg| this.vector(arg, part)).collect();
                 match (op, args.last().and_then(|&last| this.constant_mask(last))) {
@@ -226,7 +228,7 @@ impl Splitter<'_> {
         let pointers = &pointers[part * self.new.lanes / 4..][..self.new.lanes / 4];
         let in_row = pointers.windows(2).all(|pair| self.old.is_next_quad(pair[0], pair[1]));
         let mut args: Args = value.iter().map(|&value| self.vector(value, part)).collect();
-        if !in_row {
+        if !in_row || matches!(node.op, Op::LoadHalfQuads(_)) {
             args.extend(pointers.iter().map(|&pointer| self.scalar(pointer)));
             return self.new.add(node.op, node.ty, true, &args);
         }

@@ -135,6 +135,61 @@ fn quads_and_broadcasts() {
     }
 }
 
+#[test]
+fn gathers_of_quads_with_shared_and_own_offsets() {
+    for (backend, lanes) in distinct_configurations() {
+        let routine = compile(backend, lanes, |[input, output]| {
+            let lane = reactor::lane_index();
+            let gathers = [(0, lane * 6), (100, lane * lane), (7, lane * 6)].map(|(start, offsets)| reactor::Gather {
+                start: input.at(start).invariant(),
+                offsets,
+            });
+            for (row, word) in reactor::gather_slots(&gathers).into_iter().flatten().enumerate() {
+                output.at(4 * lanes * row).consecutive().store(word);
+            }
+        });
+        let mut input: Vec<u32> = (0..1050u32).map(|at| at.wrapping_mul(0x9e37_79b1)).collect();
+        let bytes: Vec<u8> = input.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let mut output = vec![0u32; 12 * lanes];
+        run(&routine, [&mut input, &mut output]);
+        for (index, word) in output.iter().enumerate() {
+            let (row, lane) = (index / lanes, index % lanes);
+            let start = [lane * 6, 100 + lane * lane, 7 + lane * 6][row / 4] + row % 4 * 4;
+            assert_eq!(word.to_le_bytes(), bytes[start..][..4], "{backend} × {lanes}");
+        }
+    }
+}
+
+#[test]
+fn quads_of_halves_as_integers_and_floats() {
+    for (backend, lanes) in distinct_configurations() {
+        let routine = compile(backend, lanes, |[input, output]| {
+            let load = |step: usize| {
+                let quads: Vec<Address> = (0..lanes / 4).map(|quad| input.at(quad * step).invariant()).collect();
+                reactor::load_half_quads(&quads)
+            };
+            output.at(0).consecutive().store(load(16));
+            output
+                .at(4 * lanes)
+                .consecutive()
+                .store(load(6).half_to_float().to_int_s());
+        });
+        // The halves for 1024, 1025 and so on.
+        let mut input: Vec<u32> = (0x6400..0x6500)
+            .step_by(2)
+            .map(|half| half | (half + 1) << 16)
+            .collect();
+        let mut output = vec![0u32; 2 * lanes];
+        run(&routine, [&mut input, &mut output]);
+        let row = |first: u32, step: u32| (0..lanes as u32).map(move |lane| first + lane / 4 * step + lane % 4);
+        assert_eq!(
+            output,
+            Vec::from_iter(row(0x6400, 8).chain(row(1024, 3))),
+            "{backend} × {lanes}"
+        );
+    }
+}
+
 fn combine(op: AtomicOp, old: i64, value: i64) -> i64 {
     match op {
         AtomicOp::Add => old + value,

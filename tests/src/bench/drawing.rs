@@ -2,7 +2,7 @@
 
 use super::stage::{RGBA8, Stage, noise, select, shader};
 use super::{Group, Output, Prepared, Scene};
-use crate::assets::{Grid, shadow_sampler};
+use crate::assets::{Grid, mipmapped, shadow_sampler};
 use crate::*;
 
 const fn scene(name: &'static str, prepare: fn(&Gpu) -> Prepared<'_>) -> Scene {
@@ -63,6 +63,8 @@ pub const SCENES: &[Scene] = &[
     scene("shadow", shadow),
     scene("deferred", deferred),
     scene("text", text),
+    scene("ground", ground),
+    scene("mosaic", mosaic),
     scene("foliage", |gpu| {
         Spec {
             instances: 4000,
@@ -321,6 +323,59 @@ fn text(gpu: &Gpu) -> Prepared<'_> {
         stage.bindings(&[atlas.sampled(stage.bilinear)]),
     );
     passes(gpu, target, vec![(pass, vec![glyphs])])
+}
+
+/// A plain that runs to the horizon, filtered anisotropically from a texture of half floats.
+fn ground(gpu: &Gpu) -> Prepared<'_> {
+    const SIZE: u32 = 512;
+    /// The half for 0.25. The 2,048 after it run up to 1.
+    const QUARTER: u32 = 0x3400;
+    let stage = Stage::new(gpu, 1024);
+    let levels = SIZE.ilog2() + 1;
+    let soil = gpu.image_with(image_info(vk::Format::R16G16B16A16_SFLOAT, SIZE, SIZE).mip_levels(levels));
+    for level in 0..levels {
+        let side = SIZE >> level;
+        let ridge = |place: u32| (2 * place + 1).abs_diff(side) * 2048 / side;
+        let texel = |index: u32| {
+            let [across, down] = [index % side, index / side].map(ridge);
+            [across, down, (across + down) / 2, 2048].map(|step| (QUARTER + step) as u16)
+        };
+        soil.write_level(
+            vk::ImageAspectFlags::COLOR,
+            level,
+            &Vec::from_iter((0..side * side).map(texel)),
+        );
+    }
+    let trilinear = sampler_info(vk::Filter::LINEAR, vk::SamplerAddressMode::REPEAT);
+    let anisotropic = gpu.sampler(trilinear.anisotropy_enable(true).max_anisotropy(8.0));
+    let spec = Spec {
+        size: [480, 270],
+        ..FLAT
+    };
+    let (target, pass) = spec.pass(gpu);
+    let bindings = stage.bindings(&[soil.sampled(anisotropic)]);
+    let plain = spec.batch(gpu, &pass, &["screen.vert", "ground.frag"], bindings);
+    passes(gpu, target, vec![(pass, vec![plain])])
+}
+
+/// Small stones, each with one of 16 textures of three sizes, so that the pixels of a block name different ones.
+fn mosaic(gpu: &Gpu) -> Prepared<'_> {
+    let stage = Stage::new(gpu, 1024);
+    let trilinear = gpu.sampler(sampler_info(vk::Filter::LINEAR, vk::SamplerAddressMode::REPEAT));
+    let stone = |number: u32| {
+        let size = 32 << (number % 3);
+        let ridge = |place: u32| (2 * place + 1).abs_diff(size) * 255 / size;
+        let texel = |x, y| [ridge(x), ridge(y), number * 17, 255].map(|byte| byte as u8);
+        mipmapped(gpu, RGBA8, size, texel).sampled(trilinear)
+    };
+    let stones = (1..16).map(stone).fold(stone(0), Binding::and);
+    let spec = Spec {
+        size: [640, 360],
+        ..FLAT
+    };
+    let (target, pass) = spec.pass(gpu);
+    let wall = spec.batch(gpu, &pass, &["screen.vert", "mosaic.frag"], stage.bindings(&[stones]));
+    passes(gpu, target, vec![(pass, vec![wall])])
 }
 
 /// A hundred materials, each with a pipeline of its own and drawn once.

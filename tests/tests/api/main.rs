@@ -35,6 +35,7 @@ mod instance;
 mod limits;
 mod memory;
 mod memory_requirements;
+mod mixed_images;
 mod multisampling;
 mod multiview;
 mod numbers;

@@ -39,6 +39,7 @@ fn compress(format: &'static Format, twin: &mut Image, random: &mut Random) -> I
             }
         }
     }
+    bytes.extend([0; IMAGE_PADDING as usize]);
     levels
         .iter_mut()
         .for_each(|level| level.address += bytes.as_ptr() as u64);

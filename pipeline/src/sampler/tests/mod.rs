@@ -9,11 +9,10 @@ use ash::vk;
 use reactor::{Bool, Int, Long, compile};
 
 use super::*;
-use crate::compressed::BlockCache;
 use crate::format::reference::{Random, decode};
 use crate::format::{Numeric, pack_clear_value};
 
-/// An image in memory, with one unused texel after each row.
+/// An image in memory, with one unused texel after each row, and an unused row at the end.
 pub(crate) struct Image {
     pub format: &'static Format,
     pub levels: Vec<Level>,
@@ -43,7 +42,10 @@ impl Image {
             }
         };
         let mut levels: Vec<Level> = (0..levels).map(level).collect();
-        let mut bytes: Vec<u8> = (0..end + IMAGE_PADDING).map(|_| random.bits() as u8).collect();
+        let spare_row = u64::from(levels[0].row_pitch);
+        let mut bytes: Vec<u8> = (0..end + spare_row + IMAGE_PADDING)
+            .map(|_| random.bits() as u8)
+            .collect();
         if matches!(format.numeric, Numeric::Sfloat | Numeric::Ufloat) {
             let palette =
                 [(); 61].map(|()| pack_clear_value(format, [(); 4].map(|()| random.within(0.0, 1.0).to_bits())));
@@ -93,6 +95,7 @@ impl Image {
             samples: 1,
             sample_pitch: 0,
             min_lod: 0.0,
+            has_spare_row: false,
         }
     }
 }
@@ -134,49 +137,41 @@ fn run_as(
         sampler: sampler.key,
     };
     let callee = called.then(|| compile("callee", lanes, |[job]| emit_routine(&variant, job)).unwrap());
-    let routine = compile(
-        "image",
-        lanes,
-        |[image, sampler, input, output, block_cache]: [Long; 5]| {
-            let lane = input.at(reactor::lane_index() * size_of::<Lane>() as u32);
-            let mut words = (0..).map(|word: usize| lane.at(4 * word).load::<Int>());
-            let mut next = || words.next().unwrap();
-            let operands = Operands {
-                coordinates: [(); 4].map(|()| next()),
-                lod: next(),
-                gradients: [(); 2].map(|()| [(); 3].map(|()| next().as_float())),
-                reference: next().as_float(),
-                offsets: [[(); 3].map(|()| next()); 4],
-                sample: next(),
-                texel: [(); 4].map(|()| next()),
-                ..Operands::zero()
-            };
-            let descriptors = Descriptors {
-                image,
-                sampler,
-                block_cache,
-            };
-            let active = Bool::from(true);
-            let result = match &callee {
-                Some(callee) => call(
-                    (callee.entry() as u64).into(),
-                    &operation,
-                    descriptors,
-                    &operands,
-                    active,
-                ),
-                None => emit(&variant, descriptors, &operands, active),
-            };
-            (0..4).for_each(|channel| {
-                output
-                    .at(reactor::lane_index() * 16)
-                    .at(4 * channel)
-                    .store(result.texel[channel])
-            });
-        },
-    )
+    let routine = compile("image", lanes, |[image, sampler, input, output, cache]: [Long; 5]| {
+        let lane = input.at(reactor::lane_index() * size_of::<Lane>() as u32);
+        let mut words = (0..).map(|word: usize| lane.at(4 * word).load::<Int>());
+        let mut next = || words.next().unwrap();
+        let operands = Operands {
+            coordinates: [(); 4].map(|()| next()),
+            lod: next(),
+            gradients: [(); 2].map(|()| [(); 3].map(|()| next().as_float())),
+            reference: next().as_float(),
+            offsets: [[(); 3].map(|()| next()); 4],
+            sample: next(),
+            texel: [(); 4].map(|()| next()),
+            ..Operands::zero()
+        };
+        let descriptors = Descriptors { image, sampler, cache };
+        let active = Bool::from(true);
+        let result = match &callee {
+            Some(callee) => call(
+                (callee.entry() as u64).into(),
+                &operation,
+                descriptors,
+                &operands,
+                active,
+            ),
+            None => emit(&variant, descriptors, &operands, active),
+        };
+        (0..4).for_each(|channel| {
+            output
+                .at(reactor::lane_index() * 16)
+                .at(4 * channel)
+                .store(result.texel[channel])
+        });
+    })
     .unwrap();
-    let mut cache = BlockCache::default();
+    let mut cache = ImageCache::default();
     let cache = &raw mut cache as u64;
     let mut padded = inputs.to_vec();
     padded.resize(inputs.len().next_multiple_of(lanes), inputs[inputs.len() - 1]);

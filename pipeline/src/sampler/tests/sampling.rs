@@ -143,6 +143,59 @@ fn blocks_of_close_texels_give_the_bits_of_gathers() {
     }
 }
 
+/// 4 by 4 pixels in the order of lanes, a little over a texel apart at most, anywhere near an image of this size.
+fn close_block(size: [u32; 3], random: &mut Random) -> [Lane; 16] {
+    let steps = [(); 3].map(|()| [(); 2].map(|()| random.within(-1.5, 1.5)));
+    let start = [(); 3].map(|()| random.within(-0.1, 1.1));
+    std::array::from_fn(|lane| {
+        let [x, y] = [lane & 1 | lane >> 1 & 2, lane >> 1 & 1 | lane >> 2 & 2].map(|pixel| pixel as f32);
+        Lane::at(&[0, 1, 2].map(|axis| start[axis] + (steps[axis][0] * x + steps[axis][1] * y) / size[axis] as f32))
+    })
+}
+
+#[test]
+fn shared_loads_give_the_bits_of_gathering_each_corner() {
+    let cases = FORMATS
+        .iter()
+        .flat_map(|&format| (0..6).map(move |case| (format, case)));
+    for (seed, (format, case)) in (0..).zip(cases) {
+        let random = &mut Random(seed);
+        let mode = [Mode::REPEAT, Mode::CLAMP_TO_EDGE][case % 2];
+        let (dim, levels) = [(Dim::D2, 1), (Dim::D2, 3), (Dim::D3, 1)][case / 2];
+        let size = [random.pick(&[16, 45]), random.pick(&[1, 21, 32, 32]), 16];
+        let image = Image::new(format, size, dim == Dim::D3, levels, random);
+        let view = ViewTable::new(ViewInfo {
+            has_spare_row: seed % 5 != 0,
+            ..image.info()
+        });
+        // A large view takes none of the short cuts.
+        let large = ImageState {
+            large: true,
+            ..view.descriptor().key.state()
+        };
+        let general = ImageDescriptor {
+            key: large.key(),
+            ..*view.descriptor()
+        };
+        let sampler = descriptor(
+            trilinear()
+                .address_mode_u(mode)
+                .address_mode_v(mode)
+                .address_mode_w(mode),
+        );
+        let operation = Operation::new(Method::Sample(Lod::Implicit), dim);
+        let inputs: Vec<Lane> = (0..64).flat_map(|_| close_block(size, random)).collect();
+        let results = run_as(
+            (random.pick(&[4, 8, 16]), false),
+            operation,
+            view.descriptor(),
+            &sampler,
+            &inputs,
+        );
+        assert!(results == run(operation, &general, &sampler, &inputs), "seed {seed}");
+    }
+}
+
 #[test]
 fn random_samplers_match_the_reference_and_give_the_same_bits_when_called() {
     for seed in 0..400 {

@@ -23,6 +23,7 @@ impl Translator<'_> {
         let args: Vec<Value> = node.operands().map(|arg| self.value(arg)).collect();
         Some(match node.op {
             Op::LoadQuads(_) => self.ins().load(I32X4, FLAGS, args[0], 0),
+            Op::LoadHalfQuads(_) => self.ins().uload16x4(FLAGS, args[0], 0),
             Op::Atomic(op) => self.ins().atomic_rmw(ty, FLAGS, atomic(op), args[0], args[1]),
             Op::CompareExchange => self.ins().atomic_cas(FLAGS, args[0], args[1], args[2]),
             Op::AtomicLoad => self.ins().atomic_load(ty, FLAGS, args[0]),

@@ -119,6 +119,10 @@ impl Selector<'_> {
             Op::Store(access) if node.varying => self.store_vector(node, access),
             Op::Store(access) => self.store_scalar(node, access),
             Op::LoadQuads(_) => self.load_quads(output, &node.args),
+            Op::LoadHalfQuads(_) => {
+                let halves = self.load_halves(&node.args);
+                self.emit_vector(PMOVZXWD, output, &[Arg::Use(halves, self.isa.half())]);
+            }
             Op::StoreQuads => {
                 let value = self.register(node.args[0]);
                 for (quad, &pointer) in (0u8..).zip(&node.args[1..]) {
@@ -288,6 +292,29 @@ impl Selector<'_> {
             );
             partial = next;
         }
+    }
+
+    /// The 8 bytes at each of 1, 2 or 4 pointers, packed at the start of a register.
+    pub fn load_halves(&mut self, pointers: &[Id]) -> VReg {
+        let output = self.temporary(VECTOR);
+        match *pointers {
+            [only] => {
+                let from = Arg::Mem(self.address(only, 0));
+                self.emit(self.isa.narrow(MOVQ_IN), &[Arg::Def(output, Xmm), from]);
+            }
+            [first, second] => {
+                let low = Arg::Use(self.load_halves(&[first]), Xmm);
+                let from = Arg::Mem(self.address(second, 0));
+                self.emit(self.isa.narrow(MOVHPS), &[Arg::Def(output, Xmm), low, from]);
+            }
+            _ => {
+                let low = Arg::Use(self.load_halves(&pointers[..2]), Size::Ymm);
+                let high = Arg::Use(self.load_halves(&pointers[2..]), Xmm);
+                let args = [Arg::Def(output, Size::Ymm), low, high, Arg::byte(1u8)];
+                self.emit(Code::EVEX_Vinsertf32x4_ymm_k1z_ymm_xmmm128_imm8, &args);
+            }
+        }
+        output
     }
 
     /// Gathers and scatters; [`super::sequences`] describes the operands.

@@ -198,6 +198,7 @@ families! {
     MOVD_OUT: VEX_Vmovd_rm32_xmm, EVEX_Vmovd_rm32_xmm, false;
     MOVQ_IN: VEX_Vmovq_xmm_rm64, EVEX_Vmovq_xmm_rm64, false;
     MOVQ_OUT: VEX_Vmovq_rm64_xmm, EVEX_Vmovq_rm64_xmm, false;
+    MOVHPS: VEX_Vmovhps_xmm_xmm_m64, EVEX_Vmovhps_xmm_xmm_m64, false;
     PINSRB: VEX_Vpinsrb_xmm_xmm_r32m8_imm8, EVEX_Vpinsrb_xmm_xmm_r32m8_imm8, false;
     PINSRW: VEX_Vpinsrw_xmm_xmm_r32m16_imm8, EVEX_Vpinsrw_xmm_xmm_r32m16_imm8, false;
     INSERTPS: VEX_Vinsertps_xmm_xmm_xmmm32_imm8, EVEX_Vinsertps_xmm_xmm_xmmm32_imm8, false;

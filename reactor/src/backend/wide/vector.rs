@@ -151,6 +151,10 @@ impl Selector<'_> {
             }
             Op::MulHighS => self.multiply_high(output, node, PMULDQ),
             Op::MulHighU => self.multiply_high(output, node, PMULUDQ),
+            Op::FromHalf if self.is_private_half_quads(node.args[0]) => {
+                let halves = self.load_halves(&self.get(node.args[0]).args);
+                self.emit_vector(CVTPH2PS, output, &[Arg::Use(halves, self.isa.half())]);
+            }
             Op::FromHalf => {
                 let halves = self.compacted(node.args[0], 2);
                 self.emit_vector(CVTPH2PS, output, &[Arg::Use(halves, self.isa.half())]);
@@ -162,6 +166,12 @@ impl Selector<'_> {
             Op::Pairs(op) => self.pairs(output, node, op),
             op => unreachable!("{op:?} is not a vector operation"),
         }
+    }
+
+    /// Whether the current node may make this load of halves itself.
+    fn is_private_half_quads(&self, id: Id) -> bool {
+        let op = self.get(id).op;
+        matches!(op, Op::LoadHalfQuads(_)) && !op.is_pinned() && self.is_private(id)
     }
 
     /// The first operands of an instruction that writes `output`.

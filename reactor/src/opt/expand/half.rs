@@ -9,15 +9,17 @@ const REBIAS: i32 = (127 - 15) << 23;
 /// The reciprocal of the smallest half.
 const STEPS: f32 = 16_777_216.0;
 
+/// The least normal half.
+const LEAST_NORMAL: f32 = 1.0 / 16384.0;
+
 pub(super) fn from_half(bits: Int) -> Float {
-    let magnitude = bits & 0x7fff;
-    let normal = (magnitude << 13) + REBIAS;
-    let special = (normal + REBIAS) | magnitude.gt_s(0x7c00).select(Int::from(0x40_0000), 0);
-    let subnormal = (magnitude.to_float_s() / STEPS).to_bits();
-    let value = magnitude
-        .lt_s(0x400)
-        .select(subnormal, magnitude.lt_s(0x7c00).select(normal, special));
-    (value | (bits & 0x8000) << 16).as_float()
+    let raised = bits << 16;
+    // Twice the difference of the biases takes the greatest exponent to that of infinity, and covers the sign.
+    let large = ((raised >> 3) | (2 * REBIAS)).as_float();
+    let normal = large * f32::from_bits((127 << 23) - REBIAS as u32);
+    let subnormal = (normal + normal) - LEAST_NORMAL;
+    // Each reading is the smaller where it is the right one.
+    (normal.min(subnormal).to_bits() | (raised & i32::MIN)).as_float()
 }
 
 pub(super) fn to_half(value: Float, rounding: Rounding) -> Int {

@@ -54,7 +54,7 @@ impl Expander<'_> {
                 .find(|&guard| self.cfg.dominators.dominates(guard, block));
             let guard = earlier.unwrap_or(self.cfg.guard[block.index()]);
             guards.extend(earlier.is_none().then_some(guard));
-            if let Op::Load(Access { memory, .. }) | Op::LoadQuads(memory) = &mut op {
+            if let Op::Load(Access { memory, .. }) | Op::LoadQuads(memory) | Op::LoadHalfQuads(memory) = &mut op {
                 *memory = Memory::After(guard);
             }
         }

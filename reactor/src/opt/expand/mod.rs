@@ -150,7 +150,9 @@ impl Expander<'_> {
         match op {
             Op::Load(access) => self.load(access, ty, args),
             Op::Store(access) => self.store(access, args),
-            Op::LoadQuads(_) => Words::One(self.read(op, ty, true, &args.iter().map(|arg| arg.id()).collect::<Args>())),
+            Op::LoadQuads(_) | Op::LoadHalfQuads(_) => {
+                Words::One(self.read(op, ty, true, &args.iter().map(|arg| arg.id()).collect::<Args>()))
+            }
             _ if op.has_effect() => Words::One(place(
                 op,
                 ty,
