@@ -39,6 +39,12 @@ pub struct Constants {
     pub near: f32,
     /// The outcodes that apply.
     pub outcode_mask: u32,
+    /// The outcodes that make a primitive invisible if all its vertices have them.
+    pub hiding_outcodes: u32,
+    /// The byte offset of the point size in a vertex, or 0 if the shader writes none.
+    pub point_size_offset: u32,
+    /// In pixels, and within the supported range.
+    pub line_width: f32,
     /// 1 if a triangle that winds clockwise on the screen faces front, else -1.
     pub front_sign: f32,
     pub cull: vk::CullModeFlags,

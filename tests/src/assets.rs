@@ -33,6 +33,19 @@ impl<'g> Grid<'g> {
         }
     }
 
+    /// The same triangles in a random order.
+    pub fn scrambled(self) -> Self {
+        let mut triangles = self.indices.read::<[u32; 3]>();
+        let order = |triangle: &[u32; 3]| {
+            triangle
+                .iter()
+                .fold(0, |hash, index| (hash ^ index).wrapping_mul(0x9e37_79b9))
+        };
+        triangles.sort_by_key(order);
+        self.indices.write(&triangles);
+        self
+    }
+
     /// The state for drawing grids with `shaders` in `pass`.
     pub fn state(pass: &Pass<'_>, shaders: &[&Shader]) -> Graphics<'static> {
         let attributes = [(vk::Format::R32G32B32_SFLOAT, 0), (vk::Format::R32G32_SFLOAT, 12)];

@@ -111,7 +111,10 @@ impl<'a> Pass<'a> {
         }
         let counted = self.queries.is_some();
         let captured = self.capture.is_some();
-        let Some((program, window)) = self.programs.find(self.engine, &self.targets, draw, counted, captured) else {
+        let Some((program, window)) = self
+            .programs
+            .find(self.engine, &self.targets, (draw, range), counted, captured)
+        else {
             return Ok(());
         };
         for view in self.targets.views() {

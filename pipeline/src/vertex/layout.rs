@@ -27,6 +27,11 @@ bitflags::bitflags! {
     }
 }
 
+impl Outcode {
+    /// Those of a vertex that is beside the viewport.
+    pub const SIDES: Self = Self::LEFT.union(Self::RIGHT).union(Self::ABOVE).union(Self::BELOW);
+}
+
 /// The byte offset of the position in clip space.
 pub const POSITION: u32 = 16;
 /// The byte offset of the first other word.

@@ -3,6 +3,7 @@
 //! Each writes vertices in the [`VertexLayout`] that the next stage asks for. Lists in a job are padded to
 //! [`MAX_LANES`] entries with valid ones, and there is room for as many vertices.
 
+mod attributes;
 pub mod fetch;
 pub mod geometry;
 pub mod layout;
@@ -10,7 +11,7 @@ pub mod tessellation;
 
 use compiler::Shader;
 use compiler::ir::{SystemValue, Usage, Word};
-use reactor::{Backend, Bool, Int, Long, lane_index};
+use reactor::{Backend, Bool, Int, Long, lane_index, lanes};
 
 use crate::draw::DrawArguments;
 use crate::lower::Environment;
@@ -41,6 +42,18 @@ pub fn lanes_for(shader: &Shader) -> usize {
 /// Whether running an invocation too many can be noticed.
 pub fn is_observable(shader: &Shader) -> bool {
     shader.info().usage.intersects(Usage::SIDE_EFFECTS | Usage::SUBGROUPS)
+}
+
+/// Prefetches for a loop that is about to write `bytes` for each lane at `next`, and goes on from there.
+///
+/// Vertices and records fill more memory than the caches hold. A store that misses holds up all later ones, spills too.
+pub(crate) fn prefetch_output(next: Long, bytes: usize) {
+    const CACHE_LINE: usize = 64;
+    /// In bytes.
+    const AHEAD: usize = 3072;
+    for line in (0..(lanes() * bytes).min(AHEAD)).step_by(CACHE_LINE) {
+        next.at(AHEAD + line).prefetch();
+    }
 }
 
 /// The environment of the invocations from `first` on, of `count`.

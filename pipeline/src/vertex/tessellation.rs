@@ -7,7 +7,7 @@ use compiler::Shader;
 use compiler::ir::{SystemValue, Word, WordSet};
 use reactor::{Bool, Float, Int, Long, for_range, lane_index, lanes};
 
-use super::{Destination, VertexLayout, draw_value, environment, lanes_for, word_offset};
+use super::{Destination, VertexLayout, draw_value, environment, lanes_for, prefetch_output, word_offset};
 use crate::draw::DrawArguments;
 use crate::lower::{self, Environment, ShaderKey, Stage};
 use crate::routine::{RoutineKey, field};
@@ -232,6 +232,7 @@ impl RoutineKey for EvaluationKey<'_> {
                 .load::<Long>()
                 .at(first * layout.stride())
                 .pointer();
+            prefetch_output(batch, layout.stride() as usize);
             let address = |lane: usize| batch.at(lane * layout.stride() as usize);
             layout.store(|word| outputs.get(word), project.then_some(draw), address);
         });

@@ -52,7 +52,7 @@ pub fn generate(shader: &Shader, resources: Resources, choices: &mut Choices) {
                 binding: 0,
                 offset: 0,
             });
-            Code::generate(&VertexKey::new(key, &input, destination)).map(drop)
+            Code::generate(&VertexKey::new(key, &input, destination, true)).map(drop)
         }
         ShaderStage::TessellationControl => Code::generate(&ControlKey {
             shader: key,

@@ -89,6 +89,17 @@ pub const SCENES: &[Scene] = &[
         };
         particles.run(gpu, &["particle.vert", "particle.geom", "widget.frag"])
     }),
+    scene("points", |gpu| {
+        let galaxy = Spec {
+            grid: 90,
+            depth: true,
+            topology: vk::PrimitiveTopology::POINT_LIST,
+            ..FLAT
+        };
+        galaxy.run(gpu, &["stars.vert", "normal.frag"])
+    }),
+    scene("lines", lines),
+    scene("scrambled", scrambled),
     Scene::new("pipelines", Group::Pipelines, Output::Pixels, pipelines),
 ];
 
@@ -321,6 +332,29 @@ fn text(gpu: &Gpu) -> Prepared<'_> {
         stage.bindings(&[atlas.sampled(stage.bilinear)]),
     );
     passes(gpu, target, vec![(pass, vec![glyphs])])
+}
+
+/// Spheres as wireframes, and others as strips of lines.
+fn lines(gpu: &Gpu) -> Prepared<'_> {
+    let few = Spec { draws: 4, ..BALLS };
+    let (target, pass) = few.pass(gpu);
+    let bindings = Stage::new(gpu, 1024).bindings(&[]);
+    let mut wireframes = few.batch(gpu, &pass, &["big.vert", "normal.frag"], bindings);
+    let mut strips = wireframes.clone();
+    wireframes.state.raster.polygon_mode = vk::PolygonMode::LINE;
+    strips.state.assembly.topology = vk::PrimitiveTopology::LINE_STRIP;
+    strips.draws = 4..8;
+    passes(gpu, target, vec![(pass, vec![wireframes, strips])])
+}
+
+/// Fine meshes whose triangles are in no order.
+fn scrambled(gpu: &Gpu) -> Prepared<'_> {
+    let few = Spec { instances: 4, ..DENSE };
+    let (target, pass) = few.pass(gpu);
+    let bindings = Stage::new(gpu, 1024).bindings(&[]);
+    let mut spheres = few.batch(gpu, &pass, &["big.vert", "normal.frag"], bindings);
+    spheres.grid = spheres.grid.scrambled();
+    passes(gpu, target, vec![(pass, vec![spheres])])
 }
 
 /// A hundred materials, each with a pipeline of its own and drawn once.

@@ -53,6 +53,16 @@ impl Arena {
         self.used
     }
 
+    /// Where the next allocation starts.
+    pub fn end(&self) -> *mut u8 {
+        self.memory.address().wrapping_add(self.used)
+    }
+
+    /// Takes back whole cache lines from the end of the last allocation.
+    pub fn give_back(&mut self, bytes: usize) {
+        self.used -= bytes;
+    }
+
     /// `bytes` bytes, aligned to a cache line. Until the next call, [`OVERRUN`] more may be overwritten.
     pub fn allocate(&mut self, bytes: usize) -> Result<*mut u8> {
         let start = self.used;

@@ -1,5 +1,5 @@
-//! Clipping, and the way of all primitives that the vector set-up does not take: points, lines, unfilled triangles, and
-//! those that choose a viewport.
+//! Clipping, and the way of all primitives that the vector set-up does not take: smooth and stippled lines, triangles
+//! that are drawn as points, and primitives that choose a viewport.
 //!
 //! Clipping makes no vertices. A corner carries the weights of the original vertices, which the planes of its
 //! primitive then interpolate.
@@ -26,11 +26,6 @@ use crate::render::source::{Stream, Vertex};
 const MARGIN: f32 = 100.0;
 /// The least `w` of a corner.
 const LEAST_W: f64 = 1e-30;
-/// The outcodes of a vertex that is beside the viewport.
-const SIDES: Outcode = Outcode::LEFT
-    .union(Outcode::RIGHT)
-    .union(Outcode::ABOVE)
-    .union(Outcode::BELOW);
 
 /// A point of a primitive in clip space.
 #[derive(Clone, Copy)]
@@ -87,8 +82,6 @@ pub struct Clipper<'a> {
     program: &'a Program,
     viewports: &'a [Viewport],
     figure: Figure,
-    /// The outcodes that make a primitive invisible if all its vertices have them.
-    hiding: Outcode,
     /// The outcodes that send a primitive through [`Clipper::clip`] if one of its vertices has them.
     cutting: Outcode,
     /// Byte offsets in a vertex.
@@ -112,22 +105,12 @@ impl<'a> Clipper<'a> {
                 .offset(word)
                 .filter(|_| program.last.info().outputs.contains(word))
         };
-        let reaches_into_view = match rasterizer.figure {
-            Figure::Triangle => false,
-            Figure::Line => program.raster.line_width > 1.0,
-            Figure::Point | Figure::SmoothLine => true,
-        };
         Self {
             program,
             viewports: &draw.window.viewports,
             figure: rasterizer.figure,
-            hiding: if reaches_into_view {
-                !(Outcode::CLIP | SIDES)
-            } else {
-                !Outcode::CLIP
-            },
             cutting: if rasterizer.figure == Figure::Point {
-                !SIDES
+                !Outcode::SIDES
             } else {
                 Outcode::all()
             },
@@ -154,7 +137,7 @@ impl<'a> Clipper<'a> {
                 // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
                 .fold(0xff, |flags, vertex| flags & unsafe { vertex.word(offset) })
         };
-        if shared(0) & self.hiding.bits() | shared(4) != 0 {
+        if shared(0) & self.program.constants.hiding_outcodes | shared(4) != 0 {
             return &[];
         }
         let provoking = vertices[if self.program.provoking_last { 2 } else { 0 }];
@@ -206,7 +189,7 @@ impl<'a> Clipper<'a> {
                     };
                     // A point may overhang the viewport, but one that is beside it must not land in a neighbouring view.
                     // SAFETY: the offset comes from the vertex's layout, and its arena lasts until the tiles have run.
-                    let pen = if unsafe { vertex.word(0) } & SIDES.bits() == 0 {
+                    let pen = if unsafe { vertex.word(0) } & Outcode::SIDES.bits() == 0 {
                         pen
                     } else {
                         pen.confined_to(viewport)

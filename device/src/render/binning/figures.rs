@@ -1,28 +1,21 @@
-//! Scalar set-up of clipped triangles, lines and points.
+//! Scalar set-up of the triangles, lines and points that [`pipeline::raster::setup`] leaves to the host.
 //!
 //! Lines and points are parallelograms: two *slabs*, each the space between two parallel edges.
 
 use ash::vk::LineRasterizationModeKHR as LineMode;
 use pipeline::draw::{SUBPIXELS, Viewport};
+pub use pipeline::raster::setup::POINT_SIZES;
 use pipeline::raster::{Edge, Plane, Primitive};
 
 use crate::render::link::Program;
-use crate::render::link::window::confined_scissor;
+pub use crate::render::link::window::LINE_WIDTHS;
+use crate::render::link::window::{confined_scissor, supported_size};
 
 const PIXEL: i64 = SUBPIXELS as i64;
-/// The least and greatest size of a point, in pixels.
-pub const POINT_SIZES: [f32; 2] = [1.0, 1023.0];
-/// The least and greatest width of a line, in pixels.
-pub const LINE_WIDTHS: [f32; 2] = [1.0, 255.0];
-
-/// The nearest size in a range; the least for a NaN.
-fn supported_size(size: f32, [least, greatest]: [f32; 2]) -> f32 {
-    if size > least { size.min(greatest) } else { least }
-}
 
 /// A distance in subpixels from its axis and its ends, beyond which a line of this width covers nothing.
 fn line_margin(width: f32) -> i64 {
-    (supported_size(width, LINE_WIDTHS) * 0.5 + 2.0) as i64 * PIXEL
+    (width * 0.5 + 2.0) as i64 * PIXEL
 }
 
 /// A corner of a clipped primitive, on the screen.
@@ -222,7 +215,7 @@ impl<'a> Pen<'a> {
         }
         let length = (dot(delta, delta) as f64).sqrt();
         let across = [-delta[1], delta[0]];
-        let width = supported_size(raster.line_width, LINE_WIDTHS);
+        let width = self.program.constants.line_width;
         let Course {
             direction,
             start,

@@ -4,19 +4,19 @@ pub mod bins;
 pub mod capture;
 mod clip;
 pub mod figures;
+mod setup;
 
 use ash::vk::QueryPipelineStatisticFlags as Statistic;
 use compiler::ir::Word;
 use pipeline::context::Context;
-use pipeline::raster::setup::{self, NEEDS_CLIPPING, TriangleJob};
 use pipeline::raster::tile::TILE;
 use pipeline::raster::{Primitive, Shape};
-use pipeline::routine::Routine;
 use reactor::FloatMode;
 
 use self::bins::{Arena, Bins, Label};
 use self::capture::Captured;
 use self::clip::Clipper;
+use self::setup::SetupLists;
 use super::attachments::{Grid, RenderTargets};
 use super::link::{Rasterizer, Tessellation};
 use super::load::Part;
@@ -31,10 +31,7 @@ pub struct Front {
     arena: Arena,
     pub bins: Bins,
     pub captured: Vec<Captured>,
-    /// The triangles that culling leaves.
-    list: Vec<u32>,
-    /// The corners of the last triangles of a stream, padded.
-    padded: Vec<u32>,
+    lists: SetupLists,
 }
 
 /// What a worker bins from.
@@ -54,8 +51,7 @@ pub struct Sink<'a> {
     label: Label,
     bins: &'a mut Bins,
     captured: &'a mut Vec<Captured>,
-    list: &'a mut Vec<u32>,
-    padded: &'a mut Vec<u32>,
+    lists: &'a mut SetupLists,
 }
 
 impl Front {
@@ -65,14 +61,14 @@ impl Front {
             arena: Arena::new()?,
             bins: Bins::default(),
             captured: Vec::new(),
-            list: Vec::new(),
-            padded: Vec::new(),
+            lists: SetupLists::default(),
         })
     }
 
     /// Forgets all that was binned.
     pub fn reset(&mut self, grid: Grid) {
         self.arena.reset();
+        self.sources.input.forget_vertices();
         self.bins.reset(grid);
         self.captured.clear();
     }
@@ -87,6 +83,7 @@ impl Front {
     ) -> Result<()> {
         let _mode = draw.program.keeps_denormals.then(FloatMode::enter);
         self.arena.reset();
+        self.sources.input.forget_vertices();
         let patches = self.sources.input.shade(context, draw, piece, &mut self.arena)?;
         stage.control(context, draw, patches, output)
     }
@@ -142,8 +139,7 @@ impl Front {
             arena,
             bins,
             captured,
-            list,
-            padded,
+            lists,
         } = self;
         let _mode = draw.program.keeps_denormals.then(FloatMode::enter);
         let mut sink = Sink {
@@ -154,8 +150,7 @@ impl Front {
             label,
             bins,
             captured,
-            list,
-            padded,
+            lists,
         };
         draw.program.source().produce(
             Work {
@@ -191,74 +186,13 @@ impl Sink<'_> {
             draw.count_statistic(Statistic::CLIPPING_INVOCATIONS, stream.len());
             draw.count_statistic(Statistic::CLIPPING_PRIMITIVES, stream.len());
         }
-        match &rasterizer.triangles {
-            Some([cull, setup]) => self.triangles(stream, rasterizer, cull, setup),
+        match &rasterizer.setup {
+            Some(routines) => self.set_up(stream, rasterizer, routines),
             None => {
                 let mut clipper = Clipper::new(draw, rasterizer);
                 (0..stream.len()).try_for_each(|index| self.clip(&mut clipper, &stream, index, rasterizer))
             }
         }
-    }
-
-    fn triangles(
-        &mut self,
-        stream: Stream,
-        rasterizer: &Rasterizer,
-        cull: &Routine<TriangleJob>,
-        setup: &Routine<TriangleJob>,
-    ) -> Result<()> {
-        let draw = self.draw;
-        let count = stream.corners.len() / 3;
-        self.padded.clear();
-        self.padded.extend_from_slice(stream.corners);
-        self.padded.extend_from_slice(&[0; 3 * setup::MAX_LANES + 1]);
-        if self.list.len() < count + setup::MAX_LANES {
-            self.list.resize(count + setup::MAX_LANES, 0);
-        }
-        let mut job = TriangleJob {
-            draw: &raw const draw.arguments,
-            vertices: stream.vertices,
-            corners: self.padded.as_ptr(),
-            list: self.list.as_mut_ptr(),
-            count: count as u64,
-            records: std::ptr::null_mut(),
-        };
-        // SAFETY: the corners are padded offsets of vertices, and the list has room for every triangle.
-        let left = unsafe { cull.run(&mut job, self.context) }? as usize;
-        if left == 0 {
-            return Ok(());
-        }
-        self.list[left..][..setup::MAX_LANES].fill(0);
-        job.list = self.list.as_mut_ptr();
-        job.count = left as u64;
-        job.records = self.arena.allocate(left * size_of::<Primitive>())?.cast();
-        // SAFETY: the list is padded, and the records are in the vertices' arena, with room for a last whole vector.
-        unsafe { setup.run(&mut job, self.context) }?;
-        // SAFETY: the routine has just written these aligned records, and nothing else refers to them yet.
-        let records = unsafe { std::slice::from_raw_parts_mut(job.records, left) };
-
-        let mut clipper = None;
-        let plain = !rasterizer.needs_ids && self.layer_word().is_none();
-        if self.label.layer >= self.targets.layers {
-            return Ok(());
-        }
-        for (position, record) in records.iter_mut().enumerate() {
-            let entry = self.list[position];
-            let index = (entry & !NEEDS_CLIPPING) as usize;
-            if entry & NEEDS_CLIPPING != 0 {
-                self.clip(
-                    clipper.get_or_insert_with(|| Clipper::new(draw, rasterizer)),
-                    &stream,
-                    index,
-                    rasterizer,
-                )?;
-            } else if plain {
-                self.bins.insert(record, Shape::Triangle, self.label);
-            } else {
-                self.insert(record, Shape::Triangle, &stream, index);
-            }
-        }
-        Ok(())
     }
 
     /// Clips and sets up one primitive, without vectors.

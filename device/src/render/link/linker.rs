@@ -9,14 +9,14 @@ use pipeline::lower::{ShaderKey, Specialization};
 use pipeline::pixel::plan::{Figure, PixelKey, Plan, Request};
 use pipeline::raster::Primitive;
 use pipeline::raster::scan::Samples;
-use pipeline::raster::setup::TriangleKey;
+use pipeline::raster::setup::{LineRule, SetupKey, Style};
 use pipeline::vertex::fetch::VertexKey;
 use pipeline::vertex::geometry::GeometryKey;
 use pipeline::vertex::tessellation::{ControlKey, EvaluationKey, PatchLayout};
-use pipeline::vertex::{Destination, VertexLayout};
+use pipeline::vertex::{Destination, VertexLayout, is_observable};
 
 use super::code::Backlog;
-use super::{Geometry, Program, Rasterizer, Tessellation, VertexShading, corners_of, window};
+use super::{Geometry, Program, Rasterizer, Tessellation, VectorSetup, VertexShading, corners_of, window};
 use crate::Engine;
 use crate::render::attachments::RenderTargets;
 use crate::render::load::{CHUNK_BYTES, Load};
@@ -34,8 +34,8 @@ pub struct Identity {
     pub snapshots: [usize; 2],
     pub counted: bool,
     pub captured: bool,
-    /// A vertex buffer is too large for 32-bit offsets.
-    pub large_buffers: bool,
+    /// The draw has several instances, each with too few vertices to fill vectors well.
+    pub small_instances: bool,
     pub specializations: [Specialization; ShaderStage::COUNT],
 }
 
@@ -128,11 +128,15 @@ impl<'a, 'b> Linker<'a, 'b> {
         );
         let after_tessellation = into(self.geometry.as_ref());
 
-        let key = VertexKey::new(vertex.clone(), &state.vertex_input, after_vertex)
-            .with_large_buffers(self.identity.large_buffers);
+        let key = VertexKey::new(
+            vertex.clone(),
+            &state.vertex_input,
+            after_vertex,
+            self.identity.small_instances,
+        );
         let figure = self.figure(corners);
         let samples = self.samples(targets, figure);
-        let rasterizer = self.rasterizer(backlog, targets, last, &layout, figure, samples);
+        let rasterizer = self.rasterizer(backlog, targets, last, &layout, (figure, corners), samples);
         let vertex_routine = backlog.want(engine, key);
 
         let after_assembly = Load::bytes(u64::from(topology.corners * after_vertex.layout.stride()));
@@ -186,9 +190,13 @@ impl<'a, 'b> Linker<'a, 'b> {
             routine: vertex_routine,
             stride: after_vertex.layout.stride(),
             exact: vertex.shader.info().usage.contains(Usage::SIDE_EFFECTS) || self.identity.counted,
+            is_observed: is_observable(vertex.shader) || self.identity.counted,
+            mixes_instances: self.identity.small_instances,
         };
+        let writes_point_size = last.info().outputs.contains(Word::POINT_SIZE);
+        let point_size = layout.offset(Word::POINT_SIZE).filter(|_| writes_point_size);
         Some(Program {
-            constants: window::constants(state, targets, &samples),
+            constants: window::constants(state, targets, &samples, figure, point_size),
             raster: state.raster,
             topology,
             provoking_last: state.assembly.provoking_vertex == vk::ProvokingVertexModeEXT::LAST_VERTEX,
@@ -268,6 +276,23 @@ impl<'a, 'b> Linker<'a, 'b> {
         }
     }
 
+    /// How the vector set-up takes primitives with this many corners, if it does.
+    fn style(&self, figure: Figure, corners: u32) -> Option<Style> {
+        let raster = &self.state.raster;
+        let rule = match raster.line_mode {
+            vk::LineRasterizationModeKHR::BRESENHAM => LineRule::Bresenham,
+            _ => LineRule::Rectangular,
+        };
+        match (figure, corners) {
+            (Figure::Triangle, _) => Some(Style::Triangles),
+            (Figure::Point, 1) => Some(Style::Points),
+            (Figure::Line, _) if raster.line_stipple_enable => None,
+            (Figure::Line, 2) => Some(Style::Lines(rule)),
+            (Figure::Line, _) => Some(Style::Wireframe(rule)),
+            (Figure::Point | Figure::SmoothLine, _) => None,
+        }
+    }
+
     fn samples(&self, targets: &RenderTargets, figure: Figure) -> Samples {
         let mut multisample = self.state.multisample;
         multisample.samples = targets
@@ -294,7 +319,7 @@ impl<'a, 'b> Linker<'a, 'b> {
         targets: &RenderTargets,
         last: &Shader,
         layout: &VertexLayout,
-        figure: Figure,
+        (figure, corners): (Figure, u32),
         samples: Samples,
     ) -> Option<Rasterizer> {
         let engine = self.engine;
@@ -321,13 +346,18 @@ impl<'a, 'b> Linker<'a, 'b> {
             state,
         });
         let pixel = pixel.map(|key| backlog.want(engine, key));
-        let triangles = (figure == Figure::Triangle && !outputs.contains(Word::VIEWPORT_INDEX))
-            .then(|| [TriangleKey::Cull, TriangleKey::Setup].map(|key| backlog.want(engine, key)));
+        let has_one_viewport = !outputs.contains(Word::VIEWPORT_INDEX);
+        let style = self.style(figure, corners).filter(|_| has_one_viewport);
+        let setup = style.map(|style| VectorSetup {
+            style,
+            setup: backlog.want(engine, SetupKey::Setup(style)),
+            cull: backlog.want(engine, SetupKey::Cull(style)),
+        });
         let per_sample =
             state.multisample.sample_shading || shader.is_some_and(|shader| shader.info().fragment.sample_rate);
         Some(Rasterizer {
             figure,
-            triangles,
+            setup,
             scan: backlog.want(engine, plan.scan),
             pixel,
             bundle: PixelKey::bundle(shader),

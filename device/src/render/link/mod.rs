@@ -13,7 +13,7 @@ use pipeline::draw::Constants;
 use pipeline::pixel::PixelJob;
 use pipeline::pixel::plan::{Figure, Plan};
 use pipeline::raster::scan::ScanJob;
-use pipeline::raster::setup::TriangleJob;
+use pipeline::raster::setup::{SetupJob, Style};
 use pipeline::vertex::VertexLayout;
 use pipeline::vertex::fetch::VertexJob;
 use pipeline::vertex::geometry::GeometryJob;
@@ -39,6 +39,10 @@ pub struct VertexShading {
     pub stride: u32,
     /// Whether shading a vertex that no primitive uses could be noticed.
     pub exact: bool,
+    /// Whether it could be noticed which vertices are shaded together, or how often.
+    pub is_observed: bool,
+    /// Whether one call of the routine may take the vertices of several instances.
+    pub mixes_instances: bool,
 }
 
 /// The two tessellation stages.
@@ -71,12 +75,19 @@ pub struct Geometry {
     pub routine: Wanted<GeometryJob>,
 }
 
+/// The routines that cull and set up one primitive to a lane.
+pub struct VectorSetup {
+    pub style: Style,
+    pub cull: Wanted<SetupJob>,
+    pub setup: Wanted<SetupJob>,
+}
+
 /// Everything after the last vertex stage.
 pub struct Rasterizer {
     pub figure: Figure,
     pub plan: Plan,
-    /// The culling and the set-up routine, if the primitives are filled triangles in one viewport.
-    pub triangles: Option<[Wanted<TriangleJob>; 2]>,
+    /// `None` if every primitive goes the way of those that are clipped.
+    pub setup: Option<VectorSetup>,
     pub scan: Wanted<ScanJob>,
     pub pixel: Option<Wanted<PixelJob>>,
     /// The groups in each of the pixel routine's bundles.

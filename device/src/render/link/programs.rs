@@ -13,7 +13,7 @@ use super::window::Window;
 use crate::Engine;
 use crate::cache::{self, LocalCache};
 use crate::render::attachments::RenderTargets;
-use crate::state::Draw;
+use crate::state::{Draw, DrawRange};
 
 /// The programs of one pass.
 pub struct Programs<'a> {
@@ -28,6 +28,8 @@ struct Last<'a> {
     found: Option<(Arc<Program>, Arc<Window>)>,
 }
 
+/// Instances with fewer indices than this share the vectors of the vertex routine.
+const SMALL_INSTANCE: u32 = 192;
 /// Bytes of programs that a pass remembers.
 const PROGRAM_MEMORY: usize = 4 << 20;
 
@@ -53,7 +55,7 @@ impl<'a> Programs<'a> {
         &mut self,
         engine: &Engine,
         targets: &RenderTargets,
-        draw: &Draw<'a>,
+        (draw, range): (&Draw<'a>, DrawRange),
         counted: bool,
         captured: bool,
     ) -> Option<(Arc<Program>, Arc<Window>)> {
@@ -61,12 +63,12 @@ impl<'a> Programs<'a> {
             std::ptr::from_ref(draw.shaders) as usize,
             std::ptr::from_ref(draw.state) as usize,
         ];
-        let large_buffers = draw.vertex_buffers.iter().any(|buffer| buffer.size > u32::MAX.into());
+        let small_instances = range.instances > 1 && range.count < SMALL_INSTANCE;
         let same_sets =
             |last: &Draw| (last.bindings.sets.iter().zip(&draw.bindings.sets)).all(|(a, b)| a.data == b.data);
         let last = self.last.as_mut().filter(|last| {
             (last.identity.snapshots, last.identity.counted, last.identity.captured) == (snapshots, counted, captured)
-                && last.identity.large_buffers == large_buffers
+                && last.identity.small_instances == small_instances
                 && same_sets(&last.draw)
         });
         if let Some(last) = last {
@@ -91,7 +93,7 @@ impl<'a> Programs<'a> {
             snapshots,
             counted,
             captured,
-            large_buffers,
+            small_instances,
             specializations,
         };
         let program = match self.known.get(&identity) {

@@ -3,13 +3,21 @@
 use ash::vk;
 use pipeline::draw::{Bias, Constants, SUBPIXELS, StencilValues, Viewport};
 use pipeline::format::Numeric;
-use pipeline::pixel::plan::DEPTH;
+use pipeline::pixel::plan::{DEPTH, Figure};
 use pipeline::raster::scan::Samples;
 use pipeline::vertex::Outcode;
 use smallvec::SmallVec;
 
 use crate::render::attachments::{Rect, RenderTargets};
 use crate::state::GraphicsState;
+
+/// The least and greatest width of a line, in pixels.
+pub const LINE_WIDTHS: [f32; 2] = [1.0, 255.0];
+
+/// The nearest size in a range; the least for a NaN.
+pub fn supported_size(size: f32, [least, greatest]: [f32; 2]) -> f32 {
+    if size > least { size.min(greatest) } else { least }
+}
 
 /// The viewports of a draw, of which there is at least one.
 pub struct Window {
@@ -79,8 +87,14 @@ pub fn confined_scissor(viewport: &Viewport) -> [i32; 4] {
     [left, top, right, bottom]
 }
 
-/// The state that is no part of any key.
-pub fn constants(state: &GraphicsState, targets: &RenderTargets, samples: &Samples) -> Constants {
+/// The state that is no part of any key. `point_size` is the byte offset of that word in a vertex, if it is written.
+pub fn constants(
+    state: &GraphicsState,
+    targets: &RenderTargets,
+    samples: &Samples,
+    figure: Figure,
+    point_size: Option<u32>,
+) -> Constants {
     let raster = &state.raster;
     let clips_depth = raster.depth_clip.unwrap_or(!raster.depth_clamp);
     let outcodes = if clips_depth {
@@ -102,6 +116,9 @@ pub fn constants(state: &GraphicsState, targets: &RenderTargets, samples: &Sampl
     Constants {
         near: if raster.depth_negative_one_to_one { -1.0 } else { 0.0 },
         outcode_mask: outcodes.bits(),
+        hiding_outcodes: hiding_outcodes(figure, raster.line_width).bits(),
+        point_size_offset: point_size.unwrap_or(0),
+        line_width: supported_size(raster.line_width, LINE_WIDTHS),
         front_sign: if raster.front_face == vk::FrontFace::CLOCKWISE {
             1.0
         } else {
@@ -115,6 +132,19 @@ pub fn constants(state: &GraphicsState, targets: &RenderTargets, samples: &Sampl
         depth_bounds: state.depth_stencil.bounds,
         blend: state.blend.constants,
         line_reach: raster.line_width * 0.5 + 0.5,
+    }
+}
+
+fn hiding_outcodes(figure: Figure, line_width: f32) -> Outcode {
+    let reaches_into_view = match figure {
+        Figure::Triangle => false,
+        Figure::Line => line_width > 1.0,
+        Figure::Point | Figure::SmoothLine => true,
+    };
+    if reaches_into_view {
+        !(Outcode::CLIP | Outcode::SIDES)
+    } else {
+        !Outcode::CLIP
     }
 }
 

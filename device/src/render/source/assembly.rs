@@ -1,7 +1,8 @@
-//! Input assembly: from a range of indices to the vertices to shade, and the corners of each primitive.
+//! Input assembly: from a range of indices to the index of each corner of each primitive.
+
+use std::ops::Range;
 
 use ash::vk::PrimitiveTopology as T;
-use pipeline::vertex::MAX_LANES;
 use smallvec::{SmallVec, smallvec};
 
 use crate::state::{Assembly, DrawRange, IndexBuffer};
@@ -62,13 +63,10 @@ impl Topology {
 
     /// The positions within their strip of the corners of primitive `index` of `count`. The provoking vertex is the
     /// first or the last of the primitive's own.
-    fn corners_of(&self, index: u32, count: u32) -> SmallVec<[u32; 6]> {
+    fn corners_with_adjacency(&self, index: u32, count: u32) -> SmallVec<[u32; 6]> {
         let base = index * self.step;
         let odd = index % 2 == 1;
         let all: SmallVec<[u32; 6]> = match self.kind {
-            T::TRIANGLE_STRIP => SmallVec::from_slice(&strip_triangle(index, self.provoking_last)),
-            T::TRIANGLE_FAN if self.provoking_last => smallvec![0, index + 1, index + 2],
-            T::TRIANGLE_FAN => smallvec![index + 1, index + 2, 0],
             T::TRIANGLE_STRIP_WITH_ADJACENCY => {
                 let before = if index == 0 { 1 } else { base - 2 };
                 let after = base + if index + 1 == count { 5 } else { 6 };
@@ -85,16 +83,6 @@ impl Topology {
             (6, 3) => smallvec![all[0], all[2], all[4]],
             _ => all,
         }
-    }
-}
-
-/// The positions of a triangle of a strip, all wound alike, with the provoking vertex first or last.
-fn strip_triangle(index: u32, provoking_last: bool) -> [u32; 3] {
-    let corners = [index, index + 1, index + 2];
-    if index % 2 == 1 {
-        turned(corners, provoking_last)
-    } else {
-        corners
     }
 }
 
@@ -151,6 +139,11 @@ impl Indices {
         indices
     }
 
+    /// Whether they come from a buffer.
+    pub fn are_in_buffer(&self) -> bool {
+        self.buffer.is_some()
+    }
+
     /// The number of indices that are not restarts.
     pub fn vertices(&self) -> u32 {
         self.strips.iter().map(|&[_, length]| length).sum()
@@ -174,7 +167,7 @@ impl Indices {
     }
 
     /// Visits each strip that has primitives of `span`: its number, those primitives, and how many it has in all.
-    fn for_each_strip(&self, topology: Topology, span: Span, mut visit: impl FnMut(u32, std::ops::Range<u32>, u32)) {
+    fn for_each_strip(&self, topology: Topology, span: Span, mut visit: impl FnMut(u32, Range<u32>, u32)) {
         let mut strip = span.strip;
         let mut first = span.first;
         let mut left = span.count;
@@ -216,120 +209,80 @@ impl Indices {
     }
 }
 
-/// Entries in the table that finds repeated indices.
-const TABLE: usize = 1 << 13;
-
-/// The vertices and primitives of one piece.
+/// Lists the corners of the primitives of one piece.
 #[derive(Default)]
 pub struct Assembler {
-    /// The vertex index and the instance index of each vertex to shade.
-    pub vertices: Vec<u32>,
-    pub instances: Vec<u32>,
-    /// The byte offset of each corner among the shaded vertices.
+    /// The index of each corner.
     pub corners: Vec<u32>,
+    /// The indices of the part of a strip that is being assembled.
     window: Vec<u32>,
-    table: Vec<u32>,
-}
-
-/// What an [`Assembler`] needs besides the indices.
-pub struct Batch {
-    pub topology: Topology,
-    pub span: Span,
-    pub base_vertex: u32,
-    pub first_instance: u32,
-    pub instances: u32,
-    /// The bytes of a shaded vertex.
-    pub stride: u32,
-    /// Whether only the vertices that are used may be shaded.
-    pub exact: bool,
 }
 
 impl Assembler {
-    /// Fills the lists, and returns the number of vertices. Their lists are padded.
-    pub fn assemble(&mut self, indices: &Indices, batch: &Batch) -> usize {
-        self.gather(indices, batch.topology, batch.span);
-        self.number(batch, batch.exact && indices.buffer.is_some());
-
-        let vertices = self.vertices.len();
-        let corners = self.corners.len();
-        self.instances.clear();
-        self.instances.resize(vertices, batch.first_instance);
-        for instance in 1..batch.instances {
-            self.vertices.extend_from_within(..vertices);
-            self.instances
-                .resize(self.vertices.len(), batch.first_instance.wrapping_add(instance));
-            self.corners.extend_from_within(..corners);
-            let shift = instance * vertices as u32 * batch.stride;
-            self.corners[instance as usize * corners..]
-                .iter_mut()
-                .for_each(|corner| *corner += shift);
-        }
-        let count = self.vertices.len();
-        for list in [&mut self.vertices, &mut self.instances] {
-            list.extend_from_slice(&[list[count - 1]; MAX_LANES]);
-        }
-        count
-    }
-
-    /// Sets `corners` to the indices of the primitives.
-    fn gather(&mut self, indices: &Indices, topology: Topology, span: Span) {
-        let Self { corners, window, .. } = self;
-        corners.clear();
+    /// Replaces `corners`.
+    pub fn assemble(&mut self, indices: &Indices, topology: Topology, span: Span) {
+        self.corners.clear();
         indices.for_each_strip(topology, span, |strip, primitives, all| {
             let [start, length] = indices.strips[strip as usize];
-            let first = primitives.start * topology.step;
             if topology.step == topology.first && topology.corners == topology.first {
-                return indices.read(start + first, primitives.len() as u32 * topology.step, corners);
-            }
-            // The window holds the strip's first index, which a fan needs, then all near the primitives.
-            let low = first.saturating_sub(2);
-            let high = (primitives.end * topology.step)
-                .saturating_add(topology.first)
-                .min(length);
-            window.clear();
-            indices.read(start, 1, window);
-            indices.read(start + low, high - low, window);
-            for primitive in primitives {
-                let positions = topology.corners_of(primitive, all);
-                corners.extend(
-                    positions
-                        .iter()
-                        .map(|&at| window[(at + 1).saturating_sub(low) as usize]),
-                );
+                let count = primitives.len() as u32 * topology.step;
+                indices.read(start + primitives.start * topology.step, count, &mut self.corners);
+            } else if topology.first <= 3 {
+                self.add_plain_strip(indices, topology, start, primitives);
+            } else {
+                self.add_with_adjacency(indices, topology, [start, length], (primitives, all));
             }
         });
     }
 
-    /// Lists the vertices, and turns `corners` from indices into offsets.
-    fn number(&mut self, batch: &Batch, exact: bool) {
-        let Self {
-            vertices,
-            corners,
-            table,
-            ..
-        } = self;
-        // Indices that differ in the top bit would not be close anyway, and signed extremes vectorise better.
-        let extremes = |(low, high): (i32, i32), &index: &u32| (low.min(index as i32), high.max(index as i32));
-        let (low, high) = corners.iter().fold((i32::MAX, i32::MIN), extremes);
-        vertices.clear();
-        // Shading a few vertices for nothing is cheaper than finding the repeats.
-        if !exact && (high.abs_diff(low) as usize) < corners.len() {
-            let first = (low as u32).wrapping_add(batch.base_vertex);
-            vertices.extend((0..high.abs_diff(low) + 1).map(|vertex| first.wrapping_add(vertex)));
-            corners
-                .iter_mut()
-                .for_each(|corner| *corner = corner.wrapping_sub(low as u32) * batch.stride);
+    /// Adds primitives of a strip of lines or triangles, or of a fan, whose first index is at position `start`.
+    fn add_plain_strip(&mut self, indices: &Indices, topology: Topology, start: u32, primitives: Range<u32>) {
+        let Self { corners, window } = self;
+        window.clear();
+        indices.read(start, 1, window);
+        indices.read(
+            start + primitives.start,
+            primitives.len() as u32 + topology.first - 1,
+            window,
+        );
+        let (centre, window) = (window[0], &window[1..]);
+        let before = corners.len();
+        corners.resize(before + primitives.len() * topology.first as usize, 0);
+        let added = &mut corners[before..];
+        if topology.kind == T::LINE_STRIP {
+            for (line, ends) in added.as_chunks_mut().0.iter_mut().zip(window.windows(2)) {
+                *line = [ends[0], ends[1]];
+            }
             return;
         }
-        table.resize(TABLE, 0);
-        for corner in corners {
-            let vertex = corner.wrapping_add(batch.base_vertex);
-            let slot = &mut table[*corner as usize % TABLE];
-            if vertices.get(*slot as usize) != Some(&vertex) {
-                *slot = vertices.len() as u32;
-                vertices.push(vertex);
-            }
-            *corner = *slot * batch.stride;
+        let triangles = added.as_chunks_mut().0.iter_mut().zip(primitives);
+        for ((triangle, number), three) in triangles.zip(window.windows(3)) {
+            let [a, b, c] = [three[0], three[1], three[2]];
+            *triangle = match topology.kind {
+                T::TRIANGLE_FAN if topology.provoking_last => [centre, b, c],
+                T::TRIANGLE_FAN => [b, c, centre],
+                _ if number % 2 == 1 => turned([a, b, c], topology.provoking_last),
+                _ => [a, b, c],
+            };
+        }
+    }
+
+    /// Adds some of `all` primitives of a strip or list with adjacency, given its first position and its length.
+    fn add_with_adjacency(
+        &mut self,
+        indices: &Indices,
+        topology: Topology,
+        [start, length]: [u32; 2],
+        (primitives, all): (Range<u32>, u32),
+    ) {
+        let low = (primitives.start * topology.step).saturating_sub(2);
+        let high = (primitives.end * topology.step).saturating_add(topology.first);
+        self.window.clear();
+        indices.read(start + low, high.min(length) - low, &mut self.window);
+        for primitive in primitives {
+            let positions = topology.corners_with_adjacency(primitive, all);
+            let corners = positions.iter().map(|&position| self.window[(position - low) as usize]);
+            self.corners.extend(corners);
         }
     }
 }
@@ -366,22 +319,8 @@ mod tests {
         let mut all = Vec::new();
         while span.id < indices.primitives(topology) {
             span.count = size.min(indices.primitives(topology) - span.id);
-            let batch = Batch {
-                topology,
-                span,
-                base_vertex: 0,
-                first_instance: 0,
-                instances: 1,
-                stride: 1,
-                exact: false,
-            };
-            assembler.assemble(&indices, &batch);
-            all.extend(
-                assembler
-                    .corners
-                    .iter()
-                    .map(|&corner| assembler.vertices[corner as usize]),
-            );
+            assembler.assemble(&indices, topology, span);
+            all.extend(&assembler.corners);
             span = indices.after(topology, span);
         }
         all
@@ -396,6 +335,10 @@ mod tests {
             assert_eq!(
                 assemble(T::TRIANGLE_FAN, false, &list, size),
                 [1, 2, 0, 2, 3, 0, 3, 4, 0, 6, 7, 500, 7, 8, 500]
+            );
+            assert_eq!(
+                assemble(T::LINE_STRIP, false, &list, size),
+                [0, 1, 1, 2, 2, 3, 3, 4, 500, 6, 6, 7, 7, 8]
             );
             assert_eq!(assemble(T::LINE_LIST, false, &list, size), [0, 1, 2, 3, 500, 6, 7, 8]);
         }

@@ -3,6 +3,7 @@
 pub mod assembly;
 mod geometry;
 pub mod patches;
+mod reuse;
 mod tessellation;
 pub mod tessellator;
 mod vertices;
@@ -82,7 +83,13 @@ pub struct Stream<'a> {
 impl Stream<'_> {
     /// The number of primitives.
     pub fn len(&self) -> usize {
-        self.corners.len() / self.per_primitive
+        // Constant divisors are much quicker.
+        match self.per_primitive {
+            1 => self.corners.len(),
+            2 => self.corners.len() / 2,
+            3 => self.corners.len() / 3,
+            corners => self.corners.len() / corners,
+        }
     }
 
     /// A corner of a primitive.
