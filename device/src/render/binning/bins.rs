@@ -214,6 +214,8 @@ impl Bins {
         }
     }
 
+    /// Not inlined, so that [`Bins::insert`] is.
+    #[inline(never)]
     fn insert_large(&mut self, primitive: &Primitive, shape: Shape, label: Label, tiles: Tiles) {
         let address = std::ptr::from_ref(primitive) as u64;
         self.sort(Unsorted {

@@ -6,7 +6,7 @@ use reactor::{Bool, Int, Long, for_range, if_then, lane_index, lanes, load_slots
 use super::append::List;
 use super::corners::{Corners, State};
 use super::outline::Bounds;
-use super::{NEEDS_CLIPPING, SetupJob, Style, Survivor, line, point};
+use super::{NEEDS_CLIPPING, SetupJob, Style, Survivor, line, point, tiny};
 use crate::draw::Constants;
 use crate::routine::field;
 use crate::vertex::Outcode;
@@ -27,6 +27,10 @@ pub(super) fn emit(style: Style, job: Long) {
         let is_unprojected = any_has(&corners, Outcode::CLIP);
         let kept = (shows | is_unprojected) & !is_hidden(state, &corners) & number.lt_s(count);
         if_then(kept.any(), || {
+            let kept = match style {
+                Style::Triangles => kept & !tiny::cover_nothing(state, &corners, kept & !is_unprojected),
+                _ => kept,
+            };
             // A point beside the viewport has a scissor of its own.
             let is_beside = any_has(&corners, Outcode::SIDES) & (style == Style::Points);
             let number = (is_unprojected | is_beside).select(number | NEEDS_CLIPPING, number);

@@ -12,6 +12,7 @@ mod line;
 mod outline;
 mod point;
 mod record;
+mod tiny;
 mod triangle;
 
 use bytemuck::{Pod, Zeroable};
