@@ -214,7 +214,7 @@ impl Bins {
         }
     }
 
-    /// Not inlined, so that [`Bins::insert`] is.
+    /// Not inlined, which keeps [`Bins::insert`] short.
     #[inline(never)]
     fn insert_large(&mut self, primitive: &Primitive, shape: Shape, label: Label, tiles: Tiles) {
         let address = std::ptr::from_ref(primitive) as u64;
