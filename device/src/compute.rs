@@ -1,12 +1,18 @@
-//! Runs a dispatch: its workgroups are numbered, and the workers claim ranges of them.
+//! Runs dispatches: their workgroups are numbered, and the workers claim ranges of them.
+//!
+//! Dispatches with no barrier between them share one parallel loop, so many small ones fill the workers as a large one does.
 
-use std::sync::OnceLock;
+use std::ops::ControlFlow;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use compiler::Shader;
+use compiler::ir::Usage;
 use pipeline::compute::{ComputeJob, ComputeKey, Grid, WorkgroupLayout};
 use pipeline::context::Context;
 use pipeline::descriptor::Bindings;
 use pipeline::lower::Specialization;
+use pipeline::routine::Routine;
 use reactor::FloatMode;
 
 use crate::{Engine, Result};
@@ -19,74 +25,204 @@ const RANGE_COST: u64 = 1 << 24;
 const UNKNOWN_COST: u64 = 1 << 12;
 /// Ranges for each worker, if the dispatch is large enough.
 const RANGES_PER_WORKER: u64 = 16;
-/// Ranges in one parallel loop, so that a huge dispatch that is stopped ends soon.
-const BATCH: usize = 1 << 16;
+/// The most ranges of one dispatch, so that those of all that wait can be counted.
+const MOST_RANGES: u64 = 1 << 48;
+/// The dispatches that may wait.
+const MOST_WAITING: usize = 1024;
+/// Work that is done in this time gains nothing from other workers.
+const BRIEF: Duration = Duration::from_micros(15);
 
-/// Runs `count` workgroups from `base`, and returns when they are done.
-///
-/// # Safety
-/// The bound sets, and the resources in them that the shader uses, must be alive.
-pub unsafe fn dispatch(
-    engine: &Engine,
-    shader: &Shader,
-    bindings: &Bindings,
-    base: [u32; 3],
-    count: [u32; 3],
-) -> Result<()> {
-    let layout = WorkgroupLayout::new(shader.info(), count[0], reactor::Backend::current());
-    let items = layout.items(count);
-    let grid = Grid { base, count };
-    if items == 0 {
-        return Ok(());
-    }
-    // SAFETY: the caller's duty.
-    let wanted = unsafe { Specialization::read(shader, bindings) };
-    let routine = engine.routine(&ComputeKey {
-        shader: engine.specialize(shader, wanted),
-        layout,
-    })?;
-    let run = |context: &mut Context, first: u64, items: u64| {
-        let _mode = shader.info().keeps_denormals.then(FloatMode::enter);
-        // SAFETY: the routine was generated for these descriptors, and the caller keeps the resources alive.
-        unsafe {
-            routine.run(
-                &mut ComputeJob {
-                    bindings,
-                    grid,
-                    first,
-                    items,
-                },
-                context,
-            )
+/// Dispatches that may run side by side. They take effect at the next [`Dispatches::finish`] at the latest.
+pub struct Dispatches<'a> {
+    engine: &'a Engine,
+    waiting: Vec<Dispatch<'a>>,
+    /// The ranges of those that wait.
+    ranges: u64,
+    /// Their work. A range of unknown length counts as [`SHARE_COST`].
+    cost: u64,
+    latest: Option<Latest<'a>>,
+}
+
+struct Dispatch<'a> {
+    routine: Arc<Routine<ComputeJob>>,
+    keeps_denormals: bool,
+    bindings: &'a Bindings,
+    grid: Grid,
+    items: u64,
+    /// The items of one range.
+    range_length: u64,
+    /// The ranges of the dispatches before it.
+    first_range: u64,
+}
+
+/// The routine of the latest dispatch, and what it was chosen for.
+struct Latest<'a> {
+    shader: &'a Shader,
+    layout: WorkgroupLayout,
+    wanted: Specialization,
+    routine: Arc<Routine<ComputeJob>>,
+    /// Whether its last loop turned out to be [`BRIEF`]. The next is then begun on one thread.
+    was_brief: bool,
+}
+
+impl<'a> Dispatches<'a> {
+    /// None so far.
+    pub fn new(engine: &'a Engine) -> Self {
+        Self {
+            engine,
+            waiting: Vec::new(),
+            ranges: 0,
+            cost: 0,
+            latest: None,
         }
-    };
+    }
 
-    let cost = shader.info().cost;
-    let item_cost = cost.unwrap_or(UNKNOWN_COST).saturating_mul(layout.invocations()).max(1);
-    let least = if cost.is_some() {
-        SHARE_COST.div_ceil(item_cost)
-    } else {
-        1
-    };
-    let even = items.div_ceil(engine.pool.width() as u64 * RANGES_PER_WORKER);
-    let length = even.min(RANGE_COST / item_cost).max(least);
-    let ranges = items.div_ceil(length);
-    let failure = OnceLock::new();
-    let goes_on = || !engine.is_stopping() && failure.get().is_none();
-    for batch in (0..ranges).step_by(BATCH).take_while(|_| goes_on()) {
-        let context = |_| engine.shader_context();
-        engine.pool.for_each_with(
-            (ranges - batch).min(BATCH as u64) as usize,
-            context,
-            |context, index| {
-                let first = (batch + index as u64) * length;
-                if goes_on()
-                    && let Err(error) = run(context, first, length.min(items - first))
-                {
-                    failure.get_or_init(|| error.into());
-                }
+    /// Adds a dispatch.
+    ///
+    /// # Safety
+    /// The bound sets, and the resources in them that the shader uses, must be alive until it has finished.
+    pub unsafe fn add(&mut self, shader: &'a Shader, bindings: &'a Bindings, grid: Grid) -> Result<()> {
+        let info = shader.info();
+        let layout = WorkgroupLayout::new(info, grid.count[0], reactor::Backend::current());
+        let items = layout.items(grid.count);
+        if items == 0 {
+            return Ok(());
+        }
+        // Workgroups that wait for each other may need every worker.
+        let runs_alone = info.usage.contains(Usage::WAITS);
+        if runs_alone {
+            self.finish()?;
+            self.latest.iter_mut().for_each(|latest| latest.was_brief = false);
+        }
+        // SAFETY: the caller's duty.
+        let wanted = unsafe { Specialization::read(shader, bindings) };
+        let routine = self.routine(shader, layout, wanted)?;
+
+        let invocation_cost = info.cost.unwrap_or(UNKNOWN_COST);
+        let item_cost = invocation_cost.saturating_mul(layout.invocations()).max(1);
+        let shortest = info.cost.map_or(1, |_| SHARE_COST.div_ceil(item_cost));
+        let even = items.div_ceil(self.engine.pool.width() as u64 * RANGES_PER_WORKER);
+        let range_length = even.min(RANGE_COST / item_cost).max(shortest);
+        let range_length = range_length.max(items.div_ceil(MOST_RANGES));
+        let ranges = items.div_ceil(range_length);
+        self.waiting.push(Dispatch {
+            routine,
+            keeps_denormals: info.keeps_denormals,
+            bindings,
+            grid,
+            items,
+            range_length,
+            first_range: self.ranges,
+        });
+        self.ranges += ranges;
+        self.cost = self.cost.saturating_add(match info.cost {
+            Some(_) => items.saturating_mul(item_cost),
+            None => ranges.saturating_mul(SHARE_COST),
+        });
+        if runs_alone || self.waiting.len() == MOST_WAITING {
+            self.finish()?;
+        }
+        Ok(())
+    }
+
+    fn routine(
+        &mut self,
+        shader: &'a Shader,
+        layout: WorkgroupLayout,
+        wanted: Specialization,
+    ) -> Result<Arc<Routine<ComputeJob>>> {
+        if let Some(latest) = &self.latest
+            && std::ptr::eq(latest.shader, shader)
+            && latest.layout == layout
+            && latest.wanted == wanted
+        {
+            return Ok(latest.routine.clone());
+        }
+        let routine = Arc::new(self.engine.routine(&ComputeKey {
+            shader: self.engine.specialize(shader, wanted.clone()),
+            layout,
+        })?);
+        self.latest = Some(Latest {
+            shader,
+            layout,
+            wanted,
+            routine: routine.clone(),
+            was_brief: false,
+        });
+        Ok(routine)
+    }
+
+    /// Runs the dispatches that wait.
+    #[inline]
+    pub fn finish(&mut self) -> Result<()> {
+        if self.waiting.is_empty() {
+            return Ok(());
+        }
+        let outcome = self.run();
+        self.waiting.clear();
+        self.ranges = 0;
+        self.cost = 0;
+        outcome.and_then(|()| self.engine.check_stop())
+    }
+
+    fn run(&mut self) -> Result<()> {
+        let pool = &self.engine.pool;
+        let workers = self.cost.div_ceil(SHARE_COST).min(self.ranges);
+        let workers = pool.width().min(workers as usize);
+        if workers == 1 {
+            return self.run_alone(|| true).map(drop);
+        }
+        // The cost is only a bound, and with a loop of unknown length not even that.
+        let start = Instant::now();
+        let is_brief = || start.elapsed() < BRIEF;
+        let done = match &self.latest {
+            Some(latest) if latest.was_brief => self.run_alone(is_brief)?,
+            _ => 0,
+        };
+        pool.narrowed(workers, || self.run_shared(done))?;
+        self.latest.iter_mut().for_each(|latest| latest.was_brief = is_brief());
+        Ok(())
+    }
+
+    /// Runs ranges on this thread for as long as `goes_on`. Returns how many.
+    fn run_alone(&self, goes_on: impl Fn() -> bool) -> Result<u64> {
+        let mut context = self.engine.shader_context();
+        let mut done = 0;
+        while done < self.ranges && goes_on() {
+            self.run_range(&mut context, done)?;
+            done += 1;
+        }
+        Ok(done)
+    }
+
+    /// Runs the ranges from `first` on, in a parallel loop.
+    fn run_shared(&self, first: u64) -> Result<()> {
+        let failure = OnceLock::new();
+        self.engine.pool.for_each_while(
+            (self.ranges - first) as usize,
+            |_| self.engine.shader_context(),
+            |context, index| match self.run_range(context, first + index as u64) {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(error) => ControlFlow::Break(_ = failure.set(error)),
             },
         );
+        failure.into_inner().map_or(Ok(()), Err)
     }
-    failure.into_inner().map_or(Ok(()), Err)
+
+    fn run_range(&self, context: &mut Context, range: u64) -> Result<()> {
+        self.engine.check_stop()?;
+        let after = self.waiting.partition_point(|dispatch| dispatch.first_range <= range);
+        let dispatch = &self.waiting[after - 1];
+        let first = (range - dispatch.first_range) * dispatch.range_length;
+        let mut job = ComputeJob {
+            bindings: dispatch.bindings,
+            grid: dispatch.grid,
+            first,
+            items: dispatch.range_length.min(dispatch.items - first),
+        };
+        let _mode = dispatch.keeps_denormals.then(FloatMode::enter);
+        // SAFETY: the routine was generated for these descriptors, and the caller of `add` keeps the resources alive.
+        unsafe { dispatch.routine.run(&mut job, context) }?;
+        Ok(())
+    }
 }

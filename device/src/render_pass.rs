@@ -80,11 +80,13 @@ impl Subpass {
 pub struct RenderPass {
     attachments: Vec<(Description, Aspects)>,
     subpasses: Vec<Subpass>,
+    /// Whether it has subpass dependencies. They become barriers before and after each subpass.
+    pub(crate) has_dependencies: bool,
 }
 
 impl RenderPass {
     /// A render pass, unless a subpass names an attachment that it lacks.
-    pub fn new(attachments: Vec<Description>, subpasses: Vec<Subpass>) -> Result<Self> {
+    pub fn new(attachments: Vec<Description>, subpasses: Vec<Subpass>, has_dependencies: bool) -> Result<Self> {
         if let Some(index) = subpasses
             .iter()
             .flat_map(Subpass::attachments)
@@ -99,6 +101,7 @@ impl RenderPass {
         Ok(Self {
             attachments: attachments.into_iter().map(|one| (one, aspects(one.format))).collect(),
             subpasses,
+            has_dependencies,
         })
     }
 

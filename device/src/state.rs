@@ -29,6 +29,21 @@ pub struct Rendering {
     pub resumed: bool,
 }
 
+impl Rendering {
+    /// Whether both draw to the same part of the same views, and resolve them alike.
+    pub fn has_targets_of(&self, other: &Self) -> bool {
+        let shape = |of: &Self| (of.area, of.layers, of.view_mask, of.samples);
+        let mut attachments = self.attachments().zip(other.attachments());
+        shape(self) == shape(other)
+            && attachments.all(|(one, other)| one.map(Attachment::views) == other.map(Attachment::views))
+    }
+
+    fn attachments(&self) -> impl Iterator<Item = Option<&Attachment>> {
+        let all = self.colors.iter().chain([&self.depth, &self.stencil]);
+        all.map(Option::as_ref)
+    }
+}
+
 /// One aspect of an image view that is rendered to.
 #[derive(Clone)]
 pub struct Attachment {
@@ -37,6 +52,14 @@ pub struct Attachment {
     pub store: vk::AttachmentStoreOp,
     pub clear: vk::ClearValue,
     pub resolve: Option<(Arc<ImageView>, vk::ResolveModeFlags)>,
+}
+
+impl Attachment {
+    /// Tells what is drawn to, and where and how that is resolved.
+    fn views(&self) -> impl PartialEq {
+        let resolve = self.resolve.as_ref().map(|(view, mode)| (Arc::as_ptr(view), *mode));
+        (Arc::as_ptr(&self.view), resolve)
+    }
 }
 
 /// A bound index buffer. A size of zero is a null binding.

@@ -1,21 +1,29 @@
 //! Executing recorded commands.
+//!
+//! Dispatches, transfers and renderings do not run at once. Each *waits* for others of its kind, to run side by side
+//! with them. Whatever waits is finished before a command of another kind, and before anything that could observe it.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
 use bytemuck::Pod;
+use compiler::ir::Usage;
+use pipeline::compute::Grid;
 
 use super::Indirect;
 use super::recording::{Command, Dispatch, Groups, Query, Recording};
 use super::stand_ins::StandIns;
 use crate::buffer::BufferRange;
+use crate::compute::Dispatches;
+use crate::memory::ALL_ADDRESSES;
 use crate::pipelines::Pipeline;
-use crate::render::{Pass, Workspaces};
+use crate::render::{Renderer, Workspaces};
 use crate::stages::BindPoint;
-use crate::state::{Counter, Counters, Draw, DrawRange};
+use crate::state::{Counter, Counters, Draw, DrawRange, Rendering};
 use crate::sync::Point;
-use crate::{Engine, Error, Result, compute};
+use crate::transfer::{Transfer, Transfers};
+use crate::{Engine, Result};
 
 /// What lasts while a submission is held up at an event. It must be dropped with the submission's recordings.
 #[derive(Default)]
@@ -45,23 +53,27 @@ impl Cursor {
     ) -> Result<Option<Point>> {
         let mut executor = Executor {
             engine,
-            workspaces,
             notify,
             cursor: self,
-            pass: None,
+            renderer: Renderer::new(engine, workspaces),
+            dispatches: Dispatches::new(engine),
+            transfers: Transfers::new(engine),
             views: 1,
             ended: Vec::new(),
         };
-        executor.each(recordings, Executor::recording)
+        let event = executor.each(recordings, Executor::recording)?;
+        executor.finish()?;
+        Ok(event)
     }
 }
 
 struct Executor<'a> {
     engine: &'a Engine,
-    workspaces: &'a Workspaces,
     notify: &'a dyn Fn(),
     cursor: &'a mut Cursor,
-    pass: Option<Pass<'a>>,
+    renderer: Renderer<'a>,
+    dispatches: Dispatches<'a>,
+    transfers: Transfers<'a>,
     /// How many queries one takes up: the views of the rendering.
     views: u32,
     /// Queries that have ended within the rendering. They get their results when its draws have run.
@@ -93,7 +105,9 @@ impl<'a> Executor<'a> {
         self.each(recording.commands(), |this, command| match command {
             Command::Execute(secondary) => this.engine.check_stop().and_then(|()| this.recording(secondary)),
             // Within a rendering, the event must have been set by an earlier command.
-            Command::WaitEvent(event) if this.pass.is_none() && !event.is_reached() => Ok(Some(event.clone())),
+            Command::WaitEvent(event) if !this.renderer.is_rendering() && !event.is_reached() => {
+                Ok(Some(event.clone()))
+            }
             _ => this
                 .command(command)
                 .inspect_err(|_| this.note_stop(command))
@@ -109,50 +123,45 @@ impl<'a> Executor<'a> {
             Command::Draw(draw, range) => self.draw(draw, range)?,
             Command::DrawIndirect(draw, indirect) => self.draw_indirect(draw, indirect)?,
             Command::Dispatch(dispatch) => self.dispatch(dispatch)?,
-            Command::Clear((attachment, rect)) => self.pass()?.clear(attachment, rect)?,
-            Command::Call(ref call) => call(self.engine).and_then(|()| self.engine.check_stop())?,
+            Command::Clear((attachment, rect)) => self.renderer.clear(attachment, rect)?,
+            Command::Transfer(transfer) => self.transfer(transfer)?,
+            Command::Call(ref call) => {
+                self.finish()?;
+                self.renderer.note_write(&ALL_ADDRESSES);
+                call(self.engine)?;
+                self.engine.check_stop()?;
+            }
             Command::Pipeline(pipeline) => {
                 let (point, _) = pipeline.shaders();
                 self.cursor.pipelines[point as usize] = Some(pipeline);
             }
-            Command::BeginRendering(rendering) => {
-                self.views = rendering.view_mask.count_ones().max(1);
-                // A rendering that was never ended must not outlive its stand-ins.
-                self.pass = None;
-                let substitute = |samples| self.cursor.stand_ins.substitute(self.engine, rendering, samples);
-                let substituted = rendering.samples.map(substitute).transpose()?;
-                self.pass = Some(Pass::begin(
-                    self.engine,
-                    self.workspaces,
-                    substituted.as_ref().unwrap_or(rendering),
-                )?);
-                if !self.cursor.counters.is_empty() {
-                    self.count_into_queries();
-                }
-            }
-            Command::EndRendering => {
-                self.views = 1;
-                self.pass.take().map_or(Ok(()), Pass::end)?;
-                self.finish_queries();
-            }
+            Command::BeginRendering(rendering) => self.begin_rendering(rendering)?,
+            Command::EndRendering => self.end_rendering()?,
             Command::BeginCapture(&(mut buffers, counters)) => {
                 buffers
                     .iter_mut()
                     .zip(counters)
                     .for_each(|(buffer, counter)| buffer.offset = read::<u32>(counter).into());
-                self.pass()?.begin_capture(buffers)?;
+                self.renderer.begin_capture(buffers)?;
             }
             Command::EndCapture(counters) => {
-                for (offset, counter) in self.pass()?.end_capture()?.into_iter().zip(counters) {
+                for (offset, counter) in self.renderer.end_capture()?.into_iter().zip(counters) {
                     if counter.size >= 4 {
                         // SAFETY: as for `read`.
                         unsafe { counter.pointer().cast::<u32>().write_unaligned(offset as u32) };
                     }
                 }
             }
-            Command::Barrier | Command::WaitEvent(_) => self.flush()?,
+            Command::Barrier => self.barrier()?,
+            Command::WaitEvent(_) => {
+                self.barrier()?;
+                // The host may have written to anything before it set the event.
+                self.finish()?;
+                self.renderer.note_write(&ALL_ADDRESSES);
+            }
             Command::SetEvent(ref timeline, set) => {
-                self.flush()?;
+                self.barrier()?;
+                self.finish()?;
                 timeline.set(set.into());
                 (self.notify)();
             }
@@ -161,27 +170,69 @@ impl<'a> Executor<'a> {
                 self.cursor.counters.push(Arc::default());
                 self.count_into_queries();
             }
-            Command::EndQuery(query) => self.end_query(query),
+            Command::EndQuery(query) => self.end_query(query)?,
             Command::Condition(condition) => {
+                self.dispatches.finish()?;
+                self.transfers.finish()?;
                 self.cursor.skip = condition.is_some_and(|(word, inverted)| (read::<u32>(word) == 0) != inverted);
             }
             Command::Execute(_) => unreachable!("`recording` runs secondary command buffers"),
         }
+        // The message of a timeout names the command that was running, so then none waits.
+        if self.engine.settings.timeout.is_some() {
+            self.finish()?;
+        }
         Ok(())
     }
 
-    #[inline]
-    fn pass(&mut self) -> Result<&mut Pass<'a>> {
-        self.pass
-            .as_mut()
-            .ok_or_else(|| Error::invalid("a drawing command was recorded outside a rendering"))
+    /// Runs all that waits, but for the draws of a rendering in progress.
+    fn finish(&mut self) -> Result<()> {
+        self.dispatches.finish()?;
+        self.transfers.finish()?;
+        self.renderer.finish()
     }
 
-    fn flush(&mut self) -> Result<()> {
-        let Some(pass) = &mut self.pass else { return Ok(()) };
-        pass.flush()?;
+    fn barrier(&mut self) -> Result<()> {
+        self.dispatches.finish()?;
+        self.transfers.finish()?;
+        self.renderer.barrier()?;
         self.finish_queries();
         Ok(())
+    }
+
+    fn begin_rendering(&mut self, rendering: &Rendering) -> Result<()> {
+        self.dispatches.finish()?;
+        self.transfers.finish()?;
+        self.views = rendering.view_mask.count_ones().max(1);
+        match rendering.samples {
+            Some(samples) => {
+                // Stand-ins start as copies of the attachments.
+                self.renderer.finish()?;
+                let substituted = self.cursor.stand_ins.substitute(self.engine, rendering, samples)?;
+                self.renderer.begin(&substituted)?;
+            }
+            None => self.renderer.begin(rendering)?,
+        }
+        self.count_into_queries();
+        Ok(())
+    }
+
+    fn end_rendering(&mut self) -> Result<()> {
+        self.views = 1;
+        self.renderer.end()?;
+        if !self.ended.is_empty() {
+            self.renderer.finish()?;
+            self.finish_queries();
+        }
+        Ok(())
+    }
+
+    fn transfer(&mut self, transfer: &'a Transfer) -> Result<()> {
+        self.dispatches.finish()?;
+        self.renderer.finish()?;
+        self.renderer.note_write(&transfer.destination());
+        // SAFETY: the promise of the caller of `CommandBuffer::transfer`.
+        unsafe { self.transfers.add(transfer) }
     }
 
     /// Keeps a description of the command that gave up, for the message of a timeout.
@@ -192,7 +243,7 @@ impl<'a> Executor<'a> {
         };
         let place = match command {
             Command::Dispatch(_) => format!("a dispatch of {}", pipeline(BindPoint::Compute)),
-            Command::Call(_) => "a transfer".into(),
+            Command::Call(_) | Command::Transfer(_) => "a transfer".into(),
             _ => format!("a rendering whose last draw used {}", pipeline(BindPoint::Graphics)),
         };
         self.cursor.stopped_in = Some(place);
@@ -201,7 +252,7 @@ impl<'a> Executor<'a> {
     #[inline]
     fn draw(&mut self, draw: &Draw<'static>, range: DrawRange) -> Result<()> {
         // SAFETY: the application keeps what a submitted command buffer uses alive.
-        unsafe { self.pass()?.draw(draw, range) }
+        unsafe { self.renderer.draw(draw, range) }
     }
 
     fn draw_indirect(&mut self, draw: &Draw<'static>, indirect: &Indirect) -> Result<()> {
@@ -268,12 +319,20 @@ impl<'a> Executor<'a> {
             groups,
         }: &Dispatch,
     ) -> Result<()> {
+        self.transfers.finish()?;
+        self.renderer.finish()?;
+        if shader.info().usage.contains(Usage::SIDE_EFFECTS) {
+            self.renderer.note_write(&ALL_ADDRESSES);
+        }
         let (base, count) = match groups {
             Groups::Direct { base, count } => (base, count),
-            Groups::Indirect(counts) => ([0; 3], read(counts)),
+            Groups::Indirect(counts) => {
+                self.dispatches.finish()?;
+                ([0; 3], read(counts))
+            }
         };
         // SAFETY: the application keeps what a submitted command buffer uses alive.
-        unsafe { compute::dispatch(self.engine, shader, bindings, base, count) }?;
+        unsafe { self.dispatches.add(shader, bindings, Grid { base, count }) }?;
         for counters in &self.cursor.counters {
             let invocations = count
                 .iter()
@@ -288,12 +347,10 @@ impl<'a> Executor<'a> {
     }
 
     fn count_into_queries(&mut self) {
-        if let Some(pass) = &mut self.pass {
-            pass.count_into(&self.cursor.counters);
-        }
+        self.renderer.count_into(&self.cursor.counters);
     }
 
-    fn end_query(&mut self, query: Query) {
+    fn end_query(&mut self, query: Query) -> Result<()> {
         let same = |active: &Query| std::ptr::eq(active.pool, query.pool) && active.index == query.index;
         let (query, counters) = match self.cursor.queries.iter().position(same) {
             Some(index) => (self.cursor.queries.remove(index), self.cursor.counters.remove(index)),
@@ -302,9 +359,11 @@ impl<'a> Executor<'a> {
         self.count_into_queries();
         self.ended
             .push((query, query.pool.range(query.index, self.views), counters));
-        if self.pass.is_none() {
+        if !self.renderer.is_rendering() {
+            self.finish()?;
             self.finish_queries();
         }
+        Ok(())
     }
 
     fn finish_queries(&mut self) {

@@ -97,7 +97,7 @@ impl CommandBuffer {
             .ok_or_else(|| Error::invalid("the command buffer has not been recorded and ended"))
     }
 
-    /// Records a command that runs outside rendering, such as a transfer. An error from it loses the device.
+    /// Records a command that runs outside rendering, once all earlier ones have finished. An error from it loses the device.
     pub fn record(&mut self, cost: Cost, command: impl Fn(&Engine) -> Result<()> + Send + Sync + 'static) {
         self.recording.push(cost, Command::Call(Box::new(command)));
     }
@@ -107,10 +107,10 @@ impl CommandBuffer {
     /// # Safety
     /// The memory that the transfer was made from must be alive whenever the commands execute.
     pub unsafe fn transfer(&mut self, transfer: Transfer) {
-        // SAFETY: the caller's promise.
-        self.record(Cost::BOOKKEEPING + Cost::bytes(transfer.cost()), move |engine| unsafe {
-            transfer.execute(engine)
-        });
+        let cost = Cost::BOOKKEEPING + Cost::bytes(transfer.cost());
+        // SAFETY: it goes into a command or the bound state.
+        let transfer = unsafe { self.recording.store(transfer) };
+        self.recording.push(cost, Command::Transfer(transfer));
     }
 
     /// Records a copy whose regions are read when it executes.
@@ -180,7 +180,7 @@ impl CommandBuffer {
         self.recording.push(cost + Cost::COMMAND, Command::Dispatch(dispatch));
     }
 
-    /// Records a barrier. Commands run one after another, so only a rendering has anything to finish.
+    /// Records a barrier, which orders all earlier commands before all later ones.
     pub fn barrier(&mut self) {
         self.push(Command::Barrier);
     }

@@ -15,6 +15,7 @@ use crate::pipelines::Pipeline;
 use crate::query::QueryPool;
 use crate::state::{CaptureBuffer, Draw, DrawRange, MAX_STREAMS, Rendering};
 use crate::sync::{Point, Timeline};
+use crate::transfer::Transfer;
 use crate::{Engine, Result};
 
 type Call = Box<dyn Fn(&Engine) -> Result<()> + Send + Sync>;
@@ -22,6 +23,7 @@ type Call = Box<dyn Fn(&Engine) -> Result<()> + Send + Sync>;
 /// One recorded command. Its `'static` references lead into its [`Recording`], and never leave this module's parent.
 pub(super) enum Command {
     Call(Call),
+    Transfer(&'static Transfer),
     /// Only tells messages which pipeline was running.
     Pipeline(&'static Pipeline),
     Dispatch(&'static Dispatch),

@@ -57,6 +57,9 @@ impl CommandBuffer {
 
     /// Starts a subpass of a render pass.
     pub fn begin_subpass(&mut self, instance: PassInstance) {
+        if instance.pass.has_dependencies {
+            self.barrier();
+        }
         let begun = instance.renderings().and_then(|(clears, rendering)| {
             for clear in clears {
                 self.begin_rendering(clear, vk::RenderingFlags::empty(), AttachmentMap::default());
@@ -78,6 +81,9 @@ impl CommandBuffer {
             return self.fail(Error::invalid("a subpass was ended outside a render pass"));
         };
         self.end_rendering();
+        if instance.pass.has_dependencies {
+            self.barrier();
+        }
         if !is_last {
             self.begin_subpass(PassInstance {
                 subpass: instance.subpass + 1,

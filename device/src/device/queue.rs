@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 use super::Device;
 use crate::command::{Cost, Cursor, Recording};
 use crate::engine::SHARED_POLL;
-use crate::pool::report_serial_time;
+use crate::pool::record_submission;
 use crate::sync::Point;
 use crate::{Error, Result, guest};
 
@@ -265,7 +265,7 @@ impl Device {
             Ok(Outcome::Finished)
         };
         let caught = || catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
-        let (result, exceeded) = report_serial_time(|| match &self.watchdog {
+        let (result, exceeded) = record_submission(self.pool.threads(), || match &self.watchdog {
             Some(watchdog) => watchdog.watch(caught),
             None => (caught(), None),
         });

@@ -162,6 +162,17 @@ impl Image {
             .all(|address| address.load(Relaxed) != 0)
     }
 
+    /// The addresses of the image, if what it holds can be read only through its own views and by transfers.
+    pub fn private_memory(&self) -> Option<std::ops::Range<u64>> {
+        let shared_flags = vk::ImageCreateFlags::ALIAS | vk::ImageCreateFlags::DISJOINT;
+        let info = &self.info;
+        if info.tiling != vk::ImageTiling::OPTIMAL || info.is_external || info.flags.intersects(shared_flags) {
+            return None;
+        }
+        let start = self.addresses[0].load(Relaxed);
+        Some(start..start + self.memory_size(vk::ImageAspectFlags::NONE))
+    }
+
     /// One aspect of one level, from a layer (or a slice of a 3D image) on.
     pub fn surface(&self, aspect: vk::ImageAspectFlags, level: u32, layer: u32) -> Surface {
         let plane = self.format().plane_index(aspect);

@@ -1,5 +1,7 @@
 //! The texels of one plane of one mip level.
 
+use std::ops::Range;
+
 use pipeline::format::Format;
 use pipeline::sampler::Level;
 
@@ -34,6 +36,11 @@ impl Surface {
             depth: count.min(self.depth - first),
             ..self
         }
+    }
+
+    /// The addresses of all its slices.
+    pub fn memory(&self) -> Range<u64> {
+        self.address..self.address + u64::from(self.depth) * self.slice_pitch
     }
 
     /// The columns and rows of blocks.

@@ -106,6 +106,11 @@ impl ImageView {
         self.format
     }
 
+    /// The image that is viewed.
+    pub fn image(&self) -> &Image {
+        &self.image
+    }
+
     /// Samples per texel.
     pub fn samples(&self) -> u32 {
         self.image.info().samples

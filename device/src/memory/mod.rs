@@ -7,6 +7,7 @@
 
 mod heap;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
@@ -25,6 +26,14 @@ pub const SLACK: u64 = 256;
 const SMALLEST_MAPPING: u64 = 64 << 10;
 /// From this size on, huge pages save more in faults and TLB misses than they waste in untouched bytes.
 const SMALLEST_HUGE_MAPPING: u64 = 4 << 20;
+
+/// Stands for memory that may be anywhere.
+pub(crate) const ALL_ADDRESSES: Range<u64> = 0..u64::MAX;
+
+/// Whether two ranges have an address in common.
+pub(crate) fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
+    a.start.max(b.start) < a.end.min(b.end)
+}
 
 /// Why memory could not be had.
 #[derive(Debug, thiserror::Error)]

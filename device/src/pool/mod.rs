@@ -5,6 +5,7 @@
 //! so a loop may be started with a lock held. `workers` decides which thread does what.
 
 mod bell;
+mod record;
 mod stash;
 mod team;
 mod workers;
@@ -13,8 +14,7 @@ use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use ash::vk;
 use parking_lot::Mutex;
@@ -22,6 +22,8 @@ use reactor::FloatMode;
 use system::limits;
 
 use self::bell::Bell;
+use self::record::Stopwatch;
+pub(crate) use self::record::record_submission;
 pub use self::stash::{Stash, Stashed};
 use self::team::{Seat, Team, Work};
 use self::workers::{Urgent, Workers};
@@ -32,29 +34,8 @@ use crate::{Error, Result};
 const WORKER_ADDRESS_SPACE: u64 = workers::STACK_SIZE as u64 + (128 << 20);
 
 thread_local! {
-    static SERIAL: Cell<bool> = const { Cell::new(false) };
-    /// The time that this thread has spent in loops that it shared with other workers.
-    static SHARED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
-}
-
-/// Runs `job`, and with `SWIFTLET_DEBUG=serial` prints how much of its time no other worker could help with.
-pub(crate) fn report_serial_time<T>(job: impl FnOnce() -> T) -> T {
-    if !reactor::debug::enabled("serial") {
-        return job();
-    }
-    let start = Instant::now();
-    let before = SHARED.get();
-    let outcome = job();
-    let whole = start.elapsed();
-    let shared = SHARED.get() - before;
-    let [whole, serial] = [whole, whole.saturating_sub(shared)].map(|time| time.as_secs_f64() * 1e3);
-    reactor::debug::dump("serial", || {
-        format!(
-            "submission: {whole:.3} ms, {:.1}% on one thread",
-            100.0 * serial / whole
-        )
-    });
-    outcome
+    /// The most threads of a loop that this thread starts.
+    static WIDTH: Cell<usize> = const { Cell::new(usize::MAX) };
 }
 
 /// As many of the `wanted` workers as leave the program half of the threads and address space that it may have.
@@ -119,7 +100,7 @@ impl Pool {
 
     /// How many threads a loop started here would use: 1 within a short submission.
     pub fn width(&self) -> usize {
-        if SERIAL.get() { 1 } else { self.threads }
+        self.threads.min(WIDTH.get())
     }
 
     /// Runs a job when a worker has nothing else to do, without waiting for it. The job must not panic.
@@ -144,7 +125,7 @@ impl Pool {
     /// Runs a job on a worker, which has a large stack, and waits for it. On a worker it is a plain call.
     pub fn install<T: Send>(&self, job: impl FnOnce() -> T + Send) -> Result<T> {
         type Turn<'a> = Box<dyn FnMut() -> ControlFlow<()> + Send + 'a>;
-        if workers::is_worker() {
+        if workers::number().is_some() {
             return Ok(job());
         }
         self.check_process()?;
@@ -171,16 +152,22 @@ impl Pool {
             .unwrap_or_else(|payload| resume_unwind(payload)))
     }
 
-    /// Runs `job` on this thread, and every loop that it starts too.
-    pub fn serially<T>(&self, job: impl FnOnce() -> T) -> T {
-        struct Restore(bool);
+    /// Runs `job`, whose loops use no more than `workers` threads. This one always takes part.
+    pub fn narrowed<T>(&self, workers: usize, job: impl FnOnce() -> T) -> T {
+        struct Restore(usize);
         impl Drop for Restore {
             fn drop(&mut self) {
-                SERIAL.set(self.0);
+                WIDTH.set(self.0);
             }
         }
-        let _restore = (Restore(SERIAL.replace(true)), FloatMode::enter());
+        let _restore = Restore(WIDTH.replace(workers.clamp(1, self.width())));
         job()
+    }
+
+    /// Runs `job` on a thread of the program as a worker would, with every loop that it starts.
+    pub fn serially<T>(&self, job: impl FnOnce() -> T) -> T {
+        let _mode = FloatMode::enter();
+        self.narrowed(1, job)
     }
 
     /// Calls `body(worker, index)` for each index below `count`, claimed in ascending order. No two threads of one
@@ -196,16 +183,37 @@ impl Pool {
         init: impl Fn(usize) -> S + Sync,
         body: impl Fn(&mut S, usize) + Sync,
     ) {
+        self.for_each_while(count, init, |state, index| {
+            body(state, index);
+            ControlFlow::Continue(())
+        });
+    }
+
+    /// As [`Pool::for_each_with`], until `body` says `Break`. Returns how many indices it was called for, from 0 on.
+    pub fn for_each_while<S>(
+        &self,
+        count: usize,
+        init: impl Fn(usize) -> S + Sync,
+        body: impl Fn(&mut S, usize) -> ControlFlow<()> + Sync,
+    ) -> usize {
+        let width = count.min(self.width());
         let next = AtomicUsize::new(0);
-        self.share(count.min(self.width()), &|seat| {
+        let is_broken = AtomicBool::new(false);
+        let stopwatch = Stopwatch::start(width, false);
+        self.share(width, &|seat| {
             let mut state = None;
             while seat.is_kept()
+                && !is_broken.load(Ordering::Relaxed)
                 && let index = next.fetch_add(1, Ordering::Relaxed)
                 && index < count
             {
-                body(state.get_or_insert_with(|| init(seat.number)), index);
+                let task = || body(state.get_or_insert_with(|| init(seat.number)), index);
+                if stopwatch.time(index, task).is_break() {
+                    is_broken.store(true, Ordering::Relaxed);
+                }
             }
         });
+        next.into_inner().min(count)
     }
 
     /// As [`Pool::for_each_with`], for work whose neighbours share cache lines. Each worker goes through its own stretch
@@ -214,6 +222,8 @@ impl Pool {
         let width = count.min(self.width());
         let stretch = |worker| Mutex::new(count * worker / width..count * (worker + 1) / width);
         let stretches: Vec<_> = (0..width).map(stretch).collect();
+        let unclaimed = AtomicUsize::new(count);
+        let stopwatch = Stopwatch::start(width, true);
         self.share(width, &|seat| {
             let mut state = None;
             for (turn, stretch) in stretches.iter().cycle().skip(seat.number).take(width).enumerate() {
@@ -224,10 +234,13 @@ impl Pool {
                         stretch.lock().next_back()
                     }
                 };
-                while seat.is_kept()
+                // The count spares each worker a look at every empty stretch at the end.
+                while unclaimed.load(Ordering::Relaxed) > 0
+                    && seat.is_kept()
                     && let Some(index) = claim()
                 {
-                    body(state.get_or_insert_with(&init), index);
+                    unclaimed.fetch_sub(1, Ordering::Relaxed);
+                    stopwatch.time(index, || body(state.get_or_insert_with(&init), index));
                 }
             }
         });
@@ -240,15 +253,12 @@ impl Pool {
         }
         // SAFETY: this function does not return, or unwind, until it has closed the loop and waited for the helpers.
         let team = unsafe { Team::new(work) };
-        let start = Instant::now();
-        let before = SHARED.get();
         let own = catch_unwind(AssertUnwindSafe(|| {
             self.workers.open(&team, width);
             work(&Seat::of_leader());
         }));
         self.workers.close(&team);
         let helpers = team.wait_for_helpers();
-        SHARED.set(before + start.elapsed());
         if let Some(payload) = own.err().or(helpers) {
             resume_unwind(payload);
         }
@@ -268,6 +278,8 @@ impl Drop for Pool {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     #[test]
@@ -291,6 +303,34 @@ mod tests {
     }
 
     #[test]
+    fn a_loop_that_breaks_has_done_a_run_of_indices_from_the_first() {
+        let pool = Pool::new(3);
+        let seen = Mutex::new(Vec::new());
+        let body = |(): &mut (), index| {
+            seen.lock().push(index);
+            if index < 500 {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        };
+        let done = pool.for_each_while(usize::MAX / 2, drop, body);
+        let mut seen = seen.into_inner();
+        seen.sort_unstable();
+        assert!((501..=503).contains(&done) && seen.into_iter().eq(0..done));
+    }
+
+    #[test]
+    fn helpers_wake_each_other_until_every_seat_is_taken() {
+        let pool = Pool::new(32);
+        let all = std::sync::Barrier::new(23);
+        for _ in 0..3 {
+            pool.narrowed(23, || pool.for_each(46, |_, _| _ = all.wait()));
+        }
+        assert!(pool.workers.started() >= 22);
+    }
+
+    #[test]
     fn a_serial_loop_starts_no_thread() {
         let pool = Pool::new(3);
         pool.serially(|| pool.for_each(100, |worker, _| assert_eq!(worker, 0)));
@@ -308,7 +348,7 @@ mod tests {
     fn a_second_loop_gets_a_helper_from_one_that_has_them_all() {
         let pool = Pool::new(4);
         let seats_seen = AtomicUsize::new(0);
-        let has_ended = std::sync::atomic::AtomicBool::new(false);
+        let has_ended = AtomicBool::new(false);
         let first = |worker: usize, _| {
             seats_seen.fetch_or(1 << worker, Ordering::SeqCst);
             if !has_ended.load(Ordering::SeqCst) {

@@ -8,6 +8,8 @@
 //!
 //! Threads start when there is work for them, up to the pool's size. An urgent job that would have to wait for another
 //! queue's work gets a thread beyond that size. Where the system refuses a thread, the work waits for those there are.
+//!
+//! Waking a thread takes microseconds, so the leader of a loop wakes only a few. Each that finds work wakes a few more.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -26,13 +28,26 @@ use crate::guest;
 /// Address space only: the compiler recurses over nested control flow, routines spill, and both touch what they need.
 pub(super) const STACK_SIZE: usize = 2 * reactor::Routine::MAX_STACK;
 
+/// The most workers that one thread wakes before it gets on with its own work, unless urgent jobs need more.
+const FAN_OUT: usize = 4;
+
 thread_local! {
-    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
+    static NUMBER: Cell<Option<usize>> = const { Cell::new(None) };
 }
 
-/// Whether this thread is a worker of some pool.
-pub(super) fn is_worker() -> bool {
-    IS_WORKER.get()
+/// The number of this thread among the workers of its pool, if it is one.
+pub(super) fn number() -> Option<usize> {
+    NUMBER.get()
+}
+
+/// The bells of workers that are counted as awake. They are rung when this is dropped, which is best done unlocked.
+#[derive(Default)]
+struct Summons(SmallVec<[Arc<Bell>; FAN_OUT]>);
+
+impl Drop for Summons {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|bell| bell.ring());
+    }
 }
 
 pub(super) struct Urgent {
@@ -134,45 +149,66 @@ impl Workers {
         self.summon(state);
     }
 
-    /// Wakes or starts workers for the work that those who are awake will not get to.
+    /// Releases the lock, and gets workers for the work that those who are awake will not get to.
     fn summon(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
+        let summons = self.choose(&mut state);
+        drop(state);
+        drop(summons);
+    }
+
+    /// Chooses workers to wake, or starts them.
+    fn choose(self: &Arc<Self>, state: &mut State) -> Summons {
         let vacancies: usize = state.loops.iter().map(Seats::vacancies).sum();
         let work = state.urgent.len() + vacancies + state.background.len();
-        let mut bells = SmallVec::<[Arc<Bell>; 16]>::new();
+        let most_awake = state.size.min(state.awake + FAN_OUT);
+        let mut summons = Summons::default();
         loop {
             let unoccupied = state.awake - state.occupied;
             let looking = unoccupied - state.in_background;
-            let is_wanted = state.urgent.len() > unoccupied || (work > looking && state.awake < state.size);
+            let is_wanted = state.urgent.len() > unoccupied || (work > looking && state.awake < most_awake);
             if !is_wanted {
                 break;
             }
             if let Some(bell) = state.idle.pop() {
                 state.awake += 1;
-                bells.push(bell);
-            } else if self.start_thread(&mut state).is_err() {
+                summons.0.push(bell);
+            } else if self.start_thread(state).is_err() {
                 state.size = state.size.min(state.threads.len()).max(1);
                 break;
             }
         }
-        drop(state);
-        bells.iter().for_each(|bell| bell.ring());
+        summons
+    }
+
+    /// Runs work that this worker has just taken, with the lock released. First it wakes others for what is left.
+    fn run<T>(self: &Arc<Self>, state: &mut MutexGuard<'_, State>, work: impl FnOnce() -> T) -> T {
+        let summons = if state.ended {
+            Summons::default()
+        } else {
+            self.choose(state)
+        };
+        MutexGuard::unlocked(state, || {
+            drop(summons);
+            work()
+        })
     }
 
     fn start_thread(self: &Arc<Self>, state: &mut State) -> io::Result<()> {
         if state.ended {
             return Err(io::Error::other("the device is being destroyed"));
         }
-        let name = format!("swiftlet-{}", state.threads.len());
+        let number = state.threads.len();
+        let name = format!("swiftlet-{number}");
         let builder = std::thread::Builder::new().name(name).stack_size(STACK_SIZE);
         let workers = self.clone();
-        state.threads.push(guest::spawn(builder, move || workers.work())?);
+        state.threads.push(guest::spawn(builder, move || workers.work(number))?);
         state.awake += 1;
         Ok(())
     }
 
     /// The life of a worker.
-    fn work(self: Arc<Self>) {
-        IS_WORKER.set(true);
+    fn work(self: Arc<Self>, number: usize) {
+        NUMBER.set(Some(number));
         let bell = Bell::for_this_thread();
         loop {
             let mut state = self.0.lock();
@@ -188,16 +224,16 @@ impl Workers {
     }
 
     /// Does one piece of work, with the lock released meanwhile. `false` if there is none for this worker.
-    fn run_next(&self, state: &mut MutexGuard<'_, State>) -> bool {
+    fn run_next(self: &Arc<Self>, state: &mut MutexGuard<'_, State>) -> bool {
         if let Some(job) = state.urgent.pop_front() {
-            Self::run_urgent(state, job);
+            self.run_urgent(state, job);
         } else if state.occupied + state.in_background >= state.size {
             return false;
         } else if let Some((team, seat)) = state.loops.iter_mut().find_map(Seats::take) {
-            Self::help(state, &team, seat);
+            self.help(state, &team, seat);
         } else if let Some(job) = state.background.pop_front() {
             state.in_background += 1;
-            MutexGuard::unlocked(state, job);
+            self.run(state, job);
             state.in_background -= 1;
         } else {
             return false;
@@ -205,10 +241,10 @@ impl Workers {
         true
     }
 
-    fn run_urgent(state: &mut MutexGuard<'_, State>, Urgent { mut turn, done }: Urgent) {
+    fn run_urgent(self: &Arc<Self>, state: &mut MutexGuard<'_, State>, Urgent { mut turn, done }: Urgent) {
         state.occupied += 1;
         // A job that has ended is dropped outside the lock, since it may hold the last count of the device.
-        let unfinished = MutexGuard::unlocked(state, move || turn().is_continue().then_some(turn));
+        let unfinished = self.run(state, move || turn().is_continue().then_some(turn));
         state.occupied -= 1;
         match unfinished {
             Some(turn) => state.urgent.push_back(Urgent { turn, done }),
@@ -216,9 +252,9 @@ impl Workers {
         }
     }
 
-    fn help(state: &mut MutexGuard<'_, State>, team: &Arc<Team>, seat: usize) {
+    fn help(self: &Arc<Self>, state: &mut MutexGuard<'_, State>, team: &Arc<Team>, seat: usize) {
         state.occupied += 1;
-        let has_work_left = MutexGuard::unlocked(state, || team.help(seat));
+        let has_work_left = self.run(state, || team.help(seat));
         state.occupied -= 1;
         if !has_work_left {
             state.close(team);

@@ -1,12 +1,15 @@
-//! The attachments of a pass, and moving their texels between images and a tile.
+//! The attachments of a pass, and its grid of tiles.
+
+use std::ops::Range;
 
 use ash::vk;
 use pipeline::format::pack_clear_value;
 use pipeline::pixel::plan::{ATTACHMENTS, DEPTH, STENCIL, aspect_of};
-use pipeline::raster::tile::{BLOCK_BYTES, BLOCK_ROW_BYTES, PLANE_BYTES, Planes, TILE, TileResolveJob, TileResolveKey};
+use pipeline::raster::tile::{Planes, TILE, TileResolveJob, TileResolveKey};
 use pipeline::routine::Routine;
 
 use crate::image::Surface;
+use crate::memory::overlap;
 use crate::state::{Attachment, MAX_SAMPLES, Rendering};
 use crate::{Engine, Error, Result};
 
@@ -14,7 +17,7 @@ use crate::{Engine, Error, Result};
 const MAX_SIZE: i32 = 16384;
 
 /// A rectangle of pixels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Rect {
     pub min: [i32; 2],
     pub end: [i32; 2],
@@ -47,7 +50,20 @@ impl Rect {
         self.min[0] >= self.end[0] || self.min[1] >= self.end[1]
     }
 
-    fn range(self, axis: usize) -> std::ops::Range<u32> {
+    /// The smallest rectangle around both.
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            min: [0, 1].map(|axis| self.min[axis].min(other.min[axis])),
+            end: [0, 1].map(|axis| self.end[axis].max(other.end[axis])),
+        }
+    }
+
+    pub fn pixels(self) -> u64 {
+        (self.range(0).len() * self.range(1).len()) as u64
+    }
+
+    /// The columns or the rows.
+    pub fn range(self, axis: usize) -> Range<u32> {
         self.min[axis] as u32..self.end[axis] as u32
     }
 }
@@ -97,8 +113,16 @@ pub struct RenderTarget {
     pub surface: Surface,
     pub clear: Option<[u32; 4]>,
     pub keep: bool,
-    /// Where sample 0 goes at the end, and the routine that first combines the samples into it.
-    pub resolve: Option<(Surface, Option<Routine<TileResolveJob>>)>,
+    pub resolve: Option<ResolveTarget>,
+}
+
+/// Where an attachment is resolved to.
+pub struct ResolveTarget {
+    /// It gets sample 0 of the tile.
+    pub surface: Surface,
+    pub mode: vk::ResolveModeFlags,
+    /// First combines the samples into sample 0.
+    pub routine: Option<Routine<TileResolveJob>>,
 }
 
 /// What a pass draws to. The area and the layers lie within every surface.
@@ -112,6 +136,10 @@ pub struct RenderTargets {
     pub grid: Grid,
     pub layers: u32,
     pub view_mask: u32,
+    /// The memory of each image that is written. `None` if one is a stand-in, or can be read by other ways than its views.
+    pub images: Option<Vec<Range<u64>>>,
+    /// Whether resolving would have changed nothing when the pass began.
+    pub were_resolved: bool,
 }
 
 impl RenderTargets {
@@ -136,14 +164,10 @@ impl RenderTargets {
             grid,
             layers,
             view_mask,
+            images: private_images(rendering),
+            were_resolved: false,
         };
-        // Depth comes first, so that scan routines don't depend on the colour formats.
-        let all = [(DEPTH, &rendering.depth), (STENCIL, &rendering.stencil)]
-            .into_iter()
-            .chain(rendering.colors.iter().enumerate());
-        let present = all.filter_map(|(index, attachment)| Some((index, attachment.as_ref()?)));
-        let mut present =
-            present.filter(|(index, attachment)| attachment.view.format().aspects().contains(aspect_of(*index)));
+        let mut present = numbered(rendering);
         targets.samples = present
             .clone()
             .map(|(_, attachment)| attachment.view.samples().min(MAX_SAMPLES as u32))
@@ -168,10 +192,14 @@ impl RenderTargets {
                 mode: *mode,
             };
             let routine = (*mode != vk::ResolveModeFlags::SAMPLE_ZERO).then(|| engine.routine(&key));
-            Result::<_>::Ok((view.surface(aspect_of(index)), routine.transpose()?))
+            Result::<_>::Ok(ResolveTarget {
+                surface: view.surface(aspect_of(index)),
+                mode: *mode,
+                routine: routine.transpose()?,
+            })
         });
         let resolve = resolve.transpose()?;
-        for used in std::iter::once(&surface).chain(resolve.as_ref().map(|resolve| &resolve.0)) {
+        for used in std::iter::once(&surface).chain(resolve.as_ref().map(|resolve| &resolve.surface)) {
             if !matches!(used.format.bytes, 1 | 2 | 4 | 8 | 16)
                 || used.format.block != [1, 1]
                 || used.format.bytes != surface.format.bytes
@@ -234,183 +262,48 @@ impl RenderTargets {
     pub fn resolves(&self) -> bool {
         self.list.iter().any(|target| target.resolve.is_some())
     }
-}
 
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct Line([u32; 16]);
-
-// SAFETY: a line is nothing but integers, without padding.
-unsafe impl bytemuck::Zeroable for Line {}
-// SAFETY: as for `Zeroable`.
-unsafe impl bytemuck::Pod for Line {}
-
-/// Part of one layer of a surface. It lies within that surface, and within one tile.
-#[derive(Clone, Copy)]
-pub struct Region {
-    pub rect: Rect,
-    pub layer: u32,
-}
-
-impl Region {
-    /// The bytes of one row of one sample.
-    ///
-    /// # Safety
-    /// The surface's memory is alive, and no other worker has this tile.
-    unsafe fn row<'a, const N: usize>(self, surface: &Surface, sample: u32, y: u32) -> &'a mut [[u8; N]] {
-        let address =
-            surface.block_address(self.rect.min[0] as u32, y, self.layer) + u64::from(sample) * surface.sample_pitch;
-        // SAFETY: `RenderTargets` keeps the area and layers within the surface; the rest is the caller's duty.
-        unsafe { std::slice::from_raw_parts_mut(address as *mut [u8; N], self.rect.range(0).len()) }
+    /// Has an attachment stored at the end.
+    pub fn keep(&mut self, attachment: usize) {
+        for target in &mut self.list {
+            target.keep |= target.bit == 1 << attachment;
+        }
     }
 
-    /// Sets all samples of an attachment's or resolve target's surface.
-    pub fn fill(self, surface: &Surface, words: [u32; 4]) {
-        fn fill<const N: usize>(region: Region, surface: &Surface, words: [u32; 4]) {
-            let texel: [u8; N] = std::array::from_fn(|byte| bytemuck::bytes_of(&words)[byte]);
-            for (sample, y) in (0..surface.samples).flat_map(|sample| region.rect.range(1).map(move |y| (sample, y))) {
-                // SAFETY: the surface belongs to a pass in progress, and one worker runs each tile.
-                unsafe { region.row::<N>(surface, sample, y) }.fill(texel);
-            }
-        }
-        by_texel_size!(surface, fill(self, surface, words));
+    /// All that the pass writes to.
+    pub fn surfaces(&self) -> impl Iterator<Item = Surface> {
+        let resolves = self.list.iter().filter_map(|target| target.resolve.as_ref());
+        let drawn = self.list.iter().map(|target| target.surface);
+        let all = drawn.chain(resolves.map(|resolve| resolve.surface));
+        all.map(|surface| surface.slices(0, self.layers))
+    }
+
+    /// Whether two passes may write the same bytes.
+    pub fn overlap(&self, other: &Self) -> bool {
+        let areas_meet = !self.area.intersection(other.area).is_empty();
+        let meet = |a: Surface, b: Surface| overlap(&a.memory(), &b.memory()) && (areas_meet || a != b);
+        self.surfaces().any(|a| other.surfaces().any(|b| meet(a, b)))
     }
 }
 
-/// Calls a function that is generic over the bytes of a surface's texel.
-macro_rules! by_texel_size {
-    ($surface:expr, $function:ident$(::<$flag:tt>)?($($argument:expr),*)) => {
-        match $surface.format.bytes {
-            1 => $function::<1 $(, $flag)?>($($argument),*),
-            2 => $function::<2 $(, $flag)?>($($argument),*),
-            4 => $function::<4 $(, $flag)?>($($argument),*),
-            8 => $function::<8 $(, $flag)?>($($argument),*),
-            _ => $function::<16 $(, $flag)?>($($argument),*),
-        }
-    };
-}
-use by_texel_size;
-
-const PLANE_WORDS: usize = PLANE_BYTES as usize / 4;
-
-/// The word of a plane that holds a pixel of the framebuffer.
-fn word_of(x: u32, y: u32) -> usize {
-    let x = x % TILE;
-    let y = y % TILE;
-    ((y / 4 * BLOCK_ROW_BYTES + x / 4 * BLOCK_BYTES) / 4 + (y & 2) * 4 + (x & 2) * 2 + (y & 1) * 2 + (x & 1)) as usize
+/// The value of [`RenderTargets::images`].
+fn private_images(rendering: &Rendering) -> Option<Vec<Range<u64>>> {
+    if rendering.samples.is_some() {
+        return None;
+    }
+    let views = numbered(rendering).flat_map(|(_, attachment)| {
+        let resolved = attachment.resolve.iter().map(|(view, _)| view);
+        resolved.chain([&attachment.view])
+    });
+    views.map(|view| view.image().private_memory()).collect()
 }
 
-/// The planes of one tile.
-#[derive(Default)]
-pub struct TileMemory(Vec<Line>);
-
-impl TileMemory {
-    /// Makes room for this many planes, and gives their address.
-    pub fn reserve(&mut self, planes: u32) -> *mut u8 {
-        self.0.resize(
-            self.0.len().max((planes * PLANE_BYTES / BLOCK_BYTES) as usize),
-            Line([0; 16]),
-        );
-        self.0.as_mut_ptr().cast()
-    }
-
-    /// The planes of one sample.
-    fn sample(&mut self, planes: Planes, sample: u32) -> &mut [u32] {
-        let words: &mut [u32] = bytemuck::cast_slice_mut(&mut self.0);
-        &mut words[planes.offset(sample, 0) as usize / 4..][..planes.format.words() * PLANE_WORDS]
-    }
-
-    /// Sets the pixels of `rect`, or with `None` all.
-    pub fn fill(&mut self, planes: Planes, samples: u32, rect: Option<Rect>, words: [u32; 4]) {
-        for sample in 0..samples {
-            for (plane, word) in self.sample(planes, sample).chunks_exact_mut(PLANE_WORDS).zip(words) {
-                match rect {
-                    None => plane.fill(word),
-                    Some(rect) => rect
-                        .range(1)
-                        .for_each(|y| rect.range(0).for_each(|x| plane[word_of(x, y)] = word)),
-                }
-            }
-        }
-    }
-
-    /// Reads every sample of a region.
-    pub fn load(&mut self, planes: Planes, surface: &Surface, region: Region) {
-        for sample in 0..surface.samples.min(MAX_SAMPLES as u32) {
-            by_texel_size!(
-                surface,
-                transfer::<false>(self.sample(planes, sample), surface, sample, region)
-            );
-        }
-    }
-
-    /// Writes as many samples of a region as the surface has, up to `samples`.
-    pub fn store(&mut self, planes: Planes, samples: u32, surface: &Surface, region: Region) {
-        for sample in 0..surface.samples.min(samples) {
-            by_texel_size!(
-                surface,
-                transfer::<true>(self.sample(planes, sample), surface, sample, region)
-            );
-        }
-    }
-}
-
-/// The rows that are fetched before they are copied.
-const ROWS_AHEAD: usize = 4;
-
-#[cfg(target_arch = "x86_64")]
-fn prefetch(bytes: &[u8]) {
-    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-    // SAFETY: a hint, which every x86-64 processor has.
-    bytes
-        .chunks(64)
-        .for_each(|line| unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) });
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn prefetch(_: &[u8]) {}
-
-/// Copies one sample between its planes and a surface with texels of `N` bytes.
-fn transfer<const N: usize, const STORE: bool>(planes: &mut [u32], surface: &Surface, sample: u32, region: Region) {
-    #[inline(always)]
-    fn copy<const N: usize, const STORE: bool>(word: &mut u32, texel: &mut [u8; N], plane: usize) {
-        let (bytes, mut padded) = (&mut texel[plane * 4..][..N.min(4)], [0; 4]);
-        if STORE {
-            bytes.copy_from_slice(&word.to_le_bytes()[..N.min(4)]);
-        } else {
-            padded[..N.min(4)].copy_from_slice(bytes);
-            *word = u32::from_le_bytes(padded);
-        }
-    }
-    let planes = &mut planes[..N.div_ceil(4) * PLANE_WORDS];
-    let columns = region.rect.range(0);
-    // SAFETY: the surface belongs to a pass in progress, and one worker runs each tile.
-    let row = |y| unsafe { region.row::<N>(surface, sample, y) };
-    // Each row is short and in a page of its own, so the processor foresees none of them.
-    let mut ahead = region.rect.range(1);
-    let fetch = |y| prefetch(row(y).as_flattened());
-    ahead.by_ref().take(ROWS_AHEAD).for_each(fetch);
-    for y in region.rect.range(1) {
-        ahead.next().into_iter().for_each(fetch);
-        let row = row(y);
-        let (head, rest) = row.split_at_mut(row.len().min((columns.start.wrapping_neg() % 4) as usize));
-        let (blocks, tail) = rest.as_chunks_mut::<4>();
-        let first = word_of(columns.start.next_multiple_of(4), y);
-        for (index, texels) in blocks.iter_mut().enumerate() {
-            // With constant positions, the copies become vector moves.
-            for plane in 0..N.div_ceil(4) {
-                let words = &mut planes[plane * PLANE_WORDS + first + index * 16..][..6];
-                (0..4).for_each(|x| copy::<N, STORE>(&mut words[word_of(x, 0)], &mut texels[x as usize], plane));
-            }
-        }
-        for (x, texel) in columns
-            .clone()
-            .zip(head)
-            .chain(columns.clone().rev().zip(tail.iter_mut().rev()))
-        {
-            for plane in 0..N.div_ceil(4) {
-                copy::<N, STORE>(&mut planes[plane * PLANE_WORDS + word_of(x, y)], texel, plane);
-            }
-        }
-    }
+/// The attachments of a rendering, with their numbers.
+pub fn numbered(rendering: &Rendering) -> impl Iterator<Item = (usize, &Attachment)> + Clone {
+    // Depth comes first, so that scan routines don't depend on the colour formats.
+    let all = [(DEPTH, &rendering.depth), (STENCIL, &rendering.stencil)]
+        .into_iter()
+        .chain(rendering.colors.iter().enumerate());
+    let present = all.filter_map(|(index, attachment)| Some((index, attachment.as_ref()?)));
+    present.filter(|(index, attachment)| attachment.view.format().aspects().contains(aspect_of(*index)))
 }

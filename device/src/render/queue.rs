@@ -30,6 +30,8 @@ const CHUNK_WORK: u64 = 1024;
 const MOST_GROWTH: u64 = 8;
 /// The chunks after which they grow by one step. No chunk then has more than a small share of the work.
 const GROWTH_STEP: u64 = 16;
+/// The same for each worker, where that makes more.
+const GROWTH_STEP_PER_WORKER: u64 = 4;
 /// What it costs to start a piece, in primitives.
 const PIECE_WORK: u64 = 16;
 
@@ -210,9 +212,15 @@ pub struct Queue {
     room: Load,
     /// What the queued patches count for, until their control shaders have run.
     patch_bytes: usize,
+    workers: u64,
 }
 
 impl Queue {
+    /// Has chunks cut for this many workers. Only pieces matter to the result, and those stay the same.
+    pub fn spread_over(&mut self, workers: usize) {
+        self.workers = workers as u64;
+    }
+
     /// Forgets everything.
     pub fn clear(&mut self) {
         self.restart();
@@ -281,7 +289,8 @@ impl Queue {
                 piece: self.pieces.len() as u32,
             });
             self.chunks += 1;
-            let growth = u64::from(self.chunks).div_ceil(GROWTH_STEP).min(MOST_GROWTH);
+            let step = GROWTH_STEP.max(GROWTH_STEP_PER_WORKER * self.workers);
+            let growth = u64::from(self.chunks).div_ceil(step).min(MOST_GROWTH);
             self.room = Load {
                 work: CHUNK_WORK * growth,
                 bytes: CHUNK_BYTES,

@@ -22,6 +22,7 @@ const DEBUG_FLAGS: &[&str] = &[
     "perf",
     "serial",
     "shader-ir",
+    "tasks",
     "time",
     "no-contract",
     "no-copies",

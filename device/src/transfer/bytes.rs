@@ -1,5 +1,7 @@
 //! Moving and filling boxes of bytes, in parallel when they are large.
 
+use std::ops::Range;
+
 use crate::pool::Pool;
 
 /// The bytes in one job: enough to hide the cost of claiming it. A multiple of every texel size.
@@ -24,6 +26,13 @@ impl Strided {
             row_pitch: 0,
             slice_pitch: 0,
         }
+    }
+
+    /// The addresses from the first byte of a box to its last.
+    pub fn memory(&self, shape: Shape) -> Range<u64> {
+        let last_slice = shape.slices.saturating_sub(1) * self.slice_pitch;
+        let last_row = shape.rows.saturating_sub(1) * self.row_pitch;
+        self.address..(self.address + last_slice + last_row).saturating_add(shape.row_bytes)
     }
 }
 

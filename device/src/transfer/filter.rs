@@ -228,6 +228,14 @@ impl Resolve {
         })))
     }
 
+    pub fn source(&self) -> Range<u64> {
+        self.first.source..self.first.source + u64::from(self.slices) * self.slice_pitches[0]
+    }
+
+    pub fn destination(&self) -> Range<u64> {
+        self.first.destination..self.first.destination + u64::from(self.slices) * self.slice_pitches[1]
+    }
+
     fn row_cost(&self) -> u64 {
         u64::from(self.first.width) * u64::from(self.key.format.bytes * self.key.samples)
     }

@@ -3,6 +3,7 @@
 //! A command is checked and reduced to addresses when it is recorded: the functions of this module pass one or more
 //! [`Transfer`]s to a callback, to be executed in that order. A transfer refers to no object.
 
+mod batch;
 mod bytes;
 mod clear;
 mod copy;
@@ -10,8 +11,13 @@ mod filter;
 mod indirect;
 mod region;
 
+use std::ops::Range;
+
+use pipeline::sampler::Level;
+
 use crate::buffer::BufferRange;
 use crate::{Engine, Result};
+pub(crate) use batch::Transfers;
 use bytes::{Shape, Strided};
 pub use clear::clear_image;
 pub(crate) use copy::replicate;
@@ -79,6 +85,27 @@ impl Transfer {
         }
     }
 
+    /// Addresses among which are all that it reads.
+    fn source(&self) -> Range<u64> {
+        match &self.0 {
+            Step::Copy { from, shape, .. } => from.memory(*shape),
+            Step::Fill { .. } | Step::TrimDepth { .. } => 0..0,
+            Step::Blit(blit) => level_memory(&blit.source),
+            Step::Resolve(resolve) => resolve.source(),
+        }
+    }
+
+    /// Addresses among which are all that it writes.
+    pub(crate) fn destination(&self) -> Range<u64> {
+        match &self.0 {
+            Step::Copy { to, shape, .. } | Step::Fill { to, shape, .. } | Step::TrimDepth { to, shape } => {
+                to.memory(*shape)
+            }
+            Step::Blit(blit) => level_memory(&blit.destination),
+            Step::Resolve(resolve) => resolve.destination(),
+        }
+    }
+
     /// Does the transfer, on several workers if it is large.
     ///
     /// # Safety
@@ -104,4 +131,8 @@ impl Transfer {
         }
         Ok(())
     }
+}
+
+fn level_memory(level: &Level) -> Range<u64> {
+    level.address..level.address + u64::from(level.depth) * level.slice_pitch
 }

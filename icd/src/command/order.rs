@@ -1,5 +1,5 @@
-//! Barriers, events and conditional rendering. Commands run in order on memory that is always coherent, so stages,
-//! access masks and layouts say nothing that matters.
+//! Barriers, events and conditional rendering. Memory is always coherent and every barrier orders all commands, so
+//! stages, access masks and layouts say nothing that matters.
 
 use ash::vk;
 use device::command::CommandBuffer;

@@ -100,7 +100,7 @@ fn create(_: vk::Device, info: &vk::RenderPassCreateInfo, _: Allocator, out: &mu
             input.1 = reference.aspect_mask;
         }
     }
-    *out = Object::create(RenderPass::new(attachments, subpasses)?);
+    *out = Object::create(RenderPass::new(attachments, subpasses, info.dependency_count > 0)?);
     Ok(())
 }
 
@@ -126,7 +126,7 @@ fn create2(_: vk::Device, info: &vk::RenderPassCreateInfo2, _: Allocator, out: &
                 subpass.stencil_resolve_mode = resolve.stencil_resolve_mode;
             }
         }
-        *out = Object::create(RenderPass::new(attachments, subpasses)?);
+        *out = Object::create(RenderPass::new(attachments, subpasses, info.dependency_count > 0)?);
     }
     Ok(())
 }

@@ -11,6 +11,7 @@ use reactor::{Address, Bool, Int, Label, Long, Var, jump_if};
 use super::emitter::Emitter;
 use super::value::first_lane;
 use crate::descriptor::{BUFFER_SIZE, Bindings, BoundSet, BufferDescriptor, IMAGE_SIZE, MAX_SETS, SAMPLER_SIZE};
+use crate::sampler::ImageDescriptor;
 
 /// The binding of a resource, if the layout has one of a type that the shader can take it for.
 pub(super) fn binding_of<'a>(shader: &'a Shader, resource: &Resource) -> Option<&'a Binding> {
@@ -34,6 +35,22 @@ pub(super) fn image_part(resource: &Resource, binding: &Binding, is_sampler: boo
         _ => return None,
     };
     (offset + size <= binding.stride).then_some(offset)
+}
+
+/// For each image that a shader names by constants, the address of the view's first texel.
+///
+/// # Safety
+/// The memory of the bound sets must be alive while the result is used.
+pub unsafe fn bound_images<'a>(shader: &'a Shader, bindings: &'a Bindings) -> impl Iterator<Item = u64> + 'a {
+    shader.info().image_uses.iter().filter_map(move |image_use| {
+        let (resource, element) = image_use.image;
+        let resource = shader.resources().get(resource as usize)?;
+        let binding = binding_of(shader, resource).filter(|binding| element < binding.count)?;
+        let offset = binding.offset + element * binding.stride + image_part(resource, binding, false)?;
+        // SAFETY: the caller keeps the sets alive.
+        let image: ImageDescriptor = unsafe { bindings.read(resource.set, offset) };
+        Some(image.address())
+    })
 }
 
 /// The bound sets, as generated code sees them. Resources and array elements are uniform, and may be anything.

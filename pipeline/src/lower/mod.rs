@@ -25,6 +25,7 @@ pub(crate) mod workgroup;
 
 use reactor::{Bool, Long};
 
+pub use descriptor::bound_images;
 pub use prologue::Prologue;
 pub use sections::Sections;
 pub use specialization::{ShaderKey, Specialization};

@@ -55,6 +55,11 @@ pub struct ImageDescriptor {
 }
 
 impl ImageDescriptor {
+    /// The address of the view's first texel; 0 in a null descriptor.
+    pub fn address(&self) -> u64 {
+        self.base.address
+    }
+
     /// A view of `elements` texels at `address`.
     pub fn texel_buffer(format: &'static Format, address: u64, elements: u32) -> ImageDescriptor {
         let large = u64::from(elements) * u64::from(format.bytes) > SMALL_SPAN;

@@ -3,10 +3,12 @@
 //! A scene is made in three steps, so that each can be timed apart: its resources and SPIR-V, then its pipelines,
 //! then one frame after another. A frame's number reaches the shaders, so no two are alike; frame 0 is the one checked.
 
+mod commands;
 mod compute;
 mod drawing;
 pub mod measure;
 pub mod report;
+pub mod simulation;
 mod stage;
 mod transfer;
 
@@ -110,7 +112,11 @@ impl Scene {
 
     /// Every scene but those of [`Scene::SCALING`].
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        drawing::SCENES.iter().chain(compute::SCENES).chain(transfer::SCENES)
+        drawing::SCENES
+            .iter()
+            .chain(compute::SCENES)
+            .chain(commands::SCENES)
+            .chain(transfer::SCENES)
     }
 
     /// The scene of this name.

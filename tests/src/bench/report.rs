@@ -1,6 +1,7 @@
 //! The benchmark's figures as a Markdown table.
 
 use super::measure::Figures;
+use super::simulation::Outcome;
 use super::{Group, Scene};
 
 /// One scene's figures, or the reason there are none, for each driver. The first driver is the subject.
@@ -54,11 +55,14 @@ pub fn header(names: &[&str]) -> String {
     )
 }
 
+/// The geometric mean, if there are any ratios.
+fn mean(ratios: Vec<f64>) -> Option<f64> {
+    let logarithms: f64 = ratios.iter().map(|ratio| ratio.ln()).sum();
+    (!ratios.is_empty()).then(|| (logarithms / ratios.len() as f64).exp())
+}
+
 /// Geometric means of the subject's ratios to the best other driver, and its worst speed-up.
 pub fn summary(rows: &[Row]) -> String {
-    let mean = |ratios: Vec<f64>| {
-        (!ratios.is_empty()).then(|| (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp())
-    };
     let group = |group| {
         mean(
             rows.iter()
@@ -119,6 +123,30 @@ pub fn leads(rows: &[Row]) -> String {
         .filter(|row| row.scene.group == Group::Pipelines)
         .filter_map(line)
         .collect()
+}
+
+/// The numbers of cores that scenes are simulated on.
+pub const SIMULATED_CORES: [u32; 2] = [16, 64];
+/// The milliseconds of work from which a scene counts towards the simulation's mean.
+const LONG_FRAME: f64 = 5.0;
+
+/// The table of each scene's simulated speed-ups on [`SIMULATED_CORES`], and their means.
+pub fn simulation(rows: &[(&Scene, Vec<Outcome>)]) -> String {
+    let titles = SIMULATED_CORES.iter().map(|cores| format!("{cores} cores"));
+    let mut lines = vec![
+        line("simulated speed-up", titles, "ms"),
+        line("---", SIMULATED_CORES.iter().map(|_| "---:".to_owned()), "---:"),
+    ];
+    for (scene, outcomes) in rows {
+        let cells = outcomes.iter().map(|outcome| format!("{:.1}", outcome.typical));
+        lines.push(line(scene.name, cells, &format!("{:.2}", outcomes[0].work)));
+    }
+    let long = rows.iter().filter(|(_, outcomes)| outcomes[0].work > LONG_FRAME);
+    let column = |index: usize| mean(long.clone().map(|(_, outcomes)| outcomes[index].typical).collect());
+    let means =
+        (0..SIMULATED_CORES.len()).map(|index| column(index).map_or_else(String::new, |mean| format!("{mean:.1}")));
+    lines.push(line(&format!("mean above {LONG_FRAME} ms"), means, ""));
+    lines.join("\n")
 }
 
 #[cfg(test)]

@@ -5,15 +5,19 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use swiftlet_tests::bench::Scene;
 use swiftlet_tests::bench::measure::{Figures, measure};
 use swiftlet_tests::bench::report::{self, Row};
+use swiftlet_tests::bench::simulation::{Outcome, Record};
+use swiftlet_tests::bench::{Group, Scene};
+
+/// In a run's folder: its figures, and then the scene's result.
+const RESULT_FILE: &str = "result";
 
 /// Time Vulkan drivers side by side, and check their results against the second driver's.
 #[derive(Parser)]
 struct Arguments {
     /// The subject, then its peers
-    #[arg(value_name = "NAME=MANIFEST", value_parser = Contender::parse, required = true)]
+    #[arg(value_name = "NAME=MANIFEST", value_parser = Contender::parse, required_unless_present = "replay")]
     drivers: Vec<Contender>,
     /// Run only these scenes
     #[arg(long, value_delimiter = ',', value_parser = Scene::named)]
@@ -27,6 +31,12 @@ struct Arguments {
     /// Compare the subject with itself at these numbers of workers, such as 2,1
     #[arg(long, value_delimiter = ',')]
     workers: Vec<u32>,
+    /// Simulate the subject on 16 and 64 cores, from the measured times of its tasks
+    #[arg(long, conflicts_with_all = ["workers", "scaling", "warm", "output"])]
+    simulate: bool,
+    /// Simulate what any program wrote to stderr under SWIFTLET_DEBUG=tasks, with a core for each of its workers
+    #[arg(long, value_name = "FILE", num_args = 1.., exclusive = true)]
+    replay: Vec<PathBuf>,
     /// Fill each driver's disk cache with one run beforehand; otherwise caches are empty
     #[arg(long)]
     warm: bool,
@@ -55,9 +65,8 @@ impl Contender {
         })
     }
 
-    /// Runs a scene in a new process, with its caches in `folder`.
-    fn run(&self, scene: &Scene, folder: &Path, warm: bool) -> Result<(Figures, Vec<u8>)> {
-        let file = folder.join("result");
+    /// The command that runs a scene, and leaves its caches and its result in `folder`.
+    fn command(&self, scene: &Scene, folder: &Path) -> Result<Command> {
         let mut command = Command::new("timeout");
         command
             .arg("120")
@@ -65,18 +74,17 @@ impl Contender {
             .arg(format!("driver={}", self.manifest.display()));
         command
             .args(["--only", scene.name, "--child"])
-            .arg(&file)
+            .arg(folder.join(RESULT_FILE))
             .env("XDG_CACHE_HOME", folder);
-        command.envs(warm.then(|| ("SWIFTLET_CACHE", folder.join("swiftlet"))));
         command.envs(self.workers.map(|count| ("SWIFTLET_THREADS", count.to_string())));
-        let output = command.output()?;
-        ensure!(
-            output.status.success(),
-            "{}: {}",
-            output.status,
-            String::from_utf8_lossy(&output.stderr).trim()
-        );
-        let bytes = std::fs::read(file)?;
+        Ok(command)
+    }
+
+    /// Runs a scene in a new process, with its caches in `folder`.
+    fn run(&self, scene: &Scene, folder: &Path, warm: bool) -> Result<(Figures, Vec<u8>)> {
+        let mut command = self.command(scene, folder)?;
+        stderr_of(command.envs(warm.then(|| ("SWIFTLET_CACHE", folder.join("swiftlet")))))?;
+        let bytes = std::fs::read(folder.join(RESULT_FILE))?;
         let (figures, result) = bytes.split_at(size_of::<Figures>());
         Ok((bytemuck::pod_read_unaligned(figures), result.to_vec()))
     }
@@ -88,6 +96,50 @@ impl Contender {
         }
         self.run(scene, folder.path(), warm)
     }
+
+    /// Records the tasks of a scene with a worker for each of these cores, and replays them.
+    fn simulate(&self, scene: &Scene, cores: u32) -> Result<Outcome> {
+        let folder = tempfile::tempdir()?;
+        let mut command = self.command(scene, folder.path())?;
+        command.env("SWIFTLET_THREADS", cores.to_string());
+        let stderr = stderr_of(command.env("SWIFTLET_DEBUG", "tasks"))?;
+        Ok(Record::parse(&stderr)?.simulate())
+    }
+}
+
+/// Runs a command, which must succeed.
+fn stderr_of(command: &mut Command) -> Result<String> {
+    let output = command.output()?;
+    let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+    ensure!(output.status.success(), "{}: {}", output.status, stderr.trim());
+    Ok(stderr)
+}
+
+fn simulate(subject: &Contender, scenes: Vec<&Scene>) -> Result<()> {
+    let mut rows = Vec::new();
+    // The figure of such a scene is its first frame, much of which passes on the program's thread.
+    for scene in scenes.into_iter().filter(|scene| scene.group != Group::Pipelines) {
+        let outcomes = report::SIMULATED_CORES.map(|cores| subject.simulate(scene, cores));
+        let outcomes: Result<_> = outcomes.into_iter().collect();
+        rows.push((
+            scene,
+            outcomes.with_context(|| format!("{} failed {}", subject.name, scene.name))?,
+        ));
+    }
+    println!("{}", report::simulation(&rows));
+    Ok(())
+}
+
+fn replay(file: &Path) -> Result<()> {
+    let name = file.display();
+    let bytes = std::fs::read(file).with_context(|| format!("cannot read {name}"))?;
+    let record = Record::parse(&String::from_utf8_lossy(&bytes)).with_context(|| format!("cannot replay {name}"))?;
+    let Outcome { work, typical, overall } = record.simulate();
+    let cores = record.workers;
+    println!(
+        "{name}, simulated on {cores} cores: {typical:.1}x for a typical submission of {work:.2} ms, {overall:.1}x for all"
+    );
+    Ok(())
 }
 
 /// Takes the drivers in turn, so that a change in the machine's load hits all alike.
@@ -119,10 +171,22 @@ fn compare(scene: &'static Scene, arguments: &Arguments) -> Row {
 
 fn main() -> Result<()> {
     let mut arguments = Arguments::parse();
+    if !arguments.replay.is_empty() {
+        return arguments.replay.iter().try_for_each(|file| replay(file));
+    }
     let subject = arguments.drivers[0].clone();
     if let Some(file) = &arguments.child {
         let (figures, result) = measure(arguments.only[0], &subject.manifest)?;
         return Ok(std::fs::write(file, [bytemuck::bytes_of(&figures), &result].concat())?);
+    }
+    let scenes = match &arguments.only[..] {
+        _ if arguments.scaling => Scene::SCALING.iter().collect(),
+        [] => Scene::all().collect(),
+        only => only.to_vec(),
+    };
+    if arguments.simulate {
+        ensure!(arguments.drivers.len() == 1, "--simulate takes one driver");
+        return simulate(&subject, scenes);
     }
     if !arguments.workers.is_empty() {
         ensure!(arguments.drivers.len() == 1, "--workers takes one driver");
@@ -137,11 +201,6 @@ fn main() -> Result<()> {
         arguments.drivers.len() > 1,
         "name a peer as well, or two numbers of --workers"
     );
-    let scenes = match &arguments.only[..] {
-        _ if arguments.scaling => Scene::SCALING.iter().collect(),
-        [] => Scene::all().collect(),
-        only => only.to_vec(),
-    };
     let names: Vec<_> = arguments.drivers.iter().map(|driver| driver.name.as_str()).collect();
 
     let mut table = report::header(&names);

@@ -450,7 +450,7 @@ fn debug_output_that_cannot_be_written_is_dropped() {
         "100",
         "sh",
         "-c",
-        r#"SWIFTLET_DEBUG=serial,time exec "$@" 2>/dev/full"#,
+        r#"SWIFTLET_DEBUG=serial,tasks,time exec "$@" 2>/dev/full"#,
         "sh",
     ];
     child_under(&full, || count_to_ten(&Gpu::new(), &counter()));

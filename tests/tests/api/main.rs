@@ -11,6 +11,7 @@ mod caches;
 mod chromium;
 mod clip_distances;
 mod color_output;
+mod command_order;
 mod compressed;
 mod compute;
 mod containment;

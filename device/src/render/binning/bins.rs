@@ -5,7 +5,7 @@ use pipeline::raster::tile::TILE;
 use pipeline::raster::{Edge, Primitive, Shape};
 use system::memory::Pages;
 
-use crate::render::attachments::Grid;
+use crate::render::attachments::{Grid, Rect};
 use crate::render::load::CHUNK_BYTES;
 use crate::{Error, Result};
 
@@ -114,6 +114,30 @@ fn may_cover(edges: &[Edge; 4], [x, y]: [u32; 2]) -> bool {
     edges.iter().all(|&Edge { a, b, c }| best(a, x) + best(b, y) + c >= 0)
 }
 
+/// The pixels that the primitive at an address may cover.
+///
+/// # Safety
+/// The address must come from a bin whose front has not been reset.
+pub unsafe fn bounds(primitive: u64) -> Rect {
+    // SAFETY: the caller's promise.
+    let primitive = unsafe { &*(primitive as *const Primitive) };
+    Rect {
+        min: primitive.min.map(i32::from),
+        end: primitive.max.map(|last| i32::from(last) + 1),
+    }
+}
+
+/// A bit for each tile of a grid.
+#[derive(Default)]
+pub struct TileSet(Vec<u64>);
+
+impl TileSet {
+    #[inline]
+    pub fn contains(&self, tile: usize) -> bool {
+        self.0.get(tile / 64).is_some_and(|word| word >> (tile % 64) & 1 != 0)
+    }
+}
+
 /// A bin for each tile.
 ///
 /// A primitive may touch any number of tiles, which nobody knows when chunks are cut. So once a chunk has put
@@ -123,6 +147,8 @@ pub struct Bins {
     grid: Grid,
     bins: Vec<Bin>,
     touched: Vec<u32>,
+    /// The tiles that may have entries. Other workers ask this, which takes far fewer cache lines than the bins.
+    occupied: TileSet,
     unsorted: Vec<Unsorted>,
     bytes: usize,
     /// The value of `bytes` from which entries stay unsorted.
@@ -145,6 +171,8 @@ impl Bins {
             self.spare = 0;
         }
         self.bins.resize_with(self.bins.len().max(grid.len()), Bin::default);
+        self.occupied.0.clear();
+        self.occupied.0.resize(grid.len().div_ceil(64), 0);
         self.unsorted.clear();
         (self.grid, self.bytes) = (grid, 0);
     }
@@ -160,8 +188,19 @@ impl Bins {
     }
 
     /// Whether a tile is sure to have no entry.
+    #[inline]
     pub fn is_empty(&self, tile: usize) -> bool {
-        self.bins[tile].runs.is_empty() && self.unsorted.is_empty()
+        !self.occupied.contains(tile)
+    }
+
+    /// The tiles that may have entries in any of these.
+    pub fn occupied_in_any<'a>(all: impl Iterator<Item = &'a Self>) -> TileSet {
+        let mut union = Vec::new();
+        for Self { occupied, .. } in all {
+            union.resize(occupied.0.len(), 0);
+            union.iter_mut().zip(&occupied.0).for_each(|(all, word)| *all |= word);
+        }
+        TileSet(union)
     }
 
     /// The labels of a tile, each with its primitives. Runs with the same label come in the order to replay them in.
@@ -185,6 +224,7 @@ impl Bins {
         if bin.runs.last().is_none_or(|last| last.0 != label) {
             if bin.runs.is_empty() {
                 self.touched.push(index as u32);
+                self.occupied.0[index / 64] |= 1 << (index % 64);
             }
             bin.runs.push((label, bin.primitives.len() as u32));
             self.bytes += size_of::<(Label, u32)>();
@@ -228,6 +268,9 @@ impl Bins {
     #[inline]
     fn sort(&mut self, entry: Unsorted) {
         if self.bytes >= self.limit {
+            if self.unsorted.is_empty() {
+                self.occupied.0.fill(u64::MAX);
+            }
             self.bytes += size_of::<Unsorted>();
             return self.unsorted.push(entry);
         }
@@ -248,7 +291,6 @@ impl Bins {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::render::attachments::Rect;
 
     #[test]
     fn a_chunk_that_fills_every_tile_many_times_keeps_its_allowance_and_its_entries() {

@@ -77,6 +77,11 @@ impl Front {
         self.captured.clear();
     }
 
+    /// The bytes of its vertices, primitives and bins.
+    pub fn used(&self) -> usize {
+        self.arena.used() + self.bins.used()
+    }
+
     /// Runs the vertex and control shaders for a piece of patches. Nothing may be binned at the time.
     pub fn control(
         &mut self,
@@ -93,7 +98,7 @@ impl Front {
 
     /// Bins a chunk, and returns the bytes that it took.
     pub fn run(&mut self, context: &mut Context, scene: &Scene, chunk: usize) -> Result<usize> {
-        let before = self.arena.used() + self.bins.used();
+        let before = self.used();
         let captured_before = self.captured.len();
         let (pieces, part) = scene.queue.chunk(chunk);
         self.bins.start_chunk();
@@ -118,7 +123,7 @@ impl Front {
             }
         }
         let captured: usize = self.captured[captured_before..].iter().map(Captured::bytes).sum();
-        Ok(self.arena.used() + self.bins.used() - before + captured)
+        Ok(self.used() - before + captured)
     }
 
     fn clear(&mut self, clear: &Clear, label: Label) {

@@ -3,7 +3,9 @@
 //! Scanning runs ahead of shading. Blocks wait in a list until it is full or the tile is done, and by then later
 //! opaque blocks have told which of them are hidden.
 
+mod contents;
 mod groups;
+mod memory;
 
 use std::ops::Range;
 
@@ -13,11 +15,14 @@ use pipeline::pixel::plan::{DEPTH, Order, Timing};
 use pipeline::pixel::{Group, PixelJob};
 use pipeline::raster::PixelBlock;
 use pipeline::raster::scan::{self, ScanJob};
-use pipeline::raster::tile::{BLOCKS, TileResolveJob};
+use pipeline::raster::tile::BLOCKS;
 use reactor::FloatMode;
 
+use self::contents::Contents;
+pub use self::contents::Goal;
 use self::groups::{Coverage, Packer, any_sample, coverage};
-use super::attachments::{Rect, Region, RenderTargets, TileMemory};
+use self::memory::{Region, TileMemory};
+use super::attachments::{Rect, RenderTargets};
 use super::binning::bins::{Bins, Label};
 use super::link::Rasterizer;
 use super::queue::{Clear, Item, Queue, QueuedDraw};
@@ -35,8 +40,7 @@ pub struct Visit<'a> {
     pub index: usize,
     /// Whether the load operations are still to do.
     pub first: bool,
-    /// Whether the pass ends with this.
-    pub last: bool,
+    pub goal: Goal,
 }
 
 impl Visit<'_> {
@@ -93,7 +97,7 @@ impl Tile {
             samples,
         };
         let mut layers = runs.chunk_by(|a, b| a.0.layer == b.0.layer).peekable();
-        if (visit.first && targets.clears()) || (visit.last && targets.resolves()) {
+        if (visit.first && targets.clears()) || (visit.goal >= Goal::Resolved && targets.resolves()) {
             for layer in (0..targets.layers).filter(|&layer| targets.has_layer(layer)) {
                 let runs = layers.next_if(|runs| runs[0].0.layer == layer).unwrap_or_default();
                 self.layer(&canvas(layer), runs, context)?;
@@ -106,7 +110,8 @@ impl Tile {
 
     /// Lists the primitives of a tile, and gives the range of those of each item.
     fn merge(&mut self, bins: &[&Bins], tile: usize) -> Vec<(Label, Range<usize>)> {
-        let mut runs: Vec<(Label, &[u64])> = bins.iter().flat_map(|bins| bins.runs(tile)).collect();
+        let occupied = bins.iter().filter(|bins| !bins.is_empty(tile));
+        let mut runs: Vec<(Label, &[u64])> = occupied.flat_map(|bins| bins.runs(tile)).collect();
         runs.sort_by_key(|run| run.0);
         self.primitives.clear();
         let items = runs
@@ -122,34 +127,12 @@ impl Tile {
     }
 
     fn layer(&mut self, canvas: &Canvas, runs: &[(Label, Range<usize>)], context: &mut Context) -> Result<()> {
-        let &Canvas {
-            visit, region, samples, ..
-        } = canvas;
+        let visit = canvas.visit;
         if visit.engine.is_stopping() {
             return Ok(());
         }
-        let items = runs
-            .iter()
-            .map(|(label, _)| match &visit.queue.items[label.item as usize] {
-                Item::Draw(draw) => draw
-                    .program
-                    .rasterizer
-                    .as_ref()
-                    .map_or((0, 0), |stage| (stage.plan.uses, stage.plan.writes)),
-                Item::Clear(clear) => (1 << clear.attachment, 1 << clear.attachment),
-            });
-        let (uses, writes) = items.fold((0, 0), |all, item| (all.0 | item.0, all.1 | item.1));
-
-        for target in &visit.targets.list {
-            let used = uses & target.bit != 0;
-            let resolved = visit.last && target.resolve.is_some();
-            match target.clear.filter(|_| visit.first) {
-                Some(words) if used => self.memory.fill(target.planes, samples, None, words),
-                // Undefined contents are loaded too, so that they don't depend on which worker has the tile.
-                None if used || resolved => self.memory.load(target.planes, &target.surface, region),
-                _ => {}
-            }
-        }
+        let contents = self.contents(canvas, runs);
+        contents.load(&mut self.memory);
         for (label, primitives) in runs.iter().take_while(|_| !visit.engine.is_stopping()) {
             match &visit.queue.items[label.item as usize] {
                 Item::Draw(_) => self.scan(canvas, label.item, primitives.clone(), context)?,
@@ -157,38 +140,40 @@ impl Tile {
             }
         }
         self.shade(canvas, context)?;
+        contents.store(&mut self.memory, context)
+    }
 
-        for target in &visit.targets.list {
-            let clear = target.clear.filter(|_| visit.first);
-            let keep = target.keep || !visit.last;
-            let resolve = target.resolve.as_ref().filter(|_| visit.last);
-            if let Some(words) = clear.filter(|_| uses & target.bit == 0) {
-                let surfaces = keep
-                    .then_some(&target.surface)
-                    .into_iter()
-                    .chain(resolve.map(|resolve| &resolve.0));
-                surfaces.for_each(|surface| region.fill(surface, words));
-                continue;
-            }
-            if keep && (clear.is_some() || writes & target.bit != 0) {
-                self.memory.store(target.planes, samples, &target.surface, region);
-            }
-            if let Some((surface, routine)) = resolve {
-                if let Some(routine) = routine {
-                    // SAFETY: the routine touches only this attachment's planes, which the tile has.
-                    unsafe {
-                        routine.run(
-                            &mut TileResolveJob {
-                                planes: self.memory.reserve(0),
-                            },
-                            context,
-                        )
-                    }?;
+    /// What the runs of a layer need of the attachments.
+    fn contents<'a>(&self, canvas: &Canvas<'a>, runs: &[(Label, Range<usize>)]) -> Contents<'a> {
+        let visit = canvas.visit;
+        let start = runs.first().map_or(0, |run| run.1.start);
+        let end = runs.last().map_or(0, |run| run.1.end);
+        let mut contents = Contents {
+            targets: visit.targets,
+            first: visit.first,
+            goal: visit.goal,
+            region: canvas.region,
+            // SAFETY: the addresses come from the bins that are being replayed.
+            reach: unsafe { contents::reach(&self.primitives[start..end]) },
+            uses: 0,
+            writes: 0,
+        };
+        for (label, _) in runs {
+            match &visit.queue.items[label.item as usize] {
+                Item::Draw(draw) => {
+                    if let Some(stage) = &draw.program.rasterizer {
+                        contents.uses |= stage.plan.uses;
+                        contents.writes |= stage.plan.writes;
+                    }
                 }
-                self.memory.store(target.planes, 1, surface, region);
+                Item::Clear(clear) => {
+                    contents.uses |= 1 << clear.attachment;
+                    contents.writes |= 1 << clear.attachment;
+                    contents.reach = None;
+                }
             }
         }
-        Ok(())
+        contents
     }
 
     fn clear(&mut self, canvas: &Canvas, clear: &Clear, context: &mut Context) -> Result<()> {

@@ -217,6 +217,8 @@ bitflags::bitflags! {
         const UNINDEXED_ATTACHMENTS = 1 << 11;
         /// May stay in a loop until another invocation has written something.
         const WAITS = 1 << 12;
+        /// Chooses an image or a sampler at run time, so that [`ShaderInfo::image_uses`] does not list them all.
+        const INDEXED_IMAGES = 1 << 13;
     }
 }
 
@@ -354,7 +356,10 @@ impl ShaderInfo {
             }
             Op::Image(ref image) => {
                 self.usage |= Usage::IMAGES;
-                self.image_uses.extend(ImageUse::of(program, inst, image));
+                match ImageUse::of(program, inst, image) {
+                    Some(image_use) => self.image_uses.push(image_use),
+                    None => self.usage |= Usage::INDEXED_IMAGES,
+                }
                 if image.kind.writes() {
                     self.usage |= Usage::SIDE_EFFECTS;
                 }

@@ -1,0 +1,191 @@
+//! Runs the second phase on the workers, for one pass or for several side by side.
+
+use std::sync::OnceLock;
+
+use super::attachments::RenderTargets;
+use super::binning::bins::{self, Bins};
+use super::footprint::Footprint;
+use super::fronts::{Fronts, bin_memory};
+use super::queue::Queue;
+use super::tile::{Goal, Tile, Visit};
+use crate::pool::{Stash, Stashed};
+use crate::{Engine, Result};
+
+/// The work, in the units of `ShaderInfo::cost`, that is worth waking another worker for.
+const SHARE_COST: u64 = 1 << 20;
+/// What it costs to load and store one plane of a tile.
+const PLANE_COST: u64 = 1 << 15;
+/// What the stages around the shader cost for one fragment.
+const FRAGMENT_COST: u64 = 32;
+/// Passes whose bins take more bytes than this are taken to have work for every worker.
+const FEW_ENTRIES: usize = 2048;
+/// With this many tiles to a worker, little time is lost while the last ones end.
+const TILES_PER_WORKER: usize = 16;
+
+/// The memory of a pass that later ones reuse.
+#[derive(Default)]
+pub struct Workspace {
+    pub queue: Queue,
+    /// The words that control shaders have left for the queued patches.
+    pub patches: Vec<u32>,
+    /// By tile: whether its attachments have had their load operations.
+    pub started: Vec<bool>,
+}
+
+/// All that the tiles of a pass need.
+pub struct Work<'a> {
+    pub targets: RenderTargets,
+    pub footprint: Footprint<'a>,
+    pub workspace: Stashed<'a, Workspace>,
+    /// Empty between the second phase and the next first one.
+    pub fronts: Fronts<'a>,
+}
+
+impl Drop for Work<'_> {
+    fn drop(&mut self) {
+        self.workspace.queue.clear();
+    }
+}
+
+impl Work<'_> {
+    /// Whether the two passes may run in any order, for all that their attachments and images tell.
+    pub fn is_independent_of(&self, other: &Self) -> bool {
+        let ignores = |reader: &Self, writer: &Self| {
+            let images = writer.targets.images.as_ref();
+            reader.footprint.is_known() && images.is_some_and(|images| !reader.footprint.reads(0, images))
+        };
+        ignores(self, other) && ignores(other, self) && !self.targets.overlap(&other.targets)
+    }
+
+    /// The tiles that have something to do.
+    fn tiles(&self, goal: Goal) -> impl Iterator<Item = usize> {
+        let occupied = Bins::occupied_in_any(self.fronts.iter().map(|front| &front.bins));
+        let clears = goal >= Goal::Stored && self.targets.clears();
+        let resolves = goal >= Goal::Resolved && self.targets.resolves();
+        let started = &self.workspace.started;
+        (0..started.len()).filter(move |&tile| match started[tile] {
+            _ if occupied.contains(tile) => true,
+            true => resolves,
+            false => clears || (resolves && !self.targets.were_resolved),
+        })
+    }
+
+    /// An estimate of a tile's work. It reads each primitive, so it is for bins with few entries.
+    fn cost(&self, tile: usize) -> u64 {
+        let targets = &self.targets;
+        let rect = targets.grid.rect(tile);
+        let runs = self.fronts.iter().flat_map(|front| front.bins.runs(tile));
+        // SAFETY: the addresses come from bins, whose fronts this pass holds.
+        let bounds = |&primitive: &u64| unsafe { bins::bounds(primitive) }.intersection(rect);
+        let pixels: u64 = runs
+            .flat_map(|run| run.1)
+            .map(|primitive| bounds(primitive).pixels())
+            .sum();
+        // A triangle fills half of its box.
+        let fragments = pixels * u64::from(targets.samples.unwrap_or(1)) / 2;
+        let shading = fragments.saturating_mul(self.footprint.fragment_cost.saturating_add(FRAGMENT_COST));
+        shading.saturating_add(PLANE_COST * u64::from(targets.plane_count) * u64::from(targets.layers))
+    }
+}
+
+/// How many workers these tiles, each with the number of its pass, are worth.
+fn workers_for(engine: &Engine, passes: &[Work], tiles: &[(usize, usize)]) -> usize {
+    let most = engine.pool.width().min(tiles.len());
+    let fronts = passes.iter().flat_map(|pass| &pass.fronts);
+    if most <= 1 || fronts.map(|front| front.bins.used()).sum::<usize>() > FEW_ENTRIES {
+        return most;
+    }
+    let costs = tiles.iter().map(|&(pass, tile)| passes[pass].cost(tile));
+    most.min((costs.fold(0, u64::saturating_add) / SHARE_COST) as usize)
+}
+
+/// Runs the tiles of passes that are independent of each other, and returns their fronts.
+pub fn shade(engine: &Engine, stash: &Stash<Tile>, passes: &mut [Work], goal: Goal) -> Result<()> {
+    let mut tiles = Vec::new();
+    for (number, pass) in passes.iter().enumerate() {
+        tiles.extend(pass.tiles(goal).map(|tile| (number, tile)));
+    }
+    let bins_of_passes: Vec<Vec<&Bins>> = passes
+        .iter()
+        .map(|pass| pass.fronts.iter().map(|front| &front.bins).collect())
+        .collect();
+
+    let failure = OnceLock::new();
+    let worker = || (stash.take(Tile::default), engine.shader_context());
+    engine.pool.narrowed(workers_for(engine, passes, &tiles), || {
+        engine
+            .pool
+            .for_each_apart(tiles.len(), worker, |(tile, context), claimed| {
+                let (number, index) = tiles[claimed];
+                let pass = &passes[number];
+                let visit = Visit {
+                    engine,
+                    targets: &pass.targets,
+                    queue: &pass.workspace.queue,
+                    index,
+                    first: !pass.workspace.started[index],
+                    goal,
+                };
+                if !engine.is_stopping()
+                    && let Err(error) = tile.run(&visit, &bins_of_passes[number], context)
+                {
+                    failure.get_or_init(|| error);
+                }
+            });
+    });
+    for (number, tile) in tiles {
+        passes[number].workspace.started[tile] = true;
+    }
+    passes.iter_mut().for_each(|pass| pass.fronts.clear());
+    failure.into_inner().map_or(Ok(()), Err)?;
+    engine.check_stop()
+}
+
+/// Passes that have ended and are wholly binned. They are independent, and wait for more to run side by side with.
+pub struct Waiting<'a> {
+    engine: &'a Engine,
+    tiles: &'a Stash<Tile>,
+    passes: Vec<Work<'a>>,
+}
+
+impl<'a> Waiting<'a> {
+    pub fn new(engine: &'a Engine, tiles: &'a Stash<Tile>) -> Self {
+        Self {
+            engine,
+            tiles,
+            passes: Vec::new(),
+        }
+    }
+
+    /// Whether a later pass may run before these, or with them.
+    pub fn admit(&self, work: &Work<'a>) -> bool {
+        self.passes.iter().all(|earlier| earlier.is_independent_of(work))
+    }
+
+    /// Adds a pass that they [admit](Self::admit). They all run if that makes enough work, or holds too much memory.
+    pub fn add(&mut self, work: Work<'a>) -> Result<()> {
+        self.passes.push(work);
+        let workers = self.engine.pool.width();
+        let fronts = || self.passes.iter().flat_map(|pass| &pass.fronts);
+        let tiles: usize = self.passes.iter().map(|pass| pass.targets.grid.len()).sum();
+        let bytes: usize = fronts().map(|front| front.used()).sum();
+        if self.passes.len().max(fronts().count()) >= workers
+            || tiles >= TILES_PER_WORKER * workers
+            || bytes >= bin_memory(workers) / 2
+        {
+            self.finish()?;
+        }
+        Ok(())
+    }
+
+    /// Runs them.
+    #[inline]
+    pub fn finish(&mut self) -> Result<()> {
+        if self.passes.is_empty() {
+            return Ok(());
+        }
+        let outcome = shade(self.engine, self.tiles, &mut self.passes, Goal::Ended);
+        self.passes.clear();
+        outcome
+    }
+}
