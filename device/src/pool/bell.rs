@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-/// How long a thread keeps looking before it sleeps. Loops follow each other closely, and waking takes about as long.
-const SPIN: Duration = Duration::from_micros(40);
+/// How long a thread keeps looking before it sleeps. Loops follow each other closely, and waking all helpers takes as long.
+const SPIN: Duration = Duration::from_micros(100);
 
 /// Blocks until `done`. Whoever makes that true must unpark this thread. `pause` is called between looks.
 pub(super) fn wait_until(done: impl Fn() -> bool, pause: fn()) {

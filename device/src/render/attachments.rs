@@ -263,6 +263,24 @@ impl RenderTargets {
         self.list.iter().any(|target| target.resolve.is_some())
     }
 
+    /// The pixels of a tile that are in the render area.
+    pub fn part_of(&self, tile: usize) -> Rect {
+        self.grid.rect(tile).intersection(self.area)
+    }
+
+    /// Those pixels, with the tile cut into this many bands of equal height.
+    pub fn bands_of(&self, tile: usize, count: usize) -> impl Iterator<Item = Rect> {
+        let Rect { min, end } = self.grid.rect(tile);
+        let height = TILE as usize / count;
+        let bands = (min[1]..end[1]).step_by(height).map(move |top| Rect {
+            min: [min[0], top],
+            end: [end[0], top + height as i32],
+        });
+        bands
+            .map(|band| band.intersection(self.area))
+            .filter(|band| !band.is_empty())
+    }
+
     /// Has an attachment stored at the end.
     pub fn keep(&mut self, attachment: usize) {
         for target in &mut self.list {

@@ -23,6 +23,8 @@ pub struct Footprint<'a> {
     pub has_side_effects: bool,
     /// The most work for one fragment, in the units of `ShaderInfo::cost`.
     pub fragment_cost: u64,
+    /// Whether a fragment shader can tell which fragments run together.
+    pub sees_subgroups: bool,
     /// What the last draw that was looked at used.
     latest: Option<(&'a Shaders, &'a Bindings)>,
 }
@@ -59,6 +61,7 @@ impl<'a> Footprint<'a> {
         self.has_side_effects |= usage.contains(Usage::SIDE_EFFECTS);
         self.is_incomplete |= usage.contains(Usage::INDEXED_IMAGES);
         if let Some(fragment) = shaders.get(ShaderStage::Fragment) {
+            self.sees_subgroups |= fragment.info().usage.contains(Usage::SUBGROUPS);
             self.fragment_cost = self.fragment_cost.max(fragment.info().cost.unwrap_or(u64::MAX));
         }
     }

@@ -1,4 +1,6 @@
 //! Runs the second phase on the workers, for one pass or for several side by side.
+//!
+//! A task is a tile. Where those are too few to keep the workers busy, it is a *band* of a tile's rows.
 
 use std::sync::OnceLock;
 
@@ -19,8 +21,12 @@ const PLANE_COST: u64 = 1 << 15;
 const FRAGMENT_COST: u64 = 32;
 /// Passes whose bins take more bytes than this are taken to have work for every worker.
 const FEW_ENTRIES: usize = 2048;
-/// With this many tiles to a worker, little time is lost while the last ones end.
-const TILES_PER_WORKER: usize = 16;
+/// With this many tasks to a worker, little time is lost while the last ones end.
+const TASKS_PER_WORKER: usize = 16;
+/// The most bands of a tile.
+const MOST_BANDS: usize = 4;
+/// Each band looks at all primitives of its tile. So tiles stay whole if their bins take more than this on average.
+const CROWDED_TILE: usize = 8 << 10;
 
 /// The memory of a pass that later ones reuse.
 #[derive(Default)]
@@ -88,15 +94,31 @@ impl Work<'_> {
     }
 }
 
+/// The bytes in the bins of some passes.
+fn entry_bytes(passes: &[Work]) -> usize {
+    let fronts = passes.iter().flat_map(|pass| &pass.fronts);
+    fronts.map(|front| front.bins.used()).sum()
+}
+
 /// How many workers these tiles, each with the number of its pass, are worth.
 fn workers_for(engine: &Engine, passes: &[Work], tiles: &[(usize, usize)]) -> usize {
-    let most = engine.pool.width().min(tiles.len());
-    let fronts = passes.iter().flat_map(|pass| &pass.fronts);
-    if most <= 1 || fronts.map(|front| front.bins.used()).sum::<usize>() > FEW_ENTRIES {
+    let most = engine.pool.width();
+    if most == 1 || entry_bytes(passes) > FEW_ENTRIES {
         return most;
     }
     let costs = tiles.iter().map(|&(pass, tile)| passes[pass].cost(tile));
     most.min((costs.fold(0, u64::saturating_add) / SHARE_COST) as usize)
+}
+
+/// Into how many bands each of this many tiles is cut.
+fn bands_for(workers: usize, passes: &[Work], tiles: usize) -> usize {
+    // Such a shader would make the result depend on the number of workers.
+    let can_tell = passes.iter().any(|pass| pass.footprint.sees_subgroups);
+    if workers <= 1 || can_tell || entry_bytes(passes) >= CROWDED_TILE * tiles {
+        return 1;
+    }
+    let wanted = TASKS_PER_WORKER * workers / tiles;
+    1 << wanted.clamp(1, MOST_BANDS).ilog2()
 }
 
 /// Runs the tiles of passes that are independent of each other, and returns their fronts.
@@ -105,6 +127,17 @@ pub fn shade(engine: &Engine, stash: &Stash<Tile>, passes: &mut [Work], goal: Go
     for (number, pass) in passes.iter().enumerate() {
         tiles.extend(pass.tiles(goal).map(|tile| (number, tile)));
     }
+    let workers = workers_for(engine, passes, &tiles);
+    let bands = bands_for(workers, passes, tiles.len());
+    let mut tasks = Vec::with_capacity(bands * tiles.len());
+    for &(number, tile) in &tiles {
+        tasks.extend(
+            passes[number]
+                .targets
+                .bands_of(tile, bands)
+                .map(|band| (number, tile, band)),
+        );
+    }
     let bins_of_passes: Vec<Vec<&Bins>> = passes
         .iter()
         .map(|pass| pass.fronts.iter().map(|front| &front.bins).collect())
@@ -112,17 +145,18 @@ pub fn shade(engine: &Engine, stash: &Stash<Tile>, passes: &mut [Work], goal: Go
 
     let failure = OnceLock::new();
     let worker = || (stash.take(Tile::default), engine.shader_context());
-    engine.pool.narrowed(workers_for(engine, passes, &tiles), || {
+    engine.pool.narrowed(workers, || {
         engine
             .pool
-            .for_each_apart(tiles.len(), worker, |(tile, context), claimed| {
-                let (number, index) = tiles[claimed];
+            .for_each_apart(tasks.len(), worker, |(tile, context), claimed| {
+                let (number, index, band) = tasks[claimed];
                 let pass = &passes[number];
                 let visit = Visit {
                     engine,
                     targets: &pass.targets,
                     queue: &pass.workspace.queue,
                     index,
+                    band,
                     first: !pass.workspace.started[index],
                     goal,
                 };
@@ -170,7 +204,7 @@ impl<'a> Waiting<'a> {
         let tiles: usize = self.passes.iter().map(|pass| pass.targets.grid.len()).sum();
         let bytes: usize = fronts().map(|front| front.used()).sum();
         if self.passes.len().max(fronts().count()) >= workers
-            || tiles >= TILES_PER_WORKER * workers
+            || tiles >= TASKS_PER_WORKER * workers
             || bytes >= bin_memory(workers) / 2
         {
             self.finish()?;

@@ -19,7 +19,7 @@ const VERSION: u64 = 1;
 /// The workers that one thread wakes, as in the pool.
 const FAN_OUT: usize = 4;
 /// How long a thread that waits stays awake, as in the pool.
-const SPIN: Time = 40_000;
+const SPIN: Time = 100_000;
 /// Waking a thread that sleeps.
 const FROM_SLEEP: Wake = Wake {
     call: 5_000,

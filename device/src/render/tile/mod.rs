@@ -23,7 +23,7 @@ pub use self::contents::Goal;
 use self::groups::{Coverage, Packer, any_sample, coverage};
 use self::memory::{Region, TileMemory};
 use super::attachments::{Rect, RenderTargets};
-use super::binning::bins::{Bins, Label};
+use super::binning::bins::{self, Bins, Label};
 use super::link::Rasterizer;
 use super::queue::{Clear, Item, Queue, QueuedDraw};
 use crate::state::Counter;
@@ -38,6 +38,8 @@ pub struct Visit<'a> {
     pub targets: &'a RenderTargets,
     pub queue: &'a Queue,
     pub index: usize,
+    /// The pixels to do: those of the tile that are in the render area, or a band of whole rows of blocks of them.
+    pub band: Rect,
     /// Whether the load operations are still to do.
     pub first: bool,
     pub goal: Goal,
@@ -68,7 +70,7 @@ pub struct Tile {
 /// The layer of a tile that is being drawn.
 struct Canvas<'a> {
     visit: &'a Visit<'a>,
-    /// The whole tile, and the part that is in the render area.
+    /// The whole tile, and the part that this visit does.
     tile: Rect,
     region: Region,
     samples: u32,
@@ -81,7 +83,7 @@ impl Tile {
         // A run that failed may have left blocks behind.
         self.waiting_runs.clear();
         self.waiting = 0;
-        let runs = self.merge(bins, visit.index);
+        let runs = self.merge(bins, visit);
         self.blocks.resize(WAITING + BLOCKS + 1, PixelBlock::default());
         self.memory.reserve(targets.plane_count);
 
@@ -91,7 +93,7 @@ impl Tile {
             visit,
             tile,
             region: Region {
-                rect: tile.intersection(targets.area),
+                rect: visit.band,
                 layer,
             },
             samples,
@@ -109,7 +111,11 @@ impl Tile {
     }
 
     /// Lists the primitives of a tile, and gives the range of those of each item.
-    fn merge(&mut self, bins: &[&Bins], tile: usize) -> Vec<(Label, Range<usize>)> {
+    fn merge(&mut self, bins: &[&Bins], visit: &Visit) -> Vec<(Label, Range<usize>)> {
+        let tile = visit.index;
+        let is_whole = visit.band == visit.targets.part_of(tile);
+        // SAFETY: the addresses come from the bins.
+        let is_in_band = |&&primitive: &&u64| !unsafe { bins::bounds(primitive) }.intersection(visit.band).is_empty();
         let occupied = bins.iter().filter(|bins| !bins.is_empty(tile));
         let mut runs: Vec<(Label, &[u64])> = occupied.flat_map(|bins| bins.runs(tile)).collect();
         runs.sort_by_key(|run| run.0);
@@ -118,7 +124,13 @@ impl Tile {
             .chunk_by(|(a, _), (b, _)| (a.layer, a.item) == (b.layer, b.item))
             .map(|runs| {
                 let start = self.primitives.len();
-                runs.iter().for_each(|run| self.primitives.extend(run.1));
+                for &(_, primitives) in runs {
+                    if is_whole {
+                        self.primitives.extend(primitives);
+                    } else {
+                        self.primitives.extend(primitives.iter().filter(is_in_band));
+                    }
+                }
                 (runs[0].0, start..self.primitives.len())
             });
         let items = items.collect();
@@ -184,7 +196,7 @@ impl Tile {
         if clear.attachment < DEPTH {
             self.shade(canvas, context)?;
         }
-        let part = Some(clear.rect.intersection(canvas.tile)).filter(|&part| part != canvas.region.rect);
+        let part = Some(clear.rect.intersection(canvas.region.rect)).filter(|&part| part != canvas.region.rect);
         self.memory.fill(planes, canvas.samples, part, clear.words);
         Ok(())
     }
@@ -203,6 +215,7 @@ impl Tile {
                 list_end: list.end,
                 planes: self.memory.reserve(0),
                 origin: canvas.tile.min.map(|pixel| pixel as u32),
+                rows: [canvas.visit.band.min[1], canvas.visit.band.end[1] - 1].map(|row| row as u32),
                 next: blocks.wrapping_add(before),
                 limit: blocks.wrapping_add(WAITING),
                 open: Default::default(),

@@ -59,6 +59,8 @@ pub struct ScanJob {
     pub planes: *mut u8,
     /// The first pixel.
     pub origin: [u32; 2],
+    /// The first and the last row of the tile's band, which the box of each primitive reaches into.
+    pub rows: [u32; 2],
     /// Advanced by the routine.
     pub next: *mut PixelBlock,
     /// The routine stops after the primitive that takes `next` past this. A tile's blocks and one more must fit there.
@@ -175,8 +177,9 @@ fn scan_primitive(key: &ScanKey, draw: Long, job: Long, address: Long, next: Var
     let min = pair(offset_of!(Primitive, min));
     let max = pair(offset_of!(Primitive, max));
     let origin = pair(offset_of!(Primitive, origin)).map(|half| half.sign_extend(16));
-    let corner = [0, 1].map(|axis| min[axis].max_s(tile[axis]) & !3);
-    let last = [0, 1].map(|axis| max[axis].min_s(tile[axis] + (TILE - 1)));
+    let [top, bottom] = [0, 4].map(|offset| field!(job, ScanJob, rows).at(offset).load::<Int>());
+    let corner = [min[0].max_s(tile[0]) & !3, min[1].max_s(top) & !3];
+    let last = [max[0].min_s(tile[0] + (TILE - 1)), max[1].min_s(bottom)];
     let depth = [0, 4, 8].map(|offset| primitive.at(offset_of!(Primitive, depth) + offset).load::<Float>());
     let flags = primitive.at(offset_of!(Primitive, flags)).load::<Int>();
     let edges = load_edges(primitive, key.shape);
