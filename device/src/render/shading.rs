@@ -23,10 +23,15 @@ const FRAGMENT_COST: u64 = 32;
 const FEW_ENTRIES: usize = 2048;
 /// With this many tasks to a worker, little time is lost while the last ones end.
 const TASKS_PER_WORKER: usize = 16;
+/// Bands cost a little more than whole tiles, so they are cut only up to this many to a worker.
+const BANDS_PER_WORKER: usize = 8;
 /// The most bands of a tile.
 const MOST_BANDS: usize = 4;
-/// Each band looks at all primitives of its tile. So tiles stay whole if their bins take more than this on average.
-const CROWDED_TILE: usize = 8 << 10;
+/// Each band looks at all entries of its tile. That is cheap beside shading the tile, if for each unit of a fragment's
+/// cost the entries take no more bytes than this.
+const ENTRY_BYTES_PER_COST: u64 = 4;
+/// The most that a fragment is taken to cost there.
+const DEAR_FRAGMENT: u64 = 2048;
 
 /// The memory of a pass that later ones reuse.
 #[derive(Default)]
@@ -114,10 +119,13 @@ fn workers_for(engine: &Engine, passes: &[Work], tiles: &[(usize, usize)]) -> us
 fn bands_for(workers: usize, passes: &[Work], tiles: usize) -> usize {
     // Such a shader would make the result depend on the number of workers.
     let can_tell = passes.iter().any(|pass| pass.footprint.sees_subgroups);
-    if workers <= 1 || can_tell || entry_bytes(passes) >= CROWDED_TILE * tiles {
+    let dearest = passes.iter().map(|pass| pass.footprint.fragment_cost).max();
+    let fragment_cost = dearest.unwrap_or(0).min(DEAR_FRAGMENT) + FRAGMENT_COST;
+    let is_crowded = entry_bytes(passes) as u64 >= ENTRY_BYTES_PER_COST * fragment_cost * tiles as u64;
+    if workers <= 1 || can_tell || is_crowded {
         return 1;
     }
-    let wanted = TASKS_PER_WORKER * workers / tiles;
+    let wanted = BANDS_PER_WORKER * workers / tiles;
     1 << wanted.clamp(1, MOST_BANDS).ilog2()
 }
 
