@@ -251,7 +251,7 @@ fn truncate_double(value: Double) -> (Float, Bool) {
 
 fn convert_float(value: Val, from: Type, to: Type, rounding: Rounding) -> Val {
     match (value, to, rounding) {
-        _ if from == to => value,
+        _ if from == to && to != Type::F16 => value,
         (Val::Float(value), Type::F64, _) => value.to_double().into(),
         (Val::Float(_), Type::F32, _) => value,
         (Val::Float(value), _, Rounding::NearestEven) => rounded(value, to),
@@ -274,6 +274,8 @@ fn convert_float(value: Val, from: Type, to: Type, rounding: Rounding) -> Val {
 fn to_float(value: Val, from: Type, to: Type, is_signed: bool) -> Val {
     // Every integer that a `Float` cannot hold overflows a half, so going through one rounds only once.
     match (value, to) {
+        // A half holds every byte.
+        (_, Type::F16) if from == Type::I8 => to_float(value, from, Type::F32, is_signed),
         (Val::Long(value), Type::F64) => if is_signed {
             value.to_double_s()
         } else {

@@ -56,6 +56,11 @@ impl<'a> Carrier<'a> {
         }
     }
 
+    /// Whether a value is wanted outside the part that computes it.
+    pub fn has_home(&self, value: Value) -> bool {
+        self.home(value).is_some()
+    }
+
     fn home(&self, value: Value) -> Option<Home<'a>> {
         *self.homes.get(value.index())?
     }

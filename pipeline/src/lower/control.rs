@@ -96,6 +96,11 @@ impl<'a> Emitter<'a> {
         self.frames.len() == 1
     }
 
+    /// Whether the current place is inside a loop that the lanes run together.
+    pub(super) fn is_in_loop(&self) -> bool {
+        (self.frames.iter()).any(|frame| matches!(frame.target, ExitTarget::Continue(_)))
+    }
+
     /// Skips to where other lanes wait if no lane is running.
     pub(super) fn require_lanes(&mut self) {
         if std::mem::take(&mut self.maybe_empty) {
@@ -121,6 +126,7 @@ impl<'a> Emitter<'a> {
                 self.require_lanes();
             }
             before(self, node);
+            self.load_before(node);
             match node {
                 Node::Inst(inst) => self.inst(inst, groups.of(index)),
                 Node::If(node) if self.analysis.fact(node.condition).is_uniform() => self.uniform_if(node),
@@ -130,6 +136,7 @@ impl<'a> Emitter<'a> {
             }
             after(self, node);
         }
+        self.load_all_late();
     }
 
     pub(super) fn block(&mut self, block: &'a Block) {

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use compiler::ir::analysis::Analysis;
-use compiler::ir::{Inst, InterpolateAt, Op, Program, Rounding, SystemValue, Type, Usage, Value, Word};
+use compiler::ir::{Flags, Inst, InterpolateAt, Op, Program, Rounding, SystemValue, Type, Usage, Value, Word};
 use reactor::{Backend, Bool, Int, Label, Long, Var, call, fence, for_each_lane, stack_slot};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -187,7 +187,10 @@ impl<'a> Emitter<'a> {
             Op::Offset(op) => self.offset(inst, op),
             ref op if op.is_arithmetic() => {
                 let args: SmallVec<[Val; 3]> = inst.args.iter().map(|&arg| self.get_as(arg, result)).collect();
-                return evaluate(op, &args, self.program.ty(inst.args[0]), ty);
+                return match inst.flags.contains(Flags::UNROUNDED) {
+                    true => evaluate(op, &args, Type::F32, Type::F32),
+                    false => evaluate(op, &args, self.program.ty(inst.args[0]), ty),
+                };
             }
             Op::System(value) => self.system[&value],
             Op::BufferSize => self.buffer_size(inst),

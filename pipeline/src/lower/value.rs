@@ -1,6 +1,7 @@
 //! How values of the IR are held in reactor's types.
 //!
-//! 8 and 16-bit integers are zero-extended `Int`s. An `F16` is the `Float` of the same value.
+//! 8 and 16-bit integers are zero-extended `Int`s. An `F16` is the `Float` of the same value, which
+//! only an `UNROUNDED` operation leaves with more bits.
 
 use reactor::{Bool, Double, Float, Int, Long, Var};
 use smallvec::{SmallVec, smallvec};

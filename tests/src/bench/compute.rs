@@ -10,6 +10,10 @@ const fn scene(name: &'static str, output: Output, prepare: fn(&Gpu) -> Prepared
 
 pub const SCENES: &[Scene] = &[
     scene("matmul", Output::Floats, |gpu| kernel(gpu, "matmul.comp", [32, 32, 1])),
+    scene("dense", Output::Exact, |gpu| kernel(gpu, "dense.comp", [4, 64, 1])),
+    scene("quantised", Output::Exact, |gpu| {
+        kernel(gpu, "quantised.comp", [384, 1, 1])
+    }),
     scene("nbody", Output::Floats, |gpu| kernel(gpu, "nbody.comp", [64, 1, 1])),
     scene("reduce", Output::Floats, |gpu| {
         kernel(gpu, "reduce.comp", [16384, 1, 1])

@@ -56,6 +56,7 @@ mod shader_features;
 mod smoke;
 mod supported;
 mod synchronization;
+mod tiles;
 mod transfers;
 mod transform_feedback;
 mod waiting;

@@ -19,6 +19,7 @@
 
 pub mod analysis;
 pub mod elementary;
+pub(crate) mod fold;
 mod image;
 mod info;
 pub mod io;
@@ -43,6 +44,9 @@ pub use offset::OffsetOp;
 pub use op::{AtomicOp, Axis, BinaryOp, CompareOp, InterpolateAt, Op, Rounding, Scan, Space, UnaryOp};
 pub(crate) use verify::fits;
 pub use verify::{VerifyError, verify};
+
+/// No valid dispatch has a workgroup with a greater id.
+pub const MAX_WORKGROUP_ID: u32 = (1 << 20) - 1;
 
 /// The type of a value. Integers have no sign: operations do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -143,6 +147,8 @@ bitflags::bitflags! {
         const READ_ONLY = 8;
         /// An atomic sum, minimum or maximum stores zero in place of a denormal.
         const FLUSH = 16;
+        /// The `F16` result is not rounded, and keeps the precision of an `F32`. An `FConvert` to `F16` rounds it.
+        const UNROUNDED = 32;
     }
 }
 
@@ -218,6 +224,16 @@ impl Node {
             Node::If(node) => &node.results,
             Node::Loop(node) => &node.results,
             Node::Scope(node) => &node.results,
+        }
+    }
+
+    /// See [`Node::results`].
+    pub fn results_mut(&mut self) -> &mut [Value] {
+        match self {
+            Node::Inst(node) => &mut node.results,
+            Node::If(node) => &mut node.results,
+            Node::Loop(node) => &mut node.results,
+            Node::Scope(node) => &mut node.results,
         }
     }
 
@@ -395,6 +411,12 @@ pub struct Program {
     pub shared_size: u32,
     /// Whether workgroup memory starts as zeros.
     pub zero_shared: bool,
+    /// Whether 8 and 16-bit values in workgroup memory are held as their bits. Otherwise each has a word to itself,
+    /// as in a private variable.
+    pub packs_shared: bool,
+    /// As in [`ShaderInfo`], for the passes. They are zero outside a compute shader.
+    pub local_size: [u32; 3],
+    pub subgroup_size: u32,
     /// File names and print formats.
     pub strings: Vec<String>,
     /// Empty unless the shader is compiled for the sanitizer.
@@ -405,6 +427,21 @@ pub struct Program {
 }
 
 impl Program {
+    /// Moves all but the code and its values to a new program.
+    pub(crate) fn take_declarations(&mut self) -> Program {
+        Program {
+            body: Block::default(),
+            variables: std::mem::take(&mut self.variables),
+            resources: std::mem::take(&mut self.resources),
+            strings: std::mem::take(&mut self.strings),
+            probes: std::mem::take(&mut self.probes),
+            values: Vec::new(),
+            constants: FxHashMap::default(),
+            labels: 0,
+            ..*self
+        }
+    }
+
     /// A fresh value, for some node to define.
     pub fn new_value(&mut self, ty: Type) -> Value {
         self.values.push(ValueData { ty, constant: None });
@@ -476,6 +513,7 @@ impl std::hash::Hash for Program {
             self.zero_shared,
         )
             .hash(state);
+        (self.packs_shared, self.local_size, self.subgroup_size).hash(state);
         (&self.strings, &self.probes, &self.values).hash(state);
     }
 }

@@ -7,9 +7,11 @@
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::fold::fold;
+use super::bounds::{self, Span, UNBOUNDED};
+use crate::ir::fold::fold;
 use crate::ir::{
-    Block, Exit, Flags, ImageKind, Inst, Node, Op, Position, Program, ResourceKind, Role, Space, Type, Value, Values,
+    BinaryOp, Block, Exit, Flags, ImageKind, Inst, Node, Op, Position, Program, ResourceKind, Role, Space, Type, Value,
+    Values,
 };
 
 /// A block that is being built, or has been.
@@ -44,6 +46,8 @@ struct Key {
 struct Definition {
     region: u32,
     arithmetic: Option<(Op, [Value; 3])>,
+    /// For an `I32`; see [`bounds`].
+    bound: Option<u32>,
 }
 
 pub(crate) struct Builder {
@@ -51,6 +55,8 @@ pub(crate) struct Builder {
     /// Given to the instructions that follow.
     pub flags: Flags,
     pub position: Position,
+    /// Whether divisions by constants become multiplications. That is best left until the signs of values are known.
+    pub expands_divisions: bool,
     /// The nodes of all open regions, outermost first.
     nodes: Vec<Node>,
     regions: Vec<Visibility>,
@@ -75,6 +81,7 @@ impl Builder {
             program,
             flags: Flags::empty(),
             position: Position::default(),
+            expands_divisions: false,
             nodes: Vec::with_capacity(nodes),
             regions: vec![Visibility::Open],
             current: 0,
@@ -144,7 +151,7 @@ impl Builder {
         self.definitions.resize(value.index(), Definition::default());
         self.definitions.push(Definition {
             region: self.current,
-            arithmetic: None,
+            ..Definition::default()
         });
         value
     }
@@ -167,6 +174,34 @@ impl Builder {
     /// The arithmetic that defines `value`. Arguments that it does not have repeat the first.
     pub(super) fn definition(&self, value: Value) -> Option<(Op, [Value; 3])> {
         self.definitions.get(value.index())?.arithmetic.clone()
+    }
+
+    /// An upper bound of an `I32`, taken as unsigned.
+    pub(super) fn bound(&self, value: Value) -> u32 {
+        match self.program.as_constant(value) {
+            Some(bits) => bits as u32,
+            None => (self.definitions.get(value.index()))
+                .and_then(|definition| definition.bound)
+                .unwrap_or(UNBOUNDED),
+        }
+    }
+
+    /// A constant or an `I32` as a constant and a part that varies.
+    pub(super) fn span(&self, value: Value) -> Option<Span> {
+        if let Some(bits) = self.program.as_constant(value) {
+            return Some(Span::constant(bits));
+        }
+        let (base, constant) = self.split(BinaryOp::IAdd, value).unwrap_or((value, 0));
+        (self.program.ty(value) == Type::I32).then(|| Span {
+            base: Some(base),
+            spread: self.bound(base),
+            constant,
+        })
+    }
+
+    /// The bound of what an operation gives, if that is an `I32`.
+    pub(super) fn bound_of_result(&self, op: &Op, args: &[Value], ty: Type) -> Option<u32> {
+        (ty == Type::I32).then(|| bounds::of_result(&self.program, op, args, |arg| self.bound(arg)))
     }
 
     /// Appends an instruction with one result.
@@ -231,6 +266,7 @@ impl Builder {
         let result = self.fresh(ty);
         self.computed[index] = Some(result);
         self.definitions[result.index()].arithmetic = Some((op.clone(), args));
+        self.definitions[result.index()].bound = self.bound_of_result(&op, &args[..count], ty);
         let args = Values::from_buf_and_len([args[0], args[1], args[2], args[0]], count);
         self.nodes.push(Node::Inst(Inst {
             op,
@@ -245,6 +281,9 @@ impl Builder {
     fn append(&mut self, op: Op, args: &[Value], types: &[Type]) -> Values {
         let mut results = Values::new();
         types.iter().for_each(|&ty| results.push(self.fresh(ty)));
+        if let (Op::System(_), &[ty]) = (&op, types) {
+            self.definitions[results[0].index()].bound = self.bound_of_result(&op, args, ty);
+        }
         let args = Values::from_slice(args);
         let flags = self.flags;
         let position = self.position;

@@ -4,8 +4,8 @@
 //! Constants are moved to the right, and added constants outwards, where they end up as displacements of addresses.
 
 use super::builder::Builder;
-use super::fold::{from_float, signed, to_float};
 use crate::ir::BinaryOp::{self, *};
+use crate::ir::fold::{fold, from_float, signed, to_float};
 use crate::ir::{CompareOp, Flags, Op, Type, UnaryOp, Value};
 
 /// Whole powers up to this one are multiplied out. That is exact if a float can hold the result, and otherwise within
@@ -29,6 +29,9 @@ impl Builder {
 
     /// A simpler value that equals `op` on `args`.
     pub(super) fn rewrite(&mut self, op: &Op, args: &[Value], ty: Type) -> Option<Value> {
+        if let Some(simpler) = self.rewrite_bounded(op, args) {
+            return Some(simpler);
+        }
         match (op, args) {
             (&Op::Unary(op), &[a]) => self.rewrite_unary(op, a),
             (&Op::Binary(op), &[a, b]) if ty.is_float() => self.rewrite_float(op, a, b, ty),
@@ -65,7 +68,7 @@ impl Builder {
         self.value(Op::Binary(op), &[a, b], self.program.ty(a))
     }
 
-    fn with_constant(&mut self, op: BinaryOp, a: Value, bits: u64) -> Value {
+    pub(super) fn with_constant(&mut self, op: BinaryOp, a: Value, bits: u64) -> Value {
         let ty = if matches!(op, Shl | UShr | SShr) {
             Type::I32
         } else {
@@ -76,7 +79,7 @@ impl Builder {
     }
 
     /// `x` and `c`, if `value` is `x op c` for a constant `c`.
-    fn split(&self, op: BinaryOp, value: Value) -> Option<(Value, u64)> {
+    pub(super) fn split(&self, op: BinaryOp, value: Value) -> Option<(Value, u64)> {
         match self.definition(value)? {
             (Op::Binary(found), [x, c, _]) if found == op => Some((x, self.bits(c)?)),
             _ => None,
@@ -135,6 +138,7 @@ impl Builder {
 
     fn rewrite_with_constant(&mut self, op: BinaryOp, a: Value, c: u64, ty: Type) -> Option<Value> {
         let ones = ty.mask();
+        let expands = self.expands_divisions && ty == Type::I32;
         Some(match (op, c) {
             (IAdd | ISub | Or | Xor | Shl | UShr | SShr | UMax, 0) | (IMul, 1) | (UDiv | SDiv, 0 | 1) => a,
             (IMul | And | UMin | UMulHigh | SMulHigh, 0) | (URem | SRem, 0 | 1) => self.program.constant(ty, 0),
@@ -145,9 +149,9 @@ impl Builder {
             (ISub, _) => self.with_constant(IAdd, a, c.wrapping_neg()),
             (UDiv, _) if c.is_power_of_two() => self.with_constant(UShr, a, c.ilog2().into()),
             (URem, _) if c.is_power_of_two() => self.with_constant(And, a, c - 1),
-            (UDiv, _) if ty == Type::I32 => self.unsigned_quotient(a, c),
-            (SDiv, _) if ty == Type::I32 => self.signed_quotient(a, signed(ty, c)),
-            (URem | SRem, _) if ty == Type::I32 => {
+            (UDiv, _) if expands => self.unsigned_quotient(a, c),
+            (SDiv, _) if expands => self.signed_quotient(a, signed(ty, c)),
+            (URem | SRem, _) if expands => {
                 let quotient = self.with_constant(if op == URem { UDiv } else { SDiv }, a, c);
                 let product = self.with_constant(IMul, quotient, c);
                 self.binary(ISub, a, product)
@@ -158,7 +162,7 @@ impl Builder {
             }
             (IAdd | IMul | And | Or | Xor, _) => {
                 let (x, inner) = self.split(op, a)?;
-                let combined = super::fold::fold(&Op::Binary(op), ty, &[inner, c], ty)?;
+                let combined = fold(&Op::Binary(op), ty, &[inner, c], ty)?;
                 self.with_constant(op, x, combined)
             }
             _ => return None,

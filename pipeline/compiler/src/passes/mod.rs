@@ -2,15 +2,18 @@
 //!
 //! `SWIFTLET_DEBUG=no-<pass>` switches a pass off. Debug builds verify the program after each.
 
+mod bounded;
+mod bounds;
 pub(crate) mod builder;
 mod contract;
 mod copies;
 mod dead_code;
 mod early_exits;
 mod escapes;
-pub(crate) mod fold;
+mod halves;
 mod identities;
 mod offsets;
+mod planes;
 mod promote;
 mod simplify;
 mod tables;
@@ -47,11 +50,15 @@ pub(crate) fn optimise(program: &mut Program, invariant: bool, is_enabled: fn(&s
         passes.run("dead-code", dead_code::run);
         passes.run("simplify", |program| simplify::run(program, false));
     }
+    if passes.run("planes", planes::run) {
+        passes.run("simplify", |program| simplify::run(program, false));
+    }
     passes.run("offsets", offsets::run);
     passes.run("dead-code", dead_code::run);
     if !invariant {
         passes.run("contract", contract::run);
         passes.run("dead-code", dead_code::run);
+        passes.run("halves", halves::run);
     }
     passes.run("tails", tails::run);
 }

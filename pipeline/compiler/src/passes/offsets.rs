@@ -3,7 +3,8 @@
 //! The reader leaves a chain of [`OffsetOp::Step`]s, whose exact result hides that neighbouring lanes and accesses lie
 //! close together. An access only needs an offset that is right inside the buffer, and outside otherwise. So an index
 //! `x + c` becomes `limit(x + bias) * stride + (c - bias) * stride`. Accesses that differ only in `c` share the first
-//! part, and the bias keeps `limit` away from an `x` that is slightly negative.
+//! part, and the bias keeps `limit` away from an `x` that is slightly negative. An index that is known to be small needs
+//! no limit, and is added last, like a constant.
 //!
 //! A small negative index then gives a small negative offset. To put that outside, and not into the members before the
 //! array, the access goes through a [resource that starts](crate::ir::Resource::start) where the array does. Within an
@@ -13,6 +14,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
+use super::bounds::Bounds;
 use crate::ir::offset::{MAX_RANGE, OUTSIDE};
 use crate::ir::{BinaryOp, Block, Inst, Node, OffsetOp, Op, Program, Resource, Space, Type, Value, Values};
 
@@ -32,6 +34,7 @@ const _: () = assert!(OUTSIDE - DRIFT >= MAX_RANGE);
 pub(super) fn run(program: &mut Program) {
     let mut body = std::mem::take(&mut program.body);
     let mut pass = Pass {
+        bounds: Bounds::new(program),
         program,
         chains: FxHashMap::default(),
         sums: FxHashMap::default(),
@@ -53,6 +56,7 @@ struct Chain {
 
 struct Pass<'a> {
     program: &'a mut Program,
+    bounds: Bounds,
     /// For the results of steps.
     chains: FxHashMap<Value, Chain>,
     /// For each `x + c`, its `x` and `c`.
@@ -81,6 +85,7 @@ impl Pass<'_> {
     }
 
     fn inst(&mut self, inst: &mut Inst) {
+        self.bounds.note(self.program, inst);
         match inst.op {
             Op::Binary(BinaryOp::IAdd) if let Some(addend) = self.program.as_constant(inst.args[1]) => {
                 self.sums.insert(inst.results[0], (inst.args[0], addend as u32));
@@ -132,10 +137,18 @@ impl Pass<'_> {
             .and_then(|start| self.window(inst.args[0], start));
         let mut offset = window.is_none().then_some(chain.base);
         let mut constant = chain.constant;
-        for (index, stride) in chain.indices {
+        let is_small = |&(index, stride): &(Value, u32)| self.bounds.of(index) <= MAX_STEP / stride;
+        let (small, large): (Vec<_>, Vec<_>) = chain.indices.into_iter().partition(is_small);
+        for (index, stride) in large {
             let (bytes, rest) = self.scaled(index, stride);
             offset = Some(offset.map_or(bytes, |offset| self.emit(Op::Offset(OffsetOp::Sum), &[offset, bytes])));
             constant = constant.wrapping_add(rest);
+        }
+        for (index, stride) in small {
+            let (variable, addend) = self.sums.get(&index).copied().unwrap_or((index, 0));
+            let bytes = self.with_constant(BinaryOp::IMul, variable, stride);
+            offset = Some(offset.map_or(bytes, |offset| self.emit(Op::Binary(BinaryOp::IAdd), &[offset, bytes])));
+            constant = constant.wrapping_add(addend * stride);
         }
         inst.args[0] = window.unwrap_or(inst.args[0]);
         inst.args[2] = match offset {

@@ -6,6 +6,7 @@
 //! - A result that is the same value on every path is replaced by it, and left for `dead_code`.
 //! - Loops get their `max_trips`, and with `unroll` the short ones are unrolled.
 
+use super::bounds::Span;
 use super::builder::{Builder, Region};
 use super::{trips, unroll};
 use crate::ir::{Block, Exit, Flags, If, Inst, Label, Loop, Node, Op, Program, Scope, Space, Type, Value, Values};
@@ -15,18 +16,16 @@ const FLATTEN_COST: u64 = 24;
 
 pub(super) fn run(program: &mut Program, unroll: bool) {
     let mut source = std::mem::take(program);
-    program.variables = std::mem::take(&mut source.variables);
-    program.resources = std::mem::take(&mut source.resources);
-    program.strings = std::mem::take(&mut source.strings);
-    program.probes = std::mem::take(&mut source.probes);
-    (program.shared_size, program.zero_shared) = (source.shared_size, source.zero_shared);
+    let mut builder = Builder::new(source.take_declarations(), source.body.nodes.len() * 2);
+    builder.expands_divisions = true;
     let mut pass = Simplifier {
         source: &source,
-        builder: Builder::new(std::mem::take(program), source.body.nodes.len() * 2),
+        builder,
         values: vec![None; source.value_count()],
         jumps: vec![[(Label(0), false); 2]; source.label_count()],
         arrivals: Vec::new(),
         budget: if unroll { unroll::BUDGET } else { 0 },
+        is_unrolling: false,
     };
     pass.block(&source.body);
     *program = pass.builder.finish();
@@ -49,7 +48,9 @@ struct Simplifier<'a> {
     /// For each label of the source, what `Break` and `Continue` become: a label, and whether the jump continues.
     jumps: Vec<[(Label, bool); 2]>,
     arrivals: Vec<Arrivals>,
+    /// What unrolled loops may still add. Each instruction of theirs is paid for as it is copied.
     budget: u64,
+    is_unrolling: bool,
 }
 
 /// Where control is after a construct: at the next node with these results, or gone.
@@ -128,6 +129,9 @@ impl Simplifier<'_> {
     }
 
     fn inst(&mut self, inst: &Inst) -> Values {
+        if self.is_unrolling {
+            self.budget = self.budget.saturating_sub(unroll::size_of(&inst.op));
+        }
         let args = self.values(&inst.args);
         let types: smallvec::SmallVec<[Type; 4]> = inst.results.iter().map(|&value| self.source.ty(value)).collect();
         (self.builder.flags, self.builder.position) = (inst.flags, inst.position);
@@ -253,7 +257,11 @@ impl Simplifier<'_> {
     fn repeat(&mut self, node: &Loop) -> Outcome {
         let initial = self.values(&node.initial);
         if let Some(trips) = self.trips_to_unroll(node) {
-            return self.scope(node.label, &node.results, |pass| pass.unroll(node, initial, trips));
+            let was_unrolling = self.is_unrolling;
+            self.is_unrolling |= trips > 1;
+            let outcome = self.scope(node.label, &node.results, |pass| pass.unroll(node, initial, trips));
+            self.is_unrolling = was_unrolling;
+            return outcome;
         }
         let label = self.new_label();
         self.jumps[node.label.index()] = [(label, false), (label, true)];
@@ -278,7 +286,7 @@ impl Simplifier<'_> {
         match arrivals.continues {
             0 => copy.max_trips = Some(1),
             1 if copy.max_trips.is_none() => {
-                copy.max_trips = trips::count(program, &copy, &|value| program.as_constant(value));
+                copy.max_trips = trips::count(program, &copy, &|value| self.builder.span(value));
             }
             _ => {}
         }
@@ -307,22 +315,19 @@ impl Simplifier<'_> {
                     .flat_map(Node::results)
                     .for_each(|value| self.values[value.index()] = None);
             });
-            let constant = |value: Value| {
-                self.source
-                    .as_constant(value)
-                    .or_else(|| self.builder.program.as_constant(self.values[value.index()]?))
+            let span = |value: Value| match self.source.as_constant(value) {
+                Some(bits) => Some(Span::constant(bits)),
+                None => self.builder.span(self.values[value.index()]?),
             };
-            trips::count(self.source, node, &constant).filter(|_| continues == 1)
+            trips::count(self.source, node, &span).filter(|_| continues == 1)
         })?;
-        self.budget = self
-            .budget
-            .checked_sub(unroll::size_if_wanted(self.source, node, trips)?)?;
-        Some(trips)
+        (unroll::size_if_wanted(self.source, node, trips)? <= self.budget).then_some(trips)
     }
 
     /// Each iteration is a scope, which `Continue` breaks out of.
     fn unroll(&mut self, node: &Loop, mut params: Values, trips: u32) -> Exit {
         for _ in 0..trips {
+            self.budget = self.budget.saturating_sub(1 + node.params.len() as u64 / 4);
             self.bind(&node.params, &params);
             let label = self.new_label();
             self.jumps[node.label.index()][1] = (label, false);

@@ -9,13 +9,12 @@ pub(super) const BUDGET: u64 = 16_000;
 const ORDINARY: (u64, u64) = (32, 1500);
 /// The same where the source asks for unrolling, or where it may move an array from memory to registers.
 const WORTHWHILE: (u64, u64) = (128, 8000);
-/// The iterations assumed of an inner loop that has no bound yet.
-const ASSUMED_TRIPS: u32 = 4;
+/// The trips assumed of an inner loop that has no bound yet.
+const ASSUMED_TRIPS: u32 = 5;
 
 /// The size of the loop once unrolled, if that is to be done. Its body starts at most `trips` times.
 pub(super) fn size_if_wanted(program: &Program, node: &Loop, trips: u32) -> Option<u64> {
-    // The last start usually gets no further than the test.
-    let iterations = u64::from(trips.max(2) - 1);
+    let iterations = iterations(trips);
     if node.unroll == Some(false) || iterations > WORTHWHILE.0 {
         return None;
     }
@@ -33,6 +32,20 @@ pub(super) fn size_if_wanted(program: &Program, node: &Loop, trips: u32) -> Opti
     (ordinary || body.indexes_array || node.unroll == Some(true)).then_some(size)
 }
 
+/// The last start of a loop's body usually gets no further than the test.
+fn iterations(trips: u32) -> u64 {
+    u64::from(trips.max(2) - 1)
+}
+
+/// An access to a private variable is taken to end up in registers.
+pub(super) fn size_of(op: &Op) -> u64 {
+    if is_private(op) { 1 } else { op.cost() }
+}
+
+fn is_private(op: &Op) -> bool {
+    matches!(op, Op::Load(Space::Private(_)) | Op::Store(Space::Private(_)))
+}
+
 struct Body<'a> {
     program: &'a Program,
     node: &'a Loop,
@@ -48,7 +61,7 @@ impl Body<'_> {
         for node in &block.nodes {
             let (cost, inner_times) = match node {
                 Node::Inst(inst) => (self.cost(&inst.op, &inst.args), 0),
-                Node::Loop(inner) => (1, times * u64::from(inner.max_trips.unwrap_or(ASSUMED_TRIPS))),
+                Node::Loop(inner) => (1, times * iterations(inner.max_trips.unwrap_or(ASSUMED_TRIPS))),
                 _ => (1, times),
             };
             self.size += times * (cost + node.results().len() as u64 / 4);
@@ -61,10 +74,7 @@ impl Body<'_> {
     }
 
     fn cost(&mut self, op: &Op, args: &[crate::ir::Value]) -> u64 {
-        let (Op::Load(Space::Private(_)) | Op::Store(Space::Private(_))) = op else {
-            return op.cost();
-        };
-        self.indexes_array |= self.program.as_constant(args[0]).is_none();
-        1
+        self.indexes_array |= is_private(op) && self.program.as_constant(args[0]).is_none();
+        size_of(op)
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use reactor::{Address, Bool, Int, Label, Long, Var, jump, jump_if, lane_index, lanes};
 
-use super::layout::Piece;
+use super::layout::{Piece, extent};
 use crate::lower::value::{first_lane, is_full};
 
 /// How far the lanes and pieces of one access to padded memory may be from its offset.
@@ -23,6 +23,31 @@ pub(super) enum Bounds {
     Trusted,
 }
 
+/// How the lanes of an access probably lie.
+#[derive(Clone)]
+pub(super) enum Likely {
+    /// The distance of each from lane 0.
+    Lanes(Vec<i32>),
+    /// The distance of each from the first of its quad.
+    Quads(Vec<i32>),
+}
+
+impl Likely {
+    /// What is likely of lanes that have these offsets in one case. Larger distances are taken to vary between cases.
+    pub fn of(sample: &[u32]) -> Option<Likely> {
+        const MOST_IN_ALL: u32 = 1 << 14;
+        const MOST_IN_QUAD: u32 = 1 << 10;
+        let distances = |group: usize, most: u32| {
+            let offset = |lane: usize| sample[lane % sample.len()];
+            let distance = |lane| offset(lane).wrapping_sub(offset(lane / group * group)) as i32;
+            let all: Vec<i32> = (0..lanes()).map(distance).collect();
+            all.iter().all(|at| at.unsigned_abs() < most).then_some(all)
+        };
+        let of_quads = || distances(4, MOST_IN_QUAD).map(Likely::Quads);
+        distances(lanes(), MOST_IN_ALL).map(Likely::Lanes).or_else(of_quads)
+    }
+}
+
 /// Where the lanes of an access are.
 #[derive(Clone)]
 pub(super) struct Offsets {
@@ -33,7 +58,9 @@ pub(super) struct Offsets {
     pub exact: Option<Long>,
     /// A constant term of the offsets. Accesses that differ only in it can share their address arithmetic.
     pub constant: u32,
-    /// Otherwise, a distance between neighbouring lanes that is worth testing for.
+    /// Otherwise, the distances that are worth testing for.
+    pub likely: Option<Likely>,
+    /// Failing that, a distance between neighbouring lanes that is worth testing for.
     pub likely_stride: Option<u32>,
     /// That distance may hold only within each quad.
     pub in_rows: bool,
@@ -55,6 +82,8 @@ pub(super) struct Access {
     pub zeros: Long,
     /// The back end has masked stores of words, and cheap permutes.
     pub is_wide: bool,
+    /// The lanes of one register.
+    pub register_lanes: usize,
     /// The shader is so long that short code matters more than fast code.
     pub is_terse: bool,
 }
@@ -115,6 +144,10 @@ impl Access {
 
     /// As [`Access::admit`], from the first lane of [`Access::guess`].
     pub fn admit_guessed(&self, guess: &Guess, range: Range<i32>) -> (Bool, Address, Int) {
+        if matches!(self.bounds, Bounds::Padded(size) if guess.max <= size) {
+            // Every lane is inside, however far from the first.
+            return self.admit(guess.first, extent(&[], &self.pieces), guess.max);
+        }
         let (Bounds::Checked(size), Some(first)) = (self.bounds, self.offsets.exact) else {
             return self.admit(guess.first, range, guess.max);
         };
@@ -169,11 +202,24 @@ impl Access {
                 pattern: pattern.clone(),
                 max: *max,
             }),
+            None if let Some(Likely::Lanes(pattern)) = &self.offsets.likely => Some(self.following(pattern)),
             None => self
                 .offsets
                 .likely_stride
                 .filter(|_| !self.offsets.in_rows)
                 .map(|stride| self.evenly_spaced(stride)),
+        }
+    }
+
+    /// Tests for lanes at these distances from lane 0, which has most likely computed its offset even if inactive.
+    fn following(&self, pattern: &[i32]) -> Guess {
+        let first = self.offsets.lanes.extract(0);
+        let is_in_place = self.offsets.lanes.eq(first + Int::from_fn(|lane| pattern[lane]));
+        Guess {
+            holds: (is_in_place | !self.mask).all(),
+            first,
+            pattern: pattern.to_vec(),
+            max: u32::MAX,
         }
     }
 

@@ -10,6 +10,8 @@ use crate::lower::emitter::Emitter;
 pub(super) const MAX_PIECES: usize = 32;
 /// The most bytes between the accesses of a group.
 const MAX_DISTANCE: u32 = 120;
+/// The same for loads from shared memory. Those have no check to share, and more words would only take up registers.
+const MAX_SHARED_DISTANCE: u32 = 12;
 /// The most groups that can still grow, which keeps the search linear.
 const MAX_OPEN: usize = 16;
 
@@ -81,10 +83,14 @@ struct Open<'a> {
 impl Open<'_> {
     fn takes(&self, other: &Open) -> bool {
         let new = &other.members[0];
+        let most = match (self.space, self.is_store) {
+            (Space::Shared, false) => MAX_SHARED_DISTANCE,
+            _ => MAX_DISTANCE,
+        };
         let fits = |old: &Candidate| {
             let distance = new.constant.wrapping_sub(old.constant) as i32;
             let overlaps = distance < old.bytes as i32 && -(new.bytes as i32) < distance;
-            distance.unsigned_abs() <= MAX_DISTANCE && !(self.is_store && overlaps)
+            distance.unsigned_abs() <= most && !(self.is_store && overlaps)
         };
         let pieces: u32 = self
             .members
@@ -151,7 +157,7 @@ impl<'a> Emitter<'a> {
         let is_store = inst.results.is_empty();
         let descriptor = &inst.args[..space.address_args() - 1];
         let offset = inst.args[space.address_args() - 1];
-        let bytes = self.program.ty(*inst.results.first().or(inst.args.last())?).bytes();
+        let bytes = self.stored_type(inst, space).bytes();
         let fact = self.analysis.fact(offset);
         // Where an access needs neither a check nor a shuffle, a group would only keep values in registers for longer.
         let is_simple = fact.is_uniform()

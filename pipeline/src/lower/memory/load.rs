@@ -1,10 +1,29 @@
 //! Loads whose lanes are at different addresses.
 
-use reactor::{Address, Int, for_each_lane, lanes, load_quads, shuffle2, transpose_quads};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::access::{Access, Attempts, Bounds, Guess, quad_addresses};
+use reactor::{Address, Bool, Int, for_each_lane, lanes, load_quads, shuffle2, transpose_quads};
+
+use super::access::{Access, Attempts, Bounds, Guess, Likely, quad_addresses};
 use super::layout::{Piece, Windows, extent, is_consecutive, merge};
+use super::quads::Quads;
 use crate::lower::value::first_lane;
+
+/// The most places of one register that are loaded one by one.
+const MAX_BROADCASTS: usize = 2;
+
+/// How lanes at known distances are loaded.
+enum Method {
+    Consecutive,
+    Broadcasts,
+    /// Whole registers, where the lanes of any two can be picked with one instruction.
+    Windows(Windows),
+    Quads(Quads),
+}
+
+fn distinct(places: &[i32]) -> BTreeSet<i32> {
+    places.iter().copied().collect()
+}
 
 impl Access {
     /// Gives each piece, zero-extended. Inactive lanes are arbitrary.
@@ -30,8 +49,10 @@ impl Access {
             .is_some_and(|guess| self.load_guessed(&mut attempts, &guess))
             && self.offsets.affine.is_some();
         if !is_known {
-            if self.offsets.affine.is_none() {
-                self.load_guessed(&mut attempts, &self.evenly_spaced(0));
+            match &self.offsets.likely {
+                Some(Likely::Quads(pattern)) => self.load_in_quads(&mut attempts, pattern),
+                None if self.offsets.affine.is_none() => _ = self.load_guessed(&mut attempts, &self.evenly_spaced(0)),
+                _ => {}
             }
             let units = merge(&self.pieces, true);
             self.load_nearby(&mut attempts, &units);
@@ -48,23 +69,12 @@ impl Access {
     /// Adds an attempt, if the lanes lie so that something beats a gather.
     fn load_guessed(&self, attempts: &mut Attempts, guess: &Guess) -> bool {
         let pattern = &guess.pattern[..];
-        let consecutive = self.pieces.iter().all(|piece| is_consecutive(pattern, piece.bytes));
-        let units = if consecutive {
-            self.pieces.clone()
-        } else {
-            merge(&self.pieces, true)
+        let (units, method) = self.method_for(pattern);
+        let range = match &method {
+            Method::Consecutive | Method::Broadcasts => extent(pattern, &units),
+            Method::Windows(windows) => windows.extent(),
+            Method::Quads(quads) => quads.extent(),
         };
-        let mut places = pattern.to_vec();
-        places.sort_unstable();
-        places.dedup();
-        let windows = (!consecutive && places.len() > 2)
-            .then(|| Windows::cover(pattern, &units))
-            .flatten();
-        let windows = windows.filter(|windows| windows.holding(0).len() < places.len() || places.len() == lanes());
-        if !consecutive && windows.is_none() && places.len() > 4 {
-            return false;
-        }
-        let range = windows.as_ref().map_or(extent(pattern, &units), Windows::extent);
         let (fits, base, offset) = self.admit_guessed(guess, range.clone());
         if fits.as_constant() == Some(false)
             || matches!(self.bounds, Bounds::Trusted) && range != extent(pattern, &units)
@@ -72,37 +82,70 @@ impl Access {
             return false;
         }
         let address = base.at(offset);
-        let unit = |(index, unit): (usize, &Piece), vectors: &[Int]| match &windows {
-            _ if consecutive => address.at(unit.offset).consecutive().load_bytes(unit.bytes),
-            Some(windows) => assemble(vectors, &windows.holding(index), &|lane| {
-                Some(windows.places[index][lane])
-            }),
-            None => {
-                let load = |place: i32| address.at(place + unit.offset).load_bytes(unit.bytes);
-                let choose =
-                    |other, &place| reactor::Bool::from_fn(|lane| pattern[lane] == place).select(load(place), other);
-                places[1..].iter().fold(load(places[0]), choose)
-            }
-        };
         attempts.add(guess.holds & fits, || {
-            let load = |windows: &Windows| {
-                windows
-                    .starts
-                    .iter()
-                    .map(|&start| address.at(start).consecutive().load_bytes(windows.bytes))
-                    .collect()
+            let consecutive = |start: i32, bytes| address.at(start).consecutive().load_bytes(bytes);
+            let words: Vec<Int> = match &method {
+                Method::Consecutive => units.iter().map(|unit| consecutive(unit.offset, unit.bytes)).collect(),
+                Method::Broadcasts => (units.iter().map(|&unit| self.broadcast(address, pattern, unit))).collect(),
+                Method::Windows(windows) => {
+                    let load = |&start: &i32| consecutive(start, windows.bytes);
+                    let vectors: Vec<Int> = windows.starts.iter().map(load).collect();
+                    let unit = |unit| {
+                        assemble(&vectors, &windows.holding(unit), &|lane| {
+                            Some(windows.places[unit][lane])
+                        })
+                    };
+                    (0..units.len()).map(unit).collect()
+                }
+                Method::Quads(quads) => quads.load(&vec![address; lanes() / 4]),
             };
-            let vectors: Vec<Int> = windows.as_ref().map(load).unwrap_or_default();
-            self.split(
-                &units,
-                &units
-                    .iter()
-                    .enumerate()
-                    .map(|each| unit(each, &vectors))
-                    .collect::<Vec<_>>(),
-            )
+            // Where all registers of a value are the same, this leaves the work for only one.
+            let first_register = &pattern[..self.register_lanes];
+            let repeats = pattern.chunks(self.register_lanes).all(|part| part == first_register);
+            let period = if repeats { self.register_lanes } else { lanes() };
+            let repeated: Vec<Int> = words.iter().map(|word| word.shuffle(|lane| lane % period)).collect();
+            self.split(&units, &repeated)
         });
         true
+    }
+
+    /// The units to load for lanes at these distances, and the quickest way to do so.
+    fn method_for(&self, pattern: &[i32]) -> (Vec<Piece>, Method) {
+        if self.pieces.iter().all(|piece| is_consecutive(pattern, piece.bytes)) {
+            return (self.pieces.clone(), Method::Consecutive);
+        }
+        let units = merge(&self.pieces, true);
+        let is_near_uniform = |register: &[i32]| distinct(register).len() <= MAX_BROADCASTS;
+        if pattern.chunks(self.register_lanes).all(is_near_uniform) {
+            return (units, Method::Broadcasts);
+        }
+        let suits = |windows: &Windows| self.register_lanes == 16 || windows.bytes < 4;
+        let method = match Windows::cover(pattern, &units).filter(suits) {
+            Some(windows) => Method::Windows(windows),
+            None => Method::Quads(Quads::cover(pattern, &units)),
+        };
+        (units, method)
+    }
+
+    /// Loads a unit once for each of the few places that the lanes of a register have.
+    fn broadcast(&self, address: Address, pattern: &[i32], unit: Piece) -> Int {
+        let load = |place: i32| (place, address.at(place + unit.offset).load_bytes(unit.bytes));
+        let loaded: BTreeMap<i32, Int> = distinct(pattern).into_iter().map(load).collect();
+        let of_register = |register: &[i32]| {
+            let choose = |other, place| Bool::from_fn(|lane| pattern[lane] == place).select(loaded[&place], other);
+            distinct(register).into_iter().fold(loaded[&register[0]], choose)
+        };
+        let registers: Vec<Int> = pattern.chunks(self.register_lanes).map(of_register).collect();
+        let all: Vec<usize> = (0..registers.len()).collect();
+        assemble(&registers, &all, &|lane| Some((lane / self.register_lanes, lane)))
+    }
+
+    /// Adds an attempt for lanes that are likely to lie at known distances within each quad.
+    fn load_in_quads(&self, attempts: &mut Attempts, pattern: &[i32]) {
+        let units = merge(&self.pieces, true);
+        let quads = Quads::cover(pattern, &units);
+        let (holds, origins) = self.admit_quads(pattern, quads.extent());
+        attempts.add(holds, || self.split(&units, &quads.load(&origins)));
     }
 
     /// Adds an attempt for lanes that lie within two vectors from the first, as clamped and divided indices do.

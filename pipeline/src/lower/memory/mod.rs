@@ -1,17 +1,23 @@
 //! Accesses to memory.
 //!
 //! Neighbouring accesses form a group, which has one bounds check. A group whose lanes lie at known distances becomes
-//! vector accesses and shuffles. Where the distances are only likely they are tested for, and a gather or scatter is
-//! the last resort. A group that is not wholly in bounds takes a slow path that checks each piece of each lane.
+//! vector accesses and shuffles. Where the distances are only likely, in all lanes or within each quad, they are
+//! tested for. A gather or scatter is the last resort.
+//! A group that is not wholly in bounds takes a slow path that checks each piece of each lane.
 
 mod access;
 mod atomic;
 mod groups;
+mod late;
 mod layout;
 mod load;
 mod offset;
 mod private;
+mod quads;
 mod store;
+mod strides;
+
+use std::collections::BTreeMap;
 
 use compiler::ir::{Flags, Inst, Space, Type, Value};
 use reactor::{Address, Backend, Bool, Int, Long, Var, if_cold, lanes, stack_slot};
@@ -21,9 +27,10 @@ use super::emitter::Emitter;
 use super::value::{Val, Words, register_type, word_count};
 use crate::descriptor::PUSH_CONSTANT_SIZE;
 pub(super) use access::MARGIN;
-use access::{Access, Bounds, Offsets};
+use access::{Access, Bounds, Likely, Offsets};
 pub(super) use groups::Membership;
 use groups::{MAX_PIECES, Member};
+use late::Late;
 use layout::{Piece, extent};
 
 /// The stack that a routine may spend on padded copies of groups.
@@ -38,8 +45,10 @@ const MAX_LIKELY_STRIDE: u32 = 32;
 /// What is kept from one access for later ones.
 #[derive(Default)]
 pub(super) struct Deferred {
-    /// The checked addresses of uniform loads, which are done where the program has them.
-    addresses: FxHashMap<Value, Address>,
+    /// The loads that were put off.
+    late: BTreeMap<Value, Late>,
+    /// The stack that prefetches have taken.
+    history_bytes: usize,
     /// The limited indices of the current section or region.
     indices: FxHashMap<Value, offset::Unlimited>,
     copy_bytes: usize,
@@ -93,9 +102,18 @@ impl<'a> Emitter<'a> {
             .or(inst.args.last())
             .expect("an access has arguments"));
         match space {
-            Space::Private(_) if ty.is_int() => ty.max(Type::I32),
-            Space::Private(_) => register_type(ty),
+            Space::Shared if self.program.packs_shared => ty,
+            Space::Private(_) | Space::Shared if ty.is_int() => ty.max(Type::I32),
+            Space::Private(_) | Space::Shared => register_type(ty),
             _ => ty,
+        }
+    }
+
+    /// Gives a load its result. A word that was never written may have bits that a narrow integer must not.
+    fn set_loaded(&mut self, result: Value, loaded: Val) {
+        match self.program.ty(result) {
+            ty @ (Type::I8 | Type::I16) => self.set(result, (loaded.int() & ty.mask() as u32).into()),
+            _ => self.set(result, loaded),
         }
     }
 
@@ -116,7 +134,7 @@ impl<'a> Emitter<'a> {
         let address = match (space, membership) {
             (Space::Private(variable), _) if !self.prologue.is_table[variable.index()] => {
                 let value = Val::from_words(ty, &self.load_private(variable, inst.args[0], word_count(ty)));
-                return self.set(result, value);
+                return self.set_loaded(result, value);
             }
             (Space::PushConstant, _) => (self.program.as_constant(inst.args[0]))
                 .filter(|offset| offset + u64::from(ty.bytes()) <= PUSH_CONSTANT_SIZE as u64)
@@ -129,7 +147,7 @@ impl<'a> Emitter<'a> {
             Membership::Leads(members) => self.load_group(inst, space, members),
             _ => {}
         }
-        if let Some(address) = address.or_else(|| self.deferred.addresses.remove(&result)) {
+        if let Some(address) = address {
             self.set(result, load_words(address, ty));
         }
     }
@@ -139,30 +157,39 @@ impl<'a> Emitter<'a> {
             .iter()
             .map(|member| word_count(self.stored_type(member.inst, space)))
             .sum();
-        let is_uniform = self.analysis.fact(leader.results[0]).is_uniform();
-        let words = self.with_access(
-            leader,
-            space,
-            members,
-            self.mask,
-            count,
-            |this, access| match is_uniform.then(|| this.checked_once(&access)).flatten() {
-                Some(address) => {
-                    let addresses = members
-                        .iter()
-                        .map(|member| (member.inst.results[0], address.at(member.offset)));
-                    this.deferred.addresses.extend(addresses);
-                    Vec::new()
-                }
-                None => access.load(),
-            },
-        );
+        let may_wait = space == Space::Shared || self.analysis.fact(leader.results[0]).is_uniform();
+        let words = self.with_access(leader, space, members, self.mask, count, |this, access| {
+            match may_wait && this.put_off(&access, space, members) {
+                true => Vec::new(),
+                false => access.load(),
+            }
+        });
         let mut rest = &words[..];
         for member in members.iter().filter(|_| !words.is_empty()) {
             let ty = self.stored_type(member.inst, space);
-            self.set(member.inst.results[0], Val::from_words(ty, rest));
+            self.set_loaded(member.inst.results[0], Val::from_words(ty, rest));
             rest = &rest[word_count(ty)..];
         }
+    }
+
+    /// Puts off a group's loads if each is a single one, and tells whether it has.
+    fn put_off(&mut self, access: &Access, space: Space, members: &[Member]) -> bool {
+        if let Some(late) = access.as_late(self.stored_type(members[0].inst, space)) {
+            self.load_late(members[0].inst, late);
+            return true;
+        }
+        let Some(address) = self.checked_once(access) else {
+            return false;
+        };
+        for member in members {
+            let late = Late {
+                address: address.at(member.offset),
+                ty: self.stored_type(member.inst, space),
+                is_vector: false,
+            };
+            self.load_late(member.inst, late);
+        }
+        true
     }
 
     /// An address at which all the pieces of a uniform load can be read: their own, or that of a padded copy.
@@ -218,6 +245,7 @@ impl<'a> Emitter<'a> {
             affine: None,
             exact: None,
             constant: 0,
+            likely: None,
             likely_stride: None,
             regular: false,
             in_rows: self.row.is_some_and(|row| row % 4 == 0),
@@ -227,6 +255,7 @@ impl<'a> Emitter<'a> {
         let is_wide = self.backend != Backend::Cranelift;
         Access {
             is_wide,
+            register_lanes: self.backend.preferred_lanes().min(reactor::lanes()),
             is_terse: self.prologue.shader.info().length > MAX_FAST_LENGTH,
             base,
             read_only: false,
@@ -288,8 +317,16 @@ impl<'a> Emitter<'a> {
                 .flat_map(|member| pieces_of(this.stored_type(member.inst, space), member.offset))
                 .collect();
             this.describe(offset, &mut access);
+            if space == Space::Buffer && !access.pieces.is_empty() {
+                this.prefetch_next(&access);
+            }
             body(this, access)
         })
+    }
+
+    fn likely_layout(&self, offset: Value) -> Option<Likely> {
+        let is_offset = self.program.ty(offset) == Type::I32;
+        Likely::of(&self.analysis.sample(offset).filter(|_| is_offset)?)
     }
 
     /// Adds what the analyses know about an offset.
@@ -305,6 +342,9 @@ impl<'a> Emitter<'a> {
             access.offsets.affine = Some((self.first(offset).int(), pattern, fact.max));
             access.offsets.constant = self.prologue.linears.of(offset).constant;
             self.bypass_limit(offset, access);
+        } else if let Some(likely) = self.likely_layout(offset) {
+            access.offsets.regular = matches!(likely, Likely::Lanes(_));
+            access.offsets.likely = Some(likely);
         } else if fact.is_regular() {
             // An index steps by whole elements, each at least as large as what is accessed in it.
             let terms = self.prologue.linears.in_bounds(offset).terms;

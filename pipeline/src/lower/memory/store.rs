@@ -1,10 +1,11 @@
 //! Stores. They touch the bytes of active lanes alone, except in memory that no other thread can see.
 
-use reactor::{Address, Bool, Int, for_each_lane, shuffle, store_quads, transpose_quads};
+use reactor::{Address, Bool, Int, for_each_lane, lanes, shuffle, store_quads, transpose_quads};
 
-use super::access::{Access, Attempts, Bounds, Guess, quad_addresses};
-use super::layout::{Piece, Sources, Windows, extent, merge};
+use super::access::{Access, Attempts, Bounds, Guess, Likely, quad_addresses};
+use super::layout::{Piece, Sources, Windows, extent, is_consecutive, merge};
 use super::load::assemble;
+use super::quads::Quads;
 use crate::lower::value::{first_lane, is_full};
 
 impl Access {
@@ -54,6 +55,13 @@ impl Access {
             .guess()
             .and_then(|guess| self.store_guessed(&mut add, &guess, &units, &joined));
         let takes_any_mask = guessed.filter(|_| self.offsets.affine.is_some());
+        if let Some(Likely::Quads(pattern)) = &self.offsets.likely
+            && let quads = Quads::cover(pattern, &units)
+            && let Some(sources) = quads.sources()
+        {
+            let (holds, origins) = self.admit_quads(pattern, quads.extent());
+            add(holds & self.mask.all(), &|| quads.store(&origins, &sources, &joined));
+        }
         if takes_any_mask.is_none() {
             let (fits, base, offsets) = self.admit_lanes(extent(&[], &units));
             let fits = fits & self.mask.all();
@@ -79,7 +87,13 @@ impl Access {
         units: &[Piece],
         words: &[Int],
     ) -> Option<bool> {
-        let windows = Windows::cover(&guess.pattern, units)?;
+        let windows = Windows::cover(&guess.pattern, units);
+        let is_plain = matches!(units, [unit] if is_consecutive(&guess.pattern, unit.bytes));
+        let suits_windows = is_plain || windows.is_some() && self.register_lanes == 16;
+        if !suits_windows && self.store_guessed_quads(add, guess, units, words) && is_full(self.mask) {
+            return Some(true);
+        }
+        let windows = windows?;
         let sources = windows.sources()?;
         let is_private = matches!(self.bounds, Bounds::Padded(_));
         let can_mask = is_private || windows.bytes == 4 && self.is_wide;
@@ -111,6 +125,24 @@ impl Access {
             windows.starts.iter().zip(&sources).for_each(store)
         });
         Some(can_mask)
+    }
+
+    /// Adds an attempt for a full mask if the lanes fill whole quads of words, and tells whether it has.
+    fn store_guessed_quads(
+        &self,
+        add: &mut dyn FnMut(Bool, &dyn Fn()),
+        guess: &Guess,
+        units: &[Piece],
+        words: &[Int],
+    ) -> bool {
+        let quads = Quads::cover(&guess.pattern, units);
+        let Some(sources) = quads.sources() else { return false };
+        let (fits, base, offset) = self.admit_guessed(guess, quads.extent());
+        let origins = vec![base.at(offset); lanes() / 4];
+        add(guess.holds & fits & self.mask.all(), &|| {
+            quads.store(&origins, &sources, words)
+        });
+        fits.as_constant() != Some(false)
     }
 
     /// Any mask, and the exact bounds of each piece in each lane.

@@ -130,6 +130,11 @@ impl WorkgroupLayout {
         (!row.is_multiple_of(self.lanes) && row < self.slots() && !self.quads).then_some(row as usize)
     }
 
+    /// Whether subgroups that are `distance` apart have the same local ids along x.
+    pub(super) fn are_in_same_columns(&self, distance: u32) -> bool {
+        !self.quads && (distance * self.lanes).is_multiple_of(self.size[0])
+    }
+
     /// Whether a value is the slot itself.
     pub(super) fn is_slot(&self, value: SystemValue) -> bool {
         matches!(

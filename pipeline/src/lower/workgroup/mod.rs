@@ -2,14 +2,16 @@
 //!
 //! Without barriers, or with a single subgroup, that is one loop around each section of the shader. Otherwise `plan`
 //! splits the shader, `regions` makes a loop of each part, and `outer` generates the control flow between those.
+//! `strands` runs some parts for several subgroups at once.
 
 mod layout;
 mod outer;
 mod plan;
 mod regions;
+mod strands;
 
 use compiler::ir::analysis::{Analysis, Fact, Premises, Reach};
-use compiler::ir::{BinaryOp, SystemValue, Usage};
+use compiler::ir::{BinaryOp, MAX_WORKGROUP_ID, SystemValue, Usage};
 use reactor::{Bool, Int, for_range, if_then, lane_index, lanes};
 
 use super::carry::Carrier;
@@ -20,9 +22,6 @@ use super::stage::Stage;
 pub use layout::WorkgroupLayout;
 use plan::Plan;
 pub(super) use regions::Regions;
-
-/// Workgroup ids are taken modulo this, which no valid dispatch can tell. It keeps global ids positive.
-const ID_LIMIT: u32 = 1 << 20;
 
 /// The place in a dispatch of the workgroups that run together, as uniform values.
 #[derive(Clone, Copy)]
@@ -51,7 +50,8 @@ impl Subgroups {
         let slots = first + lane_index();
         for &(value, is_varying) in &self.system_values {
             let common = match value {
-                SystemValue::WorkgroupId(axis) => self.placement.id[usize::from(axis) % 3] & (ID_LIMIT - 1),
+                // No valid dispatch can tell. It keeps global ids positive.
+                SystemValue::WorkgroupId(axis) => self.placement.id[usize::from(axis) % 3] & MAX_WORKGROUP_ID,
                 SystemValue::NumWorkgroups(axis) => self.placement.count[usize::from(axis) % 3],
                 _ => Int::from(constant_part(&layout, value)),
             };
@@ -91,7 +91,7 @@ fn constant_part(layout: &WorkgroupLayout, value: SystemValue) -> u32 {
 
 fn fact(layout: &WorkgroupLayout, value: SystemValue) -> Fact {
     let common = match value {
-        SystemValue::WorkgroupId(_) => Fact::at_most(ID_LIMIT - 1),
+        SystemValue::WorkgroupId(_) => Fact::at_most(MAX_WORKGROUP_ID),
         SystemValue::NumWorkgroups(_) => Fact::UNIFORM,
         _ => Fact::constant(constant_part(layout, value)),
     };
@@ -175,6 +175,7 @@ pub(crate) fn emit(prologue: &Prologue, layout: WorkgroupLayout, placement: Plac
                 subgroups: &subgroups,
                 frames: Vec::new(),
                 all_saved,
+                current: None,
             });
             emitter.carrier = Carrier::new(&plan.homes, all_saved);
             subgroups.enter(&mut emitter, Int::from(0));

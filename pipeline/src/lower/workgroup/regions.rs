@@ -16,6 +16,8 @@ pub(in crate::lower) struct Regions<'a> {
     pub(super) frames: Vec<OuterFrame<'a>>,
     /// The saved bytes of all subgroups.
     pub(super) all_saved: Long,
+    /// The number of the subgroup that is running, inside a region.
+    pub(super) current: Option<Int>,
 }
 
 impl<'a> Emitter<'a> {
@@ -27,6 +29,12 @@ impl<'a> Emitter<'a> {
         self.regions.as_mut().expect("the shader is split")
     }
 
+    /// Inside a region: the number of the subgroup that is running, and how many there are.
+    pub(in crate::lower) fn current_subgroup(&self) -> Option<(Int, u32)> {
+        let regions = self.regions.as_ref()?;
+        Some((regions.current?, regions.subgroups.layout.subgroups()))
+    }
+
     /// Generates `body` in a loop over the first `count` subgroups, of which there is at least one.
     pub(super) fn for_each_subgroup(&mut self, count: Int, body: impl FnOnce(&mut Self, Bool)) {
         let index = Var::uniform(Int::from(0));
@@ -36,7 +44,9 @@ impl<'a> Emitter<'a> {
             let size = self.split().plan.size;
             self.carrier.saved = saved.get();
             let mask = subgroups.enter(self, index.get());
+            self.split_mut().current = Some(index.get());
             body(self, mask);
+            self.split_mut().current = None;
             index.update(|index| index + 1);
             saved.update(|saved| saved + size);
             index.get().lt_u(count)
@@ -54,6 +64,11 @@ impl<'a> Emitter<'a> {
     /// Runs nodes, and then `end` with the lanes that are left. It gives whether any lane is still running.
     pub(super) fn region(&mut self, nodes: &[&'a Node], end: Option<&dyn Fn(&mut Self)>) -> Bool {
         if nodes.is_empty() && end.is_none() {
+            return true.into();
+        }
+        let strands = self.strands_for(nodes);
+        if strands > 1 && end.is_none() {
+            self.region_in_strands(nodes, strands);
             return true.into();
         }
         let all = Int::from(self.split().subgroups.layout.subgroups());

@@ -152,7 +152,7 @@ impl Selector<'_> {
             Op::MulHighS => self.multiply_high(output, node, PMULDQ),
             Op::MulHighU => self.multiply_high(output, node, PMULUDQ),
             Op::FromHalf => {
-                let halves = self.compacted(node.args[0], 2);
+                let halves = self.packed_halves(node.args[0]);
                 self.emit_vector(CVTPH2PS, output, &[Arg::Use(halves, self.isa.half())]);
             }
             Op::ToHalf(rounding) => {
@@ -162,6 +162,22 @@ impl Selector<'_> {
             Op::Pairs(op) => self.pairs(output, node, op),
             op => unreachable!("{op:?} is not a vector operation"),
         }
+    }
+
+    /// The low halves of all lanes, packed at the start of a register, as a conversion from floats leaves them.
+    fn packed_halves(&mut self, id: Id) -> VReg {
+        let node = self.get(id);
+        let (Op::ToHalf(rounding), true) = (node.op, self.is_private(id)) else {
+            return self.compacted(id, 2);
+        };
+        let packed = self.temporary(VECTOR);
+        let args = [
+            Arg::Def(packed, self.isa.half()),
+            self.input(node.args[0]),
+            Arg::byte(rounding_control(rounding)),
+        ];
+        self.emit(self.isa.code(CVTPS2PH), &args);
+        packed
     }
 
     /// The first operands of an instruction that writes `output`.

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::samples::{LARGE, Sample};
 use crate::ir::offset::OUTSIDE;
 use crate::ir::{BinaryOp, CompareOp, OffsetOp};
 
@@ -109,7 +110,14 @@ impl Fact {
         }
     }
 
-    fn as_constant(&self) -> Option<u32> {
+    /// Lanes that a value might have, unless it is varying.
+    pub(super) fn sample(&self) -> Option<Sample> {
+        let unknown = if self.known == 32 { 0 } else { LARGE };
+        let count = self.pattern().map_or(1, |pattern| pattern.len());
+        (!self.is_varying()).then(|| self.lanes(count).map(|lane| lane.wrapping_add(unknown)).collect())
+    }
+
+    pub(super) fn as_constant(&self) -> Option<u32> {
         (self.is_uniform() && self.known == 32).then_some(self.low)
     }
 

@@ -9,9 +9,13 @@
 
 mod fact;
 mod linear;
+mod samples;
+
+use rustc_hash::FxHashMap;
 
 pub use fact::Fact;
 pub use linear::{Linears, Terms};
+pub use samples::Sample;
 
 use super::{
     Block, Exit, Flags, If, ImageKind, Inst, Label, Node, OffsetOp, Op, Program, Scan, Space, SystemValue, Type, Value,
@@ -106,6 +110,8 @@ pub struct Analysis {
     facts: Vec<Option<Fact>>,
     /// For each label, its break and its continue target.
     flows: Vec<[Flow; 2]>,
+    /// For the varying values that have one.
+    samples: FxHashMap<Value, Sample>,
 }
 
 /// What the analysis is told.
@@ -135,6 +141,7 @@ impl Analysis {
             analysis: Analysis {
                 facts,
                 flows: vec![Default::default(); program.label_count()],
+                samples: FxHashMap::default(),
             },
             sources: vec![None; program.value_count()],
             frames: Vec::new(),
@@ -144,6 +151,9 @@ impl Analysis {
         while std::mem::take(&mut walker.changed) {
             walker.within(ExitTarget::Return, true, &[], &program.body);
             walker.walks += 1;
+        }
+        if premises.reach == Reach::Lanes {
+            walker.analysis.take_samples(program, &program.body, &walker.sources);
         }
         walker.analysis
     }

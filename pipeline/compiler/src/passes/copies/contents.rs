@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::ir::fold::fold;
 use crate::ir::{BinaryOp, Flags, Inst, OffsetOp, Op, Program, Space, Type, Value, Variable};
-use crate::passes::fold::fold;
 
 /// The instructions and places that the pass looks at in one program, beyond a single walk.
 const BUDGET: usize = 1 << 22;

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::ir::fold::fold;
 use crate::ir::{Block, Exit, Inst, Node, Op, Program, Space, Value};
-use crate::passes::fold::fold;
 
 /// Runs `program` with every buffer bound to `buffer`, and returns its words afterwards.
 pub(crate) fn run(program: &Program, buffer: &[u32]) -> Vec<u32> {

@@ -5,8 +5,8 @@ mod random;
 mod writer;
 
 use self::writer::{Writer, done, leave};
-use super::fold::{fold, from_float};
 use crate::ir::BinaryOp::*;
+use crate::ir::fold::{fold, from_float};
 use crate::ir::*;
 
 fn optimised(mut program: Program) -> Program {

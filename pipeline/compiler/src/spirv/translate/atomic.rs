@@ -49,6 +49,7 @@ impl Translator<'_> {
             Root::Memory(space) if op == AtomicOp::Load || !pointer.flags.contains(Flags::READ_ONLY) => {
                 let mut address = pointer.address.clone();
                 if let Some(ty) = ty.or(operands.first().map(|operand| operand.ty)) {
+                    self.emitter.builder().program.packs_shared |= space == ir::Space::Shared && ty.bytes() < 4;
                     self.check_access(&pointer, &[(0, ty, pointer.flags)], op.into());
                     self.check_address(space, &mut address, ty, op.into());
                 }

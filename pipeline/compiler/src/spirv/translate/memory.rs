@@ -227,6 +227,15 @@ impl<'a> Translator<'a> {
         )
     }
 
+    /// The casts cancel where a half is only copied, so it is never widened, which would quiet a signalling NaN.
+    fn moves_halves_as_bits(&self, space: Space) -> bool {
+        match space {
+            Space::Private(_) => false,
+            Space::Shared => self.explicit_shared,
+            _ => true,
+        }
+    }
+
     pub(super) fn load_scalar(&self, space: Space, address: &[Scalar<'a>], place: Member) -> Scalar<'a> {
         let (args, flags) = self.access(space, address, place, Action::Read);
         match place.1 {
@@ -234,7 +243,7 @@ impl<'a> Translator<'a> {
                 .emitter
                 .single(ir::Op::Load(space), &args, Type::I32, flags)
                 .equals(0),
-            Type::F16 if moves_halves_as_bits(space) => self
+            Type::F16 if self.moves_halves_as_bits(space) => self
                 .emitter
                 .single(ir::Op::Load(space), &args, Type::I16, flags)
                 .bitcast(Type::F16),
@@ -246,7 +255,7 @@ impl<'a> Translator<'a> {
         let (mut args, flags) = self.access(space, address, place, Action::Write);
         args.push(match value.ty {
             Type::Bool if !holds_bools(space) => value.select(self.emitter.int(1), 0),
-            Type::F16 if moves_halves_as_bits(space) => value.to_bits(),
+            Type::F16 if self.moves_halves_as_bits(space) => value.to_bits(),
             _ => value,
         });
         self.emitter
@@ -394,11 +403,6 @@ impl<'a> Translator<'a> {
         builder.push(Node::Loop(Box::new(node)));
         Ok(())
     }
-}
-
-/// The casts cancel where a half is only copied, so it is never widened, which would quiet a signalling NaN.
-fn moves_halves_as_bits(space: Space) -> bool {
-    !matches!(space, Space::Private(_))
 }
 
 fn holds_bools(space: Space) -> bool {

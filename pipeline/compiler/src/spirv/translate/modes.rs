@@ -101,7 +101,10 @@ impl<'a> Translator<'a> {
             .iter()
             .fold(1u64, |product, &size| product.saturating_mul(size.into()));
         require(invocations > 0, "the compute shader has no workgroup size")?;
-        Limit::WorkgroupSize.check(invocations)
+        Limit::WorkgroupSize.check(invocations)?;
+        let program = &mut self.emitter.builder().program;
+        (program.local_size, program.subgroup_size) = (self.info.local_size, self.info.subgroup_size);
+        Ok(())
     }
 
     fn execution_mode(&mut self, instruction: &Instruction) -> Result<()> {

@@ -8,9 +8,9 @@ use std::cell::{Cell, RefCell, RefMut};
 use smallvec::SmallVec;
 
 use super::float_controls::FloatControls;
+use crate::ir::fold::from_float;
 use crate::ir::{self, BinaryOp, CompareOp, Flags, Op, Program, Rounding, Type, UnaryOp, Value};
 use crate::passes::builder::Builder;
-use crate::passes::fold::from_float;
 
 /// The components of a vector or a small matrix.
 pub(super) type Scalars<'a> = SmallVec<[Scalar<'a>; 4]>;

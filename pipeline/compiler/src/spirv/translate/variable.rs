@@ -172,6 +172,7 @@ impl<'a> Translator<'a> {
         let module = self.module;
         let is_aliased = |variable: &Instruction| module.decorations.of(variable.result).aliased;
         self.explicit_shared |= data.is_block();
+        self.emitter.builder().program.packs_shared |= data.is_block();
         self.emitter.builder().program.zero_shared |= initialiser(variable).is_some();
         if !data.is_block() || !is_aliased(variable) {
             return self.allocate_shared(self.shared_size(data)?);
