@@ -126,30 +126,37 @@ fn products_of_tiles_are_right_in_each_layout() {
     });
 }
 
-#[test]
-fn halves_are_rounded_where_anything_but_a_sum_or_product_can_tell() {
+/// The half that `statements` leave in `result`. Halves are 2 apart from 2,048 on.
+fn half_after(gpu: &Gpu, statements: &str) -> f32 {
     let shader = comp(&format!(
         "{TYPES}
         layout(local_size_x = 1) in;
         layout(binding = 0) buffer Numbers {{ float n[]; }};
         void main() {{
-            float16_t one = float16_t(n[1]), three = float16_t(n[2]);
-            int steps = int(n[3]);
-            float16_t sum = float16_t(n[0]);
-            for (int i = 0; i < steps; i++) sum += one;
-            precise float16_t strict = float16_t(n[0]);
-            for (int i = 0; i < steps; i++) strict += one;
-            float16_t tie = float16_t(n[0]) + three;
-            n[0] = float(sum);
-            n[1] = float(strict);
-            n[2] = float(tie - floor(tie));
-            n[3] = float(float16_t(n[4]) - one);
+            float16_t large = float16_t(n[0]), one = float16_t(n[1]);
+            int seven = int(n[2]);
+            {statements}
+            n[0] = float(result);
         }}"
     ));
+    let numbers = gpu.buffer(&[2048f32, 1.0, 7.0]);
+    gpu.run_compute(&shader, &[numbers.storage()], [1; 3]);
+    numbers.read::<f32>()[0]
+}
+
+#[test]
+fn halves_are_rounded_where_anything_but_a_sum_or_product_can_tell() {
+    let sum = "float16_t result = large; for (int i = 0; i < seven; i++) result += one;";
     on_each_back_end(|| {
         let gpu = Gpu::new();
-        let numbers = gpu.buffer(&[2048f32, 1.0, 3.0, 7.0, 2049.0]);
-        gpu.run_compute(&shader, &[numbers.storage()], [1; 3]);
-        assert_eq!(numbers.read::<f32>()[..4], [2056.0, 2048.0, 0.0, 2047.0]);
+        for (statements, expected) in [
+            (sum, 2056.0),
+            (&format!("precise {sum}"), 2048.0),
+            ("float16_t result = (large + one) + one;", 2050.0),
+            ("float16_t tie = large + one, result = tie - floor(tie);", 0.0),
+            ("float16_t result = float16_t(n[0] + n[1]) - one;", 2047.0),
+        ] {
+            assert_eq!(half_after(&gpu, statements), expected, "{statements}");
+        }
     });
 }
