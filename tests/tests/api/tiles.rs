@@ -22,8 +22,8 @@ const PATTERNS: [Pattern; 7] = [
         (i + PITCH) / 8 * 11 + (i + PITCH) % 8
     }),
     // The lanes do not lie as they would with a round pitch.
-    ("(i + p / 32u) / 4u * 7u + (i + p / 32u) % 4u", |i| {
-        (i + 3) / 4 * 7 + (i + 3) % 4
+    ("(i + p / 48u) / 4u * 7u + (i + p / 48u) % 4u", |i| {
+        (i + 2) / 4 * 7 + (i + 2) % 4
     }),
 ];
 

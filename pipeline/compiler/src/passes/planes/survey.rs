@@ -175,7 +175,7 @@ impl Survey<'_> {
         let last = terms.iter().try_fold(linear.constant, add)?;
         let last = last.min(self.bounds.of(offset)).max(linear.constant);
         let end = last.checked_add(bytes).filter(|&end| end <= self.program.shared_size)?;
-        let is_aligned = linear.constant % 4 == 0 && terms.iter().all(|term| term.factor % 4 == 0);
+        let is_aligned = linear.constant.is_multiple_of(4) && terms.iter().all(|term| term.factor.is_multiple_of(4));
         self.accesses.push(Access {
             number: self.accesses.len(),
             offset,
