@@ -10,7 +10,7 @@ const fn scene(name: &'static str, output: Output, prepare: fn(&Gpu) -> Prepared
 
 pub const SCENES: &[Scene] = &[
     scene("matmul", Output::Floats, |gpu| kernel(gpu, "matmul.comp", [32, 32, 1])),
-    scene("dense", Output::Exact, |gpu| kernel(gpu, "dense.comp", [4, 64, 1])),
+    scene("network", Output::Exact, |gpu| kernel(gpu, "network.comp", [4, 64, 1])),
     scene("quantised", Output::Exact, |gpu| {
         kernel(gpu, "quantised.comp", [384, 1, 1])
     }),
