@@ -95,6 +95,8 @@ impl Backend {
             vector_registers,
             half_conversions,
             leading_zeros,
+            rotations: self == Backend::Avx512,
+            long_products: self != Backend::Avx2,
             masked_bytes,
         }
     }

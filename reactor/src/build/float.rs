@@ -103,10 +103,10 @@ macro_rules! float {
 
             /// To an unsigned integer, toward zero. A NaN or a negative value gives 0, and one too large all ones.
             pub fn to_int_u(self) -> Int {
-                let value = self.max(0.0);
-                let half = 2147483648.0;
-                let upper = value.lt(2.0 * half).select((value - half).to_int_s() ^ i32::MIN, -1);
-                value.lt(half).select(value.to_int_s(), upper)
+                // What is too large for a signed integer gives the top bit alone.
+                let lower = self.max(0.0).to_int_s();
+                let upper = (self - 2147483648.0).max(0.0).to_int_s();
+                lower | upper | upper.shr_s(31)
             }
 
             /// To an unsigned integer, toward zero. A NaN or a negative value gives 0, and one too large all ones.

@@ -176,8 +176,8 @@ impl Address {
 
     /// Stores the lanes of `value` in a row from this uniform address, in the way that is fastest when they are then
     /// loaded one by one.
-    pub fn store_for_lanes(self, value: Int) {
-        self.consecutive().write(4, value, true);
+    pub fn store_for_lanes<T: Element>(self, value: T) {
+        self.consecutive().write(T::TYPE.bits() / 8, value, true);
     }
 
     /// Loads 16 bytes from a uniform address into every quad.
@@ -239,6 +239,7 @@ impl Address {
                 layout,
                 memory,
                 is_for_lanes: false,
+                has_pointers: false,
             },
             args,
         )

@@ -24,6 +24,7 @@ pub(crate) fn lane(op: Op, ty: Type, from: Type, [a, b, c]: [u64; 3]) -> Option<
         Op::Shl => a << (b as u32 % bits),
         Op::ShrS => (signed(a) >> (b as u32 % bits)) as u64,
         Op::ShrU => a >> (b as u32 % bits),
+        Op::Rotate(count) => (a as u32).rotate_left(count.into()).into(),
         Op::MinS => signed(a).min(signed(b)) as u64,
         Op::MinU => a.min(b),
         Op::MaxS => signed(a).max(signed(b)) as u64,

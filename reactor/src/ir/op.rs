@@ -112,6 +112,10 @@ pub(crate) enum Op {
     Splat,
     /// Arithmetic on doubles, each in a pair of `Int` lanes.
     Pairs(PairOp),
+    /// Arithmetic on 64-bit integers, each in a pair of `Int` lanes.
+    Longs(LongOp),
+    /// Rotates an `Int` to the left.
+    Rotate(u8),
     /// A scalar conversion whose floating-point side is held as integer bits.
     Convert(Conversion),
 }
@@ -258,8 +262,6 @@ pub(crate) enum Addressing {
     Broadcast,
     /// As `Each`, but a quad takes 8 bytes for each of two lanes: this one and the next.
     Pairs(u8),
-    /// `base` and `offset` are the low and high halves of a varying pointer.
-    Pointers,
 }
 
 /// An operation on doubles. A 32-bit operand or result is in the even lane of its pair.
@@ -282,6 +284,25 @@ pub(crate) enum PairOp {
     ToInt,
 }
 
+/// An operation on 64-bit integers.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum LongOp {
+    Add,
+    Sub,
+    Mul,
+    /// The whole unsigned product of the low halves.
+    MulWords,
+    /// By a count under 64 in each pair.
+    Shl,
+    ShrU,
+    ShlBy(u8),
+    ShrUBy(u8),
+    /// To the left.
+    Rotate(u8),
+    /// Gives all ones or all zeros.
+    LessS,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Conversion {
     LongToFloat,
@@ -300,6 +321,9 @@ pub(crate) struct Access {
     pub memory: Memory,
     /// The hint of [`Address::store_for_lanes`](crate::Address::store_for_lanes).
     pub is_for_lanes: bool,
+    /// Once lowered: in place of a base and offsets there are the pointers of the first two lanes of each quad, and
+    /// those of the last two.
+    pub has_pointers: bool,
 }
 
 /// How an atomic operation combines memory with its operand.

@@ -62,7 +62,7 @@ impl Function {
             Cmp(_) | FCmp(_) => all(&node.args, self[node.args[0]].ty),
             Select => all(&node.args[..1], Type::Bool).and(all(&node.args[1..], node.ty)),
             Any | All | ToMask => all(&node.args, Type::Bool),
-            ExtendS | ExtendU | Join | FromHalf | Pick => all(&node.args, Type::Int),
+            ExtendS | ExtendU | Join | FromHalf | Pick | Longs(_) | Rotate(_) => all(&node.args, Type::Int),
             Low | High | FromMask | LoadQuads(_) | Call => all(&node.args, Type::Long),
             Bitcast => check(self[node.args[0]].ty.bits() == node.ty.bits(), "changes the width"),
             _ => Ok(()),

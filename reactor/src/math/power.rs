@@ -4,6 +4,7 @@
 //! hold the true power, the error before the last rounding is under half an ULP, and so the result is exact.
 
 use std::f32::consts::{LN_2, LOG2_E};
+use std::ops::Range;
 
 use super::logarithm::split_around_one;
 use super::{FRACTION_BITS, SIGN_BIT, flip, polynomial};
@@ -11,6 +12,8 @@ use crate::{Float, Int};
 
 /// Adding this to a small number rounds it, and leaves the integer in the low bits of the sum.
 const ROUNDER: f32 = 1.5 * 8_388_608.0;
+/// Exponents to which no normal number overflows or underflows, such as that of a gamma curve.
+const ROOTS: Range<f32> = 0.001..0.99;
 
 /// The binary logarithm of a positive normal number as a leading and a trailing part, whose sum is within 2⁻²⁹ of it.
 fn precise_log2(x: Float) -> (Float, Float) {
@@ -30,13 +33,8 @@ fn precise_log2(x: Float) -> (Float, Float) {
     (leading, z.mul_add(higher_terms, lost))
 }
 
-/// `xʸ`, where a negative `x` counts as zero.
-fn power_of_magnitude(x: Float, y: Float) -> Float {
-    let (leading, trailing) = precise_log2(x);
-    // Finite logarithms for zero and infinity make their zeroth powers 1. A NaN stays.
-    let leading = x.lt(f32::INFINITY).select(leading, Float::from(f32::MAX).min(x));
-    let leading = x.lt(f32::MIN_POSITIVE).select(Float::from(f32::MIN), leading);
-
+/// The bits of `2^(y × (leading + trailing))` if a float can hold that, and the rounded exponent.
+fn exponential(y: Float, leading: Float, trailing: Float) -> (Int, Float) {
     let exponent = y * (leading + trailing);
     let rounded = exponent + ROUNDER;
     let fraction = y.mul_add(trailing, y.mul_add(leading, ROUNDER - rounded));
@@ -50,6 +48,22 @@ fn power_of_magnitude(x: Float, y: Float) -> Float {
         0.000_152_395_76,
     ];
     let bits = polynomial(fraction, &series).to_bits() + (rounded.to_bits() << FRACTION_BITS);
+    (bits, exponent)
+}
+
+/// `xʸ`, where a negative `x` counts as zero.
+fn power_of_magnitude(x: Float, y: Float) -> Float {
+    let (leading, trailing) = precise_log2(x);
+    if y.as_constant().is_some_and(|y| ROOTS.contains(&y)) {
+        let power = exponential(y, leading, trailing).0.as_float();
+        let power = x.lt(f32::INFINITY).select(power, x);
+        return x.lt(f32::MIN_POSITIVE).select(Float::from(0.0), power);
+    }
+
+    // Finite logarithms for zero and infinity make their zeroth powers 1. A NaN stays.
+    let leading = x.lt(f32::INFINITY).select(leading, Float::from(f32::MAX).min(x));
+    let leading = x.lt(f32::MIN_POSITIVE).select(Float::from(f32::MIN), leading);
+    let (bits, exponent) = exponential(y, leading, trailing);
     let power = bits.min_u(f32::INFINITY.to_bits()).as_float();
 
     // The product is infinite for an overflow, and NaN for a NaN.

@@ -22,7 +22,7 @@ impl Function {
         }
         let varying = match op {
             Op::Extract | Op::Any | Op::All | Op::ToMask => false,
-            Op::Vector(_) | Op::FromMask | Op::Shuffle(_) | Op::Pick | Op::Pairs(_) => true,
+            Op::Vector(_) | Op::FromMask | Op::Shuffle(_) | Op::Pick | Op::Pairs(_) | Op::Longs(_) => true,
             _ => args.iter().any(|&arg| self[arg].varying),
         };
         self.add(op, ty, varying, &args)

@@ -23,6 +23,9 @@ pub(crate) struct Capabilities {
     pub vector_registers: usize,
     pub half_conversions: bool,
     pub leading_zeros: bool,
+    pub rotations: bool,
+    /// It multiplies 64-bit lanes.
+    pub long_products: bool,
     /// The smallest element, in bytes, that consecutive accesses can mask.
     pub masked_bytes: u8,
 }

@@ -238,6 +238,7 @@ impl Splitter<'_> {
             layout: Addressing::Consecutive,
             memory,
             is_for_lanes: false,
+            has_pointers: false,
         };
         self.new.add(
             if value.is_empty() {
@@ -260,8 +261,8 @@ impl Splitter<'_> {
         }
         let scalars = match access.layout {
             Addressing::Consecutive | Addressing::Broadcast => 2,
+            Addressing::Each | Addressing::Pairs(_) if access.has_pointers => 0,
             Addressing::Each | Addressing::Pairs(_) => 1,
-            Addressing::Pointers => 0,
         };
         let form = |(index, &arg)| {
             if index < scalars {

@@ -135,6 +135,31 @@ fn powers() {
 }
 
 #[test]
+fn a_constant_exponent_gives_the_bits_of_a_variable_one() {
+    let special = [
+        0.0,
+        -0.0,
+        -2.0,
+        1e-40,
+        f32::MIN_POSITIVE,
+        f32::MAX,
+        f32::INFINITY,
+        f32::NEG_INFINITY,
+        f32::NAN,
+    ];
+    for y in [0.001, 1.0 / 2.2, 0.989] {
+        let inputs: Vec<(f32, f32)> = points(1e-37, 3e38).step_by(7).chain(special).map(|x| (x, y)).collect();
+        let powers = evaluate(math::pow, &inputs);
+        let cases: Vec<_> = inputs
+            .iter()
+            .zip(powers)
+            .map(|(&(x, y), power)| (x, y, power))
+            .collect();
+        check_exact(|x, _| math::pow(x, y.into()), &cases);
+    }
+}
+
+#[test]
 fn a_power_that_a_float_can_hold_is_exact() {
     let mut cases: Vec<_> = points(1e-37, 3e38).map(|x| (x, 1.0, x)).collect();
     // Every such power is (root^degree)^(count / degree), for an odd root times a power of two.

@@ -163,6 +163,11 @@ macro_rules! integers {
                 a.to_double_s() => a as $s as f64;
                 a.to_double_u() => a as f64;
                 a.div_u(7) + a.div_u(10) + a.div_s(-3) => (a / 7 + a / 10).wrapping_add((a as $s / -3) as $u);
+                a.rem_u(509) + a.rem_s(-1000) => (a % 509).wrapping_add((a as $s % -1000) as $u);
+                a << 13 | a >> (<$u>::BITS - 13) => a.rotate_left(13);
+                (a >> 8) ^ (a << (<$u>::BITS - 8)) => a.rotate_right(8);
+                (a << (<$u>::BITS / 2)) + (a >> (<$u>::BITS / 2)) => a.rotate_left(<$u>::BITS / 2);
+                a << 13 | a >> 18 => a << 13 | a >> 18;
                 ((a >> 5) >> 29) + ((a << 3) << 4) => (a >> 5 >> 29).wrapping_add(a << 7);
             });
             check!((c: bool, a: $u, b: $u) {
@@ -211,6 +216,18 @@ fn widths_and_casts() {
         a.high() => (a >> 32) as u32;
     });
     check!((a: u32, b: u32) { Long::join(a, b) => u64::from(a) | u64::from(b) << 32; });
+    // Here the halves of an operand lie apart, where those that the checker loads lie together.
+    check!((a: u32, b: u32) {
+        a.extend_u() * b.extend_u() => u64::from(a) * u64::from(b);
+        Long::join(a, b).shr_s(35) => ((i64::from(b) << 32 | i64::from(a)) >> 35) as u64;
+        a.lt_u(b).select(a.extend_u(), b.extend_s()) => if a < b { a.into() } else { b as i32 as u64 };
+    });
+    check!((a: u32, b: u64) {
+        a.extend_s() * b => (a as i32 as u64).wrapping_mul(b);
+        a.extend_u() * b => u64::from(a).wrapping_mul(b);
+        a.extend_s() << 40 ^ b => u64::from(a) << 40 ^ b;
+        a.lt_s(0).select(b + 1, a.extend_u()) => if (a as i32) < 0 { b.wrapping_add(1) } else { a.into() };
+    });
     check!((a: f64) { a.to_float() => a as f32; });
     check!((a: f32) {
         a.to_double() => f64::from(a);

@@ -58,12 +58,12 @@ impl Translator<'_> {
             let vector = this.vector(node.args[arg], I32X4);
             this.ins().extractlane(vector, lane)
         };
-        let offset = word(self, 1);
-        let pointer = if access.layout == Addressing::Pointers {
-            let low = word(self, 0);
-            self.join(low, offset)
+        let pointer = if access.has_pointers {
+            let pointers = self.vector(node.args[usize::from(lane / 2)], I64X2);
+            self.ins().extractlane(pointers, lane % 2)
         } else {
             let base = self.value(node.args[0]);
+            let offset = word(self, 1);
             let offset = self.ins().uextend(I64, offset);
             self.ins().iadd(base, offset)
         };

@@ -3,6 +3,7 @@
 //! A scalar `Bool` is an `i8` that is 0 or 1, and a mask an `i32x4` of all ones or zeros. Vectors are cast where they
 //! are used. Constants are made again at each use, where Cranelift folds them into the instruction.
 
+mod long;
 mod memory;
 mod scalar;
 mod vector;

@@ -92,7 +92,7 @@ impl Translator<'_> {
         }
     }
 
-    pub(super) fn join(&mut self, low: Value, high: Value) -> Value {
+    fn join(&mut self, low: Value, high: Value) -> Value {
         let [low, high] = [low, high].map(|half| self.ins().uextend(I64, half));
         let high = self.ins().ishl_imm_u(high, 32);
         self.ins().bor(low, high)

@@ -60,6 +60,7 @@ impl Translator<'_> {
             }
             Op::Packed(op) => self.packed(op, node),
             Op::Pairs(op) => self.pairs(op, node),
+            Op::Longs(op) => self.longs(op, node),
             Op::FromInt => {
                 let [a] = self.operands(node, I32X4);
                 self.ins().fcvt_from_sint(F32X4, a)

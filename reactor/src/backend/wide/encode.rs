@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::assembler::{Assembler, Label, MemoryOperand, Real, register};
 use super::inst::Size::Qword;
 use super::inst::*;
-use super::sequences;
+use super::{gathers, sequences};
 use crate::backend::MachineCode;
 
 const SPILLS: i32 = Scratch::BYTES * Scratch::COUNT as i32;
@@ -258,11 +258,10 @@ impl Encoder {
                 asm.emit(Code::Call_rm64, &operands);
             }
             Kind::LayOut => sequences::lay_out(asm, isa, &operands),
-            Kind::Gather(access) => sequences::gather(asm, isa, access, &operands),
+            Kind::Gather(access) => gathers::gather(asm, isa, access, &operands),
             Kind::MaskedGather => sequences::masked_gather(asm, isa, &operands),
             Kind::MaskedStore => sequences::masked_store(asm, isa, &operands),
-            Kind::GatherLoop(access) => sequences::gather_loop(asm, isa, access, &operands),
-            Kind::ScatterLoop(access) => sequences::scatter_loop(asm, access, &operands),
+            Kind::Scatter(access) => gathers::scatter(asm, isa, access, &operands),
             Kind::AtomicLoop(op) => sequences::atomic_loop(asm, op, &operands),
             Kind::Jump | Kind::Branch(_) | Kind::Leave(_) => unreachable!("the layout handles these"),
         }

@@ -12,18 +12,18 @@ use crate::ir::{Access, AtomicOp};
 /// The vectors of the frame's scratch space, whose lanes are read or written one by one.
 #[derive(Clone, Copy)]
 pub(super) enum Scratch {
-    /// The offsets of a gather or scatter, or a vector that a lane is extracted from.
+    /// The offsets or last pointers of a gather or scatter, or a vector that a lane is extracted from.
     Lanes,
-    /// The high halves of its pointers.
-    HighHalves,
+    /// Its first pointers.
+    Pointers,
     /// What a scatter stores.
     Stored,
-    /// Where a gather collects its result.
-    Gathered,
+    /// Where the lanes that are off load and store.
+    Sink,
 }
 
 impl Scratch {
-    pub const COUNT: usize = Scratch::Gathered as usize + 1;
+    pub const COUNT: usize = Scratch::Sink as usize + 1;
     /// The room for each.
     pub const BYTES: i32 = 64;
 
@@ -264,8 +264,7 @@ pub(super) enum Kind {
     Gather(Access),
     MaskedGather,
     MaskedStore,
-    GatherLoop(Access),
-    ScatterLoop(Access),
+    Scatter(Access),
     AtomicLoop(AtomicOp),
 }
 

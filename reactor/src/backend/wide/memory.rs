@@ -290,49 +290,36 @@ impl Selector<'_> {
         }
     }
 
-    /// Gathers and scatters; [`super::sequences`] describes the operands.
+    /// Gathers and scatters; [`super::gathers`] describes the operands.
     fn lane_by_lane(&mut self, output: VReg, node: &Node, access: Access) {
-        let size = self.isa.size;
         let is_load = !node.op.has_effect();
         let mask = node.args[2].get();
-        if let (true, Some(mask), Addressing::Each, 4) = (is_load, mask, access.layout, access.bytes) {
+        if let (true, Some(mask), false, 4) = (is_load, mask, access.has_pointers, access.bytes) {
             return self.masked_gather(output, node, access, mask);
         }
-        let base = match access.layout {
-            Addressing::Pointers => self.lay_out(node.args[0], Scratch::HighHalves),
-            _ => self.base(node.args[0], access.displacement),
+        let base = if access.has_pointers {
+            self.lay_out(node.args[0], Scratch::Pointers)
+        } else {
+            self.base(node.args[0], access.displacement)
         };
         let offsets = self.lay_out(node.args[1], Scratch::Lanes);
-        let spare = self.temporary(SCALAR);
-        let mut args: SmallVec<[Arg; 8]> = smallvec![Arg::Mem(base), Arg::Mem(offsets), Arg::Early(spare, Qword)];
-        if is_load && mask.is_none() && access.layout != Addressing::Pointers {
-            args.push(Arg::Early(self.temporary(SCALAR), Qword));
-            args.extend([Arg::Early(output, size), Arg::Early(self.temporary(VECTOR), Xmm)]);
-            return self.push(Kind::Gather(access), &args);
-        }
-        let bits = self.temporary(SCALAR);
-        match mask {
-            Some(mask) => self.mask_bits(bits, mask),
-            None => self.load_scalar(bits, self.isa.all_lanes().into()),
-        }
-        args.push(if is_load {
-            Arg::Def(output, size)
+        let mut args: SmallVec<[Arg; 8]> = smallvec![Arg::Mem(base), Arg::Mem(offsets)];
+        args.extend([(); 2].map(|()| Arg::Early(self.temporary(SCALAR), Qword)));
+        let kind = if is_load {
+            args.push(Arg::Early(output, self.isa.size));
+            args.push(Arg::Early(self.temporary(VECTOR), Xmm));
+            Kind::Gather(access)
         } else {
-            Arg::Mem(self.lay_out(node.args[3], Scratch::Stored))
-        });
-        args.extend(
-            [Arg::Use(bits, Dword)]
-                .into_iter()
-                .chain([(); 3].map(|()| Arg::Early(self.temporary(SCALAR), Dword))),
-        );
-        self.push(
-            if is_load {
-                Kind::GatherLoop(access)
-            } else {
-                Kind::ScatterLoop(access)
-            },
-            &args,
-        );
+            args.push(Arg::Mem(self.lay_out(node.args[3], Scratch::Stored)));
+            args.push(Arg::Early(self.temporary(SCALAR), Dword));
+            Kind::Scatter(access)
+        };
+        if let Some(mask) = mask {
+            let bits = self.temporary(SCALAR);
+            self.mask_bits(bits, mask);
+            args.extend([Arg::Use(bits, Dword), Arg::Early(self.temporary(SCALAR), Qword)]);
+        }
+        self.push(kind, &args);
     }
 
     fn masked_gather(&mut self, output: VReg, node: &Node, access: Access, mask: Id) {

@@ -8,7 +8,9 @@
 
 mod assembler;
 mod encode;
+mod gathers;
 mod inst;
+mod long;
 mod mask;
 mod memory;
 mod opcodes;

@@ -1,19 +1,14 @@
 //! Operations that are one instruction to the register allocator and several to the processor.
-//!
-//! Gathers and scatters read their offsets from the scratch space and make scalar accesses. On Zen 4 that is within a
-//! fifth of the processor's own gather, halves the loads for pairs, and has none of the cliffs that the instructions have
-//! on other cores. Their first operands are the base (or the low halves of pointers), the offsets (or the high halves)
-//! and a spare scalar.
+//! [`super::gathers`] has the longest of them.
 
-use iced_x86::{Code, OpKind, Register};
+use iced_x86::{Code, OpKind};
 
-use super::assembler::{Assembler, MemoryOperand, Real, register};
-use super::inst::Size::{Dword, Qword, Xmm, Ymm, Zmm};
-use super::inst::{Cc, Isa, RAX, Scratch};
-use super::memory::{scalar_load, scalar_store};
+use super::assembler::{Assembler, Real};
+use super::inst::Size::{Xmm, Ymm, Zmm};
+use super::inst::{Cc, Isa, RAX};
 use super::opcodes::*;
 use super::scalar::{conditional_move, sized};
-use crate::ir::{Access, Addressing, AtomicOp};
+use crate::ir::AtomicOp;
 
 fn unpack<const N: usize>(operands: &[Real]) -> [Real; N] {
     operands.try_into().expect("the selector gives these operands")
@@ -31,41 +26,6 @@ pub(super) fn lay_out(asm: &mut Assembler, isa: Isa, operands: &[Real]) {
         );
     } else {
         asm.emit(isa.code(STORE), &[to, vector]);
-    }
-}
-
-/// Loads every lane, a quad at a time. Loads are what limits it, so offsets are read in pairs.
-pub(super) fn gather(asm: &mut Assembler, isa: Isa, access: Access, operands: &[Real]) {
-    let [base, offsets, odd, even, output, spare] = unpack(operands);
-    let (lanes, first, insert, stride) = match (access.layout, access.bytes) {
-        (Addressing::Pairs(first), _) => (usize::from(first)..usize::from(first) + 2, Some(MOVQ_IN), PINSRQ, 1),
-        (_, 1) => (0..4, None, PINSRB, 4),
-        (_, 2) => (0..4, None, PINSRW, 2),
-        _ => (0..4, Some(MOVD_IN), INSERTPS, 16),
-    };
-    for quad in 0..isa.lanes / 4 {
-        let target = if quad == 0 { output.resized(Xmm) } else { spare };
-        if first.is_none() {
-            asm.emit(isa.narrow(PXOR), &[target; 3]);
-        }
-        for (element, lane) in lanes.clone().enumerate() {
-            if lane % 2 == 0 {
-                asm.emit(Code::Mov_r64_rm64, &[odd, offsets.plus(16 * quad + 4 * lane)]);
-                asm.emit(Code::Mov_r32_rm32, &[even.resized(Dword), odd.resized(Dword)]);
-                asm.emit(Code::Shr_rm64_imm8, &[odd, Real::byte(32)]);
-            }
-            let offset = [even, odd][lane % 2];
-            match first.filter(|_| element == 0) {
-                Some(first) => asm.emit(isa.narrow(first), &[target, base.indexed(offset, 1)]),
-                None => asm.emit(
-                    isa.narrow(insert),
-                    &[target, target, base.indexed(offset, 1), Real::byte(element * stride)],
-                ),
-            }
-        }
-        if quad > 0 {
-            asm.emit(isa.insert_quad(), &[output, output, spare, Real::byte(quad)]);
-        }
     }
 }
 
@@ -100,59 +60,6 @@ pub(super) fn masked_store(asm: &mut Assembler, isa: Isa, operands: &[Real]) {
     asm.bind(partial);
     asm.emit(isa.code(MASKED_STORE), &[to, mask, value]);
     asm.bind(done);
-}
-
-/// Runs `access_lane(where, lane, scratch)` for each set bit, in ascending order.
-fn for_each_lane(
-    asm: &mut Assembler,
-    access: Access,
-    operands: &[Real],
-    access_lane: impl Fn(&mut Assembler, Real, Real, Real),
-) {
-    let [base, offsets, pointer, _, bits, remaining, lane, word] = unpack(operands);
-    let top = asm.label();
-    let done = asm.label();
-    asm.emit(Code::Mov_r32_rm32, &[remaining, bits]);
-    asm.emit(Code::Test_rm32_r32, &[bits, bits]);
-    asm.jump(Some(Cc::EQUAL), done);
-    asm.bind(top);
-    asm.emit(Code::Tzcnt_r32_rm32, &[lane, remaining]);
-    asm.emit(Code::Mov_r32_rm32, &[pointer.resized(Dword), offsets.indexed(lane, 4)]);
-    let place = match pointer {
-        Real::Reg(number, _) if access.layout == Addressing::Pointers => {
-            asm.emit(Code::Mov_r32_rm32, &[word, base.indexed(lane, 4)]);
-            asm.emit(Code::Shl_rm64_imm8, &[pointer, Real::byte(32)]);
-            asm.emit(Code::Or_r64_rm64, &[pointer, word.resized(Qword)]);
-            Real::Mem(MemoryOperand::new(register(number, Qword), access.displacement))
-        }
-        _ => base.indexed(pointer, 1),
-    };
-    access_lane(asm, place, lane, word);
-    asm.emit(Code::VEX_Blsr_r32_rm32, &[remaining, remaining]);
-    asm.jump(Some(Cc::NOT_EQUAL), top);
-    asm.bind(done);
-}
-
-/// Loads the lanes that are on into the frame's scratch space, and from there into the fourth operand.
-pub(super) fn gather_loop(asm: &mut Assembler, isa: Isa, access: Access, operands: &[Real]) {
-    let output = operands[3];
-    let scratch = Real::Mem(MemoryOperand::new(Register::RSP, Scratch::Gathered.offset()));
-    asm.emit(isa.narrow(PXOR), &[output.resized(Xmm); 3]);
-    asm.emit(isa.code(STORE), &[scratch, output]);
-    for_each_lane(asm, access, operands, |asm, place, lane, word| {
-        asm.emit(scalar_load(access.bytes).0, &[word, place]);
-        asm.emit(Code::Mov_rm32_r32, &[scratch.indexed(lane, 4), word]);
-    });
-    asm.emit(isa.code(LOAD), &[output, scratch]);
-}
-
-/// Stores the lanes of the fourth operand that are on.
-pub(super) fn scatter_loop(asm: &mut Assembler, access: Access, operands: &[Real]) {
-    let (code, size) = scalar_store(access.bytes);
-    for_each_lane(asm, access, operands, |asm, place, lane, word| {
-        asm.emit(Code::Mov_r32_rm32, &[word, operands[3].indexed(lane, 4)]);
-        asm.emit(code, &[place, word.resized(size)]);
-    });
 }
 
 /// Retries a compare-and-exchange until it holds, leaving the old value in `rax`.

@@ -100,6 +100,7 @@ impl Selector<'_> {
             Op::Pairs(PairOp::Sqrt) => SQRTPD,
             Op::Pairs(PairOp::Round(rounding)) => return Some(Form::Immediate(ROUNDPD, rounding_control(rounding))),
             Op::Round(rounding) => return Some(Form::Immediate(ROUNDPS, rounding_control(rounding))),
+            Op::Rotate(count) => return Some(Form::Immediate(PROLD, count)),
             Op::Not => return Some(Form::Word(PXOR, !0)),
             Op::FAbs => return Some(Form::Word(PAND, !0 >> 1)),
             Op::FNeg => return Some(Form::Word(PXOR, 1 << 31)),
@@ -159,7 +160,10 @@ impl Selector<'_> {
                 let args = [self.input(node.args[0]), Arg::byte(rounding_control(rounding))];
                 self.narrow_and_spread(output, CVTPS2PH, &args, PMOVZXWD);
             }
+            Op::Pairs(PairOp::FromFloat) => self.widen(output, node.args[0], CVTPS2PD),
+            Op::Pairs(PairOp::FromInt) => self.widen(output, node.args[0], CVTDQ2PD),
             Op::Pairs(op) => self.pairs(output, node, op),
+            Op::Longs(op) => self.longs(output, node, op),
             op => unreachable!("{op:?} is not a vector operation"),
         }
     }
@@ -368,6 +372,26 @@ impl Selector<'_> {
         self.emit_vector(spread, output, &[Arg::Use(packed, half)]);
     }
 
+    /// Converts the even lanes to doubles.
+    fn widen(&mut self, output: VReg, id: Id, family: Family) {
+        let node = self.get(id);
+        let lanes = self.isa.lanes;
+        let even = (0..lanes).map(|lane| 2 * lane % lanes);
+        let (value, sources): (Id, Words) = match node.op {
+            Op::Shuffle(table) if node.args[0] == node.args[1] => (
+                node.args[0],
+                even.map(|lane| self.function[table][lane] as u32).collect(),
+            ),
+            _ => (id, even.map(|lane| lane as u32).collect()),
+        };
+        let mut packed = self.register(value);
+        if node.op != Op::Splat {
+            let spread = std::mem::replace(&mut packed, self.temporary(VECTOR));
+            self.shuffle(packed, [spread; 2], &sources);
+        }
+        self.emit_vector(family, output, &[Arg::Use(packed, self.isa.half())]);
+    }
+
     fn pairs(&mut self, output: VReg, node: &Node, op: PairOp) {
         let a = self.register(node.args[0]);
         let size = self.isa.size;
@@ -382,26 +406,7 @@ impl Selector<'_> {
             }
             PairOp::Cmp(cond) => {
                 let args = [Arg::Use(a, size), self.operand(node.args[1], CMPPD), predicate(cond)];
-                if !self.isa.evex {
-                    return self.emit_vector(CMPPD, output, &args);
-                }
-                let mask = self.temporary(MASK);
-                self.emit(
-                    self.isa.code(CMPPD),
-                    &[Arg::Def(mask, Size::K), args[0], args[1], args[2]],
-                );
-                self.emit_vector(PMOVM2Q, output, &[Arg::Use(mask, Size::K)]);
-            }
-            PairOp::FromFloat | PairOp::FromInt => {
-                let even = self.temporary(VECTOR);
-                let lanes = self.isa.lanes as u32;
-                self.shuffle(
-                    even,
-                    [a, a],
-                    &(0..lanes).map(|lane| 2 * lane % lanes).collect::<Words>(),
-                );
-                let family = if op == PairOp::FromFloat { CVTPS2PD } else { CVTDQ2PD };
-                self.emit_vector(family, output, &[Arg::Use(even, self.isa.half())]);
+                self.compare_pairs(output, CMPPD, &args);
             }
             PairOp::ToFloat => self.narrow_and_spread(output, CVTPD2PS, &[Arg::Use(a, size)], PMOVZXDQ),
             _ => self.narrow_and_spread(output, CVTTPD2DQ, &[Arg::Use(a, size)], PMOVZXDQ),

@@ -1,50 +1,92 @@
-//! Doubles. Arithmetic interleaves their halves into two values, one with the first two lanes of each quad and one
-//! with the last two; between two operations the shuffles cancel.
+//! Doubles, and conversions between floating point and 64-bit integers.
 
-use super::Words;
+use super::words::{Words, on_pairs};
+use super::{copy, long};
 use crate::build::make;
-use crate::ir::{Args, Op, PairOp, Type};
-use crate::{Float, Int, Value, shuffle2_quads};
+use crate::ir::{Conversion, FloatCond, Op, PairOp, Rounding, Type};
+use crate::{Bool, Float, Int};
 
-const INTERLEAVE: [[usize; 4]; 2] = [[0, 4, 1, 5], [2, 6, 3, 7]];
+const SIGN: u64 = 1 << 63;
 
-/// Applies `op` to values given as halves, and gives the halves of the result.
-fn on_halves(op: PairOp, args: &[[Int; 2]]) -> [Int; 2] {
-    let [first, second] = INTERLEAVE.map(|sources| {
-        let pairs: Args = args
-            .iter()
-            .map(|&[low, high]| shuffle2_quads(low, high, sources).id())
-            .collect();
-        make::<Int>(Op::Pairs(op), &pairs)
-    });
-    if args.as_flattened().iter().all(|half| half.is_uniform()) {
-        return [first.extract(0), first.extract(1)];
-    }
-    [[0, 2, 4, 6], [1, 3, 5, 7]].map(|sources| shuffle2_quads(first, second, sources))
+pub(super) fn constant(value: f64) -> Words {
+    Words::long(value.to_bits())
 }
 
 pub(super) fn apply(op: PairOp, args: &[Words]) -> Words {
-    on_halves(op, &args.iter().map(|arg| arg.halves()).collect::<Vec<_>>()).into()
+    on_pairs(args, |pairs| make(Op::Pairs(op), pairs))
 }
 
 pub(super) fn widen(op: PairOp, value: Int) -> Words {
-    on_halves(op, &[[value; 2]]).into()
+    apply(op, &[[value; 2].into()])
 }
 
 pub(super) fn narrow(op: PairOp, value: Words) -> Int {
-    on_halves(op, &[value.halves()])[0]
+    apply(op, &[value]).halves()[0]
+}
+
+fn compare(cond: FloatCond, a: Words, b: Words) -> Bool {
+    apply(PairOp::Cmp(cond), &[a, b]).halves()[0].lt_s(0)
+}
+
+fn magnitude(value: Words) -> Words {
+    long::bitwise(Op::And, &[value, Words::long(!SIGN)])
+}
+
+/// The high half of the double `2^exponent`, whose low half is zero.
+fn power_of_two(exponent: u32) -> Int {
+    Int::from((1023 + exponent) << 20)
+}
+
+/// Puts each half into the last digits of a power of two, and takes those powers away. Only the last sum rounds.
+fn from_long([low, high]: [Int; 2]) -> Words {
+    let lower = [low, power_of_two(52)].into();
+    let upper = [high ^ i32::MIN, power_of_two(84)].into();
+    let added = constant(((1u128 << 84) + (1 << 63) + (1 << 52)) as f64);
+    apply(PairOp::Add, &[apply(PairOp::Sub, &[upper, added]), lower])
+}
+
+/// The nearest `Float`. Digits that a double would lose become one sticky bit, so that there is only one rounding.
+fn float_from_long([low, high]: [Int; 2]) -> Float {
+    const LOST: u32 = (1 << 11) - 1;
+    let is_exact = (high + (1 << 21)).lt_u(1 << 22);
+    let sticky = (low | ((low & LOST) + LOST)) & !LOST;
+    narrow(PairOp::ToFloat, from_long([is_exact.select(low, sticky), high])).as_float()
+}
+
+fn to_long(value: Words) -> Words {
+    const HALF: f64 = (1u64 << 32) as f64;
+    // Adding this to a whole number leaves it in the last digits of the sum.
+    const ROUNDER: f64 = (3u64 << 51) as f64;
+    let whole = apply(PairOp::Round(Rounding::Zero), &[value]);
+    let scaled = apply(PairOp::Mul, &[whole, constant(1.0 / HALF)]);
+    let upper = apply(PairOp::Round(Rounding::Down), &[scaled]);
+    let lower = apply(PairOp::Sub, &[whole, apply(PairOp::Mul, &[upper, constant(HALF)])]);
+    let [low, high] = [lower, upper].map(|half| apply(PairOp::Add, &[half, constant(ROUNDER)]).halves()[0]);
+    let fits = compare(FloatCond::Lt, magnitude(value), constant(SIGN as f64));
+    [fits.select(low, 0), fits.select(high, i32::MIN)].into()
+}
+
+/// Converts between a `Long` and a `Float` or `Double`.
+pub(super) fn convert_long(to: Type, from: Type, value: Words) -> Words {
+    let scalar = |conversion, value: Words| copy(Op::Convert(conversion), Type::Long, &[value]);
+    let float_bits = || value.get::<Float>().to_bits();
+    match (from, to, value.is_varying()) {
+        (Type::Float, _, true) => to_long(widen(PairOp::FromFloat, float_bits())),
+        (Type::Float, _, false) => scalar(Conversion::FloatToLong, float_bits().extend_u().into()),
+        (Type::Double, _, true) => to_long(value),
+        (Type::Double, _, false) => scalar(Conversion::DoubleToLong, value),
+        (_, Type::Float, true) => float_from_long(value.halves()).into(),
+        (_, Type::Float, false) => scalar(Conversion::LongToFloat, value).halves()[0].as_float().into(),
+        (_, _, true) => from_long(value.halves()),
+        (_, _, false) => scalar(Conversion::LongToDouble, value),
+    }
 }
 
 pub(super) fn expand(op: Op, ty: Type, from: Type, args: &[Words]) -> Words {
-    let with_high = |change: fn(Int) -> Int| [args[0].halves()[0], change(args[0].halves()[1])].into();
     let op = match op {
-        Op::FAbs => return with_high(|high| high & i32::MAX),
-        Op::FNeg => return with_high(|high| high ^ i32::MIN),
-        Op::FCmp(cond) => {
-            return on_halves(PairOp::Cmp(cond), &[args[0].halves(), args[1].halves()])[0]
-                .lt_s(0)
-                .into();
-        }
+        Op::FAbs => return magnitude(args[0]),
+        Op::FNeg => return long::bitwise(Op::Xor, &[args[0], Words::long(SIGN)]),
+        Op::FCmp(cond) => return compare(cond, args[0], args[1]).into(),
         Op::FromInt => return widen(PairOp::FromInt, args[0].get()),
         Op::ToInt => return narrow(PairOp::ToInt, args[0]).into(),
         Op::FloatCast if from == Type::Float => return widen(PairOp::FromFloat, args[0].get::<Float>().to_bits()),

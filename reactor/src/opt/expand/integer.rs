@@ -1,22 +1,26 @@
 //! Division, bit counts and shifts.
 
-use super::{Words, copy, double};
+use super::{Words, copy, double, long};
 use crate::build::{edit, make};
 use crate::ir::{Op, PairOp, Rounding, Type, eval};
 use crate::opt::Capabilities;
 use crate::{Int, Value};
 
-/// Divides `Int`s, or uniform `Long`s.
-pub(super) fn divide(op: Op, ty: Type, a: Words, b: Words) -> Words {
-    match edit(|function| function.as_constant(b.id())) {
-        Some(divisor) if divisor > 1 => divide_by_constant(op, ty, a, divisor),
+pub(super) fn divide(op: Op, ty: Type, a: Words, b: Words, target: Capabilities) -> Words {
+    let constant = match b {
+        Words::One(id) => edit(|function| function.as_constant(id)),
+        _ => None,
+    };
+    match constant {
+        Some(divisor) if divisor > 1 => divide_by_constant(op, ty, a, divisor, target),
         _ if !a.is_varying() && !b.is_varying() => copy(op, ty, &[a, b]),
+        _ if ty == Type::Long => long::divide_each(op, [a, b]),
         // A double holds the quotient of two 32-bit integers well enough to truncate it.
         _ if op == Op::DivS => {
             double::narrow(PairOp::ToInt, divide_doubles([a, b].map(|x| signed_double(x.get())))).into()
         }
         _ => {
-            let bias = |sign: f64| Words::from(crate::Long::from((sign * 2147483648.0).to_bits()));
+            let bias = |sign: f64| double::constant(sign * 2147483648.0);
             let unsigned =
                 |x: Words| double::apply(PairOp::Add, &[signed_double(x.get::<Int>() ^ i32::MIN), bias(1.0)]);
             let quotient = double::apply(PairOp::Round(Rounding::Zero), &[divide_doubles([a, b].map(unsigned))]);
@@ -34,11 +38,14 @@ fn divide_doubles(operands: [Words; 2]) -> Words {
 }
 
 /// Granlund and Montgomery, "Division by Invariant Integers using Multiplication".
-fn divide_by_constant(op: Op, ty: Type, x: Words, divisor: u64) -> Words {
+fn divide_by_constant(op: Op, ty: Type, x: Words, divisor: u64, target: Capabilities) -> Words {
     let width = ty.bits();
     let constant = |bits: u128| copy(Op::Const(bits as u64), ty, &[]);
-    let binary = |op, a, b| copy(op, ty, &[a, b]);
-    let shift = |op, a, count: u32| copy(op, ty, &[a, Int::from(count).into()]);
+    let binary = |op, a, b| match ty {
+        Type::Long if x.is_varying() => long::expand(op, &[a, b], target),
+        _ => copy(op, ty, &[a, b]),
+    };
+    let shift = |op, a, count: u32| binary(op, a, Int::from(count).into());
     let signed = eval::sign_extend(divisor, width);
     let magnitude = u128::from(if op == Op::DivS { signed.unsigned_abs() } else { divisor });
     let log = magnitude.next_power_of_two().ilog2();

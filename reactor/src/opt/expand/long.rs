@@ -1,10 +1,56 @@
-//! Varying 64-bit integers as two halves.
+//! Varying 64-bit integers.
 
-use super::{Words, copy, integer};
-use crate::build::make;
-use crate::ir::{Cond, Conversion, Op, Type};
+use super::words::{Words, on_pairs};
+use super::{copy, integer};
+use crate::build::{edit, make};
+use crate::ir::{Args, Cond, Id, LongOp, Op, Type};
 use crate::opt::Capabilities;
-use crate::{Bool, Float, Int, Value, lanes};
+use crate::{Bool, Int, Value, lanes};
+
+const SIGN: u64 = 1 << 63;
+
+pub(super) fn apply(op: LongOp, args: &[Words]) -> Words {
+    on_pairs(args, |pairs| make(Op::Longs(op), pairs))
+}
+
+fn add(a: Words, b: Words) -> Words {
+    apply(LongOp::Add, &[a, b])
+}
+
+fn subtract(a: Words, b: Words) -> Words {
+    apply(LongOp::Sub, &[a, b])
+}
+
+/// An operation on each bit alone, which works on either form.
+pub(super) fn bitwise(op: Op, args: &[Words]) -> Words {
+    if args.iter().any(|arg| arg.is_paired()) {
+        return on_pairs(args, |pairs| make(op, pairs));
+    }
+    let half = |half: usize| make::<Int>(op, &args.iter().map(|arg| arg.halves()[half].id()).collect::<Args>());
+    [half(0), half(1)].into()
+}
+
+/// A value whose sign bit is set in the lanes of `condition`.
+fn as_signs(condition: Bool) -> Int {
+    let compared = edit(|function| {
+        let node = &function[condition.id()];
+        let is_sign_test = node.op == Op::Cmp(Cond::LtS) && function.as_constant(node.args[1]) == Some(0);
+        (is_sign_test && function[node.args[0]].ty == Type::Int).then(|| node.args[0])
+    });
+    compared.map_or_else(|| condition.select(Int::from(-1), 0), Int::from_id)
+}
+
+fn select(condition: Bool, a: Words, b: Words) -> Words {
+    if !a.is_paired() && !b.is_paired() {
+        return [0, 1]
+            .map(|half| condition.select(a.halves()[half], b.halves()[half]))
+            .into();
+    }
+    on_pairs(&[[as_signs(condition); 2].into(), a, b], |pairs| {
+        let [signs, a, b] = [pairs[0], pairs[1], pairs[2]].map(Int::from_id);
+        signs.lt_s(0).select(a, b)
+    })
+}
 
 /// Selects or moves 64-bit lanes.
 pub(super) fn moved(op: Op, args: &[Words]) -> Words {
@@ -12,128 +58,152 @@ pub(super) fn moved(op: Op, args: &[Words]) -> Words {
         return copy(op, Type::Long, args);
     }
     let half = |arg: usize, half: usize| args[arg].halves()[half].id();
-    [0, 1]
-        .map(|h| match op {
-            Op::Select => make::<Int>(op, &[args[0].id(), half(1, h), half(2, h)]),
-            Op::Shuffle(_) => make(op, &[half(0, h), half(1, h)]),
-            _ => make(op, &[half(0, h), args[1].id()]),
-        })
-        .into()
+    match op {
+        Op::Select => select(args[0].get(), args[1], args[2]),
+        Op::Shuffle(_) => [0, 1].map(|at| make::<Int>(op, &[half(0, at), half(1, at)])).into(),
+        _ => [0, 1].map(|at| make::<Int>(op, &[half(0, at), args[1].id()])).into(),
+    }
 }
 
-/// Applies a scalar operation to one lane after another; 32-bit values are in the low halves.
-fn lane_by_lane(args: &[Words], scalar: impl Fn(&[Words]) -> Words) -> Words {
-    if args.iter().all(|arg| !arg.is_varying()) {
-        return scalar(args);
-    }
+/// Divides one lane after another.
+pub(super) fn divide_each(op: Op, operands: [Words; 2]) -> Words {
     let lane = |halves: [Int; 2], lane: u32| {
-        let args: Vec<Words> = args
-            .iter()
-            .map(|arg| arg.halves().map(|half| half.extract(lane)).into())
-            .collect();
-        let result = scalar(&args).halves();
-        [0, 1].map(|half| halves[half].insert(lane, result[half]))
+        let scalars = operands.map(|operand| operand.halves().map(|half| half.extract(lane)).into());
+        let quotient = copy(op, Type::Long, &scalars).halves();
+        [0, 1].map(|half| halves[half].insert(lane, quotient[half]))
     };
     (0..lanes() as u32).fold([Int::from(0); 2], lane).into()
 }
 
-/// Converts between a `Long` and a `Float` or `Double`.
-pub(super) fn convert(to: Type, from: Type, value: Words) -> Words {
-    let each = |conversion, value| lane_by_lane(&[value], |args| copy(Op::Convert(conversion), Type::Long, args));
-    match (from, to) {
-        (Type::Float, _) => each(
-            Conversion::FloatToLong,
-            [value.get::<Float>().to_bits(), Int::from(0)].into(),
-        ),
-        (Type::Double, _) => each(Conversion::DoubleToLong, value),
-        (_, Type::Float) => each(Conversion::LongToFloat, value).halves()[0].as_float().into(),
-        _ => each(Conversion::LongToDouble, value),
-    }
+/// All ones where `a < b`, and zero elsewhere.
+fn less(a: Words, b: Words, is_signed: bool) -> Words {
+    let as_signed = |value| {
+        if is_signed {
+            value
+        } else {
+            bitwise(Op::Xor, &[value, Words::long(SIGN)])
+        }
+    };
+    apply(LongOp::LessS, &[as_signed(a), as_signed(b)])
 }
 
-fn compare(cond: Cond, [a_low, a_high]: [Int; 2], [b_low, b_high]: [Int; 2]) -> Bool {
-    let high = if matches!(cond, Cond::LtS | Cond::LeS) {
-        a_high.lt_s(b_high)
-    } else {
-        a_high.lt_u(b_high)
+fn compare(cond: Cond, a: Words, b: Words) -> Bool {
+    let difference = || {
+        let [low, high] = bitwise(Op::Xor, &[a, b]).halves();
+        low | high
     };
     match cond {
-        Cond::Eq => a_low.eq(b_low) & a_high.eq(b_high),
-        Cond::Ne => a_low.ne(b_low) | a_high.ne(b_high),
-        Cond::LtS | Cond::LtU => high | (a_high.eq(b_high) & a_low.lt_u(b_low)),
-        Cond::LeS | Cond::LeU => high | (a_high.eq(b_high) & a_low.le_u(b_low)),
+        Cond::Eq => difference().eq(0),
+        Cond::Ne => difference().ne(0),
+        Cond::LtS | Cond::LtU => less(a, b, cond == Cond::LtS).halves()[0].lt_s(0),
+        Cond::LeS | Cond::LeU => (!less(b, a, cond == Cond::LeS).halves()[0]).lt_s(0),
     }
 }
 
-fn subtract([a_low, a_high]: [Int; 2], [b_low, b_high]: [Int; 2]) -> [Int; 2] {
-    [a_low - b_low, a_high - b_high - a_low.lt_u(b_low).to_int()]
+/// All ones where the value is negative, and zero elsewhere.
+fn signs(value: Words) -> Words {
+    less(value, Words::long(0), true)
 }
 
-fn select(condition: Bool, a: [Int; 2], b: [Int; 2]) -> [Int; 2] {
-    [0, 1].map(|half| condition.select(a[half], b[half]))
-}
-
-fn shift(op: Op, [low, high]: [Int; 2], count: Int) -> [Int; 2] {
-    let by = |op, value| integer::shift(op, value, count);
-    // The bits that cross move by `32 - count`, in two steps since that can be 32.
-    let crossing = |op, value| integer::shift(op, integer::shift(op, value, Int::from(1)), !count);
-    let far = (count & 32).ne(0);
+fn shift(op: Op, value: Words, count: Int) -> Words {
+    let count = count & 63;
+    if op == Op::ShrS {
+        // Flipping the shifted sign bit and taking it away again extends it.
+        let sign = shift(Op::ShrU, Words::long(SIGN), count);
+        return subtract(bitwise(Op::Xor, &[shift(Op::ShrU, value, count), sign]), sign);
+    }
+    if !value.is_varying() && !value.is_paired() && count.is_uniform() {
+        return copy(op, Type::Long, &[value, count.into()]);
+    }
     let zero = Int::from(0);
-    if op == Op::Shl {
-        return select(
-            far,
-            [zero, by(op, low)],
-            [by(op, low), by(op, high) | crossing(Op::ShrU, low)],
-        );
+    match (op, count.as_constant()) {
+        (Op::Shl, Some(count @ 32..)) if !value.is_paired() => [zero, value.halves()[0] << (count - 32)].into(),
+        (_, Some(count @ 32..)) if !value.is_paired() => [value.halves()[1] >> (count - 32), zero].into(),
+        (Op::Shl, Some(count)) => apply(LongOp::ShlBy(count as u8), &[value]),
+        (_, Some(count)) => apply(LongOp::ShrUBy(count as u8), &[value]),
+        (Op::Shl, None) => apply(LongOp::Shl, &[value, [count, zero].into()]),
+        (_, None) => apply(LongOp::ShrU, &[value, [count, zero].into()]),
     }
-    let fill = if op == Op::ShrS { high.shr_s(31) } else { zero };
-    select(
-        far,
-        [by(op, high), fill],
-        [by(Op::ShrU, low) | crossing(Op::Shl, high), by(op, high)],
-    )
+}
+
+fn high_half(value: Words) -> Words {
+    shift(Op::ShrU, value, 32.into())
+}
+
+/// Whether the high half is plainly zero.
+fn is_narrow(value: Words) -> bool {
+    !value.is_paired() && value.halves()[1].as_constant() == Some(0)
+}
+
+/// The whole product of the low halves.
+fn multiply_words(a: Words, b: Words) -> Words {
+    apply(LongOp::MulWords, &[a, b])
+}
+
+fn multiply(a: Words, b: Words, target: Capabilities) -> Words {
+    if target.long_products && !(is_narrow(a) && is_narrow(b)) {
+        return apply(LongOp::Mul, &[a, b]);
+    }
+    // Only 32 bits of a low half times a high half count, and they belong in the lane of the high half.
+    let mut product = multiply_words(a, b);
+    for (low, high) in [(b, a), (a, b)] {
+        if !is_narrow(high) {
+            let raised = shift(Op::Shl, low, 32.into());
+            let term = on_pairs(&[raised, high], |pairs: &[Id]| make(Op::Mul, pairs));
+            product = add(product, term);
+        }
+    }
+    product
+}
+
+/// Long multiplication, with digits of 32 bits.
+fn multiply_high_unsigned(a: Words, b: Words) -> Words {
+    let low = multiply_words(a, b);
+    let first_middle = add(multiply_words(high_half(a), b), high_half(low));
+    let carried = bitwise(Op::And, &[first_middle, Words::long(u32::MAX.into())]);
+    let second_middle = add(multiply_words(a, high_half(b)), carried);
+    let high = multiply_words(high_half(a), high_half(b));
+    add(add(high, high_half(first_middle)), high_half(second_middle))
+}
+
+fn multiply_high_signed(a: Words, b: Words) -> Words {
+    let excess = add(bitwise(Op::And, &[signs(a), b]), bitwise(Op::And, &[signs(b), a]));
+    subtract(multiply_high_unsigned(a, b), excess)
+}
+
+fn count(op: Op, [low, high]: [Int; 2], target: Capabilities) -> Int {
+    let [in_low, in_high] = [low, high].map(|half| integer::count(op, half, target));
+    match op {
+        Op::LeadingZeros => high.eq(0).select(in_low + 32, in_high),
+        Op::TrailingZeros => low.eq(0).select(in_high + 32, in_low),
+        _ => in_low + in_high,
+    }
 }
 
 pub(super) fn expand(op: Op, args: &[Words], target: Capabilities) -> Words {
     let zero = Int::from(0);
-    let int = |index: usize| args[index].get::<Int>();
-    let a = || args[0].halves();
-    let b = || args[1].halves();
-    let counts = || a().map(|half| integer::count(op, half, target));
-    let halves = match op {
-        Op::Low => return a()[0].into(),
-        Op::High => return a()[1].into(),
-        Op::Cmp(cond) => return compare(cond, a(), b()).into(),
-        Op::DivS | Op::DivU => return lane_by_lane(args, |args| integer::divide(op, Type::Long, args[0], args[1])),
-        Op::MulHighS | Op::MulHighU => return lane_by_lane(args, |args| copy(op, Type::Long, args)),
-        Op::ExtendS => [int(0), int(0).shr_s(31)],
-        Op::ExtendU => [int(0), zero],
-        Op::Join => [int(0), int(1)],
-        Op::Add => {
-            let [a_low, a_high] = a();
-            let [b_low, b_high] = b();
-            let low = a_low + b_low;
-            let high = a_high + b_high;
-            [low, low.lt_u(b_low).select(high + 1, high)]
-        }
-        Op::Sub => subtract(a(), b()),
-        Op::Mul => {
-            let [a_low, a_high] = a();
-            let [b_low, b_high] = b();
-            [a_low * b_low, a_low.mul_high_u(b_low) + a_low * b_high + a_high * b_low]
-        }
-        Op::And | Op::Or | Op::Xor => [0, 1].map(|half| make(op, &[a()[half].id(), b()[half].id()])),
-        Op::Not => a().map(|half| !half),
-        Op::Shl | Op::ShrS | Op::ShrU => shift(op, a(), int(1)),
-        Op::MinS => select(compare(Cond::LtS, a(), b()), a(), b()),
-        Op::MinU => select(compare(Cond::LtU, a(), b()), a(), b()),
-        Op::MaxS => select(compare(Cond::LtS, a(), b()), b(), a()),
-        Op::MaxU => select(compare(Cond::LtU, a(), b()), b(), a()),
-        Op::Abs => select(a()[1].lt_s(0), subtract([zero; 2], a()), a()),
-        Op::LeadingZeros => [a()[1].eq(0).select(counts()[0] + 32, counts()[1]), zero],
-        Op::TrailingZeros => [a()[0].eq(0).select(counts()[1] + 32, counts()[0]), zero],
-        Op::CountOnes => [counts()[0] + counts()[1], zero],
+    let a = args[0];
+    let b = args[args.len() - 1];
+    match op {
+        Op::Low => a.halves()[0].into(),
+        Op::High => a.halves()[1].into(),
+        Op::ExtendS => [a.get(), a.get::<Int>().shr_s(31)].into(),
+        Op::ExtendU => [a.get(), zero].into(),
+        Op::Join => [a.get::<Int>(), b.get()].into(),
+        Op::Cmp(cond) => compare(cond, a, b).into(),
+        Op::Add => add(a, b),
+        Op::Sub => subtract(a, b),
+        Op::Mul => multiply(a, b, target),
+        Op::MulHighU => multiply_high_unsigned(a, b),
+        Op::MulHighS => multiply_high_signed(a, b),
+        Op::And | Op::Or | Op::Xor | Op::Not => bitwise(op, args),
+        Op::Shl | Op::ShrS | Op::ShrU => shift(op, a, b.get()),
+        Op::MinS => select(compare(Cond::LtS, a, b), a, b),
+        Op::MinU => select(compare(Cond::LtU, a, b), a, b),
+        Op::MaxS => select(compare(Cond::LtS, a, b), b, a),
+        Op::MaxU => select(compare(Cond::LtU, a, b), b, a),
+        Op::Abs => subtract(bitwise(Op::Xor, &[a, signs(a)]), signs(a)),
+        Op::LeadingZeros | Op::TrailingZeros | Op::CountOnes => [count(op, a.halves(), target), zero].into(),
         _ => unreachable!("{op:?} takes no Long"),
-    };
-    halves.into()
+    }
 }

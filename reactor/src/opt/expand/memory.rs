@@ -4,7 +4,7 @@
 use super::{Expander, Words, long, lowered};
 use crate::build::{edit, place};
 use crate::ir::{Access, Addressing, Args, Id, Memory, Op, Type};
-use crate::{Bool, Int, Long, Value, lane_index, lanes, shuffle2, shuffle2_quads};
+use crate::{Bool, Int, Long, Value, lane_index, lanes, shuffle2};
 
 /// An access with its operands.
 #[derive(Clone, Copy)]
@@ -40,6 +40,12 @@ impl Operands {
             word
         })
     }
+}
+
+/// The first and the second half of the words of consecutive 64-bit values.
+fn in_memory_order([first, last]: [Int; 2]) -> [Int; 2] {
+    let source = |word: usize| word / 8 * 4 + word % 4 + word / 4 % 2 * lanes();
+    [0, lanes()].map(|start| shuffle2(first, last, |lane| source(start + lane)))
 }
 
 impl Expander<'_> {
@@ -78,18 +84,17 @@ impl Expander<'_> {
             offset.map_or(base.get(), |offset| base.get::<Long>() + offset.extend_u())
         };
         if base.is_varying() {
-            let [low, high] = long::expand(
-                Op::Add,
-                &[base, [offset.unwrap_or(0.into()), 0.into()].into()],
-                self.target,
-            )
-            .halves();
-            access.layout = Addressing::Pointers;
+            let widened = |offset: Int| [offset, 0.into()].into();
+            let pointers = offset.map_or(base, |offset| {
+                long::expand(Op::Add, &[base, widened(offset)], self.target)
+            });
+            let [first, last] = pointers.pairs();
+            access.has_pointers = true;
             return Some(Operands {
                 access,
                 varying,
-                base: low.id(),
-                offset: high.id(),
+                base: first.id(),
+                offset: last.id(),
                 mask,
             });
         }
@@ -152,14 +157,14 @@ impl Expander<'_> {
                 },
                 ..place
             };
-            let [a, b] = [0, 2].map(|first| Int::from_id(read(pairs(first), Type::Int)));
-            return [[0, 2, 4, 6], [1, 3, 5, 7]]
-                .map(|sources| shuffle2_quads(a, b, sources))
-                .into();
+            return Words::Pairs([0, 2].map(|first| Int::from_id(read(pairs(first), Type::Int))));
         }
         let [a, b] = place.words().map(|word| Int::from_id(read(word, Type::Int)));
         match place.access.layout {
-            Addressing::Consecutive => [0, 1].map(|half| shuffle2(a, b, |lane| 2 * lane + half)).into(),
+            Addressing::Consecutive => {
+                let every_other_quad = |start: usize| shuffle2(a, b, |lane| start + lane / 4 * 8 + lane % 4);
+                Words::Pairs([every_other_quad(0), every_other_quad(4)])
+            }
             _ => [a, b].into(),
         }
     }
@@ -176,12 +181,10 @@ impl Expander<'_> {
         };
         match self.locate(access, args) {
             Some(at) if at.varying && access.bytes == 8 => {
-                let [low, high] = args[3].halves();
-                let interleaved = |index| shuffle2(low, high, |lane| (index * lanes() + lane) / 2 + lane % 2 * lanes());
                 let values = if at.access.layout == Addressing::Consecutive {
-                    [0, 1].map(interleaved)
+                    in_memory_order(args[3].pairs())
                 } else {
-                    [low, high]
+                    args[3].halves()
                 };
                 at.words()
                     .into_iter()

@@ -1,13 +1,15 @@
 //! Rewrites what the target lacks in terms of what it has, using the builder.
 //!
-//! Afterwards there is no `Double` and no varying `Long`: a varying 64-bit value is two `Int`s, and a uniform one a
-//! `Long`. Invariant loads float, below the branch that guards them.
+//! Afterwards there is no `Double` and no varying `Long`: a 64-bit value is one of the forms of [`Words`].
+//! Invariant loads float, below the branch that guards them.
 
 mod double;
 mod half;
 mod integer;
 mod long;
 mod memory;
+mod rotate;
+mod words;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -17,57 +19,7 @@ use crate::build::{edit, make, place};
 use crate::ir::cfg::Cfg;
 use crate::ir::{Args, Block, Function, Id, Node, Op, Type};
 use crate::{Bool, Float, Int, Long, Value};
-
-/// What a node has become.
-#[derive(Clone, Copy)]
-enum Words {
-    One(Id),
-    /// The low and high halves.
-    Two([Int; 2]),
-}
-
-impl Words {
-    fn id(self) -> Id {
-        match self {
-            Words::One(id) => id,
-            Words::Two([low, high]) => Long::join(low, high).id(),
-        }
-    }
-
-    fn get<T: Value>(self) -> T {
-        T::from_id(self.id())
-    }
-
-    fn halves(self) -> [Int; 2] {
-        match self {
-            Words::One(id) => [Long::from_id(id).low(), Long::from_id(id).high()],
-            Words::Two(halves) => halves,
-        }
-    }
-
-    fn is_varying(self) -> bool {
-        match self {
-            Words::One(id) => id != Id::NONE && edit(|function| function[id].varying),
-            Words::Two(_) => true,
-        }
-    }
-}
-
-impl<T: Value> From<T> for Words {
-    fn from(value: T) -> Self {
-        Words::One(value.id())
-    }
-}
-
-impl From<[Int; 2]> for Words {
-    fn from([low, high]: [Int; 2]) -> Self {
-        if low.is_uniform() && high.is_uniform() {
-            Long::join(low, high).into()
-        } else {
-            Words::Two([low, high])
-        }
-    }
-}
+use words::Words;
 
 struct Expander<'a> {
     old: &'a Function,
@@ -101,7 +53,7 @@ pub(super) fn run(old: &Function, uses: &[u32], target: Capabilities) -> Functio
         for (phi, node) in phis() {
             let add = |ty| edit(|function| function.add_phi(old.origins[phi.index()], ty, node.varying, &[]));
             map[phi.index()] = match node.varying && node.ty.bits() == 64 {
-                true => Words::Two([(); 2].map(|()| Int::from_id(add(Type::Int)))),
+                true => Words::Pairs([(); 2].map(|()| Int::from_id(add(Type::Int)))),
                 false => Words::One(add(lowered(node.ty))),
             };
         }
@@ -112,28 +64,28 @@ pub(super) fn run(old: &Function, uses: &[u32], target: Capabilities) -> Functio
             edit(|function| function.current = old.origins[id.index()]);
             let words = |arg: &Id| arg.get().map_or(Words::One(Id::NONE), |arg| map[arg.index()]);
             let args: SmallVec<[Words; 4]> = old[id].args.iter().map(words).collect();
-            map[id.index()] = expander.node(&old[id], &args);
+            let rotated = rotate::find(old, &old[id])
+                .filter(|(value, _)| map[value.index()].is_varying())
+                .and_then(|(value, count)| rotate::expand(old[id].ty, map[value.index()], count, target));
+            map[id.index()] = rotated.unwrap_or_else(|| expander.node(&old[id], &args));
         }
         let push = |phi: Id, arg: Id| edit(|function| function.nodes[phi.index()].args.push(arg));
         for (phi, node) in phis() {
             for arg in node.operands().map(|arg| map[arg.index()]) {
                 match map[phi.index()] {
-                    Words::One(phi) => push(phi, arg.id()),
-                    Words::Two(phis) => phis
+                    Words::Pairs(phis) => phis
                         .into_iter()
-                        .zip(arg.halves())
+                        .zip(arg.pairs())
                         .for_each(|(phi, arg)| push(phi.id(), arg.id())),
+                    phi => push(phi.id(), arg.id()),
                 }
             }
         }
-        edit(|function| {
-            for operand in function.blocks.iter_mut().filter_map(|data| data.exit.operand_mut()) {
-                let Words::One(id) = map[operand.index()] else {
-                    unreachable!("exits take uniform values")
-                };
-                *operand = id;
+        for (index, data) in old.blocks.iter().enumerate() {
+            if let Some(value) = data.exit.operand().map(|value| map[value.index()].id()) {
+                edit(|function| *function.blocks[index].exit.operand_mut().expect("the exit is a copy") = value);
             }
-        });
+        }
     })
 }
 
@@ -164,13 +116,15 @@ impl Expander<'_> {
             Op::Shuffle(_) | Op::Permute | Op::Extract if ty == Type::Bool => move_booleans(op, args),
             Op::Select | Op::Shuffle(_) | Op::Permute | Op::Extract if ty.bits() == 64 => long::moved(op, args),
             Op::Bitcast if ty.bits() == 64 => args[0],
-            Op::ToInt | Op::FromInt if ty == Type::Long || from == Type::Long => long::convert(ty, from, args[0]),
+            Op::ToInt | Op::FromInt if ty == Type::Long || from == Type::Long => {
+                double::convert_long(ty, from, args[0])
+            }
             _ if ty == Type::Double || from == Type::Double => double::expand(op, ty, from, args),
             Op::ToMask | Op::FromMask => copy(op, ty, args),
+            Op::DivS | Op::DivU => integer::divide(op, ty, args[0], args[1], self.target),
             _ if (ty == Type::Long || from == Type::Long) && args.iter().any(|arg| arg.is_varying()) => {
                 long::expand(op, args, self.target)
             }
-            Op::DivS | Op::DivU => integer::divide(op, ty, args[0], args[1]),
             Op::LeadingZeros | Op::TrailingZeros | Op::CountOnes if ty == Type::Int => {
                 integer::count(op, args[0].get(), self.target).into()
             }
