@@ -72,6 +72,14 @@ impl RoutineKey for ComputeKey<'_> {
 
     fn emit(&self, job: Long, context: Long) -> usize {
         let prologue = Prologue::new(&self.shader, context, field!(job, ComputeJob, bindings).load());
+        let invocations = field!(job, ComputeJob, items).load::<Long>() * self.layout.invocations();
+        prologue.with_tallies(invocations, |prologue| self.emit_items(prologue, job))
+    }
+}
+
+impl ComputeKey<'_> {
+    /// Generates the loop over the job's items, and gives the scratch memory that it needs.
+    fn emit_items(&self, prologue: &Prologue, job: Long) -> usize {
         let axes = |triple: Address| [0, 1, 2].map(|axis| triple.at(axis * size_of::<u32>()).load::<Int>());
         let base = axes(field!(job, ComputeJob, grid.base));
         let count = axes(field!(job, ComputeJob, grid.count));
@@ -92,7 +100,7 @@ impl RoutineKey for ComputeKey<'_> {
                 count,
                 remaining: count[0] - x,
             };
-            scratch = workgroup::emit(&prologue, layout, placement);
+            scratch = workgroup::emit(prologue, layout, placement);
             let row_ends = placement.remaining.le_u(layout.pack);
             let plane_ends = row_ends & (y + 1).eq(count[1]);
             place[0].set(row_ends.select(Int::from(0), x + layout.pack));

@@ -96,6 +96,11 @@ impl<'a> Emitter<'a> {
         self.frames.len() == 1
     }
 
+    /// Whether the current place is inside a loop that the lanes run together.
+    pub(super) fn is_in_loop(&self) -> bool {
+        (self.frames.iter()).any(|frame| matches!(frame.target, ExitTarget::Continue(_)))
+    }
+
     /// Skips to where other lanes wait if no lane is running.
     pub(super) fn require_lanes(&mut self) {
         if std::mem::take(&mut self.maybe_empty) {

@@ -1,7 +1,7 @@
 //! What a routine does once, before it runs a shader any number of times: it finds its scratch memory, fills in
 //! constant tables, and checks the sizes of uniform buffers.
 //!
-//! Scratch memory holds, in order: a margin, shared memory, a margin, padded copies of uniform buffers, the private
+//! Scratch memory holds, in order: tallies, a margin, shared memory, a margin, padded copies of uniform buffers, the private
 //! variables of each subgroup, the values that each subgroup keeps across barriers, and a margin. The margins take
 //! the accesses to shared memory and tables that are out of bounds, so that those need a clamp but no branch.
 
@@ -14,7 +14,7 @@ use compiler::ir::{Op, Program, Space, Type, Variable, Word};
 use reactor::{Int, Long, Var, for_range, if_cold};
 
 use super::descriptor::Sets;
-use super::memory::MARGIN;
+use super::memory::{MARGIN, Tallies};
 use super::specialization::{ShaderKey, Specialization};
 use crate::context::Context;
 
@@ -68,6 +68,7 @@ pub struct Prologue<'a> {
     /// For each output word, the number of instructions that write it.
     pub(super) stores: [u32; Word::COUNT],
     pub(super) linears: Linears<'a>,
+    pub(super) tallies: Tallies,
 }
 
 impl<'a> Prologue<'a> {
@@ -76,7 +77,12 @@ impl<'a> Prologue<'a> {
         let shader = key.shader;
         let specialization = &key.specialization;
         let field = |offset: usize| context.at(offset).constant().load::<Long>();
-        let scratch = field(offset_of!(Context, scratch));
+        let program = shader.program();
+        let mut used = vec![false; program.value_count()];
+        program.body.for_each_use(&mut |value| used[value.index()] = true);
+        let memory = field(offset_of!(Context, scratch));
+        let tallies = Tallies::new(shader, &used, memory);
+        let scratch = memory + tallies.bytes();
         let layout = ScratchLayout::new(shader, 0, 0);
         let sets = Sets {
             shader,
@@ -94,9 +100,8 @@ impl<'a> Prologue<'a> {
                 copy += (extent as usize).next_multiple_of(ALIGNMENT);
                 ((resource, element), start)
             });
-        let program = shader.program();
-        let (tables, mut used, mut stores) = (tables(program), vec![false; program.value_count()], [0; Word::COUNT]);
-        program.body.for_each_use(&mut |value| used[value.index()] = true);
+        let tables = tables(program);
+        let mut stores = [0; Word::COUNT];
         program.body.for_each_inst(&mut |inst| {
             if let Op::Output(word) = inst.op {
                 stores[word.index()] += 1;
@@ -115,6 +120,7 @@ impl<'a> Prologue<'a> {
             used,
             stores,
             linears: Linears::new(program),
+            tallies,
         };
         for (index, table) in tables.iter().enumerate() {
             for (&offset, &word) in table.iter().flatten() {
@@ -125,6 +131,15 @@ impl<'a> Prologue<'a> {
             }
         }
         prologue
+    }
+
+    /// Generates `body`, which runs so many invocations of a compute shader, with tallies for its atomics. Both give the
+    /// scratch memory that they need.
+    pub(crate) fn with_tallies(mut self, invocations: Long, body: impl FnOnce(&Self) -> usize) -> usize {
+        self.tallies.open(self.sets, invocations);
+        let scratch = body(&self);
+        self.tallies.close(self.sets);
+        self.tallies.bytes() + scratch
     }
 
     /// The address of enough zeros for any one access.

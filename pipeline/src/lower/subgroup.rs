@@ -49,7 +49,8 @@ impl Emitter<'_> {
     }
 }
 
-fn identity(op: BinaryOp, ty: Type) -> Val {
+/// The operand with which `op` changes nothing.
+pub(super) fn identity(op: BinaryOp, ty: Type) -> Val {
     use BinaryOp::*;
     let float = |value: f64| match ty {
         Type::F16 => half::f16::from_f64(value).to_bits().into(),
@@ -84,12 +85,24 @@ pub(super) fn reduce(op: BinaryOp, scan: Scan, value: Val, ty: Type, mask: Bool)
             binary(op, value, value.shuffle(|lane| lane ^ step), ty)
         })
     };
-    let prefix = |value| steps(count).fold(value, |value, step| binary(op, earlier(value, step), value, ty));
+    // Integers may be combined in any order. In Sklansky's, few values cross from one register to another.
+    let last_of_block_before = |value: Val, size: usize| {
+        value
+            .shuffle(|lane| (lane & !(2 * size - 1)) + size - 1)
+            .or_else(Bool::from_fn(|lane| lane & size != 0), identity)
+    };
+    let prefix = |value| {
+        steps(count).fold(value, |value, step| match ty.is_float() {
+            true => binary(op, earlier(value, step), value, ty),
+            false => binary(op, last_of_block_before(value, step), value, ty),
+        })
+    };
     let value = value.or_else(mask, identity);
     match scan {
         Scan::Reduce => butterfly(value, count).extract(0.into()),
         Scan::Clustered(size) => butterfly(value, count.min(size as usize)),
         Scan::Inclusive => prefix(value),
+        Scan::Exclusive if op == BinaryOp::IAdd => binary(BinaryOp::ISub, prefix(value), value, ty),
         Scan::Exclusive => prefix(earlier(value, 1)),
     }
 }

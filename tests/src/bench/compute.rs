@@ -22,6 +22,11 @@ pub const SCENES: &[Scene] = &[
     scene("filter", Output::Pixels, filter),
     scene("hash", Output::Exact, |gpu| kernel(gpu, "hash.comp", [8192, 1, 1])),
     scene("sort", Output::Exact, |gpu| kernel(gpu, "sort.comp", [1024, 1, 1])),
+    scene("modular", Output::Exact, |gpu| {
+        kernel(gpu, "modular.comp", [2048, 1, 1])
+    }),
+    scene("census", Output::Exact, census),
+    scene("forest", Output::Exact, |gpu| kernel(gpu, "forest.comp", [1024, 1, 1])),
 ];
 
 fn dispatch<'g>(
@@ -44,6 +49,23 @@ fn dispatch<'g>(
 fn kernel<'g>(gpu: &'g Gpu, name: &str, groups: [u32; 3]) -> Prepared<'g> {
     let stage = Stage::new(gpu, 1 << 22);
     Prepared::buffer(stage.result, dispatch(gpu, name, stage.bindings(&[]), groups))
+}
+
+/// Atomics on counters in a buffer, which each frame clears first.
+fn census(gpu: &Gpu) -> Prepared<'_> {
+    const CELL_BYTES: u64 = 4 * 32 * 32;
+    let stage = Stage::new(gpu, 1 << 21);
+    let cells = stage.result;
+    let start = dispatch(gpu, "census.comp", stage.bindings(&[]), [256, 1, 1]);
+    Prepared::buffer(cells, move || {
+        let count = start();
+        Box::new(move |cmd, frame| {
+            // SAFETY: the command buffer is recording, and the cells lie within the buffer.
+            unsafe { cmd.device.cmd_fill_buffer(cmd.raw, cells.handle, 0, CELL_BYTES, 0) };
+            cmd.barrier();
+            count(cmd, frame);
+        })
+    })
 }
 
 /// A 5 by 5 edge-preserving filter from one storage image to another.

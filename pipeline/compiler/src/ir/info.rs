@@ -217,6 +217,8 @@ bitflags::bitflags! {
         const UNINDEXED_ATTACHMENTS = 1 << 11;
         /// May stay in a loop until another invocation has written something.
         const WAITS = 1 << 12;
+        /// Has an atomic on a fixed word of a buffer, such as the length of a list.
+        const COUNTER = 1 << 20;
     }
 }
 
@@ -307,6 +309,9 @@ impl ShaderInfo {
         }
         if inst.op.is_quad() {
             self.usage |= Usage::QUADS;
+        }
+        if matches!(inst.op, Op::Atomic(Space::Buffer, _)) && program.as_constant(inst.args[2]).is_some() {
+            self.usage |= Usage::COUNTER;
         }
         match inst.op {
             Op::Load(Space::Private(variable)) | Op::Store(Space::Private(variable)) => {

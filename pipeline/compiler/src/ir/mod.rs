@@ -137,7 +137,7 @@ bitflags::bitflags! {
         const EXACT = 1;
         /// Signed zeros, infinities and NaNs are preserved.
         const PRESERVE_SPECIALS = 2;
-        /// A volatile or coherent access: never merged with another, hoisted or dropped.
+        /// A volatile or coherent access, or an atomic that is not relaxed: never merged with another, hoisted or dropped.
         const VOLATILE = 4;
         /// A load from memory that nothing writes while the shader runs (uniform buffers, push constants).
         const READ_ONLY = 8;

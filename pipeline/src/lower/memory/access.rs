@@ -19,7 +19,8 @@ pub(super) enum Bounds {
     Checked(Int),
     /// A size that offsets are clamped to. The memory has margins, and no other thread uses it.
     Padded(u32),
-    /// Nothing: the shader answers for the addresses of its active lanes, and for no others.
+    /// Nothing: the shader answers for the addresses of its active lanes, and for no others. Those are the base, which
+    /// may be varying, and the offsets are zero.
     Trusted,
 }
 
@@ -41,6 +42,21 @@ pub(super) struct Offsets {
     pub regular: bool,
 }
 
+impl Offsets {
+    /// Offsets of which nothing is known.
+    pub fn unknown(lanes: Int) -> Offsets {
+        Offsets {
+            lanes,
+            affine: None,
+            exact: None,
+            constant: 0,
+            likely_stride: None,
+            in_rows: false,
+            regular: false,
+        }
+    }
+}
+
 /// A load or a store of some pieces in each lane of a mask.
 pub(super) struct Access {
     pub base: Long,
@@ -55,6 +71,8 @@ pub(super) struct Access {
     pub zeros: Long,
     /// The back end has masked stores of words, and cheap permutes.
     pub is_wide: bool,
+    /// The access is inside a loop of the shader.
+    pub repeats: bool,
     /// The shader is so long that short code matters more than fast code.
     pub is_terse: bool,
 }
@@ -62,12 +80,19 @@ pub(super) struct Access {
 /// Lanes that lie at known distances from `first`, if `holds`.
 pub(super) struct Guess {
     pub holds: Bool,
+    /// The base of lane 0.
+    pub base: Long,
     pub first: Int,
     pub pattern: Vec<i32>,
     pub max: u32,
 }
 
 impl Access {
+    /// Whether all lanes are known to be at one address.
+    pub fn is_uniform(&self) -> bool {
+        self.base.is_uniform() && self.offsets.lanes.is_uniform()
+    }
+
     /// A pointer into the memory, or to something that stands in for it.
     pub fn at(&self, pointer: Long) -> Address {
         if self.read_only {
@@ -115,6 +140,9 @@ impl Access {
 
     /// As [`Access::admit`], from the first lane of [`Access::guess`].
     pub fn admit_guessed(&self, guess: &Guess, range: Range<i32>) -> (Bool, Address, Int) {
+        if let Bounds::Trusted = self.bounds {
+            return (true.into(), self.at(guess.base), guess.first);
+        }
         let (Bounds::Checked(size), Some(first)) = (self.bounds, self.offsets.exact) else {
             return self.admit(guess.first, range, guess.max);
         };
@@ -122,18 +150,6 @@ impl Access {
         let last = range.len() as u32 - 1;
         let fits = start.lt_u((size.max_u(last) - last).extend_u());
         (fits, self.at(self.base + start).at(-range.start), 0.into())
-    }
-
-    /// As [`Access::admit`], for lanes that may be anywhere; inactive ones are moved to a place that can be read.
-    pub fn admit_lanes(&self, range: Range<i32>) -> (Bool, Address, Int) {
-        let lanes = self.offsets.lanes;
-        let lanes = match self.bounds {
-            Bounds::Checked(_) => self.mask.select(lanes, -range.start),
-            Bounds::Padded(size) => return (true.into(), self.at(self.base), lanes.min_u(size)),
-            Bounds::Trusted => self.mask.select(lanes, lanes.extract(first_lane(self.mask))),
-        };
-        let (fits, base, offsets) = self.admit(lanes, range, u32::MAX);
-        (fits.all(), base, offsets)
     }
 
     /// The address of a piece for a uniform offset, which is `instead` if the piece is out of bounds.
@@ -165,6 +181,7 @@ impl Access {
         match &self.offsets.affine {
             Some((first, pattern, max)) => Some(Guess {
                 holds: true.into(),
+                base: self.base,
                 first: *first,
                 pattern: pattern.clone(),
                 max: *max,
@@ -178,40 +195,37 @@ impl Access {
     }
 
     pub fn evenly_spaced(&self, stride: u32) -> Guess {
-        let origins = self.offsets.lanes - lane_index() * stride;
-        let first = origins.extract(first_lane(self.mask));
-        let holds = match self.bounds {
-            Bounds::Trusted if stride > 0 => origins.eq(first) & self.mask,
-            _ => origins.eq(first) | !self.mask,
+        let distances = lane_index() * stride;
+        let (holds, base, first) = match self.bounds {
+            // The addresses of inactive lanes may lead nowhere.
+            Bounds::Trusted if stride > 0 => {
+                let base = self.base.extract(0);
+                let is_in_place = (self.base - distances.extend_u()).eq(base);
+                (is_in_place & self.mask, base, Int::from(0))
+            }
+            Bounds::Trusted => {
+                let base = self.base.extract(first_lane(self.mask));
+                (self.base.eq(base) | !self.mask, base, Int::from(0))
+            }
+            _ => {
+                let origins = self.offsets.lanes - distances;
+                let first = origins.extract(first_lane(self.mask));
+                (origins.eq(first) | !self.mask, self.base, first)
+            }
         };
-        let pattern = (0..lanes() as i32).map(|lane| lane * stride as i32).collect();
         Guess {
             holds: holds.all(),
+            base,
             first,
-            pattern,
+            pattern: (0..lanes() as i32).map(|lane| lane * stride as i32).collect(),
             max: u32::MAX,
         }
-    }
-
-    /// Whether the words of each quad are consecutive, if that is likely.
-    pub fn quads_are_consecutive(&self, offsets: Int) -> Option<Bool> {
-        let likely = self.offsets.in_rows && self.offsets.likely_stride == Some(4);
-        (likely && self.pieces.iter().all(|piece| piece.bytes == 4))
-            .then(|| offsets.eq(offsets.shuffle_quads([0; 4]) + (lane_index() & 3) * 4).all())
     }
 
     /// One row of the staging memory.
     pub fn row(&self, row: usize) -> Address {
         self.staging.at(row * 4 * lanes())
     }
-}
-
-/// The address of lane `lane` of each quad.
-pub(super) fn quad_addresses(base: Address, offsets: Int, lane: usize) -> Vec<Address> {
-    (lane..lanes())
-        .step_by(4)
-        .map(|lane| base.at(offsets.extract(lane as u32)))
-        .collect()
 }
 
 /// Ways to do an access, of which the first whose condition holds is taken.

@@ -1,153 +1,46 @@
-//! Atomics, done lane by lane in rising order. Shared memory belongs to one thread, so there they are plain accesses.
+//! The atomics of all lanes, which take effect in rising order.
+//!
+//! Lanes on one word share one operation. Shared memory and tallies belong to one thread, so there an operation is a
+//! plain access.
 
-use compiler::ir::{AtomicOp, BinaryOp, Flags, Inst, Scan, Space, Type, Value};
-use reactor::{Address, Bool, Int, Label, Long, Var, for_each_lane, if_else, jump_if, lanes};
+use compiler::ir::{AtomicOp, BinaryOp, Flags, Inst, Scan, Space, Value};
+use reactor::{Address, Bool, Int, Long, for_each_lane, for_range, if_else, lane_index, lanes};
 
-use super::access::{Access, Bounds};
+use super::access::{Access, Attempts, Bounds, Offsets};
+use super::operation::{Operation, combiner};
+use super::scattered::{PLACE_ROWS, Places};
+use super::tally::{self, Tally};
 use crate::lower::arithmetic::binary;
 use crate::lower::emitter::Emitter;
 use crate::lower::subgroup::reduce;
-use crate::lower::value::{Val, Words, is_full, word_count};
+use crate::lower::value::{Val, Words, word_count};
 
-/// The operation that combines the old value with the operand, if that is what an atomic does.
-fn combiner(op: AtomicOp) -> Option<BinaryOp> {
-    Some(match op {
-        AtomicOp::Add => BinaryOp::IAdd,
-        AtomicOp::Sub => BinaryOp::ISub,
-        AtomicOp::And => BinaryOp::And,
-        AtomicOp::Or => BinaryOp::Or,
-        AtomicOp::Xor => BinaryOp::Xor,
-        AtomicOp::UMin => BinaryOp::UMin,
-        AtomicOp::UMax => BinaryOp::UMax,
-        AtomicOp::SMin => BinaryOp::SMin,
-        AtomicOp::SMax => BinaryOp::SMax,
-        AtomicOp::FAdd => BinaryOp::FAdd,
-        AtomicOp::FMin => BinaryOp::NMin,
-        AtomicOp::FMax => BinaryOp::NMax,
-        AtomicOp::Load | AtomicOp::Store | AtomicOp::Exchange | AtomicOp::CompareExchange => return None,
-    })
-}
+/// The most lanes whose plain accesses are written out one after another.
+const UNROLLED_LANES: usize = 8;
 
-fn native(op: AtomicOp) -> Option<reactor::AtomicOp> {
-    use reactor::AtomicOp as Native;
-    Some(match op {
-        AtomicOp::Store | AtomicOp::Exchange => Native::Exchange,
-        AtomicOp::Add => Native::Add,
-        AtomicOp::Sub => Native::Sub,
-        AtomicOp::And => Native::And,
-        AtomicOp::Or => Native::Or,
-        AtomicOp::Xor => Native::Xor,
-        AtomicOp::UMin => Native::MinU,
-        AtomicOp::UMax => Native::MaxU,
-        AtomicOp::SMin => Native::MinS,
-        AtomicOp::SMax => Native::MaxS,
-        _ => return None,
-    })
-}
-
-/// One atomic operation on uniform values.
-#[derive(Clone, Copy)]
-struct Operation {
-    op: AtomicOp,
-    ty: Type,
-    /// Other threads may access the memory.
-    contended: bool,
-    flushes: bool,
-}
-
-impl Operation {
-    /// The words of the value that the operation leaves in memory, unless it is a comparison.
-    fn updated(self, old: &[Int], operand: &Words) -> Words {
-        let Some(op) = combiner(self.op) else {
-            return operand.clone();
-        };
-        let [old, operand] = [old, operand].map(|words| Val::from_words(self.ty, words));
-        let mut words = binary(op, old, operand, self.ty).to_words(self.ty);
-        if self.flushes {
-            let (exponent, sign): (u32, u32) = match self.ty {
-                Type::F16 => (0x7c00, 1 << 15),
-                Type::F32 => (0x7f80_0000, 1 << 31),
-                _ => (0x7ff0_0000, 1 << 31),
-            };
-            let last = words.len() - 1;
-            let denormal = (words[last] & exponent).eq(0);
-            for (index, word) in words.iter_mut().enumerate() {
-                *word = denormal.select(*word & if index == last { sign } else { 0 }, *word);
-            }
-        }
-        words
-    }
-
-    /// An operation on a half, done on the word that holds it.
-    fn run_on_half(self, address: Address, operands: &[Words]) -> Int {
-        let word = (address.pointer() & !3i64).at(0);
-        let shift = (address.pointer().low() & 2) << 3;
-        let seen = Var::uniform(word.atomic_load::<Int>());
-        if let Some(operand) = operands.first() {
-            let retry = Label::new();
-            retry.bind();
-            let old = seen.get();
-            let half = self.updated(&[old >> shift & 0xffff], operand)[0];
-            seen.set(word.compare_exchange(old, old & !(Int::from(0xffff) << shift) | half << shift));
-            jump_if(seen.get().ne(old), retry);
-        }
-        seen.get() >> shift & 0xffff
-    }
-
-    fn run(self, address: Address, operands: &[Words]) -> Words {
-        macro_rules! run {
-            ($class:ty, $integer:expr, $accessor:ident) => {{
-                let bits = |words: &[Int]| Val::from_words($integer, words).$accessor();
-                let words = |bits: $class| Val::from(bits).to_words($integer);
-                let updated = |old: $class| match self.op {
-                    AtomicOp::CompareExchange => old.eq(bits(&operands[1])).select(bits(&operands[0]), old),
-                    _ => bits(&self.updated(&words(old), &operands[0])),
-                };
-                words(match (self.op, native(self.op)) {
-                    (AtomicOp::Load, _) => address.atomic_load(),
-                    _ if !self.contended => {
-                        let old = address.load();
-                        address.store(updated(old));
-                        old
-                    }
-                    (_, Some(op)) => address.atomic(op, bits(&operands[0])),
-                    (AtomicOp::CompareExchange, _) => address.compare_exchange(bits(&operands[1]), bits(&operands[0])),
-                    _ => {
-                        let seen = Var::uniform(address.atomic_load::<$class>());
-                        let retry = Label::new();
-                        retry.bind();
-                        let old = seen.get();
-                        seen.set(address.compare_exchange(old, updated(old)));
-                        jump_if(seen.get().ne(old), retry);
-                        old
-                    }
-                })
-            }};
-        }
-        match self.ty.bytes() {
-            2 => Words::from_slice(&[self.run_on_half(address, operands)]),
-            4 => run!(Int, Type::I32, int),
-            _ => run!(Long, Type::I64, long),
-        }
-    }
+/// An atomic instruction, with its operands in all lanes.
+struct Atomic {
+    operation: Operation,
+    operands: Vec<Val>,
+    /// The words of the result that something reads: all or none.
+    wanted: usize,
 }
 
 impl Emitter<'_> {
     pub(in crate::lower) fn atomic(&mut self, inst: &Inst, space: Space, op: AtomicOp) {
-        let operands = &inst.args[space.address_args()..];
-        let result = inst.results.first().copied();
-        let operation = self.operation_of(inst, op, operands, space != Space::Shared);
+        let atomic = self.atomic_of(inst, op, &inst.args[space.address_args()..], space != Space::Shared);
+        let tally = self.prologue.tallies.of(self.program, inst);
         let mask = if op == AtomicOp::Load {
             self.mask
         } else {
             self.effect_mask()
         };
-        let words = self.with_access(inst, space, &[], mask, word_count(operation.ty), |this, access| {
-            this.atomic_lanes(&access, operation, operands, result)
+        let words = self.with_access(inst, space, &[], mask, atomic.wanted, |_, access| {
+            atomic.run(&access, tally)
         });
-        result
-            .into_iter()
-            .for_each(|result| self.set(result, Val::from_words(operation.ty, &words)));
+        if !words.is_empty() {
+            self.set(inst.results[0], Val::from_words(atomic.operation.ty, &words));
+        }
     }
 
     /// An atomic at host addresses that are valid in the lanes of `mask`. It gives the words of the result.
@@ -159,108 +52,171 @@ impl Emitter<'_> {
         operands: &[Value],
         inst: &Inst,
     ) -> Vec<Int> {
-        let operation = self.operation_of(inst, op, operands, true);
-        let result = inst.results.first().copied();
-        self.for_each_key(
-            &[addresses.high()],
-            mask,
-            word_count(operation.ty),
-            |this, high, mask| {
-                let access = this.access(Long::join(0, high[0]), Bounds::Trusted, addresses.low(), mask);
-                this.atomic_lanes(&access, operation, operands, result)
-            },
-        )
+        let atomic = self.atomic_of(inst, op, operands, true);
+        let mut words = atomic.run(&self.access(addresses, Bounds::Trusted, 0.into(), mask), None);
+        words.resize(word_count(atomic.operation.ty), 0.into());
+        words
     }
 
-    fn operation_of(&self, inst: &Inst, op: AtomicOp, operands: &[Value], contended: bool) -> Operation {
+    fn atomic_of(&self, inst: &Inst, op: AtomicOp, operands: &[Value], contended: bool) -> Atomic {
         let ty = self.program.ty(*inst.results.first().unwrap_or_else(|| &operands[0]));
-        Operation {
-            op,
-            ty,
-            contended,
-            flushes: inst.flags.contains(Flags::FLUSH),
+        let is_used = inst.results.iter().any(|result| self.prologue.used[result.index()]);
+        Atomic {
+            operation: Operation {
+                op,
+                ty,
+                contended,
+                flushes: inst.flags.contains(Flags::FLUSH),
+            },
+            operands: operands.iter().map(|&operand| self.get(operand)).collect(),
+            wanted: if is_used { word_count(ty) } else { 0 },
+        }
+    }
+}
+
+impl Atomic {
+    /// Gives the wanted words of the result.
+    fn run(&self, access: &Access, tally: Option<Tally>) -> Vec<Int> {
+        let mut attempts = Attempts::default();
+        if let Some(tally) = tally {
+            let is_tallied = access.offsets.lanes.lt_u(tally.size) | !access.mask;
+            attempts.add(is_tallied.all(), || self.run_on_tally(access, tally));
+        } else if self.operation.contended && self.operation.merger().is_some() && !access.is_uniform() {
+            let guess = access.evenly_spaced(0);
+            attempts.add(guess.holds, || {
+                self.run_in_bounds(&Access {
+                    base: guess.base,
+                    offsets: Offsets::unknown(guess.first),
+                    pieces: Vec::new(),
+                    ..*access
+                })
+            });
+        }
+        attempts.finish(false, || self.run_in_bounds(access))
+    }
+
+    fn run_on_tally(&self, access: &Access, tally: Tally) -> Vec<Int> {
+        let plain = Atomic {
+            operation: Operation {
+                contended: false,
+                ..self.operation
+            },
+            operands: self.operands.clone(),
+            wanted: 0,
+        };
+        plain.run_in_bounds(&Access {
+            base: tally.counters,
+            bounds: Bounds::Padded(tally::CAPACITY),
+            offsets: Offsets::unknown(access.offsets.lanes),
+            pieces: Vec::new(),
+            ..*access
+        })
+    }
+
+    /// Leaves out the lanes that are out of bounds, which get zero.
+    fn run_in_bounds(&self, access: &Access) -> Vec<Int> {
+        let bytes = self.operation.ty.bytes();
+        let offsets = access.offsets.lanes & !(bytes - 1);
+        let base = access.base.at(0);
+        let (mask, places) = match access.bounds {
+            Bounds::Checked(_) => (
+                access.mask & access.admit(offsets, 0..bytes as i32, u32::MAX).0,
+                Places::Offsets(base, offsets),
+            ),
+            Bounds::Padded(size) => (
+                access.mask,
+                Places::Offsets(base, offsets.min_u(size.next_multiple_of(8))),
+            ),
+            Bounds::Trusted => (access.mask, Places::Pointers(access.base & -i64::from(bytes))),
+        };
+        match self.operation.merger() {
+            Some(merger) if access.is_uniform() => self.run_merged(access, places, mask, merger),
+            _ => self.run_each(access, places, mask),
         }
     }
 
-    fn atomic_lanes(
-        &self,
-        access: &Access,
-        operation: Operation,
-        operands: &[Value],
-        result: Option<Value>,
-    ) -> Vec<Int> {
-        let Operation { op, ty, .. } = operation;
-        let count = word_count(operation.ty);
-        let offsets = access.offsets.lanes & !(ty.bytes() - 1);
-        let (fits, base, offsets) = match access.bounds {
-            Bounds::Padded(size) => (true.into(), access.base.at(0), offsets.min_u(size.next_multiple_of(8))),
-            _ => access.admit(offsets, 0..ty.bytes() as i32, u32::MAX),
+    /// Merges the operands for one address first, and gives each lane the value that it would have seen.
+    fn run_merged(&self, access: &Access, places: Places, mask: Bool, merger: BinaryOp) -> Vec<Int> {
+        let ty = self.operation.ty;
+        let operand = self.operands[0];
+        let total = match (operand, merger) {
+            (Val::Int(each), BinaryOp::IAdd) if each.is_uniform() => (each * mask.to_mask().count_ones().low()).into(),
+            _ => reduce(merger, Scan::Reduce, operand, ty, mask),
         };
-        let mask = access.mask & fits;
+        let run = || {
+            self.operation
+                .run(access.of_all(places), &[total.to_words(ty)])
+                .to_vec()
+        };
+        let old = if_else(mask.any(), run, || vec![Int::from(0); word_count(ty)]);
+        let combine = combiner(self.operation.op).expect("what merges also combines");
+        let earlier = reduce(merger, Scan::Exclusive, operand, ty, mask);
+        binary(combine, Val::from_words(ty, &old), earlier, ty).to_words(ty)[..self.wanted].to_vec()
+    }
 
-        // Integer operands for one address are combined first, which gives each lane the value it would have seen.
-        if let Some(combine) = combiner(op).filter(|_| offsets.is_uniform() && ty.is_int()) {
-            let among = if combine == BinaryOp::ISub {
-                BinaryOp::IAdd
-            } else {
-                combine
-            };
-            let scan = |scan| reduce(among, scan, self.get(operands[0]), ty, mask);
-            let run = || {
-                operation
-                    .run(base.at(offsets), &[scan(Scan::Reduce).to_words(ty)])
-                    .to_vec()
-            };
-            let old = if_else(mask.any(), run, || vec![Int::from(0); count]);
-            return binary(combine, Val::from_words(ty, &old), scan(Scan::Exclusive), ty)
-                .to_words(ty)
-                .to_vec();
+    fn run_each(&self, access: &Access, mut places: Places, mask: Bool) -> Vec<Int> {
+        // In padded memory the lanes that are off each get a word of the margin, so that no branch depends on the mask.
+        let mut is_branchless = false;
+        if let (Bounds::Padded(size), Places::Offsets(_, offsets)) = (access.bounds, &mut places)
+            && !offsets.is_uniform()
+        {
+            *offsets = mask.select(*offsets, lane_index() * 8 + size.next_multiple_of(8));
+            is_branchless = true;
         }
-
-        let mut rows = count..;
-        let mut stage = |word: Int| {
-            let row = access.row(rows.next().expect("the range is endless"));
-            if !word.is_uniform() {
-                row.store_for_lanes(word);
-            }
-            move |lane: Int| {
-                if word.is_uniform() {
-                    word
-                } else {
-                    row.at(lane * 4).load()
-                }
-            }
-        };
-        let offset = stage(offsets);
-        let operands: Vec<Vec<_>> = operands
-            .iter()
-            .map(|&value| self.get(value).to_words(ty).into_iter().map(&mut stage).collect())
-            .collect();
-        let wanted = if result.is_some_and(|result| self.prologue.used[result.index()]) {
-            count
-        } else {
-            0
-        };
+        access.stage(places);
+        let results = |word: usize| access.row(PLACE_ROWS + word);
+        let operands = StagedOperands::new(self, access, PLACE_ROWS + self.wanted);
         let run = |lane: Int| {
-            let operands: Vec<Words> = operands
-                .iter()
-                .map(|words| words.iter().map(|word| word(lane)).collect())
-                .collect();
-            let old = operation.run(base.at(offset(lane)), &operands);
-            (0..wanted).for_each(|word| access.row(word).at(lane * 4).store(old[word]));
+            let old = self
+                .operation
+                .run(access.of_lane(places, lane), &operands.of_lane(lane));
+            (0..self.wanted).for_each(|word| results(word).at(lane * 4).store(old[word]));
         };
-        if is_full(mask) && !operation.contended && lanes() <= 16 {
-            (0..lanes() as u32).map(Int::from).for_each(run);
+        if is_branchless {
+            for_all_lanes(run);
         } else {
             for_each_lane(mask, run);
         }
-        let word = |word| {
-            if word < wanted {
-                mask.select(access.row(word).consecutive().load::<Int>(), 0)
-            } else {
-                0.into()
-            }
+        (0..self.wanted)
+            .map(|word| mask.select(results(word).consecutive().load::<Int>(), 0))
+            .collect()
+    }
+}
+
+fn for_all_lanes(body: impl Fn(Int)) {
+    let run = |first: Int, count: usize| (0..count as u32).for_each(|lane| body(first + lane));
+    if lanes() <= 2 * UNROLLED_LANES {
+        run(Int::from(0), lanes());
+    } else {
+        for_range(0, lanes() as u32, UNROLLED_LANES as u32, |first| {
+            run(first, UNROLLED_LANES)
+        });
+    }
+}
+
+/// Each word of each operand, with the row of staging memory that holds its lanes unless it is uniform.
+struct StagedOperands(Vec<Vec<(Int, Option<Address>)>>);
+
+impl StagedOperands {
+    fn new(atomic: &Atomic, access: &Access, mut next_row: usize) -> StagedOperands {
+        let mut stage = |word: Int| {
+            let row = (!word.is_uniform()).then(|| access.row(next_row));
+            row.inspect(|row| row.store_for_lanes(word));
+            next_row += 1;
+            (word, row)
         };
-        (0..count).map(word).collect()
+        let words = |operand: &Val| {
+            operand
+                .to_words(atomic.operation.ty)
+                .into_iter()
+                .map(&mut stage)
+                .collect()
+        };
+        StagedOperands(atomic.operands.iter().map(words).collect())
+    }
+
+    fn of_lane(&self, lane: Int) -> Vec<Words> {
+        let word = |&(word, row): &(Int, Option<Address>)| row.map_or(word, |row| row.at(lane * 4).load());
+        self.0.iter().map(|words| words.iter().map(word).collect()).collect()
     }
 }

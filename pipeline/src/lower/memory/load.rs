@@ -1,15 +1,16 @@
 //! Loads whose lanes are at different addresses.
 
-use reactor::{Address, Int, for_each_lane, lanes, load_quads, shuffle2, transpose_quads};
+use reactor::{Int, for_each_lane, lanes, load_quads, shuffle2};
 
-use super::access::{Access, Attempts, Bounds, Guess, quad_addresses};
+use super::access::{Access, Attempts, Bounds, Guess};
 use super::layout::{Piece, Windows, extent, is_consecutive, merge};
+use super::scattered::moved;
 use crate::lower::value::first_lane;
 
 impl Access {
     /// Gives each piece, zero-extended. Inactive lanes are arbitrary.
     pub(super) fn load(&self) -> Vec<Int> {
-        if self.offsets.lanes.is_uniform() {
+        if self.is_uniform() {
             let load = |&piece: &Piece| {
                 self.scalar(self.offsets.lanes, piece, self.zeros, self.max())
                     .load_bytes(piece.bytes)
@@ -30,17 +31,17 @@ impl Access {
             .is_some_and(|guess| self.load_guessed(&mut attempts, &guess))
             && self.offsets.affine.is_some();
         if !is_known {
-            if self.offsets.affine.is_none() {
+            if self.offsets.affine.is_none() && self.may_agree() {
                 self.load_guessed(&mut attempts, &self.evenly_spaced(0));
             }
             let units = merge(&self.pieces, true);
             self.load_nearby(&mut attempts, &units);
-            let (fits, base, offsets) = self.admit_lanes(extent(&[], &units));
-            if let Some(in_quads) = self.quads_are_consecutive(offsets) {
-                let load = |piece: &Piece| load_quads(&quad_addresses(base.at(piece.offset), offsets, 0));
-                attempts.add(fits & in_quads, || self.pieces.iter().map(load).collect());
+            let (fits, places) = self.admit_lanes(extent(&[], &units));
+            if let Some((holds, quads)) = self.consecutive_quads(places) {
+                let load = |piece: &Piece| load_quads(&moved(&quads, piece.offset));
+                attempts.add(fits & holds, || self.pieces.iter().map(load).collect());
             }
-            attempts.add(fits, || self.split(&units, &gather(base, offsets, &units)));
+            attempts.add(fits, || self.split(&units, &self.gather(places, &units)));
         }
         attempts.finish(true, || self.load_lane_by_lane())
     }
@@ -103,6 +104,12 @@ impl Access {
             )
         });
         true
+    }
+
+    /// Whether to test for lanes that are all at one address. Pointers that a loop follows part and meet too often for
+    /// that branch to be predicted.
+    fn may_agree(&self) -> bool {
+        !(self.repeats && matches!(self.bounds, Bounds::Trusted))
     }
 
     /// Adds an attempt for lanes that lie within two vectors from the first, as clamped and divided indices do.
@@ -179,37 +186,4 @@ pub(super) fn assemble(vectors: &[Int], used: &[usize], place: &dyn Fn(usize) ->
         half(back),
         |lane| if in_back(lane) { count + lane } else { lane },
     )
-}
-
-/// Loads sorted units from any offsets, with one access for each lane's neighbouring words.
-pub(super) fn gather(base: Address, offsets: Int, units: &[Piece]) -> Vec<Int> {
-    let end = extent(&[], units).end;
-    let mut words = Vec::new();
-    while let Some(&first) = units.get(words.len()) {
-        let within = |count: i32| {
-            let is_word = |unit: &&Piece| unit.bytes == 4 && (unit.offset - first.offset) % 4 == 0;
-            let run = units[words.len()..]
-                .iter()
-                .take_while(is_word)
-                .map(|unit| (unit.offset - first.offset) / 4);
-            let fits = first.offset + 4 * count <= end;
-            run.take_while(|&index| fits && index < count)
-                .map(|index| index as usize)
-                .collect::<Vec<_>>()
-        };
-        let quad = within(4);
-        let pair = within(2);
-        let base = base.at(first.offset);
-        if quad.len() > 2 {
-            let columns: [Int; 4] = transpose_quads(std::array::from_fn(|lane| {
-                load_quads(&quad_addresses(base, offsets, lane))
-            }));
-            words.extend(quad.into_iter().map(|index| columns[index]));
-        } else if pair.len() == 2 {
-            words.extend(base.at(offsets).load_pair());
-        } else {
-            words.push(base.at(offsets).load_bytes(first.bytes));
-        }
-    }
-    words
 }

@@ -10,8 +10,12 @@ mod groups;
 mod layout;
 mod load;
 mod offset;
+mod operation;
 mod private;
+mod scattered;
 mod store;
+mod streams;
+mod tally;
 
 use compiler::ir::{Flags, Inst, Space, Type, Value};
 use reactor::{Address, Backend, Bool, Int, Long, Var, if_cold, lanes, stack_slot};
@@ -25,6 +29,7 @@ use access::{Access, Bounds, Offsets};
 pub(super) use groups::Membership;
 use groups::{MAX_PIECES, Member};
 use layout::{Piece, extent};
+pub(super) use tally::Tallies;
 
 /// The stack that a routine may spend on padded copies of groups.
 const MAX_COPY_BYTES: usize = 16 << 10;
@@ -33,7 +38,7 @@ const MAX_FAST_LENGTH: u32 = 20_000;
 /// Lanes further apart than this count as unrelated.
 const MAX_SPREAD: u32 = 1 << 28;
 /// The widest stride that is tested for.
-const MAX_LIKELY_STRIDE: u32 = 32;
+const MAX_LIKELY_STRIDE: u32 = 64;
 
 /// What is kept from one access for later ones.
 #[derive(Default)]
@@ -214,19 +219,15 @@ impl<'a> Emitter<'a> {
     /// An access without pieces, at offsets of which nothing is known.
     fn access(&mut self, base: Long, bounds: Bounds, lanes: Int, mask: Bool) -> Access {
         let offsets = Offsets {
-            lanes,
-            affine: None,
-            exact: None,
-            constant: 0,
-            likely_stride: None,
-            regular: false,
             in_rows: self.row.is_some_and(|row| row % 4 == 0),
+            ..Offsets::unknown(lanes)
         };
         let staging = self.staging();
         let zeros = self.prologue.sets.zeros;
         let is_wide = self.backend != Backend::Cranelift;
         Access {
             is_wide,
+            repeats: self.is_in_loop(),
             is_terse: self.prologue.shader.info().length > MAX_FAST_LENGTH,
             base,
             read_only: false,
@@ -250,9 +251,8 @@ impl<'a> Emitter<'a> {
         body: impl FnOnce(&mut Self, Access) -> Vec<Int>,
     ) -> Vec<Int> {
         let offset = inst.args[space.address_args() - 1];
-        let keys = match (space, self.get(offset)) {
-            (Space::Buffer, _) => vec![self.get(inst.args[0]).int(), self.get(inst.args[1]).int()],
-            (_, Val::Long(pointer)) => vec![pointer.high()],
+        let keys = match space {
+            Space::Buffer => vec![self.get(inst.args[0]).int(), self.get(inst.args[1]).int()],
             _ => Vec::new(),
         };
         self.for_each_key(&keys, mask, results, |this, keys, mask| {
@@ -277,8 +277,7 @@ impl<'a> Emitter<'a> {
                     let (address, size) = prologue.sets.buffer(keys[0], keys[1], inst.op.has_effect());
                     (address, Bounds::Checked(size), at.int())
                 }
-                Space::Physical if at.is_uniform() => (at.long(), Bounds::Trusted, 0.into()),
-                Space::Physical => (Long::join(0, keys[0]), Bounds::Trusted, at.long().low()),
+                Space::Physical => (at.long(), Bounds::Trusted, 0.into()),
             };
             let mut access = this.access(base, bounds, lanes, mask);
             access.read_only =
@@ -288,6 +287,7 @@ impl<'a> Emitter<'a> {
                 .flat_map(|member| pieces_of(this.stored_type(member.inst, space), member.offset))
                 .collect();
             this.describe(offset, &mut access);
+            access.prefetch_stream();
             body(this, access)
         })
     }

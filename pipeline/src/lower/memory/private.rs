@@ -1,7 +1,7 @@
 //! Private variables. Each word of one is a vector with a lane for each invocation, so a uniform index is one access.
 
 use compiler::ir::{Value, Variable};
-use reactor::{Address, Int, lane_index, lanes};
+use reactor::{Address, Bool, Int, lane_index, lanes};
 
 use crate::lower::emitter::Emitter;
 use crate::lower::value::Words;
@@ -12,12 +12,13 @@ const MAX_SELECTS: usize = 12;
 /// Where the lanes of an access are, for the variable's first word.
 enum Places {
     /// Vectors, each with the lanes that are there.
-    Vectors(Vec<(reactor::Bool, Address)>),
+    Vectors(Vec<(Bool, Address)>),
     Scattered(Address),
 }
 
 impl Emitter<'_> {
-    fn places(&self, variable: Variable, offset: Value) -> Places {
+    /// Scattered lanes outside `mask` are at the spare words behind the variable.
+    fn places(&self, variable: Variable, offset: Value, mask: Bool) -> Places {
         let base = self.prologue.variable(self.private, variable);
         let size = self.program.variables[variable.index()].size.next_multiple_of(4);
         let at = self.get(offset).int();
@@ -40,11 +41,13 @@ impl Emitter<'_> {
         if candidates.len() <= MAX_SELECTS {
             return Places::Vectors(candidates.map(|place| (at.eq(place), base.at(place * count))).collect());
         }
-        Places::Scattered(base.at((at.min_u(size) & !3) * count + lane_index() * 4))
+        let is_aligned = linear.constant.is_multiple_of(4) && linear.terms.iter().all(|term| term.1.is_multiple_of(4));
+        let at = mask.select(if is_aligned { at } else { at & !3 }.min_u(size), size);
+        Places::Scattered(base.at(at * count + lane_index() * 4))
     }
 
     pub(super) fn load_private(&self, variable: Variable, offset: Value, words: usize) -> Words {
-        let places = self.places(variable, offset);
+        let places = self.places(variable, offset, true.into());
         let load = |word: usize| match &places {
             Places::Scattered(address) => address.at(word * 4 * lanes()).load(),
             Places::Vectors(vectors) => vectors.iter().fold(Int::from(0), |other, &(here, address)| {
@@ -55,10 +58,10 @@ impl Emitter<'_> {
     }
 
     pub(super) fn store_private(&self, variable: Variable, offset: Value, words: &[Int]) {
-        let places = self.places(variable, offset);
+        let places = self.places(variable, offset, self.mask);
         for (index, &word) in words.iter().enumerate() {
             match &places {
-                Places::Scattered(address) => address.at(index * 4 * lanes()).masked(self.mask).store(word),
+                Places::Scattered(address) => address.at(index * 4 * lanes()).store(word),
                 Places::Vectors(vectors) => {
                     for &(here, address) in vectors {
                         let address = address.at(index * 4 * lanes()).consecutive();

@@ -1,16 +1,17 @@
 //! Stores. They touch the bytes of active lanes alone, except in memory that no other thread can see.
 
-use reactor::{Address, Bool, Int, for_each_lane, shuffle, store_quads, transpose_quads};
+use reactor::{Bool, Int, for_each_lane, shuffle, store_quads};
 
-use super::access::{Access, Attempts, Bounds, Guess, quad_addresses};
+use super::access::{Access, Attempts, Bounds, Guess};
 use super::layout::{Piece, Sources, Windows, extent, merge};
 use super::load::assemble;
+use super::scattered::moved;
 use crate::lower::value::{first_lane, is_full};
 
 impl Access {
     /// Stores a zero-extended word for each piece. The mask may be empty only if `maybe_empty`.
     pub(super) fn store(&self, words: &[Int], maybe_empty: bool) {
-        if self.offsets.lanes.is_uniform() {
+        if self.is_uniform() {
             return reactor::if_then(self.mask.any() | !maybe_empty, || {
                 for (&piece, word) in self.pieces.iter().zip(words) {
                     let address = self.scalar(self.offsets.lanes, piece, self.staging, self.max());
@@ -55,17 +56,16 @@ impl Access {
             .and_then(|guess| self.store_guessed(&mut add, &guess, &units, &joined));
         let takes_any_mask = guessed.filter(|_| self.offsets.affine.is_some());
         if takes_any_mask.is_none() {
-            let (fits, base, offsets) = self.admit_lanes(extent(&[], &units));
-            let fits = fits & self.mask.all();
-            if let Some(in_quads) = self.quads_are_consecutive(offsets) {
-                let store = |(unit, &word): (&Piece, &Int)| {
-                    store_quads(&quad_addresses(base.at(unit.offset), offsets, 0), word)
-                };
-                add(fits & in_quads, &|| units.iter().zip(&joined).for_each(store));
+            let (fits, places) = self.admit_lanes(extent(&[], &units));
+            if let Some((holds, quads)) = self.consecutive_quads(places) {
+                let store = |(unit, &word): (&Piece, &Int)| store_quads(&moved(&quads, unit.offset), word);
+                add(fits & holds & self.mask.all(), &|| {
+                    units.iter().zip(&joined).for_each(store)
+                });
             }
-            add(fits, &|| scatter(base, offsets, &units, &joined));
+            add(fits, &|| self.scatter(places, self.mask, &units, &joined));
         }
-        attempts.finish(is_full(self.mask) || takes_any_mask == Some(true), || {
+        attempts.finish(is_full(self.mask) || takes_any_mask != Some(false), || {
             self.store_lane_by_lane(words);
             Vec::new()
         });
@@ -126,31 +126,5 @@ impl Access {
                     .store_bytes(piece.bytes, self.row(1 + index).at(lane * 4).load());
             }
         });
-    }
-}
-
-/// Stores sorted units in all lanes, with one access for each lane's four neighbouring words.
-fn scatter(base: Address, offsets: Int, mut units: &[Piece], mut words: &[Int]) {
-    while let Some(&first) = units.first() {
-        let is_quad = (0..4).all(|index| {
-            units.get(index)
-                == Some(&Piece {
-                    offset: first.offset + 4 * index as i32,
-                    bytes: 4,
-                })
-        });
-        let base = base.at(first.offset);
-        if is_quad {
-            for (lane, row) in transpose_quads([words[0], words[1], words[2], words[3]])
-                .into_iter()
-                .enumerate()
-            {
-                store_quads(&quad_addresses(base, offsets, lane), row);
-            }
-        } else {
-            base.at(offsets).store_bytes(first.bytes, words[0]);
-        }
-        let done = if is_quad { 4 } else { 1 };
-        (units, words) = (&units[done..], &words[done..]);
     }
 }

@@ -54,6 +54,8 @@ fn best_width(info: &ShaderInfo, backend: Backend) -> u32 {
     let wanted = match info.usage {
         _ if !is_light => register,
         usage if usage.contains(Usage::BARRIER) => (2 * register).max(16),
+        // The lanes of a subgroup share one locked instruction, for which the cores pass a cache line around.
+        usage if usage.contains(Usage::COUNTER) && info.length <= SHORT_LENGTH => 4 * register,
         usage if usage.contains(Usage::LOOPS) || info.length > SHORT_LENGTH => 2 * register,
         _ => register.max(8),
     };

@@ -1,6 +1,6 @@
-//! Atomic instructions. All are sequentially consistent, so their scopes and semantics do not matter.
+//! Atomic instructions. One that is not relaxed is sequentially consistent, so scopes do not matter.
 
-use spirv::Op;
+use spirv::{MemorySemantics, Op};
 
 use super::Translator;
 use super::pointer::Root;
@@ -32,6 +32,17 @@ fn operation(op: Op) -> Option<AtomicOp> {
 }
 
 impl Translator<'_> {
+    /// Whether an atomic is neither volatile nor orders other accesses.
+    fn is_relaxed(&mut self, instruction: &Instruction) -> bool {
+        let ordering = MemorySemantics::ACQUIRE
+            | MemorySemantics::RELEASE
+            | MemorySemantics::ACQUIRE_RELEASE
+            | MemorySemantics::SEQUENTIALLY_CONSISTENT
+            | MemorySemantics::VOLATILE;
+        self.constant(instruction.operands[2])
+            .is_ok_and(|semantics| semantics as u32 & ordering.bits() == 0)
+    }
+
     pub(super) fn atomic(&mut self, instruction: &Instruction) -> Result<bool> {
         let Some(op) = operation(instruction.op) else {
             return Ok(false);
@@ -53,12 +64,10 @@ impl Translator<'_> {
                     self.check_address(space, &mut address, ty, op.into());
                 }
                 let args = [&address[..], &operands].concat();
-                self.emitter.emit(
-                    ir::Op::Atomic(space, op),
-                    &args,
-                    ty.as_slice(),
-                    self.emitter.atomic_flags(ty),
-                )
+                let mut flags = self.emitter.atomic_flags(ty);
+                flags.set(Flags::VOLATILE, !self.is_relaxed(instruction));
+                self.emitter
+                    .emit(ir::Op::Atomic(space, op), &args, ty.as_slice(), flags)
             }
             Root::Texel(image) => self.texel_atomic(image, &pointer.address, op, &operands, ty),
             _ => {
