@@ -164,7 +164,8 @@ pub fn atan2(y: Float, x: Float) -> Float {
     odd(y, |rise| {
         let run = x.abs();
         let steep = rise.gt(x.abs());
-        let ratio = steep.select(run, rise) / steep.select(rise, run);
+        // With the operands in this order, a NaN on either side reaches the quotient.
+        let ratio = run.min(rise) / rise.max(run);
         // Zeros and infinities on both sides divide to NaN.
         let angle = atan_of_ratio(rise.eq(run).select(rise.gt(0.0).select(Float::from(1.0), 0.0), ratio));
         let angle = steep.select(back_from_quarter_turns(1.0, angle), angle);

@@ -111,6 +111,25 @@ fn subgroups_have_the_size_that_was_asked_for() {
 }
 
 #[test]
+fn rounds_of_64_bit_arithmetic_run_in_every_invocation() {
+    on_each_back_end(|| {
+        let hashes = run(
+            "layout(local_size_x = 50) in;
+            void main() {
+                uint64_t state = ID;
+                for (int round = 0; round < 24; round++) state = (state << 21 | state >> 43) * 0x2545f4914f6cdd1dul + 1;
+                results[ID] = uint(state % 1000003);
+            }",
+            150,
+            3,
+        );
+        let round = |state: u64, _| state.rotate_left(21).wrapping_mul(0x2545f4914f6cdd1d).wrapping_add(1);
+        let hash = |id: u64| ((0..24).fold(id, round) % 1000003) as u32;
+        assert_eq!(hashes, Vec::from_iter((0..150).map(hash)));
+    });
+}
+
+#[test]
 fn atomics_lose_no_update() {
     let gpu = Gpu::new();
     let shader = kernel(

@@ -258,6 +258,8 @@ pub struct ShaderInfo {
     /// The number of instructions, and the most parameters that a loop has.
     pub length: u32,
     pub carried: u32,
+    /// If all its loops are counted chains of arithmetic, the most 32-bit words that one carries.
+    pub chain_words: Option<u32>,
     /// A bit for each vertex stream emitted to.
     pub streams: u32,
     /// A bound on the work of one invocation, in simple operations; `None` with a loop of unknown length.
@@ -294,6 +296,7 @@ impl ShaderInfo {
         if self.usage.contains(Usage::LOOPS) && super::waiting::may_wait(program) {
             self.usage |= Usage::WAITS;
         }
+        self.chain_words = super::chains::carried_words(program);
         self.image_uses.sort_unstable();
         self.image_uses.dedup();
         self.cost = program.body.cost();

@@ -18,6 +18,7 @@
 //! that a shader can compute reaches outside its resources. No operation traps.
 
 pub mod analysis;
+mod chains;
 pub mod elementary;
 mod image;
 mod info;

@@ -5,6 +5,8 @@ use crate::ir::{Block, Exit, Loop, Node, Op, Program, Space};
 /// What unrolling may add to a whole shader.
 pub(super) const BUDGET: u64 = 16_000;
 
+/// The most iterations of a chain that is unrolled although it does not use its counter.
+const SHORT_CHAIN: u64 = 16;
 /// The most iterations, and the largest size once unrolled, of an ordinary loop.
 const ORDINARY: (u64, u64) = (32, 1500);
 /// The same where the source asks for unrolling, or where it may move an array from memory to registers.
@@ -17,6 +19,10 @@ pub(super) fn size_if_wanted(program: &Program, node: &Loop, trips: u32) -> Opti
     // The last start usually gets no further than the test.
     let iterations = u64::from(trips.max(2) - 1);
     if node.unroll == Some(false) || iterations > WORTHWHILE.0 {
+        return None;
+    }
+    // In a long chain nothing would fold, and its copies would crowd the core's cache of instructions.
+    if node.unroll.is_none() && iterations > SHORT_CHAIN && node.is_chain() && !node.uses_counter(program) {
         return None;
     }
     let mut body = Body {

@@ -44,6 +44,13 @@ pub struct WorkgroupLayout {
     quads: bool,
 }
 
+/// Whether a short shader spends its time in chains of arithmetic, whose state fits in registers four times.
+fn has_room_for_four_chains(info: &ShaderInfo, backend: Backend) -> bool {
+    // One word is the counter, which is a scalar. AVX-512 has twice the registers of the others.
+    let most_words = if backend == Backend::Avx512 { 6 } else { 3 };
+    info.length <= SHORT_LENGTH && info.chain_words.is_some_and(|words| words <= most_words)
+}
+
 /// Several registers for each value hide the latency of a long chain and share the scalar work, as long as they last.
 fn best_width(info: &ShaderInfo, backend: Backend) -> u32 {
     let register = backend.preferred_lanes() as u32;
@@ -56,6 +63,7 @@ fn best_width(info: &ShaderInfo, backend: Backend) -> u32 {
         usage if usage.contains(Usage::BARRIER) => (2 * register).max(16),
         // The lanes of a subgroup share one locked instruction, for which the cores pass a cache line around.
         usage if usage.contains(Usage::COUNTER) && info.length <= SHORT_LENGTH => 4 * register,
+        _ if has_room_for_four_chains(info, backend) => 4 * register,
         usage if usage.contains(Usage::LOOPS) || info.length > SHORT_LENGTH => 2 * register,
         _ => register.max(8),
     };
