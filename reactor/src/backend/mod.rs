@@ -84,6 +84,7 @@ impl Backend {
 
     fn target(self) -> Capabilities {
         let (lanes, vector_registers, masked_bytes) = match self {
+            Backend::Cranelift if cfg!(target_arch = "aarch64") => (4, 32, u8::MAX),
             Backend::Cranelift => (4, 16, u8::MAX),
             Backend::Avx2 => (8, 16, 4),
             Backend::Avx512 => (16, 32, 1),
@@ -93,6 +94,8 @@ impl Backend {
         Capabilities {
             lanes,
             vector_registers,
+            mask_registers: self == Backend::Avx512,
+            rounding_conversion: self != Backend::Cranelift,
             half_conversions,
             leading_zeros,
             masked_bytes,

@@ -5,6 +5,7 @@
 
 mod expand;
 mod fold;
+mod masks;
 mod order;
 mod place;
 mod split;
@@ -21,6 +22,9 @@ pub(crate) struct Capabilities {
     /// The 32-bit lanes in a vector register.
     pub lanes: usize,
     pub vector_registers: usize,
+    pub mask_registers: bool,
+    /// Whether one instruction rounds a float to the nearest integer and converts it.
+    pub rounding_conversion: bool,
     pub half_conversions: bool,
     pub leading_zeros: bool,
     /// The smallest element, in bytes, that consecutive accesses can mask.

@@ -5,7 +5,7 @@
 use smallvec::SmallVec;
 
 use super::Capabilities;
-use crate::ir::{Access, Addressing, Args, Cond, Function, Id, Memory, Node, Op, Type};
+use crate::ir::{Access, Addressing, Args, Cond, Function, Id, Memory, Node, Op, Rounding, Type};
 
 /// Where an old node's value is. A uniform value may have both forms; each is made from the other on demand.
 #[derive(Clone, Copy)]
@@ -18,8 +18,11 @@ struct Forms {
 
 struct Splitter<'a> {
     old: &'a Function,
+    target: Capabilities,
     new: Function,
     forms: Vec<Forms>,
+    /// For each old node, whether it is a uniform word that is kept in a vector.
+    is_broadcast: Vec<bool>,
     parts: Vec<Id>,
     /// The number of parts of a varying value.
     count: usize,
@@ -40,9 +43,11 @@ pub(super) fn run(old: &Function, uses: &[u32], target: Capabilities) -> Functio
     ];
     let mut splitter = Splitter {
         old,
+        target,
         count: old.lanes / new.lanes,
         new,
         forms,
+        is_broadcast: find_broadcasts(old, uses),
         parts: Vec::new(),
     };
     let phis = || old.blocks.iter().flat_map(|data| data.phis.iter().copied());
@@ -66,7 +71,40 @@ pub(super) fn run(old: &Function, uses: &[u32], target: Capabilities) -> Functio
     splitter.new
 }
 
+/// Finds the uniform words that come from memory and that only vectors use. A load broadcasts those for nothing.
+fn find_broadcasts(old: &Function, uses: &[u32]) -> Vec<bool> {
+    let mut vector_uses = vec![0; uses.len()];
+    for (node, _) in old.nodes.iter().zip(uses).filter(|&(_, &uses)| uses > 0) {
+        let takes_scalars = node.op.has_effect()
+            || node.op.memory().is_some()
+            || matches!(node.op, Op::Shl | Op::ShrS | Op::ShrU | Op::FromMask);
+        if (node.varying || node.ty == Type::Float) && !takes_scalars {
+            node.operands().for_each(|arg| vector_uses[arg.index()] += 1);
+        }
+    }
+    let is_word_load = |id: Id| matches!(old[id].op, Op::Load(Access { bytes: 4, .. }));
+    let is_broadcast = |id: Id| {
+        let node = &old[id];
+        let is_loaded = is_word_load(id) || (matches!(node.op, Op::Phi(_)) && node.operands().any(is_word_load));
+        node.ty == Type::Int && is_loaded && vector_uses[id.index()] == uses[id.index()]
+    };
+    old.ids().map(is_broadcast).collect()
+}
+
 impl Splitter<'_> {
+    /// Adds a node that works on one part of each operand.
+    fn add_part(&mut self, op: Op, ty: Type, varying: bool, args: &[Id]) -> Id {
+        match op {
+            // As two nodes, the rounding can be shared.
+            Op::RoundToInt if !self.target.rounding_conversion => {
+                let whole = self.new.add(Op::Round(Rounding::Nearest), Type::Float, true, args);
+                self.new.add(Op::ToInt, ty, true, &[whole])
+            }
+            _ if self.target.mask_registers => self.new.add(op, ty, varying, args),
+            _ => self.new.add_with_negation_last(op, ty, varying, args),
+        }
+    }
+
     fn define(&mut self, id: Id, count: usize, mut part: impl FnMut(&mut Self, usize) -> Id) {
         let parts: Parts = (0..count).map(|index| part(self, index)).collect();
         let forms = &mut self.forms[id.index()];
@@ -84,7 +122,7 @@ impl Splitter<'_> {
         let vector = self.parts[forms.first as usize];
         let zero = self.int(0);
         match self.old[id].ty {
-            Type::Bool => self.new.add(Op::Any, Type::Bool, false, &[vector]),
+            Type::Bool => self.add_part(Op::Any, Type::Bool, false, &[vector]),
             _ => self.new.add(Op::Extract, Type::Int, false, &[vector, zero]),
         }
     }
@@ -129,18 +167,19 @@ impl Splitter<'_> {
     }
 
     /// How many vectors hold the node's value, if it is computed in vectors.
-    fn part_count(&self, node: &Node) -> usize {
+    fn part_count(&self, id: Id) -> usize {
+        let node = &self.old[id];
         if node.varying {
             self.count
         } else {
-            usize::from(node.ty == Type::Float)
+            usize::from(node.ty == Type::Float || self.is_broadcast[id.index()])
         }
     }
 
     fn begin_phi(&mut self, phi: Id) {
         let node = &self.old[phi];
         let block = self.old.origins[phi.index()];
-        match self.part_count(node) {
+        match self.part_count(phi) {
             0 => self.forms[phi.index()].scalar = self.new.add_phi(block, node.ty, false, &[]),
             count => self.define(phi, count, |this, _| this.new.add_phi(block, node.ty, true, &[])),
         }
@@ -162,7 +201,7 @@ impl Splitter<'_> {
         let old = self.old;
         let node @ &Node { op, ty, ref args, .. } = &old[id];
         let width = self.new.lanes;
-        let count = self.part_count(node);
+        let count = self.part_count(id);
         let needs_vectors = matches!(
             op,
             Op::FCmp(_) | Op::ToInt | Op::RoundToInt | Op::ToHalf(_) | Op::Packed(_)
@@ -196,7 +235,7 @@ impl Splitter<'_> {
                 let args: Args = args.iter().map(|&arg| this.vector(arg, part)).collect();
                 match (op, args.last().and_then(|&last| this.constant_mask(last))) {
                     (Op::And, Some(holds)) => args[usize::from(!holds)],
-                    _ => this.new.add(op, ty, true, &args),
+                    _ => this.add_part(op, ty, true, &args),
                 }
             }),
             _ => {
@@ -386,10 +425,10 @@ impl Splitter<'_> {
             while parts.len() > 1 {
                 parts = parts
                     .chunks(2)
-                    .map(|pair| self.new.add(combine, Type::Bool, true, pair))
+                    .map(|pair| self.add_part(combine, Type::Bool, true, pair))
                     .collect();
             }
-            return self.new.add(op, Type::Bool, false, &parts);
+            return self.add_part(op, Type::Bool, false, &parts);
         }
         let mut bits = self.new.constant(Type::Long, 0);
         for (index, &part) in parts.iter().enumerate() {

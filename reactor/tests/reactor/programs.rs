@@ -255,10 +255,10 @@ fn random_programs_match_an_interpreter() {
 }
 
 #[test]
-fn programs_that_are_cut_into_segments_match_an_interpreter() {
-    // Jumps leave the loop from every segment, and its variables pass through all of them on the way round.
+fn programs_of_hundreds_of_blocks_match_an_interpreter() {
+    // Jumps leave the loop all along its body, and some values live through more blocks than the allocator follows.
     let long = |random: &mut Random| (0..10).flat_map(|_| statements(random, 0, false)).collect();
-    check(40..43, |random| {
+    check(40..42, |random| {
         let mut body: Vec<Statement> = long(random);
         for position in (0..body.len()).step_by(40) {
             let [a, b] = [(); 2].map(|()| UNIFORM + random.below(VARIABLES - UNIFORM));

@@ -135,3 +135,85 @@ fn misuse_is_an_error_that_names_the_rule() {
         );
     }
 }
+
+#[test]
+fn variables_that_change_places_in_a_loop_keep_their_values() {
+    // The moves that close the loop form cycles, among registers alone or through spill slots.
+    const ROUNDS: usize = 5;
+    for (backend, count) in Backend::available()
+        .into_iter()
+        .flat_map(|backend| [2, 7, 40].map(|n| (backend, n)))
+    {
+        let lanes = backend.preferred_lanes();
+        let routine = compile(backend, lanes, |[data]| {
+            let row = |index: usize| data.at(4 * lanes * index);
+            let variables = |index| {
+                let (word, words): (Int, Int) = (row(index).load(), row(index).consecutive().load());
+                (Var::uniform(word), Var::varying(words), Var::varying((words & 1).ne(0)))
+            };
+            let variables: Vec<_> = (0..count).map(variables).collect();
+            reactor::for_range(0, ROUNDS as i32, 1, |_| {
+                let mut values: Vec<_> = variables.iter().map(|(a, b, c)| (a.get(), b.get(), c.get())).collect();
+                values.rotate_left(1);
+                for ((a, b, c), (word, words, is_odd)) in variables.iter().zip(values) {
+                    a.set(word);
+                    b.set(words);
+                    c.set(is_odd);
+                }
+            });
+            for (index, (word, words, is_odd)) in variables.iter().enumerate() {
+                let result = is_odd.get().select(words.get() + word.get(), words.get());
+                row(index).consecutive().store(result);
+            }
+        });
+        let mut data: Vec<u32> = (0..(count * lanes) as u32).map(|word| word * word / 3).collect();
+        let result = |row: &[u32]| -> Vec<u32> { row.iter().map(|word| word + word % 2 * row[0]).collect() };
+        let mut expected: Vec<u32> = data.chunks(lanes).flat_map(result).collect();
+        expected.rotate_left(ROUNDS % count * lanes);
+        run(&routine, [&mut data]);
+        assert_eq!(data, expected, "{backend}, {count} variables");
+    }
+}
+
+#[test]
+fn masks_combine_alike_whichever_are_negated() {
+    type Comparison = (fn(Int, Int) -> reactor::Bool, fn(u32, u32) -> bool);
+    let comparisons: [Comparison; 3] = [
+        (|a, b| a.eq(b), |a, b| a == b),
+        (|a, b| a.ne(b), |a, b| a != b),
+        (|a, b| a.lt_u(b), |a, b| a < b),
+    ];
+    for backend in Backend::available() {
+        let lanes = 2 * backend.preferred_lanes();
+        let pairs = || {
+            comparisons
+                .iter()
+                .flat_map(|first| comparisons.iter().map(move |second| (first, second)))
+        };
+        let routine = compile(backend, lanes, |[data, results]| {
+            let words: Int = data.at(0).consecutive().load();
+            let masks = pairs().flat_map(|(first, second)| {
+                let [a, b] = [first.0(words, 1.into()), second.0(words, 2.into())];
+                [a & b, a | b]
+            });
+            for (index, mask) in masks.enumerate() {
+                let result = mask.select(Int::from(4), 8) + mask.any().to_int() + mask.all().to_int();
+                results.at(4 * lanes * index).consecutive().store(result);
+            }
+        });
+        for (first_word, period) in [(0, 1), (1, 1), (2, 1), (0, 4)] {
+            let mut words: Vec<u32> = (0..lanes as u32).map(|lane| first_word + lane % period).collect();
+            let mut expected = Vec::new();
+            for (first, second) in pairs() {
+                for combine in [|a, b| a & b, |a, b| a | b] as [fn(bool, bool) -> bool; 2] {
+                    let mask = || words.iter().map(|&word| combine(first.1(word, 1), second.1(word, 2)));
+                    let tests = u32::from(mask().any(|is_on| is_on)) + u32::from(mask().all(|is_on| is_on));
+                    expected.extend(mask().map(|is_on| if is_on { 4 + tests } else { 8 + tests }));
+                }
+            }
+            let mut results = vec![0; expected.len()];
+            run(&routine, [&mut words, &mut results]);
+            assert_eq!(results, expected, "{backend}");
+        }
+    }
+}

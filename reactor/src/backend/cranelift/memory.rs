@@ -1,11 +1,11 @@
-//! Loads and effects. Gathers, scatters and masked accesses go lane by lane, and a lane that is off goes to a stack
-//! slot instead of branching.
+//! Loads and effects. Gathers, scatters and masked accesses go lane by lane, and none branches: a lane that is off
+//! reads where another does, or else goes to a stack slot.
 
-use cranelift_codegen::ir::types::{I8X16, I32, I32X4, I64, I64X2};
+use cranelift_codegen::ir::types::{F32X4, I8X16, I32, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, Value};
 
 use super::{Translator, scalar_type, signature};
-use crate::ir::{Access, Addressing, AtomicOp, Node, Op};
+use crate::ir::{Access, Addressing, AtomicOp, Node, Op, Type};
 
 const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
 
@@ -52,29 +52,66 @@ impl Translator<'_> {
         })
     }
 
-    /// Where one lane of a gather or scatter goes, before the displacement.
-    fn lane_pointer(&mut self, node: &Node, access: Access, lane: u8) -> Value {
-        let word = |this: &mut Self, arg: usize| {
-            let vector = this.vector(node.args[arg], I32X4);
-            this.ins().extractlane(vector, lane)
-        };
-        let offset = word(self, 1);
-        let pointer = if access.layout == Addressing::Pointers {
-            let low = word(self, 0);
-            self.join(low, offset)
-        } else {
-            let base = self.value(node.args[0]);
-            let offset = self.ins().uextend(I64, offset);
-            self.ins().iadd(base, offset)
-        };
-        if node.args[2].get().is_none() {
-            return pointer;
+    /// The lanes of a vector, zero-extended to 64 bits. `slot` is the room that they may pass through.
+    fn words_of(&mut self, vector: Value, slot: usize) -> [Value; 4] {
+        if !self.x86 {
+            return [0, 1, 2, 3].map(|lane| {
+                let word = self.ins().extractlane(vector, lane);
+                self.ins().uextend(I64, word)
+            });
         }
-        let on = word(self, 2);
+        // Extracting a lane takes x86 two operations, and extending it a third.
+        let slot = self.lanes[slot];
+        let place = self.ins().stack_addr(I64, slot, 0);
+        self.ins().store(FLAGS, vector, place, 0);
+        [0, 4, 8, 12].map(|offset| self.ins().uload32(FLAGS, place, offset))
+    }
+
+    /// A pointer that, with the displacement, leads to the slot for lanes that are off.
+    fn sink_pointer(&mut self, access: Access) -> Value {
         let sink = self.sink;
         let sink = self.ins().stack_addr(I64, sink, 0);
-        let sink = self.ins().iadd_imm_s(sink, -i64::from(access.displacement));
-        self.ins().select(on, pointer, sink)
+        self.ins().iadd_imm_s(sink, -i64::from(access.displacement))
+    }
+
+    /// Where each lane of a gather or scatter goes, before the displacement.
+    fn lane_pointers(&mut self, node: &Node, access: Access) -> [Value; 4] {
+        let offsets = self.vector(node.args[1], I32X4);
+        let mask = node.args[2].get().map(|mask| self.vector(mask, I32X4));
+        let pointers = if access.layout == Addressing::Pointers {
+            let lows = self.vector(node.args[0], I32X4);
+            let pairs = [0, 2].map(|first| {
+                let pair = self.shuffle(lows, offsets, 4, |word| first + word / 2 + word % 2 * 4);
+                let pair = self.cast(pair, I64X2);
+                [0, 1].map(|lane| self.ins().extractlane(pair, lane))
+            });
+            [pairs[0][0], pairs[0][1], pairs[1][0], pairs[1][1]]
+        } else {
+            let base = self.value(node.args[0]);
+            if let Some(mask) = mask.filter(|_| !node.op.has_effect()) {
+                return self.readable_pointers(base, offsets, mask, access);
+            }
+            self.words_of(offsets, 0).map(|offset| self.ins().iadd(base, offset))
+        };
+        let Some(mask) = mask else { return pointers };
+        let is_on = self.words_of(mask, 1);
+        let sink = self.sink_pointer(access);
+        std::array::from_fn(|lane| self.ins().select(is_on[lane], pointers[lane], sink))
+    }
+
+    /// Gives the lanes that are off the largest offset of those that are on. If none is, they all go to the slot.
+    fn readable_pointers(&mut self, base: Value, offsets: Value, mask: Value, access: Access) -> [Value; 4] {
+        let mut largest = self.ins().band(offsets, mask);
+        for step in [2, 1] {
+            let others = self.shuffle(largest, largest, 4, |lane| lane ^ step);
+            let others = self.cast(others, I32X4);
+            largest = self.ins().umax(largest, others);
+        }
+        let offsets = self.blend(mask, offsets, largest);
+        let is_any_on = self.ins().vany_true(mask);
+        let sink = self.sink_pointer(access);
+        let base = self.ins().select(is_any_on, base, sink);
+        self.words_of(offsets, 0).map(|offset| self.ins().iadd(base, offset))
     }
 
     fn load_scalar(&mut self, ty: clif::Type, pointer: Value, access: Access) -> Value {
@@ -99,7 +136,10 @@ impl Translator<'_> {
         }
         let pointer = self.uniform_pointer(node);
         match (access.layout, access.bytes) {
-            (Addressing::Consecutive, 4) => self.ins().load(I32X4, FLAGS, pointer, access.displacement),
+            (Addressing::Consecutive, 4) => {
+                let ty = if node.ty == Type::Float { F32X4 } else { I32X4 };
+                self.ins().load(ty, FLAGS, pointer, access.displacement)
+            }
             (Addressing::Consecutive, 2) => self.ins().uload16x4(FLAGS, pointer, access.displacement),
             (Addressing::Consecutive, _) => {
                 let word = self.ins().load(I32, FLAGS, pointer, access.displacement);
@@ -117,17 +157,28 @@ impl Translator<'_> {
     }
 
     fn gather(&mut self, node: &Node, access: Access) -> Value {
-        let (ty, first) = if let Addressing::Pairs(first) = access.layout {
-            (I64X2, first)
-        } else {
-            (I32X4, 0)
+        let pointers = self.lane_pointers(node, access);
+        let gathered = match access.layout {
+            Addressing::Pairs(first) => {
+                let [low, high] = [first, first + 1].map(|lane| {
+                    let pair = self.load_scalar(I64, pointers[usize::from(lane)], access);
+                    self.ins().scalar_to_vector(I64X2, pair)
+                });
+                self.shuffle(low, high, 8, |half| 2 * half)
+            }
+            _ => {
+                // Cranelift folds the load of a float into its insertion.
+                let ty = if access.bytes == 4 { F32X4 } else { I32X4 };
+                let first = self.load_scalar(I32, pointers[0], access);
+                let first = self.ins().scalar_to_vector(I32X4, first);
+                let first = self.cast(first, ty);
+                (1..4).fold(first, |result, lane| {
+                    let element = self.load_scalar(ty.lane_type(), pointers[usize::from(lane)], access);
+                    self.ins().insertlane(result, element, lane)
+                })
+            }
         };
-        let zero = self.words(ty, [0; 4]);
-        let gathered = (0..ty.lane_count() as u8).fold(zero, |result, index| {
-            let pointer = self.lane_pointer(node, access, first + index);
-            let element = self.load_scalar(ty.lane_type(), pointer, access);
-            self.ins().insertlane(result, element, index)
-        });
+        let gathered = self.cast(gathered, I32X4);
         node.args[2].get().map_or(gathered, |mask| {
             let mask = self.vector(mask, I32X4);
             self.ins().band(gathered, mask)
@@ -142,8 +193,7 @@ impl Translator<'_> {
         }
         let mut value = self.vector(node.args[3], I32X4);
         if access.layout != Addressing::Consecutive {
-            for lane in 0..4 {
-                let pointer = self.lane_pointer(node, access, lane);
+            for (lane, pointer) in (0..).zip(self.lane_pointers(node, access)) {
                 let element = self.ins().extractlane(value, lane);
                 self.store_scalar(element, pointer, access);
             }

@@ -1,8 +1,9 @@
 //! The portable back end: translates a scheduled program, node by node, to Cranelift's IR.
 //!
 //! A scalar `Bool` is an `i8` that is 0 or 1, and a mask an `i32x4` of all ones or zeros. Vectors are cast where they
-//! are used. Constants are made again at each use, where Cranelift folds them into the instruction.
+//! are used. Constants are made again at each use; see [`constants`].
 
+mod constants;
 mod memory;
 mod scalar;
 mod vector;
@@ -17,7 +18,9 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget, binemit};
+use rustc_hash::FxHashMap;
 
+use self::constants::Pool;
 use super::MachineCode;
 use crate::Error;
 use crate::ir::{Block, Exit, Function, Id, Op, Type};
@@ -76,12 +79,17 @@ extern "C" fn fused_double(a: f64, b: f64, c: f64) -> f64 {
 pub(super) fn compile(program: &Program, isa: &dyn TargetIsa) -> Result<MachineCode, Error> {
     let mut context = Context::new();
     context.func.signature = signature(isa, 6);
-    Translator::new(program, isa, &mut context.func).translate(program);
+    let pool = Translator::new(program, isa, &mut context.func).translate();
     let compiled = context
         .compile(isa, &mut Default::default())
         .map_err(|error| failed(error.inner))?;
     let mut bytes = compiled.code_buffer().to_vec();
+    let instruction_bytes = bytes.len();
+    let pool_start = pool.append_to(&mut bytes);
     for reloc in compiled.buffer.relocs() {
+        if Pool::link(reloc, pool_start, &mut bytes) {
+            continue;
+        }
         let helper = match (reloc.kind, &reloc.target) {
             (binemit::Reloc::Abs8, FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call))) => match call {
                 LibCall::FmaF32 => fused_single as *const (),
@@ -97,7 +105,7 @@ pub(super) fn compile(program: &Program, isa: &dyn TargetIsa) -> Result<MachineC
         .frame_layout()
         .map_or(0, |frame| frame.frame_to_fp_offset as usize);
     Ok(MachineCode {
-        instruction_bytes: bytes.len(),
+        instruction_bytes,
         bytes,
         frame_bytes,
     })
@@ -121,14 +129,23 @@ fn scalar_type(ty: Type) -> clif::Type {
 }
 
 struct Translator<'a> {
+    program: &'a Program,
     function: &'a Function,
     isa: &'a dyn TargetIsa,
     cursor: FuncCursor<'a>,
     values: Vec<Option<Value>>,
+    /// For each node, how many of its uses have not been translated.
+    uses: Vec<u32>,
+    block: Block,
     blocks: Vec<clif::Block>,
+    pool: Pool,
+    /// The 16-bit halves of the factors that this block has taken apart.
+    halves: FxHashMap<(Id, bool), [Value; 2]>,
     slots: clif::StackSlot,
     /// Eight bytes for masked-off lanes to access.
     sink: clif::StackSlot,
+    /// Room for two vectors whose lanes are read one by one.
+    lanes: [clif::StackSlot; 2],
     /// Whether Cranelift's x86 instructions, which need SSE4.1, are there.
     x86: bool,
 }
@@ -142,11 +159,18 @@ impl<'a> Translator<'a> {
         // Cranelift aligns its frame to 16 bytes; the rest is done by hand.
         let slots = slot(function.slot_bytes + 48);
         let sink = slot(8);
+        let lanes = [16; 2].map(slot);
         let blocks = function.blocks.iter().map(|_| output.dfg.make_block()).collect();
         let values = vec![None; function.nodes.len()];
         Self {
+            program,
             function,
             isa,
+            uses: program.uses.clone(),
+            block: Block::ENTRY,
+            pool: Pool::default(),
+            halves: FxHashMap::default(),
+            lanes,
             cursor: FuncCursor::new(output),
             values,
             blocks,
@@ -156,7 +180,8 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn translate(mut self, program: &Program) {
+    fn translate(mut self) -> Pool {
+        let program = self.program;
         let function = self.function;
         for _ in 0..6 {
             self.cursor.func.dfg.append_block_param(self.blocks[0], I64);
@@ -168,6 +193,9 @@ impl<'a> Translator<'a> {
                 self.cursor.func.layout.set_cold(output);
             }
             self.cursor.goto_bottom(output);
+            self.block = block;
+            self.pool.forget_address();
+            self.halves.clear();
             for &phi in &function[block].phis {
                 let ty = if function[phi].varying {
                     I32X4
@@ -178,9 +206,11 @@ impl<'a> Translator<'a> {
             }
             for &id in &program.code[block.index()] {
                 self.values[id.index()] = self.node(id);
+                function[id].operands().for_each(|arg| self.uses[arg.index()] -= 1);
             }
             self.exit(block);
         }
+        self.pool
     }
 
     fn exit(&mut self, block: Block) {
@@ -202,8 +232,9 @@ impl<'a> Translator<'a> {
                 let (target, args) = pass(self, target);
                 self.ins().jump(target, &args)
             }
-            Exit::Branch(condition, targets) => {
-                let condition = self.value(condition);
+            Exit::Branch(condition, mut targets) => {
+                let (condition, is_negated) = self.condition(condition);
+                targets.rotate_left(is_negated.into());
                 let [a, b] = targets.map(|target| pass(self, target));
                 self.ins().brif(condition, a.0, &a.1, b.0, &b.1)
             }
@@ -213,6 +244,20 @@ impl<'a> Translator<'a> {
             }
             Exit::Open => unreachable!("reachable blocks are closed"),
         };
+    }
+
+    /// A scalar `Bool` or its opposite, and whether it is the opposite.
+    fn condition(&mut self, id: Id) -> (Value, bool) {
+        match self.function[id].op {
+            Op::Not => (self.value(self.function[id].args[0]), true),
+            _ => (self.value(id), false),
+        }
+    }
+
+    /// Whether the current node is probably the last to need a value, and so can overwrite it.
+    fn dies(&self, id: Id) -> bool {
+        let header = |block: Block| self.program.cfg.header[block.index()];
+        self.uses[id.index()] == 1 && header(self.program.homes[id.index()]) == header(self.block)
     }
 
     fn node(&mut self, id: Id) -> Option<Value> {
@@ -231,34 +276,12 @@ impl<'a> Translator<'a> {
     }
 
     fn value(&mut self, id: Id) -> Value {
-        let function = self.function;
         let node = &self.function[id];
-        let lane = |bits: u64| {
-            if node.ty == Type::Bool {
-                (bits as u32).wrapping_neg()
-            } else {
-                bits as u32
-            }
-        };
         match (self.values[id.index()], node.op) {
             (Some(value), _) => value,
             (None, Op::Const(bits)) => self.ins().iconst(scalar_type(node.ty), bits as i64),
-            (None, Op::Vector(table)) => self.words(I32X4, std::array::from_fn(|index| lane(function[table][index]))),
-            (None, _) => self.words(
-                I32X4,
-                [lane(function.as_constant(node.args[0]).expect("a constant splat")); 4],
-            ),
+            (None, _) => self.words(I32X4, self.constant_words(id).expect("only constants have no value")),
         }
-    }
-
-    fn words(&mut self, ty: clif::Type, words: [u32; 4]) -> Value {
-        let constant = self
-            .cursor
-            .func
-            .dfg
-            .constants
-            .insert(words.map(u32::to_le_bytes).as_flattened().into());
-        self.ins().vconst(ty, constant)
     }
 
     fn vector(&mut self, id: Id, ty: clif::Type) -> Value {

@@ -57,6 +57,9 @@ impl Translator<'_> {
                 let mask = self.vector(node.args[0], I32X4);
                 let bits = self.ins().vhigh_bits(I32, mask);
                 return match node.op {
+                    // Only x86 gathers the lanes' bits in one instruction.
+                    Op::Any if !self.x86 => self.ins().vany_true(mask),
+                    Op::All if !self.x86 => self.ins().vall_true(mask),
                     Op::Any => self.ins().icmp_imm_s(IntCC::NotEqual, bits, 0),
                     Op::All => self.ins().icmp_imm_s(IntCC::Equal, bits, 15),
                     _ => self.ins().uextend(I64, bits),
@@ -76,8 +79,10 @@ impl Translator<'_> {
             Op::TrailingZeros => self.ins().ctz(a),
             Op::CountOnes => self.ins().popcnt(a),
             Op::Select => {
-                let c = self.value(node.args[2]);
-                self.ins().select(a, b, c)
+                let (condition, is_negated) = self.condition(node.args[0]);
+                let mut arms = [b, self.value(node.args[2])];
+                arms.rotate_left(is_negated.into());
+                self.ins().select(condition, arms[0], arms[1])
             }
             Op::ExtendS => self.ins().sextend(I64, a),
             Op::ExtendU => self.ins().uextend(I64, a),

@@ -5,14 +5,16 @@ use cranelift_codegen::ir::types::{F32X4, F64X2, I8X16, I16X8, I32, I32X4};
 use cranelift_codegen::ir::{self as clif, InstBuilder, Value};
 
 use super::Translator;
-use crate::ir::{FloatCond, Node, Op, Packed, PairOp, Rounding, Type};
+use crate::ir::{FloatCond, Id, Node, Op, Packed, PairOp, Rounding, Type};
 
 impl Translator<'_> {
     /// The node's arguments as vectors of `ty`; the last fills any that it lacks.
     fn operands<const N: usize>(&mut self, node: &Node, ty: clif::Type) -> [Value; N] {
         let mut last = None;
         std::array::from_fn(|index| {
-            last = node.args.get(index).map(|&arg| self.vector(arg, ty)).or(last);
+            let is_last = index > 0 && index + 1 == node.args.len();
+            let operand = if is_last { Self::last_operand } else { Self::vector };
+            last = node.args.get(index).map(|&arg| operand(self, arg, ty)).or(last);
             last.expect("the node has an argument")
         })
     }
@@ -35,14 +37,7 @@ impl Translator<'_> {
                 let picked = self.ins().band(bits, own);
                 self.ins().icmp(IntCC::Equal, picked, own)
             }
-            Op::Select => {
-                let [mask, a, b] = self.operands(node, I32X4);
-                if self.x86 {
-                    self.ins().blendv(mask, a, b)
-                } else {
-                    self.ins().bitselect(mask, a, b)
-                }
-            }
+            Op::Select => self.select(node),
             Op::Shuffle(table) => {
                 let [a, b] = self.operands(node, I8X16);
                 self.shuffle(a, b, 4, |lane| function[table][lane] as usize)
@@ -64,9 +59,8 @@ impl Translator<'_> {
                 let [a] = self.operands(node, I32X4);
                 self.ins().fcvt_from_sint(F32X4, a)
             }
-            Op::ToInt | Op::RoundToInt => {
+            Op::ToInt => {
                 let [a] = self.operands(node, F32X4);
-                let a = if node.op == Op::ToInt { a } else { self.ins().nearest(a) };
                 self.truncate_lanes(a)
             }
             op if matches!(op, Op::FCmp(_)) || node.ty == Type::Float => self.float(op, node, F32X4),
@@ -74,6 +68,35 @@ impl Translator<'_> {
                 let [a, b] = self.operands(node, I32X4);
                 self.integer(op, a, b)
             }
+        }
+    }
+
+    fn select(&mut self, node: &Node) -> Value {
+        let [mask, a, b] = [0, 1, 2].map(|index| node.args[index]);
+        let mask = self.vector(mask, I32X4);
+        match [a, b].map(|arm| self.constant_words(arm) == Some([0; 4])) {
+            [_, true] => {
+                let a = self.last_operand(a, I32X4);
+                self.ins().band(mask, a)
+            }
+            [true, _] => {
+                let opposite = self.ins().bnot(mask);
+                let b = self.last_operand(b, I32X4);
+                self.ins().band(b, opposite)
+            }
+            _ => {
+                let b = self.vector(b, I32X4);
+                let a = self.last_operand(a, I32X4);
+                self.blend(mask, a, b)
+            }
+        }
+    }
+
+    pub(super) fn blend(&mut self, mask: Value, a: Value, b: Value) -> Value {
+        if self.x86 {
+            self.ins().blendv(mask, a, b)
+        } else {
+            self.ins().bitselect(mask, a, b)
         }
     }
 
@@ -111,11 +134,55 @@ impl Translator<'_> {
             return self.integer(node.op, value, count);
         }
         let counts = self.vector(node.args[1], I32X4);
-        (0..4).fold(value, |result, lane| {
-            let [a, b] = [value, counts].map(|vector| self.ins().extractlane(vector, lane));
-            let shifted = self.integer(node.op, a, b);
-            self.ins().insertlane(result, shifted, lane)
+        if node.op == Op::Shl {
+            let powers = self.powers_of_two(counts);
+            return self.ins().imul(value, powers);
+        }
+        // Each bit of the count decides on one shift by a constant.
+        (0..5).fold(value, |value, bit| {
+            let mut is_set = self.ins().ishl_imm_u(counts, 31 - bit);
+            if !self.x86 {
+                is_set = self.ins().sshr_imm_u(is_set, 31);
+            }
+            let count = self.ins().iconst(I32, 1 << bit);
+            let shifted = self.integer(node.op, value, count);
+            self.blend(is_set, shifted, value)
         })
+    }
+
+    /// Two to the power of each count below 32, made as a float.
+    fn powers_of_two(&mut self, counts: Value) -> Value {
+        let exponents = self.ins().ishl_imm_u(counts, 23);
+        let one = self.last_words(I32X4, [1f32.to_bits(); 4]);
+        let floats = self.ins().iadd(exponents, one);
+        let floats = self.cast(floats, F32X4);
+        // The last is out of range, and so gives the most negative integer, which has the same bits.
+        self.truncate_lanes(floats)
+    }
+
+    /// The even and the odd 16-bit elements of a vector, each extended to its lane.
+    fn halves(&mut self, id: Id, signed: bool) -> [Value; 2] {
+        if let Some(&halves) = self.halves.get(&(id, signed)) {
+            return halves;
+        }
+        let value = self.vector(id, I32X4);
+        let halves = if signed {
+            let raised = self.ins().ishl_imm_u(value, 16);
+            [raised, value].map(|half| self.ins().sshr_imm_u(half, 16))
+        } else {
+            let low = self.last_words(I32X4, [0xffff; 4]);
+            [self.ins().band(value, low), self.ins().ushr_imm_u(value, 16)]
+        };
+        self.halves.insert((id, signed), halves);
+        halves
+    }
+
+    /// The high halves of the 16-bit products, for x86, whose own instruction Cranelift cannot be made to pick.
+    fn high_products(&mut self, node: &Node, signed: bool) -> Value {
+        let [a, b] = [0, 1].map(|index| self.halves(node.args[index], signed));
+        let [even, odd] = [0, 1].map(|half| self.ins().imul(a[half], b[half]));
+        let even = self.ins().ushr_imm_u(even, 16);
+        self.shuffle(even, odd, 2, |half| half + half % 2 * 8)
     }
 
     /// The double-width products of the lower and of the upper lanes.
@@ -145,14 +212,22 @@ impl Translator<'_> {
     }
 
     fn float(&mut self, op: Op, node: &Node, ty: clif::Type) -> Value {
-        let [a, b, c] = self.operands(node, ty);
+        let [a, b] = match op {
+            Op::Fma => return self.fused(node, ty),
+            // These use each operand twice, so neither can stay in memory.
+            Op::FMin | Op::FMax => [0, 1].map(|index| self.vector(node.args[index], ty)),
+            _ => self.operands(node, ty),
+        };
         match op {
             Op::FAdd => self.ins().fadd(a, b),
             Op::FSub => self.ins().fsub(a, b),
             Op::FMul => self.ins().fmul(a, b),
             Op::FDiv => self.ins().fdiv(a, b),
-            Op::Fma => self.ins().fma(a, b, c),
             Op::Sqrt => self.ins().sqrt(a),
+            Op::FAbs if self.x86 => {
+                let magnitude = self.last_words(ty, [!0 >> 1; 4]);
+                self.ins().band(a, magnitude)
+            }
             Op::FAbs => self.ins().fabs(a),
             Op::FNeg => self.ins().fneg(a),
             Op::Round(Rounding::Nearest) => self.ins().nearest(a),
@@ -171,12 +246,33 @@ impl Translator<'_> {
         }
     }
 
+    /// On x86 the first factor is overwritten, and one of the other operands may be in memory.
+    fn fused(&mut self, node: &Node, ty: clif::Type) -> Value {
+        let [mut a, mut b, c] = [0, 1, 2].map(|index| node.args[index]);
+        let is_constant = |id: Id| self.constant_words(id).is_some();
+        let is_addend_last = is_constant(c) || !is_constant(b);
+        if is_addend_last && !self.dies(a) && (is_constant(b) || self.dies(b)) {
+            (a, b) = (b, a);
+        }
+        let a = self.vector(a, ty);
+        let (b, c) = if is_addend_last {
+            (self.vector(b, ty), self.last_operand(c, ty))
+        } else {
+            let c = self.vector(c, ty);
+            (self.last_operand(b, ty), c)
+        };
+        self.ins().fma(a, b, c)
+    }
+
     fn compare(&mut self, cond: FloatCond, a: Value, b: Value) -> Value {
         match cond {
             FloatCond::Eq => self.ins().fcmp(FloatCC::Equal, a, b),
             FloatCond::NotEq => self.ins().fcmp(FloatCC::NotEqual, a, b),
             FloatCond::Lt => self.ins().fcmp(FloatCC::LessThan, a, b),
             FloatCond::Le => self.ins().fcmp(FloatCC::LessThanOrEqual, a, b),
+            FloatCond::NotLt if self.x86 => self.ins().fcmp(FloatCC::UnorderedOrGreaterThanOrEqual, a, b),
+            FloatCond::NotLe if self.x86 => self.ins().fcmp(FloatCC::UnorderedOrGreaterThan, a, b),
+            FloatCond::Unordered if self.x86 => self.ins().fcmp(FloatCC::Unordered, a, b),
             FloatCond::Ordered => {
                 let [a, b] = [a, b].map(|value| self.ins().fcmp(FloatCC::Equal, value, value));
                 self.ins().band(a, b)
@@ -228,6 +324,9 @@ impl Translator<'_> {
     }
 
     fn packed(&mut self, op: Packed, node: &Node) -> Value {
+        if self.x86 && matches!(op, Packed::MulHighU16 | Packed::MulHighS16) {
+            return self.high_products(node, op == Packed::MulHighS16);
+        }
         let on_bytes = matches!(
             op,
             Packed::AddSatU8 | Packed::SubSatU8 | Packed::AverageU8 | Packed::Bytes(_)
@@ -264,6 +363,10 @@ impl Translator<'_> {
                 let [low, high] = self.products(a, b, true);
                 self.ins().iadd_pairwise(low, high)
             }
+            Packed::MulAdd8 if self.x86 => {
+                let [a, b] = [a, b].map(|value| self.cast(value, I8X16));
+                self.ins().x86_pmaddubsw(b, a)
+            }
             Packed::MulAdd8 => {
                 let raised = [a, b].map(|value| self.ins().ishl_imm_u(value, 8));
                 let [even, odd] = [raised, [a, b]].map(|[a, b]| {
@@ -274,7 +377,7 @@ impl Translator<'_> {
                 self.ins().sadd_sat(even, odd)
             }
             Packed::Bytes(sources) => {
-                let indices = self.words(I8X16, std::array::from_fn(|lane| Packed::byte_indices(sources, lane)));
+                let indices = self.last_words(I8X16, std::array::from_fn(|lane| Packed::byte_indices(sources, lane)));
                 self.swizzle(a, indices)
             }
         }

@@ -1,165 +1,127 @@
 //! Lays out the blocks and the frame, and gives each instruction the registers that the allocator chose.
 //!
-//! The frame is aligned to 64 bytes. From `rsp` up it holds the scratch space, the spill slots, the homes of
-//! values that pass between segments, and the routine's stack slots; above it are the saved registers, which `rbp`
-//! finds again.
+//! The frame is aligned to 64 bytes. From `rsp` up it holds the scratch space, the spill slots and the routine's stack
+//! slots; above it are the saved registers, which `rbp` finds again.
 
 use iced_x86::{Code, OpKind, Register};
-use regalloc2::{Allocation, Block, Edit, InstOrEdit, Output, VReg};
 use smallvec::SmallVec;
 
+use super::allocate::{self, Allocation, ArgRegisters, Move, Place, Step};
 use super::assembler::{Assembler, Label, MemoryOperand, Real, register};
 use super::inst::Size::Qword;
 use super::inst::*;
 use super::sequences;
 use crate::backend::MachineCode;
 
-const SPILLS: i32 = Scratch::BYTES * Scratch::COUNT as i32;
 const PAGE: i32 = 4096;
 const RSP: Real = Real::Reg(4, Qword);
 const RBP: Real = Real::Reg(5, Qword);
 
-struct Encoder {
+struct Encoder<'a> {
     isa: Isa,
+    listing: &'a Listing,
+    allocation: &'a Allocation,
     asm: Assembler,
     saved: Vec<u8>,
-    /// Where the homes and the stack slots start, and where those end.
-    homes: i32,
+    /// Where the stack slots start and end.
     slots: i32,
     end: i32,
-    /// The vectors that this block has put in the scratch space.
-    scratch: [Option<VReg>; Scratch::COUNT],
-}
-
-/// A block of a segment, with its registers.
-struct Allocated<'a> {
-    listing: &'a Listing,
-    output: &'a Output,
-    block: Block,
-    /// Numbered over all segments.
-    successors: SmallVec<[usize; 2]>,
-}
-
-impl Allocated<'_> {
-    fn items(&self) -> impl Iterator<Item = InstOrEdit<'_>> {
-        self.output.block_insts_and_edits(self.listing, self.block)
-    }
-}
-
-fn join<'a>(segments: &'a [Listing], outputs: &'a [Output]) -> Vec<Allocated<'a>> {
-    let count = |total: &mut usize, segment: &Listing| Some(std::mem::replace(total, *total + segment.blocks.len()));
-    let firsts: Vec<usize> = segments.iter().scan(0, count).collect();
-    let mut blocks = Vec::new();
-    for ((listing, output), first) in segments.iter().zip(outputs).zip(&firsts) {
-        for (index, block) in listing.blocks.iter().enumerate() {
-            let successors = match listing.insts[block.insts.end - 1].kind {
-                Kind::Leave(segment) => SmallVec::from_slice(&[firsts[segment as usize]]),
-                _ => block.successors.iter().map(|next| first + next.index()).collect(),
-            };
-            blocks.push(Allocated {
-                listing,
-                output,
-                block: Block::new(index),
-                successors,
-            });
-        }
-    }
-    blocks
 }
 
 pub(super) fn run(
-    segments: &[Listing],
-    outputs: &[Output],
+    listing: &Listing,
+    allocation: &Allocation,
     pool: &[u32],
-    [home_bytes, slot_bytes]: [u32; 2],
+    slot_bytes: u32,
 ) -> Result<MachineCode, String> {
-    let moved = outputs
-        .iter()
-        .flat_map(|output| &output.edits)
-        .map(|(_, Edit::Move { to, .. })| to);
-    let places = outputs.iter().flat_map(|output| &output.allocs).chain(moved);
-    let scalars = places
-        .filter_map(|place| place.as_reg())
-        .filter(|reg| reg.class() == SCALAR);
-    let used = scalars.fold(0u16, |used, reg| used | 1 << reg.hw_enc());
-    let saved = CALLEE_SAVED
-        .into_iter()
-        .filter(|number| used >> number & 1 == 1)
-        .collect();
-    let after = |start: i32, bytes: u32| start + bytes.next_multiple_of(64) as i32;
-    let homes = after(
-        SPILLS,
-        outputs
-            .iter()
-            .map(|output| 8 * output.num_spillslots as u32)
-            .max()
-            .unwrap_or(0),
-    );
-    let slots = after(homes, home_bytes);
-    let blocks = join(segments, outputs);
-    let asm = Assembler::new(blocks.len());
+    let slots = (allocation.slots.end as u32).next_multiple_of(64);
     let mut encoder = Encoder {
-        isa: segments[0].isa,
-        asm,
-        saved,
-        homes,
-        slots,
-        end: after(slots, slot_bytes),
-        scratch: Default::default(),
+        isa: listing.isa,
+        listing,
+        allocation,
+        asm: Assembler::new(listing.blocks.len()),
+        saved: callee_saved(allocation),
+        slots: slots as i32,
+        end: (slots + slot_bytes.next_multiple_of(64)) as i32,
     };
-
-    // A block that is only a jump forward is left out, and stands for its target.
-    let mut targets: Vec<usize> = (0..blocks.len()).collect();
-    let is_bare = |index: usize| blocks[index].successors.len() == 1 && blocks[index].items().nth(1).is_none();
-    for index in (0..targets.len()).rev().filter(|&index| is_bare(index)) {
-        let next = blocks[index].successors[0];
-        if next > index || !is_bare(next) {
-            targets[index] = targets[next];
-        }
-    }
+    let targets = jump_targets(listing, allocation);
     let mut order: Vec<usize> = (0..targets.len()).filter(|&index| targets[index] == index).collect();
-    order.sort_by_key(|&index| blocks[index].listing.blocks[blocks[index].block.index()].cold);
-
+    order.sort_by_key(|&index| listing.blocks[index].cold);
     for (position, &index) in order.iter().enumerate() {
-        let block @ Allocated { listing, output, .. } = &blocks[index];
-        encoder.asm.bind(Label(index));
-        let successors: SmallVec<[usize; 2]> = block.successors.iter().map(|&next| targets[next]).collect();
-        encoder.scratch = Default::default();
-        for item in block.items() {
-            match item {
-                InstOrEdit::Edit(&Edit::Move { from, to }) => encoder.copy(from, to),
-                InstOrEdit::Inst(id) => match &listing.insts[id.index()] {
-                    Inst {
-                        kind: Kind::Jump | Kind::Leave(_),
-                        ..
-                    } => encoder.leave(None, &successors, order.get(position + 1)),
-                    &Inst {
-                        kind: Kind::Branch(cc), ..
-                    } => encoder.leave(Some(cc), &successors, order.get(position + 1)),
-                    inst => encoder.inst(inst.kind, listing.args(inst), output.inst_allocs(id)),
-                },
-            }
-        }
+        let successors = listing.blocks[index].successors.iter();
+        let successors: SmallVec<[usize; 2]> = successors.map(|&next| targets[next]).collect();
+        encoder.block(index, &successors, order.get(position + 1));
     }
     encoder.asm.finish(pool, slots as usize)
 }
 
-fn spill_offset(place: Allocation) -> i32 {
-    SPILLS + 8 * place.index() as i32
+/// The numbers of the registers that the routine overwrites and must restore.
+fn callee_saved(allocation: &Allocation) -> Vec<u8> {
+    let moved_to = allocation.steps.iter().filter_map(|step| match step {
+        Step::Move(Move {
+            to: Place::Register(to),
+            ..
+        }) => Some(to),
+        _ => None,
+    });
+    let used = allocation.registers.iter().flatten().flatten().chain(moved_to);
+    let saved = used.filter(|register| register.is_callee_saved());
+    let bits = saved.fold(0u16, |bits, register| bits | 1 << register.number());
+    CALLEE_SAVED
+        .into_iter()
+        .filter(|number| bits >> number & 1 == 1)
+        .collect()
 }
 
-fn real(place: Allocation, size: Size) -> Real {
-    place.as_reg().map_or_else(
-        || Real::Mem(MemoryOperand::new(Register::RSP, spill_offset(place))),
-        |reg| Real::Reg(reg.hw_enc() as u8, size),
-    )
+/// Where a jump to each block goes. A block that is only a jump forward is left out, and stands for its target.
+fn jump_targets(listing: &Listing, allocation: &Allocation) -> Vec<usize> {
+    let mut targets: Vec<usize> = (0..listing.blocks.len()).collect();
+    let is_bare = |index: usize| listing.blocks[index].successors.len() == 1 && allocation.blocks[index].len() == 1;
+    for index in (0..targets.len()).rev().filter(|&index| is_bare(index)) {
+        let next = listing.blocks[index].successors[0];
+        if next > index || !is_bare(next) {
+            targets[index] = targets[next];
+        }
+    }
+    targets
 }
 
-fn number(place: Allocation) -> u8 {
-    place.as_reg().expect("the operand asked for a register").hw_enc() as u8
+fn real(place: Place, size: Size) -> Real {
+    match place {
+        Place::Register(register) => Real::Reg(register.number(), size),
+        Place::Frame(offset) => Real::Mem(MemoryOperand::new(Register::RSP, offset)),
+        Place::Constant(_) => unreachable!("a constant is only read into a register"),
+    }
 }
 
-impl Encoder {
+fn number(register: Option<allocate::Register>) -> u8 {
+    register.expect("the operand asked for a register").number()
+}
+
+impl Encoder<'_> {
+    /// Writes a block, which `next` follows.
+    fn block(&mut self, index: usize, successors: &[usize], next: Option<&usize>) {
+        let allocation = self.allocation;
+        self.asm.bind(Label(index));
+        for &step in &allocation.steps[allocation.blocks[index].clone()] {
+            match step {
+                Step::Move(step) => self.copy(step),
+                Step::LayOut(offset, vector) => {
+                    let places = [Place::Frame(offset), Place::Register(vector)];
+                    sequences::lay_out(&mut self.asm, self.isa, &places.map(|place| real(place, self.isa.size)));
+                }
+                Step::Inst(index) => {
+                    let inst = &self.listing.insts[index as usize];
+                    match inst.kind {
+                        Kind::Jump => self.leave(None, successors, next),
+                        Kind::Branch(cc) => self.leave(Some(cc), successors, next),
+                        _ => self.inst(inst, &allocation.registers[inst.args.start as usize..]),
+                    }
+                }
+            }
+        }
+    }
+
     fn leave(&mut self, cc: Option<Cc>, successors: &[usize], next: Option<&usize>) {
         let mut last = successors[0];
         if let Some(cc) = cc {
@@ -176,32 +138,27 @@ impl Encoder {
         }
     }
 
-    fn copy(&mut self, from: Allocation, to: Allocation) {
-        let (load, store, size) = self
-            .isa
-            .moves(from.as_reg().or(to.as_reg()).expect("one side is a register").class());
-        self.asm.emit(
-            if to.is_reg() { load } else { store },
-            &[real(to, size), real(from, size)],
-        );
+    fn copy(&mut self, Move { class, to, from }: Move) {
+        let (load, store, size) = self.isa.moves(class);
+        match (to, from) {
+            (Place::Register(to), Place::Constant(constant)) => {
+                self.inst(&self.listing.constants[&constant], &[[Some(to), None], [None; 2]]);
+            }
+            (Place::Register(_), _) => self.asm.emit(load, &[real(to, size), real(from, size)]),
+            _ => self.asm.emit(store, &[real(to, size), real(from, size)]),
+        }
     }
 
-    fn place(&self, mem: Mem, mut next: impl FnMut() -> Allocation) -> MemoryOperand {
+    fn address(&self, mem: Mem, [base, index]: ArgRegisters) -> MemoryOperand {
         let (base, start) = match mem.base {
-            Base::Register(_) => (register(number(next()), Qword), 0),
+            Base::Register(_) => (register(number(base), Qword), 0),
             Base::Pool => (Register::RIP, 0),
-            Base::Homes => (Register::RSP, self.homes),
             Base::Slots => (Register::RSP, self.slots),
-            Base::Scratch => (Register::RSP, 0),
+            Base::Lanes(vector) => (Register::RSP, self.allocation.slots.offset(vector)),
         };
-        let (index, scale) = mem.index.map_or((Register::None, 1), |(index, scale)| {
-            (
-                register(
-                    number(next()),
-                    if index.class() == SCALAR { Qword } else { self.isa.size },
-                ),
-                scale,
-            )
+        let (index, scale) = mem.index.map_or((Register::None, 1), |(value, scale)| {
+            let size = if value.class() == SCALAR { Qword } else { self.isa.size };
+            (register(number(index), size), scale)
         });
         MemoryOperand {
             base,
@@ -212,43 +169,31 @@ impl Encoder {
         }
     }
 
-    fn inst(&mut self, kind: Kind, args: &[Arg], allocations: &[Allocation]) {
-        if let (
-            Kind::LayOut,
-            &[
-                Arg::Mem(
-                    to @ Mem {
-                        base: Base::Scratch, ..
-                    },
-                ),
-                Arg::Use(vector, _),
-            ],
-        ) = (kind, args)
-            && self.scratch[(to.displacement / Scratch::BYTES) as usize].replace(vector) == Some(vector)
-        {
-            return;
-        }
-        let mut allocations = allocations.iter().copied();
-        let mut next = || allocations.next().expect("each operand has an allocation");
-        let mut operands: SmallVec<[Real; 8]> = SmallVec::new();
-        for &arg in args {
-            operands.push(match arg {
-                Arg::Def(_, size) | Arg::Early(_, size) | Arg::Use(_, size) | Arg::Any(_, size) => real(next(), size),
-                Arg::Tied(_, _, size) => real([next(), next()][1], size),
-                Arg::Mem(mem) => Real::Mem(self.place(mem, &mut next)),
-                Arg::Imm(kind, value) => Real::Imm(kind, value),
-                Arg::Merging(_) => Real::Mask(number(next()), false),
-                Arg::Zeroing(_) => Real::Mask(number(next()), true),
-                Arg::FixedUse(..) | Arg::FixedDef(..) | Arg::FixedEarly(..) => {
-                    next();
-                    continue;
-                }
-            });
-        }
+    /// An argument as the instruction names it, if it does.
+    fn operand(&self, arg: Arg, registers: ArgRegisters) -> Option<Real> {
+        Some(match arg {
+            Arg::Def(_, size) | Arg::Early(_, size) | Arg::Use(_, size) | Arg::Tied(_, _, size) => {
+                Real::Reg(number(registers[0]), size)
+            }
+            Arg::Any(value, size) => real(self.allocation.slots.place(value, registers[0]), size),
+            Arg::Mem(mem) => Real::Mem(self.address(mem, registers)),
+            Arg::Imm(kind, value) => Real::Imm(kind, value),
+            Arg::Merging(_) => Real::Mask(number(registers[0]), false),
+            Arg::Zeroing(_) => Real::Mask(number(registers[0]), true),
+            Arg::FixedUse(..) | Arg::FixedDef(..) | Arg::FixedEarly(..) => return None,
+        })
+    }
+
+    /// `registers` starts with those of the instruction's arguments.
+    fn inst(&mut self, inst: &Inst, registers: &[ArgRegisters]) {
+        let args = self.listing.args(inst).iter().zip(registers);
+        let operands: SmallVec<[Real; 8]> = args.filter_map(|(&arg, &held)| self.operand(arg, held)).collect();
         let asm = &mut self.asm;
         let isa = self.isa;
-        match kind {
-            Kind::Plain(code) => asm.emit(code, &operands),
+        match inst.kind {
+            Kind::Plain(code) | Kind::Commutative(code) => asm.emit(code, &operands),
+            Kind::Fused(fused) => asm.emit(isa.code(fused.family()), &operands),
+            Kind::Nothing => {}
             Kind::Locked(code) => asm.emit_with_lock(code, &operands, true),
             Kind::Idiom(code) => asm.emit(code, &[operands[0]; 3]),
             Kind::Entry => self.prologue(),
@@ -264,7 +209,7 @@ impl Encoder {
             Kind::GatherLoop(access) => sequences::gather_loop(asm, isa, access, &operands),
             Kind::ScatterLoop(access) => sequences::scatter_loop(asm, access, &operands),
             Kind::AtomicLoop(op) => sequences::atomic_loop(asm, op, &operands),
-            Kind::Jump | Kind::Branch(_) | Kind::Leave(_) => unreachable!("the layout handles these"),
+            Kind::Jump | Kind::Branch(_) => unreachable!("the layout handles these"),
         }
     }
 

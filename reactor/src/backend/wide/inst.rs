@@ -1,45 +1,85 @@
-//! Instructions on virtual registers, and the register allocator's view of them.
+//! Instructions on virtual registers.
 
 use std::ops::Range;
 
 use iced_x86::{Code, OpKind};
-use regalloc2::{Block, InstRange, MachineEnv, Operand, OperandKind, PReg, PRegSet, RegClass, VReg};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::opcodes::{LOAD, STORE};
+use super::opcodes::{Fused, LOAD, STORE};
 use crate::ir::{Access, AtomicOp};
 
-/// The vectors of the frame's scratch space, whose lanes are read or written one by one.
+/// The vectors of scratch space at the bottom of the frame.
 #[derive(Clone, Copy)]
 pub(super) enum Scratch {
-    /// The offsets of a gather or scatter, or a vector that a lane is extracted from.
-    Lanes,
-    /// The high halves of its pointers.
-    HighHalves,
-    /// What a scatter stores.
-    Stored,
     /// Where a gather collects its result.
     Gathered,
+    /// Where one value waits while others move in a cycle.
+    Cycle,
+    /// Where a register's value waits while a move from memory to memory passes through it.
+    Borrowed,
 }
 
 impl Scratch {
-    pub const COUNT: usize = Scratch::Gathered as usize + 1;
     /// The room for each.
-    pub const BYTES: i32 = 64;
+    const BYTES: i32 = 64;
+    pub const END: i32 = (Scratch::Borrowed as i32 + 1) * Self::BYTES;
 
     pub fn offset(self) -> i32 {
         self as i32 * Self::BYTES
     }
 }
 
-pub(super) const SCALAR: RegClass = RegClass::Int;
-pub(super) const VECTOR: RegClass = RegClass::Float;
-pub(super) const MASK: RegClass = RegClass::Vector;
+/// A kind of register.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(super) enum Class {
+    Scalar,
+    Vector,
+    Mask,
+}
+
+impl Class {
+    pub const COUNT: usize = 3;
+    pub const ALL: [Class; Self::COUNT] = [SCALAR, VECTOR, MASK];
+}
+
+pub(super) const SCALAR: Class = Class::Scalar;
+pub(super) const VECTOR: Class = Class::Vector;
+pub(super) const MASK: Class = Class::Mask;
+
+/// A virtual register, which is written once. Its bits are its number, whether it is a constant, and its class.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(super) struct VReg(u32);
+
+impl VReg {
+    const CONSTANT: u32 = 4;
+
+    pub const fn new(index: usize, class: Class) -> VReg {
+        VReg((index as u32) << 3 | class as u32)
+    }
+
+    /// The register of this number as one of [`Listing::constants`].
+    pub fn constant(self) -> VReg {
+        VReg(self.0 | Self::CONSTANT)
+    }
+
+    pub fn is_constant(self) -> bool {
+        self.0 & Self::CONSTANT != 0
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize >> 3
+    }
+
+    pub fn class(self) -> Class {
+        Class::ALL[self.0 as usize & 3]
+    }
+}
 
 pub(super) const RAX: u8 = 0;
 pub(super) const RDX: u8 = 2;
 pub(super) const ARGUMENTS: [u8; 6] = [7, 6, 2, 1, 8, 9];
-const CALLER_SAVED: [u8; 9] = [0, 1, 2, 6, 7, 8, 9, 10, 11];
+pub(super) const CALLER_SAVED: [u8; 9] = [0, 1, 2, 6, 7, 8, 9, 10, 11];
 pub(super) const CALLEE_SAVED: [u8; 5] = [3, 12, 13, 14, 15];
 
 /// The part of a register that an instruction names.
@@ -74,30 +114,13 @@ impl Isa {
     }
 
     /// The instructions that load and store a whole register of a class, and the size that they name.
-    pub fn moves(self, class: RegClass) -> (Code, Code, Size) {
+    pub fn moves(self, class: Class) -> (Code, Code, Size) {
         match class {
             SCALAR => (Code::Mov_r64_rm64, Code::Mov_rm64_r64, Size::Qword),
             VECTOR => (self.code(LOAD), self.code(STORE), self.size),
             MASK => (Code::VEX_Kmovw_kr_km16, Code::VEX_Kmovw_m16_kr, Size::K),
         }
     }
-
-    pub fn registers(self) -> MachineEnv {
-        let (vectors, masks) = if self.evex { (0..32, 1..8) } else { (0..16, 0..0) };
-        MachineEnv {
-            preferred_regs_by_class: [set(SCALAR, CALLER_SAVED), set(VECTOR, vectors), set(MASK, masks)],
-            non_preferred_regs_by_class: [set(SCALAR, CALLEE_SAVED), PRegSet::empty(), PRegSet::empty()],
-            scratch_by_class: [None; 3],
-            fixed_stack_slots: Vec::new(),
-        }
-    }
-}
-
-fn set(class: RegClass, numbers: impl IntoIterator<Item = u8>) -> PRegSet {
-    numbers
-        .into_iter()
-        .map(|number| PReg::new(number.into(), class))
-        .collect()
 }
 
 /// A condition code, in x86's numbering.
@@ -127,10 +150,8 @@ pub(super) enum Base {
     Pool,
     /// The routine's stack slots.
     Slots,
-    /// The values that pass between [segments](super::segments).
-    Homes,
-    /// The start of the [`Scratch`] vectors.
-    Scratch,
+    /// The spill slot of a vector, whose lanes are read one by one.
+    Lanes(VReg),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -180,66 +201,42 @@ impl Arg {
         Arg::Imm(OpKind::Immediate8, value.into() as i64)
     }
 
-    /// The same operand on the registers that `rename` gives.
-    pub fn renamed(mut self, rename: &mut impl FnMut(VReg, OperandKind) -> VReg) -> Arg {
-        let (output, inputs) = match &mut self {
-            Arg::Def(output, _) | Arg::Early(output, _) | Arg::FixedDef(output, _) | Arg::FixedEarly(output, _) => {
-                (Some(output), [None, None])
-            }
+    pub fn inputs(self) -> impl Iterator<Item = VReg> {
+        let (first, second) = match self {
             Arg::Use(input, _)
             | Arg::Any(input, _)
+            | Arg::Tied(_, input, _)
             | Arg::Merging(input)
             | Arg::Zeroing(input)
-            | Arg::FixedUse(input, _) => (None, [Some(input), None]),
-            Arg::Tied(output, input, _) => (Some(output), [Some(input), None]),
+            | Arg::FixedUse(input, _) => (Some(input), None),
             Arg::Mem(Mem { base, index, .. }) => {
-                let base = if let Base::Register(base) = base {
-                    Some(base)
-                } else {
-                    None
+                let base = match base {
+                    Base::Register(input) | Base::Lanes(input) => Some(input),
+                    Base::Pool | Base::Slots => None,
                 };
-                (None, [base, index.as_mut().map(|(index, _)| index)])
+                (base, index.map(|(index, _)| index))
             }
-            Arg::Imm(..) => (None, [None, None]),
+            _ => (None, None),
         };
-        inputs
-            .into_iter()
-            .flatten()
-            .for_each(|input| *input = rename(*input, OperandKind::Use));
-        output
-            .into_iter()
-            .for_each(|output| *output = rename(*output, OperandKind::Def));
-        self
+        first.into_iter().chain(second)
     }
 
-    /// Appends the allocator's operands to those of the instruction, which start at `first`.
-    fn constrain(self, operands: &mut Vec<Operand>, first: usize) {
-        let fixed = |number: u8| PReg::new(number.into(), SCALAR);
+    pub fn output(self) -> Option<VReg> {
         match self {
-            Arg::Def(register, _) => operands.push(Operand::reg_def(register)),
-            Arg::Early(register, _) => operands.push(Operand::reg_temp(register)),
-            Arg::Use(register, _) | Arg::Merging(register) | Arg::Zeroing(register) => {
-                operands.push(Operand::reg_use(register))
-            }
-            Arg::Any(register, _) => operands.push(Operand::any_use(register)),
-            Arg::Tied(output, input, _) => {
-                operands.extend([
-                    Operand::reg_use(input),
-                    Operand::reg_reuse_def(output, operands.len() - first),
-                ]);
-            }
-            Arg::Mem(Mem { base, index, .. }) => {
-                if let Base::Register(base) = base {
-                    operands.push(Operand::reg_use(base));
-                }
-                operands.extend(index.map(|(index, _)| Operand::reg_use(index)));
-            }
-            Arg::Imm(..) => {}
-            Arg::FixedUse(register, number) => operands.push(Operand::reg_fixed_use(register, fixed(number))),
-            Arg::FixedDef(register, number) => operands.push(Operand::reg_fixed_def(register, fixed(number))),
-            Arg::FixedEarly(register, number) => {
-                operands.push(Operand::reg_fixed_def_at_start(register, fixed(number)))
-            }
+            Arg::Def(output, _)
+            | Arg::Early(output, _)
+            | Arg::Tied(output, ..)
+            | Arg::FixedDef(output, _)
+            | Arg::FixedEarly(output, _) => Some(output),
+            _ => None,
+        }
+    }
+
+    /// The number of the scalar register that an unnamed operand must be in.
+    pub fn fixed_register(self) -> Option<u8> {
+        match self {
+            Arg::FixedUse(_, number) | Arg::FixedDef(_, number) | Arg::FixedEarly(_, number) => Some(number),
+            _ => None,
         }
     }
 }
@@ -248,18 +245,22 @@ impl Arg {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Plain(Code),
+    /// Its last two operands may be swapped.
+    Commutative(Code),
+    /// A multiply-add, whose three inputs may come in any order.
+    Fused(Fused),
     Locked(Code),
     /// Names its one register three times, as in clearing it.
     Idiom(Code),
+    /// What is left of an instruction that was taken back.
+    Nothing,
     Entry,
     Jump,
     /// To the block's first successor if the condition holds.
     Branch(Cc),
     Return,
-    /// Jumps to the start of this segment.
-    Leave(u32),
     Call,
-    /// Stores a vector whose lanes will be loaded one by one. It is left out if the scratch space still has the vector.
+    /// Stores a vector whose lanes will be loaded one by one.
     LayOut,
     Gather(Access),
     MaskedGather,
@@ -272,139 +273,62 @@ pub(super) enum Kind {
 pub(super) struct Inst {
     pub kind: Kind,
     pub args: Range<u32>,
-    pub operands: Range<u32>,
 }
 
-#[derive(Default)]
+/// A block. Only one with several predecessors has parameters, and each of those ends in a plain jump.
 pub(super) struct BlockInfo {
     pub insts: Range<usize>,
-    pub predecessors: SmallVec<[Block; 2]>,
-    pub successors: SmallVec<[Block; 2]>,
+    pub predecessors: SmallVec<[usize; 2]>,
+    pub successors: SmallVec<[usize; 2]>,
     pub params: Vec<VReg>,
-    /// For each successor, the values of its parameters.
-    pub edge_args: [Vec<VReg>; 2],
+    /// The values of the successor's parameters.
+    pub edge_args: Vec<VReg>,
     pub cold: bool,
     /// The number of loops around the block.
     pub depth: u32,
+    /// The top of the innermost of them, or the first block.
+    pub header: usize,
 }
 
-/// The instructions of a routine, or of one of its segments.
+/// The instructions of a routine. A block comes after those that dominate it.
 pub(super) struct Listing {
     pub isa: Isa,
     pub blocks: Vec<BlockInfo>,
     pub insts: Vec<Inst>,
     pub args: Vec<Arg>,
-    pub operands: Vec<Operand>,
+    /// The instruction that makes each constant, wherever the allocator wants it. It reads no register, and keeps the
+    /// flags.
+    pub constants: FxHashMap<VReg, Inst>,
     pub registers: usize,
 }
 
 impl Listing {
-    /// An empty listing with room for `insts` instructions.
-    pub fn new(isa: Isa, insts: usize) -> Self {
-        let args = Vec::with_capacity(3 * insts);
-        let operands = Vec::with_capacity(3 * insts);
+    /// An empty listing in which the registers below `registers` are taken.
+    pub fn new(isa: Isa, registers: usize) -> Self {
         Self {
             isa,
             blocks: Vec::new(),
-            insts: Vec::with_capacity(insts),
-            args,
-            operands,
-            registers: 0,
+            insts: Vec::with_capacity(registers),
+            args: Vec::with_capacity(3 * registers),
+            constants: FxHashMap::default(),
+            registers,
         }
     }
 
     /// A new virtual register.
-    pub fn register(&mut self, class: RegClass) -> VReg {
+    pub fn register(&mut self, class: Class) -> VReg {
         self.registers += 1;
         VReg::new(self.registers - 1, class)
     }
 
     pub fn push(&mut self, kind: Kind, args: &[Arg]) {
-        let first_arg = self.args.len() as u32;
-        let first = self.operands.len();
+        let first = self.args.len() as u32;
         self.args.extend_from_slice(args);
-        args.iter().for_each(|arg| arg.constrain(&mut self.operands, first));
-        let args = first_arg..self.args.len() as u32;
-        let operands = first as u32..self.operands.len() as u32;
-        self.insts.push(Inst { kind, args, operands });
-    }
-
-    pub fn operands(&self, inst: &Inst) -> &[Operand] {
-        &self.operands[inst.operands.start as usize..inst.operands.end as usize]
+        let args = first..self.args.len() as u32;
+        self.insts.push(Inst { kind, args });
     }
 
     pub fn args(&self, inst: &Inst) -> &[Arg] {
         &self.args[inst.args.start as usize..inst.args.end as usize]
-    }
-}
-
-impl regalloc2::Function for Listing {
-    fn num_insts(&self) -> usize {
-        self.insts.len()
-    }
-
-    fn num_blocks(&self) -> usize {
-        self.blocks.len()
-    }
-
-    fn entry_block(&self) -> Block {
-        Block::new(0)
-    }
-
-    fn block_insns(&self, block: Block) -> InstRange {
-        let insts = &self.blocks[block.index()].insts;
-        InstRange::new(regalloc2::Inst::new(insts.start), regalloc2::Inst::new(insts.end))
-    }
-
-    fn block_succs(&self, block: Block) -> &[Block] {
-        &self.blocks[block.index()].successors
-    }
-
-    fn block_preds(&self, block: Block) -> &[Block] {
-        &self.blocks[block.index()].predecessors
-    }
-
-    fn block_params(&self, block: Block) -> &[VReg] {
-        &self.blocks[block.index()].params
-    }
-
-    fn is_block_cold(&self, block: Block) -> bool {
-        self.blocks[block.index()].cold
-    }
-
-    fn is_ret(&self, inst: regalloc2::Inst) -> bool {
-        matches!(self.insts[inst.index()].kind, Kind::Return | Kind::Leave(_))
-    }
-
-    fn is_branch(&self, inst: regalloc2::Inst) -> bool {
-        matches!(self.insts[inst.index()].kind, Kind::Jump | Kind::Branch(_))
-    }
-
-    fn branch_blockparams(&self, block: Block, _: regalloc2::Inst, successor: usize) -> &[VReg] {
-        &self.blocks[block.index()].edge_args[successor]
-    }
-
-    fn inst_operands(&self, inst: regalloc2::Inst) -> &[Operand] {
-        self.operands(&self.insts[inst.index()])
-    }
-
-    fn inst_clobbers(&self, inst: regalloc2::Inst) -> PRegSet {
-        match self.insts[inst.index()].kind {
-            Kind::Call => {
-                set(SCALAR, CALLER_SAVED.into_iter().filter(|&number| number != RAX))
-                    | set(VECTOR, 0..32)
-                    | set(MASK, 1..8)
-            }
-            _ => PRegSet::empty(),
-        }
-    }
-
-    fn num_vregs(&self) -> usize {
-        self.registers
-    }
-
-    /// In units of 8 bytes.
-    fn spillslot_size(&self, class: RegClass) -> usize {
-        if class == VECTOR { self.isa.lanes / 2 } else { 1 }
     }
 }

@@ -1,7 +1,6 @@
 //! Selects instructions that make, combine and test masks.
 
 use iced_x86::Code;
-use regalloc2::VReg;
 use smallvec::{SmallVec, smallvec};
 
 use super::inst::Size::{Dword, K};
@@ -146,14 +145,8 @@ impl Selector<'_> {
                 };
                 self.emit_vector(CMPPS, output, &args);
             }
-            Op::Cmp(cond) => match self.opposite(node) {
-                Some(opposite) => {
-                    let ones = self.splat_operand(!0, PXOR);
-                    self.emit_vector(PXOR, output, &[Arg::Use(opposite, size), ones]);
-                }
-                None => self.compare_into_vector(output, cond, node.args[0], node.args[1]),
-            },
-            Op::Splat if self.splat_constant(id).is_none() => {
+            Op::Cmp(cond) => self.compare_into_vector(output, cond, node.args[0], node.args[1]),
+            Op::Splat => {
                 let truth = self.register(node.args[0]);
                 let word = self.modified(Code::Neg_rm32, truth, Dword, None);
                 self.broadcast(output, word);
@@ -166,26 +159,17 @@ impl Selector<'_> {
                 let picked = self.temporary_vector(PAND, &[Arg::Use(everywhere, size), own]);
                 self.emit_vector(PCMPEQD, output, &[Arg::Use(picked, size), own]);
             }
-            Op::And => match node.args.iter().position(|&arg| self.is_cheaper_negated(arg)) {
-                Some(index) => {
-                    let args = [
-                        Arg::Use(self.mask_or_opposite(node.args[index]).0, size),
-                        self.operand(node.args[1 - index], PANDN),
-                    ];
-                    self.emit_vector(PANDN, output, &args);
-                }
-                None => self.vector(output, id),
-            },
             _ => self.vector(output, id),
         }
     }
 
-    /// The three comparisons that AVX2 can make without a negation.
+    /// The three comparisons that AVX2 can make. The others have become their negations.
     fn compare_into_vector(&mut self, output: VReg, cond: Cond, a: Id, b: Id) {
         let (family, args) = match cond {
             Cond::Eq => (PCMPEQD, self.two_operands(PCMPEQD, a, b, true)),
             Cond::LtS => (PCMPGTD, self.two_operands(PCMPGTD, b, a, false)),
-            _ => {
+            Cond::Ne | Cond::LeS | Cond::LtU => unreachable!("{cond:?} needs mask registers"),
+            Cond::LeU => {
                 let (family, a, b) = if self.is_in_memory(a, PMAXUD) {
                     (PMAXUD, b, a)
                 } else {
@@ -201,35 +185,9 @@ impl Selector<'_> {
         self.emit_vector(family, output, &args);
     }
 
-    /// The negation of a comparison that AVX2 can only make that way.
-    fn opposite(&mut self, node: &Node) -> Option<VReg> {
-        let Op::Cmp(cond @ (Cond::Ne | Cond::LeS | Cond::LtU)) = node.op else {
-            return None;
-        };
-        let opposite = self.temporary(VECTOR);
-        self.compare_into_vector(opposite, cond.negated_and_swapped(), node.args[1], node.args[0]);
-        Some(opposite)
-    }
-
-    fn is_cheaper_negated(&self, mask: Id) -> bool {
-        matches!(self.get(mask).op, Op::Cmp(Cond::Ne | Cond::LeS | Cond::LtU)) && self.is_private(mask)
-    }
-
-    /// An AVX2 mask, and whether it is negated.
-    fn mask_or_opposite(&mut self, mask: Id) -> (VReg, bool) {
-        let opposite = if self.is_cheaper_negated(mask) {
-            self.opposite(self.get(mask))
-        } else {
-            None
-        };
-        opposite.map_or_else(|| (self.register(mask), false), |opposite| (opposite, true))
-    }
-
     /// Selects by an AVX2 mask.
     pub fn blend(&mut self, output: VReg, mask: Id, a: Id, b: Id) {
-        let (mask, negated) = self.mask_or_opposite(mask);
-        let mask = Arg::Use(mask, self.isa.size);
-        let (a, b) = if negated { (b, a) } else { (a, b) };
+        let mask = self.input(mask);
         let (family, args): (_, SmallVec<[Arg; 3]>) = match [a, b].map(|arm| self.splat_constant(arm)) {
             [_, Some(0)] => (PAND, smallvec![mask, self.operand(a, PAND)]),
             [Some(0), _] => (PANDN, smallvec![mask, self.operand(b, PANDN)]),

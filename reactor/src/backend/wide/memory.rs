@@ -1,7 +1,6 @@
 //! Selects addressing modes, and instructions for loads and effects.
 
 use iced_x86::Code;
-use regalloc2::VReg;
 use smallvec::{SmallVec, smallvec};
 
 use super::inst::Size::{Byte, Dword, Qword, Word, Xmm};
@@ -299,10 +298,10 @@ impl Selector<'_> {
             return self.masked_gather(output, node, access, mask);
         }
         let base = match access.layout {
-            Addressing::Pointers => self.lay_out(node.args[0], Scratch::HighHalves),
+            Addressing::Pointers => self.lay_out(node.args[0]),
             _ => self.base(node.args[0], access.displacement),
         };
-        let offsets = self.lay_out(node.args[1], Scratch::Lanes);
+        let offsets = self.lay_out(node.args[1]);
         let spare = self.temporary(SCALAR);
         let mut args: SmallVec<[Arg; 8]> = smallvec![Arg::Mem(base), Arg::Mem(offsets), Arg::Early(spare, Qword)];
         if is_load && mask.is_none() && access.layout != Addressing::Pointers {
@@ -318,7 +317,7 @@ impl Selector<'_> {
         args.push(if is_load {
             Arg::Def(output, size)
         } else {
-            Arg::Mem(self.lay_out(node.args[3], Scratch::Stored))
+            Arg::Mem(self.lay_out(node.args[3]))
         });
         args.extend(
             [Arg::Use(bits, Dword)]

@@ -1,11 +1,12 @@
 //! The back end for x86-64 with AVX2 or AVX-512, on the System V calling convention.
 //!
-//! [`select`] turns a scheduled program into instructions on virtual registers, [`segments`] cuts a long listing,
-//! `regalloc2` assigns real registers, and [`encode`] writes the bytes with `iced-x86`.
+//! [`select`] turns a scheduled program into instructions on virtual registers, [`allocate`] assigns real registers,
+//! and [`encode`] writes the bytes with `iced-x86`.
 //!
 //! All vectors of a routine have one width. A mask is in a mask register with AVX-512, its unused bits clear, and
 //! otherwise a vector of all ones or zeros. A scalar `Int` is kept zero-extended, and a scalar `Bool` as 0 or 1.
 
+mod allocate;
 mod assembler;
 mod encode;
 mod inst;
@@ -13,13 +14,10 @@ mod mask;
 mod memory;
 mod opcodes;
 mod scalar;
-mod segments;
 mod select;
 mod sequences;
 mod shuffle;
 mod vector;
-
-use regalloc2::RegallocOptions;
 
 use self::inst::{Isa, Size};
 use super::MachineCode;
@@ -47,19 +45,10 @@ pub(super) fn compile(program: Program, evex: bool) -> Result<MachineCode, Error
         lanes,
         size: [Size::Xmm, Size::Ymm, Size::Zmm][lanes / 8],
     };
-    let (listing, pool) = select::run(&program, isa);
+    let (mut listing, pool) = select::run(&program, isa);
     let slot_bytes = program.function.slot_bytes;
     // The later stages reuse its memory.
     drop(program);
-    let (segments, home_bytes) = segments::cut(listing);
-    let registers = isa.registers();
-    let mut context = regalloc2::Ctx::default();
-    let allocate = |segment| {
-        regalloc2::run_with_ctx(segment, &registers, &RegallocOptions::default(), &mut context)
-            .cloned()
-            .map_err(|error| Error::Codegen(format!("register allocation: {error}")))
-    };
-    let outputs = segments.iter().map(allocate).collect::<Result<Vec<_>, _>>()?;
-    encode::run(&segments, &outputs, &pool, [home_bytes, slot_bytes])
-        .map_err(|error| Error::Codegen(format!("encoding: {error}")))
+    let allocation = allocate::run(&mut listing);
+    encode::run(&listing, &allocation, &pool, slot_bytes).map_err(|error| Error::Codegen(format!("encoding: {error}")))
 }

@@ -18,6 +18,27 @@ pub(super) fn step(code: Code, steps: usize) -> Code {
     Code::try_from(code as usize + steps).expect("the instruction has this form")
 }
 
+/// A form of the multiply-add.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Fused {
+    pub negates_product: bool,
+    pub negates_addend: bool,
+    /// Which of the three inputs is the addend. The first is overwritten.
+    pub addend: usize,
+}
+
+impl Fused {
+    pub fn family(self) -> Family {
+        let families = match (self.negates_product, self.negates_addend) {
+            (false, false) => [FMADD231, FMADD132, FMADD213],
+            (false, true) => [FMSUB231, FMSUB132, FMSUB213],
+            (true, false) => [FNMADD231, FNMADD132, FNMADD213],
+            (true, true) => [FNMSUB231, FNMSUB132, FNMSUB213],
+        };
+        families[self.addend]
+    }
+}
+
 impl Isa {
     /// The form for the routine's full registers.
     pub fn code(self, family: Family) -> Code {

@@ -1,7 +1,6 @@
 //! Selects instructions for nodes with a scalar result, and for conditions.
 
 use iced_x86::{Code, OpKind};
-use regalloc2::VReg;
 
 use super::inst::Size::{Byte, Dword, Qword, Xmm};
 use super::inst::*;
@@ -97,12 +96,32 @@ impl Selector<'_> {
         match node.op {
             Op::Not if self.is_local(id) => self.flags(node.args[0]).negated(),
             Op::Cmp(_) | Op::Any | Op::All if self.is_private(id) => self.test(node),
+            Op::And if self.is_private(id) => {
+                let [a, b] = [0, 1].map(|index| self.truth_byte(node.args[index]));
+                self.emit(Code::Test_rm8_r8, &[Arg::Any(a, Byte), Arg::Use(b, Byte)]);
+                Cc::NOT_EQUAL
+            }
             _ => {
                 let value = Arg::Use(self.register(id), Dword);
                 self.emit(Code::Test_rm32_r32, &[value, value]);
                 Cc::NOT_EQUAL
             }
         }
+    }
+
+    /// A register whose low byte is a scalar `Bool`.
+    fn truth_byte(&mut self, id: Id) -> VReg {
+        if !self.is_private(id) || !matches!(self.get(id).op, Op::Cmp(_) | Op::Any | Op::All) {
+            return self.register(id);
+        }
+        let cc = self.test(self.get(id));
+        self.condition_byte(cc)
+    }
+
+    fn condition_byte(&mut self, cc: Cc) -> VReg {
+        let byte = self.temporary(SCALAR);
+        self.emit(step(Code::Seto_rm8, cc.0.into()), &[Arg::Def(byte, Byte)]);
+        byte
     }
 
     fn test(&mut self, node: &Node) -> Cc {
@@ -214,8 +233,7 @@ impl Selector<'_> {
             Op::ExtendS => unary(self, Code::Movsxd_r64_rm32),
             Op::Cmp(_) | Op::Any | Op::All => {
                 let cc = self.test(node);
-                let byte = self.temporary(SCALAR);
-                self.emit(step(Code::Seto_rm8, cc.0.into()), &[Arg::Def(byte, Byte)]);
+                let byte = self.condition_byte(cc);
                 self.emit(Code::Movzx_r32_rm8, &[Arg::Def(output, Dword), Arg::Any(byte, Byte)]);
             }
             Op::Select => {

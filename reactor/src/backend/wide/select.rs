@@ -2,10 +2,9 @@
 //!
 //! Nodes are visited last to first, so all users of a node come before it. A user either asks for the node's register,
 //! which makes it *needed*, or folds the node into its own instruction; a node that nobody needs emits nothing.
-//! Constants and broadcasts of unchanging memory are made again at each use rather than kept in a register.
+//! A broadcast of unchanging memory is made again at each use, or for a few uses that are close together.
 
 use iced_x86::Code;
-use regalloc2::{RegClass, VReg};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -15,6 +14,9 @@ use crate::ir::{Access, Addressing, Block, Exit, Function, Id, Node, Op, Type};
 use crate::opt::Program;
 
 pub(super) type Words = SmallVec<[u32; 16]>;
+
+/// Uses of a broadcast that are at most this many instructions apart share it.
+const SHARING_DISTANCE: usize = 6;
 
 pub(super) struct Selector<'a> {
     program: &'a Program,
@@ -28,32 +30,37 @@ pub(super) struct Selector<'a> {
     epoch: u32,
     pool: Vec<u32>,
     pooled: FxHashMap<Words, i32>,
+    constant_vectors: FxHashMap<Words, VReg>,
+    /// The register that each broadcast was last made in.
+    broadcasts: FxHashMap<Id, VReg>,
+    /// Where the instructions of the current block start, and those of the current node.
+    block_start: usize,
+    node_start: usize,
 }
 
 /// Gives the instructions and their constants.
 pub(super) fn run(program: &Program, isa: Isa) -> (Listing, Vec<u32>) {
     let function = &program.function;
     let count = program.function.nodes.len();
-    let listing = Listing {
-        registers: count,
-        ..Listing::new(isa, count)
-    };
-    let (needed, epochs, pool, pooled) = (vec![false; count], vec![0; count], Vec::new(), FxHashMap::default());
     let mut selector = Selector {
         program,
         function,
         isa,
-        listing,
-        needed,
-        epochs,
+        listing: Listing::new(isa, count),
+        needed: vec![false; count],
+        epochs: vec![0; count],
         block: Block::ENTRY,
         epoch: 0,
-        pool,
-        pooled,
+        pool: Vec::new(),
+        pooled: FxHashMap::default(),
+        constant_vectors: FxHashMap::default(),
+        broadcasts: FxHashMap::default(),
+        block_start: 0,
+        node_start: 0,
     };
-    let mut numbers = vec![regalloc2::Block::invalid(); function.blocks.len()];
+    let mut numbers = vec![0; function.blocks.len()];
     for (number, block) in program.cfg.order.iter().enumerate() {
-        numbers[block.index()] = regalloc2::Block::new(number);
+        numbers[block.index()] = number;
     }
     let mut blocks: Vec<BlockInfo> = program
         .cfg
@@ -78,23 +85,21 @@ pub(super) fn run(program: &Program, isa: Isa) -> (Listing, Vec<u32>) {
 }
 
 impl<'a> Selector<'a> {
-    fn block(&mut self, block: Block, numbers: &[regalloc2::Block]) -> BlockInfo {
+    fn block(&mut self, block: Block, numbers: &[usize]) -> BlockInfo {
         let function = self.function;
         let code = &self.program.code[block.index()];
         let data = &function[block];
-        let start = self.listing.insts.len();
+        self.block_start = self.listing.insts.len();
         (self.block, self.epoch) = (block, 0);
         for &id in code {
             self.epochs[id.index()] = self.epoch;
             self.epoch += u32::from(function[id].op.has_effect());
         }
-        let mut edge_args = [Vec::new(), Vec::new()];
+        let is_join = |block: Block| function[block].predecessors.len() > 1;
+        let mut edge_args = Vec::new();
         self.backwards(|this| {
-            for (args, &target) in edge_args.iter_mut().zip(data.exit.successors()) {
-                *args = function
-                    .edge_args(block, target)
-                    .map(|arg| this.register(arg))
-                    .collect();
+            for &target in data.exit.successors().iter().filter(|&&target| is_join(target)) {
+                edge_args.extend(function.edge_args(block, target).map(|arg| this.register(arg)));
             }
             this.exit(data.exit);
         });
@@ -112,22 +117,24 @@ impl<'a> Selector<'a> {
             self.push(Kind::Entry, &code.iter().filter_map(parameter).collect::<Vec<_>>());
         }
         let number = |blocks: &[Block]| blocks.iter().map(|block| numbers[block.index()]).collect();
+        let params = data.phis.iter().filter(|_| is_join(block));
         BlockInfo {
-            insts: start..self.listing.insts.len(),
+            insts: self.block_start..self.listing.insts.len(),
             predecessors: number(&data.predecessors),
             successors: number(data.exit.successors()),
-            params: data.phis.iter().map(|&phi| self.own_register(phi)).collect(),
+            params: params.map(|&phi| self.own_register(phi)).collect(),
             edge_args,
             cold: data.cold,
             depth: self.program.cfg.depth[block.index()],
+            header: numbers[self.program.cfg.header[block.index()].index()],
         }
     }
 
     /// Lets `emit` work forwards in a listing that is built backwards.
     fn backwards(&mut self, emit: impl FnOnce(&mut Self)) {
-        let start = self.listing.insts.len();
+        self.node_start = self.listing.insts.len();
         emit(self);
-        self.listing.insts[start..].reverse();
+        self.listing.insts[self.node_start..].reverse();
     }
 
     fn exit(&mut self, exit: Exit) {
@@ -185,7 +192,7 @@ impl<'a> Selector<'a> {
         output
     }
 
-    pub fn temporary(&mut self, class: RegClass) -> VReg {
+    pub fn temporary(&mut self, class: Class) -> VReg {
         self.listing.register(class)
     }
 
@@ -203,16 +210,57 @@ impl<'a> Selector<'a> {
     pub fn register(&mut self, id: Id) -> VReg {
         let node = self.get(id);
         let own = self.own_register(id);
-        if node.op == Op::ExtendU {
-            return self.register(node.args[0]);
+        match node.op {
+            Op::ExtendU => self.register(node.args[0]),
+            Op::Phi(_) if node.args.len() == 1 => self.register(node.args[0]),
+            _ if !self.is_remade(id) => {
+                self.needed[id.index()] = true;
+                own
+            }
+            Op::Load(_) => self.broadcast_register(id),
+            _ => match self.constant_words(id).filter(|_| own.class() == VECTOR) {
+                Some(words) => self.constant_vector(&words),
+                None => self.constant(own, |this, output| this.compute(output, id)),
+            },
         }
-        if self.is_remade(id) {
-            let copy = self.temporary(own.class());
-            self.compute(copy, id);
-            return copy;
+    }
+
+    /// Makes `register` a constant, unless it is one. `define` emits its one instruction.
+    fn constant(&mut self, register: VReg, define: impl FnOnce(&mut Self, VReg)) -> VReg {
+        let constant = register.constant();
+        if !self.listing.constants.contains_key(&constant) {
+            let before = self.listing.insts.len();
+            define(self, constant);
+            let inst = self.listing.insts.pop().filter(|_| self.listing.insts.len() == before);
+            let inst = inst.expect("a constant takes one instruction");
+            self.listing.constants.insert(constant, inst);
         }
-        self.needed[id.index()] = true;
-        own
+        constant
+    }
+
+    /// Makes a broadcast here. If it is made again soon after, that instruction is taken back.
+    fn broadcast_register(&mut self, id: Id) -> VReg {
+        let listing = &self.listing;
+        let last = self.broadcasts.get(&id).copied();
+        let defines_last = |&index: &usize| {
+            let first = listing.args(&listing.insts[index]).first();
+            last.is_some() && first.and_then(|arg| arg.output()) == last
+        };
+        let nearest = self.node_start.saturating_sub(SHARING_DISTANCE).max(self.block_start);
+        let output = match (last, (nearest..listing.insts.len()).find(defines_last)) {
+            (Some(last), Some(index)) if index >= self.node_start => return last,
+            (Some(last), Some(index)) => {
+                self.listing.insts[index] = Inst {
+                    kind: Kind::Nothing,
+                    args: 0..0,
+                };
+                last
+            }
+            _ => self.temporary(VECTOR),
+        };
+        self.broadcasts.insert(id, output);
+        self.compute(output, id);
+        output
     }
 
     /// A vector in a register, as an input.
@@ -295,12 +343,7 @@ impl<'a> Selector<'a> {
     /// A vector as the operand of `family` that may be in memory.
     pub fn operand(&mut self, id: Id, family: Family) -> Arg {
         if !self.is_in_memory(id, family) {
-            let register = self.register(id);
-            return if self.is_remade(id) {
-                Arg::Use(register, self.isa.size)
-            } else {
-                Arg::Any(register, self.isa.size)
-            };
+            return Arg::Any(self.register(id), self.isa.size);
         }
         match self.get(id).op {
             Op::Load(access) => Arg::Mem(Mem {
@@ -334,7 +377,7 @@ impl<'a> Selector<'a> {
         Mem::new(Base::Pool, *offset)
     }
 
-    pub fn load_constant(&mut self, output: VReg, words: &[u32]) {
+    fn load_constant(&mut self, output: VReg, words: &[u32]) {
         if words.iter().any(|&word| word != words[0]) {
             let words = self.pool(words);
             self.emit_vector(opcodes::LOAD, output, &[Arg::Mem(words)]);
@@ -350,8 +393,12 @@ impl<'a> Selector<'a> {
     }
 
     pub fn constant_vector(&mut self, words: &[u32]) -> VReg {
-        let output = self.temporary(VECTOR);
-        self.load_constant(output, words);
-        output
+        if let Some(&constant) = self.constant_vectors.get(words) {
+            return constant;
+        }
+        let register = self.temporary(VECTOR);
+        let constant = self.constant(register, |this, output| this.load_constant(output, words));
+        self.constant_vectors.insert(Words::from_slice(words), constant);
+        constant
     }
 }

@@ -1,6 +1,6 @@
 //! Operations that are one instruction to the register allocator and several to the processor.
 //!
-//! Gathers and scatters read their offsets from the scratch space and make scalar accesses. On Zen 4 that is within a
+//! Gathers and scatters read their offsets from a spill slot and make scalar accesses. On Zen 4 that is within a
 //! fifth of the processor's own gather, halves the loads for pairs, and has none of the cliffs that the instructions have
 //! on other cores. Their first operands are the base (or the low halves of pointers), the offsets (or the high halves)
 //! and a spare scalar.

@@ -1,7 +1,6 @@
 //! Selects instructions that move values between lanes, and between scalars and vectors.
 
 use iced_x86::Code;
-use regalloc2::VReg;
 
 use super::inst::Size::{Dword, Xmm, Ymm, Zmm};
 use super::inst::*;
@@ -45,17 +44,18 @@ impl Selector<'_> {
         self.emit_vector(PBROADCASTD, output, &[Arg::Use(low, Xmm)]);
     }
 
-    /// Puts a vector in a place of the scratch space, where it stays until another is put there.
-    pub fn lay_out(&mut self, vector: Id, place: Scratch) -> Mem {
-        let to = Mem::new(Base::Scratch, place.offset());
-        let vector = self.input(vector);
-        self.push(Kind::LayOut, &[Arg::Mem(to), vector]);
-        to
+    /// A vector in memory, so that its lanes can be read one by one.
+    pub fn lay_out(&mut self, vector: Id) -> Mem {
+        let mut register = self.register(vector);
+        if register.is_constant() {
+            register = self.temporary_vector(LOAD, &[Arg::Use(register, self.isa.size)]);
+        }
+        Mem::new(Base::Lanes(register), 0)
     }
 
     /// Where an `Extract` finds its lane in memory.
     fn stored_lane(&mut self, node: &Node) -> Mem {
-        let vector = self.lay_out(node.args[0], Scratch::Lanes);
+        let vector = self.lay_out(node.args[0]);
         match self.function.as_constant(node.args[1]) {
             Some(lane) => Mem {
                 displacement: 4 * lane as i32,
@@ -113,6 +113,7 @@ impl Selector<'_> {
         let lanes = self.isa.lanes as u32;
         let size = self.isa.size;
         let side = |source: u32| Arg::Use(inputs[(source / lanes) as usize], size);
+        let last = |source: u32| Arg::Any(inputs[(source / lanes) as usize], size);
         let alone = sources.iter().all(|&source| source < lanes);
         let first: [u32; 4] = std::array::from_fn(|lane| sources[lane]);
         let within_quads = (0..).zip(sources).all(|(lane, source)| source % lanes / 4 == lane / 4);
@@ -123,14 +124,14 @@ impl Selector<'_> {
         {
             let [a, b, c, d] = first;
             if alone {
-                return self.emit_vector(PERMILPS_CONSTANT, output, &[side(a), selectors(first)]);
+                return self.emit_vector(PERMILPS_CONSTANT, output, &[last(a), selectors(first)]);
             } else if a / lanes == b / lanes && c / lanes == d / lanes {
-                return self.emit_vector(SHUFPS, output, &[side(a), side(c), selectors(first)]);
+                return self.emit_vector(SHUFPS, output, &[side(a), last(c), selectors(first)]);
             } else if a % 2 == 0 && b % 4 == a % 4 && [c, d] == [a + 1, b + 1] {
                 return self.emit_vector(
                     if a % 4 == 0 { UNPCKLPS } else { UNPCKHPS },
                     output,
-                    &[side(a), side(b)],
+                    &[side(a), last(b)],
                 );
             }
         }

@@ -1,6 +1,5 @@
 //! Selects instructions for arithmetic on vectors.
 
-use regalloc2::VReg;
 use smallvec::{SmallVec, smallvec};
 
 use super::inst::*;
@@ -113,9 +112,6 @@ impl Selector<'_> {
 
     pub fn vector(&mut self, output: VReg, id: Id) {
         let node = self.get(id);
-        if let Some(words) = self.constant_words(id) {
-            return self.load_constant(output, &words);
-        }
         if self.logic(output, id) {
             return;
         }
@@ -191,7 +187,12 @@ impl Selector<'_> {
             (_, None) => args.push(self.operand(a, family)),
             (_, Some(&b)) => args.extend(self.two_operands(family, a, b, node.op.is_commutative())),
         }
-        self.emit(self.isa.code(family), &args);
+        let kind = if node.op.is_commutative() {
+            Kind::Commutative
+        } else {
+            Kind::Plain
+        };
+        self.push(kind(self.isa.code(family)), &args);
     }
 
     /// The second may be in memory, so where they commute, that is the one more likely to be there.
@@ -241,12 +242,6 @@ impl Selector<'_> {
     }
 
     fn fused(&mut self, output: VReg, node: &Node, predicated: Option<Predicated>) {
-        const FAMILIES: [[Family; 3]; 4] = [
-            [FMADD132, FMADD213, FMADD231],
-            [FMSUB132, FMSUB213, FMSUB231],
-            [FNMADD132, FNMADD213, FNMADD231],
-            [FNMSUB132, FNMSUB213, FNMSUB231],
-        ];
         let negated = [0, 1, 2].map(|index| self.get(node.args[index]).op == Op::FNeg);
         let ids = [0, 1, 2].map(|index| {
             if negated[index] {
@@ -257,27 +252,22 @@ impl Selector<'_> {
         });
         let in_memory = ids.map(|id| self.is_in_memory(id, FMADD132));
         let keen_to_overwrite = |&index: &usize| match predicated {
-            Some(predicated) => (node.args[index] == predicated.otherwise, false),
-            None => (self.dies(ids[index]), !in_memory[index]),
+            Some(predicated) => node.args[index] == predicated.otherwise,
+            None => !in_memory[index],
         };
         let tied = (0..3).max_by_key(keen_to_overwrite).expect("there are three operands");
-        let first = (tied + 1) % 3;
-        let second = (tied + 2) % 3;
-        let distance = |index: usize| (in_memory[index], !self.is_local(ids[index]));
-        let (held, last) = if distance(first) > distance(second) {
-            (second, first)
-        } else {
-            (first, second)
+        let mut order = [tied, (tied + 1) % 3, (tied + 2) % 3];
+        order[1..].sort_by_key(|&index| (in_memory[index], !self.is_local(ids[index])));
+        let fused = Fused {
+            negates_product: negated[0] != negated[1],
+            negates_addend: negated[2],
+            addend: order.iter().position(|&index| index == 2).expect("one is the addend"),
         };
-        let order = [held, last, tied]
-            .iter()
-            .position(|&index| index == 2)
-            .expect("one is the addend");
-        let family = FAMILIES[2 * usize::from(negated[0] != negated[1]) + usize::from(negated[2])][order];
-        let mut args: SmallVec<[Arg; 4]> = smallvec![Arg::Tied(output, self.register(ids[tied]), self.isa.size)];
-        args.extend([self.input(ids[held]), self.operand(ids[last], family)]);
+        let [first, second, last] = order.map(|index| ids[index]);
+        let mut args: SmallVec<[Arg; 4]> = smallvec![Arg::Tied(output, self.register(first), self.isa.size)];
+        args.extend([self.input(second), self.operand(last, fused.family())]);
         args.extend(predicated.map(|predicated| Arg::Merging(self.register(predicated.mask))));
-        self.emit(self.isa.code(family), &args);
+        self.push(Kind::Fused(fused), &args);
     }
 
     /// Emits a tree of bitwise operations as one instruction, if there is one.
