@@ -67,6 +67,8 @@ impl PixelKey<'_> {
         let unmixed = shader.filter(|shader| shader.info().usage.contains(Usage::SUBGROUPS));
         let lanes = match (unmixed, Backend::current()) {
             (Some(shader), _) => lanes_for(shader),
+            // A second register hides the latency of a loop. Elsewhere Cranelift loses more by spilling.
+            (None, Backend::Cranelift) if info.is_some_and(|info| info.usage.contains(Usage::LOOPS)) => 8,
             (None, Backend::Cranelift) => 4,
             (None, backend) => 2 * backend.preferred_lanes(),
         };

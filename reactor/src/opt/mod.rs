@@ -5,6 +5,7 @@
 
 mod expand;
 mod fold;
+mod masks;
 mod order;
 mod place;
 mod split;
@@ -21,8 +22,14 @@ pub(crate) struct Capabilities {
     /// The 32-bit lanes in a vector register.
     pub lanes: usize,
     pub vector_registers: usize,
+    pub mask_registers: bool,
+    /// Whether one instruction rounds a float to the nearest integer and converts it.
+    pub rounding_conversion: bool,
     pub half_conversions: bool,
     pub leading_zeros: bool,
+    pub rotations: bool,
+    /// It multiplies 64-bit lanes.
+    pub long_products: bool,
     /// The smallest element, in bytes, that consecutive accesses can mask.
     pub masked_bytes: u8,
 }

@@ -1,5 +1,7 @@
 //! The second phase, for one tile: load or clear, replay the bins, resolve and store.
 
+mod contents;
+mod memory;
 mod packer;
 mod replay;
 
@@ -8,11 +10,13 @@ use std::ops::Range;
 use pipeline::context::Context;
 use pipeline::pixel::plan::DEPTH;
 use pipeline::raster::scan;
-use pipeline::raster::tile::TileResolveJob;
 
+use self::contents::Contents;
+pub use self::contents::Goal;
+use self::memory::{Region, TileMemory};
 use self::replay::Replay;
-use super::attachments::{Rect, Region, RenderTargets, TileMemory};
-use super::binning::bins::{Bins, Label};
+use super::attachments::{Rect, RenderTargets};
+use super::binning::bins::{self, Bins, Label};
 use super::link::Rasterizer;
 use super::queue::{Clear, Item, Queue, QueuedDraw};
 use crate::{Engine, Result};
@@ -23,10 +27,11 @@ pub struct Visit<'a> {
     pub targets: &'a RenderTargets,
     pub queue: &'a Queue,
     pub index: usize,
+    /// The pixels to do: those of the tile that are in the render area, or a band of whole rows of blocks of them.
+    pub band: Rect,
     /// Whether the load operations are still to do.
     pub first: bool,
-    /// Whether the pass ends with this.
-    pub last: bool,
+    pub goal: Goal,
 }
 
 impl Visit<'_> {
@@ -50,7 +55,7 @@ pub struct Tile {
 /// The layer of a tile that is being drawn.
 struct Canvas<'a> {
     visit: &'a Visit<'a>,
-    /// The whole tile, and the part that is in the render area.
+    /// The whole tile, and the part that this visit does.
     tile: Rect,
     region: Region,
     samples: u32,
@@ -62,7 +67,7 @@ impl Tile {
         let targets = visit.targets;
         // A run that failed may have left blocks behind.
         self.replay.forget();
-        let runs = self.merge(bins, visit.index);
+        let runs = self.merge(bins, visit);
         self.memory.reserve(targets.plane_count);
 
         let tile = targets.grid.rect(visit.index);
@@ -71,13 +76,13 @@ impl Tile {
             visit,
             tile,
             region: Region {
-                rect: tile.intersection(targets.area),
+                rect: visit.band,
                 layer,
             },
             samples,
         };
         let mut layers = runs.chunk_by(|a, b| a.0.layer == b.0.layer).peekable();
-        if (visit.first && targets.clears()) || (visit.last && targets.resolves()) {
+        if (visit.first && targets.clears()) || (visit.goal >= Goal::Resolved && targets.resolves()) {
             for layer in (0..targets.layers).filter(|&layer| targets.has_layer(layer)) {
                 let runs = layers.next_if(|runs| runs[0].0.layer == layer).unwrap_or_default();
                 self.layer(&canvas(layer), runs, context)?;
@@ -89,15 +94,26 @@ impl Tile {
     }
 
     /// Lists the primitives of a tile, and gives the range of those of each item.
-    fn merge(&mut self, bins: &[&Bins], tile: usize) -> Vec<(Label, Range<usize>)> {
-        let mut runs: Vec<(Label, &[u64])> = bins.iter().flat_map(|bins| bins.runs(tile)).collect();
+    fn merge(&mut self, bins: &[&Bins], visit: &Visit) -> Vec<(Label, Range<usize>)> {
+        let tile = visit.index;
+        let is_whole = visit.band == visit.targets.part_of(tile);
+        // SAFETY: the addresses come from the bins.
+        let is_in_band = |&&primitive: &&u64| !unsafe { bins::bounds(primitive) }.intersection(visit.band).is_empty();
+        let occupied = bins.iter().filter(|bins| !bins.is_empty(tile));
+        let mut runs: Vec<(Label, &[u64])> = occupied.flat_map(|bins| bins.runs(tile)).collect();
         runs.sort_by_key(|run| run.0);
         self.primitives.clear();
         let items = runs
             .chunk_by(|(a, _), (b, _)| (a.layer, a.item) == (b.layer, b.item))
             .map(|runs| {
                 let start = self.primitives.len();
-                runs.iter().for_each(|run| self.primitives.extend(run.1));
+                for &(_, primitives) in runs {
+                    if is_whole {
+                        self.primitives.extend(primitives);
+                    } else {
+                        self.primitives.extend(primitives.iter().filter(is_in_band));
+                    }
+                }
                 (runs[0].0, start..self.primitives.len())
             });
         let items = items.collect();
@@ -106,34 +122,12 @@ impl Tile {
     }
 
     fn layer(&mut self, canvas: &Canvas, runs: &[(Label, Range<usize>)], context: &mut Context) -> Result<()> {
-        let &Canvas {
-            visit, region, samples, ..
-        } = canvas;
+        let visit = canvas.visit;
         if visit.engine.is_stopping() {
             return Ok(());
         }
-        let items = runs
-            .iter()
-            .map(|(label, _)| match &visit.queue.items[label.item as usize] {
-                Item::Draw(draw) => draw
-                    .program
-                    .rasterizer
-                    .as_ref()
-                    .map_or((0, 0), |stage| (stage.plan.uses, stage.plan.writes)),
-                Item::Clear(clear) => (1 << clear.attachment, 1 << clear.attachment),
-            });
-        let (uses, writes) = items.fold((0, 0), |all, item| (all.0 | item.0, all.1 | item.1));
-
-        for target in &visit.targets.list {
-            let used = uses & target.bit != 0;
-            let resolved = visit.last && target.resolve.is_some();
-            match target.clear.filter(|_| visit.first) {
-                Some(words) if used => self.memory.fill(target.planes, samples, None, words),
-                // Undefined contents are loaded too, so that they don't depend on which worker has the tile.
-                None if used || resolved => self.memory.load(target.planes, &target.surface, region),
-                _ => {}
-            }
-        }
+        let contents = self.contents(canvas, runs);
+        contents.load(&mut self.memory);
         for (label, primitives) in runs.iter().take_while(|_| !visit.engine.is_stopping()) {
             match &visit.queue.items[label.item as usize] {
                 Item::Draw(_) => self.scan(canvas, label.item, primitives.clone(), context)?,
@@ -141,38 +135,40 @@ impl Tile {
             }
         }
         self.shade(canvas, context)?;
+        contents.store(&mut self.memory, context)
+    }
 
-        for target in &visit.targets.list {
-            let clear = target.clear.filter(|_| visit.first);
-            let keep = target.keep || !visit.last;
-            let resolve = target.resolve.as_ref().filter(|_| visit.last);
-            if let Some(words) = clear.filter(|_| uses & target.bit == 0) {
-                let surfaces = keep
-                    .then_some(&target.surface)
-                    .into_iter()
-                    .chain(resolve.map(|resolve| &resolve.0));
-                surfaces.for_each(|surface| region.fill(surface, words));
-                continue;
-            }
-            if keep && (clear.is_some() || writes & target.bit != 0) {
-                self.memory.store(target.planes, samples, &target.surface, region);
-            }
-            if let Some((surface, routine)) = resolve {
-                if let Some(routine) = routine {
-                    // SAFETY: the routine touches only this attachment's planes, which the tile has.
-                    unsafe {
-                        routine.run(
-                            &mut TileResolveJob {
-                                planes: self.memory.reserve(0),
-                            },
-                            context,
-                        )
-                    }?;
+    /// What the runs of a layer need of the attachments.
+    fn contents<'a>(&self, canvas: &Canvas<'a>, runs: &[(Label, Range<usize>)]) -> Contents<'a> {
+        let visit = canvas.visit;
+        let start = runs.first().map_or(0, |run| run.1.start);
+        let end = runs.last().map_or(0, |run| run.1.end);
+        let mut contents = Contents {
+            targets: visit.targets,
+            first: visit.first,
+            goal: visit.goal,
+            region: canvas.region,
+            // SAFETY: the addresses come from the bins that are being replayed.
+            reach: unsafe { contents::reach(&self.primitives[start..end]) },
+            uses: 0,
+            writes: 0,
+        };
+        for (label, _) in runs {
+            match &visit.queue.items[label.item as usize] {
+                Item::Draw(draw) => {
+                    if let Some(stage) = &draw.program.rasterizer {
+                        contents.uses |= stage.plan.uses;
+                        contents.writes |= stage.plan.writes;
+                    }
                 }
-                self.memory.store(target.planes, 1, surface, region);
+                Item::Clear(clear) => {
+                    contents.uses |= 1 << clear.attachment;
+                    contents.writes |= 1 << clear.attachment;
+                    contents.reach = None;
+                }
             }
         }
-        Ok(())
+        contents
     }
 
     fn clear(&mut self, canvas: &Canvas, clear: &Clear, context: &mut Context) -> Result<()> {
@@ -183,7 +179,7 @@ impl Tile {
         if clear.attachment < DEPTH {
             self.shade(canvas, context)?;
         }
-        let part = Some(clear.rect.intersection(canvas.tile)).filter(|&part| part != canvas.region.rect);
+        let part = Some(clear.rect.intersection(canvas.region.rect)).filter(|&part| part != canvas.region.rect);
         self.memory.fill(planes, canvas.samples, part, clear.words);
         Ok(())
     }

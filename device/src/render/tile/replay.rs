@@ -134,6 +134,7 @@ impl Replay {
             list: primitives.start,
             list_end: primitives.end,
             origin: canvas.origin(),
+            rows: [canvas.visit.band.min[1], canvas.visit.band.end[1] - 1].map(|row| row as u16),
             is_shaded: stage.pixel.is_some(),
             blocks: room.as_mut_ptr(),
             coverage: self.candidate_coverage.as_mut_ptr(),

@@ -217,6 +217,10 @@ bitflags::bitflags! {
         const UNINDEXED_ATTACHMENTS = 1 << 11;
         /// May stay in a loop until another invocation has written something.
         const WAITS = 1 << 12;
+        /// Chooses an image or a sampler at run time, so that [`ShaderInfo::image_uses`] does not list them all.
+        const INDEXED_IMAGES = 1 << 13;
+        /// Has an atomic on a fixed word of a buffer, such as the length of a list.
+        const COUNTER = 1 << 14;
     }
 }
 
@@ -256,6 +260,8 @@ pub struct ShaderInfo {
     /// The number of instructions, and the most parameters that a loop has.
     pub length: u32,
     pub carried: u32,
+    /// If all its loops are counted chains of arithmetic, the most 32-bit words that one carries.
+    pub chain_words: Option<u32>,
     /// A bit for each vertex stream emitted to.
     pub streams: u32,
     /// A bound on the work of one invocation, in simple operations; `None` with a loop of unknown length.
@@ -292,6 +298,7 @@ impl ShaderInfo {
         if self.usage.contains(Usage::LOOPS) && super::waiting::may_wait(program) {
             self.usage |= Usage::WAITS;
         }
+        self.chain_words = super::chains::carried_words(program);
         self.image_uses.sort_unstable();
         self.image_uses.dedup();
         self.cost = program.body.cost();
@@ -307,6 +314,9 @@ impl ShaderInfo {
         }
         if inst.op.is_quad() {
             self.usage |= Usage::QUADS;
+        }
+        if matches!(inst.op, Op::Atomic(Space::Buffer, _)) && program.as_constant(inst.args[2]).is_some() {
+            self.usage |= Usage::COUNTER;
         }
         match inst.op {
             Op::Load(Space::Private(variable)) | Op::Store(Space::Private(variable)) => {
@@ -354,7 +364,10 @@ impl ShaderInfo {
             }
             Op::Image(ref image) => {
                 self.usage |= Usage::IMAGES;
-                self.image_uses.extend(ImageUse::of(program, inst, image));
+                match ImageUse::of(program, inst, image) {
+                    Some(image_use) => self.image_uses.push(image_use),
+                    None => self.usage |= Usage::INDEXED_IMAGES,
+                }
                 if image.kind.writes() {
                     self.usage |= Usage::SIDE_EFFECTS;
                 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use reactor::{Address, Bool, Int, Label, Long, Var, jump, jump_if, lane_index, lanes};
 
-use super::layout::Piece;
+use super::layout::{Piece, extent};
 use crate::lower::value::{first_lane, is_full};
 
 /// How far the lanes and pieces of one access to padded memory may be from its offset.
@@ -19,8 +19,34 @@ pub(super) enum Bounds {
     Checked(Int),
     /// A size that offsets are clamped to. The memory has margins, and no other thread uses it.
     Padded(u32),
-    /// Nothing: the shader answers for the addresses of its active lanes, and for no others.
+    /// Nothing: the shader answers for the addresses of its active lanes, and for no others. Those are the base, which
+    /// may be varying, and the offsets are zero.
     Trusted,
+}
+
+/// How the lanes of an access probably lie.
+#[derive(Clone)]
+pub(super) enum Likely {
+    /// The distance of each from lane 0.
+    Lanes(Vec<i32>),
+    /// The distance of each from the first of its quad.
+    Quads(Vec<i32>),
+}
+
+impl Likely {
+    /// What is likely of lanes that have these offsets in one case. Larger distances are taken to vary between cases.
+    pub fn of(sample: &[u32]) -> Option<Likely> {
+        const MOST_IN_ALL: u32 = 1 << 14;
+        const MOST_IN_QUAD: u32 = 1 << 10;
+        let distances = |group: usize, most: u32| {
+            let offset = |lane: usize| sample[lane % sample.len()];
+            let distance = |lane| offset(lane).wrapping_sub(offset(lane / group * group)) as i32;
+            let all: Vec<i32> = (0..lanes()).map(distance).collect();
+            all.iter().all(|at| at.unsigned_abs() < most).then_some(all)
+        };
+        let of_quads = || distances(4, MOST_IN_QUAD).map(Likely::Quads);
+        distances(lanes(), MOST_IN_ALL).map(Likely::Lanes).or_else(of_quads)
+    }
 }
 
 /// Where the lanes of an access are.
@@ -33,12 +59,30 @@ pub(super) struct Offsets {
     pub exact: Option<Long>,
     /// A constant term of the offsets. Accesses that differ only in it can share their address arithmetic.
     pub constant: u32,
-    /// Otherwise, a distance between neighbouring lanes that is worth testing for.
+    /// Otherwise, the distances that are worth testing for.
+    pub likely: Option<Likely>,
+    /// Failing that, a distance between neighbouring lanes that is worth testing for.
     pub likely_stride: Option<u32>,
     /// That distance may hold only within each quad.
     pub in_rows: bool,
     /// The lanes may well be close together.
     pub regular: bool,
+}
+
+impl Offsets {
+    /// Offsets of which nothing is known.
+    pub fn unknown(lanes: Int) -> Offsets {
+        Offsets {
+            lanes,
+            affine: None,
+            exact: None,
+            constant: 0,
+            likely: None,
+            likely_stride: None,
+            in_rows: false,
+            regular: false,
+        }
+    }
 }
 
 /// A load or a store of some pieces in each lane of a mask.
@@ -55,6 +99,10 @@ pub(super) struct Access {
     pub zeros: Long,
     /// The back end has masked stores of words, and cheap permutes.
     pub is_wide: bool,
+    /// The access is inside a loop of the shader.
+    pub repeats: bool,
+    /// The lanes of one register.
+    pub register_lanes: usize,
     /// The shader is so long that short code matters more than fast code.
     pub is_terse: bool,
 }
@@ -62,12 +110,19 @@ pub(super) struct Access {
 /// Lanes that lie at known distances from `first`, if `holds`.
 pub(super) struct Guess {
     pub holds: Bool,
+    /// The base of lane 0.
+    pub base: Long,
     pub first: Int,
     pub pattern: Vec<i32>,
     pub max: u32,
 }
 
 impl Access {
+    /// Whether all lanes are known to be at one address.
+    pub fn is_uniform(&self) -> bool {
+        self.base.is_uniform() && self.offsets.lanes.is_uniform()
+    }
+
     /// A pointer into the memory, or to something that stands in for it.
     pub fn at(&self, pointer: Long) -> Address {
         if self.read_only {
@@ -115,6 +170,13 @@ impl Access {
 
     /// As [`Access::admit`], from the first lane of [`Access::guess`].
     pub fn admit_guessed(&self, guess: &Guess, range: Range<i32>) -> (Bool, Address, Int) {
+        if let Bounds::Trusted = self.bounds {
+            return (true.into(), self.at(guess.base), guess.first);
+        }
+        if matches!(self.bounds, Bounds::Padded(size) if guess.max <= size) {
+            // Every lane is inside, however far from the first.
+            return self.admit(guess.first, extent(&[], &self.pieces), guess.max);
+        }
         let (Bounds::Checked(size), Some(first)) = (self.bounds, self.offsets.exact) else {
             return self.admit(guess.first, range, guess.max);
         };
@@ -122,18 +184,6 @@ impl Access {
         let last = range.len() as u32 - 1;
         let fits = start.lt_u((size.max_u(last) - last).extend_u());
         (fits, self.at(self.base + start).at(-range.start), 0.into())
-    }
-
-    /// As [`Access::admit`], for lanes that may be anywhere; inactive ones are moved to a place that can be read.
-    pub fn admit_lanes(&self, range: Range<i32>) -> (Bool, Address, Int) {
-        let lanes = self.offsets.lanes;
-        let lanes = match self.bounds {
-            Bounds::Checked(_) => self.mask.select(lanes, -range.start),
-            Bounds::Padded(size) => return (true.into(), self.at(self.base), lanes.min_u(size)),
-            Bounds::Trusted => self.mask.select(lanes, lanes.extract(first_lane(self.mask))),
-        };
-        let (fits, base, offsets) = self.admit(lanes, range, u32::MAX);
-        (fits.all(), base, offsets)
     }
 
     /// The address of a piece for a uniform offset, which is `instead` if the piece is out of bounds.
@@ -165,10 +215,12 @@ impl Access {
         match &self.offsets.affine {
             Some((first, pattern, max)) => Some(Guess {
                 holds: true.into(),
+                base: self.base,
                 first: *first,
                 pattern: pattern.clone(),
                 max: *max,
             }),
+            None if let Some(Likely::Lanes(pattern)) = &self.offsets.likely => Some(self.following(pattern)),
             None => self
                 .offsets
                 .likely_stride
@@ -177,41 +229,51 @@ impl Access {
         }
     }
 
-    pub fn evenly_spaced(&self, stride: u32) -> Guess {
-        let origins = self.offsets.lanes - lane_index() * stride;
-        let first = origins.extract(first_lane(self.mask));
-        let holds = match self.bounds {
-            Bounds::Trusted if stride > 0 => origins.eq(first) & self.mask,
-            _ => origins.eq(first) | !self.mask,
-        };
-        let pattern = (0..lanes() as i32).map(|lane| lane * stride as i32).collect();
+    /// Tests for lanes at these distances from lane 0, which has most likely computed its offset even if inactive.
+    fn following(&self, pattern: &[i32]) -> Guess {
+        let first = self.offsets.lanes.extract(0);
+        let is_in_place = self.offsets.lanes.eq(first + Int::from_fn(|lane| pattern[lane]));
         Guess {
-            holds: holds.all(),
+            holds: (is_in_place | !self.mask).all(),
+            base: self.base,
             first,
-            pattern,
+            pattern: pattern.to_vec(),
             max: u32::MAX,
         }
     }
 
-    /// Whether the words of each quad are consecutive, if that is likely.
-    pub fn quads_are_consecutive(&self, offsets: Int) -> Option<Bool> {
-        let likely = self.offsets.in_rows && self.offsets.likely_stride == Some(4);
-        (likely && self.pieces.iter().all(|piece| piece.bytes == 4))
-            .then(|| offsets.eq(offsets.shuffle_quads([0; 4]) + (lane_index() & 3) * 4).all())
+    pub fn evenly_spaced(&self, stride: u32) -> Guess {
+        let distances = lane_index() * stride;
+        let (holds, base, first) = match self.bounds {
+            // The addresses of inactive lanes may lead nowhere.
+            Bounds::Trusted if stride > 0 => {
+                let base = self.base.extract(0);
+                let is_in_place = (self.base - distances.extend_u()).eq(base);
+                (is_in_place & self.mask, base, Int::from(0))
+            }
+            Bounds::Trusted => {
+                let base = self.base.extract(first_lane(self.mask));
+                (self.base.eq(base) | !self.mask, base, Int::from(0))
+            }
+            _ => {
+                let origins = self.offsets.lanes - distances;
+                let first = origins.extract(first_lane(self.mask));
+                (origins.eq(first) | !self.mask, self.base, first)
+            }
+        };
+        Guess {
+            holds: holds.all(),
+            base,
+            first,
+            pattern: (0..lanes() as i32).map(|lane| lane * stride as i32).collect(),
+            max: u32::MAX,
+        }
     }
 
     /// One row of the staging memory.
     pub fn row(&self, row: usize) -> Address {
         self.staging.at(row * 4 * lanes())
     }
-}
-
-/// The address of lane `lane` of each quad.
-pub(super) fn quad_addresses(base: Address, offsets: Int, lane: usize) -> Vec<Address> {
-    (lane..lanes())
-        .step_by(4)
-        .map(|lane| base.at(offsets.extract(lane as u32)))
-        .collect()
 }
 
 /// Ways to do an access, of which the first whose condition holds is taken.

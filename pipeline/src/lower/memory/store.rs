@@ -1,16 +1,18 @@
 //! Stores. They touch the bytes of active lanes alone, except in memory that no other thread can see.
 
-use reactor::{Address, Bool, Int, for_each_lane, shuffle, store_quads, transpose_quads};
+use reactor::{Bool, Int, for_each_lane, lanes, shuffle, store_quads};
 
-use super::access::{Access, Attempts, Bounds, Guess, quad_addresses};
-use super::layout::{Piece, Sources, Windows, extent, merge};
+use super::access::{Access, Attempts, Bounds, Guess, Likely};
+use super::layout::{Piece, Sources, Windows, extent, is_consecutive, merge};
 use super::load::assemble;
+use super::quads::Quads;
+use super::scattered::moved;
 use crate::lower::value::{first_lane, is_full};
 
 impl Access {
     /// Stores a zero-extended word for each piece. The mask may be empty only if `maybe_empty`.
     pub(super) fn store(&self, words: &[Int], maybe_empty: bool) {
-        if self.offsets.lanes.is_uniform() {
+        if self.is_uniform() {
             return reactor::if_then(self.mask.any() | !maybe_empty, || {
                 for (&piece, word) in self.pieces.iter().zip(words) {
                     let address = self.scalar(self.offsets.lanes, piece, self.staging, self.max());
@@ -54,18 +56,24 @@ impl Access {
             .guess()
             .and_then(|guess| self.store_guessed(&mut add, &guess, &units, &joined));
         let takes_any_mask = guessed.filter(|_| self.offsets.affine.is_some());
-        if takes_any_mask.is_none() {
-            let (fits, base, offsets) = self.admit_lanes(extent(&[], &units));
-            let fits = fits & self.mask.all();
-            if let Some(in_quads) = self.quads_are_consecutive(offsets) {
-                let store = |(unit, &word): (&Piece, &Int)| {
-                    store_quads(&quad_addresses(base.at(unit.offset), offsets, 0), word)
-                };
-                add(fits & in_quads, &|| units.iter().zip(&joined).for_each(store));
-            }
-            add(fits, &|| scatter(base, offsets, &units, &joined));
+        if let Some(Likely::Quads(pattern)) = &self.offsets.likely
+            && let quads = Quads::cover(pattern, &units)
+            && let Some(sources) = quads.sources()
+        {
+            let (holds, origins) = self.admit_quads(pattern, quads.extent());
+            add(holds & self.mask.all(), &|| quads.store(&origins, &sources, &joined));
         }
-        attempts.finish(is_full(self.mask) || takes_any_mask == Some(true), || {
+        if takes_any_mask.is_none() {
+            let (fits, places) = self.admit_lanes(extent(&[], &units));
+            if let Some((holds, quads)) = self.consecutive_quads(places) {
+                let store = |(unit, &word): (&Piece, &Int)| store_quads(&moved(&quads, unit.offset), word);
+                add(fits & holds & self.mask.all(), &|| {
+                    units.iter().zip(&joined).for_each(store)
+                });
+            }
+            add(fits, &|| self.scatter(places, self.mask, &units, &joined));
+        }
+        attempts.finish(is_full(self.mask) || takes_any_mask != Some(false), || {
             self.store_lane_by_lane(words);
             Vec::new()
         });
@@ -79,7 +87,13 @@ impl Access {
         units: &[Piece],
         words: &[Int],
     ) -> Option<bool> {
-        let windows = Windows::cover(&guess.pattern, units)?;
+        let windows = Windows::cover(&guess.pattern, units);
+        let is_plain = matches!(units, [unit] if is_consecutive(&guess.pattern, unit.bytes));
+        let suits_windows = is_plain || windows.is_some() && self.register_lanes == 16;
+        if !suits_windows && self.store_guessed_quads(add, guess, units, words) && is_full(self.mask) {
+            return Some(true);
+        }
+        let windows = windows?;
         let sources = windows.sources()?;
         let is_private = matches!(self.bounds, Bounds::Padded(_));
         let can_mask = is_private || windows.bytes == 4 && self.is_wide;
@@ -113,6 +127,24 @@ impl Access {
         Some(can_mask)
     }
 
+    /// Adds an attempt for a full mask if the lanes fill whole quads of words, and tells whether it has.
+    fn store_guessed_quads(
+        &self,
+        add: &mut dyn FnMut(Bool, &dyn Fn()),
+        guess: &Guess,
+        units: &[Piece],
+        words: &[Int],
+    ) -> bool {
+        let quads = Quads::cover(&guess.pattern, units);
+        let Some(sources) = quads.sources() else { return false };
+        let (fits, base, offset) = self.admit_guessed(guess, quads.extent());
+        let origins = vec![base.at(offset); lanes() / 4];
+        add(guess.holds & fits & self.mask.all(), &|| {
+            quads.store(&origins, &sources, words)
+        });
+        fits.as_constant() != Some(false)
+    }
+
     /// Any mask, and the exact bounds of each piece in each lane.
     fn store_lane_by_lane(&self, words: &[Int]) {
         let sink = self.row(1 + words.len()).pointer();
@@ -126,31 +158,5 @@ impl Access {
                     .store_bytes(piece.bytes, self.row(1 + index).at(lane * 4).load());
             }
         });
-    }
-}
-
-/// Stores sorted units in all lanes, with one access for each lane's four neighbouring words.
-fn scatter(base: Address, offsets: Int, mut units: &[Piece], mut words: &[Int]) {
-    while let Some(&first) = units.first() {
-        let is_quad = (0..4).all(|index| {
-            units.get(index)
-                == Some(&Piece {
-                    offset: first.offset + 4 * index as i32,
-                    bytes: 4,
-                })
-        });
-        let base = base.at(first.offset);
-        if is_quad {
-            for (lane, row) in transpose_quads([words[0], words[1], words[2], words[3]])
-                .into_iter()
-                .enumerate()
-            {
-                store_quads(&quad_addresses(base, offsets, lane), row);
-            }
-        } else {
-            base.at(offsets).store_bytes(first.bytes, words[0]);
-        }
-        let done = if is_quad { 4 } else { 1 };
-        (units, words) = (&units[done..], &words[done..]);
     }
 }

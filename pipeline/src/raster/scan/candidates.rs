@@ -22,7 +22,7 @@ const SMALL_BOX: u32 = 12;
 pub(super) const STRIDE: u32 = 8;
 pub(super) const BLOCK_SIZE: u32 = size_of::<PixelBlock>() as u32;
 
-/// The part of a primitive's bounding box that lies in the tile.
+/// The part of a primitive's bounding box that lies in the band of the tile.
 pub(super) struct Part {
     pub primitive: Address,
     /// The first pixel of the tile.
@@ -36,11 +36,14 @@ impl Part {
     fn new(job: Long, primitive: Address) -> Self {
         let tile = [0, 2].map(|half| field!(job, ScanJob, origin).at(half).load_bytes(2));
         let in_tile = |offset: usize, axis: usize| primitive.at(offset + axis * 2).load_bytes(2) - tile[axis];
+        let [top, bottom] = [0, 2].map(|half| field!(job, ScanJob, rows).at(half).load_bytes(2) - tile[1]);
+        let least = [Int::from(0), top];
+        let most = [Int::from(TILE - 1), bottom];
         Self {
             primitive,
             tile,
-            first: [0, 1].map(|axis| in_tile(offset_of!(Primitive, min), axis).max_s(0)),
-            last: [0, 1].map(|axis| in_tile(offset_of!(Primitive, max), axis).min_s(TILE - 1)),
+            first: [0, 1].map(|axis| in_tile(offset_of!(Primitive, min), axis).max_s(least[axis])),
+            last: [0, 1].map(|axis| in_tile(offset_of!(Primitive, max), axis).min_s(most[axis])),
         }
     }
 

@@ -75,6 +75,8 @@ pub struct ScanJob {
     pub list_end: *const u64,
     /// The first pixel of the tile.
     pub origin: [u16; 2],
+    /// The first and the last row of the tile's band, which the box of each primitive reaches into.
+    pub rows: [u16; 2],
     /// Whether fragments will be shaded, which reads the vertices.
     pub is_shaded: bool,
     /// Room for [`MOST_BLOCKS`].

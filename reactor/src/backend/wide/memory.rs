@@ -1,7 +1,6 @@
 //! Selects addressing modes, and instructions for loads and effects.
 
 use iced_x86::Code;
-use regalloc2::VReg;
 use smallvec::{SmallVec, smallvec};
 
 use super::inst::Size::{Byte, Dword, Qword, Word, Xmm};
@@ -119,6 +118,10 @@ impl Selector<'_> {
             Op::Store(access) if node.varying => self.store_vector(node, access),
             Op::Store(access) => self.store_scalar(node, access),
             Op::LoadQuads(_) => self.load_quads(output, &node.args),
+            Op::LoadHalfQuads(_) => {
+                let halves = self.load_halves(&node.args);
+                self.emit_vector(PMOVZXWD, output, &[Arg::Use(halves, self.isa.half())]);
+            }
             Op::StoreQuads => {
                 let value = self.register(node.args[0]);
                 for (quad, &pointer) in (0u8..)
@@ -293,49 +296,59 @@ impl Selector<'_> {
         }
     }
 
-    /// Gathers and scatters; [`super::sequences`] describes the operands.
+    /// The 8 bytes at each of 1, 2 or 4 pointers, packed at the start of a register.
+    pub fn load_halves(&mut self, pointers: &[Id]) -> VReg {
+        let output = self.temporary(VECTOR);
+        match *pointers {
+            [only] => {
+                let from = Arg::Mem(self.address(only, 0));
+                self.emit(self.isa.narrow(MOVQ_IN), &[Arg::Def(output, Xmm), from]);
+            }
+            [first, second] => {
+                let low = Arg::Use(self.load_halves(&[first]), Xmm);
+                let from = Arg::Mem(self.address(second, 0));
+                self.emit(self.isa.narrow(MOVHPS), &[Arg::Def(output, Xmm), low, from]);
+            }
+            _ => {
+                let low = Arg::Use(self.load_halves(&pointers[..2]), Size::Ymm);
+                let high = Arg::Use(self.load_halves(&pointers[2..]), Xmm);
+                let args = [Arg::Def(output, Size::Ymm), low, high, Arg::byte(1u8)];
+                self.emit(Code::EVEX_Vinsertf32x4_ymm_k1z_ymm_xmmm128_imm8, &args);
+            }
+        }
+        output
+    }
+
+    /// Gathers and scatters; [`super::gathers`] describes the operands.
     fn lane_by_lane(&mut self, output: VReg, node: &Node, access: Access) {
-        let size = self.isa.size;
         let is_load = !node.op.has_effect();
         let mask = node.args[2].get();
-        if let (true, Some(mask), Addressing::Each, 4) = (is_load, mask, access.layout, access.bytes) {
+        if let (true, Some(mask), false, 4) = (is_load, mask, access.has_pointers, access.bytes) {
             return self.masked_gather(output, node, access, mask);
         }
-        let base = match access.layout {
-            Addressing::Pointers => self.lay_out(node.args[0], Scratch::HighHalves),
-            _ => self.base(node.args[0], access.displacement),
-        };
-        let offsets = self.lay_out(node.args[1], Scratch::Lanes);
-        let spare = self.temporary(SCALAR);
-        let mut args: SmallVec<[Arg; 8]> = smallvec![Arg::Mem(base), Arg::Mem(offsets), Arg::Early(spare, Qword)];
-        if is_load && mask.is_none() && access.layout != Addressing::Pointers {
-            args.push(Arg::Early(self.temporary(SCALAR), Qword));
-            args.extend([Arg::Early(output, size), Arg::Early(self.temporary(VECTOR), Xmm)]);
-            return self.push(Kind::Gather(access), &args);
-        }
-        let bits = self.temporary(SCALAR);
-        match mask {
-            Some(mask) => self.mask_bits(bits, mask),
-            None => self.load_scalar(bits, self.isa.all_lanes().into()),
-        }
-        args.push(if is_load {
-            Arg::Def(output, size)
+        let base = if access.has_pointers {
+            self.lay_out(node.args[0])
         } else {
-            Arg::Mem(self.lay_out(node.args[3], Scratch::Stored))
-        });
-        args.extend(
-            [Arg::Use(bits, Dword)]
-                .into_iter()
-                .chain([(); 3].map(|()| Arg::Early(self.temporary(SCALAR), Dword))),
-        );
-        self.push(
-            if is_load {
-                Kind::GatherLoop(access)
-            } else {
-                Kind::ScatterLoop(access)
-            },
-            &args,
-        );
+            self.base(node.args[0], access.displacement)
+        };
+        let offsets = self.lay_out(node.args[1]);
+        let mut args: SmallVec<[Arg; 8]> = smallvec![Arg::Mem(base), Arg::Mem(offsets)];
+        args.extend([(); 2].map(|()| Arg::Early(self.temporary(SCALAR), Qword)));
+        let kind = if is_load {
+            args.push(Arg::Early(output, self.isa.size));
+            args.push(Arg::Early(self.temporary(VECTOR), Xmm));
+            Kind::Gather(access)
+        } else {
+            args.push(Arg::Mem(self.lay_out(node.args[3])));
+            args.push(Arg::Early(self.temporary(SCALAR), Dword));
+            Kind::Scatter(access)
+        };
+        if let Some(mask) = mask {
+            let bits = self.temporary(SCALAR);
+            self.mask_bits(bits, mask);
+            args.extend([Arg::Use(bits, Dword), Arg::Early(self.temporary(SCALAR), Qword)]);
+        }
+        self.push(kind, &args);
     }
 
     fn masked_gather(&mut self, output: VReg, node: &Node, access: Access, mask: Id) {

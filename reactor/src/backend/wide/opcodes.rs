@@ -18,6 +18,27 @@ pub(super) fn step(code: Code, steps: usize) -> Code {
     Code::try_from(code as usize + steps).expect("the instruction has this form")
 }
 
+/// A form of the multiply-add.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Fused {
+    pub negates_product: bool,
+    pub negates_addend: bool,
+    /// Which of the three inputs is the addend. The first is overwritten.
+    pub addend: usize,
+}
+
+impl Fused {
+    pub fn family(self) -> Family {
+        let families = match (self.negates_product, self.negates_addend) {
+            (false, false) => [FMADD231, FMADD132, FMADD213],
+            (false, true) => [FMSUB231, FMSUB132, FMSUB213],
+            (true, false) => [FNMADD231, FNMADD132, FNMADD213],
+            (true, true) => [FNMSUB231, FNMSUB132, FNMSUB213],
+        };
+        families[self.addend]
+    }
+}
+
 impl Isa {
     /// The form for the routine's full registers.
     pub fn code(self, family: Family) -> Code {
@@ -89,6 +110,15 @@ families! {
     PSRLVD: VEX_Vpsrlvd_xmm_xmm_xmmm128, EVEX_Vpsrlvd_xmm_k1z_xmm_xmmm128b32, true;
     PMULDQ: VEX_Vpmuldq_xmm_xmm_xmmm128, EVEX_Vpmuldq_xmm_k1z_xmm_xmmm128b64, false;
     PMULUDQ: VEX_Vpmuludq_xmm_xmm_xmmm128, EVEX_Vpmuludq_xmm_k1z_xmm_xmmm128b64, false;
+    PADDQ: VEX_Vpaddq_xmm_xmm_xmmm128, EVEX_Vpaddq_xmm_k1z_xmm_xmmm128b64, false;
+    PSUBQ: VEX_Vpsubq_xmm_xmm_xmmm128, EVEX_Vpsubq_xmm_k1z_xmm_xmmm128b64, false;
+    PMULLQ: INVALID, EVEX_Vpmullq_xmm_k1z_xmm_xmmm128b64, false;
+    PSLLQ: VEX_Vpsllq_xmm_xmm_imm8, EVEX_Vpsllq_xmm_k1z_xmmm128b64_imm8, false;
+    PSLLVQ: VEX_Vpsllvq_xmm_xmm_xmmm128, EVEX_Vpsllvq_xmm_k1z_xmm_xmmm128b64, false;
+    PSRLVQ: VEX_Vpsrlvq_xmm_xmm_xmmm128, EVEX_Vpsrlvq_xmm_k1z_xmm_xmmm128b64, false;
+    PCMPGTQ: VEX_Vpcmpgtq_xmm_xmm_xmmm128, EVEX_Vpcmpgtq_kr_k1_xmm_xmmm128b64, false;
+    PROLQ: INVALID, EVEX_Vprolq_xmm_k1z_xmmm128b64_imm8, false;
+    PROLD: INVALID, EVEX_Vprold_xmm_k1z_xmmm128b32_imm8, true;
     PADDW: VEX_Vpaddw_xmm_xmm_xmmm128, EVEX_Vpaddw_xmm_k1z_xmm_xmmm128, false;
     PSUBW: VEX_Vpsubw_xmm_xmm_xmmm128, EVEX_Vpsubw_xmm_k1z_xmm_xmmm128, false;
     PADDUSW: VEX_Vpaddusw_xmm_xmm_xmmm128, EVEX_Vpaddusw_xmm_k1z_xmm_xmmm128, false;
@@ -198,6 +228,7 @@ families! {
     MOVD_OUT: VEX_Vmovd_rm32_xmm, EVEX_Vmovd_rm32_xmm, false;
     MOVQ_IN: VEX_Vmovq_xmm_rm64, EVEX_Vmovq_xmm_rm64, false;
     MOVQ_OUT: VEX_Vmovq_rm64_xmm, EVEX_Vmovq_rm64_xmm, false;
+    MOVHPS: VEX_Vmovhps_xmm_xmm_m64, EVEX_Vmovhps_xmm_xmm_m64, false;
     PINSRB: VEX_Vpinsrb_xmm_xmm_r32m8_imm8, EVEX_Vpinsrb_xmm_xmm_r32m8_imm8, false;
     PINSRW: VEX_Vpinsrw_xmm_xmm_r32m16_imm8, EVEX_Vpinsrw_xmm_xmm_r32m16_imm8, false;
     INSERTPS: VEX_Vinsertps_xmm_xmm_xmmm32_imm8, EVEX_Vinsertps_xmm_xmm_xmmm32_imm8, false;

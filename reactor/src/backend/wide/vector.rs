@@ -1,6 +1,5 @@
 //! Selects instructions for arithmetic on vectors.
 
-use regalloc2::VReg;
 use smallvec::{SmallVec, smallvec};
 
 use super::inst::*;
@@ -100,6 +99,7 @@ impl Selector<'_> {
             Op::Pairs(PairOp::Sqrt) => SQRTPD,
             Op::Pairs(PairOp::Round(rounding)) => return Some(Form::Immediate(ROUNDPD, rounding_control(rounding))),
             Op::Round(rounding) => return Some(Form::Immediate(ROUNDPS, rounding_control(rounding))),
+            Op::Rotate(count) => return Some(Form::Immediate(PROLD, count)),
             Op::Not => return Some(Form::Word(PXOR, !0)),
             Op::FAbs => return Some(Form::Word(PAND, !0 >> 1)),
             Op::FNeg => return Some(Form::Word(PXOR, 1 << 31)),
@@ -113,9 +113,6 @@ impl Selector<'_> {
 
     pub fn vector(&mut self, output: VReg, id: Id) {
         let node = self.get(id);
-        if let Some(words) = self.constant_words(id) {
-            return self.load_constant(output, &words);
-        }
         if self.logic(output, id) {
             return;
         }
@@ -151,17 +148,46 @@ impl Selector<'_> {
             }
             Op::MulHighS => self.multiply_high(output, node, PMULDQ),
             Op::MulHighU => self.multiply_high(output, node, PMULUDQ),
+            Op::FromHalf if self.is_private_half_quads(node.args[0]) => {
+                let halves = self.load_halves(&self.get(node.args[0]).args);
+                self.emit_vector(CVTPH2PS, output, &[Arg::Use(halves, self.isa.half())]);
+            }
             Op::FromHalf => {
-                let halves = self.compacted(node.args[0], 2);
+                let halves = self.packed_halves(node.args[0]);
                 self.emit_vector(CVTPH2PS, output, &[Arg::Use(halves, self.isa.half())]);
             }
             Op::ToHalf(rounding) => {
                 let args = [self.input(node.args[0]), Arg::byte(rounding_control(rounding))];
                 self.narrow_and_spread(output, CVTPS2PH, &args, PMOVZXWD);
             }
+            Op::Pairs(PairOp::FromFloat) => self.widen(output, node.args[0], CVTPS2PD),
+            Op::Pairs(PairOp::FromInt) => self.widen(output, node.args[0], CVTDQ2PD),
             Op::Pairs(op) => self.pairs(output, node, op),
+            Op::Longs(op) => self.longs(output, node, op),
             op => unreachable!("{op:?} is not a vector operation"),
         }
+    }
+
+    /// The low halves of all lanes, packed at the start of a register, as a conversion from floats leaves them.
+    fn packed_halves(&mut self, id: Id) -> VReg {
+        let node = self.get(id);
+        let (Op::ToHalf(rounding), true) = (node.op, self.is_private(id)) else {
+            return self.compacted(id, 2);
+        };
+        let packed = self.temporary(VECTOR);
+        let args = [
+            Arg::Def(packed, self.isa.half()),
+            self.input(node.args[0]),
+            Arg::byte(rounding_control(rounding)),
+        ];
+        self.emit(self.isa.code(CVTPS2PH), &args);
+        packed
+    }
+
+    /// Whether the current node may make this load of halves itself.
+    fn is_private_half_quads(&self, id: Id) -> bool {
+        let op = self.get(id).op;
+        matches!(op, Op::LoadHalfQuads(_)) && !op.is_pinned() && self.is_private(id)
     }
 
     /// The first operands of an instruction that writes `output`.
@@ -191,7 +217,12 @@ impl Selector<'_> {
             (_, None) => args.push(self.operand(a, family)),
             (_, Some(&b)) => args.extend(self.two_operands(family, a, b, node.op.is_commutative())),
         }
-        self.emit(self.isa.code(family), &args);
+        let kind = if node.op.is_commutative() {
+            Kind::Commutative
+        } else {
+            Kind::Plain
+        };
+        self.push(kind(self.isa.code(family)), &args);
     }
 
     /// The second may be in memory, so where they commute, that is the one more likely to be there.
@@ -241,12 +272,6 @@ impl Selector<'_> {
     }
 
     fn fused(&mut self, output: VReg, node: &Node, predicated: Option<Predicated>) {
-        const FAMILIES: [[Family; 3]; 4] = [
-            [FMADD132, FMADD213, FMADD231],
-            [FMSUB132, FMSUB213, FMSUB231],
-            [FNMADD132, FNMADD213, FNMADD231],
-            [FNMSUB132, FNMSUB213, FNMSUB231],
-        ];
         let negated = [0, 1, 2].map(|index| self.get(node.args[index]).op == Op::FNeg);
         let ids = [0, 1, 2].map(|index| {
             if negated[index] {
@@ -257,27 +282,22 @@ impl Selector<'_> {
         });
         let in_memory = ids.map(|id| self.is_in_memory(id, FMADD132));
         let keen_to_overwrite = |&index: &usize| match predicated {
-            Some(predicated) => (node.args[index] == predicated.otherwise, false),
-            None => (self.dies(ids[index]), !in_memory[index]),
+            Some(predicated) => node.args[index] == predicated.otherwise,
+            None => !in_memory[index],
         };
         let tied = (0..3).max_by_key(keen_to_overwrite).expect("there are three operands");
-        let first = (tied + 1) % 3;
-        let second = (tied + 2) % 3;
-        let distance = |index: usize| (in_memory[index], !self.is_local(ids[index]));
-        let (held, last) = if distance(first) > distance(second) {
-            (second, first)
-        } else {
-            (first, second)
+        let mut order = [tied, (tied + 1) % 3, (tied + 2) % 3];
+        order[1..].sort_by_key(|&index| (in_memory[index], !self.is_local(ids[index])));
+        let fused = Fused {
+            negates_product: negated[0] != negated[1],
+            negates_addend: negated[2],
+            addend: order.iter().position(|&index| index == 2).expect("one is the addend"),
         };
-        let order = [held, last, tied]
-            .iter()
-            .position(|&index| index == 2)
-            .expect("one is the addend");
-        let family = FAMILIES[2 * usize::from(negated[0] != negated[1]) + usize::from(negated[2])][order];
-        let mut args: SmallVec<[Arg; 4]> = smallvec![Arg::Tied(output, self.register(ids[tied]), self.isa.size)];
-        args.extend([self.input(ids[held]), self.operand(ids[last], family)]);
+        let [first, second, last] = order.map(|index| ids[index]);
+        let mut args: SmallVec<[Arg; 4]> = smallvec![Arg::Tied(output, self.register(first), self.isa.size)];
+        args.extend([self.input(second), self.operand(last, fused.family())]);
         args.extend(predicated.map(|predicated| Arg::Merging(self.register(predicated.mask))));
-        self.emit(self.isa.code(family), &args);
+        self.push(Kind::Fused(fused), &args);
     }
 
     /// Emits a tree of bitwise operations as one instruction, if there is one.
@@ -368,6 +388,26 @@ impl Selector<'_> {
         self.emit_vector(spread, output, &[Arg::Use(packed, half)]);
     }
 
+    /// Converts the even lanes to doubles.
+    fn widen(&mut self, output: VReg, id: Id, family: Family) {
+        let node = self.get(id);
+        let lanes = self.isa.lanes;
+        let even = (0..lanes).map(|lane| 2 * lane % lanes);
+        let (value, sources): (Id, Words) = match node.op {
+            Op::Shuffle(table) if node.args[0] == node.args[1] => (
+                node.args[0],
+                even.map(|lane| self.function[table][lane] as u32).collect(),
+            ),
+            _ => (id, even.map(|lane| lane as u32).collect()),
+        };
+        let mut packed = self.register(value);
+        if node.op != Op::Splat {
+            let spread = std::mem::replace(&mut packed, self.temporary(VECTOR));
+            self.shuffle(packed, [spread; 2], &sources);
+        }
+        self.emit_vector(family, output, &[Arg::Use(packed, self.isa.half())]);
+    }
+
     fn pairs(&mut self, output: VReg, node: &Node, op: PairOp) {
         let a = self.register(node.args[0]);
         let size = self.isa.size;
@@ -382,26 +422,7 @@ impl Selector<'_> {
             }
             PairOp::Cmp(cond) => {
                 let args = [Arg::Use(a, size), self.operand(node.args[1], CMPPD), predicate(cond)];
-                if !self.isa.evex {
-                    return self.emit_vector(CMPPD, output, &args);
-                }
-                let mask = self.temporary(MASK);
-                self.emit(
-                    self.isa.code(CMPPD),
-                    &[Arg::Def(mask, Size::K), args[0], args[1], args[2]],
-                );
-                self.emit_vector(PMOVM2Q, output, &[Arg::Use(mask, Size::K)]);
-            }
-            PairOp::FromFloat | PairOp::FromInt => {
-                let even = self.temporary(VECTOR);
-                let lanes = self.isa.lanes as u32;
-                self.shuffle(
-                    even,
-                    [a, a],
-                    &(0..lanes).map(|lane| 2 * lane % lanes).collect::<Words>(),
-                );
-                let family = if op == PairOp::FromFloat { CVTPS2PD } else { CVTDQ2PD };
-                self.emit_vector(family, output, &[Arg::Use(even, self.isa.half())]);
+                self.compare_pairs(output, CMPPD, &args);
             }
             PairOp::ToFloat => self.narrow_and_spread(output, CVTPD2PS, &[Arg::Use(a, size)], PMOVZXDQ),
             _ => self.narrow_and_spread(output, CVTTPD2DQ, &[Arg::Use(a, size)], PMOVZXDQ),
