@@ -107,8 +107,10 @@ impl Engine {
         let shader = self.compiled.insert(&digest, shader);
         let routines = self.routines.clone();
         let wanted = Arc::downgrade(&shader);
+        // A later process wants the shader even if this one has used and destroyed it before a worker gets to it.
+        let kept = routines.has_directory().then(|| shader.clone());
         let finish = move || {
-            if let Some(shader) = wanted.upgrade() {
+            if let Some(shader) = kept.or_else(|| wanted.upgrade()) {
                 shader.finish();
                 routines.remember(&digest, || shader.save());
             }

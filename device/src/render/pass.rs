@@ -133,7 +133,10 @@ impl<'a> Pass<'a> {
         let counted = self.queries.is_some();
         let captured = self.capture.is_some();
         let targets = &self.work.targets;
-        let Some((program, window)) = self.programs.find(self.engine, targets, (draw, range), counted, captured) else {
+        let Some((program, window)) = self
+            .programs
+            .find(self.engine, targets, (draw, range), counted, captured)
+        else {
             return Ok(());
         };
         for view in targets.views() {

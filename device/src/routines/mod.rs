@@ -142,6 +142,11 @@ impl Routines {
         self.saved.get(digest).or_else(|| self.disk.as_ref()?.read(digest))
     }
 
+    /// Whether code is saved for later processes.
+    pub(crate) fn has_directory(&self) -> bool {
+        self.disk.is_some()
+    }
+
     /// Writes to the directory, if there is one.
     pub(crate) fn remember<T: AsRef<[u8]>>(&self, digest: &Digest, bytes: impl FnOnce() -> T) {
         if let Some(disk) = &self.disk {

@@ -1,12 +1,12 @@
-//! From triangles to covered samples: the records that the stages exchange, and the routines between them.
+//! From triangles, lines and points to covered samples: the records that the stages exchange, and the routines between.
 //!
-//! [`setup`] culls triangles and turns the rest into [`Primitive`]s, a vector of triangles at a time. [`scan`] leaves a
-//! [`PixelBlock`] for each 4 × 4 pixels of a tile in which one covers a sample, and [`early`] runs
-//! the tests of [`depth_stencil`] that need not wait for the shader.
+//! [`setup`] culls them and turns the rest into [`Primitive`]s, a vector at a time. [`scan`] leaves a [`PixelBlock`] for
+//! each 4 × 4 pixels of a tile in which one covers a sample, and [`early`] runs the tests of [`depth_stencil`] that need
+//! not wait for the shader.
 //!
 //! Window coordinates are fixed-point with 8 fractional bits, and samples lie on a grid of sixteenths of a pixel, so
-//! coverage is exact. Vertices outside the [guard band](crate::draw::GUARD_BAND) are clipped first, which keeps an edge function within 32
-//! bits across a tile.
+//! coverage is exact. Vertices outside the [guard band](crate::draw::GUARD_BAND) are clipped first, which keeps an edge
+//! function within 32 bits across a tile.
 
 mod block;
 pub mod depth_stencil;

@@ -52,7 +52,9 @@ impl Access {
         if !is_known {
             match &self.offsets.likely {
                 Some(Likely::Quads(pattern)) => self.load_in_quads(&mut attempts, pattern),
-                None if self.offsets.affine.is_none() && self.may_agree() => _ = self.load_guessed(&mut attempts, &self.evenly_spaced(0)),
+                None if self.offsets.affine.is_none() && self.may_agree() => {
+                    _ = self.load_guessed(&mut attempts, &self.evenly_spaced(0))
+                }
                 _ => {}
             }
             let units = merge(&self.pieces, true);

@@ -1,6 +1,5 @@
 //! Selects instructions for 64-bit integers in pairs of lanes.
 
-
 use super::inst::*;
 use super::opcodes::*;
 use super::select::Selector;
