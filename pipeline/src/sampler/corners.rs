@@ -153,7 +153,8 @@ impl<'a> Corners<'a> {
     fn load_pairs(&self, rows: &[Gather]) -> Vec<Words> {
         let stored = self.surface.stored;
         if stored.bytes == 8 {
-            let last = stored.block[0] - 1;
+            // Pairs of 4:2:2 texels are blocks too, but each counts as one texel of chroma.
+            let last = if stored.is_compressed() { stored.block[0] - 1 } else { 0 };
             let in_next = (self.taps[0].location.in_block & last).eq(last);
             let pair =
                 |[a, b, c, d]: [Int; 4]| [smallvec![a, b], smallvec![in_next.select(c, a), in_next.select(d, b)]];

@@ -60,23 +60,19 @@ fn both_layers() -> vk::ImageSubresourceRange {
 }
 
 /// A view and an immutable sampler that convert `image`.
-fn converted(gpu: &Gpu, image: vk::Image, model: Model, range: Range) -> Binding {
-    let info = vk::SamplerYcbcrConversionCreateInfo::default()
-        .format(FORMAT)
-        .ycbcr_model(model)
-        .ycbcr_range(range);
+fn converted(gpu: &Gpu, image: vk::Image, info: vk::SamplerYcbcrConversionCreateInfo) -> Binding {
     // SAFETY: the descriptions outlive the calls.
     unsafe {
         let conversion = gpu.device.create_sampler_ycbcr_conversion(&info, None).unwrap();
         gpu.own(conversion, ash::Device::destroy_sampler_ycbcr_conversion);
         let mut conversion = vk::SamplerYcbcrConversionInfo::default().conversion(conversion);
         let sampler = gpu.sampler(
-            sampler_info(vk::Filter::NEAREST, vk::SamplerAddressMode::CLAMP_TO_EDGE).push_next(&mut conversion),
+            sampler_info(info.chroma_filter, vk::SamplerAddressMode::CLAMP_TO_EDGE).push_next(&mut conversion),
         );
         let view = vk::ImageViewCreateInfo::default()
             .image(image)
             .view_type(vk::ImageViewType::TYPE_2D_ARRAY)
-            .format(FORMAT);
+            .format(info.format);
         let view = gpu
             .device
             .create_image_view(&view.subresource_range(both_layers()).push_next(&mut conversion), None);
@@ -125,7 +121,11 @@ fn each_model_and_range_gives_its_colour() {
         (Model::YCBCR_2020, 0.2627, 0.0593),
     ] {
         for range in [Range::ITU_FULL, Range::ITU_NARROW] {
-            let bindings = gpu.bindings(&[result.storage(), converted(&gpu, image, model, range)]);
+            let conversion = vk::SamplerYcbcrConversionCreateInfo::default()
+                .format(FORMAT)
+                .ycbcr_model(model)
+                .ycbcr_range(range);
+            let bindings = gpu.bindings(&[result.storage(), converted(&gpu, image, conversion)]);
             let pipeline = gpu.compute(&shader, bindings);
             gpu.submit(|cmd| cmd.bind(pipeline).dispatch([1; 3]));
             let got = result.read::<f32>();
@@ -137,4 +137,32 @@ fn each_model_and_range_gives_its_colour() {
             assert!(close, "{model:?}, {range:?}: {got:?}, not {expected:?}");
         }
     }
+}
+
+#[test]
+fn chroma_of_sixteen_bits_is_blended_between_pairs_of_texels() {
+    const FULL: u16 = u16::MAX;
+    let gpu = Gpu::new();
+    let format = vk::Format::G16B16G16R16_422_UNORM;
+    let usage = vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_DST;
+    let layer = [[0, 0, FULL, FULL], [0, FULL, 0, 0]];
+    let image = gpu
+        .image_with(image_info(format, 4, 1).array_layers(2).usage(usage))
+        .write(&[layer; 2]);
+    let conversion = vk::SamplerYcbcrConversionCreateInfo::default()
+        .format(format)
+        .chroma_filter(vk::Filter::LINEAR);
+    let result = gpu.zeroed(12);
+    // Chroma lies on the even texels, so the second texel is halfway between two values.
+    let shader = comp(
+        "layout(binding = 0) buffer B { vec3 color; };
+        layout(binding = 1) uniform sampler2DArray image;
+        void main() { color = round(100 * textureLod(image, vec3(1.5 / 4, 0.5, 0), 0).rgb); }",
+    );
+    gpu.run_compute(
+        &shader,
+        &[result.storage(), converted(&gpu, image.handle, conversion)],
+        [1; 3],
+    );
+    assert_eq!(result.read::<f32>(), [50.0, 100.0, 50.0]);
 }
