@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use reactor::FloatMode;
+use system::race_detector::Unwatched;
 
 thread_local! {
     /// Whose messages those logged on this thread are: the number of an instance. The API boundary sets it for each
@@ -23,6 +24,7 @@ pub fn spawn(
 ) -> std::io::Result<std::thread::JoinHandle<()>> {
     let audience = AUDIENCE.get();
     system::thread::spawn(builder, move || {
+        let _unwatched = Unwatched::enter();
         AUDIENCE.set(audience);
         IS_DRIVER_THREAD.set(true);
         let _mode = FloatMode::enter();

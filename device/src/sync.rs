@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use ash::vk;
 use parking_lot::Mutex;
-use system::shared::{self, BorrowedHandle, Handle, SharedMemory};
+use system::race_detector;
+use system::shared::{BorrowedHandle, Handle, SharedMemory};
 
 use crate::{Error, Result};
 
@@ -90,7 +91,9 @@ impl Timeline {
 
     /// The current value.
     pub fn value(&self) -> u64 {
-        self.words().value.load(Ordering::SeqCst)
+        let value = self.words().value.load(Ordering::SeqCst);
+        race_detector::acquire();
+        value
     }
 
     /// Sets the value, which for a fence or an event may go down.
@@ -100,9 +103,9 @@ impl Timeline {
     }
 
     fn announce(&self) {
-        if self.is_shared() {
+        if let Storage::Shared(memory) = &self.0 {
             self.words().changes.fetch_add(1, Ordering::SeqCst);
-            shared::wake_all(&self.words().changes);
+            memory.wake_all(&self.words().changes);
         }
     }
 }
@@ -124,6 +127,7 @@ impl Point {
 
     /// Moves the timeline here, unless it is further on.
     pub(crate) fn reach(&self) {
+        race_detector::release();
         self.timeline.words().value.fetch_max(self.value, Ordering::SeqCst);
         self.timeline.announce();
     }
@@ -132,8 +136,10 @@ impl Point {
     pub(crate) fn sleep(&self, limit: Duration) {
         let changes = &self.timeline.words().changes;
         let seen = changes.load(Ordering::SeqCst);
-        if !self.is_reached() {
-            shared::sleep_while(changes, seen, limit);
+        if let Storage::Shared(memory) = &self.timeline.0
+            && !self.is_reached()
+        {
+            memory.sleep_while(changes, seen, limit);
         }
     }
 }

@@ -41,13 +41,26 @@ const TABLES: &[&[Entry]] = &[
     crate::resource::host_copy::ENTRY_POINTS,
     crate::resource::image::ENTRY_POINTS,
     crate::resource::memory::ENTRY_POINTS,
+    #[cfg(target_os = "linux")]
+    crate::resource::memory_files::ENTRY_POINTS,
     crate::resource::sampler::ENTRY_POINTS,
     crate::resource::transfer::ENTRY_POINTS,
     crate::submit::ENTRY_POINTS,
     crate::sync::ENTRY_POINTS,
+    #[cfg(target_os = "linux")]
+    crate::sync_files::ENTRY_POINTS,
+    crate::wsi::headless::ENTRY_POINTS,
+    #[cfg(target_os = "macos")]
+    crate::wsi::metal::ENTRY_POINTS,
     crate::wsi::present::ENTRY_POINTS,
     crate::wsi::surface::ENTRY_POINTS,
     crate::wsi::swapchain::ENTRY_POINTS,
+    #[cfg(target_os = "linux")]
+    crate::wsi::wayland::ENTRY_POINTS,
+    #[cfg(windows)]
+    crate::wsi::win32::ENTRY_POINTS,
+    #[cfg(target_os = "linux")]
+    crate::wsi::x11::ENTRY_POINTS,
 ];
 
 entry_points! {

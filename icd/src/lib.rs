@@ -17,6 +17,8 @@ mod resource;
 mod submit;
 mod support;
 mod sync;
+#[cfg(target_os = "linux")]
+mod sync_files;
 mod wsi;
 
 pub use loader::{entry, vkGetInstanceProcAddr};

@@ -124,15 +124,22 @@ fn copy_results(
     });
 }
 
+/// A time domain, and the function that reads it.
+type Clock = (Domain, fn() -> u64);
+
+const CLOCKS: &[Clock] = &[
+    (Domain::DEVICE, clock::monotonic),
+    #[cfg(unix)]
+    (Domain::CLOCK_MONOTONIC, clock::monotonic),
+    #[cfg(unix)]
+    (Domain::CLOCK_MONOTONIC_RAW, clock::monotonic_raw),
+    #[cfg(windows)]
+    (Domain::QUERY_PERFORMANCE_COUNTER, clock::performance_counter),
+];
+
 fn time_domains(_: vk::PhysicalDevice, count: &mut u32, out: *mut Domain) -> vk::Result {
     // SAFETY: valid usage: `out` is null or has room for `count`.
-    unsafe {
-        enumerate(
-            [Domain::DEVICE, Domain::CLOCK_MONOTONIC, Domain::CLOCK_MONOTONIC_RAW],
-            count,
-            out,
-        )
-    }
+    unsafe { enumerate(CLOCKS.iter().map(|&(domain, _)| domain), count, out) }
 }
 
 fn calibrate(
@@ -145,11 +152,8 @@ fn calibrate(
     let start = clock::monotonic();
     // SAFETY: valid usage: `count` requests, and room for as many answers.
     for (info, out) in unsafe { slice(infos, count).iter().zip(slice_mut(out, count)) } {
-        *out = if info.time_domain == Domain::CLOCK_MONOTONIC_RAW {
-            clock::monotonic_raw()
-        } else {
-            start
-        };
+        let clock = CLOCKS.iter().find(|&&(domain, _)| domain == info.time_domain);
+        *out = clock.map_or(start, |(_, read)| read());
     }
-    *deviation = clock::monotonic() - start + 1;
+    *deviation = clock::monotonic() - start + clock::resolution();
 }

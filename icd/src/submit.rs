@@ -24,6 +24,7 @@ fn submit_all<T>(
     fence: Option<&Fence>,
     convert: impl Fn(&T) -> Result<Submission>,
 ) -> Result<()> {
+    system::race_detector::release();
     let mut last = None;
     for batch in batches {
         last.replace(convert(batch)?)

@@ -1,15 +1,15 @@
 //! Fences, semaphores and events, as the host uses them.
 
-use std::os::fd::{AsFd, FromRawFd, IntoRawFd, OwnedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
 use ash::vk;
-use device::sync::{Event, Fence, Payload, Point, Semaphore, Timeline};
-use device::{Device, Error, Result};
+use device::sync::{Event, Fence, Point, Semaphore};
+use device::{Device, Result};
 use smallvec::SmallVec;
 
 use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice};
+use crate::support::HAS_FILE_DESCRIPTORS;
 
 entry_points! {
     PFN_vkCreateFence => create_fence [1.0];
@@ -17,16 +17,12 @@ entry_points! {
     PFN_vkResetFences => reset_fences [1.0];
     PFN_vkGetFenceStatus => get_fence_status [1.0];
     PFN_vkWaitForFences => wait_for_fences [1.0];
-    PFN_vkGetFenceFdKHR => get_fence_fd ["VK_KHR_external_fence_fd"];
-    PFN_vkImportFenceFdKHR => import_fence_fd ["VK_KHR_external_fence_fd"];
     PFN_vkGetPhysicalDeviceExternalFenceProperties => fence_properties [1.1, "VK_KHR_external_fence_capabilities"];
     PFN_vkCreateSemaphore => create_semaphore [1.0];
     PFN_vkDestroySemaphore => handle::destroy::<vk::Semaphore> [1.0];
     PFN_vkGetSemaphoreCounterValue => get_semaphore_value [1.2, "VK_KHR_timeline_semaphore"];
     PFN_vkWaitSemaphores => wait_semaphores [1.2, "VK_KHR_timeline_semaphore"];
     PFN_vkSignalSemaphore => signal_semaphore [1.2, "VK_KHR_timeline_semaphore"];
-    PFN_vkGetSemaphoreFdKHR => get_semaphore_fd ["VK_KHR_external_semaphore_fd"];
-    PFN_vkImportSemaphoreFdKHR => import_semaphore_fd ["VK_KHR_external_semaphore_fd"];
     PFN_vkGetPhysicalDeviceExternalSemaphoreProperties => semaphore_properties
         [1.1, "VK_KHR_external_semaphore_capabilities"];
     PFN_vkCreateEvent => create_event [1.0];
@@ -52,19 +48,6 @@ fn wait(device: &Device, points: impl Iterator<Item = Point>, all: bool, timeout
     } else {
         vk::Result::TIMEOUT
     })
-}
-
-/// Gives a payload the timeline behind `fd`, which is closed only on success.
-fn import(payload: &Payload, is_opaque: bool, fd: i32, temporary: bool) -> Result<()> {
-    if !is_opaque || fd < 0 {
-        let reason = "only opaque file descriptors can be imported";
-        return Err(Error::new(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE, reason));
-    }
-    // SAFETY: valid usage: the descriptor is open, and it is dropped only once the import has made it ours.
-    let file = std::mem::ManuallyDrop::new(unsafe { OwnedFd::from_raw_fd(fd) });
-    payload.import(Timeline::import(file.as_fd())?, temporary);
-    drop(std::mem::ManuallyDrop::into_inner(file));
-    Ok(())
 }
 
 fn create_fence(_: vk::Device, info: &vk::FenceCreateInfo, _: Allocator, out: &mut vk::Fence) -> Result<()> {
@@ -105,30 +88,14 @@ fn wait_for_fences(
     )
 }
 
-fn get_fence_fd(_: vk::Device, info: &vk::FenceGetFdInfoKHR, out: &mut i32) -> Result<()> {
-    // SAFETY: valid usage: the fence is alive.
-    *out = unsafe { info.fence.get() }.payload.timeline().export()?.into_raw_fd();
-    Ok(())
-}
-
-fn import_fence_fd(_: vk::Device, info: &vk::ImportFenceFdInfoKHR) -> Result<()> {
-    let is_opaque = info.handle_type == vk::ExternalFenceHandleTypeFlags::OPAQUE_FD;
-    // SAFETY: valid usage: the fence is alive.
-    import(
-        &unsafe { info.fence.get() }.payload,
-        is_opaque,
-        info.fd,
-        info.flags.contains(vk::FenceImportFlags::TEMPORARY),
-    )
-}
-
 fn fence_properties(
     _: vk::PhysicalDevice,
     info: &vk::PhysicalDeviceExternalFenceInfo,
     out: &mut vk::ExternalFenceProperties,
 ) {
     use vk::ExternalFenceFeatureFlags as F;
-    let types = info.handle_type & vk::ExternalFenceHandleTypeFlags::OPAQUE_FD;
+    let is_ours = HAS_FILE_DESCRIPTORS && info.handle_type == vk::ExternalFenceHandleTypeFlags::OPAQUE_FD;
+    let types = if is_ours { info.handle_type } else { Default::default() };
     (out.export_from_imported_handle_types, out.compatible_handle_types) = (types, types);
     out.external_fence_features = if types.is_empty() {
         F::empty()
@@ -180,30 +147,14 @@ fn signal_semaphore(device: &Arc<Device>, info: &vk::SemaphoreSignalInfo) {
     device.signal(&unsafe { info.semaphore.get() }.signal_point(info.value));
 }
 
-fn get_semaphore_fd(_: vk::Device, info: &vk::SemaphoreGetFdInfoKHR, out: &mut i32) -> Result<()> {
-    // SAFETY: valid usage: the semaphore is alive.
-    *out = unsafe { info.semaphore.get() }
-        .payload
-        .timeline()
-        .export()?
-        .into_raw_fd();
-    Ok(())
-}
-
-fn import_semaphore_fd(_: vk::Device, info: &vk::ImportSemaphoreFdInfoKHR) -> Result<()> {
-    let is_opaque = info.handle_type == vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
-    let temporary = info.flags.contains(vk::SemaphoreImportFlags::TEMPORARY);
-    // SAFETY: valid usage: the semaphore is alive.
-    import(&unsafe { info.semaphore.get() }.payload, is_opaque, info.fd, temporary)
-}
-
 fn semaphore_properties(
     _: vk::PhysicalDevice,
     info: &vk::PhysicalDeviceExternalSemaphoreInfo,
     out: &mut vk::ExternalSemaphoreProperties,
 ) {
     use vk::ExternalSemaphoreFeatureFlags as F;
-    let types = info.handle_type & vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
+    let is_ours = HAS_FILE_DESCRIPTORS && info.handle_type == vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
+    let types = if is_ours { info.handle_type } else { Default::default() };
     (out.export_from_imported_handle_types, out.compatible_handle_types) = (types, types);
     out.external_semaphore_features = if types.is_empty() {
         F::empty()

@@ -10,8 +10,9 @@ impl FloatMode {
         Self::with(control::DEFAULT)
     }
 
-    /// Enters the mode of shaders, in which a denormal result becomes zero. Powers and exponentials underflow all the
-    /// time, and some processors take a hundred cycles over each denormal.
+    /// Enters the mode of shaders, in which a denormal counts as zero. Powers and exponentials underflow all the time,
+    /// and some processors take a hundred cycles over each denormal. Arm cannot flush results without flushing operands
+    /// too, so x86 does both.
     pub fn flushing() -> Self {
         Self::with(control::DEFAULT | control::FLUSH_TO_ZERO)
     }
@@ -35,7 +36,8 @@ mod control {
 
     pub type Word = u32;
     pub const DEFAULT: Word = 0x1f80;
-    pub const FLUSH_TO_ZERO: Word = 1 << 15;
+    /// The bits for results and for operands.
+    pub const FLUSH_TO_ZERO: Word = 1 << 15 | 1 << 6;
 
     pub fn read() -> Word {
         let mut word = 0;

@@ -1,5 +1,7 @@
 //! The README's picture: a knot and some balls on a tiled floor, with a shadow pass and multisampling.
 
+use libm::{cosf, powf, sinf};
+
 use crate::assets::{Grid, Picture, mipmapped, shadow_sampler};
 use crate::*;
 
@@ -29,13 +31,11 @@ pub fn compiled_shaders() -> [Shader; 2] {
 fn marble(x: u32, y: u32) -> [u8; 4] {
     let [u, v] = [x, y].map(|texel| texel as f32 / 512.0);
     let ripples = |octave: i32| {
-        let scale = 2.1f32.powi(octave);
-        (u * 9.0 * scale + (v * 7.0 * scale).sin() * 1.5 + scale).sin() * (v * 11.0 * scale + scale).cos() / scale
+        let scale = powf(2.1, octave as f32);
+        sinf(u * 9.0 * scale + sinf(v * 7.0 * scale) * 1.5 + scale) * cosf(v * 11.0 * scale + scale) / scale
     };
-    let vein = ((u + v) * 14.0 + 2.5 * (0..5).map(ripples).sum::<f32>())
-        .sin()
-        .abs()
-        .powf(0.35);
+    let wave = sinf((u + v) * 14.0 + 2.5 * (0..5).map(ripples).sum::<f32>());
+    let vein = powf(wave.abs(), 0.35);
     let (stone, streak) = if (x ^ y) & 256 == 0 {
         ([226, 218, 204], [160, 150, 140])
     } else {

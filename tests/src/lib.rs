@@ -6,6 +6,7 @@ pub mod chart;
 pub mod demo;
 pub mod expected;
 pub mod harness;
+#[cfg(target_os = "linux")]
 pub mod servers;
 
 pub use harness::*;

@@ -137,8 +137,9 @@ impl Device {
             submitted, finished, ..
         } = &self.queues[queue];
         let goal = submitted.load(Ordering::SeqCst);
-        self.wait_until(None, || finished.load(Ordering::SeqCst) >= goal)
-            .map(drop)
+        self.wait_until(None, || finished.load(Ordering::SeqCst) >= goal)?;
+        system::race_detector::acquire();
+        Ok(())
     }
 
     /// Whether any queue is running, and so neither empty nor stopped at a wait.

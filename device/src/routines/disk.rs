@@ -115,8 +115,6 @@ impl Disk {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::PermissionsExt;
-
     use super::*;
 
     #[test]
@@ -144,7 +142,9 @@ mod tests {
     }
 
     #[test]
+    #[cfg(unix)]
     fn a_directory_that_others_can_write_is_not_used() {
+        use std::os::unix::fs::PermissionsExt;
         let root = tempfile::tempdir().unwrap();
         std::fs::set_permissions(root.path(), PermissionsExt::from_mode(0o777)).unwrap();
         assert!(Disk::open(root.path()).is_none());

@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use ash::vk;
 use device::Error;
 use device::guest::AUDIENCE;
+use system::race_detector::Unwatched;
 
 use super::convert::{FromAbi, IntoAbi, Outcome};
 
@@ -93,6 +94,7 @@ levels!(Instance: Instance, PhysicalDevice: PhysicalDevice, Device: Device, Queu
 /// Runs a command. A panic ends it with an error in the log. Then the program hears what the driver's threads have said.
 #[inline]
 pub fn guard<T: Outcome>(command: impl FnOnce() -> T) -> T {
+    let _unwatched = Unwatched::enter();
     let outcome = catch_unwind(AssertUnwindSafe(command)).unwrap_or_else(|payload| T::failed(report_panic(&*payload)));
     crate::listeners::deliver_mail();
     outcome

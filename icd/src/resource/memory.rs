@@ -1,7 +1,6 @@
 //! Device memory: one heap and one type, which has every property.
 
 use std::ffi::c_void;
-use std::os::fd::{BorrowedFd, FromRawFd, IntoRawFd, OwnedFd};
 
 use ash::vk::{self, ExternalMemoryHandleTypeFlags as HandleType};
 use device::memory::{ALIGNMENT, Memory};
@@ -10,6 +9,7 @@ use device::{Error, Result};
 use crate::abi::{Allocator, Chain, Object, entry_points, handle, object};
 use crate::logical_device::LogicalDevice;
 use crate::physical_device::PhysicalDevice;
+use crate::support::HAS_FILE_DESCRIPTORS;
 
 entry_points! {
     PFN_vkGetPhysicalDeviceMemoryProperties => properties [1.0];
@@ -25,8 +25,6 @@ entry_points! {
     PFN_vkGetDeviceMemoryCommitment => commitment [1.0];
     PFN_vkGetDeviceMemoryOpaqueCaptureAddress => capture_address [1.2, "VK_KHR_buffer_device_address"];
     PFN_vkSetDeviceMemoryPriorityEXT => set_priority ["VK_EXT_pageable_device_local_memory"];
-    PFN_vkGetMemoryFdKHR => export ["VK_KHR_external_memory_fd"];
-    PFN_vkGetMemoryFdPropertiesKHR => fd_properties ["VK_KHR_external_memory_fd"];
     PFN_vkGetMemoryHostPointerPropertiesEXT => host_pointer_properties ["VK_EXT_external_memory_host"];
 }
 
@@ -71,16 +69,17 @@ fn allocate(
             info.memory_type_index
         )));
     }
-    // SAFETY: valid usage.
-    let file = unsafe { info.find::<vk::ImportMemoryFdInfoKHR>() }.filter(|import| !import.handle_type.is_empty());
+    #[cfg(target_os = "linux")]
+    if let Some(imported) = super::memory_files::import(device, info)? {
+        *out = Object::create(imported);
+        return Ok(());
+    }
     // SAFETY: valid usage.
     let pointer =
         unsafe { info.find::<vk::ImportMemoryHostPointerInfoEXT>() }.filter(|import| !import.handle_type.is_empty());
     // SAFETY: valid usage.
     let exported = unsafe { info.find::<vk::ExportMemoryAllocateInfo>() }.map(|export| export.handle_types);
-    let memory = if let Some(import) = file {
-        import_file(device, import, size)?
-    } else if let Some(import) = pointer {
+    let memory = if let Some(import) = pointer {
         expect_type(import.handle_type, HandleType::HOST_ALLOCATION_EXT)?;
         Memory::import_host(import.p_host_pointer.cast(), size)?
     } else if exported.is_some_and(|types| types.contains(HandleType::OPAQUE_FD)) {
@@ -92,24 +91,11 @@ fn allocate(
     Ok(())
 }
 
-/// The file descriptor becomes the driver's only if the import succeeds.
-fn import_file(device: &LogicalDevice, import: &vk::ImportMemoryFdInfoKHR, size: u64) -> Result<Memory> {
-    expect_type(import.handle_type, HandleType::OPAQUE_FD)?;
-    if import.fd < 0 {
-        return Err(bad_handle(format!("{} is not a file descriptor", import.fd)));
-    }
-    // SAFETY: valid usage: the file descriptor is open.
-    let memory = Memory::import_file(&device.heap, unsafe { BorrowedFd::borrow_raw(import.fd) }, size)?;
-    // SAFETY: valid usage: the application has given it up, and the memory holds a duplicate.
-    drop(unsafe { OwnedFd::from_raw_fd(import.fd) });
-    Ok(memory)
-}
-
-fn bad_handle(reason: String) -> Error {
+pub(super) fn bad_handle(reason: String) -> Error {
     Error::new(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE, reason)
 }
 
-fn expect_type(given: HandleType, expected: HandleType) -> Result<()> {
+pub(super) fn expect_type(given: HandleType, expected: HandleType) -> Result<()> {
     if given == expected {
         Ok(())
     } else {
@@ -162,18 +148,6 @@ fn commitment(_: vk::Device, memory: &Memory, out: &mut u64) {
     *out = memory.size();
 }
 
-fn export(_: vk::Device, info: &vk::MemoryGetFdInfoKHR, out: &mut i32) -> Result<()> {
-    expect_type(info.handle_type, HandleType::OPAQUE_FD)?;
-    // SAFETY: valid usage.
-    *out = unsafe { info.memory.get() }.export()?.into_raw_fd();
-    Ok(())
-}
-
-/// Opaque file descriptors, the only kind there is, cannot be asked about.
-fn fd_properties(_: vk::Device, ty: HandleType, _: i32, _: *mut vk::MemoryFdPropertiesKHR) -> Result<()> {
-    Err(bad_handle(format!("a memory handle of type {ty:?} has no properties")))
-}
-
 fn host_pointer_properties(
     _: vk::Device,
     ty: HandleType,
@@ -190,7 +164,7 @@ pub(super) fn external_properties(ty: HandleType) -> vk::ExternalMemoryPropertie
     use vk::ExternalMemoryFeatureFlags as Features;
     let properties = vk::ExternalMemoryProperties::default().compatible_handle_types(ty);
     match ty {
-        HandleType::OPAQUE_FD => properties
+        HandleType::OPAQUE_FD if HAS_FILE_DESCRIPTORS => properties
             .external_memory_features(Features::EXPORTABLE | Features::IMPORTABLE)
             .export_from_imported_handle_types(ty),
         HandleType::HOST_ALLOCATION_EXT => properties.external_memory_features(Features::IMPORTABLE),

@@ -9,5 +9,7 @@ pub mod format;
 pub mod host_copy;
 pub mod image;
 pub mod memory;
+#[cfg(target_os = "linux")]
+pub mod memory_files;
 pub mod sampler;
 pub mod transfer;

@@ -4,6 +4,16 @@ use ash::vk;
 use device::Result;
 use device::settings::variable;
 
+/// Rises when a release changes any result that Vulkan defines. The changelog then says which, and why.
+const RESULTS_VERSION: u32 = 2;
+
+/// The driver's description of itself.
+pub fn driver_info() -> String {
+    let version = env!("CARGO_PKG_VERSION");
+    let back_end = reactor::Backend::current();
+    format!("{version}, {back_end} back end, results version {RESULTS_VERSION}")
+}
+
 /// The numbers that Khronos assigns. We have none, so they are 0 unless the user chooses others.
 #[derive(Clone, Copy)]
 pub struct Identity {

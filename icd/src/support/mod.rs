@@ -19,6 +19,9 @@ use crate::abi::{self, Chain, slice};
 /// The version of Vulkan that the driver implements.
 pub const API_VERSION: u32 = vk::make_api_version(0, 1, 4, 335);
 
+/// Whether memory, semaphores and fences can be exported and imported as file descriptors.
+pub const HAS_FILE_DESCRIPTORS: bool = cfg!(target_os = "linux");
+
 /// What the application asked for, which decides the commands that it can look up.
 #[derive(Clone)]
 pub struct Enabled {

@@ -13,6 +13,7 @@ use system::memory::page_size;
 
 use vulkanalia_sys as registry;
 
+use super::identity::driver_info;
 use super::limits::{DESCRIPTORS, DYNAMIC_BUFFERS, LIMITS, WORKGROUP_SIZE};
 use super::{API_VERSION, Identity, QUEUE_FAMILIES};
 use crate::abi::{Chain, enumerate, newer, write_string};
@@ -144,7 +145,7 @@ fn version_1_2(identity: &Identity, out: &mut vk::PhysicalDeviceProperties2) {
     fill!(out, vk::PhysicalDeviceVulkan12Properties, vk::PhysicalDeviceDriverProperties; {
         driver_id: vk::DriverId::from_raw(0),
         driver_name: text("Swiftlet"),
-        driver_info: text(&format!("{}, {} back end", env!("CARGO_PKG_VERSION"), reactor::Backend::current())),
+        driver_info: text(&driver_info()),
         conformance_version: identity.conformance,
     });
     fill!(out, vk::PhysicalDeviceVulkan12Properties, vk::PhysicalDeviceFloatControlsProperties; {

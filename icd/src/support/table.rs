@@ -14,6 +14,8 @@ pub const INSTANCE_EXTENSIONS: &[Extension] = &[
     extension("VK_EXT_debug_report", 10),
     extension("VK_EXT_debug_utils", 2),
     extension("VK_EXT_headless_surface", 1),
+    #[cfg(target_os = "macos")]
+    extension("VK_EXT_metal_surface", 1),
     extension("VK_EXT_surface_maintenance1", 1),
     extension("VK_KHR_device_group_creation", 1),
     extension("VK_KHR_external_fence_capabilities", 1),
@@ -24,8 +26,13 @@ pub const INSTANCE_EXTENSIONS: &[Extension] = &[
     extension("VK_KHR_surface", 25),
     extension("VK_KHR_surface_maintenance1", 1),
     extension("VK_KHR_surface_protected_capabilities", 1),
+    #[cfg(target_os = "linux")]
     extension("VK_KHR_wayland_surface", 6),
+    #[cfg(windows)]
+    extension("VK_KHR_win32_surface", 6),
+    #[cfg(target_os = "linux")]
     extension("VK_KHR_xcb_surface", 6),
+    #[cfg(target_os = "linux")]
     extension("VK_KHR_xlib_surface", 6),
 ];
 
@@ -217,10 +224,13 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_KHR_dynamic_rendering_local_read", 1)
         .with(features!(PhysicalDeviceDynamicRenderingLocalReadFeatures)),
     extension("VK_KHR_external_fence", 1),
+    #[cfg(target_os = "linux")]
     extension("VK_KHR_external_fence_fd", 1),
     extension("VK_KHR_external_memory", 1),
+    #[cfg(target_os = "linux")]
     extension("VK_KHR_external_memory_fd", 1),
     extension("VK_KHR_external_semaphore", 1),
+    #[cfg(target_os = "linux")]
     extension("VK_KHR_external_semaphore_fd", 1),
     extension("VK_KHR_format_feature_flags2", 2),
     extension("VK_KHR_get_memory_requirements2", 1),

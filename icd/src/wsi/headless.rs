@@ -3,9 +3,18 @@
 use ash::vk;
 use device::Result;
 
-use super::{Frame, Presenter, Window};
+use super::{Frame, Presenter, Window, registry};
+use crate::abi::{Allocator, entry_points};
 
-pub struct Headless;
+entry_points! {
+    PFN_vkCreateHeadlessSurfaceEXT => create_headless ["VK_EXT_headless_surface"];
+}
+
+fn create_headless(_: vk::Instance, _: &vk::HeadlessSurfaceCreateInfoEXT, _: Allocator, out: &mut vk::SurfaceKHR) {
+    *out = registry::create(|| Ok(Headless));
+}
+
+struct Headless;
 
 impl Window for Headless {
     fn composite_alpha(&self) -> vk::CompositeAlphaFlagsKHR {

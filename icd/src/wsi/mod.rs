@@ -1,18 +1,28 @@
 //! Window systems.
 //!
 //! A `VkSurfaceKHR` is a [`Window`], and a swapchain is ordinary images plus the [`Presenter`] that copies one of them
-//! to that window. Each window system is one file that implements the two traits, and loads its libraries only when a
-//! surface is first used.
+//! to that window. Each window system is one file that has its entry points and implements the two traits. It touches
+//! its system only when a surface is first used.
 
 mod capture;
 mod frame;
-mod headless;
+pub mod headless;
+#[cfg(target_os = "macos")]
+pub mod metal;
+#[cfg(target_os = "macos")]
+mod objective_c;
 pub mod present;
 mod registry;
+#[cfg(target_os = "linux")]
+mod shared_pixels;
 pub mod surface;
 pub mod swapchain;
-mod wayland;
-mod x11;
+#[cfg(target_os = "linux")]
+pub mod wayland;
+#[cfg(windows)]
+pub mod win32;
+#[cfg(target_os = "linux")]
+pub mod x11;
 
 use ash::vk;
 use device::{Error, Result};

@@ -58,8 +58,6 @@ impl Window for Foreign {
     }
 
     fn presenter(&self, _: vk::Extent2D, _: bool) -> Result<Box<dyn Presenter>> {
-        Err(lost(
-            "it was not made by Swiftlet, which presents only to X, Wayland and headless surfaces",
-        ))
+        Err(lost("it was not made by Swiftlet, which lacks that kind of surface"))
     }
 }

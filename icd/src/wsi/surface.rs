@@ -5,21 +5,11 @@ use device::Result;
 use device::image::MAX_SIZE;
 
 use super::frame::Order;
-use super::headless::Headless;
 use super::registry;
-use super::wayland::WaylandWindow;
-use super::x11::{Server, XWindow};
 use crate::abi::{Allocator, Chain, entry_points, enumerate, enumerate_with};
 
 entry_points! {
-    PFN_vkCreateHeadlessSurfaceEXT => create_headless ["VK_EXT_headless_surface"];
-    PFN_vkCreateXcbSurfaceKHR => create_xcb ["VK_KHR_xcb_surface"];
-    PFN_vkCreateXlibSurfaceKHR => create_xlib ["VK_KHR_xlib_surface"];
-    PFN_vkCreateWaylandSurfaceKHR => create_wayland ["VK_KHR_wayland_surface"];
     PFN_vkDestroySurfaceKHR => destroy ["VK_KHR_surface"];
-    PFN_vkGetPhysicalDeviceXcbPresentationSupportKHR => xcb_support ["VK_KHR_xcb_surface"];
-    PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR => xlib_support ["VK_KHR_xlib_surface"];
-    PFN_vkGetPhysicalDeviceWaylandPresentationSupportKHR => wayland_support ["VK_KHR_wayland_surface"];
     PFN_vkGetPhysicalDeviceSurfaceSupportKHR => support ["VK_KHR_surface"];
     PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR => capabilities ["VK_KHR_surface"];
     PFN_vkGetPhysicalDeviceSurfaceCapabilities2KHR => capabilities2 ["VK_KHR_get_surface_capabilities2"];
@@ -47,61 +37,8 @@ const PRESENT_MODES: [vk::PresentModeKHR; 4] = [
     vk::PresentModeKHR::IMMEDIATE,
 ];
 
-fn create_headless(_: vk::Instance, _: &vk::HeadlessSurfaceCreateInfoEXT, _: Allocator, out: &mut vk::SurfaceKHR) {
-    *out = registry::create(|| Ok(Headless));
-}
-
-fn create_xcb(_: vk::Instance, info: &vk::XcbSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) {
-    let connection = info.connection as usize;
-    let id = info.window;
-    *out = registry::create(move || {
-        Ok(XWindow {
-            // SAFETY: valid usage: the connection outlives the surface.
-            server: unsafe { Server::from_xcb(connection as _) }?,
-            id,
-        })
-    });
-}
-
-fn create_xlib(_: vk::Instance, info: &vk::XlibSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) {
-    let display = info.dpy as usize;
-    let id = info.window as u32;
-    *out = registry::create(move || {
-        Ok(XWindow {
-            // SAFETY: valid usage: the display outlives the surface.
-            server: unsafe { Server::from_xlib(display as _) }?,
-            id,
-        })
-    });
-}
-
-fn create_wayland(_: vk::Instance, info: &vk::WaylandSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) {
-    let display = info.display as usize;
-    let surface = info.surface as usize;
-    // SAFETY: valid usage: the display and its surface outlive ours.
-    *out = registry::create(move || unsafe { WaylandWindow::new(display as _, surface as _) });
-}
-
 fn destroy(_: vk::Instance, surface: vk::SurfaceKHR, _: Allocator) {
     registry::destroy(surface);
-}
-
-fn xcb_support(_: vk::PhysicalDevice, _: u32, connection: *mut vk::xcb_connection_t, visual: u32) -> vk::Bool32 {
-    // SAFETY: valid usage: the connection is open.
-    unsafe { Server::from_xcb(connection) }
-        .is_ok_and(|server| server.supports(visual))
-        .into()
-}
-
-fn xlib_support(_: vk::PhysicalDevice, _: u32, display: *mut vk::Display, visual: vk::VisualID) -> vk::Bool32 {
-    // SAFETY: valid usage: the display is open.
-    unsafe { Server::from_xlib(display.cast()) }
-        .is_ok_and(|server| server.supports(visual))
-        .into()
-}
-
-fn wayland_support(_: vk::PhysicalDevice, _: u32, _: *mut vk::wl_display) -> vk::Bool32 {
-    vk::TRUE
 }
 
 fn support(_: vk::PhysicalDevice, _: u32, surface: vk::SurfaceKHR, out: &mut vk::Bool32) -> Result<()> {

@@ -14,8 +14,26 @@ use wayland_client::globals::{GlobalListContents, registry_queue_init};
 use wayland_client::protocol::{wl_buffer, wl_callback, wl_registry, wl_shm, wl_shm_pool, wl_surface};
 use wayland_client::{Connection, Dispatch, EventQueue, Proxy, QueueHandle, delegate_noop};
 
-use super::frame::{Order, shared_pixels};
-use super::{Frame, Presenter, Window, lost};
+use super::frame::Order;
+use super::shared_pixels::shared_pixels;
+use super::{Frame, Presenter, Window, lost, registry};
+use crate::abi::{Allocator, entry_points};
+
+entry_points! {
+    PFN_vkCreateWaylandSurfaceKHR => create_wayland ["VK_KHR_wayland_surface"];
+    PFN_vkGetPhysicalDeviceWaylandPresentationSupportKHR => wayland_support ["VK_KHR_wayland_surface"];
+}
+
+fn create_wayland(_: vk::Instance, info: &vk::WaylandSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) {
+    let display = info.display as usize;
+    let surface = info.surface as usize;
+    // SAFETY: valid usage: the display and its surface outlive ours.
+    *out = registry::create(move || unsafe { WaylandWindow::new(display as _, surface as _) });
+}
+
+fn wayland_support(_: vk::PhysicalDevice, _: u32, _: *mut vk::wl_display) -> vk::Bool32 {
+    vk::TRUE
+}
 
 /// How long a FIFO frame waits for the compositor to want it. A hidden surface is never asked for a frame.
 const FRAME_PATIENCE: Duration = Duration::from_millis(100);
@@ -23,7 +41,7 @@ const FRAME_PATIENCE: Duration = Duration::from_millis(100);
 const MAX_BUFFERS: usize = 4;
 
 #[derive(Clone)]
-pub struct WaylandWindow {
+struct WaylandWindow {
     connection: Connection,
     surface: wl_surface::WlSurface,
     /// Shared by all swapchains, since a compositor frees neither this nor a registry until its client disconnects.
@@ -33,7 +51,7 @@ pub struct WaylandWindow {
 impl WaylandWindow {
     /// # Safety
     /// The pointers must be a `wl_display` and one of its `wl_surface`s, and outlive the result.
-    pub unsafe fn new(display: *mut c_void, surface: *mut c_void) -> Result<Self> {
+    unsafe fn new(display: *mut c_void, surface: *mut c_void) -> Result<Self> {
         // SAFETY: the caller's promise.
         let (backend, id) = unsafe {
             (

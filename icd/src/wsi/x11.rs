@@ -17,17 +17,64 @@ use x11rb::protocol::shm::{self, ConnectionExt as _};
 use x11rb::protocol::xproto::{self, ConnectionExt as _, ImageFormat};
 use x11rb::xcb_ffi::{XCBConnection, load_libxcb};
 
-use super::frame::{Order, shared_pixels};
-use super::{Frame, Presenter, Window, lost};
+use super::frame::Order;
+use super::shared_pixels::shared_pixels;
+use super::{Frame, Presenter, Window, lost, registry};
+use crate::abi::{Allocator, entry_points};
+
+entry_points! {
+    PFN_vkCreateXcbSurfaceKHR => create_xcb ["VK_KHR_xcb_surface"];
+    PFN_vkCreateXlibSurfaceKHR => create_xlib ["VK_KHR_xlib_surface"];
+    PFN_vkGetPhysicalDeviceXcbPresentationSupportKHR => xcb_support ["VK_KHR_xcb_surface"];
+    PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR => xlib_support ["VK_KHR_xlib_surface"];
+}
+
+fn create_xcb(_: vk::Instance, info: &vk::XcbSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) {
+    let connection = info.connection as usize;
+    let id = info.window;
+    *out = registry::create(move || {
+        Ok(XWindow {
+            // SAFETY: valid usage: the connection outlives the surface.
+            server: unsafe { Server::from_xcb(connection as _) }?,
+            id,
+        })
+    });
+}
+
+fn create_xlib(_: vk::Instance, info: &vk::XlibSurfaceCreateInfoKHR, _: Allocator, out: &mut vk::SurfaceKHR) {
+    let display = info.dpy as usize;
+    let id = info.window as u32;
+    *out = registry::create(move || {
+        Ok(XWindow {
+            // SAFETY: valid usage: the display outlives the surface.
+            server: unsafe { Server::from_xlib(display as _) }?,
+            id,
+        })
+    });
+}
+
+fn xcb_support(_: vk::PhysicalDevice, _: u32, connection: *mut vk::xcb_connection_t, visual: u32) -> vk::Bool32 {
+    // SAFETY: valid usage: the connection is open.
+    unsafe { Server::from_xcb(connection) }
+        .is_ok_and(|server| server.supports(visual))
+        .into()
+}
+
+fn xlib_support(_: vk::PhysicalDevice, _: u32, display: *mut vk::Display, visual: vk::VisualID) -> vk::Bool32 {
+    // SAFETY: valid usage: the display is open.
+    unsafe { Server::from_xlib(display.cast()) }
+        .is_ok_and(|server| server.supports(visual))
+        .into()
+}
 
 /// A program's connection to an X server.
 #[derive(Clone)]
-pub struct Server(Arc<XCBConnection>);
+struct Server(Arc<XCBConnection>);
 
 impl Server {
     /// # Safety
     /// `connection` must be an `xcb_connection_t` that outlives the result.
-    pub unsafe fn from_xcb(connection: *mut c_void) -> Result<Self> {
+    unsafe fn from_xcb(connection: *mut c_void) -> Result<Self> {
         load_libxcb().map_err(lost)?;
         if connection.is_null() {
             return Err(lost("the X connection is null"));
@@ -40,7 +87,7 @@ impl Server {
 
     /// # Safety
     /// `display` must be an Xlib `Display` that outlives the result.
-    pub unsafe fn from_xlib(display: *mut c_void) -> Result<Self> {
+    unsafe fn from_xlib(display: *mut c_void) -> Result<Self> {
         type GetConnection = unsafe extern "C" fn(*mut c_void) -> *mut c_void;
         // SAFETY: loading this system library has no side effects.
         static BRIDGE: LazyLock<Result<Library>> =
@@ -55,7 +102,7 @@ impl Server {
     }
 
     /// Whether a visual's pixels are blue, green, red and one more byte.
-    pub fn supports(&self, visual: xproto::Visualid) -> bool {
+    fn supports(&self, visual: xproto::Visualid) -> bool {
         let depths = self.0.setup().roots.iter().flat_map(|screen| &screen.allowed_depths);
         let mut visuals = depths
             .filter(|depth| matches!(depth.depth, 24 | 32))
@@ -95,9 +142,9 @@ fn share(x: &XCBConnection, extent: vk::Extent2D) -> Option<(shm::Seg, MmapMut)>
 }
 
 #[derive(Clone)]
-pub struct XWindow {
-    pub server: Server,
-    pub id: xproto::Window,
+struct XWindow {
+    server: Server,
+    id: xproto::Window,
 }
 
 impl XWindow {

@@ -116,8 +116,8 @@ pub(super) fn convert(view: &View, conversion: &Ycbcr, stored: Texel) -> Texel {
     }
     let [red, luma, blue] = [0, 1, 2].map(|channel| {
         let bits = source(channel).map_or(8, |at| view.format.channels[at].bits);
-        let largest = 2f32.powi(bits.into()) - 1.0;
-        let step = 2f32.powi(i32::from(bits) - 8);
+        let largest = ((1u32 << bits) - 1) as f32;
+        let step = (1u32 << bits) as f32 / 256.0;
         let (zero, range) = match (channel == 1, conversion.narrow) {
             (true, true) => (16.0 * step, 219.0 * step),
             (true, false) => (0.0, largest),

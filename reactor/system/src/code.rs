@@ -1,13 +1,14 @@
 //! Executable memory.
 //!
-//! Routines are small and many, so they are packed into *chunks*. A chunk is a file in memory that is mapped for
-//! reading and executing, and is filled by writing to the file. No byte of it is written twice. So running code is
-//! never disturbed, not even in a child of `fork`, which shares the chunk. A chunk is freed with its last routine.
+//! Routines are small and many, so they are packed into *chunks*. A chunk is mapped for reading and executing, and
+//! each system has its own way to fill it without making that mapping writable. No byte of it is written twice. So
+//! running code is never disturbed, not even in a child of `fork`, which shares the chunk. A chunk is freed with its
+//! last routine.
 
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use crate::os::code::{CodeFile, Executable};
+use crate::os::code::{CodeWriter, Executable};
 
 /// The bytes in a chunk. Larger ones save mappings, but one routine that lives long keeps more dead ones in memory.
 const CHUNK_SIZE: usize = 128 << 10;
@@ -25,7 +26,7 @@ struct Chunk {
 
 /// The part of a chunk that has not been written.
 struct Room {
-    file: CodeFile,
+    writer: CodeWriter,
     start: usize,
     end: usize,
     /// The process that may write it.
@@ -34,9 +35,9 @@ struct Room {
 
 impl Chunk {
     fn new(size: usize) -> io::Result<Arc<Self>> {
-        let (file, memory) = CodeFile::new(size)?;
+        let (writer, memory) = CodeWriter::new(size)?;
         let room = Room {
-            file,
+            writer,
             start: 0,
             end: size,
             process: std::process::id(),
@@ -55,7 +56,7 @@ impl Chunk {
         let fits = |room: &Room| room.start + bytes.len() <= room.end;
         let mut room = slot.take().filter(fits).ok_or(io::ErrorKind::OutOfMemory)?;
         let offset = room.start;
-        room.file.write(offset, bytes)?;
+        room.writer.write(offset, bytes)?;
         room.start += bytes.len().next_multiple_of(ALIGNMENT);
         *slot = Some(room);
         drop(slot);

@@ -1,17 +1,31 @@
 //! All that Swiftlet asks of the operating system, beyond Rust's standard library.
 //!
 //! The modules below are the portable interface. Each system has a folder that implements the items they name, and
-//! this crate knows it as `os`. Policy that is the same everywhere is in `code` and `pages`.
+//! this crate knows it as `os`. What Linux and macOS have in common is in `unix`. Policy that is the same everywhere is
+//! in `code` and `pages`.
 
 #![warn(missing_docs)]
 
 mod code;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
 mod pages;
+pub mod race_detector;
+#[cfg(unix)]
+mod unix;
+#[cfg(not(target_os = "linux"))]
+mod unshared;
+#[cfg(windows)]
+mod windows;
 
 #[cfg(target_os = "linux")]
 use linux as os;
+#[cfg(target_os = "macos")]
+use macos as os;
+#[cfg(windows)]
+use windows as os;
 
 /// Memory that only this process uses.
 pub mod memory {
@@ -20,9 +34,9 @@ pub mod memory {
     pub use crate::pages::Pages;
 }
 
-/// Memory that other processes can map, and waits on words in it.
+/// Memory that other processes can map, and waits on words in it. Only Linux has it.
 pub mod shared {
-    pub use crate::os::shared::{BorrowedHandle, Handle, SharedMemory, sleep_while, wake_all};
+    pub use crate::os::shared::{BorrowedHandle, Handle, SharedMemory};
 }
 
 /// Threads.
@@ -32,7 +46,11 @@ pub mod thread {
 
 /// Clocks.
 pub mod clock {
-    pub use crate::os::clock::{CpuClock, monotonic, monotonic_raw};
+    #[cfg(windows)]
+    pub use crate::os::clock::performance_counter;
+    pub use crate::os::clock::{CpuClock, monotonic, resolution};
+    #[cfg(unix)]
+    pub use crate::unix::clock::monotonic_raw;
 }
 
 /// What the machine, the container and the process's own limits allow.

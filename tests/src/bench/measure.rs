@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{Group, Prepared, Scene};
 use crate::Driver;
@@ -51,15 +51,6 @@ fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
     (work(), start.elapsed().as_secs_f64() * 1e3)
 }
 
-fn peak_memory() -> Result<f64> {
-    let status = std::fs::read_to_string("/proc/self/status")?;
-    let kibibytes = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))
-        .context("no VmHWM")?;
-    Ok(kibibytes.trim().parse::<f64>()? / 1024.0)
-}
-
 /// Returns the figures and the result of frame 0.
 pub fn measure(scene: &Scene, manifest: &Path) -> Result<(Figures, Vec<u8>)> {
     let (driver, load) = timed(|| Driver::from_manifest(manifest));
@@ -86,7 +77,7 @@ pub fn measure(scene: &Scene, manifest: &Path) -> Result<(Figures, Vec<u8>)> {
         first_frame,
         lead,
         time,
-        memory: peak_memory()?,
+        memory: crate::peak_memory() as f64 / f64::from(1 << 20),
     };
     run(0);
     Ok((figures, read()))

@@ -3,13 +3,15 @@
 //! The child runs the same test from its start, and ends in its first call here. So all the calls of a test have the
 //! same body, and the first comes before anything costly.
 
+use std::ffi::OsStr;
 use std::fmt::Debug;
+use std::path::Path;
 use std::process::Command;
 
 /// Set in a child: the file that takes its result.
 const RESULT_FILE: &str = "TEST_CHILD_RESULT";
-/// Set in a child: a folder in which it and its siblings keep the shaders that they compile.
-pub(super) const SHADER_FOLDER: &str = "TEST_CHILD_SHADERS";
+/// A folder that keeps compiled shaders. If it is not set, a test's children get one to share.
+pub(super) const SHADER_FOLDER: &str = "TEST_SHADER_CACHE";
 
 /// What a child that ran to its end left behind.
 #[derive(Debug)]
@@ -27,7 +29,7 @@ pub fn child<T: Debug>(environment: &[(&str, &str)], body: impl FnOnce() -> T) -
 
 /// Runs `body` in one new process after another, once for each environment.
 pub fn children<T: Debug>(environments: &[&[(&str, &str)]], body: impl FnOnce() -> T) -> Vec<ChildOutput> {
-    start(&["env"], environments, body)
+    start(&[], environments, body)
 }
 
 /// Runs `body` in a new process for each back end that this processor has.
@@ -47,58 +49,19 @@ pub fn child_under<T: Debug>(command: &[&str], body: impl FnOnce() -> T) -> Chil
     start(command, &[&[]], body).remove(0)
 }
 
-/// As [`child`], in a mount namespace with a mock of a control group, whose files the shell commands `set_up` write.
-/// `None` on a system that gives no such namespace.
-pub fn child_in_container<T: Debug>(set_up: &str, body: impl FnOnce() -> T) -> Option<ChildOutput> {
-    let unshare = ["unshare", "--map-root-user", "--mount"];
-    let is_possible = || {
-        Command::new(unshare[0])
-            .args(&unshare[1..])
-            .arg("true")
-            .status()
-            .unwrap()
-            .success()
-    };
-    if !is_child() && !is_possible() {
-        eprintln!("skipped: this system gives no mount namespace");
-        return None;
-    }
-    let mock = format!(
-        r#"set -e; mount -t tmpfs mock /sys/fs/cgroup
-        cd /sys/fs/cgroup; echo 0::/ >membership; {set_up}; cd "$OLDPWD"
-        mount --bind /sys/fs/cgroup/membership /proc/$$/cgroup; exec "$@""#
-    );
-    Some(child_under(&[&unshare[..], &["sh", "-c", &mock, "sh"]].concat(), body))
-}
-
-/// Runs `body` under a resource limit.
-pub fn limited<T>(resource: libc::__rlimit_resource_t, limit: u64, body: impl FnOnce() -> T) -> T {
-    let mut before = libc::rlimit {
-        rlim_cur: 0,
-        rlim_max: 0,
-    };
-    // SAFETY: the calls use nothing but the structures that they are given.
-    unsafe {
-        libc::getrlimit(resource, &mut before);
-        assert_eq!(
-            libc::setrlimit(
-                resource,
-                &libc::rlimit {
-                    rlim_cur: limit,
-                    ..before
-                }
-            ),
-            0
-        );
-        let result = body();
-        libc::setrlimit(resource, &before);
-        result
-    }
-}
-
 /// Whether this process is a child, in which the next call here runs its body and exits.
 pub fn is_child() -> bool {
     std::env::var_os(RESULT_FILE).is_some()
+}
+
+/// Runs a program that was built with the tests: through `wrapper`, and through the emulator in `TEST_EMULATOR` if any.
+pub fn built_program(wrapper: &[&str], program: &Path) -> Command {
+    let emulator = std::env::var("TEST_EMULATOR").unwrap_or_default();
+    let before = wrapper.iter().copied().chain(emulator.split_whitespace());
+    let mut words = before.map(OsStr::new).chain([program.as_os_str()]);
+    let mut command = Command::new(words.next().expect("the program comes last"));
+    command.args(words);
+    command
 }
 
 fn start<T: Debug>(command: &[&str], environments: &[&[(&str, &str)]], body: impl FnOnce() -> T) -> Vec<ChildOutput> {
@@ -108,16 +71,15 @@ fn start<T: Debug>(command: &[&str], environments: &[&[(&str, &str)]], body: imp
     }
     let thread = std::thread::current();
     let test = thread.name().expect("a test's thread has the test's name");
-    let shaders = tempfile::tempdir().unwrap();
+    let temporary = tempfile::tempdir().unwrap();
+    let shaders = std::env::var_os(SHADER_FOLDER).unwrap_or(temporary.path().into());
     let run = |environment: &&[(&str, &str)]| {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("result");
-        let output = Command::new(command[0])
-            .args(&command[1..])
-            .arg(std::env::current_exe().unwrap())
+        let output = built_program(command, &std::env::current_exe().unwrap())
             .args([test, "--exact", "--nocapture", "--include-ignored"])
             .env(RESULT_FILE, &file)
-            .env(SHADER_FOLDER, shaders.path())
+            .env(SHADER_FOLDER, &shaders)
             .envs(environment.iter().copied())
             .output()
             .unwrap();

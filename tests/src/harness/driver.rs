@@ -39,7 +39,7 @@ impl Driver {
             .as_str()
             .context("the manifest has no ICD.library_path")?;
         // A bare file name is for the dynamic linker to find; any other path starts at the manifest.
-        Self::open(&if name.contains('/') {
+        Self::open(&if name.contains(std::path::is_separator) {
             manifest.with_file_name("").join(name)
         } else {
             name.into()
@@ -69,7 +69,7 @@ impl Driver {
     }
 }
 
-/// The `libvk_swiftshader.so` that Cargo built along with the running test or program.
+/// The library that Cargo built along with the running test or program.
 pub fn built_library() -> PathBuf {
     let folder = std::env::current_exe()
         .expect("the program's own path")
@@ -79,16 +79,24 @@ pub fn built_library() -> PathBuf {
     } else {
         folder.join("deps")
     };
-    deps.join("libvk_swiftshader.so")
+    deps.join(libloading::library_filename("vk_swiftshader"))
 }
 
 /// The values of `SWIFTLET_BACKEND` that this processor can run.
 pub fn back_ends() -> Vec<&'static str> {
     let mut names = vec!["cranelift"];
-    #[cfg(target_arch = "x86_64")]
-    {
-        names.extend(is_x86_feature_detected!("avx2").then_some("avx2"));
-        names.extend(is_x86_feature_detected!("avx512bw").then_some("avx512"));
-    }
+    names.extend(wide_back_ends());
     names
+}
+
+#[cfg(target_arch = "x86_64")]
+fn wide_back_ends() -> impl Iterator<Item = &'static str> {
+    let avx2 = is_x86_feature_detected!("avx2").then_some("avx2");
+    avx2.into_iter()
+        .chain(is_x86_feature_detected!("avx512bw").then_some("avx512"))
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn wide_back_ends() -> impl Iterator<Item = &'static str> {
+    std::iter::empty()
 }

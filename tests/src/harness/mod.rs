@@ -27,6 +27,8 @@ mod bindings;
 mod buffer;
 mod child;
 mod commands;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod driver;
 mod dynamic_state;
 mod features;
@@ -37,6 +39,7 @@ mod image;
 mod messages;
 mod pass;
 mod pipeline;
+mod process;
 mod query;
 mod route;
 mod samples;
@@ -46,14 +49,19 @@ mod sketch;
 pub use ash::{self, vk};
 pub use bindings::{Binding, Bindings};
 pub use buffer::Buffer;
-pub use child::{ChildOutput, child, child_in_container, child_under, children, is_child, limited, on_each_back_end};
+pub use child::{ChildOutput, built_program, child, child_under, children, is_child, on_each_back_end};
 pub use commands::Cmd;
+#[cfg(target_os = "linux")]
+pub use confinement::{child_in_container, limited};
 pub use driver::{Driver, back_ends, built_library};
 pub use full_state::FullState;
 pub use gpu::{Gpu, Options};
 pub use image::{Image, image_info, sampler_info};
 pub use pass::{Attachment, Pass};
 pub use pipeline::{ALPHA_BLEND, Graphics, Pipeline};
+#[cfg(target_os = "linux")]
+pub use process::process_status;
+pub use process::{peak_memory, processor_time};
 pub use query::Query;
 pub use route::{Prepared, Route};
 pub use shader::{Shader, assemble, comp, frag, fullscreen, geom, glsl, glslang, hlsl, tesc, tese, vert};

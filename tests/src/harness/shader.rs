@@ -68,6 +68,14 @@ fn run_tool(tool: &str, arguments: &[&str], source: &str) -> Vec<u8> {
     std::fs::read(folder.path().join("out.spv")).unwrap()
 }
 
+/// Writes a file so that no other test sees a part of it.
+fn write_whole(file: &Path, bytes: &[u8]) {
+    let partial = tempfile::NamedTempFile::new_in(file.with_file_name("")).unwrap();
+    std::fs::write(&partial, bytes).unwrap();
+    // Another test may have been first, with the same bytes.
+    let _ = partial.persist_noclobber(file);
+}
+
 /// The words from [`run_tool`], which the children of a test run only once. They are also saved in the folder
 /// `TEST_SAVE_SHADERS`, if that is set, to seed the fuzzer.
 fn translate(tool: &str, arguments: &[&str], source: &str) -> Vec<u32> {
@@ -79,9 +87,7 @@ fn translate(tool: &str, arguments: &[&str], source: &str) -> Vec<u32> {
         .find_map(|file| std::fs::read(file).ok())
         .unwrap_or_else(|| {
             let module = run_tool(tool, arguments, source);
-            kept.iter()
-                .chain(&seed)
-                .for_each(|file| std::fs::write(file, &module).unwrap());
+            kept.iter().chain(&seed).for_each(|file| write_whole(file, &module));
             module
         });
     bytemuck::pod_collect_to_vec(&module)

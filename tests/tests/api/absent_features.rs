@@ -89,6 +89,7 @@ fn neither_addresses_nor_descriptors_can_be_captured_for_replay() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_file_is_no_memory_of_another_driver() {
     let gpu = Gpu::new();
     let file = tempfile::tempfile().unwrap();

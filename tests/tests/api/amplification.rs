@@ -3,7 +3,7 @@
 use swiftlet_tests::*;
 
 /// What two workers may add to the process, in MiB: the ceiling on binning, with room for compiling.
-const MOST_GROWTH: usize = 64;
+const MOST_GROWTH: u64 = 64;
 
 const ADD: vk::PipelineColorBlendAttachmentState = vk::PipelineColorBlendAttachmentState {
     src_color_blend_factor: vk::BlendFactor::ONE,
@@ -12,10 +12,8 @@ const ADD: vk::PipelineColorBlendAttachmentState = vk::PipelineColorBlendAttachm
 };
 
 /// The most memory that the process has had so far, in MiB.
-fn peak() -> usize {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find(|line| line.starts_with("VmHWM:")).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap() >> 10
+fn peak() -> u64 {
+    peak_memory() >> 20
 }
 
 /// Draws, and checks how much memory that took.

@@ -1,7 +1,6 @@
 //! `VkPipelineCache` and `SWIFTLET_CACHE`: a warm start compiles nothing, and data that is not sound is never run.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use swiftlet_tests::*;
 
@@ -284,8 +283,11 @@ fn the_directory_serves_later_processes_of_the_same_build_and_back_end() {
     if is_x86_feature_detected!("avx2") {
         assert_eq!(directory.run(&[("SWIFTLET_BACKEND", "avx2")]), cold);
     }
-    let is_private = |path: &Path| path.metadata().unwrap().mode() & 0o077 == 0;
-    assert!(is_private(&directory.path()) && directory.files().iter().all(|file| is_private(file)));
+    #[cfg(unix)]
+    for path in directory.files().into_iter().chain([directory.path()]) {
+        use std::os::unix::fs::MetadataExt;
+        assert_eq!(path.metadata().unwrap().mode() & 0o077, 0, "others can use {path:?}");
+    }
 }
 
 #[test]
@@ -371,8 +373,11 @@ fn processes_fill_one_directory_side_by_side() {
 #[test]
 fn the_oldest_files_go_when_the_directory_is_full() {
     let directory = Directory::new();
-    std::fs::create_dir(directory.path()).unwrap();
-    std::fs::set_permissions(directory.path(), std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
+    directory.run(&[]);
+    directory
+        .files()
+        .iter()
+        .for_each(|file| std::fs::remove_file(file).unwrap());
     let [older, old] = [0, 1].map(|second| {
         let path = directory.path().join(format!("{second}.swiftlet"));
         let file = std::fs::File::create(&path).unwrap();

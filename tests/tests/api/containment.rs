@@ -328,7 +328,7 @@ fn vertices_and_indices_are_fetched_only_from_what_is_bound() {
 }
 
 /// Takes `action` when `mmap` or `mprotect` asks for all of `protection`, on this thread and those that it starts.
-#[cfg(target_arch = "x86_64")]
+#[cfg(target_os = "linux")]
 fn forbid(protection: i32, action: u32) {
     use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
     let step = |code: u32, k: u32, jt, jf| libc::sock_filter {
@@ -366,7 +366,7 @@ fn forbid(protection: i32, action: u32) {
     }
 }
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(target_os = "linux")]
 #[test]
 fn no_page_is_ever_both_writable_and_executable() {
     let output = child(&[], || {
@@ -380,7 +380,7 @@ fn no_page_is_ever_both_writable_and_executable() {
     assert_eq!(output.value, "[21]");
 }
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(target_os = "linux")]
 #[test]
 fn without_executable_memory_there_is_no_device() {
     let output = child(&[], || {

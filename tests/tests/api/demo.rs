@@ -1,7 +1,6 @@
 //! The README's demo.
 
 use std::path::Path;
-use std::process::Command;
 
 use swiftlet_tests::assets::Picture;
 use swiftlet_tests::bench::Output;
@@ -10,7 +9,7 @@ use swiftlet_tests::*;
 #[test]
 fn the_demo_needs_no_other_program_and_draws_its_sources_as_the_readme_shows() {
     let folder = tempfile::tempdir().unwrap();
-    let run = Command::new(env!("CARGO_BIN_EXE_demo"))
+    let run = built_program(&[], Path::new(env!("CARGO_BIN_EXE_demo")))
         .env("PATH", "")
         .current_dir(&folder)
         .output()

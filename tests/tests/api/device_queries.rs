@@ -146,8 +146,13 @@ fn the_monotonic_clock_can_be_calibrated_against_the_device() {
     let clocks = khr::calibrated_timestamps::Instance::new(&gpu.entry, &gpu.instance);
     // SAFETY: the physical device belongs to the instance.
     let domains = unsafe { clocks.get_physical_device_calibrateable_time_domains(gpu.physical) }.unwrap();
+    let host = if cfg!(windows) {
+        vk::TimeDomainKHR::QUERY_PERFORMANCE_COUNTER
+    } else {
+        vk::TimeDomainKHR::CLOCK_MONOTONIC
+    };
     assert!(
-        domains.contains(&vk::TimeDomainKHR::DEVICE) && domains.contains(&vk::TimeDomainKHR::CLOCK_MONOTONIC),
+        domains.contains(&vk::TimeDomainKHR::DEVICE) && domains.contains(&host),
         "{domains:?}"
     );
 }

@@ -240,3 +240,13 @@ fn denormal_results_are_kept_only_on_request() {
         [0x8040_0000]
     );
 }
+
+#[test]
+fn denormal_operands_are_kept_only_on_request() {
+    let operands = [[f32::MIN_POSITIVE / 2.0, 4.0].map(|value| u64::from(value.to_bits()))];
+    assert_eq!(apply("RoundingModeRTE", 32, "OpFMul %f32 %a %b", &operands), [0]);
+    assert_eq!(
+        apply("DenormPreserve", 32, "OpFMul %f32 %a %b", &operands),
+        [0x0100_0000]
+    );
+}

@@ -153,6 +153,7 @@ fn an_unknown_back_end_is_refused_with_the_choices() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Valgrind")]
 fn a_back_end_that_the_processor_lacks_is_refused() {
     // Valgrind's processor has no AVX-512.
     let output = child_under(&["env", "SWIFTLET_BACKEND=avx512", "valgrind", "--tool=none"], || {

@@ -9,6 +9,7 @@ mod blending;
 mod buffer_atomics;
 mod by_value;
 mod caches;
+#[cfg(target_os = "linux")]
 mod chromium;
 mod clip_distances;
 mod color_output;
@@ -60,6 +61,7 @@ mod setup;
 mod shader_features;
 mod smoke;
 mod structures;
+#[cfg(target_os = "linux")]
 mod supported;
 mod synchronization;
 mod tiles;
@@ -67,6 +69,7 @@ mod transfers;
 mod transform_feedback;
 mod vertex_fetch;
 mod waiting;
+#[cfg(target_os = "linux")]
 mod wgpu;
 mod windows;
 mod ycbcr;

@@ -96,6 +96,7 @@ fn a_buffer_reaches_past_four_gibibytes() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux has file descriptors for this")]
 fn exported_memory_is_shared_with_another_device() {
     let first = Gpu::new();
     let second = Gpu::new();

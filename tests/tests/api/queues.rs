@@ -164,6 +164,7 @@ fn share(from: (&Gpu, vk::Semaphore), to: (&Gpu, vk::Semaphore)) {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux has file descriptors for this")]
 fn an_exported_semaphore_orders_the_queues_of_two_devices() {
     let producer = Gpu::new();
     let consumer = Gpu::new();
@@ -186,6 +187,7 @@ fn an_exported_semaphore_orders_the_queues_of_two_devices() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_file_that_is_no_semaphore_is_refused_and_stays_open() {
     use std::os::fd::AsRawFd;
     let gpu = Gpu::new();

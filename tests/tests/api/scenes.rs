@@ -2,8 +2,28 @@
 //! sanitizer nothing to report.
 
 use swiftlet_tests::bench::Scene;
-use swiftlet_tests::expected::assert_file_holds;
+use swiftlet_tests::expected::{assert_file_holds, file_text};
 use swiftlet_tests::*;
+
+const HASHES: &str = "tests/scene-hashes.txt";
+
+/// The end of the driver's description, such as `results version 1`.
+fn results_version() -> String {
+    let gpu = Gpu::new();
+    let mut driver = vk::PhysicalDeviceDriverProperties::default();
+    let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+    // SAFETY: the physical device belongs to the instance.
+    unsafe { gpu.instance.get_physical_device_properties2(gpu.physical, &mut all) };
+    let description = driver.driver_info_as_c_str().unwrap().to_str().unwrap();
+    description[description.find("results version").unwrap()..].to_owned()
+}
+
+/// Whether the version is still to be released, so that its results may change.
+fn is_unreleased(version: &str) -> bool {
+    let changelog = file_text("CHANGELOG.md");
+    let announces = |section: &str| section.contains(&format!("This is {version}."));
+    (changelog.split("\n## ")).any(|section| section.starts_with("Unreleased") && announces(section))
+}
 
 /// A line for each scene, with the hash of its result.
 fn hashes() -> String {
@@ -30,10 +50,14 @@ fn every_scene_has_the_same_bits_everywhere() {
             assert_eq!(line, first, "{setting:?} against {:?}", settings[0]);
         }
     }
-    assert_file_holds(
-        "tests/scene-hashes.txt",
-        &outputs[0].value.trim_matches('"').replace("\\n", "\n"),
+    let version = results_version();
+    let hashes = outputs[0].value.trim_matches('"').replace("\\n", "\n");
+    let keeps_every_hash = file_text(HASHES).lines().skip(1).all(|line| hashes.contains(line));
+    assert!(
+        keeps_every_hash || is_unreleased(&version),
+        "a result of the released {version} has changed: raise the version, and give the reason in the changelog"
     );
+    assert_file_holds(HASHES, &format!("{version}\n{hashes}"));
 }
 
 #[test]

@@ -102,6 +102,7 @@ fn the_host_waits_for_all_or_any_of_several_timelines() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux has file descriptors for this")]
 fn an_imported_fence_follows_the_exported_one_until_a_reset_ends_the_loan() {
     let opaque = vk::ExternalFenceHandleTypeFlags::OPAQUE_FD;
     let gpus = [Gpu::new(), Gpu::new()];

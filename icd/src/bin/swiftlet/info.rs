@@ -6,6 +6,7 @@ use libloading::Library;
 use reactor::Backend;
 
 use crate::installation::Installation;
+use crate::platform;
 
 pub fn show(layout: &Installation) -> Result<()> {
     println!("version   {}", env!("CARGO_PKG_VERSION"));
@@ -13,7 +14,8 @@ pub fn show(layout: &Installation) -> Result<()> {
     println!("library   {}", layout.library.display());
     println!("back end  {}", Backend::chosen()?);
     println!("threads   {}", device::Settings::from_env()?.threads);
-    let properties = open_device(layout).with_context(|| format!("cannot use {}", layout.library.display()))?;
+    let (properties, driver) =
+        open_device(layout).with_context(|| format!("cannot use {}", layout.library.display()))?;
     let name = properties.device_name_as_c_str()?.to_string_lossy();
     let version = properties.api_version;
     println!(
@@ -21,23 +23,33 @@ pub fn show(layout: &Installation) -> Result<()> {
         vk::api_version_major(version),
         vk::api_version_minor(version)
     );
+    println!("driver    {}", driver.driver_info_as_c_str()?.to_string_lossy());
+    let (loader, source) = platform::LOADER;
     // SAFETY: the loader does nothing until it is called.
-    match unsafe { Library::new("libvulkan.so.1") } {
-        Ok(_) => println!("loader    libvulkan.so.1"),
-        Err(_) => println!("loader    missing; most programs need libvulkan.so.1 (Debian: apt install libvulkan1)"),
+    match unsafe { Library::new(loader) } {
+        Ok(_) => println!("loader    {loader}"),
+        Err(_) => println!("loader    missing; most programs need {loader} ({source})"),
     }
+    #[cfg(windows)]
+    platform::show_registration();
     Ok(())
 }
 
 /// Creates and destroys a device. The driver itself explains a failure on stderr.
-fn open_device(layout: &Installation) -> Result<vk::PhysicalDeviceProperties> {
+fn open_device(
+    layout: &Installation,
+) -> Result<(
+    vk::PhysicalDeviceProperties,
+    vk::PhysicalDeviceDriverProperties<'static>,
+)> {
     // SAFETY: the library is our driver; it outlives the instance, and the instance the device.
     unsafe {
         let library = Library::new(&layout.library)?;
         let get_instance_proc_addr = *library.get(b"vkGetInstanceProcAddr")?;
         let entry = ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr });
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
         let instance = entry
-            .create_instance(&vk::InstanceCreateInfo::default(), None)
+            .create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None)
             .context("vkCreateInstance")?;
         let physical = *instance
             .enumerate_physical_devices()?
@@ -49,8 +61,11 @@ fn open_device(layout: &Installation) -> Result<vk::PhysicalDeviceProperties> {
             .create_device(physical, &info, None)
             .context("vkCreateDevice")?
             .destroy_device(None);
-        let properties = instance.get_physical_device_properties(physical);
+        let mut driver = vk::PhysicalDeviceDriverProperties::default();
+        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+        instance.get_physical_device_properties2(physical, &mut all);
+        let properties = all.properties;
         instance.destroy_instance(None);
-        Ok(properties)
+        Ok((properties, driver))
     }
 }

@@ -1,87 +1,57 @@
-//! `swiftlet install` and `swiftlet package`.
-//!
-//! Under a prefix the three files go in `lib/swiftlet`, with a link in `bin` and a second manifest where the Vulkan
-//! loader looks. Every path among them is relative, so the tree can be moved. The `.deb` is that tree under `/usr`, and
-//! the tarball is `lib/swiftlet` alone.
+//! `swiftlet install` and `swiftlet uninstall`.
 
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use crate::installation::{Installation, LIBRARY, MANIFEST, replace, write_manifest};
+use crate::installation::{COMMAND, Installation, LIBRARY, MANIFEST, remove, replace, same_file, write_manifest};
+use crate::platform;
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// On Windows the prefix itself holds the files, and may have a `LICENSE` of its own.
+const LICENSE: &str = if cfg!(windows) {
+    "swiftlet-LICENSE.txt"
+} else {
+    "LICENSE"
+};
 
-pub fn install(layout: &Installation, prefix: &Path) -> Result<()> {
-    let home = prefix.join("lib/swiftlet");
-    for (from, name) in [(&layout.library, LIBRARY), (&layout.command, "swiftlet")] {
-        replace(&home.join(name), |partial| std::fs::copy(from, partial).map(drop))?;
+/// Returns the path by which to run the installed command.
+pub fn install(layout: &Installation, prefix: &Path) -> Result<PathBuf> {
+    let home = platform::home(prefix);
+    for (from, to) in [
+        (&layout.library, home.join(LIBRARY)),
+        (&layout.command, home.join(COMMAND)),
+    ] {
+        if !same_file(from, &to) {
+            replace(&to, |partial| std::fs::copy(from, partial).map(drop))?;
+        }
     }
-    replace(&home.join("LICENSE"), |partial| {
+    replace(&home.join(LICENSE), |partial| {
         std::fs::write(partial, include_str!("../../../../LICENSE"))
     })?;
     write_manifest(&home.join(MANIFEST), ".")?;
-    write_manifest(
-        &prefix.join("share/vulkan/icd.d/swiftlet_icd.json"),
-        "../../../lib/swiftlet",
-    )?;
-    replace(&prefix.join("bin/swiftlet"), |partial| {
-        std::os::unix::fs::symlink("../lib/swiftlet/swiftlet", partial)
-    })
+    platform::register(prefix)
 }
 
-pub fn package(layout: &Installation, folder: &Path) -> Result<()> {
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-    let staging = tempfile::tempdir()?;
-    let root = staging.path().join("root");
-    install(layout, &root.join("usr"))?;
-    let lib = root.join("usr/lib");
-    output(
-        Command::new("strip")
-            .args([LIBRARY, "swiftlet"])
-            .current_dir(lib.join("swiftlet")),
-    )?;
-
-    let tarball = folder.join(format!("swiftlet-{VERSION}-{}-linux.tar.gz", std::env::consts::ARCH));
-    output(
-        Command::new("tar")
-            .args(["--owner=0", "--group=0", "-czf"])
-            .arg(&tarball)
-            .arg("-C")
-            .arg(lib)
-            .arg("swiftlet"),
-    )?;
-    println!("{}", tarball.display());
-
-    let architecture = output(Command::new("dpkg").arg("--print-architecture"))?;
-    // What we link against is the oldest C library that the files are sure to run on.
-    let glibc = output(Command::new("getconf").arg("GNU_LIBC_VERSION"))?.replace("glibc ", "");
-    let control = format!(
-        "Package: swiftlet\nVersion: {VERSION}\nArchitecture: {architecture}\nMaintainer: The Swiftlet project\n\
-         Section: graphics\nPriority: optional\nDepends: libc6 (>= {glibc}), libgcc-s1\nRecommends: libvulkan1\n\
-         Provides: vulkan-icd\nDescription: {}\n",
-        env!("CARGO_PKG_DESCRIPTION")
-    );
-    replace(&root.join("DEBIAN/control"), |partial| std::fs::write(partial, control))?;
-    let deb = folder.join(format!("swiftlet_{VERSION}_{architecture}.deb"));
-    output(
-        Command::new("dpkg-deb")
-            .args(["--root-owner-group", "--build"])
-            .args([&root, &deb]),
-    )?;
-    println!("{}", deb.display());
-    Ok(())
-}
-
-/// Runs a tool and returns what it printed.
-fn output(command: &mut Command) -> Result<String> {
-    let tool = command.get_program().display().to_string();
-    let output = command.output().with_context(|| format!("cannot run {tool}"))?;
+/// Removes what `install` wrote, and nothing else.
+pub fn uninstall(prefix: &Path) -> Result<()> {
+    let home = platform::home(prefix);
+    // The loader may still list files that were deleted by hand.
+    let was_registered = platform::unregister(prefix)?;
+    let command = home.join(COMMAND);
     ensure!(
-        output.status.success(),
-        "{tool} failed: {}",
-        String::from_utf8_lossy(&output.stderr).trim()
+        was_registered || command.exists(),
+        "Swiftlet is not installed in {}",
+        prefix.display()
     );
-    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    for name in [MANIFEST, LIBRARY, LICENSE] {
+        remove(&home.join(name))?;
+    }
+    if cfg!(windows) && same_file(&command, &std::env::current_exe()?) {
+        println!("left {}: Windows cannot delete a running program", command.display());
+        return Ok(());
+    }
+    remove(&command)?;
+    // The folder stays if it holds other files.
+    let _kept = std::fs::remove_dir(home);
+    Ok(())
 }

@@ -3,10 +3,14 @@
 mod info;
 mod install;
 mod installation;
+#[cfg(target_os = "linux")]
+mod package;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod platform;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -27,10 +31,18 @@ enum Command {
     },
     /// Show the version, back end, threads and manifest, and check the set-up
     Info,
-    /// Copy the driver and this command under a prefix, such as ~/.local
+    /// Copy the driver and this command under a prefix, such as ~/.local, where the Vulkan loader finds it
     Install { prefix: PathBuf },
+    /// Undo `install`
+    Uninstall { prefix: PathBuf },
     /// Write a .deb and a relocatable tarball of this build into a folder
-    Package { folder: PathBuf },
+    #[cfg(target_os = "linux")]
+    Package {
+        folder: PathBuf,
+        /// Take the library and the command from this folder, as they are; they may be for another CPU
+        #[arg(long, value_name = "BUILD")]
+        from: Option<PathBuf>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -42,27 +54,28 @@ fn main() -> ExitCode {
 }
 
 fn execute(command: Command) -> Result<ExitCode> {
-    let layout = Installation::find()?;
     match command {
-        Command::Run { command } => return Ok(run(&layout, &command)),
-        Command::Info => info::show(&layout)?,
+        Command::Run { command } => return Ok(run(&Installation::find()?, &command)),
+        Command::Info => info::show(&Installation::find()?)?,
         Command::Install { prefix } => {
-            install::install(&layout, &prefix)?;
-            println!("installed {}", prefix.join("bin/swiftlet").display());
+            let installed = install::install(&Installation::find()?, &prefix)?;
+            println!("installed {}", installed.display());
         }
-        Command::Package { folder } => install::package(&layout, &folder)?,
+        Command::Uninstall { prefix } => install::uninstall(&prefix)?,
+        #[cfg(target_os = "linux")]
+        Command::Package { folder, from } => package::package(from.as_deref(), &folder)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// Becomes the program, so that its signals and exit status are ours. If that fails, exits as a shell would.
+/// Ends as the program ends. If it cannot be started, exits as a shell would.
 fn run(layout: &Installation, command: &[OsString]) -> ExitCode {
-    let error = std::process::Command::new(&command[0])
-        .args(&command[1..])
-        .env("VK_DRIVER_FILES", &layout.manifest)
-        .env("VK_ICD_FILENAMES", &layout.manifest)
-        .env("WGPU_ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER", "1")
-        .exec();
+    let variables = [
+        ("VK_DRIVER_FILES", layout.manifest.as_os_str()),
+        ("VK_ICD_FILENAMES", layout.manifest.as_os_str()),
+        ("WGPU_ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER", "1".as_ref()),
+    ];
+    let Err(error) = platform::hand_over(&command[0], &command[1..], &variables);
     eprintln!("swiftlet: cannot run {:?}: {error}", command[0]);
     ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 })
 }

@@ -240,11 +240,23 @@ impl Translator<'_> {
                 let (less, greater) = if op == Op::FMin { (a, b) } else { (b, a) };
                 let first = self.ins().fcmp(FloatCC::LessThan, less, greater);
                 let first = self.cast(first, ty);
-                self.ins().bitselect(first, a, b)
+                let chosen = self.ins().bitselect(first, a, b);
+                if self.x86 { chosen } else { self.flushed(chosen, ty) }
             }
             Op::FCmp(cond) => self.compare(cond, a, b),
             _ => unreachable!("{op:?} is expanded before code generation"),
         }
+    }
+
+    /// A value, or zero if it is a denormal and the thread flushes those. x86's minimum and maximum do this themselves.
+    fn flushed(&mut self, value: Value, ty: clif::Type) -> Value {
+        let one = if ty == F64X2 {
+            self.ins().f64const(1.0)
+        } else {
+            self.ins().f32const(1.0)
+        };
+        let ones = self.ins().splat(ty, one);
+        self.ins().fmul(value, ones)
     }
 
     /// On x86 the first factor is overwritten, and one of the other operands may be in memory.

@@ -10,7 +10,7 @@ use super::allocate::{self, Allocation, ArgRegisters, Move, Place, Step};
 use super::assembler::{Assembler, Label, MemoryOperand, Real, register};
 use super::inst::Size::Qword;
 use super::inst::*;
-use super::{gathers, sequences};
+use super::{gathers, sequences, windows};
 use crate::backend::MachineCode;
 
 const PAGE: i32 = 4096;
@@ -200,7 +200,11 @@ impl Encoder<'_> {
             Kind::Return => self.epilogue(),
             Kind::Call => {
                 asm.emit(Code::VEX_Vzeroupper, &[]);
-                asm.emit(Code::Call_rm64, &operands);
+                if cfg!(windows) {
+                    windows::call(asm, operands[0]);
+                } else {
+                    asm.emit(Code::Call_rm64, &operands);
+                }
             }
             Kind::LayOut => sequences::lay_out(asm, isa, &operands),
             Kind::Gather(access) => gathers::gather(asm, isa, access, &operands),
@@ -215,6 +219,9 @@ impl Encoder<'_> {
     fn prologue(&mut self) {
         let asm = &mut self.asm;
         let immediate = |value: i32| Real::Imm(OpKind::Immediate32to64, value.into());
+        if cfg!(windows) {
+            windows::enter(asm);
+        }
         asm.emit(Code::Push_r64, &[RBP]);
         asm.emit(Code::Mov_r64_rm64, &[RBP, RSP]);
         self.saved
@@ -250,6 +257,9 @@ impl Encoder<'_> {
             .for_each(|&number| asm.emit(Code::Pop_r64, &[Real::Reg(number, Qword)]));
         asm.emit(Code::Pop_r64, &[RBP]);
         asm.emit(Code::VEX_Vzeroupper, &[]);
+        if cfg!(windows) {
+            windows::leave(asm);
+        }
         asm.emit(Code::Retnq, &[]);
     }
 }

@@ -1,4 +1,4 @@
-//! The back end for x86-64 with AVX2 or AVX-512, on the System V calling convention.
+//! The back end for x86-64 with AVX2 or AVX-512. It assumes the System V calling convention; see `windows`.
 //!
 //! [`select`] turns a scheduled program into instructions on virtual registers, [`allocate`] assigns real registers,
 //! and [`encode`] writes the bytes with `iced-x86`.
@@ -20,13 +20,14 @@ mod select;
 mod sequences;
 mod shuffle;
 mod vector;
+mod windows;
 
 use self::inst::{Isa, Size};
 use super::MachineCode;
 use crate::Error;
 use crate::opt::Program;
 
-#[cfg(all(target_arch = "x86_64", unix))]
+#[cfg(target_arch = "x86_64")]
 pub(super) fn is_available(evex: bool) -> bool {
     macro_rules! has {
         ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
@@ -35,7 +36,7 @@ pub(super) fn is_available(evex: bool) -> bool {
         && (!evex || has!("avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512cd"))
 }
 
-#[cfg(not(all(target_arch = "x86_64", unix)))]
+#[cfg(not(target_arch = "x86_64"))]
 pub(super) fn is_available(_evex: bool) -> bool {
     false
 }

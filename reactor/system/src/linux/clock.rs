@@ -2,26 +2,11 @@
 
 use std::time::Duration;
 
-/// The time on a clock, or zero if there is no such clock.
-fn read(clock: libc::clockid_t) -> Duration {
-    let mut time = libc::timespec::default();
-    // SAFETY: the call writes only to `time`.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-}
-
-/// Nanoseconds on the clock that never goes back.
-pub fn monotonic() -> u64 {
-    read(libc::CLOCK_MONOTONIC).as_nanos() as u64
-}
-
-/// As [`monotonic`], without the corrections of its rate.
-pub fn monotonic_raw() -> u64 {
-    read(libc::CLOCK_MONOTONIC_RAW).as_nanos() as u64
-}
+use crate::unix::clock::read;
+pub use crate::unix::clock::{monotonic, resolution};
 
 /// The processor time of one thread, which any thread may read.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct CpuClock(libc::clockid_t);
 
 impl CpuClock {
@@ -34,7 +19,7 @@ impl CpuClock {
     }
 
     /// The time that the thread has run for, or zero once it has ended.
-    pub fn read(self) -> Duration {
+    pub fn read(&self) -> Duration {
         read(self.0)
     }
 }

@@ -23,9 +23,9 @@ impl Executable {
 }
 
 /// The means to fill an [`Executable`] while other parts of it run.
-pub struct CodeFile(File);
+pub struct CodeWriter(File);
 
-impl CodeFile {
+impl CodeWriter {
     /// `size` bytes of zeros, and their mapping.
     pub fn new(size: usize) -> io::Result<(Self, Executable)> {
         let file = File::from(super::shared::memory_file("swiftlet-code", size as u64)?);

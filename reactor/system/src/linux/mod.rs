@@ -3,8 +3,7 @@
 pub mod clock;
 pub mod code;
 mod control_group;
-pub mod files;
 pub mod limits;
-pub mod memory;
 pub mod shared;
-pub mod thread;
+
+pub use crate::unix::{files, memory, thread};

@@ -68,16 +68,16 @@ impl SharedMemory {
     pub fn size(&self) -> u64 {
         self.mapping.len() as u64
     }
-}
 
-/// Sleeps while a word of [`SharedMemory`] has the value `seen`, for at most `limit`. It may return early.
-pub fn sleep_while(word: &AtomicU32, seen: u32, limit: Duration) {
-    // Every way of returning means the same to the caller: look again.
-    let _ = futex::wait(word, futex::Flags::empty(), seen, limit.try_into().ok().as_ref());
-}
+    /// Sleeps while a word of this memory has the value `seen`, for at most `limit`. It may return early.
+    pub fn sleep_while(&self, word: &AtomicU32, seen: u32, limit: Duration) {
+        // Every way of returning means the same to the caller: look again.
+        let _ = futex::wait(word, futex::Flags::empty(), seen, limit.try_into().ok().as_ref());
+    }
 
-/// Ends each [`sleep_while`] on a word, in every process.
-pub fn wake_all(word: &AtomicU32) {
-    // Waking cannot fail on mapped memory, and sleepers have a limit besides.
-    let _ = futex::wake(word, futex::Flags::empty(), i32::MAX as u32);
+    /// Ends each [`Self::sleep_while`] on a word, in every process.
+    pub fn wake_all(&self, word: &AtomicU32) {
+        // Waking cannot fail on mapped memory, and sleepers have a limit besides.
+        let _ = futex::wake(word, futex::Flags::empty(), i32::MAX as u32);
+    }
 }

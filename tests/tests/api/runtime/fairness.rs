@@ -25,6 +25,7 @@ fn a_queue_runs_while_another_holds_every_worker() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn queues_take_turns_where_the_system_gives_one_thread() {
     let output = child(&[("SWIFTLET_THREADS", "1")], || {
         let append = comp(

@@ -2,14 +2,8 @@
 
 use super::*;
 
-fn processor_time() -> Duration {
-    let mut time = libc::timespec::default();
-    // SAFETY: the call writes only to `time`.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-}
-
 #[test]
+#[cfg(unix)]
 fn no_queue_touches_memory_once_the_loss_is_reported() {
     const SIZE: usize = 128 << 20;
     child(&[("SWIFTLET_THREADS", "2")], || {
@@ -69,6 +63,7 @@ fn the_queue_that_ran_out_of_time_is_the_one_that_is_named() {
 }
 
 #[test]
+#[cfg(unix)]
 fn time_without_a_processor_does_not_count() {
     child(&[("SWIFTLET_THREADS", "2"), ("SWIFTLET_TIMEOUT", "2")], || {
         let gpu = Gpu::new();

@@ -1,9 +1,11 @@
 //! Queues, workers and the process, when things are scarce or go wrong.
 
 mod fairness;
+#[cfg(target_os = "linux")]
 mod fork;
 mod loss;
 mod messages;
+#[cfg(target_os = "linux")]
 mod scarcity;
 
 use std::time::{Duration, Instant};
@@ -110,14 +112,8 @@ fn run_on_workers(gpu: &Gpu, long_increment: &Shader) {
     assert_eq!(sum.read::<u32>(), [10_000, 0]);
 }
 
-/// A field of `/proc/self/status`, without its unit.
-fn status(field: &str) -> u64 {
-    let text = std::fs::read_to_string("/proc/self/status").unwrap();
-    let value = text.lines().find_map(|line| line.strip_prefix(field)).unwrap();
-    value.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap()
-}
-
 /// Runs `body` with too little address space left for the stack of another worker.
+#[cfg(target_os = "linux")]
 fn without_new_workers<T>(body: impl FnOnce() -> T) -> T {
-    limited(libc::RLIMIT_AS, (status("VmSize") << 10) + (40 << 20), body)
+    limited(libc::RLIMIT_AS, (process_status("VmSize") << 10) + (40 << 20), body)
 }

@@ -38,7 +38,7 @@ fn workers_leave_half_of_a_limited_address_space_to_the_program() {
         );
         let nines = frag("layout(location = 0) out uint color; void main() { color = 9; }");
         Driver::under_test();
-        let limit = (status("VmSize") << 10) + (2 << 30);
+        let limit = (process_status("VmSize") << 10) + (2 << 30);
         limited(libc::RLIMIT_AS, limit, || {
             let gpu = Gpu::new();
             let target = gpu.image(vk::Format::R8_UINT, 1024, 1024);
@@ -59,9 +59,9 @@ fn work_runs_on_the_threads_that_the_system_gives() {
         let gpu = Gpu::new();
         let sum = gpu.zeroed(8);
         gpu.run_compute(&shader, &[sum.storage()], [1; 3]);
-        let threads = status("Threads");
+        let threads = process_status("Threads");
         without_new_workers(|| run_on_workers(&gpu, &shader));
-        assert_eq!(status("Threads"), threads);
+        assert_eq!(process_status("Threads"), threads);
     });
 }
 
@@ -82,7 +82,7 @@ fn freeing_every_other_allocation_uses_up_no_mappings() {
     child(&[], || {
         let gpu = Gpu::new();
         let mappings_before = mappings();
-        let kibibytes_before = status("VmSize");
+        let kibibytes_before = process_status("VmSize");
         let mut memories: Vec<_> = (0..20_000).map(|_| allocate(&gpu, SIZE)).collect();
         // SAFETY: the word is inside the memory, and each allocation is freed once.
         unsafe {
@@ -105,7 +105,7 @@ fn freeing_every_other_allocation_uses_up_no_mappings() {
                 .into_iter()
                 .for_each(|memory| gpu.device.free_memory(memory, None));
         }
-        assert!(status("VmSize") < kibibytes_before + (16 << 10));
+        assert!(process_status("VmSize") < kibibytes_before + (16 << 10));
     });
 }
 
@@ -116,10 +116,10 @@ fn a_containers_memory_use_and_thread_limit_count() {
     let output = child_in_container(limits, || {
         let shader = long_increment();
         let gpu = Gpu::new();
-        let threads = status("Threads");
+        let threads = process_status("Threads");
         let heap = heap(&gpu);
         run_on_workers(&gpu, &shader);
-        (heap, status("Threads") - threads)
+        (heap, process_status("Threads") - threads)
     });
     if let Some(output) = output {
         assert_eq!(output.value, "((300000000, 70000000), 3)");

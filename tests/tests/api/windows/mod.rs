@@ -1,9 +1,13 @@
-//! Swapchains on each window system. Every test starts a display server of its own.
+//! Swapchains on each window system. On Linux, every test starts a display server of its own.
 
 mod headless;
 mod other_drivers;
 mod queries;
+#[cfg(target_os = "linux")]
 mod wayland;
+#[cfg(windows)]
+mod win32;
+#[cfg(target_os = "linux")]
 mod x11;
 
 use ash::{khr, prelude::VkResult};

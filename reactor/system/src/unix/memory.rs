@@ -3,7 +3,7 @@
 use std::io;
 use std::ops::Range;
 
-use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
+use memmap2::{MmapOptions, MmapRaw};
 
 /// The bytes in a page.
 pub fn page_size() -> usize {
@@ -31,12 +31,25 @@ impl Mapping {
     pub fn prefer_huge_pages(&self, range: Range<usize>) {
         assert!(range.end <= self.size(), "the range is within the mapping");
         // Only a hint, which a kernel without huge pages refuses.
-        let _ = self.0.advise_range(Advice::HugePage, range.start, range.len());
+        #[cfg(target_os = "linux")]
+        let _ = self.0.advise_range(memmap2::Advice::HugePage, range.start, range.len());
     }
 
     /// Gives the memory back to the system. The pages stay mapped, and read as zero again.
+    #[cfg(target_os = "linux")]
     pub fn discard(&mut self) -> io::Result<()> {
         // SAFETY: a raw mapping lends out no reference whose bytes this could change.
-        unsafe { self.0.unchecked_advise(UncheckedAdvice::DontNeed) }
+        unsafe { self.0.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) }
+    }
+
+    /// Gives the memory back to the system. No advice makes macOS zero pages, so new ones take their place.
+    #[cfg(target_os = "macos")]
+    pub fn discard(&mut self) -> io::Result<()> {
+        use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous};
+        let access = ProtFlags::READ | ProtFlags::WRITE;
+        let flags = MapFlags::PRIVATE | MapFlags::FIXED;
+        // SAFETY: the new pages replace exactly ours, and a raw mapping lends out no reference to their bytes.
+        unsafe { mmap_anonymous(self.address().cast(), self.size(), access, flags) }?;
+        Ok(())
     }
 }
