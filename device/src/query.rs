@@ -24,6 +24,10 @@ impl QueryPool {
     pub fn new(ty: vk::QueryType, count: u32, statistics: vk::QueryPipelineStatisticFlags) -> Result<Self> {
         let width = match ty {
             vk::QueryType::OCCLUSION | vk::QueryType::TIMESTAMP | vk::QueryType::PRIMITIVES_GENERATED_EXT => 1,
+            vk::QueryType::ACCELERATION_STRUCTURE_COMPACTED_SIZE_KHR
+            | vk::QueryType::ACCELERATION_STRUCTURE_SIZE_KHR
+            | vk::QueryType::ACCELERATION_STRUCTURE_SERIALIZATION_SIZE_KHR
+            | vk::QueryType::ACCELERATION_STRUCTURE_SERIALIZATION_BOTTOM_LEVEL_POINTERS_KHR => 1,
             vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => 2,
             vk::QueryType::PIPELINE_STATISTICS => statistics.as_raw().count_ones() as usize,
             _ => return Err(Error::invalid(format!("queries of type {ty:?} are not supported"))),
@@ -83,6 +87,14 @@ impl QueryPool {
             }
             self.available[query].store(true, Ordering::SeqCst);
         }
+    }
+
+    /// Gives a query a result that was not counted.
+    pub(crate) fn set(&self, query: usize, result: u64) {
+        if let Some(value) = self.values(query).first() {
+            value.store(result, Ordering::Relaxed);
+        }
+        self.available[query].store(true, Ordering::SeqCst);
     }
 
     /// Writes results, `stride` bytes apart, as far as `out` reaches. Returns whether all were available.

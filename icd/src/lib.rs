@@ -13,6 +13,7 @@ mod physical_device;
 mod pipelines;
 mod private_data;
 mod query;
+mod rays;
 mod resource;
 mod submit;
 mod support;

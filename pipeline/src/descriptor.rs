@@ -16,7 +16,7 @@ pub const MAX_SETS: usize = 8;
 /// Bytes of push constants.
 pub const PUSH_CONSTANT_SIZE: usize = 256;
 
-/// Bytes of a uniform or storage buffer descriptor.
+/// Bytes of a uniform or storage buffer descriptor. That of an acceleration structure is one of size 0.
 pub const BUFFER_SIZE: u32 = size_of::<BufferDescriptor>() as u32;
 /// Bytes of an image, input attachment or texel buffer descriptor.
 pub const IMAGE_SIZE: u32 = (size_of::<ImageDescriptor>() as u32).next_multiple_of(DESCRIPTOR_ALIGNMENT);
@@ -45,6 +45,7 @@ pub fn descriptor_type(ty: vk::DescriptorType) -> Option<(DescriptorType, u32)> 
         T::STORAGE_BUFFER_DYNAMIC => (DescriptorType::StorageBufferDynamic, BUFFER_SIZE),
         T::INPUT_ATTACHMENT => (DescriptorType::InputAttachment, IMAGE_SIZE),
         T::INLINE_UNIFORM_BLOCK => (DescriptorType::InlineUniformBlock, 1),
+        T::ACCELERATION_STRUCTURE_KHR => (DescriptorType::Structure, BUFFER_SIZE),
         T::MUTABLE_EXT => (DescriptorType::Mutable, MAX_DESCRIPTOR_SIZE),
         _ => return None,
     })

@@ -2,7 +2,7 @@
 //!
 //! The shared interface is [`format`], [`state`], [`descriptor`], [`draw`], [`context`] and [`routine`]. On it stand
 //! [`lower`], which turns shader IR into SIMD operations, and a module for each family of routines: [`compute`],
-//! [`vertex`], [`raster`], [`pixel`] and [`blit`]. [`sampler`] and [`compressed`] read images for all of them.
+//! [`vertex`], [`raster`], [`pixel`], [`ray`] and [`blit`]. [`sampler`] and [`compressed`] read images for all of them.
 
 pub mod blit;
 pub mod compressed;
@@ -14,6 +14,7 @@ pub mod format;
 pub mod lower;
 pub mod pixel;
 pub mod raster;
+pub mod ray;
 mod relay;
 pub mod routine;
 pub mod sampler;

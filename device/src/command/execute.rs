@@ -243,7 +243,8 @@ impl<'a> Executor<'a> {
         };
         let place = match command {
             Command::Dispatch(_) => format!("a dispatch of {}", pipeline(BindPoint::Compute)),
-            Command::Call(_) | Command::Transfer(_) => "a transfer".into(),
+            Command::Call(_) => "a transfer, or a build of an acceleration structure".into(),
+            Command::Transfer(_) => "a transfer".into(),
             _ => format!("a rendering whose last draw used {}", pipeline(BindPoint::Graphics)),
         };
         self.cursor.stopped_in = Some(place);

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use compiler::Shader;
-use pipeline::context::{Context, ImageRoutineKey, ImageRoutines, Runtime};
+use pipeline::context::{Context, ImageRoutineKey, ImageRoutines, Runtime, WalkRoutine};
 use pipeline::lower::{ShaderKey, Specialization};
+use pipeline::ray::WalkKey;
 use pipeline::routine::Code;
 use reactor::FloatMode;
 
@@ -49,6 +50,10 @@ impl ShaderState {
         });
         Context::new(self.runtime.clone())
             .inspected_by(self.sanitizer.as_ref().map(Sanitizer::inspector))
+            .with_walk_routine(Box::new(WalkRoutineFinder {
+                found: None,
+                routines: routines.clone(),
+            }))
             .with_image_routines(Box::new(ImageRoutineFinder {
                 at_hand,
                 newest: None,
@@ -72,9 +77,29 @@ impl ImageRoutines for ImageRoutineFinder {
         }
         // The shader that asks may be flushing denormals.
         let _mode = FloatMode::enter();
-        let routine = self.routines.image_routine(&key).map_err(|error| error.to_string())?;
+        let routine = self
+            .routines
+            .for_running_shader(&key)
+            .map_err(|error| error.to_string())?;
         self.at_hand.insert(key, routine.clone());
         Ok(self.newest.insert(routine).entry())
+    }
+}
+
+/// Finds the routine for one context's ray queries, when a shader first asks.
+struct WalkRoutineFinder {
+    found: Option<Arc<Code>>,
+    routines: Arc<Routines>,
+}
+
+impl WalkRoutine for WalkRoutineFinder {
+    fn find(&mut self) -> Result<*const u8, String> {
+        if let Some(routine) = &self.found {
+            return Ok(routine.entry());
+        }
+        let _mode = FloatMode::enter();
+        let routine = self.routines.for_running_shader(&WalkKey);
+        Ok(self.found.insert(routine.map_err(|error| error.to_string())?).entry())
     }
 }
 
@@ -107,6 +132,11 @@ impl Engine {
             _mode: FloatMode::flushing(),
             context,
         }
+    }
+
+    /// The sanitizer, if it is on.
+    pub(crate) fn sanitizer(&self) -> Option<&Sanitizer> {
+        self.shaders.sanitizer.as_deref()
     }
 
     /// Lets shaders that are checked use the addresses of a buffer that has just been bound to `memory`.

@@ -18,7 +18,6 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use compiler::Shader;
 use parking_lot::Mutex;
-use pipeline::context::ImageRoutineKey;
 use pipeline::routine::{Code, Routine, RoutineKey};
 use rustc_hash::FxHashSet;
 
@@ -181,7 +180,7 @@ impl Routines {
     }
 
     /// The code of a small routine that a running shader needs. It is compiled on this thread.
-    pub(crate) fn image_routine(&self, key: &ImageRoutineKey) -> Result<Arc<Code>> {
+    pub(crate) fn for_running_shader(&self, key: &impl RoutineKey) -> Result<Arc<Code>> {
         let request = Request::new(key);
         let loaded = match self.find(&request) {
             Some(loaded) => loaded,

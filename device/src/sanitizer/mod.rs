@@ -4,6 +4,7 @@
 //! `addresses`, and `workgroup` follows shared memory and barriers.
 
 mod addresses;
+mod instances;
 mod report;
 mod workgroup;
 
@@ -25,6 +26,8 @@ pub(crate) struct Sanitizer {
     pub addresses: Addresses,
     /// The hash of a shader, the word of an instruction in it, and a fault that has been reported there.
     reported: Mutex<FxHashSet<([u8; 32], u32, Fault)>>,
+    /// The addresses in instances that have been reported.
+    reported_instances: Mutex<FxHashSet<u64>>,
     stop: Arc<AtomicU32>,
 }
 
@@ -33,6 +36,7 @@ impl Sanitizer {
         Arc::new(Self {
             addresses: Addresses::default(),
             reported: Mutex::default(),
+            reported_instances: Mutex::default(),
             stop,
         })
     }

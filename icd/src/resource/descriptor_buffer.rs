@@ -20,6 +20,7 @@ entry_points! {
     PFN_vkGetImageOpaqueCaptureDescriptorDataEXT => capture_data ["VK_EXT_descriptor_buffer"];
     PFN_vkGetImageViewOpaqueCaptureDescriptorDataEXT => capture_data ["VK_EXT_descriptor_buffer"];
     PFN_vkGetSamplerOpaqueCaptureDescriptorDataEXT => capture_data ["VK_EXT_descriptor_buffer"];
+    PFN_vkGetAccelerationStructureOpaqueCaptureDescriptorDataEXT => capture_data ["VK_EXT_descriptor_buffer"];
 }
 
 fn layout_size(_: vk::Device, layout: &SetLayout, out: &mut u64) {
@@ -63,6 +64,7 @@ fn get_descriptor(_: vk::Device, info: &vk::DescriptorGetInfoEXT, size: usize, o
             Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER => {
                 store(0, bytes_of(&addressed().map(range).unwrap_or_default().descriptor()));
             }
+            Type::ACCELERATION_STRUCTURE_KHR => store(0, bytes_of(&info.data.acceleration_structure)),
             other => return Err(Error::invalid(format!("a descriptor buffer cannot hold {other:?}"))),
         }
     }

@@ -74,6 +74,11 @@ unsafe fn write_entry(writer: SetWriter, entry: &vk::DescriptorUpdateTemplateEnt
                     slot.store(0, bytes_of(&view.map_or(ImageDescriptor::zeroed(), |view| view.0)));
                 }
                 Item::Image => write_image(&slot, ty, item.cast()),
+                Item::Structure => {
+                    let structure = item.cast::<vk::AccelerationStructureKHR>().read_unaligned().try_get();
+                    let address = structure.map_or(0, |structure| structure.place().address());
+                    slot.store(0, bytes_of(&BufferRange { address, size: 0 }.descriptor()));
+                }
             }
         }
     }
@@ -84,6 +89,7 @@ enum Item {
     Buffer,
     TexelBuffer,
     Image,
+    Structure,
 }
 
 impl Item {
@@ -95,6 +101,7 @@ impl Item {
             | Type::SAMPLED_IMAGE
             | Type::STORAGE_IMAGE
             | Type::INPUT_ATTACHMENT => Self::Image,
+            Type::ACCELERATION_STRUCTURE_KHR => Self::Structure,
             _ => Self::Buffer,
         }
     }
@@ -131,6 +138,12 @@ pub(super) fn write(writer: SetWriter, write: &vk::WriteDescriptorSet) {
         Item::Buffer => (write.p_buffer_info.cast::<u8>(), size_of::<vk::DescriptorBufferInfo>()),
         Item::TexelBuffer => (write.p_texel_buffer_view.cast(), size_of::<vk::BufferView>()),
         Item::Image => (write.p_image_info.cast(), size_of::<vk::DescriptorImageInfo>()),
+        Item::Structure => (
+            // SAFETY: valid usage.
+            unsafe { write.find::<vk::WriteDescriptorSetAccelerationStructureKHR>() }
+                .map_or(std::ptr::null(), |list| list.p_acceleration_structures.cast()),
+            size_of::<vk::AccelerationStructureKHR>(),
+        ),
     };
     let entry = vk::DescriptorUpdateTemplateEntry {
         dst_binding: write.dst_binding,

@@ -8,6 +8,7 @@ use device::descriptor::MAX_INLINE_BLOCK_SIZE;
 use device::image::SAMPLE_COUNTS;
 use device::routines::build_id;
 use device::state::{MAX_COLOR_ATTACHMENTS, MAX_STREAMS};
+use device::structure::{MAX_GEOMETRIES, MAX_PRIMITIVES};
 use pipeline::descriptor::{BUFFER_SIZE, IMAGE_SIZE, MAX_DESCRIPTOR_SIZE, MAX_SETS};
 use system::memory::page_size;
 
@@ -373,12 +374,22 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
         storage_buffer_descriptor_size: BUFFER_SIZE as usize,
         robust_storage_buffer_descriptor_size: BUFFER_SIZE as usize,
         input_attachment_descriptor_size: IMAGE_SIZE as usize,
-        acceleration_structure_descriptor_size: 0,
+        acceleration_structure_descriptor_size: BUFFER_SIZE as usize,
         max_sampler_descriptor_buffer_range: u32::MAX.into(),
         max_resource_descriptor_buffer_range: u32::MAX.into(),
         sampler_descriptor_buffer_address_space_size: u32::MAX.into(),
         resource_descriptor_buffer_address_space_size: u32::MAX.into(),
         descriptor_buffer_address_space_size: u32::MAX.into(),
+    });
+    fill!(out, vk::PhysicalDeviceAccelerationStructurePropertiesKHR; {
+        max_geometry_count: MAX_GEOMETRIES,
+        max_instance_count: MAX_GEOMETRIES,
+        max_primitive_count: MAX_PRIMITIVES,
+        max_per_stage_descriptor_acceleration_structures: DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_acceleration_structures: DESCRIPTORS,
+        max_descriptor_set_acceleration_structures: DESCRIPTORS,
+        max_descriptor_set_update_after_bind_acceleration_structures: DESCRIPTORS,
+        min_acceleration_structure_scratch_offset_alignment: 16,
     });
     fill!(out, vk::PhysicalDeviceDescriptorBufferDensityMapPropertiesEXT; {
         combined_image_sampler_density_map_descriptor_size: 0,

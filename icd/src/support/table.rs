@@ -203,6 +203,10 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_GOOGLE_user_type", 1),
     extension("VK_KHR_16bit_storage", 1).with(features!(PhysicalDevice16BitStorageFeatures)),
     extension("VK_KHR_8bit_storage", 1).with(features!(PhysicalDevice8BitStorageFeatures)),
+    extension("VK_KHR_acceleration_structure", 13).with(features!(
+        PhysicalDeviceAccelerationStructureFeaturesKHR,
+        lacking = [acceleration_structure_capture_replay]
+    )),
     extension("VK_KHR_bind_memory2", 1),
     extension("VK_KHR_buffer_device_address", 1).with(features!(
         PhysicalDeviceBufferDeviceAddressFeatures,
@@ -215,6 +219,7 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_KHR_copy_memory_indirect", 1).with(features!(PhysicalDeviceCopyMemoryIndirectFeaturesKHR)),
     extension("VK_KHR_create_renderpass2", 1),
     extension("VK_KHR_dedicated_allocation", 3),
+    extension("VK_KHR_deferred_host_operations", 4),
     extension("VK_KHR_depth_stencil_resolve", 1),
     extension("VK_KHR_descriptor_update_template", 1),
     extension("VK_KHR_device_group", 4),
@@ -259,6 +264,12 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_KHR_present_id", 1).with(features!(PhysicalDevicePresentIdFeaturesKHR)),
     extension("VK_KHR_present_wait", 1).with(features!(PhysicalDevicePresentWaitFeaturesKHR)),
     extension("VK_KHR_push_descriptor", 2),
+    extension("VK_KHR_ray_query", 1).with(features!(PhysicalDeviceRayQueryFeaturesKHR)),
+    extension("VK_KHR_ray_tracing_maintenance1", 1).with(features!(
+        PhysicalDeviceRayTracingMaintenance1FeaturesKHR,
+        lacking = [ray_tracing_pipeline_trace_rays_indirect2]
+    )),
+    extension("VK_KHR_ray_tracing_position_fetch", 1).with(features!(PhysicalDeviceRayTracingPositionFetchFeaturesKHR)),
     extension("VK_KHR_relaxed_block_layout", 1),
     extension("VK_KHR_robustness2", 1),
     extension("VK_KHR_sampler_mirror_clamp_to_edge", 3),

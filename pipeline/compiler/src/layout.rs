@@ -24,6 +24,8 @@ pub enum DescriptorType {
     StorageBufferDynamic,
     InputAttachment,
     InlineUniformBlock,
+    /// An acceleration structure.
+    Structure,
     Mutable,
 }
 

@@ -5,6 +5,7 @@
 mod image_routines;
 pub(crate) mod printf;
 pub(crate) mod probe;
+mod walk_routine;
 
 use std::mem::offset_of;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use reactor::Long;
 
 pub use self::image_routines::{ImageRoutineKey, ImageRoutines};
 pub use self::probe::{Event, Inspector, Origin};
+pub use self::walk_routine::WalkRoutine;
 use crate::sampler::ImageCache;
 
 /// The bytes at [`Context`]'s `zeros`: enough for any descriptor, and for one access by all lanes.
@@ -49,6 +51,7 @@ pub struct Context {
     pub(crate) stop: *const AtomicU32,
     pub(crate) zeros: *const u8,
     pub(crate) find_image_routine: extern "C" fn(&mut Context, u64, u64, u64) -> *const u8,
+    pub(crate) find_walk_routine: extern "C" fn(&mut Context) -> *const u8,
     pub(crate) clock: extern "C" fn(&Context) -> u64,
     pub(crate) yield_core: extern "C" fn(),
     pub(crate) print: unsafe extern "C" fn(*const u8, usize, *const u64, usize),
@@ -58,6 +61,7 @@ pub struct Context {
     pub(crate) inspector: Option<Box<dyn Inspector>>,
     memory: Vec<Line>,
     pub(crate) image_routines: Option<Box<dyn ImageRoutines>>,
+    walk_routine: Option<Box<dyn WalkRoutine>>,
 }
 
 // SAFETY: the pointers lead to memory that the context owns or keeps alive, or to a constant.
@@ -71,6 +75,7 @@ impl Context {
             stop: Arc::as_ptr(&runtime.stop),
             zeros: ZEROS.as_ptr().cast(),
             find_image_routine: image_routines::find,
+            find_walk_routine: walk_routine::find,
             clock,
             yield_core,
             print: printf::print,
@@ -80,6 +85,7 @@ impl Context {
             inspector: None,
             memory: Vec::new(),
             image_routines: None,
+            walk_routine: None,
         }
     }
 
@@ -97,6 +103,14 @@ impl Context {
     pub fn with_image_routines(self, routines: Box<dyn ImageRoutines>) -> Context {
         Context {
             image_routines: Some(routines),
+            ..self
+        }
+    }
+
+    /// The same context, able to run shaders with ray queries.
+    pub fn with_walk_routine(self, routine: Box<dyn WalkRoutine>) -> Context {
+        Context {
+            walk_routine: Some(routine),
             ..self
         }
     }

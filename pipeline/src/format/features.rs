@@ -49,9 +49,15 @@ impl Format {
         let texel = !self.is_vertex_only() || self.is_64_bit_integer();
         let storage = texel && self.bytes.is_power_of_two();
         only_if(self.has_channel(0), Features::VERTEX_BUFFER)
+            | only_if(self.is_position(), Features::ACCELERATION_STRUCTURE_VERTEX_BUFFER_KHR)
             | only_if(texel, Features::UNIFORM_TEXEL_BUFFER)
             | only_if(storage, Features::STORAGE_TEXEL_BUFFER | WITHOUT_FORMAT)
             | only_if(self.has_atomics(), Features::STORAGE_TEXEL_BUFFER_ATOMIC)
+    }
+
+    /// Whether a plain format can hold the corners of an acceleration structure's triangles.
+    fn is_position(&self) -> bool {
+        self.has_channel(1) && matches!(self.numeric, Numeric::Sfloat | Numeric::Snorm | Numeric::Unorm)
     }
 
     fn storage_features(&self) -> Features {

@@ -22,7 +22,8 @@ pub(super) fn binding_of<'a>(shader: &'a Shader, resource: &Resource) -> Option<
         T::Mutable => true,
         T::InlineUniformBlock => resource.kind == ResourceKind::UniformBuffer,
         T::UniformBuffer | T::UniformBufferDynamic | T::StorageBuffer | T::StorageBufferDynamic => is_buffer,
-        _ => !is_buffer,
+        T::Structure => resource.kind == ResourceKind::Structure,
+        _ => !is_buffer && resource.kind != ResourceKind::Structure,
     };
     (fits && (resource.set as usize) < MAX_SETS).then_some(binding)
 }
@@ -145,6 +146,15 @@ impl<'a> Sets<'a> {
                     Some(offset) => chosen.select(self.element(resource, binding, element) + offset, other),
                     None => other,
                 }
+            })
+    }
+
+    /// The address of an acceleration structure, or 0.
+    pub fn structure(self, resource: Int, element: Int) -> Long {
+        self.candidates(resource)
+            .filter(|(_, resource, binding)| resource.kind == ResourceKind::Structure && binding.stride >= BUFFER_SIZE)
+            .fold(Long::from(0), |other, (chosen, resource, binding)| {
+                chosen.select(self.range(resource, binding, element).0, other)
             })
     }
 

@@ -169,6 +169,7 @@ impl<'a> Emitter<'a> {
             Op::Store(space) => self.store(inst, space, membership),
             Op::Atomic(space, op) => self.atomic(inst, space, op),
             Op::Image(ref image) => self.image(inst, image),
+            Op::Ray(op) => self.ray_query(inst, op),
             Op::Probe(index) => self.probe(inst, index),
             _ => match inst.results.first() {
                 Some(&result) => {
@@ -197,6 +198,7 @@ impl<'a> Emitter<'a> {
             }
             Op::System(value) => self.system[&value],
             Op::BufferSize => self.buffer_size(inst),
+            Op::StructureAddress => return self.structure_address(inst).into(),
             Op::Input(word) => self.stage.input(word),
             Op::InputAt { first, count } => {
                 self.stage

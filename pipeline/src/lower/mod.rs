@@ -16,6 +16,7 @@ mod image_routines;
 mod memory;
 mod probe;
 mod prologue;
+mod ray_query;
 mod sections;
 mod specialization;
 mod stage;

@@ -15,6 +15,8 @@ pub struct Binding {
     pub images: Vec<vk::DescriptorImageInfo>,
     /// Texel buffers.
     pub texels: Vec<vk::BufferView>,
+    /// Acceleration structures.
+    pub structures: Vec<vk::AccelerationStructureKHR>,
     /// The samplers that the set's layout fixes, if it does.
     pub immutable_samplers: Vec<vk::Sampler>,
 }
@@ -27,6 +29,7 @@ impl Binding {
             buffers: Vec::new(),
             images: Vec::new(),
             texels: Vec::new(),
+            structures: Vec::new(),
             immutable_samplers: Vec::new(),
         }
     }
@@ -36,11 +39,12 @@ impl Binding {
         self.buffers.extend(other.buffers);
         self.images.extend(other.images);
         self.texels.extend(other.texels);
+        self.structures.extend(other.structures);
         self
     }
 
     fn count(&self) -> u32 {
-        (self.buffers.len() + self.images.len() + self.texels.len()) as u32
+        (self.buffers.len() + self.images.len() + self.texels.len() + self.structures.len()) as u32
     }
 }
 
@@ -116,7 +120,9 @@ impl Gpu {
                 .set_layouts(&set_layouts);
             let set = device.allocate_descriptor_sets(&info).unwrap()[0];
             for (number, binding) in (0..).zip(bindings) {
-                let write = vk::WriteDescriptorSet::default()
+                let mut structures = vk::WriteDescriptorSetAccelerationStructureKHR::default()
+                    .acceleration_structures(&binding.structures);
+                let mut write = vk::WriteDescriptorSet::default()
                     .dst_set(set)
                     .dst_binding(number)
                     .descriptor_type(binding.kind)
@@ -124,6 +130,9 @@ impl Gpu {
                     .image_info(&binding.images)
                     .texel_buffer_view(&binding.texels)
                     .descriptor_count(binding.count());
+                if !binding.structures.is_empty() {
+                    write = write.push_next(&mut structures);
+                }
                 device.update_descriptor_sets(&[write], &[]);
             }
             Bindings {

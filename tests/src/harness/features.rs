@@ -190,6 +190,10 @@ const EXTENSION_FEATURES: &[(&CStr, S)] = &[
         S::PHYSICAL_DEVICE_YCBCR_IMAGE_ARRAYS_FEATURES_EXT,
     ),
     (
+        c"VK_KHR_acceleration_structure",
+        S::PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_FEATURES_KHR,
+    ),
+    (
         c"VK_KHR_dynamic_rendering_local_read",
         S::PHYSICAL_DEVICE_DYNAMIC_RENDERING_LOCAL_READ_FEATURES_KHR,
     ),
@@ -207,6 +211,15 @@ const EXTENSION_FEATURES: &[(&CStr, S)] = &[
     ),
     (c"VK_KHR_maintenance5", S::PHYSICAL_DEVICE_MAINTENANCE_5_FEATURES_KHR),
     (c"VK_KHR_maintenance6", S::PHYSICAL_DEVICE_MAINTENANCE_6_FEATURES_KHR),
+    (c"VK_KHR_ray_query", S::PHYSICAL_DEVICE_RAY_QUERY_FEATURES_KHR),
+    (
+        c"VK_KHR_ray_tracing_maintenance1",
+        S::PHYSICAL_DEVICE_RAY_TRACING_MAINTENANCE_1_FEATURES_KHR,
+    ),
+    (
+        c"VK_KHR_ray_tracing_position_fetch",
+        S::PHYSICAL_DEVICE_RAY_TRACING_POSITION_FETCH_FEATURES_KHR,
+    ),
     (c"VK_KHR_robustness2", S::PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT),
     (c"VK_KHR_shader_clock", S::PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR),
     (

@@ -45,6 +45,7 @@ mod route;
 mod samples;
 mod shader;
 mod sketch;
+mod structure;
 
 pub use ash::{self, vk};
 pub use bindings::{Binding, Bindings};
@@ -66,3 +67,4 @@ pub use query::Query;
 pub use route::{Prepared, Route};
 pub use shader::{Shader, assemble, comp, frag, fullscreen, geom, glsl, glslang, hlsl, tesc, tese, vert};
 pub use sketch::Sketch;
+pub use structure::{Blueprint, Geometry, IDENTITY, Structure};

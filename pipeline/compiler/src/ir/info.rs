@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::probe::Check;
+use super::ray::{QUERY_SIZE, RayOp};
 use super::{
     Block, Dimension, Flags, ImageInst, Inst, Node, Op, Program, Role, Space, SystemValue, Variable, Word, WordSet,
 };
@@ -212,6 +213,7 @@ bitflags::bitflags! {
         /// Interpolates an input at the centroid, a sample or an offset.
         const INTERPOLATE_AT = 1 << 8;
         const IMAGES = 1 << 9;
+        const RAY_QUERIES = 1 << 24;
         const LOOPS = 1 << 10;
         /// Reads an input attachment that has no `InputAttachmentIndex`.
         const UNINDEXED_ATTACHMENTS = 1 << 11;
@@ -257,6 +259,8 @@ pub struct ShaderInfo {
     /// The offset of each private variable that is still in use, among the `private_size` bytes of an invocation.
     pub private_offsets: BTreeMap<Variable, u32>,
     pub private_size: u32,
+    /// Where the ray queries start among those bytes.
+    pub query_offset: u32,
     /// The number of instructions, and the most parameters that a loop has.
     pub length: u32,
     pub carried: u32,
@@ -299,6 +303,11 @@ impl ShaderInfo {
             self.usage |= Usage::WAITS;
         }
         self.chain_words = super::chains::carried_words(program);
+        if program.ray_queries > 0 {
+            self.usage |= Usage::RAY_QUERIES;
+            self.query_offset = self.private_size.next_multiple_of(64);
+            self.private_size = self.query_offset + program.ray_queries * QUERY_SIZE;
+        }
         self.image_uses.sort_unstable();
         self.image_uses.dedup();
         self.cost = program.body.cost();
@@ -409,6 +418,7 @@ impl Block {
     pub fn cost(&self) -> Option<u64> {
         self.nodes.iter().try_fold(1u64, |sum, node| {
             let cost = match node {
+                Node::Inst(inst) if inst.op == Op::Ray(RayOp::Proceed) => return None,
                 Node::Inst(inst) => inst.op.cost(),
                 Node::If(node) => node.then.cost()?.saturating_add(node.otherwise.cost()?),
                 Node::Loop(node) => node.body.cost()?.saturating_mul(node.max_trips?.into()),
@@ -425,7 +435,7 @@ impl Op {
         use super::{BinaryOp::*, UnaryOp::*};
         match self {
             Op::Image(_) | Op::Print(_) | Op::Probe(_) => 60,
-            Op::Atomic(..) => 40,
+            Op::Atomic(..) | Op::Ray(_) => 40,
             Op::Binary(Pow | Atan2 | UDiv | SDiv | URem | SRem) => 24,
             Op::Unary(Exp | Exp2 | Log | Log2 | Sin | Cos | Tan | Asin | Acos | Atan) => 14,
             Op::Unary(Sinh | Cosh | Tanh | Asinh | Acosh | Atanh) => 24,

@@ -28,6 +28,7 @@ pub mod offset;
 mod op;
 mod print;
 pub mod probe;
+pub mod ray;
 mod verify;
 mod waiting;
 
@@ -381,6 +382,8 @@ pub enum ResourceKind {
     Image,
     Sampler,
     CombinedImageSampler,
+    /// An acceleration structure.
+    Structure,
 }
 
 /// A descriptor binding that the shader declares.
@@ -408,6 +411,8 @@ pub struct Program {
     pub body: Block,
     pub variables: Vec<VariableData>,
     pub resources: Vec<Resource>,
+    /// The number of ray queries; see [`ray`].
+    pub ray_queries: u32,
     /// The bytes of workgroup memory.
     pub shared_size: u32,
     /// Whether workgroup memory starts as zeros.
@@ -488,9 +493,10 @@ impl Program {
         self.values[value.index()].constant
     }
 
-    /// The bytes of all private variables.
+    /// The bytes of all private variables and ray queries.
     pub fn private_memory(&self) -> u64 {
-        self.variables.iter().map(|variable| u64::from(variable.size)).sum()
+        let variables: u64 = self.variables.iter().map(|variable| u64::from(variable.size)).sum();
+        variables + u64::from(self.ray_queries) * u64::from(ray::QUERY_SIZE)
     }
 
     /// The length of a side table indexed by [`Value`].
@@ -510,6 +516,7 @@ impl std::hash::Hash for Program {
             &self.body,
             &self.variables,
             &self.resources,
+            self.ray_queries,
             self.shared_size,
             self.zero_shared,
         )

@@ -1,5 +1,6 @@
 //! The operations of the shader IR, with their arguments and results.
 
+use super::ray::RayOp;
 use super::{ImageInst, OffsetOp, SystemValue, Variable, Word};
 
 /// An operation on one value. The result has the argument's type unless stated.
@@ -232,6 +233,10 @@ pub enum Op {
     BufferSize,
     /// See [`ImageInst`].
     Image(Box<ImageInst>),
+    /// Arguments: resource, array element. The result is the `I64` address of that acceleration structure, or 0.
+    StructureAddress,
+    /// See [`RayOp`].
+    Ray(RayOp),
 
     /// A system value; its type is [`SystemValue::ty`].
     System(SystemValue),
@@ -326,6 +331,7 @@ impl Op {
                 self,
                 Op::Load(Space::PushConstant)
                     | Op::BufferSize
+                    | Op::StructureAddress
                     | Op::System(_)
                     | Op::Input(_)
                     | Op::InputAt { .. }
@@ -362,6 +368,7 @@ impl Op {
     pub fn has_effect(&self) -> bool {
         match self {
             Op::Image(image) => image.kind.writes(),
+            Op::Ray(op) => !matches!(op, RayOp::Read(_)),
             Op::Store(_)
             | Op::Atomic(..)
             | Op::Output(_)

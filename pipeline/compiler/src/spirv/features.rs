@@ -75,6 +75,8 @@ pub const FEATURES: &[(&str, &[Capability])] = &[
     ("SPV_KHR_physical_storage_buffer", &[PhysicalStorageBufferAddresses]),
     ("SPV_KHR_post_depth_coverage", &[SampleMaskPostDepthCoverage]),
     ("SPV_KHR_quad_control", &[QuadControlKHR]),
+    ("SPV_KHR_ray_query", &[RayQueryKHR, RayTraversalPrimitiveCullingKHR]),
+    ("SPV_KHR_ray_tracing_position_fetch", &[RayQueryPositionFetchKHR]),
     ("SPV_KHR_relaxed_extended_instruction", &[]),
     ("SPV_KHR_shader_ballot", &[SubgroupBallotKHR]),
     ("SPV_KHR_shader_clock", &[ShaderClockKHR]),

@@ -102,6 +102,21 @@ pub(crate) fn pattern(op: Op) -> Option<&'static str> {
         AtomicCompareExchange | AtomicCompareExchangeWeak => "TRiiiiii",
         AtomicStore => "iiii",
 
+        TypeRayQueryKHR | TypeAccelerationStructureKHR => "R",
+        RayQueryInitializeKHR => "iiiiiiii",
+        RayQueryTerminateKHR | RayQueryConfirmIntersectionKHR => "i",
+        RayQueryGenerateIntersectionKHR => "ii",
+        ConvertUToAccelerationStructureKHR | RayQueryProceedKHR | RayQueryGetRayTMinKHR | RayQueryGetRayFlagsKHR
+        | RayQueryGetWorldRayDirectionKHR | RayQueryGetWorldRayOriginKHR
+        | RayQueryGetIntersectionCandidateAABBOpaqueKHR => "TRi",
+        RayQueryGetIntersectionTypeKHR | RayQueryGetIntersectionTKHR | RayQueryGetIntersectionInstanceCustomIndexKHR
+        | RayQueryGetIntersectionInstanceIdKHR | RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR
+        | RayQueryGetIntersectionGeometryIndexKHR | RayQueryGetIntersectionPrimitiveIndexKHR
+        | RayQueryGetIntersectionBarycentricsKHR | RayQueryGetIntersectionFrontFaceKHR
+        | RayQueryGetIntersectionObjectRayDirectionKHR | RayQueryGetIntersectionObjectRayOriginKHR
+        | RayQueryGetIntersectionObjectToWorldKHR | RayQueryGetIntersectionWorldToObjectKHR
+        | RayQueryGetIntersectionTriangleVertexPositionsKHR => "TRii",
+
         SDot | UDot | SUDot => "TRii?l",
         SDotAccSat | UDotAccSat | SUDotAccSat => "TRiii?l",
         GroupNonUniformBallotBitCount => "TRili",

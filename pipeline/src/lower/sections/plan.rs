@@ -101,6 +101,7 @@ impl<'a> Cuts<'a> {
         // All lanes of a routine use the same private memory, so no cut may part the accesses to a variable.
         let mut variables = FxHashMap::default();
         let mut locks = nodes.len();
+        let mut last_query = 0;
         for (position, node) in nodes.iter().enumerate() {
             let mut sum = work[position];
             node.for_each_inst(&mut |inst| {
@@ -109,6 +110,7 @@ impl<'a> Cuts<'a> {
                     Op::Load(Space::Private(variable)) | Op::Store(Space::Private(variable)) => {
                         variables.entry(variable).or_insert((position, position)).1 = position;
                     }
+                    Op::Ray(_) => last_query = position,
                     Op::Output(word) => _ = self.outputs.entry(word).or_insert((position, 0)),
                     Op::Discard => self.discards = self.discards.min(position),
                     _ if may_lock(inst) => locks = locks.min(position),
@@ -133,7 +135,7 @@ impl<'a> Cuts<'a> {
             crossing[last.max(first) + 1] -= words;
         };
         variables.retain(|variable, _| !is_table[variable.index()]);
-        for (first, last) in variables.into_values().chain([(locks, nodes.len())]) {
+        for (first, last) in variables.into_values().chain([(locks, nodes.len()), (0, last_query)]) {
             cross(first, last, MAX_CROSSING + 1);
         }
         for (position, node) in nodes.iter().enumerate() {

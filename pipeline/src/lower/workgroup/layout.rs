@@ -28,6 +28,9 @@ const LIGHT_CARRIED: u32 = 8;
 /// The most instructions of a shader whose subgroups the processor overlaps by itself.
 const SHORT_LENGTH: u32 = 64;
 
+/// The lanes of a shader with ray queries. The more rays are traced together, the more of their steps overlap.
+const RAY_LANES: u32 = 32;
+
 /// The first round of each section is slow. So this many invocations of a shader over [`LONG_LENGTH`] run together,
 /// if that leaves [`LONG_ITEMS`] in a row for the workers to share.
 const LONG_SLOTS: u32 = 1024;
@@ -59,6 +62,7 @@ fn best_width(info: &ShaderInfo, backend: Backend) -> u32 {
     let is_shared = info.usage.intersects(Usage::BARRIER | Usage::SHARED_MEMORY);
     let keeps_rows = |lanes: u32| row.is_multiple_of(lanes) || rows * planes == 1 || !is_shared;
     let wanted = match info.usage {
+        usage if usage.contains(Usage::RAY_QUERIES) => RAY_LANES,
         _ if !is_light => register,
         usage if usage.contains(Usage::BARRIER) => (2 * register).max(16),
         // The lanes of a subgroup share one locked instruction, for which the cores pass a cache line around.

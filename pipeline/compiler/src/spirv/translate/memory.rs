@@ -195,6 +195,9 @@ impl<'a> Translator<'a> {
     fn load_handles(&self, pointer: &Pointer<'a>, ty: &TypeInfo) -> Result<Scalars<'a>> {
         ty.scalar_types()?;
         let (handle, count) = ty.innermost();
+        if matches!(handle.kind, Kind::Structure) {
+            return Ok(self.load_structures(pointer, count));
+        }
         require_fit(matches!(
             handle.kind,
             Kind::Image(_) | Kind::Sampler | Kind::SampledImage(_)

@@ -20,6 +20,7 @@ mod memory;
 mod modes;
 mod pointer;
 mod probes;
+mod ray_query;
 mod scalar;
 mod stage;
 mod subgroup;
@@ -86,6 +87,7 @@ pub(crate) fn translate(words: &[u32], request: &Request) -> Result<Translation>
         explicit_shared: false,
         aliased_blocks: None,
         large_variables: FxHashMap::default(),
+        first_queries: FxHashMap::default(),
         coherent_resources: FxHashSet::default(),
         strings: FxHashMap::default(),
     };
@@ -93,6 +95,7 @@ pub(crate) fn translate(words: &[u32], request: &Request) -> Result<Translation>
     let Translator { info, interface, .. } = { translator };
     let mut program = emitter.finish();
     interface.drop_unwritten_outputs(&mut program.body);
+    ray_query::reset_queries(&mut program);
     Ok(Translation {
         program,
         info,
@@ -149,6 +152,8 @@ struct Translator<'a> {
     aliased_blocks: Option<u32>,
     /// Private memory that all inlined copies of an instruction share.
     large_variables: FxHashMap<Id, Variable>,
+    /// For each variable of ray queries, the number of its first.
+    first_queries: FxHashMap<Variable, u32>,
     /// The resources whose variables are `Coherent` or `Volatile`.
     coherent_resources: FxHashSet<u64>,
     /// Indices into the program's strings.
@@ -274,6 +279,7 @@ impl<'a> Translator<'a> {
                     Self::image,
                     Self::atomic,
                     Self::subgroup,
+                    Self::ray_query,
                     Self::stage_instruction,
                 ];
                 for translate in subjects {

@@ -185,6 +185,13 @@ impl<'a> Translator<'a> {
         }
     }
 
+    /// Checks the resource and the array element of a descriptor that is read by itself.
+    pub(super) fn check_descriptor(&self, handle: &[Scalar<'a>]) {
+        if let Some(mut access) = self.checks(Action::Read) {
+            access.descriptor(handle);
+        }
+    }
+
     pub(super) fn check_image(&self, image: &ImageInst, args: &[Scalar<'a>]) {
         let (action, names_texel) = match image.kind {
             ImageKind::Write => (Action::Write, true),

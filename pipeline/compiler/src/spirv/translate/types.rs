@@ -63,6 +63,9 @@ pub(super) enum Kind {
     Image(ImageType),
     Sampler,
     SampledImage(ImageType),
+    /// An acceleration structure.
+    Structure,
+    RayQuery,
 }
 
 /// Counts and sizes saturate; limits are checked where a value or a variable is made.
@@ -99,6 +102,8 @@ impl Kind {
             | Kind::Sampler => &[Type::I32; 2],
             Kind::Pointer { .. } => &[Type::I32],
             Kind::SampledImage(_) => &[Type::I32; 4],
+            Kind::Structure => &[Type::I64],
+            Kind::RayQuery => &[Type::I32],
             Kind::Void | Kind::Sequence { .. } | Kind::Struct(_) => &[],
         }
     }
@@ -328,6 +333,8 @@ impl Translator<'_> {
             },
             Op::TypeImage => Kind::Image(self.image_type(operands)?),
             Op::TypeSampler => Kind::Sampler,
+            Op::TypeAccelerationStructureKHR => Kind::Structure,
+            Op::TypeRayQueryKHR => Kind::RayQuery,
             Op::TypeSampledImage => match self.ty(operands[0])?.kind {
                 Kind::Image(image) => Kind::SampledImage(image),
                 _ => return Err(Error::wrong_type(operands[0], "an image type")),

@@ -31,6 +31,7 @@ fn descriptor_types(kind: ResourceKind) -> &'static [DescriptorType] {
         ResourceKind::StorageBuffer => &[T::StorageBuffer, T::StorageBufferDynamic],
         ResourceKind::Sampler => &[T::Sampler, T::CombinedImageSampler],
         ResourceKind::CombinedImageSampler => &[T::CombinedImageSampler],
+        ResourceKind::Structure => &[T::Structure],
         ResourceKind::Image => &[
             T::SampledImage,
             T::StorageImage,
@@ -160,7 +161,7 @@ impl<'a> Translator<'a> {
     pub(super) fn private_memory(&mut self, owner: Id, ty: &TypeInfo) -> Result<Variable> {
         Limit::PrivateMemory.check(ty.size.into())?;
         let new = || self.emitter.builder().program.new_variable(ty.size);
-        Ok(if is_bulk(ty) {
+        Ok(if is_bulk(ty) || matches!(ty.innermost().0.kind, Kind::RayQuery) {
             *self.large_variables.entry(owner).or_insert_with(new)
         } else {
             new()
@@ -225,10 +226,11 @@ impl<'a> Translator<'a> {
             }
             (_, Kind::Image(_) | Kind::SampledImage(_)) => ResourceKind::Image,
             (_, Kind::Sampler) => ResourceKind::Sampler,
+            (_, Kind::Structure) => ResourceKind::Structure,
             _ => {
                 return Err(Error::wrong_type(
                     variable.result,
-                    "an image or a sampler, or an array of them",
+                    "an image, a sampler or an acceleration structure, or an array of them",
                 ));
             }
         };
