@@ -33,13 +33,13 @@ pub mod row {
     pub const CORNERS: usize = 3;
 }
 
-/// What a child of a node is.
+/// What a child of a node is. The two low bits of its number choose the step that a walk takes there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    Node,
-    Triangles,
-    Box,
-    Instance,
+    Node = 0,
+    Triangles = 1,
+    Instance = 2,
+    Box = 5,
 }
 
 impl Kind {

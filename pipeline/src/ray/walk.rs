@@ -83,7 +83,9 @@ pub(super) struct Space {
     pub near_sides: [u32; 4],
     /// The address that places count from.
     pub structure: u64,
-    pub unused: u64,
+    /// The ray's `t_min`, but not below zero.
+    pub near: f32,
+    pub unused: u32,
 }
 
 // A child's tag gives the offset of its space.
@@ -129,18 +131,15 @@ pub struct Walk {
     pub state: u32,
     /// A bit for each triangle of the current leaf that may still become a candidate.
     pub(super) remaining: u32,
-    /// Its bit in the job.
-    pub(super) bit: u64,
+    gap: u64,
 
     /// The closest hit so far. Its `t` is how far the ray still reaches.
     pub committed: Hit,
-    /// The ray's `t_min`, but not below zero.
-    pub(super) near: f32,
     /// The offset of the top level in `stack`.
     pub(super) top: u32,
-    /// The key and the place of the child that is visited next.
+    /// The key and the address of the child that is visited next.
     pub(super) key: u32,
-    pub(super) place: u32,
+    pub(super) child: u64,
 
     /// The spaces of the world and of the current instance.
     pub(super) spaces: [Space; 2],

@@ -7,6 +7,7 @@ mod commands;
 mod compute;
 mod drawing;
 pub mod measure;
+pub mod rays;
 pub mod report;
 pub mod simulation;
 mod stage;
@@ -32,6 +33,8 @@ pub enum Output {
     Pixels,
     /// Floats, within rounding.
     Floats,
+    /// Floats, within rounding, but for one in a thousand: a ray that grazes an outline may hit or miss.
+    Distances,
     /// Exactly the same bytes.
     Exact,
 }
@@ -51,7 +54,7 @@ impl Output {
                 let text = || format!("{:.1}% of pixels differ, mean error {mean:.2}", far * 100.0);
                 return (far > 0.015 || mean > 1.2).then(text);
             }
-            Self::Floats => {
+            Self::Floats | Self::Distances => {
                 let close = |a: f32, b: f32| (a - b).abs() <= 1e-3 * (1.0 + b.abs());
                 words()
                     .filter(|&(&a, &b)| !close(f32::from_ne_bytes(a), f32::from_ne_bytes(b)))
@@ -59,7 +62,12 @@ impl Output {
             }
             Self::Exact => words().filter(|(a, b)| a != b).count(),
         };
-        (wrong > 0).then(|| format!("{wrong} values differ"))
+        let allowed = if self == Self::Distances {
+            words().len() / 1000
+        } else {
+            0
+        };
+        (wrong > allowed).then(|| format!("{wrong} values differ"))
     }
 }
 
@@ -70,6 +78,8 @@ pub enum Group {
     Drawing,
     /// Dispatches.
     Compute,
+    /// Tracing rays, and building their structures.
+    Rays,
     /// Copies and blits.
     Transfer,
     /// Pipeline creation: the figure is the time to the first frame.
@@ -88,6 +98,8 @@ pub struct Scene {
     pub output: Output,
     /// Whether it runs with the robustness features on.
     pub robust: bool,
+    /// Whether it needs an extension, which not every driver has.
+    pub extended: bool,
     /// Makes its resources.
     pub prepare: fn(&Gpu) -> Prepared<'_>,
 }
@@ -99,6 +111,7 @@ impl Scene {
             group,
             output,
             robust: false,
+            extended: false,
             prepare,
         }
     }
@@ -107,21 +120,28 @@ impl Scene {
         Self { robust: true, ..self }
     }
 
-    /// The scenes that show how time grows with work, each small one followed by its large one.
-    pub const SCALING: &[Self] = drawing::SCALING;
+    const fn extended(self) -> Self {
+        Self { extended: true, ..self }
+    }
 
-    /// Every scene but those of [`Scene::SCALING`].
+    /// The scenes that show how time grows with work, each small one followed by its large one.
+    pub fn scaling() -> impl Iterator<Item = &'static Self> {
+        drawing::SCALING.iter().chain(rays::SCALING)
+    }
+
+    /// Every scene but those of [`Scene::scaling`].
     pub fn all() -> impl Iterator<Item = &'static Self> {
         drawing::SCENES
             .iter()
             .chain(compute::SCENES)
             .chain(commands::SCENES)
+            .chain(rays::SCENES)
             .chain(transfer::SCENES)
     }
 
     /// The scene of this name.
     pub fn named(name: &str) -> anyhow::Result<&'static Self> {
-        let known = || Self::all().chain(Self::SCALING);
+        let known = || Self::all().chain(Self::scaling());
         let names = || known().map(|scene| scene.name).collect::<Vec<_>>().join(", ");
         known()
             .find(|scene| scene.name == name)
@@ -134,7 +154,7 @@ impl Scene {
             driver,
             Options {
                 robust: self.robust,
-                core_only: true,
+                core_only: !self.extended,
                 ..Options::default()
             },
         )

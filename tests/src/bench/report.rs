@@ -75,6 +75,7 @@ pub fn summary(rows: &[Row]) -> String {
     let figures = [
         ("drawing", group(Group::Drawing)),
         ("compute", group(Group::Compute)),
+        ("rays", group(Group::Rays)),
         ("transfer", group(Group::Transfer)),
         ("pipelines", group(Group::Pipelines)),
         ("worst", rows.iter().filter_map(Row::speed_up).reduce(f64::min)),

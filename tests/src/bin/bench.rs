@@ -180,7 +180,7 @@ fn main() -> Result<()> {
         return Ok(std::fs::write(file, [bytemuck::bytes_of(&figures), &result].concat())?);
     }
     let scenes = match &arguments.only[..] {
-        _ if arguments.scaling => Scene::SCALING.iter().collect(),
+        _ if arguments.scaling => Scene::scaling().collect(),
         [] => Scene::all().collect(),
         only => only.to_vec(),
     };

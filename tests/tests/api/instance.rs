@@ -68,12 +68,12 @@ fn commands_are_found_only_under_names_that_are_enabled() {
 #[test]
 fn a_refused_device_names_what_is_missing() {
     let gpu = Gpu::new();
-    let extensions = [c"VK_KHR_swapchain".as_ptr(), c"VK_KHR_ray_query".as_ptr()];
+    let extensions = [c"VK_KHR_swapchain".as_ptr(), c"VK_KHR_video_queue".as_ptr()];
     assert_eq!(
         try_device(&gpu, |info| info.enabled_extension_names(&extensions)),
         vk::Result::ERROR_EXTENSION_NOT_PRESENT
     );
-    assert_eq!(gpu.messages(), ["unsupported extensions: VK_KHR_ray_query"]);
+    assert_eq!(gpu.messages(), ["unsupported extensions: VK_KHR_video_queue"]);
 
     let features = vk::PhysicalDeviceFeatures::default()
         .logic_op(true)

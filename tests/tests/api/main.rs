@@ -51,6 +51,7 @@ mod queries;
 mod queues;
 mod random_state;
 mod rasterizer;
+mod rays;
 mod render_passes;
 mod runtime;
 mod sampling;

@@ -3,22 +3,22 @@
 //! Its lanes are the children of one node, or the triangles of one leaf, for one ray. So there are eight on every back
 //! end, and what a ray finds depends on nothing but that ray and the structure.
 //!
-//! One ray alone would keep the processor waiting: each [`Step`] needs the result of the one before, and no branch
-//! predictor can tell which kind comes next. So each kind of step has a queue of the walks that need it next. A loop
-//! takes one step for every walk in a queue, and those steps overlap since they are independent.
+//! One ray alone would keep the processor waiting: each *step* needs the result of the one before, and no branch
+//! predictor can tell which kind comes next. So the walks are sorted by the step that they wait for. A short loop takes
+//! one kind of step for all of those, and the steps overlap since they are independent.
 
 mod nodes;
-mod queues;
 mod spaces;
 mod triangles;
+mod waiting;
 
 use std::mem::offset_of;
 
-use reactor::{Address, Bool, Float, Int, Long, Value, Var, do_while, if_else, if_then, shuffle, while_loop};
+use reactor::{Address, Bool, Float, Int, Long, Value, do_while, if_else, if_else_cold, if_then, shuffle};
 
-use self::queues::{Queues, Step};
-use super::structure::{OPAQUE, UNIT, WIDTH, row, tag};
-use super::walk::{Space, walk_field};
+use self::waiting::{Waiting, for_each_walk};
+use super::structure::{Kind, OPAQUE, WIDTH, row, tag};
+use super::walk::walk_field;
 use super::{Hit, Walk, ray_flags};
 use crate::context::Context;
 use crate::routine::{RoutineKey, field};
@@ -48,85 +48,77 @@ impl RoutineKey for WalkKey {
     }
 
     fn emit(&self, job: Long, context: Long) -> usize {
-        let queues = Queues::new();
-        let paused = Var::uniform(Long::from(0));
-        let walker = |walk| Walker { walk, queues, paused };
+        let waiting = Waiting::new();
         let walks: Long = field!(job, WalkJob, walks).load();
-        let chosen = Var::uniform(field!(job, WalkJob, chosen).load::<Long>());
-        while_loop(
-            || chosen.get().ne(0),
-            || {
-                let bits = chosen.get();
-                let walk = walks.at(bits.trailing_zeros().low() * 8).load();
-                walker(walk).admit(bits & -bits);
-                chosen.set(bits & (bits - 1));
-            },
-        );
         let stop: Long = field!(context, Context, stop).load();
+        let each = |chosen: Long, step: fn(Walker)| {
+            for_each_walk(walks, chosen, |bit, walk| step(Walker { walk, bit, waiting }));
+        };
+        each(field!(job, WalkJob, chosen).load(), Walker::admit);
         do_while(|| {
-            queues.drain(Step::Node, |walk| walker(walk).visit_node());
-            queues.drain(Step::Instance, |walk| walker(walk).enter_instance());
-            queues.drain(Step::Triangles, |walk| walker(walk).visit_triangles());
-            queues.drain(Step::Candidates, |walk| walker(walk).find_candidate());
-            queues.drain(Step::Box, |walk| walker(walk).visit_box());
-            queues.has_work() & stop.at(0).atomic_load::<Int>().eq(0)
+            each(waiting.instances.take(), Walker::enter_instance);
+            each(waiting.leaves.take(), Walker::visit_leaf);
+            each(waiting.crossed.take(), Walker::find_hit);
+            let at_nodes = waiting.nodes.take();
+            waiting.next.add(at_nodes);
+            each(at_nodes, Walker::visit_node);
+            nodes::take_children(walks, waiting);
+            waiting.has_work() & stop.at(0).atomic_load::<Int>().eq(0)
         });
-        reactor::ret(paused.get());
+        reactor::ret(waiting.paused.bits());
         0
     }
 }
 
-/// One walk, while a step is generated for it. A step that does not put it in a queue ends its part in this call.
+/// One walk, while a step is generated for it.
 #[derive(Clone, Copy)]
 struct Walker {
     /// The address of the [`Walk`].
     walk: Long,
-    queues: Queues,
-    /// The routine's result.
-    paused: Var<Long>,
+    /// Its bit in the job.
+    bit: Long,
+    waiting: Waiting,
 }
 
 impl Walker {
-    /// Puts a walk of the job in its first queue. It counts as finished until it pauses.
-    fn admit(self, bit: Long) {
+    /// Finds the first step of a walk of the job. It counts as finished until it pauses.
+    fn admit(self) {
         let walk = self.walk;
-        let state: Int = walk_field!(walk, state).load();
+        // Keys are compared with the reach, which therefore must not be negative or NaN.
+        let state = self
+            .reach()
+            .ge(0.0)
+            .select(walk_field!(walk, state).load::<Int>(), Walk::FINISHED);
         walk_field!(walk, state).store(Int::from(Walk::FINISHED));
         walk_field!(walk, candidate.kind).store(Int::from(Hit::NONE));
-        walk_field!(walk, bit).store(bit);
         if_then(state.eq(Walk::NEW), || self.enter_world());
         if_then(state.eq(Walk::PAUSED), || {
             let is_leaf_done = walk_field!(walk, remaining).load::<Int>().eq(0);
-            if_else(
-                is_leaf_done,
-                || self.advance(),
-                || self.queues.push(Step::Candidates, walk),
-            );
+            self.waiting.next.add_if(is_leaf_done, self.bit);
+            self.waiting.crossed.add_if(!is_leaf_done, self.bit);
         });
+    }
+
+    /// Leaves the current child.
+    fn advance(self) {
+        self.waiting.next.add(self.bit);
     }
 
     /// Hands the candidate to the shader. `remaining` has a bit for each triangle of the leaf that may follow it.
     fn pause(self, remaining: Int) {
-        let walk = self.walk;
-        walk_field!(walk, state).store(Int::from(Walk::PAUSED));
-        walk_field!(walk, remaining).store(remaining);
-        self.paused.update(|bits| bits | walk_field!(walk, bit).load::<Long>());
+        walk_field!(self.walk, state).store(Int::from(Walk::PAUSED));
+        walk_field!(self.walk, remaining).store(remaining);
+        self.waiting.paused.add(self.bit);
     }
 
-    /// The [`Space`] of the structure that a child with this key is in.
+    /// The ray in the space of the structure that a child with this key is in.
     fn space(self, key: Int) -> Address {
         (self.walk + (key & tag::BOTTOM).extend_u()).at(offset_of!(Walk, spaces))
     }
 
-    /// The address of the child that is being visited, which is in `space`.
-    fn child(self, space: Address) -> Long {
-        let place: Int = walk_field!(self.walk, place).load();
-        space.at(offset_of!(Space, structure)).load::<Long>() + (place.extend_u() << UNIT.ilog2())
-    }
-
-    /// The address of the leaf of a bottom-level structure that is being visited.
-    fn leaf(self) -> Long {
-        self.child(self.space(tag::BOTTOM.into()))
+    /// The address of the child that is being visited.
+    fn child(self) -> Long {
+        walk_field!(self.walk, child).load()
     }
 
     /// How far the ray still reaches.
@@ -146,13 +138,18 @@ impl Walker {
         (geometry | as_opaque_bit(ray_flags::OPAQUE)) & !as_opaque_bit(ray_flags::NO_OPAQUE)
     }
 
+    fn visit_leaf(self) {
+        let kind = walk_field!(self.walk, key).load::<Int>() & tag::KIND;
+        let is_box = kind.eq((Kind::Box as u32) << tag::KIND_SHIFT);
+        if_else_cold(is_box, || self.visit_box(), || self.visit_triangles());
+    }
+
     /// Makes a box the candidate. The walk has come here because the ray meets its bounds.
     fn visit_box(self) {
         let walk = self.walk;
-        let leaf = self.leaf();
+        let leaf = self.child();
         let geometry = self.with_opacity(leaf.at(4 * row::GEOMETRY).load());
         let is_culled = (self.flags() & (opacity_cull(geometry) | ray_flags::SKIP_BOXES)).ne(0);
-        let is_passed = walk_field!(walk, key).load::<Int>().gt_s(self.greatest_key());
         let offer = || {
             walk_field!(walk, candidate.kind).store(Int::from(Hit::BOX));
             walk_field!(walk, candidate.t).store(self.reach());
@@ -163,7 +160,7 @@ impl Walker {
             walk_field!(walk, candidate.instance).store(walk_field!(walk, object.instance).load::<Long>());
             self.pause(0.into());
         };
-        if_else(is_culled | is_passed, || self.advance(), offer);
+        if_else(is_culled, || self.advance(), offer);
     }
 }
 

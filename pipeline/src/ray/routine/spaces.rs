@@ -9,11 +9,9 @@ use reactor::{Address, Bool, Element, Float, Int, Label, Long, if_then, jump, ju
 
 use super::Walker;
 use super::nodes::SIDE_BYTES;
-use super::queues::Step;
 use crate::ray::lanes::transform;
 use crate::ray::ray_flags;
-use crate::ray::structure::{ALIGNMENT, Header, Instance};
-use crate::ray::structure::{Kind, tag};
+use crate::ray::structure::{ALIGNMENT, Header, Instance, Kind, UNIT, tag};
 use crate::ray::walk::{Space, walk_field};
 
 /// The bits of the lanes for x, y and z.
@@ -26,10 +24,8 @@ impl Walker {
         let origin = walk_field!(walk, ray.origin).load_quad();
         let direction = walk_field!(walk, ray.direction).load_quad();
         let structure = (walk_field!(walk, ray.structure).load::<Long>() + (ALIGNMENT - 1)) & !(ALIGNMENT - 1);
-        let near = walk_field!(walk, ray.t_min).load::<Float>().max(0.0);
         if_then(structure.ne(0) & is_usable(origin, direction), || {
             if_then(has_signature(structure, Header::TOP), || {
-                walk_field!(walk, near).store(near);
                 self.clear_stack();
                 self.enter(structure, origin, direction, false);
             });
@@ -39,7 +35,7 @@ impl Walker {
     /// Moves the ray into the space of an instance, unless it passes that by.
     pub(super) fn enter_instance(self) {
         let walk = self.walk;
-        let instance = self.child(self.space(0.into()));
+        let instance = self.child();
         let passed = Label::new();
         let done = Label::new();
         let mask = instance.at(offset_of!(Instance, mask)).load::<Int>();
@@ -76,9 +72,12 @@ impl Walker {
         store_quad(space.at(offset_of!(Space, reciprocal)), 1.0 / direction);
         store_quad(space.at(offset_of!(Space, near_sides)), near_sides);
         space.at(offset_of!(Space, structure)).store(structure);
+        let near = walk_field!(walk, ray.t_min).load::<Float>().max(0.0);
+        space.at(offset_of!(Space, near)).store(near);
+        let root: Int = structure.at(offset_of!(Header, root)).load();
         walk_field!(walk, key).store(key);
-        walk_field!(walk, place).store(structure.at(offset_of!(Header, root)).load::<Int>());
-        self.queues.push(Step::Node, walk);
+        walk_field!(walk, child).store(structure + (root.extend_u() << UNIT.ilog2()));
+        self.waiting.nodes.add(self.bit);
     }
 
     /// Fills in the walk's `object`.

@@ -6,12 +6,11 @@
 
 use std::mem::offset_of;
 
-use reactor::{Address, Bool, Float, Int, Label, Long, if_else, if_then, jump, jump_if, lane_index};
+use reactor::{Address, Bool, Float, Int, Long, if_else, if_else_cold, lane_index};
 
-use super::queues::Step;
 use super::{Walker, is_opaque, least, opacity_cull};
-use crate::ray::structure::{WIDTH, row};
-use crate::ray::walk::walk_field;
+use crate::ray::structure::{WIDTH, row, tag};
+use crate::ray::walk::{Space, walk_field};
 use crate::ray::{Hit, ray_flags};
 
 const CULLS: u32 = ray_flags::CULL_BACK
@@ -37,121 +36,121 @@ impl Leaf {
     }
 }
 
-/// Where the ray meets the triangles of a leaf.
-struct Crossings {
+/// The triangles of a leaf as the ray sees them.
+struct View {
     leaf: Leaf,
     /// The sheared corners.
     corners: [[Float; 3]; 3],
-    is_hit: Bool,
-    t: Float,
-    barycentrics: [Float; 2],
-    /// Twice the signed area.
-    area: Float,
+    /// For each corner, twice the signed area between the ray and the opposite edge.
+    areas: [Float; 3],
 }
 
-impl Crossings {
-    /// The lane of the nearest hit. Of equal ones it is the first.
-    fn nearest(&self) -> Int {
-        let t = self.is_hit.select(self.t, f32::INFINITY);
-        t.eq(least(t, Float::min)).to_mask().trailing_zeros().low()
+impl View {
+    /// Whether the ray's line goes through each triangle. An edge counts for both of its triangles.
+    fn is_crossed(&self) -> Bool {
+        let [u, v, w] = self.areas;
+        (u.min(v).min(w).ge(0.0) | u.max(v).max(w).le(0.0)) & lane_index().lt_s(self.leaf.count)
     }
 
-    /// Whether the ray is within each triangle when every point of a shared edge or corner belongs to only one.
-    fn is_strictly_inside(&self) -> Bool {
+    /// The same, when every point of a shared edge or corner belongs to only one triangle.
+    fn is_strictly_crossed(&self) -> Bool {
         let [u, v, w] = edges(self.corners).map(|(from, to)| exact_side(from, to));
         u.min(v).min(w).gt(0.0) | u.max(v).max(w).lt(0.0)
+    }
+
+    /// Twice the signed area of each triangle.
+    fn area(&self) -> Float {
+        let [u, v, w] = self.areas;
+        u + v + w
+    }
+
+    /// The weights of the second and the third corner. They are NaN without an area, and for an inactive triangle.
+    fn barycentrics(&self) -> [Float; 2] {
+        [1, 2].map(|corner| self.areas[corner] / self.area())
+    }
+
+    /// How far along the third axis the ray meets each triangle's plane.
+    fn depth(&self) -> Float {
+        let [a, b, c] = self.corners.map(|corner| corner[2]);
+        let [second, third] = self.barycentrics();
+        third.mul_add(c - a, second.mul_add(b - a, a))
     }
 }
 
 impl Walker {
-    /// Commits the nearest hit if it is opaque, and otherwise leaves the leaf to [`Walker::find_candidate`].
+    /// Leaves a leaf whose triangles all lie beside the ray. Any other goes on to [`Walker::find_hit`].
     pub(super) fn visit_triangles(self) {
-        let crossings = self.cross();
-        self.take_nearest(&crossings, |_, _| {
-            walk_field!(self.walk, remaining).store(Int::from((1 << WIDTH) - 1));
-            self.queues.push(Step::Candidates, self.walk);
-        });
+        let is_crossed = self.view().is_crossed().any();
+        walk_field!(self.walk, remaining).store(Int::from((1 << WIDTH) - 1));
+        self.waiting.crossed.add_if(is_crossed, self.bit);
+        self.waiting.next.add_if(!is_crossed, self.bit);
     }
 
-    /// Takes the nearest hit among the remaining triangles. Unless it is opaque, it is the next candidate.
-    pub(super) fn find_candidate(self) {
-        let mut crossings = self.cross();
-        let remaining = Bool::from_mask(walk_field!(self.walk, remaining).load::<Int>().extend_u());
-        // A shader would see both hits on a shared edge. Of two opaque ones it sees only the first.
-        let geometries = self.with_opacity(crossings.leaf.row(row::GEOMETRY).consecutive().load());
-        crossings.is_hit &= remaining & (is_opaque(geometries) | crossings.is_strictly_inside());
-        self.take_nearest(&crossings, |lane, geometry| {
-            self.record(walk_field!(self.walk, candidate), &crossings, lane, geometry);
-            self.pause(crossings.is_hit.to_mask().low() & !(Int::from(1) << lane));
-        });
-    }
-
-    /// Goes on after committing any nearest hit. One that is not opaque goes to `transparent` instead, with its lane and
-    /// its geometry.
-    fn take_nearest(self, crossings: &Crossings, transparent: impl FnOnce(Int, Int)) {
-        let done = Label::new();
-        if_then(crossings.is_hit.any(), || {
-            let lane = crossings.nearest();
-            let geometry = self.with_opacity(crossings.leaf.row(row::GEOMETRY).at(lane * 4).load());
-            if_then(!is_opaque(geometry), || {
-                transparent(lane, geometry);
-                jump(done);
-            });
-            self.record(walk_field!(self.walk, committed), crossings, lane, geometry);
-            jump_if((self.flags() & ray_flags::TERMINATE_ON_FIRST_HIT).ne(0), done);
-        });
-        self.advance();
-        done.bind();
-    }
-
-    /// Tests the triangles of the current leaf. A hit on an edge counts for both of its triangles.
-    fn cross(self) -> Crossings {
+    /// Takes the nearest hit among the remaining triangles, of equal ones the first. It is committed if it is opaque,
+    /// and otherwise the next candidate.
+    pub(super) fn find_hit(self) {
         let walk = self.walk;
-        let address = self.leaf();
+        let view = self.view();
+        let geometries = self.with_opacity(view.leaf.row(row::GEOMETRY).consecutive().load());
+        let t = view.depth() / walk_field!(walk, object.shear).at(8).load::<Float>();
+        let near: Float = self.space(tag::BOTTOM.into()).at(offset_of!(Space, near)).load();
+        let is_in_reach = t.gt(near) & t.lt(self.reach());
+        let is_hit = self.cull(&view, geometries, view.is_crossed()) & is_in_reach;
+        let is_hit = is_hit & Bool::from_mask(walk_field!(walk, remaining).load::<Int>().extend_u());
+        // A shader would see both hits on a shared edge. Of two opaque ones it sees only the first.
+        let is_hit = if_else_cold(
+            (is_hit & !is_opaque(geometries)).any(),
+            || is_hit & (is_opaque(geometries) | view.is_strictly_crossed()),
+            || is_hit,
+        );
+        let take_nearest = || {
+            let distances = is_hit.select(t, f32::INFINITY);
+            let nearest = least(distances, Float::min);
+            let lane = distances.eq(nearest).to_mask().trailing_zeros().low();
+            let geometry = geometries.extract(lane);
+            let record = |hit: Address| self.record(hit, &view, lane, nearest.extract(0), geometry);
+            let commit = || {
+                record(walk_field!(walk, committed));
+                let goes_on = (self.flags() & ray_flags::TERMINATE_ON_FIRST_HIT).eq(0);
+                self.waiting.next.add_if(goes_on, self.bit);
+            };
+            if_else(is_opaque(geometry), commit, || {
+                record(walk_field!(walk, candidate));
+                self.pause(is_hit.to_mask().low() & !(Int::from(1) << lane));
+            });
+        };
+        if_else(is_hit.any(), take_nearest, || self.advance());
+    }
+
+    fn view(self) -> View {
+        let walk = self.walk;
+        let address = self.child();
         let count = address.at(4 * row::COUNT).load();
         let leaf = Leaf { address, count };
-        let shear = [0, 4, 8].map(|offset| walk_field!(walk, object.shear).at(offset).load::<Float>());
-        let corners = self.sheared_corners(leaf, shear);
-        let [u, v, w] = edges(corners).map(|(from, to)| from[0] * to[1] - from[1] * to[0]);
-        let is_inside = u.min(v).min(w).ge(0.0) | u.max(v).max(w).le(0.0);
-
-        // No area gives a NaN from here on, and so does an inactive triangle.
-        let area = u + v + w;
-        let barycentrics = [v / area, w / area];
-        let [a, b, c] = corners.map(|corner| corner[2]);
-        let t = barycentrics[1].mul_add(c - a, barycentrics[0].mul_add(b - a, a)) / shear[2];
-        let is_in_reach = t.gt(walk_field!(walk, near).load::<Float>()) & t.lt(self.reach());
-        let is_hit = is_inside & is_in_reach & lane_index().lt_s(count);
-
-        let flags = self.flags();
-        let after_culling = || {
-            let geometries = self.with_opacity(leaf.row(row::GEOMETRY).consecutive().load());
-            let is_front = self.is_front(area);
-            let face_cull = is_front.select(Int::from(ray_flags::CULL_FRONT), ray_flags::CULL_BACK);
-            is_hit & (flags & (face_cull | opacity_cull(geometries) | ray_flags::SKIP_TRIANGLES)).eq(0)
-        };
-        Crossings {
-            leaf,
-            corners,
-            is_hit: if_else((flags & CULLS).ne(0), after_culling, || is_hit),
-            t,
-            barycentrics,
-            area,
-        }
-    }
-
-    fn sheared_corners(self, leaf: Leaf, shear: [Float; 3]) -> [[Float; 3]; 3] {
-        let walk = self.walk;
+        let shear = [0, 4].map(|offset| walk_field!(walk, object.shear).at(offset).load::<Float>());
         let axes = [0, 4, 8].map(|offset| {
             let axis: Int = walk_field!(walk, object.axes).at(offset).load();
             let origin: Float = walk_field!(walk, object.origin).at(offset).load();
-            (leaf.address + (axis * leaf.stride()).extend_u(), origin)
+            (address + (axis * leaf.stride()).extend_u(), origin)
         });
-        std::array::from_fn(|corner| {
+        let corners = std::array::from_fn(|corner| {
             let offset = leaf.stride() * (row::CORNERS + 3 * corner) as u32;
             let [x, y, z] = axes.map(|(rows, origin)| rows.at(offset).consecutive().load::<Float>() - origin);
             [(-z).mul_add(shear[0], x), (-z).mul_add(shear[1], y), z]
-        })
+        });
+        let areas = edges(corners).map(|(from, to)| from[0] * to[1] - from[1] * to[0]);
+        View { leaf, corners, areas }
+    }
+
+    /// Removes the triangles that the ray's flags cull from those of `is_hit`.
+    fn cull(self, view: &View, geometries: Int, is_hit: Bool) -> Bool {
+        let flags = self.flags();
+        let after_culling = || {
+            let is_front = self.is_front(view.area());
+            let face_cull = is_front.select(Int::from(ray_flags::CULL_FRONT), ray_flags::CULL_BACK);
+            is_hit & (flags & (face_cull | opacity_cull(geometries) | ray_flags::SKIP_TRIANGLES)).eq(0)
+        };
+        if_else((flags & CULLS).ne(0), after_culling, || is_hit)
     }
 
     fn is_front(self, area: Float) -> Bool {
@@ -159,12 +158,12 @@ impl Walker {
     }
 
     /// Fills in a [`Hit`].
-    fn record(self, hit: Address, crossings: &Crossings, lane: Int, geometry: Int) {
-        let leaf = crossings.leaf;
+    fn record(self, hit: Address, view: &View, lane: Int, t: Float, geometry: Int) {
+        let leaf = view.leaf;
         let own = |row: usize| leaf.row(row).at(lane * 4);
         hit.at(offset_of!(Hit, kind)).store(Int::from(Hit::TRIANGLE));
-        hit.at(offset_of!(Hit, t)).store(crossings.t.extract(lane));
-        for (index, weights) in crossings.barycentrics.into_iter().enumerate() {
+        hit.at(offset_of!(Hit, t)).store(t);
+        for (index, weights) in view.barycentrics().into_iter().enumerate() {
             // A weight of zero may have either sign.
             let weight = weights.abs().extract(lane);
             hit.at(offset_of!(Hit, barycentrics) + 4 * index).store(weight);
@@ -172,7 +171,7 @@ impl Walker {
         hit.at(offset_of!(Hit, primitive))
             .store(own(row::PRIMITIVE).load::<Int>());
         hit.at(offset_of!(Hit, geometry)).store(geometry);
-        let is_front = self.is_front(crossings.area.extract(lane));
+        let is_front = self.is_front(view.area().extract(lane));
         hit.at(offset_of!(Hit, is_front)).store(is_front.to_int());
         hit.at(offset_of!(Hit, vertex_stride)).store(leaf.stride());
         hit.at(offset_of!(Hit, vertices)).store(own(row::CORNERS).pointer());
