@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ash::vk;
+use bytemuck::Pod;
 use pipeline::descriptor::BufferDescriptor;
 
 /// The most bytes in a buffer.
@@ -67,6 +68,12 @@ impl Buffer {
 }
 
 impl BufferRange {
+    /// The bytes that a program names by their device address. Address 0 stands for no buffer.
+    pub fn at(address: u64, size: u64) -> Self {
+        let size = if address == 0 { 0 } else { size.min(MAX_SIZE) };
+        Self { address, size }
+    }
+
     /// `size` bytes from `offset`, cut off at the end of this range.
     pub fn range(self, offset: u64, size: u64) -> Self {
         let offset = offset.min(self.size);
@@ -79,6 +86,18 @@ impl BufferRange {
     /// The first byte.
     pub fn pointer(self) -> *mut u8 {
         self.address as *mut u8
+    }
+
+    /// The value at the start of the range; zero if it does not fit.
+    ///
+    /// # Safety
+    /// The range's memory must be alive.
+    pub(crate) unsafe fn read<T: Pod>(self) -> T {
+        if self.size < size_of::<T>() as u64 {
+            return T::zeroed();
+        }
+        // SAFETY: the caller's promise, and the value fits.
+        unsafe { self.pointer().cast::<T>().read_unaligned() }
     }
 
     /// The range as a uniform or storage buffer.

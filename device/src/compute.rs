@@ -31,6 +31,22 @@ const MOST_RANGES: u64 = 1 << 48;
 const MOST_WAITING: usize = 1024;
 /// Work that is done in this time gains nothing from other workers.
 const BRIEF: Duration = Duration::from_micros(15);
+/// The workgroups along x of a typical large dispatch.
+const WIDE_DISPATCH: u32 = 1 << 15;
+
+/// Generates the routines of a shader for narrow and for wide dispatches, unless they depend on its images.
+pub(crate) fn prepare(engine: &Engine, shader: &Shader) -> Result<()> {
+    if !shader.info().image_uses.is_empty() {
+        return Ok(());
+    }
+    for columns in [1, WIDE_DISPATCH] {
+        engine.routine(&ComputeKey {
+            shader: engine.specialize(shader, Specialization::general()),
+            layout: WorkgroupLayout::new(shader.info(), columns, reactor::Backend::current()),
+        })?;
+    }
+    Ok(())
+}
 
 /// Dispatches that may run side by side. They take effect at the next [`Dispatches::finish`] at the latest.
 pub struct Dispatches<'a> {

@@ -10,6 +10,7 @@ pub use pipeline::state::*;
 
 use crate::image::ImageView;
 use crate::stages::Shaders;
+use crate::{Error, Result};
 
 /// The number of transform feedback buffers, and of vertex streams.
 pub const MAX_STREAMS: usize = 4;
@@ -71,6 +72,19 @@ pub struct IndexBuffer {
     pub width: u32,
     /// The index that restarts a primitive, if not the highest.
     pub restart: Option<u32>,
+}
+
+impl IndexBuffer {
+    /// The bytes of an index of this type.
+    #[inline]
+    pub(crate) fn width_of(ty: vk::IndexType) -> Result<u32> {
+        match ty {
+            vk::IndexType::UINT8_KHR => Ok(1),
+            vk::IndexType::UINT16 => Ok(2),
+            vk::IndexType::UINT32 => Ok(4),
+            _ => Err(Error::invalid(format!("the index type {ty:?} is not supported"))),
+        }
+    }
 }
 
 /// A bound transform feedback buffer.

@@ -1,4 +1,4 @@
-//! `VK_EXT_debug_utils` and `VK_EXT_debug_report`.
+//! `VK_EXT_debug_utils`, and the older `VK_EXT_debug_report` and `VK_EXT_debug_marker`.
 
 use std::ffi::{CStr, c_char};
 
@@ -12,7 +12,7 @@ entry_points! {
     PFN_vkDestroyDebugUtilsMessengerEXT => destroy::<vk::DebugUtilsMessengerEXT> ["VK_EXT_debug_utils"];
     PFN_vkSubmitDebugUtilsMessageEXT => submit_message ["VK_EXT_debug_utils"];
     PFN_vkSetDebugUtilsObjectNameEXT => set_name ["VK_EXT_debug_utils"];
-    PFN_vkSetDebugUtilsObjectTagEXT => set_tag ["VK_EXT_debug_utils"];
+    PFN_vkSetDebugUtilsObjectTagEXT => set_tag::<vk::DebugUtilsObjectTagInfoEXT> ["VK_EXT_debug_utils"];
     PFN_vkQueueBeginDebugUtilsLabelEXT => label::<vk::Queue> ["VK_EXT_debug_utils"];
     PFN_vkQueueInsertDebugUtilsLabelEXT => label::<vk::Queue> ["VK_EXT_debug_utils"];
     PFN_vkQueueEndDebugUtilsLabelEXT => end_label::<vk::Queue> ["VK_EXT_debug_utils"];
@@ -22,6 +22,11 @@ entry_points! {
     PFN_vkCreateDebugReportCallbackEXT => create_callback ["VK_EXT_debug_report"];
     PFN_vkDestroyDebugReportCallbackEXT => destroy::<vk::DebugReportCallbackEXT> ["VK_EXT_debug_report"];
     PFN_vkDebugReportMessageEXT => report_message ["VK_EXT_debug_report"];
+    PFN_vkDebugMarkerSetObjectNameEXT => set_marker_name ["VK_EXT_debug_marker"];
+    PFN_vkDebugMarkerSetObjectTagEXT => set_tag::<vk::DebugMarkerObjectTagInfoEXT> ["VK_EXT_debug_marker"];
+    PFN_vkCmdDebugMarkerBeginEXT => marker ["VK_EXT_debug_marker"];
+    PFN_vkCmdDebugMarkerInsertEXT => marker ["VK_EXT_debug_marker"];
+    PFN_vkCmdDebugMarkerEndEXT => end_label::<vk::CommandBuffer> ["VK_EXT_debug_marker"];
 }
 
 object!(vk::DebugUtilsMessengerEXT => Subscription);
@@ -118,9 +123,23 @@ fn set_name(_: vk::Device, info: &vk::DebugUtilsObjectNameInfoEXT) {
     }
 }
 
-// Tags and labels are for tools, and change nothing in a driver.
+fn set_marker_name(device: vk::Device, info: &vk::DebugMarkerObjectNameInfoEXT) {
+    if info.object_type == vk::DebugReportObjectTypeEXT::PIPELINE {
+        let newer = vk::DebugUtilsObjectNameInfoEXT {
+            object_type: vk::ObjectType::PIPELINE,
+            object_handle: info.object,
+            p_object_name: info.p_object_name,
+            ..Default::default()
+        };
+        set_name(device, &newer);
+    }
+}
 
-fn set_tag(_: vk::Device, _: *const vk::DebugUtilsObjectTagInfoEXT) {}
+// Tags, labels and markers are for tools, and change nothing in a driver.
+
+fn set_tag<Info>(_: vk::Device, _: *const Info) {}
+
+fn marker(_: vk::CommandBuffer, _: *const vk::DebugMarkerMarkerInfoEXT) {}
 
 fn label<H>(_: H, _: *const vk::DebugUtilsLabelEXT) {}
 

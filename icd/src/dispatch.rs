@@ -18,6 +18,7 @@ const TABLES: &[&[Entry]] = &[
     crate::command::absent_state::ENTRY_POINTS,
     crate::command::buffer::ENTRY_POINTS,
     crate::command::draw::ENTRY_POINTS,
+    crate::command::generated::ENTRY_POINTS,
     crate::command::order::ENTRY_POINTS,
     crate::command::render_pass::ENTRY_POINTS,
     crate::command::rendering::ENTRY_POINTS,
@@ -26,6 +27,7 @@ const TABLES: &[&[Entry]] = &[
     crate::instance::ENTRY_POINTS,
     crate::logical_device::ENTRY_POINTS,
     crate::physical_device::ENTRY_POINTS,
+    crate::pipelines::binary::ENTRY_POINTS,
     crate::pipelines::cache::ENTRY_POINTS,
     crate::pipelines::create::ENTRY_POINTS,
     crate::pipelines::shader_object::ENTRY_POINTS,
@@ -89,9 +91,10 @@ fn find(name: &str, minor_version: u32, available: impl Fn(&str) -> bool) -> Opt
     });
     let (stem, tag) = split_tag(name);
     let entry = BY_STEM.get(stem)?;
+    let has_no_other_form = name.ends_with("NV") || entry.providers.len() == 1 && entry.signature.ends_with(name);
     let provides = |provider: &&str| match provider.strip_prefix("1.") {
         Some(minor) => tag.is_empty() && minor.parse().is_ok_and(|minor: u32| minor <= minor_version),
-        None => (provider.get(3..6) == Some(tag) || name.ends_with("NV")) && available(provider),
+        None => (provider.get(3..6) == Some(tag) || has_no_other_form) && available(provider),
     };
     entry.providers.iter().any(provides).then(entry.resolve)
 }

@@ -50,8 +50,8 @@ fn create(info: &vk::InstanceCreateInfo, _: Allocator, out: &mut vk::Instance) -
     AUDIENCE.set(INSTANCES.fetch_add(1, Ordering::Relaxed) + 1);
     let _listeners = crate::debug::during_creation(info);
     NAMES_CHECKED.call_once(device::settings::warn_of_unknown_names);
-    match Instance::new(info) {
-        Ok(instance) => *out = Dispatchable::create(instance),
+    match Instance::new(info).and_then(Dispatchable::create) {
+        Ok(instance) => *out = instance,
         Err(error) => return error.report(),
     }
     vk::Result::SUCCESS
@@ -76,19 +76,22 @@ impl Instance {
             extensions,
         };
         Ok(Self {
-            physical: Dispatchable::create(PhysicalDevice::new(enabled.clone())?),
+            physical: Dispatchable::create(PhysicalDevice::new(enabled.clone())?)?,
             enabled,
         })
     }
 }
 
-fn destroy(instance: vk::Instance, _: Allocator) {
-    // SAFETY: valid usage: the application gives the instance up, and its physical device with it.
-    unsafe {
-        if let Some(instance) = Dispatchable::<Instance>::destroy(instance) {
-            Dispatchable::<PhysicalDevice>::destroy(instance.physical);
-        }
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: the handle was made for this instance, and the application gives it up with that.
+        unsafe { Dispatchable::<PhysicalDevice>::destroy(self.physical) };
     }
+}
+
+fn destroy(instance: vk::Instance, _: Allocator) {
+    // SAFETY: valid usage: the application gives the instance up.
+    unsafe { Dispatchable::<Instance>::destroy(instance) };
 }
 
 fn physical_devices(instance: &Instance, count: &mut u32, out: *mut vk::PhysicalDevice) -> vk::Result {

@@ -9,7 +9,7 @@ use device::memory::Heap;
 use device::{Device, Error, Result, Settings};
 
 use crate::abi::handle::{Dispatchable, dispatchable};
-use crate::abi::{Allocator, entry_points, slice};
+use crate::abi::{Allocator, Chain, entry_points, slice};
 use crate::physical_device::PhysicalDevice;
 use crate::support::{self, Enabled, Identity, QUEUE_FAMILIES, table::DEVICE_EXTENSIONS};
 
@@ -30,6 +30,8 @@ pub struct LogicalDevice {
     pub identity: Identity,
     /// The extensions of both the instance and the device.
     pub enabled: Enabled,
+    /// Whether depths are clamped to [0, 1] also in float attachments.
+    pub clamps_depth_to_unit: bool,
     queues: Vec<(QueueName, vk::Queue)>,
 }
 
@@ -92,38 +94,44 @@ fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, 
     })?;
 
     let device = Device::new(Settings::from_env()?, names.len());
-    let queue = |(index, name)| {
-        (
-            name,
-            Dispatchable::create(Queue {
-                device: device.clone(),
-                index,
-            }),
-        )
-    };
-    let queues = names.into_iter().enumerate().map(queue).collect();
-    let PhysicalDevice { heap, identity, .. } = physical;
-    *out = Dispatchable::create(LogicalDevice {
+    let mut logical = LogicalDevice {
         device,
-        heap: heap.clone(),
-        identity: *identity,
+        heap: physical.heap.clone(),
+        identity: physical.identity,
+        clamps_depth_to_unit: clamps_depth_to_unit(info, &enabled),
         enabled,
-        queues,
-    });
+        queues: Vec::new(),
+    };
+    for (index, name) in names.into_iter().enumerate() {
+        let device = logical.device.clone();
+        logical
+            .queues
+            .push((name, Dispatchable::create(Queue { device, index })?));
+    }
+    *out = Dispatchable::create(logical)?;
     Ok(())
 }
 
-fn destroy(device: vk::Device, _: Allocator) {
-    // SAFETY: valid usage: the application gives the device up, and its queues with it.
-    unsafe {
-        if let Some(logical) = Dispatchable::<LogicalDevice>::destroy(device) {
-            logical.device.shut_down();
-            logical
-                .queues
-                .iter()
-                .for_each(|&(_, queue)| drop(Dispatchable::<Queue>::destroy(queue)));
+fn clamps_depth_to_unit(info: &vk::DeviceCreateInfo, enabled: &Enabled) -> bool {
+    // SAFETY: valid usage.
+    let features = unsafe { info.find::<vk::PhysicalDeviceDepthClampZeroOneFeaturesEXT>() };
+    features.is_some_and(|features| features.depth_clamp_zero_one != vk::FALSE)
+        && !enabled.extensions.contains(&"VK_EXT_depth_range_unrestricted")
+}
+
+impl Drop for LogicalDevice {
+    fn drop(&mut self) {
+        self.device.shut_down();
+        for &(_, queue) in &self.queues {
+            // SAFETY: the handle was made for this device, and the application gives it up with that.
+            unsafe { Dispatchable::<Queue>::destroy(queue) };
         }
     }
+}
+
+fn destroy(device: vk::Device, _: Allocator) {
+    // SAFETY: valid usage: the application gives the device up.
+    unsafe { Dispatchable::<LogicalDevice>::destroy(device) };
 }
 
 fn get_queue(device: &LogicalDevice, family: u32, index: u32, out: &mut vk::Queue) {

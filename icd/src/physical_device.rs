@@ -9,7 +9,7 @@ use device::memory::Heap;
 use device::{Result, Settings};
 
 use crate::abi::handle::dispatchable;
-use crate::abi::{Chain, entry_points, enumerate, enumerate_with, newer};
+use crate::abi::{Chain, entry_points, enumerate, enumerate_with, newer, newest};
 use crate::support::table::DEVICE_EXTENSIONS;
 use crate::support::{self, Enabled, Identity, QUEUE_FAMILIES};
 
@@ -90,7 +90,7 @@ fn families(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyPro
 
 fn families2(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyProperties2) {
     use vk::QueueGlobalPriorityKHR as Priority;
-    let write = |out: &mut vk::QueueFamilyProperties2, family| {
+    let write = |out: &mut vk::QueueFamilyProperties2, family: vk::QueueFamilyProperties| {
         out.queue_family_properties = family;
         // SAFETY: valid usage.
         if let Some(out) = unsafe { out.find_mut::<vk::QueueFamilyGlobalPriorityPropertiesKHR>() } {
@@ -99,6 +99,10 @@ fn families2(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyPr
         // SAFETY: valid usage.
         if let Some(out) = unsafe { out.find_mut::<newer::QueueFamilyOwnershipTransferProperties>() } {
             out.optimal_image_transfer_to_queue_families = (1 << QUEUE_FAMILIES.len()) - 1;
+        }
+        // SAFETY: valid usage.
+        if let Some(out) = unsafe { out.find_mut::<newest::OptimalImageTransferGranularity>() } {
+            out.optimal_image_transfer_granularity = family.min_image_transfer_granularity;
         }
     };
     // SAFETY: valid usage: `out` is null or has room for `count`.

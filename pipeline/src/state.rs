@@ -24,6 +24,8 @@ pub struct GraphicsState {
     pub depth_stencil: DepthStencil,
     pub blend: Blend,
     pub attachment_map: AttachmentMap,
+    /// Whether a fragment's depth is clamped to [0, 1] also in a float attachment. A device has this or not.
+    pub clamps_depth_to_unit: bool,
 }
 
 /// Where vertex attributes come from. Strides are in each bound vertex buffer.

@@ -105,9 +105,13 @@ impl CommandBuffer {
         }
     }
 
-    /// Binds indices of `width` bytes.
+    /// Binds indices.
     #[inline]
-    pub fn bind_index_buffer(&mut self, range: BufferRange, width: u32) {
+    pub fn bind_index_buffer(&mut self, range: BufferRange, ty: vk::IndexType) {
+        let width = match IndexBuffer::width_of(ty) {
+            Ok(width) => width,
+            Err(error) => return self.fail(error),
+        };
         self.bound.indices = IndexBuffer {
             address: range.address,
             size: range.size,

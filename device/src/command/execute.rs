@@ -12,6 +12,7 @@ use compiler::ir::Usage;
 use pipeline::compute::Grid;
 
 use super::Indirect;
+use super::generated::Generated;
 use super::recording::{Command, Dispatch, Groups, Query, Recording};
 use super::stand_ins::StandIns;
 use crate::buffer::BufferRange;
@@ -24,6 +25,9 @@ use crate::state::{Counter, Counters, Draw, DrawRange, Rendering};
 use crate::sync::Point;
 use crate::transfer::{Transfer, Transfers};
 use crate::{Engine, Result};
+
+/// The bytes of generated commands that may wait for their draws and dispatches to run.
+const GENERATED_MEMORY: usize = 16 << 20;
 
 /// What lasts while a submission is held up at an event. It must be dropped with the submission's recordings.
 #[derive(Default)]
@@ -60,6 +64,8 @@ impl Cursor {
             transfers: Transfers::new(engine),
             views: 1,
             ended: Vec::new(),
+            generated: Vec::new(),
+            generated_size: 0,
         };
         let event = executor.each(recordings, Executor::recording)?;
         executor.finish()?;
@@ -78,15 +84,15 @@ struct Executor<'a> {
     views: u32,
     /// Queries that have ended within the rendering. They get their results when its draws have run.
     ended: Vec<(Query, Range<usize>, Arc<Counters>)>,
+    /// The generated commands that waiting work may refer to. They come last, so that they are dropped after it.
+    generated: Vec<Arc<Recording>>,
+    generated_size: usize,
 }
 
 /// The value at the start of a range; zero if it does not fit.
 fn read<T: Pod>(range: BufferRange) -> T {
-    if range.size < size_of::<T>() as u64 {
-        return T::zeroed();
-    }
-    // SAFETY: the application keeps the memory of a buffer alive while commands use it, and the value fits.
-    unsafe { range.pointer().cast::<T>().read_unaligned() }
+    // SAFETY: the application keeps the memory of a buffer alive while commands use it.
+    unsafe { range.read() }
 }
 
 impl<'a> Executor<'a> {
@@ -104,6 +110,7 @@ impl<'a> Executor<'a> {
     fn recording(&mut self, recording: &Arc<Recording>) -> Result<Option<Point>> {
         self.each(recording.commands(), |this, command| match command {
             Command::Execute(secondary) => this.engine.check_stop().and_then(|()| this.recording(secondary)),
+            Command::Generated(generated) => this.generated(generated).map(|()| None),
             // Within a rendering, the event must have been set by an earlier command.
             Command::WaitEvent(event) if !this.renderer.is_rendering() && !event.is_reached() => {
                 Ok(Some(event.clone()))
@@ -176,11 +183,34 @@ impl<'a> Executor<'a> {
                 self.transfers.finish()?;
                 self.cursor.skip = condition.is_some_and(|(word, inverted)| (read::<u32>(word) == 0) != inverted);
             }
-            Command::Execute(_) => unreachable!("`recording` runs secondary command buffers"),
+            Command::Execute(_) | Command::Generated(_) => unreachable!("`recording` runs nested commands"),
         }
         // The message of a timeout names the command that was running, so then none waits.
         if self.engine.settings.timeout.is_some() {
             self.finish()?;
+        }
+        Ok(())
+    }
+
+    /// Records the commands of sequences a part at a time, and runs each part as a secondary command buffer.
+    fn generated(&mut self, generated: &Generated) -> Result<()> {
+        if self.cursor.skip {
+            return Ok(());
+        }
+        // SAFETY: the application keeps what a submitted command buffer uses alive. The recording that holds
+        // `generated` outlives the executor.
+        for part in unsafe { generated.parts() } {
+            self.engine.check_stop()?;
+            if self.generated_size > GENERATED_MEMORY {
+                self.finish()?;
+                self.renderer.forget_draws()?;
+                self.generated.clear();
+                self.generated_size = 0;
+            }
+            let part = part?;
+            self.generated_size += part.size();
+            self.generated.push(part.clone());
+            self.recording(&part)?;
         }
         Ok(())
     }

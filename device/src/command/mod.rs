@@ -8,6 +8,7 @@ mod bind;
 mod cost;
 mod draw;
 mod execute;
+pub mod generated;
 mod recording;
 mod rendering;
 mod stand_ins;
@@ -41,6 +42,8 @@ pub struct CommandBuffer {
     pub descriptor_buffers: Vec<u64>,
     /// Whether it is a secondary command buffer.
     pub secondary: bool,
+    /// What its device has for [`crate::state::GraphicsState::clamps_depth_to_unit`].
+    pub clamps_depth_to_unit: bool,
     bound: Bound,
     recording: Recording,
     finished: Option<Arc<Recording>>,
@@ -68,6 +71,7 @@ impl CommandBuffer {
     /// Forgets all commands and state. The memory is kept for the next recording unless `release` is set.
     pub fn reset(&mut self, release: bool) {
         self.bound = Bound::default();
+        self.bound.state.fixed.clamps_depth_to_unit = self.clamps_depth_to_unit;
         self.descriptor_buffers.clear();
         self.error = None;
         if let Some(recording) = self.finished.take().and_then(Arc::into_inner) {

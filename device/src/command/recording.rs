@@ -8,11 +8,13 @@ use bumpalo::Bump;
 use compiler::Shader;
 use pipeline::descriptor::Bindings;
 
+use super::generated::Generated;
 use super::{Cost, Indirect};
 use crate::buffer::BufferRange;
 use crate::descriptor::BindingState;
 use crate::pipelines::Pipeline;
 use crate::query::QueryPool;
+use crate::stages::Shaders;
 use crate::state::{CaptureBuffer, Draw, DrawRange, MAX_STREAMS, Rendering};
 use crate::sync::{Point, Timeline};
 use crate::transfer::Transfer;
@@ -42,6 +44,7 @@ pub(super) enum Command {
     EndQuery(Query),
     Condition(Option<(BufferRange, bool)>),
     Execute(Arc<Recording>),
+    Generated(&'static Generated),
 }
 
 #[derive(Clone, Copy)]
@@ -80,6 +83,12 @@ impl Recording {
     /// An estimate of the work.
     pub(crate) fn cost(&self) -> Cost {
         self.cost
+    }
+
+    /// The bytes that it takes, roughly.
+    pub(super) fn size(&self) -> usize {
+        let kept = self.kept.len() * size_of::<Shaders>();
+        self.arena.allocated_bytes() + self.commands.capacity() * size_of::<Command>() + kept
     }
 
     pub(super) fn commands(&self) -> &[Command] {

@@ -22,6 +22,7 @@ const FEWEST_CONSTANTS: usize = PUSH_CONSTANT_SIZE
 ///
 /// Every method must be given the same arena, which must be neither reset nor dropped while this state or its
 /// snapshots are in use. Sets numbered past [`MAX_SETS`] and constants past [`PUSH_CONSTANT_SIZE`] are ignored.
+#[derive(Clone)]
 pub struct BindingState {
     sets: [BoundSet; MAX_SETS],
     constants: [u8; PUSH_CONSTANT_SIZE],
@@ -34,6 +35,8 @@ pub struct BindingState {
 
 // SAFETY: the pointers lead into the command buffer's own arena, or to descriptors that are only read.
 unsafe impl Send for BindingState {}
+// SAFETY: nothing is written through a shared reference to it.
+unsafe impl Sync for BindingState {}
 
 impl Default for BindingState {
     fn default() -> Self {

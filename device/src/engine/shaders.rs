@@ -33,6 +33,13 @@ impl<'a> From<Source<'a>> for Stage<'a> {
     }
 }
 
+impl<'a> Stage<'a> {
+    /// What it is compiled from.
+    pub fn source(&self) -> &Source<'a> {
+        &self.source
+    }
+}
+
 /// The name under which the summary of the shader with this hash is saved.
 pub fn shader_digest(hash: &[u8; 32]) -> Digest {
     Key::of(hash).digest()

@@ -1,11 +1,13 @@
 //! Pipelines. Stages compile separately and all state is dynamic, so a pipeline is its stages plus presets, and
 //! linking libraries compiles nothing.
 
+pub mod binary;
 mod presets;
 
 use ash::vk;
 use parking_lot::Mutex;
 
+use self::binary::Captured;
 pub use self::presets::{DynamicState, States};
 use crate::stages::{BindPoint, Shaders};
 
@@ -15,6 +17,8 @@ pub struct Pipeline {
     pub kind: Kind,
     /// Its name from `VK_EXT_debug_utils`.
     pub name: Mutex<Option<String>>,
+    /// The stages that it was created with, if the program wants their binaries. Those of its libraries are not here.
+    pub captured: Mutex<Vec<Captured>>,
 }
 
 /// What a pipeline runs.
@@ -44,6 +48,7 @@ impl Pipeline {
         Self {
             kind,
             name: Mutex::new(None),
+            captured: Mutex::default(),
         }
     }
 

@@ -56,6 +56,11 @@ impl<'a> Footprint<'a> {
         true
     }
 
+    /// Makes the next draw count as different from those before it.
+    pub fn forget_latest(&mut self) {
+        self.latest = None;
+    }
+
     fn add_shaders(&mut self, shaders: &Shaders) {
         let usage: Usage = shaders.iter().map(|shader| shader.info().usage).collect();
         self.has_side_effects |= usage.contains(Usage::SIDE_EFFECTS);

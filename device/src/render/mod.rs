@@ -120,6 +120,14 @@ impl<'a> Renderer<'a> {
         Ok(())
     }
 
+    /// Runs the draws of the rendering in progress, and keeps nothing that refers to their snapshots.
+    pub fn forget_draws(&mut self) -> Result<()> {
+        match &mut self.current {
+            Some(pass) => pass.forget_draws(&mut self.waiting),
+            None => Ok(()),
+        }
+    }
+
     /// Runs all renderings that have ended.
     #[inline]
     pub fn finish(&mut self) -> Result<()> {

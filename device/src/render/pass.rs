@@ -205,6 +205,14 @@ impl<'a> Pass<'a> {
         self.drain(Goal::Stored, waiting)
     }
 
+    /// Finishes all queued work, and keeps nothing that refers to the snapshots of its draws.
+    pub fn forget_draws(&mut self, waiting: &mut Waiting<'a>) -> Result<()> {
+        self.drain(Goal::Drawn, waiting)?;
+        self.programs = Programs::default();
+        self.work.footprint.forget_latest();
+        Ok(())
+    }
+
     /// Bins all queued work, and leaves the last tiles to those that wait.
     pub fn end(mut self, waiting: &mut Waiting<'a>) -> Result<()> {
         if !waiting.admit(&self.work) {

@@ -7,6 +7,7 @@
 //! | `VkPipelineBindPoint` | `BindPoint` |
 //! | `*const T`, `*mut T` | `&T`, `&mut T`, or an `Option` of it |
 //! | a handle declared with `object!` | `&T`, `Arc<T>`, or an `Option` of either |
+//! | `*const VkAllocationCallbacks` | `Allocator` |
 //! | `VkDevice` | `&Device`, `&Arc<Device>`, `&LogicalDevice` |
 //! | `VkCommandBuffer` | `&mut CommandBuffer` |
 //! | `VkQueue`, `VkInstance`, `VkPhysicalDevice` | `&Queue`, `&Instance`, `&PhysicalDevice` |
@@ -82,7 +83,7 @@ pub fn null<T>() -> ! {
 
 /// Ends the running command, which logs the error and returns its code.
 #[cold]
-fn abandon(error: Error) -> ! {
+pub(super) fn abandon(error: Error) -> ! {
     std::panic::resume_unwind(Box::new(error))
 }
 

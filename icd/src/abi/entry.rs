@@ -7,6 +7,7 @@ use device::Error;
 use device::guest::AUDIENCE;
 use system::race_detector::Unwatched;
 
+use super::Allocator;
 use super::convert::{FromAbi, IntoAbi, Outcome};
 
 /// Declares a module's `ENTRY_POINTS`, which `dispatch` lists. A row is ash's type of the command, the function, and
@@ -21,7 +22,7 @@ use super::convert::{FromAbi, IntoAbi, Outcome};
 /// ```
 ///
 /// The names follow: a core version provides the name without a vendor tag, and an extension the name with its own.
-/// A name that ends in `NV` has no other form.
+/// A name that ends in `NV`, or that only one extension provides, has no other form.
 macro_rules! entry_points {
     ($($signature:ident => $function:path [$($provider:literal),+];)*) => {
         pub const ENTRY_POINTS: &[$crate::abi::entry::Entry] = &[$($crate::abi::entry::Entry {
@@ -63,12 +64,13 @@ pub enum Level {
 pub trait First {
     const LEVEL: Level = Level::Global;
 
-    /// Sends the command's messages to its instance.
+    /// Sends the command's messages to its instance, and gives it its first allocator.
     ///
     /// # Safety
     /// A handle must be null or alive.
     unsafe fn enter(&self) {
         AUDIENCE.set(0);
+        Allocator::DRIVER.make_current();
     }
 }
 
@@ -83,7 +85,7 @@ macro_rules! levels {
             #[inline]
             unsafe fn enter(&self) {
                 // SAFETY: the caller's promise.
-                unsafe { super::handle::address_messages(*self) }
+                unsafe { super::handle::enter(*self) }
             }
         }
     )*};

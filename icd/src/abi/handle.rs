@@ -1,21 +1,76 @@
 //! Handles. Each is the address of its object.
+//!
+//! An object may outlive its handle, which the program's memory may not. So where the program has allocation callbacks,
+//! a non-dispatchable handle leads to an [`Indirection`] in their memory, and that to the object.
 
 use std::sync::Arc;
 
-use ash::vk::Handle;
+use ash::vk::{self, Handle};
+use device::Result;
 use device::guest::AUDIENCE;
 
-use super::convert::{FromAbi, null};
-use super::private_values;
+use super::convert::{FromAbi, abandon, null};
+use super::{Allocator, private_values};
+
+/// What a handle that was made with allocation callbacks leads to.
+struct Indirection<T> {
+    /// From `Arc::into_raw`.
+    object: *const T,
+    allocator: Allocator,
+}
+
+/// Is set in a handle that leads to an [`Indirection`]. The contents of an `Arc` are aligned to more than this.
+const INDIRECT: u64 = 1;
+
+/// The indirection that a handle leads to, if it does.
+fn indirection<H: Object>(handle: H) -> Option<*mut Indirection<H::Target>> {
+    let raw = handle.as_raw();
+    (raw & INDIRECT != 0).then_some((raw & !INDIRECT) as *mut _)
+}
+
+/// The address of a handle's object; null for the null handle.
+///
+/// # Safety
+/// The handle must be null or alive.
+#[inline]
+unsafe fn address<H: Object>(handle: H) -> *const H::Target {
+    match indirection(handle) {
+        // SAFETY: the caller's promise.
+        Some(indirection) => unsafe { (*indirection).object },
+        None => handle.as_raw() as *const H::Target,
+    }
+}
 
 /// A non-dispatchable handle: one count of an `Arc`, so that recorded commands and views can hold others.
 pub trait Object: Handle + Copy {
     /// What the handle stands for.
     type Target;
 
-    /// A handle for a new object, or for one more count of an `Arc`.
+    /// A handle for a new object, from the command's allocator. If that fails, the command is abandoned.
     fn create(object: impl Into<Arc<Self::Target>>) -> Self {
-        Self::from_raw(Arc::into_raw(object.into()) as u64)
+        Self::try_create(object).unwrap_or_else(|error| abandon(error))
+    }
+
+    /// A handle for a new object, from the command's allocator.
+    fn try_create(object: impl Into<Arc<Self::Target>>) -> Result<Self> {
+        let object = object.into();
+        let allocator = Allocator::current();
+        if !allocator.has_callbacks() {
+            return Ok(Self::create_unasked(object));
+        }
+        let indirection = Indirection {
+            object: Arc::as_ptr(&object),
+            allocator,
+        };
+        let placed = allocator.place(Self::TYPE, indirection)?;
+        // The handle now has this count.
+        std::mem::forget(object);
+        Ok(Self::from_raw(placed as u64 | INDIRECT))
+    }
+
+    /// A handle that the program neither creates nor destroys, so that any thread may do so.
+    fn create_unasked(object: Arc<Self::Target>) -> Self {
+        Self::from_raw(Arc::into_raw(object) as u64)
     }
 
     /// The object, or `None` for the null handle.
@@ -24,7 +79,7 @@ pub trait Object: Handle + Copy {
     /// The handle must be null or stay alive during `'a`.
     unsafe fn try_get<'a>(self) -> Option<&'a Self::Target> {
         // SAFETY: the caller's promise.
-        unsafe { (self.as_raw() as *const Self::Target).as_ref() }
+        unsafe { address(self).as_ref() }
     }
 
     /// The object. The null handle abandons the command with an error.
@@ -41,7 +96,8 @@ pub trait Object: Handle + Copy {
     /// # Safety
     /// The handle must be null or alive.
     unsafe fn try_arc(self) -> Option<Arc<Self::Target>> {
-        let address = self.as_raw() as *const Self::Target;
+        // SAFETY: the caller's promise.
+        let address = unsafe { address(self) };
         // SAFETY: a live handle came from `Arc::into_raw`, and keeps its own count.
         (!address.is_null()).then(|| unsafe {
             Arc::increment_strong_count(address);
@@ -63,10 +119,16 @@ pub trait Object: Handle + Copy {
     /// # Safety
     /// The handle must be null or alive, and is dead afterwards.
     unsafe fn destroy(self) {
-        if !self.is_null() {
-            private_values::forget(self.as_raw());
-            // SAFETY: a live handle came from `Arc::into_raw`.
-            drop(unsafe { Arc::from_raw(self.as_raw() as *const Self::Target) });
+        if self.is_null() {
+            return;
+        }
+        private_values::forget(self.as_raw());
+        // SAFETY: a live handle has a count of its object, and any indirection came from its own allocator.
+        unsafe {
+            drop(Arc::from_raw(address(self)));
+            if let Some(indirection) = indirection(self) {
+                (*indirection).allocator.take(indirection);
+            }
         }
     }
 }
@@ -81,7 +143,7 @@ impl<H: Object> FromAbi<H> for GivenUp<H> {
 }
 
 /// The whole of `vkDestroy*` or `vkFree*` for an [`Object`]: `PFN_vkDestroyBuffer => handle::destroy::<vk::Buffer>`.
-pub fn destroy<H: Object>(_: ash::vk::Device, handle: GivenUp<H>, _: super::Allocator) {
+pub fn destroy<H: Object>(_: vk::Device, handle: GivenUp<H>, _: Allocator) {
     // SAFETY: only an entry point makes a `GivenUp`, of a handle that is null or alive and is not used again.
     unsafe { handle.0.destroy() }
 }
@@ -114,6 +176,8 @@ pub struct Dispatchable<T> {
     loader: std::cell::UnsafeCell<usize>,
     /// The instance that it belongs to, as [`AUDIENCE`] knows it.
     audience: u64,
+    /// Where its memory came from, and that of the handles that are created on it without `pAllocator`.
+    allocator: Allocator,
     object: T,
 }
 
@@ -121,13 +185,16 @@ impl<T> Dispatchable<T> {
     /// What the loader expects to find in its word.
     const MAGIC: usize = 0x01CD_C0DE;
 
-    /// A handle for a new object.
-    pub fn create<H: Handle>(object: T) -> H {
-        H::from_raw(Box::into_raw(Box::new(Self {
+    /// A handle for a new object, from the command's allocator.
+    pub fn create<H: Handle>(object: T) -> Result<H> {
+        let allocator = Allocator::current();
+        let whole = Self {
             loader: Self::MAGIC.into(),
             audience: AUDIENCE.get(),
+            allocator,
             object,
-        })) as u64)
+        };
+        Ok(H::from_raw(allocator.place(H::TYPE, whole)? as u64))
     }
 
     /// The address of the object. The null handle abandons the command with an error.
@@ -145,20 +212,25 @@ impl<T> Dispatchable<T> {
     pub unsafe fn destroy(handle: impl Handle) -> Option<T> {
         let raw = handle.as_raw();
         private_values::forget(raw);
+        let whole = raw as *mut Self;
         // SAFETY: the caller's promise.
-        (raw != 0).then(|| unsafe { Box::from_raw(raw as *mut Self) }.object)
+        (raw != 0).then(|| unsafe { (*whole).allocator.take(whole) }.object)
     }
 }
 
-/// Sends this thread's messages to the instance that a dispatchable handle belongs to.
+/// Starts a command on a dispatchable handle: messages go to its instance, and its allocator becomes current.
 ///
 /// # Safety
 /// The handle must be null or alive.
 #[inline]
-pub unsafe fn address_messages(handle: impl Handle) {
+pub unsafe fn enter<H: Handle>(handle: H) {
     // SAFETY: the caller's promise; the header is the same for every type of object.
     if let Some(header) = unsafe { (handle.as_raw() as *const Dispatchable<()>).as_ref() } {
         AUDIENCE.set(header.audience);
+        // Recording creates no handle, and every nanosecond of it counts.
+        if H::TYPE != vk::ObjectType::COMMAND_BUFFER {
+            header.allocator.make_current();
+        }
     }
 }
 

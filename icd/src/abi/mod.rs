@@ -8,6 +8,7 @@
 //! specification: handles are alive, pointers lead to as many valid items as their counts say, and what must be
 //! externally synchronised is. That is also why entry points that take raw pointers are not public.
 
+mod allocator;
 pub mod chain;
 pub mod convert;
 #[cfg(debug_assertions)]
@@ -15,19 +16,18 @@ pub mod coverage;
 pub mod entry;
 pub mod handle;
 pub mod newer;
+pub mod newest;
 pub mod private_values;
 
 use std::ffi::{CStr, c_char};
 
 use ash::vk;
 
+pub use allocator::Allocator;
 pub use chain::Chain;
 pub(crate) use entry::entry_points;
 pub use handle::Object;
 pub(crate) use handle::object;
-
-/// The `pAllocator` parameter. The driver allocates for itself, as the specification allows.
-pub type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
 
 /// An array that the application passes. A null pointer is an empty one.
 ///

@@ -5,7 +5,6 @@
 
 #![expect(non_camel_case_types, reason = "Vulkan's names")]
 
-use std::ffi::c_void;
 use std::ops::{Deref, DerefMut};
 
 use ash::vk;
@@ -30,8 +29,59 @@ pub mod commands {
     pub type PFN_vkCmdEndRendering2KHR = InAsh<registry::PFN_vkCmdEndRendering2KHR>;
     pub type PFN_vkCmdCopyMemoryIndirectKHR = InAsh<registry::PFN_vkCmdCopyMemoryIndirectKHR>;
     pub type PFN_vkCmdCopyMemoryToImageIndirectKHR = InAsh<registry::PFN_vkCmdCopyMemoryToImageIndirectKHR>;
-    /// Newer than `vulkanalia-sys` too.
-    pub type PFN_vkCmdSetPrimitiveRestartIndexEXT = unsafe extern "system" fn(CommandBuffer, u32);
+
+    /// Declares commands with `ash`'s handles and the registry's structures.
+    macro_rules! mixed {
+        ($($name:ident($($parameter:ty),*) $(-> $result:ty)?;)*) => {
+            $(pub type $name = unsafe extern "system" fn($($parameter),*) $(-> $result)?;)*
+        };
+    }
+
+    type Callbacks = *const AllocationCallbacks<'static>;
+
+    mixed! {
+        PFN_vkWaitForPresent2KHR(Device, SwapchainKHR, *const registry::PresentWait2InfoKHR) -> Result;
+
+        PFN_vkGetPipelineKeyKHR(
+            Device, *const registry::PipelineCreateInfoKHR, *mut registry::PipelineBinaryKeyKHR
+        ) -> Result;
+        PFN_vkCreatePipelineBinariesKHR(
+            Device, *const registry::PipelineBinaryCreateInfoKHR, Callbacks, *mut registry::PipelineBinaryHandlesInfoKHR
+        ) -> Result;
+        PFN_vkDestroyPipelineBinaryKHR(Device, super::PipelineBinary, Callbacks);
+        PFN_vkGetPipelineBinaryDataKHR(
+            Device, *const registry::PipelineBinaryDataInfoKHR, *mut registry::PipelineBinaryKeyKHR, *mut usize,
+            *mut std::ffi::c_void
+        ) -> Result;
+        PFN_vkReleaseCapturedPipelineDataKHR(
+            Device, *const registry::ReleaseCapturedPipelineDataInfoKHR, Callbacks
+        ) -> Result;
+
+        PFN_vkCreateIndirectCommandsLayoutEXT(
+            Device, *const registry::IndirectCommandsLayoutCreateInfoEXT, Callbacks, *mut super::IndirectCommandsLayout
+        ) -> Result;
+        PFN_vkDestroyIndirectCommandsLayoutEXT(Device, super::IndirectCommandsLayout, Callbacks);
+        PFN_vkCreateIndirectExecutionSetEXT(
+            Device, *const registry::IndirectExecutionSetCreateInfoEXT, Callbacks, *mut super::IndirectExecutionSet
+        ) -> Result;
+        PFN_vkDestroyIndirectExecutionSetEXT(Device, super::IndirectExecutionSet, Callbacks);
+        PFN_vkUpdateIndirectExecutionSetPipelineEXT(
+            Device, super::IndirectExecutionSet, u32, *const registry::WriteIndirectExecutionSetPipelineEXT
+        );
+        PFN_vkUpdateIndirectExecutionSetShaderEXT(
+            Device, super::IndirectExecutionSet, u32, *const registry::WriteIndirectExecutionSetShaderEXT
+        );
+        PFN_vkGetGeneratedCommandsMemoryRequirementsEXT(
+            Device, *const registry::GeneratedCommandsMemoryRequirementsInfoEXT, *mut MemoryRequirements2<'static>
+        );
+        PFN_vkCmdPreprocessGeneratedCommandsEXT(CommandBuffer, *const registry::GeneratedCommandsInfoEXT, CommandBuffer);
+        PFN_vkCmdExecuteGeneratedCommandsEXT(CommandBuffer, Bool32, *const registry::GeneratedCommandsInfoEXT);
+    }
+
+    // These are newer than `vulkanalia-sys` too.
+    mixed! {
+        PFN_vkCmdSetPrimitiveRestartIndexEXT(CommandBuffer, u32);
+    }
 }
 
 pub const DEPTH_COPIES: vk::FormatFeatureFlags2 = format_features(
@@ -47,9 +97,66 @@ const fn format_features(features: FormatFeatures) -> vk::FormatFeatureFlags2 {
     vk::FormatFeatureFlags2::from_raw(features.bits())
 }
 
-/// An image in one of the newer structures, as `ash`'s handle.
-pub fn image(handle: registry::Image) -> vk::Image {
-    vk::Handle::from_raw(registry::Handle::as_raw(handle))
+pub const FIFO_LATEST_READY: vk::PresentModeKHR =
+    vk::PresentModeKHR::from_raw(registry::PresentModeKHR::FIFO_LATEST_READY.as_raw());
+pub const CAPTURE_DATA: vk::PipelineCreateFlags2KHR =
+    vk::PipelineCreateFlags2KHR::from_raw(registry::PipelineCreateFlags2::CAPTURE_DATA_KHR.bits());
+pub const PIPELINE_BINARY_MISSING: vk::Result =
+    vk::Result::from_raw(registry::Result::PIPELINE_BINARY_MISSING_KHR.as_raw());
+pub const ERROR_NOT_ENOUGH_SPACE: vk::Result =
+    vk::Result::from_raw(registry::Result::ERROR_NOT_ENOUGH_SPACE_KHR.as_raw());
+
+/// A handle of the registry, which newer structures hold.
+pub trait RegistryHandle {
+    /// The same handle with `ash`'s trait.
+    type InAsh;
+
+    /// Converts the handle.
+    fn in_ash(self) -> Self::InAsh;
+}
+
+/// Pairs handles of the registry with those of `ash`. After `new`, with those that `ash` lacks, which it declares.
+macro_rules! handles {
+    ($($theirs:ident => $ours:ty;)*) => {$(
+        impl RegistryHandle for registry::$theirs {
+            type InAsh = $ours;
+
+            fn in_ash(self) -> $ours {
+                vk::Handle::from_raw(registry::Handle::as_raw(self))
+            }
+        }
+    )*};
+    ($(new $theirs:ident => $ours:ident;)*) => {$(
+        #[repr(transparent)]
+        #[derive(Clone, Copy, Default)]
+        pub struct $ours(u64);
+
+        impl vk::Handle for $ours {
+            const TYPE: vk::ObjectType = vk::ObjectType::from_raw(<registry::$theirs as registry::Handle>::TYPE.as_raw());
+
+            fn as_raw(self) -> u64 {
+                self.0
+            }
+
+            fn from_raw(raw: u64) -> Self {
+                Self(raw)
+            }
+        }
+
+        handles!($theirs => $ours;);
+    )*};
+}
+
+handles! {
+    Image => vk::Image;
+    Pipeline => vk::Pipeline;
+    ShaderEXT => vk::ShaderEXT;
+}
+
+handles! {
+    new IndirectCommandsLayoutEXT => IndirectCommandsLayout;
+    new IndirectExecutionSetEXT => IndirectExecutionSet;
+    new PipelineBinaryKHR => PipelineBinary;
 }
 
 /// Wraps structures of the registry, so that they can be found in a chain: `Name = Structure as S_TYPE;`.
@@ -91,6 +198,8 @@ chained! {
     Vulkan14Properties = PhysicalDeviceVulkan14Properties as PHYSICAL_DEVICE_VULKAN_1_4_PROPERTIES;
     ComputeShaderDerivativesProperties = PhysicalDeviceComputeShaderDerivativesPropertiesKHR
         as PHYSICAL_DEVICE_COMPUTE_SHADER_DERIVATIVES_PROPERTIES_KHR;
+    GeneratedCommandsProperties = PhysicalDeviceDeviceGeneratedCommandsPropertiesEXT
+        as PHYSICAL_DEVICE_DEVICE_GENERATED_COMMANDS_PROPERTIES_EXT;
     HostImageCopyProperties = PhysicalDeviceHostImageCopyProperties as PHYSICAL_DEVICE_HOST_IMAGE_COPY_PROPERTIES;
     LayeredApiPropertiesList = PhysicalDeviceLayeredApiPropertiesListKHR
         as PHYSICAL_DEVICE_LAYERED_API_PROPERTIES_LIST_KHR;
@@ -99,11 +208,17 @@ chained! {
     Maintenance7Properties = PhysicalDeviceMaintenance7PropertiesKHR as PHYSICAL_DEVICE_MAINTENANCE_7_PROPERTIES_KHR;
     Maintenance9Properties = PhysicalDeviceMaintenance9PropertiesKHR as PHYSICAL_DEVICE_MAINTENANCE_9_PROPERTIES_KHR;
     Maintenance10Properties = PhysicalDeviceMaintenance10PropertiesKHR as PHYSICAL_DEVICE_MAINTENANCE_10_PROPERTIES_KHR;
+    PipelineBinaryInfo = PipelineBinaryInfoKHR as PIPELINE_BINARY_INFO_KHR;
+    PipelineBinaryProperties = PhysicalDevicePipelineBinaryPropertiesKHR
+        as PHYSICAL_DEVICE_PIPELINE_BINARY_PROPERTIES_KHR;
     PipelineRobustnessProperties = PhysicalDevicePipelineRobustnessProperties
         as PHYSICAL_DEVICE_PIPELINE_ROBUSTNESS_PROPERTIES;
+    PresentId2 = PresentId2KHR as PRESENT_ID_2_KHR;
     QueueFamilyOwnershipTransferProperties = QueueFamilyOwnershipTransferPropertiesKHR
         as QUEUE_FAMILY_OWNERSHIP_TRANSFER_PROPERTIES_KHR;
     ResolveImageModeInfo = ResolveImageModeInfoKHR as RESOLVE_IMAGE_MODE_INFO_KHR;
+    SurfaceCapabilitiesPresentId2 = SurfaceCapabilitiesPresentId2KHR as SURFACE_CAPABILITIES_PRESENT_ID_2_KHR;
+    SurfaceCapabilitiesPresentWait2 = SurfaceCapabilitiesPresentWait2KHR as SURFACE_CAPABILITIES_PRESENT_WAIT_2_KHR;
 }
 
 impl ResolveImageModeInfo {
@@ -111,36 +226,4 @@ impl ResolveImageModeInfo {
     pub fn modes(&self) -> [vk::ResolveModeFlags; 2] {
         [self.resolve_mode, self.stencil_resolve_mode].map(|mode| vk::ResolveModeFlags::from_raw(mode.bits()))
     }
-}
-
-/// `VkPhysicalDevicePrimitiveRestartIndexFeaturesEXT`, which is newer than `vulkanalia-sys` too.
-#[repr(C)]
-#[derive(Debug)]
-pub struct PrimitiveRestartIndexFeatures {
-    pub s_type: vk::StructureType,
-    pub next: *mut c_void,
-    pub primitive_restart_index: vk::Bool32,
-}
-
-impl Default for PrimitiveRestartIndexFeatures {
-    fn default() -> Self {
-        let s_type = vk::StructureType::from_raw(1_000_678_000);
-        Self {
-            s_type,
-            next: std::ptr::null_mut(),
-            primitive_restart_index: vk::FALSE,
-        }
-    }
-}
-
-#[test]
-fn the_structure_typed_by_hand_is_laid_out_as_others_with_one_feature() {
-    use std::mem::offset_of;
-    type Peer = registry::PhysicalDevicePrivateDataFeatures;
-    assert_eq!(size_of::<PrimitiveRestartIndexFeatures>(), size_of::<Peer>());
-    assert_eq!(offset_of!(PrimitiveRestartIndexFeatures, next), offset_of!(Peer, next));
-    assert_eq!(
-        offset_of!(PrimitiveRestartIndexFeatures, primitive_restart_index),
-        offset_of!(Peer, private_data)
-    );
 }

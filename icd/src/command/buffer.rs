@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use super::rendering;
 use crate::abi::handle::{self, Dispatchable};
 use crate::abi::{Allocator, Chain, Object, entry_points, object, slice, slice_mut};
+use crate::logical_device::LogicalDevice;
 
 entry_points! {
     PFN_vkCreateCommandPool => create_pool [1.0];
@@ -25,27 +26,32 @@ entry_points! {
 }
 
 /// A pool only lists its command buffers; each has its own memory.
-#[derive(Default)]
-pub struct CommandPool(Mutex<FxHashSet<vk::CommandBuffer>>);
+pub struct CommandPool {
+    buffers: Mutex<FxHashSet<vk::CommandBuffer>>,
+    allocator: Allocator,
+}
 
 object!(vk::CommandPool => CommandPool);
 
 impl Drop for CommandPool {
     fn drop(&mut self) {
         // SAFETY: the pool lists live command buffers, which end with it.
-        self.0
+        self.buffers
             .get_mut()
             .drain()
             .for_each(|handle| drop(unsafe { Dispatchable::<CommandBuffer>::destroy(handle) }));
     }
 }
 
-fn create_pool(_: vk::Device, _: &vk::CommandPoolCreateInfo, _: Allocator, out: &mut vk::CommandPool) {
-    *out = Object::create(CommandPool::default());
+fn create_pool(_: vk::Device, _: &vk::CommandPoolCreateInfo, allocator: Allocator, out: &mut vk::CommandPool) {
+    *out = Object::create(CommandPool {
+        buffers: Mutex::default(),
+        allocator,
+    });
 }
 
 fn reset_pool(_: vk::Device, pool: &CommandPool, flags: vk::CommandPoolResetFlags) {
-    for &handle in pool.0.lock().iter() {
+    for &handle in pool.buffers.lock().iter() {
         // SAFETY: the pool lists live command buffers, and by valid usage no other thread is using them.
         let commands = unsafe { &mut *Dispatchable::<CommandBuffer>::address(handle) };
         commands.reset(flags.contains(vk::CommandPoolResetFlags::RELEASE_RESOURCES));
@@ -53,18 +59,27 @@ fn reset_pool(_: vk::Device, pool: &CommandPool, flags: vk::CommandPoolResetFlag
 }
 
 fn trim_pool(_: vk::Device, pool: &CommandPool, _: vk::CommandPoolTrimFlags) {
-    pool.0.lock().shrink_to_fit();
+    pool.buffers.lock().shrink_to_fit();
 }
 
-fn allocate(_: vk::Device, info: &vk::CommandBufferAllocateInfo, out: *mut vk::CommandBuffer) {
+fn allocate(device: &LogicalDevice, info: &vk::CommandBufferAllocateInfo, out: *mut vk::CommandBuffer) -> Result<()> {
     // SAFETY: valid usage: the pool is alive, and there is room for the count.
     let (pool, out) = unsafe { (info.command_pool.get(), slice_mut(out, info.command_buffer_count)) };
-    for out in out {
+    pool.allocator.make_current();
+    out.fill(vk::CommandBuffer::null());
+    let outcome = out.iter_mut().try_for_each(|out| {
         let mut commands = CommandBuffer::default();
         commands.secondary = info.level == vk::CommandBufferLevel::SECONDARY;
-        *out = Dispatchable::create(commands);
-        pool.0.lock().insert(*out);
+        commands.clamps_depth_to_unit = device.clamps_depth_to_unit;
+        *out = Dispatchable::create(commands)?;
+        pool.buffers.lock().insert(*out);
+        Ok(())
+    });
+    if outcome.is_err() {
+        free(vk::Device::null(), pool, info.command_buffer_count, out.as_ptr());
+        out.fill(vk::CommandBuffer::null());
     }
+    outcome
 }
 
 fn free(_: vk::Device, pool: &CommandPool, count: u32, handles: *const vk::CommandBuffer) {
@@ -72,7 +87,7 @@ fn free(_: vk::Device, pool: &CommandPool, count: u32, handles: *const vk::Comma
     unsafe {
         for &handle in slice(handles, count)
             .iter()
-            .filter(|handle| pool.0.lock().remove(handle))
+            .filter(|handle| pool.buffers.lock().remove(handle))
         {
             Dispatchable::<CommandBuffer>::destroy(handle);
         }

@@ -1,7 +1,6 @@
 //! Draws and dispatches, and the buffers that draws read and write.
 
 use ash::vk;
-use device::Error;
 use device::buffer::{Buffer, BufferRange};
 use device::command::{CommandBuffer, Indirect};
 use device::state::{DrawRange, MAX_STREAMS};
@@ -62,16 +61,7 @@ fn bind_index_buffer2(
     size: u64,
     ty: vk::IndexType,
 ) {
-    let width = match ty {
-        vk::IndexType::UINT8_KHR => 1,
-        vk::IndexType::UINT16 => 2,
-        vk::IndexType::UINT32 => 4,
-        _ => return commands.fail(Error::invalid(format!("the index type {ty:?} is not supported"))),
-    };
-    commands.bind_index_buffer(
-        buffer.map(|buffer| buffer.range(offset, size)).unwrap_or_default(),
-        width,
-    );
+    commands.bind_index_buffer(buffer.map(|buffer| buffer.range(offset, size)).unwrap_or_default(), ty);
 }
 
 fn bind_vertex_buffers(

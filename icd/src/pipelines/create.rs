@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, PipelineCreateFlags2KHR as Flags};
-use compiler::Shader;
 use device::command::CommandBuffer;
 use device::pipelines::{Graphics, Kind, Pipeline, States};
 use device::stages::Shaders;
 use device::{Device, Error, Result};
 
+use super::builder::{Builder, Description};
 use super::cache::PipelineCache;
-use super::{stage, state};
+use super::state;
 use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice, slice_mut};
 
 entry_points! {
@@ -22,47 +22,6 @@ entry_points! {
 }
 
 object!(vk::Pipeline => Pipeline);
-
-/// The description of a kind of pipeline.
-trait Description: Chain {
-    fn flags(&self) -> vk::PipelineCreateFlags;
-    fn build(&self, builder: &mut Builder) -> Result<Kind>;
-}
-
-/// The creation of one pipeline.
-struct Builder<'a> {
-    device: &'a Arc<Device>,
-    cache: Option<&'a PipelineCache>,
-    flags: Flags,
-    /// Whether the application's cache had every stage.
-    cache_hit: bool,
-}
-
-impl Builder<'_> {
-    fn compile(
-        &mut self,
-        infos: &[&vk::PipelineShaderStageCreateInfo],
-        layout: vk::PipelineLayout,
-    ) -> Result<Vec<Arc<Shader>>> {
-        if infos.is_empty() {
-            return Ok(Vec::new());
-        }
-        // SAFETY: valid usage: where there are stages, the layout is null or alive.
-        let layout = unsafe { layout.try_get() }
-            .map(|layout| layout.placement())
-            .unwrap_or_default();
-        let read = |info| stage::read(self.device, info, &layout, self.flags);
-        let stages = infos.iter().copied().map(read).collect::<Result<Vec<_>>>()?;
-        if self.flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED)
-            && stages.iter().any(|stage| self.device.compiled_shader(stage).is_none())
-        {
-            return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
-        }
-        let shaders = self.device.compile(&stages)?;
-        self.cache_hit = self.cache.is_some_and(|cache| cache.keep(shaders.iter()));
-        Ok(shaders)
-    }
-}
 
 impl Description for vk::ComputePipelineCreateInfo<'_> {
     fn flags(&self) -> vk::PipelineCreateFlags {
@@ -159,20 +118,11 @@ fn create<T: Description>(
     out.fill(vk::Pipeline::null());
     let mut result = vk::Result::SUCCESS;
     for (info, out) in infos.iter().zip(out) {
-        // SAFETY: valid usage.
-        let flags2 = unsafe { info.find::<vk::PipelineCreateFlags2CreateInfoKHR>() };
-        // The older flags are the first 32 of the newer ones.
-        let flags = flags2.map_or(Flags::from_raw(info.flags().as_raw().into()), |it| it.flags);
         let start = Instant::now();
-        let mut builder = Builder {
-            device,
-            cache,
-            flags,
-            cache_hit: false,
-        };
-        match info.build(&mut builder) {
-            Ok(kind) => {
-                *out = Object::create(Pipeline::new(kind));
+        let mut builder = Builder::new(device, cache, info);
+        match builder.pipeline(info).and_then(Object::try_create) {
+            Ok(pipeline) => {
+                *out = pipeline;
                 // SAFETY: valid usage.
                 unsafe { info.find() }.inspect(|feedback| write_feedback(feedback, start, builder.cache_hit));
             }
@@ -181,7 +131,7 @@ fn create<T: Description>(
                 if result.as_raw() >= 0 {
                     result = code;
                 }
-                if flags.contains(Flags::EARLY_RETURN_ON_FAILURE) {
+                if builder.flags.contains(Flags::EARLY_RETURN_ON_FAILURE) {
                     break;
                 }
             }

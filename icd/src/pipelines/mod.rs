@@ -1,5 +1,7 @@
-//! Pipelines, shader modules, shader objects and pipeline caches.
+//! Pipelines, shader modules, shader objects, pipeline caches and pipeline binaries.
 
+pub mod binary;
+mod builder;
 pub mod cache;
 pub mod create;
 pub mod shader_object;

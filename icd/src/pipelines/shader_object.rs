@@ -27,7 +27,7 @@ entry_points! {
 
 /// A shader object.
 pub struct ShaderObject {
-    shader: Arc<Shader>,
+    pub shader: Arc<Shader>,
     binary: Vec<u8>,
 }
 

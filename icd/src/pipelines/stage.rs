@@ -98,24 +98,21 @@ pub fn options(device: &Device, info: &impl Chain) -> Options {
     }
 }
 
-/// What one stage of a pipeline is compiled from.
+/// What one stage of a pipeline is compiled from. The module of a pipeline binary takes the place of its own.
 pub fn read<'a>(
     device: &Device,
     info: &'a vk::PipelineShaderStageCreateInfo,
+    from_binary: Option<&'a [u32]>,
     layout: &PipelineLayout,
     flags: vk::PipelineCreateFlags2KHR,
 ) -> Result<Stage<'a>> {
-    // SAFETY: valid usage: the module is null or alive, the name is a string, and the specialisation is null or valid.
-    let (module, name, (entries, data)) = unsafe {
-        (
-            info.module.try_get(),
-            string(info.p_name),
-            specialization(info.p_specialization_info)?,
-        )
-    };
+    // SAFETY: valid usage: the name is a string, and the specialisation is null or valid.
+    let (name, (entries, data)) = unsafe { (string(info.p_name), specialization(info.p_specialization_info)?) };
+    // SAFETY: valid usage: without a binary, the module is null or alive.
+    let module = from_binary.or_else(|| unsafe { info.module.try_get() }.map(|module| &module.0[..]));
     // SAFETY: valid usage.
     let words = match (module, unsafe { info.find() }) {
-        (Some(module), _) => Cow::Borrowed(&module.0[..]),
+        (Some(words), _) => Cow::Borrowed(words),
         (None, Some(inline)) => Cow::Owned(module_words(inline)?),
         (None, None) => {
             return Err(Error::invalid(format!(

@@ -182,7 +182,7 @@ pub(super) fn requirements(size: u64) -> vk::MemoryRequirements {
 }
 
 /// [`requirements`], with the answers that can be chained to them.
-pub(super) fn write_requirements(size: u64, out: &mut vk::MemoryRequirements2) {
+pub fn write_requirements(size: u64, out: &mut vk::MemoryRequirements2) {
     out.memory_requirements = requirements(size);
     // SAFETY: valid usage.
     if let Some(dedicated) = unsafe { out.find_mut::<vk::MemoryDedicatedRequirements>() } {

@@ -12,6 +12,7 @@ use device::transfer::{self, Direction, IndirectCopy, MemoryRegion, RegionList, 
 use device::{Error, Result};
 use vulkanalia_sys as registry;
 
+use crate::abi::newer::RegistryHandle;
 use crate::abi::{Chain, Object, entry_points, newer, slice};
 
 entry_points! {
@@ -266,7 +267,7 @@ fn copy_indirect(commands: &mut CommandBuffer, info: &registry::CopyMemoryIndire
 
 fn copy_to_image_indirect(commands: &mut CommandBuffer, info: &registry::CopyMemoryToImageIndirectInfoKHR) {
     // SAFETY: valid usage.
-    let image = unsafe { newer::image(info.dst_image).arc() };
+    let image = unsafe { info.dst_image.in_ash().arc() };
     record_indirect(commands, info.copy_address_range, info.copy_count, Some(image));
 }
 

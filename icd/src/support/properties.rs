@@ -27,6 +27,9 @@ const SUBGROUP_STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
 /// Basic, vote, arithmetic, ballot, shuffle, relative shuffle, clustered and quad, then both kinds of rotation.
 const SUBGROUP_OPERATIONS: vk::SubgroupFeatureFlags = vk::SubgroupFeatureFlags::from_raw(0xff | 0x600);
 const MAX_ALLOCATION_SIZE: u64 = 1 << 40;
+/// The stages that generated commands can run.
+const GENERATED_STAGES: registry::ShaderStageFlags =
+    registry::ShaderStageFlags::ALL_GRAPHICS.union(registry::ShaderStageFlags::COMPUTE);
 
 /// Images are laid out the same whatever their layout.
 const COPY_LAYOUTS: [vk::ImageLayout; 19] = {
@@ -383,6 +386,21 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
     fill!(out, vk::PhysicalDeviceDescriptorBufferDensityMapPropertiesEXT; {
         combined_image_sampler_density_map_descriptor_size: 0,
     });
+    // Sequences are interpreted one by one, so these limits are merely more than programs use.
+    fill!(out, newer::GeneratedCommandsProperties; {
+        max_indirect_pipeline_count: 1 << 20,
+        max_indirect_shader_object_count: 1 << 20,
+        max_indirect_sequence_count: 1 << 24,
+        max_indirect_commands_token_count: 128,
+        max_indirect_commands_token_offset: 65535,
+        max_indirect_commands_indirect_stride: 65536,
+        supported_indirect_commands_input_modes: registry::IndirectCommandsInputModeFlagsEXT::all(),
+        supported_indirect_commands_shader_stages: GENERATED_STAGES,
+        supported_indirect_commands_shader_stages_pipeline_binding: GENERATED_STAGES,
+        supported_indirect_commands_shader_stages_shader_binding: GENERATED_STAGES,
+        device_generated_commands_transform_feedback: YES,
+        device_generated_commands_multi_draw_indirect_count: YES,
+    });
     fill!(out, vk::PhysicalDeviceExtendedDynamicState3PropertiesEXT; {
         dynamic_primitive_topology_unrestricted: YES,
     });
@@ -423,6 +441,13 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
     });
     fill!(out, vk::PhysicalDeviceNestedCommandBufferPropertiesEXT; {
         max_command_buffer_nesting_level: 64,
+    });
+    fill!(out, newer::PipelineBinaryProperties; {
+        pipeline_binary_internal_cache: NO,
+        pipeline_binary_internal_cache_control: NO,
+        pipeline_binary_prefers_internal_cache: NO,
+        pipeline_binary_precompiled_internal_cache: NO,
+        pipeline_binary_compressed_data: NO,
     });
     fill!(out, vk::PhysicalDeviceProvokingVertexPropertiesEXT; {
         provoking_vertex_mode_per_pipeline: YES,

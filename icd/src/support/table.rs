@@ -7,7 +7,7 @@ use vulkanalia_sys::*;
 
 use super::features::{Features, features};
 use super::{Extension, extension};
-use crate::abi::newer::PrimitiveRestartIndexFeatures;
+use crate::abi::newest;
 
 /// The instance extensions.
 pub const INSTANCE_EXTENSIONS: &[Extension] = &[
@@ -17,6 +17,7 @@ pub const INSTANCE_EXTENSIONS: &[Extension] = &[
     #[cfg(target_os = "macos")]
     extension("VK_EXT_metal_surface", 1),
     extension("VK_EXT_surface_maintenance1", 1),
+    extension("VK_EXT_swapchain_colorspace", 5),
     extension("VK_KHR_device_group_creation", 1),
     extension("VK_KHR_external_fence_capabilities", 1),
     extension("VK_KHR_external_memory_capabilities", 1),
@@ -86,7 +87,9 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_EXT_color_write_enable", 1).with(features!(PhysicalDeviceColorWriteEnableFeaturesEXT)),
     extension("VK_EXT_conditional_rendering", 2).with(features!(PhysicalDeviceConditionalRenderingFeaturesEXT)),
     extension("VK_EXT_custom_border_color", 12).with(features!(PhysicalDeviceCustomBorderColorFeaturesEXT)),
+    extension("VK_EXT_debug_marker", 4),
     extension("VK_EXT_depth_bias_control", 1).with(features!(PhysicalDeviceDepthBiasControlFeaturesEXT)),
+    extension("VK_EXT_depth_clamp_zero_one", 1).with(features!(PhysicalDeviceDepthClampZeroOneFeaturesKHR)),
     extension("VK_EXT_depth_clip_control", 1).with(features!(PhysicalDeviceDepthClipControlFeaturesEXT)),
     extension("VK_EXT_depth_clip_enable", 1).with(features!(PhysicalDeviceDepthClipEnableFeaturesEXT)),
     extension("VK_EXT_depth_range_unrestricted", 1),
@@ -95,6 +98,7 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
         lacking = [descriptor_buffer_capture_replay]
     )),
     extension("VK_EXT_descriptor_indexing", 2).with(features!(PhysicalDeviceDescriptorIndexingFeatures)),
+    extension("VK_EXT_device_generated_commands", 1).with(features!(PhysicalDeviceDeviceGeneratedCommandsFeaturesEXT)),
     extension("VK_EXT_dynamic_rendering_unused_attachments", 1)
         .with(features!(PhysicalDeviceDynamicRenderingUnusedAttachmentsFeaturesEXT)),
     extension("VK_EXT_extended_dynamic_state", 1).with(features!(PhysicalDeviceExtendedDynamicStateFeaturesEXT)),
@@ -141,6 +145,8 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_EXT_multi_draw", 1).with(features!(PhysicalDeviceMultiDrawFeaturesEXT)),
     extension("VK_EXT_multisampled_render_to_single_sampled", 1)
         .with(features!(PhysicalDeviceMultisampledRenderToSingleSampledFeaturesEXT)),
+    extension("VK_EXT_multisampled_render_to_swapchain", 1)
+        .with(features!(newest::MultisampledRenderToSwapchainFeatures)),
     extension("VK_EXT_mutable_descriptor_type", 1).with(features!(PhysicalDeviceMutableDescriptorTypeFeaturesEXT)),
     extension("VK_EXT_nested_command_buffer", 1).with(features!(PhysicalDeviceNestedCommandBufferFeaturesEXT)),
     extension("VK_EXT_non_seamless_cube_map", 1).with(features!(PhysicalDeviceNonSeamlessCubeMapFeaturesEXT)),
@@ -152,7 +158,9 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_EXT_pipeline_protected_access", 1).with(features!(PhysicalDevicePipelineProtectedAccessFeatures)),
     extension("VK_EXT_pipeline_robustness", 1).with(features!(PhysicalDevicePipelineRobustnessFeatures)),
     extension("VK_EXT_post_depth_coverage", 1),
-    extension("VK_EXT_primitive_restart_index", 1).with(features!(PrimitiveRestartIndexFeatures)),
+    extension("VK_EXT_present_mode_fifo_latest_ready", 1)
+        .with(features!(PhysicalDevicePresentModeFifoLatestReadyFeaturesKHR)),
+    extension("VK_EXT_primitive_restart_index", 1).with(features!(newest::PrimitiveRestartIndexFeatures)),
     extension("VK_EXT_primitive_topology_list_restart", 1)
         .with(features!(PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT)),
     extension("VK_EXT_primitives_generated_query", 1)
@@ -199,6 +207,7 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_EXT_zero_initialize_device_memory", 1)
         .with(features!(PhysicalDeviceZeroInitializeDeviceMemoryFeaturesEXT)),
     extension("VK_GOOGLE_decorate_string", 1),
+    extension("VK_GOOGLE_display_timing", 1),
     extension("VK_GOOGLE_hlsl_functionality1", 1),
     extension("VK_GOOGLE_user_type", 1),
     extension("VK_KHR_16bit_storage", 1).with(features!(PhysicalDevice16BitStorageFeatures)),
@@ -215,6 +224,7 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_KHR_copy_memory_indirect", 1).with(features!(PhysicalDeviceCopyMemoryIndirectFeaturesKHR)),
     extension("VK_KHR_create_renderpass2", 1),
     extension("VK_KHR_dedicated_allocation", 3),
+    extension("VK_KHR_depth_clamp_zero_one", 1),
     extension("VK_KHR_depth_stencil_resolve", 1),
     extension("VK_KHR_descriptor_update_template", 1),
     extension("VK_KHR_device_group", 4),
@@ -245,6 +255,7 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_KHR_load_store_op_none", 1),
     extension("VK_KHR_maintenance1", 2),
     extension("VK_KHR_maintenance10", 1).with(features!(PhysicalDeviceMaintenance10FeaturesKHR)),
+    extension("VK_KHR_maintenance11", 1).with(features!(newest::Maintenance11Features)),
     extension("VK_KHR_maintenance2", 1),
     extension("VK_KHR_maintenance3", 1),
     extension("VK_KHR_maintenance4", 2).with(features!(PhysicalDeviceMaintenance4Features)),
@@ -255,9 +266,13 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_KHR_maintenance9", 1).with(features!(PhysicalDeviceMaintenance9FeaturesKHR)),
     extension("VK_KHR_map_memory2", 1),
     extension("VK_KHR_multiview", 1).with(features!(PhysicalDeviceMultiviewFeatures)),
+    extension("VK_KHR_pipeline_binary", 1).with(features!(PhysicalDevicePipelineBinaryFeaturesKHR)),
     extension("VK_KHR_pipeline_library", 1),
     extension("VK_KHR_present_id", 1).with(features!(PhysicalDevicePresentIdFeaturesKHR)),
+    extension("VK_KHR_present_id2", 1).with(features!(PhysicalDevicePresentId2FeaturesKHR)),
+    extension("VK_KHR_present_mode_fifo_latest_ready", 1),
     extension("VK_KHR_present_wait", 1).with(features!(PhysicalDevicePresentWaitFeaturesKHR)),
+    extension("VK_KHR_present_wait2", 1).with(features!(PhysicalDevicePresentWait2FeaturesKHR)),
     extension("VK_KHR_push_descriptor", 2),
     extension("VK_KHR_relaxed_block_layout", 1),
     extension("VK_KHR_robustness2", 1),

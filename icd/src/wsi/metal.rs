@@ -114,7 +114,7 @@ impl Presenter for LayerPresenter {
         self.pixels.resize(frame.extent.height as usize * pitch, 0);
         frame.copy(0..frame.extent.height, Order::Bgra, &mut self.pixels);
         let pixels = self.pixels.as_ptr();
-        let waits_for_display = matches!(frame.mode, vk::PresentModeKHR::FIFO | vk::PresentModeKHR::FIFO_RELAXED);
+        let waits_for_display = !matches!(frame.mode, vk::PresentModeKHR::MAILBOX | vk::PresentModeKHR::IMMEDIATE);
         // SAFETY: the layer is alive, and the pool keeps its drawable so. The region is within both the texture and
         // the pixels.
         runtime.with_pool(|| unsafe {

@@ -17,6 +17,7 @@ mod registry;
 mod shared_pixels;
 pub mod surface;
 pub mod swapchain;
+mod timing;
 #[cfg(target_os = "linux")]
 pub mod wayland;
 #[cfg(windows)]

@@ -11,7 +11,7 @@ use device::sync::{Fence, Point};
 use device::{Device, Result};
 
 use super::swapchain::{Request, Swapchain};
-use crate::abi::{Chain, Object, entry_points, slice, slice_mut};
+use crate::abi::{Chain, Object, entry_points, newer, slice, slice_mut};
 use crate::logical_device::Queue;
 
 entry_points! {
@@ -67,9 +67,12 @@ fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result<vk::Result> {
         let regions = info
             .find::<vk::PresentRegionsKHR>()
             .map_or(&[][..], |more| slice(more.p_regions, count));
-        let ids = info
-            .find::<vk::PresentIdKHR>()
-            .map_or(&[][..], |more| slice(more.p_present_ids, count));
+        let older_ids = info.find::<vk::PresentIdKHR>().map(|more| more.p_present_ids);
+        let newer_ids = info.find::<newer::PresentId2>().map(|more| more.present_ids);
+        let ids = newer_ids.or(older_ids).map_or(&[][..], |ids| slice(ids, count));
+        let times = info
+            .find::<vk::PresentTimesInfoGOOGLE>()
+            .map_or(&[][..], |more| slice(more.p_times, count));
         let modes = info
             .find::<vk::SwapchainPresentModeInfoEXT>()
             .map_or(&[][..], |more| slice(more.p_present_modes, count));
@@ -103,6 +106,7 @@ fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result<vk::Result> {
                     id: ids.get(n).copied().unwrap_or(0),
                     changed,
                     mode: modes.get(n).copied(),
+                    time: times.get(n).copied(),
                 },
             ));
         }

@@ -6,41 +6,49 @@
 //! - We are asked to make one for every window, also by programs that will use another driver. If that failed, their
 //!   call would fail, so a surface touches its window system only when it is first used.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
-use ash::vk::{self, Handle};
+use ash::vk;
 use device::Result;
 use parking_lot::Mutex;
 
 use super::{Presenter, Window, lost};
+use crate::abi::{Object, object};
 
 type Opener = Box<dyn FnOnce() -> Result<Arc<dyn Window>> + Send>;
-type Surface = LazyLock<Result<Arc<dyn Window>>, Opener>;
 
-static SURFACES: Mutex<BTreeMap<vk::SurfaceKHR, Arc<Surface>>> = Mutex::new(BTreeMap::new());
+/// What a `VkSurfaceKHR` of ours stands for.
+pub struct Surface(LazyLock<Result<Arc<dyn Window>>, Opener>);
+
+object!(vk::SurfaceKHR => Surface);
+
+static SURFACES: Mutex<BTreeSet<vk::SurfaceKHR>> = Mutex::new(BTreeSet::new());
 
 /// Makes a surface, whose window `open` gives when it is first needed.
 pub(super) fn create<W: Window + 'static>(open: impl FnOnce() -> Result<W> + Send + 'static) -> vk::SurfaceKHR {
     let opener: Opener = Box::new(|| Ok(Arc::new(open()?)));
-    let surface = Arc::new(Surface::new(opener));
-    let handle = vk::SurfaceKHR::from_raw(Arc::as_ptr(&surface) as u64);
-    SURFACES.lock().insert(handle, surface);
+    let handle = Object::create(Surface(LazyLock::new(opener)));
+    SURFACES.lock().insert(handle);
     handle
 }
 
 /// Destroys a surface, if it is ours.
 pub(super) fn destroy(handle: vk::SurfaceKHR) {
-    let surface = SURFACES.lock().remove(&handle);
     // Closing a window calls its window system, which is no work to do under the lock.
-    drop(surface);
+    let is_ours = SURFACES.lock().remove(&handle);
+    if is_ours {
+        // SAFETY: a handle that was listed is alive, and no thread can find it any more.
+        unsafe { handle.destroy() };
+    }
 }
 
 /// The window of any surface.
 pub(super) fn window(handle: vk::SurfaceKHR) -> Result<Arc<dyn Window>> {
-    let surface = SURFACES.lock().get(&handle).cloned();
+    // SAFETY: a handle is alive while it is listed, and the lock keeps it so.
+    let surface = SURFACES.lock().get(&handle).map(|ours| unsafe { ours.arc() });
     match surface {
-        Some(surface) => LazyLock::force(&surface).clone(),
+        Some(surface) => LazyLock::force(&surface.0).clone(),
         None => Ok(Arc::new(Foreign)),
     }
 }

@@ -3,10 +3,12 @@
 use ash::vk;
 use device::Result;
 use device::image::MAX_SIZE;
+use vulkanalia_sys::SwapchainCreateFlagsKHR as SwapchainFlags;
 
 use super::frame::Order;
 use super::registry;
-use crate::abi::{Allocator, Chain, entry_points, enumerate, enumerate_with};
+use crate::abi::{Allocator, Chain, entry_points, enumerate, enumerate_with, newer, newest};
+use crate::physical_device::PhysicalDevice;
 
 entry_points! {
     PFN_vkDestroySurfaceKHR => destroy ["VK_KHR_surface"];
@@ -30,11 +32,12 @@ pub(super) const FORMATS: [(vk::Format, Order); 4] = [
 ];
 
 /// A swapchain can switch freely among these.
-const PRESENT_MODES: [vk::PresentModeKHR; 4] = [
+const PRESENT_MODES: [vk::PresentModeKHR; 5] = [
     vk::PresentModeKHR::FIFO,
     vk::PresentModeKHR::FIFO_RELAXED,
     vk::PresentModeKHR::MAILBOX,
     vk::PresentModeKHR::IMMEDIATE,
+    newer::FIFO_LATEST_READY,
 ];
 
 fn destroy(_: vk::Instance, surface: vk::SurfaceKHR, _: Allocator) {
@@ -99,6 +102,18 @@ fn capabilities2(
         protected.supports_protected = vk::FALSE;
     }
     // SAFETY: valid usage.
+    if let Some(ids) = unsafe { out.find_mut::<newer::SurfaceCapabilitiesPresentId2>() } {
+        ids.present_id2_supported = vk::TRUE;
+    }
+    // SAFETY: valid usage.
+    if let Some(waits) = unsafe { out.find_mut::<newer::SurfaceCapabilitiesPresentWait2>() } {
+        waits.present_wait2_supported = vk::TRUE;
+    }
+    // SAFETY: valid usage.
+    if let Some(flags) = unsafe { out.find_mut::<newest::SwapchainFlagsSurfaceCapabilities>() } {
+        flags.swapchain_supported_flags = swapchain_flags();
+    }
+    // SAFETY: valid usage.
     if let Some(scaling) = unsafe { out.find_mut::<vk::SurfacePresentScalingCapabilitiesEXT>() } {
         let unscaled = vk::SurfacePresentScalingCapabilitiesEXT {
             p_next: scaling.p_next,
@@ -122,26 +137,44 @@ fn capabilities2(
     Ok(())
 }
 
-fn surface_formats() -> [vk::SurfaceFormatKHR; FORMATS.len()] {
-    FORMATS.map(|(format, _)| vk::SurfaceFormatKHR {
-        format,
-        color_space: vk::ColorSpaceKHR::SRGB_NONLINEAR,
-    })
+fn swapchain_flags() -> vk::SwapchainCreateFlagsKHR {
+    let flags = SwapchainFlags::MUTABLE_FORMAT
+        | SwapchainFlags::DEFERRED_MEMORY_ALLOCATION
+        | SwapchainFlags::PRESENT_ID_2
+        | SwapchainFlags::PRESENT_WAIT_2;
+    vk::SwapchainCreateFlagsKHR::from_raw(flags.bits()) | newest::MULTISAMPLED_RENDER_TO_SWAPCHAIN
 }
 
-fn formats(_: vk::PhysicalDevice, _: vk::SurfaceKHR, count: &mut u32, out: *mut vk::SurfaceFormatKHR) -> vk::Result {
+/// Pixels reach the window as they are. It takes them for sRGB, unless the program has told it otherwise itself.
+fn surface_formats(physical: &PhysicalDevice) -> impl Iterator<Item = vk::SurfaceFormatKHR> {
+    let knows_more = physical.enabled.extensions.contains(&"VK_EXT_swapchain_colorspace");
+    let more = knows_more.then_some(vk::ColorSpaceKHR::PASS_THROUGH_EXT);
+    let spaces = std::iter::once(vk::ColorSpaceKHR::SRGB_NONLINEAR).chain(more);
+    spaces.flat_map(|color_space| FORMATS.map(|(format, _)| vk::SurfaceFormatKHR { format, color_space }))
+}
+
+fn formats(
+    physical: &PhysicalDevice,
+    _: vk::SurfaceKHR,
+    count: &mut u32,
+    out: *mut vk::SurfaceFormatKHR,
+) -> vk::Result {
     // SAFETY: valid usage: `out` has room for `count`.
-    unsafe { enumerate(surface_formats(), count, out) }
+    unsafe { enumerate(surface_formats(physical), count, out) }
 }
 
 fn formats2(
-    _: vk::PhysicalDevice,
+    physical: &PhysicalDevice,
     _: &vk::PhysicalDeviceSurfaceInfo2KHR,
     count: &mut u32,
     out: *mut vk::SurfaceFormat2KHR,
 ) -> vk::Result {
     // SAFETY: valid usage: `out` has room for `count`.
-    unsafe { enumerate_with(surface_formats(), count, out, |out, format| out.surface_format = format) }
+    unsafe {
+        enumerate_with(surface_formats(physical), count, out, |out, format| {
+            out.surface_format = format
+        })
+    }
 }
 
 fn present_modes(

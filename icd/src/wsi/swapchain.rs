@@ -13,10 +13,11 @@ use device::memory::Memory;
 use device::sync::{Fence, Semaphore};
 use device::{Device, Error, Result};
 use parking_lot::Mutex;
+use vulkanalia_sys::PresentWait2InfoKHR;
 
 use super::frame::{Frame, Order};
 use super::surface::FORMATS;
-use super::{Presenter, capture, registry};
+use super::{Presenter, capture, registry, timing};
 use crate::abi::{Allocator, Object, entry_points, enumerate, object, slice};
 use crate::logical_device::LogicalDevice;
 
@@ -28,6 +29,9 @@ entry_points! {
     PFN_vkAcquireNextImage2KHR => acquire2 ["VK_KHR_swapchain", "VK_KHR_device_group"];
     PFN_vkReleaseSwapchainImagesEXT => release ["VK_EXT_swapchain_maintenance1", "VK_KHR_swapchain_maintenance1"];
     PFN_vkWaitForPresentKHR => wait_for_present ["VK_KHR_present_wait"];
+    PFN_vkWaitForPresent2KHR => wait_for_present2 ["VK_KHR_present_wait2"];
+    PFN_vkGetRefreshCycleDurationGOOGLE => refresh_duration ["VK_GOOGLE_display_timing"];
+    PFN_vkGetPastPresentationTimingGOOGLE => past_timing ["VK_GOOGLE_display_timing"];
 }
 
 const COLOR: vk::ImageAspectFlags = vk::ImageAspectFlags::COLOR;
@@ -70,6 +74,7 @@ struct State {
     mode: vk::PresentModeKHR,
     /// The id of the latest frame shown; `None` before the first frame.
     shown: Option<u64>,
+    history: timing::History,
     /// Why no more images can be acquired.
     failure: Option<vk::Result>,
 }
@@ -90,6 +95,7 @@ pub(super) struct Request {
     /// The rows that changed.
     pub changed: std::ops::Range<u32>,
     pub mode: Option<vk::PresentModeKHR>,
+    pub time: Option<vk::PresentTimeGOOGLE>,
 }
 
 impl Swapchain {
@@ -157,13 +163,16 @@ impl Swapchain {
         if let Some(folder) = &device.settings.capture {
             capture::save(folder, &frame);
         }
-        let shown = self
-            .presenter
-            .lock()
-            .as_mut()
-            .map_or(Ok(()), |presenter| presenter.show(&frame));
-        let failure = shown.err().map(|error| error.report());
+        let mut failure = None;
+        let timing = timing::show_on_time(request.time.unwrap_or_default(), || {
+            if let Some(presenter) = self.presenter.lock().as_mut() {
+                failure = presenter.show(&frame).err().map(|error| error.report());
+            }
+        });
         let mut state = self.state.lock();
+        if request.time.is_some() && failure.is_none() {
+            state.history.add(timing);
+        }
         state.failure = failure.or(state.failure);
         state.shown = state.shown.max(Some(request.id));
         state.free.push_back(request.index);
@@ -209,7 +218,7 @@ fn create(
         let memory = Memory::allocate(&device.heap, image.memory_size(COLOR))?;
         image.bind(COLOR, memory.address() as u64);
         Ok(Slot {
-            handle: Object::create(image.clone()),
+            handle: Object::create_unasked(image.clone()),
             image,
             memory,
         })
@@ -322,4 +331,22 @@ fn wait_for_present(device: &Device, swapchain: &Swapchain, id: u64, timeout: u6
         Some(code) => Err(code.into()),
         None => Ok(vk::Result::TIMEOUT),
     }
+}
+
+fn wait_for_present2(device: &Device, swapchain: &Swapchain, info: &PresentWait2InfoKHR) -> Result<vk::Result> {
+    wait_for_present(device, swapchain, info.present_id, info.timeout)
+}
+
+fn refresh_duration(_: vk::Device, _: vk::SwapchainKHR, out: &mut vk::RefreshCycleDurationGOOGLE) {
+    out.refresh_duration = timing::REFRESH_DURATION;
+}
+
+fn past_timing(
+    _: vk::Device,
+    swapchain: &Swapchain,
+    count: &mut u32,
+    out: *mut vk::PastPresentationTimingGOOGLE,
+) -> vk::Result {
+    // SAFETY: valid usage: `out` is null or has room for `count`.
+    unsafe { swapchain.state.lock().history.report(count, out) }
 }

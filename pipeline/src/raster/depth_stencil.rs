@@ -25,6 +25,8 @@ struct DepthTest {
     write: bool,
     bounds: bool,
     clamp: bool,
+    /// Packing does this for the other formats.
+    clamp_float_to_unit: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,6 +84,7 @@ impl Tests {
                 write: tests.depth_test && tests.depth_write,
                 bounds: tests.bounds_test,
                 clamp: state.raster.depth_clamp,
+                clamp_float_to_unit: state.clamps_depth_to_unit && planes.format.numeric == Numeric::Sfloat,
             });
         let faces = [&tests.front, &tests.back].map(StencilOps::new);
         Self {
@@ -139,6 +142,11 @@ impl Tests {
                 clamp_depth(draw, tested.depth, fragments.flags())
             } else {
                 tested.depth
+            };
+            let depth = if test.clamp_float_to_unit {
+                depth.clamp(0.0, 1.0)
+            } else {
+                depth
             };
             let new = pack(format, [depth.to_bits(); 4])[0];
             depth_passes = if format.numeric == Numeric::Sfloat {

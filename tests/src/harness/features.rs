@@ -3,6 +3,12 @@
 use std::ffi::CStr;
 
 use ash::vk::{self, StructureType as S};
+use vulkanalia_sys::StructureType as Newer;
+
+/// A structure type that `ash` lacks.
+const fn newer(kind: Newer) -> S {
+    S::from_raw(kind.as_raw())
+}
 
 /// The feature structures beyond Vulkan 1.3, each with an extension that brings it.
 const EXTENSION_FEATURES: &[(&CStr, S)] = &[
@@ -43,6 +49,10 @@ const EXTENSION_FEATURES: &[(&CStr, S)] = &[
         S::PHYSICAL_DEVICE_DEPTH_BIAS_CONTROL_FEATURES_EXT,
     ),
     (
+        c"VK_EXT_depth_clamp_zero_one",
+        S::PHYSICAL_DEVICE_DEPTH_CLAMP_ZERO_ONE_FEATURES_EXT,
+    ),
+    (
         c"VK_EXT_depth_clip_control",
         S::PHYSICAL_DEVICE_DEPTH_CLIP_CONTROL_FEATURES_EXT,
     ),
@@ -53,6 +63,10 @@ const EXTENSION_FEATURES: &[(&CStr, S)] = &[
     (
         c"VK_EXT_descriptor_buffer",
         S::PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_FEATURES_EXT,
+    ),
+    (
+        c"VK_EXT_device_generated_commands",
+        newer(Newer::PHYSICAL_DEVICE_DEVICE_GENERATED_COMMANDS_FEATURES_EXT),
     ),
     (
         c"VK_EXT_dynamic_rendering_unused_attachments",
@@ -207,6 +221,22 @@ const EXTENSION_FEATURES: &[(&CStr, S)] = &[
     ),
     (c"VK_KHR_maintenance5", S::PHYSICAL_DEVICE_MAINTENANCE_5_FEATURES_KHR),
     (c"VK_KHR_maintenance6", S::PHYSICAL_DEVICE_MAINTENANCE_6_FEATURES_KHR),
+    (
+        c"VK_KHR_pipeline_binary",
+        newer(Newer::PHYSICAL_DEVICE_PIPELINE_BINARY_FEATURES_KHR),
+    ),
+    (
+        c"VK_KHR_present_id2",
+        newer(Newer::PHYSICAL_DEVICE_PRESENT_ID_2_FEATURES_KHR),
+    ),
+    (
+        c"VK_KHR_present_mode_fifo_latest_ready",
+        newer(Newer::PHYSICAL_DEVICE_PRESENT_MODE_FIFO_LATEST_READY_FEATURES_KHR),
+    ),
+    (
+        c"VK_KHR_present_wait2",
+        newer(Newer::PHYSICAL_DEVICE_PRESENT_WAIT_2_FEATURES_KHR),
+    ),
     (c"VK_KHR_robustness2", S::PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT),
     (c"VK_KHR_shader_clock", S::PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR),
     (

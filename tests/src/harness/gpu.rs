@@ -14,6 +14,8 @@ pub struct Options {
     pub robust: bool,
     /// Enables no device extension, and so only the features of Vulkan 1.3.
     pub core_only: bool,
+    /// A device extension to leave off.
+    pub without: Option<&'static CStr>,
     /// Creates queue 1 of family 0 too.
     pub second_queue: bool,
 }
@@ -186,6 +188,7 @@ fn create_device(instance: &ash::Instance, physical: vk::PhysicalDevice, options
         let enabled = offered.iter().filter(|_| !options.core_only);
         let extensions: Vec<&CStr> = enabled
             .map(|extension| extension.extension_name_as_c_str().unwrap())
+            .filter(|&name| Some(name) != options.without)
             .collect();
         let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
         let features = instance

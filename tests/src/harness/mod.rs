@@ -37,6 +37,7 @@ mod full_state;
 mod gpu;
 mod image;
 mod messages;
+mod newer;
 mod pass;
 mod pipeline;
 mod process;
@@ -57,6 +58,7 @@ pub use driver::{Driver, back_ends, built_library};
 pub use full_state::FullState;
 pub use gpu::{Gpu, Options};
 pub use image::{Image, image_info, sampler_info};
+pub use newer::{in_registry, registry};
 pub use pass::{Attachment, Pass};
 pub use pipeline::{ALPHA_BLEND, Graphics, Pipeline};
 #[cfg(target_os = "linux")]

@@ -72,7 +72,7 @@ impl Gpu {
     }
 
     /// The object for the shader of `stage`, which is null if there is no such shader.
-    fn shader_object(&self, state: &Graphics<'_>, stage: Stage, bindings: Bindings) -> vk::ShaderEXT {
+    pub fn shader_object(&self, state: &Graphics<'_>, stage: Stage, bindings: Bindings) -> vk::ShaderEXT {
         let Some(shader) = state.shaders.iter().find(|shader| shader.stage == stage) else {
             return vk::ShaderEXT::null();
         };

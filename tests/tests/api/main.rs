@@ -3,6 +3,7 @@
 //! `TEST_MANIFEST=path/to/icd.json` runs them on another driver, which shows whether a failing test is itself right.
 
 mod absent_features;
+mod allocation_callbacks;
 mod amplification;
 mod binding_commands;
 mod blending;
@@ -31,6 +32,7 @@ mod float_controls;
 mod formats;
 mod fragment_lists;
 mod fragment_order;
+mod generated_commands;
 mod geometry_stages;
 mod guest;
 mod indices;
@@ -44,6 +46,7 @@ mod multisampling;
 mod multiview;
 mod numbers;
 mod ownership;
+mod pipeline_binaries;
 mod pipeline_creation;
 mod pipelines;
 mod primitive_state;
@@ -59,6 +62,7 @@ mod scenes;
 mod sections;
 mod setup;
 mod shader_features;
+mod small_extensions;
 mod smoke;
 mod structures;
 #[cfg(target_os = "linux")]

@@ -5,7 +5,7 @@ use swiftlet_tests::assets::Picture;
 
 use super::*;
 
-fn screen(gpu: &Gpu) -> Screen<'_> {
+pub fn screen(gpu: &Gpu) -> Screen<'_> {
     let headless = ext::headless_surface::Instance::new(&gpu.entry, &gpu.instance);
     // SAFETY: the extension is enabled.
     let mut screen = Screen::new(

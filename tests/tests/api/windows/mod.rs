@@ -3,6 +3,7 @@
 mod headless;
 mod other_drivers;
 mod queries;
+mod timing;
 #[cfg(target_os = "linux")]
 mod wayland;
 #[cfg(windows)]
@@ -66,7 +67,11 @@ impl<'g> Screen<'g> {
             .image_format(format)
             .image_extent(self.extent)
             .image_array_layers(1)
-            .image_usage(vk::ImageUsageFlags::TRANSFER_DST | vk::ImageUsageFlags::COLOR_ATTACHMENT)
+            .image_usage(
+                vk::ImageUsageFlags::TRANSFER_SRC
+                    | vk::ImageUsageFlags::TRANSFER_DST
+                    | vk::ImageUsageFlags::COLOR_ATTACHMENT,
+            )
             .pre_transform(vk::SurfaceTransformFlagsKHR::IDENTITY)
             .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
             .present_mode(vk::PresentModeKHR::FIFO)

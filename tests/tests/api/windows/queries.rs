@@ -42,8 +42,15 @@ fn every_format_of_a_surface_can_be_presented() {
         formats.iter().any(|it| it.format == vk::Format::B8G8R8A8_SRGB),
         "{formats:?}"
     );
+    assert_eq!(formats[0].color_space, vk::ColorSpaceKHR::SRGB_NONLINEAR);
+    assert!(
+        formats
+            .iter()
+            .any(|it| it.color_space == vk::ColorSpaceKHR::PASS_THROUGH_EXT)
+    );
     for surface_format in formats {
-        screen.configure(surface_format.format, 5, 3);
+        let base = vk::SwapchainCreateInfoKHR::default().image_color_space(surface_format.color_space);
+        screen.configure_from(base, surface_format.format, vk::Extent2D { width: 5, height: 3 });
         // This is a hint, which a surface of ordinary range may ignore.
         let metadata = [vk::HdrMetadataEXT::default().max_luminance(1000.0)];
         // SAFETY: the swapchain is alive.
@@ -120,4 +127,61 @@ fn the_one_device_of_the_group_presents_its_own_images() {
         assert_eq!(gpu.device.wait_for_fences(&[fence], true, u64::MAX), Ok(()));
     }
     assert_eq!(screen.acquire(0), Ok(1));
+}
+
+#[test]
+fn a_swapchain_image_can_be_drawn_to_with_several_samples() {
+    /// `VkSwapchainFlagsSurfaceCapabilitiesEXT`.
+    #[repr(C)]
+    struct Supported(vk::StructureType, *mut std::ffi::c_void, vk::SwapchainCreateFlagsKHR);
+    const MULTISAMPLED: vk::SwapchainCreateFlagsKHR = vk::SwapchainCreateFlagsKHR::from_raw(1 << 8);
+    let gpu = Gpu::new();
+    let mut screen = headless(&gpu);
+    let mut supported = Supported(
+        vk::StructureType::from_raw(1_000_616_001),
+        std::ptr::null_mut(),
+        Default::default(),
+    );
+    let mut answer = vk::SurfaceCapabilities2KHR {
+        p_next: (&raw mut supported).cast(),
+        ..Default::default()
+    };
+    let info = vk::PhysicalDeviceSurfaceInfo2KHR::default().surface(screen.surface);
+    let query = khr::get_surface_capabilities2::Instance::new(&gpu.entry, &gpu.instance);
+    // SAFETY: the surface is alive, and the chained structure outlives the call.
+    unsafe { query.get_physical_device_surface_capabilities2(gpu.physical, &info, &mut answer) }.unwrap();
+    assert!(supported.2.contains(MULTISAMPLED));
+
+    let format = vk::Format::R8G8B8A8_UNORM;
+    let base = vk::SwapchainCreateInfoKHR::default().flags(MULTISAMPLED);
+    screen.configure_from(base, format, vk::Extent2D { width: 1, height: 1 });
+    let index = screen.acquire(0).unwrap() as usize;
+    let mut target = gpu.image(format, 1, 1);
+    // SAFETY: the swapchain is alive.
+    target.handle = unsafe { screen.swapchains.get_swapchain_images(screen.swapchain) }.unwrap()[index];
+    let pass = Pass::new(&[target.viewed(|view| view)]);
+    let one_sample =
+        frag("layout(location = 0) out vec4 color; void main() { color = vec4(gl_SampleID == 0 ? 0.8 : 0); }");
+    let mut state = Graphics::new(&pass, &[&fullscreen(), &one_sample]);
+    state.multisample.rasterization_samples = vk::SampleCountFlags::TYPE_4;
+    let pipeline = gpu.graphics(&state, gpu.bindings(&[]));
+    let mut samples = vk::MultisampledRenderToSingleSampledInfoEXT::default()
+        .multisampled_render_to_single_sampled_enable(true)
+        .rasterization_samples(vk::SampleCountFlags::TYPE_4);
+    let colors = [pass.colors[0].info];
+    let info = vk::RenderingInfo::default().render_area(pass.area()).layer_count(1);
+    let info = info.color_attachments(&colors).push_next(&mut samples);
+    // SAFETY: the command buffer is recording, and the image is acquired.
+    gpu.submit(|cmd| unsafe {
+        cmd.transition(
+            target.handle,
+            target.range(),
+            vk::ImageLayout::UNDEFINED,
+            vk::ImageLayout::GENERAL,
+        );
+        cmd.device.cmd_begin_rendering(cmd.raw, &info);
+        cmd.bind(pipeline).draw(3, 1);
+        cmd.device.cmd_end_rendering(cmd.raw);
+    });
+    assert_eq!(target.read::<[u8; 4]>(), [[51; 4]]);
 }
