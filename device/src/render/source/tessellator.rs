@@ -110,22 +110,37 @@ impl Level {
         }
     }
 
-    /// The ends of the segments, symmetric about the middle. The two short ones lie next to it. As on GPUs, the points
-    /// move at a steady rate between two whole levels.
+    /// Which segment from either end is the short one. Vulkan leaves that open, but GPUs agree on Direct3D's choice.
+    ///
+    /// As the level rises, each new segment starts at the next of the points that came with the last power of two, so
+    /// that detail is added evenly.
+    fn short_segment(self) -> usize {
+        let full_ones = (self.segments / 2).saturating_sub(1);
+        full_ones
+            .checked_ilog2()
+            .map_or(0, |power| 2 * (full_ones - (1 << power)) + 1)
+    }
+
+    /// The ends of the segments, symmetric about the middle. As on GPUs, they move at a steady rate between two whole
+    /// levels.
     fn positions(self) -> Vec<i32> {
         let count = self.segments;
         let fewer = self.segments.saturating_sub(2).max(1) as f64;
         let lacking = (count as f64 - f64::from(self.exact)) / 2.0;
+        let shortfall = f64::from(ONE) * lacking / fewer;
         let full = f64::from(ONE) * (lacking / fewer + (1.0 - lacking) / count as f64);
+        let short = self.short_segment();
         let mut positions = vec![0; count + 1];
-        for index in 1..=count / 2 {
-            positions[index] = match index == count / 2 {
-                true if count.is_multiple_of(2) => ONE / 2,
-                true if self.exact == 1.0 => 0,
-                true => (((f64::from(ONE) - full) / 2.0) as i32).max(positions[index - 1] + SHORTEST),
-                false if index + 1 == count / 2 => ((index as f64 * full) as i32).min(ONE / 2 - SHORTEST),
-                false => (index as f64 * full) as i32,
-            };
+        for (index, position) in positions.iter_mut().enumerate().take(count / 2 + 1) {
+            *position = (index as f64 * full - if index > short { shortfall } else { 0.0 }) as i32;
+        }
+        if count.is_multiple_of(2) {
+            positions[count / 2] = ONE / 2;
+        }
+        if short > 0 {
+            positions[short] = positions[short].min(positions[short + 1] - SHORTEST);
+        } else if self.exact > 1.0 {
+            positions[1] = positions[1].max(SHORTEST);
         }
         (0..count.div_ceil(2)).for_each(|index| positions[count - index] = ONE - positions[index]);
         positions
@@ -447,6 +462,18 @@ mod tests {
             [0, 0, ONE, ONE]
         );
         assert_eq!([1.5, 2.0, 3.0].map(first), [ONE / 12, ONE / 6, ONE / 3]);
+    }
+
+    #[test]
+    fn new_segments_are_spread_over_an_edge() {
+        let shortest = |level, spacing| {
+            let positions = Level::new(level, spacing).positions();
+            (0..positions.len() / 2).min_by_key(|&index| positions[index + 1] - positions[index])
+        };
+        let even = [3.0, 5.0, 7.0, 9.0, 11.0, 13.0, 15.0].map(|level| shortest(level, Spacing::FractionalEven));
+        assert_eq!(even, [1, 1, 3, 1, 3, 5, 7].map(Some));
+        let odd = [2.0, 4.0, 6.0, 8.0, 10.0].map(|level| shortest(level, Spacing::FractionalOdd));
+        assert_eq!(odd, [0, 1, 1, 3, 1].map(Some));
     }
 
     #[test]
