@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 use pipeline::ray::structure::{Header, Kind, MAX_DEPTH};
 
 use super::fit::Fitting;
-use super::input::{Geometry, Input};
+use super::input::{Geometry, Input, Resolve};
 use super::layout::{Layout, Place, leaf_capacity};
 use super::parallel::{GRAIN, for_each_run};
 use super::split::{Item, Quality};
@@ -37,8 +37,8 @@ pub struct Build {
     pub destination: Place,
     /// The address of [`Sizes::build_scratch`] bytes.
     pub scratch: u64,
-    /// Instances name their structures by handles.
-    pub is_on_host: bool,
+    /// Only on the host, where instances name their structures by handles.
+    pub resolve: Option<Resolve>,
 }
 
 /// The memory that a build needs, in bytes.
@@ -114,7 +114,7 @@ impl Build {
         };
         let ranges: Vec<RangeInfo> = (0..self.geometries.len()).map(range).collect();
         // SAFETY: the caller's promise.
-        let mut input = unsafe { Input::new(kind, &self.geometries, &ranges, self.is_on_host) }?;
+        let mut input = unsafe { Input::new(kind, &self.geometries, &ranges, self.resolve) }?;
         input.check_instances(engine);
         Ok(input)
     }

@@ -6,8 +6,11 @@ use pipeline::ray::structure::{Instance, Kind, OPAQUE};
 use rustc_hash::FxHashSet;
 
 use super::bounds::{Bounds, Transform, Vector, transform_point};
-use super::{MAX_GEOMETRIES, MAX_PRIMITIVES, Structure, instance};
+use super::{MAX_GEOMETRIES, MAX_PRIMITIVES, instance};
 use crate::{Engine, Error, Result};
+
+/// Gives the address of the live structure that a command on the host names in an instance, or 0 for 0.
+pub type Resolve = unsafe fn(u64) -> u64;
 
 /// What a geometry is made of. Its addresses are the program's word, like those that a shader follows.
 #[derive(Clone, Copy)]
@@ -93,8 +96,8 @@ pub(super) struct Input {
     pub kind: Kind,
     pub count: usize,
     parts: Vec<Part>,
-    /// Instances name their structures by handles.
-    is_on_host: bool,
+    /// Only on the host.
+    resolve: Option<Resolve>,
     /// The addresses in instances that the sanitizer has refused.
     refused: FxHashSet<u64>,
 }
@@ -114,13 +117,13 @@ impl Input {
         kind: Kind,
         geometries: &[Geometry],
         ranges: &[vk::AccelerationStructureBuildRangeInfoKHR],
-        is_on_host: bool,
+        resolve: Option<Resolve>,
     ) -> Result<Input> {
         let mut input = Input {
             kind,
             count: 0,
             parts: Vec::new(),
-            is_on_host,
+            resolve,
             refused: FxHashSet::default(),
         };
         for (geometry, range) in geometries.iter().zip(ranges) {
@@ -253,10 +256,7 @@ impl Input {
         let (given, reference) = self.given_instance(name)?;
         // SAFETY: the promise of `new`.
         unsafe {
-            let address = match self.is_on_host {
-                true => Structure::resolve(reference),
-                false => reference,
-            };
+            let address = self.resolve.map_or(reference, |resolve| resolve(reference));
             let is_active = address != 0 && !self.refused.contains(&address);
             is_active.then(|| instance::place(&given, name.primitive, address))
         }
@@ -265,7 +265,7 @@ impl Input {
     /// Lets the sanitizer, if it is on, report the instances whose addresses are wrong. They are then inactive.
     pub fn check_instances(&mut self, engine: &Engine) {
         let Some(sanitizer) = engine.sanitizer() else { return };
-        if self.is_on_host || self.kind != Kind::Instance {
+        if self.resolve.is_some() || self.kind != Kind::Instance {
             return;
         }
         let is_refused = |name: Name| {

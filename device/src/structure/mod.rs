@@ -19,7 +19,7 @@ mod tree;
 use std::sync::Arc;
 
 pub use self::build::{Build, Ranges, Sizes, build_all};
-pub use self::input::{Geometry, Shape};
+pub use self::input::{Geometry, Resolve, Shape};
 pub use self::layout::Place;
 pub use self::properties::Property;
 pub use self::split::Quality;
@@ -60,17 +60,12 @@ impl Structure {
         Place::new(self.buffer.range(self.offset, self.size))
     }
 
-    /// The address of the structure that a command on the host names, by its handle or by its address.
+    /// Whether an address is that of such an object, and not that of a structure's memory.
     ///
     /// # Safety
-    /// The reference must be 0, or lead to a live [`Structure`] or to the live memory of one.
-    unsafe fn resolve(reference: u64) -> u64 {
-        // SAFETY: both start with eight readable bytes, and only the object starts with the mark.
-        unsafe {
-            if reference != 0 && (reference as *const u64).read_unaligned() == Self::MARK {
-                return (*(reference as *const Structure)).place().address();
-            }
-        }
-        reference
+    /// It must be one of the two, and alive.
+    pub unsafe fn is_at(address: u64) -> bool {
+        // SAFETY: both start with eight aligned bytes, and only the object starts with the mark.
+        unsafe { (address as *const u64).read() == Self::MARK }
     }
 }

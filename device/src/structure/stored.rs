@@ -5,7 +5,7 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 use bytemuck::{Pod, Zeroable};
 use pipeline::ray::structure::{ALIGNMENT, Header, VERSION};
 
-use super::Structure;
+use super::input::Resolve;
 use super::layout::{Layout, Place};
 use crate::{Error, Result};
 
@@ -77,7 +77,7 @@ pub unsafe fn serialize(place: Place, address: u64, driver: [u8; 16]) -> Result<
 /// # Safety
 /// The place must be alive and in no other use. The address must lead to a preamble, and to as many bytes as that
 /// says if it has this version. On the host, the structures that it refers to must be alive.
-pub unsafe fn deserialize(address: u64, place: Place, is_on_host: bool) -> Result<()> {
+pub unsafe fn deserialize(address: u64, place: Place, resolve: Option<Resolve>) -> Result<()> {
     // SAFETY: the caller's promise.
     let preamble = unsafe { (address as *const Preamble).read_unaligned() };
     if preamble.version != STORED_VERSION {
@@ -96,11 +96,7 @@ pub unsafe fn deserialize(address: u64, place: Place, is_on_host: bool) -> Resul
         place.at::<u8>(0).copy_from(body.as_ptr(), body.len());
         for instance in (*place.instances(layout)).iter_mut().filter(|it| it.structure != 0) {
             let reference = u64::from_ne_bytes(references[instance.index as usize]);
-            let address = if is_on_host {
-                Structure::resolve(reference)
-            } else {
-                reference
-            };
+            let address = resolve.map_or(reference, |resolve| resolve(reference));
             instance.structure = address.next_multiple_of(ALIGNMENT);
             if address == 0 {
                 instance.mask = 0;

@@ -5,11 +5,12 @@ use ash::vk::{
     BuildAccelerationStructureFlagsKHR as BuildFlags,
 };
 use device::command::{CommandBuffer, Cost};
-use device::structure::{Build, Geometry, Quality, Ranges, Shape, Sizes, build_all};
+use device::structure::{Build, Geometry, Quality, Ranges, Resolve, Shape, Sizes, build_all};
 use device::{Device, Error, Result};
 use pipeline::format::Format;
 
 use super::deferred::outcome;
+use super::structure::resolve;
 use crate::abi::{Object, entry_points, slice};
 
 entry_points! {
@@ -110,7 +111,7 @@ fn sizes(
 
 /// # Safety
 /// The lists and handles of `info` must be alive.
-unsafe fn convert(info: &BuildInfo, ranges: Ranges, is_on_host: bool) -> Result<Build> {
+unsafe fn convert(info: &BuildInfo, ranges: Ranges, resolve: Option<Resolve>) -> Result<Build> {
     let is_update = info.mode == vk::BuildAccelerationStructureModeKHR::UPDATE;
     let is_fast = info.flags.contains(BuildFlags::PREFER_FAST_BUILD);
     // SAFETY: the caller's promise.
@@ -123,7 +124,7 @@ unsafe fn convert(info: &BuildInfo, ranges: Ranges, is_on_host: bool) -> Result<
             source: is_update.then(|| info.src_acceleration_structure.get().place()),
             destination: info.dst_acceleration_structure.get().place(),
             scratch: info.scratch_data.device_address,
-            is_on_host,
+            resolve,
         })
     }
 }
@@ -134,13 +135,13 @@ unsafe fn direct(
     count: u32,
     infos: *const BuildInfo,
     ranges: *const *const RangeInfo,
-    is_on_host: bool,
+    resolve: Option<Resolve>,
 ) -> Result<Vec<Build>> {
     // SAFETY: the caller's promise.
     unsafe {
         let build = |(info, &ranges): (&BuildInfo, &*const RangeInfo)| {
             let ranges = Ranges::Direct(slice(ranges, info.geometry_count).to_vec());
-            convert(info, ranges, is_on_host)
+            convert(info, ranges, resolve)
         };
         slice(infos, count)
             .iter()
@@ -158,7 +159,7 @@ fn build_on_host(
     ranges: *const *const RangeInfo,
 ) -> Result<vk::Result> {
     // SAFETY: valid usage.
-    let builds = unsafe { direct(count, infos, ranges, true) }?;
+    let builds = unsafe { direct(count, infos, ranges, Some(resolve)) }?;
     let engine: &device::Engine = device;
     // SAFETY: valid usage. A worker has the floating-point mode that builds on the device have.
     engine.pool.install(|| unsafe { build_all(engine, &builds) })??;
@@ -175,7 +176,7 @@ fn record(commands: &mut CommandBuffer, builds: Result<Vec<Build>>) {
 
 fn cmd_build(commands: &mut CommandBuffer, count: u32, infos: *const BuildInfo, ranges: *const *const RangeInfo) {
     // SAFETY: valid usage.
-    record(commands, unsafe { direct(count, infos, ranges, false) });
+    record(commands, unsafe { direct(count, infos, ranges, None) });
 }
 
 fn cmd_build_indirect(
@@ -193,7 +194,7 @@ fn cmd_build_indirect(
         let infos = slice(infos, count).iter();
         infos
             .zip(ranges)
-            .map(|(info, ranges)| convert(info, ranges, false))
+            .map(|(info, ranges)| convert(info, ranges, None))
             .collect()
     };
     record(commands, builds);

@@ -3,9 +3,10 @@
 use ash::vk::{self, AccelerationStructureCompatibilityKHR as Compatibility};
 use device::Result;
 use device::command::{CommandBuffer, Cost};
-use device::structure::{STORED_VERSION, deserialize, serialize};
+use device::structure::{Resolve, STORED_VERSION, deserialize, serialize};
 
 use super::deferred::outcome;
+use super::structure::resolve;
 use crate::abi::{Object, entry_points, slice};
 use crate::support::properties::build_uuid;
 
@@ -33,11 +34,11 @@ trait CopyInfo {
     ///
     /// # Safety
     /// The handles must be alive now, and the memory whenever the work is done.
-    unsafe fn work(&self, is_on_host: bool) -> Work;
+    unsafe fn work(&self, resolve: Option<Resolve>) -> Work;
 }
 
 impl CopyInfo for vk::CopyAccelerationStructureInfoKHR<'_> {
-    unsafe fn work(&self, _: bool) -> Work {
+    unsafe fn work(&self, _: Option<Resolve>) -> Work {
         // SAFETY: the caller's promise.
         unsafe {
             let [source, destination] = [self.src, self.dst].map(|handle| handle.get().place());
@@ -47,7 +48,7 @@ impl CopyInfo for vk::CopyAccelerationStructureInfoKHR<'_> {
 }
 
 impl CopyInfo for vk::CopyAccelerationStructureToMemoryInfoKHR<'_> {
-    unsafe fn work(&self, _: bool) -> Work {
+    unsafe fn work(&self, _: Option<Resolve>) -> Work {
         // SAFETY: the caller's promise.
         unsafe {
             let source = self.src.get().place();
@@ -58,25 +59,25 @@ impl CopyInfo for vk::CopyAccelerationStructureToMemoryInfoKHR<'_> {
 }
 
 impl CopyInfo for vk::CopyMemoryToAccelerationStructureInfoKHR<'_> {
-    unsafe fn work(&self, is_on_host: bool) -> Work {
+    unsafe fn work(&self, resolve: Option<Resolve>) -> Work {
         // SAFETY: the caller's promise.
         unsafe {
             let source = self.src.device_address;
             let destination = self.dst.get().place();
-            Box::new(move || deserialize(source, destination, is_on_host))
+            Box::new(move || deserialize(source, destination, resolve))
         }
     }
 }
 
 fn on_host<T: CopyInfo>(_: vk::Device, operation: vk::DeferredOperationKHR, info: &T) -> Result<vk::Result> {
     // SAFETY: valid usage.
-    let work = unsafe { info.work(true) };
+    let work = unsafe { info.work(Some(resolve)) };
     work().map(|()| outcome(operation))
 }
 
 fn record<T: CopyInfo>(commands: &mut CommandBuffer, info: &T) {
     // SAFETY: valid usage.
-    let work = unsafe { info.work(false) };
+    let work = unsafe { info.work(None) };
     commands.record(Cost::UNKNOWN, move |_| work());
 }
 

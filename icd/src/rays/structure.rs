@@ -3,11 +3,12 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use ash::vk;
+use ash::vk::{self, Handle};
 use device::command::{CommandBuffer, Cost};
 use device::query::QueryPool;
 use device::structure::{Place, Property, Structure};
 use device::{Error, Result};
+use pipeline::ray::structure::ALIGNMENT;
 
 use crate::abi::{Allocator, Object, entry_points, handle, object, slice, slice_mut};
 
@@ -45,6 +46,23 @@ fn create(
 fn address(_: vk::Device, info: &vk::AccelerationStructureDeviceAddressInfoKHR) -> u64 {
     // SAFETY: valid usage.
     unsafe { info.acceleration_structure.get() }.place().address()
+}
+
+/// The address of the structure that an instance names on the host: by its handle, or in stored data by either.
+///
+/// # Safety
+/// The reference must be 0, or the handle or the address of a live structure.
+pub(super) unsafe fn resolve(reference: u64) -> u64 {
+    // SAFETY: the caller's promise. A handle that is as aligned as an address leads straight to its object.
+    unsafe {
+        if reference == 0 || reference.is_multiple_of(ALIGNMENT) && !Structure::is_at(reference) {
+            return reference;
+        }
+        vk::AccelerationStructureKHR::from_raw(reference)
+            .get()
+            .place()
+            .address()
+    }
 }
 
 /// # Safety
