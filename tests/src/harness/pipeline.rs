@@ -167,6 +167,30 @@ impl Gpu {
             .expect("creating a compute pipeline")
     }
 
+    /// A compute pipeline with flags, and with a layout of its own that has one set.
+    pub fn compute_with_flags(
+        &self,
+        shader: &Shader,
+        set: &vk::DescriptorSetLayoutCreateInfo<'_>,
+        flags: vk::PipelineCreateFlags,
+    ) -> (vk::Pipeline, vk::PipelineLayout, vk::DescriptorSetLayout) {
+        let device = &self.device;
+        // SAFETY: the description and all it points to outlive the call.
+        let set_layout = unsafe { device.create_descriptor_set_layout(set, None) }.unwrap();
+        let set_layouts = [self.own(set_layout, ash::Device::destroy_descriptor_set_layout)];
+        let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts);
+        // SAFETY: as above.
+        let layout = unsafe { device.create_pipeline_layout(&info, None) }.unwrap();
+        let layout = self.own(layout, ash::Device::destroy_pipeline_layout);
+        let pipeline = self.with_stages(std::slice::from_ref(shader), |stages| {
+            let info = vk::ComputePipelineCreateInfo::default().flags(flags);
+            let info = info.stage(stages[0]).layout(layout);
+            // SAFETY: as above.
+            unsafe { device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) }
+        });
+        (pipeline.expect("creating a compute pipeline"), layout, set_layout)
+    }
+
     /// A graphics pipeline.
     pub fn graphics(&self, state: &Graphics<'_>, bindings: Bindings) -> Pipeline {
         self.try_graphics(state, bindings)

@@ -45,42 +45,18 @@ struct Kernel<'g> {
 
 impl<'g> Kernel<'g> {
     fn new(gpu: &'g Gpu, source: &str, set: vk::DescriptorSetLayoutCreateInfo) -> Self {
-        let device = &gpu.device;
-        let shader = comp(source);
         let in_buffer = set.flags.contains(LayoutFlags::DESCRIPTOR_BUFFER_EXT);
         let flags = if in_buffer {
             vk::PipelineCreateFlags::DESCRIPTOR_BUFFER_EXT
         } else {
             Default::default()
         };
-        // SAFETY: each description outlives its call.
-        unsafe {
-            let set_layouts = [gpu.own(
-                device.create_descriptor_set_layout(&set, None).unwrap(),
-                ash::Device::destroy_descriptor_set_layout,
-            )];
-            let layout =
-                device.create_pipeline_layout(&vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts), None);
-            let layout = gpu.own(layout.unwrap(), ash::Device::destroy_pipeline_layout);
-            let module = device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&shader.words), None);
-            let module = gpu.own(module.unwrap(), ash::Device::destroy_shader_module);
-            let stage = vk::PipelineShaderStageCreateInfo::default()
-                .stage(shader.stage)
-                .module(module)
-                .name(c"main");
-            let info = vk::ComputePipelineCreateInfo::default()
-                .flags(flags)
-                .stage(stage)
-                .layout(layout);
-            let pipeline = device
-                .create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
-                .unwrap()[0];
-            Self {
-                gpu,
-                set_layouts,
-                layout,
-                pipeline: gpu.own(pipeline, ash::Device::destroy_pipeline),
-            }
+        let (pipeline, layout, set_layout) = gpu.compute_with_flags(&comp(source), &set, flags);
+        Self {
+            gpu,
+            set_layouts: [set_layout],
+            layout,
+            pipeline,
         }
     }
 

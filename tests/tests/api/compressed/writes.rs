@@ -161,37 +161,7 @@ fn storing_pipeline(
     let binding = vk::DescriptorSetLayoutBinding::default()
         .descriptor_type(STORAGE_IMAGE)
         .descriptor_count(1);
-    let device = &gpu.device;
-    let bindings = [binding.stage_flags(shader.stage)];
-    // SAFETY: each description outlives its call.
-    unsafe {
-        let set_layout = device
-            .create_descriptor_set_layout(&set.bindings(&bindings), None)
-            .unwrap();
-        let set_layouts = [gpu.own(set_layout, ash::Device::destroy_descriptor_set_layout)];
-        let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts);
-        let layout = gpu.own(
-            device.create_pipeline_layout(&info, None).unwrap(),
-            ash::Device::destroy_pipeline_layout,
-        );
-        let info = vk::ShaderModuleCreateInfo::default().code(&shader.words);
-        let module = gpu.own(
-            device.create_shader_module(&info, None).unwrap(),
-            ash::Device::destroy_shader_module,
-        );
-        let stage = vk::PipelineShaderStageCreateInfo::default()
-            .stage(shader.stage)
-            .module(module)
-            .name(c"main");
-        let info = vk::ComputePipelineCreateInfo::default()
-            .flags(flags)
-            .stage(stage)
-            .layout(layout);
-        let pipeline = device
-            .create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
-            .unwrap()[0];
-        (gpu.own(pipeline, ash::Device::destroy_pipeline), layout, set_layout)
-    }
+    gpu.compute_with_flags(&shader, &set.bindings(&[binding.stage_flags(shader.stage)]), flags)
 }
 
 #[test]
