@@ -2,8 +2,7 @@
 //!
 //! Dispatches with no barrier between them share one parallel loop, so many small ones fill the workers as a large one does.
 
-use std::ops::ControlFlow;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use compiler::Shader;
@@ -213,16 +212,11 @@ impl<'a> Dispatches<'a> {
 
     /// Runs the ranges from `first` on, in a parallel loop.
     fn run_shared(&self, first: u64) -> Result<()> {
-        let failure = OnceLock::new();
-        self.engine.pool.for_each_while(
+        self.engine.pool.try_for_each(
             (self.ranges - first) as usize,
             |_| self.engine.shader_context(),
-            |context, index| match self.run_range(context, first + index as u64) {
-                Ok(()) => ControlFlow::Continue(()),
-                Err(error) => ControlFlow::Break(_ = failure.set(error)),
-            },
-        );
-        failure.into_inner().map_or(Ok(()), Err)
+            |context, index| self.run_range(context, first + index as u64),
+        )
     }
 
     fn run_range(&self, context: &mut Context, range: u64) -> Result<()> {

@@ -266,7 +266,7 @@ impl Device {
             Ok(Outcome::Finished)
         };
         let caught = || catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
-        let (result, exceeded) = record_submission(self.pool.threads(), || match &self.watchdog {
+        let (result, exceeded) = record_submission(&self.pool, || match &self.watchdog {
             Some(watchdog) => watchdog.watch(caught),
             None => (caught(), None),
         });

@@ -1,5 +1,6 @@
 //! What running shaders need from the device: a context for each worker, and a choice of specialisation.
 
+use std::hash::BuildHasher;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
@@ -10,6 +11,7 @@ use pipeline::lower::{ShaderKey, Specialization};
 use pipeline::ray::WalkKey;
 use pipeline::routine::Code;
 use reactor::FloatMode;
+use rustc_hash::FxBuildHasher;
 
 use super::Engine;
 use crate::buffer::Buffer;
@@ -25,6 +27,8 @@ const MAX_VARIANTS: usize = 24;
 const VARIANT_MEMORY: usize = 4 << 20;
 /// Bytes of image routines that one context keeps at hand.
 const IMAGE_ROUTINE_MEMORY: usize = 16 << 20;
+/// Those that it finds without a search. A shader has few image instructions, and asks for each again and again.
+const RECENT_IMAGE_ROUTINES: usize = 32;
 
 pub(super) struct ShaderState {
     runtime: Arc<Runtime>,
@@ -56,7 +60,7 @@ impl ShaderState {
             }))
             .with_image_routines(Box::new(ImageRoutineFinder {
                 at_hand,
-                newest: None,
+                recent: Default::default(),
                 routines: routines.clone(),
             }))
     }
@@ -65,15 +69,16 @@ impl ShaderState {
 /// Finds one context's image routines. A shader asks at each image instruction, so those it knows take no lock.
 struct ImageRoutineFinder {
     at_hand: LocalCache<ImageRoutineKey, Arc<Code>>,
-    /// Stays loaded while it runs, whatever the caches evict.
-    newest: Option<Arc<Code>>,
+    /// By the hash of their keys, the last that were found. One stays loaded while it runs, whatever the caches evict.
+    recent: [Option<(ImageRoutineKey, Arc<Code>)>; RECENT_IMAGE_ROUTINES],
     routines: Arc<Routines>,
 }
 
-impl ImageRoutines for ImageRoutineFinder {
-    fn find(&mut self, key: ImageRoutineKey) -> Result<*const u8, String> {
+impl ImageRoutineFinder {
+    #[cold]
+    fn look_up(&mut self, key: ImageRoutineKey) -> Result<Arc<Code>, String> {
         if let Some(routine) = self.at_hand.get(&key) {
-            return Ok(routine.entry());
+            return Ok(routine.clone());
         }
         // The shader that asks may be flushing denormals.
         let _mode = FloatMode::enter();
@@ -82,7 +87,18 @@ impl ImageRoutines for ImageRoutineFinder {
             .for_running_shader(&key)
             .map_err(|error| error.to_string())?;
         self.at_hand.insert(key, routine.clone());
-        Ok(self.newest.insert(routine).entry())
+        Ok(routine)
+    }
+}
+
+impl ImageRoutines for ImageRoutineFinder {
+    fn find(&mut self, key: ImageRoutineKey) -> Result<*const u8, String> {
+        let place = FxBuildHasher.hash_one(key) as usize % RECENT_IMAGE_ROUTINES;
+        if let Some((_, routine)) = self.recent[place].as_ref().filter(|(known, _)| *known == key) {
+            return Ok(routine.entry());
+        }
+        let routine = self.look_up(key)?;
+        Ok(self.recent[place].insert((key, routine)).1.entry())
     }
 }
 

@@ -112,20 +112,24 @@ impl Engine {
             None => self.pool.install(|| source.compile())?.map_err(refuse)?,
         };
         let shader = self.compiled.insert(&digest, shader);
-        let routines = self.routines.clone();
-        let wanted = Arc::downgrade(&shader);
-        // A later process wants the shader even if this one has used and destroyed it before a worker gets to it.
-        let kept = routines.has_directory().then(|| shader.clone());
-        let finish = move || {
-            if let Some(shader) = kept.or_else(|| wanted.upgrade()) {
+        if self.routines.has_directory() {
+            // A later process wants the shader even if this one has used and destroyed it before a worker gets to it.
+            let (routines, shader) = (self.routines.clone(), shader.clone());
+            self.in_background(move || {
                 shader.finish();
                 routines.remember(&digest, || shader.save());
-            }
-        };
-        // After a panic, each command that needs the shader fails.
+            })?;
+        } else {
+            let wanted = Arc::downgrade(&shader);
+            self.in_background(move || wanted.upgrade().iter().for_each(|shader| shader.finish()))?;
+        }
+        Ok(shader)
+    }
+
+    /// Has a worker finish a shader. After a panic, each command that needs the shader fails.
+    fn in_background(&self, finish: impl FnOnce() + Send + 'static) -> Result<()> {
         self.pool.spawn(|| {
             catch_unwind(AssertUnwindSafe(finish)).unwrap_or_else(|panic| _ = Error::from_panic(&*panic).report());
-        })?;
-        Ok(shader)
+        })
     }
 }

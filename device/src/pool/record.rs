@@ -2,7 +2,8 @@
 //!
 //! `SWIFTLET_DEBUG=tasks` prints a *record* of each submission: a line of JSON with its steps, each of which waits for
 //! the one before. A step is either work on one thread, or a loop whose tasks do not depend on each other. Times are
-//! nanoseconds of processor time, so they hold even if the workers outnumber the cores.
+//! nanoseconds of processor time, so they hold even if the workers outnumber the cores. The record also tells how
+//! the pool wakes its workers, so that a replay can do the same.
 //!
 //! `SWIFTLET_DEBUG=serial` prints only how much of the time on the wall was spent outside loops.
 
@@ -14,8 +15,12 @@ use parking_lot::Mutex;
 use reactor::debug;
 use system::clock::CpuClock;
 
+use super::Pool;
+use super::bell::BUSY_SPIN;
+use super::workers::FAN_OUT;
+
 /// The version of the record's format.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 thread_local! {
     /// It has no destructor, so that a program's exit handlers can still submit work.
@@ -47,10 +52,11 @@ impl Record {
 }
 
 /// Runs a submission, which must not panic, and prints what the debug flags ask for.
-pub(crate) fn record_submission<T>(workers: usize, submission: impl FnOnce() -> T) -> T {
+pub(crate) fn record_submission<T>(pool: &Pool, submission: impl FnOnce() -> T) -> T {
     if !debug::enabled("tasks") && !debug::enabled("serial") {
         return submission();
     }
+    let roused = pool.workers.take_roused();
     let start = Instant::now();
     replace_current(Some(Box::new(Record {
         steps: Vec::new(),
@@ -65,7 +71,9 @@ pub(crate) fn record_submission<T>(workers: usize, submission: impl FnOnce() -> 
     let whole = start.elapsed();
     debug::dump("tasks", || {
         let steps = record.steps.join(",");
-        format!(r#"{{"swiftlet-tasks":{VERSION},"workers":{workers},"steps":[{steps}]}}"#)
+        let (workers, spin) = (pool.threads(), BUSY_SPIN.as_nanos());
+        let waking = format!(r#""roused":{roused},"fan-out":{FAN_OUT},"spin":{spin}"#);
+        format!(r#"{{"swiftlet-tasks":{VERSION},"workers":{workers},{waking},"steps":[{steps}]}}"#)
     });
     debug::dump("serial", || {
         let milliseconds = whole.as_secs_f64() * 1e3;

@@ -74,7 +74,8 @@ impl Team {
 
     /// Blocks the leader until the helpers have left. Returns the panic of one of them.
     pub fn wait_for_helpers(&self) -> Option<Panic> {
-        bell::wait_until(|| self.present.load(Ordering::Acquire) == 0, std::hint::spin_loop);
+        let have_left = || self.present.load(Ordering::Acquire) == 0;
+        bell::wait_until(have_left, std::hint::spin_loop, || true);
         self.panic.lock().take()
     }
 }

@@ -10,12 +10,15 @@
 //! queue's work gets a thread beyond that size. Where the system refuses a thread, the work waits for those there are.
 //!
 //! Waking a thread takes microseconds, so the leader of a loop wakes only a few. Each that finds work wakes a few more.
+//! Waking one that sleeps takes far longer still. So when a queue gets work, the workers that it is likely to need are
+//! *roused*: they stay idle, but look for a ring instead of sleeping.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::JoinHandle;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -29,7 +32,9 @@ use crate::guest;
 pub(super) const STACK_SIZE: usize = 2 * reactor::Routine::MAX_STACK;
 
 /// The most workers that one thread wakes before it gets on with its own work, unless urgent jobs need more.
-const FAN_OUT: usize = 4;
+pub(super) const FAN_OUT: usize = 4;
+/// The most workers that are roused. Each costs the submitting thread a system call.
+const MOST_ROUSED: usize = 16;
 
 thread_local! {
     static NUMBER: Cell<Option<usize>> = const { Cell::new(None) };
@@ -60,7 +65,11 @@ pub(super) struct Urgent {
 /// A job that must not panic.
 pub(super) type Background = Box<dyn FnOnce() + Send>;
 
-pub(super) struct Workers(Mutex<State>);
+pub(super) struct Workers {
+    state: Mutex<State>,
+    /// The urgent jobs that have not ended. Idle workers read it without the lock.
+    unfinished: AtomicUsize,
+}
 
 #[derive(Default)]
 struct State {
@@ -79,6 +88,9 @@ struct State {
     occupied: usize,
     /// Those of them that are in a background job.
     in_background: usize,
+    /// The most helpers that a loop has asked for since workers were last roused, and how many those were.
+    most_helpers: usize,
+    roused: usize,
     ended: bool,
 }
 
@@ -103,15 +115,18 @@ impl State {
 
 impl Workers {
     pub fn new(size: usize) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(State {
-            size,
-            ..State::default()
-        })))
+        Arc::new(Self {
+            state: Mutex::new(State {
+                size,
+                ..State::default()
+            }),
+            unfinished: AtomicUsize::new(0),
+        })
     }
 
     /// The lock on the state, once there is a thread to take what is added to it.
     fn lock_started(self: &Arc<Self>) -> io::Result<MutexGuard<'_, State>> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         if state.threads.is_empty() {
             self.start_thread(&mut state)?;
         }
@@ -121,8 +136,24 @@ impl Workers {
     pub fn add_urgent(self: &Arc<Self>, job: Urgent) -> io::Result<()> {
         let mut state = self.lock_started()?;
         state.urgent.push_back(job);
+        self.unfinished.fetch_add(1, Ordering::Relaxed);
         self.summon(state);
         Ok(())
+    }
+
+    /// Rouses as many idle workers as the widest loop since the last call had helpers, from the one that is next to work.
+    pub fn rouse(&self) {
+        let mut state = self.state.lock();
+        let wanted = std::mem::take(&mut state.most_helpers).min(MOST_ROUSED);
+        let bells: SmallVec<[_; MOST_ROUSED]> = state.idle.iter().rev().take(wanted).cloned().collect();
+        state.roused = bells.len();
+        drop(state);
+        bells.iter().for_each(|bell| bell.rouse());
+    }
+
+    /// How many workers were roused last, unless this has been asked since.
+    pub fn take_roused(&self) -> usize {
+        std::mem::take(&mut self.state.lock().roused)
     }
 
     pub fn add_background(self: &Arc<Self>, job: Background) -> io::Result<()> {
@@ -135,16 +166,17 @@ impl Workers {
     /// Lets workers join a loop, until it has `width` threads with its leader.
     pub fn open(self: &Arc<Self>, team: &Arc<Team>, width: usize) {
         let seats = Seats::new(team.clone(), width);
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let position = state.loops.partition_point(|other| other.width() <= width);
         state.loops.insert(position, seats);
+        state.most_helpers = state.most_helpers.max(width - 1);
         state.divide_seats();
         self.summon(state);
     }
 
     /// Lets no more workers join a loop.
     pub fn close(self: &Arc<Self>, team: &Arc<Team>) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.close(team);
         self.summon(state);
     }
@@ -211,7 +243,7 @@ impl Workers {
         NUMBER.set(Some(number));
         let bell = Bell::for_this_thread();
         loop {
-            let mut state = self.0.lock();
+            let mut state = self.state.lock();
             while self.run_next(&mut state) {}
             state.awake -= 1;
             if state.ended {
@@ -219,7 +251,7 @@ impl Workers {
             }
             state.idle.push(bell.clone());
             drop(state);
-            bell.wait();
+            bell.wait(|| self.unfinished.load(Ordering::Relaxed) > 0);
         }
     }
 
@@ -248,7 +280,10 @@ impl Workers {
         state.occupied -= 1;
         match unfinished {
             Some(turn) => state.urgent.push_back(Urgent { turn, done }),
-            None => done.iter().for_each(|bell| bell.ring()),
+            None => {
+                self.unfinished.fetch_sub(1, Ordering::Relaxed);
+                done.iter().for_each(|bell| bell.ring());
+            }
         }
     }
 
@@ -265,7 +300,7 @@ impl Workers {
 
     /// Ends the workers once their jobs are done, and waits for them.
     pub fn join(&self) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.ended = true;
         let idle = std::mem::take(&mut state.idle);
         let threads = std::mem::take(&mut state.threads);
@@ -281,6 +316,11 @@ impl Workers {
 
     #[cfg(test)]
     pub fn started(&self) -> usize {
-        self.0.lock().threads.len()
+        self.state.lock().threads.len()
+    }
+
+    #[cfg(test)]
+    pub fn awake(&self) -> usize {
+        self.state.lock().awake
     }
 }

@@ -1,7 +1,6 @@
 //! Runs the first phase on the workers, each with a [`Front`] that it borrows until the tiles have run.
 
 use std::ops::ControlFlow;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
@@ -10,6 +9,7 @@ use pipeline::context::Context;
 use super::binning::{Front, Scene};
 use super::queue::Queue;
 use super::source::patches;
+use crate::engine::ShaderContext;
 use crate::pool::{Stash, Stashed};
 use crate::{Engine, Result};
 
@@ -29,21 +29,12 @@ pub type Fronts<'a> = Vec<Stashed<'a, Front>>;
 /// Runs the control shaders of all queued patches into `words`, and cuts the queue by the levels that they choose.
 pub fn control(engine: &Engine, stash: &Stash<Front>, queue: &mut Queue, words: &mut Vec<u32>) -> Result<()> {
     let jobs = patches::jobs(queue, words);
-    let run = |context: &mut Context, index: usize| {
+    let run = |context: &mut ShaderContext, index: usize| {
         engine.check_stop()?;
         let mut front = stash.try_take(Front::new)?;
         jobs[index].lock().run(&mut front, context, queue)
     };
-    let failure = OnceLock::new();
-    engine.pool.for_each_while(
-        jobs.len(),
-        |_| engine.shader_context(),
-        |context, index| match run(context, index) {
-            Ok(()) => ControlFlow::Continue(()),
-            Err(error) => ControlFlow::Break(_ = failure.set(error)),
-        },
-    );
-    failure.into_inner().map_or(Ok(()), Err)?;
+    engine.pool.try_for_each(jobs.len(), |_| engine.shader_context(), run)?;
     queue.forget_pieces();
     for (piece, load) in jobs.into_iter().flat_map(|job| job.into_inner().pieces) {
         queue.push(piece, load);
@@ -74,17 +65,14 @@ pub fn bin<'a>(engine: &Engine, stash: &'a Stash<Front>, scene: &Scene, first: u
         let bytes = front.run(context, scene, chunk)?;
         Ok(used.fetch_add(bytes, Ordering::Relaxed) + bytes)
     };
-    let failure = OnceLock::new();
-    let done = engine.pool.for_each_while(
+    let done = engine.pool.try_for_each_while(
         left,
         |worker| (worker, engine.shader_context()),
-        |(worker, context), index| match run(*worker, context, first + index) {
-            Ok(used) if used < budget => ControlFlow::Continue(()),
-            Ok(_) => ControlFlow::Break(()),
-            Err(error) => ControlFlow::Break(_ = failure.set(error)),
+        |(worker, context), index| match run(*worker, context, first + index)? {
+            used if used < budget => Ok(ControlFlow::Continue(())),
+            _ => Ok(ControlFlow::Break(())),
         },
-    );
-    failure.into_inner().map_or(Ok(()), Err)?;
+    )?;
     let fronts = by_worker.into_iter().flat_map(Mutex::into_inner).collect();
     Ok((fronts, first + done))
 }

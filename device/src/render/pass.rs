@@ -133,20 +133,15 @@ impl<'a> Pass<'a> {
         let counted = self.queries.is_some();
         let captured = self.capture.is_some();
         let targets = &self.work.targets;
-        let Some((program, window)) = self
+        let Some(found) = self
             .programs
             .find(self.engine, targets, (draw, range), counted, captured)
         else {
             return Ok(());
         };
-        for view in targets.views() {
-            let queued = QueuedDraw::new(
-                draw,
-                range,
-                view,
-                (program.clone(), window.clone()),
-                self.queries.clone(),
-            );
+        // The last view takes the references that were found: counting more takes locked instructions.
+        for (view, found) in targets.views().zip(std::iter::repeat_n(found, targets.views().count())) {
+            let queued = QueuedDraw::new(draw, range, view, found, self.queries.clone());
             let vertices = u64::from(queued.indices.vertices()) * u64::from(range.instances);
             queued.count(
                 Counter::statistic(vk::QueryPipelineStatisticFlags::INPUT_ASSEMBLY_VERTICES),

@@ -26,12 +26,12 @@ const STIPPLED_PIECE: u32 = 1 << 16;
 const MOST_PARTS: u64 = 2 * 64 * 64;
 /// The work of a chunk, in primitives. Tiles pay for each chunk that touches them, so chunks grow with the scene, up to
 /// [`MOST_GROWTH`] times this.
-const CHUNK_WORK: u64 = 1024;
-const MOST_GROWTH: u64 = 8;
+const CHUNK_WORK: u64 = 512;
+const MOST_GROWTH: u64 = 16;
 /// The chunks after which they grow by one step. No chunk then has more than a small share of the work.
-const GROWTH_STEP: u64 = 16;
+const GROWTH_STEP: u64 = 8;
 /// The same for each worker, where that makes more.
-const GROWTH_STEP_PER_WORKER: u64 = 4;
+const GROWTH_STEP_PER_WORKER: u64 = 2;
 /// What it costs to start a piece, in primitives.
 const PIECE_WORK: u64 = 16;
 

@@ -2,19 +2,18 @@
 //!
 //! A task is a tile. Where those are too few to keep the workers busy, it is a *band* of a tile's rows.
 
-use std::sync::OnceLock;
-
 use super::attachments::RenderTargets;
 use super::binning::bins::{self, Bins};
 use super::footprint::Footprint;
 use super::fronts::{Fronts, bin_memory};
 use super::queue::Queue;
 use super::tile::{Goal, Tile, Visit};
+use crate::engine::ShaderContext;
 use crate::pool::{Stash, Stashed};
 use crate::{Engine, Result};
 
 /// The work, in the units of `ShaderInfo::cost`, that is worth waking another worker for.
-const SHARE_COST: u64 = 1 << 20;
+const SHARE_COST: u64 = 1 << 19;
 /// What it costs to load and store one plane of a tile.
 const PLANE_COST: u64 = 1 << 15;
 /// What the stages around the shader cost for one fragment.
@@ -111,8 +110,14 @@ fn workers_for(engine: &Engine, passes: &[Work], tiles: &[(usize, usize)]) -> us
     if most == 1 || entry_bytes(passes) > FEW_ENTRIES {
         return most;
     }
-    let costs = tiles.iter().map(|&(pass, tile)| passes[pass].cost(tile));
-    most.min((costs.fold(0, u64::saturating_add) / SHARE_COST) as usize)
+    let mut cost = 0u64;
+    for &(pass, tile) in tiles {
+        cost = cost.saturating_add(passes[pass].cost(tile));
+        if cost / SHARE_COST >= most as u64 {
+            return most;
+        }
+    }
+    (cost / SHARE_COST) as usize
 }
 
 /// Into how many bands each of this many tiles is cut.
@@ -151,36 +156,29 @@ pub fn shade(engine: &Engine, stash: &Stash<Tile>, passes: &mut [Work], goal: Go
         .map(|pass| pass.fronts.iter().map(|front| &front.bins).collect())
         .collect();
 
-    let failure = OnceLock::new();
     let worker = || (stash.take(Tile::default), engine.shader_context());
-    engine.pool.narrowed(workers, || {
-        engine
-            .pool
-            .for_each_apart(tasks.len(), worker, |(tile, context), claimed| {
-                let (number, index, band) = tasks[claimed];
-                let pass = &passes[number];
-                let visit = Visit {
-                    engine,
-                    targets: &pass.targets,
-                    queue: &pass.workspace.queue,
-                    index,
-                    band,
-                    first: !pass.workspace.started[index],
-                    goal,
-                };
-                if !engine.is_stopping()
-                    && let Err(error) = tile.run(&visit, &bins_of_passes[number], context)
-                {
-                    failure.get_or_init(|| error);
-                }
-            });
-    });
+    let run = |(tile, context): &mut (Stashed<Tile>, ShaderContext), task: usize| {
+        engine.check_stop()?;
+        let (number, index, band) = tasks[task];
+        let pass = &passes[number];
+        let visit = Visit {
+            engine,
+            targets: &pass.targets,
+            queue: &pass.workspace.queue,
+            index,
+            band,
+            first: !pass.workspace.started[index],
+            goal,
+        };
+        tile.run(&visit, &bins_of_passes[number], context)
+    };
+    let pool = &engine.pool;
+    let outcome = pool.narrowed(workers, || pool.try_for_each_apart(tasks.len(), worker, run));
     for (number, tile) in tiles {
         passes[number].workspace.started[tile] = true;
     }
     passes.iter_mut().for_each(|pass| pass.fronts.clear());
-    failure.into_inner().map_or(Ok(()), Err)?;
-    engine.check_stop()
+    outcome.and_then(|()| engine.check_stop())
 }
 
 /// Passes that have ended and are wholly binned. They are independent, and wait for more to run side by side with.

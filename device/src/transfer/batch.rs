@@ -3,7 +3,6 @@
 //! Only those whose memory does not overlap share a loop, so the result is that of running them in order.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use super::Transfer;
 use super::bytes::JOB_BYTES;
@@ -84,14 +83,10 @@ impl<'a> Transfers<'a> {
             return execute(0);
         }
         let cost: u64 = self.waiting.iter().map(|waiting| waiting.transfer.cost()).sum();
-        let failure = OnceLock::new();
         pool.narrowed(cost.div_ceil(JOB_BYTES) as usize, || {
-            pool.for_each(self.waiting.len(), |_, index| {
-                if let Err(error) = pool.narrowed(1, || execute(index)) {
-                    failure.get_or_init(|| error);
-                }
-            });
-        });
-        failure.into_inner().map_or(Ok(()), Err)
+            pool.try_for_each(self.waiting.len(), drop, |(), index| {
+                pool.narrowed(1, || execute(index))
+            })
+        })
     }
 }

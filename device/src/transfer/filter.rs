@@ -1,7 +1,6 @@
 //! Blits and resolves: the transfers that compute texels, with the routines of [`pipeline::blit`].
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use ash::vk::{self, FormatFeatureFlags2 as Features, ImageAspectFlags as Aspect};
 use pipeline::blit::{Blit, ResolveJob, ResolveKey};
@@ -110,28 +109,23 @@ unsafe fn run_bands<K: RoutineKey + Sync>(
     let routine = engine.routine(key)?;
     let band = (JOB_BYTES / row_cost.max(1)).max(1) as u32;
     let bands = rows.div_ceil(band);
-    let failure = OnceLock::new();
     let run = |context: &mut ShaderContext, index: usize| {
-        if engine.is_stopping() {
-            return;
-        }
+        engine.check_stop()?;
         // Unlike a shader, a transfer keeps denormals.
         let _mode = FloatMode::enter();
         let first = index as u32 % bands * band;
         let mut job = job(index as u32 / bands, first..rows.min(first + band));
         // SAFETY: the caller's promise.
-        if let Err(error) = unsafe { routine.run(&mut job, context) } {
-            failure.get_or_init(|| error.into());
-        }
+        unsafe { routine.run(&mut job, context) }?;
+        Ok(())
     };
     let jobs = (bands * slices) as usize;
     if row_cost * u64::from(rows) * u64::from(slices) <= JOB_BYTES {
         let mut context = engine.shader_context();
-        (0..jobs).for_each(|index| run(&mut context, index));
+        (0..jobs).try_for_each(|index| run(&mut context, index))
     } else {
-        engine.pool.for_each_with(jobs, |_| engine.shader_context(), run);
+        engine.pool.try_for_each(jobs, |_| engine.shader_context(), run)
     }
-    failure.into_inner().map_or(Ok(()), Err)
 }
 
 /// # Safety

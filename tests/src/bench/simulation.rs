@@ -1,7 +1,8 @@
 //! A simulation of more cores than the machine has.
 //!
 //! It replays the record that `SWIFTLET_DEBUG=tasks` prints: the measured time of each task, and what must wait for
-//! what. Tasks are handed out as the driver's pool does it, and waking and joining cost what the constants here say.
+//! what. Tasks are handed out as the driver's pool does it, workers are woken as the record says that it does, and
+//! waking and joining cost what the constants here say.
 //! Caches and the bandwidth of memory are not simulated, and neither is the time that the program itself takes.
 
 use std::cmp::Reverse;
@@ -15,11 +16,7 @@ use serde_json::Value;
 type Time = u64;
 
 /// The version of the record's format that is understood.
-const VERSION: u64 = 1;
-/// The workers that one thread wakes, as in the pool.
-const FAN_OUT: usize = 4;
-/// How long a thread that waits stays awake, as in the pool.
-const SPIN: Time = 100_000;
+const VERSION: u64 = 2;
 /// Waking a thread that sleeps.
 const FROM_SLEEP: Wake = Wake {
     call: 5_000,
@@ -43,14 +40,36 @@ struct Wake {
     delay: Time,
 }
 
-impl Wake {
-    fn after(waiting: Time) -> Self {
-        if waiting > SPIN { FROM_SLEEP } else { FROM_SPIN }
+/// How the pool wakes its workers.
+#[derive(Clone, Copy)]
+struct Waking {
+    /// The workers that the submitting thread gets out of their sleep, after the one that runs the submission.
+    roused: usize,
+    /// The workers that one thread wakes for a loop.
+    fan_out: usize,
+    /// How long a thread that waits stays awake.
+    spin: Time,
+}
+
+impl Waking {
+    fn parse(entry: &Value) -> Option<Self> {
+        Some(Self {
+            roused: entry["roused"].as_u64()? as usize,
+            fan_out: entry["fan-out"].as_u64()? as usize,
+            spin: entry["spin"].as_u64()?,
+        })
+    }
+
+    fn after(self, waiting: Time) -> Wake {
+        if waiting > self.spin { FROM_SLEEP } else { FROM_SPIN }
     }
 }
 
 /// What one submission did. Each step waits for the one before.
-struct Submission(Vec<Step>);
+struct Submission {
+    waking: Waking,
+    steps: Vec<Step>,
+}
 
 enum Step {
     Serial(Time),
@@ -88,22 +107,25 @@ impl Submission {
             Step::Serial(time) => *time,
             Step::Loop(shared) => shared.tasks.iter().sum(),
         };
-        self.0.iter().map(work).sum()
+        self.steps.iter().map(work).sum()
     }
 
     /// The time from submitting it until the program learns of its end.
     fn replay(&self, cores: usize) -> Time {
+        // Time starts when the first worker runs. Each that is roused follows the one before by the cost of the call.
+        let awake_since = |helper: usize| (helper <= self.waking.roused).then_some(helper as Time * FROM_SLEEP.call);
         let mut machine = Machine {
             cores,
-            idle_since: vec![None; cores - 1],
+            waking: self.waking,
+            idle_since: (1..cores).rev().map(awake_since).collect(),
             locked_until: 0,
         };
-        let end = self.0.iter().fold(0, |now, step| match step {
+        let end = self.steps.iter().fold(0, |now, step| match step {
             Step::Serial(time) => now + time,
             Step::Loop(shared) => machine.run(shared, now),
         });
         // One without loops may have run on the program's own thread.
-        let is_handed_over = self.0.iter().any(|step| matches!(step, Step::Loop(_)));
+        let is_handed_over = self.steps.iter().any(|step| matches!(step, Step::Loop(_)));
         end + u64::from(is_handed_over) * 2 * (FROM_SLEEP.call + FROM_SLEEP.delay)
     }
 }
@@ -134,7 +156,8 @@ impl Unclaimed {
 /// The state of the pool between loops.
 struct Machine {
     cores: usize,
-    /// For each helper that is not in a loop, since when. `None` if that was before the submission.
+    waking: Waking,
+    /// For each helper that is not in a loop, since when it has been looking for work. `None` if it has not woken yet.
     idle_since: Vec<Option<Time>>,
     locked_until: Time,
 }
@@ -156,7 +179,9 @@ impl Machine {
     /// Wakes the helper that has been idle for the shortest time. Returns when the caller goes on, and when that arrives.
     fn wake(&mut self, now: Time) -> (Time, Time) {
         let since = self.idle_since.pop().flatten();
-        let wake = Wake::after(since.map_or(Time::MAX, |since| now.saturating_sub(since)));
+        let wake = self
+            .waking
+            .after(since.map_or(Time::MAX, |since| now.saturating_sub(since)));
         let arrival = now + wake.call + wake.delay;
         (now + wake.call, arrival.max(since.unwrap_or(0)))
     }
@@ -177,7 +202,7 @@ impl Machine {
                 Turn::Enter if !is_open => idle.push(Some(now)),
                 Turn::Enter => {
                     now = self.lock(now);
-                    for _ in 0..vacancies.min(FAN_OUT) {
+                    for _ in 0..vacancies.min(self.waking.fan_out) {
                         let (called, arrival) = self.wake(now);
                         turns.push(Reverse((arrival, Turn::Enter)));
                         now = called;
@@ -203,7 +228,10 @@ impl Machine {
         self.idle_since.extend(idle);
         self.idle_since.sort_unstable();
         match helpers_done.checked_sub(leader_done) {
-            Some(waiting) => helpers_done + Wake::after(waiting).call + Wake::after(waiting).delay,
+            Some(waiting) => {
+                let wake = self.waking.after(waiting);
+                helpers_done + wake.call + wake.delay
+            }
             None => leader_done,
         }
     }
@@ -244,7 +272,10 @@ impl Record {
             workers = workers.max(count.with_context(damaged)? as usize);
             let steps = entry["steps"].as_array().with_context(damaged)?;
             let steps = steps.iter().map(Step::parse).collect::<Option<_>>();
-            submissions.push(Submission(steps.with_context(damaged)?));
+            submissions.push(Submission {
+                waking: Waking::parse(&entry).with_context(damaged)?,
+                steps: steps.with_context(damaged)?,
+            });
         }
         submissions.retain(|submission| submission.work() > 0);
         ensure!(
@@ -256,7 +287,7 @@ impl Record {
 
     /// The width of each parallel loop, and the number of its tasks.
     pub fn loops(&self) -> impl Iterator<Item = (usize, usize)> {
-        let steps = self.submissions.iter().flat_map(|submission| &submission.0);
+        let steps = self.submissions.iter().flat_map(|submission| &submission.steps);
         steps.filter_map(|step| match step {
             Step::Serial(_) => None,
             Step::Loop(shared) => Some((shared.width, shared.tasks.len())),
@@ -295,10 +326,25 @@ mod tests {
     const SECOND: Time = 1_000_000_000;
 
     /// The speed-up on 16 cores of some serial work and then a loop.
-    fn speed_up(serial: Time, stretches: bool, tasks: &[Time]) -> f64 {
+    fn speed_up_with(roused: usize, serial: Time, stretches: bool, tasks: &[Time]) -> f64 {
+        let pool = format!(r#""workers":16,"roused":{roused},"fan-out":4,"spin":400000"#);
         let steps = format!(r#"{{"serial":{serial}}},{{"width":16,"stretches":{stretches},"tasks":{tasks:?}}}"#);
-        let text = format!("a warning\n{{\"swiftlet-tasks\":1,\"workers\":16,\"steps\":[{steps}]}}\n");
+        let text = format!("a warning\n{{\"swiftlet-tasks\":2,{pool},\"steps\":[{steps}]}}\n");
         Record::parse(&text).unwrap().simulate().typical
+    }
+
+    fn speed_up(serial: Time, stretches: bool, tasks: &[Time]) -> f64 {
+        speed_up_with(0, serial, stretches, tasks)
+    }
+
+    #[test]
+    fn roused_workers_help_only_if_the_loop_starts_before_they_sleep_again() {
+        let gain = |serial| {
+            let [asleep, roused] = [0, 15].map(|roused| speed_up_with(roused, serial, false, &[10_000; 320]));
+            roused / asleep
+        };
+        assert!(gain(100_000) > 1.2);
+        assert_eq!(gain(500_000), 1.0);
     }
 
     #[test]
@@ -324,6 +370,6 @@ mod tests {
             error("\n{\"swiftlet-tasks\":1,\"wor"),
             "line 2 of the record is damaged"
         );
-        assert_eq!(error(r#"{"swiftlet-tasks":2}"#), "line 1 has version 2, not 1");
+        assert_eq!(error(r#"{"swiftlet-tasks":1}"#), "line 1 has version 1, not 2");
     }
 }

@@ -273,7 +273,8 @@ const LARGE: u32 = 0xff00_8080;
 
 #[test]
 fn passes_on_one_target_run_each_tile_once() {
-    let loops = loops_of_passes(&[Command::plain(3, LARGE); 40]);
+    // So few draws are one chunk, and are binned without a loop.
+    let loops = loops_of_passes(&[Command::plain(3, LARGE); 24]);
     assert_eq!(loops.len(), 1, "{loops:?}");
 }
 

@@ -52,13 +52,8 @@ impl<'a> Backlog<'a> {
             return Ok(());
         }
         let backlog = std::mem::take(&mut self.0);
-        let failure = OnceLock::new();
-        let compile = |_, index: usize| {
-            if let Err(error) = backlog[index](engine) {
-                failure.get_or_init(|| error);
-            }
-        };
-        engine.pool.install(|| engine.pool.for_each(backlog.len(), compile))?;
-        failure.into_inner().map_or(Ok(()), Err)
+        let compile = |(): &mut (), index: usize| backlog[index](engine);
+        let pool = &engine.pool;
+        pool.install(|| pool.try_for_each(backlog.len(), drop, compile))?
     }
 }
