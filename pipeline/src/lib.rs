@@ -5,6 +5,7 @@
 //! [`vertex`], [`raster`], [`pixel`], [`ray`] and [`blit`]. [`sampler`] and [`compressed`] read images for all of them.
 
 pub mod blit;
+mod cache_line;
 pub mod compressed;
 pub mod compute;
 pub mod context;

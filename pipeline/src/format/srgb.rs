@@ -27,9 +27,11 @@ fn polynomial(x: Float, [lower @ .., highest]: [f32; 6]) -> Float {
 
 /// The linear value of an 8-bit code, which must be in 0 to 255.
 pub fn decode(code: Int) -> Float {
-    let code = code.to_float_s();
-    code.lt(10.5)
-        .select(code * (1.0 / (255.0 * 12.92)), polynomial(code, DECODE))
+    let value = code.to_float_s();
+    let curved = code.gt_s(10).select(polynomial(value, DECODE).to_bits(), 0);
+    let straight = value * (1.0 / (255.0 * 12.92));
+    // The curve lies above the line. Integers choose between them, since the units that multiply floats are all busy.
+    curved.max_s(straight.to_bits()).as_float()
 }
 
 /// The 8-bit code nearest to a linear value, which is clamped first.

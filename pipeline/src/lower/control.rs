@@ -8,7 +8,7 @@
 use std::mem::offset_of;
 
 use compiler::ir::analysis::{Arms, ExitTarget};
-use compiler::ir::{Block, Exit, If, Loop, Node, Scope, Value};
+use compiler::ir::{Block, Exit, If, Loop, Node, Op, Scope, Value};
 use reactor::{Bool, Int, Label, Long, Var, if_cold, jump, jump_if};
 
 use super::emitter::Emitter;
@@ -46,6 +46,7 @@ fn speculative_cost<'a>(mut nodes: impl Iterator<Item = &'a Node>, budget: u64) 
         let inner = |sum: u64, block: &Block| Some(sum + block_cost(block, budget.checked_sub(sum)?)?);
         let sum = match node {
             Node::Inst(inst) if inst.op.is_pure() => sum + inst.op.cost(),
+            Node::Inst(inst) if matches!(inst.op, Op::Discard) => sum + 1,
             Node::If(_) | Node::Scope(_) => node.blocks().try_fold(sum + 2, inner)?,
             _ => return None,
         };
@@ -88,7 +89,7 @@ impl<'a> Emitter<'a> {
         (self.mask, self.maybe_empty) = (mask, maybe_empty);
         self.frames.push(self.frame(ExitTarget::Return, true, &[]));
         body(self);
-        self.frames.pop().expect("pushed above").resume.bind();
+        self.frames.pop().expect("pushed above").resume.bind_last();
     }
 
     /// Whether the current place is outside all constructs.

@@ -13,6 +13,8 @@ use crate::sampler::{self, Descriptors, Dim, Lod, Method, Operands, Operation, O
 
 /// Further reads of one image are mostly the taps of a filter, which lie in the same patches.
 const MOST_PREFETCHERS: usize = 2;
+/// The instructions of a shader that remember their levels, each of which takes up to 13 vectors of the stack.
+const MOST_REMEMBERING: usize = 16;
 
 /// One run of an image instruction.
 #[derive(Clone, Copy)]
@@ -211,6 +213,13 @@ impl Emitter<'_> {
         readers.contains(&result)
     }
 
+    /// Whether an instruction is among the first that choose their levels.
+    fn remembers(&mut self, method: Method) -> bool {
+        let chooses = matches!(method, Method::Sample(lod) if lod != Lod::Zero);
+        self.deferred.level_choices += usize::from(chooses);
+        chooses && self.deferred.level_choices <= MOST_REMEMBERING
+    }
+
     fn operation(&mut self, inst: &Inst, image: &ImageInst) -> Operation {
         let is_zero = |role| {
             image
@@ -257,6 +266,7 @@ impl Emitter<'_> {
             min_lod: image.has(Role::MinLod),
             mixed: false,
             prefetch: self.prefetches(inst, image),
+            remembers: self.remembers(method),
             channels: if matches!(method, Method::Sample(_) | Method::Fetch | Method::Read) {
                 used
             } else {

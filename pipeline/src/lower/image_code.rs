@@ -35,6 +35,7 @@ pub(super) fn encode(operation: &Operation, lanes: usize) -> u64 {
         min_lod,
         mixed,
         prefetch,
+        remembers: _,
         channels,
     } = *operation;
     let method = methods()
@@ -68,6 +69,8 @@ pub(super) fn decode(code: u64) -> (Operation, usize) {
             min_lod,
             mixed,
             prefetch,
+            // An image routine runs its instruction once.
+            remembers: false,
             channels,
         },
         lanes.into(),
@@ -84,6 +87,7 @@ mod tests {
             let operation = Operation {
                 arrayed: true,
                 offset: true,
+                remembers: false,
                 channels: 5,
                 ..Operation::new(method, dim)
             };

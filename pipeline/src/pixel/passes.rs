@@ -19,7 +19,7 @@ struct Passes<'a> {
 
 pub(super) fn run(shading: &Shading, all: Batch, prologue: &Prologue) {
     let mut sections = Sections::new(prologue);
-    let slots = Slots::new(sections.shader().info());
+    let slots = Slots::new(sections.shader());
     let relay = Relay::new(slots.count(), &sections, Batch::step());
     let passes = Passes { shading, slots, relay };
     all.for_each_batch(passes.relay.capacity, |batch| {
@@ -73,7 +73,7 @@ impl Passes<'_> {
         let rest = rest.map(|rest| rest as &mut dyn Stage);
         let mut stage = Relayed::new(&self.slots, record, self.shading.draw, rest);
         let bits = self.slots.covered_bits(record);
-        let covered = bits.load::<Int>().gt_s(0);
+        let covered = bits.map_or(true.into(), |bits| bits.load::<Int>().gt_s(0));
         let mut outputs = KeptOutputs::default();
         self.shading.if_covered(covered, || {
             let outcome = shade(sections, section, record.for_shader, &mut stage, covered);
@@ -81,7 +81,7 @@ impl Passes<'_> {
                 return;
             }
             outputs = stage.keep(outcome.outputs);
-            if sections.shader().info().usage.contains(Usage::DISCARD) {
+            if let Some(bits) = bits.filter(|_| sections.shader().info().usage.contains(Usage::DISCARD)) {
                 bits.store(outcome.discarded.select(Int::from(0), bits.load::<Int>()));
             }
         });
@@ -92,7 +92,9 @@ impl Passes<'_> {
         let next = self.relay.records();
         batch.for_each(unit, |mut fragments| {
             let record = next();
-            fragments.covered_bits = self.slots.covered_bits(record).load();
+            if let Some(bits) = self.slots.covered_bits(record) {
+                fragments.covered_bits = bits.load();
+            }
             let inputs = self.shading.inputs_of_pixels(&fragments);
             self.shading
                 .finish(&inputs, &outputs.load(record), inputs.coverage.clone());

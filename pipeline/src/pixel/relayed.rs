@@ -1,24 +1,27 @@
 //! What one pass of a pixel routine leaves for the next, in a record for each set of lanes.
 
-use compiler::ir::{ShaderInfo, SystemValue, Word};
+use compiler::Shader;
+use compiler::ir::{SystemValue, Usage, Word};
 use reactor::{Address, Float, Int, Long};
 
 use super::inputs::Inputs;
-use super::packing::MOST_RELAYED;
+use super::packing::{MOST_RELAYED, needs_mask};
 use crate::lower::{InterpolationPoint, Outputs, Stage};
 use crate::relay::Record;
 use crate::vertex::draw_value;
 
-/// The slots of a record: the shader's inputs and later its outputs, then the covered lanes.
+/// The slots of a record: the shader's inputs and later its outputs, then the covered lanes if the shader needs them.
 pub struct Slots {
     words: Vec<Word>,
     system_values: Vec<SystemValue>,
     outputs: usize,
+    has_coverage: bool,
 }
 
 impl Slots {
-    pub fn new(info: &ShaderInfo) -> Self {
+    pub fn new(shader: &Shader) -> Self {
         use SystemValue::*;
+        let info = shader.info();
         let is_of_fragment = |value: &SystemValue| {
             matches!(
                 value,
@@ -29,23 +32,26 @@ impl Slots {
             words: info.inputs.iter().take(MOST_RELAYED).collect(),
             system_values: info.system_values.iter().copied().filter(is_of_fragment).collect(),
             outputs: info.outputs.len(),
+            has_coverage: needs_mask(shader) || info.usage.intersects(Usage::DISCARD | Usage::SUBGROUPS),
         }
     }
 
     /// The number of slots.
     pub fn count(&self) -> usize {
-        self.outputs.max(self.words.len() + self.system_values.len()) + 1
+        self.outputs.max(self.words.len() + self.system_values.len()) + usize::from(self.has_coverage)
     }
 
     /// Where a record has [`crate::raster::fragments::Fragments::covered_bits`], less the lanes that were discarded.
-    pub fn covered_bits(&self, record: Record) -> Address {
-        record.vector(self.count() - 1)
+    pub fn covered_bits(&self, record: Record) -> Option<Address> {
+        self.has_coverage.then(|| record.vector(self.count() - 1))
     }
 
     /// Fills some records. Each input is done for all of them before the next, while its vertices' values are at hand.
     pub fn fill(&self, parts: &mut [(Record, Inputs)]) {
         for (record, inputs) in &*parts {
-            self.covered_bits(*record).store(inputs.fragments.covered_bits);
+            if let Some(bits) = self.covered_bits(*record) {
+                bits.store(inputs.fragments.covered_bits);
+            }
         }
         for (slot, &value) in (self.words.len()..).zip(&self.system_values) {
             for (record, inputs) in &mut *parts {

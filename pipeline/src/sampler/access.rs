@@ -52,11 +52,11 @@ impl Access {
         if operation.arrayed && axes < 3 {
             place(2, operands.coordinates[axes]);
         }
+        let Location { mut offset, in_block } = surface.locate(position);
         if operation.prefetch && operation.dim == Dim::D2 && !operation.multisampled {
             let layer = surface.advance(surface.along(2, position[2].min_u(surface.size[2] - 1)));
-            prefetch(&layer, [position[0], position[1]], Layout::Close);
+            prefetch(&layer, [position[0], position[1]], offset, Layout::Close);
         }
-        let Location { mut offset, in_block } = surface.locate(position);
         if operation.multisampled {
             inside &= operands.sample.lt_u(view.samples());
             offset = offset + view.sample_pitch().times(operands.sample);

@@ -80,6 +80,18 @@ impl Blender {
         (0..4).filter(move |channel| channels >> channel & 1 != 0)
     }
 
+    /// Blenders whose values, laid end to end, are this one's. Using each in turn keeps few values alive.
+    pub fn parts(&self) -> Vec<Blender> {
+        if self.packed {
+            return vec![*self];
+        }
+        let of_channel = |channel: usize| Blender {
+            channels: 1u8 << channel,
+            ..*self
+        };
+        self.wanted().map(of_channel).collect()
+    }
+
     fn byte(&self, channel: usize) -> u8 {
         self.format.channels[channel].offset / 8
     }

@@ -9,7 +9,7 @@ pub(super) const RECENT_PATCHES: usize = 256;
 #[repr(C)]
 pub struct ImageCache {
     pub(super) blocks: BlockCache,
-    /// The low words of the addresses of the patches that were [prefetched](super::prefetch) last.
+    /// The low words of the addresses of the patches that were [loaded](super::patches) last.
     pub(super) recent_patches: [u32; RECENT_PATCHES],
     /// Takes what is loaded only to bring it into the processor's cache.
     pub(super) sink: u32,

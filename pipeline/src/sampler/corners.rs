@@ -9,7 +9,7 @@ use reactor::{
 use smallvec::smallvec;
 
 use super::blend::{Blender, Values};
-use super::surface::{Location, Surface};
+use super::surface::{Location, Offset, Surface};
 use super::window::Window;
 use super::wrap::{Index, Span};
 use crate::format::Words;
@@ -110,6 +110,11 @@ impl<'a> Corners<'a> {
         }
     }
 
+    /// The offset of the first corner.
+    pub fn first(&self) -> Offset {
+        self.taps[0].location.offset
+    }
+
     /// Each corner by itself, if the surface can be read by gathers of quads.
     pub fn each(&self) -> Option<Vec<Gather>> {
         let gather = |tap: &Tap| tap.location.offset.gather_from(self.surface.base);
@@ -118,13 +123,22 @@ impl<'a> Corners<'a> {
 
     /// Loads and decodes the corners, with x changing fastest.
     pub fn read(&self, blender: &Blender) -> Vec<Values> {
-        let texels = match &self.window {
+        self.decode(&self.texels(), blender)
+    }
+
+    /// The words of the corners.
+    pub fn texels(&self) -> Vec<Words> {
+        match &self.window {
             Some(window) => {
                 let flat = if_else(window.holds, || window.read().concat(), || self.load().concat());
                 self.split(&flat)
             }
             None => self.load(),
-        };
+        }
+    }
+
+    /// The values of [`Corners::texels`].
+    pub fn decode(&self, texels: &[Words], blender: &Blender) -> Vec<Values> {
         let decode = |(words, tap): (&Words, &Tap)| blender.decode(words, tap.outside);
         texels.iter().zip(&self.taps).map(decode).collect()
     }
@@ -172,9 +186,14 @@ impl<'a> Corners<'a> {
     }
 }
 
-/// The two words at the start of each row. A lane's rows are interleaved as they are loaded, which frees its offset.
+/// The two words at the start of each row.
+///
+/// Rows that share their offsets are loaded together, and a lane's are interleaved at once, which frees its offset.
 fn first_two_words(rows: &[Gather]) -> Vec<[Int; 2]> {
-    let interleave = |rows: &[Int]| shuffle2_quads(rows[0], rows[rows.len() - 1], [0, 4, 1, 5]);
+    if rows.get(1).is_none_or(|second| second.offsets != rows[0].offsets) {
+        return rows.iter().map(|row| row.start.at(row.offsets).load_pair()).collect();
+    }
+    let interleave = |rows: &[Int]| shuffle2_quads(rows[0], rows[1], [0, 4, 1, 5]);
     let rounds = gather_quads(rows, load_quads, |_, loaded| {
         Vec::from_iter(loaded.chunks(2).map(interleave))
     });

@@ -36,20 +36,23 @@ pub fn filter(surface: &Surface, blender: &Blender, axes: &[Axis], filter: Filte
         return nearest(surface, blender, &indices, layout);
     }
     let spans: Vec<Span> = sized.map(|(axis, size)| axis.linear(size, filter)).collect();
-    if let ([x, y], Some(layout)) = (&spans[..], layout) {
-        prefetch(surface, [x.lower.value, y.lower.value], layout);
-    }
     let fractions: Vec<Int> = spans.iter().map(|span| span.fraction).collect();
     let corners = Corners::of_spans(surface, &spans, blender.ignores_unweighted());
-    texelwise::filter(&corners, blender, &fractions)
-        .unwrap_or_else(|| blend_corners(blender, corners.read(blender), fractions))
+    if let ([x, y], Some(layout)) = (&spans[..], layout) {
+        prefetch(surface, [x.lower.value, y.lower.value], corners.first(), layout);
+    }
+    texelwise::filter(&corners, blender, &fractions).unwrap_or_else(|| {
+        let texels = corners.texels();
+        let blend = |part: &Blender| blend_corners(part, corners.decode(&texels, part), fractions.iter().copied());
+        blender.parts().iter().flat_map(blend).collect()
+    })
 }
 
 fn nearest(surface: &Surface, blender: &Blender, indices: &[Index], layout: Option<Layout>) -> Values {
-    if let ([x, y], Some(layout)) = (indices, layout) {
-        prefetch(surface, [x.value, y.value], layout);
-    }
     let step = |tap: Tap, (axis, &index): (usize, &Index)| tap.step(surface, axis, index);
     let tap = indices.iter().enumerate().fold(Tap::at(surface.first()), step);
+    if let ([x, y], Some(layout)) = (indices, layout) {
+        prefetch(surface, [x.value, y.value], tap.location.offset, layout);
+    }
     tap.read(surface, blender)
 }

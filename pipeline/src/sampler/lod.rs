@@ -1,6 +1,6 @@
 //! The level of detail: from derivatives to a scale factor, and from that to levels and their weights.
 
-use reactor::{Float, Int};
+use reactor::{Backend, Float, Int, lanes};
 
 use super::cube::Face;
 use super::descriptor::MAX_LOD_BIAS;
@@ -55,9 +55,48 @@ fn length_squared(vector: &[Float], size: [Int; 3]) -> Float {
     texels.fold(first * first, |sum, component| component.mul_add(component, sum))
 }
 
-/// The change from a quad's first lane to the lanes named.
-fn difference(value: Float, to: [usize; 4]) -> Float {
-    value.shuffle_quads(to) - value.shuffle_quads([0; 4])
+/// Where the work for each quad is done. It needs only two lanes.
+#[derive(Clone, Copy)]
+enum Quads {
+    /// In the quad's own lanes.
+    Apart,
+    /// Two quads from the two halves of the lanes share four. Both halves then hold the same, so where each is a
+    /// register, only one is computed.
+    Paired,
+}
+
+impl Quads {
+    /// For work that depends on nothing else that differs between quads.
+    fn paired_if_quicker() -> Quads {
+        if lanes() == 2 * Backend::current().preferred_lanes() {
+            Quads::Paired
+        } else {
+            Quads::Apart
+        }
+    }
+
+    /// Two lanes of each quad, in turn.
+    fn pick(self, value: Float, [even, odd]: [usize; 2]) -> Float {
+        let half = lanes() / 2;
+        match self {
+            Quads::Apart => value.shuffle_quads([even, odd, even, odd]),
+            Quads::Paired => value.shuffle(|lane| lane % half / 4 * 4 + [even, odd, half + even, half + odd][lane % 4]),
+        }
+    }
+
+    /// The change from a quad's first lane to the lanes named.
+    fn difference(self, value: Float, to: [usize; 2]) -> Float {
+        self.pick(value, to) - self.pick(value, [0; 2])
+    }
+
+    /// Takes a result that is equal in both of a quad's lanes to all of its own.
+    fn spread(self, result: Float) -> Float {
+        let half = lanes() / 2;
+        match self {
+            Quads::Apart => result,
+            Quads::Paired => result.shuffle(|lane| lane / 4 * 4 + lane / half * 2),
+        }
+    }
 }
 
 /// The level of detail that suits the width of the footprint, and the samples that cover its length.
@@ -119,19 +158,30 @@ impl Scale {
         let coordinates: [Float; 3] = std::array::from_fn(|axis| operands.coordinates[axis].as_float());
         let anisotropic =
             sampler.state.anisotropic && (sampler.state.min_linear || sampler.state.mag_linear) && axes == 2;
-        if source != Lod::Gradients && face.is_none() && !anisotropic && !view.base.is_mixed {
+        let is_per_quad = source != Lod::Gradients && face.is_none() && !view.base.is_mixed;
+        let quads = if is_per_quad {
+            Quads::paired_if_quicker()
+        } else {
+            Quads::Apart
+        };
+        if is_per_quad && !anisotropic {
             // Even lanes measure along x while odd lanes measure along y.
-            let length = length_squared(&coordinates.map(|value| difference(value, [1, 2, 1, 2]))[..axes], size);
+            let length = length_squared(&coordinates.map(|value| quads.difference(value, [1, 2]))[..axes], size);
             let length = finite(length);
-            return (half_log2(length.max(length.shuffle_quads([1, 0, 3, 2]))), None);
+            let longer = length.max(length.shuffle_quads([1, 0, 3, 2]));
+            return (quads.spread(half_log2(longer)), None);
         }
         let gradients = match source {
             Lod::Gradients => operands.gradients,
-            _ => [1, 2].map(|lane| coordinates.map(|value| difference(value, [lane; 4]))),
+            _ => [1, 2].map(|lane| coordinates.map(|value| quads.difference(value, [lane; 2]))),
         };
         if anisotropic {
             let (lod, line) = spread_along_major_axis(gradients, size, sampler.max_anisotropy());
-            return (lod, Some(line));
+            let line = Line {
+                extent: line.extent.map(|extent| quads.spread(extent)),
+                samples: quads.spread(line.samples),
+            };
+            return (quads.spread(lod), Some(line));
         }
         let [x, y] = gradients.map(|gradient| match face {
             Some(face) => length_squared(&face.derivative(gradient), size),

@@ -72,6 +72,8 @@ pub struct Operation {
     pub mixed: bool,
     /// Texels that later pixels will want are asked for early. No result depends on it.
     pub prefetch: bool,
+    /// The levels that were read are kept on the stack for the next time. No result depends on it.
+    pub remembers: bool,
     /// The channels of the result that are used, red in bit 0. The others are unspecified.
     pub channels: u8,
 }
@@ -90,6 +92,7 @@ impl Operation {
             min_lod,
             mixed,
             prefetch: true,
+            remembers: true,
             channels: 0xf,
         }
     }

@@ -1,27 +1,26 @@
 //! Asks for texels before they are read.
 //!
 //! Images are stored by rows, and a tile of pixels reads a short piece of many rows. The processor cannot foresee
-//! those, and would wait for one cache line after another. So an image is thought of as *patches* of a few lines by
-//! some rows. The diagonal of a block of lanes points to where later blocks will read. When it points into a patch that
-//! the worker has not asked for lately, all lines of that patch are requested at once.
+//! those, and would wait for one cache line after another. But the distance between two lanes of a block tells where
+//! later blocks will read. So a few lanes each ask for the line that lies some such distances ahead of their own. A line
+//! serves many pixels, so few are missed, and no branch is needed.
 
-use std::mem::offset_of;
+use reactor::{Backend, Int, lanes};
 
-use reactor::{Backend, Int, Var, do_while, if_cold, lanes};
+use super::patches::{Block, load_patch_ahead};
+use super::surface::{Offset, Surface};
 
-use super::cache::{ImageCache, RECENT_PATCHES};
-use super::surface::Surface;
-
-const LINE_BYTES: usize = 64;
-/// A patch is 16 lines. Larger ones are slower, since a core has only about that many misses in flight.
-const PATCH_BYTES: u32 = 128;
-const PATCH_ROWS: u32 = 8;
-/// How many diagonals ahead the patch is.
-const LEAD: u32 = 2;
-/// 2³² divided by the golden ratio. Its multiples are spread evenly.
-const SPREAD: u32 = 0x9e37_79b1;
-/// The lanes on the diagonal of a block, as hexadecimal digits.
-const DIAGONAL_LANES: u32 = 0xfc30;
+/// The lanes of a block of pixels.
+const BLOCK: usize = 16;
+/// Those at its right top and right bottom, and on its diagonal.
+const RIGHT_TOP: usize = 5;
+const RIGHT_BOTTOM: usize = 15;
+const DIAGONAL: [usize; 4] = [0, 3, 12, 15];
+/// Lanes that are spread evenly over a block.
+const FOUR_LANES: [usize; 4] = [1, 7, 8, 14];
+const EIGHT_LANES: [usize; 8] = [0, 3, 4, 7, 8, 11, 12, 15];
+/// The largest texel of which a line holds so many that four lanes are enough.
+const SMALL_TEXEL: u32 = 4;
 
 /// How the lanes of a block lie in an image.
 #[derive(Clone, Copy)]
@@ -32,74 +31,85 @@ pub enum Layout {
     Stretched(Int),
 }
 
+/// Where a layout prefetches.
+struct Aim {
+    /// The lanes that ask for a line.
+    lanes: &'static [usize],
+    /// They look this many times as far ahead as it is from the first lane to `toward`.
+    lead: u32,
+    toward: usize,
+}
+
 impl Layout {
-    /// A block whose diagonal has more texels than this jumps about, and would leave most of a patch unread.
+    /// A block whose diagonal has more texels than this jumps about, and tells nothing about later ones.
     fn longest_diagonal(self) -> u32 {
         match self {
             Layout::Close => 16,
             Layout::Stretched(_) => 128,
         }
     }
-}
 
-/// Two numbers of texels in the halves of a word.
-fn halves(across: u32, down: u32) -> u32 {
-    across | down << 16
-}
-
-/// Prefetches ahead of the lanes' positions in the first slice of a surface. Any positions are safe.
-pub(super) fn prefetch(surface: &Surface, [x, y]: [Int; 2], layout: Layout) {
-    let positions = x | y << 16;
-    if surface.is_compressed() || surface.is_large() || positions.is_uniform() {
-        return;
-    }
-    let last_lane = lanes() as u32 - 1;
-    let first_lane = last_lane & !15;
-    let diagonal = positions.extract(last_lane) - positions.extract(first_lane);
-    let from = match layout {
-        Layout::Close => positions.extract(last_lane),
-        Layout::Stretched(round) => {
-            positions.extract((Int::from(DIAGONAL_LANES) >> ((round & 3) * 4) & 15) + first_lane)
+    /// Close lanes aim at the next row of blocks. Stretched ones take so long that blocks in their own row are far enough.
+    fn aim(self, surface: &Surface) -> Aim {
+        let close = |lanes| Aim {
+            lanes,
+            lead: 2,
+            toward: RIGHT_BOTTOM,
+        };
+        match self {
+            Layout::Close if surface.is_compressed() => close(&[0, RIGHT_BOTTOM]),
+            Layout::Close if surface.format.bytes <= SMALL_TEXEL => close(&FOUR_LANES),
+            Layout::Close => close(&EIGHT_LANES),
+            Layout::Stretched(_) => Aim {
+                lanes: &DIAGONAL,
+                lead: 5,
+                toward: RIGHT_TOP,
+            },
         }
-    };
-    let columns = PATCH_BYTES / surface.format.bytes.next_power_of_two();
-    let patch = (from + diagonal * LEAD) & !halves(columns - 1, PATCH_ROWS - 1);
-    let limit = layout.longest_diagonal();
-    let is_coherent = ((diagonal + halves(limit, limit)) & !halves(2 * limit - 1, 2 * limit - 1)).eq(0);
-    // Blocks that jump about all name the first patch, so the branch below stays predictable.
-    let patch = is_coherent.select(patch, 0);
+    }
 
-    let surface = surface.of_lane(last_lane);
-    let tag = surface.base.low() + surface.start().wide().low() + patch;
-    let slot = (tag * SPREAD) >> (32 - RECENT_PATCHES.ilog2());
-    let recent = surface.cache.at(offset_of!(ImageCache, recent_patches)).at(slot * 4);
-    if_cold(recent.load::<Int>().ne(tag), || {
-        recent.store(tag);
-        request_patch(&surface, [patch & 0xffff, patch >> 16]);
-    });
-}
-
-/// Requests the lines of the patch that starts at a position in a uniform surface, or else near that surface's edge.
-fn request_patch(surface: &Surface, [x, y]: [Int; 2]) {
-    let [right, bottom] = [0, 1].map(|axis| surface.size[axis] - 1);
-    let offset = |x: Int, y: Int| surface.locate([x, y, 0.into()]).offset.wide().low();
-    let first = offset(x.min_u(right), y.min_u(bottom));
-    let to_last = offset(right, bottom) - first;
-    let start = surface.base + first.extend_u();
-    let row = Var::uniform(Int::from(0));
-    let rows_left = Var::uniform(Int::from(PATCH_ROWS));
-    do_while(|| {
-        for line in (0..PATCH_BYTES).step_by(LINE_BYTES) {
-            if Backend::current() == Backend::Cranelift {
-                // Cranelift has no prefetch, but independent loads overlap too. Storing the byte keeps its load.
-                let byte = start.at((row.get() + line).min_u(to_last)).load_bytes(1);
-                surface.cache.at(offset_of!(ImageCache, sink)).store(byte);
-            } else {
-                start.at(row.get()).at(line).prefetch();
+    /// A lane of a block that is typical of the present round.
+    fn typical_lane(self) -> Int {
+        match self {
+            Layout::Close => Int::from(RIGHT_BOTTOM as u32),
+            Layout::Stretched(round) => {
+                let digits = DIAGONAL
+                    .iter()
+                    .rev()
+                    .fold(0u32, |digits, &lane| digits << 4 | lane as u32);
+                Int::from(digits) >> ((round & 3) * 4) & 15
             }
         }
-        row.update(|row| row + surface.along(1, 1.into()).wide().low());
-        rows_left.update(|rows| rows - 1);
-        rows_left.get().ne(0)
-    });
+    }
+}
+
+/// Prefetches ahead of the lanes' positions in the first slice of a surface, which are at `offset`. Any are safe.
+pub(super) fn prefetch(surface: &Surface, position: [Int; 2], offset: Offset, layout: Layout) {
+    match offset {
+        Offset::Small(offsets) if offsets.is_uniform() => {}
+        Offset::Small(_) if Backend::current() == Backend::Cranelift => {
+            let block = Block {
+                position,
+                lane: layout.typical_lane(),
+                longest_diagonal: layout.longest_diagonal(),
+            };
+            load_patch_ahead(surface, block);
+        }
+        Offset::Small(offsets) => request_lines_ahead(surface, offsets, layout),
+        Offset::Large(_) => {}
+    }
+}
+
+fn request_lines_ahead(surface: &Surface, offsets: Int, layout: Layout) {
+    let aim = layout.aim(surface);
+    let offset = |lane: usize| offsets.extract(lane as u32);
+    let distance = offset(aim.toward.min(lanes() - 1)) - offset(0);
+    let limit = surface.of_lane(0).along(1, layout.longest_diagonal().into());
+    let limit = limit.wide().low();
+    // Lanes that jump about ask for their own lines.
+    let is_coherent = (distance + limit).lt_u(limit + limit);
+    let start = surface.base + is_coherent.select(distance * aim.lead, 0).extend_s();
+    for lane in (0..lanes()).filter(|lane| aim.lanes.contains(&(lane % BLOCK))) {
+        start.at(offset(lane)).prefetch();
+    }
 }

@@ -10,6 +10,7 @@ use super::filter;
 use super::lod::{Line, Scale, nearest_level};
 use super::operation::{Dim, Lod, Operands, Operation};
 use super::prefetch::Layout;
+use super::recent::{RecentLevels, Wanted};
 use super::state::Sampler;
 use super::surface::Surface;
 use super::view::View;
@@ -226,22 +227,24 @@ impl<'a> Sampling<'a> {
         }
         let level = scale.level(view, &self.sampler, self.least_lod());
         if !state.mip_linear || view.format.is_integer() {
-            return within(&view.level(nearest_level(level).to_int_s(), scale.is_per_quad));
+            let level = nearest_level(level).to_int_s();
+            return within(&self.level(self.recent_levels(scale, level, 1).as_ref(), scale, level));
         }
         let fixed = (level * 256.0).round_to_int();
         let needs_second = ((fixed & 255).ne(0) & self.active).any();
+        let recent = self.recent_levels(scale, fixed >> 8, 2);
         let level = Var::new(fixed >> 8, !fixed.is_uniform());
         let again = Var::uniform(needs_second);
         let history = [(); 4].map(|()| [(); 2].map(|()| Var::varying(Int::from(0))));
         let mut parts = 0;
         do_while(|| {
-            let values = within(&view.level(level.get(), scale.is_per_quad));
+            let values = within(&self.level(recent.as_ref(), scale, level.get()));
             parts = values.len();
             for ([earlier, latest], value) in history.iter().zip(values) {
                 earlier.set(latest.get());
                 latest.set(value);
             }
-            level.update(|level| (level + 1).min_s(view.level_count() - 1));
+            level.update(|level| view.level_after(level));
             let repeat = again.get();
             again.set(false);
             repeat
@@ -253,6 +256,23 @@ impl<'a> Sampling<'a> {
             || blender.blend_levels(&earlier, &latest, fixed),
             || latest.clone(),
         )
+    }
+
+    fn recent_levels(&self, scale: &Scale, level: Int, count: u32) -> Option<RecentLevels> {
+        let wanted = Wanted {
+            level,
+            count,
+            is_per_quad: scale.is_per_quad,
+            has_slices: self.operation.arrayed || matches!(self.operation.dim, Dim::D3 | Dim::Cube),
+        };
+        self.operation
+            .remembers
+            .then(|| RecentLevels::new(&self.view, wanted))?
+    }
+
+    /// Each lane's level, which is the next of the recent ones if there are any.
+    fn level(&self, recent: Option<&RecentLevels>, scale: &Scale, level: Int) -> Surface {
+        recent.map_or_else(|| self.view.level(level, scale.is_per_quad), RecentLevels::next)
     }
 
     fn within_level(

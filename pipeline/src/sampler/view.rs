@@ -67,6 +67,16 @@ impl View {
         }
     }
 
+    /// The level after each lane's, or the last once more.
+    pub fn level_after(&self, level: Int) -> Int {
+        (level + 1).min_s(self.level_count() - 1)
+    }
+
+    /// An address that is not zero, and that no view with other levels has; uniform.
+    pub(super) fn tables(&self) -> Long {
+        self.tables
+    }
+
     /// The number of samples.
     pub fn samples(&self) -> Int {
         self.descriptor.at(offset_of!(ImageDescriptor, samples)).load()

@@ -13,6 +13,7 @@ use compiler::Shader;
 use compiler::ir::{SystemValue, Usage, Word};
 use reactor::{Backend, Bool, Int, Long, lane_index, lanes};
 
+use crate::cache_line::prefetch_range;
 use crate::draw::DrawArguments;
 use crate::lower::Environment;
 use crate::routine::field;
@@ -48,12 +49,9 @@ pub fn is_observable(shader: &Shader) -> bool {
 ///
 /// Vertices and records fill more memory than the caches hold. A store that misses holds up all later ones, spills too.
 pub(crate) fn prefetch_output(next: Long, bytes: usize) {
-    const CACHE_LINE: usize = 64;
     /// In bytes.
     const AHEAD: usize = 3072;
-    for line in (0..(lanes() * bytes).min(AHEAD)).step_by(CACHE_LINE) {
-        next.at(AHEAD + line).prefetch();
-    }
+    prefetch_range(next.at(AHEAD), (lanes() * bytes).min(AHEAD));
 }
 
 /// The environment of the invocations from `first` on, of `count`.

@@ -28,6 +28,17 @@ impl Label {
             with(|builder| builder.end_block(Exit::Jump(self.0), self.0));
         }
     }
+
+    /// As [`Label::bind`], after the last jump to the label. If there was none, variables keep their very values.
+    pub fn bind_last(self) {
+        with(|builder| {
+            if builder.function[self.0].predecessors.is_empty() {
+                let current = builder.function.current;
+                builder.variables.only_predecessor.insert(self.0, current);
+            }
+        });
+        self.bind();
+    }
 }
 
 impl Builder {

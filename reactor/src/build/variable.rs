@@ -36,20 +36,25 @@ impl<T: Value> Var<T> {
 
     /// A variable of either kind.
     pub fn new(initial: T, varying: bool) -> Self {
+        let var = Self::unassigned(varying);
+        var.set(initial);
+        var
+    }
+
+    /// A variable that is zero when the routine starts, and keeps its value when control comes here again.
+    pub fn unassigned(varying: bool) -> Self {
         let number = with(|builder| {
             builder.variables.values.push(FxHashMap::default());
             builder.variables.values.len() - 1
         });
-        let var = Self {
+        Self {
             variable: Variable {
                 number,
                 ty: T::TYPE,
                 varying,
             },
             marker: PhantomData,
-        };
-        var.set(initial);
-        var
+        }
     }
 
     /// The current value. That of a varying variable is uniform where it is known to be.

@@ -134,6 +134,7 @@ impl Function {
             Op::Select => self.simplify_select(ty, a, args[1], args[2]),
             Op::Cmp(cond) => self.simplify_comparison(cond, a, args[1]),
             Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Fma | Op::FAbs => self.simplify_float(op, ty, args),
+            Op::FMin if ty == Type::Float => self.simplify_clamp(a, args[1]),
             Op::Shuffle(_) | Op::Permute | Op::Extract | Op::Any | Op::All | Op::ToMask => {
                 self.simplify_lanes(op, ty, args)
             }
@@ -294,6 +295,18 @@ impl Function {
                 self.make_with(Op::FMul, a, bits)
             }
             _ => return None,
+        })
+    }
+
+    /// Floats that are neither negative nor NaN compare as their bits do, and a core has more units for integers.
+    fn simplify_clamp(&mut self, value: Id, limit: Id) -> Option<Id> {
+        let is_ordinary = |bits: u64| bits == 0 || f32::from_bits(bits as u32).is_normal() && bits >> 31 == 0;
+        let (_, low) = self.with_constant(value, Op::FMax)?;
+        let high = self.as_constant(limit)?;
+        (self[value].varying && is_ordinary(low) && is_ordinary(high)).then(|| {
+            let bits = self.make(Op::Bitcast, Type::Int, &[value]);
+            let least = self.make_with(Op::MinS, bits, high);
+            self.make(Op::Bitcast, Type::Float, &[least])
         })
     }
 

@@ -19,6 +19,69 @@ fn six_arguments_pass_through_a_call_to_another_routine() {
 }
 
 #[test]
+fn an_unassigned_variable_starts_as_zero_and_lasts_from_round_to_round() {
+    for backend in Backend::available() {
+        let routine = compile(backend, 4, |[]| {
+            let last = Var::uniform(Int::from(0));
+            reactor::for_range(1, 4, 1, |round| {
+                let digits = Var::<Int>::unassigned(false);
+                digits.update(|digits| digits * 10 + round);
+                last.set(digits.get());
+            });
+            reactor::ret(last.get().extend_u());
+        });
+        assert_eq!(run::<u8, 0>(&routine, []), 123, "{backend}");
+    }
+}
+
+#[test]
+fn a_constant_is_still_known_after_a_label_that_nothing_jumps_to() {
+    let routine = reactor::compile("labels", 4, |[skips]| {
+        let [unused, used] = [(); 2].map(|()| Label::new());
+        let value = Var::uniform(Int::from(1));
+        unused.bind_last();
+        assert_eq!(value.get().as_constant(), Some(1));
+        reactor::jump_if(skips.ne(0), used);
+        value.set(2);
+        used.bind_last();
+        reactor::ret(value.get().extend_u());
+    })
+    .unwrap();
+    // SAFETY: the routine touches no memory.
+    assert_eq!([0, 1].map(|skips| unsafe { routine.call([skips]) }), [2, 1]);
+}
+
+#[test]
+fn clamping_to_constants_takes_nan_to_the_lower_one() {
+    let values = [
+        f32::NAN,
+        -f32::NAN,
+        -0.0,
+        -3.0,
+        0.75,
+        3.0,
+        f32::INFINITY,
+        f32::NEG_INFINITY,
+    ];
+    let cases: [(f32, [f32; 8]); 3] = [
+        (0.0, [0.0, 0.0, 0.0, 0.0, 0.75, 1.0, 1.0, 0.0]),
+        (0.5, [0.5, 0.5, 0.5, 0.5, 0.75, 1.0, 1.0, 0.5]),
+        (-1.0, [-1.0, -1.0, -0.0, -1.0, 0.75, 1.0, 1.0, -1.0]),
+    ];
+    for backend in Backend::available() {
+        for (low, expected) in cases {
+            let routine = compile(backend, 8, |[data]| {
+                let lanes = data.at(0).consecutive();
+                lanes.store(lanes.load::<Float>().clamp(low, 1.0));
+            });
+            let mut data = values;
+            run(&routine, [&mut data]);
+            assert_eq!(data.map(f32::to_bits), expected.map(f32::to_bits), "{backend}");
+        }
+    }
+}
+
+#[test]
 fn saved_code_runs_at_another_address() {
     for backend in Backend::available() {
         let first = compile(backend, 8, |[data]| {

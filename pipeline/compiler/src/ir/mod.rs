@@ -201,6 +201,14 @@ pub struct Loop {
     pub unroll: Option<bool>,
 }
 
+impl Loop {
+    /// How often the body is taken to start, where work is weighed.
+    pub fn assumed_trips(&self) -> u32 {
+        const WITHOUT_BOUND: u32 = 16;
+        self.max_trips.unwrap_or(WITHOUT_BOUND)
+    }
+}
+
 /// A body that runs once, and that [`Exit::Break`] can leave from any depth. `Yield` at its end leaves it too.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Scope {

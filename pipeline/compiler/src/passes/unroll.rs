@@ -1,6 +1,8 @@
 //! Decides which counted loops `simplify` unrolls. Sizes are in the units of [`Op::cost`].
 
-use crate::ir::{Block, Exit, Loop, Node, Op, Program, Space};
+use rustc_hash::FxHashSet;
+
+use crate::ir::{Block, Exit, Loop, Node, Op, Program, Space, Value};
 
 /// What unrolling may add to a whole shader.
 pub(super) const BUDGET: u64 = 16_000;
@@ -9,10 +11,13 @@ pub(super) const BUDGET: u64 = 16_000;
 const SHORT_CHAIN: u64 = 16;
 /// The most iterations, and the largest size once unrolled, of an ordinary loop.
 const ORDINARY: (u64, u64) = (32, 1500);
-/// The same where the source asks for unrolling, or where it may move an array from memory to registers.
+/// The largest size of such a loop if one in so many parts of it folds away.
+const FOLDING: u64 = 3000;
+const FOLDING_SHARE: u64 = 6;
+/// The most iterations and the largest size where the source asks for unrolling, or where it may move an array from memory to registers.
 const WORTHWHILE: (u64, u64) = (128, 8000);
-/// The trips assumed of an inner loop that has no bound yet.
-const ASSUMED_TRIPS: u32 = 5;
+/// The trips of an inner loop that has no bound yet. It mostly gets a small one once the outer counter is a constant.
+const DEPENDENT_TRIPS: u32 = 5;
 
 /// The size of the loop once unrolled, if that is to be done. Its body starts at most `trips` times.
 pub(super) fn size_if_wanted(program: &Program, node: &Loop, trips: u32) -> Option<u64> {
@@ -34,8 +39,39 @@ pub(super) fn size_if_wanted(program: &Program, node: &Loop, trips: u32) -> Opti
     };
     body.measure(&node.body, 1)?;
     let size = body.size * iterations;
-    let ordinary = iterations <= ORDINARY.0 && size <= ORDINARY.1 && (body.exits <= 1 || iterations <= 4);
+    let is_small =
+        || size <= ORDINARY.1 || (size <= FOLDING && folded_size(program, node) >= body.size / FOLDING_SHARE);
+    let ordinary = iterations <= ORDINARY.0 && (body.exits <= 1 || iterations <= 4) && is_small();
     (ordinary || body.indexes_array || node.unroll == Some(true)).then_some(size)
+}
+
+/// The size of the arithmetic in a loop that depends on nothing but its counters, and so folds once it is unrolled.
+fn folded_size(program: &Program, node: &Loop) -> u64 {
+    let starts_constant = |&index: &usize| program.as_constant(node.initial[index]).is_some();
+    let mut counters: Vec<usize> = (0..node.params.len()).filter(starts_constant).collect();
+    let (known, _) = fold(program, node, &counters);
+    node.body.for_each_block(&mut |block| {
+        if let Exit::Continue(label, next) = &block.exit
+            && *label == node.label
+        {
+            counters.retain(|&index| known.contains(&next[index]));
+        }
+    });
+    fold(program, node, &counters).1
+}
+
+/// The values that are constants if these parameters are, and the size of their instructions.
+fn fold(program: &Program, node: &Loop, params: &[usize]) -> (FxHashSet<Value>, u64) {
+    let mut known: FxHashSet<Value> = params.iter().map(|&index| node.params[index]).collect();
+    let mut size = 0;
+    node.body.for_each_inst(&mut |inst| {
+        let is_known = |arg: &Value| known.contains(arg) || program.as_constant(*arg).is_some();
+        if inst.op.is_arithmetic() && inst.args.iter().all(is_known) {
+            known.extend(inst.results.iter().copied());
+            size += size_of(&inst.op);
+        }
+    });
+    (known, size)
 }
 
 /// The last start of a loop's body usually gets no further than the test.
@@ -67,7 +103,7 @@ impl Body<'_> {
         for node in &block.nodes {
             let (cost, inner_times) = match node {
                 Node::Inst(inst) => (self.cost(&inst.op, &inst.args), 0),
-                Node::Loop(inner) => (1, times * iterations(inner.max_trips.unwrap_or(ASSUMED_TRIPS))),
+                Node::Loop(inner) => (1, times * iterations(inner.max_trips.unwrap_or(DEPENDENT_TRIPS))),
                 _ => (1, times),
             };
             self.size += times * (cost + node.results().len() as u64 / 4);
@@ -79,7 +115,7 @@ impl Body<'_> {
         (self.size <= self.limit).then_some(())
     }
 
-    fn cost(&mut self, op: &Op, args: &[crate::ir::Value]) -> u64 {
+    fn cost(&mut self, op: &Op, args: &[Value]) -> u64 {
         self.indexes_array |= is_private(op) && self.program.as_constant(args[0]).is_none();
         size_of(op)
     }

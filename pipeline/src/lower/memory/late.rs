@@ -36,7 +36,7 @@ impl Access {
     /// The access as a single load, if it is one.
     pub(super) fn as_late(&self, ty: Type) -> Option<Late> {
         let &[piece] = &self.pieces[..] else { return None };
-        if self.base.is_uniform() && self.offsets.lanes.is_uniform() {
+        if self.is_uniform() {
             return Some(Late {
                 address: self.scalar(self.offsets.lanes, piece, self.zeros, self.max()),
                 ty,

@@ -13,12 +13,11 @@ mod layout;
 mod load;
 mod offset;
 mod operation;
+mod prefetch;
 mod private;
 mod quads;
 mod scattered;
 mod store;
-mod streams;
-mod strides;
 mod tally;
 
 use std::collections::BTreeMap;
@@ -54,6 +53,8 @@ pub(super) struct Deferred {
     late: BTreeMap<Value, Late>,
     /// The stack that prefetches have taken.
     history_bytes: usize,
+    /// The image instructions so far that choose their levels.
+    pub(super) level_choices: usize,
     /// The limited indices of the current section or region.
     indices: FxHashMap<Value, offset::Unlimited>,
     copy_bytes: usize,
@@ -315,9 +316,8 @@ impl<'a> Emitter<'a> {
                 .flat_map(|member| pieces_of(this.stored_type(member.inst, space), member.offset))
                 .collect();
             this.describe(offset, &mut access);
-            access.prefetch_stream();
-            if space == Space::Buffer && !access.pieces.is_empty() {
-                this.prefetch_next(&access);
+            if space == Space::Buffer {
+                this.prefetch(&access);
             }
             body(this, access)
         })

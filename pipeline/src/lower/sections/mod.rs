@@ -104,7 +104,7 @@ impl<'a> Sections<'a> {
             emitter.stop_if_asked();
         }
         emitter.section(&self.cuts, index, record, active);
-        emitter.stopped.bind();
+        emitter.stopped.bind_last();
         let outcome = Outcome {
             outputs: emitter.outputs(),
             discarded: emitter.discarded.get(),

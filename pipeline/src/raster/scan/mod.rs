@@ -14,6 +14,7 @@ use reactor::{Backend, Int, Long, Var, do_while, if_then, lanes};
 use self::candidates::{BLOCK_SIZE, Candidates, STRIDE};
 use super::tile::BLOCKS;
 use super::{Coverage, PixelBlock, Primitive, Shape};
+use crate::cache_line::prefetch_range;
 use crate::routine::{RoutineKey, field};
 use crate::state::MAX_SAMPLES;
 use crate::vertex::layout::WORDS;
@@ -124,9 +125,7 @@ impl ScanKey {
         do_while(|| {
             // The primitives of a tile lie all over the workers' arenas.
             let ahead = entry.get().at(AHEAD * ENTRY_BYTES).load::<Long>();
-            for line in (0..size_of::<Primitive>()).step_by(64) {
-                ahead.at(line).prefetch();
-            }
+            prefetch_range(ahead.into(), size_of::<Primitive>());
             if_then(field!(job, ScanJob, is_shaded).load_bytes(1).ne(0), || {
                 prefetch_vertices(entry.get().at(0).invariant().load());
             });

@@ -123,7 +123,7 @@ impl Lane {
     }
 }
 
-/// Runs an instruction for each of `inputs`, `lanes` at a time, inlined or called.
+/// Runs an instruction for each of `inputs`, `lanes` at a time in one loop, inlined or called.
 fn run_as(
     (lanes, called): (usize, bool),
     operation: Operation,
@@ -137,7 +137,7 @@ fn run_as(
         sampler: sampler.key,
     };
     let callee = called.then(|| compile("callee", lanes, |[job]| emit_routine(&variant, job)).unwrap());
-    let routine = compile("image", lanes, |[image, sampler, input, output, cache]: [Long; 5]| {
+    let round = |[image, sampler, input, output, cache]: [Long; 5]| {
         let lane = input.at(reactor::lane_index() * size_of::<Lane>() as u32);
         let mut words = (0..).map(|word: usize| lane.at(4 * word).load::<Int>());
         let mut next = || words.next().unwrap();
@@ -169,6 +169,16 @@ fn run_as(
                 .at(4 * channel)
                 .store(result.texel[channel])
         });
+    };
+    let routine = compile("image", lanes, |[image, sampler, input, output, cache]: [Long; 5]| {
+        reactor::for_range(0, inputs.len() as u32, lanes as u32, |first| {
+            let first = first.extend_u();
+            let (input, output) = (
+                input + first * size_of::<Lane>(),
+                output + first * size_of::<[u32; 4]>(),
+            );
+            round([image, sampler, input, output, cache]);
+        });
     })
     .unwrap();
     let mut cache = ImageCache::default();
@@ -176,12 +186,11 @@ fn run_as(
     let mut padded = inputs.to_vec();
     padded.resize(inputs.len().next_multiple_of(lanes), inputs[inputs.len() - 1]);
     let mut results = vec![[0; 4]; padded.len()];
-    for (input, output) in padded.chunks(lanes).zip(results.chunks_mut(lanes)) {
-        let image = std::ptr::from_ref(image) as u64;
-        let sampler = std::ptr::from_ref(sampler) as u64;
-        // SAFETY: the descriptors are alive, and both chunks have an element for each lane.
-        unsafe { routine.call([image, sampler, input.as_ptr() as u64, output.as_mut_ptr() as u64, cache]) };
-    }
+    let (input, output) = (padded.as_ptr() as u64, results.as_mut_ptr() as u64);
+    let image = std::ptr::from_ref(image) as u64;
+    let sampler = std::ptr::from_ref(sampler) as u64;
+    // SAFETY: the descriptors are alive, and both lists have an element for each lane of each round.
+    unsafe { routine.call([image, sampler, input, output, cache]) };
     results.truncate(inputs.len());
     results
 }

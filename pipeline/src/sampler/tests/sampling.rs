@@ -361,6 +361,37 @@ fn implicit_levels_come_from_the_quad() {
 }
 
 #[test]
+fn remembered_levels_and_paired_quads_give_the_bits_of_one_quad_at_a_time() {
+    for seed in 0..40 {
+        let random = &mut Random(seed);
+        let (image, mut operation) = random_image(random);
+        operation.method = Method::Sample(Lod::Implicit);
+        let (info, extras) = random_sampler(random, &operation);
+        let mut step = [0.0; 2];
+        let mut inputs = Vec::new();
+        for _ in 0..96 {
+            // Most quads have the levels of those before them.
+            if random.below(16) == 0 {
+                step = [(); 2].map(|()| random.within(-6.0, 0.0).exp2());
+            }
+            let [u, v, w, layer] = [(); 4].map(|()| random.within(-1.0, 2.0));
+            inputs.extend(quad([u, v], step).map(|mut lane| {
+                lane.coordinates[2..].copy_from_slice(&[w, layer].map(f32::to_bits));
+                lane
+            }));
+        }
+        let view = ViewTable::new(image.info());
+        let sampler = SamplerDescriptor::new(&info, &extras);
+        let sample = |lanes, remembers| {
+            let operation = Operation { remembers, ..operation };
+            run_as((lanes, false), operation, view.descriptor(), &sampler, &inputs)
+        };
+        let two_registers = 2 * reactor::Backend::current().preferred_lanes();
+        assert!(sample(two_registers, true) == sample(4, false), "seed {seed}");
+    }
+}
+
+#[test]
 fn anisotropy_averages_along_the_long_axis() {
     let image = Image::new(F::R8G8B8A8_UNORM, [16, 16, 1], false, 5, &mut Random(2));
     let sampler = descriptor(trilinear().anisotropy_enable(true).max_anisotropy(16.0));

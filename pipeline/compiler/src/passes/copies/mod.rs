@@ -18,8 +18,6 @@ use crate::ir::{
 };
 use contents::{Contents, Original};
 
-/// The iterations assumed of a loop that has no bound.
-const ASSUMED_TRIPS: u32 = 16;
 /// An original with a run-time address may take a gather to read. It is read instead of the copy only if the copy has
 /// this many bytes for each time that the load runs.
 const BYTES_PER_READ: u64 = 16;
@@ -118,7 +116,7 @@ impl Walker<'_> {
         }
         node.body
             .for_each_inst(&mut |inst| self.contents.forget_what_changes(inst));
-        self.loops.push(node.max_trips.unwrap_or(ASSUMED_TRIPS));
+        self.loops.push(node.assumed_trips());
         self.block(&node.body);
         self.loops.pop();
     }

@@ -8,9 +8,6 @@ use crate::ir::analysis::Linears;
 use crate::ir::{BinaryOp, Block, CompareOp, Exit, If, Inst, Loop, Node, Op, Program, Space, Value};
 use crate::passes::bounds::{Bounds, POSITIVE};
 
-/// The iterations assumed of a loop of unknown length.
-const ASSUMED_TRIPS: u32 = 8;
-
 /// `value * factor`, where `value` is at most `bound`.
 #[derive(Clone, Copy)]
 pub(super) struct Term {
@@ -107,7 +104,7 @@ impl Survey<'_> {
                 }
                 Node::Loop(node) => {
                     self.bound_counters(node);
-                    let trips = node.max_trips.unwrap_or(ASSUMED_TRIPS);
+                    let trips = node.assumed_trips();
                     self.block(&node.body, None, weight.saturating_mul(trips))?;
                 }
             }

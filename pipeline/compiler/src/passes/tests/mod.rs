@@ -106,6 +106,32 @@ fn an_early_exit_becomes_a_select() {
 }
 
 #[test]
+fn a_large_loop_is_unrolled_only_if_much_of_it_folds() {
+    let stays_a_loop = |mixes_its_counter: bool| {
+        let program = optimised(Writer::program(|w| {
+            let count = w.int(20);
+            w.repeat(count, |w, index, _| {
+                let mix = |w: &mut Writer, start| {
+                    (0..16).fold(start, |value, _| {
+                        let shifted = w.with(UShr, value, 3);
+                        let product = w.with(IMul, value, 0x9e37_79b1);
+                        w.binary(Xor, product, shifted)
+                    })
+                };
+                let first = if mixes_its_counter { index } else { w.read(0, Type::I32) };
+                let second = w.read(1, Type::I32);
+                let [first, second] = [first, second].map(|start| mix(w, start));
+                let sum = w.binary(IAdd, first, second);
+                w.write(1, sum);
+                done()
+            });
+        }));
+        program.body.nodes.iter().any(|node| matches!(node, Node::Loop(_)))
+    };
+    assert_eq!([true, false].map(stays_a_loop), [false, true]);
+}
+
+#[test]
 fn unrolling_promotes_an_array_and_decides_branches() {
     let body = |w: &mut Writer| {
         let array = w.program.new_variable(12);

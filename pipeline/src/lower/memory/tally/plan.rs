@@ -12,8 +12,6 @@ use compiler::ir::{
 
 /// The most kinds that one shader tallies.
 const MAX_KINDS: usize = 4;
-/// The iterations assumed of a loop of unknown length.
-const ASSUMED_TRIPS: u32 = 16;
 
 /// A resource and an array element.
 pub(super) type Buffer = (u32, u32);
@@ -130,7 +128,7 @@ impl Walker<'_> {
                     // All of the body follows the atomics of the iteration before.
                     let mut note = |inst| pending |= self.index_of(inst).map_or(0, |index| 1 << index);
                     node.body.for_each_inst(&mut note);
-                    let trips = node.max_trips.unwrap_or(ASSUMED_TRIPS);
+                    let trips = node.assumed_trips();
                     self.block(&node.body, pending, times.saturating_mul(trips))
                 }
             };
