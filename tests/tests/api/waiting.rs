@@ -113,3 +113,47 @@ fn a_lock_in_a_kernel_that_runs_in_sections() {
     );
     assert_each_group_counts(8192, &[[4, 1]], &[&kernel]);
 }
+
+/// Two workgroups walk along a row of flags from both ends. The one that comes second to a flag must see the message
+/// of the first, although the first leaves the flag as it was.
+#[test]
+fn an_atomic_that_changes_nothing_still_releases() {
+    const ROUNDS: usize = 64;
+    const FLAGS: usize = 256;
+    let source = format!(
+        "#pragma use_vulkan_memory_model
+        #extension GL_KHR_memory_scope_semantics : require
+        #define ORDERED gl_ScopeDevice, gl_StorageSemanticsBuffer, \\
+            gl_SemanticsAcquireRelease | gl_SemanticsMakeAvailable | gl_SemanticsMakeVisible
+        layout(binding = 0) buffer Arrivals {{ uint arrivals; }};
+        layout(binding = 1) buffer Flags {{ uint flags[]; }};
+        layout(binding = 2) devicecoherent buffer Messages {{ uvec4 messages[][4]; }};
+        layout(binding = 3) buffer Seen {{ uint seen[][{FLAGS}]; }};
+        void main() {{
+            for (uint round = 0; round < {ROUNDS}; round++) {{
+                atomicAdd(arrivals, 1);
+                while (atomicAdd(arrivals, 0) < 2 * round + 2) {{}}
+                for (uint step = 0; step < {FLAGS}; step++) {{
+                    uint place = gl_WorkGroupID.x == 0 ? step : {FLAGS} - 1 - step;
+                    uint at = round * {FLAGS} + place;
+                    if (gl_WorkGroupID.x == 0) {{
+                        messages[at][0].x = 1;
+                        seen[2 * round][place] = atomicOr(flags[at], 0, ORDERED);
+                    }} else {{
+                        atomicAdd(flags[at], 1, ORDERED);
+                        seen[2 * round + 1][place] = messages[at][0].x;
+                    }}
+                }}
+            }}
+        }}"
+    );
+    child(&[("SWIFTLET_THREADS", "2"), ("SWIFTLET_TIMEOUT", "120")], || {
+        let gpu = Gpu::new();
+        let buffers = [4, 4, 64, 8].map(|bytes| gpu.zeroed(bytes * ROUNDS * FLAGS));
+        gpu.run_compute(&comp(&source), &buffers.map(|buffer| buffer.storage()), [2, 1, 1]);
+        for round in buffers[3].read::<[[u32; FLAGS]; 2]>() {
+            let [flags, messages] = round;
+            assert!(flags.iter().zip(messages).all(|(flag, message)| flag | message == 1));
+        }
+    });
+}

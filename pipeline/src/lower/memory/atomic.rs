@@ -66,6 +66,7 @@ impl Emitter<'_> {
                 op,
                 ty,
                 contended,
+                orders: inst.flags.contains(Flags::VOLATILE),
                 flushes: inst.flags.contains(Flags::FLUSH),
             },
             operands: operands.iter().map(|&operand| self.get(operand)).collect(),

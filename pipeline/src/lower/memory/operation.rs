@@ -50,6 +50,8 @@ pub(super) struct Operation {
     pub ty: Type,
     /// Other threads may access the memory.
     pub contended: bool,
+    /// It orders other accesses, which takes a locked instruction even if the memory stays as it is.
+    pub orders: bool,
     pub flushes: bool,
 }
 
@@ -140,7 +142,7 @@ impl Operation {
                     let old = address.load();
                     address.store(updated(old));
                     old
-                } else if self.is_often_idle() {
+                } else if self.is_often_idle() && !self.orders {
                     let old = Var::uniform(address.atomic_load::<$class>());
                     if_then(updated(old.get()).ne(old.get()), || old.set(locked()));
                     old.get()

@@ -56,6 +56,8 @@ impl Translator<'_> {
         if matches!(instruction.op, Op::AtomicIIncrement | Op::AtomicIDecrement) {
             operands.extend(ty.map(|ty| self.emitter.constant(ty, 1)));
         }
+        let mut flags = self.emitter.atomic_flags(ty);
+        flags.set(Flags::VOLATILE, !self.is_relaxed(instruction));
         let old = match pointer.root {
             Root::Memory(space) if op == AtomicOp::Load || !pointer.flags.contains(Flags::READ_ONLY) => {
                 let mut address = pointer.address.clone();
@@ -65,12 +67,10 @@ impl Translator<'_> {
                     self.check_address(space, &mut address, ty, op.into());
                 }
                 let args = [&address[..], &operands].concat();
-                let mut flags = self.emitter.atomic_flags(ty);
-                flags.set(Flags::VOLATILE, !self.is_relaxed(instruction));
                 self.emitter
                     .emit(ir::Op::Atomic(space, op), &args, ty.as_slice(), flags)
             }
-            Root::Texel(image) => self.texel_atomic(image, &pointer.address, op, &operands, ty),
+            Root::Texel(image) => self.texel_atomic(image, &pointer.address, op, &operands, ty, flags),
             _ => {
                 return Err(Error::wrong_type(
                     instruction.operands[0],

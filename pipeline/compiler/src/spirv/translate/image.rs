@@ -376,6 +376,7 @@ impl<'a> Translator<'a> {
         op: AtomicOp,
         operands: &[Scalar<'a>],
         result: Option<Type>,
+        flags: Flags,
     ) -> Scalars<'a> {
         let mut call = Call::new(ImageKind::Atomic(op), image, address);
         call.add(Role::Coordinate, Type::I32, &address[3..]);
@@ -383,7 +384,7 @@ impl<'a> Translator<'a> {
             call.add(Role::Sample, Type::I32, &address[2..3]);
         }
         call.add(Role::Texel, image.texel, operands);
-        call.flags = self.emitter.atomic_flags(result);
+        call.flags = flags;
         self.emitter
             .mismatch
             .set(self.emitter.mismatch.get() || result.is_some_and(|ty| ty != image.texel));

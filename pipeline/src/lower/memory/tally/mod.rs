@@ -51,6 +51,7 @@ impl Plan {
             op: self.kind.op,
             ty: self.kind.ty,
             contended: true,
+            orders: false,
             flushes: false,
         }
     }
