@@ -73,7 +73,7 @@ macro_rules! float_evaluator {
                 Op::FDiv => a / b,
                 Op::FMin => [b, a][usize::from(a < b)],
                 Op::FMax => [b, a][usize::from(a > b)],
-                Op::Fma => a.mul_add(b, c),
+                Op::Fma => libm::Libm::<$float>::fma(a, b, c),
                 Op::Sqrt => a.sqrt(),
                 Op::FAbs => a.abs(),
                 Op::FNeg => -a,

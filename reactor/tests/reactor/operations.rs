@@ -288,13 +288,14 @@ macro_rules! floats {
                 a.to_long_s() => if a.abs() < 9223372036854775808.0 { a as i64 as u64 } else { 1 << 63 };
                 a.to_long_u() => a as u64;
             });
+            const FMA: fn($f, $f, $f) -> $f = libm::Libm::<$f>::fma;
             check!((a: $f, b: $f, c: $f) {
-                a.mul_add(b, c) => a.mul_add(b, c);
-                (-a).mul_add(b, c) => (-a).mul_add(b, c);
-                a.mul_add(b, -c) => a.mul_add(b, -c);
-                a.mul_add(-b, -c) => a.mul_add(-b, -c);
-                (a * a).mul_add(b + c, c) => (a * a).mul_add(b + c, c);
-                a.lt(b).select(a.mul_add(b, c), c) => if a < b { a.mul_add(b, c) } else { c };
+                a.mul_add(b, c) => FMA(a, b, c);
+                (-a).mul_add(b, c) => FMA(-a, b, c);
+                a.mul_add(b, -c) => FMA(a, b, -c);
+                a.mul_add(-b, -c) => FMA(a, -b, -c);
+                (a * a).mul_add(b + c, c) => FMA(a * a, b + c, c);
+                a.lt(b).select(a.mul_add(b, c), c) => if a < b { FMA(a, b, c) } else { c };
             });
         }
     };

@@ -107,11 +107,7 @@ const OPERATIONS: [Operation; 11] = [
     ),
     (
         |a, b, c| small(a).mul_add(small(b), -small(c)).to_bits(),
-        |a, b, c| {
-            ((a >> 20) as f32)
-                .mul_add((b >> 20) as f32, -((c >> 20) as f32))
-                .to_bits()
-        },
+        |a, b, c| libm::fmaf((a >> 20) as f32, (b >> 20) as f32, -((c >> 20) as f32)).to_bits(),
     ),
 ];
 

@@ -105,7 +105,7 @@ fn reference(locations: &[[i64; 2]], kept: f32) -> Vec<f32> {
     let triangles = triangles();
     let sample = |point: [i64; 2]| {
         let covering = triangles.iter().enumerate().filter(|(_, it)| contains(**it, point));
-        covering.fold(0.0, |color: f32, (number, _)| color.mul_add(kept, number as f32))
+        covering.fold(0.0, |color, (number, _)| libm::fmaf(color, kept, number as f32))
     };
     let pixel = |[x, y]: [i64; 2]| {
         let is_drawn = [x, y].iter().all(|place| (SCISSOR[0]..SCISSOR[1]).contains(place));

@@ -293,7 +293,7 @@ impl<'a> Clipper<'a> {
         let [x, y, z, w] = point.position.map(|value| value as f32);
         let inverse_w = 1.0 / w;
         let [low, high] = limits();
-        let to_window = |axis: usize, value: f32| value.mul_add(viewport.scale[axis], viewport.offset[axis]);
+        let to_window = |axis: usize, value: f32| libm::fmaf(value, viewport.scale[axis], viewport.offset[axis]);
         let depth = if self.clips_depth() {
             (z / w).max(self.program.constants.near).min(1.0)
         } else {

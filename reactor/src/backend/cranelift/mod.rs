@@ -70,11 +70,11 @@ pub(super) fn fingerprint() -> String {
 }
 
 extern "C" fn fused_single(a: f32, b: f32, c: f32) -> f32 {
-    a.mul_add(b, c)
+    libm::fmaf(a, b, c)
 }
 
 extern "C" fn fused_double(a: f64, b: f64, c: f64) -> f64 {
-    a.mul_add(b, c)
+    libm::fma(a, b, c)
 }
 
 pub(super) fn compile(program: &Program, isa: &dyn TargetIsa) -> Result<MachineCode, Error> {
