@@ -22,6 +22,7 @@ pub struct Frame<'a> {
     pub opaque: bool,
     /// The rows that differ from the frame before.
     pub changed: Range<u32>,
+    #[cfg_attr(windows, expect(dead_code, reason = "GDI cannot wait for a vertical blank"))]
     pub mode: vk::PresentModeKHR,
 }
 

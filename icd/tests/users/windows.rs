@@ -9,11 +9,15 @@ fn run_finds_a_script_and_passes_on_the_arguments_and_the_exit_status() {
     let (folder, swiftlet) = build();
     let script = "@echo %WGPU_ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER% %1\r\n@exit 1000\r\n";
     std::fs::write(folder.path().join("script.cmd"), script).unwrap();
+    let others = std::env::var_os("PATH").unwrap();
+    let path = [folder.path().to_owned()]
+        .into_iter()
+        .chain(std::env::split_paths(&others));
     let mut command = Command::new(swiftlet);
     let (code, text) = outcome(
         command
             .args(["run", "--", "script", "--help"])
-            .env("PATH", folder.path()),
+            .env("PATH", std::env::join_paths(path).unwrap()),
     );
     assert!(code == 1000 && text.starts_with("1 --help\r\n"), "{code}: {text}");
 }

@@ -1,6 +1,6 @@
 //! Commands that exist although the device lacks their feature. Each gives an empty answer or names what is missing.
 
-use swiftlet_tests::ash::{ext, khr};
+use swiftlet_tests::ash::ext;
 use swiftlet_tests::*;
 
 #[track_caller]
@@ -94,7 +94,7 @@ fn a_file_is_no_memory_of_another_driver() {
     let gpu = Gpu::new();
     let file = tempfile::tempfile().unwrap();
     let kind = vk::ExternalMemoryHandleTypeFlags::DMA_BUF_EXT;
-    let files = gpu.extension(khr::external_memory_fd::Device::new);
+    let files = gpu.extension(ash::khr::external_memory_fd::Device::new);
     // SAFETY: the file is open.
     let outcome = unsafe {
         files.get_memory_fd_properties(kind, std::os::fd::AsRawFd::as_raw_fd(&file), &mut Default::default())

@@ -5,4 +5,4 @@ pub mod code;
 pub mod limits;
 
 pub use crate::unix::{files, memory, thread};
-pub use crate::unshared as shared;
+pub(crate) use crate::unshared as shared;

@@ -9,7 +9,7 @@ pub mod thread;
 
 use std::io;
 
-pub use crate::unshared as shared;
+pub(crate) use crate::unshared as shared;
 
 /// The thread's last error, if a call returned false.
 fn check(succeeded: windows_sys::core::BOOL) -> io::Result<()> {

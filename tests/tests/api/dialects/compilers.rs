@@ -1,6 +1,5 @@
 //! What Slang and glslang make of HLSL gives the same results with and without reflection and debug information.
 
-use swiftlet_tests::servers::python_client;
 use vk::ShaderStageFlags as Stage;
 
 use super::*;
@@ -33,10 +32,11 @@ const FRAGMENT: &str = "[[vk::binding(0)]] cbuffer Light { float4 tint; };
     }";
 
 /// Compiles the function `main` with Slang and more `slangc` arguments.
+#[cfg(target_os = "linux")]
 fn slang(stage: Stage, source: &str, arguments: &[&str]) -> Shader {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("shader.hlsl"), source).unwrap();
-    let mut slangc = python_client("slang_compile.py");
+    let mut slangc = servers::python_client("slang_compile.py");
     slangc.args([
         "shader.hlsl",
         "-target",
@@ -92,6 +92,7 @@ fn glslang() {
     assert_results(hlsl, &variants);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn slang_with_reflection() {
     let variants: [(&[&str], _); 4] = [

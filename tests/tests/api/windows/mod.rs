@@ -94,6 +94,7 @@ impl<'g> Screen<'g> {
     }
 
     /// Acquires an image and presents it as it is, after these semaphores, and returns without waiting.
+    #[cfg(target_os = "linux")]
     fn flip(&self, semaphores: &[vk::Semaphore], id: u64) -> VkResult<bool> {
         // SAFETY: the swapchain is alive, and each semaphore's signal has been submitted.
         unsafe {
