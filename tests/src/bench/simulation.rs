@@ -246,7 +246,6 @@ impl Record {
             let steps = steps.iter().map(Step::parse).collect::<Option<_>>();
             submissions.push(Submission(steps.with_context(damaged)?));
         }
-        submissions.retain(|submission| submission.work() > 0);
         ensure!(
             !submissions.is_empty(),
             "there is no record of a submission; SWIFTLET_DEBUG=tasks prints them"
@@ -265,7 +264,11 @@ impl Record {
 
     /// Replays each submission on a core for each worker.
     pub fn simulate(&self) -> Outcome {
-        let measure = |submission: &Submission| (submission.work() as f64, submission.replay(self.workers) as f64);
+        // A coarse clock, such as that of Windows, may have seen no time pass.
+        let measure = |submission: &Submission| {
+            let [work, time] = [submission.work(), submission.replay(self.workers)];
+            (work.max(1) as f64, time.max(1) as f64)
+        };
         let times: Vec<(f64, f64)> = self.submissions.iter().map(measure).collect();
         let all_work: f64 = times.iter().map(|&(work, _)| work).sum();
         let all_time: f64 = times.iter().map(|&(_, time)| time).sum();

@@ -108,12 +108,12 @@ fn the_forms_of_the_format_queries_agree() {
 }
 
 #[test]
-fn opaque_files_can_be_shared_and_the_handles_of_windows_cannot() {
+fn opaque_files_can_be_shared_on_linux_and_the_handles_of_windows_cannot() {
     let gpu = Gpu::new();
     // All three kinds of handle type give these two the same bits.
     let opaque_file = 1;
     let opaque_win32 = 2;
-    for (handle, shared) in [(opaque_file, true), (opaque_win32, false)] {
+    for (handle, shared) in [(opaque_file, cfg!(target_os = "linux")), (opaque_win32, false)] {
         let buffer = vk::PhysicalDeviceExternalBufferInfo::default().usage(vk::BufferUsageFlags::STORAGE_BUFFER);
         let buffer = buffer.handle_type(vk::ExternalMemoryHandleTypeFlags::from_raw(handle));
         let fence = vk::PhysicalDeviceExternalFenceInfo::default()
