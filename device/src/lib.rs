@@ -1,7 +1,7 @@
 //! Swiftlet's memory, images, queues, rasteriser and compute dispatch.
 //!
-//! A [`Device`] has queues, which execute recorded [`command`]s. Those call [`render`], [`compute`], [`transfer`]
-//! and [`structure`], which all run on the device's [`Engine`].
+//! A [`Device`] has queues, which execute recorded [`command`]s. Those call [`render`], [`compute`], [`transfer`],
+//! [`structure`] and [`tracing`], which all run on the device's [`Engine`].
 
 pub mod buffer;
 mod cache;
@@ -27,6 +27,7 @@ pub mod stages;
 pub mod state;
 pub mod structure;
 pub mod sync;
+pub mod tracing;
 pub mod transfer;
 
 pub use device::{Call, Device, Submission};

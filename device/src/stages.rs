@@ -13,12 +13,14 @@ use crate::{Error, Result};
 pub enum BindPoint {
     Graphics,
     Compute,
+    Tracing,
 }
 
 /// Each bind point with Vulkan's name for it, in the order of their numbers.
-const BIND_POINTS: [(BindPoint, vk::PipelineBindPoint); 2] = [
+const BIND_POINTS: [(BindPoint, vk::PipelineBindPoint); 3] = [
     (BindPoint::Graphics, vk::PipelineBindPoint::GRAPHICS),
     (BindPoint::Compute, vk::PipelineBindPoint::COMPUTE),
+    (BindPoint::Tracing, vk::PipelineBindPoint::RAY_TRACING_KHR),
 ];
 
 /// Each stage with Vulkan's flag for it and its bind point, in the order of their numbers.
@@ -37,6 +39,12 @@ const STAGES: [(ShaderStage, Flags, BindPoint); ShaderStage::COUNT] = [
     (ShaderStage::Geometry, Flags::GEOMETRY, BindPoint::Graphics),
     (ShaderStage::Fragment, Flags::FRAGMENT, BindPoint::Graphics),
     (ShaderStage::Compute, Flags::COMPUTE, BindPoint::Compute),
+    (ShaderStage::RayGeneration, Flags::RAYGEN_KHR, BindPoint::Tracing),
+    (ShaderStage::Intersection, Flags::INTERSECTION_KHR, BindPoint::Tracing),
+    (ShaderStage::AnyHit, Flags::ANY_HIT_KHR, BindPoint::Tracing),
+    (ShaderStage::ClosestHit, Flags::CLOSEST_HIT_KHR, BindPoint::Tracing),
+    (ShaderStage::Miss, Flags::MISS_KHR, BindPoint::Tracing),
+    (ShaderStage::Callable, Flags::CALLABLE_KHR, BindPoint::Tracing),
 ];
 
 /// The stage that a single flag stands for.
@@ -132,9 +140,9 @@ mod tests {
     #[test]
     fn stages_and_bind_points_that_the_driver_lacks_are_refused() {
         assert!(stage_of(Flags::MESH_EXT).is_err());
-        assert!(BindPoint::new(vk::PipelineBindPoint::RAY_TRACING_KHR).is_err());
+        assert!(BindPoint::new(vk::PipelineBindPoint::SUBPASS_SHADING_HUAWEI).is_err());
         assert_eq!(
-            Vec::from_iter(BindPoint::having(Flags::RAYGEN_KHR | Flags::COMPUTE)),
+            Vec::from_iter(BindPoint::having(Flags::SUBPASS_SHADING_HUAWEI | Flags::COMPUTE)),
             [BindPoint::Compute]
         );
     }

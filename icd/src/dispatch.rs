@@ -32,6 +32,7 @@ const TABLES: &[&[Entry]] = &[
     crate::pipelines::create::ENTRY_POINTS,
     crate::pipelines::shader_object::ENTRY_POINTS,
     crate::pipelines::stage::ENTRY_POINTS,
+    crate::pipelines::tracing::ENTRY_POINTS,
     crate::private_data::ENTRY_POINTS,
     crate::query::ENTRY_POINTS,
     crate::rays::build::ENTRY_POINTS,

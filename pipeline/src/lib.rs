@@ -2,7 +2,7 @@
 //!
 //! The shared interface is [`format`], [`state`], [`descriptor`], [`draw`], [`context`] and [`routine`]. On it stand
 //! [`lower`], which turns shader IR into SIMD operations, and a module for each family of routines: [`compute`],
-//! [`vertex`], [`raster`], [`pixel`], [`ray`] and [`blit`]. [`sampler`] and [`compressed`] read images for all of them.
+//! [`tracing`], [`vertex`], [`raster`], [`pixel`], [`ray`] and [`blit`]. [`sampler`] and [`compressed`] read images for all of them.
 
 pub mod blit;
 pub mod compressed;
@@ -19,4 +19,5 @@ mod relay;
 pub mod routine;
 pub mod sampler;
 pub mod state;
+pub mod tracing;
 pub mod vertex;

@@ -20,6 +20,9 @@ impl CommandBuffer {
         self.push(Command::Pipeline(pipeline));
         let (point, shaders) = pipeline.shaders();
         self.bind(point, shaders, Some(pipeline));
+        if point == BindPoint::Tracing {
+            self.bound.tracing = Some(pipeline);
+        }
         if let Kind::Graphics(graphics) = &pipeline.kind {
             self.bound.state.copy(&graphics.state, graphics.presets);
             self.bound.snapshots = Snapshots::default();

@@ -130,6 +130,12 @@ impl<'a> Executor<'a> {
             Command::Draw(draw, range) => self.draw(draw, range)?,
             Command::DrawIndirect(draw, indirect) => self.draw_indirect(draw, indirect)?,
             Command::Dispatch(dispatch) => self.dispatch(dispatch)?,
+            Command::Launch(&(bound, arguments)) => {
+                self.finish()?;
+                self.renderer.note_write(&ALL_ADDRESSES);
+                // SAFETY: the application keeps what a submitted command buffer uses alive.
+                unsafe { crate::tracing::launch(self.engine, bound, &arguments.read()) }?;
+            }
             Command::Clear((attachment, rect)) => self.renderer.clear(attachment, rect)?,
             Command::Transfer(transfer) => self.transfer(transfer)?,
             Command::Call(ref call) => {
@@ -275,6 +281,7 @@ impl<'a> Executor<'a> {
             Command::Dispatch(_) => format!("a dispatch of {}", pipeline(BindPoint::Compute)),
             Command::Call(_) => "a transfer, or a build of an acceleration structure".into(),
             Command::Transfer(_) => "a transfer".into(),
+            Command::Launch((bound, _)) => format!("a launch of {}", bound.pipeline.describe()),
             _ => format!("a rendering whose last draw used {}", pipeline(BindPoint::Graphics)),
         };
         self.cursor.stopped_in = Some(place);

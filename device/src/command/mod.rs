@@ -12,6 +12,7 @@ pub mod generated;
 mod recording;
 mod rendering;
 mod stand_ins;
+mod tracing;
 
 use std::sync::Arc;
 
@@ -24,9 +25,10 @@ use self::draw::{RecentStates, Snapshots};
 pub(crate) use self::execute::Cursor;
 pub use self::recording::Recording;
 use self::recording::{Command, Dispatch, Groups, Query};
+pub use self::tracing::LaunchArguments;
 use crate::buffer::BufferRange;
 use crate::descriptor::BindingState;
-use crate::pipelines::DynamicState;
+use crate::pipelines::{DynamicState, Pipeline};
 use crate::query::QueryPool;
 use crate::render_pass::PassInstance;
 use crate::stages::{BindPoint, Shaders};
@@ -58,6 +60,9 @@ struct Bound {
     recent_states: RecentStates,
     shaders: [Option<&'static Shaders>; BindPoint::COUNT],
     bindings: [BindingState; BindPoint::COUNT],
+    /// The ray tracing pipeline, and the size of the stack that was set for it.
+    tracing: Option<&'static Pipeline>,
+    stack_size: u32,
     indices: IndexBuffer,
     /// One more than the highest vertex buffer binding.
     vertex_buffer_count: usize,

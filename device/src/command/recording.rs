@@ -9,7 +9,7 @@ use compiler::Shader;
 use pipeline::descriptor::Bindings;
 
 use super::generated::Generated;
-use super::{Cost, Indirect};
+use super::{Cost, Indirect, LaunchArguments};
 use crate::buffer::BufferRange;
 use crate::descriptor::BindingState;
 use crate::pipelines::Pipeline;
@@ -17,6 +17,7 @@ use crate::query::QueryPool;
 use crate::stages::Shaders;
 use crate::state::{CaptureBuffer, Draw, DrawRange, MAX_STREAMS, Rendering};
 use crate::sync::{Point, Timeline};
+use crate::tracing;
 use crate::transfer::Transfer;
 use crate::{Engine, Result};
 
@@ -29,6 +30,7 @@ pub(super) enum Command {
     /// Only tells messages which pipeline was running.
     Pipeline(&'static Pipeline),
     Dispatch(&'static Dispatch),
+    Launch(&'static (tracing::Bound<'static>, LaunchArguments)),
     BeginRendering(&'static Rendering),
     EndRendering,
     Draw(&'static Draw<'static>, DrawRange),

@@ -3,12 +3,15 @@
 
 pub mod binary;
 mod presets;
+mod tracing;
 
 use ash::vk;
 use parking_lot::Mutex;
 
 use self::binary::Captured;
 pub use self::presets::{DynamicState, States};
+pub(crate) use self::tracing::Members;
+pub use self::tracing::{Group, Handle, MAX_RECURSION_DEPTH, Tracing, TracingOptions, stack_size};
 use crate::stages::{BindPoint, Shaders};
 
 /// A pipeline or a pipeline library.
@@ -27,6 +30,8 @@ pub enum Kind {
     Compute(Shaders),
     /// Graphics stages and state.
     Graphics(Box<Graphics>),
+    /// Groups of ray tracing shaders.
+    Tracing(Box<Tracing>),
 }
 
 /// The stages and state of a graphics pipeline, or of some of its parts.
@@ -52,11 +57,13 @@ impl Pipeline {
         }
     }
 
-    /// Where it is bound, and the shaders that it brings there.
+    /// Where it is bound, and the shaders that it brings there. Those of ray tracing are not bound, but found in tables.
     pub fn shaders(&self) -> (BindPoint, &Shaders) {
+        static NONE: Shaders = Shaders([const { None }; _]);
         match &self.kind {
             Kind::Compute(shaders) => (BindPoint::Compute, shaders),
             Kind::Graphics(graphics) => (BindPoint::Graphics, &graphics.shaders),
+            Kind::Tracing(_) => (BindPoint::Tracing, &NONE),
         }
     }
 

@@ -66,6 +66,7 @@ impl<'a> Report<'a> {
             Fault::Barrier => "divergent barrier",
         };
         let [a, b, c, d] = self.invocation;
+        let launched = || format!("invocation ({a}, {b}, {c})");
         let (stage, who) = match self.shader.info().stage {
             ShaderStage::Vertex => ("vertex", format!("vertex {a} of instance {b}")),
             ShaderStage::TessellationControl => ("tessellation control", format!("invocation {a} of patch {b}")),
@@ -76,6 +77,12 @@ impl<'a> Report<'a> {
             ShaderStage::Geometry => ("geometry", format!("invocation {a} of primitive {b}")),
             ShaderStage::Fragment => ("fragment", format!("fragment ({a}, {b})")),
             ShaderStage::Compute => ("compute", format!("{} of workgroup ({b}, {c}, {d})", self.local(a))),
+            ShaderStage::RayGeneration => ("ray generation", launched()),
+            ShaderStage::Intersection => ("intersection", launched()),
+            ShaderStage::AnyHit => ("any-hit", launched()),
+            ShaderStage::ClosestHit => ("closest-hit", launched()),
+            ShaderStage::Miss => ("miss", launched()),
+            ShaderStage::Callable => ("callable", launched()),
         };
         format!(
             "{fault} in {}, {stage} shader at {}: {who} {what}",
@@ -129,6 +136,7 @@ impl<'a> Report<'a> {
                 let within = match space {
                     None => "an input or output".into(),
                     Some(Space::Private(_)) => "a private variable".into(),
+                    Some(Space::Frame(_)) => "a payload, callable data or hit attributes".into(),
                     Some(Space::Physical) => "memory at a device address".into(),
                     Some(Space::Shared) => format!("shared memory, at offset {}", signed(2)),
                     Some(Space::PushConstant) => format!("push constants, at offset {}", signed(2)),

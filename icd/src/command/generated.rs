@@ -55,6 +55,7 @@ fn read_token(token: &registry::IndirectCommandsLayoutTokenEXT) -> Result<Token>
             TokenType::DRAW_COUNT => draw(false, true),
             TokenType::DRAW_INDEXED_COUNT => draw(true, true),
             TokenType::DISPATCH => Token::Action(Action::Dispatch),
+            TokenType::TRACE_RAYS2 => Token::Action(Action::TraceRays),
             other => return Err(Error::invalid(format!("the token type {other:?} is not supported"))),
         }
     })
@@ -90,6 +91,7 @@ fn create_layout(
     let point = match tokens.last() {
         Some((Token::Action(Action::Draw { .. }), _)) => BindPoint::Graphics,
         Some((Token::Action(Action::Dispatch), _)) => BindPoint::Compute,
+        Some((Token::Action(Action::TraceRays), _)) => BindPoint::Tracing,
         _ => return Err(Error::invalid("the last token of a sequence is no action")),
     };
     *out = Object::create(Layout {

@@ -55,6 +55,9 @@ unsafe fn pipeline_key(device: &Arc<Device>, info: *const vk::BaseInStructure) -
         match info.as_ref().map(|info| info.s_type) {
             Some(Tag::GRAPHICS_PIPELINE_CREATE_INFO) => key(device, &*info.cast::<vk::GraphicsPipelineCreateInfo>()),
             Some(Tag::COMPUTE_PIPELINE_CREATE_INFO) => key(device, &*info.cast::<vk::ComputePipelineCreateInfo>()),
+            Some(Tag::RAY_TRACING_PIPELINE_CREATE_INFO_KHR) => {
+                key(device, &*info.cast::<vk::RayTracingPipelineCreateInfoKHR>())
+            }
             other => Err(Error::invalid(format!(
                 "a key was asked of {other:?}, which describes no pipeline"
             ))),

@@ -70,6 +70,11 @@ impl<'a> Builder<'a> {
         Ok(binary::pipeline_key(&self.hashes.unwrap_or_default()))
     }
 
+    /// Whether [`Builder::compile`] gives no shaders.
+    pub fn wants_only_key(&self) -> bool {
+        self.hashes.is_some()
+    }
+
     /// The shaders of stages; none if only a key is wanted.
     pub fn compile(
         &mut self,

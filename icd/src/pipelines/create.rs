@@ -94,7 +94,7 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
         graphics.shaders.extend(builder.compile(&stages, self.layout)?);
         for library in libraries {
             let Kind::Graphics(library) = &library.kind else {
-                return Err(Error::invalid("a compute pipeline is not a graphics pipeline library"));
+                return Err(Error::invalid("a library of a graphics pipeline is of another kind"));
             };
             graphics.link(library);
             if let Some(cache) = builder.cache {
@@ -105,7 +105,7 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
     }
 }
 
-fn create<T: Description>(
+pub(super) fn create<T: Description>(
     device: &Arc<Device>,
     cache: Option<&PipelineCache>,
     count: u32,

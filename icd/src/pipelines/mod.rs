@@ -7,3 +7,4 @@ pub mod create;
 pub mod shader_object;
 pub mod stage;
 pub mod state;
+pub mod tracing;

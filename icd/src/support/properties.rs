@@ -6,6 +6,7 @@ use ash::vk;
 use compiler::layout::DESCRIPTOR_ALIGNMENT;
 use device::descriptor::MAX_INLINE_BLOCK_SIZE;
 use device::image::SAMPLE_COUNTS;
+use device::pipelines::{Handle, MAX_RECURSION_DEPTH};
 use device::routines::build_id;
 use device::state::{MAX_COLOR_ATTACHMENTS, MAX_STREAMS};
 use device::structure::{MAX_GEOMETRIES, MAX_PRIMITIVES};
@@ -22,13 +23,17 @@ use crate::abi::{Chain, enumerate, newer, write_string};
 const YES: vk::Bool32 = vk::TRUE;
 const NO: vk::Bool32 = vk::FALSE;
 const SUBGROUP_SIZE: u32 = 16;
+/// From ray generation to callable shaders.
+const TRACING_STAGES: u32 = 0x3f00;
 const SUBGROUP_STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
-    vk::ShaderStageFlags::ALL_GRAPHICS.as_raw() | vk::ShaderStageFlags::COMPUTE.as_raw(),
+    vk::ShaderStageFlags::ALL_GRAPHICS.as_raw() | vk::ShaderStageFlags::COMPUTE.as_raw() | TRACING_STAGES,
 );
 /// Basic, vote, arithmetic, ballot, shuffle, relative shuffle, clustered and quad, then both kinds of rotation.
 const SUBGROUP_OPERATIONS: vk::SubgroupFeatureFlags = vk::SubgroupFeatureFlags::from_raw(0xff | 0x600);
 const MAX_ALLOCATION_SIZE: u64 = 1 << 40;
-/// The stages that generated commands can run.
+/// The stages that generated commands can run. Those of ray tracing have no shader objects.
+const GENERATED_TRACING_STAGES: registry::ShaderStageFlags =
+    registry::ShaderStageFlags::from_bits_truncate(TRACING_STAGES);
 const GENERATED_STAGES: registry::ShaderStageFlags =
     registry::ShaderStageFlags::ALL_GRAPHICS.union(registry::ShaderStageFlags::COMPUTE);
 
@@ -406,8 +411,8 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
         max_indirect_commands_token_offset: 65535,
         max_indirect_commands_indirect_stride: 65536,
         supported_indirect_commands_input_modes: registry::IndirectCommandsInputModeFlagsEXT::all(),
-        supported_indirect_commands_shader_stages: GENERATED_STAGES,
-        supported_indirect_commands_shader_stages_pipeline_binding: GENERATED_STAGES,
+        supported_indirect_commands_shader_stages: GENERATED_STAGES | GENERATED_TRACING_STAGES,
+        supported_indirect_commands_shader_stages_pipeline_binding: GENERATED_STAGES | GENERATED_TRACING_STAGES,
         supported_indirect_commands_shader_stages_shader_binding: GENERATED_STAGES,
         device_generated_commands_transform_feedback: YES,
         device_generated_commands_multi_draw_indirect_count: YES,
@@ -463,6 +468,16 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
     fill!(out, vk::PhysicalDeviceProvokingVertexPropertiesEXT; {
         provoking_vertex_mode_per_pipeline: YES,
         transform_feedback_preserves_triangle_fan_provoking_vertex: YES,
+    });
+    fill!(out, vk::PhysicalDeviceRayTracingPipelinePropertiesKHR; {
+        shader_group_handle_size: size_of::<Handle>() as u32,
+        shader_group_handle_capture_replay_size: size_of::<Handle>() as u32,
+        shader_group_handle_alignment: 32,
+        shader_group_base_alignment: 32,
+        max_shader_group_stride: 1 << 16,
+        max_ray_recursion_depth: MAX_RECURSION_DEPTH,
+        max_ray_dispatch_invocation_count: 1 << 30,
+        max_ray_hit_attribute_size: 32,
     });
     fill!(out, vk::PhysicalDeviceRobustness2PropertiesEXT; {
         robust_storage_buffer_access_size_alignment: 4,

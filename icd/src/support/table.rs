@@ -155,6 +155,8 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_EXT_pipeline_creation_cache_control", 3)
         .with(features!(PhysicalDevicePipelineCreationCacheControlFeatures)),
     extension("VK_EXT_pipeline_creation_feedback", 1),
+    extension("VK_EXT_pipeline_library_group_handles", 1)
+        .with(features!(PhysicalDevicePipelineLibraryGroupHandlesFeaturesEXT)),
     extension("VK_EXT_pipeline_protected_access", 1).with(features!(PhysicalDevicePipelineProtectedAccessFeatures)),
     extension("VK_EXT_pipeline_robustness", 1).with(features!(PhysicalDevicePipelineRobustnessFeatures)),
     extension("VK_EXT_post_depth_coverage", 1),
@@ -280,10 +282,8 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_KHR_present_wait2", 1).with(features!(PhysicalDevicePresentWait2FeaturesKHR)),
     extension("VK_KHR_push_descriptor", 2),
     extension("VK_KHR_ray_query", 1).with(features!(PhysicalDeviceRayQueryFeaturesKHR)),
-    extension("VK_KHR_ray_tracing_maintenance1", 1).with(features!(
-        PhysicalDeviceRayTracingMaintenance1FeaturesKHR,
-        lacking = [ray_tracing_pipeline_trace_rays_indirect2]
-    )),
+    extension("VK_KHR_ray_tracing_maintenance1", 1).with(features!(PhysicalDeviceRayTracingMaintenance1FeaturesKHR)),
+    extension("VK_KHR_ray_tracing_pipeline", 1).with(features!(PhysicalDeviceRayTracingPipelineFeaturesKHR)),
     extension("VK_KHR_ray_tracing_position_fetch", 1).with(features!(PhysicalDeviceRayTracingPositionFetchFeaturesKHR)),
     extension("VK_KHR_relaxed_block_layout", 1),
     extension("VK_KHR_robustness2", 1),

@@ -1,7 +1,9 @@
 //! Ray queries. Each is a [`Walk`] in private memory, where those of a set of lanes lie one behind the other.
+//! A ray tracing shader that suspends has them in its frame.
 
 use compiler::ir::Inst;
 use compiler::ir::ray::RayOp;
+use compiler::ir::tracing::FramePart;
 use reactor::{Int, Long, for_range, lane_index, lanes};
 
 use super::emitter::Emitter;
@@ -11,10 +13,19 @@ use crate::ray::{RayLanes, Walk, Walks};
 impl Emitter<'_> {
     /// The walks of a query, whose number may differ between lanes and may be anything.
     fn walks(&mut self, query: Int) -> Walks {
-        let first = self.private + self.prologue.shader.info().query_offset as usize * lanes();
-        let index = query.min_u(self.program.ray_queries - 1) * lanes() as u32 + lane_index();
+        let offset = query.min_u(self.program.ray_queries - 1) * size_of::<Walk>() as u32;
+        let (first, offsets) = match self.program.frame.query_offset {
+            Some(start) => {
+                let (controls, frames) = self.stage.frame(FramePart::Control);
+                (controls + start, frames + offset)
+            }
+            None => (
+                self.private + self.prologue.shader.info().query_offset as usize * lanes(),
+                offset * lanes() as u32 + lane_index() * size_of::<Walk>() as u32,
+            ),
+        };
         Walks {
-            addresses: first + (index * size_of::<Walk>() as u32).extend_u(),
+            addresses: first + offsets.extend_u(),
             staging: self.staging(),
         }
     }

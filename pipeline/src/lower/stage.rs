@@ -1,7 +1,8 @@
 //! What a shader needs from the routine that it is part of.
 
-use reactor::{Bool, Float, Int};
+use reactor::{Bool, Float, Int, Long};
 
+use compiler::ir::tracing::FramePart;
 use compiler::ir::{SystemValue, Word};
 
 /// Where a fragment input is evaluated.
@@ -57,6 +58,12 @@ pub trait Stage {
     /// The layer of input attachments that the fragments read.
     fn attachment_layer(&mut self) -> Int {
         Int::from(0)
+    }
+
+    /// For a ray tracing shader, where a part of all frames is, and each lane's offset there. Those of idle lanes are
+    /// valid too. The memory has margins, and no invocation uses the frame at offset 0.
+    fn frame(&mut self, _part: FramePart) -> (Long, Int) {
+        unreachable!("the compiler allows frames only in the stages of ray tracing")
     }
 
     /// Emits a vertex in the lanes of `mask`. `outputs` has every word of `ShaderInfo::outputs`.

@@ -17,6 +17,7 @@ pub mod ray_flags {
     pub const OPAQUE: u32 = 1;
     pub const NO_OPAQUE: u32 = 1 << 1;
     pub const TERMINATE_ON_FIRST_HIT: u32 = 1 << 2;
+    pub const SKIP_CLOSEST_HIT: u32 = 1 << 3;
     pub const CULL_BACK: u32 = 1 << 4;
     pub const CULL_FRONT: u32 = 1 << 5;
     pub const CULL_OPAQUE: u32 = 1 << 6;

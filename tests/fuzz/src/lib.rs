@@ -34,17 +34,20 @@ fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
     std::iter::from_fn(move || rest.split_off(..(*rest.first()? as usize >> 16).max(1)))
 }
 
+const RAY_GENERATION_MODEL: u32 = 5313;
+
 /// The stage and the name of the first entry point.
 fn entry_point(words: &[u32]) -> Option<(ShaderStage, String)> {
     let entry = instructions(words).find(|instruction| instruction[0] & 0xffff == OP_ENTRY_POINT)?;
     let name = bytemuck::cast_slice::<u32, u8>(entry.get(3..)?)
         .split(|&byte| byte == 0)
         .next()?;
-    // Execution models are numbered as the stages are.
-    Some((
-        ShaderStage::ALL[entry[1].min(5) as usize],
-        String::from_utf8_lossy(name).into_owned(),
-    ))
+    // Execution models are numbered as the stages are, in two runs.
+    let stage = match entry[1].checked_sub(RAY_GENERATION_MODEL) {
+        Some(number @ 0..6) => ShaderStage::FIRST_TRACING + number as usize,
+        _ => entry[1].min(5) as usize,
+    };
+    Some((ShaderStage::ALL[stage], String::from_utf8_lossy(name).into_owned()))
 }
 
 /// Gives the first few specialisation constants one value, or none.

@@ -15,6 +15,7 @@ use pipeline::raster::scan::Samples;
 use pipeline::raster::tile::Planes;
 use pipeline::routine::{Code, Routine};
 use pipeline::state::{Attribute, GraphicsState};
+use pipeline::tracing::TracingKey;
 use pipeline::vertex::fetch::VertexKey;
 use pipeline::vertex::geometry::GeometryKey;
 use pipeline::vertex::tessellation::{ControlKey, EvaluationKey, PatchLayout};
@@ -72,6 +73,12 @@ pub fn generate(shader: &Shader, resources: Resources, choices: &mut Choices) {
             destination,
         })
         .map(drop),
+        ShaderStage::RayGeneration
+        | ShaderStage::Intersection
+        | ShaderStage::AnyHit
+        | ShaderStage::ClosestHit
+        | ShaderStage::Miss
+        | ShaderStage::Callable => Code::generate(&TracingKey(key)).map(drop),
         ShaderStage::Fragment => pixel(shader, key, choices),
         ShaderStage::Compute => {
             let layout = WorkgroupLayout::new(info, 2, choices.pick(&Backend::available()));

@@ -136,6 +136,7 @@ impl Scene {
             .chain(compute::SCENES)
             .chain(commands::SCENES)
             .chain(rays::SCENES)
+            .chain([&rays::paths::SCENE])
             .chain(transfer::SCENES)
     }
 

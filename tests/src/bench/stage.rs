@@ -19,17 +19,29 @@ pub fn shader(name: &str) -> Shader {
         Some("tese") => Stage::TESSELLATION_EVALUATION,
         Some("geom") => Stage::GEOMETRY,
         Some("frag") => Stage::FRAGMENT,
+        Some("rgen") => Stage::RAYGEN_KHR,
+        Some("rahit") => Stage::ANY_HIT_KHR,
+        Some("rchit") => Stage::CLOSEST_HIT_KHR,
+        Some("rmiss") => Stage::MISS_KHR,
         _ => Stage::COMPUTE,
     };
-    let define = if stage == Stage::COMPUTE { "#define COMPUTE" } else { "" };
+    let (version, target, prelude) = match stage {
+        Stage::COMPUTE => (450, "vulkan1.0", "#define COMPUTE"),
+        _ if Stage::ALL_GRAPHICS.contains(stage) => (450, "vulkan1.0", ""),
+        _ => (460, "vulkan1.2", "#extension GL_EXT_ray_tracing : require"),
+    };
     let source = format!(
-        "#version 450\n#extension GL_GOOGLE_include_directive : require\n{define}\n\
+        "#version {version}\n#extension GL_GOOGLE_include_directive : require\n{prelude}\n\
          #include \"common.glsl\"\n#include \"{name}\"\n"
     );
     glslang(
         stage,
         &source,
-        &[concat!("-I", env!("CARGO_MANIFEST_DIR"), "/shaders/bench")],
+        &[
+            "--target-env",
+            target,
+            concat!("-I", env!("CARGO_MANIFEST_DIR"), "/shaders/bench"),
+        ],
     )
 }
 

@@ -122,6 +122,10 @@ const EXTENSION_FEATURES: &[(&CStr, S)] = &[
     ),
     (c"VK_EXT_multi_draw", S::PHYSICAL_DEVICE_MULTI_DRAW_FEATURES_EXT),
     (
+        c"VK_EXT_pipeline_library_group_handles",
+        S::PHYSICAL_DEVICE_PIPELINE_LIBRARY_GROUP_HANDLES_FEATURES_EXT,
+    ),
+    (
         c"VK_EXT_multisampled_render_to_single_sampled",
         S::PHYSICAL_DEVICE_MULTISAMPLED_RENDER_TO_SINGLE_SAMPLED_FEATURES_EXT,
     ),
@@ -249,6 +253,10 @@ const EXTENSION_FEATURES: &[(&CStr, S)] = &[
     (
         c"VK_KHR_ray_tracing_position_fetch",
         S::PHYSICAL_DEVICE_RAY_TRACING_POSITION_FETCH_FEATURES_KHR,
+    ),
+    (
+        c"VK_KHR_ray_tracing_pipeline",
+        S::PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_FEATURES_KHR,
     ),
     (c"VK_KHR_robustness2", S::PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT),
     (c"VK_KHR_shader_clock", S::PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR),

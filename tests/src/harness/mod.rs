@@ -47,6 +47,7 @@ mod samples;
 mod shader;
 mod sketch;
 mod structure;
+mod tracing;
 
 pub use ash::{self, vk};
 pub use bindings::{Binding, Bindings};
@@ -70,3 +71,4 @@ pub use route::{Prepared, Route};
 pub use shader::{Shader, assemble, comp, frag, fullscreen, geom, glsl, glslang, hlsl, tesc, tese, vert};
 pub use sketch::Sketch;
 pub use structure::{Blueprint, Geometry, IDENTITY, Structure};
+pub use tracing::{GroupHandle, Tracer, Tracing};

@@ -234,7 +234,7 @@ impl Gpu {
     }
 
     /// Describes the stages of `shaders` to `create`, and takes over the pipeline that it makes.
-    fn with_stages(
+    pub(super) fn with_stages(
         &self,
         shaders: &[Shader],
         create: impl FnOnce(&[vk::PipelineShaderStageCreateInfo<'_>]) -> Created,

@@ -102,6 +102,12 @@ pub fn glslang(stage: Stage, source: &str, arguments: &[&str]) -> Shader {
         Stage::GEOMETRY => "geom",
         Stage::FRAGMENT => "frag",
         Stage::COMPUTE => "comp",
+        Stage::RAYGEN_KHR => "rgen",
+        Stage::INTERSECTION_KHR => "rint",
+        Stage::ANY_HIT_KHR => "rahit",
+        Stage::CLOSEST_HIT_KHR => "rchit",
+        Stage::MISS_KHR => "rmiss",
+        Stage::CALLABLE_KHR => "rcall",
         _ => panic!("no GLSL stage for {stage:?}"),
     };
     Shader::new(

@@ -70,6 +70,7 @@ mod structures;
 mod supported;
 mod synchronization;
 mod tiles;
+mod tracing;
 mod transfers;
 mod transform_feedback;
 mod vertex_fetch;

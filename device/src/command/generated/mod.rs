@@ -1,4 +1,4 @@
-//! Device-generated commands: draws and dispatches whose arguments, buffers and shaders are in device memory.
+//! Device-generated commands: draws, dispatches and launches whose arguments, buffers and shaders are in device memory.
 //!
 //! That memory holds *sequences*, each with the data of the same list of [`Token`]s. When the queue reaches them, it
 //! records the ordinary command that each token stands for, starting from what was bound, and runs that recording.
@@ -18,7 +18,7 @@ use super::{Bound, CommandBuffer, Cost, Recording};
 use crate::Result;
 use crate::buffer::BufferRange;
 use crate::descriptor::BindingState;
-use crate::pipelines::DynamicState;
+use crate::pipelines::{DynamicState, Pipeline};
 use crate::stages::{BindPoint, Shaders};
 use crate::state::IndexBuffer;
 
@@ -56,6 +56,8 @@ struct Inherited {
     state: DynamicState,
     shaders: [Option<&'static Shaders>; BindPoint::COUNT],
     bindings: [BindingState; BindPoint::COUNT],
+    tracing: Option<&'static Pipeline>,
+    stack_size: u32,
     indices: IndexBuffer,
     vertex_buffer_count: usize,
 }
@@ -66,6 +68,8 @@ impl Inherited {
             state: bound.state.clone(),
             shaders: bound.shaders,
             bindings: bound.bindings.clone(),
+            tracing: bound.tracing,
+            stack_size: bound.stack_size,
             indices: bound.indices,
             vertex_buffer_count: bound.vertex_buffer_count,
         }
@@ -77,6 +81,8 @@ impl Inherited {
             state: self.state.clone(),
             shaders: self.shaders,
             bindings: self.bindings.clone(),
+            tracing: self.tracing,
+            stack_size: self.stack_size,
             indices: self.indices,
             vertex_buffer_count: self.vertex_buffer_count,
             ..Bound::default()

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{ExecutionSet, Sequences};
 use crate::buffer::{BufferRange, MAX_SIZE};
-use crate::command::{CommandBuffer, Indirect};
+use crate::command::{CommandBuffer, Indirect, LaunchArguments};
 use crate::{Error, Result};
 
 /// One command of a sequence.
@@ -25,7 +25,7 @@ pub enum Token {
     IndexBuffer(IndexTypes),
     /// Binds a vertex buffer, with its stride.
     VertexBuffer { binding: u32 },
-    /// Draws or dispatches. It ends a sequence.
+    /// Draws, dispatches or traces rays. It ends a sequence.
     Action(Action),
 }
 
@@ -36,6 +36,8 @@ pub enum Action {
     Draw { indexed: bool, listed: bool },
     /// The data is the counts of workgroups.
     Dispatch,
+    /// The data is all the arguments of a launch.
+    TraceRays,
 }
 
 /// Whose numbers the types of indices go by.
@@ -131,6 +133,8 @@ impl<'a> Interpreter<'a> {
         match action {
             Action::Draw { indexed, listed } => self.commands.draw_indirect(indexed, self.draws(data, listed)),
             Action::Dispatch => self.commands.dispatch([0; 3], self.read(data)),
+            // SAFETY: the caller of `execute_generated` keeps all that the sequences name alive.
+            Action::TraceRays => unsafe { self.commands.trace_rays(LaunchArguments::Direct(self.read(data))) },
         }
     }
 

@@ -36,7 +36,7 @@ pub struct Identity {
     pub captured: bool,
     /// The draw has several instances, each with too few vertices to fill vectors well.
     pub small_instances: bool,
-    pub specializations: [Specialization; ShaderStage::COUNT],
+    pub specializations: [Specialization; ShaderStage::FIRST_TRACING],
 }
 
 pub struct Linker<'a, 'b> {

@@ -84,11 +84,8 @@ impl<'a> Programs<'a> {
 
         // SAFETY: the application keeps the sets of a draw alive while it executes.
         let specialize = |shader: &Arc<Shader>| unsafe { Specialization::read(shader, draw.bindings) };
-        let specializations = draw
-            .shaders
-            .0
-            .each_ref()
-            .map(|shader| shader.as_ref().map(specialize).unwrap_or_default());
+        let specializations =
+            std::array::from_fn(|stage| draw.shaders.0[stage].as_ref().map(specialize).unwrap_or_default());
         let identity = Identity {
             snapshots,
             counted,

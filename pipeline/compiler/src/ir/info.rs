@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::probe::Check;
 use super::ray::{QUERY_SIZE, RayOp};
+use super::tracing::{Control, FramePart, FrameShape};
 use super::{
     Block, Dimension, Flags, ImageInst, Inst, Node, Op, Program, Role, Space, SystemValue, Variable, Word, WordSet,
 };
@@ -25,20 +26,40 @@ pub enum ShaderStage {
     Geometry,
     Fragment,
     Compute,
+    // The stages of ray tracing stay last.
+    RayGeneration,
+    Intersection,
+    AnyHit,
+    ClosestHit,
+    Miss,
+    Callable,
 }
 
 impl ShaderStage {
     /// Every stage, in the order of its number.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 12] = [
         Self::Vertex,
         Self::TessellationControl,
         Self::TessellationEvaluation,
         Self::Geometry,
         Self::Fragment,
         Self::Compute,
+        Self::RayGeneration,
+        Self::Intersection,
+        Self::AnyHit,
+        Self::ClosestHit,
+        Self::Miss,
+        Self::Callable,
     ];
     /// The length of a table with an entry for each stage.
     pub const COUNT: usize = Self::ALL.len();
+    /// The number of the first stage of ray tracing.
+    pub const FIRST_TRACING: usize = Self::RayGeneration as usize;
+
+    /// Whether it is a stage of ray tracing pipelines.
+    pub fn is_tracing(self) -> bool {
+        self as usize >= Self::FIRST_TRACING
+    }
 }
 
 /// Where in the pixel an input is evaluated.
@@ -266,6 +287,9 @@ pub struct ShaderInfo {
     pub carried: u32,
     /// If all its loops are counted chains of arithmetic, the most 32-bit words that one carries.
     pub chain_words: Option<u32>,
+    /// The frames of a ray tracing shader, and how many of the first bytes of a [`Control`] it reads.
+    pub frame: FrameShape,
+    pub control_extent: u32,
     /// A bit for each vertex stream emitted to.
     pub streams: u32,
     /// A bound on the work of one invocation, in simple operations; `None` with a loop of unknown length.
@@ -308,6 +332,7 @@ impl ShaderInfo {
             self.query_offset = self.private_size.next_multiple_of(64);
             self.private_size = self.query_offset + program.ray_queries * QUERY_SIZE;
         }
+        self.frame = program.frame;
         self.image_uses.sort_unstable();
         self.image_uses.dedup();
         self.cost = program.body.cost();
@@ -344,6 +369,12 @@ impl ShaderInfo {
                 {
                     let extent = self.fixed_extents.entry((resource as u32, element as u32)).or_default();
                     *extent = (end as u32).max(*extent);
+                }
+            }
+            Op::Load(Space::Frame(FramePart::Control)) => {
+                let offset = program.as_constant(inst.args[0]);
+                if let Some(offset) = offset.filter(|&offset| offset < size_of::<Control>() as u64) {
+                    self.control_extent = self.control_extent.max(offset as u32 + 4);
                 }
             }
             Op::Input(word) => self.inputs.insert(word),

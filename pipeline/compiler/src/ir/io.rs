@@ -173,6 +173,9 @@ pub enum SystemValue {
     NumWorkgroups(u8),
     SubgroupId,
     NumSubgroups,
+    LaunchSize(u8),
+    /// Where a ray tracing shader is to go on; see [`super::tracing`].
+    Continuation,
     SubgroupSize,
     SubgroupInvocation,
 }

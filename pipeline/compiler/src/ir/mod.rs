@@ -29,6 +29,7 @@ mod op;
 mod print;
 pub mod probe;
 pub mod ray;
+pub mod tracing;
 mod verify;
 mod waiting;
 
@@ -423,6 +424,8 @@ pub struct Program {
     /// As in [`ShaderInfo`], for the passes. They are zero outside a compute shader.
     pub local_size: [u32; 3],
     pub subgroup_size: u32,
+    /// Empty outside a ray tracing pipeline.
+    pub frame: tracing::FrameShape,
     /// File names and print formats.
     pub strings: Vec<String>,
     /// Empty unless the shader is compiled for the sanitizer.
@@ -522,6 +525,6 @@ impl std::hash::Hash for Program {
         )
             .hash(state);
         (self.packs_shared, self.local_size, self.subgroup_size).hash(state);
-        (&self.strings, &self.probes, &self.values).hash(state);
+        (self.frame, &self.strings, &self.probes, &self.values).hash(state);
     }
 }

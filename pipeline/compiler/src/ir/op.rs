@@ -1,6 +1,7 @@
 //! The operations of the shader IR, with their arguments and results.
 
 use super::ray::RayOp;
+use super::tracing::FramePart;
 use super::{ImageInst, OffsetOp, SystemValue, Variable, Word};
 
 /// An operation on one value. The result has the argument's type unless stated.
@@ -114,8 +115,8 @@ pub enum Rounding {
 
 /// The memory that an access goes to, which decides its first arguments (the *address*).
 ///
-/// Outside a buffer, loads give zero and writes are dropped. Outside private and shared memory they go to a harmless
-/// place. Only `Physical` has no bounds.
+/// Outside a buffer, loads give zero and writes are dropped. Outside private and shared memory and frames they go to a
+/// harmless place. Only `Physical` has no bounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Space {
     /// Address: `I32` byte offset, a multiple of 4.
@@ -128,6 +129,8 @@ pub enum Space {
     Buffer,
     /// Address: `I64` device address.
     Physical,
+    /// Address: `I32` byte offset into a part of the frame of a ray tracing shader.
+    Frame(FramePart),
 }
 
 impl Space {
@@ -284,6 +287,8 @@ pub enum Op {
     EmitVertex(u32),
     /// No result.
     EndPrimitive(u32),
+    /// Waits until the request in the frame is served; see [`super::tracing`]. No result. The last pass removes it.
+    Suspend,
 
     /// Waits for the workgroup, or for the patch. No result. A subgroup barrier needs no instruction but a `Fence`.
     Barrier,
@@ -378,6 +383,7 @@ impl Op {
             | Op::EndInterlock
             | Op::EmitVertex(_)
             | Op::EndPrimitive(_)
+            | Op::Suspend
             | Op::Barrier
             | Op::Fence { .. }
             | Op::Print(_)

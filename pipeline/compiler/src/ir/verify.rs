@@ -227,6 +227,7 @@ pub(crate) fn fits(program: &Program, op: &Op, args: &[Type], results: &[Type]) 
         }
         (Op::Derivative { .. }, &[a], &[r]) => a == r && matches!(a, F16 | F32),
         (Op::Discard | Op::BeginInterlock | Op::EndInterlock | Op::Barrier | Op::Fence { .. }, [], []) => true,
+        (Op::Suspend, [], []) => true,
         (Op::EmitVertex(stream) | Op::EndPrimitive(stream), [], []) => *stream < 4,
         (Op::IsHelper | Op::Elect, [], [Bool]) | (Op::All | Op::Any | Op::QuadAny, [Bool], [Bool]) => true,
         (Op::Ballot, [Bool], [I64]) | (Op::Clock, [], [I64]) => true,

@@ -92,8 +92,8 @@ impl<'a> Walker<'a> {
     fn inst(&mut self, inst: &Inst, around: Around) {
         let uses_watched = inst.args.iter().any(|arg| self.watched[arg.index()]);
         let is_watched = match inst.op {
-            Op::Load(Space::Private(_) | Space::Shared) => self.in_variables,
-            Op::Store(Space::Private(_) | Space::Shared) | Op::Atomic(Space::Shared, _) => {
+            Op::Load(Space::Private(_) | Space::Shared | Space::Frame(_)) => self.in_variables,
+            Op::Store(Space::Private(_) | Space::Shared | Space::Frame(_)) | Op::Atomic(Space::Shared, _) => {
                 if !self.in_variables && (uses_watched || around.watched_branch) {
                     (self.in_variables, self.walks_again) = (true, true);
                 }

@@ -5,6 +5,7 @@
 mod bounded;
 mod bounds;
 pub(crate) mod builder;
+mod continuations;
 mod contract;
 mod copies;
 mod dead_code;
@@ -61,6 +62,10 @@ pub(crate) fn optimise(program: &mut Program, invariant: bool, is_enabled: fn(&s
         passes.run("halves", halves::run);
     }
     passes.run("tails", tails::run);
+    // This is no optimisation, so it cannot be switched off.
+    if continuations::run(passes.program) {
+        passes.run("dead-code", dead_code::run);
+    }
 }
 
 /// A bound on the private memory that [`optimise`] leaves in a program.

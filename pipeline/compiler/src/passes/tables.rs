@@ -8,10 +8,12 @@ use std::collections::BTreeMap;
 
 use crate::ir::{Block, Inst, Node, Op, Program, Space, Value, Variable};
 
+/// The value stored at each offset.
+pub(super) type Entries = BTreeMap<Value, Value>;
+
 #[derive(Clone, Default)]
 struct Table {
-    /// The value stored at each offset.
-    entries: BTreeMap<Value, Value>,
+    entries: Entries,
     varies: bool,
     filled_in_loop: bool,
     /// Without a load at a dynamic offset the variable is no table, and `promote` deals with it.
@@ -41,6 +43,14 @@ pub(super) fn run(program: &mut Program) {
         remove_stores(&mut program.body, &tables);
         super::insert(&mut program.body, stores);
     }
+}
+
+/// For each variable in which every place only ever gets one constant, those constants.
+pub(super) fn constant_entries(program: &Program) -> Vec<Option<Entries>> {
+    let mut tables = vec![Table::default(); program.variables.len()];
+    survey(program, &program.body, false, &mut tables);
+    let entries = |table: Table| (!table.varies).then_some(table.entries);
+    tables.into_iter().map(entries).collect()
 }
 
 fn survey(program: &Program, block: &Block, in_loop: bool, tables: &mut [Table]) {

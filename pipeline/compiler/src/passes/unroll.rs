@@ -43,9 +43,14 @@ fn iterations(trips: u32) -> u64 {
     u64::from(trips.max(2) - 1)
 }
 
-/// An access to a private variable is taken to end up in registers.
+/// An access to a private variable is taken to end up in registers. A loop that suspends is never worth unrolling,
+/// since only invocations that wait at the same place share lanes.
 pub(super) fn size_of(op: &Op) -> u64 {
-    if is_private(op) { 1 } else { op.cost() }
+    match op {
+        Op::Suspend => WORTHWHILE.1,
+        _ if is_private(op) => 1,
+        _ => op.cost(),
+    }
 }
 
 fn is_private(op: &Op) -> bool {

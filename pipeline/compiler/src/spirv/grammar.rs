@@ -126,6 +126,11 @@ pub(crate) fn pattern(op: Op) -> Option<&'static str> {
         | GroupNonUniformBitwiseAnd | GroupNonUniformBitwiseOr | GroupNonUniformBitwiseXor
         | GroupNonUniformLogicalAnd | GroupNonUniformLogicalOr | GroupNonUniformLogicalXor => "TRili?i",
 
+        TraceRayKHR => "iiiiiiiiiii",
+        ExecuteCallableKHR => "ii",
+        ReportIntersectionKHR => "TRii",
+        IgnoreIntersectionKHR | TerminateRayKHR => "",
+
         EmitStreamVertex | EndStreamPrimitive | Branch | ReturnValue | AssumeTrueKHR => "i",
         MemoryBarrier => "ii",
         ControlBarrier => "iii",

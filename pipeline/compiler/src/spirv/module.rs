@@ -264,6 +264,8 @@ impl<'a> Module<'a> {
             | Op::ReturnValue
             | Op::Kill
             | Op::TerminateInvocation
+            | Op::IgnoreIntersectionKHR
+            | Op::TerminateRayKHR
             | Op::Unreachable => {
                 block.body.end = position;
                 block.terminator = position;

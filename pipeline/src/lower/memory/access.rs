@@ -22,6 +22,8 @@ pub(super) enum Bounds {
     /// Nothing: the shader answers for the addresses of its active lanes, and for no others. Those are the base, which
     /// may be varying, and the offsets are zero.
     Trusted,
+    /// Nothing more: each lane is in a frame of its own, and so apart from all others.
+    Framed,
 }
 
 /// How the lanes of an access probably lie.
@@ -164,7 +166,7 @@ impl Access {
                     0.into(),
                 )
             }
-            Bounds::Padded(_) | Bounds::Trusted => (true.into(), self.at(self.base), offset),
+            Bounds::Padded(_) | Bounds::Trusted | Bounds::Framed => (true.into(), self.at(self.base), offset),
         }
     }
 

@@ -128,6 +128,7 @@ impl Atomic {
                 Places::Offsets(base, offsets.min_u(size.next_multiple_of(8))),
             ),
             Bounds::Trusted => (access.mask, Places::Pointers(access.base & -i64::from(bytes))),
+            Bounds::Framed => unreachable!("frames take no atomics"),
         };
         match self.operation.merger() {
             Some(merger) if access.is_uniform() => self.run_merged(access, places, mask, merger),

@@ -109,6 +109,9 @@ impl Open<'_> {
         let Node::Inst(inst) = node else { return true };
         let may_alias = |space| match space {
             Space::Private(_) | Space::PushConstant => false,
+            _ if matches!(space, Space::Frame(_)) || matches!(self.space, Space::Frame(_)) => {
+                space == self.space && !self.read_only
+            }
             _ => (space == Space::Shared) == (self.space == Space::Shared) && !self.read_only,
         };
         match inst.op {
@@ -168,6 +171,7 @@ impl<'a> Emitter<'a> {
             Space::Private(_) | Space::PushConstant => false,
             Space::Shared => !is_simple || bytes < 4 && !fact.is_uniform(),
             Space::Physical => !fact.is_uniform(),
+            Space::Frame(_) => true,
             Space::Buffer => self.fixed_address(inst).is_none(),
         };
         let linear = self.prologue.linears.of(offset);

@@ -115,7 +115,11 @@ impl Access {
     /// Whether to test for lanes that are all at one address. Pointers that a loop follows part and meet too often for
     /// that branch to be predicted.
     fn may_agree(&self) -> bool {
-        !(self.repeats && matches!(self.bounds, Bounds::Trusted))
+        match self.bounds {
+            Bounds::Trusted => !self.repeats,
+            Bounds::Framed => false,
+            Bounds::Checked(_) | Bounds::Padded(_) => true,
+        }
     }
 
     /// The units to load for lanes at these distances, and the quickest way to do so.

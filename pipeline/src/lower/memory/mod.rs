@@ -7,6 +7,7 @@
 
 mod access;
 mod atomic;
+mod frame;
 mod groups;
 mod late;
 mod layout;
@@ -108,8 +109,8 @@ impl<'a> Emitter<'a> {
             .expect("an access has arguments"));
         match space {
             Space::Shared if self.program.packs_shared => ty,
-            Space::Private(_) | Space::Shared if ty.is_int() => ty.max(Type::I32),
-            Space::Private(_) | Space::Shared => register_type(ty),
+            Space::Private(_) | Space::Shared | Space::Frame(_) if ty.is_int() => ty.max(Type::I32),
+            Space::Private(_) | Space::Shared | Space::Frame(_) => register_type(ty),
             _ => ty,
         }
     }
@@ -306,6 +307,10 @@ impl<'a> Emitter<'a> {
                     (address, Bounds::Checked(size), at.int())
                 }
                 Space::Physical => (at.long(), Bounds::Trusted, 0.into()),
+                Space::Frame(part) => {
+                    let access = this.frame_access(part, members, at.int(), inst.op.has_effect());
+                    return body(this, access);
+                }
             };
             let mut access = this.access(base, bounds, lanes, mask);
             access.read_only =

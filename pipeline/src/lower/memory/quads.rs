@@ -155,7 +155,7 @@ impl Access {
         let (has_room, last) = match self.bounds {
             Bounds::Checked(size) => (size.ge_u(length), size - length),
             Bounds::Padded(size) => (true.into(), size.into()),
-            Bounds::Trusted => (false.into(), 0.into()),
+            Bounds::Trusted | Bounds::Framed => (false.into(), 0.into()),
         };
         let starts = self.offsets.lanes + Int::from_fn(|lane| range.start - pattern[lane]);
         // A quad that is out of bounds is moved back in, and then fails the test unless it is inactive.

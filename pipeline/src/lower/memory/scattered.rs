@@ -69,6 +69,7 @@ impl Access {
                 (fits.all(), Places::Offsets(base, offsets))
             }
             Bounds::Padded(size) => (true.into(), Places::Offsets(self.at(self.base), lanes.min_u(size))),
+            Bounds::Framed => (true.into(), Places::Offsets(self.at(self.base), lanes)),
             Bounds::Trusted => {
                 let zeros = self.zeros - i64::from(range.start);
                 (true.into(), Places::Pointers(self.mask.select(self.base, zeros)))

@@ -1,6 +1,7 @@
 //! Scenes that trace rays with queries, or build an acceleration structure.
 
 pub mod embree;
+pub mod paths;
 pub mod workload;
 
 use self::workload::{Task, Workload};

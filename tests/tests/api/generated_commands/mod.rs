@@ -2,6 +2,7 @@
 
 mod dispatches;
 mod draws;
+mod launches;
 
 use std::ptr::null;
 

@@ -351,6 +351,7 @@ impl<'a> Walker<'a> {
             op if op.is_arithmetic() => Fact::varying(args().all(Fact::is_regular)),
             Op::System(value) => (self.premises.system_value)(*value),
             Op::Load(Space::Private(variable)) => uniform_if(all_uniform && self.premises.is_table[variable.index()]),
+            Op::Load(Space::Frame(_)) => Fact::varying(false),
             Op::Load(_) | Op::BufferSize | Op::StructureAddress => {
                 uniform_if(all_uniform && (within_lanes || !inst.flags.contains(Flags::VOLATILE)))
             }

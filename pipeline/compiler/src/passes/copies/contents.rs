@@ -230,7 +230,7 @@ impl<'a> Contents<'a> {
             .iter()
             .chain(&base)
             .any(|value| self.rehearsed.contains_key(value));
-        if ends_with_loop || load.flags.contains(Flags::VOLATILE) {
+        if ends_with_loop || load.flags.contains(Flags::VOLATILE) || matches!(space, Space::Frame(_)) {
             return None;
         }
         let is_constant = space == Space::PushConstant || load.flags.contains(Flags::READ_ONLY);

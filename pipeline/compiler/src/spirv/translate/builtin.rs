@@ -6,7 +6,7 @@ use super::Translator;
 use super::scalar::Scalar;
 use crate::ir::ShaderStage::{self, *};
 use crate::ir::io::DISTANCES;
-use crate::ir::{Op, SystemValue, Type, Word};
+use crate::ir::{Flags, Op, SystemValue, Type, Word};
 use crate::spirv::error::{Error, Result};
 
 /// The first word and the number of words of a built-in that is passed as words.
@@ -38,11 +38,17 @@ pub(super) fn is_per_vertex(builtin: u32) -> bool {
 
 impl<'a> Translator<'a> {
     pub(super) fn system(&self, value: SystemValue) -> Scalar<'a> {
-        self.emitter.value(Op::System(value), &[], value.ty())
+        // After a trace or a call, an invocation may be in another lane.
+        let may_change = value == SystemValue::SubgroupInvocation && self.info.stage.is_tracing();
+        let flags = if may_change { Flags::VOLATILE } else { Flags::empty() };
+        self.emitter.single(Op::System(value), &[], value.ty(), flags)
     }
 
     /// One component of a built-in input that is not passed as words.
     pub(super) fn read_builtin(&self, builtin: BuiltIn, component: u32) -> Result<Scalar<'a>> {
+        if let Some(value) = self.tracing_builtin(builtin, component) {
+            return Ok(value);
+        }
         let axis = component.min(3) as u8;
         Ok(self.system(match (builtin, self.info.stage, axis) {
             (VertexIndex, Vertex, 0) => SystemValue::VertexIndex,

@@ -291,6 +291,10 @@ impl<'a> Translator<'a> {
                 self.discard()?;
                 Ok(Step::Exit(Exit::Return))
             }
+            Op::IgnoreIntersectionKHR | Op::TerminateRayKHR => {
+                self.judge_hit(instruction.op)?;
+                Ok(Step::Exit(Exit::Return))
+            }
             _ => Ok(Step::Exit(Exit::Return)),
         }
     }

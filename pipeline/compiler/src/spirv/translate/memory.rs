@@ -222,7 +222,7 @@ impl<'a> Translator<'a> {
         self.check_address(space, &mut args, ty, action);
         (
             args,
-            if matches!(space, Space::Private(_)) {
+            if matches!(space, Space::Private(_) | Space::Frame(_)) {
                 Flags::empty()
             } else {
                 flags
@@ -233,7 +233,7 @@ impl<'a> Translator<'a> {
     /// The casts cancel where a half is only copied, so it is never widened, which would quiet a signalling NaN.
     fn moves_halves_as_bits(&self, space: Space) -> bool {
         match space {
-            Space::Private(_) => false,
+            Space::Private(_) | Space::Frame(_) => false,
             Space::Shared => self.explicit_shared,
             _ => true,
         }
@@ -409,7 +409,7 @@ impl<'a> Translator<'a> {
 }
 
 fn holds_bools(space: Space) -> bool {
-    matches!(space, Space::Private(_) | Space::Shared)
+    matches!(space, Space::Private(_) | Space::Shared | Space::Frame(_))
 }
 
 /// A cheap test that two types are the same. Modules may declare one type several times.

@@ -25,6 +25,7 @@ mod scalar;
 mod stage;
 mod subgroup;
 mod switch;
+mod tracing;
 mod types;
 mod variable;
 
@@ -281,6 +282,7 @@ impl<'a> Translator<'a> {
                     Self::subgroup,
                     Self::ray_query,
                     Self::stage_instruction,
+                    Self::tracing_instruction,
                 ];
                 for translate in subjects {
                     if translate(self, instruction)? {

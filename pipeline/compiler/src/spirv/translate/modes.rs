@@ -20,6 +20,12 @@ fn execution_model(stage: ShaderStage) -> ExecutionModel {
         ShaderStage::Geometry => ExecutionModel::Geometry,
         ShaderStage::Fragment => ExecutionModel::Fragment,
         ShaderStage::Compute => ExecutionModel::GLCompute,
+        ShaderStage::RayGeneration => ExecutionModel::RayGenerationKHR,
+        ShaderStage::Intersection => ExecutionModel::IntersectionKHR,
+        ShaderStage::AnyHit => ExecutionModel::AnyHitKHR,
+        ShaderStage::ClosestHit => ExecutionModel::ClosestHitKHR,
+        ShaderStage::Miss => ExecutionModel::MissKHR,
+        ShaderStage::Callable => ExecutionModel::CallableKHR,
     }
 }
 

@@ -260,6 +260,19 @@ impl<'a> Translator<'a> {
             ShaderStage::TessellationEvaluation => &[PrimitiveId, TessCoord(0), TessCoord(1)],
             ShaderStage::Fragment => &[FragCoord(0), FragCoord(1)],
             ShaderStage::Compute => &[LocalInvocationIndex, WorkgroupId(0), WorkgroupId(1), WorkgroupId(2)],
+            ShaderStage::RayGeneration
+            | ShaderStage::Intersection
+            | ShaderStage::AnyHit
+            | ShaderStage::ClosestHit
+            | ShaderStage::Miss
+            | ShaderStage::Callable => {
+                return [
+                    self.launch_id(0),
+                    self.launch_id(1),
+                    self.launch_id(2),
+                    self.emitter.int(0),
+                ];
+            }
         };
         std::array::from_fn(|index| match values.get(index) {
             Some(&value @ FragCoord(_)) => self.system(value).apply(Op::FToS, Type::I32),

@@ -396,6 +396,7 @@ fn storage_class(number: u32) -> Result<StorageClass> {
             | StorageBuffer
             | PhysicalStorageBuffer),
         ) => Ok(class),
+        Some(class) if super::tracing::is_tracing_class(class) => Ok(class),
         Some(other) => Err(Error::unsupported("storage class", other)),
         None => Err(Error::unsupported("storage class", number)),
     }

@@ -5,6 +5,7 @@ use spirv::{Op, StorageClass};
 use super::Translator;
 use super::memory::is_bulk;
 use super::pointer::{Pointer, Root, access_flags};
+use super::tracing::is_tracing_class;
 use super::types::{Kind, Ty, TypeInfo};
 use crate::ir::{Dimension, Flags, Resource, ResourceKind, Space, Variable};
 use crate::layout::DescriptorType;
@@ -104,7 +105,7 @@ impl<'a> Translator<'a> {
                 return self.private_variable(variable);
             }
         }
-        Ok(())
+        self.declare_tracing_variable(variable)
     }
 
     pub(super) fn global_variable(&mut self, variable: &Instruction) -> Result<()> {
@@ -136,6 +137,7 @@ impl<'a> Translator<'a> {
             StorageClass::UniformConstant | StorageClass::Uniform | StorageClass::StorageBuffer => {
                 self.descriptor(variable, class, &data)?
             }
+            _ if is_tracing_class(class) => self.tracing_variable(variable, class, &data)?,
             _ => return Err(Error::unsupported("a variable in storage class", class)),
         };
         pointer.flags |= access_flags(self.module.decorations.of(variable.result));

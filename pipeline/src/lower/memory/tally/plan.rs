@@ -161,7 +161,7 @@ impl Plan {
                     None => self.is_seen = true,
                 },
                 Space::Physical => self.is_seen = true,
-                Space::Private(_) | Space::Shared | Space::PushConstant => {}
+                Space::Private(_) | Space::Shared | Space::PushConstant | Space::Frame(_) => {}
             },
             Op::Image(image) => self.is_seen |= image.dimension == Dimension::Buffer,
             Op::Fence { device } => self.is_seen |= device,

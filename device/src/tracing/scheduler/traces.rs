@@ -1,0 +1,332 @@
+//! The way of a trace: its walk, the shaders that judge its candidates, and the one that ends it.
+
+use compiler::ir::ShaderStage;
+use compiler::ir::tracing::{Action, MAX_ATTRIBUTE_BYTES};
+use pipeline::ray::{Hit, Ray, Walk, WalkJob, ray_flags};
+
+use super::Scheduler;
+use super::inputs::{describe_hit, describe_ray, instance_of};
+use crate::Result;
+use crate::pipelines::MAX_RECURSION_DEPTH;
+use crate::tracing::faults::Fault;
+use crate::tracing::frames::{Call, Frame};
+use crate::tracing::tables::{Record, TableKind};
+
+/// The walks that one call of their routine advances.
+const WALKS_AT_ONCE: usize = u64::BITS as usize;
+/// The kinds of hit on a triangle, as SPIR-V numbers them.
+const FRONT_FACING: u32 = 0xfe;
+const BACK_FACING: u32 = 0xff;
+
+/// What an intersection shader says of a hit, or a triangle has.
+#[derive(Clone, Copy)]
+struct Details {
+    kind: u32,
+    attributes: [u8; MAX_ATTRIBUTE_BYTES as usize],
+}
+
+/// The latest trace of an invocation, beside its walk.
+#[derive(Clone, Copy)]
+pub(super) struct Trace {
+    /// The call of a shader for it. The request of its caller stays as it is meanwhile.
+    callee: Call,
+    payload: u32,
+    /// The hit group of the candidate.
+    record: Record,
+    /// Those of the committed hit, if that is in a box.
+    details: Details,
+}
+
+impl Trace {
+    pub fn new() -> Self {
+        Self {
+            callee: Call::default(),
+            payload: 0,
+            record: Record::default(),
+            details: Details {
+                kind: 0,
+                attributes: [0; _],
+            },
+        }
+    }
+
+    fn caller(&self) -> Frame {
+        self.callee.caller.expect("a shader has started the trace")
+    }
+}
+
+/// Which hit of a trace a shader is told of.
+#[derive(Clone, Copy)]
+enum Subject {
+    Candidate,
+    /// That in the candidate's box which the intersection shader of this frame reports.
+    Reported(Frame),
+    Committed,
+}
+
+impl Scheduler<'_> {
+    pub(super) fn start_trace(&mut self, frame: Frame) -> Result<()> {
+        let call = self.frames.call(frame);
+        let invocation = call.invocation as usize;
+        // Programs get away with too low a limit elsewhere, so only the device's own stops them.
+        if let limit = self.command.recursion_depth
+            && call.depth >= limit
+        {
+            (self.command.faults).report(Fault::Recursion { limit }, self.launch_ids[invocation]);
+            if call.depth >= MAX_RECURSION_DEPTH {
+                return self.resume(frame);
+            }
+        }
+        self.traces[invocation].payload = self.payload_of(frame);
+        self.traces[invocation].callee = Call {
+            caller: Some(frame),
+            depth: call.depth + 1,
+            ..call
+        };
+        let request = &self.frames[frame].request;
+        let walk = &mut self.walks[invocation];
+        walk.ray = Ray {
+            origin: request.origin,
+            t_min: request.t_min,
+            direction: request.direction,
+            t_max: request.t_max,
+            structure: request.structure,
+            flags: request.flags | self.command.ray_flags,
+            cull_mask: request.cull_mask,
+        };
+        walk.state = Walk::NEW;
+        walk.committed.kind = Hit::NONE;
+        walk.committed.t = request.t_max;
+        self.new_walks.push(call.invocation);
+        Ok(())
+    }
+
+    /// Takes each resumed walk to its next candidate or to its end.
+    pub(super) fn advance_walks(&mut self) -> Result<()> {
+        let count = self.resumed_walks.len();
+        for first in (0..count).step_by(WALKS_AT_ONCE) {
+            let chunk = first..count.min(first + WALKS_AT_ONCE);
+            self.walk(chunk.clone())?;
+            for position in chunk {
+                let invocation = self.resumed_walks[position];
+                match self.walks[invocation as usize].state {
+                    Walk::PAUSED => self.offer_candidate(invocation)?,
+                    _ => self.end_trace(invocation)?,
+                }
+            }
+        }
+        // Those that were added meanwhile stay.
+        self.resumed_walks.drain(..count);
+        Ok(())
+    }
+
+    /// Runs the routine for a range of the resumed walks.
+    fn walk(&mut self, range: std::ops::Range<usize>) -> Result<()> {
+        let mut addresses = [std::ptr::null_mut(); WALKS_AT_ONCE];
+        let mut chosen = 0;
+        for (position, &invocation) in self.resumed_walks[range].iter().enumerate() {
+            chosen |= u64::from(self.walks[invocation as usize].state != Walk::FINISHED) << position;
+            addresses[position] = self.walks.as_mut_ptr().wrapping_add(invocation as usize);
+        }
+        let mut job = WalkJob {
+            walks: addresses.as_ptr(),
+            chosen,
+        };
+        // SAFETY: the chosen walks are distinct, and were started as their type asks. The caller of `launch` keeps the
+        // structures alive.
+        unsafe { self.command.walk.run(&mut job, &mut self.context) }?;
+        self.command.engine.check_stop()
+    }
+
+    /// The hit group for a hit of an invocation's walk.
+    #[inline(always)]
+    fn hit_record(&mut self, invocation: u32, subject: Subject) -> Record {
+        let walk = &self.walks[invocation as usize];
+        let hit = match subject {
+            Subject::Committed => &walk.committed,
+            _ => &walk.candidate,
+        };
+        let request = &self.frames[self.traces[invocation as usize].caller()].request;
+        // SAFETY: a walk has found the hit, in a structure that the caller of `launch` keeps alive.
+        let first = unsafe { instance_of(hit) }.table_offset;
+        let index = u64::from(first) + u64::from(request.hit_index(hit.geometry & Hit::GEOMETRY_MASK));
+        self.record(TableKind::Hit, index, invocation)
+    }
+
+    /// Finds the shader for the candidate at which a walk has paused.
+    fn offer_candidate(&mut self, invocation: u32) -> Result<()> {
+        let is_box = self.walks[invocation as usize].candidate.kind == Hit::BOX;
+        self.traces[invocation as usize].record = self.hit_record(invocation, Subject::Candidate);
+        let stage = if is_box {
+            ShaderStage::Intersection
+        } else {
+            ShaderStage::AnyHit
+        };
+        if self.start_for_hit(invocation, stage, Subject::Candidate)? {
+            return Ok(());
+        }
+        if is_box {
+            self.resumed_walks.push(invocation);
+            return Ok(());
+        }
+        self.judge_hit(invocation, None, Action::RETURN).map(drop)
+    }
+
+    /// Serves an intersection shader that has found a hit.
+    pub(super) fn report_hit(&mut self, reporter: Frame) -> Result<()> {
+        let invocation = self.frames.call(reporter).invocation;
+        let walk = &self.walks[invocation as usize];
+        let is_opaque = walk.candidate.geometry & Hit::OPAQUE != 0;
+        let verdict = if !(walk.ray.t_min..=walk.committed.t).contains(&self.frames[reporter].request.t_max) {
+            Action::IGNORE
+        } else if !is_opaque && self.start_for_hit(invocation, ShaderStage::AnyHit, Subject::Reported(reporter))? {
+            return Ok(());
+        } else {
+            Action::RETURN
+        };
+        let next = self.judge_hit(invocation, Some(reporter), verdict)?;
+        next.map_or(Ok(()), |frame| self.resume(frame))
+    }
+
+    /// Takes the verdict on the candidate, or on the hit that a call has reported in it. Gives that call if it is to go on.
+    pub(super) fn judge_hit(
+        &mut self,
+        invocation: u32,
+        reporter: Option<Frame>,
+        verdict: Action,
+    ) -> Result<Option<Frame>> {
+        let walk = &mut self.walks[invocation as usize];
+        let is_accepted = verdict != Action::IGNORE;
+        if is_accepted {
+            walk.committed = walk.candidate;
+            if verdict == Action::TERMINATE || walk.ray.flags & ray_flags::TERMINATE_ON_FIRST_HIT != 0 {
+                walk.state = Walk::FINISHED;
+            }
+        }
+        if let Some(reporter) = reporter {
+            if is_accepted {
+                self.walks[invocation as usize].committed.t = self.frames[reporter].request.t_max;
+                self.traces[invocation as usize].details = self.reported_details(reporter);
+            }
+            let walk = &self.walks[invocation as usize];
+            if walk.state != Walk::FINISHED {
+                let inputs = &mut self.frames[reporter].inputs;
+                inputs.is_accepted = is_accepted.into();
+                inputs.t_max = walk.committed.t;
+                return Ok(Some(reporter));
+            }
+            self.frames.free(reporter);
+        }
+        self.resumed_walks.push(invocation);
+        Ok(None)
+    }
+
+    fn reported_details(&mut self, reporter: Frame) -> Details {
+        let entry = self.command.shaders.get(self.frames.call(reporter).shader);
+        let mut details = Details {
+            kind: self.frames[reporter].request.index,
+            attributes: [0; _],
+        };
+        let attributes = self.frames.variables(reporter, entry.info.frame.attributes);
+        details.attributes[..attributes.len()].copy_from_slice(attributes);
+        details
+    }
+
+    /// Starts the closest-hit or miss shader of a trace whose walk has ended. Without one, the caller goes on.
+    #[inline]
+    fn end_trace(&mut self, invocation: u32) -> Result<()> {
+        let walk = &self.walks[invocation as usize];
+        let has_started = if walk.committed.kind == Hit::NONE {
+            self.start_for_miss(invocation)?
+        } else if walk.ray.flags & ray_flags::SKIP_CLOSEST_HIT != 0 {
+            false
+        } else {
+            self.traces[invocation as usize].record = self.hit_record(invocation, Subject::Committed);
+            self.start_for_hit(invocation, ShaderStage::ClosestHit, Subject::Committed)?
+        };
+        if has_started {
+            return Ok(());
+        }
+        self.resume(self.traces[invocation as usize].caller())
+    }
+
+    /// Returns whether there is a shader, as does the next.
+    fn start_for_miss(&mut self, invocation: u32) -> Result<bool> {
+        let trace = &self.traces[invocation as usize];
+        let (callee, payload) = (trace.callee, trace.payload);
+        let request = self.frames[trace.caller()].request;
+        let record = self.record(TableKind::Miss, request.miss_index().into(), invocation);
+        let frame = self.start(&record, ShaderStage::Miss, callee, payload)?;
+        if let Some(frame) = frame {
+            describe_ray(&mut self.frames[frame].inputs, &request);
+        }
+        Ok(frame.is_some())
+    }
+
+    #[inline(always)]
+    fn start_for_hit(&mut self, invocation: u32, stage: ShaderStage, subject: Subject) -> Result<bool> {
+        let trace = &self.traces[invocation as usize];
+        let (record, request) = (trace.record, self.frames[trace.caller()].request);
+        let caller = match subject {
+            Subject::Candidate => None,
+            Subject::Reported(reporter) => Some(reporter),
+            Subject::Committed => trace.callee.caller,
+        };
+        let Some(frame) = self.start(&record, stage, Call { caller, ..trace.callee }, trace.payload)? else {
+            return Ok(false);
+        };
+
+        let walk = &self.walks[invocation as usize];
+        let (hit, t) = match subject {
+            Subject::Candidate if stage == ShaderStage::Intersection => (walk.candidate, walk.committed.t),
+            Subject::Candidate => (walk.candidate, walk.candidate.t),
+            Subject::Reported(reporter) => (walk.candidate, self.frames[reporter].request.t_max),
+            Subject::Committed => (walk.committed, walk.committed.t),
+        };
+        let extent = self
+            .command
+            .shaders
+            .get(self.frames.call(frame).shader)
+            .info
+            .control_extent;
+        let inputs = &mut self.frames[frame].inputs;
+        describe_ray(inputs, &request);
+        inputs.t_max = t;
+        // SAFETY: a walk has found the hit, in a structure that the caller of `launch` keeps alive.
+        unsafe { describe_hit(inputs, &hit, extent as usize) };
+        match subject {
+            _ if hit.kind == Hit::TRIANGLE => {
+                let kind = if hit.is_front != 0 { FRONT_FACING } else { BACK_FACING };
+                self.tell_details(frame, kind, bytemuck::bytes_of(&hit.barycentrics));
+            }
+            Subject::Candidate => {}
+            Subject::Reported(reporter) => {
+                let details = self.reported_details(reporter);
+                self.tell_details(frame, details.kind, &details.attributes);
+            }
+            Subject::Committed => {
+                let details = self.traces[invocation as usize].details;
+                self.tell_details(frame, details.kind, &details.attributes);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Gives a call the kind of its hit, and as many attributes as its shader declares.
+    #[inline(always)]
+    fn tell_details(&mut self, frame: Frame, kind: u32, attributes: &[u8]) {
+        self.frames[frame].inputs.hit_kind = kind;
+        let declared = self
+            .command
+            .shaders
+            .get(self.frames.call(frame).shader)
+            .info
+            .frame
+            .attributes;
+        if declared as usize >= attributes.len() {
+            (self.frames.variables(frame, attributes.len() as u32)).copy_from_slice(attributes);
+        } else if declared > 0 {
+            (self.frames.variables(frame, declared)).copy_from_slice(&attributes[..declared as usize]);
+        }
+    }
+}
