@@ -36,7 +36,10 @@ fn fill(gpu: &Gpu, raw: vk::CommandBuffer, buffer: Buffer, word: u64, value: u32
 
 fn semaphore(gpu: &Gpu, ty: vk::SemaphoreType) -> vk::Semaphore {
     let mut ty = vk::SemaphoreTypeCreateInfo::default().semaphore_type(ty);
-    let mut export = vk::ExportSemaphoreCreateInfo::default().handle_types(OPAQUE);
+    let mut export = vk::ExportSemaphoreCreateInfo::default();
+    if cfg!(target_os = "linux") {
+        export.handle_types = OPAQUE;
+    }
     let info = vk::SemaphoreCreateInfo::default()
         .push_next(&mut ty)
         .push_next(&mut export);
