@@ -2,6 +2,7 @@
 
 mod abi;
 mod command;
+mod cooperative_matrix;
 mod debug;
 mod dispatch;
 mod instance;

@@ -30,6 +30,11 @@ pub mod commands {
     pub type PFN_vkCmdEndRendering2KHR = InAsh<registry::PFN_vkCmdEndRendering2KHR>;
     pub type PFN_vkCmdCopyMemoryIndirectKHR = InAsh<registry::PFN_vkCmdCopyMemoryIndirectKHR>;
     pub type PFN_vkCmdCopyMemoryToImageIndirectKHR = InAsh<registry::PFN_vkCmdCopyMemoryToImageIndirectKHR>;
+    pub type PFN_vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV = unsafe extern "system" fn(
+        PhysicalDevice,
+        *mut u32,
+        *mut registry::CooperativeMatrixFlexibleDimensionsPropertiesNV,
+    ) -> Result;
     /// Newer than `vulkanalia-sys` too.
     pub type PFN_vkCmdSetPrimitiveRestartIndexEXT = unsafe extern "system" fn(CommandBuffer, u32);
 }
@@ -91,6 +96,8 @@ chained! {
     Vulkan14Properties = PhysicalDeviceVulkan14Properties as PHYSICAL_DEVICE_VULKAN_1_4_PROPERTIES;
     ComputeShaderDerivativesProperties = PhysicalDeviceComputeShaderDerivativesPropertiesKHR
         as PHYSICAL_DEVICE_COMPUTE_SHADER_DERIVATIVES_PROPERTIES_KHR;
+    CooperativeMatrix2Properties = PhysicalDeviceCooperativeMatrix2PropertiesNV
+        as PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_PROPERTIES_NV;
     HostImageCopyProperties = PhysicalDeviceHostImageCopyProperties as PHYSICAL_DEVICE_HOST_IMAGE_COPY_PROPERTIES;
     LayeredApiPropertiesList = PhysicalDeviceLayeredApiPropertiesListKHR
         as PHYSICAL_DEVICE_LAYERED_API_PROPERTIES_LIST_KHR;

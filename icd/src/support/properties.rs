@@ -339,6 +339,14 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
     fill!(out, newer::ComputeShaderDerivativesProperties; {
         mesh_and_task_shader_derivatives: NO,
     });
+    fill!(out, vk::PhysicalDeviceCooperativeMatrixPropertiesKHR; {
+        cooperative_matrix_supported_stages: vk::ShaderStageFlags::COMPUTE,
+    });
+    fill!(out, newer::CooperativeMatrix2Properties; {
+        cooperative_matrix_workgroup_scope_max_workgroup_size: 0,
+        cooperative_matrix_flexible_dimensions_max_dimension: compiler::ir::matrix::MAX_DIMENSION,
+        cooperative_matrix_workgroup_scope_reserved_shared_memory: 0,
+    });
     fill!(out, vk::PhysicalDeviceCopyMemoryIndirectPropertiesNV; {
         supported_queues: QUEUE_FAMILIES[0].queue_flags,
     });

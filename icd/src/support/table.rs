@@ -211,6 +211,7 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_KHR_calibrated_timestamps", 1),
     extension("VK_KHR_compute_shader_derivatives", 1)
         .with(features!(PhysicalDeviceComputeShaderDerivativesFeaturesKHR)),
+    extension("VK_KHR_cooperative_matrix", 2).with(features!(PhysicalDeviceCooperativeMatrixFeaturesKHR)),
     extension("VK_KHR_copy_commands2", 1),
     extension("VK_KHR_copy_memory_indirect", 1).with(features!(PhysicalDeviceCopyMemoryIndirectFeaturesKHR)),
     extension("VK_KHR_create_renderpass2", 1),
@@ -266,6 +267,7 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_KHR_separate_depth_stencil_layouts", 1)
         .with(features!(PhysicalDeviceSeparateDepthStencilLayoutsFeatures)),
     extension("VK_KHR_shader_atomic_int64", 1).with(features!(PhysicalDeviceShaderAtomicInt64Features)),
+    extension("VK_KHR_shader_bfloat16", 1).with(features!(PhysicalDeviceShaderBfloat16FeaturesKHR)),
     extension("VK_KHR_shader_clock", 1).with(features!(PhysicalDeviceShaderClockFeaturesKHR)),
     extension("VK_KHR_shader_draw_parameters", 1),
     extension("VK_KHR_shader_expect_assume", 1).with(features!(PhysicalDeviceShaderExpectAssumeFeatures)),
@@ -306,4 +308,12 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
         .with(features!(PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR)),
     extension("VK_KHR_zero_initialize_workgroup_memory", 1)
         .with(features!(PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures)),
+    extension("VK_NV_cooperative_matrix2", 1).with(features!(
+        PhysicalDeviceCooperativeMatrix2FeaturesNV,
+        lacking = [
+            cooperative_matrix_workgroup_scope,
+            cooperative_matrix_tensor_addressing,
+            cooperative_matrix_block_loads
+        ]
+    )),
 ];

@@ -169,6 +169,7 @@ impl<'a> Emitter<'a> {
             Op::Store(space) => self.store(inst, space, membership),
             Op::Atomic(space, op) => self.atomic(inst, space, op),
             Op::Image(ref image) => self.image(inst, image),
+            Op::Matrix(ref matrix) => self.matrix(inst, matrix),
             Op::Probe(index) => self.probe(inst, index),
             _ => match inst.results.first() {
                 Some(&result) => {

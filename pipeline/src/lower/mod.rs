@@ -13,6 +13,7 @@ mod emitter;
 mod image;
 mod image_code;
 mod image_routines;
+mod matrix;
 mod memory;
 mod probe;
 mod prologue;

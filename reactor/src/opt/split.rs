@@ -316,9 +316,11 @@ impl Splitter<'_> {
                 self.vector(arg, part)
             }
         };
-        let args: Args = node.args.iter().enumerate().map(form).collect();
-        if node.op.has_effect() && self.constant_mask(args[2]) == Some(false) {
-            return Id::NONE;
+        let mut args: Args = node.args.iter().enumerate().map(form).collect();
+        match self.constant_mask(args[2]) {
+            Some(false) if node.op.has_effect() => return Id::NONE,
+            Some(true) => args[2] = Id::NONE,
+            _ => {}
         }
         self.new.add(
             if node.op.has_effect() {

@@ -318,14 +318,23 @@ impl ShaderInfo {
         if matches!(inst.op, Op::Atomic(Space::Buffer, _)) && program.as_constant(inst.args[2]).is_some() {
             self.usage |= Usage::COUNTER;
         }
+        for variable in inst.variables() {
+            self.private_offsets.entry(variable).or_insert_with(|| {
+                // The two words to spare take the accesses that are out of bounds.
+                let size = program.variables[variable.index()].size.next_multiple_of(4) + 8;
+                self.private_size = self.private_size.saturating_add(size);
+                self.private_size - size
+            });
+        }
         match inst.op {
-            Op::Load(Space::Private(variable)) | Op::Store(Space::Private(variable)) => {
-                self.private_offsets.entry(variable).or_insert_with(|| {
-                    // The two words to spare take the accesses that are out of bounds.
-                    let size = program.variables[variable.index()].size.next_multiple_of(4) + 8;
-                    self.private_size = self.private_size.saturating_add(size);
-                    self.private_size - size
-                });
+            Op::Matrix(ref matrix) => {
+                self.usage |= Usage::SUBGROUPS;
+                if matrix.places.iter().any(|place| place.space == Space::Shared) {
+                    self.usage |= Usage::SHARED_MEMORY;
+                }
+                if matches!(inst.written_space(), Some(Space::Buffer | Space::Physical)) {
+                    self.usage |= Usage::SIDE_EFFECTS;
+                }
             }
             Op::Load(Space::Buffer) if inst.flags.contains(Flags::READ_ONLY) => {
                 let constant = |index: usize| program.as_constant(inst.args[index]);
@@ -426,6 +435,7 @@ impl Op {
         match self {
             Op::Image(_) | Op::Print(_) | Op::Probe(_) => 60,
             Op::Atomic(..) => 40,
+            Op::Matrix(matrix) => matrix.cost(),
             Op::Binary(Pow | Atan2 | UDiv | SDiv | URem | SRem) => 24,
             Op::Unary(Exp | Exp2 | Log | Log2 | Sin | Cos | Tan | Asin | Acos | Atan) => 14,
             Op::Unary(Sinh | Cosh | Tanh | Asinh | Acosh | Atanh) => 24,

@@ -24,6 +24,7 @@ pub(crate) mod fold;
 mod image;
 mod info;
 pub mod io;
+pub mod matrix;
 pub mod offset;
 mod op;
 mod print;

@@ -1,5 +1,6 @@
 //! The operations of the shader IR, with their arguments and results.
 
+use super::matrix::MatrixInst;
 use super::{ImageInst, OffsetOp, SystemValue, Variable, Word};
 
 /// An operation on one value. The result has the argument's type unless stated.
@@ -232,6 +233,8 @@ pub enum Op {
     BufferSize,
     /// See [`ImageInst`].
     Image(Box<ImageInst>),
+    /// See [`MatrixInst`].
+    Matrix(Box<MatrixInst>),
 
     /// A system value; its type is [`SystemValue::ty`].
     System(SystemValue),
@@ -362,6 +365,7 @@ impl Op {
     pub fn has_effect(&self) -> bool {
         match self {
             Op::Image(image) => image.kind.writes(),
+            Op::Matrix(matrix) => matrix.target().is_some(),
             Op::Store(_)
             | Op::Atomic(..)
             | Op::Output(_)

@@ -211,6 +211,7 @@ pub(crate) fn fits(program: &Program, op: &Op, args: &[Type], results: &[Type]) 
                 && after_address(program, *space, args).is_some_and(|rest| atomic_fits(*op, rest, results))
         }
         (Op::Image(image), ..) => image_fits(image, args, results),
+        (Op::Matrix(matrix), ..) => matrix.fits(program, args, results),
         (Op::System(value), [], &[r]) => value.ty() == r,
         (Op::Input(word), [], &[ty]) | (Op::Output(word), &[ty], []) => is_word(ty) && words_exist(*word, 1),
         (Op::InputAt { first, count } | Op::LoadOutputAt { first, count }, [I32, I32], &[ty])

@@ -99,6 +99,12 @@ impl<'a> Walker<'a> {
                 }
                 self.in_variables
             }
+            Op::Matrix(_) => {
+                if !self.in_variables && (uses_watched || around.open_loop && self.sees_others(inst)) {
+                    (self.in_variables, self.walks_again) = (true, true);
+                }
+                self.in_variables
+            }
             _ => around.open_loop && self.sees_others(inst),
         };
         inst.results
@@ -112,6 +118,7 @@ impl<'a> Walker<'a> {
         match &inst.op {
             Op::Atomic(..) => true,
             Op::Load(Space::Buffer | Space::Physical) => is_fresh,
+            Op::Matrix(matrix) => is_fresh && matrix.loads_from_device(),
             Op::Image(image) => image.kind.writes() || image.kind == ImageKind::Read && is_fresh,
             _ => false,
         }

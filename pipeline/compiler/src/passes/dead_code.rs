@@ -207,10 +207,22 @@ impl Sweep {
 
     fn inst(&mut self, inst: &mut Inst) -> bool {
         let stays = must_stay(inst) || inst.results.first().is_some_and(|result| self.live[result.index()]);
-        if stays && let Op::Load(Space::Private(variable)) | Op::Store(Space::Private(variable)) = &mut inst.op {
+        match &mut inst.op {
+            Op::Load(space) | Op::Store(space) if stays => self.renumber(space),
+            Op::Matrix(matrix) if stays => {
+                for place in &mut matrix.places {
+                    self.renumber(&mut place.space);
+                }
+            }
+            _ => {}
+        }
+        stays
+    }
+
+    fn renumber(&mut self, space: &mut Space) {
+        if let Space::Private(variable) = space {
             let next = Variable(self.variables.len() as u32);
             *variable = *self.variables.entry(*variable).or_insert(next);
         }
-        stays
     }
 }

@@ -12,6 +12,7 @@ mod early_exits;
 mod escapes;
 mod halves;
 mod identities;
+mod matrices;
 mod offsets;
 mod planes;
 mod promote;
@@ -44,6 +45,7 @@ pub(crate) fn optimise(program: &mut Program, invariant: bool, is_enabled: fn(&s
         passes.run("dead-code", dead_code::run);
         passes.run("simplify", |program| simplify::run(program, is_enabled("unroll")));
     }
+    passes.run("matrices", matrices::run);
     // An array that unrolling has moved to registers is better off there, so this comes after.
     if passes.run("copies", copies::run) {
         passes.run("promote", promote::run);

@@ -116,6 +116,10 @@ impl Survey {
                 accessed_variable(inst)
                     .into_iter()
                     .for_each(|variable| self.access(program, inst, variable));
+                for variable in inst.matrix_variables() {
+                    let usage = &mut self.variables[variable.index()];
+                    (usage.loaded, usage.pinned) = (true, true);
+                }
                 continue;
             }
             node.blocks().for_each(|inner| self.block(program, inner));

@@ -65,6 +65,11 @@ fn survey(program: &Program, block: &Block, in_loop: bool, tables: &mut [Table])
                     || !args.iter().all(is_constant)
                     || *table.entries.entry(args[0]).or_insert(args[1]) != args[1];
             }
+            Node::Inst(inst) => {
+                for variable in inst.matrix_variables() {
+                    tables[variable.index()].varies = true;
+                }
+            }
             _ => node
                 .blocks()
                 .for_each(|inner| survey(program, inner, in_loop || matches!(node, Node::Loop(_)), tables)),

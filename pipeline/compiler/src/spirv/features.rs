@@ -55,7 +55,9 @@ pub const FEATURES: &[(&str, &[Capability])] = &[
         &[StorageBuffer16BitAccess, UniformAndStorageBuffer16BitAccess, StoragePushConstant16, StorageInputOutput16],
     ),
     ("SPV_KHR_8bit_storage", &[StorageBuffer8BitAccess, UniformAndStorageBuffer8BitAccess, StoragePushConstant8]),
+    ("SPV_KHR_bfloat16", &[BFloat16TypeKHR, BFloat16DotProductKHR, BFloat16CooperativeMatrixKHR]),
     ("SPV_KHR_compute_shader_derivatives", &[ComputeDerivativeGroupQuadsKHR, ComputeDerivativeGroupLinearKHR]),
+    ("SPV_KHR_cooperative_matrix", &[CooperativeMatrixKHR]),
     ("SPV_KHR_device_group", &[DeviceGroup]),
     ("SPV_KHR_expect_assume", &[ExpectAssumeKHR]),
     (
@@ -95,6 +97,10 @@ pub const FEATURES: &[(&str, &[Capability])] = &[
         ],
     ),
     ("SPV_NV_compute_shader_derivatives", &[]),
+    (
+        "SPV_NV_cooperative_matrix2",
+        &[CooperativeMatrixReductionsNV, CooperativeMatrixConversionsNV, CooperativeMatrixPerElementOperationsNV],
+    ),
 ];
 
 pub(super) fn check_capability(number: u32) -> Result<()> {

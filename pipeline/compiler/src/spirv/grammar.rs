@@ -31,7 +31,8 @@ pub(crate) fn pattern(op: Op) -> Option<&'static str> {
 
         DecorationGroup | Label | TypeVoid | TypeBool | TypeSampler => "R",
         TypeInt => "Rll",
-        TypeFloat | TypeUntypedPointerKHR => "Rl",
+        TypeFloat => "Rl?l",
+        TypeUntypedPointerKHR => "Rl",
         TypeVector | TypeMatrix => "Ril",
         TypeImage => "Rillllll?l",
         TypeSampledImage | TypeRuntimeArray => "Ri",
@@ -101,6 +102,14 @@ pub(crate) fn pattern(op: Op) -> Option<&'static str> {
         | AtomicAnd | AtomicOr | AtomicXor | AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT => "TRiiii",
         AtomicCompareExchange | AtomicCompareExchangeWeak => "TRiiiiii",
         AtomicStore => "iiii",
+
+        TypeCooperativeMatrixKHR => "Riiiii",
+        CooperativeMatrixLoadKHR => "TRii?illll",
+        CooperativeMatrixStoreKHR => "iii?illll",
+        CooperativeMatrixMulAddKHR => "TRiii?l",
+        CooperativeMatrixLengthKHR | CooperativeMatrixConvertNV | CooperativeMatrixTransposeNV => "TRi",
+        CooperativeMatrixReduceNV => "TRili",
+        CooperativeMatrixPerElementOpNV => "TRiii*",
 
         SDot | UDot | SUDot => "TRii?l",
         SDotAccSat | UDotAccSat | SUDotAccSat => "TRiii?l",

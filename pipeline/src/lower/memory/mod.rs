@@ -115,7 +115,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Gives a load its result. A word that was never written may have bits that a narrow integer must not.
-    fn set_loaded(&mut self, result: Value, loaded: Val) {
+    pub(super) fn set_loaded(&mut self, result: Value, loaded: Val) {
         match self.program.ty(result) {
             ty @ (Type::I8 | Type::I16) => self.set(result, (loaded.int() & ty.mask() as u32).into()),
             _ => self.set(result, loaded),

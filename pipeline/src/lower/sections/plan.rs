@@ -105,10 +105,10 @@ impl<'a> Cuts<'a> {
             let mut sum = work[position];
             node.for_each_inst(&mut |inst| {
                 sum += inst.op.cost();
+                for variable in inst.variables() {
+                    variables.entry(variable).or_insert((position, position)).1 = position;
+                }
                 match inst.op {
-                    Op::Load(Space::Private(variable)) | Op::Store(Space::Private(variable)) => {
-                        variables.entry(variable).or_insert((position, position)).1 = position;
-                    }
                     Op::Output(word) => _ = self.outputs.entry(word).or_insert((position, 0)),
                     Op::Discard => self.discards = self.discards.min(position),
                     _ if may_lock(inst) => locks = locks.min(position),

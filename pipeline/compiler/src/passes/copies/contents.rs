@@ -166,7 +166,7 @@ impl<'a> Contents<'a> {
     /// Forgets all that an instruction may overwrite, or may let other invocations overwrite.
     pub fn forget_what_changes(&mut self, inst: &Inst) {
         match inst.op {
-            Op::Store(space) => {
+            _ if let Some(space) = inst.written_space() => {
                 self.note_write(space);
                 if let Space::Private(variable) = space {
                     self.variables.remove(&variable);

@@ -160,7 +160,9 @@ impl Survey<'_> {
     fn inst(&mut self, inst: &Inst, weight: u32) -> Option<()> {
         self.bounds.note(self.program, inst);
         let Some(offset) = shared_offset(inst) else {
-            return Some(());
+            // A matrix counts on the order that shared memory has.
+            let has_matrix = inst.matrix_places().iter().any(|place| place.space == Space::Shared);
+            return (!has_matrix).then_some(());
         };
         let bytes = self.program.ty(*inst.results.first().or(inst.args.last())?).bytes();
         let linear = self.linears.of(offset);

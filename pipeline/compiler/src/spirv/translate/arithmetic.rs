@@ -142,7 +142,9 @@ impl<'a> Translator<'a> {
     pub(super) fn arithmetic(&mut self, instruction: &Instruction) -> Result<bool> {
         let op = instruction.op;
         let operands = instruction.operands;
-        let scalars: Scalars = if let Some(op) = primitive(op) {
+        let scalars: Scalars = if let Some(scalars) = self.bfloat(instruction)? {
+            scalars
+        } else if let Some(op) = primitive(op) {
             let [a, b] = self.alike(operands)?;
             a.iter().zip(b.iter()).map(|(&a, &b)| a.binary(op, b)).collect()
         } else if let Some(function) = binary(op) {
@@ -183,20 +185,26 @@ impl<'a> Translator<'a> {
     }
 
     fn float_conversion(&mut self, instruction: &Instruction) -> Result<Scalars<'a>> {
-        let rounding = self.module.decorations.of(instruction.result).rounding;
-        let toward_zero = rounding == Some(FPRoundingMode::RTZ as u32);
-        let op = ir::Op::FConvert(if toward_zero {
-            Rounding::TowardZero
-        } else {
-            Rounding::NearestEven
-        });
         let ty = self.result_component(instruction)?;
-        // A decoration overrides the shader's rounding mode.
-        let convert = |&a: &Scalar<'a>| match rounding {
-            Some(_) => a.emitter().single(op.clone(), &[a], ty, ir::Flags::empty()),
-            None => a.apply(op.clone(), ty),
-        };
-        Ok(self.numeric(instruction.operands[0])?.iter().map(convert).collect())
+        let operand = self.numeric(instruction.operands[0])?;
+        Ok(operand.iter().map(|&a| self.converted_float(instruction, a, ty)).collect())
+    }
+
+    /// The rounding that a decoration asks of a conversion.
+    pub(super) fn decorated_rounding(&self, instruction: &Instruction) -> Option<Rounding> {
+        let mode = self.module.decorations.of(instruction.result).rounding?;
+        Some(match FPRoundingMode::from_u32(mode) {
+            Some(FPRoundingMode::RTZ) => Rounding::TowardZero,
+            _ => Rounding::NearestEven,
+        })
+    }
+
+    /// A decoration overrides the shader's rounding mode.
+    pub(super) fn converted_float(&self, instruction: &Instruction, value: Scalar<'a>, ty: Type) -> Scalar<'a> {
+        match self.decorated_rounding(instruction) {
+            Some(rounding) => (value.emitter()).single(ir::Op::FConvert(rounding), &[value], ty, ir::Flags::empty()),
+            None => value.apply(ir::Op::FConvert(Rounding::NearestEven), ty),
+        }
     }
 
     /// The instructions that give a struct of a low and a high part.

@@ -66,6 +66,11 @@ impl<'a> Translator<'a> {
         let operands = instruction.operands;
         match instruction.op {
             Op::Undef | Op::ConstantNull => self.null(instruction),
+            Op::ConstantComposite | Op::SpecConstantComposite | Op::CompositeConstruct
+                if operands.len() == 1 && self.ty(instruction.ty)?.as_cooperative().is_some() =>
+            {
+                self.replicate(instruction)
+            }
             Op::ConstantComposite | Op::SpecConstantComposite | Op::CompositeConstruct => {
                 let expected = self.ty(instruction.ty)?.scalar_types()?.len();
                 let mut scalars = Scalars::new();
@@ -78,11 +83,7 @@ impl<'a> Translator<'a> {
             }
             Op::ConstantCompositeReplicateEXT
             | Op::SpecConstantCompositeReplicateEXT
-            | Op::CompositeConstructReplicateEXT => {
-                let count = self.ty(instruction.ty)?.scalar_types()?.len();
-                let scalars: Scalars = self.value(operands[0])?.iter().copied().cycle().take(count).collect();
-                self.define(instruction, &scalars)
-            }
+            | Op::CompositeConstructReplicateEXT => self.replicate(instruction),
             Op::CompositeExtract if let Entity::Bulk(ty, Some(copy)) = self.entity(operands[0])? => {
                 self.extract_from_bulk(instruction, &ty, copy).map(|()| true)
             }
@@ -144,6 +145,12 @@ impl<'a> Translator<'a> {
             }
             _ => Ok(false),
         }
+    }
+
+    fn replicate(&mut self, instruction: &Instruction) -> Result<bool> {
+        let count = self.ty(instruction.ty)?.scalar_types()?.len();
+        let scalars: Scalars = self.value(instruction.operands[0])?.iter().copied().cycle().take(count).collect();
+        self.define(instruction, &scalars)
     }
 
     fn copy_object(&mut self, instruction: &Instruction, source: Id) -> Result<bool> {

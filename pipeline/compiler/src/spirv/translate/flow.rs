@@ -8,6 +8,7 @@
 use rustc_hash::FxHashMap;
 use spirv::{LoopControl, Op};
 
+use super::memory::is_bulk;
 use super::scalar::Scalar;
 use super::types::Kind;
 use super::{Entity, Translator};
@@ -58,7 +59,7 @@ pub(super) fn is_done(exit: &Exit) -> bool {
 
 impl<'a> Translator<'a> {
     /// Inlines a call. Returns the entity that the function returned, if it does and has one.
-    pub(super) fn inline(&mut self, callee: Id, arguments: &[Id]) -> Result<Option<Entity<'a>>> {
+    pub(super) fn inline(&mut self, callee: Id, arguments: Vec<Entity<'a>>) -> Result<Option<Entity<'a>>> {
         let module = self.module;
         let function = &module.functions[module.function_index(callee)?];
         require(!self.blocks[function.blocks.start].active, "a function calls itself")?;
@@ -67,8 +68,8 @@ impl<'a> Translator<'a> {
             "wrong operand count for the function's parameters",
         )?;
         self.charge((arguments.len() + function.blocks.len() / 8) as u32)?;
-        for (&argument, &parameter) in arguments.iter().zip(&function.parameters) {
-            self.entities[parameter] = self.entity(argument)?;
+        for (argument, &parameter) in arguments.into_iter().zip(&function.parameters) {
+            self.entities[parameter] = argument;
         }
         let ty = self.ty(module.instructions[function.start].ty)?;
         let returns = |block: &&SpirvBlock| module.instructions[block.terminator].op == Op::ReturnValue;
@@ -94,6 +95,7 @@ impl<'a> Translator<'a> {
         frame.exit.used |= !is_done(&exit);
         self.end_scope(region, frame.exit, exit);
         let scalars = match result_variable {
+            Some(variable) if is_bulk(&ty) => return Ok(Some(Entity::Bulk(ty, Some(variable)))),
             Some(variable) => self.load(&self.private_pointer(&ty, variable), &ty)?,
             None if frame.result.is_some() || matches!(ty.kind, Kind::Void) => return Ok(frame.result),
             None => self.zeros(&ty)?,
@@ -102,6 +104,16 @@ impl<'a> Translator<'a> {
             ty,
             scalars: scalars[..].into(),
         })))
+    }
+
+    fn call(&mut self, call: &Instruction) -> Result<()> {
+        let arguments = call.operands[1..].iter().map(|&id| self.entity(id)).collect::<Result<_>>()?;
+        match self.inline(call.operands[0], arguments)? {
+            // The next call of the function uses the same memory.
+            Some(Entity::Bulk(ty, Some(copy))) => self.load_result(call, &self.private_pointer(&ty, copy), ty),
+            Some(result) => self.bind(call.result, result),
+            None => Ok(()),
+        }
     }
 
     fn new_target(&mut self, continues: bool) -> BranchTarget {
@@ -248,10 +260,7 @@ impl<'a> Translator<'a> {
         for instruction in &module.instructions[module.blocks[block].body.clone()] {
             self.checked(instruction, |this| match instruction.op {
                 Op::Phi => this.phi(frame, instruction),
-                Op::FunctionCall => match this.inline(instruction.operands[0], &instruction.operands[1..])? {
-                    Some(result) => this.bind(instruction.result, result),
-                    None => Ok(()),
-                },
+                Op::FunctionCall => this.call(instruction),
                 _ => this.instruction(instruction),
             })?;
         }
@@ -405,7 +414,12 @@ impl<'a> Translator<'a> {
     fn phi(&mut self, frame: &mut Frame<'a>, phi: &Instruction) -> Result<()> {
         let pointer = self.phi_pointer(frame, phi)?;
         let ty = self.ty(phi.ty)?;
-        let scalars = self.load(&pointer, &ty)?;
-        self.define(phi, &scalars).map(drop)
+        if !is_bulk(&ty) {
+            return self.load_result(phi, &pointer, ty);
+        }
+        // The phi's own variable takes the next value while this one is still in use.
+        let copy = self.emitter.builder().program.new_variable(ty.size);
+        self.copy(&self.private_pointer(&ty, copy), Some(&pointer), &ty)?;
+        self.bind(phi.result, Entity::Bulk(ty, Some(copy)))
     }
 }

@@ -11,9 +11,9 @@ use crate::ir::{self, Block, CompareOp, Exit, Flags, If, Loop, Node, Space, Type
 use crate::spirv::error::{Error, Problem, Result, require, require_fit};
 use crate::spirv::reader::{Id, Instruction};
 
-/// Whether values of a type are too large to be moved scalar by scalar.
+/// Whether values of a type stay in memory: they are too large to be moved scalar by scalar, or have a matrix.
 pub(super) fn is_bulk(ty: &TypeInfo) -> bool {
-    ty.scalars > 256
+    ty.scalars > 256 || ty.has_cooperative
 }
 
 /// A scalar within a pointee: its offset, its type, and the flags of an access to it.
@@ -75,7 +75,7 @@ impl<'a> Translator<'a> {
                 self.load_result(instruction, &pointer, ty)?;
             }
             Op::Store => {
-                let pointer = self.accessed(operands[0], operands.get(2))?;
+                let pointer = self.stored_to(operands[0], operands.get(2))?;
                 self.store_id(&pointer, operands[1])?;
             }
             Op::CopyMemory => {
@@ -97,7 +97,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Gives an instruction the value at `pointer` as its result.
-    fn load_result(&mut self, instruction: &Instruction, pointer: &Pointer<'a>, ty: Ty) -> Result<()> {
+    pub(super) fn load_result(&mut self, instruction: &Instruction, pointer: &Pointer<'a>, ty: Ty) -> Result<()> {
         if !is_bulk(&ty) || !matches!(pointer.root, Root::Memory(_)) {
             let scalars = self.load(pointer, &ty)?;
             return self.define(instruction, &scalars).map(drop);
@@ -125,7 +125,7 @@ impl<'a> Translator<'a> {
     }
 
     /// The pointer `id`, with the flags of a memory operand.
-    fn accessed(&mut self, id: Id, access: Option<&u32>) -> Result<std::rc::Rc<Pointer<'a>>> {
+    pub(super) fn accessed(&mut self, id: Id, access: Option<&u32>) -> Result<std::rc::Rc<Pointer<'a>>> {
         let mut pointer = self.pointer(id)?;
         let volatile =
             MemoryAccess::VOLATILE | MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE;
@@ -133,6 +133,13 @@ impl<'a> Translator<'a> {
             std::rc::Rc::make_mut(&mut pointer).flags |= Flags::VOLATILE;
         }
         Ok(pointer)
+    }
+
+    /// As `accessed`, for a store. One thread runs a whole workgroup, so all that it stores to shared memory is available.
+    fn stored_to(&mut self, id: Id, access: Option<&u32>) -> Result<std::rc::Rc<Pointer<'a>>> {
+        let is_shared = matches!(self.pointer(id)?.root, Root::Memory(Space::Shared));
+        let needless = if is_shared { MemoryAccess::MAKE_POINTER_AVAILABLE.bits() } else { 0 };
+        self.accessed(id, access.map(|bits| bits & !needless).as_ref())
     }
 
     /// A pointer to a whole private variable. It is never given to an id, so its own type does not matter.
@@ -300,7 +307,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Copies a value of type `ty`, or without a source writes its null value.
-    fn copy(&mut self, target: &Pointer<'a>, source: Option<&Pointer<'a>>, ty: &TypeInfo) -> Result<()> {
+    pub(super) fn copy(&mut self, target: &Pointer<'a>, source: Option<&Pointer<'a>>, ty: &TypeInfo) -> Result<()> {
         self.charge(1)?;
         let in_memory = [Some(target), source]
             .iter()
@@ -312,6 +319,11 @@ impl<'a> Translator<'a> {
                 None => self.zeros(ty)?,
             };
             return self.store(target, ty, &scalars);
+        }
+        if let Some(source) = source
+            && self.move_matrix(target, source, ty)?
+        {
+            return Ok(());
         }
         let copy_part = |this: &mut Self, part: &Ty, enter: &dyn Fn(&mut Pointer<'a>) -> Result<()>| {
             let mut target = target.clone();
@@ -366,7 +378,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Runs `body` for each index below `count`.
-    fn counted_loop(
+    pub(super) fn counted_loop(
         &mut self,
         count: Scalar<'a>,
         body: impl FnOnce(&mut Self, Scalar<'a>) -> Result<()>,

@@ -6,8 +6,10 @@
 
 mod arithmetic;
 mod atomic;
+mod bfloat;
 mod builtin;
 mod composite;
+mod cooperative;
 mod debug;
 mod float_controls;
 mod flow;
@@ -122,7 +124,8 @@ enum Entity<'a> {
     Type(Ty),
     Value(Operand<'a>),
     Pointer(Rc<Pointer<'a>>),
-    /// A value with too many scalars to handle one by one: a copy in private memory, or else all zeros.
+    /// A value with too many scalars to handle one by one, or with a cooperative matrix: a copy in private memory, or
+    /// else all zeros.
     Bulk(Ty, Option<Variable>),
 }
 
@@ -165,7 +168,7 @@ impl<'a> Translator<'a> {
         self.execution_modes(entry)?;
         self.checked(entry, |this| {
             this.declare_interface(entry.string(2).1)?;
-            this.inline(entry.operands[1], &[])?;
+            this.inline(entry.operands[1], Vec::new())?;
             this.write_outputs_at_exit()
         })
     }
@@ -267,6 +270,7 @@ impl<'a> Translator<'a> {
             _ => {
                 let subjects = [
                     Self::memory,
+                    Self::cooperative,
                     Self::pointer_instruction,
                     Self::composite,
                     Self::arithmetic,

@@ -93,6 +93,7 @@ impl PointeeLayout {
             Shape::Matrix if self.matrix_stride == 0 => (component * element.scalars, self),
             Shape::Matrix if self.row_major => (component, Self { strided: true, ..self }),
             Shape::Matrix => (self.matrix_stride, self),
+            Shape::Cooperative(_) => return Err(Error::invalid("a cooperative matrix is in memory with a layout")),
             Shape::Array | Shape::RuntimeArray => (
                 sequence
                     .decorations

@@ -4,8 +4,9 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use spirv::{Dim, Op, StorageClass};
+use spirv::{Dim, FPEncoding, Op, StorageClass};
 
+use super::cooperative::MatrixType;
 use super::scalar::int_type;
 use super::{Entity, Translator};
 use crate::ir::{Dimension, Type};
@@ -23,6 +24,8 @@ pub(super) enum Shape {
     Array,
     /// Its length counts as 0.
     RuntimeArray,
+    /// The elements that one invocation owns.
+    Cooperative(MatrixType),
 }
 
 pub(super) struct Member {
@@ -74,6 +77,10 @@ pub(super) struct TypeInfo {
     pub weight: u32,
     pub size: u32,
     pub alignment: u32,
+    /// Whether it is a bfloat16, which the IR takes for an `I16`, or a sequence of them.
+    pub is_bfloat: bool,
+    /// Whether it is a cooperative matrix, or has one among its parts.
+    pub has_cooperative: bool,
     depth: u32,
     scalar_types: OnceCell<Box<[Type]>>,
 }
@@ -127,11 +134,15 @@ impl TypeInfo {
             weight: scalars.max(1),
             size,
             alignment,
+            is_bfloat: false,
+            has_cooperative: false,
             depth: 0,
             scalar_types,
         };
         match &mut info.kind {
-            Kind::Sequence { element, length, .. } => {
+            Kind::Sequence { shape, element, length } => {
+                info.is_bfloat = element.is_bfloat;
+                info.has_cooperative = element.has_cooperative || matches!(shape, Shape::Cooperative(_));
                 info.scalars = element.scalars.saturating_mul(*length);
                 info.weight = element.weight.saturating_mul(*length).saturating_add(1);
                 info.size = element.size.saturating_mul(*length);
@@ -139,6 +150,7 @@ impl TypeInfo {
             }
             Kind::Struct(members) => {
                 for member in members {
+                    info.has_cooperative |= member.ty.has_cooperative;
                     member.first_scalar = info.scalars;
                     member.natural_offset = align(info.size, member.ty.alignment);
                     info.scalars = info.scalars.saturating_add(member.ty.scalars);
@@ -249,7 +261,8 @@ impl TypeInfo {
 impl Translator<'_> {
     pub(super) fn declare_type(&mut self, instruction: &Instruction) -> Result<()> {
         let kind = self.kind(instruction)?;
-        let info = TypeInfo::new(kind, *self.module.decorations.of(instruction.result));
+        let mut info = TypeInfo::new(kind, *self.module.decorations.of(instruction.result));
+        info.is_bfloat |= instruction.op == Op::TypeFloat && instruction.operands.len() > 1;
         self.check_nesting(Limit::TypeNesting, info.depth)?;
         self.bind(instruction.result, Entity::Type(Rc::new(info)))
     }
@@ -265,6 +278,14 @@ impl Translator<'_> {
             Op::TypeInt => Kind::Scalar {
                 ty: int_type(operands[0]).ok_or_else(unsupported_width)?,
                 signed: operands[1] != 0,
+            },
+            Op::TypeFloat if let &[width, encoding] = operands => match FPEncoding::from_u32(encoding) {
+                Some(FPEncoding::BFloat16KHR) if width == 16 => Kind::Scalar {
+                    ty: Type::I16,
+                    signed: false,
+                },
+                Some(FPEncoding::BFloat16KHR) => return Err(unsupported_width()),
+                _ => return Err(Error::unsupported("float encoding", encoding)),
             },
             Op::TypeFloat => {
                 let ty = [Type::F16, Type::F32, Type::F64]
@@ -326,6 +347,7 @@ impl Translator<'_> {
                 class: storage_class(operands[0])?,
                 pointee: operands.get(1).copied(),
             },
+            Op::TypeCooperativeMatrixKHR => self.cooperative_type(operands)?,
             Op::TypeImage => Kind::Image(self.image_type(operands)?),
             Op::TypeSampler => Kind::Sampler,
             Op::TypeSampledImage => match self.ty(operands[0])?.kind {

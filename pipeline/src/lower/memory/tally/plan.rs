@@ -63,6 +63,7 @@ fn synchronises(inst: &Inst, used: &[bool]) -> bool {
         Op::Atomic(Space::Shared, _) => is_volatile,
         Op::Atomic(..) => is_volatile || inst.results.iter().any(|result| used[result.index()]),
         Op::Load(Space::Buffer | Space::Physical) => is_volatile,
+        Op::Matrix(matrix) => is_volatile && matrix.loads_from_device(),
         Op::Image(image) => matches!(image.kind, ImageKind::Atomic(_)) || image.kind == ImageKind::Read && is_volatile,
         _ => false,
     }
@@ -163,6 +164,10 @@ impl Plan {
                 Space::Physical => self.is_seen = true,
                 Space::Private(_) | Space::Shared | Space::PushConstant => {}
             },
+            Op::Matrix(matrix) => {
+                let is_on_device = |space| matches!(space, Space::Buffer | Space::Physical);
+                self.is_seen |= matrix.places.iter().any(|place| is_on_device(place.space));
+            }
             Op::Image(image) => self.is_seen |= image.dimension == Dimension::Buffer,
             Op::Fence { device } => self.is_seen |= device,
             _ => {}

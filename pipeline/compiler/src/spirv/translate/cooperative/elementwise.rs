@@ -1,0 +1,136 @@
+//! Instructions that work on each element of a matrix by itself, in a loop over the invocation's own.
+
+use spirv::Op;
+
+use super::{Matrix, MatrixType};
+use crate::spirv::error::{Error, Result, require, require_fit};
+use crate::spirv::reader::{Id, Instruction};
+use crate::spirv::translate::scalar::Scalar;
+use crate::spirv::translate::{Entity, Operand, Translator};
+
+/// What a callback counts towards the limit on nesting, for the stack that lies between its caller and it.
+const CALLBACK_DEPTH: u32 = 4;
+
+/// The ordinary instructions that may take matrices.
+#[rustfmt::skip]
+fn takes_matrices(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        FNegate | SNegate | FAdd | IAdd | FSub | ISub | FMul | IMul | FDiv | SDiv | UDiv | MatrixTimesScalar | Bitcast
+            | FConvert | SConvert | UConvert | ConvertFToS | ConvertFToU | ConvertSToF | ConvertUToF
+    )
+}
+
+/// What is passed to a callback.
+pub(super) enum Argument<'a> {
+    Scalar(Scalar<'a>),
+    Any(Entity<'a>),
+}
+
+impl<'a> Translator<'a> {
+    /// Arithmetic or a conversion whose result is a matrix. It is the same instruction on scalars, with the ids of its
+    /// matrices bound to one element after another.
+    pub(super) fn elementwise(&mut self, instruction: &Instruction) -> Result<bool> {
+        if !takes_matrices(instruction.op) {
+            return Ok(false);
+        }
+        let Some((MatrixType { component, extent }, element)) = self.ty(instruction.ty)?.as_cooperative() else {
+            return Ok(false);
+        };
+        let (op, matrices) = match instruction.op {
+            Op::MatrixTimesScalar if element.is_float() => (Op::FMul, &instruction.operands[..1]),
+            Op::MatrixTimesScalar => (Op::IMul, &instruction.operands[..1]),
+            op => (op, instruction.operands),
+        };
+        require(
+            !self.ty(component)?.is_bfloat || matches!(op, Op::FConvert | Op::ConvertSToF | Op::ConvertUToF | Op::Bitcast),
+            "bfloat16 has no arithmetic",
+        )?;
+        let on_scalars = Instruction {
+            op,
+            ty: component,
+            ..*instruction
+        };
+        let mut sources = Vec::new();
+        let mut wholes = Vec::new();
+        for &id in matrices {
+            let matrix = self.matrix_value(id)?;
+            require_fit(matrix.extent == extent)?;
+            sources.push((id, matrix, self.component_of(id)?));
+            wholes.push((id, self.entity(id)?));
+        }
+        let result = self.matrix_result(instruction)?;
+        wholes.push((instruction.result, self.entity(instruction.result)?));
+        self.fill(result, |this, index| {
+            for (id, matrix, ty) in sources {
+                let element = this.typed_scalar(ty, this.own_element(matrix, index))?;
+                this.bind(id, element)?;
+            }
+            require_fit(this.arithmetic(&on_scalars)? || this.pointer_instruction(&on_scalars)?)?;
+            this.scalar(instruction.result)
+        })?;
+        wholes.into_iter().try_for_each(|(id, whole)| self.bind(id, whole))?;
+        Ok(true)
+    }
+
+    /// `OpCooperativeMatrixPerElementOpNV`.
+    pub(super) fn per_element(&mut self, instruction: &Instruction) -> Result<()> {
+        let (source, callback) = (instruction.operands[0], instruction.operands[1]);
+        // The callback gets one element of each matrix, and any other operand as it is.
+        let mut operands: Vec<(Id, Option<Matrix>)> = vec![(source, Some(self.matrix_value(source)?))];
+        for &id in &instruction.operands[2..] {
+            let is_matrix = self.component_of(id).is_ok();
+            operands.push((id, is_matrix.then(|| self.matrix_value(id)).transpose()?));
+        }
+        let result = self.matrix_result(instruction)?;
+        self.fill(result, |this, index| {
+            let mut arguments = Vec::from(this.coordinates(result.extent, index).map(Argument::Scalar));
+            for (id, matrix) in operands {
+                require_fit(matrix.is_none_or(|matrix| matrix.extent == result.extent))?;
+                arguments.push(match matrix {
+                    Some(matrix) => Argument::Scalar(this.own_element(matrix, index)),
+                    None => Argument::Any(this.entity(id)?),
+                });
+            }
+            this.call_back(callback, arguments)
+        })
+    }
+
+    /// Inlines a function that gives a scalar.
+    pub(super) fn call_back(&mut self, callback: Id, arguments: Vec<Argument<'a>>) -> Result<Scalar<'a>> {
+        let module = self.module;
+        let parameters = &module.functions[module.function_index(callback)?].parameters;
+        require_fit(parameters.len() == arguments.len())?;
+        let entity = |(argument, &parameter): (Argument<'a>, &usize)| match argument {
+            Argument::Scalar(scalar) => self.typed_scalar(module.instructions[parameter].ty, scalar),
+            Argument::Any(entity) => Ok(entity),
+        };
+        let entities = arguments.into_iter().zip(parameters).map(entity).collect::<Result<_>>()?;
+        self.depth += CALLBACK_DEPTH;
+        let result = self.inline(callback, entities)?;
+        self.depth -= CALLBACK_DEPTH;
+        match result {
+            Some(Entity::Value(value)) if value.len() == 1 => Ok(value[0]),
+            _ => Err(Error::wrong_type(callback, "a function that gives a scalar")),
+        }
+    }
+
+    /// The type of the elements of the matrix `id`.
+    fn component_of(&mut self, id: Id) -> Result<Id> {
+        let matrix = match self.entity(id)? {
+            Entity::Bulk(ty, _) | Entity::Value(Operand { ty, .. }) => ty.as_cooperative(),
+            _ => None,
+        };
+        Ok(matrix.ok_or_else(|| super::not_a_matrix(id))?.0.component)
+    }
+
+    fn typed_scalar(&self, ty: Id, scalar: Scalar<'a>) -> Result<Entity<'a>> {
+        let ty = self.ty(ty)?;
+        require_fit(ty.scalar_types()? == [scalar.ty])?;
+        Ok(Entity::Value(Operand {
+            ty,
+            scalars: [scalar].into(),
+        }))
+    }
+}
