@@ -30,11 +30,12 @@ pub mod commands {
     pub type PFN_vkCmdEndRendering2KHR = InAsh<registry::PFN_vkCmdEndRendering2KHR>;
     pub type PFN_vkCmdCopyMemoryIndirectKHR = InAsh<registry::PFN_vkCmdCopyMemoryIndirectKHR>;
     pub type PFN_vkCmdCopyMemoryToImageIndirectKHR = InAsh<registry::PFN_vkCmdCopyMemoryToImageIndirectKHR>;
-    pub type PFN_vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV = unsafe extern "system" fn(
-        PhysicalDevice,
-        *mut u32,
-        *mut registry::CooperativeMatrixFlexibleDimensionsPropertiesNV,
-    ) -> Result;
+    pub type PFN_vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV =
+        unsafe extern "system" fn(
+            PhysicalDevice,
+            *mut u32,
+            *mut registry::CooperativeMatrixFlexibleDimensionsPropertiesNV,
+        ) -> Result;
     /// Newer than `vulkanalia-sys` too.
     pub type PFN_vkCmdSetPrimitiveRestartIndexEXT = unsafe extern "system" fn(CommandBuffer, u32);
 }

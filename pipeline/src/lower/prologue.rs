@@ -170,7 +170,8 @@ fn padded(address: Long, size: Int, extent: u32, copy: Long) -> Long {
 fn tables(program: &Program) -> Vec<Option<BTreeMap<u32, u32>>> {
     let mut tables = vec![Some(BTreeMap::new()); program.variables.len()];
     program.body.for_each_inst(&mut |inst| {
-        inst.matrix_variables().for_each(|variable| tables[variable.index()] = None);
+        inst.matrix_variables()
+            .for_each(|variable| tables[variable.index()] = None);
         let Op::Store(Space::Private(variable)) = inst.op else {
             return;
         };

@@ -10,6 +10,7 @@ const fn scene(name: &'static str, output: Output, prepare: fn(&Gpu) -> Prepared
 
 pub const SCENES: &[Scene] = &[
     scene("matmul", Output::Floats, |gpu| kernel(gpu, "matmul.comp", [32, 32, 1])),
+    scene("cooperative", Output::Floats, cooperative),
     scene("network", Output::Exact, |gpu| kernel(gpu, "network.comp", [4, 64, 1])),
     scene("quantised", Output::Exact, |gpu| {
         kernel(gpu, "quantised.comp", [384, 1, 1])
@@ -35,11 +36,10 @@ pub const SCENES: &[Scene] = &[
 
 fn dispatch<'g>(
     gpu: &'g Gpu,
-    name: &str,
+    shader: Shader,
     bindings: Bindings,
     groups: [u32; 3],
 ) -> impl FnOnce() -> Frame<'g> + use<'g> {
-    let shader = shader(name);
     move || {
         let pipeline = gpu.compute(&shader, bindings);
         Box::new(move |cmd, frame| {
@@ -52,7 +52,18 @@ fn dispatch<'g>(
 /// From one buffer of 16 MiB to another.
 fn kernel<'g>(gpu: &'g Gpu, name: &str, groups: [u32; 3]) -> Prepared<'g> {
     let stage = Stage::new(gpu, 1 << 22);
-    Prepared::buffer(stage.result, dispatch(gpu, name, stage.bindings(&[]), groups))
+    Prepared::buffer(stage.result, dispatch(gpu, shader(name), stage.bindings(&[]), groups))
+}
+
+/// The product of `matmul`, in cooperative matrices.
+fn cooperative(gpu: &Gpu) -> Prepared<'_> {
+    let shader = matrix_shader(concat!(
+        "#define COMPUTE\n",
+        include_str!("../../shaders/bench/common.glsl"),
+        include_str!("../../shaders/bench/cooperative.comp")
+    ));
+    let stage = Stage::new(gpu, 1 << 19);
+    Prepared::buffer(stage.result, dispatch(gpu, shader, stage.bindings(&[]), [8, 8, 1]))
 }
 
 /// Atomics on counters in a buffer, which each frame clears first.
@@ -60,7 +71,7 @@ fn census(gpu: &Gpu) -> Prepared<'_> {
     const CELL_BYTES: u64 = 4 * 32 * 32;
     let stage = Stage::new(gpu, 1 << 21);
     let cells = stage.result;
-    let start = dispatch(gpu, "census.comp", stage.bindings(&[]), [256, 1, 1]);
+    let start = dispatch(gpu, shader("census.comp"), stage.bindings(&[]), [256, 1, 1]);
     Prepared::buffer(cells, move || {
         let count = start();
         Box::new(move |cmd, frame| {
@@ -81,7 +92,7 @@ fn filter(gpu: &Gpu) -> Prepared<'_> {
         after,
         dispatch(
             gpu,
-            "filter.comp",
+            shader("filter.comp"),
             stage.bindings(&[before.storage(), after.storage()]),
             [64, 64, 1],
         ),

@@ -210,6 +210,12 @@ const EXTENSION_FEATURES: &[(&CStr, S)] = &[
     (c"VK_KHR_robustness2", S::PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT),
     (c"VK_KHR_shader_clock", S::PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR),
     (
+        c"VK_KHR_cooperative_matrix",
+        S::PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
+    ),
+    (c"VK_NV_cooperative_matrix2", S::from_raw(1_000_593_000)),
+    (c"VK_KHR_shader_bfloat16", S::from_raw(1_000_141_000)),
+    (
         c"VK_KHR_shader_expect_assume",
         S::PHYSICAL_DEVICE_SHADER_EXPECT_ASSUME_FEATURES_KHR,
     ),

@@ -36,6 +36,7 @@ mod feedback;
 mod full_state;
 mod gpu;
 mod image;
+mod matrices;
 mod messages;
 mod pass;
 mod pipeline;
@@ -57,6 +58,7 @@ pub use driver::{Driver, back_ends, built_library};
 pub use full_state::FullState;
 pub use gpu::{Gpu, Options};
 pub use image::{Image, image_info, sampler_info};
+pub use matrices::matrix_shader;
 pub use pass::{Attachment, Pass};
 pub use pipeline::{ALPHA_BLEND, Graphics, Pipeline};
 #[cfg(target_os = "linux")]

@@ -129,6 +129,15 @@ fn a_copy_keeps_its_values_when_it_or_its_original_changes() {
 }
 
 #[test]
+fn an_array_that_a_function_returns_outlives_its_next_call() {
+    let source = "uint[300] row(uint i) { return rows[i]; }
+        uint spread(const in uint x[300], const in uint y[300]) { return 1000 * x[ID] + y[ID]; }
+        void main() { results[ID] = spread(row(1), row(2)); }";
+    let expected = (0..LANES).map(|id| 1000 * (300 + id) + 600 + id);
+    assert_eq!(run(&comp(&format!("{HEADER}{source}"))), Vec::from_iter(expected));
+}
+
+#[test]
 fn a_variable_that_starts_as_zeros_and_then_takes_a_loaded_array() {
     let module = "OpCapability Shader \n OpMemoryModel Logical GLSL450
         OpEntryPoint GLCompute %main \"main\" %id \n OpExecutionMode %main LocalSize 16 1 1

@@ -37,6 +37,7 @@ mod indices;
 mod inheritance;
 mod instance;
 mod limits;
+mod matrices;
 mod memory;
 mod memory_requirements;
 mod mixed_images;

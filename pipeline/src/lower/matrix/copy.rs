@@ -34,7 +34,9 @@ pub(super) fn copy(target: View, source: View, extent: Extent) {
 pub(super) fn copy_within([target, source]: [View; 2], [target_end, source_end]: [Option<Long>; 2], extent: Extent) {
     let bounded = |view: View, end: Option<Long>| -> Address {
         let address = view.at(0, 0);
-        end.map_or(address, |end| address.masked((view.start + view.format.bytes()).le_u(end)))
+        end.map_or(address, |end| {
+            address.masked((view.start + view.format.bytes()).le_u(end))
+        })
     };
     steps(extent.columns, 1, |column| {
         steps(extent.rows, 1, |row| {

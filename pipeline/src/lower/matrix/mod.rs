@@ -22,7 +22,11 @@ const LONG_COST: u64 = 1 << 12;
 /// The bytes from the first element of a matrix to the end of its last.
 fn reach(at: &Located, stride: Long) -> Long {
     let Extent { rows, columns } = at.extent;
-    let (lines, length) = if at.place.row_major { (rows, columns) } else { (columns, rows) };
+    let (lines, length) = if at.place.row_major {
+        (rows, columns)
+    } else {
+        (columns, rows)
+    };
     stride * (lines - 1) + length * at.place.format.bytes()
 }
 
@@ -68,7 +72,11 @@ impl Emitter<'_> {
                 let size = self.program.variables[variable.index()].size;
                 let offset = offset.int().min_u(size - at.extent.private_bytes(lanes() as u32));
                 let start = self.prologue.variable(self.private, variable) + offset.extend_u() * lanes();
-                let length = if place.row_major { at.extent.columns } else { at.extent.rows };
+                let length = if place.row_major {
+                    at.extent.columns
+                } else {
+                    at.extent.rows
+                };
                 (start, Long::from(length * Format::Word.bytes()))
             }
             Space::Shared => {
@@ -133,7 +141,9 @@ impl Emitter<'_> {
                 let first = self.first(position).int().min_u(extent.elements() - lanes() as u32);
                 source.start.at(first * 4).consecutive()
             }
-            _ => source.start.at(self.get(position).int().min_u(extent.elements() - 1) * 4),
+            _ => source
+                .start
+                .at(self.get(position).int().min_u(extent.elements() - 1) * 4),
         };
         let ty = register_type(self.program.ty(inst.results[0]));
         self.set_loaded(inst.results[0], Val::from_words(ty, &[address.load()]));

@@ -90,7 +90,10 @@ impl View {
     pub fn load_columns(self, height: u32) -> [Int; 4] {
         // Spare quads repeat the first ones.
         let quads = |address: &dyn Fn(u32) -> Address| -> Vec<Address> {
-            (0..lanes() as u32).step_by(4).map(|lane| address(lane % height)).collect()
+            (0..lanes() as u32)
+                .step_by(4)
+                .map(|lane| address(lane % height))
+                .collect()
         };
         let four = [0, 1, 2, 3];
         match (self.row_major, self.format) {
@@ -98,7 +101,9 @@ impl View {
                 four.map(|column| self.to_register(load_half_quads(&quads(&|row| self.at(row, column)))))
             }
             (false, _) => four.map(|column| self.load(self.down(0, column, height))),
-            (true, Format::Word) => transpose_quads(four.map(|within| load_quads(&quads(&|row| self.at(row + within, 0))))),
+            (true, Format::Word) => {
+                transpose_quads(four.map(|within| load_quads(&quads(&|row| self.at(row + within, 0)))))
+            }
             (true, Format::Short | Format::Half) => {
                 let rows = four.map(|within| load_half_quads(&quads(&|row| self.at(row + within, 0))));
                 transpose_quads(rows.map(|bits| self.to_register(bits)))

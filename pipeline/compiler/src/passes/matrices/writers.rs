@@ -45,7 +45,10 @@ fn survey_inst(program: &Program, inst: &Inst, block: *const Block, uses: &mut [
         return;
     };
     let is_whole = |variable: Variable, index: usize| {
-        let bytes = matrix.located(&inst.args, index).extent.private_bytes(program.subgroup_size);
+        let bytes = matrix
+            .located(&inst.args, index)
+            .extent
+            .private_bytes(program.subgroup_size);
         bytes == program.variables[variable.index()].size
     };
     for (index, variable) in read_variables(matrix) {
@@ -105,12 +108,16 @@ fn take_over_move(writer: &mut Inst, later: &mut [Option<Node>]) {
     let spoils_source = |index: usize| matrix.places[index].space == target.place.space && !matrix.may_overwrite(index);
     let is_in_the_way = |node: &Node| match node {
         Node::Inst(inst) => {
-            inst.variables().any(|variable| Some(variable) == target.place.variable())
+            inst.variables()
+                .any(|variable| Some(variable) == target.place.variable())
                 || inst.results.iter().any(|result| target.args.contains(result))
         }
         _ => true,
     };
-    if between.len() > MAX_DISTANCE || matrix.sources().any(spoils_source) || between.iter().flatten().any(is_in_the_way) {
+    if between.len() > MAX_DISTANCE
+        || matrix.sources().any(spoils_source)
+        || between.iter().flatten().any(is_in_the_way)
+    {
         return;
     }
     matrix.relocate(&mut writer.args, 0, &target);

@@ -187,7 +187,10 @@ impl<'a> Translator<'a> {
     fn float_conversion(&mut self, instruction: &Instruction) -> Result<Scalars<'a>> {
         let ty = self.result_component(instruction)?;
         let operand = self.numeric(instruction.operands[0])?;
-        Ok(operand.iter().map(|&a| self.converted_float(instruction, a, ty)).collect())
+        Ok(operand
+            .iter()
+            .map(|&a| self.converted_float(instruction, a, ty))
+            .collect())
     }
 
     /// The rounding that a decoration asks of a conversion.

@@ -64,7 +64,10 @@ impl<'a> Translator<'a> {
     pub(super) fn bfloat(&mut self, instruction: &Instruction) -> Result<Option<Scalars<'a>>> {
         use Op::*;
         let op = instruction.op;
-        if !matches!(op, FConvert | ConvertFToS | ConvertFToU | ConvertSToF | ConvertUToF | Dot) {
+        if !matches!(
+            op,
+            FConvert | ConvertFToS | ConvertFToU | ConvertSToF | ConvertUToF | Dot
+        ) {
             return Ok(None);
         }
         let operand = self.numeric(instruction.operands[0])?;

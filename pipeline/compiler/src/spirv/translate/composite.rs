@@ -149,7 +149,13 @@ impl<'a> Translator<'a> {
 
     fn replicate(&mut self, instruction: &Instruction) -> Result<bool> {
         let count = self.ty(instruction.ty)?.scalar_types()?.len();
-        let scalars: Scalars = self.value(instruction.operands[0])?.iter().copied().cycle().take(count).collect();
+        let scalars: Scalars = self
+            .value(instruction.operands[0])?
+            .iter()
+            .copied()
+            .cycle()
+            .take(count)
+            .collect();
         self.define(instruction, &scalars)
     }
 

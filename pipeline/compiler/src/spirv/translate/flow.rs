@@ -107,7 +107,10 @@ impl<'a> Translator<'a> {
     }
 
     fn call(&mut self, call: &Instruction) -> Result<()> {
-        let arguments = call.operands[1..].iter().map(|&id| self.entity(id)).collect::<Result<_>>()?;
+        let arguments = call.operands[1..]
+            .iter()
+            .map(|&id| self.entity(id))
+            .collect::<Result<_>>()?;
         match self.inline(call.operands[0], arguments)? {
             // The next call of the function uses the same memory.
             Some(Entity::Bulk(ty, Some(copy))) => self.load_result(call, &self.private_pointer(&ty, copy), ty),

@@ -138,7 +138,11 @@ impl<'a> Translator<'a> {
     /// As `accessed`, for a store. One thread runs a whole workgroup, so all that it stores to shared memory is available.
     fn stored_to(&mut self, id: Id, access: Option<&u32>) -> Result<std::rc::Rc<Pointer<'a>>> {
         let is_shared = matches!(self.pointer(id)?.root, Root::Memory(Space::Shared));
-        let needless = if is_shared { MemoryAccess::MAKE_POINTER_AVAILABLE.bits() } else { 0 };
+        let needless = if is_shared {
+            MemoryAccess::MAKE_POINTER_AVAILABLE.bits()
+        } else {
+            0
+        };
         self.accessed(id, access.map(|bits| bits & !needless).as_ref())
     }
 

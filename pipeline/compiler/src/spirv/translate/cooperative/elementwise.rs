@@ -44,7 +44,8 @@ impl<'a> Translator<'a> {
             op => (op, instruction.operands),
         };
         require(
-            !self.ty(component)?.is_bfloat || matches!(op, Op::FConvert | Op::ConvertSToF | Op::ConvertUToF | Op::Bitcast),
+            !self.ty(component)?.is_bfloat
+                || matches!(op, Op::FConvert | Op::ConvertSToF | Op::ConvertUToF | Op::Bitcast),
             "bfloat16 has no arithmetic",
         )?;
         let on_scalars = Instruction {
@@ -106,7 +107,11 @@ impl<'a> Translator<'a> {
             Argument::Scalar(scalar) => self.typed_scalar(module.instructions[parameter].ty, scalar),
             Argument::Any(entity) => Ok(entity),
         };
-        let entities = arguments.into_iter().zip(parameters).map(entity).collect::<Result<_>>()?;
+        let entities = arguments
+            .into_iter()
+            .zip(parameters)
+            .map(entity)
+            .collect::<Result<_>>()?;
         self.depth += CALLBACK_DEPTH;
         let result = self.inline(callback, entities)?;
         self.depth -= CALLBACK_DEPTH;

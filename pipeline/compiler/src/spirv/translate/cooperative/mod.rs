@@ -159,7 +159,9 @@ impl<'a> Translator<'a> {
     fn matrix_result(&mut self, instruction: &Instruction) -> Result<Matrix> {
         let ty = self.ty(instruction.ty)?;
         let variable = self.private_memory(instruction.result, &ty)?;
-        let matrix = self.matrix_in(variable, &ty).ok_or_else(|| not_a_matrix(instruction.ty))?;
+        let matrix = self
+            .matrix_in(variable, &ty)
+            .ok_or_else(|| not_a_matrix(instruction.ty))?;
         self.bind(instruction.result, Entity::Bulk(ty, Some(variable)))?;
         Ok(matrix)
     }
@@ -185,7 +187,14 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn emit_matrix(&self, kind: MatrixKind, extent: Extent, places: &[Place], args: &[Scalar], flags: Flags) -> Result<()> {
+    fn emit_matrix(
+        &self,
+        kind: MatrixKind,
+        extent: Extent,
+        places: &[Place],
+        args: &[Scalar],
+        flags: Flags,
+    ) -> Result<()> {
         self.require_stage(ShaderStage::Compute)?;
         self.emitter.emit(matrix_op(kind, extent, places), args, &[], flags);
         Ok(())
@@ -198,7 +207,11 @@ impl<'a> Translator<'a> {
     }
 
     /// Fills a matrix in a loop. `element` takes the index of one among the invocation's own.
-    fn fill(&mut self, matrix: Matrix, element: impl FnOnce(&mut Self, Scalar<'a>) -> Result<Scalar<'a>>) -> Result<()> {
+    fn fill(
+        &mut self,
+        matrix: Matrix,
+        element: impl FnOnce(&mut Self, Scalar<'a>) -> Result<Scalar<'a>>,
+    ) -> Result<()> {
         self.fill_first(matrix, matrix.extent.elements(), element)
     }
 

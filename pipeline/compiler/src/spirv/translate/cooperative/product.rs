@@ -18,7 +18,10 @@ impl Translator<'_> {
         require_fit(a.extent.columns == b.extent.rows && c.extent == result.extent)?;
         require_fit((a.extent.rows, b.extent.columns) == (result.extent.rows, result.extent.columns))?;
         let matrices = [result, a, b, c];
-        if matrices.iter().all(|matrix| matrix.is_bfloat || matrix.element.is_float()) {
+        if matrices
+            .iter()
+            .all(|matrix| matrix.is_bfloat || matrix.element.is_float())
+        {
             return self.multiply_floats(matrices);
         }
         require(
@@ -70,7 +73,11 @@ impl Translator<'_> {
 
     fn widened(&self, source: Matrix, widening: Widening, element: Type) -> Result<Matrix> {
         let wide = self.temporary_matrix(source.extent, element);
-        self.emit_private(MatrixKind::Widen(widening), source.extent, &[wide.place(), source.place()])?;
+        self.emit_private(
+            MatrixKind::Widen(widening),
+            source.extent,
+            &[wide.place(), source.place()],
+        )?;
         Ok(wide)
     }
 
@@ -80,7 +87,11 @@ impl Translator<'_> {
             depth: sources[0].extent.columns,
             ty: result.element,
         };
-        let places: Vec<_> = [&result].into_iter().chain(sources).map(|matrix| matrix.place()).collect();
+        let places: Vec<_> = [&result]
+            .into_iter()
+            .chain(sources)
+            .map(|matrix| matrix.place())
+            .collect();
         self.emit_private(kind, result.extent, &places)
     }
 }

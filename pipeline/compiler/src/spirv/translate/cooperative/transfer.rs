@@ -68,7 +68,11 @@ impl<'a> Lines<'a> {
 
     /// Turns a row and a column into a line and a place along that, and back.
     fn oriented(&self, [first, second]: [Scalar<'a>; 2]) -> [Scalar<'a>; 2] {
-        if self.row_major { [first, second] } else { [second, first] }
+        if self.row_major {
+            [first, second]
+        } else {
+            [second, first]
+        }
     }
 
     /// The pointer to a run of a line, and the scalars there.
@@ -83,7 +87,9 @@ impl<'a> Lines<'a> {
             let along = run * i64::from(count * size) / i64::from(self.stride_unit);
             checked.index = checked.index.resize(Type::I64, true) + pointees + along.resize(Type::I64, false);
         }
-        let members = (0..count).map(|index| (index * size, self.scalar, pointer.flags)).collect();
+        let members = (0..count)
+            .map(|index| (index * size, self.scalar, pointer.flags))
+            .collect();
         (pointer, members)
     }
 }
@@ -129,7 +135,9 @@ impl<'a> Translator<'a> {
             Some(Layout::ColumnMajorKHR) => false,
             _ => return Err(Error::unsupported("the matrix layout", layout)),
         };
-        let stride = operands.get(1).ok_or_else(|| Error::invalid("the matrix has no stride"))?;
+        let stride = operands
+            .get(1)
+            .ok_or_else(|| Error::invalid("the matrix has no stride"))?;
         let stride = narrowed(self.integer(*stride)?, false);
         let (scalar, count) = match first.pointee.as_ref().map(|pointee| pointee.innermost().0) {
             None => (matrix.element, 1),
