@@ -12,7 +12,12 @@ const DECLARATIONS: &str = "
     #define M MATRIX(F32, 48, 16, USE_SUM)
     #define Halves MATRIX(F16, 48, 16, USE_SUM)
     #define Quarter MATRIX(F32, 24, 8, USE_SUM)
+    #define Turned MATRIX(F16, 16, 48, USE_B)
+    #define TurnedFloats MATRIX(F32, 16, 48, USE_B)
     LOAD(load, M, float);
+    STORE(storeTurned, TurnedFloats, float);
+    TRANSPOSE Turned turned(M x);
+    spirv_instruction(id = 115) TurnedFloats widenedTurned(Turned x);
     STORE(store, M, float);
     STORE(storeQuarter, Quarter, float);
     spirv_instruction(id = 127) M negated(M x);
@@ -67,6 +72,17 @@ fn arithmetic_and_conversions_work_on_each_element() {
         "widened(narrowed(scaled(x, 0.1 * float(float16_t(c.length() / 768)))))",
         |x, _, row, column| f16::from_f32(x[row * COLUMNS + column] * 0.1).to_f32(),
     );
+}
+
+#[test]
+fn a_transposition_may_convert_too() {
+    let statement = "Turned halves = turned(scaled(x, 0.1 * float(float16_t(c.length() / 768))));
+        storeTurned(results[0], widenedTurned(halves), ROW_MAJOR, 48u)";
+    assert_stores(statement, |x, _| {
+        by_rows(COLUMNS, ROWS, |column, row| {
+            f16::from_f32(x[row * COLUMNS + column] * 0.1).to_f32()
+        })
+    });
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use spirv::Op;
 
-use super::{Matrix, MatrixType};
+use super::Matrix;
 use crate::spirv::error::{Error, Result, require, require_fit};
 use crate::spirv::reader::{Id, Instruction};
 use crate::spirv::translate::scalar::Scalar;
@@ -29,50 +29,67 @@ pub(super) enum Argument<'a> {
 }
 
 impl<'a> Translator<'a> {
-    /// Arithmetic or a conversion whose result is a matrix. It is the same instruction on scalars, with the ids of its
-    /// matrices bound to one element after another.
+    /// Arithmetic or a conversion, if its result is a matrix.
     pub(super) fn elementwise(&mut self, instruction: &Instruction) -> Result<bool> {
         if !takes_matrices(instruction.op) {
             return Ok(false);
         }
-        let Some((MatrixType { component, extent }, element)) = self.ty(instruction.ty)?.as_cooperative() else {
+        let Some((_, element)) = self.ty(instruction.ty)?.as_cooperative() else {
             return Ok(false);
         };
-        let (op, matrices) = match instruction.op {
+        let (op, ids) = match instruction.op {
             Op::MatrixTimesScalar if element.is_float() => (Op::FMul, &instruction.operands[..1]),
             Op::MatrixTimesScalar => (Op::IMul, &instruction.operands[..1]),
             op => (op, instruction.operands),
         };
+        let sources = ids.iter().map(|&id| self.matrix_value(id));
+        let sources: Vec<Matrix> = sources.collect::<Result<_>>()?;
+        let result = self.matrix_result(instruction)?;
         require(
-            !self.ty(component)?.is_bfloat
-                || matches!(op, Op::FConvert | Op::ConvertSToF | Op::ConvertUToF | Op::Bitcast),
+            !result.is_bfloat || matches!(op, Op::FConvert | Op::ConvertSToF | Op::ConvertUToF | Op::Bitcast),
             "bfloat16 has no arithmetic",
         )?;
+        self.on_each_element(&Instruction { op, ..*instruction }, result, &sources)?;
+        Ok(true)
+    }
+
+    /// Gives `result` the elements of `source` in its own type. They belong to the instruction's first operand.
+    pub(super) fn convert(&mut self, instruction: &Instruction, result: Matrix, source: Matrix) -> Result<()> {
+        let op = match (source.holds_floats(), result.holds_floats()) {
+            (true, true) => Op::FConvert,
+            (true, false) if result.is_signed => Op::ConvertFToS,
+            (true, false) => Op::ConvertFToU,
+            (false, true) if source.is_signed => Op::ConvertSToF,
+            (false, true) => Op::ConvertUToF,
+            (false, false) if source.is_signed => Op::SConvert,
+            (false, false) => Op::UConvert,
+        };
+        self.on_each_element(&Instruction { op, ..*instruction }, result, &[source])
+    }
+
+    /// Fills `result` by the same instruction on scalars. The ids of its first operands are bound to one element of
+    /// `sources` after another.
+    fn on_each_element(&mut self, instruction: &Instruction, result: Matrix, sources: &[Matrix]) -> Result<()> {
         let on_scalars = Instruction {
-            op,
-            ty: component,
+            ty: self.component_of(instruction.result)?,
             ..*instruction
         };
-        let mut sources = Vec::new();
-        let mut wholes = Vec::new();
-        for &id in matrices {
-            let matrix = self.matrix_value(id)?;
-            require_fit(matrix.extent == extent)?;
-            sources.push((id, matrix, self.component_of(id)?));
+        let mut operands = Vec::new();
+        let mut wholes = vec![(instruction.result, self.entity(instruction.result)?)];
+        for (&id, &matrix) in instruction.operands.iter().zip(sources) {
+            require_fit(matrix.extent == result.extent)?;
+            operands.push((id, matrix, self.component_of(id)?));
             wholes.push((id, self.entity(id)?));
         }
-        let result = self.matrix_result(instruction)?;
-        wholes.push((instruction.result, self.entity(instruction.result)?));
         self.fill(result, |this, index| {
-            for (id, matrix, ty) in sources {
+            for (id, matrix, ty) in operands {
                 let element = this.typed_scalar(ty, this.own_element(matrix, index))?;
                 this.bind(id, element)?;
             }
             require_fit(this.arithmetic(&on_scalars)? || this.pointer_instruction(&on_scalars)?)?;
             this.scalar(instruction.result)
         })?;
-        wholes.into_iter().try_for_each(|(id, whole)| self.bind(id, whole))?;
-        Ok(true)
+        wholes.into_iter().try_for_each(|(id, whole)| self.bind(id, whole))
     }
 
     /// `OpCooperativeMatrixPerElementOpNV`.

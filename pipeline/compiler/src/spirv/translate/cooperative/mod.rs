@@ -34,11 +34,16 @@ struct Matrix {
     extent: Extent,
     element: Type,
     is_bfloat: bool,
+    is_signed: bool,
 }
 
 impl Matrix {
     fn place(self) -> Place {
         Place::private(self.variable)
+    }
+
+    fn holds_floats(self) -> bool {
+        self.is_bfloat || self.element.is_float()
     }
 }
 
@@ -81,6 +86,10 @@ impl<'a> Translator<'a> {
             extent.is_allowed(),
             "the rows and columns of a cooperative matrix must be multiples of 8, up to 256",
         )?;
+        require(
+            extent.elements().is_multiple_of(self.info.subgroup_size),
+            "the subgroup size does not divide the elements of a cooperative matrix",
+        )?;
         Ok(Kind::Sequence {
             shape: Shape::Cooperative(MatrixType { extent, component }),
             element,
@@ -122,25 +131,32 @@ impl<'a> Translator<'a> {
         Ok(true)
     }
 
-    /// A change of use, or a transposition.
+    /// A change of use or a transposition, which may change the type of the elements too.
     fn rearrange(&mut self, instruction: &Instruction) -> Result<()> {
-        let source = self.matrix_value(instruction.operands[0])?;
-        let result = self.matrix_result(instruction)?;
-        require_fit(source.element == result.element)?;
+        let mut source = self.matrix_value(instruction.operands[0])?;
         if instruction.op == Op::CooperativeMatrixTransposeNV {
-            return self.transpose(result, source);
+            source = self.transposed(source)?;
+        }
+        let result = self.matrix_result(instruction)?;
+        if (source.element, source.is_bfloat) != (result.element, result.is_bfloat) {
+            return self.convert(instruction, result, source);
         }
         require_fit(source.extent == result.extent)?;
         self.emit_private(MatrixKind::Copy, result.extent, &[result.place(), source.place()])
     }
 
-    fn transpose(&self, result: Matrix, source: Matrix) -> Result<()> {
-        require_fit(source.extent == result.extent.transposed())?;
+    fn transposed(&self, source: Matrix) -> Result<Matrix> {
+        let Matrix { variable, extent, .. } = self.temporary_matrix(source.extent.transposed(), source.element);
         let by_rows = Place {
             row_major: true,
             ..source.place()
         };
-        self.emit_private(MatrixKind::Copy, result.extent, &[result.place(), by_rows])
+        self.emit_private(MatrixKind::Copy, extent, &[Place::private(variable), by_rows])?;
+        Ok(Matrix {
+            variable,
+            extent,
+            ..source
+        })
     }
 
     /// The matrix that `id` is, which is put into a variable unless it is in one.
@@ -173,6 +189,7 @@ impl<'a> Translator<'a> {
             extent,
             element,
             is_bfloat: ty.is_bfloat,
+            is_signed: ty.part(0).ok()?.0.component()?.1,
         })
     }
 
@@ -184,6 +201,7 @@ impl<'a> Translator<'a> {
             extent,
             element,
             is_bfloat: false,
+            is_signed: false,
         }
     }
 

@@ -18,10 +18,7 @@ impl Translator<'_> {
         require_fit(a.extent.columns == b.extent.rows && c.extent == result.extent)?;
         require_fit((a.extent.rows, b.extent.columns) == (result.extent.rows, result.extent.columns))?;
         let matrices = [result, a, b, c];
-        if matrices
-            .iter()
-            .all(|matrix| matrix.is_bfloat || matrix.element.is_float())
-        {
+        if matrices.iter().all(|matrix| matrix.holds_floats()) {
             return self.multiply_floats(matrices);
         }
         require(

@@ -29,9 +29,7 @@ impl<'a> Translator<'a> {
             }
             Reduce::COLUMN => {
                 require_fit(result.extent.columns == source.extent.columns)?;
-                let transposed = self.temporary_matrix(source.extent.transposed(), source.element);
-                self.transpose(transposed, source)?;
-                let totals = self.row_totals(transposed, combiner)?;
+                let totals = self.row_totals(self.transposed(source)?, combiner)?;
                 self.fill(result, |this, index| {
                     let [_, column] = this.coordinates(result.extent, index);
                     Ok(this.element_at(totals, [column, zero]))
