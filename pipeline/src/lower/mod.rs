@@ -17,6 +17,7 @@ mod matrix;
 mod memory;
 mod probe;
 mod prologue;
+mod ray_query;
 mod sections;
 mod specialization;
 mod stage;

@@ -1,6 +1,7 @@
 //! The operations of the shader IR, with their arguments and results.
 
 use super::matrix::MatrixInst;
+use super::ray::RayOp;
 use super::{ImageInst, OffsetOp, SystemValue, Variable, Word};
 
 /// An operation on one value. The result has the argument's type unless stated.
@@ -235,6 +236,10 @@ pub enum Op {
     Image(Box<ImageInst>),
     /// See [`MatrixInst`].
     Matrix(Box<MatrixInst>),
+    /// Arguments: resource, array element. The result is the `I64` address of that acceleration structure, or 0.
+    StructureAddress,
+    /// See [`RayOp`].
+    Ray(RayOp),
 
     /// A system value; its type is [`SystemValue::ty`].
     System(SystemValue),
@@ -329,6 +334,7 @@ impl Op {
                 self,
                 Op::Load(Space::PushConstant)
                     | Op::BufferSize
+                    | Op::StructureAddress
                     | Op::System(_)
                     | Op::Input(_)
                     | Op::InputAt { .. }
@@ -366,6 +372,7 @@ impl Op {
         match self {
             Op::Image(image) => image.kind.writes(),
             Op::Matrix(matrix) => matrix.target().is_some(),
+            Op::Ray(op) => !matches!(op, RayOp::Read(_)),
             Op::Store(_)
             | Op::Atomic(..)
             | Op::Output(_)

@@ -111,6 +111,21 @@ pub(crate) fn pattern(op: Op) -> Option<&'static str> {
         CooperativeMatrixReduceNV => "TRili",
         CooperativeMatrixPerElementOpNV => "TRiii*",
 
+        TypeRayQueryKHR | TypeAccelerationStructureKHR => "R",
+        RayQueryInitializeKHR => "iiiiiiii",
+        RayQueryTerminateKHR | RayQueryConfirmIntersectionKHR => "i",
+        RayQueryGenerateIntersectionKHR => "ii",
+        ConvertUToAccelerationStructureKHR | RayQueryProceedKHR | RayQueryGetRayTMinKHR | RayQueryGetRayFlagsKHR
+        | RayQueryGetWorldRayDirectionKHR | RayQueryGetWorldRayOriginKHR
+        | RayQueryGetIntersectionCandidateAABBOpaqueKHR => "TRi",
+        RayQueryGetIntersectionTypeKHR | RayQueryGetIntersectionTKHR | RayQueryGetIntersectionInstanceCustomIndexKHR
+        | RayQueryGetIntersectionInstanceIdKHR | RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR
+        | RayQueryGetIntersectionGeometryIndexKHR | RayQueryGetIntersectionPrimitiveIndexKHR
+        | RayQueryGetIntersectionBarycentricsKHR | RayQueryGetIntersectionFrontFaceKHR
+        | RayQueryGetIntersectionObjectRayDirectionKHR | RayQueryGetIntersectionObjectRayOriginKHR
+        | RayQueryGetIntersectionObjectToWorldKHR | RayQueryGetIntersectionWorldToObjectKHR
+        | RayQueryGetIntersectionTriangleVertexPositionsKHR => "TRii",
+
         SDot | UDot | SUDot => "TRii?l",
         SDotAccSat | UDotAccSat | SUDotAccSat => "TRiii?l",
         GroupNonUniformBallotBitCount => "TRili",
