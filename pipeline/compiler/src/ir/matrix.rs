@@ -106,7 +106,7 @@ impl Place {
             Space::Private(_) => &[Type::I32],
             Space::Physical => &[Type::I64, Type::I32],
             Space::Buffer => &[Type::I32; 4],
-            Space::Shared | Space::PushConstant => &[Type::I32; 2],
+            Space::Shared | Space::PushConstant | Space::Frame(_) => &[Type::I32; 2],
         }
     }
 }

@@ -88,7 +88,8 @@ impl Emitter<'_> {
                 (start, if always_fits { stride } else { fits.select(stride, 0) })
             }
             Space::Physical => (offset.long(), given_stride()),
-            Space::Buffer | Space::PushConstant => (offset.int().extend_u(), given_stride()),
+            Space::Buffer => (offset.int().extend_u(), given_stride()),
+            Space::PushConstant | Space::Frame(_) => unreachable!("the reader puts no matrix there"),
         };
         View {
             start,

@@ -162,7 +162,7 @@ impl Plan {
                     None => self.is_seen = true,
                 },
                 Space::Physical => self.is_seen = true,
-                Space::Private(_) | Space::Shared | Space::PushConstant => {}
+                Space::Private(_) | Space::Shared | Space::PushConstant | Space::Frame(_) => {}
             },
             Op::Matrix(matrix) => {
                 let is_on_device = |space| matches!(space, Space::Buffer | Space::Physical);
