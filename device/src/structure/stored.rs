@@ -1,4 +1,5 @@
 //! Structures as programs store them: Vulkan's header, a reference for each instance, a checksum, and the structure.
+//! Zeros may follow, which the checksum covers.
 
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
@@ -34,9 +35,10 @@ fn checksum_offset(instances: usize) -> usize {
     size_of::<Preamble>() + instances * REFERENCE_BYTES
 }
 
-/// The bytes of a stored structure.
+/// The bytes of a stored structure. They are also enough to create a structure for a copy, as some programs do.
 pub(super) fn stored_size(layout: Layout) -> usize {
-    checksum_offset(layout.instances()) + blake3::OUT_LEN + layout.bytes()
+    let contents = checksum_offset(layout.instances()) + blake3::OUT_LEN + layout.bytes();
+    contents.max(layout.size() as usize)
 }
 
 /// Stores a structure at an address.
@@ -66,8 +68,9 @@ pub unsafe fn serialize(place: Place, address: u64, driver: [u8; 16]) -> Result<
     for instance in instances {
         references[instance.index as usize] = instance.structure.to_ne_bytes();
     }
-    checksum.copy_from_slice(blake3::hash(bytes).as_bytes());
-    body.copy_from_slice(bytes);
+    body[..bytes.len()].copy_from_slice(bytes);
+    body[bytes.len()..].fill(0);
+    checksum.copy_from_slice(blake3::hash(body).as_bytes());
     Ok(())
 }
 
@@ -115,6 +118,7 @@ fn parse(data: &[u8], references: u64) -> Option<Parts<'_>> {
     let (checksum, body) = rest.split_first_chunk::<{ blake3::OUT_LEN }>()?;
     let header: Header = bytemuck::pod_read_unaligned(body.get(..size_of::<Header>())?);
     let layout = Layout::of(&header)?;
-    let is_intact = layout.instances() == count && layout.bytes() == body.len() && blake3::hash(body) == *checksum;
-    is_intact.then(|| (layout, start[size_of::<Preamble>()..].as_chunks().0, body))
+    let bytes = body.get(..layout.bytes())?;
+    let is_intact = layout.instances() == count && blake3::hash(body) == *checksum;
+    is_intact.then(|| (layout, start[size_of::<Preamble>()..].as_chunks().0, bytes))
 }

@@ -63,6 +63,7 @@ fn a_compacted_copy_is_smaller_and_does_not_need_its_source() {
     let source = row(&gpu);
     let size = queried(&gpu, source, QueryType::ACCELERATION_STRUCTURE_COMPACTED_SIZE_KHR);
     assert!(size < source.buffer.size as u64);
+    assert!(size <= queried(&gpu, source, QueryType::ACCELERATION_STRUCTURE_SERIALIZATION_SIZE_KHR));
     let [compacted, cloned] = [(); 2].map(|()| gpu.blank_structure(size));
     let copy = |from: Structure<'_>, to: Structure<'_>| {
         vk::CopyAccelerationStructureInfoKHR::default()
