@@ -30,6 +30,7 @@ const DEBUG_FLAGS: &[&str] = &[
     "no-early-exits",
     "no-halves",
     "no-offsets",
+    "no-packets",
     "no-planes",
     "no-promote",
     "no-sections",

@@ -6,6 +6,7 @@ use pipeline::ray::structure::{Instance, Kind, MAX_DEPTH, Node, OPAQUE, UNIT, WI
 use super::bounds::{Bounds, Vector, greater, lesser};
 use super::input::{Input, Name, triangle_bounds};
 use super::layout::{Layout, Place, leaf_capacity};
+use super::order::write_orders;
 use super::parallel::for_each_run;
 use super::split::Item;
 use super::tree::Branch;
@@ -68,9 +69,9 @@ impl Fitting<'_> {
         let mut next_node = branch.first_node as usize;
         for (slot, count) in branch.counts.into_iter().enumerate() {
             let count = count as usize;
-            let tag = |kind| tag::of(slot, kind, !layout.is_top());
+            let tag = |kind| tag::of(kind, !layout.is_top());
             (node.tags[slot], node.places[slot]) = if count == 0 {
-                (tag::EMPTY, 0)
+                (0, 0)
             } else if count > leaf_capacity(layout.leaves) {
                 next_node += 1;
                 (tag(Kind::Node), layout.node_place(next_node - 1))
@@ -84,16 +85,16 @@ impl Fitting<'_> {
         }
     }
 
-    /// Fills in a node's leaves and its bounds.
+    /// Fills in a node's leaves, its bounds and its orders.
     ///
     /// # Safety
     /// The node's leaves must be live memory in no other use, and have their names.
     unsafe fn fit<'a>(&self, node: &mut Node, node_at: impl Fn(u32) -> &'a Node) {
         for slot in 0..WIDTH {
             let place = node.places[slot];
-            let bounds = match node.tags[slot] {
-                tag::EMPTY => Bounds::EMPTY,
-                tag if tag::is_node(tag) => node_bounds(node_at(place)),
+            let bounds = match node.tags[slot] & tag::KIND {
+                _ if place == 0 => Bounds::EMPTY,
+                kind if kind == Kind::Node as u32 => node_bounds(node_at(place)),
                 _ => {
                     // SAFETY: the caller's promise. A leaf starts with the number of its primitives.
                     let count = unsafe { (*self.leaf(place, 1))[row::COUNT] } as usize;
@@ -106,6 +107,7 @@ impl Fitting<'_> {
                 sides[1][slot] = bounds.high[axis];
             }
         }
+        write_orders(node);
     }
 
     /// Copies the primitives that a leaf names into it. Gives their bounds.

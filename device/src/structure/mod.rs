@@ -10,6 +10,7 @@ mod fit;
 mod input;
 mod instance;
 mod layout;
+mod order;
 mod parallel;
 mod properties;
 mod split;

@@ -2,7 +2,7 @@
 
 use compiler::ir::Inst;
 use compiler::ir::ray::RayOp;
-use reactor::{Int, Long, for_range, lane_index, lanes};
+use reactor::{Bool, Int, Long, for_range, lane_index, lanes};
 
 use super::emitter::Emitter;
 use super::value::Val;
@@ -32,13 +32,30 @@ impl Emitter<'_> {
             RayOp::Confirm => walks.confirm(self.mask),
             RayOp::Generate => walks.generate(self.get(inst.args[1]).float(), self.mask),
             RayOp::Terminate => walks.terminate(self.mask),
-            RayOp::Proceed => self.set(inst.results[0], walks.proceed(self.prologue.context, self.mask).into()),
+            RayOp::Proceed => self.set(inst.results[0], self.proceed(walks).into()),
             RayOp::Read(field) => {
                 let bits = walks.read(field, self.prologue.zeros());
                 let ty = self.program.ty(inst.results[0]);
                 self.set(inst.results[0], Val::from_words(ty, &[bits]));
             }
         }
+    }
+
+    /// Advances the walks. Eight neighbours in their list may form a packet, and those of 4 × 2 invocations share more of
+    /// their way than those of a row. So where the lanes hold several rows, the list has them in that order.
+    fn proceed(&self, walks: Walks) -> Bool {
+        const PACKET_WIDTH: usize = 4;
+        let row = self
+            .row
+            .filter(|&row| row.is_power_of_two() && (2 * PACKET_WIDTH..lanes()).contains(&row));
+        // Exchanges two bits of the lane's number, and so is its own inverse.
+        let regrouped = |lane: usize| match row {
+            Some(row) if (lane & PACKET_WIDTH == 0) != (lane & row == 0) => lane ^ PACKET_WIDTH ^ row,
+            _ => lane,
+        };
+        let addresses = walks.addresses.shuffle(regrouped);
+        let paused = Walks { addresses, ..walks }.proceed(self.prologue.context, self.mask.shuffle(regrouped));
+        paused.shuffle(regrouped)
     }
 
     /// The arguments of [`RayOp::Start`].

@@ -44,6 +44,7 @@ pub enum Kind {
 
 impl Kind {
     /// The bytes that each node or primitive takes.
+    #[inline]
     pub const fn size(self) -> usize {
         match self {
             Kind::Node => size_of::<Node>(),
@@ -84,37 +85,39 @@ impl Header {
 pub struct Node {
     /// By axis, then the low and the high side, then the child. An empty box runs from infinity to minus infinity.
     pub bounds: [[[f32; WIDTH]; 2]; 3],
-    /// Where each child is.
+    /// Where each child is, or 0 in a slot without one.
     pub places: [u32; WIDTH],
-    /// What each child is; see [`tag`].
+    /// What each child is, and the orders in which rays visit them; see [`tag`].
     pub tags: [u32; WIDTH],
 }
 
-/// The tag of a child. A walk puts it in the low bits of the distance to the child, so one number orders and names it.
+/// The words of a node's `tags`. The low bits of word `n` describe the child in slot `n`.
+///
+/// The other bits give, for each *octant* of directions, the slot that its rays visit in their turn `n`. Since the order
+/// depends on nothing else, rays of one octant can go through a tree together or alone, and find the same.
 pub mod tag {
-    use super::Kind;
+    use super::{Kind, WIDTH};
 
-    /// The bits of the child's position in its node.
-    pub const SLOT: u32 = 7;
-    /// The lowest bit of the child's kind.
-    pub const KIND_SHIFT: u32 = 3;
-    /// The bits of the child's kind.
-    pub const KIND: u32 = 7 << KIND_SHIFT;
+    /// The bits of the child's [`Kind`].
+    pub const KIND: u32 = 7;
     /// Set in a bottom-level structure.
     pub const BOTTOM: u32 = 1 << 6;
-    /// All the bits of a child's tag.
-    pub const ALL: u32 = SLOT | KIND | BOTTOM;
-    /// The tag of a slot without a child, which lies beyond any distance.
-    pub const EMPTY: u32 = i32::MAX as u32;
+    /// All the bits that describe the child.
+    pub const CHILD: u32 = KIND | BOTTOM;
+    /// The lowest bit of the first octant's slot, and the bits of each.
+    pub const FIRST_ORDER: u32 = 8;
+    pub const SLOT_BITS: u32 = WIDTH.ilog2();
 
-    /// The tag of a child.
-    pub fn of(slot: usize, kind: Kind, is_bottom: bool) -> u32 {
-        slot as u32 | (kind as u32) << KIND_SHIFT | if is_bottom { BOTTOM } else { 0 }
+    /// The bits that describe a child.
+    #[inline]
+    pub fn of(kind: Kind, is_bottom: bool) -> u32 {
+        kind as u32 | if is_bottom { BOTTOM } else { 0 }
     }
 
-    /// Whether a tag is that of another node.
-    pub fn is_node(tag: u32) -> bool {
-        tag & KIND == (Kind::Node as u32) << KIND_SHIFT
+    /// The lowest bit of an octant's slot. An octant has a bit for each axis along which its rays go backward.
+    #[inline]
+    pub fn order_shift(octant: usize) -> u32 {
+        FIRST_ORDER + SLOT_BITS * octant as u32
     }
 }
 

@@ -85,7 +85,8 @@ pub(super) struct Space {
     pub structure: u64,
     /// The ray's `t_min`, but not below zero.
     pub near: f32,
-    pub unused: u32,
+    /// The [`tag::order_shift`] of the ray's octant.
+    pub order: u32,
 }
 
 // A child's tag gives the offset of its space.
@@ -112,9 +113,18 @@ pub(super) struct Object {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub(super) struct Level {
-    /// For each child, the bits of its distance and its tag, or else [`tag::EMPTY`].
-    pub keys: [u32; WIDTH],
-    pub places: [u32; WIDTH],
+    /// In the order of their turns, where the ray enters each child's box, or NaN.
+    pub entries: [f32; WIDTH],
+    /// The addresses of the node and of its structure.
+    pub node: u64,
+    pub structure: u64,
+    /// As in [`Space`].
+    pub order: u32,
+    /// A bit for each turn that has not been taken.
+    pub remaining: u32,
+    /// Bits that count as set in the tag of each child. The level at the bottom ends the walk with them.
+    pub marks: u32,
+    pub unused: u32,
 }
 
 /// A level that ends the walk, those of two structures, and one that is written before it is known to be needed.
@@ -137,8 +147,8 @@ pub struct Walk {
     pub committed: Hit,
     /// The offset of the top level in `stack`.
     pub(super) top: u32,
-    /// The key and the address of the child that is visited next.
-    pub(super) key: u32,
+    /// The tag and the address of the child that is visited next.
+    pub(super) tag: u32,
     pub(super) child: u64,
 
     /// The spaces of the world and of the current instance.

@@ -46,18 +46,19 @@ fn compare(driver: &Driver, scene: &Scene, workload: &Workload) -> Result<()> {
     let frame = start();
     let ours = || gpu.submit(|cmd| frame(cmd, 0));
     ours();
-    let reference = embree.trace_singly();
+    let single = embree.tracer::<1>(false);
+    let packets = [false, true].map(|are_coherent| embree.tracer::<8>(are_coherent));
+    let reference: Vec<_> = single.trace().collect();
     if let Some(difference) = scene.output.disagreement(&read(), bytemuck::cast_slice(&reference)) {
         bail!("{}: {difference}", scene.name);
     }
     let times = match workload.task {
         Task::BuildWell | Task::BuildFast => least_times(&[&ours, &|| embree.build()]),
-        Task::Trace | Task::Occlude => least_times(&[
-            &ours,
-            &|| drop(embree.trace_singly()),
-            &|| drop(embree.trace_packets(false)),
-            &|| drop(embree.trace_packets(true)),
-        ]),
+        Task::Trace | Task::Occlude => {
+            least_times(&[&ours, &|| drop(single.trace()), &|| drop(packets[0].trace()), &|| {
+                drop(packets[1].trace())
+            }])
+        }
     };
     let least = |times: &[f64]| times.iter().copied().reduce(f64::min);
     let packets = least(&times[2..]).map_or_else(String::new, |time| format!("{time:.2}"));

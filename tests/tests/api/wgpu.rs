@@ -13,3 +13,22 @@ fn small_tests_get_the_right_numbers_and_pixels() {
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
+
+#[test]
+fn a_ray_query_finds_the_triangles_of_two_instances() {
+    let tests = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    cargo.current_dir(tests.join("programs/wgpu_rays"));
+    cargo.args([
+        "run",
+        "--locked",
+        "--target-dir",
+        "../../../target/wgpu-rays",
+        "Swiftlet",
+    ]);
+    let _manifest = through_loader(&mut cargo);
+    let output = cargo.env("SWIFTLET_CONFORMANCE_VERSION", "1.4.5.5").output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let expected = [[2.0, 70.0, 0.25, 0.5], [0.0; 4], [5.0, 71.0, 0.25, 0.5], [0.0; 4]];
+    assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), format!("{expected:?}"));
+}

@@ -104,6 +104,10 @@ impl WorkgroupLayout {
         if info.usage.intersects(can_tell) || !size[0].is_power_of_two() {
             return plain;
         }
+        // Rays from several rows have more in common than those from one long row.
+        if info.usage.contains(Usage::RAY_QUERIES) && plain.lanes == preferred {
+            return plain;
+        }
         let packed = WorkgroupLayout {
             backend,
             lanes: preferred,

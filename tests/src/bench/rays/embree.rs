@@ -34,6 +34,7 @@ struct Tracing {
 
 /// `RTCRayHit`, or with more lanes `RTCRayHit8`: the twelve words of a ray and the eight of its hit.
 #[repr(C, align(32))]
+#[derive(Clone, Copy)]
 struct RayHit<const LANES: usize>([[u32; LANES]; 20]);
 
 impl<const LANES: usize> RayHit<LANES> {
@@ -164,49 +165,54 @@ impl<'w> Embree<'w> {
         }
     }
 
-    fn trace<const LANES: usize>(&self, flags: u32, trace: impl Fn(&mut Tracing, &mut RayHit<LANES>)) -> Vec<f32> {
+    /// The workload's rays in groups of `LANES`, which Embree may be told to expect to be coherent.
+    pub fn tracer<const LANES: usize>(&self, are_coherent: bool) -> Tracer<'_, LANES> {
+        Tracer {
+            embree: self,
+            groups: self.workload.rays.as_chunks().0.iter().map(RayHit::new).collect(),
+            flags: if are_coherent { CONTEXT_COHERENT } else { 0 },
+        }
+    }
+}
+
+/// Rays that are ready to be traced one at a time, or with 8 lanes in packets.
+pub struct Tracer<'e, const LANES: usize> {
+    embree: &'e Embree<'e>,
+    groups: Vec<RayHit<LANES>>,
+    flags: u32,
+}
+
+impl<const LANES: usize> Tracer<'_, LANES> {
+    /// Traces all the rays. The result's items are their distances, group by group.
+    pub fn trace(&self) -> impl Iterator<Item = [f32; LANES]> {
+        #[repr(C, align(32))]
+        struct Valid([i32; 8]);
+        type Single<T> = unsafe extern "C" fn(Handle, &mut Tracing, &mut T);
+        type Packet<T> = unsafe extern "C" fn(&Valid, Handle, &mut Tracing, &mut T);
+
+        const { assert!(LANES == 1 || LANES == 8) };
+        let embree = self.embree;
+        let names = match embree.workload.task {
+            Task::Occlude => [c"rtcOccluded1", c"rtcOccluded8"],
+            _ => [c"rtcIntersect1", c"rtcIntersect8"],
+        };
         let mut tracing = Tracing {
-            flags,
+            flags: self.flags,
             filter: null_mut(),
             instance: NO_ID,
         };
-        let distances = |rays| {
-            let mut hits = RayHit::new(rays);
-            trace(&mut tracing, &mut hits);
-            hits.distances()
-        };
-        let groups: Vec<_> = self.workload.rays.as_chunks().0.iter().map(distances).collect();
-        groups.into_flattened()
-    }
-
-    /// Traces the rays one at a time.
-    pub fn trace_singly(&self) -> Vec<f32> {
-        let name = if self.workload.task == Task::Occlude {
-            c"rtcOccluded1"
-        } else {
-            c"rtcIntersect1"
-        };
-        // SAFETY: this is the type of both functions, and the scene is built.
+        let mut groups = self.groups.clone();
+        // SAFETY: each function is called only with its own number of lanes, and the scene is built.
         unsafe {
-            let trace: unsafe extern "C" fn(Handle, &mut Tracing, &mut RayHit<1>) = self.function(name);
-            self.trace(0, |tracing, hits| trace(self.top, tracing, hits))
+            let single: Single<RayHit<LANES>> = embree.function(names[0]);
+            let packet: Packet<RayHit<LANES>> = embree.function(names[1]);
+            for group in &mut groups {
+                match LANES {
+                    1 => single(embree.top, &mut tracing, group),
+                    _ => packet(&Valid([-1; 8]), embree.top, &mut tracing, group),
+                }
+            }
         }
-    }
-
-    /// Traces the rays eight at a time, and tells Embree whether to expect them to be coherent.
-    pub fn trace_packets(&self, are_coherent: bool) -> Vec<f32> {
-        #[repr(C, align(32))]
-        struct Valid([i32; 8]);
-        let name = if self.workload.task == Task::Occlude {
-            c"rtcOccluded8"
-        } else {
-            c"rtcIntersect8"
-        };
-        let flags = if are_coherent { CONTEXT_COHERENT } else { 0 };
-        // SAFETY: this is the type of both functions, and the scene is built.
-        unsafe {
-            let trace: unsafe extern "C" fn(&Valid, Handle, &mut Tracing, &mut RayHit<8>) = self.function(name);
-            self.trace(flags, |tracing, hits| trace(&Valid([-1; 8]), self.top, tracing, hits))
-        }
+        groups.into_iter().map(|group| group.distances())
     }
 }

@@ -102,3 +102,39 @@ fn slang_with_reflection() {
     ];
     assert_results(slang, &variants);
 }
+
+#[test]
+fn slang_ray_query() {
+    let source = "[[vk::binding(0)]] RaytracingAccelerationStructure world;
+        [[vk::binding(1)]] RWStructuredBuffer<float4> hits;
+        void skip_the_first(inout RayQuery<RAY_FLAG_NONE> query) {
+            while (query.Proceed()) {
+                if (query.CandidatePrimitiveIndex() > 0) query.CommitNonOpaqueTriangleHit();
+            }
+        }
+        [numthreads(2, 1, 1)] void main(uint3 id : SV_DispatchThreadID) {
+            RayDesc ray = { float3(id.x + 0.25, 0.5, 0), 0, float3(0, 0, -1), 100 };
+            RayQuery<RAY_FLAG_NONE> query;
+            query.TraceRayInline(world, RAY_FLAG_NONE, 0xff, ray);
+            skip_the_first(query);
+            if (query.CommittedStatus() == COMMITTED_TRIANGLE_HIT) {
+                hits[id.x] = float4(query.CommittedRayT(), query.CommittedPrimitiveIndex(), query.CommittedTriangleBarycentrics());
+            }
+        }";
+    let gpu = Gpu::new();
+    let corners = [2.0, 4.0, 3.0].map(|t: f32| [[0.0, 0.0, -t], [1.0, 0.0, -t], [0.0, 1.0, -t]]);
+    let world = gpu.world(&[Geometry::Triangles {
+        corners: corners.into(),
+        is_opaque: false,
+    }]);
+    for arguments in [&["-O1"][..], &["-O0", "-g2"]] {
+        let hits = gpu.zeroed(32);
+        let shader = slang(Stage::COMPUTE, source, arguments);
+        gpu.run_compute(&shader, &[world.binding(), hits.storage()], [1; 3]);
+        assert_eq!(
+            hits.read::<[f32; 4]>(),
+            [[3.0, 2.0, 0.25, 0.5], [0.0; 4]],
+            "{arguments:?}"
+        );
+    }
+}

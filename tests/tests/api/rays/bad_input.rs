@@ -63,7 +63,7 @@ fn a_ray_that_is_not_finite_or_has_no_length_hits_nothing() {
         Ray { t_max: 0.0, ..good },
         Ray { t_min: 200.0, ..good },
     ];
-    for copies in [1, 8] {
+    for copies in [1, 16] {
         let rays: Vec<Ray> = rays.iter().flat_map(|&ray| vec![ray; copies]).collect();
         assert_eq!(trace(&gpu, world, &rays), vec![Found::zeroed(); rays.len()]);
     }
@@ -174,7 +174,7 @@ fn a_timeout_ends_a_walk_that_would_take_hours() {
         let rays = gpu.buffer(&vec![Ray::down(0.9, 0.9); 1 << 16]);
         let bindings = gpu.bindings(&[world.binding(), rays.storage(), gpu.zeroed(4).storage()]);
         let pipeline = gpu.compute(&TRACE, bindings);
-        let outcome = gpu.try_submit(|cmd| cmd.bind(pipeline).dispatch([1 << 12, 1, 1]));
+        let outcome = gpu.try_submit(|cmd| cmd.bind(pipeline).dispatch([1 << 11, 1, 1]));
         assert_message(&gpu, "a dispatch");
         outcome
     });

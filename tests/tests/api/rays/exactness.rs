@@ -196,7 +196,7 @@ fn a_ray_finds_the_same_whichever_rays_are_traced_beside_it() {
 
     let mut order: Vec<usize> = (0..rays.len()).collect();
     random.shuffle(&mut order);
-    let repeated = order.iter().flat_map(|&index| [index; 8]).collect();
+    let repeated = order.iter().flat_map(|&index| [index; 16]).collect();
     for order in [order, repeated] {
         let found = trace(&gpu, world, &Vec::from_iter(order.iter().map(|&index| rays[index])));
         order
@@ -207,7 +207,7 @@ fn a_ray_finds_the_same_whichever_rays_are_traced_beside_it() {
 }
 
 #[test]
-fn trees_and_hits_are_the_same_on_every_back_end_with_any_number_of_workers() {
+fn trees_and_hits_are_the_same_on_every_back_end_with_any_number_of_workers_and_without_packets() {
     let hash = || {
         let gpu = Gpu::new();
         let mut random = fastrand::Rng::with_seed(3);
@@ -222,7 +222,8 @@ fn trees_and_hits_are_the_same_on_every_back_end_with_any_number_of_workers() {
         hasher.finalize()
     };
     let with_workers = |back_end| ["1", "7"].map(|count| [("SWIFTLET_BACKEND", back_end), ("SWIFTLET_THREADS", count)]);
-    let settings: Vec<_> = back_ends().into_iter().flat_map(with_workers).collect();
+    let mut settings: Vec<_> = back_ends().into_iter().flat_map(with_workers).collect();
+    settings.push([("SWIFTLET_DEBUG", "no-packets"), ("SWIFTLET_THREADS", "2")]);
     let outputs = children(&Vec::from_iter(settings.iter().map(|pair| &pair[..])), hash);
     for (setting, output) in settings.iter().zip(&outputs) {
         assert_eq!(output.value, outputs[0].value, "{setting:?}");

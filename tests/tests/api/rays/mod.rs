@@ -79,14 +79,14 @@ struct Found {
 static TRACE: LazyLock<Shader> = LazyLock::new(|| {
     comp(
         "#extension GL_EXT_ray_query : require
-        layout(local_size_x = 16) in;
+        layout(local_size_x = 8, local_size_y = 4) in;
         struct Ray { vec3 origin; float t_min; vec3 direction; float t_max; uint flags, mask, ignored; };
         struct Found { uint kind; float t; uint primitive, geometry, instance, front; vec2 weights; uint count, order; };
         layout(binding = 0) uniform accelerationStructureEXT world;
         layout(binding = 1) buffer Rays { Ray rays[]; };
         layout(binding = 2) buffer Results { Found results[]; };
         void main() {
-            uint id = gl_GlobalInvocationID.x;
+            uint id = gl_WorkGroupID.x * 32 + gl_LocalInvocationIndex;
             if (id >= rays.length()) return;
             Ray ray = rays[id];
             Found found = Found(0, 0, 0, 0, 0, 0, vec2(0), 0, 0);
@@ -122,7 +122,7 @@ static TRACE: LazyLock<Shader> = LazyLock::new(|| {
 fn trace(gpu: &Gpu, world: Structure<'_>, rays: &[Ray]) -> Vec<Found> {
     let results = gpu.zeroed(rays.len() * size_of::<Found>());
     let bindings = [world.binding(), gpu.buffer(rays).storage(), results.storage()];
-    gpu.run_compute(&TRACE, &bindings, [rays.len().div_ceil(16) as u32, 1, 1]);
+    gpu.run_compute(&TRACE, &bindings, [rays.len().div_ceil(32) as u32, 1, 1]);
     results.read()
 }
 

@@ -127,7 +127,7 @@ fn flags_and_masks_cull_as_the_specification_says() {
             })
         };
         // Many like rays take another path than a single one.
-        for copies in [1, 8] {
+        for copies in [1, 16] {
             let picture = |mask| {
                 let found = rays(mask).map(|ray| trace(&gpu, world, &vec![ray; copies])[0]);
                 found.iter().map(letter).collect::<String>()
