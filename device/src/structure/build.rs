@@ -7,14 +7,14 @@ use pipeline::ray::structure::{Header, Kind, MAX_DEPTH};
 use super::fit::Fitting;
 use super::input::{Geometry, Input, Resolve};
 use super::layout::{Layout, Place, leaf_capacity};
-use super::parallel::{GRAIN, for_each_run};
+use super::parallel::for_each_run;
 use super::split::{Item, Quality};
 use super::tree::Tree;
 use crate::memory::ALIGNMENT;
 use crate::{Engine, Error, Result};
 
 /// Builds of up to this many primitives run side by side, each on one worker.
-const SMALL_BUILD: usize = 16 * GRAIN;
+const SMALL_BUILD: usize = 1 << 15;
 
 /// Which primitives of each geometry a build takes.
 pub enum Ranges {
@@ -142,12 +142,13 @@ impl Build {
         let scratch = self.scratch.max(1).next_multiple_of(ALIGNMENT);
         // SAFETY: the caller's promise: the scratch memory has room for this many, and any bytes are an item.
         let items = unsafe { std::slice::from_raw_parts_mut(scratch as *mut Item, input.count) };
-        for_each_run(engine, items, input.count, |first, run| {
+        let leaf_capacity = leaf_capacity(input.kind);
+        for_each_run(engine, items, input.count / leaf_capacity, |first, run| {
             for (item, name) in run.iter_mut().zip(input.names_from(first)) {
                 *item = Item::new(input.bounds(name), name);
             }
         })?;
-        let tree = Tree::new(engine, items, self.quality, leaf_capacity(input.kind))?;
+        let tree = Tree::new(engine, items, self.quality, leaf_capacity)?;
         let layout = Layout {
             leaves: input.kind,
             primitives: input.count,

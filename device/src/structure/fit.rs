@@ -12,8 +12,8 @@ use super::split::Item;
 use super::tree::Branch;
 use crate::{Engine, Result};
 
-/// About the primitives in the leaves of one node, for sharing out the work.
-const PRIMITIVES_PER_NODE: usize = 16;
+/// About the leaves of one node, for sharing out the work.
+const LEAVES_PER_NODE: usize = 4;
 
 /// A structure that is being written.
 pub(super) struct Fitting<'a> {
@@ -38,7 +38,7 @@ impl Fitting<'_> {
             let (own, below) = nodes[start..].split_at_mut(end - start);
             let first_below = self.layout.node_place(end);
             let node_at = |place: u32| &below[(place - first_below) as usize / (size_of::<Node>() / UNIT)];
-            for_each_run(engine, own, (end - start) * PRIMITIVES_PER_NODE, |first, run| {
+            for_each_run(engine, own, (end - start) * LEAVES_PER_NODE, |first, run| {
                 for (index, node) in run.iter_mut().enumerate() {
                     // SAFETY: the caller's promise, and each leaf is under only one node.
                     unsafe {

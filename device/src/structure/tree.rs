@@ -66,8 +66,8 @@ impl Tree {
                 leaf_capacity,
                 child_capacity: leaf_capacity * WIDTH.pow((MAX_DEPTH - 1 - level) as u32),
             };
-            let primitives = spans.iter().map(|span| span.items.len()).sum();
-            for_each_run(engine, &mut spans, primitives, |_, run| {
+            let primitives: usize = spans.iter().map(|span| span.items.len()).sum();
+            for_each_run(engine, &mut spans, primitives / leaf_capacity, |_, run| {
                 run.iter_mut().for_each(|span| span.counts = rules.divide(span.items));
             })?;
             *level_end = (branches.len() + spans.len()) as u32;
