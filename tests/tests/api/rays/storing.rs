@@ -156,3 +156,17 @@ fn data_of_another_build_is_read_but_not_that_of_another_version_or_damaged_data
         assert_message(&gpu, "damaged");
     }
 }
+
+#[test]
+fn structures_that_were_stored_in_version_1_still_open() {
+    let gpu = Gpu::new();
+    // A `row`, and a world with one instance of it that is moved by 100. These files never change.
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("stored");
+    let [bottom, mut top] = ["row-1.bin", "world-1.bin"].map(|name| std::fs::read(folder.join(name)).unwrap());
+    assert!(is_compatible(&gpu, &bottom) && is_compatible(&gpu, &top));
+    let bottom = restore_on_host(&gpu, &bottom).unwrap();
+    assert_is_row(&gpu, bottom);
+    top[REFERENCES_OFFSET..][..8].copy_from_slice(&bottom.address.to_ne_bytes());
+    let world = restore_on_host(&gpu, &top).unwrap();
+    assert_eq!(distances(&gpu, world, &[7.0, 107.0].map(through)), [0.0, 8.0]);
+}
