@@ -1,5 +1,6 @@
 //! The operations of the shader IR, with their arguments and results.
 
+use super::matrix::MatrixInst;
 use super::ray::RayOp;
 use super::tracing::FramePart;
 use super::{ImageInst, OffsetOp, SystemValue, Variable, Word};
@@ -236,6 +237,8 @@ pub enum Op {
     BufferSize,
     /// See [`ImageInst`].
     Image(Box<ImageInst>),
+    /// See [`MatrixInst`].
+    Matrix(Box<MatrixInst>),
     /// Arguments: resource, array element. The result is the `I64` address of that acceleration structure, or 0.
     StructureAddress,
     /// See [`RayOp`].
@@ -373,6 +376,7 @@ impl Op {
     pub fn has_effect(&self) -> bool {
         match self {
             Op::Image(image) => image.kind.writes(),
+            Op::Matrix(matrix) => matrix.target().is_some(),
             Op::Ray(op) => !matches!(op, RayOp::Read(_)),
             Op::Store(_)
             | Op::Atomic(..)
