@@ -17,6 +17,7 @@ const TABLES: &[&[Entry]] = &[
     ENTRY_POINTS,
     crate::command::absent_state::ENTRY_POINTS,
     crate::command::buffer::ENTRY_POINTS,
+    crate::command::by_address::ENTRY_POINTS,
     crate::command::draw::ENTRY_POINTS,
     crate::command::generated::ENTRY_POINTS,
     crate::command::order::ENTRY_POINTS,

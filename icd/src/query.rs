@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use ash::vk::{self, TimeDomainKHR as Domain};
-use device::buffer::Buffer;
+use device::buffer::{Buffer, BufferRange};
 use device::command::{CommandBuffer, Cost};
 use device::query::QueryPool;
 use device::{Device, Result};
@@ -103,7 +103,6 @@ fn timestamp<Stage>(commands: &mut CommandBuffer, _: Stage, pool: Arc<QueryPool>
     commands.end_query(pool, query);
 }
 
-/// Earlier commands have finished by the time this one runs, so `VK_QUERY_RESULT_WAIT_BIT` has nothing to wait for.
 #[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
 fn copy_results(
     commands: &mut CommandBuffer,
@@ -115,9 +114,25 @@ fn copy_results(
     stride: u64,
     flags: vk::QueryResultFlags,
 ) {
-    let range = buffer.rest(offset);
+    // SAFETY: valid usage: a command's memory is alive while it executes.
+    unsafe { record_copy(commands, pool, first, count, (buffer.rest(offset), stride), flags) };
+}
+
+/// Records a copy of results to a range, with a stride. Earlier commands have finished by the time it runs, so
+/// `VK_QUERY_RESULT_WAIT_BIT` has nothing to wait for.
+///
+/// # Safety
+/// The range must be alive whenever the commands execute, and the results' part of it not in other use.
+pub unsafe fn record_copy(
+    commands: &mut CommandBuffer,
+    pool: Arc<QueryPool>,
+    first: u32,
+    count: u32,
+    (range, stride): (BufferRange, u64),
+    flags: vk::QueryResultFlags,
+) {
     commands.record(Cost::bytes(64) * count.into(), move |_| {
-        // SAFETY: valid usage: the buffer's memory is alive, and the results' part of it is not in other use.
+        // SAFETY: the caller's promise.
         let out = unsafe { slice_mut(range.pointer(), range.size.try_into().unwrap_or(u32::MAX)) };
         pool.read(pool.range(first, count), out, stride as usize, flags);
         Ok(())

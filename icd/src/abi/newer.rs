@@ -15,6 +15,8 @@ pub mod commands {
     pub use ash::vk::*;
     use vulkanalia_sys as registry;
 
+    use crate::abi::newest;
+
     /// A command of the registry, with `ash`'s handle for its command buffer.
     pub trait Recorded {
         type InAsh;
@@ -38,6 +40,7 @@ pub mod commands {
     }
 
     type Callbacks = *const AllocationCallbacks<'static>;
+    type CaptureRanges = *const newest::BindTransformFeedbackBuffer2Info;
 
     mixed! {
         PFN_vkWaitForPresent2KHR(Device, SwapchainKHR, *const registry::PresentWait2InfoKHR) -> Result;
@@ -81,6 +84,34 @@ pub mod commands {
     // These are newer than `vulkanalia-sys` too.
     mixed! {
         PFN_vkCmdSetPrimitiveRestartIndexEXT(CommandBuffer, u32);
+
+        PFN_vkCmdBindIndexBuffer3KHR(CommandBuffer, *const newest::BindIndexBuffer3Info);
+        PFN_vkCmdBindVertexBuffers3KHR(CommandBuffer, u32, u32, *const newest::BindVertexBuffer3Info);
+        PFN_vkCmdDrawIndirect2KHR(CommandBuffer, *const newest::DrawIndirect2Info);
+        PFN_vkCmdDrawIndexedIndirect2KHR(CommandBuffer, *const newest::DrawIndirect2Info);
+        PFN_vkCmdDrawMeshTasksIndirect2EXT(CommandBuffer, *const newest::DrawIndirect2Info);
+        PFN_vkCmdDrawIndirectCount2KHR(CommandBuffer, *const newest::DrawIndirectCount2Info);
+        PFN_vkCmdDrawIndexedIndirectCount2KHR(CommandBuffer, *const newest::DrawIndirectCount2Info);
+        PFN_vkCmdDrawMeshTasksIndirectCount2EXT(CommandBuffer, *const newest::DrawIndirectCount2Info);
+        PFN_vkCmdDispatchIndirect2KHR(CommandBuffer, *const newest::DispatchIndirect2Info);
+        PFN_vkCmdBeginConditionalRendering2EXT(CommandBuffer, *const newest::ConditionalRenderingBeginInfo2);
+        PFN_vkCmdBindTransformFeedbackBuffers2EXT(CommandBuffer, u32, u32, CaptureRanges);
+        PFN_vkCmdBeginTransformFeedback2EXT(CommandBuffer, u32, u32, CaptureRanges);
+        PFN_vkCmdEndTransformFeedback2EXT(CommandBuffer, u32, u32, CaptureRanges);
+        PFN_vkCmdDrawIndirectByteCount2EXT(CommandBuffer, u32, u32, CaptureRanges, u32, u32);
+        PFN_vkCmdCopyMemoryKHR(CommandBuffer, *const newest::CopyDeviceMemoryInfo);
+        PFN_vkCmdCopyMemoryToImageKHR(CommandBuffer, *const newest::CopyDeviceMemoryImageInfo);
+        PFN_vkCmdCopyImageToMemoryKHR(CommandBuffer, *const newest::CopyDeviceMemoryImageInfo);
+        PFN_vkCmdUpdateMemoryKHR(
+            CommandBuffer, *const registry::DeviceAddressRangeEXT, Flags, DeviceSize, *const std::ffi::c_void
+        );
+        PFN_vkCmdFillMemoryKHR(CommandBuffer, *const registry::DeviceAddressRangeEXT, Flags, u32);
+        PFN_vkCmdCopyQueryPoolResultsToMemoryKHR(
+            CommandBuffer, QueryPool, u32, u32, *const registry::StridedDeviceAddressRangeKHR, Flags, QueryResultFlags
+        );
+        PFN_vkCreateAccelerationStructure2KHR(
+            Device, *const newest::AccelerationStructureCreateInfo2, Callbacks, *mut AccelerationStructureKHR
+        ) -> Result;
     }
 }
 

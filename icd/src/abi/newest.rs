@@ -3,6 +3,10 @@
 use std::ffi::c_void;
 
 use ash::vk;
+use vulkanalia_sys::{DeviceAddressRangeEXT as AddressRange, StridedDeviceAddressRangeKHR as StridedRange};
+
+/// `VkAddressCommandFlagsKHR`: what the memory is also used for, which changes nothing here.
+pub type AddressFlags = vk::Flags;
 
 /// The `sType` that the registry gives as an offset within the extension of this number.
 const fn tag(extension: i32, offset: i32) -> vk::StructureType {
@@ -45,6 +49,40 @@ structures! {
 
     Maintenance11Features = tag(658, 0) { maintenance11: vk::Bool32 }
     OptimalImageTransferGranularity = tag(658, 1) { optimal_image_transfer_granularity: vk::Extent3D }
+
+    DeviceMemoryCopy = tag(319, 0) {
+        src_range: AddressRange, src_flags: AddressFlags, dst_range: AddressRange, dst_flags: AddressFlags,
+    }
+    CopyDeviceMemoryInfo = tag(319, 1) { region_count: u32, regions: *const DeviceMemoryCopy }
+    DeviceMemoryImageCopy = tag(319, 2) {
+        address_range: AddressRange, address_flags: AddressFlags, address_row_length: u32, address_image_height: u32,
+        image_subresource: vk::ImageSubresourceLayers, image_layout: vk::ImageLayout, image_offset: vk::Offset3D,
+        image_extent: vk::Extent3D,
+    }
+    CopyDeviceMemoryImageInfo = tag(319, 3) {
+        image: vk::Image, region_count: u32, regions: *const DeviceMemoryImageCopy,
+    }
+    DeviceAddressCommandsFeatures = tag(319, 6) { device_address_commands: vk::Bool32 }
+    BindIndexBuffer3Info = tag(319, 7) {
+        address_range: AddressRange, address_flags: AddressFlags, index_type: vk::IndexType,
+    }
+    BindVertexBuffer3Info = tag(319, 8) {
+        set_stride: vk::Bool32, address_range: StridedRange, address_flags: AddressFlags,
+    }
+    DrawIndirect2Info = tag(319, 9) { address_range: StridedRange, address_flags: AddressFlags, draw_count: u32 }
+    DrawIndirectCount2Info = tag(319, 10) {
+        address_range: StridedRange, address_flags: AddressFlags, count_address_range: AddressRange,
+        count_address_flags: AddressFlags, max_draw_count: u32,
+    }
+    DispatchIndirect2Info = tag(319, 11) { address_range: AddressRange, address_flags: AddressFlags }
+    ConditionalRenderingBeginInfo2 = tag(319, 12) {
+        address_range: AddressRange, address_flags: AddressFlags, flags: vk::ConditionalRenderingFlagsEXT,
+    }
+    BindTransformFeedbackBuffer2Info = tag(319, 13) { address_range: AddressRange, address_flags: AddressFlags }
+    AccelerationStructureCreateInfo2 = tag(319, 15) {
+        create_flags: vk::AccelerationStructureCreateFlagsKHR, address_range: AddressRange, address_flags: AddressFlags,
+        ty: vk::AccelerationStructureTypeKHR,
+    }
 }
 
 pub const MULTISAMPLED_RENDER_TO_SWAPCHAIN: vk::SwapchainCreateFlagsKHR = vk::SwapchainCreateFlagsKHR::from_raw(1 << 8);

@@ -269,9 +269,19 @@ fn capture<const BEGIN: bool>(
     buffers: *const vk::Buffer,
     offsets: *const u64,
 ) {
-    let mut counters = [BufferRange::default(); MAX_STREAMS];
     // SAFETY: valid usage: each array is null or has `count` items.
-    let ranges = unsafe { ranges(count, buffers, offsets, std::ptr::null()) };
+    switch_capture::<BEGIN>(commands, first, unsafe {
+        ranges(count, buffers, offsets, std::ptr::null())
+    });
+}
+
+/// Begins or ends transform feedback, with the counters of the buffers from `first` on.
+pub(super) fn switch_capture<const BEGIN: bool>(
+    commands: &mut CommandBuffer,
+    first: u32,
+    ranges: impl Iterator<Item = BufferRange>,
+) {
+    let mut counters = [BufferRange::default(); MAX_STREAMS];
     counters
         .iter_mut()
         .skip(first as usize)

@@ -2,6 +2,7 @@
 
 pub mod absent_state;
 pub mod buffer;
+pub mod by_address;
 pub mod draw;
 pub mod generated;
 pub mod order;

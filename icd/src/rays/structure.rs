@@ -4,16 +4,18 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use ash::vk::{self, Handle};
+use device::buffer::Buffer;
 use device::command::{CommandBuffer, Cost};
 use device::query::QueryPool;
 use device::structure::{Place, Property, Structure};
 use device::{Error, Result};
 use pipeline::ray::structure::ALIGNMENT;
 
-use crate::abi::{Allocator, Object, entry_points, handle, object, slice, slice_mut};
+use crate::abi::{Allocator, Object, entry_points, handle, newest, object, slice, slice_mut};
 
 entry_points! {
     PFN_vkCreateAccelerationStructureKHR => create ["VK_KHR_acceleration_structure"];
+    PFN_vkCreateAccelerationStructure2KHR => create_at_address ["VK_KHR_device_address_commands"];
     PFN_vkDestroyAccelerationStructureKHR => handle::destroy::<vk::AccelerationStructureKHR>
         ["VK_KHR_acceleration_structure"];
     PFN_vkGetAccelerationStructureDeviceAddressKHR => address ["VK_KHR_acceleration_structure"];
@@ -41,6 +43,17 @@ fn create(
     }
     *out = Object::create(Structure::new(buffer, info.offset, info.size));
     Ok(())
+}
+
+fn create_at_address(
+    _: vk::Device,
+    info: &newest::AccelerationStructureCreateInfo2,
+    _: Allocator,
+    out: &mut vk::AccelerationStructureKHR,
+) {
+    let buffer = Buffer::new(info.address_range.size);
+    buffer.bind(info.address_range.address);
+    *out = Object::create(Structure::new(Arc::new(buffer), 0, info.address_range.size));
 }
 
 fn address(_: vk::Device, info: &vk::AccelerationStructureDeviceAddressInfoKHR) -> u64 {

@@ -74,7 +74,7 @@ regions! {
 }
 
 /// Records the transfers of each of the application's regions.
-fn record<R>(commands: &mut CommandBuffer, regions: *const R, count: u32, make: impl Fn(&R, Sink) -> Result<()>) {
+pub fn record<R>(commands: &mut CommandBuffer, regions: *const R, count: u32, make: impl Fn(&R, Sink) -> Result<()>) {
     // SAFETY: valid usage.
     for region in unsafe { slice(regions, count) } {
         // SAFETY: valid usage: a command's memory is alive while it executes.
@@ -109,17 +109,24 @@ fn fill_buffer(commands: &mut CommandBuffer, buffer: &Buffer, offset: u64, size:
 }
 
 fn update_buffer(commands: &mut CommandBuffer, buffer: &Buffer, offset: u64, size: u64, data: *const c_void) {
-    // SAFETY: valid usage.
-    let data = unsafe { slice(data.cast::<u8>(), size as u32) };
+    match bytes_of(buffer, offset, size) {
+        // SAFETY: valid usage: `size` bytes, and memory that is alive while the command executes.
+        Ok(to) => unsafe { update(commands, to, slice(data.cast(), size as u32)) },
+        Err(error) => commands.fail(error),
+    }
+}
+
+/// Records a copy of bytes as they are now.
+///
+/// # Safety
+/// The destination must be alive whenever the commands execute.
+pub unsafe fn update(commands: &mut CommandBuffer, to: BufferRange, data: &[u8]) {
     let from = BufferRange {
         address: commands.store(data) as u64,
         size: data.len() as u64,
     };
-    match bytes_of(buffer, offset, size) {
-        // SAFETY: valid usage: a command's memory is alive while it executes.
-        Ok(to) => unsafe { commands.transfer(Transfer::copy(from, to)) },
-        Err(error) => commands.fail(error),
-    }
+    // SAFETY: the caller's promise, and the source is the recording's own.
+    unsafe { commands.transfer(Transfer::copy(from, to)) };
 }
 
 fn copy_buffer<R>(commands: &mut CommandBuffer, source: &Buffer, destination: &Buffer, count: u32, regions: *const R)

@@ -232,6 +232,7 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_KHR_depth_clamp_zero_one", 1),
     extension("VK_KHR_depth_stencil_resolve", 1),
     extension("VK_KHR_descriptor_update_template", 1),
+    extension("VK_KHR_device_address_commands", 1).with(features!(newest::DeviceAddressCommandsFeatures)),
     extension("VK_KHR_device_group", 4),
     extension("VK_KHR_draw_indirect_count", 1),
     extension("VK_KHR_driver_properties", 1),

@@ -3,6 +3,7 @@
 //! `TEST_MANIFEST=path/to/icd.json` runs them on another driver, which shows whether a failing test is itself right.
 
 mod absent_features;
+mod address_commands;
 mod allocation_callbacks;
 mod amplification;
 mod binding_commands;
