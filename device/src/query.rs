@@ -24,6 +24,7 @@ impl QueryPool {
     pub fn new(ty: vk::QueryType, count: u32, statistics: vk::QueryPipelineStatisticFlags) -> Result<Self> {
         let width = match ty {
             vk::QueryType::OCCLUSION | vk::QueryType::TIMESTAMP | vk::QueryType::PRIMITIVES_GENERATED_EXT => 1,
+            vk::QueryType::MESH_PRIMITIVES_GENERATED_EXT => 1,
             vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => 2,
             vk::QueryType::PIPELINE_STATISTICS => statistics.as_raw().count_ones() as usize,
             _ => return Err(Error::invalid(format!("queries of type {ty:?} are not supported"))),
@@ -71,6 +72,7 @@ impl QueryPool {
             vk::QueryType::TIMESTAMP => [system::clock::monotonic()].into_iter().collect(),
             vk::QueryType::OCCLUSION => counted(&[Counter::SamplesPassed]),
             vk::QueryType::PRIMITIVES_GENERATED_EXT => counted(&[Counter::Generated(stream)]),
+            vk::QueryType::MESH_PRIMITIVES_GENERATED_EXT => counted(&[Counter::MeshPrimitives]),
             vk::QueryType::PIPELINE_STATISTICS => (0..u32::BITS)
                 .filter(|bit| self.statistics.as_raw() >> bit & 1 != 0)
                 .map(|bit| counters.get(Counter::Statistic(bit)))

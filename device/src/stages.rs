@@ -37,6 +37,8 @@ const STAGES: [(ShaderStage, Flags, BindPoint); ShaderStage::COUNT] = [
     (ShaderStage::Geometry, Flags::GEOMETRY, BindPoint::Graphics),
     (ShaderStage::Fragment, Flags::FRAGMENT, BindPoint::Graphics),
     (ShaderStage::Compute, Flags::COMPUTE, BindPoint::Compute),
+    (ShaderStage::Task, Flags::TASK_EXT, BindPoint::Graphics),
+    (ShaderStage::Mesh, Flags::MESH_EXT, BindPoint::Graphics),
 ];
 
 /// The stage that a single flag stands for.
@@ -92,6 +94,12 @@ impl Shaders {
         self.0[stage as usize].as_deref()
     }
 
+    /// Whether a mesh shader takes the place of the vertex shader.
+    #[inline]
+    pub fn draw_meshes(&self) -> bool {
+        self.get(ShaderStage::Vertex).is_none() && self.get(ShaderStage::Mesh).is_some()
+    }
+
     /// Every shader, in the order of the stages.
     pub fn iter(&self) -> impl Iterator<Item = &Arc<Shader>> {
         self.0.iter().flatten()
@@ -131,7 +139,7 @@ mod tests {
 
     #[test]
     fn stages_and_bind_points_that_the_driver_lacks_are_refused() {
-        assert!(stage_of(Flags::MESH_EXT).is_err());
+        assert!(stage_of(Flags::SUBPASS_SHADING_HUAWEI).is_err());
         assert!(BindPoint::new(vk::PipelineBindPoint::RAY_TRACING_KHR).is_err());
         assert_eq!(
             Vec::from_iter(BindPoint::having(Flags::RAYGEN_KHR | Flags::COMPUTE)),

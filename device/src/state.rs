@@ -109,12 +109,39 @@ pub struct DrawRange {
     pub draw_index: u32,
 }
 
+impl DrawRange {
+    /// The range of a draw with a mesh shader. Each workgroup of the grid counts as a vertex, and the fields that say
+    /// where vertices start hold the grid.
+    pub fn of_workgroups(grid: [u32; 3], draw_index: u32) -> Self {
+        Self {
+            count: workgroups_in(grid),
+            instances: 1,
+            first: grid[0],
+            first_instance: grid[1],
+            vertex_offset: grid[2].cast_signed(),
+            draw_index,
+        }
+    }
+
+    /// The grid of a range [of workgroups](Self::of_workgroups).
+    pub fn grid(self) -> [u32; 3] {
+        [self.first, self.first_instance, self.vertex_offset.cast_unsigned()]
+    }
+}
+
+/// The number of task or mesh workgroups in a grid. No valid one comes near the limit of the type.
+pub fn workgroups_in(grid: [u32; 3]) -> u32 {
+    grid.into_iter().fold(1, u32::saturating_mul)
+}
+
 /// Something that queries count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Counter {
     /// The pipeline statistic with this bit number in `VkQueryPipelineStatisticFlags`.
     Statistic(u32),
     SamplesPassed,
+    /// Primitives that mesh shaders made and did not cull.
+    MeshPrimitives,
     /// Primitives that reached this vertex stream.
     Generated(u32),
     /// Primitives of this stream that transform feedback wrote.
@@ -124,8 +151,8 @@ pub enum Counter {
 }
 
 impl Counter {
-    const STATISTICS: usize = 11;
-    const COUNT: usize = Self::STATISTICS + 1 + 3 * MAX_STREAMS;
+    const STATISTICS: usize = 13;
+    const COUNT: usize = Self::STATISTICS + 2 + 3 * MAX_STREAMS;
 
     /// The counter of one pipeline statistic.
     pub const fn statistic(flag: vk::QueryPipelineStatisticFlags) -> Self {
@@ -134,10 +161,11 @@ impl Counter {
 
     fn index(self) -> usize {
         let stream =
-            |kind: usize, stream: u32| Self::STATISTICS + 1 + kind * MAX_STREAMS + stream as usize % MAX_STREAMS;
+            |kind: usize, stream: u32| Self::STATISTICS + 2 + kind * MAX_STREAMS + stream as usize % MAX_STREAMS;
         match self {
             Self::Statistic(bit) => bit as usize % Self::STATISTICS,
             Self::SamplesPassed => Self::STATISTICS,
+            Self::MeshPrimitives => Self::STATISTICS + 1,
             Self::Generated(index) => stream(0, index),
             Self::Captured(index) => stream(1, index),
             Self::CaptureNeeded(index) => stream(2, index),

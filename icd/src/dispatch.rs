@@ -18,6 +18,7 @@ const TABLES: &[&[Entry]] = &[
     crate::command::absent_state::ENTRY_POINTS,
     crate::command::buffer::ENTRY_POINTS,
     crate::command::draw::ENTRY_POINTS,
+    crate::command::mesh::ENTRY_POINTS,
     crate::command::order::ENTRY_POINTS,
     crate::command::render_pass::ENTRY_POINTS,
     crate::command::rendering::ENTRY_POINTS,

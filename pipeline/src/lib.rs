@@ -2,7 +2,8 @@
 //!
 //! The shared interface is [`format`], [`state`], [`descriptor`], [`draw`], [`context`] and [`routine`]. On it stand
 //! [`lower`], which turns shader IR into SIMD operations, and a module for each family of routines: [`compute`],
-//! [`vertex`], [`raster`], [`pixel`] and [`blit`]. [`sampler`] and [`compressed`] read images for all of them.
+//! [`vertex`], [`mesh`], [`raster`], [`pixel`] and [`blit`]. [`sampler`] and [`compressed`] read images for all of
+//! them.
 
 pub mod blit;
 pub mod compressed;
@@ -12,6 +13,7 @@ pub mod descriptor;
 pub mod draw;
 pub mod format;
 pub mod lower;
+pub mod mesh;
 pub mod pixel;
 pub mod raster;
 mod relay;

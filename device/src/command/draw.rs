@@ -126,7 +126,9 @@ impl CommandBuffer {
     /// Records a draw.
     #[inline]
     pub fn draw(&mut self, indexed: bool, range: DrawRange) {
-        if let Some((draw, vertex_cost)) = self.snapshot(indexed) {
+        if self.can_draw_vertices()
+            && let Some((draw, vertex_cost)) = self.snapshot(indexed)
+        {
             let cost = vertex_cost * range.count.into() * range.instances.into() + Cost::COMMAND;
             self.recording.push(cost, Command::Draw(draw, range));
         }
@@ -134,6 +136,50 @@ impl CommandBuffer {
 
     /// Records indirect draws.
     pub fn draw_indirect(&mut self, indexed: bool, indirect: Indirect) {
+        if self.can_draw_vertices() {
+            self.record_indirect(indexed, indirect);
+        }
+    }
+
+    /// Records a draw of a grid of task workgroups, or without a task shader of mesh workgroups.
+    pub fn draw_meshes(&mut self, grid: [u32; 3]) {
+        if self.can_draw_meshes()
+            && let Some((draw, _)) = self.snapshot(false)
+        {
+            let range = DrawRange::of_workgroups(grid, 0);
+            self.recording.push(Cost::UNKNOWN, Command::Draw(draw, range));
+        }
+    }
+
+    /// Records draws of meshes whose grids are read when they execute.
+    pub fn draw_meshes_indirect(&mut self, indirect: Indirect) {
+        if self.can_draw_meshes() {
+            self.record_indirect(false, indirect);
+        }
+    }
+
+    #[inline]
+    fn can_draw_vertices(&mut self) -> bool {
+        let has_shader = |shaders: &Shaders| shaders.get(ShaderStage::Vertex).is_some();
+        self.require_shaders(has_shader, "a draw was recorded with no vertex shader bound")
+    }
+
+    fn can_draw_meshes(&mut self) -> bool {
+        let problem = "a draw of meshes was recorded with a vertex shader or no mesh shader bound";
+        self.require_shaders(Shaders::draw_meshes, problem)
+    }
+
+    /// Whether the bound graphics shaders suit a draw. If not, the recording fails.
+    #[inline]
+    fn require_shaders(&mut self, suit: impl Fn(&Shaders) -> bool, problem: &'static str) -> bool {
+        let are_bound = self.bound.shaders[BindPoint::Graphics as usize].is_some_and(suit);
+        if !are_bound {
+            self.fail(Error::invalid(problem));
+        }
+        are_bound
+    }
+
+    fn record_indirect(&mut self, indexed: bool, indirect: Indirect) {
         if let Some((draw, _)) = self.snapshot(indexed) {
             // SAFETY: it goes into a command or the bound state.
             let indirect = unsafe { self.recording.store(indirect) };
@@ -171,11 +217,7 @@ impl CommandBuffer {
         indexed: bool,
         bindings: &'static pipeline::descriptor::Bindings,
     ) -> Option<Draw<'static>> {
-        let shaders = self.bound.shaders[BindPoint::Graphics as usize];
-        let Some(shaders) = shaders.filter(|shaders| shaders.get(ShaderStage::Vertex).is_some()) else {
-            self.fail(Error::invalid("a draw was recorded with no vertex shader bound"));
-            return None;
-        };
+        let shaders = self.bound.shaders[BindPoint::Graphics as usize]?;
         let recording = &mut self.recording;
         let bound = &mut self.bound;
         let snapshots = &mut bound.snapshots;

@@ -266,6 +266,10 @@ impl<'a> Executor<'a> {
                 for draw_index in 0..count.map_or(limit, |count| read::<u32>(count).min(limit)) {
                     self.engine.check_stop()?;
                     let command = commands.range(u64::from(draw_index) * u64::from(stride), vk::WHOLE_SIZE);
+                    if draw.shaders.draw_meshes() {
+                        self.draw(draw, DrawRange::of_workgroups(read(command), draw_index))?;
+                        continue;
+                    }
                     let [count, instances, first, vertex_offset, first_instance] = if draw.indices.is_some() {
                         read(command)
                     } else {

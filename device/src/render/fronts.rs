@@ -26,7 +26,7 @@ pub fn bin_memory(workers: usize) -> usize {
 /// The fronts that hold what has been binned.
 pub type Fronts<'a> = Vec<Stashed<'a, Front>>;
 
-/// Runs the control shaders of all queued patches into `words`, and cuts the queue by the levels that they choose.
+/// Runs the amplifiers of all queued patches into `words`, and cuts the queue by how much they ask for.
 pub fn control(engine: &Engine, stash: &Stash<Front>, queue: &mut Queue, words: &mut Vec<u32>) -> Result<()> {
     let jobs = patches::jobs(queue, words);
     let run = |context: &mut Context, index: usize| {

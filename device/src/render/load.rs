@@ -53,7 +53,7 @@ impl Mul<u64> for Load {
     }
 }
 
-/// One of several equal shares of a patch's primitives.
+/// One of several equal shares of a patch's primitives, or of a task's mesh workgroups.
 #[derive(Clone, Copy, Debug)]
 pub struct Part {
     pub index: u32,

@@ -8,8 +8,8 @@
 //! and sort their primitives into the bins of the tiles they touch, until [`fronts::bin_memory`] is used up. In the
 //! second, workers claim tiles, and replay each one's bins in the order of submission.
 //!
-//! No chunk may take much more than [`load::CHUNK_BYTES`], so the memory of a pass has a ceiling. What a patch takes
-//! depends on its levels, so if there are patches, their control shaders run beforehand and the queue is cut again.
+//! No chunk may take much more than [`load::CHUNK_BYTES`], so the memory of a pass has a ceiling. What a patch or a
+//! task takes is up to its shader, so control and task shaders run beforehand, and the queue is cut again.
 //!
 //! The [`Renderer`] does not run a pass as soon as it ends. The next rendering may be *joined* to it, so that each tile
 //! is loaded and stored once for both. Or the two may be independent, and their tiles then run side by side.

@@ -8,22 +8,21 @@ use pipeline::draw::DrawArguments;
 use pipeline::pixel::plan::{DEPTH, STENCIL};
 
 use super::attachments::{Rect, RenderTargets};
+use super::link::Program;
 use super::link::window::Window;
-use super::link::{Program, Tessellation};
 use super::load::{CHUNK_BYTES, Load, Part};
 use super::source::assembly::{Indices, Span};
+use super::source::patches::Amplifier;
 use crate::state::{Counter, Counters, Draw, DrawRange};
 
 /// The pieces that may be queued.
 const MAX_PIECES: usize = 1 << 15;
-/// The bytes that control shaders may leave for the queued patches.
+/// The bytes that control and task shaders may leave for the queued patches.
 const PATCH_MEMORY: usize = 8 << 20;
 /// What a patch counts for at least. It may become a piece and a chunk of its own.
 const LEAST_PATCH_BYTES: usize = 128;
 /// The lines of a piece of a stippled strip. The pattern runs on along a strip, so only a very long one is cut.
 const STIPPLED_PIECE: u32 = 1 << 16;
-/// The parts that a patch may be cut into: one for each of its most primitives.
-const MOST_PARTS: u64 = 2 * 64 * 64;
 /// The work of a chunk, in primitives. Tiles pay for each chunk that touches them, so chunks grow with the scene, up to
 /// [`MOST_GROWTH`] times this.
 const CHUNK_WORK: u64 = 1024;
@@ -41,7 +40,7 @@ pub struct QueuedDraw {
     pub window: Arc<Window>,
     pub arguments: DrawArguments,
     pub indices: Indices,
-    instances: u32,
+    pub range: DrawRange,
     queries: Option<Arc<[Arc<Counters>]>>,
 }
 
@@ -74,7 +73,7 @@ impl QueuedDraw {
             window,
             arguments,
             indices,
-            instances: range.instances,
+            range,
             queries,
         }
     }
@@ -102,7 +101,7 @@ impl QueuedDraw {
         let primitives = self.indices.primitives(self.program.topology);
         Pieces {
             primitives,
-            instance: if primitives == 0 { self.instances } else { 0 },
+            instance: if primitives == 0 { self.range.instances } else { 0 },
             span: Span::default(),
         }
     }
@@ -173,7 +172,7 @@ pub struct Piece {
     pub first_instance: u32,
     pub instances: u32,
     pub span: Span,
-    /// For a tessellated draw, once its control shader has run: those of the span's patches that the piece stands for.
+    /// Once a control or task shader has run: those of the span's patches that the piece stands for.
     pub patches: Patches,
 }
 
@@ -184,7 +183,7 @@ impl Piece {
     }
 }
 
-/// Consecutive patches.
+/// Consecutive patches. The workgroups of a task shader count as patches.
 #[derive(Clone, Copy, Default)]
 pub struct Patches {
     /// Counted through all instances of a piece.
@@ -192,12 +191,14 @@ pub struct Patches {
     pub count: u32,
     /// Where the first starts among the words that control shaders have left.
     pub word: u32,
+    /// The chunks that a lone patch is spread over, if more than one.
+    pub parts: u32,
 }
 
 /// Where a chunk starts. A patch that is too large for one chunk has a single entry for all the chunks of its parts.
 #[derive(Clone, Copy)]
 struct Start {
-    chunk: u32,
+    chunk: usize,
     piece: u32,
 }
 
@@ -207,7 +208,7 @@ pub struct Queue {
     pub items: Vec<Item>,
     pieces: Vec<Piece>,
     starts: Vec<Start>,
-    chunks: u32,
+    chunks: usize,
     /// What the last chunk has room for.
     room: Load,
     /// What the queued patches count for, until their control shaders have run.
@@ -242,20 +243,20 @@ impl Queue {
 
     /// The number of chunks.
     pub fn chunks(&self) -> usize {
-        self.chunks as usize
+        self.chunks
     }
 
     /// The pieces of a chunk, and the part of them that it takes. Only a lone patch has more than one.
     pub fn chunk(&self, chunk: usize) -> (&[Piece], Part) {
-        let next = self.starts.partition_point(|start| start.chunk as usize <= chunk);
+        let next = self.starts.partition_point(|start| start.chunk <= chunk);
         let start = self.starts[next - 1];
         let end = self.starts.get(next).copied().unwrap_or(Start {
             chunk: self.chunks,
             piece: self.pieces.len() as u32,
         });
         let part = Part {
-            index: chunk as u32 - start.chunk,
-            count: end.chunk - start.chunk,
+            index: (chunk - start.chunk) as u32,
+            count: (end.chunk - start.chunk) as u32,
         };
         (&self.pieces[start.piece as usize..end.piece as usize], part)
     }
@@ -265,15 +266,15 @@ impl Queue {
         self.patch_bytes > 0
     }
 
-    /// The draw of a piece and its tessellation stages, if it has them.
-    pub fn tessellation(&self, piece: &Piece) -> Option<(&QueuedDraw, &Tessellation)> {
+    /// The draw of a piece and its control or task stage, if it has one.
+    pub fn amplifier(&self, piece: &Piece) -> Option<(&QueuedDraw, &dyn Amplifier)> {
         let Item::Draw(draw) = &self.items[piece.item as usize] else {
             return None;
         };
-        Some((draw, draw.program.tessellation.as_ref()?))
+        Some((draw, draw.program.amplifier()?))
     }
 
-    /// What a piece comes to, short of tessellation.
+    /// What a piece comes to, short of what an amplifier makes of it.
     pub fn load(&self, piece: &Piece) -> Load {
         match &self.items[piece.item as usize] {
             Item::Draw(draw) => draw.program.load * u64::from(piece.primitives()),
@@ -283,14 +284,14 @@ impl Queue {
 
     /// Adds a piece to the last chunk, or starts one.
     pub fn push(&mut self, piece: Piece, load: Load) {
-        if self.room.work == 0 || self.room.bytes < load.bytes {
+        if self.room.work == 0 || self.room.bytes < load.bytes || piece.patches.parts > 1 {
             self.starts.push(Start {
                 chunk: self.chunks,
                 piece: self.pieces.len() as u32,
             });
             self.chunks += 1;
             let step = GROWTH_STEP.max(GROWTH_STEP_PER_WORKER * self.workers);
-            let growth = u64::from(self.chunks).div_ceil(step).min(MOST_GROWTH);
+            let growth = (self.chunks as u64).div_ceil(step).min(MOST_GROWTH);
             self.room = Load {
                 work: CHUNK_WORK * growth,
                 bytes: CHUNK_BYTES,
@@ -298,9 +299,8 @@ impl Queue {
         }
         self.room = self.room.saturating_sub(load + Load::work(PIECE_WORK));
         self.pieces.push(piece);
-        if piece.patches.count == 1 && load.bytes > CHUNK_BYTES {
-            let parts = load.bytes.div_ceil(CHUNK_BYTES).min(MOST_PARTS);
-            self.chunks += parts as u32 - 1;
+        if piece.patches.parts > 1 {
+            self.chunks += piece.patches.parts as usize - 1;
             self.room = Load::default();
         }
     }
@@ -311,7 +311,7 @@ impl Queue {
             item: self.items.len() as u32 - 1,
             ..piece
         };
-        if let Some((_, stage)) = self.tessellation(&piece) {
+        if let Some((_, stage)) = self.amplifier(&piece) {
             self.patch_bytes += piece.primitives() as usize * LEAST_PATCH_BYTES.max(4 * stage.patch_words());
         }
         self.push(piece, self.load(&piece));
@@ -331,16 +331,16 @@ impl Queue {
     /// Cuts pieces off the last item. `false` if the queue is full, and some may be left.
     pub fn take_pieces(&mut self, rest: &mut Pieces) -> bool {
         while let Some(Item::Draw(draw)) = self.items.last()
-            && rest.instance < draw.instances
+            && rest.instance < draw.range.instances
         {
             if !self.has_room() {
                 return false;
             }
             let most = draw.program.piece_size(rest.primitives);
-            let instances = if draw.instances == 1 {
+            let instances = if draw.range.instances == 1 {
                 1
             } else {
-                (most / rest.primitives).clamp(1, draw.instances - rest.instance)
+                (most / rest.primitives).clamp(1, draw.range.instances - rest.instance)
             };
             let mut span = rest.span;
             let longest = if draw.program.is_stippled_strip() {

@@ -66,6 +66,7 @@ impl<'a> Report<'a> {
             Fault::Barrier => "divergent barrier",
         };
         let [a, b, c, d] = self.invocation;
+        let in_workgroup = || format!("{} of workgroup ({b}, {c}, {d})", self.local(a));
         let (stage, who) = match self.shader.info().stage {
             ShaderStage::Vertex => ("vertex", format!("vertex {a} of instance {b}")),
             ShaderStage::TessellationControl => ("tessellation control", format!("invocation {a} of patch {b}")),
@@ -75,7 +76,9 @@ impl<'a> Report<'a> {
             }
             ShaderStage::Geometry => ("geometry", format!("invocation {a} of primitive {b}")),
             ShaderStage::Fragment => ("fragment", format!("fragment ({a}, {b})")),
-            ShaderStage::Compute => ("compute", format!("{} of workgroup ({b}, {c}, {d})", self.local(a))),
+            ShaderStage::Compute => ("compute", in_workgroup()),
+            ShaderStage::Task => ("task", in_workgroup()),
+            ShaderStage::Mesh => ("mesh", in_workgroup()),
         };
         format!(
             "{fault} in {}, {stage} shader at {}: {who} {what}",

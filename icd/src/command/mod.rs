@@ -3,6 +3,7 @@
 pub mod absent_state;
 pub mod buffer;
 pub mod draw;
+pub mod mesh;
 pub mod order;
 pub mod render_pass;
 pub mod rendering;

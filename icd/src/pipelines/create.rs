@@ -121,6 +121,9 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
         let tessellates = stages
             .iter()
             .any(|it| it.stage == vk::ShaderStageFlags::TESSELLATION_CONTROL);
+        if stages.iter().any(|it| it.stage == vk::ShaderStageFlags::MESH_EXT) || libraries.clone().any(draws_meshes) {
+            parts &= !Parts::VERTEX_INPUT_INTERFACE;
+        }
         parts = state::read(self, parts, dynamic, tessellates, &mut graphics.state)?;
         graphics.presets = States::of_parts(parts) - dynamic;
 
@@ -144,6 +147,11 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
         }
         Ok(Kind::Graphics(graphics))
     }
+}
+
+fn draws_meshes(library: &Pipeline) -> bool {
+    let (_, shaders) = library.shaders();
+    shaders.draw_meshes()
 }
 
 fn create<T: Description>(

@@ -21,9 +21,14 @@ use crate::abi::{Chain, enumerate, newer, write_string};
 const YES: vk::Bool32 = vk::TRUE;
 const NO: vk::Bool32 = vk::FALSE;
 const SUBGROUP_SIZE: u32 = 16;
-const SUBGROUP_STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
-    vk::ShaderStageFlags::ALL_GRAPHICS.as_raw() | vk::ShaderStageFlags::COMPUTE.as_raw(),
+const WORKGROUP_STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
+    vk::ShaderStageFlags::COMPUTE.as_raw()
+        | vk::ShaderStageFlags::TASK_EXT.as_raw()
+        | vk::ShaderStageFlags::MESH_EXT.as_raw(),
 );
+const SUBGROUP_STAGES: vk::ShaderStageFlags =
+    vk::ShaderStageFlags::from_raw(vk::ShaderStageFlags::ALL_GRAPHICS.as_raw() | WORKGROUP_STAGES.as_raw());
+const MAX_VIEWS: u32 = 16;
 /// Basic, vote, arithmetic, ballot, shuffle, relative shuffle, clustered and quad, then both kinds of rotation.
 const SUBGROUP_OPERATIONS: vk::SubgroupFeatureFlags = vk::SubgroupFeatureFlags::from_raw(0xff | 0x600);
 const MAX_ALLOCATION_SIZE: u64 = 1 << 40;
@@ -102,6 +107,7 @@ pub fn write(identity: &Identity, out: &mut vk::PhysicalDeviceProperties2) {
     version_1_3(out);
     version_1_4(out);
     extensions(out);
+    mesh_shaders(out);
 }
 
 fn version_1_1(out: &mut vk::PhysicalDeviceProperties2) {
@@ -128,7 +134,7 @@ fn version_1_1(out: &mut vk::PhysicalDeviceProperties2) {
         point_clipping_behavior: vk::PointClippingBehavior::USER_CLIP_PLANES_ONLY,
     });
     fill!(out, vk::PhysicalDeviceVulkan11Properties, vk::PhysicalDeviceMultiviewProperties; {
-        max_multiview_view_count: 16,
+        max_multiview_view_count: MAX_VIEWS,
         max_multiview_instance_index: i32::MAX as u32,
     });
     fill!(out, vk::PhysicalDeviceVulkan11Properties, vk::PhysicalDeviceProtectedMemoryProperties; {
@@ -215,7 +221,7 @@ fn version_1_3(out: &mut vk::PhysicalDeviceProperties2) {
         min_subgroup_size: 4,
         max_subgroup_size: 64,
         max_compute_workgroup_subgroups: WORKGROUP_SIZE / 4,
-        required_subgroup_size_stages: vk::ShaderStageFlags::COMPUTE,
+        required_subgroup_size_stages: WORKGROUP_STAGES,
     });
     fill!(out, vk::PhysicalDeviceVulkan13Properties, vk::PhysicalDeviceInlineUniformBlockProperties; {
         max_inline_uniform_block_size: MAX_INLINE_BLOCK_SIZE,
@@ -327,6 +333,45 @@ fn version_1_4(out: &mut vk::PhysicalDeviceProperties2) {
     }
 }
 
+fn mesh_shaders(out: &mut vk::PhysicalDeviceProperties2) {
+    const WORKGROUPS: u32 = 1 << 22;
+    const PAYLOAD_SIZE: u32 = 16384;
+    const OUTPUTS: u32 = 256;
+    const OUTPUT_COMPONENTS: u32 = 128;
+    const OUTPUT_SIZE: u32 = 2 * OUTPUTS * OUTPUT_COMPONENTS * 4;
+    let shared_size = LIMITS.max_compute_shared_memory_size;
+    fill!(out, vk::PhysicalDeviceMeshShaderPropertiesEXT; {
+        max_task_work_group_total_count: WORKGROUPS,
+        max_task_work_group_count: LIMITS.max_compute_work_group_count,
+        max_task_work_group_invocations: WORKGROUP_SIZE,
+        max_task_work_group_size: LIMITS.max_compute_work_group_size,
+        max_task_payload_size: PAYLOAD_SIZE,
+        max_task_shared_memory_size: shared_size,
+        max_task_payload_and_shared_memory_size: PAYLOAD_SIZE + shared_size,
+        max_mesh_work_group_total_count: WORKGROUPS,
+        max_mesh_work_group_count: LIMITS.max_compute_work_group_count,
+        max_mesh_work_group_invocations: WORKGROUP_SIZE,
+        max_mesh_work_group_size: LIMITS.max_compute_work_group_size,
+        max_mesh_shared_memory_size: shared_size,
+        max_mesh_payload_and_shared_memory_size: PAYLOAD_SIZE + shared_size,
+        max_mesh_output_memory_size: OUTPUT_SIZE,
+        max_mesh_payload_and_output_memory_size: PAYLOAD_SIZE + OUTPUT_SIZE,
+        max_mesh_output_components: OUTPUT_COMPONENTS,
+        max_mesh_output_vertices: OUTPUTS,
+        max_mesh_output_primitives: OUTPUTS,
+        max_mesh_output_layers: LIMITS.max_framebuffer_layers,
+        max_mesh_multiview_view_count: MAX_VIEWS,
+        mesh_output_per_vertex_granularity: 16,
+        mesh_output_per_primitive_granularity: 16,
+        max_preferred_task_work_group_invocations: 64,
+        max_preferred_mesh_work_group_invocations: 64,
+        prefers_local_invocation_vertex_output: YES,
+        prefers_local_invocation_primitive_output: YES,
+        prefers_compact_vertex_output: YES,
+        prefers_compact_primitive_output: YES,
+    });
+}
+
 fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
     fill!(out, vk::PhysicalDeviceBlendOperationAdvancedPropertiesEXT; {
         advanced_blend_max_color_attachments: MAX_COLOR_ATTACHMENTS as u32,
@@ -337,7 +382,7 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
         advanced_blend_all_operations: YES,
     });
     fill!(out, newer::ComputeShaderDerivativesProperties; {
-        mesh_and_task_shader_derivatives: NO,
+        mesh_and_task_shader_derivatives: YES,
     });
     fill!(out, vk::PhysicalDeviceCopyMemoryIndirectPropertiesNV; {
         supported_queues: QUEUE_FAMILIES[0].queue_flags,

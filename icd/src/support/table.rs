@@ -138,6 +138,10 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_EXT_load_store_op_none", 1),
     extension("VK_EXT_memory_budget", 1),
     extension("VK_EXT_memory_priority", 1).with(features!(PhysicalDeviceMemoryPriorityFeaturesEXT)),
+    extension("VK_EXT_mesh_shader", 1).with(features!(
+        PhysicalDeviceMeshShaderFeaturesEXT,
+        lacking = [primitive_fragment_shading_rate_mesh_shader]
+    )),
     extension("VK_EXT_multi_draw", 1).with(features!(PhysicalDeviceMultiDrawFeaturesEXT)),
     extension("VK_EXT_multisampled_render_to_single_sampled", 1)
         .with(features!(PhysicalDeviceMultisampledRenderToSingleSampledFeaturesEXT)),

@@ -99,6 +99,8 @@ impl ComputeKey<'_> {
                 id: [base[0] + x, base[1] + y, base[2] + z],
                 count,
                 remaining: count[0] - x,
+                draw_index: 0.into(),
+                view: 0.into(),
             };
             scratch = workgroup::emit(prologue, layout, placement);
             let row_ends = placement.remaining.le_u(layout.pack);

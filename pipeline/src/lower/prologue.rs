@@ -57,7 +57,7 @@ pub struct Prologue<'a> {
     pub(super) context: Long,
     pub(super) sets: Sets<'a>,
     pub(super) scratch: Long,
-    pub(super) shared: Long,
+    pub(crate) shared: Long,
     pub(super) private: Long,
     /// For each of `ShaderInfo::fixed_extents`, an address at which all those bytes can be read.
     pub(super) fixed: BTreeMap<(u32, u32), Long>,

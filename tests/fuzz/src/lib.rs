@@ -16,6 +16,9 @@ use resources::Resources;
 /// The word of the header that holds the [`Choices`].
 const CHOICES: usize = 2;
 const OP_ENTRY_POINT: u32 = 15;
+/// SPIR-V's numbers of two execution models.
+const TASK_MODEL: u32 = 5364;
+const MESH_MODEL: u32 = 5365;
 
 /// The digits of a number, each of which picks from a list. Zero picks the first of each.
 struct Choices(u32);
@@ -40,11 +43,13 @@ fn entry_point(words: &[u32]) -> Option<(ShaderStage, String)> {
     let name = bytemuck::cast_slice::<u32, u8>(entry.get(3..)?)
         .split(|&byte| byte == 0)
         .next()?;
-    // Execution models are numbered as the stages are.
-    Some((
-        ShaderStage::ALL[entry[1].min(5) as usize],
-        String::from_utf8_lossy(name).into_owned(),
-    ))
+    let stage = match entry[1] {
+        TASK_MODEL => ShaderStage::Task,
+        MESH_MODEL => ShaderStage::Mesh,
+        // The first execution models are numbered as the stages are.
+        model => ShaderStage::ALL[model.min(5) as usize],
+    };
+    Some((stage, String::from_utf8_lossy(name).into_owned()))
 }
 
 /// Gives the first few specialisation constants one value, or none.

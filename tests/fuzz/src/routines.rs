@@ -10,6 +10,7 @@ use pipeline::compute::{ComputeJob, ComputeKey, Grid, WorkgroupLayout};
 use pipeline::context::{Context, ImageRoutineKey, ImageRoutines, Runtime};
 use pipeline::format::Format;
 use pipeline::lower::{ShaderKey, Specialization};
+use pipeline::mesh::{MeshKey, TaskKey};
 use pipeline::pixel::plan::{ATTACHMENTS, DEPTH, Figure, PixelKey, Plan, Request};
 use pipeline::raster::scan::Samples;
 use pipeline::raster::tile::Planes;
@@ -70,6 +71,14 @@ pub fn generate(shader: &Shader, resources: Resources, choices: &mut Choices) {
             shader: key,
             source,
             destination,
+        })
+        .map(drop),
+        ShaderStage::Task => Code::generate(&TaskKey { shader: key }).map(drop),
+        ShaderStage::Mesh => Code::generate(&MeshKey {
+            shader: key,
+            payload_size: info.mesh.payload_size,
+            destination,
+            provoking_last: choices.pick(&[true, false]),
         })
         .map(drop),
         ShaderStage::Fragment => pixel(shader, key, choices),

@@ -7,6 +7,7 @@ mod commands;
 mod compute;
 mod drawing;
 pub mod measure;
+mod meshlets;
 pub mod report;
 pub mod simulation;
 mod stage;
@@ -88,6 +89,8 @@ pub struct Scene {
     pub output: Output,
     /// Whether it runs with the robustness features on.
     pub robust: bool,
+    /// Whether it needs an extension, which not every driver has.
+    pub extended: bool,
     /// Makes its resources.
     pub prepare: fn(&Gpu) -> Prepared<'_>,
 }
@@ -99,12 +102,17 @@ impl Scene {
             group,
             output,
             robust: false,
+            extended: false,
             prepare,
         }
     }
 
     const fn robust(self) -> Self {
         Self { robust: true, ..self }
+    }
+
+    const fn extended(self) -> Self {
+        Self { extended: true, ..self }
     }
 
     /// The scenes that show how time grows with work, each small one followed by its large one.
@@ -114,6 +122,7 @@ impl Scene {
     pub fn all() -> impl Iterator<Item = &'static Self> {
         drawing::SCENES
             .iter()
+            .chain(meshlets::SCENES)
             .chain(compute::SCENES)
             .chain(commands::SCENES)
             .chain(transfer::SCENES)
@@ -134,7 +143,7 @@ impl Scene {
             driver,
             Options {
                 robust: self.robust,
-                core_only: true,
+                core_only: !self.extended,
                 ..Options::default()
             },
         )

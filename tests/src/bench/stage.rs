@@ -19,6 +19,8 @@ pub fn shader(name: &str) -> Shader {
         Some("tese") => Stage::TESSELLATION_EVALUATION,
         Some("geom") => Stage::GEOMETRY,
         Some("frag") => Stage::FRAGMENT,
+        Some("task") => Stage::TASK_EXT,
+        Some("mesh") => Stage::MESH_EXT,
         _ => Stage::COMPUTE,
     };
     let define = if stage == Stage::COMPUTE { "#define COMPUTE" } else { "" };
@@ -26,11 +28,11 @@ pub fn shader(name: &str) -> Shader {
         "#version 450\n#extension GL_GOOGLE_include_directive : require\n{define}\n\
          #include \"common.glsl\"\n#include \"{name}\"\n"
     );
-    glslang(
-        stage,
-        &source,
-        &[concat!("-I", env!("CARGO_MANIFEST_DIR"), "/shaders/bench")],
-    )
+    let mut arguments = vec![concat!("-I", env!("CARGO_MANIFEST_DIR"), "/shaders/bench")];
+    if matches!(stage, Stage::TASK_EXT | Stage::MESH_EXT) {
+        arguments.extend(["--target-env", "vulkan1.2"]);
+    }
+    glslang(stage, &source, &arguments)
 }
 
 /// The same endless sequence of numbers from 0 to 1, every time.

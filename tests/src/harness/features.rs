@@ -106,6 +106,7 @@ const EXTENSION_FEATURES: &[(&CStr, S)] = &[
         c"VK_EXT_memory_priority",
         S::PHYSICAL_DEVICE_MEMORY_PRIORITY_FEATURES_EXT,
     ),
+    (c"VK_EXT_mesh_shader", S::PHYSICAL_DEVICE_MESH_SHADER_FEATURES_EXT),
     (c"VK_EXT_multi_draw", S::PHYSICAL_DEVICE_MULTI_DRAW_FEATURES_EXT),
     (
         c"VK_EXT_multisampled_render_to_single_sampled",

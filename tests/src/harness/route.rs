@@ -5,7 +5,10 @@ use vk::ShaderStageFlags as Stage;
 
 use super::{Bindings, Cmd, FullState, Gpu, Graphics, Pass, Pipeline, dynamic_state};
 
-const STAGES: [Stage; 5] = [
+/// In the order in which they run.
+const STAGES: [Stage; 7] = [
+    Stage::TASK_EXT,
+    Stage::MESH_EXT,
     Stage::VERTEX,
     Stage::TESSELLATION_CONTROL,
     Stage::TESSELLATION_EVALUATION,
@@ -84,7 +87,12 @@ impl Gpu {
         let next = STAGES
             .into_iter()
             .filter(present)
-            .find(|other| other.as_raw() > stage.as_raw());
+            .skip_while(|&other| other != stage)
+            .nth(1);
+        let flags = match stage == Stage::MESH_EXT && !present(&Stage::TASK_EXT) {
+            true => vk::ShaderCreateFlagsEXT::NO_TASK_SHADER,
+            false => vk::ShaderCreateFlagsEXT::empty(),
+        };
         let set_layouts = [bindings.set_layout];
         let push = [vk::PushConstantRange {
             stage_flags: Stage::ALL,
@@ -92,6 +100,7 @@ impl Gpu {
             size: 128,
         }];
         let info = vk::ShaderCreateInfoEXT::default()
+            .flags(flags)
             .stage(stage)
             .next_stage(next.unwrap_or_default())
             .code_type(vk::ShaderCodeTypeEXT::SPIRV)

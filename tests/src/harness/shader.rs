@@ -102,6 +102,8 @@ pub fn glslang(stage: Stage, source: &str, arguments: &[&str]) -> Shader {
         Stage::GEOMETRY => "geom",
         Stage::FRAGMENT => "frag",
         Stage::COMPUTE => "comp",
+        Stage::TASK_EXT => "task",
+        Stage::MESH_EXT => "mesh",
         _ => panic!("no GLSL stage for {stage:?}"),
     };
     Shader::new(
@@ -144,6 +146,18 @@ macro_rules! glsl_stages {
 glsl_stages!(
     vert VERTEX, tesc TESSELLATION_CONTROL, tese TESSELLATION_EVALUATION, geom GEOMETRY, frag FRAGMENT, comp COMPUTE
 );
+
+const MESH_EXTENSION: &str = "#extension GL_EXT_mesh_shader : require";
+
+/// Compiles [`glsl`] for the task stage.
+pub fn task(source: &str) -> Shader {
+    glsl(Stage::TASK_EXT, &format!("{MESH_EXTENSION}\n{source}"))
+}
+
+/// Compiles [`glsl`] for the mesh stage.
+pub fn mesh(source: &str) -> Shader {
+    glsl(Stage::MESH_EXT, &format!("{MESH_EXTENSION}\n{source}"))
+}
 
 /// A vertex shader whose three vertices cover the target at depth 0.5, with `vec2 uv` from 0 to 1 at location 0.
 pub fn fullscreen() -> Shader {

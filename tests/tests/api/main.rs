@@ -39,6 +39,7 @@ mod instance;
 mod limits;
 mod memory;
 mod memory_requirements;
+mod mesh_shaders;
 mod mixed_images;
 mod multisampling;
 mod multiview;

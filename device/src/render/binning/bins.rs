@@ -63,6 +63,11 @@ impl Arena {
         self.used -= bytes;
     }
 
+    /// Keeps only the first `kept` of the `bytes` of the last allocation.
+    pub fn shrink(&mut self, bytes: usize, kept: usize) {
+        self.give_back(bytes.next_multiple_of(64) - kept.next_multiple_of(64));
+    }
+
     /// `bytes` bytes, aligned to a cache line. Until the next call, [`OVERRUN`] more may be overwritten.
     pub fn allocate(&mut self, bytes: usize) -> Result<*mut u8> {
         let start = self.used;

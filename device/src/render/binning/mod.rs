@@ -18,9 +18,10 @@ use self::capture::Captured;
 use self::clip::Clipper;
 use self::setup::SetupLists;
 use super::attachments::{Grid, RenderTargets};
-use super::link::{Rasterizer, Tessellation};
+use super::link::Rasterizer;
 use super::load::Part;
 use super::queue::{Clear, Item, Piece, Queue, QueuedDraw};
+use super::source::patches::{Amplification, Amplifier};
 use super::source::{SourceMemory, Stream, Work};
 use crate::Result;
 use crate::state::Counter;
@@ -38,7 +39,7 @@ pub struct Front {
 pub struct Scene<'a> {
     pub targets: &'a RenderTargets,
     pub queue: &'a Queue,
-    /// The words that control shaders have left.
+    /// The words that control and task shaders have left.
     pub patches: &'a [u32],
 }
 
@@ -78,19 +79,25 @@ impl Front {
         self.arena.used() + self.bins.used()
     }
 
-    /// Runs the vertex and control shaders for a piece of patches. Nothing may be binned at the time.
+    /// Runs the shaders up to the amplifier for a piece of patches. Nothing may be binned at the time.
     pub fn control(
         &mut self,
         context: &mut Context,
-        (draw, stage): (&QueuedDraw, &Tessellation),
+        (draw, stage): (&QueuedDraw, &dyn Amplifier),
         piece: &Piece,
         output: &mut [u32],
     ) -> Result<()> {
         let _mode = draw.program.keeps_denormals.then(FloatMode::enter);
         self.arena.reset();
         self.sources.input.forget_vertices();
-        let patches = self.sources.input.shade(context, draw, piece, &mut self.arena)?;
-        stage.control(context, draw, patches, output)
+        let work = Amplification {
+            draw,
+            piece,
+            context,
+            memory: &mut self.sources,
+            arena: &mut self.arena,
+        };
+        stage.run(work, output)
     }
 
     /// Bins a chunk, and returns the bytes that it took.

@@ -16,7 +16,7 @@ use pipeline::vertex::tessellation::{ControlKey, EvaluationKey, PatchLayout};
 use pipeline::vertex::{Destination, VertexLayout, is_observable};
 
 use super::code::Backlog;
-use super::{Geometry, Program, Rasterizer, Tessellation, VectorSetup, VertexShading, corners_of, window};
+use super::{Geometry, Origin, Program, Rasterizer, Tessellation, VectorSetup, VertexShading, corners_of, window};
 use crate::Engine;
 use crate::render::attachments::RenderTargets;
 use crate::render::load::{CHUNK_BYTES, Load};
@@ -40,10 +40,12 @@ pub struct Identity {
 }
 
 pub struct Linker<'a, 'b> {
-    engine: &'b Engine,
+    pub(super) engine: &'b Engine,
     shaders: &'a Shaders,
-    state: &'a GraphicsState,
+    pub(super) state: &'a GraphicsState,
     identity: &'b Identity,
+    pub(super) task: Option<ShaderKey<'a>>,
+    mesh: Option<ShaderKey<'a>>,
     vertex: Option<ShaderKey<'a>>,
     tessellation: Option<[ShaderKey<'a>; 2]>,
     geometry: Option<ShaderKey<'a>>,
@@ -62,15 +64,17 @@ impl<'a, 'b> Linker<'a, 'b> {
             shaders: draw.shaders,
             state: draw.state,
             identity,
+            task: key(ShaderStage::Task),
+            mesh: key(ShaderStage::Mesh),
             vertex: key(ShaderStage::Vertex),
             tessellation: tessellation.map(Into::into),
-            geometry: key(ShaderStage::Geometry),
+            geometry: key(ShaderStage::Geometry).filter(|_| !draw.shaders.draw_meshes()),
             fragment: key(ShaderStage::Fragment).filter(|_| !draw.state.raster.discard),
         }
     }
 
     /// One of the draw's shaders, for a program to keep.
-    fn owned(&self, shader: &Shader) -> Arc<Shader> {
+    pub(super) fn owned(&self, shader: &Shader) -> Arc<Shader> {
         self.shaders.0[shader.stage() as usize]
             .clone()
             .expect("the shader is one of the draw's")
@@ -78,7 +82,9 @@ impl<'a, 'b> Linker<'a, 'b> {
 
     /// `None` if the draw can have no effect.
     pub fn link(&self, targets: &RenderTargets, backlog: &mut Backlog<'a>) -> Option<Program> {
-        let vertex = self.vertex.as_ref()?;
+        let Some(vertex) = &self.vertex else {
+            return Some(self.link_meshes(self.mesh.clone()?, targets, backlog));
+        };
         let state = self.state;
         let engine = self.engine;
         let evaluation = self.tessellation.as_ref().map(|[_, evaluation]| evaluation);
@@ -200,7 +206,7 @@ impl<'a, 'b> Linker<'a, 'b> {
             raster: state.raster,
             topology,
             provoking_last: state.assembly.provoking_vertex == vk::ProvokingVertexModeEXT::LAST_VERTEX,
-            vertices,
+            origin: Origin::Vertices(vertices),
             keeps_denormals: self.vertex_stages().any(|shader| shader.info().keeps_denormals),
             tessellation,
             geometry,
@@ -214,7 +220,7 @@ impl<'a, 'b> Linker<'a, 'b> {
     }
 
     /// What one primitive comes to from the geometry shader on, where it leaves with this many corners.
-    fn onward_load(&self, last: &Shader, layout: &VertexLayout, corners: u32) -> Load {
+    pub(super) fn onward_load(&self, last: &Shader, layout: &VertexLayout, corners: u32) -> Load {
         let is_unfilled = corners == 3 && self.state.raster.polygon_mode != vk::PolygonMode::FILL;
         let distances = last
             .info()
@@ -248,7 +254,7 @@ impl<'a, 'b> Linker<'a, 'b> {
     }
 
     /// The fragment shader's inputs, then what the rasteriser and transform feedback read.
-    fn last_layout(&self, last: &Shader, captured: bool) -> VertexLayout {
+    pub(super) fn last_layout(&self, last: &Shader, captured: bool) -> VertexLayout {
         let inputs = self
             .fragment
             .as_ref()
@@ -266,7 +272,7 @@ impl<'a, 'b> Linker<'a, 'b> {
         VertexLayout::new(&inputs, &rest)
     }
 
-    fn figure(&self, corners: u32) -> Figure {
+    pub(super) fn figure(&self, corners: u32) -> Figure {
         let raster = &self.state.raster;
         match (corners, raster.polygon_mode) {
             (1, _) | (3, vk::PolygonMode::POINT) => Figure::Point,
@@ -293,7 +299,7 @@ impl<'a, 'b> Linker<'a, 'b> {
         }
     }
 
-    fn samples(&self, targets: &RenderTargets, figure: Figure) -> Samples {
+    pub(super) fn samples(&self, targets: &RenderTargets, figure: Figure) -> Samples {
         let mut multisample = self.state.multisample;
         multisample.samples = targets
             .samples
@@ -313,7 +319,7 @@ impl<'a, 'b> Linker<'a, 'b> {
         }
     }
 
-    fn rasterizer(
+    pub(super) fn rasterizer(
         &self,
         backlog: &mut Backlog<'a>,
         targets: &RenderTargets,

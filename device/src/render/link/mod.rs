@@ -2,6 +2,7 @@
 
 mod code;
 mod linker;
+mod meshes;
 mod programs;
 pub mod window;
 
@@ -21,6 +22,7 @@ use pipeline::vertex::geometry::GeometryJob;
 use pipeline::vertex::tessellation::{ControlJob, EvaluationJob, PatchLayout};
 
 use self::code::Wanted;
+pub use self::meshes::{Meshes, Tasks};
 pub use self::programs::Programs;
 use super::load::Load;
 use super::source::assembly::Topology;
@@ -46,6 +48,13 @@ pub struct VertexShading {
     pub mixes_instances: bool,
 }
 
+/// The stage that a draw starts with.
+pub enum Origin {
+    Vertices(VertexShading),
+    Meshes(Meshes),
+    Tasks(Tasks),
+}
+
 /// The two tessellation stages.
 pub struct Tessellation {
     pub control: Wanted<ControlJob>,
@@ -58,11 +67,6 @@ pub struct Tessellation {
 }
 
 impl Tessellation {
-    /// The words that the control shader leaves for a patch.
-    pub fn patch_words(&self) -> usize {
-        self.patch.size() as usize / 4
-    }
-
     /// The four outer and two inner levels in a patch's words.
     pub fn levels(&self, patch: &[u32]) -> [f32; 6] {
         let first = self.patch.levels() as usize / 4;
@@ -106,7 +110,7 @@ pub struct Program {
     pub raster: Raster,
     pub topology: Topology,
     pub provoking_last: bool,
-    pub vertices: VertexShading,
+    pub origin: Origin,
     /// Whether any vertex stage keeps denormals.
     pub keeps_denormals: bool,
     pub tessellation: Option<Tessellation>,
@@ -116,13 +120,22 @@ pub struct Program {
     pub layout: VertexLayout,
     pub captured: bool,
     pub rasterizer: Option<Rasterizer>,
-    /// What one input primitive comes to. For a patch, this covers the stages up to the control shader.
+    /// What one input primitive or workgroup comes to, short of what a control or task shader asks for.
     pub load: Load,
     /// The most primitives of a piece that still fits a chunk.
     largest_piece: u32,
 }
 
 impl Program {
+    /// The vertex stage of a draw that has vertices.
+    #[inline]
+    pub fn vertices(&self) -> &VertexShading {
+        match &self.origin {
+            Origin::Vertices(stage) => stage,
+            _ => unreachable!("a draw of meshes assembles no vertices"),
+        }
+    }
+
     /// The most primitives of a piece, for a draw with this many to an instance.
     pub fn piece_size(&self, primitives: u32) -> u32 {
         let size = match self.load.work as u32 {

@@ -2,14 +2,16 @@
 
 pub mod assembly;
 mod geometry;
+mod meshes;
 pub mod patches;
 mod reuse;
 mod tessellation;
 pub mod tessellator;
 mod vertices;
 
+use self::patches::Amplifier;
 use super::binning::Sink;
-use super::link::Program;
+use super::link::{Origin, Program};
 use super::load::Part;
 use super::queue::Piece;
 use crate::Result;
@@ -23,9 +25,20 @@ pub trait PrimitiveSource {
 impl Program {
     /// Where its primitives come from.
     pub fn source(&self) -> &dyn PrimitiveSource {
-        match &self.tessellation {
-            Some(tessellation) => tessellation,
-            None => &self.vertices,
+        match (&self.tessellation, &self.origin) {
+            (Some(tessellation), _) => tessellation,
+            (None, Origin::Vertices(vertices)) => vertices,
+            (None, Origin::Meshes(meshes)) => meshes,
+            (None, Origin::Tasks(tasks)) => tasks,
+        }
+    }
+
+    /// Its control or task stage, if it has one.
+    #[inline]
+    pub fn amplifier(&self) -> Option<&dyn Amplifier> {
+        match &self.origin {
+            Origin::Tasks(tasks) => Some(tasks),
+            _ => Some(self.tessellation.as_ref()?),
         }
     }
 }
@@ -35,7 +48,7 @@ impl Program {
 pub struct Work<'a> {
     pub piece: &'a Piece,
     pub part: Part,
-    /// The words that control shaders have left for all queued patches.
+    /// The words that control and task shaders have left for all queued patches.
     pub patches: &'a [u32],
 }
 
@@ -45,6 +58,7 @@ pub struct SourceMemory {
     pub input: vertices::Input,
     tessellation: tessellation::Tessellated,
     geometry: geometry::Emitter,
+    mesh_corners: Vec<u32>,
 }
 
 /// A shaded vertex in the arena.

@@ -1,20 +1,46 @@
-//! The phase before binning, for tessellated draws: runs control shaders, and cuts pieces by the levels they choose.
+//! The phase before binning: runs control and task shaders, and cuts pieces by how much they ask for.
 //!
-//! A patch may become one primitive or thousands. With its levels known, chunks get even work and bounded memory.
+//! A patch may become one primitive or thousands, and a task, which counts as a patch here, any number of meshes. Once
+//! that is known, chunks get even work and bounded memory.
 
 use parking_lot::Mutex;
 use pipeline::context::Context;
 
+use super::SourceMemory;
 use crate::Result;
 use crate::render::binning::Front;
-use crate::render::link::Tessellation;
+use crate::render::binning::bins::Arena;
 use crate::render::load::{CHUNK_BYTES, Load};
-use crate::render::queue::{Patches, Piece, Queue};
+use crate::render::queue::{Patches, Piece, Queue, QueuedDraw};
 
 /// The most work of a piece that has several patches, in primitives.
 const PIECE_WORK: u64 = 2048;
 
-/// One chunk of the queue, as it was cut before any level was known.
+/// A stage whose shader chooses how much each patch comes to.
+pub trait Amplifier {
+    /// The words that the shader leaves for a patch.
+    fn patch_words(&self) -> usize;
+
+    /// Runs the shader, which leaves the words of each patch in `output`.
+    fn run(&self, work: Amplification, output: &mut [u32]) -> Result<()>;
+
+    /// What a patch comes to, given its words.
+    fn load(&self, patch: &[u32]) -> Load;
+
+    /// The chunks to spread a patch over, given its words.
+    fn parts(&self, patch: &[u32]) -> u32;
+}
+
+/// The patches that an [`Amplifier`] runs on, and a worker's memory for that.
+pub struct Amplification<'a> {
+    pub draw: &'a QueuedDraw,
+    pub piece: &'a Piece,
+    pub context: &'a mut Context,
+    pub memory: &'a mut SourceMemory,
+    pub arena: &'a mut Arena,
+}
+
+/// One chunk of the queue, as it was cut before any amplifier had run.
 pub struct Job<'a> {
     chunk: usize,
     /// Room for the chunk's patches, and where that starts among all the words.
@@ -24,10 +50,10 @@ pub struct Job<'a> {
     pub pieces: Vec<(Piece, Load)>,
 }
 
-/// The words that the control shader leaves for a piece.
+/// The words that the amplifier leaves for a piece.
 fn words_of(queue: &Queue, piece: &Piece) -> usize {
     queue
-        .tessellation(piece)
+        .amplifier(piece)
         .map_or(0, |(_, stage)| piece.primitives() as usize * stage.patch_words())
 }
 
@@ -57,7 +83,7 @@ impl Job<'_> {
     pub fn run(&mut self, front: &mut Front, context: &mut Context, queue: &Queue) -> Result<()> {
         let mut start = 0;
         for piece in queue.chunk(self.chunk).0 {
-            let Some((draw, stage)) = queue.tessellation(piece) else {
+            let Some((draw, stage)) = queue.amplifier(piece) else {
                 self.pieces.push((*piece, queue.load(piece)));
                 continue;
             };
@@ -71,10 +97,10 @@ impl Job<'_> {
 }
 
 /// Appends pieces of bounded load for the patches in `words`. A patch that exceeds the bound is a piece by itself.
-fn cut(whole: &Piece, stage: &Tessellation, words: &[u32], first_word: usize, pieces: &mut Vec<(Piece, Load)>) {
+fn cut(whole: &Piece, stage: &dyn Amplifier, words: &[u32], first_word: usize, pieces: &mut Vec<(Piece, Load)>) {
     let fits = |load: Load| load.work <= PIECE_WORK && load.bytes <= CHUNK_BYTES;
     for (index, patch) in words.chunks(stage.patch_words()).enumerate() {
-        let load = stage.load * u64::from(stage.modes.most_primitives(stage.levels(patch)));
+        let load = stage.load(patch);
         match pieces.last_mut() {
             Some((piece, total)) if index > 0 && fits(*total + load) => {
                 piece.patches.count += 1;
@@ -86,6 +112,7 @@ fn cut(whole: &Piece, stage: &Tessellation, words: &[u32], first_word: usize, pi
                     first: index as u32,
                     count: 1,
                     word,
+                    parts: stage.parts(patch),
                 };
                 pieces.push((Piece { patches, ..*whole }, load));
             }

@@ -1,18 +1,21 @@
 //! Tessellation as a source of primitives.
 
 use ash::vk::QueryPipelineStatisticFlags as Statistic;
-use pipeline::context::Context;
 use pipeline::vertex::tessellation::{ControlJob, EvaluationJob};
 
+use super::patches::{Amplification, Amplifier};
 use super::tessellator::Tessellator;
 use super::{PrimitiveSource, SourceMemory, Stream, Work};
 use crate::Result;
 use crate::render::binning::Sink;
 use crate::render::link::Tessellation;
-use crate::render::queue::{Patches, QueuedDraw};
+use crate::render::load::{CHUNK_BYTES, Load};
+use crate::render::queue::Patches;
 
 /// The corners after which tessellated patches are passed on.
 const TESSELLATED_CORNERS: usize = 3 * 512;
+/// The parts that a patch may be cut into: one for each of its most primitives.
+const MOST_PARTS: u64 = 2 * 64 * 64;
 
 /// One worker's memory for tessellated patches.
 #[derive(Default)]
@@ -22,9 +25,20 @@ pub struct Tessellated {
     ids: Vec<u32>,
 }
 
-impl Tessellation {
-    /// Runs the control shader, which leaves [`Self::patch_words`] in `output` for each patch of `input`.
-    pub fn control(&self, context: &mut Context, draw: &QueuedDraw, input: Stream, output: &mut [u32]) -> Result<()> {
+impl Amplifier for Tessellation {
+    fn patch_words(&self) -> usize {
+        self.patch.size() as usize / 4
+    }
+
+    fn run(&self, work: Amplification, output: &mut [u32]) -> Result<()> {
+        let Amplification {
+            draw,
+            piece,
+            context,
+            memory,
+            arena,
+        } = work;
+        let input = memory.input.shade(context, draw, piece, arena)?;
         output[..input.len() * self.patch_words()].fill(0);
         let mut job = ControlJob {
             draw: &raw const draw.arguments,
@@ -40,6 +54,14 @@ impl Tessellation {
         draw.count_statistic(Statistic::TESSELLATION_CONTROL_SHADER_PATCHES, input.len());
         Ok(())
     }
+
+    fn load(&self, patch: &[u32]) -> Load {
+        self.load * u64::from(self.modes.most_primitives(self.levels(patch)))
+    }
+
+    fn parts(&self, patch: &[u32]) -> u32 {
+        self.load(patch).bytes.div_ceil(CHUNK_BYTES).min(MOST_PARTS) as u32
+    }
 }
 
 impl PrimitiveSource for Tessellation {
@@ -51,7 +73,7 @@ impl PrimitiveSource for Tessellation {
         } = &mut memory.tessellation;
         let draw = sink.draw;
         let per_primitive = self.modes.corners() as usize;
-        let Patches { first, count, word } = piece.patches;
+        let Patches { first, count, word, .. } = piece.patches;
         let mut vertices: Option<*const u8> = None;
         corners.clear();
         ids.clear();

@@ -52,7 +52,7 @@ impl Input {
     /// Turns the assembled corners into byte offsets from the result, and lists the indices of the vertices that are
     /// to be shaded into `output`.
     fn number(&mut self, draw: &QueuedDraw, piece: &Piece, output: *const u8) -> *const u8 {
-        let stage = &draw.program.vertices;
+        let stage = draw.program.vertices();
         let corners = &mut self.assembler.corners[..];
         self.indices.clear();
         let needs_table = stage.exact && draw.indices.are_in_buffer();
@@ -80,7 +80,7 @@ impl Input {
     /// Runs the vertex routine on the listed indices, for each instance of a piece.
     fn run(&mut self, context: &mut Context, draw: &QueuedDraw, piece: &Piece, output: *mut u8) -> Result<()> {
         let Self { indices, instances, .. } = self;
-        let stage = &draw.program.vertices;
+        let stage = draw.program.vertices();
         let first_instance = draw.arguments.base_instance.wrapping_add(piece.first_instance);
         for index in indices.iter_mut() {
             *index = index.wrapping_add(draw.arguments.base_vertex);
@@ -123,10 +123,10 @@ impl Input {
         let program = &*draw.program;
         self.assembler.assemble(&draw.indices, program.topology, piece.span);
         let vertices = self.number(draw, piece, arena.end());
-        let instance_bytes = self.indices.len() as u32 * program.vertices.stride;
+        let instance_bytes = self.indices.len() as u32 * program.vertices().stride;
         repeat(&mut self.assembler.corners, piece.instances, instance_bytes);
         let count = self.indices.len() * piece.instances as usize;
-        let output = arena.allocate(count * program.vertices.stride as usize)?;
+        let output = arena.allocate(count * program.vertices().stride as usize)?;
         self.run(context, draw, piece, output)?;
 
         let Self { assembler, ids, .. } = self;

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::mesh::MeshInterface;
 use super::probe::Check;
 use super::{
     Block, Dimension, Flags, ImageInst, Inst, Node, Op, Program, Role, Space, SystemValue, Variable, Word, WordSet,
@@ -24,20 +25,29 @@ pub enum ShaderStage {
     Geometry,
     Fragment,
     Compute,
+    Task,
+    Mesh,
 }
 
 impl ShaderStage {
     /// Every stage, in the order of its number.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 8] = [
         Self::Vertex,
         Self::TessellationControl,
         Self::TessellationEvaluation,
         Self::Geometry,
         Self::Fragment,
         Self::Compute,
+        Self::Task,
+        Self::Mesh,
     ];
     /// The length of a table with an entry for each stage.
     pub const COUNT: usize = Self::ALL.len();
+
+    /// Whether its invocations come in workgroups, which have shared memory.
+    pub fn has_workgroups(self) -> bool {
+        matches!(self, Self::Compute | Self::Task | Self::Mesh)
+    }
 }
 
 /// Where in the pixel an input is evaluated.
@@ -238,6 +248,7 @@ pub struct ShaderInfo {
     pub fragment: FragmentModes,
     pub geometry: GeometryModes,
     pub tessellation: TessellationModes,
+    pub mesh: MeshInterface,
     /// For the input words of a fragment shader; see [`ShaderInfo::interpolation_of`].
     pub interpolation: BTreeMap<Word, Interpolation>,
     pub xfb_outputs: Vec<XfbOutput>,
@@ -246,6 +257,7 @@ pub struct ShaderInfo {
 
     // Found by `scan`.
     pub inputs: WordSet,
+    /// For a mesh shader, whose outputs are stores to shared memory, the front end fills this in.
     pub outputs: WordSet,
     pub system_values: BTreeSet<SystemValue>,
     pub usage: Usage,

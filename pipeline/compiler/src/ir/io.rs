@@ -28,7 +28,7 @@ impl Word {
     /// Also an input word of fragment shaders, as are the next two.
     pub const LAYER: Word = Word::POINT_SIZE.plus(1);
     pub const VIEWPORT_INDEX: Word = Word::POINT_SIZE.plus(2);
-    /// A geometry output and fragment input. Other stages read [`SystemValue::PrimitiveId`].
+    /// A geometry or mesh output, and a fragment input. Other stages read [`SystemValue::PrimitiveId`].
     pub const PRIMITIVE_ID: Word = Word::POINT_SIZE.plus(3);
     /// The words below this belong to a vertex.
     pub const VERTEX_END: Word = Word::POINT_SIZE.plus(4);
@@ -38,8 +38,11 @@ impl Word {
     pub const STENCIL_REF: Word = Word::FRAG_DEPTH.plus(2);
     /// Four words: the colour at location 0, index 1.
     pub const SECOND_COLOR: Word = Word::FRAG_DEPTH.plus(4);
+    /// Three words: the vertices of a mesh shader's primitive.
+    pub const PRIMITIVE_INDICES: Word = Word::SECOND_COLOR.plus(4);
+    pub const CULL_PRIMITIVE: Word = Word::PRIMITIVE_INDICES.plus(3);
     /// The words from here on belong to a patch, beginning with its user locations.
-    pub const PATCH: Word = Word::SECOND_COLOR.plus(4);
+    pub const PATCH: Word = Word::CULL_PRIMITIVE.plus(1);
     /// Four words.
     pub const TESS_LEVEL_OUTER: Word = Word::PATCH.plus(LOCATIONS * 4);
     /// Two words.

@@ -24,6 +24,7 @@ pub(crate) mod fold;
 mod image;
 mod info;
 pub mod io;
+pub mod mesh;
 pub mod offset;
 mod op;
 mod print;
@@ -410,12 +411,14 @@ pub struct Program {
     pub resources: Vec<Resource>,
     /// The bytes of workgroup memory.
     pub shared_size: u32,
-    /// Whether workgroup memory starts as zeros.
+    /// How many of the first of those are the [interface of a task or mesh shader](mesh), and so must stay in place.
+    pub interface_size: u32,
+    /// Whether the rest of workgroup memory starts as zeros.
     pub zero_shared: bool,
     /// Whether 8 and 16-bit values in workgroup memory are held as their bits. Otherwise each has a word to itself,
     /// as in a private variable.
     pub packs_shared: bool,
-    /// As in [`ShaderInfo`], for the passes. They are zero outside a compute shader.
+    /// As in [`ShaderInfo`], for the passes. They are zero in a stage without workgroups.
     pub local_size: [u32; 3],
     pub subgroup_size: u32,
     /// File names and print formats.
@@ -514,7 +517,8 @@ impl std::hash::Hash for Program {
             self.zero_shared,
         )
             .hash(state);
-        (self.packs_shared, self.local_size, self.subgroup_size).hash(state);
+        (self.packs_shared, self.interface_size).hash(state);
+        (self.local_size, self.subgroup_size).hash(state);
         (&self.strings, &self.probes, &self.values).hash(state);
     }
 }

@@ -13,7 +13,7 @@ use super::{AtomicOp, Position, Space};
 /// | Tessellation control, geometry | Invocation id, primitive id |
 /// | Tessellation evaluation | Primitive id, the bits of the first two coordinates |
 /// | Fragment | The pixel's x and y |
-/// | Compute | Local invocation index, workgroup id |
+/// | Compute, task, mesh | Local invocation index, workgroup id |
 pub const INVOCATION_WORDS: usize = 4;
 /// The most details of a probe.
 pub const MAX_DETAILS: usize = 12;

@@ -39,6 +39,7 @@ pub const FEATURES: &[(&str, &[Capability])] = &[
         "SPV_EXT_fragment_shader_interlock",
         &[FragmentShaderSampleInterlockEXT, FragmentShaderPixelInterlockEXT],
     ),
+    ("SPV_EXT_mesh_shader", &[MeshShadingEXT]),
     ("SPV_EXT_physical_storage_buffer", &[]),
     ("SPV_EXT_replicated_composites", &[ReplicatedCompositesEXT]),
     ("SPV_EXT_shader_atomic_float16_add", &[AtomicFloat16AddEXT]),

@@ -112,7 +112,8 @@ pub(crate) fn pattern(op: Op) -> Option<&'static str> {
         | GroupNonUniformLogicalAnd | GroupNonUniformLogicalOr | GroupNonUniformLogicalXor => "TRili?i",
 
         EmitStreamVertex | EndStreamPrimitive | Branch | ReturnValue | AssumeTrueKHR => "i",
-        MemoryBarrier => "ii",
+        MemoryBarrier | SetMeshOutputsEXT => "ii",
+        EmitMeshTasksEXT => "iii?i",
         ControlBarrier => "iii",
         SelectionMerge => "il",
         LoopMerge => "iill*",

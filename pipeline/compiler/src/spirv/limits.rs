@@ -25,6 +25,8 @@ pub enum Limit {
     SharedMemory,
     /// Invocations in a workgroup.
     WorkgroupSize,
+    /// Vertices, and primitives, of one workgroup of a mesh shader.
+    MeshOutputs,
 }
 
 impl Limit {
@@ -44,6 +46,7 @@ impl Limit {
             Self::PrivateMemory => (1 << 22, "bytes of private memory"),
             Self::SharedMemory => (1 << 20, "bytes of shared memory"),
             Self::WorkgroupSize => (1024, "invocations in a workgroup"),
+            Self::MeshOutputs => (1024, "vertices or primitives in a mesh"),
         }
     }
 

@@ -264,6 +264,7 @@ impl<'a> Module<'a> {
             | Op::ReturnValue
             | Op::Kill
             | Op::TerminateInvocation
+            | Op::EmitMeshTasksEXT
             | Op::Unreachable => {
                 block.body.end = position;
                 block.terminator = position;

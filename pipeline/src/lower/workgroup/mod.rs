@@ -30,6 +30,9 @@ pub(crate) struct Placement {
     pub count: [Int; 3],
     /// The workgroups from `id` to the end of the row.
     pub remaining: Int,
+    /// Zero outside a draw.
+    pub draw_index: Int,
+    pub view: Int,
 }
 
 /// The subgroups of the current workgroup.
@@ -53,6 +56,8 @@ impl Subgroups {
                 // No valid dispatch can tell. It keeps global ids positive.
                 SystemValue::WorkgroupId(axis) => self.placement.id[usize::from(axis) % 3] & MAX_WORKGROUP_ID,
                 SystemValue::NumWorkgroups(axis) => self.placement.count[usize::from(axis) % 3],
+                SystemValue::DrawIndex => self.placement.draw_index,
+                SystemValue::ViewIndex => self.placement.view,
                 _ => Int::from(constant_part(&layout, value)),
             };
             emitter.system.insert(
@@ -92,13 +97,13 @@ fn constant_part(layout: &WorkgroupLayout, value: SystemValue) -> u32 {
 fn fact(layout: &WorkgroupLayout, value: SystemValue) -> Fact {
     let common = match value {
         SystemValue::WorkgroupId(_) => Fact::at_most(MAX_WORKGROUP_ID),
-        SystemValue::NumWorkgroups(_) => Fact::UNIFORM,
+        SystemValue::NumWorkgroups(_) | SystemValue::DrawIndex | SystemValue::ViewIndex => Fact::UNIFORM,
         _ => Fact::constant(constant_part(layout, value)),
     };
     Fact::binary(BinaryOp::IAdd, &common, &layout.fact(value))
 }
 
-/// A compute shader has no inputs or outputs, and its system values come from [`Subgroups`].
+/// A shader with workgroups reads and writes only memory, and its system values come from [`Subgroups`].
 struct NoStage;
 
 impl Stage for NoStage {
@@ -166,7 +171,7 @@ pub(crate) fn emit(prologue: &Prologue, layout: WorkgroupLayout, placement: Plac
     (emitter.row, emitter.backend) = (layout.row(), layout.backend);
     if program.zero_shared {
         let clear = |offset: Int| prologue.shared.at(offset).consecutive().store(Int::from(0));
-        for_range(0, program.shared_size, 4 * layout.lanes, clear);
+        for_range(program.interface_size, program.shared_size, 4 * layout.lanes, clear);
     }
     match &plan {
         Some(plan) => {

@@ -36,7 +36,8 @@ pub(super) fn run(program: &mut Program) -> bool {
     };
     let lanes = first_lanes(program);
     let mut moves = FxHashMap::default();
-    for tile in &tiles {
+    let interface_size = program.interface_size;
+    for tile in tiles.iter().filter(|tile| tile.bytes.start >= interface_size) {
         if let Some(layout) = best_layout(tile, &lanes, program.shared_size) {
             program.shared_size = layout.end();
             moves.extend(tile.accesses.iter().map(|access| (access.number, (access, layout))));

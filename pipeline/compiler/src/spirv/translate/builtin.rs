@@ -24,6 +24,10 @@ pub(super) fn words(builtin: BuiltIn, stage: ShaderStage, output: bool) -> Optio
         FragStencilRefEXT => (Word::STENCIL_REF, 1),
         TessLevelOuter => (Word::TESS_LEVEL_OUTER, 4),
         TessLevelInner => (Word::TESS_LEVEL_INNER, 2),
+        PrimitivePointIndicesEXT | PrimitiveLineIndicesEXT | PrimitiveTriangleIndicesEXT if stage == Mesh => {
+            (Word::PRIMITIVE_INDICES, 3)
+        }
+        CullPrimitiveEXT if stage == Mesh => (Word::CULL_PRIMITIVE, 1),
         _ => return None,
     })
 }
@@ -49,7 +53,7 @@ impl<'a> Translator<'a> {
             (InstanceIndex, Vertex, 0) => SystemValue::InstanceIndex,
             (BaseVertex, Vertex, 0) => SystemValue::BaseVertex,
             (BaseInstance, Vertex, 0) => SystemValue::BaseInstance,
-            (DrawIndex, Vertex, 0) => SystemValue::DrawIndex,
+            (DrawIndex, Vertex | Task | Mesh, 0) => SystemValue::DrawIndex,
             (DeviceIndex, ..) | (SampleMask, Fragment, 1..) | (ViewIndex, Compute, _) => {
                 return Ok(self.emitter.int(0));
             }
@@ -66,18 +70,20 @@ impl<'a> Translator<'a> {
             (SamplePosition, Fragment, 0..2) => SystemValue::SamplePosition(axis),
             (SampleMask, Fragment, 0) => SystemValue::SampleMask,
             (HelperInvocation, Fragment, 0) => return Ok(self.emitter.value(Op::IsHelper, &[], Type::Bool)),
-            (LocalInvocationId, Compute, 0..3) => return Ok(self.local_invocation(axis)),
-            (LocalInvocationIndex, Compute, 0) => SystemValue::LocalInvocationIndex,
-            (WorkgroupId, Compute, 0..3) => SystemValue::WorkgroupId(axis),
-            (NumWorkgroups, Compute, 0..3) => SystemValue::NumWorkgroups(axis),
-            (WorkgroupSize, Compute, 0..3) => return Ok(self.emitter.int(self.info.local_size[usize::from(axis)])),
-            (GlobalInvocationId, Compute, 0..3) => {
+            (LocalInvocationId, Compute | Task | Mesh, 0..3) => return Ok(self.local_invocation(axis)),
+            (LocalInvocationIndex, Compute | Task | Mesh, 0) => SystemValue::LocalInvocationIndex,
+            (WorkgroupId, Compute | Task | Mesh, 0..3) => SystemValue::WorkgroupId(axis),
+            (NumWorkgroups, Compute | Task | Mesh, 0..3) => SystemValue::NumWorkgroups(axis),
+            (WorkgroupSize, Compute | Task | Mesh, 0..3) => {
+                return Ok(self.emitter.int(self.info.local_size[usize::from(axis)]));
+            }
+            (GlobalInvocationId, Compute | Task | Mesh, 0..3) => {
                 let first =
                     self.system(SystemValue::WorkgroupId(axis)) * i64::from(self.info.local_size[usize::from(axis)]);
                 return Ok(first + self.local_invocation(axis));
             }
-            (SubgroupId, Compute, 0) => SystemValue::SubgroupId,
-            (NumSubgroups, Compute, 0) => SystemValue::NumSubgroups,
+            (SubgroupId, Compute | Task | Mesh, 0) => SystemValue::SubgroupId,
+            (NumSubgroups, Compute | Task | Mesh, 0) => SystemValue::NumSubgroups,
             (SubgroupSize, _, 0) => SystemValue::SubgroupSize,
             (SubgroupLocalInvocationId, _, 0) => SystemValue::SubgroupInvocation,
             (SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask, ..) => {

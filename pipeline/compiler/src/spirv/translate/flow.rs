@@ -291,6 +291,10 @@ impl<'a> Translator<'a> {
                 self.discard()?;
                 Ok(Step::Exit(Exit::Return))
             }
+            Op::EmitMeshTasksEXT => {
+                self.emit_mesh_tasks(instruction)?;
+                Ok(Step::Exit(Exit::Return))
+            }
             _ => Ok(Step::Exit(Exit::Return)),
         }
     }

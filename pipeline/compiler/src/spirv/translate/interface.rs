@@ -3,6 +3,7 @@
 //! Outputs live in private variables, and are written out at the end or before each emitted vertex. Inputs are read
 //! where they are used, through a private copy if an index is not constant. What other invocations share (per-vertex
 //! inputs, and the outputs of tessellation control) is accessed in place, with a vertex and a word chosen at run time.
+//! The outputs of a mesh shader are in shared memory; see [`super::mesh`].
 
 use std::rc::Rc;
 
@@ -10,6 +11,7 @@ use spirv::StorageClass;
 
 use super::locations::{Assigner, Leaf, Source};
 use super::memory::Member;
+use super::mesh::Planes;
 use super::pointer::{Pointer, Root};
 use super::scalar::{Scalar, Scalars};
 use super::types::{Kind, Ty, TypeInfo};
@@ -29,6 +31,8 @@ struct InterfaceVariable {
     output: bool,
     /// `None` if the variable is accessed in place.
     copy: Option<Variable>,
+    /// Only for an output of a mesh shader.
+    planes: Option<Planes>,
 }
 
 impl InterfaceVariable {
@@ -40,6 +44,14 @@ impl InterfaceVariable {
             .binary_search_by_key(&(offset % size), |leaf| leaf.offset)
             .ok()?;
         Some((self.leaves[index], offset / size))
+    }
+
+    /// The leaves from an offset within a vertex to `extra_bytes` beyond that.
+    fn reached(&self, offset: u32, extra_bytes: u32) -> impl Iterator<Item = &Leaf> {
+        let onward = &self.leaves[self.leaves.partition_point(|leaf| leaf.offset < offset)..];
+        onward
+            .iter()
+            .take_while(move |leaf| leaf.offset - offset <= extra_bytes)
     }
 }
 
@@ -70,7 +82,7 @@ pub(super) struct Cursor<'a> {
     pub offset: u32,
     /// The most that dynamic indices add to that.
     extra_bytes: u32,
-    /// What they add to the vertex and to the word, and the most they add to the word.
+    /// What they add to the vertex and to the word or its plane, and the most they add to the word.
     vertex: Scalar<'a>,
     word: Scalar<'a>,
     extra_words: u32,
@@ -126,7 +138,7 @@ impl<'a> Translator<'a> {
                 let pointer = self.pointer(id)?;
                 if let Some(value) = variable::initialiser(variable) {
                     self.checked(variable, |this| this.store_id(&pointer, value))?;
-                    if self.info.stage == ShaderStage::TessellationControl {
+                    if matches!(self.info.stage, ShaderStage::TessellationControl | ShaderStage::Mesh) {
                         self.emitter.effect(Op::Barrier, &[]);
                     }
                 }
@@ -142,14 +154,23 @@ impl<'a> Translator<'a> {
         let in_place = match self.info.stage {
             ShaderStage::TessellationControl => true,
             ShaderStage::TessellationEvaluation | ShaderStage::Geometry => !output,
+            ShaderStage::Mesh => output,
             ShaderStage::Compute if output => return Err(Error::invalid("a compute shader has an output")),
+            ShaderStage::Task if output => return Err(Error::invalid("a task shader has an output")),
             _ => false,
         };
         let members_are_per_patch = matches!(&ty.innermost().0.kind, Kind::Struct(members) if members.iter().any(|member| member.decorations.patch));
         let per_vertex = decorations
             .built_in
             .map_or(!decorations.patch && !members_are_per_patch, builtin::is_per_vertex);
-        let vertex = ty.array_element().filter(|_| in_place && per_vertex);
+        let is_mesh_output = output && self.info.stage == ShaderStage::Mesh;
+        let vertex = ty
+            .array_element()
+            .filter(|_| in_place && (per_vertex || is_mesh_output));
+        require(
+            vertex.is_some() || !is_mesh_output,
+            "an output of a mesh shader is no array",
+        )?;
         let single = vertex.unwrap_or(ty);
         require(
             single.weight <= MAX_WEIGHT,
@@ -163,18 +184,24 @@ impl<'a> Translator<'a> {
             captures: self.interface.captures,
             leaves: Vec::new(),
             invariant: false,
+            per_primitive: false,
             location: None,
             component: 0,
             capture: None,
         };
         assigner.declare(single, 0, decorations, decorations)?;
         self.interface.invariant |= assigner.invariant;
-        let leaves = assigner.leaves;
+        let Assigner {
+            leaves, per_primitive, ..
+        } = assigner;
         let has_words = leaves.iter().any(|leaf| matches!(leaf.source, Source::Word(_)));
         require(
-            !has_words || self.info.stage != ShaderStage::Compute,
-            "a compute shader has an input from another stage",
+            !has_words || output || !self.info.stage.has_workgroups(),
+            "a shader with workgroups has an input from another stage",
         )?;
+        let planes = is_mesh_output
+            .then(|| self.allocate_planes(single, per_primitive))
+            .transpose()?;
         let copy = (vertex.is_none() && !(in_place && has_words))
             .then(|| self.emitter.builder().program.new_variable(ty.size));
         let vertex_size = vertex.map(|vertex| vertex.size);
@@ -183,6 +210,7 @@ impl<'a> Translator<'a> {
             vertex_size,
             output,
             copy,
+            planes,
         }));
         let variable = self.interface.variables.len() - 1;
         let zero = self.emitter.int(0);
@@ -215,7 +243,10 @@ impl<'a> Translator<'a> {
                 _ => None,
             };
             let words = word(cursor.offset.wrapping_add(stride)).zip(word(cursor.offset));
-            let words = words.map_or(0, |(second, first)| second.saturating_sub(first));
+            let words = match self.interface.variables[cursor.variable].planes {
+                Some(_) => stride / 4,
+                None => words.map_or(0, |(second, first)| second.saturating_sub(first)),
+            };
             let last = length.saturating_sub(1);
             cursor.word = cursor.word + index * i64::from(words);
             cursor.extra_words = cursor.extra_words.saturating_add(last.saturating_mul(words));
@@ -271,6 +302,12 @@ impl<'a> Translator<'a> {
             Source::Nothing => return Ok(self.emitter.constant(leaf.ty, 0)),
         };
         Ok(from_words(leaf, |half, ty| {
+            if let Some(planes) = variable.planes {
+                let address = planes.address(leaf, half, cursor.word, cursor.vertex + i64::from(vertex));
+                return self
+                    .emitter
+                    .single(Op::Load(Space::Shared), &[address], ty, Flags::empty());
+            }
             let first = word.plus(half);
             let count = cursor.count(first);
             let op = match (variable.copy, variable.output) {
@@ -296,15 +333,19 @@ impl<'a> Translator<'a> {
             let offset = cursor.offset.wrapping_add(place.0);
             if let Some(copy) = variable.copy {
                 self.store_scalar(Space::Private(copy), &pointer.address, place, value);
-                let reached = &variable.leaves[variable.leaves.partition_point(|leaf| leaf.offset < offset)..];
-                for leaf in reached
-                    .iter()
-                    .take_while(|leaf| leaf.offset - offset <= cursor.extra_bytes)
-                {
+                for leaf in variable.reached(offset, cursor.extra_bytes) {
                     if let Source::Word(word) = leaf.source {
                         (0..leaf.ty.bits().div_ceil(32))
                             .for_each(|half| self.interface.written.insert(word.plus(half)));
                     }
+                }
+            } else if let Some((planes, (leaf, vertex))) = variable.planes.zip(variable.leaf(offset)) {
+                for (value, half) in to_words(leaf, value).into_iter().zip(0..) {
+                    let address = planes.address(leaf, half, cursor.word, cursor.vertex + i64::from(vertex));
+                    self.emitter.effect(Op::Store(Space::Shared), &[address, value]);
+                }
+                for &leaf in variable.reached(leaf.offset, cursor.extra_bytes) {
+                    planes.note_written(leaf, &mut self.info);
                 }
             } else if let Some((
                 leaf @ Leaf {

@@ -38,6 +38,8 @@ pub(super) struct Assigner<'a> {
     pub captures: bool,
     pub leaves: Vec<Leaf>,
     pub invariant: bool,
+    /// Whether the variable belongs to the primitives of a mesh, rather than to its vertices.
+    pub per_primitive: bool,
     /// The next free location.
     pub location: Option<u32>,
     /// The next component of the current built-in.
@@ -52,6 +54,7 @@ impl Assigner<'_> {
         self.location = own.location.or(self.location);
         self.component = 0;
         self.invariant |= self.output && own.invariant;
+        self.per_primitive |= own.per_primitive || own.built_in.is_some_and(|number| !builtin::is_per_vertex(number));
         let outer = self.capture;
         self.capture = own.offset.filter(|_| self.captures && self.output).or(outer);
         self.assign(ty, offset, inherited)?;
@@ -181,7 +184,7 @@ impl Assigner<'_> {
                 Decorations { centroid: true, .. } => Sampling::Centroid,
                 _ => Sampling::Center,
             };
-            let flat = decorations.flat || !matches!(ty, Type::F16 | Type::F32);
+            let flat = decorations.flat || decorations.per_primitive || !matches!(ty, Type::F16 | Type::F32);
             self.info.fragment.sample_rate |= decorations.sample;
             self.info.interpolation.insert(
                 word,

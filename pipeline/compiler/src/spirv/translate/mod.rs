@@ -17,6 +17,7 @@ mod interface;
 mod locations;
 mod matrix;
 mod memory;
+mod mesh;
 mod modes;
 mod pointer;
 mod probes;
@@ -164,6 +165,7 @@ impl<'a> Translator<'a> {
         }
         self.execution_modes(entry)?;
         self.checked(entry, |this| {
+            this.declare_mesh_interface(entry.string(2).1)?;
             this.declare_interface(entry.string(2).1)?;
             this.inline(entry.operands[1], &[])?;
             this.write_outputs_at_exit()

@@ -20,6 +20,8 @@ fn execution_model(stage: ShaderStage) -> ExecutionModel {
         ShaderStage::Geometry => ExecutionModel::Geometry,
         ShaderStage::Fragment => ExecutionModel::Fragment,
         ShaderStage::Compute => ExecutionModel::GLCompute,
+        ShaderStage::Task => ExecutionModel::TaskEXT,
+        ShaderStage::Mesh => ExecutionModel::MeshEXT,
     }
 }
 
@@ -83,7 +85,7 @@ impl<'a> Translator<'a> {
     }
 
     fn check_workgroup_size(&mut self) -> Result<()> {
-        if self.info.stage != ShaderStage::Compute {
+        if !self.info.stage.has_workgroups() {
             return Ok(());
         }
         if let Some(id) = self.workgroup_size {
@@ -100,7 +102,7 @@ impl<'a> Translator<'a> {
             .local_size
             .iter()
             .fold(1u64, |product, &size| product.saturating_mul(size.into()));
-        require(invocations > 0, "the compute shader has no workgroup size")?;
+        require(invocations > 0, "the shader has no workgroup size")?;
         Limit::WorkgroupSize.check(invocations)?;
         let program = &mut self.emitter.builder().program;
         (program.local_size, program.subgroup_size) = (self.info.local_size, self.info.subgroup_size);
@@ -113,6 +115,7 @@ impl<'a> Translator<'a> {
         let mode = ExecutionMode::from_u32(number).ok_or_else(|| Error::unsupported("execution mode", number))?;
         let operand = |index: usize| instruction.operand(2 + index);
         let is_geometry = self.info.stage == ShaderStage::Geometry;
+        let is_mesh = self.info.stage == ShaderStage::Mesh;
         let info = &mut self.info;
         match mode {
             LocalSize => info.local_size = [operand(0)?, operand(1)?, operand(2)?],
@@ -130,6 +133,12 @@ impl<'a> Translator<'a> {
             DepthGreater => info.fragment.depth = DepthMode::Greater,
             DepthLess => info.fragment.depth = DepthMode::Less,
             DepthUnchanged => info.fragment.depth = DepthMode::Unchanged,
+
+            OutputPoints if is_mesh => info.mesh.corners = 1,
+            OutputLinesEXT => info.mesh.corners = 2,
+            OutputTrianglesEXT => info.mesh.corners = 3,
+            OutputVertices if is_mesh => info.mesh.max_vertices = operand(0)?,
+            OutputPrimitivesEXT => info.mesh.max_primitives = operand(0)?,
 
             Invocations => {
                 info.geometry.invocations = operand(0)?.max(1);

@@ -163,7 +163,7 @@ impl<'a> Translator<'a> {
         access.indices(pointer);
         match pointer.root {
             Root::Memory(Space::Buffer) => access.buffer(&pointer.address, places),
-            Root::Memory(Space::Shared) if self.info.stage == ShaderStage::Compute => {
+            Root::Memory(Space::Shared) if self.info.stage.has_workgroups() && !self.is_received(pointer) => {
                 for &(offset, ty, _) in places {
                     let bytes = pointer.layout.scalar_size(ty);
                     self.probe(
@@ -210,7 +210,7 @@ impl<'a> Translator<'a> {
 
     /// Tells of a barrier of the workgroup, or else of the subgroup.
     pub(super) fn check_barrier(&self, of_workgroup: bool) {
-        if self.request.options.check && self.info.stage == ShaderStage::Compute {
+        if self.request.options.check && self.info.stage.has_workgroups() {
             let subgroup = (!of_workgroup).then(|| self.system(SystemValue::SubgroupId));
             let check = if of_workgroup {
                 Check::Barrier
@@ -252,7 +252,9 @@ impl<'a> Translator<'a> {
             ShaderStage::TessellationControl | ShaderStage::Geometry => &[InvocationId, PrimitiveId],
             ShaderStage::TessellationEvaluation => &[PrimitiveId, TessCoord(0), TessCoord(1)],
             ShaderStage::Fragment => &[FragCoord(0), FragCoord(1)],
-            ShaderStage::Compute => &[LocalInvocationIndex, WorkgroupId(0), WorkgroupId(1), WorkgroupId(2)],
+            ShaderStage::Compute | ShaderStage::Task | ShaderStage::Mesh => {
+                &[LocalInvocationIndex, WorkgroupId(0), WorkgroupId(1), WorkgroupId(2)]
+            }
         };
         std::array::from_fn(|index| match values.get(index) {
             Some(&value @ FragCoord(_)) => self.system(value).apply(Op::FToS, Type::I32),

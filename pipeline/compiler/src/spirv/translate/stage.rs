@@ -47,8 +47,10 @@ impl<'a> Translator<'a> {
                 let stream = self.stream(operands)?;
                 self.emitter.effect(ir::Op::EndPrimitive(stream), &[]);
             }
+            Op::SetMeshOutputsEXT => self.set_mesh_outputs(instruction)?,
             Op::ControlBarrier => {
-                let has_groups = matches!(self.info.stage, ShaderStage::Compute | ShaderStage::TessellationControl);
+                let has_groups =
+                    self.info.stage.has_workgroups() || self.info.stage == ShaderStage::TessellationControl;
                 let waits = has_groups && self.constant(operands[0])? == Scope::Workgroup as u64;
                 let device = self.orders_device_memory(operands[1], operands[2])?;
                 if device || !waits {

@@ -382,6 +382,7 @@ fn storage_class(number: u32) -> Result<StorageClass> {
             | Uniform
             | Output
             | Workgroup
+            | TaskPayloadWorkgroupEXT
             | Private
             | Function
             | PushConstant

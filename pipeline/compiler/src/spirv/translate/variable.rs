@@ -131,6 +131,7 @@ impl<'a> Translator<'a> {
                     data.is_block(),
                 )?
             }
+            StorageClass::TaskPayloadWorkgroupEXT => self.payload(ty, &data)?,
             StorageClass::PushConstant => self.new_pointer(ty, Root::Memory(Space::PushConstant), &[zero], true)?,
             StorageClass::UniformConstant | StorageClass::Uniform | StorageClass::StorageBuffer => {
                 self.descriptor(variable, class, &data)?
@@ -207,7 +208,7 @@ impl<'a> Translator<'a> {
         })
     }
 
-    fn allocate_shared(&self, size: u64) -> Result<u32> {
+    pub(super) fn allocate_shared(&self, size: u64) -> Result<u32> {
         let program = &mut self.emitter.builder().program;
         let offset = program.shared_size.next_multiple_of(16);
         Limit::SharedMemory.check(size.saturating_add(offset.into()))?;
