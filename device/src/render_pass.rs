@@ -10,7 +10,7 @@ use ash::vk::{self, AttachmentLoadOp as Load, AttachmentStoreOp as Store, ImageA
 use pipeline::format::Format;
 
 use crate::image::ImageView;
-use crate::state::{Attachment, AttachmentMap, MAX_COLOR_ATTACHMENTS, Rendering};
+use crate::state::{Attachment, AttachmentMap, MAX_COLOR_ATTACHMENTS, RateAttachment, Rendering};
 use crate::{Error, Result};
 
 /// An attachment of a render pass.
@@ -43,6 +43,8 @@ pub struct Subpass {
     pub depth_resolve_mode: vk::ResolveModeFlags,
     /// How stencil is resolved.
     pub stencil_resolve_mode: vk::ResolveModeFlags,
+    /// The attachment with shading rates, and the pixels that one of its texels stands for.
+    pub shading_rates: Option<(usize, vk::Extent2D)>,
     /// The samples that single-sampled attachments are drawn with, if more than one.
     pub samples: Option<u32>,
 }
@@ -50,7 +52,8 @@ pub struct Subpass {
 impl Subpass {
     fn attachments(&self) -> impl Iterator<Item = usize> {
         let inputs = self.inputs.iter().flatten().map(|&(index, _)| index);
-        let others = [self.depth_stencil, self.depth_stencil_resolve];
+        let rates = self.shading_rates.map(|(index, _)| index);
+        let others = [self.depth_stencil, self.depth_stencil_resolve, rates];
         self.colors
             .into_iter()
             .chain(self.resolves)
@@ -197,6 +200,10 @@ impl PassInstance {
             colors: std::array::from_fn(color),
             depth: target(depth_stencil, Aspects::DEPTH, resolve, subpass.depth_resolve_mode),
             stencil: target(depth_stencil, Aspects::STENCIL, resolve, subpass.stencil_resolve_mode),
+            shading_rates: subpass.shading_rates.map(|(index, texel_size)| RateAttachment {
+                view: self.views[index].clone(),
+                texel_size,
+            }),
             samples: subpass.samples,
             ..self.empty(subpass.view_mask)
         };

@@ -23,6 +23,7 @@ pub struct Rendering {
     pub colors: [Option<Attachment>; MAX_COLOR_ATTACHMENTS],
     pub depth: Option<Attachment>,
     pub stencil: Option<Attachment>,
+    pub shading_rates: Option<RateAttachment>,
     /// The samples that single-sampled attachments are drawn with, if more than one. Each is its own resolve target.
     pub samples: Option<u32>,
     /// Whether it continues a suspended rendering.
@@ -32,7 +33,12 @@ pub struct Rendering {
 impl Rendering {
     /// Whether both draw to the same part of the same views, and resolve them alike.
     pub fn has_targets_of(&self, other: &Self) -> bool {
-        let shape = |of: &Self| (of.area, of.layers, of.view_mask, of.samples);
+        let rates = |of: &Self| {
+            of.shading_rates
+                .as_ref()
+                .map(|rates| (Arc::as_ptr(&rates.view), rates.texel_size))
+        };
+        let shape = |of: &Self| (of.area, of.layers, of.view_mask, of.samples, rates(of));
         let mut attachments = self.attachments().zip(other.attachments());
         shape(self) == shape(other)
             && attachments.all(|(one, other)| one.map(Attachment::views) == other.map(Attachment::views))
@@ -60,6 +66,14 @@ impl Attachment {
         let resolve = self.resolve.as_ref().map(|(view, mode)| (Arc::as_ptr(view), *mode));
         (Arc::as_ptr(&self.view), resolve)
     }
+}
+
+/// The image that gives each part of a rendering a shading rate.
+#[derive(Clone)]
+pub struct RateAttachment {
+    pub view: Arc<ImageView>,
+    /// The pixels that one texel stands for.
+    pub texel_size: vk::Extent2D,
 }
 
 /// A bound index buffer. A size of zero is a null binding.

@@ -22,6 +22,7 @@ const TABLES: &[&[Entry]] = &[
     crate::command::order::ENTRY_POINTS,
     crate::command::render_pass::ENTRY_POINTS,
     crate::command::rendering::ENTRY_POINTS,
+    crate::command::shading_rate::ENTRY_POINTS,
     crate::command::state::ENTRY_POINTS,
     crate::debug::ENTRY_POINTS,
     crate::instance::ENTRY_POINTS,

@@ -21,6 +21,7 @@ pub struct GraphicsState {
     pub assembly: Assembly,
     pub raster: Raster,
     pub multisample: Multisample,
+    pub shading: Shading,
     pub depth_stencil: DepthStencil,
     pub blend: Blend,
     pub attachment_map: AttachmentMap,
@@ -92,6 +93,8 @@ pub struct Multisample {
     pub sample_mask: u32,
     /// Whether sample shading is on with a fraction that asks for more than one invocation per pixel.
     pub sample_shading: bool,
+    /// Whether it is on with any fraction.
+    pub sample_shading_enable: bool,
     pub alpha_to_coverage: bool,
     pub alpha_to_one: bool,
     pub sample_locations_enable: bool,
@@ -105,6 +108,7 @@ impl Default for Multisample {
             samples: 1,
             sample_mask: !0,
             sample_shading: false,
+            sample_shading_enable: false,
             alpha_to_coverage: false,
             alpha_to_one: false,
             sample_locations_enable: false,
@@ -124,6 +128,74 @@ impl Multisample {
             _ => &[[8, 8]],
         };
         std::array::from_fn(|sample| standard[sample % standard.len()])
+    }
+}
+
+/// The pixels that one fragment covers: one or two along each axis. Vulkan's larger sizes are clamped to that.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ShadingRate(u8);
+
+impl ShadingRate {
+    /// One fragment for each pixel.
+    pub const FULL: Self = Self(0);
+    /// Every rate, in the order of [`ShadingRate::index`].
+    pub const ALL: [Self; 4] = [Self(0), Self(1), Self(2), Self(3)];
+
+    /// The rate that is nearest to a width and a height.
+    #[inline]
+    pub fn of_size([width, height]: [u32; 2]) -> Self {
+        Self(u8::from(width > 1) << 1 | u8::from(height > 1))
+    }
+
+    /// The rate that is nearest to what a shader or an attachment gives: two bits for each logarithm of the size.
+    #[inline]
+    pub fn of_code(code: u32) -> Self {
+        Self::of_size([1 << (code >> 2 & 3), 1 << (code & 3)])
+    }
+
+    /// As a shader reads it.
+    pub fn code(self) -> u32 {
+        let [width, height] = self.size();
+        width.ilog2() << 2 | height.ilog2()
+    }
+
+    /// The width and the height.
+    pub fn size(self) -> [u32; 2] {
+        [self.0 >> 1, self.0 & 1].map(|is_double| 1 << is_double)
+    }
+
+    /// Its place in a table of rates.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
+    #[inline]
+    fn combine(self, op: vk::FragmentShadingRateCombinerOpKHR, other: Self) -> Self {
+        use vk::FragmentShadingRateCombinerOpKHR as Op;
+        match op {
+            Op::REPLACE => other,
+            Op::MIN => Self(self.0 & other.0),
+            // A product is clamped to the greater factor.
+            Op::MAX | Op::MUL => Self(self.0 | other.0),
+            _ => self,
+        }
+    }
+}
+
+/// The pipeline's shading rate, and how it combines with those of the primitive and the attachment.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Shading {
+    pub rate: ShadingRate,
+    pub combiners: [vk::FragmentShadingRateCombinerOpKHR; 2],
+}
+
+impl Shading {
+    /// The rate of a fragment.
+    #[inline]
+    pub fn combined(self, primitive: ShadingRate, attachment: ShadingRate) -> ShadingRate {
+        let [first, second] = self.combiners;
+        self.rate.combine(first, primitive).combine(second, attachment)
     }
 }
 

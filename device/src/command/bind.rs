@@ -40,7 +40,9 @@ impl CommandBuffer {
             let shaders = unsafe { self.recording.keep(Arc::new(shaders)) };
             self.bind(point, shaders, None);
             if point == BindPoint::Graphics {
-                self.state_mut().multisample.sample_shading = false;
+                let multisample = &mut self.state_mut().multisample;
+                multisample.sample_shading = false;
+                multisample.sample_shading_enable = false;
             }
         }
     }

@@ -67,14 +67,14 @@ impl Pipeline {
 impl Graphics {
     /// Takes in the parts of a library.
     pub fn link(&mut self, library: &Graphics) {
-        // Either fragment part may be the one that says so.
-        let sample_shading = [&self.state, &library.state]
-            .iter()
-            .any(|state| state.fixed.multisample.sample_shading);
+        let [own, other] = [&self.state, &library.state].map(|state| state.fixed.multisample);
         self.parts |= library.parts;
         self.presets = self.presets | library.presets;
         self.state.copy(&library.state, library.presets);
-        self.state.fixed.multisample.sample_shading = sample_shading;
+        // Either fragment part may be the one that says so.
+        let multisample = &mut self.state.fixed.multisample;
+        multisample.sample_shading = own.sample_shading || other.sample_shading;
+        multisample.sample_shading_enable = own.sample_shading_enable || other.sample_shading_enable;
         self.shaders.extend(library.shaders.iter().cloned());
     }
 }

@@ -59,6 +59,7 @@ const INPUT: Parts = Parts::VERTEX_INPUT_INTERFACE;
 const RASTER: Parts = Parts::PRE_RASTERIZATION_SHADERS;
 const FRAGMENT: Parts = Parts::FRAGMENT_SHADER;
 const OUTPUT: Parts = Parts::FRAGMENT_OUTPUT_INTERFACE;
+const SHADERS: Parts = Parts::from_raw(RASTER.as_raw() | FRAGMENT.as_raw());
 const EITHER: Parts = Parts::from_raw(FRAGMENT.as_raw() | OUTPUT.as_raw());
 
 const TABLE: &[Row] = &[
@@ -97,6 +98,7 @@ const TABLE: &[Row] = &[
     row!(RASTER, D::LINE_RASTERIZATION_MODE_EXT, raster: line_mode),
     row!(RASTER, D::LINE_STIPPLE_ENABLE_EXT, raster: line_stipple_enable),
     row!(RASTER, D::LINE_STIPPLE_KHR, raster: line_stipple_factor, line_stipple_pattern),
+    row!(SHADERS, D::FRAGMENT_SHADING_RATE_KHR, shading: rate, combiners),
     row!(FRAGMENT, D::DEPTH_TEST_ENABLE, depth_stencil: depth_test),
     row!(FRAGMENT, D::DEPTH_WRITE_ENABLE, depth_stencil: depth_write),
     row!(FRAGMENT, D::DEPTH_COMPARE_OP, depth_stencil: depth_compare),
@@ -108,7 +110,7 @@ const TABLE: &[Row] = &[
     row!(FRAGMENT, D::STENCIL_COMPARE_MASK, depth_stencil: front.compare_mask, back.compare_mask),
     row!(FRAGMENT, D::STENCIL_WRITE_MASK, depth_stencil: front.write_mask, back.write_mask),
     row!(FRAGMENT, D::STENCIL_REFERENCE, depth_stencil: front.reference, back.reference),
-    row!(EITHER, SAMPLE_SHADING, multisample: sample_shading),
+    row!(EITHER, SAMPLE_SHADING, multisample: sample_shading, sample_shading_enable),
     row!(OUTPUT, D::RASTERIZATION_SAMPLES_EXT, multisample: samples),
     row!(OUTPUT, D::SAMPLE_MASK_EXT, multisample: sample_mask),
     row!(OUTPUT, D::ALPHA_TO_COVERAGE_ENABLE_EXT, multisample: alpha_to_coverage),

@@ -10,7 +10,7 @@ use pipeline::routine::Routine;
 
 use crate::image::Surface;
 use crate::memory::overlap;
-use crate::state::{Attachment, MAX_SAMPLES, Rendering};
+use crate::state::{Attachment, MAX_SAMPLES, RateAttachment, Rendering, ShadingRate};
 use crate::{Engine, Error, Result};
 
 /// The width and height that a render area is limited to.
@@ -125,6 +125,44 @@ pub struct ResolveTarget {
     pub routine: Option<Routine<TileResolveJob>>,
 }
 
+/// The texels of an attachment with shading rates.
+#[derive(Clone, Copy)]
+pub struct RateMap {
+    pub surface: Surface,
+    /// The logarithm of the pixels that a texel stands for, along each axis.
+    shifts: [u32; 2],
+    /// The columns and the rows.
+    texels: [u32; 2],
+}
+
+impl RateMap {
+    fn new(RateAttachment { view, texel_size }: &RateAttachment) -> Self {
+        let surface = view.surface(vk::ImageAspectFlags::COLOR);
+        Self {
+            surface,
+            texels: surface.blocks(),
+            shifts: [texel_size.width, texel_size.height].map(|size| size.max(1).ilog2()),
+        }
+    }
+
+    /// The rate at a pixel, which is the full one beyond the texels.
+    ///
+    /// # Safety
+    /// The attachment must be alive.
+    #[inline]
+    pub unsafe fn rate_at(&self, [x, y]: [u32; 2], layer: u32) -> ShadingRate {
+        let surface = &self.surface;
+        let [column, row] = [x >> self.shifts[0], y >> self.shifts[1]];
+        let slice = if surface.depth > 1 { layer } else { 0 };
+        if column >= self.texels[0] || row >= self.texels[1] || slice >= surface.depth {
+            return ShadingRate::FULL;
+        }
+        // SAFETY: the texel is within the surface, and the caller vouches for that.
+        let code = unsafe { (surface.block_address(column, row, slice) as *const u8).read() };
+        ShadingRate::of_code(code.into())
+    }
+}
+
 /// What a pass draws to. The area and the layers lie within every surface.
 pub struct RenderTargets {
     pub list: Vec<RenderTarget>,
@@ -136,6 +174,7 @@ pub struct RenderTargets {
     pub grid: Grid,
     pub layers: u32,
     pub view_mask: u32,
+    pub rates: Option<RateMap>,
     /// The memory of each image that is written. `None` if one is a stand-in, or can be read by other ways than its views.
     pub images: Option<Vec<Range<u64>>>,
     /// Whether resolving would have changed nothing when the pass began.
@@ -164,6 +203,7 @@ impl RenderTargets {
             grid,
             layers,
             view_mask,
+            rates: rendering.shading_rates.as_ref().map(RateMap::new),
             images: private_images(rendering),
             were_resolved: false,
         };

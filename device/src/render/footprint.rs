@@ -6,6 +6,7 @@ use compiler::ir::{ShaderStage, Usage};
 use pipeline::descriptor::Bindings;
 use pipeline::lower::bound_images;
 
+use super::attachments::RenderTargets;
 use crate::stages::Shaders;
 use crate::state::Draw;
 
@@ -30,6 +31,14 @@ pub struct Footprint<'a> {
 }
 
 impl<'a> Footprint<'a> {
+    /// That of a pass without draws, which reads its shading rates if it has any.
+    pub fn new(targets: &RenderTargets) -> Self {
+        Self {
+            images: targets.rates.iter().map(|rates| rates.surface.address).collect(),
+            ..Self::default()
+        }
+    }
+
     /// Adds a draw. Returns whether that may have changed anything.
     ///
     /// # Safety

@@ -56,8 +56,8 @@ impl<'a> Pass<'a> {
             workspaces,
             rendering: rendering.clone(),
             work: Work {
+                footprint: Footprint::new(&targets),
                 targets,
-                footprint: Footprint::default(),
                 workspace,
                 fronts: Vec::new(),
             },

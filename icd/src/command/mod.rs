@@ -7,4 +7,5 @@ pub mod mesh;
 pub mod order;
 pub mod render_pass;
 pub mod rendering;
+pub mod shading_rate;
 pub mod state;

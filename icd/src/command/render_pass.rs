@@ -117,6 +117,11 @@ fn create2(_: vk::Device, info: &vk::RenderPassCreateInfo2, _: Allocator, out: &
             {
                 *input = input.map(|(index, _)| (index, reference.aspect_mask));
             }
+            if let Some(rates) = info.find::<vk::FragmentShadingRateAttachmentInfoKHR>() {
+                let reference = rates.p_fragment_shading_rate_attachment.as_ref();
+                let index = reference.and_then(|it| used(it.attachment));
+                subpass.shading_rates = index.map(|index| (index, rates.shading_rate_attachment_texel_size));
+            }
             if let Some(resolve) = info.find::<vk::SubpassDescriptionDepthStencilResolve>() {
                 subpass.depth_stencil_resolve = resolve
                     .p_depth_stencil_resolve_attachment

@@ -2,7 +2,7 @@
 
 use ash::vk;
 use device::command::CommandBuffer;
-use device::state::{Attachment, AttachmentMap, MAX_COLOR_ATTACHMENTS, Rendering};
+use device::state::{Attachment, AttachmentMap, MAX_COLOR_ATTACHMENTS, RateAttachment, Rendering};
 
 use crate::abi::{Chain, Object, entry_points, slice};
 
@@ -71,6 +71,16 @@ fn attachment(info: Option<&vk::RenderingAttachmentInfo>, samples: Option<u32>) 
     })
 }
 
+fn rate_attachment(info: &vk::RenderingInfo) -> Option<RateAttachment> {
+    // SAFETY: valid usage.
+    let info = unsafe { info.find::<vk::RenderingFragmentShadingRateAttachmentInfoKHR>() }?;
+    Some(RateAttachment {
+        // SAFETY: valid usage: the view is null or alive.
+        view: unsafe { info.image_view.try_arc() }?,
+        texel_size: info.shading_rate_attachment_texel_size,
+    })
+}
+
 fn begin(commands: &mut CommandBuffer, info: &vk::RenderingInfo) {
     // SAFETY: valid usage: the colour attachments are as many as their count, and the other two are null or valid.
     let (colors, depth, stencil) = unsafe {
@@ -88,6 +98,7 @@ fn begin(commands: &mut CommandBuffer, info: &vk::RenderingInfo) {
         colors: std::array::from_fn(|index| attachment(colors.get(index), samples)),
         depth: attachment(depth, samples),
         stencil: attachment(stencil, samples),
+        shading_rates: rate_attachment(info),
         samples,
         resumed: info.flags.contains(vk::RenderingFlags::RESUMING),
     };

@@ -7,6 +7,7 @@ use device::Result;
 use device::pipelines::{DynamicState, States};
 use device::state::{
     AttachmentBlend, Attribute, DepthBias, DepthStencil, Equation, MAX_COLOR_ATTACHMENTS, MAX_SAMPLES, MAX_VIEWPORTS,
+    Shading, ShadingRate,
 };
 
 use crate::abi::{Chain, Object, slice};
@@ -34,6 +35,14 @@ pub fn locations(info: &vk::SampleLocationsInfoEXT) -> [[u8; 2]; MAX_SAMPLES] {
             .get(sample)
             .map_or([8; 2], |at| [at.x, at.y].map(|x| ((x * 16.0) as u8).min(15)))
     })
+}
+
+/// The pipeline's shading rate and its combiners.
+pub fn shading(size: vk::Extent2D, combiners: [vk::FragmentShadingRateCombinerOpKHR; 2]) -> Shading {
+    Shading {
+        rate: ShadingRate::of_size([size.width, size.height]),
+        combiners,
+    }
 }
 
 /// One bit for each attachment, set for those past the list.
@@ -89,6 +98,9 @@ pub fn read(
                 state.fixed.assembly.topology = info.topology;
                 state.fixed.assembly.primitive_restart = on(info.primitive_restart_enable);
             }
+        }
+        if let Some(info) = info.find::<vk::PipelineFragmentShadingRateStateCreateInfoKHR>() {
+            state.fixed.shading = shading(info.fragment_size, info.combiner_ops);
         }
         if parts.contains(Parts::PRE_RASTERIZATION_SHADERS) {
             info.p_rasterization_state
@@ -273,7 +285,8 @@ fn multisample(info: &vk::PipelineMultisampleStateCreateInfo, dynamic: States, s
     } else {
         state.samples
     };
-    state.sample_shading = on(info.sample_shading_enable) && info.min_sample_shading * most as f32 > 1.0;
+    state.sample_shading_enable = on(info.sample_shading_enable);
+    state.sample_shading = state.sample_shading_enable && info.min_sample_shading * most as f32 > 1.0;
     if !dynamic.contains(D::SAMPLE_MASK_EXT) {
         // SAFETY: valid usage: a static mask is null or has a word.
         state.sample_mask = *unsafe { info.p_sample_mask.as_ref() }.unwrap_or(&!0);

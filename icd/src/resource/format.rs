@@ -22,7 +22,7 @@ const ATTACHMENT: Features =
     Features::from_raw(Features::COLOR_ATTACHMENT.as_raw() | Features::DEPTH_STENCIL_ATTACHMENT.as_raw());
 
 /// Each usage that images can have, and the features of which it needs one.
-const USAGES: [(Usage, Features); 10] = [
+const USAGES: [(Usage, Features); 11] = [
     (Usage::TRANSFER_SRC, Features::TRANSFER_SRC),
     (Usage::TRANSFER_DST, Features::TRANSFER_DST),
     (Usage::SAMPLED, Features::SAMPLED_IMAGE),
@@ -32,6 +32,10 @@ const USAGES: [(Usage, Features); 10] = [
     (Usage::TRANSIENT_ATTACHMENT, Features::from_raw(u64::MAX)),
     (Usage::INPUT_ATTACHMENT, ATTACHMENT),
     (Usage::ATTACHMENT_FEEDBACK_LOOP_EXT, ATTACHMENT),
+    (
+        Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+        Features::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+    ),
     (Usage::HOST_TRANSFER_EXT, Features::HOST_IMAGE_TRANSFER_EXT),
 ];
 
@@ -135,6 +139,7 @@ fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFo
     let multisampled = info.ty == vk::ImageType::TYPE_2D
         && info.tiling == vk::ImageTiling::OPTIMAL
         && !info.flags.contains(Flags::CUBE_COMPATIBLE)
+        && !info.usage.contains(Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR)
         && format.image_features().intersects(ATTACHMENT);
     Some(vk::ImageFormatProperties {
         max_extent: vk::Extent3D { width, height, depth },

@@ -7,7 +7,7 @@ use compiler::layout::DESCRIPTOR_ALIGNMENT;
 use device::descriptor::MAX_INLINE_BLOCK_SIZE;
 use device::image::SAMPLE_COUNTS;
 use device::routines::build_id;
-use device::state::{MAX_COLOR_ATTACHMENTS, MAX_STREAMS};
+use device::state::{MAX_COLOR_ATTACHMENTS, MAX_SAMPLES, MAX_STREAMS};
 use pipeline::descriptor::{BUFFER_SIZE, IMAGE_SIZE, MAX_DESCRIPTOR_SIZE, MAX_SETS};
 use system::memory::page_size;
 
@@ -108,6 +108,7 @@ pub fn write(identity: &Identity, out: &mut vk::PhysicalDeviceProperties2) {
     version_1_4(out);
     extensions(out);
     mesh_shaders(out);
+    shading_rates(out);
 }
 
 fn version_1_1(out: &mut vk::PhysicalDeviceProperties2) {
@@ -305,7 +306,7 @@ fn version_1_4(out: &mut vk::PhysicalDeviceProperties2) {
     fill!(out, newer::Vulkan14Properties, vk::PhysicalDeviceMaintenance6PropertiesKHR; {
         block_texel_view_compatible_multiple_layers: YES,
         max_combined_image_sampler_descriptor_count: 1,
-        fragment_shading_rate_clamp_combiner_inputs: NO,
+        fragment_shading_rate_clamp_combiner_inputs: YES,
     });
     // Every access is bounded, whatever the pipeline asks for.
     fill!(out, newer::Vulkan14Properties, newer::PipelineRobustnessProperties; {
@@ -372,6 +373,32 @@ fn mesh_shaders(out: &mut vk::PhysicalDeviceProperties2) {
     });
 }
 
+fn shading_rates(out: &mut vk::PhysicalDeviceProperties2) {
+    let square = |size| vk::Extent2D {
+        width: size,
+        height: size,
+    };
+    fill!(out, vk::PhysicalDeviceFragmentShadingRatePropertiesKHR; {
+        min_fragment_shading_rate_attachment_texel_size: square(8),
+        max_fragment_shading_rate_attachment_texel_size: square(32),
+        max_fragment_shading_rate_attachment_texel_size_aspect_ratio: 4,
+        primitive_fragment_shading_rate_with_multiple_viewports: YES,
+        layered_shading_rate_attachments: YES,
+        fragment_shading_rate_non_trivial_combiner_ops: YES,
+        max_fragment_size: square(2),
+        max_fragment_size_aspect_ratio: 2,
+        max_fragment_shading_rate_coverage_samples: 4 * MAX_SAMPLES as u32,
+        max_fragment_shading_rate_rasterization_samples: vk::SampleCountFlags::from_raw(MAX_SAMPLES as u32),
+        fragment_shading_rate_with_shader_depth_stencil_writes: NO,
+        fragment_shading_rate_with_sample_mask: NO,
+        fragment_shading_rate_with_shader_sample_mask: NO,
+        fragment_shading_rate_with_conservative_rasterization: NO,
+        fragment_shading_rate_with_fragment_shader_interlock: NO,
+        fragment_shading_rate_with_custom_sample_locations: NO,
+        fragment_shading_rate_strict_multiply_combiner: YES,
+    });
+}
+
 fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
     fill!(out, vk::PhysicalDeviceBlendOperationAdvancedPropertiesEXT; {
         advanced_blend_max_color_attachments: MAX_COLOR_ATTACHMENTS as u32,
@@ -434,6 +461,9 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
     fill!(out, vk::PhysicalDeviceExternalMemoryHostPropertiesEXT; {
         min_imported_host_pointer_alignment: page_size() as u64,
     });
+    fill!(out, vk::PhysicalDeviceFragmentShaderBarycentricPropertiesKHR; {
+        tri_strip_vertex_order_independent_of_provoking_vertex: NO,
+    });
     fill!(out, vk::PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT; {
         graphics_pipeline_library_fast_linking: YES,
         graphics_pipeline_library_independent_interpolation_decoration: YES,
@@ -445,7 +475,7 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
         native_unaligned_performance: YES,
     });
     fill!(out, newer::Maintenance7Properties; {
-        robust_fragment_shading_rate_attachment_access: NO,
+        robust_fragment_shading_rate_attachment_access: YES,
         separate_depth_stencil_attachment_access: YES,
         max_descriptor_set_total_uniform_buffers_dynamic: DYNAMIC_BUFFERS,
         max_descriptor_set_total_storage_buffers_dynamic: DYNAMIC_BUFFERS,

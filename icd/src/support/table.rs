@@ -138,10 +138,7 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_EXT_load_store_op_none", 1),
     extension("VK_EXT_memory_budget", 1),
     extension("VK_EXT_memory_priority", 1).with(features!(PhysicalDeviceMemoryPriorityFeaturesEXT)),
-    extension("VK_EXT_mesh_shader", 1).with(features!(
-        PhysicalDeviceMeshShaderFeaturesEXT,
-        lacking = [primitive_fragment_shading_rate_mesh_shader]
-    )),
+    extension("VK_EXT_mesh_shader", 1).with(features!(PhysicalDeviceMeshShaderFeaturesEXT)),
     extension("VK_EXT_multi_draw", 1).with(features!(PhysicalDeviceMultiDrawFeaturesEXT)),
     extension("VK_EXT_multisampled_render_to_single_sampled", 1)
         .with(features!(PhysicalDeviceMultisampledRenderToSingleSampledFeaturesEXT)),
@@ -237,6 +234,9 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     #[cfg(target_os = "linux")]
     extension("VK_KHR_external_semaphore_fd", 1),
     extension("VK_KHR_format_feature_flags2", 2),
+    extension("VK_KHR_fragment_shader_barycentric", 1)
+        .with(features!(PhysicalDeviceFragmentShaderBarycentricFeaturesKHR)),
+    extension("VK_KHR_fragment_shading_rate", 2).with(features!(PhysicalDeviceFragmentShadingRateFeaturesKHR)),
     extension("VK_KHR_get_memory_requirements2", 1),
     extension("VK_KHR_global_priority", 1),
     extension("VK_KHR_image_format_list", 1),

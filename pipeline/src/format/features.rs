@@ -31,7 +31,11 @@ impl Format {
             TexelLayout::Plain => {
                 let blend = only_if(!self.is_integer(), filtered | Features::COLOR_ATTACHMENT_BLEND);
                 let attachment = Features::COLOR_ATTACHMENT | Features::COLOR_ATTACHMENT_BLEND;
-                let all = sampled | blits | Features::COLOR_ATTACHMENT | blend | self.storage_features();
+                let rates = only_if(
+                    self.vk == ash::vk::Format::R8_UINT,
+                    Features::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+                );
+                let all = sampled | blits | Features::COLOR_ATTACHMENT | blend | self.storage_features() | rates;
                 if self.bytes.is_power_of_two() {
                     all
                 } else {

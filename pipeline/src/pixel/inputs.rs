@@ -16,7 +16,7 @@ use crate::raster::fragments::{Fragments, displace, evaluate};
 use crate::routine::field;
 use crate::state::AttachmentMap;
 use crate::vertex::layout::POSITION;
-use crate::vertex::{VertexLayout, draw_value};
+use crate::vertex::{VertexLayout, draw_value, word_offset};
 
 /// The fragment shader's view of its fragments.
 pub struct Inputs<'a> {
@@ -74,7 +74,7 @@ impl<'a> Inputs<'a> {
     }
 
     /// A sample's distance from the centre of its pixel.
-    fn sample_offset(&self, sample: Int) -> [Float; 2] {
+    pub(super) fn sample_offset(&self, sample: Int) -> [Float; 2] {
         let location = self.state.samples.location(sample);
         location.map(|sixteenths| (sixteenths - 8).to_float_s() * (1.0 / 16.0))
     }
@@ -144,6 +144,9 @@ impl<'a> Inputs<'a> {
         if word == Word::PRIMITIVE_ID && !self.state.id_in_vertices {
             return self.fragments.primitive_word(offset_of!(Primitive, id));
         }
+        if let Some(vertex) = word.weighted_vertex() {
+            return self.barycentrics(how, at)[vertex].to_bits();
+        }
         let Some(offset) = self.layout.offset(word) else {
             return 0.into();
         };
@@ -151,13 +154,7 @@ impl<'a> Inputs<'a> {
         if how.flat || self.state.figure == Figure::Point {
             return fragments.vertex_word(if how.flat && self.state.provoking_last { 2 } else { 0 }, offset);
         }
-        let weights = if how.no_perspective {
-            let w = |corner| fragments.vertex_word(corner, POSITION + 12).as_float();
-            let [second, third] = self.screen_weights(at);
-            [second * w(1), third * w(2)]
-        } else {
-            self.weights(at)
-        };
+        let weights = self.weights_for(how, at);
         let corners = 1..if self.state.figure == Figure::SmoothLine { 2 } else { 3 };
         let first = fragments.vertex_word(0, offset).as_float();
         let value = corners.zip(weights).fold(first, |value, (corner, weight)| {
@@ -166,7 +163,27 @@ impl<'a> Inputs<'a> {
         value.to_bits()
     }
 
-    fn interpolation(&self, word: Word) -> Interpolation {
+    /// The weights of vertices 1 and 2 in an input that is not flat.
+    fn weights_for(&self, how: Interpolation, at: [Float; 2]) -> [Float; 2] {
+        if !how.no_perspective {
+            return self.weights(at);
+        }
+        let w = |corner| self.fragments.vertex_word(corner, POSITION + 12).as_float();
+        let [second, third] = self.screen_weights(at);
+        [second * w(1), third * w(2)]
+    }
+
+    /// The weights of all three vertices.
+    fn barycentrics(&self, how: Interpolation, at: [Float; 2]) -> [Float; 3] {
+        let [second, third] = match self.state.figure {
+            Figure::Point => [0.0.into(); 2],
+            Figure::SmoothLine => [self.weights_for(how, at)[0], 0.0.into()],
+            Figure::Line | Figure::Triangle => self.weights_for(how, at),
+        };
+        [1.0 - second - third, second, third]
+    }
+
+    pub(super) fn interpolation(&self, word: Word) -> Interpolation {
         self.shader
             .map(|shader| shader.info().interpolation_of(word))
             .unwrap_or_default()
@@ -210,6 +227,11 @@ impl Stage for Inputs<'_> {
                 self.own_offset()
             },
         )
+    }
+
+    fn input_at(&mut self, vertex: Int, first: Word, index: Int) -> Int {
+        let offset = word_offset(first, index, |word| self.layout.offset(word));
+        offset.map_or(0.into(), |offset| self.fragments.chosen_vertex_word(vertex, offset))
     }
 
     fn interpolate(&mut self, word: Word, place: InterpolationPoint) -> Float {

@@ -11,6 +11,7 @@
 mod advanced;
 mod batch;
 mod blend;
+pub mod coarse;
 mod inputs;
 mod output;
 mod packing;

@@ -30,6 +30,15 @@ pub struct Packing {
 }
 
 impl Packing {
+    /// The same lanes, for a routine that takes all blocks whole.
+    pub(super) fn of_whole_blocks(self) -> Self {
+        Self {
+            least_quads: 1,
+            waste: None,
+            ..self
+        }
+    }
+
     /// Whether the routine has code for lists of blocks.
     pub(super) fn has_blocks(&self) -> bool {
         self.least_quads <= 4
@@ -49,7 +58,7 @@ pub(super) fn needs_mask(shader: &Shader) -> bool {
 /// Whether the shader needs nothing of its fragments but what an earlier pass can leave it.
 pub(super) fn is_detached(info: &ShaderInfo) -> bool {
     let looks_further = Usage::INTERPOLATE_AT | Usage::INPUT_ATTACHMENTS;
-    info.inputs.len() <= MOST_RELAYED && !info.usage.intersects(looks_further)
+    info.inputs.len() <= MOST_RELAYED && !info.usage.intersects(looks_further) && !info.fragment.reads_vertices
 }
 
 impl PixelKey<'_> {

@@ -141,6 +141,10 @@ impl Stage for Relayed<'_> {
         }
     }
 
+    fn input_at(&mut self, vertex: Int, first: Word, index: Int) -> Int {
+        self.rest().input_at(vertex, first, index)
+    }
+
     fn interpolate(&mut self, word: Word, place: InterpolationPoint) -> Float {
         self.rest().interpolate(word, place)
     }

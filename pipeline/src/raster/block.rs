@@ -59,6 +59,20 @@ impl PixelBlock {
         Self { fields, ..self }
     }
 
+    /// Some whole quads of the block, given their pixels. It starts at the first of them.
+    #[inline]
+    pub fn part(self, pixels: u16) -> Self {
+        let (step, _) = Self::QUADS[pixels.trailing_zeros() as usize / 4 % 4];
+        let fields = self.without(!pixels).fields + step;
+        Self { fields, ..self }
+    }
+
+    /// The first pixel within the tile.
+    #[inline]
+    pub fn position(self) -> [u8; 2] {
+        self.field(Self::POSITION).to_le_bytes()
+    }
+
     /// The number of the block within its tile.
     #[inline]
     pub fn number(self) -> usize {

@@ -45,6 +45,15 @@ impl Places {
         Self::from_pixel(unit, 0)
     }
 
+    /// Those of lanes that each stand for several pixels of a quad's entry, given where the middle of those is.
+    pub fn of_fragments(position: [Float; 2], bits: Int) -> Self {
+        Self {
+            position,
+            bits,
+            offset: 0.into(),
+        }
+    }
+
     /// Those of lanes that start at a pixel of an entry.
     pub fn from_pixel(unit: Unit, first: usize) -> Self {
         let pixel = |lane: usize| (first + lane) % unit.pixels();
@@ -122,6 +131,11 @@ impl Records {
         if self.has_loose_quads() {
             return spread(self.row(offset), offset);
         }
+        self.word_at(Int::from(offset as u32))
+    }
+
+    /// As [`Records::word`], for offsets that may differ between lanes. Each must lie within all records.
+    fn word_at(&self, offset: Int) -> Int {
         let load = |record: Long| record.at(offset).invariant().load::<Int>();
         let others = self.addresses.iter().enumerate().skip(1);
         others.fold(load(self.addresses[0]), |words, (entry, &record)| {
@@ -207,15 +221,19 @@ impl Fragments {
 
     /// The lanes of `covered_bits` in which one of `count` samples is covered.
     pub fn covered(&self, sample: Int, count: u32) -> Bool {
-        let bits = match sample.as_constant() {
+        self.covered_pixels(sample, count).gt_s(0)
+    }
+
+    /// Those of each lane's `covered_bits` whose pixel has one of `count` samples covered.
+    pub fn covered_pixels(&self, sample: Int, count: u32) -> Int {
+        match sample.as_constant() {
             _ if count == 1 => self.covered_bits,
             Some(sample) if self.coverage.has_loose_quads() => {
                 let pair = self.coverage.word(sample as usize / 2 * 4);
                 (pair >> (sample % 2 * 16)) & self.covered_bits
             }
             _ => self.coverage.follow(|all| all.at(sample * 2).pointer()).word(0) & self.covered_bits,
-        };
-        bits.gt_s(0)
+        }
     }
 
     /// The word at a byte offset of each lane's primitive.
@@ -249,6 +267,15 @@ impl Fragments {
     /// The word at a byte offset of one of each lane's vertices.
     pub fn vertex_word(&self, corner: usize, offset: u32) -> Int {
         self.vertices[corner].word(offset as usize)
+    }
+
+    /// As [`Fragments::vertex_word`], for a corner and an offset that each lane may choose.
+    pub fn chosen_vertex_word(&self, corner: Int, offset: Int) -> Int {
+        let [first, second, third] = self.vertices.each_ref().map(|vertices| match offset.as_constant() {
+            Some(offset) => vertices.word(offset as usize),
+            None => vertices.word_at(offset),
+        });
+        corner.eq(0).select(first, corner.eq(1).select(second, third))
     }
 
     /// By how much the float at a byte offset is greater in a vertex than in the first. One subtraction serves four.

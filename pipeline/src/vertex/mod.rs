@@ -84,7 +84,7 @@ pub(crate) fn draw_value(draw: Long, value: SystemValue) -> Int {
 
 /// The byte offset of word `first + index`, given where words are held. A dynamic index ranges over words that are
 /// all held, and so are neighbours.
-fn word_offset(first: Word, index: Int, offset: impl Fn(Word) -> Option<u32>) -> Option<Int> {
+pub(crate) fn word_offset(first: Word, index: Int, offset: impl Fn(Word) -> Option<u32>) -> Option<Int> {
     match index.as_constant() {
         Some(index) => offset(first.plus(index as u32)).map(Int::from),
         None => offset(first).map(|offset| index * 4 + offset),

@@ -44,13 +44,7 @@ pub const SCENES: &[Scene] = &[
         }
         .run(gpu, &["screen.vert", "raymarch.frag"])
     }),
-    scene("lit", |gpu| {
-        Spec {
-            format: vk::Format::R8G8B8A8_SRGB,
-            ..BALLS
-        }
-        .run(gpu, &["big.vert", "pbr.frag"])
-    }),
+    scene("lit", |gpu| LIT.run(gpu, &["big.vert", "pbr.frag"])),
     scene("msaa", |gpu| {
         Spec {
             grid: 24,
@@ -111,6 +105,7 @@ pub const SCENES: &[Scene] = &[
     }),
     scene("lines", lines),
     scene("scrambled", scrambled),
+    scene("coarse", coarse).extended(),
     Scene::new("pipelines", Group::Pipelines, Output::Pixels, pipelines),
 ];
 
@@ -185,6 +180,10 @@ const BALLS: Spec = Spec {
     grid: 32,
     draws: 60,
     ..FLAT
+};
+const LIT: Spec = Spec {
+    format: vk::Format::R8G8B8A8_SRGB,
+    ..BALLS
 };
 const DENSE: Spec = Spec {
     grid: 128,
@@ -287,6 +286,24 @@ fn passes<'g>(gpu: &'g Gpu, target: Image<'g>, passes: Vec<(Pass<'g>, Vec<Batch<
                 });
             }
         })
+    })
+}
+
+/// The spheres of `lit`, with one fragment for 2 × 2 pixels.
+fn coarse(gpu: &Gpu) -> Prepared<'_> {
+    let (target, pass) = LIT.pass(gpu);
+    let mut batch = LIT.batch(
+        gpu,
+        &pass,
+        &["big.vert", "pbr.frag"],
+        Stage::new(gpu, 1024).bindings(&[]),
+    );
+    Prepared::image(target, move || {
+        let size = vk::Extent2D { width: 2, height: 2 };
+        let rate = vk::PipelineFragmentShadingRateStateCreateInfoKHR::default().fragment_size(size);
+        batch.state.next = Some((&raw const rate).cast());
+        let pipeline = gpu.graphics(&batch.state, batch.bindings);
+        Box::new(move |cmd, frame| cmd.render(&pass, || batch.record(cmd, pipeline, frame)))
     })
 }
 

@@ -18,6 +18,7 @@ const STATES: &[Dynamic] = &[
     Dynamic::LINE_STIPPLE_KHR,
     Dynamic::RASTERIZATION_SAMPLES_EXT, Dynamic::SAMPLE_MASK_EXT, Dynamic::ALPHA_TO_COVERAGE_ENABLE_EXT,
     Dynamic::ALPHA_TO_ONE_ENABLE_EXT, Dynamic::SAMPLE_LOCATIONS_ENABLE_EXT, Dynamic::SAMPLE_LOCATIONS_EXT,
+    Dynamic::FRAGMENT_SHADING_RATE_KHR,
     Dynamic::DEPTH_TEST_ENABLE, Dynamic::DEPTH_WRITE_ENABLE, Dynamic::DEPTH_COMPARE_OP,
     Dynamic::DEPTH_BOUNDS_TEST_ENABLE, Dynamic::DEPTH_BOUNDS,
     Dynamic::STENCIL_TEST_ENABLE, Dynamic::STENCIL_OP, Dynamic::STENCIL_COMPARE_MASK, Dynamic::STENCIL_WRITE_MASK,
@@ -50,6 +51,7 @@ pub(super) fn set_all(gpu: &Gpu, cmd: &Cmd<'_>, state: &FullState) {
     setter.depth_range();
     setter.lines();
     setter.multisampling();
+    setter.shading_rate();
     setter.depth_and_stencil();
     setter.blending();
 }
@@ -186,6 +188,17 @@ impl Setter<'_> {
                     .cmd_set_sample_locations(raw, &state.locations());
             }
         }
+    }
+
+    fn shading_rate(&self) {
+        let rate = self.state.shading_rate();
+        let set = self
+            .gpu
+            .extension(khr::fragment_shading_rate::Device::new)
+            .fp()
+            .cmd_set_fragment_shading_rate_khr;
+        // SAFETY: recording.
+        unsafe { set(self.raw, &rate.fragment_size, &rate.combiner_ops) };
     }
 
     fn depth_and_stencil(&self) {

@@ -195,6 +195,14 @@ const EXTENSION_FEATURES: &[(&CStr, S)] = &[
         S::PHYSICAL_DEVICE_DYNAMIC_RENDERING_LOCAL_READ_FEATURES_KHR,
     ),
     (
+        c"VK_KHR_fragment_shader_barycentric",
+        S::PHYSICAL_DEVICE_FRAGMENT_SHADER_BARYCENTRIC_FEATURES_KHR,
+    ),
+    (
+        c"VK_KHR_fragment_shading_rate",
+        S::PHYSICAL_DEVICE_FRAGMENT_SHADING_RATE_FEATURES_KHR,
+    ),
+    (
         c"VK_KHR_global_priority",
         S::PHYSICAL_DEVICE_GLOBAL_PRIORITY_QUERY_FEATURES_KHR,
     ),

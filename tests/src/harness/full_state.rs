@@ -31,6 +31,10 @@ pub struct FullState {
     pub masked_samples: u32,
     /// The samples' places in the pixel, or none for the standard ones.
     pub sample_locations: Vec<vk::SampleLocationEXT>,
+    /// The pipeline's size of a fragment, if it is not one pixel.
+    pub fragment_size: Option<[u32; 2]>,
+    /// How that combines with the primitive's rate, and the result with the attachment's.
+    pub rate_combiners: [vk::FragmentShadingRateCombinerOpKHR; 2],
     /// A bit for each colour attachment whose writes are switched off.
     pub disabled_attachments: u32,
     /// The parameters of advanced blending.
@@ -62,6 +66,13 @@ impl FullState {
             .sample_locations_per_pixel(self.core.multisample.rasterization_samples)
             .sample_location_grid_size(vk::Extent2D { width: 1, height: 1 })
             .sample_locations(&self.sample_locations)
+    }
+
+    pub(super) fn shading_rate(&self) -> vk::PipelineFragmentShadingRateStateCreateInfoKHR<'static> {
+        let [width, height] = self.fragment_size.unwrap_or([1; 2]);
+        vk::PipelineFragmentShadingRateStateCreateInfoKHR::default()
+            .fragment_size(vk::Extent2D { width, height })
+            .combiner_ops(self.rate_combiners)
     }
 
     pub(super) fn bias_control(&self) -> Option<vk::DepthBiasRepresentationInfoEXT<'static>> {
@@ -126,6 +137,10 @@ impl FullState {
             .sample_locations_enable(!self.sample_locations.is_empty())
             .sample_locations_info(self.locations());
         core.multisample = core.multisample.sample_mask(&mask).push_next(&mut locations);
+
+        let mut rate = self.shading_rate();
+        rate.p_next = core.next.unwrap_or_default();
+        core.next = Some((&raw const rate).cast());
 
         let enables = self.write_enables();
         let mut enables = vk::PipelineColorWriteCreateInfoEXT::default().color_write_enables(&enables);

@@ -34,6 +34,8 @@ pub struct Pass<'g> {
     pub depth: Option<Attachment<'g>>,
     /// The views drawn to, or 0 without multiview.
     pub view_mask: u32,
+    /// An image of shading rates, each for 8 × 8 pixels.
+    pub rates: Option<Image<'g>>,
 }
 
 impl<'g> Pass<'g> {
@@ -124,6 +126,15 @@ impl Cmd<'_> {
         }
         if let Some(stencil) = pass.with_aspect(vk::ImageAspectFlags::STENCIL) {
             info = info.stencil_attachment(&stencil.info);
+        }
+        let mut rates = pass.rates.map(|rates| {
+            vk::RenderingFragmentShadingRateAttachmentInfoKHR::default()
+                .image_view(rates.view)
+                .image_layout(vk::ImageLayout::GENERAL)
+                .shading_rate_attachment_texel_size(vk::Extent2D { width: 8, height: 8 })
+        });
+        if let Some(rates) = &mut rates {
+            info = info.push_next(rates);
         }
         // SAFETY: the command buffer is recording, and the views last as long as the `Gpu`.
         unsafe { self.device.cmd_begin_rendering(self.raw, &info) };

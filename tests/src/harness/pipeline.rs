@@ -100,6 +100,10 @@ impl Graphics<'_> {
                 .depth_test_enable(depth.is_some())
                 .depth_write_enable(depth.is_some())
                 .depth_compare_op(vk::CompareOp::LESS),
+            flags: match pass.rates {
+                Some(_) => vk::PipelineCreateFlags::RENDERING_FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+                None => vk::PipelineCreateFlags::empty(),
+            },
             blends: vec![unblended; pass.colors.len()],
             color_formats: pass.colors.iter().map(|color| color.image.info.format).collect(),
             rendering: vk::PipelineRenderingCreateInfo::default()

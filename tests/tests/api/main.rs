@@ -4,6 +4,7 @@
 
 mod absent_features;
 mod amplification;
+mod barycentrics;
 mod binding_commands;
 mod blending;
 mod buffer_atomics;
@@ -60,6 +61,7 @@ mod scenes;
 mod sections;
 mod setup;
 mod shader_features;
+mod shading_rate;
 mod smoke;
 mod structures;
 #[cfg(target_os = "linux")]

@@ -49,7 +49,7 @@ pub struct Linker<'a, 'b> {
     vertex: Option<ShaderKey<'a>>,
     tessellation: Option<[ShaderKey<'a>; 2]>,
     geometry: Option<ShaderKey<'a>>,
-    fragment: Option<ShaderKey<'a>>,
+    pub(super) fragment: Option<ShaderKey<'a>>,
 }
 
 impl<'a, 'b> Linker<'a, 'b> {
@@ -355,6 +355,7 @@ impl<'a, 'b> Linker<'a, 'b> {
             let packing = key.packing();
             (backlog.want(engine, key), packing)
         });
+        let coarse = self.coarse(backlog, targets, (last, layout), figure, &plan);
         let has_one_viewport = !outputs.contains(Word::VIEWPORT_INDEX);
         let style = self.style(figure, corners).filter(|_| has_one_viewport);
         let setup = style.map(|style| VectorSetup {
@@ -370,6 +371,7 @@ impl<'a, 'b> Linker<'a, 'b> {
             scan: backlog.want(engine, plan.scan),
             early: plan.early.map(|key| backlog.want(engine, key)),
             pixel,
+            coarse,
             invocations: u32::from(shader.is_some()) * if per_sample { samples.count } else { 1 },
             needs_ids: layout.offset(Word::PRIMITIVE_ID).is_some() && !id_in_vertices,
             keeps_denormals: shader.is_some_and(|shader| shader.info().keeps_denormals),

@@ -4,6 +4,7 @@ mod code;
 mod linker;
 mod meshes;
 mod programs;
+mod rates;
 pub mod window;
 
 use std::sync::Arc;
@@ -24,6 +25,7 @@ use pipeline::vertex::tessellation::{ControlJob, EvaluationJob, PatchLayout};
 use self::code::Wanted;
 pub use self::meshes::{Meshes, Tasks};
 pub use self::programs::Programs;
+pub use self::rates::Coarse;
 use super::load::Load;
 use super::source::assembly::Topology;
 use super::source::tessellator::Modes;
@@ -97,6 +99,8 @@ pub struct Rasterizer {
     pub early: Option<Wanted<EarlyJob>>,
     /// The pixel routine, and how it takes its fragments.
     pub pixel: Option<(Wanted<PixelJob>, Packing)>,
+    /// Only if some fragments may cover several pixels.
+    pub coarse: Option<Coarse>,
     /// Invocations of the fragment shader for each covered pixel.
     pub invocations: u32,
     /// Whether the fragment shader reads a primitive id that vertices do not hold.

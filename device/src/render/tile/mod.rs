@@ -1,5 +1,6 @@
 //! The second phase, for one tile: load or clear, replay the bins, resolve and store.
 
+mod coarse;
 mod contents;
 mod memory;
 mod packer;

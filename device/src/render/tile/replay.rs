@@ -16,11 +16,12 @@ use pipeline::raster::{BlockList, Coverage, PixelBlock};
 use reactor::FloatMode;
 
 use super::Canvas;
+use super::coarse::RateSorter;
 use super::packer::Packer;
 use crate::Result;
-use crate::render::link::Rasterizer;
+use crate::render::link::{Coarse, Rasterizer};
 use crate::render::queue::QueuedDraw;
-use crate::state::Counter;
+use crate::state::{Counter, ShadingRate};
 
 /// The blocks that may wait.
 const WAITING: usize = 8192;
@@ -38,6 +39,7 @@ pub struct Replay {
     /// The item of each run of waiting blocks, and their places.
     runs: Vec<(u32, Range<usize>)>,
     packer: Box<Packer>,
+    rates: RateSorter,
 }
 
 impl Canvas<'_> {
@@ -201,8 +203,11 @@ impl Replay {
             };
             draw.count(Counter::SamplesPassed, samples.into());
         }
-        let invocations = pixels as usize * stage.invocations as usize;
-        draw.count_statistic(Statistic::FRAGMENT_SHADER_INVOCATIONS, invocations);
+        // Coarse fragments are counted once their rates are known.
+        if stage.coarse.is_none() {
+            let invocations = pixels as usize * stage.invocations as usize;
+            draw.count_statistic(Statistic::FRAGMENT_SHADER_INVOCATIONS, invocations);
+        }
     }
 
     /// Shades what is visible of the waiting blocks.
@@ -220,7 +225,7 @@ impl Replay {
             };
             let _mode = stage.keeps_denormals.then(FloatMode::enter);
             let mut outcome = Ok(());
-            let mut shade = |entries: &[PixelBlock], unit: Unit| {
+            let mut shade = |entries: &[PixelBlock], unit: Unit, coarse: Option<(&Coarse, ShadingRate)>| {
                 if outcome.is_err() || canvas.visit.engine.is_stopping() {
                     return;
                 }
@@ -237,14 +242,30 @@ impl Replay {
                     has_quads: unit == Unit::Quad,
                 };
                 // SAFETY: the entries are packed for this routine, and refer to this tile and to primitives of this draw.
-                let passed = unsafe { routine.run(&mut job, context) };
+                let passed = unsafe {
+                    match coarse {
+                        Some((coarse, rate)) => coarse.shade(&job, entries, rate, context),
+                        None => routine.run(&mut job, context),
+                    }
+                };
                 outcome = passed.map(|passed| draw.count(Counter::SamplesPassed, passed));
             };
+            // Of opaque blocks only the visible samples are left, and those don't overlap.
+            let is_ordered = stage.plan.order != Order::Opaque;
+            let mut pack = |blocks: &[PixelBlock], rate: ShadingRate| {
+                let coarse = stage.coarse.as_ref().filter(|_| rate != ShadingRate::FULL);
+                let packing = coarse.map_or(packing, |coarse| &coarse.packing);
+                let mut shade = |entries: &[PixelBlock], unit| shade(entries, unit, coarse.zip(Some(rate)));
+                match is_ordered {
+                    true => self.packer.pack::<true>(blocks, packing, &mut shade),
+                    false => self.packer.pack::<false>(blocks, packing, &mut shade),
+                }
+            };
             let blocks = &self.blocks[places];
-            match stage.plan.order {
-                // Of opaque blocks only the visible samples are left, and those don't overlap.
-                Order::Opaque => self.packer.pack::<false>(blocks, packing, &mut shade),
-                _ => self.packer.pack::<true>(blocks, packing, &mut shade),
+            match &stage.coarse {
+                // SAFETY: the blocks are of this draw, and the caller vouches for the rest.
+                Some(coarse) => unsafe { self.rates.sort(canvas, (draw, coarse), (blocks, is_ordered), pack) },
+                None => pack(blocks, ShadingRate::FULL),
             }
             outcome?;
         }

@@ -87,6 +87,10 @@ pub struct FragmentModes {
     pub sample_rate: bool,
     /// `RequireFullQuadsKHR`.
     pub full_quads: bool,
+    /// It declares a sample mask, a depth or stencil output, or an interlock, so no fragment may cover several pixels.
+    pub pixel_rate: bool,
+    /// It declares a `PerVertexKHR` input.
+    pub reads_vertices: bool,
 }
 
 /// What a geometry shader takes.

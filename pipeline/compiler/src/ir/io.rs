@@ -25,13 +25,15 @@ impl Word {
     /// [`DISTANCES`] words.
     pub const CULL_DISTANCE: Word = Word::CLIP_DISTANCE.plus(DISTANCES);
     pub const POINT_SIZE: Word = Word::CULL_DISTANCE.plus(DISTANCES);
-    /// Also an input word of fragment shaders, as are the next two.
+    /// Also an input word of fragment shaders, as is the next.
     pub const LAYER: Word = Word::POINT_SIZE.plus(1);
     pub const VIEWPORT_INDEX: Word = Word::POINT_SIZE.plus(2);
+    /// The shading rate of the primitive.
+    pub const SHADING_RATE: Word = Word::POINT_SIZE.plus(3);
     /// A geometry or mesh output, and a fragment input. Other stages read [`SystemValue::PrimitiveId`].
-    pub const PRIMITIVE_ID: Word = Word::POINT_SIZE.plus(3);
+    pub const PRIMITIVE_ID: Word = Word::POINT_SIZE.plus(4);
     /// The words below this belong to a vertex.
-    pub const VERTEX_END: Word = Word::POINT_SIZE.plus(4);
+    pub const VERTEX_END: Word = Word::POINT_SIZE.plus(8);
     pub const FRAG_DEPTH: Word = Word::VERTEX_END;
     /// The output. The input is [`SystemValue::SampleMask`].
     pub const SAMPLE_MASK: Word = Word::FRAG_DEPTH.plus(1);
@@ -41,8 +43,11 @@ impl Word {
     /// Three words: the vertices of a mesh shader's primitive.
     pub const PRIMITIVE_INDICES: Word = Word::SECOND_COLOR.plus(4);
     pub const CULL_PRIMITIVE: Word = Word::PRIMITIVE_INDICES.plus(3);
+    /// Three words, as is the next: fragment inputs that are each 1 in one vertex, and 0 in the others.
+    pub const BARYCENTRIC: Word = Word::CULL_PRIMITIVE.plus(1);
+    pub const LINEAR_BARYCENTRIC: Word = Word::BARYCENTRIC.plus(4);
     /// The words from here on belong to a patch, beginning with its user locations.
-    pub const PATCH: Word = Word::CULL_PRIMITIVE.plus(1);
+    pub const PATCH: Word = Word::LINEAR_BARYCENTRIC.plus(4);
     /// Four words.
     pub const TESS_LEVEL_OUTER: Word = Word::PATCH.plus(LOCATIONS * 4);
     /// Two words.
@@ -68,6 +73,13 @@ impl Word {
     /// The position in a table of [`Word::COUNT`] entries.
     pub const fn index(self) -> usize {
         self.0 as usize
+    }
+
+    /// For a barycentric coordinate, the vertex that it is the weight of.
+    pub fn weighted_vertex(self) -> Option<usize> {
+        (Word::BARYCENTRIC..Word::PATCH)
+            .contains(&self)
+            .then(|| self.index() % 4)
     }
 
     /// Whether the word belongs to a patch.
@@ -170,6 +182,7 @@ pub enum SystemValue {
     SampleId,
     SamplePosition(u8),
     SampleMask,
+    ShadingRate,
     LocalInvocationId(u8),
     LocalInvocationIndex,
     WorkgroupId(u8),

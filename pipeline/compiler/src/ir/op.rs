@@ -239,7 +239,7 @@ pub enum Op {
     Input(Word),
     /// Argument: `I32` or `F32`. No result.
     Output(Word),
-    /// An input of a tessellation or geometry shader. Arguments: `I32` vertex (ignored for patch words), `I32` number
+    /// An input from one vertex of a patch or primitive. Arguments: `I32` vertex (ignored for patch words), `I32` number
     /// added to `first`. The sum is kept below `first + count`.
     InputAt {
         first: Word,

@@ -65,6 +65,8 @@ pub const FEATURES: &[(&str, &[Capability])] = &[
     ),
     ("SPV_KHR_float_controls2", &[FloatControls2]),
     ("SPV_KHR_fma", &[FMAKHR]),
+    ("SPV_KHR_fragment_shader_barycentric", &[FragmentBarycentricKHR]),
+    ("SPV_KHR_fragment_shading_rate", &[FragmentShadingRateKHR]),
     (
         "SPV_KHR_integer_dot_product",
         &[DotProduct, DotProductInputAll, DotProductInput4x8Bit, DotProductInput4x8BitPacked],

@@ -17,6 +17,7 @@ use super::scalar::{Scalar, Scalars};
 use super::types::{Kind, Ty, TypeInfo};
 use super::{Translator, builtin, variable};
 use crate::ir::{Block, Flags, InterpolateAt, Node, Op, ShaderStage, Space, Type, Variable, Word, WordSet};
+use crate::spirv::decorations::Decorations;
 use crate::spirv::error::{Error, Problem, Result, require};
 use crate::spirv::reader::{Id, Instruction};
 
@@ -151,18 +152,25 @@ impl<'a> Translator<'a> {
 
     pub(super) fn interface_variable(&mut self, variable: &Instruction, ty: &Ty, output: bool) -> Result<Cursor<'a>> {
         let decorations = self.module.decorations.of(variable.result);
+        let is_decorated = |has: fn(&Decorations) -> bool| match &ty.innermost().0.kind {
+            Kind::Struct(members) => has(decorations) || members.iter().any(|member| has(&member.decorations)),
+            _ => has(decorations),
+        };
         let in_place = match self.info.stage {
             ShaderStage::TessellationControl => true,
             ShaderStage::TessellationEvaluation | ShaderStage::Geometry => !output,
             ShaderStage::Mesh => output,
+            ShaderStage::Fragment if !output && is_decorated(|it| it.per_vertex) => {
+                self.info.fragment.reads_vertices = true;
+                true
+            }
             ShaderStage::Compute if output => return Err(Error::invalid("a compute shader has an output")),
             ShaderStage::Task if output => return Err(Error::invalid("a task shader has an output")),
             _ => false,
         };
-        let members_are_per_patch = matches!(&ty.innermost().0.kind, Kind::Struct(members) if members.iter().any(|member| member.decorations.patch));
         let per_vertex = decorations
             .built_in
-            .map_or(!decorations.patch && !members_are_per_patch, builtin::is_per_vertex);
+            .map_or(!is_decorated(|it| it.patch), builtin::is_per_vertex);
         let is_mesh_output = output && self.info.stage == ShaderStage::Mesh;
         let vertex = ty
             .array_element()

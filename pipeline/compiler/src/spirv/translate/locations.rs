@@ -168,6 +168,10 @@ impl Assigner<'_> {
         let component = self.component;
         self.component += 1;
         self.info.fragment.sample_rate |= matches!(builtin, BuiltIn::SampleId | BuiltIn::SamplePosition);
+        self.info.fragment.pixel_rate |= matches!(
+            builtin,
+            BuiltIn::SampleMask | BuiltIn::FragDepth | BuiltIn::FragStencilRefEXT
+        );
         match builtin::words(builtin, self.info.stage, self.output) {
             Some((first, count)) if component < count && ty.bits() <= 32 => Ok(Source::Word(first.plus(component))),
             Some(_) if builtin == BuiltIn::SampleMask => Ok(Source::Nothing),
@@ -184,13 +188,16 @@ impl Assigner<'_> {
                 Decorations { centroid: true, .. } => Sampling::Centroid,
                 _ => Sampling::Center,
             };
-            let flat = decorations.flat || decorations.per_primitive || !matches!(ty, Type::F16 | Type::F32);
+            let flat = decorations.flat
+                || decorations.per_primitive
+                || decorations.per_vertex
+                || !matches!(ty, Type::F16 | Type::F32);
             self.info.fragment.sample_rate |= decorations.sample;
             self.info.interpolation.insert(
                 word,
                 Interpolation {
                     flat,
-                    no_perspective: decorations.no_perspective,
+                    no_perspective: decorations.no_perspective || word >= Word::LINEAR_BARYCENTRIC,
                     sampling,
                 },
             );

@@ -130,6 +130,12 @@ impl<'a> Translator<'a> {
             EarlyFragmentTests => info.fragment.early_tests = true,
             PostDepthCoverage => info.fragment.post_depth_coverage = true,
             RequireFullQuadsKHR => info.fragment.full_quads = true,
+            PixelInterlockOrderedEXT
+            | PixelInterlockUnorderedEXT
+            | SampleInterlockOrderedEXT
+            | SampleInterlockUnorderedEXT => {
+                info.fragment.pixel_rate = true;
+            }
             DepthGreater => info.fragment.depth = DepthMode::Greater,
             DepthLess => info.fragment.depth = DepthMode::Less,
             DepthUnchanged => info.fragment.depth = DepthMode::Unchanged,
@@ -192,11 +198,7 @@ impl<'a> Translator<'a> {
             | RoundingModeRTE
             | MaximallyReconvergesKHR
             | SubgroupUniformControlFlowKHR
-            | QuadDerivativesKHR
-            | PixelInterlockOrderedEXT
-            | PixelInterlockUnorderedEXT
-            | SampleInterlockOrderedEXT
-            | SampleInterlockUnorderedEXT => {}
+            | QuadDerivativesKHR => {}
             _ => return Err(Error::unsupported("execution mode", mode)),
         }
         Ok(())
