@@ -2,8 +2,8 @@
 //!
 //! The shared interface is [`format`], [`state`], [`descriptor`], [`draw`], [`context`] and [`routine`]. On it stand
 //! [`lower`], which turns shader IR into SIMD operations, and a module for each family of routines: [`compute`],
-//! [`vertex`], [`mesh`], [`raster`], [`pixel`] and [`blit`]. [`sampler`] and [`compressed`] read images for all of
-//! them.
+//! [`vertex`], [`mesh`], [`raster`], [`pixel`], [`ray`] and [`blit`]. [`sampler`] and [`compressed`] read images for
+//! all of them.
 
 pub mod blit;
 pub mod compressed;
@@ -16,6 +16,7 @@ pub mod lower;
 pub mod mesh;
 pub mod pixel;
 pub mod raster;
+pub mod ray;
 mod relay;
 pub mod routine;
 pub mod sampler;

@@ -167,6 +167,8 @@ pub struct Fragments {
     /// The first pixel of the tile, and from there that of each lane's entry: x in the low half, y in the high one.
     tile: Int,
     in_tile: Int,
+    /// The bytes from the start of a plane to each lane's entry.
+    pub entry_offset: Int,
     /// Not zero in the lanes that have a covered sample: there, their bit of a block's pixels.
     pub covered_bits: Int,
     coverage: Records,
@@ -195,8 +197,8 @@ impl Fragments {
         });
 
         let x = (PixelBlock::POSITION - PixelBlock::OFFSET) as u8;
-        let in_tile = entries.word(PixelBlock::OFFSET);
-        let in_tile = in_tile.shuffle_bytes([x, Int::ZERO_BYTE, x + 1, Int::ZERO_BYTE]);
+        let place = entries.word(PixelBlock::OFFSET);
+        let in_tile = place.shuffle_bytes([x, Int::ZERO_BYTE, x + 1, Int::ZERO_BYTE]);
 
         let primitives = Records { addresses: primitives };
         let words = (FIRST_WORD..size_of::<Primitive>()).step_by(4);
@@ -211,6 +213,7 @@ impl Fragments {
             places,
             tile: field!(list, BlockList, origin).load(),
             in_tile,
+            entry_offset: place & 0xffff,
             covered_bits: entries.word(PixelBlock::PIXELS) & places.bits,
             coverage,
             primitive_words: words.map(|offset| primitives.word(offset)).collect(),

@@ -322,3 +322,30 @@ fn depth_is_tested_for_each_pixel_and_a_shader_that_writes_it_runs_for_each() {
         });
     }
 }
+
+#[test]
+fn a_fragment_reads_its_first_pixel_of_input_attachments_and_sees_earlier_fragments() {
+    on_each_back_end(|| {
+        let gpu = Gpu::new();
+        let numbers = Vec::from_iter((0..63).map(|pixel| [pixel as f32; 4]));
+        let [target, other] = [(); 2].map(|()| gpu.image(FLOATS, 9, 7));
+        let pass = Pass::new(&[target]).load();
+        let fragment = fragment_shader(
+            "layout(input_attachment_index = 0, binding = 0) uniform subpassInput own;
+            layout(input_attachment_index = 1, binding = 1) uniform subpassInput other;",
+            "color = vec4(subpassLoad(own).x + 100, subpassLoad(other).x, gl_ShadingRateEXT, 1);",
+        );
+        let bindings = gpu.bindings(&[target.input(), other.write(&numbers).input()]);
+        for size in SIZES {
+            target.write(&numbers);
+            let mut state = at_size(&pass, &[&fullscreen(), &fragment], size);
+            state.core.blend.flags = vk::PipelineColorBlendStateCreateFlags::RASTERIZATION_ORDER_ATTACHMENT_ACCESS_EXT;
+            let prepared = gpu.prepare(Route::Pipeline, &pass, &state, bindings);
+            gpu.submit(|cmd| cmd.render(&pass, || cmd.apply(&prepared).draw(3, 3)));
+            assert_pixels(&pass, |[x, y]| {
+                let first = (y / size[1] * size[1] * 9 + x / size[0] * size[0]) as f32;
+                [first + 300.0, first, code(size) as f32, 1.0]
+            });
+        }
+    });
+}

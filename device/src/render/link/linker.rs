@@ -336,7 +336,7 @@ impl<'a, 'b> Linker<'a, 'b> {
         let shader = self.fragment.as_ref().map(|stage| stage.shader);
         let outputs = &last.info().outputs;
         let id_in_vertices = outputs.contains(Word::PRIMITIVE_ID);
-        let plan = Plan::new(&Request {
+        let mut plan = Plan::new(&Request {
             shader: shader.map(Shader::info),
             state,
             attachments: &targets.planes,
@@ -355,7 +355,7 @@ impl<'a, 'b> Linker<'a, 'b> {
             let packing = key.packing();
             (backlog.want(engine, key), packing)
         });
-        let coarse = self.coarse(backlog, targets, (last, layout), figure, &plan);
+        let coarse = self.coarse(backlog, targets, (last, layout), figure, &mut plan);
         let has_one_viewport = !outputs.contains(Word::VIEWPORT_INDEX);
         let style = self.style(figure, corners).filter(|_| has_one_viewport);
         let setup = style.map(|style| VectorSetup {

@@ -2,11 +2,10 @@
 
 use ash::vk;
 use compiler::Shader;
-use compiler::ir::{ShaderInfo, Usage, Word};
+use compiler::ir::{ShaderInfo, Word};
 use pipeline::pixel::Packing;
 use pipeline::pixel::coarse::{CoarseJob, CoarseKey};
-use pipeline::pixel::plan::{Figure, Plan};
-use pipeline::raster::scan::ScanKey;
+use pipeline::pixel::plan::{Figure, Order, Plan, Timing};
 use pipeline::vertex::VertexLayout;
 
 use super::code::{Backlog, Wanted};
@@ -18,6 +17,8 @@ use crate::state::{Multisample, Shading, ShadingRate};
 pub struct Coarse {
     pub routine: Wanted<CoarseJob>,
     pub packing: Packing,
+    /// Whether the shader must see what earlier fragments have written.
+    pub reads_tile: bool,
     pub shading: Shading,
     /// If the primitive's rate matters: the corner that has it, and its byte offset in that vertex.
     pub primitive_rate: Option<(usize, u32)>,
@@ -26,14 +27,14 @@ pub struct Coarse {
 }
 
 /// Whether every fragment is one pixel, whatever the rates. These are the cases that Vulkan and our properties name,
-/// and a shader that reads input attachments, so that each pixel gets its own.
-fn needs_full_rate(shader: &ShaderInfo, multisample: &Multisample, scan: &ScanKey) -> bool {
+/// and tests that must run between one primitive's shader and the next one's.
+fn needs_full_rate(shader: &ShaderInfo, multisample: &Multisample, plan: &Plan) -> bool {
     shader.fragment.pixel_rate
         || shader.fragment.sample_rate
-        || shader.usage.contains(Usage::INPUT_ATTACHMENTS)
         || multisample.sample_shading_enable
         || multisample.sample_locations_enable
-        || scan.sample_mask.count_ones() < scan.samples.count
+        || plan.scan.sample_mask.count_ones() < plan.scan.samples.count
+        || plan.timing == Timing::BeforeShader
 }
 
 impl<'a> Linker<'a, '_> {
@@ -44,14 +45,14 @@ impl<'a> Linker<'a, '_> {
         targets: &RenderTargets,
         (last, layout): (&Shader, &VertexLayout),
         figure: Figure,
-        plan: &Plan,
+        plan: &mut Plan,
     ) -> Option<Coarse> {
         let shading = self.state.shading;
         if shading == Shading::default() {
             return None;
         }
         let shader = self.fragment.clone()?;
-        if needs_full_rate(shader.shader.info(), &self.state.multisample, &plan.scan) {
+        if needs_full_rate(shader.shader.info(), &self.state.multisample, plan) {
             return None;
         }
         let [with_primitive, with_attachment] = shading.combiners;
@@ -72,7 +73,12 @@ impl<'a> Linker<'a, '_> {
             shader,
             state: plan.pixel.clone()?,
         };
+        if key.reads_tile() {
+            // Which pixel a fragment reads depends on its coverage, so none of that may be hidden.
+            plan.order = Order::Immediate;
+        }
         Some(Coarse {
+            reads_tile: key.reads_tile(),
             packing: key.packing(),
             routine: backlog.want(self.engine, key),
             shading,

@@ -100,7 +100,11 @@ impl Coarse {
         // A shader that can tell which quads run together gets one block at a time.
         let regions = shape.regions(self.packing.unmixed);
         let mut passed = 0;
-        for blocks in blocks.chunks(MOST_QUADS / regions.len()) {
+        let together = match self.reads_tile {
+            true => self.packing.lanes.div_ceil(Unit::Block.pixels()),
+            false => MOST_QUADS / regions.len(),
+        };
+        for blocks in blocks.chunks(together) {
             let mut quads = [blocks[0].without(!0); MOST_QUADS];
             for (parts, block) in quads.chunks_exact_mut(regions.len()).zip(blocks) {
                 parts

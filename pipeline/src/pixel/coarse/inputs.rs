@@ -87,4 +87,17 @@ impl Stage for CoarseInputs<'_> {
         };
         self.inputs.interpolate(word, InterpolationPoint::Offset(x, y))
     }
+
+    fn read_attachment(&mut self, index: Option<u32>, is_integer: bool, sample: Option<Int>) -> Option<[Int; 4]> {
+        self.inputs.read_attachment(index, is_integer, sample)
+    }
+
+    /// The first pixel, since the one at the centre may lie outside the image.
+    fn attachment_pixel(&mut self, coordinates: [Int; 2]) -> [Int; 2] {
+        [0, 1].map(|axis| coordinates[axis] - (self.size()[axis] - 1))
+    }
+
+    fn attachment_layer(&mut self) -> Int {
+        self.inputs.attachment_layer()
+    }
 }

@@ -20,6 +20,7 @@ use super::{Packing, PixelJob, Shading, Unit, any_sample, shade};
 use crate::draw::DrawArguments;
 use crate::lower::{Outputs, Prologue, Sections, ShaderKey};
 use crate::raster::fragments::{Fragments, Places, primitives_at};
+use crate::raster::tile::Pixels;
 use crate::raster::{BlockList, PixelBlock};
 use crate::routine::{RoutineKey, field};
 
@@ -32,7 +33,7 @@ const QUAD_BYTES: usize = 16;
 #[repr(C)]
 #[derive(Debug)]
 pub struct CoarseJob {
-    /// Whole blocks.
+    /// Whole blocks. If the shader [reads the tile](CoarseKey::reads_tile), no two may cover the same pixel.
     pub pixels: PixelJob,
     /// For each block, its [parts](PixelBlock::part) in the regions of the shape. Uncovered ones then fill the lanes.
     pub quads: BlockList,
@@ -41,8 +42,8 @@ pub struct CoarseJob {
     pub shape: *const FragmentShape,
 }
 
-/// All that the code of a coarse pixel routine depends on. The shader runs once for each fragment, reads no input
-/// attachment, and has no [`compiler::ir::FragmentModes::pixel_rate`].
+/// All that the code of a coarse pixel routine depends on. The shader runs once for each fragment, and has no
+/// [`compiler::ir::FragmentModes::pixel_rate`]. No test runs just before it.
 #[derive(Hash)]
 pub struct CoarseKey<'a> {
     pub shader: ShaderKey<'a>,
@@ -55,6 +56,11 @@ impl<'a> CoarseKey<'a> {
             shader: Some(self.shader.clone()),
             state: self.state.clone(),
         }
+    }
+
+    /// Whether the shader reads an input attachment that is drawn to.
+    pub fn reads_tile(&self) -> bool {
+        !self.state.inputs.is_empty()
     }
 
     /// What the routine wants its list of blocks to be like.
@@ -120,8 +126,17 @@ impl Loops<'_> {
         let entries: Long = field!(list, BlockList, blocks).load();
         let entry = entries + first.extend_u() * size_of::<PixelBlock>();
         let centres = [0, QUAD_BYTES].map(|axis| field!(self.shape, FragmentShape, centres).at(axis).load_quad());
-        let places = Places::of_fragments(centres, field!(self.shape, FragmentShape, pixels).load_quad());
-        Fragments::load(list, entry, primitives_at(entry, Unit::Quad), places)
+        let own_pixels: Int = field!(self.shape, FragmentShape, pixels).load_quad();
+        let places = Places::of_fragments(centres, own_pixels);
+        let mut fragments = Fragments::load(list, entry, primitives_at(entry, Unit::Quad), places);
+
+        // Input attachments are read at the first covered pixel, or else the first. All lie in one quad of pixels.
+        let covered = fragments.covered_bits;
+        let within_quad = covered.ne(0).select(covered, own_pixels).trailing_zeros() & 3;
+        let pixel = (own_pixels.trailing_zeros() & !3) | within_quad;
+        let planes: Long = field!(list, BlockList, planes).load();
+        fragments.pixels = Pixels::scattered(planes.at(fragments.entry_offset + pixel * 4));
+        fragments
     }
 
     /// Fills the rows. Of the outputs that it gives, only the constants may be used.
