@@ -54,6 +54,8 @@ fn read_token(token: &registry::IndirectCommandsLayoutTokenEXT) -> Result<Token>
             TokenType::DRAW_INDEXED => draw(true, false),
             TokenType::DRAW_COUNT => draw(false, true),
             TokenType::DRAW_INDEXED_COUNT => draw(true, true),
+            TokenType::DRAW_MESH_TASKS => Token::Action(Action::DrawMeshes { listed: false }),
+            TokenType::DRAW_MESH_TASKS_COUNT => Token::Action(Action::DrawMeshes { listed: true }),
             TokenType::DISPATCH => Token::Action(Action::Dispatch),
             other => return Err(Error::invalid(format!("the token type {other:?} is not supported"))),
         }
@@ -88,7 +90,7 @@ fn create_layout(
     let tokens = tokens.iter().map(|token| Ok((read_token(token)?, token.offset)));
     let tokens: Vec<_> = tokens.collect::<Result<_>>()?;
     let point = match tokens.last() {
-        Some((Token::Action(Action::Draw { .. }), _)) => BindPoint::Graphics,
+        Some((Token::Action(Action::Draw { .. } | Action::DrawMeshes { .. }), _)) => BindPoint::Graphics,
         Some((Token::Action(Action::Dispatch), _)) => BindPoint::Compute,
         _ => return Err(Error::invalid("the last token of a sequence is no action")),
     };

@@ -7,7 +7,7 @@ use compiler::layout::DESCRIPTOR_ALIGNMENT;
 use device::descriptor::MAX_INLINE_BLOCK_SIZE;
 use device::image::SAMPLE_COUNTS;
 use device::routines::build_id;
-use device::state::{MAX_COLOR_ATTACHMENTS, MAX_STREAMS};
+use device::state::{MAX_COLOR_ATTACHMENTS, MAX_SAMPLES, MAX_STREAMS};
 use device::structure::{MAX_GEOMETRIES, MAX_PRIMITIVES};
 use pipeline::descriptor::{BUFFER_SIZE, IMAGE_SIZE, MAX_DESCRIPTOR_SIZE, MAX_SETS};
 use system::memory::page_size;
@@ -22,15 +22,21 @@ use crate::abi::{Chain, enumerate, newer, write_string};
 const YES: vk::Bool32 = vk::TRUE;
 const NO: vk::Bool32 = vk::FALSE;
 const SUBGROUP_SIZE: u32 = 16;
-const SUBGROUP_STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
-    vk::ShaderStageFlags::ALL_GRAPHICS.as_raw() | vk::ShaderStageFlags::COMPUTE.as_raw(),
+const WORKGROUP_STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
+    vk::ShaderStageFlags::COMPUTE.as_raw()
+        | vk::ShaderStageFlags::TASK_EXT.as_raw()
+        | vk::ShaderStageFlags::MESH_EXT.as_raw(),
 );
+const SUBGROUP_STAGES: vk::ShaderStageFlags =
+    vk::ShaderStageFlags::from_raw(vk::ShaderStageFlags::ALL_GRAPHICS.as_raw() | WORKGROUP_STAGES.as_raw());
+const MAX_VIEWS: u32 = 16;
 /// Basic, vote, arithmetic, ballot, shuffle, relative shuffle, clustered and quad, then both kinds of rotation.
 const SUBGROUP_OPERATIONS: vk::SubgroupFeatureFlags = vk::SubgroupFeatureFlags::from_raw(0xff | 0x600);
 const MAX_ALLOCATION_SIZE: u64 = 1 << 40;
 /// The stages that generated commands can run.
-const GENERATED_STAGES: registry::ShaderStageFlags =
-    registry::ShaderStageFlags::ALL_GRAPHICS.union(registry::ShaderStageFlags::COMPUTE);
+const GENERATED_STAGES: registry::ShaderStageFlags = registry::ShaderStageFlags::ALL_GRAPHICS.union(
+    registry::ShaderStageFlags::from_bits_truncate(WORKGROUP_STAGES.as_raw()),
+);
 
 /// Images are laid out the same whatever their layout.
 const COPY_LAYOUTS: [vk::ImageLayout; 19] = {
@@ -106,6 +112,8 @@ pub fn write(identity: &Identity, out: &mut vk::PhysicalDeviceProperties2) {
     version_1_3(out);
     version_1_4(out);
     extensions(out);
+    mesh_shaders(out);
+    shading_rates(out);
 }
 
 fn version_1_1(out: &mut vk::PhysicalDeviceProperties2) {
@@ -132,7 +140,7 @@ fn version_1_1(out: &mut vk::PhysicalDeviceProperties2) {
         point_clipping_behavior: vk::PointClippingBehavior::USER_CLIP_PLANES_ONLY,
     });
     fill!(out, vk::PhysicalDeviceVulkan11Properties, vk::PhysicalDeviceMultiviewProperties; {
-        max_multiview_view_count: 16,
+        max_multiview_view_count: MAX_VIEWS,
         max_multiview_instance_index: i32::MAX as u32,
     });
     fill!(out, vk::PhysicalDeviceVulkan11Properties, vk::PhysicalDeviceProtectedMemoryProperties; {
@@ -219,7 +227,7 @@ fn version_1_3(out: &mut vk::PhysicalDeviceProperties2) {
         min_subgroup_size: 4,
         max_subgroup_size: 64,
         max_compute_workgroup_subgroups: WORKGROUP_SIZE / 4,
-        required_subgroup_size_stages: vk::ShaderStageFlags::COMPUTE,
+        required_subgroup_size_stages: WORKGROUP_STAGES,
     });
     fill!(out, vk::PhysicalDeviceVulkan13Properties, vk::PhysicalDeviceInlineUniformBlockProperties; {
         max_inline_uniform_block_size: MAX_INLINE_BLOCK_SIZE,
@@ -303,7 +311,7 @@ fn version_1_4(out: &mut vk::PhysicalDeviceProperties2) {
     fill!(out, newer::Vulkan14Properties, vk::PhysicalDeviceMaintenance6PropertiesKHR; {
         block_texel_view_compatible_multiple_layers: YES,
         max_combined_image_sampler_descriptor_count: 1,
-        fragment_shading_rate_clamp_combiner_inputs: NO,
+        fragment_shading_rate_clamp_combiner_inputs: YES,
     });
     // Every access is bounded, whatever the pipeline asks for.
     fill!(out, newer::Vulkan14Properties, newer::PipelineRobustnessProperties; {
@@ -331,6 +339,71 @@ fn version_1_4(out: &mut vk::PhysicalDeviceProperties2) {
     }
 }
 
+fn mesh_shaders(out: &mut vk::PhysicalDeviceProperties2) {
+    const WORKGROUPS: u32 = 1 << 22;
+    const PAYLOAD_SIZE: u32 = 16384;
+    const OUTPUTS: u32 = 256;
+    const OUTPUT_COMPONENTS: u32 = 128;
+    const OUTPUT_SIZE: u32 = 2 * OUTPUTS * OUTPUT_COMPONENTS * 4;
+    let shared_size = LIMITS.max_compute_shared_memory_size;
+    fill!(out, vk::PhysicalDeviceMeshShaderPropertiesEXT; {
+        max_task_work_group_total_count: WORKGROUPS,
+        max_task_work_group_count: LIMITS.max_compute_work_group_count,
+        max_task_work_group_invocations: WORKGROUP_SIZE,
+        max_task_work_group_size: LIMITS.max_compute_work_group_size,
+        max_task_payload_size: PAYLOAD_SIZE,
+        max_task_shared_memory_size: shared_size,
+        max_task_payload_and_shared_memory_size: PAYLOAD_SIZE + shared_size,
+        max_mesh_work_group_total_count: WORKGROUPS,
+        max_mesh_work_group_count: LIMITS.max_compute_work_group_count,
+        max_mesh_work_group_invocations: WORKGROUP_SIZE,
+        max_mesh_work_group_size: LIMITS.max_compute_work_group_size,
+        max_mesh_shared_memory_size: shared_size,
+        max_mesh_payload_and_shared_memory_size: PAYLOAD_SIZE + shared_size,
+        max_mesh_output_memory_size: OUTPUT_SIZE,
+        max_mesh_payload_and_output_memory_size: PAYLOAD_SIZE + OUTPUT_SIZE,
+        max_mesh_output_components: OUTPUT_COMPONENTS,
+        max_mesh_output_vertices: OUTPUTS,
+        max_mesh_output_primitives: OUTPUTS,
+        max_mesh_output_layers: LIMITS.max_framebuffer_layers,
+        max_mesh_multiview_view_count: MAX_VIEWS,
+        mesh_output_per_vertex_granularity: 16,
+        mesh_output_per_primitive_granularity: 16,
+        max_preferred_task_work_group_invocations: 64,
+        max_preferred_mesh_work_group_invocations: 64,
+        prefers_local_invocation_vertex_output: YES,
+        prefers_local_invocation_primitive_output: YES,
+        prefers_compact_vertex_output: YES,
+        prefers_compact_primitive_output: YES,
+    });
+}
+
+fn shading_rates(out: &mut vk::PhysicalDeviceProperties2) {
+    let square = |size| vk::Extent2D {
+        width: size,
+        height: size,
+    };
+    fill!(out, vk::PhysicalDeviceFragmentShadingRatePropertiesKHR; {
+        min_fragment_shading_rate_attachment_texel_size: square(8),
+        max_fragment_shading_rate_attachment_texel_size: square(32),
+        max_fragment_shading_rate_attachment_texel_size_aspect_ratio: 4,
+        primitive_fragment_shading_rate_with_multiple_viewports: YES,
+        layered_shading_rate_attachments: YES,
+        fragment_shading_rate_non_trivial_combiner_ops: YES,
+        max_fragment_size: square(2),
+        max_fragment_size_aspect_ratio: 2,
+        max_fragment_shading_rate_coverage_samples: 4 * MAX_SAMPLES as u32,
+        max_fragment_shading_rate_rasterization_samples: vk::SampleCountFlags::from_raw(MAX_SAMPLES as u32),
+        fragment_shading_rate_with_shader_depth_stencil_writes: NO,
+        fragment_shading_rate_with_sample_mask: NO,
+        fragment_shading_rate_with_shader_sample_mask: NO,
+        fragment_shading_rate_with_conservative_rasterization: NO,
+        fragment_shading_rate_with_fragment_shader_interlock: NO,
+        fragment_shading_rate_with_custom_sample_locations: NO,
+        fragment_shading_rate_strict_multiply_combiner: YES,
+    });
+}
+
 fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
     fill!(out, vk::PhysicalDeviceBlendOperationAdvancedPropertiesEXT; {
         advanced_blend_max_color_attachments: MAX_COLOR_ATTACHMENTS as u32,
@@ -341,7 +414,7 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
         advanced_blend_all_operations: YES,
     });
     fill!(out, newer::ComputeShaderDerivativesProperties; {
-        mesh_and_task_shader_derivatives: NO,
+        mesh_and_task_shader_derivatives: YES,
     });
     fill!(out, vk::PhysicalDeviceCopyMemoryIndirectPropertiesNV; {
         supported_queues: QUEUE_FAMILIES[0].queue_flags,
@@ -418,6 +491,9 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
     fill!(out, vk::PhysicalDeviceExternalMemoryHostPropertiesEXT; {
         min_imported_host_pointer_alignment: page_size() as u64,
     });
+    fill!(out, vk::PhysicalDeviceFragmentShaderBarycentricPropertiesKHR; {
+        tri_strip_vertex_order_independent_of_provoking_vertex: NO,
+    });
     fill!(out, vk::PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT; {
         graphics_pipeline_library_fast_linking: YES,
         graphics_pipeline_library_independent_interpolation_decoration: YES,
@@ -429,7 +505,7 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
         native_unaligned_performance: YES,
     });
     fill!(out, newer::Maintenance7Properties; {
-        robust_fragment_shading_rate_attachment_access: NO,
+        robust_fragment_shading_rate_attachment_access: YES,
         separate_depth_stencil_attachment_access: YES,
         max_descriptor_set_total_uniform_buffers_dynamic: DYNAMIC_BUFFERS,
         max_descriptor_set_total_storage_buffers_dynamic: DYNAMIC_BUFFERS,

@@ -272,7 +272,8 @@ impl Emitter<'_> {
         let mut coordinates = self.words(inst, image, Role::Coordinate);
         if image.dimension == Dimension::Subpass {
             let pixel = |axis| self.system[&SystemValue::FragCoord(axis)].as_float().to_int_s();
-            coordinates = vec![pixel(0), pixel(1), self.stage.attachment_layer()];
+            let [x, y] = self.stage.attachment_pixel([pixel(0), pixel(1)]);
+            coordinates = vec![x, y, self.stage.attachment_layer()];
         }
         let words = |role| self.words(inst, image, role);
         let one = |role| padded::<1>(&words(role))[0];

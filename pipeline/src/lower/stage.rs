@@ -48,10 +48,15 @@ pub trait Stage {
     }
 
     /// Reads an input attachment, given its `InputAttachmentIndex` if it has one, and whether its texels are integers.
-    /// If this gives `None` it is read through its descriptor, at the integer part of `FragCoord` and at
+    /// If this gives `None` it is read through its descriptor, at [`Stage::attachment_pixel`] and at
     /// [`Stage::attachment_layer`].
     fn read_attachment(&mut self, _index: Option<u32>, _is_integer: bool, _sample: Option<Int>) -> Option<[Int; 4]> {
         None
+    }
+
+    /// The pixel of input attachments that each fragment reads, given the integer part of its `FragCoord`.
+    fn attachment_pixel(&mut self, coordinates: [Int; 2]) -> [Int; 2] {
+        coordinates
     }
 
     /// The layer of input attachments that the fragments read.

@@ -67,6 +67,11 @@ impl Pixels {
         Self { pieces }
     }
 
+    /// A pixel of its own for each lane, given its address in plane 0. They can only be loaded.
+    pub fn scattered(addresses: Address) -> Self {
+        Self::pieces(vec![addresses])
+    }
+
     fn quads_in_piece(&self) -> usize {
         lanes() / 4 / self.pieces.len()
     }
@@ -79,7 +84,10 @@ impl Pixels {
 
     /// The words of one sample.
     pub fn load(&self, planes: Planes, sample: Int) -> SmallVec<[Int; 4]> {
-        let load = |plane| load_quads(&self.quads(plane, |quad| quad / self.quads_in_piece()));
+        let load = |plane| match self.pieces[..] {
+            [addresses] if !addresses.is_uniform() => addresses.at(plane).load(),
+            _ => load_quads(&self.quads(plane, |quad| quad / self.quads_in_piece())),
+        };
         planes.offsets(sample).map(load).collect()
     }
 

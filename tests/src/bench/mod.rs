@@ -7,6 +7,7 @@ mod commands;
 mod compute;
 mod drawing;
 pub mod measure;
+mod meshlets;
 pub mod rays;
 pub mod report;
 pub mod simulation;
@@ -133,6 +134,7 @@ impl Scene {
     pub fn all() -> impl Iterator<Item = &'static Self> {
         drawing::SCENES
             .iter()
+            .chain(meshlets::SCENES)
             .chain(compute::SCENES)
             .chain(commands::SCENES)
             .chain(rays::SCENES)

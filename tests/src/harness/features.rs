@@ -120,6 +120,7 @@ const EXTENSION_FEATURES: &[(&CStr, S)] = &[
         c"VK_EXT_memory_priority",
         S::PHYSICAL_DEVICE_MEMORY_PRIORITY_FEATURES_EXT,
     ),
+    (c"VK_EXT_mesh_shader", S::PHYSICAL_DEVICE_MESH_SHADER_FEATURES_EXT),
     (c"VK_EXT_multi_draw", S::PHYSICAL_DEVICE_MULTI_DRAW_FEATURES_EXT),
     (
         c"VK_EXT_multisampled_render_to_single_sampled",
@@ -210,6 +211,14 @@ const EXTENSION_FEATURES: &[(&CStr, S)] = &[
     (
         c"VK_KHR_dynamic_rendering_local_read",
         S::PHYSICAL_DEVICE_DYNAMIC_RENDERING_LOCAL_READ_FEATURES_KHR,
+    ),
+    (
+        c"VK_KHR_fragment_shader_barycentric",
+        S::PHYSICAL_DEVICE_FRAGMENT_SHADER_BARYCENTRIC_FEATURES_KHR,
+    ),
+    (
+        c"VK_KHR_fragment_shading_rate",
+        S::PHYSICAL_DEVICE_FRAGMENT_SHADING_RATE_FEATURES_KHR,
     ),
     (
         c"VK_KHR_global_priority",

@@ -34,6 +34,8 @@ pub enum Token {
 pub enum Action {
     /// With `listed`, the data is the address, stride and count of a list of draws, and not one draw.
     Draw { indexed: bool, listed: bool },
+    /// The same for draws with a mesh shader.
+    DrawMeshes { listed: bool },
     /// The data is the counts of workgroups.
     Dispatch,
 }
@@ -130,6 +132,7 @@ impl<'a> Interpreter<'a> {
     fn act(&mut self, action: Action, data: BufferRange) {
         match action {
             Action::Draw { indexed, listed } => self.commands.draw_indirect(indexed, self.draws(data, listed)),
+            Action::DrawMeshes { listed } => self.commands.draw_meshes_indirect(self.draws(data, listed)),
             Action::Dispatch => self.commands.dispatch([0; 3], self.read(data)),
         }
     }

@@ -2,7 +2,9 @@
 
 mod code;
 mod linker;
+mod meshes;
 mod programs;
+mod rates;
 pub mod window;
 
 use std::sync::Arc;
@@ -21,7 +23,9 @@ use pipeline::vertex::geometry::GeometryJob;
 use pipeline::vertex::tessellation::{ControlJob, EvaluationJob, PatchLayout};
 
 use self::code::Wanted;
+pub use self::meshes::{Meshes, Tasks};
 pub use self::programs::Programs;
+pub use self::rates::Coarse;
 use super::load::Load;
 use super::source::assembly::Topology;
 use super::source::tessellator::Modes;
@@ -46,6 +50,13 @@ pub struct VertexShading {
     pub mixes_instances: bool,
 }
 
+/// The stage that a draw starts with.
+pub enum Origin {
+    Vertices(VertexShading),
+    Meshes(Meshes),
+    Tasks(Tasks),
+}
+
 /// The two tessellation stages.
 pub struct Tessellation {
     pub control: Wanted<ControlJob>,
@@ -58,11 +69,6 @@ pub struct Tessellation {
 }
 
 impl Tessellation {
-    /// The words that the control shader leaves for a patch.
-    pub fn patch_words(&self) -> usize {
-        self.patch.size() as usize / 4
-    }
-
     /// The four outer and two inner levels in a patch's words.
     pub fn levels(&self, patch: &[u32]) -> [f32; 6] {
         let first = self.patch.levels() as usize / 4;
@@ -93,6 +99,8 @@ pub struct Rasterizer {
     pub early: Option<Wanted<EarlyJob>>,
     /// The pixel routine, and how it takes its fragments.
     pub pixel: Option<(Wanted<PixelJob>, Packing)>,
+    /// Only if some fragments may cover several pixels.
+    pub coarse: Option<Coarse>,
     /// Invocations of the fragment shader for each covered pixel.
     pub invocations: u32,
     /// Whether the fragment shader reads a primitive id that vertices do not hold.
@@ -106,7 +114,7 @@ pub struct Program {
     pub raster: Raster,
     pub topology: Topology,
     pub provoking_last: bool,
-    pub vertices: VertexShading,
+    pub origin: Origin,
     /// Whether any vertex stage keeps denormals.
     pub keeps_denormals: bool,
     pub tessellation: Option<Tessellation>,
@@ -116,13 +124,22 @@ pub struct Program {
     pub layout: VertexLayout,
     pub captured: bool,
     pub rasterizer: Option<Rasterizer>,
-    /// What one input primitive comes to. For a patch, this covers the stages up to the control shader.
+    /// What one input primitive or workgroup comes to, short of what a control or task shader asks for.
     pub load: Load,
     /// The most primitives of a piece that still fits a chunk.
     largest_piece: u32,
 }
 
 impl Program {
+    /// The vertex stage of a draw that has vertices.
+    #[inline]
+    pub fn vertices(&self) -> &VertexShading {
+        match &self.origin {
+            Origin::Vertices(stage) => stage,
+            _ => unreachable!("a draw of meshes assembles no vertices"),
+        }
+    }
+
     /// The most primitives of a piece, for a draw with this many to an instance.
     pub fn piece_size(&self, primitives: u32) -> u32 {
         let size = match self.load.work as u32 {

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::mesh::MeshInterface;
 use super::probe::Check;
 use super::ray::{QUERY_SIZE, RayOp};
 use super::{
@@ -25,20 +26,29 @@ pub enum ShaderStage {
     Geometry,
     Fragment,
     Compute,
+    Task,
+    Mesh,
 }
 
 impl ShaderStage {
     /// Every stage, in the order of its number.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 8] = [
         Self::Vertex,
         Self::TessellationControl,
         Self::TessellationEvaluation,
         Self::Geometry,
         Self::Fragment,
         Self::Compute,
+        Self::Task,
+        Self::Mesh,
     ];
     /// The length of a table with an entry for each stage.
     pub const COUNT: usize = Self::ALL.len();
+
+    /// Whether its invocations come in workgroups, which have shared memory.
+    pub fn has_workgroups(self) -> bool {
+        matches!(self, Self::Compute | Self::Task | Self::Mesh)
+    }
 }
 
 /// Where in the pixel an input is evaluated.
@@ -78,6 +88,10 @@ pub struct FragmentModes {
     pub sample_rate: bool,
     /// `RequireFullQuadsKHR`.
     pub full_quads: bool,
+    /// It declares a sample mask, a depth or stencil output, or an interlock, so no fragment may cover several pixels.
+    pub pixel_rate: bool,
+    /// It declares a `PerVertexKHR` input.
+    pub reads_vertices: bool,
 }
 
 /// What a geometry shader takes.
@@ -240,6 +254,7 @@ pub struct ShaderInfo {
     pub fragment: FragmentModes,
     pub geometry: GeometryModes,
     pub tessellation: TessellationModes,
+    pub mesh: MeshInterface,
     /// For the input words of a fragment shader; see [`ShaderInfo::interpolation_of`].
     pub interpolation: BTreeMap<Word, Interpolation>,
     pub xfb_outputs: Vec<XfbOutput>,
@@ -248,6 +263,7 @@ pub struct ShaderInfo {
 
     // Found by `scan`.
     pub inputs: WordSet,
+    /// For a mesh shader, whose outputs are stores to shared memory, the front end fills this in.
     pub outputs: WordSet,
     pub system_values: BTreeSet<SystemValue>,
     pub usage: Usage,

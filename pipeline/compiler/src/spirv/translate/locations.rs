@@ -38,6 +38,8 @@ pub(super) struct Assigner<'a> {
     pub captures: bool,
     pub leaves: Vec<Leaf>,
     pub invariant: bool,
+    /// Whether the variable belongs to the primitives of a mesh, rather than to its vertices.
+    pub per_primitive: bool,
     /// The next free location.
     pub location: Option<u32>,
     /// The next component of the current built-in.
@@ -52,6 +54,7 @@ impl Assigner<'_> {
         self.location = own.location.or(self.location);
         self.component = 0;
         self.invariant |= self.output && own.invariant;
+        self.per_primitive |= own.per_primitive || own.built_in.is_some_and(|number| !builtin::is_per_vertex(number));
         let outer = self.capture;
         self.capture = own.offset.filter(|_| self.captures && self.output).or(outer);
         self.assign(ty, offset, inherited)?;
@@ -165,6 +168,10 @@ impl Assigner<'_> {
         let component = self.component;
         self.component += 1;
         self.info.fragment.sample_rate |= matches!(builtin, BuiltIn::SampleId | BuiltIn::SamplePosition);
+        self.info.fragment.pixel_rate |= matches!(
+            builtin,
+            BuiltIn::SampleMask | BuiltIn::FragDepth | BuiltIn::FragStencilRefEXT
+        );
         match builtin::words(builtin, self.info.stage, self.output) {
             Some((first, count)) if component < count && ty.bits() <= 32 => Ok(Source::Word(first.plus(component))),
             Some(_) if builtin == BuiltIn::SampleMask => Ok(Source::Nothing),
@@ -181,13 +188,16 @@ impl Assigner<'_> {
                 Decorations { centroid: true, .. } => Sampling::Centroid,
                 _ => Sampling::Center,
             };
-            let flat = decorations.flat || !matches!(ty, Type::F16 | Type::F32);
+            let flat = decorations.flat
+                || decorations.per_primitive
+                || decorations.per_vertex
+                || !matches!(ty, Type::F16 | Type::F32);
             self.info.fragment.sample_rate |= decorations.sample;
             self.info.interpolation.insert(
                 word,
                 Interpolation {
                     flat,
-                    no_perspective: decorations.no_perspective,
+                    no_perspective: decorations.no_perspective || word >= Word::LINEAR_BARYCENTRIC,
                     sampling,
                 },
             );
