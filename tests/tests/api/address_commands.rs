@@ -172,10 +172,8 @@ fn grids_of_meshes_are_read_from_addresses() {
     let gpu = Gpu::new();
     let total = gpu.zeroed(4);
     let pass = Pass::new(&[gpu.image(vk::Format::R8_UNORM, 1, 1)]);
-    let counter = glsl(
-        vk::ShaderStageFlags::MESH_EXT,
-        "#extension GL_EXT_mesh_shader : require
-        layout(local_size_x = 1) in; layout(points, max_vertices = 1, max_primitives = 1) out;
+    let counter = mesh(
+        "layout(local_size_x = 1) in; layout(points, max_vertices = 1, max_primitives = 1) out;
         layout(binding = 0) buffer B { uint total; };
         void main() { atomicAdd(total, 1); SetMeshOutputsEXT(0, 0); }",
     );
@@ -259,7 +257,9 @@ fn an_acceleration_structure_is_created_and_built_at_an_address() {
     let structures = gpu.extension(ash::khr::acceleration_structure::Device::new);
     let storage = gpu.buffer_with(8192, vk::BufferUsageFlags::ACCELERATION_STRUCTURE_STORAGE_KHR);
     storage.write(&[0u8; 8192]);
-    let range = part(storage, 4096..8192);
+    // The second half, from where it is aligned as a structure must be.
+    let start = (storage.address() + 4096).next_multiple_of(256) - storage.address();
+    let range = part(storage, start..8192);
     let level = vk::AccelerationStructureTypeKHR::BOTTOM_LEVEL;
     let mut structure = vk::AccelerationStructureKHR::null();
     let boxes = vk::AccelerationStructureGeometryAabbsDataKHR::default()
