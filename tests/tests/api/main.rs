@@ -59,6 +59,7 @@ mod random_state;
 mod rasterizer;
 mod rays;
 mod render_passes;
+mod roadmap;
 mod runtime;
 mod sampling;
 mod sanitizer;
