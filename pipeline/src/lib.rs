@@ -2,8 +2,8 @@
 //!
 //! The shared interface is [`format`], [`state`], [`descriptor`], [`draw`], [`context`] and [`routine`]. On it stand
 //! [`lower`], which turns shader IR into SIMD operations, and a module for each family of routines: [`compute`],
-//! [`vertex`], [`mesh`], [`raster`], [`pixel`], [`ray`] and [`blit`]. [`sampler`] and [`compressed`] read images for
-//! all of them.
+//! [`tracing`], [`vertex`], [`mesh`], [`raster`], [`pixel`], [`ray`] and [`blit`]. [`sampler`] and [`compressed`] read
+//! images for all of them.
 
 pub mod blit;
 pub mod compressed;
@@ -21,4 +21,5 @@ mod relay;
 pub mod routine;
 pub mod sampler;
 pub mod state;
+pub mod tracing;
 pub mod vertex;

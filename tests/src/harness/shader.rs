@@ -104,6 +104,12 @@ pub fn glslang(stage: Stage, source: &str, arguments: &[&str]) -> Shader {
         Stage::COMPUTE => "comp",
         Stage::TASK_EXT => "task",
         Stage::MESH_EXT => "mesh",
+        Stage::RAYGEN_KHR => "rgen",
+        Stage::INTERSECTION_KHR => "rint",
+        Stage::ANY_HIT_KHR => "rahit",
+        Stage::CLOSEST_HIT_KHR => "rchit",
+        Stage::MISS_KHR => "rmiss",
+        Stage::CALLABLE_KHR => "rcall",
         _ => panic!("no GLSL stage for {stage:?}"),
     };
     Shader::new(

@@ -265,6 +265,8 @@ impl<'a> Module<'a> {
             | Op::Kill
             | Op::TerminateInvocation
             | Op::EmitMeshTasksEXT
+            | Op::IgnoreIntersectionKHR
+            | Op::TerminateRayKHR
             | Op::Unreachable => {
                 block.body.end = position;
                 block.terminator = position;
