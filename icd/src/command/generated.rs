@@ -57,6 +57,7 @@ fn read_token(token: &registry::IndirectCommandsLayoutTokenEXT) -> Result<Token>
             TokenType::DRAW_MESH_TASKS => Token::Action(Action::DrawMeshes { listed: false }),
             TokenType::DRAW_MESH_TASKS_COUNT => Token::Action(Action::DrawMeshes { listed: true }),
             TokenType::DISPATCH => Token::Action(Action::Dispatch),
+            TokenType::TRACE_RAYS2 => Token::Action(Action::TraceRays),
             other => return Err(Error::invalid(format!("the token type {other:?} is not supported"))),
         }
     })
@@ -92,6 +93,7 @@ fn create_layout(
     let point = match tokens.last() {
         Some((Token::Action(Action::Draw { .. } | Action::DrawMeshes { .. }), _)) => BindPoint::Graphics,
         Some((Token::Action(Action::Dispatch), _)) => BindPoint::Compute,
+        Some((Token::Action(Action::TraceRays), _)) => BindPoint::Tracing,
         _ => return Err(Error::invalid("the last token of a sequence is no action")),
     };
     *out = Object::create(Layout {

@@ -37,17 +37,20 @@ fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
     std::iter::from_fn(move || rest.split_off(..(*rest.first()? as usize >> 16).max(1)))
 }
 
+const RAY_GENERATION_MODEL: u32 = 5313;
+
 /// The stage and the name of the first entry point.
 fn entry_point(words: &[u32]) -> Option<(ShaderStage, String)> {
     let entry = instructions(words).find(|instruction| instruction[0] & 0xffff == OP_ENTRY_POINT)?;
     let name = bytemuck::cast_slice::<u32, u8>(entry.get(3..)?)
         .split(|&byte| byte == 0)
         .next()?;
-    let stage = match entry[1] {
-        TASK_MODEL => ShaderStage::Task,
-        MESH_MODEL => ShaderStage::Mesh,
-        // The first execution models are numbered as the stages are.
-        model => ShaderStage::ALL[model.min(5) as usize],
+    // Most execution models are numbered as the stages are, in two runs.
+    let stage = match (entry[1], entry[1].checked_sub(RAY_GENERATION_MODEL)) {
+        (TASK_MODEL, _) => ShaderStage::Task,
+        (MESH_MODEL, _) => ShaderStage::Mesh,
+        (_, Some(number @ 0..6)) => ShaderStage::ALL[ShaderStage::FIRST_TRACING + number as usize],
+        (model, _) => ShaderStage::ALL[model.min(5) as usize],
     };
     Some((stage, String::from_utf8_lossy(name).into_owned()))
 }

@@ -21,18 +21,31 @@ pub fn shader(name: &str) -> Shader {
         Some("frag") => Stage::FRAGMENT,
         Some("task") => Stage::TASK_EXT,
         Some("mesh") => Stage::MESH_EXT,
+        Some("rgen") => Stage::RAYGEN_KHR,
+        Some("rahit") => Stage::ANY_HIT_KHR,
+        Some("rchit") => Stage::CLOSEST_HIT_KHR,
+        Some("rmiss") => Stage::MISS_KHR,
         _ => Stage::COMPUTE,
     };
-    let define = if stage == Stage::COMPUTE { "#define COMPUTE" } else { "" };
+    let (version, target, prelude) = match stage {
+        Stage::COMPUTE => (450, "vulkan1.0", "#define COMPUTE"),
+        Stage::TASK_EXT | Stage::MESH_EXT => (450, "vulkan1.2", ""),
+        _ if Stage::ALL_GRAPHICS.contains(stage) => (450, "vulkan1.0", ""),
+        _ => (460, "vulkan1.2", "#extension GL_EXT_ray_tracing : require"),
+    };
     let source = format!(
-        "#version 450\n#extension GL_GOOGLE_include_directive : require\n{define}\n\
+        "#version {version}\n#extension GL_GOOGLE_include_directive : require\n{prelude}\n\
          #include \"common.glsl\"\n#include \"{name}\"\n"
     );
-    let mut arguments = vec![concat!("-I", env!("CARGO_MANIFEST_DIR"), "/shaders/bench")];
-    if matches!(stage, Stage::TASK_EXT | Stage::MESH_EXT) {
-        arguments.extend(["--target-env", "vulkan1.2"]);
-    }
-    glslang(stage, &source, &arguments)
+    glslang(
+        stage,
+        &source,
+        &[
+            "--target-env",
+            target,
+            concat!("-I", env!("CARGO_MANIFEST_DIR"), "/shaders/bench"),
+        ],
+    )
 }
 
 /// The same endless sequence of numbers from 0 to 1, every time.

@@ -48,6 +48,7 @@ mod samples;
 mod shader;
 mod sketch;
 mod structure;
+mod tracing;
 
 pub use ash::{self, vk};
 pub use bindings::{Binding, Bindings};
@@ -71,3 +72,4 @@ pub use route::{Prepared, Route};
 pub use shader::{Shader, assemble, comp, frag, fullscreen, geom, glsl, glslang, hlsl, mesh, task, tesc, tese, vert};
 pub use sketch::Sketch;
 pub use structure::{Blueprint, Geometry, IDENTITY, Structure};
+pub use tracing::{GroupHandle, Tracer, Tracing};

@@ -295,6 +295,10 @@ impl<'a> Translator<'a> {
                 self.emit_mesh_tasks(instruction)?;
                 Ok(Step::Exit(Exit::Return))
             }
+            Op::IgnoreIntersectionKHR | Op::TerminateRayKHR => {
+                self.judge_hit(instruction.op)?;
+                Ok(Step::Exit(Exit::Return))
+            }
             _ => Ok(Step::Exit(Exit::Return)),
         }
     }

@@ -116,7 +116,7 @@ impl<'a> Translator<'a> {
     }
 
     /// The pointer of type `ty` to a payload variable.
-    pub(super) fn payload(&self, ty: Ty, data: &TypeInfo) -> Result<Pointer<'a>> {
+    pub(super) fn task_payload(&self, ty: Ty, data: &TypeInfo) -> Result<Pointer<'a>> {
         require(
             data.size <= self.info.mesh.payload_size,
             "a payload is not in the interface of a task or mesh shader",

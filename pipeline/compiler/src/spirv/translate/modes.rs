@@ -22,6 +22,12 @@ fn execution_model(stage: ShaderStage) -> ExecutionModel {
         ShaderStage::Compute => ExecutionModel::GLCompute,
         ShaderStage::Task => ExecutionModel::TaskEXT,
         ShaderStage::Mesh => ExecutionModel::MeshEXT,
+        ShaderStage::RayGeneration => ExecutionModel::RayGenerationKHR,
+        ShaderStage::Intersection => ExecutionModel::IntersectionKHR,
+        ShaderStage::AnyHit => ExecutionModel::AnyHitKHR,
+        ShaderStage::ClosestHit => ExecutionModel::ClosestHitKHR,
+        ShaderStage::Miss => ExecutionModel::MissKHR,
+        ShaderStage::Callable => ExecutionModel::CallableKHR,
     }
 }
 

@@ -262,6 +262,19 @@ impl<'a> Translator<'a> {
             ShaderStage::Compute | ShaderStage::Task | ShaderStage::Mesh => {
                 &[LocalInvocationIndex, WorkgroupId(0), WorkgroupId(1), WorkgroupId(2)]
             }
+            ShaderStage::RayGeneration
+            | ShaderStage::Intersection
+            | ShaderStage::AnyHit
+            | ShaderStage::ClosestHit
+            | ShaderStage::Miss
+            | ShaderStage::Callable => {
+                return [
+                    self.launch_id(0),
+                    self.launch_id(1),
+                    self.launch_id(2),
+                    self.emitter.int(0),
+                ];
+            }
         };
         std::array::from_fn(|index| match values.get(index) {
             Some(&value @ FragCoord(_)) => self.system(value).apply(Op::FToS, Type::I32),
