@@ -42,6 +42,10 @@ pub mod commands {
     mixed! {
         PFN_vkWaitForPresent2KHR(Device, SwapchainKHR, *const registry::PresentWait2InfoKHR) -> Result;
 
+        PFN_vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV(
+            PhysicalDevice, *mut u32, *mut registry::CooperativeMatrixFlexibleDimensionsPropertiesNV
+        ) -> Result;
+
         PFN_vkGetPipelineKeyKHR(
             Device, *const registry::PipelineCreateInfoKHR, *mut registry::PipelineBinaryKeyKHR
         ) -> Result;
@@ -198,6 +202,8 @@ chained! {
     Vulkan14Properties = PhysicalDeviceVulkan14Properties as PHYSICAL_DEVICE_VULKAN_1_4_PROPERTIES;
     ComputeShaderDerivativesProperties = PhysicalDeviceComputeShaderDerivativesPropertiesKHR
         as PHYSICAL_DEVICE_COMPUTE_SHADER_DERIVATIVES_PROPERTIES_KHR;
+    CooperativeMatrix2Properties = PhysicalDeviceCooperativeMatrix2PropertiesNV
+        as PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_PROPERTIES_NV;
     GeneratedCommandsProperties = PhysicalDeviceDeviceGeneratedCommandsPropertiesEXT
         as PHYSICAL_DEVICE_DEVICE_GENERATED_COMMANDS_PROPERTIES_EXT;
     HostImageCopyProperties = PhysicalDeviceHostImageCopyProperties as PHYSICAL_DEVICE_HOST_IMAGE_COPY_PROPERTIES;
