@@ -41,6 +41,7 @@ mod indices;
 mod inheritance;
 mod instance;
 mod limits;
+mod matrices;
 mod memory;
 mod memory_requirements;
 mod mesh_shaders;
