@@ -2,7 +2,8 @@
 //!
 //! The shared interface is [`format`], [`state`], [`descriptor`], [`draw`], [`context`] and [`routine`]. On it stand
 //! [`lower`], which turns shader IR into SIMD operations, and a module for each family of routines: [`compute`],
-//! [`tracing`], [`vertex`], [`raster`], [`pixel`], [`ray`] and [`blit`]. [`sampler`] and [`compressed`] read images for all of them.
+//! [`tracing`], [`vertex`], [`mesh`], [`raster`], [`pixel`], [`ray`] and [`blit`]. [`sampler`] and [`compressed`] read
+//! images for all of them.
 
 pub mod blit;
 mod cache_line;
@@ -13,6 +14,7 @@ pub mod descriptor;
 pub mod draw;
 pub mod format;
 pub mod lower;
+pub mod mesh;
 pub mod pixel;
 pub mod raster;
 pub mod ray;

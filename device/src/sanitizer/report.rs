@@ -66,6 +66,7 @@ impl<'a> Report<'a> {
             Fault::Barrier => "divergent barrier",
         };
         let [a, b, c, d] = self.invocation;
+        let in_workgroup = || format!("{} of workgroup ({b}, {c}, {d})", self.local(a));
         let launched = || format!("invocation ({a}, {b}, {c})");
         let (stage, who) = match self.shader.info().stage {
             ShaderStage::Vertex => ("vertex", format!("vertex {a} of instance {b}")),
@@ -76,7 +77,9 @@ impl<'a> Report<'a> {
             }
             ShaderStage::Geometry => ("geometry", format!("invocation {a} of primitive {b}")),
             ShaderStage::Fragment => ("fragment", format!("fragment ({a}, {b})")),
-            ShaderStage::Compute => ("compute", format!("{} of workgroup ({b}, {c}, {d})", self.local(a))),
+            ShaderStage::Compute => ("compute", in_workgroup()),
+            ShaderStage::Task => ("task", in_workgroup()),
+            ShaderStage::Mesh => ("mesh", in_workgroup()),
             ShaderStage::RayGeneration => ("ray generation", launched()),
             ShaderStage::Intersection => ("intersection", launched()),
             ShaderStage::AnyHit => ("any-hit", launched()),

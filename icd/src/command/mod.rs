@@ -2,9 +2,12 @@
 
 pub mod absent_state;
 pub mod buffer;
+pub mod by_address;
 pub mod draw;
 pub mod generated;
+pub mod mesh;
 pub mod order;
 pub mod render_pass;
 pub mod rendering;
+pub mod shading_rate;
 pub mod state;

@@ -45,6 +45,15 @@ impl Places {
         Self::from_pixel(unit, 0)
     }
 
+    /// Those of lanes that each stand for several pixels of a quad's entry, given where the middle of those is.
+    pub fn of_fragments(position: [Float; 2], bits: Int) -> Self {
+        Self {
+            position,
+            bits,
+            offset: 0.into(),
+        }
+    }
+
     /// Those of lanes that start at a pixel of an entry.
     pub fn from_pixel(unit: Unit, first: usize) -> Self {
         let pixel = |lane: usize| (first + lane) % unit.pixels();
@@ -122,6 +131,11 @@ impl Records {
         if self.has_loose_quads() {
             return spread(self.row(offset), offset);
         }
+        self.word_at(Int::from(offset as u32))
+    }
+
+    /// As [`Records::word`], for offsets that may differ between lanes. Each must lie within all records.
+    fn word_at(&self, offset: Int) -> Int {
         let load = |record: Long| record.at(offset).invariant().load::<Int>();
         let others = self.addresses.iter().enumerate().skip(1);
         others.fold(load(self.addresses[0]), |words, (entry, &record)| {
@@ -153,6 +167,8 @@ pub struct Fragments {
     /// The first pixel of the tile, and from there that of each lane's entry: x in the low half, y in the high one.
     tile: Int,
     in_tile: Int,
+    /// The bytes from the start of a plane to each lane's entry.
+    pub entry_offset: Int,
     /// Not zero in the lanes that have a covered sample: there, their bit of a block's pixels.
     pub covered_bits: Int,
     coverage: Records,
@@ -181,8 +197,8 @@ impl Fragments {
         });
 
         let x = (PixelBlock::POSITION - PixelBlock::OFFSET) as u8;
-        let in_tile = entries.word(PixelBlock::OFFSET);
-        let in_tile = in_tile.shuffle_bytes([x, Int::ZERO_BYTE, x + 1, Int::ZERO_BYTE]);
+        let place = entries.word(PixelBlock::OFFSET);
+        let in_tile = place.shuffle_bytes([x, Int::ZERO_BYTE, x + 1, Int::ZERO_BYTE]);
 
         let primitives = Records { addresses: primitives };
         let words = (FIRST_WORD..size_of::<Primitive>()).step_by(4);
@@ -197,6 +213,7 @@ impl Fragments {
             places,
             tile: field!(list, BlockList, origin).load(),
             in_tile,
+            entry_offset: place & 0xffff,
             covered_bits: entries.word(PixelBlock::PIXELS) & places.bits,
             coverage,
             primitive_words: words.map(|offset| primitives.word(offset)).collect(),
@@ -207,15 +224,19 @@ impl Fragments {
 
     /// The lanes of `covered_bits` in which one of `count` samples is covered.
     pub fn covered(&self, sample: Int, count: u32) -> Bool {
-        let bits = match sample.as_constant() {
+        self.covered_pixels(sample, count).gt_s(0)
+    }
+
+    /// Those of each lane's `covered_bits` whose pixel has one of `count` samples covered.
+    pub fn covered_pixels(&self, sample: Int, count: u32) -> Int {
+        match sample.as_constant() {
             _ if count == 1 => self.covered_bits,
             Some(sample) if self.coverage.has_loose_quads() => {
                 let pair = self.coverage.word(sample as usize / 2 * 4);
                 (pair >> (sample % 2 * 16)) & self.covered_bits
             }
             _ => self.coverage.follow(|all| all.at(sample * 2).pointer()).word(0) & self.covered_bits,
-        };
-        bits.gt_s(0)
+        }
     }
 
     /// The word at a byte offset of each lane's primitive.
@@ -249,6 +270,15 @@ impl Fragments {
     /// The word at a byte offset of one of each lane's vertices.
     pub fn vertex_word(&self, corner: usize, offset: u32) -> Int {
         self.vertices[corner].word(offset as usize)
+    }
+
+    /// As [`Fragments::vertex_word`], for a corner and an offset that each lane may choose.
+    pub fn chosen_vertex_word(&self, corner: Int, offset: Int) -> Int {
+        let [first, second, third] = self.vertices.each_ref().map(|vertices| match offset.as_constant() {
+            Some(offset) => vertices.word(offset as usize),
+            None => vertices.word_at(offset),
+        });
+        corner.eq(0).select(first, corner.eq(1).select(second, third))
     }
 
     /// By how much the float at a byte offset is greater in a vertex than in the first. One subtraction serves four.

@@ -19,6 +19,8 @@ pub fn shader(name: &str) -> Shader {
         Some("tese") => Stage::TESSELLATION_EVALUATION,
         Some("geom") => Stage::GEOMETRY,
         Some("frag") => Stage::FRAGMENT,
+        Some("task") => Stage::TASK_EXT,
+        Some("mesh") => Stage::MESH_EXT,
         Some("rgen") => Stage::RAYGEN_KHR,
         Some("rahit") => Stage::ANY_HIT_KHR,
         Some("rchit") => Stage::CLOSEST_HIT_KHR,
@@ -27,6 +29,7 @@ pub fn shader(name: &str) -> Shader {
     };
     let (version, target, prelude) = match stage {
         Stage::COMPUTE => (450, "vulkan1.0", "#define COMPUTE"),
+        Stage::TASK_EXT | Stage::MESH_EXT => (450, "vulkan1.2", ""),
         _ if Stage::ALL_GRAPHICS.contains(stage) => (450, "vulkan1.0", ""),
         _ => (460, "vulkan1.2", "#extension GL_EXT_ray_tracing : require"),
     };

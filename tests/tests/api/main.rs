@@ -3,8 +3,10 @@
 //! `TEST_MANIFEST=path/to/icd.json` runs them on another driver, which shows whether a failing test is itself right.
 
 mod absent_features;
+mod address_commands;
 mod allocation_callbacks;
 mod amplification;
+mod barycentrics;
 mod binding_commands;
 mod blending;
 mod buffer_atomics;
@@ -42,6 +44,7 @@ mod limits;
 mod matrices;
 mod memory;
 mod memory_requirements;
+mod mesh_shaders;
 mod mixed_images;
 mod multisampling;
 mod multiview;
@@ -57,6 +60,7 @@ mod random_state;
 mod rasterizer;
 mod rays;
 mod render_passes;
+mod roadmap;
 mod runtime;
 mod sampling;
 mod sanitizer;
@@ -64,6 +68,7 @@ mod scenes;
 mod sections;
 mod setup;
 mod shader_features;
+mod shading_rate;
 mod small_extensions;
 mod smoke;
 mod structures;

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::mesh::MeshInterface;
 use super::probe::Check;
 use super::ray::{QUERY_SIZE, RayOp};
 use super::tracing::{Control, FramePart, FrameShape};
@@ -26,6 +27,8 @@ pub enum ShaderStage {
     Geometry,
     Fragment,
     Compute,
+    Task,
+    Mesh,
     // The stages of ray tracing stay last.
     RayGeneration,
     Intersection,
@@ -37,13 +40,15 @@ pub enum ShaderStage {
 
 impl ShaderStage {
     /// Every stage, in the order of its number.
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 14] = [
         Self::Vertex,
         Self::TessellationControl,
         Self::TessellationEvaluation,
         Self::Geometry,
         Self::Fragment,
         Self::Compute,
+        Self::Task,
+        Self::Mesh,
         Self::RayGeneration,
         Self::Intersection,
         Self::AnyHit,
@@ -59,6 +64,11 @@ impl ShaderStage {
     /// Whether it is a stage of ray tracing pipelines.
     pub fn is_tracing(self) -> bool {
         self as usize >= Self::FIRST_TRACING
+    }
+
+    /// Whether its invocations come in workgroups, which have shared memory.
+    pub fn has_workgroups(self) -> bool {
+        matches!(self, Self::Compute | Self::Task | Self::Mesh)
     }
 }
 
@@ -99,6 +109,10 @@ pub struct FragmentModes {
     pub sample_rate: bool,
     /// `RequireFullQuadsKHR`.
     pub full_quads: bool,
+    /// It declares a sample mask, a depth or stencil output, or an interlock, so no fragment may cover several pixels.
+    pub pixel_rate: bool,
+    /// It declares a `PerVertexKHR` input.
+    pub reads_vertices: bool,
 }
 
 /// What a geometry shader takes.
@@ -261,6 +275,7 @@ pub struct ShaderInfo {
     pub fragment: FragmentModes,
     pub geometry: GeometryModes,
     pub tessellation: TessellationModes,
+    pub mesh: MeshInterface,
     /// For the input words of a fragment shader; see [`ShaderInfo::interpolation_of`].
     pub interpolation: BTreeMap<Word, Interpolation>,
     pub xfb_outputs: Vec<XfbOutput>,
@@ -269,6 +284,7 @@ pub struct ShaderInfo {
 
     // Found by `scan`.
     pub inputs: WordSet,
+    /// For a mesh shader, whose outputs are stores to shared memory, the front end fills this in.
     pub outputs: WordSet,
     pub system_values: BTreeSet<SystemValue>,
     pub usage: Usage,

@@ -39,6 +39,7 @@ pub const FEATURES: &[(&str, &[Capability])] = &[
         "SPV_EXT_fragment_shader_interlock",
         &[FragmentShaderSampleInterlockEXT, FragmentShaderPixelInterlockEXT],
     ),
+    ("SPV_EXT_mesh_shader", &[MeshShadingEXT]),
     ("SPV_EXT_physical_storage_buffer", &[]),
     ("SPV_EXT_replicated_composites", &[ReplicatedCompositesEXT]),
     ("SPV_EXT_shader_atomic_float16_add", &[AtomicFloat16AddEXT]),
@@ -66,6 +67,8 @@ pub const FEATURES: &[(&str, &[Capability])] = &[
     ),
     ("SPV_KHR_float_controls2", &[FloatControls2]),
     ("SPV_KHR_fma", &[FMAKHR]),
+    ("SPV_KHR_fragment_shader_barycentric", &[FragmentBarycentricKHR]),
+    ("SPV_KHR_fragment_shading_rate", &[FragmentShadingRateKHR]),
     (
         "SPV_KHR_integer_dot_product",
         &[DotProduct, DotProductInputAll, DotProductInput4x8Bit, DotProductInput4x8BitPacked],

@@ -141,7 +141,8 @@ pub(crate) fn pattern(op: Op) -> Option<&'static str> {
         IgnoreIntersectionKHR | TerminateRayKHR => "",
 
         EmitStreamVertex | EndStreamPrimitive | Branch | ReturnValue | AssumeTrueKHR => "i",
-        MemoryBarrier => "ii",
+        MemoryBarrier | SetMeshOutputsEXT => "ii",
+        EmitMeshTasksEXT => "iii?i",
         ControlBarrier => "iii",
         SelectionMerge => "il",
         LoopMerge => "iill*",

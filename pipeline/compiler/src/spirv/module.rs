@@ -264,6 +264,7 @@ impl<'a> Module<'a> {
             | Op::ReturnValue
             | Op::Kill
             | Op::TerminateInvocation
+            | Op::EmitMeshTasksEXT
             | Op::IgnoreIntersectionKHR
             | Op::TerminateRayKHR
             | Op::Unreachable => {

@@ -110,6 +110,47 @@ fn a_sequence_draws_a_list_up_to_the_limit() {
 }
 
 #[test]
+fn sequences_draw_meshes_singly_and_in_lists() {
+    let gpu = Gpu::new();
+    let row_of_points = mesh(
+        "layout(local_size_x = 1) in; layout(points, max_vertices = 1, max_primitives = 1) out;
+        layout(location = 0) flat out uint number[];
+        void main() {
+            SetMeshOutputsEXT(1, 1);
+            gl_MeshVerticesEXT[0].gl_Position = vec4((vec2(gl_WorkGroupID.x, gl_DrawID) + 0.5) / 2 - 1, 0.5, 1);
+            gl_MeshVerticesEXT[0].gl_PointSize = 1;
+            gl_PrimitivePointIndicesEXT[0] = 0;
+            number[0] = gl_NumWorkGroups.x;
+        }",
+    );
+    let sketch = points(&gpu).with(|state| state.core.shaders[0] = row_of_points);
+    let list = address_words(gpu.buffer(&[[2u32, 1, 1], [3, 1, 1]]).address());
+    for (token, words, picture) in [
+        (
+            Token::Action(Kind::DRAW_MESH_TASKS, 3),
+            vec![3, 1, 1, 1, 1, 1],
+            "133. .... .... ....",
+        ),
+        (
+            Token::Action(Kind::DRAW_MESH_TASKS_COUNT, 4),
+            [list, [12, 2]].concat(),
+            "22.. 333. .... ....",
+        ),
+    ] {
+        let mut sequences = Sequences::new(
+            &gpu,
+            Stages::MESH_EXT | Stages::FRAGMENT,
+            gpu.bindings(&[]),
+            &[token],
+            &words,
+        );
+        sequences.info.max_draw_count = 2;
+        sketch.run(Route::Pipeline, |cmd| sequences.execute(cmd));
+        assert_eq!(sketch.picture(), picture);
+    }
+}
+
+#[test]
 fn sequences_choose_shader_objects() {
     let gpu = Gpu::new();
     let bindings = gpu.bindings(&[]);

@@ -303,6 +303,10 @@ impl<'a> Translator<'a> {
                 self.discard()?;
                 Ok(Step::Exit(Exit::Return))
             }
+            Op::EmitMeshTasksEXT => {
+                self.emit_mesh_tasks(instruction)?;
+                Ok(Step::Exit(Exit::Return))
+            }
             Op::IgnoreIntersectionKHR | Op::TerminateRayKHR => {
                 self.judge_hit(instruction.op)?;
                 Ok(Step::Exit(Exit::Return))
