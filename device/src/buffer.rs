@@ -1,9 +1,14 @@
 //! Buffers: a size, and once bound an address.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ash::vk;
 use pipeline::descriptor::BufferDescriptor;
+use pipeline::sparse::Holes;
+
+use crate::Result;
+use crate::memory::SparseRange;
 
 /// The most bytes in a buffer.
 pub const MAX_SIZE: u64 = 1 << 40;
@@ -13,6 +18,7 @@ pub const MAX_SIZE: u64 = 1 << 40;
 pub struct Buffer {
     size: u64,
     address: AtomicU64,
+    sparse: Option<Arc<SparseRange>>,
 }
 
 /// Bytes of device memory. The default is the empty range at address 0, which stands for no buffer.
@@ -30,7 +36,23 @@ impl Buffer {
         Self {
             size,
             address: AtomicU64::new(0),
+            sparse: None,
         }
+    }
+
+    /// A sparse buffer, which has its address at once. Given `holes`, it may be used while it is only partly resident.
+    pub fn sparse(size: u64, holes: Option<Arc<Holes>>) -> Result<Self> {
+        let range = SparseRange::new(size, holes)?;
+        Ok(Self {
+            size,
+            address: AtomicU64::new(range.address()),
+            sparse: Some(Arc::new(range)),
+        })
+    }
+
+    /// What its memory is bound to, if it is sparse.
+    pub fn sparse_range(&self) -> Option<&Arc<SparseRange>> {
+        self.sparse.as_ref()
     }
 
     /// Gives the buffer its memory.

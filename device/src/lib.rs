@@ -23,6 +23,7 @@ pub mod render_pass;
 pub mod routines;
 mod sanitizer;
 pub mod settings;
+pub mod sparse;
 pub mod stages;
 pub mod state;
 pub mod sync;

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use ash::vk;
+use pipeline::sparse::Holes;
 use smallvec::SmallVec;
 
 use crate::state::{Counter, Counters};
@@ -85,8 +86,15 @@ impl QueryPool {
         }
     }
 
-    /// Writes results, `stride` bytes apart, as far as `out` reaches. Returns whether all were available.
-    pub fn read(&self, queries: Range<usize>, out: &mut [u8], stride: usize, flags: vk::QueryResultFlags) -> bool {
+    /// Writes results, `stride` bytes apart, as far as `out` reaches and not in holes. Returns whether all were available.
+    pub fn read(
+        &self,
+        queries: Range<usize>,
+        out: &mut [u8],
+        stride: usize,
+        flags: vk::QueryResultFlags,
+        holes: &Holes,
+    ) -> bool {
         let size = if flags.contains(vk::QueryResultFlags::TYPE_64) {
             8
         } else {
@@ -96,7 +104,9 @@ impl QueryPool {
         for (index, query) in queries.enumerate() {
             let mut write = |position: usize, value: u64| {
                 let start = index.saturating_mul(stride).saturating_add(position * size);
-                if let Some(out) = out.get_mut(start..).and_then(|rest| rest.get_mut(..size)) {
+                if let Some(out) = out.get_mut(start..).and_then(|rest| rest.get_mut(..size))
+                    && !holes.contains(out.as_ptr() as u64)
+                {
                     out.copy_from_slice(&value.to_le_bytes()[..size]);
                 }
             };

@@ -44,6 +44,7 @@ const TABLES: &[&[Entry]] = &[
     #[cfg(target_os = "linux")]
     crate::resource::memory_files::ENTRY_POINTS,
     crate::resource::sampler::ENTRY_POINTS,
+    crate::resource::sparse::ENTRY_POINTS,
     crate::resource::transfer::ENTRY_POINTS,
     crate::submit::ENTRY_POINTS,
     crate::sync::ENTRY_POINTS,

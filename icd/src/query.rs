@@ -62,7 +62,7 @@ fn get_results(
     }
     // SAFETY: valid usage: `size` writable bytes.
     let out = unsafe { slice_mut(data.cast(), size.try_into().unwrap_or(u32::MAX)) };
-    let ready = pool.read(pool.range(first, count), out, stride as usize, flags);
+    let ready = pool.read(pool.range(first, count), out, stride as usize, flags, device.holes());
     Ok(if ready {
         vk::Result::SUCCESS
     } else {
@@ -116,10 +116,10 @@ fn copy_results(
     flags: vk::QueryResultFlags,
 ) {
     let range = buffer.rest(offset);
-    commands.record(Cost::bytes(64) * count.into(), move |_| {
+    commands.record(Cost::bytes(64) * count.into(), move |engine| {
         // SAFETY: valid usage: the buffer's memory is alive, and the results' part of it is not in other use.
         let out = unsafe { slice_mut(range.pointer(), range.size.try_into().unwrap_or(u32::MAX)) };
-        pool.read(pool.range(first, count), out, stride as usize, flags);
+        pool.read(pool.range(first, count), out, stride as usize, flags, engine.holes());
         Ok(())
     });
 }

@@ -1,15 +1,15 @@
 //! Queue submission.
 
 use ash::vk;
-use device::Submission;
 use device::command::CommandBuffer;
 use device::sync::{Fence, Point, Semaphore};
-use device::{Error, Result};
+use device::{Result, Submission};
 use smallvec::SmallVec;
 
 use crate::abi::handle::Dispatchable;
 use crate::abi::{Chain, Object, entry_points, slice};
 use crate::logical_device::Queue;
+use crate::resource::sparse;
 
 entry_points! {
     PFN_vkQueueSubmit => submit [1.0];
@@ -65,16 +65,29 @@ fn with_values(semaphores: &[vk::Semaphore], values: &[u64]) -> impl Iterator<It
         .zip(values.iter().copied().chain(std::iter::repeat(0)))
 }
 
+/// The values that a batch waits for, and those that it signals.
+///
+/// # Safety
+/// The batch must follow valid usage.
+unsafe fn timeline_values(info: &impl Chain) -> (&[u64], &[u64]) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let values = info
+            .find::<vk::TimelineSemaphoreSubmitInfo>()
+            .copied()
+            .unwrap_or_default();
+        (
+            slice(values.p_wait_semaphore_values, values.wait_semaphore_value_count),
+            slice(values.p_signal_semaphore_values, values.signal_semaphore_value_count),
+        )
+    }
+}
+
 fn submit(queue: &Queue, count: u32, infos: *const vk::SubmitInfo, fence: Option<&Fence>) -> Result<()> {
     // SAFETY: valid usage: each array has its count of live handles or values.
     unsafe {
         submit_all(queue, slice(infos, count), fence, |info| {
-            let values = info
-                .find::<vk::TimelineSemaphoreSubmitInfo>()
-                .copied()
-                .unwrap_or_default();
-            let wait_values = slice(values.p_wait_semaphore_values, values.wait_semaphore_value_count);
-            let signal_values = slice(values.p_signal_semaphore_values, values.signal_semaphore_value_count);
+            let (wait_values, signal_values) = timeline_values(info);
             submission(
                 with_values(slice(info.p_wait_semaphores, info.wait_semaphore_count), wait_values),
                 slice(info.p_command_buffers, info.command_buffer_count).iter().copied(),
@@ -107,9 +120,22 @@ fn submit2(queue: &Queue, count: u32, infos: *const vk::SubmitInfo2, fence: Opti
     }
 }
 
-fn bind_sparse(_: vk::Queue, _: u32, _: *const vk::BindSparseInfo, _: vk::Fence) -> Result<()> {
-    Err(Error::new(
-        vk::Result::ERROR_FEATURE_NOT_PRESENT,
-        "no queue supports sparse binding",
-    ))
+fn bind_sparse(queue: &Queue, count: u32, infos: *const vk::BindSparseInfo, fence: Option<&Fence>) -> Result<()> {
+    // SAFETY: valid usage: each array has its count of live handles or values. That no other thread of the host writes
+    // to blocks while they are first bound is a documented limit of this driver.
+    unsafe {
+        submit_all(queue, slice(infos, count), fence, |info| {
+            let (wait_values, signal_values) = timeline_values(info);
+            let mut submission = submission(
+                with_values(slice(info.p_wait_semaphores, info.wait_semaphore_count), wait_values),
+                std::iter::empty(),
+                with_values(
+                    slice(info.p_signal_semaphores, info.signal_semaphore_count),
+                    signal_values,
+                ),
+            )?;
+            submission.call = Some(sparse::binds(&queue.device, info)?.into_call());
+            Ok(submission)
+        })
+    }
 }

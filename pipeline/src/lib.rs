@@ -1,7 +1,7 @@
 //! The generators of Swiftlet's routines, and what those routines share with the host.
 //!
-//! The shared interface is [`format`], [`state`], [`descriptor`], [`draw`], [`context`] and [`routine`]. On it stand
-//! [`lower`], which turns shader IR into SIMD operations, and a module for each family of routines: [`compute`],
+//! The shared interface is [`format`], [`state`], [`descriptor`], [`draw`], [`sparse`], [`context`] and [`routine`]. On it
+//! stand [`lower`], which turns shader IR into SIMD operations, and a module for each family of routines: [`compute`],
 //! [`vertex`], [`raster`], [`pixel`] and [`blit`]. [`sampler`] and [`compressed`] read images for all of them.
 
 pub mod blit;
@@ -17,5 +17,6 @@ pub mod raster;
 mod relay;
 pub mod routine;
 pub mod sampler;
+pub mod sparse;
 pub mod state;
 pub mod vertex;

@@ -146,7 +146,7 @@ impl<'a> Executor<'a> {
             }
             Command::EndCapture(counters) => {
                 for (offset, counter) in self.renderer.end_capture()?.into_iter().zip(counters) {
-                    if counter.size >= 4 {
+                    if counter.size >= 4 && !self.engine.holes().contains(counter.address) {
                         // SAFETY: as for `read`.
                         unsafe { counter.pointer().cast::<u32>().write_unaligned(offset as u32) };
                     }

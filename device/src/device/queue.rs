@@ -226,7 +226,7 @@ impl Device {
     /// Runs a batch to its end, or puts it back at an event that is not set.
     fn run(self: &Arc<Self>, queue: usize, mut batch: Batch) {
         let outcome = if self.loss.enter() {
-            self.execute(&mut batch)
+            self.unless_paused(|| self.execute(&mut batch))
         } else {
             Outcome::Stopped
         };

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use compiler::Shader;
+use compiler::ir::Usage;
 use pipeline::context::{Context, ImageRoutineKey, ImageRoutines, Runtime};
 use pipeline::lower::{ShaderKey, Specialization};
 use pipeline::routine::Code;
+use pipeline::sparse::Holes;
 use reactor::FloatMode;
 
 use super::Engine;
@@ -109,8 +111,14 @@ impl Engine {
         }
     }
 
-    /// Lets shaders that are checked use the addresses of a buffer that has just been bound to `memory`.
-    pub fn admit_addresses(&self, buffer: &Arc<Buffer>, memory: &Arc<Memory>) {
+    /// The parts of the device's sparse buffers that have no memory.
+    #[inline]
+    pub fn holes(&self) -> &Arc<Holes> {
+        &self.shaders.runtime.holes
+    }
+
+    /// Lets shaders that are checked use the addresses of a buffer that has just been bound to `memory`, or is sparse.
+    pub fn admit_addresses(&self, buffer: &Arc<Buffer>, memory: Option<&Arc<Memory>>) {
         if let Some(sanitizer) = &self.shaders.sanitizer {
             sanitizer.addresses.add(buffer, memory);
         }
@@ -118,10 +126,9 @@ impl Engine {
 
     /// The key to run a shader with, given the specialisation that its descriptors ask for.
     pub(crate) fn specialize<'a>(&self, shader: &'a Shader, wanted: Specialization) -> ShaderKey<'a> {
-        ShaderKey {
-            shader,
-            specialization: self.affordable(shader, wanted),
-        }
+        let mut specialization = self.affordable(shader, wanted);
+        specialization.expects_holes = self.holes().are_possible() && shader.info().usage.contains(Usage::SIDE_EFFECTS);
+        ShaderKey { shader, specialization }
     }
 
     fn affordable(&self, shader: &Shader, wanted: Specialization) -> Specialization {

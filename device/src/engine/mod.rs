@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use ash::vk;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, RwLock};
 use pipeline::routine::{Routine, RoutineKey};
 
 pub(crate) use self::contexts::ShaderContext;
@@ -36,6 +36,8 @@ pub struct Engine {
     /// Not zero once running shaders should give up. Their loops poll it.
     pub(crate) stop: Arc<AtomicU32>,
     pub(crate) loss: Loss,
+    /// Each submission shares this while it runs.
+    running: RwLock<()>,
     shaders: ShaderState,
     compiled: Compiled,
     waiting: Mutex<()>,
@@ -51,6 +53,7 @@ impl Engine {
             shaders: ShaderState::new(stop.clone(), settings.check),
             loss: Loss::new(stop.clone()),
             stop,
+            running: RwLock::new(()),
             compiled: Compiled::default(),
             waiting: Mutex::new(()),
             changed: Condvar::new(),
@@ -91,6 +94,17 @@ impl Engine {
         } else {
             Ok(())
         }
+    }
+
+    /// Runs part of a submission. It is held up only during a pause, not by one that still waits for other work.
+    pub(crate) fn unless_paused<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _running = self.running.read_recursive();
+        work()
+    }
+
+    /// Waits until no submission is running. None starts until the result is dropped.
+    pub(crate) fn pause(&self) -> impl Sized {
+        self.running.write()
     }
 
     pub(crate) fn wake_waiters(&self) {

@@ -46,7 +46,7 @@ impl Plane {
         };
         let mut end = start;
         let level = |level: u32| {
-            let [width, height, depth] = info.extent.map(|size| (size >> level).max(1));
+            let [width, height, depth] = info.level_extent(level);
             let width = width.div_ceil(divisor[0]);
             let height = height.div_ceil(divisor[1]);
             let row = u64::from(width.div_ceil(format.block[0]) * format.bytes);
@@ -58,6 +58,7 @@ impl Plane {
             let sample_pitch = spread(row_pitch * u64::from(height.div_ceil(format.block[1])), ALIASING_SLICES);
             let surface = Surface {
                 address: end,
+                block_table: 0,
                 format,
                 width,
                 height,

@@ -1,9 +1,12 @@
 //! Images and their views.
 //!
 //! An image is one or more *planes*: depth and stencil are apart, and so are the planes of a YCbCr format. Every plane is
-//! rows of blocks with a pitch, whatever the tiling and the `VkImageLayout`; [`layout`] places them.
+//! rows of blocks with a pitch, whatever the tiling and the `VkImageLayout`; [`layout`] places them. Only an image
+//! that may be [partly resident](sparse) is stored otherwise.
 
+mod blocks;
 mod layout;
+mod sparse;
 mod surface;
 mod view;
 
@@ -11,10 +14,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ash::vk;
 use pipeline::format::{Format, TexelLayout};
+use pipeline::sparse::BLOCK_SIZE;
 use smallvec::SmallVec;
 
 use crate::{Error, Result};
+use blocks::BlockPlane;
+pub use blocks::{block_properties, can_have_blocks};
 use layout::Plane;
+pub(crate) use sparse::Bindable;
 pub use surface::Surface;
 pub use view::{ImageView, ViewOptions};
 
@@ -80,6 +87,12 @@ impl ImageInfo {
                 info.samples.as_raw()
             )));
         }
+        let has_blocks = info.flags.contains(vk::ImageCreateFlags::SPARSE_RESIDENCY);
+        if has_blocks && !can_have_blocks(format, info.image_type, info.tiling) {
+            let kind = format!("{:?} {:?} image of {}", info.tiling, info.image_type, format.name);
+            let reason = format!("no {kind} has sparse residency");
+            return Err(Error::new(vk::Result::ERROR_FORMAT_NOT_SUPPORTED, reason));
+        }
         Ok(Self {
             ty: info.image_type,
             format,
@@ -99,8 +112,19 @@ impl ImageInfo {
         self.ty == vk::ImageType::TYPE_3D
     }
 
+    /// Whether its memory is bound by a queue.
+    pub fn is_sparse(&self) -> bool {
+        (self.flags).intersects(vk::ImageCreateFlags::SPARSE_BINDING | vk::ImageCreateFlags::SPARSE_RESIDENCY)
+    }
+
+    fn level_extent(&self, level: u32) -> [u32; 3] {
+        self.extent.map(|size| (size >> level).max(1))
+    }
+
+    /// A sparse bind cannot name a plane, so no sparse image is.
     fn is_disjoint(&self) -> bool {
-        self.flags.contains(vk::ImageCreateFlags::DISJOINT) && matches!(self.format.layout, TexelLayout::Planar { .. })
+        let is_planar = matches!(self.format.layout, TexelLayout::Planar { .. });
+        self.flags.contains(vk::ImageCreateFlags::DISJOINT) && is_planar && !self.is_sparse()
     }
 }
 
@@ -111,15 +135,21 @@ pub struct Image {
     planes: SmallVec<[Plane; 1]>,
     /// Where each plane's memory starts. They are all the same unless the image is disjoint.
     addresses: [AtomicU64; 3],
+    /// Empty unless the image may be partly resident.
+    block_planes: Vec<BlockPlane>,
+    sparse: Option<Bindable>,
 }
 
 impl Image {
     /// An image that has no memory yet.
     pub fn new(info: ImageInfo) -> Self {
+        let has_blocks = info.flags.contains(vk::ImageCreateFlags::SPARSE_RESIDENCY);
         Self {
             planes: layout::planes(&info),
+            block_planes: if has_blocks { blocks::planes(&info) } else { Vec::new() },
             info,
             addresses: Default::default(),
+            sparse: None,
         }
     }
 
@@ -145,7 +175,12 @@ impl Image {
 
     /// Bytes of memory that the image needs. `aspect` matters only for a disjoint image.
     pub fn memory_size(&self, aspect: vk::ImageAspectFlags) -> u64 {
-        self.planes[self.bound_together(aspect).end - 1].end
+        let size = self.planes[self.bound_together(aspect).end - 1].end;
+        match self.block_planes.last() {
+            Some(plane) => u64::from(plane.end) * BLOCK_SIZE,
+            None if self.info.is_sparse() => size.next_multiple_of(BLOCK_SIZE),
+            None => size,
+        }
     }
 
     /// Gives the image [`Self::memory_size`] bytes at an address aligned to [`crate::memory::ALIGNMENT`].
@@ -155,18 +190,18 @@ impl Image {
             .for_each(|plane| plane.store(address, Relaxed));
     }
 
-    /// Whether every plane has memory.
+    /// Whether every plane has memory, or the image is sparse.
     pub fn is_bound(&self) -> bool {
-        self.addresses[..self.planes.len()]
-            .iter()
-            .all(|address| address.load(Relaxed) != 0)
+        let addresses = &self.addresses[..self.planes.len()];
+        addresses.iter().all(|address| address.load(Relaxed) != 0) || self.sparse.is_some()
     }
 
     /// The addresses of the image, if what it holds can be read only through its own views and by transfers.
     pub fn private_memory(&self) -> Option<std::ops::Range<u64>> {
         let shared_flags = vk::ImageCreateFlags::ALIAS | vk::ImageCreateFlags::DISJOINT;
         let info = &self.info;
-        if info.tiling != vk::ImageTiling::OPTIMAL || info.is_external || info.flags.intersects(shared_flags) {
+        let is_shared = info.is_external || info.is_sparse() || info.flags.intersects(shared_flags);
+        if info.tiling != vk::ImageTiling::OPTIMAL || is_shared {
             return None;
         }
         let start = self.addresses[0].load(Relaxed);
@@ -177,11 +212,14 @@ impl Image {
     pub fn surface(&self, aspect: vk::ImageAspectFlags, level: u32, layer: u32) -> Surface {
         let plane = self.format().plane_index(aspect);
         let surface = self.planes[plane].level(level);
-        Surface {
-            address: self.addresses[plane].load(Relaxed) + surface.address,
-            ..surface
-        }
-        .slices(layer, u32::MAX)
+        let surface = match &self.sparse {
+            Some(Bindable::Table(blocks)) => blocks.surface(plane, level, surface),
+            _ => Surface {
+                address: self.addresses[plane].load(Relaxed) + surface.address,
+                ..surface
+            },
+        };
+        surface.slices(layer, u32::MAX)
     }
 
     /// Where a subresource lies, from the start of its binding.

@@ -10,6 +10,8 @@ use pipeline::sampler::Level;
 pub struct Surface {
     /// The first texel of the first sample of the first slice.
     pub address: u64,
+    /// The address of the [`pipeline::sparse::BlockTable`] that translates its addresses, or 0 if they are real.
+    pub block_table: u64,
     /// The format of the plane: never depth together with stencil.
     pub format: &'static Format,
     /// Texels in a row.

@@ -86,6 +86,7 @@ impl ImageView {
                 samples: surfaces[0].samples,
                 sample_pitch: surfaces[0].sample_pitch,
                 min_lod: (options.min_lod - range.base_mip_level as f32).max(0.0),
+                block_table: surfaces[0].block_table,
                 has_spare_row: image.planes[0].has_spare_row,
             })
         };

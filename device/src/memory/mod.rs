@@ -6,16 +6,21 @@
 //! whole vector where only its first bytes matter. An imported host pointer has no slack.
 
 mod heap;
+mod sparse;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
 use bytemuck::{Pod, Zeroable};
+use parking_lot::Mutex;
+use system::aliasing::AliasablePages;
 use system::memory::Pages;
 use system::shared::{BorrowedHandle, Handle, SharedMemory};
 
 pub use heap::Heap;
+pub(crate) use sparse::check_blocks;
+pub use sparse::{Backing, SparseRange};
 
 /// The alignment of every allocation, and the most that a buffer or image asks for.
 pub const ALIGNMENT: u64 = 64;
@@ -85,6 +90,7 @@ pub struct Allocation {
 enum Owner {
     Allocator(Vec<Line>),
     Pages(Pages),
+    Aliasable(AliasablePages),
     Shared(SharedMemory),
     Application,
 }
@@ -117,6 +123,22 @@ impl Allocation {
         })
     }
 
+    /// As [`Allocation::new`], but any whole blocks of it can be bound to sparse resources.
+    fn aliasable(size: u64) -> Result<Self, MemoryError> {
+        if size < pipeline::sparse::BLOCK_SIZE {
+            return Self::new(size);
+        }
+        let padded = size.saturating_add(SLACK);
+        let pages = AliasablePages::new(padded as usize).map_err(|error| MemoryError::System(size, error))?;
+        if padded >= SMALLEST_HUGE_MAPPING {
+            pages.prefer_huge_pages();
+        }
+        Ok(Self {
+            address: pages.address(),
+            owner: Owner::Aliasable(pages),
+        })
+    }
+
     /// The first byte.
     pub fn address(&self) -> *mut u8 {
         self.address
@@ -134,20 +156,36 @@ impl From<SharedMemory> for Allocation {
 
 /// One allocation of device memory.
 pub struct Memory {
-    block: Allocation,
+    block: Arc<Allocation>,
     size: u64,
+    use_so_far: Mutex<Use>,
     _charge: Option<heap::Charge>,
 }
 
+/// What has been given the address of some memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    None,
+    /// The host, or resources that are not sparse.
+    Ordinary,
+    /// Sparse resources, and perhaps others too.
+    Sparse,
+}
+
 impl Memory {
+    fn new(block: Allocation, size: u64, charge: Option<heap::Charge>) -> Self {
+        Self {
+            block: Arc::new(block),
+            size,
+            use_so_far: Mutex::new(Use::None),
+            _charge: charge,
+        }
+    }
+
     /// Allocates memory that only this process sees.
     pub fn allocate(heap: &Arc<Heap>, size: u64) -> Result<Self, MemoryError> {
         let charge = heap.charge(size)?;
-        Ok(Self {
-            block: Allocation::new(size)?,
-            size,
-            _charge: Some(charge),
-        })
+        Ok(Self::new(Allocation::aliasable(size)?, size, Some(charge)))
     }
 
     /// Allocates memory that [`Self::export`] can share with another device or process.
@@ -155,11 +193,7 @@ impl Memory {
         let charge = heap.charge(size)?;
         let refused = |error| MemoryError::System(size, error);
         let block = SharedMemory::new("swiftlet", size + SLACK).map_err(refused)?.into();
-        Ok(Self {
-            block,
-            size,
-            _charge: Some(charge),
-        })
+        Ok(Self::new(block, size, Some(charge)))
     }
 
     /// Maps memory that [`Self::export`] gave out. The caller keeps its file descriptor.
@@ -172,11 +206,7 @@ impl Memory {
             )));
         }
         let charge = heap.charge(size)?;
-        Ok(Self {
-            block: memory.into(),
-            size,
-            _charge: Some(charge),
-        })
+        Ok(Self::new(memory.into(), size, Some(charge)))
     }
 
     /// Wraps memory that the application owns and keeps alive.
@@ -186,14 +216,8 @@ impl Memory {
                 "the host pointer {address:p} is null or misaligned"
             )));
         }
-        Ok(Self {
-            block: Allocation {
-                address,
-                owner: Owner::Application,
-            },
-            size,
-            _charge: None,
-        })
+        let owner = Owner::Application;
+        Ok(Self::new(Allocation { address, owner }, size, None))
     }
 
     /// A new file descriptor for shared memory.
@@ -208,12 +232,16 @@ impl Memory {
 
     /// The first byte.
     pub fn address(&self) -> *mut u8 {
+        let mut use_so_far = self.use_so_far.lock();
+        if *use_so_far == Use::None {
+            *use_so_far = Use::Ordinary;
+        }
         self.block.address
     }
 
     /// The address of `size` bytes at `offset`, if they are inside the allocation.
     pub fn range(&self, offset: u64, size: u64) -> Option<u64> {
-        (offset.checked_add(size)? <= self.size).then(|| self.block.address as u64 + offset)
+        (offset.checked_add(size)? <= self.size).then(|| self.address() as u64 + offset)
     }
 
     /// Bytes allocated, without the slack.

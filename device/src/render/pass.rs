@@ -249,7 +249,8 @@ impl<'a> Pass<'a> {
         };
         let (fronts, next) = fronts::bin(self.engine, &self.workspaces.fronts, &scene, first)?;
         if let Some(capture) = &mut self.capture {
-            capture.write(queue, fronts.iter().flat_map(|front| &front.captured).collect());
+            let captured = fronts.iter().flat_map(|front| &front.captured).collect();
+            capture.write(queue, self.engine.holes(), captured);
         }
         self.work.fronts = fronts;
         Ok(next)

@@ -25,12 +25,13 @@ struct Buffers {
 struct Entry {
     range: Range<u64>,
     buffer: Weak<Buffer>,
-    memory: Weak<Memory>,
+    /// `None` for a sparse buffer.
+    memory: Option<Weak<Memory>>,
 }
 
 impl Entry {
     fn is_alive(&self) -> bool {
-        self.buffer.strong_count() > 0 && self.memory.strong_count() > 0
+        self.buffer.strong_count() > 0 && self.memory.as_ref().is_none_or(|memory| memory.strong_count() > 0)
     }
 }
 
@@ -47,8 +48,8 @@ impl Buffers {
 }
 
 impl Addresses {
-    /// Adds a buffer that has just been bound.
-    pub fn add(&self, buffer: &Arc<Buffer>, memory: &Arc<Memory>) {
+    /// Adds a buffer that has just been given its address.
+    pub fn add(&self, buffer: &Arc<Buffer>, memory: Option<&Arc<Memory>>) {
         let mut buffers = self.0.write();
         if buffers.all.len() > 2 * buffers.survivors {
             buffers.all.retain(|_, entry| entry.is_alive());
@@ -59,7 +60,7 @@ impl Addresses {
         let entry = Entry {
             range,
             buffer: Arc::downgrade(buffer),
-            memory: Arc::downgrade(memory),
+            memory: memory.map(Arc::downgrade),
         };
         buffers
             .all

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::pool::Pool;
+use super::sparse::for_each_piece;
+use crate::Engine;
 
 /// The bytes in one job: enough to hide the cost of claiming it. A multiple of every texel size.
 pub(super) const JOB_BYTES: u64 = 384 << 10;
@@ -17,6 +18,8 @@ pub(super) struct Strided {
     pub address: u64,
     pub row_pitch: u64,
     pub slice_pitch: u64,
+    /// See [`crate::image::Surface::block_table`].
+    pub block_table: u64,
 }
 
 impl Strided {
@@ -25,7 +28,13 @@ impl Strided {
             address,
             row_pitch: 0,
             slice_pitch: 0,
+            block_table: 0,
         }
+    }
+
+    /// The address of a row.
+    pub fn row(&self, slice: u64, row: u64) -> u64 {
+        self.address + slice * self.slice_pitch + row * self.row_pitch
     }
 
     /// The addresses from the first byte of a box to its last.
@@ -58,9 +67,13 @@ impl Shape {
     }
 }
 
-/// Calls `run` with the start of each run of bytes in each of the boxes, and its length. Runs start on whole texels.
-fn for_each_run<const N: usize>(
-    pool: &Pool,
+/// Calls `run` with the start of each run of bytes in each of the boxes, and its length. The last box is the one
+/// that is written. Runs within one image start on whole texels.
+///
+/// # Safety
+/// The block tables of the boxes must be alive.
+unsafe fn for_each_run<const N: usize>(
+    engine: &Engine,
     boxes: [Strided; N],
     shape: Shape,
     run: impl Fn([*mut u8; N], usize) + Sync,
@@ -83,46 +96,53 @@ fn for_each_run<const N: usize>(
     let pieces = row_bytes.div_ceil(JOB_BYTES);
     let rows_per_job = (JOB_BYTES / row_bytes).max(1);
     let all_rows = rows * slices;
-    pool.for_each((all_rows.div_ceil(rows_per_job) * pieces) as usize, |_, job| {
-        let first = job as u64 / pieces * rows_per_job;
-        let start = job as u64 % pieces * JOB_BYTES;
-        let mut slice = first / rows;
-        let mut row = first % rows;
-        for _ in 0..rows_per_job.min(all_rows - first) {
-            let at = |place: Strided| place.address + slice * place.slice_pitch + row * place.row_pitch + start;
-            run(
-                boxes.map(|place| at(place) as *mut u8),
-                JOB_BYTES.min(row_bytes - start) as usize,
-            );
-            (slice, row) = if row + 1 == rows {
-                (slice + 1, 0)
-            } else {
-                (slice, row + 1)
-            };
-        }
-    });
+    let holes = Some(&**engine.holes()).filter(|holes| holes.is_sparse(boxes[N - 1].address));
+    let is_sparse = holes.is_some() || boxes.iter().any(|place| place.block_table != 0);
+    engine
+        .pool
+        .for_each((all_rows.div_ceil(rows_per_job) * pieces) as usize, |_, job| {
+            let first = job as u64 / pieces * rows_per_job;
+            let start = job as u64 % pieces * JOB_BYTES;
+            let mut slice = first / rows;
+            let mut row = first % rows;
+            for _ in 0..rows_per_job.min(all_rows - first) {
+                let places = boxes.map(|place| (place.row(slice, row) + start, place.block_table));
+                let length = JOB_BYTES.min(row_bytes - start);
+                if is_sparse {
+                    // SAFETY: the caller's promise.
+                    unsafe { for_each_piece(holes, places, length, &run) };
+                } else {
+                    run(places.map(|(address, _)| address as *mut u8), length as usize);
+                }
+                (slice, row) = if row + 1 == rows {
+                    (slice + 1, 0)
+                } else {
+                    (slice, row + 1)
+                };
+            }
+        });
 }
 
 /// # Safety
 /// Both boxes must be in live memory.
-pub(super) unsafe fn copy(pool: &Pool, from: Strided, to: Strided, shape: Shape) {
+pub(super) unsafe fn copy(engine: &Engine, from: Strided, to: Strided, shape: Shape) {
     // SAFETY: the caller's promise. Overlap, which Vulkan forbids, only gives unspecified bytes.
-    for_each_run(pool, [from, to], shape, |[from, to], length| unsafe {
-        to.copy_from(from, length)
-    });
+    unsafe {
+        for_each_run(engine, [from, to], shape, |[from, to], length| {
+            to.copy_from(from, length)
+        })
+    };
 }
 
 /// # Safety
 /// The box must be in live memory.
-pub(super) unsafe fn fill(pool: &Pool, to: Strided, shape: Shape, texel: &[u8]) {
+pub(super) unsafe fn fill(engine: &Engine, to: Strided, shape: Shape, texel: &[u8]) {
     if texel.iter().all(|&byte| byte == texel[0]) {
         // SAFETY: the caller's promise.
-        return for_each_run(pool, [to], shape, |[to], length| unsafe {
-            to.write_bytes(texel[0], length)
-        });
+        return unsafe { for_each_run(engine, [to], shape, |[to], length| to.write_bytes(texel[0], length)) };
     }
     let pattern = texel.repeat((shape.size() as usize).min(PATTERN_BYTES).div_ceil(texel.len()));
-    for_each_run(pool, [to], shape, |[to], length| {
+    let fill = |[to]: [*mut u8; 1], length: usize| {
         for start in (0..length).step_by(pattern.len()) {
             // SAFETY: the caller's promise; the count keeps within both the run and the pattern.
             unsafe {
@@ -130,15 +150,19 @@ pub(super) unsafe fn fill(pool: &Pool, to: Strided, shape: Shape, texel: &[u8]) 
                     .copy_from_nonoverlapping(pattern.as_ptr(), pattern.len().min(length - start))
             };
         }
-    });
+    };
+    // SAFETY: the caller's promise.
+    unsafe { for_each_run(engine, [to], shape, fill) };
 }
 
 /// # Safety
 /// The box must be in live memory, and consist of aligned words.
-pub(super) unsafe fn trim_depth(pool: &Pool, to: Strided, shape: Shape) {
-    for_each_run(pool, [to], shape, |[to], length| {
+pub(super) unsafe fn trim_depth(engine: &Engine, to: Strided, shape: Shape) {
+    let trim = |[to]: [*mut u8; 1], length: usize| {
         // SAFETY: the caller's promise; runs do not overlap.
         let words = unsafe { std::slice::from_raw_parts_mut(to.cast::<u32>(), length / 4) };
         words.iter_mut().for_each(|word| *word &= 0x00FF_FFFF);
-    });
+    };
+    // SAFETY: the caller's promise.
+    unsafe { for_each_run(engine, [to], shape, trim) };
 }

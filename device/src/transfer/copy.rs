@@ -83,6 +83,7 @@ pub fn copy_memory_and_image(image: &Image, copy: &MemoryRegion, direction: Dire
         address: copy.memory.address,
         row_pitch,
         slice_pitch,
+        block_table: 0,
     };
     match direction {
         Direction::ToMemory => sink(Transfer(Step::Copy {

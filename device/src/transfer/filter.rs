@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use ash::vk::{self, FormatFeatureFlags2 as Features, ImageAspectFlags as Aspect};
-use pipeline::blit::{Blit, ResolveJob, ResolveKey};
+use pipeline::blit::{Blit, BlitJob, ResolveJob, ResolveKey};
 use pipeline::routine::RoutineKey;
 use reactor::FloatMode;
 
-use super::bytes::JOB_BYTES;
+use super::bytes::{JOB_BYTES, Shape, Strided};
 use super::region::{self, Region};
-use super::{Sink, Step, Transfer};
+use super::sparse::as_rows;
+use super::{Direction, Sink, Step, Transfer};
 use crate::engine::ShaderContext;
 use crate::image::{Image, Surface};
 use crate::{Engine, Error, Result};
@@ -43,15 +44,17 @@ pub fn blit_image(
         )?;
         let is_empty = |[a, b]: [vk::Offset3D; 2]| a.x == b.x || a.y == b.y || a.z == b.z;
         if !is_empty(destination_box) {
-            sink(Transfer(Step::Blit(Blit {
+            let blit = Blit {
                 source_format: source.format().aspect(aspect),
                 source: from.level(),
+                source_table: from.block_table,
                 source_box,
                 destination_format: to.format,
                 destination: to.level(),
                 destination_box,
                 filter,
-            })));
+            };
+            sink(Transfer(Step::Blit(blit, to.block_table)));
         }
     }
     Ok(())
@@ -96,7 +99,7 @@ pub(super) fn blit_cost(blit: &Blit) -> u64 {
     blit.extent().into_iter().map(u64::from).product::<u64>() * TEXEL_COST
 }
 
-/// Runs the job for each slice and band of rows, where a row costs as much as copying `row_cost` bytes.
+/// Has `do_band` run a job for each slice and band of rows, where a row costs as much as copying `row_cost` bytes.
 ///
 /// # Safety
 /// Each job must suit the key, and lie within live images.
@@ -105,7 +108,7 @@ unsafe fn run_bands<K: RoutineKey + Sync>(
     key: &K,
     row_cost: u64,
     [rows, slices]: [u32; 2],
-    job: impl Fn(u32, Range<u32>) -> K::Job + Sync,
+    do_band: impl Fn(u32, Range<u32>, &mut dyn FnMut(K::Job)) + Sync,
 ) -> Result<()> {
     let routine = engine.routine(key)?;
     let band = (JOB_BYTES / row_cost.max(1)).max(1) as u32;
@@ -118,11 +121,12 @@ unsafe fn run_bands<K: RoutineKey + Sync>(
         // Unlike a shader, a transfer keeps denormals.
         let _mode = FloatMode::enter();
         let first = index as u32 % bands * band;
-        let mut job = job(index as u32 / bands, first..rows.min(first + band));
-        // SAFETY: the caller's promise.
-        if let Err(error) = unsafe { routine.run(&mut job, context) } {
-            failure.get_or_init(|| error.into());
-        }
+        do_band(index as u32 / bands, first..rows.min(first + band), &mut |mut job| {
+            // SAFETY: the caller's promise.
+            if let Err(error) = unsafe { routine.run(&mut job, context) } {
+                failure.get_or_init(|| error.into());
+            }
+        });
     };
     let jobs = (bands * slices) as usize;
     if row_cost * u64::from(rows) * u64::from(slices) <= JOB_BYTES {
@@ -136,15 +140,29 @@ unsafe fn run_bands<K: RoutineKey + Sync>(
 
 /// # Safety
 /// The blit's images must be alive.
-pub(super) unsafe fn execute_blit(engine: &Engine, blit: &Blit) -> Result<()> {
+pub(super) unsafe fn execute_blit(engine: &Engine, blit: &Blit, block_table: u64) -> Result<()> {
     let [width, rows, slices] = blit.extent();
     let row_cost = u64::from(width) * TEXEL_COST;
+    let do_band = |slice, rows: Range<u32>, run: &mut dyn FnMut(BlitJob)| {
+        let shape = Shape {
+            rows: rows.len() as u64,
+            ..Shape::line(u64::from(width * blit.destination_format.bytes))
+        };
+        let mut job = blit.job(slice, rows);
+        let band = Strided {
+            row_pitch: job.destination_row_pitch,
+            block_table,
+            ..Strided::line(job.destination)
+        };
+        let write = |to: Strided| {
+            (job.destination, job.destination_row_pitch) = (to.address, to.row_pitch);
+            run(job);
+        };
+        // SAFETY: the caller's promise.
+        unsafe { as_rows(band, shape, Direction::ToImage, write) };
+    };
     // SAFETY: the key is that of this blit, whose boxes are within its live images.
-    unsafe {
-        run_bands(engine, &blit.key(), row_cost, [rows, slices], |slice, rows| {
-            blit.job(slice, rows)
-        })
-    }
+    unsafe { run_bands(engine, &blit.key(), row_cost, [rows, slices], do_band) }
 }
 
 /// How samples are combined: for colour or depth, then for stencil. An average of integers is their first sample.
@@ -186,10 +204,11 @@ pub fn resolve_image(
 #[derive(Clone, Copy)]
 pub(super) struct Resolve {
     key: ResolveKey,
-    /// The job for all rows of the first slice.
-    first: ResolveJob,
-    slices: u32,
-    slice_pitches: [u64; 2],
+    /// The samples of a slice count as further slices in both.
+    from: Strided,
+    to: Strided,
+    /// The columns, rows and slices.
+    size: [u32; 3],
 }
 
 impl Resolve {
@@ -202,68 +221,74 @@ impl Resolve {
                 format.name, other.name
             )));
         }
-        let source = from.rows();
-        let destination = to.rows();
-        let [width, rows, slices] = from.size;
-        let first = ResolveJob {
-            source: source.address,
-            source_row_pitch: source.row_pitch,
-            sample_pitch: from.surface.sample_pitch,
-            destination: destination.address,
-            destination_row_pitch: destination.row_pitch,
-            width,
-            rows,
-        };
         let key = ResolveKey {
             format,
             samples: from.surface.samples,
             mode,
         };
-        let slice_pitches = [from.surface.slice_pitch, to.surface.slice_pitch];
         Ok(Transfer(Step::Resolve(Self {
             key,
-            first,
-            slices,
-            slice_pitches,
+            from: from.rows(),
+            to: to.rows(),
+            size: from.size,
         })))
     }
 
+    /// The size of some rows of some slices.
+    fn shape(&self, rows: u32, slices: u32) -> Shape {
+        Shape {
+            row_bytes: u64::from(self.size[0] * self.key.format.bytes),
+            rows: rows.into(),
+            slices: slices.into(),
+        }
+    }
+
     pub fn source(&self) -> Range<u64> {
-        self.first.source..self.first.source + u64::from(self.slices) * self.slice_pitches[0]
+        self.from
+            .memory(self.shape(self.size[1], self.size[2] * self.key.samples))
     }
 
     pub fn destination(&self) -> Range<u64> {
-        self.first.destination..self.first.destination + u64::from(self.slices) * self.slice_pitches[1]
+        self.to.memory(self.shape(self.size[1], self.size[2]))
     }
 
     fn row_cost(&self) -> u64 {
-        u64::from(self.first.width) * u64::from(self.key.format.bytes * self.key.samples)
+        self.shape(1, self.key.samples).size()
     }
 
     pub fn cost(&self) -> u64 {
-        self.row_cost() * u64::from(self.first.rows) * u64::from(self.slices)
+        self.row_cost() * u64::from(self.size[1]) * u64::from(self.size[2])
     }
 
     /// # Safety
     /// The images must be alive.
     pub unsafe fn execute(&self, engine: &Engine) -> Result<()> {
-        let Self {
-            key,
-            first,
-            slices,
-            slice_pitches,
-        } = *self;
-        let job = |slice, rows: Range<u32>| {
-            let slice = u64::from(slice);
-            let row = u64::from(rows.start);
-            ResolveJob {
-                source: first.source + slice * slice_pitches[0] + row * first.source_row_pitch,
-                destination: first.destination + slice * slice_pitches[1] + row * first.destination_row_pitch,
-                rows: rows.end - rows.start,
-                ..first
+        let [width, rows, slices] = self.size;
+        let samples = self.key.samples;
+        let do_band = |slice: u32, rows: Range<u32>, run: &mut dyn FnMut(ResolveJob)| {
+            let band = |place: Strided, slice: u32| Strided {
+                address: place.row(slice.into(), rows.start.into()),
+                ..place
+            };
+            let rows = rows.len() as u32;
+            let job = |from: Strided, to: Strided| ResolveJob {
+                source: from.address,
+                source_row_pitch: from.row_pitch,
+                sample_pitch: from.slice_pitch,
+                destination: to.address,
+                destination_row_pitch: to.row_pitch,
+                width,
+                rows,
+            };
+            let (from, to) = (band(self.from, slice * samples), band(self.to, slice));
+            // SAFETY: the caller's promise.
+            unsafe {
+                as_rows(from, self.shape(rows, samples), Direction::ToMemory, |from| {
+                    as_rows(to, self.shape(rows, 1), Direction::ToImage, |to| run(job(from, to)));
+                });
             }
         };
         // SAFETY: the key has this format and sample count, and the rows are within live images.
-        unsafe { run_bands(engine, &key, self.row_cost(), [first.rows, slices], job) }
+        unsafe { run_bands(engine, &self.key, self.row_cost(), [rows, slices], do_band) }
     }
 }

@@ -10,6 +10,7 @@ mod copy;
 mod filter;
 mod indirect;
 mod region;
+mod sparse;
 
 use std::ops::Range;
 
@@ -24,6 +25,7 @@ pub(crate) use copy::replicate;
 pub use copy::{Direction, MemoryRegion, copy_image, copy_memory_and_image};
 pub use filter::{ResolveModes, blit_image, resolve_image};
 pub use indirect::{IndirectCopy, RegionList};
+pub(crate) use sparse::as_surface;
 
 /// Where transfers go as they are made.
 pub type Sink<'a> = &'a mut dyn FnMut(Transfer);
@@ -51,7 +53,8 @@ enum Step {
         to: Strided,
         shape: Shape,
     },
-    Blit(pipeline::blit::Blit),
+    /// With the [`Strided::block_table`] of its destination.
+    Blit(pipeline::blit::Blit, u64),
     Resolve(filter::Resolve),
 }
 
@@ -80,7 +83,7 @@ impl Transfer {
     pub(crate) fn cost(&self) -> u64 {
         match &self.0 {
             Step::Copy { shape, .. } | Step::Fill { shape, .. } | Step::TrimDepth { shape, .. } => shape.size(),
-            Step::Blit(blit) => filter::blit_cost(blit),
+            Step::Blit(blit, _) => filter::blit_cost(blit),
             Step::Resolve(resolve) => resolve.cost(),
         }
     }
@@ -90,7 +93,7 @@ impl Transfer {
         match &self.0 {
             Step::Copy { from, shape, .. } => from.memory(*shape),
             Step::Fill { .. } | Step::TrimDepth { .. } => 0..0,
-            Step::Blit(blit) => level_memory(&blit.source),
+            Step::Blit(blit, _) => level_memory(&blit.source),
             Step::Resolve(resolve) => resolve.source(),
         }
     }
@@ -101,7 +104,7 @@ impl Transfer {
             Step::Copy { to, shape, .. } | Step::Fill { to, shape, .. } | Step::TrimDepth { to, shape } => {
                 to.memory(*shape)
             }
-            Step::Blit(blit) => level_memory(&blit.destination),
+            Step::Blit(blit, _) => level_memory(&blit.destination),
             Step::Resolve(resolve) => resolve.destination(),
         }
     }
@@ -111,21 +114,20 @@ impl Transfer {
     /// # Safety
     /// The memory that the transfer was made from must still be alive.
     pub unsafe fn execute(&self, engine: &Engine) -> Result<()> {
-        let pool = &engine.pool;
         // SAFETY: every step was checked against its buffers and images when it was made, and they are alive.
         unsafe {
             match self.0 {
-                Step::Copy { from, to, shape } => bytes::copy(pool, from, to, shape),
+                Step::Copy { from, to, shape } => bytes::copy(engine, from, to, shape),
                 Step::Fill {
                     to,
                     shape,
                     pattern,
                     period,
                 } => {
-                    bytes::fill(pool, to, shape, &bytemuck::bytes_of(&pattern)[..period as usize]);
+                    bytes::fill(engine, to, shape, &bytemuck::bytes_of(&pattern)[..period as usize]);
                 }
-                Step::TrimDepth { to, shape } => bytes::trim_depth(pool, to, shape),
-                Step::Blit(blit) => filter::execute_blit(engine, &blit)?,
+                Step::TrimDepth { to, shape } => bytes::trim_depth(engine, to, shape),
+                Step::Blit(blit, table) => filter::execute_blit(engine, &blit, table)?,
                 Step::Resolve(resolve) => resolve.execute(engine)?,
             }
         }

@@ -85,6 +85,7 @@ impl Region {
             address,
             row_pitch: self.surface.row_pitch.into(),
             slice_pitch: self.surface.sample_pitch,
+            block_table: self.surface.block_table,
         }
     }
 

@@ -10,6 +10,7 @@ use pipeline::format::Format;
 use pipeline::sampler::ImageDescriptor;
 
 use super::memory;
+use super::sparse::round_to_blocks;
 use crate::abi::{Allocator, Object, entry_points, handle, object, slice};
 
 entry_points! {
@@ -33,32 +34,51 @@ object!(vk::BufferView => BufferView);
 /// What a `VkBufferView` stands for.
 pub struct BufferView(pub ImageDescriptor);
 
-fn create(_: vk::Device, info: &vk::BufferCreateInfo, _: Allocator, out: &mut vk::Buffer) -> Result<()> {
+fn create(device: &Device, info: &vk::BufferCreateInfo, _: Allocator, out: &mut vk::Buffer) -> Result<()> {
     if info.size > MAX_SIZE {
         let reason = format!("a buffer of {} bytes exceeds the limit of {MAX_SIZE}", info.size);
         return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, reason));
     }
-    *out = Object::create(Buffer::new(info.size));
+    if !is_sparse(info) {
+        *out = Object::create(Buffer::new(info.size));
+        return Ok(());
+    }
+    let has_holes = info.flags.contains(vk::BufferCreateFlags::SPARSE_RESIDENCY);
+    let buffer = Arc::new(Buffer::sparse(info.size, has_holes.then(|| device.holes().clone()))?);
+    device.admit_addresses(&buffer, None);
+    *out = Object::create(buffer);
     Ok(())
+}
+
+fn is_sparse(info: &vk::BufferCreateInfo) -> bool {
+    info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING)
 }
 
 fn requirements(_: vk::Device, buffer: &Buffer, out: &mut vk::MemoryRequirements) {
     *out = memory::requirements(buffer.size());
+    round_to_blocks(buffer.sparse_range().is_some(), out);
 }
 
 fn requirements2(_: vk::Device, info: &vk::BufferMemoryRequirementsInfo2, out: &mut vk::MemoryRequirements2) {
     // SAFETY: valid usage.
-    memory::write_requirements(unsafe { info.buffer.get() }.size(), out);
+    let buffer = unsafe { info.buffer.get() };
+    memory::write_requirements(buffer.size(), out);
+    round_to_blocks(buffer.sparse_range().is_some(), &mut out.memory_requirements);
 }
 
 fn requirements_of_info(_: vk::Device, info: &vk::DeviceBufferMemoryRequirements, out: &mut vk::MemoryRequirements2) {
     // SAFETY: valid usage.
-    memory::write_requirements(unsafe { (*info.p_create_info).size }, out);
+    let info = unsafe { &*info.p_create_info };
+    memory::write_requirements(info.size, out);
+    round_to_blocks(is_sparse(info), &mut out.memory_requirements);
 }
 
 fn bind(device: &Device, buffer: Arc<Buffer>, memory: Arc<Memory>, offset: u64) -> Result<()> {
+    if buffer.sparse_range().is_some() {
+        return Err(Error::invalid("only vkQueueBindSparse can give a sparse buffer memory"));
+    }
     buffer.bind(memory::place(&memory, offset, buffer.size())?);
-    device.admit_addresses(&buffer, &memory);
+    device.admit_addresses(&buffer, Some(&memory));
     Ok(())
 }
 
@@ -87,22 +107,26 @@ fn external_properties(
     out: &mut vk::ExternalBufferProperties,
 ) {
     out.external_memory_properties = memory::external_properties(info.handle_type);
+    if info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING) {
+        out.external_memory_properties =
+            vk::ExternalMemoryProperties::default().compatible_handle_types(info.handle_type);
+    }
 }
 
-fn create_view(_: vk::Device, info: &vk::BufferViewCreateInfo, _: Allocator, out: &mut vk::BufferView) -> Result<()> {
+fn create_view(device: &Device, info: &vk::BufferViewCreateInfo, _: Allocator, out: &mut vk::BufferView) -> Result<()> {
     // SAFETY: valid usage.
     let range = unsafe { info.buffer.get() }.range(info.offset, info.range);
-    *out = Object::create(BufferView(texel_descriptor(range, info.format)?));
+    *out = Object::create(BufferView(texel_descriptor(device, range, info.format)?));
     Ok(())
 }
 
 /// The whole texels of a range.
-pub(super) fn texel_descriptor(range: BufferRange, format: vk::Format) -> Result<ImageDescriptor> {
+pub(super) fn texel_descriptor(device: &Device, range: BufferRange, format: vk::Format) -> Result<ImageDescriptor> {
     let row = Format::of(format).filter(|row| {
         row.buffer_features()
             .contains(vk::FormatFeatureFlags2::UNIFORM_TEXEL_BUFFER)
     });
     let row = row.ok_or_else(|| Error::invalid(format!("no texel buffer has {format:?}")))?;
     let elements = (range.size / u64::from(row.bytes)).min(i32::MAX as u64);
-    Ok(ImageDescriptor::texel_buffer(row, range.address, elements as u32))
+    Ok(ImageDescriptor::texel_buffer(row, range.address, elements as u32).among(device.holes()))
 }

@@ -32,7 +32,12 @@ fn binding_offset(_: vk::Device, layout: &SetLayout, number: u32, out: &mut u64)
     Ok(())
 }
 
-fn get_descriptor(_: vk::Device, info: &vk::DescriptorGetInfoEXT, size: usize, out: *mut c_void) -> Result<()> {
+fn get_descriptor(
+    device: &device::Device,
+    info: &vk::DescriptorGetInfoEXT,
+    size: usize,
+    out: *mut c_void,
+) -> Result<()> {
     let mut bytes = [0; MAX_DESCRIPTOR_SIZE as usize];
     let mut store = |offset: u32, part: &[u8]| bytes[offset as usize..][..part.len()].copy_from_slice(part);
     let range = |info: &vk::DescriptorAddressInfoEXT| BufferRange {
@@ -57,7 +62,7 @@ fn get_descriptor(_: vk::Device, info: &vk::DescriptorGetInfoEXT, size: usize, o
             }
             Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => {
                 if let Some(texels) = addressed() {
-                    store(0, bytes_of(&texel_descriptor(range(texels), texels.format)?));
+                    store(0, bytes_of(&texel_descriptor(device, range(texels), texels.format)?));
                 }
             }
             Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER => {

@@ -2,7 +2,7 @@
 
 use ash::vk::{self, FormatFeatureFlags2 as Features, ImageCreateFlags as Flags, ImageUsageFlags as Usage};
 use device::Result;
-use device::image::{MAX_LAYERS, MAX_SIZE, MAX_SIZE_3D, SAMPLE_COUNTS};
+use device::image::{MAX_LAYERS, MAX_SIZE, MAX_SIZE_3D, SAMPLE_COUNTS, can_have_blocks};
 use pipeline::format::Format;
 
 use super::memory;
@@ -13,9 +13,6 @@ entry_points! {
     PFN_vkGetPhysicalDeviceFormatProperties2 => properties2 [1.1, "VK_KHR_get_physical_device_properties2"];
     PFN_vkGetPhysicalDeviceImageFormatProperties => image_properties [1.0];
     PFN_vkGetPhysicalDeviceImageFormatProperties2 => image_properties2 [1.1, "VK_KHR_get_physical_device_properties2"];
-    PFN_vkGetPhysicalDeviceSparseImageFormatProperties => sparse_properties [1.0];
-    PFN_vkGetPhysicalDeviceSparseImageFormatProperties2 => sparse_properties2
-        [1.1, "VK_KHR_get_physical_device_properties2"];
 }
 
 const ATTACHMENT: Features =
@@ -112,17 +109,17 @@ fn usable_features(format: &'static Format, info: &vk::PhysicalDeviceImageFormat
 }
 
 /// The limits of a kind of image, or `None` if there is no such image.
-fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFormatProperties> {
+pub(super) fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFormatProperties> {
     let format = Format::of(info.format)?;
     let features = usable_features(format, info);
     let usable = USAGES.iter().filter(|(_, needed)| features.intersects(*needed));
     let usable = usable.fold(Usage::empty(), |all, &(usage, _)| all | usage);
     // SAFETY: valid usage.
     let stencil_usage = unsafe { info.find::<vk::ImageStencilUsageCreateInfo>() }.map(|stencil| stencil.stencil_usage);
-    let lacking = Flags::SPARSE_BINDING | Flags::SPARSE_RESIDENCY | Flags::SPARSE_ALIASED | Flags::PROTECTED;
     if usable.is_empty()
         || !usable.contains(info.usage | stencil_usage.unwrap_or_default())
-        || info.flags.intersects(lacking)
+        || info.flags.contains(Flags::PROTECTED)
+        || info.flags.contains(Flags::SPARSE_RESIDENCY) && !can_have_blocks(format, info.ty, info.tiling)
     {
         return None;
     }
@@ -181,8 +178,10 @@ fn image_properties2(
     let handle_type =
         unsafe { info.find::<vk::PhysicalDeviceExternalImageFormatInfo>() }.map(|external| external.handle_type);
     let external = handle_type.filter(|ty| !ty.is_empty()).map(memory::external_properties);
-    let limits =
-        image_limits(info).filter(|_| external.is_none_or(|external| !external.external_memory_features.is_empty()));
+    let can_share = |external: vk::ExternalMemoryProperties| {
+        !external.external_memory_features.is_empty() && !info.flags.contains(Flags::SPARSE_BINDING)
+    };
+    let limits = image_limits(info).filter(|_| external.is_none_or(can_share));
     out.image_format_properties = limits.unwrap_or_default();
     // SAFETY: valid usage.
     if let Some(out) = unsafe { out.find_mut::<vk::ExternalImageFormatProperties>() } {
@@ -197,27 +196,4 @@ fn image_properties2(
         (host_copy.optimal_device_access, host_copy.identical_memory_layout) = (vk::TRUE, vk::TRUE);
     }
     limits.map(drop).ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED.into())
-}
-
-#[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
-fn sparse_properties(
-    _: vk::PhysicalDevice,
-    _: vk::Format,
-    _: vk::ImageType,
-    _: vk::SampleCountFlags,
-    _: Usage,
-    _: vk::ImageTiling,
-    count: &mut u32,
-    _: *mut vk::SparseImageFormatProperties,
-) {
-    *count = 0;
-}
-
-fn sparse_properties2(
-    _: vk::PhysicalDevice,
-    _: *const vk::PhysicalDeviceSparseImageFormatInfo2,
-    count: &mut u32,
-    _: *mut vk::SparseImageFormatProperties2,
-) {
-    *count = 0;
 }

@@ -6,6 +6,7 @@ use device::image::{Image, ImageInfo, ImageView, ViewOptions};
 use device::memory::Memory;
 
 use super::memory;
+use super::sparse::round_to_blocks;
 use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice};
 
 entry_points! {
@@ -14,9 +15,6 @@ entry_points! {
     PFN_vkGetImageMemoryRequirements => requirements [1.0];
     PFN_vkGetImageMemoryRequirements2 => requirements2 [1.1, "VK_KHR_get_memory_requirements2"];
     PFN_vkGetDeviceImageMemoryRequirements => requirements_of_info [1.3, "VK_KHR_maintenance4"];
-    PFN_vkGetImageSparseMemoryRequirements => no_sparse_requirements::<vk::Image, _> [1.0];
-    PFN_vkGetImageSparseMemoryRequirements2 => no_sparse_requirements::<*const _, _> [1.1, "VK_KHR_get_memory_requirements2"];
-    PFN_vkGetDeviceImageSparseMemoryRequirements => no_sparse_requirements::<*const _, _> [1.3, "VK_KHR_maintenance4"];
     PFN_vkBindImageMemory => bind [1.0];
     PFN_vkBindImageMemory2 => bind2 [1.1, "VK_KHR_bind_memory2"];
     PFN_vkGetImageSubresourceLayout => layout [1.0];
@@ -29,7 +27,7 @@ entry_points! {
 object!(vk::Image => Image);
 object!(vk::ImageView => ImageView);
 
-fn describe(info: &vk::ImageCreateInfo) -> Result<Image> {
+pub(super) fn describe(info: &vk::ImageCreateInfo) -> Result<Image> {
     // SAFETY: valid usage.
     let external = unsafe { info.find::<vk::ExternalMemoryImageCreateInfo>() };
     let is_external = external.is_some_and(|external| !external.handle_types.is_empty());
@@ -40,12 +38,15 @@ fn describe(info: &vk::ImageCreateInfo) -> Result<Image> {
 }
 
 fn create(_: vk::Device, info: &vk::ImageCreateInfo, _: Allocator, out: &mut vk::Image) -> Result<()> {
-    *out = Object::create(describe(info)?);
+    let mut image = describe(info)?;
+    image.reserve_addresses()?;
+    *out = Object::create(image);
     Ok(())
 }
 
 fn requirements(_: vk::Device, image: &Image, out: &mut vk::MemoryRequirements) {
     *out = memory::requirements(image.memory_size(Aspect::NONE));
+    round_to_blocks(image.info().is_sparse(), out);
 }
 
 fn requirements2(_: vk::Device, info: &vk::ImageMemoryRequirementsInfo2, out: &mut vk::MemoryRequirements2) {
@@ -53,7 +54,12 @@ fn requirements2(_: vk::Device, info: &vk::ImageMemoryRequirementsInfo2, out: &m
     let aspect =
         unsafe { info.find::<vk::ImagePlaneMemoryRequirementsInfo>() }.map_or(Aspect::NONE, |plane| plane.plane_aspect);
     // SAFETY: valid usage.
-    memory::write_requirements(unsafe { info.image.get() }.memory_size(aspect), out);
+    write_requirements(unsafe { info.image.get() }, aspect, out);
+}
+
+fn write_requirements(image: &Image, aspect: Aspect, out: &mut vk::MemoryRequirements2) {
+    memory::write_requirements(image.memory_size(aspect), out);
+    round_to_blocks(image.info().is_sparse(), &mut out.memory_requirements);
 }
 
 fn requirements_of_info(
@@ -63,15 +69,16 @@ fn requirements_of_info(
 ) -> Result<()> {
     // SAFETY: valid usage.
     let image = describe(unsafe { &*info.p_create_info })?;
-    memory::write_requirements(image.memory_size(info.plane_aspect), out);
+    write_requirements(&image, info.plane_aspect, out);
     Ok(())
 }
 
-fn no_sparse_requirements<I, O>(_: vk::Device, _: I, count: &mut u32, _: *mut O) {
-    *count = 0;
-}
-
 fn bind_plane(image: &Image, aspect: Aspect, memory: &Memory, offset: u64) -> Result<()> {
+    if image.info().is_sparse() {
+        return Err(device::Error::invalid(
+            "only vkQueueBindSparse can give a sparse image memory",
+        ));
+    }
     if !offset.is_multiple_of(device::memory::ALIGNMENT) {
         return Err(device::Error::invalid(format!(
             "an image cannot be bound at the misaligned offset {offset}"

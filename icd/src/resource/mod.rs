@@ -12,4 +12,5 @@ pub mod memory;
 #[cfg(target_os = "linux")]
 pub mod memory_files;
 pub mod sampler;
+pub mod sparse;
 pub mod transfer;

@@ -34,7 +34,7 @@ pub const LIMITS: vk::PhysicalDeviceLimits = vk::PhysicalDeviceLimits {
     max_memory_allocation_count: u32::MAX,
     max_sampler_allocation_count: DESCRIPTORS,
     buffer_image_granularity: 1,
-    sparse_address_space_size: 0,
+    sparse_address_space_size: device::buffer::MAX_SIZE,
     max_bound_descriptor_sets: MAX_SETS as u32,
     max_per_stage_descriptor_samplers: DESCRIPTORS,
     max_per_stage_descriptor_uniform_buffers: DESCRIPTORS,
@@ -133,8 +133,9 @@ pub const LIMITS: vk::PhysicalDeviceLimits = vk::PhysicalDeviceLimits {
 /// Any queue can do any work; the families are there for programs that look for dedicated ones.
 pub const QUEUE_FAMILIES: [vk::QueueFamilyProperties; 3] = {
     const fn family(flags: u32) -> vk::QueueFamilyProperties {
+        let of_all = vk::QueueFlags::TRANSFER.as_raw() | vk::QueueFlags::SPARSE_BINDING.as_raw();
         vk::QueueFamilyProperties {
-            queue_flags: vk::QueueFlags::from_raw(flags | vk::QueueFlags::TRANSFER.as_raw()),
+            queue_flags: vk::QueueFlags::from_raw(flags | of_all),
             queue_count: 2,
             timestamp_valid_bits: 64,
             min_image_transfer_granularity: vk::Extent3D {

@@ -174,6 +174,6 @@ mod tests {
                 assert_eq!(*answers.entry(name.clone()).or_insert(supported), supported, "{name}");
             }
         }
-        assert_eq!((answers["logic_op"], answers["sparse_binding"]), (true, false));
+        assert_eq!((answers["logic_op"], answers["protected_memory"]), (true, false));
     }
 }

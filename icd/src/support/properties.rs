@@ -95,7 +95,13 @@ pub fn write(identity: &Identity, out: &mut vk::PhysicalDeviceProperties2) {
         device_name: text("Swiftlet"),
         pipeline_cache_uuid: build_uuid(),
         limits: LIMITS,
-        sparse_properties: Default::default(),
+        sparse_properties: vk::PhysicalDeviceSparseProperties {
+            residency_standard2_d_block_shape: YES,
+            residency_standard2_d_multisample_block_shape: YES,
+            residency_standard3_d_block_shape: YES,
+            residency_aligned_mip_size: NO,
+            residency_non_resident_strict: YES,
+        },
     };
     version_1_1(out);
     version_1_2(identity, out);
@@ -410,7 +416,7 @@ fn extensions(out: &mut vk::PhysicalDeviceProperties2) {
         max_descriptor_set_update_after_bind_total_buffers_dynamic: 2 * DYNAMIC_BUFFERS,
     });
     fill!(out, newer::Maintenance9Properties; {
-        image_2d_view_of_3d_sparse: NO,
+        image_2d_view_of_3d_sparse: YES,
         default_vertex_attribute_value: registry::DefaultVertexAttributeValueKHR::ZERO_ZERO_ZERO_ZERO,
     });
     fill!(out, newer::Maintenance10Properties; {

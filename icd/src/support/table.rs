@@ -40,18 +40,7 @@ pub const INSTANCE_EXTENSIONS: &[Extension] = &[
 pub const BASE_FEATURES: Features = features!(
     PhysicalDeviceFeatures2,
     within = features,
-    lacking = [
-        shader_resource_residency,
-        sparse_binding,
-        sparse_residency_buffer,
-        sparse_residency_image_2d,
-        sparse_residency_image_3d,
-        sparse_residency2_samples,
-        sparse_residency4_samples,
-        sparse_residency8_samples,
-        sparse_residency16_samples,
-        sparse_residency_aliased
-    ]
+    lacking = [sparse_residency16_samples]
 );
 
 /// The feature structures of core versions that none of our extensions brings.
@@ -166,20 +155,11 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
     extension("VK_EXT_sampler_filter_minmax", 2),
     extension("VK_EXT_scalar_block_layout", 1).with(features!(PhysicalDeviceScalarBlockLayoutFeatures)),
     extension("VK_EXT_separate_stencil_usage", 1),
-    extension("VK_EXT_shader_atomic_float", 1).with(features!(
-        PhysicalDeviceShaderAtomicFloatFeaturesEXT,
-        lacking = [sparse_image_float32_atomics, sparse_image_float32_atomic_add]
-    )),
-    extension("VK_EXT_shader_atomic_float2", 1).with(features!(
-        PhysicalDeviceShaderAtomicFloat2FeaturesEXT,
-        lacking = [sparse_image_float32_atomic_min_max]
-    )),
+    extension("VK_EXT_shader_atomic_float", 1).with(features!(PhysicalDeviceShaderAtomicFloatFeaturesEXT)),
+    extension("VK_EXT_shader_atomic_float2", 1).with(features!(PhysicalDeviceShaderAtomicFloat2FeaturesEXT)),
     extension("VK_EXT_shader_demote_to_helper_invocation", 1)
         .with(features!(PhysicalDeviceShaderDemoteToHelperInvocationFeatures)),
-    extension("VK_EXT_shader_image_atomic_int64", 1).with(features!(
-        PhysicalDeviceShaderImageAtomicInt64FeaturesEXT,
-        lacking = [sparse_image_int64_atomics]
-    )),
+    extension("VK_EXT_shader_image_atomic_int64", 1).with(features!(PhysicalDeviceShaderImageAtomicInt64FeaturesEXT)),
     extension("VK_EXT_shader_object", 1).with(features!(PhysicalDeviceShaderObjectFeaturesEXT)),
     extension("VK_EXT_shader_replicated_composites", 1)
         .with(features!(PhysicalDeviceShaderReplicatedCompositesFeaturesEXT)),

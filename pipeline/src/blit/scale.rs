@@ -13,6 +13,7 @@ use crate::format::memory::{deinterleave, load_padded_texel};
 use crate::format::{self, Format, Texel, Words};
 use crate::routine::RoutineKey;
 use crate::sampler::blend::Blender;
+use crate::sampler::sparse::Sparse;
 use crate::sampler::surface::Surface;
 use crate::sampler::wrap::{Axis, Filter};
 use crate::sampler::{Level, SMALL_SPAN, filter};
@@ -36,6 +37,7 @@ pub struct BlitKey {
     destination: &'static Format,
     path: Path,
     large: bool,
+    sparse: bool,
 }
 
 /// The argument of a blit routine.
@@ -43,9 +45,10 @@ pub struct BlitKey {
 #[derive(Clone, Copy, Debug)]
 pub struct BlitJob {
     source: Level,
+    source_table: u64,
     /// The job's first texel.
-    destination: u64,
-    destination_row_pitch: u64,
+    pub destination: u64,
+    pub destination_row_pitch: u64,
     /// The source position of the corner of the whole region, and of the centre of this slice.
     origin: [f32; 3],
     /// Source texels for each one of the destination.
@@ -62,6 +65,8 @@ pub struct Blit {
     pub source_format: &'static Format,
     /// The whole mip level from the region's first layer on, followed by `IMAGE_PADDING` readable bytes.
     pub source: Level,
+    /// The address of the source's [`crate::sparse::BlockTable`], or 0 if it has none.
+    pub source_table: u64,
     /// The corners. For images that are not 3D, z runs from 0 to the number of layers.
     pub source_box: [vk::Offset3D; 2],
     pub destination_format: &'static Format,
@@ -115,8 +120,9 @@ impl Blit {
     pub fn key(&self) -> BlitKey {
         let [x, y, z] = [0, 1, 2].map(|axis| self.mapping(axis));
         let linear = self.filter != vk::Filter::NEAREST && !self.source_format.is_integer();
+        let sparse = self.source_table != 0;
         let path = match linear && !(x.is_unscaled() && y.is_unscaled() && z.is_unscaled()) {
-            false if x.steps_by(1.0) && !self.source_format.is_compressed() => Path::Rows,
+            false if x.steps_by(1.0) && !self.source_format.is_compressed() && !sparse => Path::Rows,
             false => Path::Nearest,
             true if !z.is_unscaled() => Path::Linear(3),
             true if x.steps_by(2.0) && y.steps_by(2.0) => Path::Halve,
@@ -128,7 +134,8 @@ impl Blit {
             source: self.source_format,
             destination: self.destination_format,
             path,
-            large: span > SMALL_SPAN,
+            large: span > SMALL_SPAN || sparse,
+            sparse,
         }
     }
 
@@ -143,6 +150,7 @@ impl Blit {
         let destination_row_pitch = u64::from(self.destination.row_pitch);
         BlitJob {
             source: self.source,
+            source_table: self.source_table,
             destination: self.destination.address
                 + u64::from(z.range.start + slice) * self.destination.slice_pitch
                 + u64::from(y.range.start + rows.start) * destination_row_pitch
@@ -174,7 +182,10 @@ impl RoutineKey for BlitKey {
 /// Generates the body of a blit routine, from the addresses of a [`BlitJob`] and of the worker's `ImageCache`.
 pub(super) fn emit_blit(key: &BlitKey, job: Long, cache: Long) {
     let field = |field: usize| job.at(field).constant();
-    let source = Surface::load(key.source, field(offset_of!(BlitJob, source)), key.large, cache);
+    let mut source = Surface::load(key.source, field(offset_of!(BlitJob, source)), key.large, cache);
+    if key.sparse {
+        source.sparse = Sparse::Texels(field(offset_of!(BlitJob, source_table)).load());
+    }
     let origin = [0, 1, 2].map(|axis| field(offset_of!(BlitJob, origin) + 4 * axis).load::<Float>());
     let centre = |axis: usize, index: Int| {
         (index.to_float_s() + 0.5).mul_add(
@@ -210,16 +221,17 @@ impl BlitKey {
                 self.pack(format::unpack(format, &words))
             }
         };
+        let has_rows = !source.is_compressed() && !self.sparse;
         match self.path {
             Path::Rows => convert(run.load(&[row(y)], bytes).swap_remove(0)),
-            Path::Nearest if source.is_compressed() => convert(source.load_texel(source.locate([x, y, z]), false)),
+            Path::Nearest if !has_rows => convert(source.load_texel(source.locate([x, y, z]), false)),
             Path::Nearest => convert(load_padded_texel(
                 source.address(source.locate([x, y, z]).offset),
                 bytes,
             )),
             Path::Halve => {
                 // The centre lies on the top left corner of the last of the four texels.
-                let texels = if source.is_compressed() {
+                let texels = if !has_rows {
                     let corners = [[x - 1, y - 1], [x, y - 1], [x - 1, y], [x, y]];
                     source.load_texels(&corners.map(|[x, y]| source.locate([x, y, z])), false)
                 } else {

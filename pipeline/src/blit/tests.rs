@@ -70,6 +70,7 @@ fn blits_match_the_reference_and_stay_in_their_box() {
         let blit = Blit {
             source_format: source.format,
             source: source.levels[0],
+            source_table: 0,
             source_box: [from, to],
             destination_format: destination.format,
             destination: destination.levels[0],

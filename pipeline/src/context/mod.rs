@@ -16,6 +16,7 @@ use reactor::Long;
 pub use self::image_routines::{ImageRoutineKey, ImageRoutines};
 pub use self::probe::{Event, Inspector, Origin};
 use crate::sampler::ImageCache;
+use crate::sparse::Holes;
 
 /// The bytes at [`Context`]'s `zeros`: enough for any descriptor, and for one access by all lanes.
 const ZERO_BYTES: usize = 4096;
@@ -30,6 +31,8 @@ static ZEROS: [Line; ZERO_BYTES / 64] = [Line([0; 64]); ZERO_BYTES / 64];
 pub struct Runtime {
     stop: Arc<AtomicU32>,
     epoch: Instant,
+    /// The parts of the device's sparse buffers that have no memory.
+    pub holes: Arc<Holes>,
 }
 
 impl Runtime {
@@ -38,6 +41,7 @@ impl Runtime {
         Runtime {
             stop,
             epoch: Instant::now(),
+            holes: Arc::default(),
         }
     }
 }
@@ -48,6 +52,7 @@ pub struct Context {
     pub(crate) scratch: *mut u8,
     pub(crate) stop: *const AtomicU32,
     pub(crate) zeros: *const u8,
+    pub(crate) holes: u64,
     pub(crate) find_image_routine: extern "C" fn(&mut Context, u64, u64, u64) -> *const u8,
     pub(crate) clock: extern "C" fn(&Context) -> u64,
     pub(crate) yield_core: extern "C" fn(),
@@ -70,6 +75,7 @@ impl Context {
             scratch: std::ptr::dangling_mut(),
             stop: Arc::as_ptr(&runtime.stop),
             zeros: ZEROS.as_ptr().cast(),
+            holes: runtime.holes.address(),
             find_image_routine: image_routines::find,
             clock,
             yield_core,

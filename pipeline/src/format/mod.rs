@@ -134,7 +134,7 @@ impl Format {
         &table::FORMATS
     }
 
-    fn listed(format: vk::Format) -> &'static Format {
+    pub(crate) fn listed(format: vk::Format) -> &'static Format {
         Format::of(format).expect("the table refers only to its own rows")
     }
 

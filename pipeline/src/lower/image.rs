@@ -67,7 +67,7 @@ impl Emitter<'_> {
     /// Reads an input attachment that the stage has at hand.
     fn read_attachment(&mut self, inst: &Inst, image: &ImageInst, ty: Type) -> Option<[Int; 4]> {
         let (resource, element) = ImageUse::of(self.program, inst, image)
-            .filter(|_| image.dimension == Dimension::Subpass)?
+            .filter(|_| image.dimension == Dimension::Subpass && !image.residency)?
             .image;
         let index = self.program.resources.get(resource as usize)?.input_attachment;
         let sample = self.words(inst, image, Role::Sample).first().copied();
@@ -198,7 +198,7 @@ impl Emitter<'_> {
 
     /// Whether an instruction is among the first that read its image.
     fn prefetches(&mut self, inst: &Inst, image: &ImageInst) -> bool {
-        if !matches!(image.kind, ImageKind::Sample | ImageKind::Fetch | ImageKind::Read) {
+        if image.residency || !matches!(image.kind, ImageKind::Sample | ImageKind::Fetch | ImageKind::Read) {
             return false;
         }
         let Some((image, &result)) = ImageUse::of(self.program, inst, image).zip(inst.results.first()) else {
@@ -256,6 +256,7 @@ impl Emitter<'_> {
             offset: !four_offsets && !is_zero(Role::Offset),
             min_lod: image.has(Role::MinLod),
             mixed: false,
+            residency: image.residency,
             prefetch: self.prefetches(inst, image),
             channels: if matches!(method, Method::Sample(_) | Method::Fetch | Method::Read) {
                 used

@@ -34,6 +34,7 @@ pub(super) fn encode(operation: &Operation, lanes: usize) -> u64 {
         offset,
         min_lod,
         mixed,
+        residency,
         prefetch,
         channels,
     } = *operation;
@@ -44,17 +45,34 @@ pub(super) fn encode(operation: &Operation, lanes: usize) -> u64 {
         .iter()
         .position(|&each| each == dim)
         .expect("every dimensionality is listed");
-    let flags = [arrayed, multisampled, compare, offset, min_lod, mixed, prefetch]
-        .iter()
-        .rev()
-        .fold(0, |bits, &on| bits << 1 | on as u8);
+    let flags = [
+        arrayed,
+        multisampled,
+        compare,
+        offset,
+        min_lod,
+        mixed,
+        residency,
+        prefetch,
+    ]
+    .iter()
+    .rev()
+    .fold(0, |bits, &on| bits << 1 | on as u8);
     u64::from_le_bytes([method as u8, dim as u8, flags, channels, lanes as u8, 0, 0, 0])
 }
 
 pub(super) fn decode(code: u64) -> (Operation, usize) {
     let [method, dim, flags, channels, lanes, ..] = code.to_le_bytes();
-    let [arrayed, multisampled, compare, offset, min_lod, mixed, prefetch] =
-        std::array::from_fn(|bit| flags >> bit & 1 != 0);
+    let [
+        arrayed,
+        multisampled,
+        compare,
+        offset,
+        min_lod,
+        mixed,
+        residency,
+        prefetch,
+    ] = std::array::from_fn(|bit| flags >> bit & 1 != 0);
     let method = methods().nth(method.into()).expect("made by `encode`");
     let dim = DIMS[usize::from(dim)];
     (
@@ -67,6 +85,7 @@ pub(super) fn decode(code: u64) -> (Operation, usize) {
             offset,
             min_lod,
             mixed,
+            residency,
             prefetch,
             channels,
         },

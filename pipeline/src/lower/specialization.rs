@@ -35,7 +35,11 @@ impl Hash for ShaderKey<'_> {
 /// It is part of a routine's key. A routine is valid for any bindings that [`Specialization::read`] to the same value,
 /// and the one for [`Specialization::general`] for all bindings.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Specialization(SmallVec<[(ImageKey, SamplerKey); 4]>);
+pub struct Specialization {
+    keys: SmallVec<[(ImageKey, SamplerKey); 4]>,
+    /// Whether buffers may have [holes](crate::sparse::Holes), so that each write must look for them.
+    pub expects_holes: bool,
+}
 
 impl Specialization {
     /// Assumes nothing: each image instruction calls a routine that is looked up as the shader runs.
@@ -45,7 +49,7 @@ impl Specialization {
 
     /// Whether this is [`Specialization::general`], as it always is for a shader without images.
     pub fn is_general(&self) -> bool {
-        self.0.is_empty()
+        self.keys.is_empty()
     }
 
     /// The state of the descriptors that are bound now.
@@ -76,11 +80,14 @@ impl Specialization {
                 )
             }
         };
-        Specialization(shader.info().image_uses.iter().map(keys).collect())
+        Specialization {
+            keys: shader.info().image_uses.iter().map(keys).collect(),
+            expects_holes: false,
+        }
     }
 
     pub(super) fn keys(&self, shader: &Shader, image_use: ImageUse) -> Option<(ImageKey, SamplerKey)> {
-        self.0
+        self.keys
             .get(shader.info().image_uses.binary_search(&image_use).ok()?)
             .copied()
     }

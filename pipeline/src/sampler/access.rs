@@ -74,6 +74,16 @@ impl Access {
         self.surface.format
     }
 
+    /// Where each lane's texel is in memory, and whether it is in bounds and resident.
+    fn memory(&self) -> (Address, Bool) {
+        self.surface.memory_at(self.offset, self.inside)
+    }
+
+    /// The lanes whose texel is in bounds, but not resident.
+    pub fn lacks_memory(&self) -> Bool {
+        self.inside & !self.memory().1
+    }
+
     /// Whether each quad has four texels in a row, all in `mask`, and if so where they start. Compute shaders
     /// mostly walk along rows, and vector accesses are several times as quick as gathers and scatters.
     fn rows(&self, mask: Bool) -> Option<(Bool, Vec<Address>)> {
@@ -131,13 +141,14 @@ impl Access {
 
     pub fn write(&self, texel: [Int; 4], active: Bool) {
         let format = self.format();
-        let mask = self.inside & active;
+        let (address, resident) = self.memory();
+        let mask = resident & active;
         let words = if format.widest_channel() == 64 {
             texel[..].into()
         } else {
             format::pack(format, texel)
         };
-        let scatter = || store_texel(self.surface.address(self.offset).masked(mask), format.bytes, &words);
+        let scatter = || store_texel(address.masked(mask), format.bytes, &words);
         match self.rows(mask) {
             Some((in_rows, quads)) => if_else(
                 in_rows,
@@ -150,8 +161,9 @@ impl Access {
 
     /// See [`Output::address`]. Only formats that have atomics give addresses, since those must be aligned.
     pub fn address(&self) -> Output {
-        let address: Long = self.surface.address(self.offset).pointer();
-        let valid = self.inside & self.format().has_atomics();
+        let (address, resident) = self.memory();
+        let address: Long = address.pointer();
+        let valid = resident & self.format().has_atomics();
         Output::from([address.low(), address.high(), valid.to_int(), 0.into()])
     }
 }

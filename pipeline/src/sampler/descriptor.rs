@@ -5,6 +5,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::key::{ImageKey, ImageState, SamplerKey, SamplerState, Ycbcr, swizzle_of};
 use crate::format::{Format, TexelLayout};
+use crate::sparse::Holes;
 
 /// The bytes after an image's last texel that samplers may read, and ignore. Texel buffers need none.
 pub const IMAGE_PADDING: u64 = 16;
@@ -38,6 +39,8 @@ pub(super) struct Levels {
     /// The low halves of each level's distance from the first, of its row pitch and of its slice pitch.
     pub columns: [[u32; 16]; 3],
     pub rows: [Level; 16],
+    /// See [`ViewInfo::block_table`].
+    pub block_table: u64,
 }
 
 /// An image view or a texel buffer.
@@ -49,7 +52,7 @@ pub struct ImageDescriptor {
     pub(super) samples: u32,
     /// The view's least level of detail, relative to its first level.
     pub(super) min_lod: f32,
-    /// The address of the view's [`Levels`].
+    /// The address of the view's [`Levels`], or of the [`Holes`] of a sparse texel buffer.
     pub(super) levels: u64,
     pub(super) sample_pitch: u64,
     pub(super) base: Level,
@@ -84,6 +87,17 @@ impl ImageDescriptor {
             ..ImageDescriptor::default()
         }
     }
+
+    /// The same texel buffer, made aware of any holes in it.
+    pub fn among(mut self, holes: &Holes) -> ImageDescriptor {
+        if holes.is_sparse(self.address()) {
+            let mut state = self.key.state();
+            state.sparse = true;
+            self.key = state.key();
+            self.levels = holes.address();
+        }
+        self
+    }
 }
 
 /// Views that span no more than this are addressed with signed 32-bit offsets.
@@ -106,6 +120,8 @@ pub struct ViewInfo {
     pub min_lod: f32,
     /// Whether one more row after each level may be read, and ignored. Filtering is then quicker at a clamped edge.
     pub has_spare_row: bool,
+    /// The address of the image's [`crate::sparse::BlockTable`], or 0 if the levels lie in ordinary memory.
+    pub block_table: u64,
 }
 
 /// The mip table of an image view. Its descriptors point into it, so it must live as long as the view.
@@ -139,6 +155,8 @@ impl ViewTable {
             };
             start.is_none_or(|start| start + span > SMALL_SPAN)
         });
+        let sparse = info.block_table != 0;
+        let large = large || sparse;
         let is_3d = info.view_type == vk::ImageViewType::TYPE_3D;
         let sizes = [base.width, base.height, if is_3d { base.depth } else { 1 }];
         let state = ImageState {
@@ -150,9 +168,11 @@ impl ViewTable {
             large,
             has_spare_row: info.has_spare_row,
             mixable: !large && info.min_lod <= 0.0 && !info.format.is_ycbcr(),
+            sparse,
             ..ImageState::plain(info.format)
         };
         let mut table = Box::<Levels>::default();
+        table.block_table = info.block_table;
         for (index, level) in levels.iter().enumerate() {
             let entries = [
                 level.address.wrapping_sub(base.address),

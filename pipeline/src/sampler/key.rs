@@ -125,6 +125,8 @@ packed! {
         has_spare_row: bool,
         /// Lanes with other views of this key may [share a run](super::mixed).
         mixable: bool,
+        /// The image has a [block table](crate::sparse::BlockTable), or the texel buffer may have holes.
+        sparse: bool,
     }
 }
 

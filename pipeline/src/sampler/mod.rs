@@ -22,6 +22,7 @@ mod mixed;
 mod operation;
 mod prefetch;
 mod sample;
+pub(crate) mod sparse;
 mod state;
 pub(crate) mod surface;
 #[cfg(test)]
@@ -87,6 +88,7 @@ pub fn emit(variant: &Variant, descriptors: Descriptors, operands: &Operands, ac
     let sampling = || Sampling::new(operation, operands, view, sampler(), active | uniform);
     let access = || Access::new(operation, operands, view);
     let output = match operation.method {
+        _ if operation.residency => sparse::residency(operation, operands, view, sampler(), active | uniform),
         Method::Sample(lod) => sampling().sample(lod).into(),
         Method::Gather { channel, offsets } => sampling().gather(usize::from(channel & 3), offsets).into(),
         Method::QueryLod => sampling().query_lod().into(),

@@ -70,6 +70,8 @@ pub struct Operation {
     pub min_lod: bool,
     /// Each lane has the image that [`Operands::image`] names. Only for operations that use a sampler.
     pub mixed: bool,
+    /// In place of texels, element 0 of the result is zero if all of them are resident.
+    pub residency: bool,
     /// Texels that later pixels will want are asked for early. No result depends on it.
     pub prefetch: bool,
     /// The channels of the result that are used, red in bit 0. The others are unspecified.
@@ -89,6 +91,7 @@ impl Operation {
             offset,
             min_lod,
             mixed,
+            residency: false,
             prefetch: true,
             channels: 0xf,
         }

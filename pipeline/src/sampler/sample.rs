@@ -10,6 +10,7 @@ use super::filter;
 use super::lod::{Line, Scale, nearest_level};
 use super::operation::{Dim, Lod, Operands, Operation};
 use super::prefetch::Layout;
+use super::sparse::RESIDENT;
 use super::state::Sampler;
 use super::surface::Surface;
 use super::view::View;
@@ -111,6 +112,9 @@ impl<'a> Sampling<'a> {
             blender.border = self
                 .sampler
                 .border(format, if self.face.is_some() { 2 } else { self.operation.axes() });
+        }
+        if self.operation.residency {
+            blender.border = blender.border.map(|_| [RESIDENT.into(); 4]);
         }
         if let (true, Some(op)) = (self.operation.compare, state.compare) {
             let reference = self.operands.reference;

@@ -8,6 +8,7 @@ use smallvec::smallvec;
 
 use super::cache::ImageCache;
 use super::descriptor::Level;
+use super::sparse::Sparse;
 use crate::compressed::inline;
 use crate::compressed::lookup::{Lookup, Wanted};
 use crate::format::memory::load_padded_texel;
@@ -143,6 +144,8 @@ pub struct Surface {
     pub(super) has_spare_row: bool,
     /// Whether lanes may be in [different images](super::mixed).
     pub(super) is_mixed: bool,
+    /// With a block table, addresses are not those of memory, and only [`Surface::load_texels`] can read them.
+    pub sparse: Sparse,
 }
 
 impl Surface {
@@ -155,6 +158,7 @@ impl Surface {
             cache,
             has_spare_row: false,
             is_mixed: false,
+            sparse: Sparse::No,
             size: [
                 offset_of!(Level, width),
                 offset_of!(Level, height),
@@ -280,6 +284,9 @@ impl Surface {
     /// Loads up to eight texels that all lie within the surface, decoding compressed ones. Up to three bytes after each
     /// are read.
     pub fn load_texels(&self, locations: &[Location], invariant: bool) -> Vec<Words> {
+        if let Some(texels) = self.load_sparse(locations, invariant) {
+            return texels;
+        }
         if !self.decodes_on_host() {
             return self.decode_inline(self.load_stored(locations, invariant), locations);
         }

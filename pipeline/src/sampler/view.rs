@@ -7,6 +7,7 @@ use reactor::{Address, Gather, Int, Long, gather_slots, if_else, lanes, load_qua
 
 use super::descriptor::{ImageDescriptor, Level, Levels};
 use super::key::ImageState;
+use super::sparse::Sparse;
 use super::surface::{Offset, Surface};
 use super::window::picks_quickly;
 use super::{Descriptors, mixed};
@@ -35,15 +36,17 @@ impl View {
         let format = if format.has_depth() { format.plane(0) } else { format };
         let descriptor = Address::from(descriptors.image).constant();
         let level = descriptor.at(offset_of!(ImageDescriptor, base));
+        let tables = descriptor.at(offset_of!(ImageDescriptor, levels)).load();
         View {
             format,
             state,
             base: Surface {
                 has_spare_row: state.has_spare_row,
+                sparse: Sparse::of_view(state, tables),
                 ..Surface::load(format, level, state.large, descriptors.cache)
             },
             descriptor,
-            tables: descriptor.at(offset_of!(ImageDescriptor, levels)).load(),
+            tables,
             own: None,
         }
     }
@@ -144,7 +147,7 @@ impl View {
     fn look_up(&self, level: Int) -> Surface {
         let entry = self.rows().at(self.entry(level));
         let large = self.state.large;
-        let Surface { size, pitch, .. } = Surface::load(self.format, entry, large, self.base.cache);
+        let Surface { size, pitch, .. } = Surface::load(self.base.stored, entry, large, self.base.cache);
         let start = Offset::load(entry.at(offset_of!(Level, address)), large).minus(self.base.base);
         Surface {
             size,

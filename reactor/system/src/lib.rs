@@ -6,6 +6,7 @@
 
 #![warn(missing_docs)]
 
+pub mod aliasing;
 mod code;
 #[cfg(target_os = "linux")]
 mod linux;

@@ -87,6 +87,7 @@ impl Resources {
             samples: 1,
             sample_pitch: 0,
             min_lod: 0.0,
+            block_table: 0,
             has_spare_row: false,
         });
         let texels = ImageDescriptor::texel_buffer(format, address, SIDE * SIDE * 6);

@@ -50,7 +50,7 @@ impl Gpu {
         self.image_with(image_info(format, width, height))
     }
 
-    /// An image made from an [`image_info`].
+    /// An image made from an [`image_info`]. A sparse one gets no memory.
     pub fn image_with(&self, info: vk::ImageCreateInfo<'static>) -> Image<'_> {
         self.image_in(info, |needs| self.allocate(needs))
     }
@@ -76,8 +76,10 @@ impl Gpu {
                 self.device.create_image(&info, None).unwrap(),
                 ash::Device::destroy_image,
             );
-            let memory = allocate(self.device.get_image_memory_requirements(handle));
-            self.device.bind_image_memory(handle, memory, 0).unwrap();
+            if !info.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING) {
+                let memory = allocate(self.device.get_image_memory_requirements(handle));
+                self.device.bind_image_memory(handle, memory, 0).unwrap();
+            }
             handle
         };
         let image = Image {

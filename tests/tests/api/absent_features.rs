@@ -13,54 +13,6 @@ fn assert_names(gpu: &Gpu, missing: &str) {
 }
 
 #[test]
-fn nothing_is_sparse() {
-    let gpu = Gpu::new();
-    let instance = &gpu.instance;
-    let device = &gpu.device;
-    let image = gpu.image(vk::Format::R8_UNORM, 4, 4);
-    let vk::ImageCreateInfo {
-        format,
-        image_type,
-        samples,
-        usage,
-        tiling,
-        ..
-    } = image.info;
-    let kind = vk::PhysicalDeviceSparseImageFormatInfo2::default()
-        .format(format)
-        .ty(image_type)
-        .samples(samples)
-        .usage(usage);
-    let created = vk::ImageSparseMemoryRequirementsInfo2::default().image(image.handle);
-    let described = vk::DeviceImageMemoryRequirements::default().create_info(&image.info);
-    // SAFETY: the handles are alive, and the descriptions outlive the calls.
-    unsafe {
-        let counts = [
-            instance
-                .get_physical_device_sparse_image_format_properties(
-                    gpu.physical,
-                    format,
-                    image_type,
-                    samples,
-                    usage,
-                    tiling,
-                )
-                .len(),
-            instance.get_physical_device_sparse_image_format_properties2_len(gpu.physical, &kind),
-            device.get_image_sparse_memory_requirements(image.handle).len(),
-            device.get_image_sparse_memory_requirements2_len(&created),
-            device.get_device_image_sparse_memory_requirements_len(&described),
-        ];
-        assert_eq!(counts, [0; 5]);
-        assert_eq!(
-            device.queue_bind_sparse(gpu.queue, &[], vk::Fence::null()),
-            Err(vk::Result::ERROR_FEATURE_NOT_PRESENT)
-        );
-    }
-    assert_names(&gpu, "sparse binding");
-}
-
-#[test]
 fn neither_addresses_nor_descriptors_can_be_captured_for_replay() {
     let gpu = Gpu::new();
     let buffer = gpu.zeroed(4);

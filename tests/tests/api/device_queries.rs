@@ -23,6 +23,7 @@ fn there_are_families_for_everything_for_compute_and_for_transfers() {
             Can::COMPUTE | Can::TRANSFER,
             Can::TRANSFER
         ]
+        .map(|flags| flags | Can::SPARSE_BINDING)
     );
     assert_eq!(first[0].queue_family_properties.queue_flags, flags[0]);
     assert!(

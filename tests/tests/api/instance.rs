@@ -77,13 +77,16 @@ fn a_refused_device_names_what_is_missing() {
 
     let features = vk::PhysicalDeviceFeatures::default()
         .logic_op(true)
-        .sparse_binding(true);
+        .sparse_residency16_samples(true);
     let mut newer = vk::PhysicalDeviceVulkan11Features::default()
         .multiview(true)
         .protected_memory(true);
     let result = try_device(&gpu, |info| info.enabled_features(&features).push_next(&mut newer));
     assert_eq!(result, vk::Result::ERROR_FEATURE_NOT_PRESENT);
-    assert_eq!(gpu.messages(), ["unsupported features: protectedMemory, sparseBinding"]);
+    assert_eq!(
+        gpu.messages(),
+        ["unsupported features: protectedMemory, sparseResidency16Samples"]
+    );
 }
 
 #[test]

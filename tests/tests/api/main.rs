@@ -60,6 +60,7 @@ mod sections;
 mod setup;
 mod shader_features;
 mod smoke;
+mod sparse;
 mod structures;
 #[cfg(target_os = "linux")]
 mod supported;

@@ -225,10 +225,7 @@ fn image_limits_follow_the_features_of_the_format() {
         samples(Format::R8G8B8A8_UNORM, Usage::SAMPLED, Flags::CUBE_COMPATIBLE),
         Some(1)
     );
-    assert_eq!(
-        samples(Format::R8G8B8A8_UNORM, Usage::SAMPLED, Flags::SPARSE_BINDING),
-        None
-    );
+    assert_eq!(samples(Format::R8G8B8A8_UNORM, Usage::SAMPLED, Flags::PROTECTED), None);
     assert_eq!(samples(Format::BC7_UNORM_BLOCK, Usage::STORAGE, Flags::empty()), None);
     assert_eq!(samples(Format::BC7_UNORM_BLOCK, Usage::STORAGE, by_block), Some(1));
 }

@@ -1,5 +1,7 @@
 //! Transform feedback. Workers only note their vertices, since a primitive's place depends on all earlier ones.
 
+use pipeline::sparse::Holes;
+
 use super::bins::Label;
 use crate::render::queue::{Item, Queue};
 use crate::render::source::{Stream, Vertex};
@@ -47,7 +49,7 @@ impl Capture {
     }
 
     /// Writes what the workers have noted, each of them in order.
-    pub fn write(&mut self, queue: &Queue, mut all: Vec<&Captured>) {
+    pub fn write(&mut self, queue: &Queue, holes: &Holes, mut all: Vec<&Captured>) {
         all.sort_by_key(|captured| captured.label.chunk);
         for captured in all {
             let Item::Draw(draw) = &queue.items[captured.label.item as usize] else {
@@ -81,6 +83,9 @@ impl Capture {
                 let Some(word) = word else { continue };
                 for (index, vertex) in (0..).zip(vertices) {
                     let address = buffer.address + buffer.offset + index * stride + u64::from(output.offset);
+                    if holes.contains(address) {
+                        continue;
+                    }
                     // SAFETY: the word lies within a stride, and `written` strides fit what is left of the buffer.
                     unsafe { (address as *mut u32).write_unaligned(vertex.word(word)) };
                 }

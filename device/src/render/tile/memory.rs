@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use pipeline::raster::tile::{BLOCK_BYTES, BLOCK_ROW_BYTES, PLANE_BYTES, Planes, TILE};
 
+use super::sparse::through_copy;
 use crate::image::Surface;
 use crate::render::attachments::Rect;
 use crate::state::MAX_SAMPLES;
+use crate::transfer::Direction;
 
 /// The rows that are fetched before they are copied. Each is short and far from the next, so the processor foresees none.
 const ROWS_AHEAD: u32 = 8;
@@ -47,6 +49,9 @@ pub struct Region {
 impl Region {
     /// Sets all samples of an attachment's or resolve target's surface.
     pub fn fill(self, surface: &Surface, words: [u32; 4]) {
+        if surface.block_table != 0 {
+            return through_copy(surface, self, Direction::ToImage, |copy, part| part.fill(copy, words));
+        }
         for sample in 0..surface.samples {
             by_texel_size!(surface, fill_image(surface, sample, self, words));
         }
@@ -149,6 +154,10 @@ impl TileMemory {
 
     /// Reads every sample of a region.
     pub fn load(&mut self, planes: Planes, surface: &Surface, region: Region) {
+        if surface.block_table != 0 {
+            let load = |copy: &Surface, part| self.load(planes, copy, part);
+            return through_copy(surface, region, Direction::ToMemory, load);
+        }
         for sample in 0..surface.samples.min(MAX_SAMPLES as u32) {
             let planes = self.sample(planes, sample);
             by_texel_size!(surface, transfer::<false>(planes, surface, sample, region));
@@ -157,6 +166,10 @@ impl TileMemory {
 
     /// Writes as many samples of a region as the surface has, up to `samples`.
     pub fn store(&mut self, planes: Planes, samples: u32, surface: &Surface, region: Region) {
+        if surface.block_table != 0 {
+            let store = |copy: &Surface, part| self.store(planes, samples, copy, part);
+            return through_copy(surface, region, Direction::ToImage, store);
+        }
         for sample in 0..surface.samples.min(samples) {
             let planes = self.sample(planes, sample);
             by_texel_size!(surface, transfer::<true>(planes, surface, sample, region));
@@ -309,6 +322,7 @@ mod tests {
             let size = format.bytes as usize;
             let surface = |bytes: &mut [u8]| Surface {
                 address: bytes.as_mut_ptr() as u64,
+                block_table: 0,
                 format,
                 width: 128,
                 height: 128,

@@ -4,6 +4,7 @@ mod contents;
 mod memory;
 mod packer;
 mod replay;
+mod sparse;
 
 use std::ops::Range;
 

@@ -81,6 +81,8 @@ pub struct ImageInst {
     pub multisampled: bool,
     /// Whether integer texels are signed.
     pub signed: bool,
+    /// In place of texels, the one result is an `I32` that is zero if all of them are resident.
+    pub residency: bool,
     /// The role of each argument.
     pub roles: SmallVec<[Role; 16]>,
 }

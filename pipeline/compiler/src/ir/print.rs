@@ -63,6 +63,7 @@ impl Program {
             Op::Binary(op) => write!(out, "{op:?}"),
             Op::Compare(op) => write!(out, "{op:?}"),
             Op::Offset(op) => write!(out, "{op:?}"),
+            Op::Image(image) if image.residency => write!(out, "Residency{:?} {:?}", image.kind, image.roles),
             Op::Image(image) => write!(out, "Image{:?} {:?} {:?}", image.kind, image.dimension, image.roles),
             op => write!(out, "{op:?}"),
         }?;

@@ -321,7 +321,7 @@ fn image_fits(image: &ImageInst, args: &[Type], results: &[Type]) -> bool {
     let texels = of(Role::Texel);
     let shaped = match image.kind {
         ImageKind::Sample | ImageKind::Gather(0..4) | ImageKind::Fetch | ImageKind::Read => {
-            results.len() <= 4 && results.iter().all(is_texel)
+            results.len() <= 4 && results.iter().all(is_texel) && (!image.residency || results == [Type::I32])
         }
         ImageKind::Gather(_) => false,
         ImageKind::Write => results.is_empty() && (1..=4).contains(&texels.len()),

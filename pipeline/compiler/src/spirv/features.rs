@@ -20,7 +20,7 @@ pub const FEATURES: &[(&str, &[Capability])] = &[
             GeometryStreams, StorageImageReadWithoutFormat, StorageImageWriteWithoutFormat, MultiViewport,
             GroupNonUniform, GroupNonUniformVote, GroupNonUniformArithmetic, GroupNonUniformBallot,
             GroupNonUniformShuffle, GroupNonUniformShuffleRelative, GroupNonUniformClustered, GroupNonUniformQuad,
-            ShaderLayer, ShaderViewportIndex, UniformDecoration,
+            ShaderLayer, ShaderViewportIndex, UniformDecoration, SparseResidency,
         ],
     ),
     ("SPV_EXT_demote_to_helper_invocation", &[DemoteToHelperInvocation]),

@@ -69,6 +69,10 @@ pub(crate) fn pattern(op: Op) -> Option<&'static str> {
         ImageSampleDrefImplicitLod | ImageSampleDrefExplicitLod | ImageSampleProjDrefImplicitLod
         | ImageSampleProjDrefExplicitLod | ImageGather | ImageDrefGather => "TRiii?li*",
         ImageWrite => "iii?li*",
+        ImageSparseSampleImplicitLod | ImageSparseSampleExplicitLod | ImageSparseFetch | ImageSparseRead => "TRii?li*",
+        ImageSparseSampleDrefImplicitLod | ImageSparseSampleDrefExplicitLod | ImageSparseGather
+        | ImageSparseDrefGather => "TRiii?li*",
+        ImageSparseTexelsResident => "TRi",
 
         ConstantCompositeReplicateEXT | SpecConstantCompositeReplicateEXT | CompositeConstructReplicateEXT
         | CopyObject | CopyLogical | Transpose | Image | ImageQuerySize | ImageQueryLevels | ImageQuerySamples

@@ -29,13 +29,17 @@ struct Atomic {
 impl Emitter<'_> {
     pub(in crate::lower) fn atomic(&mut self, inst: &Inst, space: Space, op: AtomicOp) {
         let atomic = self.atomic_of(inst, op, &inst.args[space.address_args()..], space != Space::Shared);
-        let tally = self.prologue.tallies.of(self.program, inst);
+        let holes = self.holes(space);
+        let tally = self.prologue.tallies.of(self.program, inst).filter(|_| holes.is_none());
         let mask = if op == AtomicOp::Load {
             self.mask
         } else {
             self.effect_mask()
         };
-        let words = self.with_access(inst, space, &[], mask, atomic.wanted, |_, access| {
+        let words = self.with_access(inst, space, &[], mask, atomic.wanted, |_, mut access| {
+            if let Some(holes) = holes {
+                access.mask &= !access.lanes_in_holes(holes);
+            }
             atomic.run(&access, tally)
         });
         if !words.is_empty() {

@@ -8,6 +8,7 @@
 mod access;
 mod atomic;
 mod groups;
+mod holes;
 mod late;
 mod layout;
 mod load;
@@ -236,7 +237,11 @@ impl<'a> Emitter<'a> {
             Space::Private(variable) => self.store_private(variable, inst.args[0], &words),
             _ => {
                 self.with_access(inst, space, members, self.effect_mask(), 0, |this, access| {
-                    access.store(&words, this.helpers.is_some());
+                    let store = || access.store(&words, this.helpers.is_some());
+                    match this.holes(space) {
+                        Some(holes) => access.store_around(holes, &words, store),
+                        None => store(),
+                    }
                     Vec::new()
                 });
             }

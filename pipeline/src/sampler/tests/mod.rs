@@ -95,6 +95,7 @@ impl Image {
             samples: 1,
             sample_pitch: 0,
             min_lod: 0.0,
+            block_table: 0,
             has_spare_row: false,
         }
     }

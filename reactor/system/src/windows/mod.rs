@@ -1,5 +1,7 @@
 //! Windows.
 
+pub mod address_range;
+pub mod aliasable;
 pub mod clock;
 pub mod code;
 pub mod files;

@@ -50,6 +50,7 @@ impl<'a> Call<'a> {
             arrayed,
             multisampled,
             signed,
+            residency: false,
             roles: Default::default(),
         };
         let mut call = Self {
@@ -73,6 +74,16 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
+    /// Emits the question whether the texels that this reads are resident. Zero stands for yes.
+    fn residency(&self, translator: &Translator<'a>) -> Scalar<'a> {
+        let inst = ImageInst {
+            residency: true,
+            ..self.inst.clone()
+        };
+        let op = ir::Op::Image(Box::new(inst));
+        translator.emitter.single(op, &self.args, Type::I32, Flags::empty())
+    }
+
     fn emit(self, translator: &Translator<'a>, types: &[Type]) -> Scalars<'a> {
         translator.check_image(&self.inst, &self.args);
         translator
@@ -81,11 +92,27 @@ impl<'a> Call<'a> {
     }
 }
 
+/// The instruction that does the same without giving a residency code.
+fn without_residency(op: Op) -> Op {
+    match op {
+        Op::ImageSparseSampleImplicitLod => Op::ImageSampleImplicitLod,
+        Op::ImageSparseSampleExplicitLod => Op::ImageSampleExplicitLod,
+        Op::ImageSparseSampleDrefImplicitLod => Op::ImageSampleDrefImplicitLod,
+        Op::ImageSparseSampleDrefExplicitLod => Op::ImageSampleDrefExplicitLod,
+        Op::ImageSparseGather => Op::ImageGather,
+        Op::ImageSparseDrefGather => Op::ImageDrefGather,
+        Op::ImageSparseFetch => Op::ImageFetch,
+        Op::ImageSparseRead => Op::ImageRead,
+        _ => op,
+    }
+}
+
 impl<'a> Translator<'a> {
     pub(super) fn image(&mut self, instruction: &Instruction) -> Result<bool> {
         use Op::*;
         let operands = instruction.operands;
-        let scalars = match instruction.op {
+        let op = without_residency(instruction.op);
+        let scalars = match op {
             SampledImage => {
                 let image = self.value(operands[0])?;
                 let sampler = self.value(operands[1])?;
@@ -112,7 +139,7 @@ impl<'a> Translator<'a> {
                 self.texel(instruction, call)?
             }
             ImageFetch | ImageRead => {
-                let kind = if instruction.op == ImageRead {
+                let kind = if op == ImageRead {
                     ImageKind::Read
                 } else {
                     ImageKind::Fetch
@@ -125,6 +152,7 @@ impl<'a> Translator<'a> {
                 );
                 self.texel(instruction, call)?
             }
+            ImageSparseTexelsResident => [self.integer(operands[0])?.equals(0)].into_iter().collect(),
             ImageQuerySize | ImageQuerySizeLod | ImageQueryLevels | ImageQuerySamples | ImageQueryLod => {
                 self.query(instruction)?
             }
@@ -184,7 +212,7 @@ impl<'a> Translator<'a> {
 
     fn sample(&mut self, instruction: &Instruction) -> Result<Call<'a>> {
         use Op::*;
-        let op = instruction.op;
+        let op = without_residency(instruction.op);
         let operands = instruction.operands;
         let projects_reference = matches!(op, ImageSampleProjDrefImplicitLod | ImageSampleProjDrefExplicitLod);
         let projects = projects_reference || matches!(op, ImageSampleProjImplicitLod | ImageSampleProjExplicitLod);
@@ -285,18 +313,35 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// Emits an instruction that reads a texel, and converts that to the result type.
+    /// Emits an instruction that reads a texel. A sparse one gives a residency code first.
     fn texel(&mut self, instruction: &Instruction, call: Call<'a>) -> Result<Scalars<'a>> {
-        let ty = self.result_component(instruction)?;
-        let count = self.ty(instruction.ty)?.scalars as usize;
+        let ty = self.ty(instruction.ty)?;
+        if without_residency(instruction.op) == instruction.op {
+            return Ok(self.read_as(self.result_component(instruction)?, ty.scalars as usize, call));
+        }
+        let Kind::Struct(members) = &ty.kind else {
+            return Err(Error::wrong_type(instruction.ty, "a structure"));
+        };
+        let components: Option<Vec<_>> = members.iter().map(|member| member.ty.component()).collect();
+        let Some(&[(code_type, _), (texel_type, _)]) = components.as_deref() else {
+            return Err(Error::wrong_type(instruction.ty, "a residency code and a texel"));
+        };
+        require_fit(code_type.is_int())?;
+        let code = call.residency(self).resize(code_type, false);
+        let texel = self.read_as(texel_type, members[1].ty.scalars as usize, call);
+        Ok([code].into_iter().chain(texel).collect())
+    }
+
+    /// Emits a read, and converts the first `count` components of its texel to `ty`.
+    fn read_as(&self, ty: Type, count: usize, call: Call<'a>) -> Scalars<'a> {
         let compares = call.inst.kind == ImageKind::Sample && call.inst.has(Role::Dref);
         let (types, signed) = ([call.image.texel; 4], call.inst.signed);
         let texel = call.emit(self, &types[..if compares { 1 } else { 4 }]);
-        Ok(texel
+        texel
             .iter()
             .take(count)
             .map(|component| component.resize(ty, signed))
-            .collect())
+            .collect()
     }
 
     fn write_texel(&mut self, operands: &[Id]) -> Result<bool> {
