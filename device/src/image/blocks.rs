@@ -1,12 +1,14 @@
 //! Which texels of a partly resident image are in which block.
 //!
-//! A plane is its large levels in order, each with all its layers, and then a mip tail for each layer.
+//! A plane is its large levels in order, each with all its layers, and then a mip tail for each layer. A level is large
+//! unless it fits in one block with room to spare.
+//!
 //! [`pipeline::sparse::BlockTable`] explains cells.
 
 use std::ops::Range;
 
 use ash::vk;
-use pipeline::format::Format;
+use pipeline::format::{Format, TexelLayout};
 use pipeline::sparse::{BLOCK_BITS, BLOCK_SIZE, Cells};
 
 use super::ImageInfo;
@@ -30,7 +32,8 @@ fn standard_shape(format: &Format, is_3d: bool, samples: u32) -> [u32; 3] {
 
 /// Whether a kind of image can be partly resident.
 pub fn can_have_blocks(format: &Format, ty: vk::ImageType, tiling: vk::ImageTiling) -> bool {
-    ty != vk::ImageType::TYPE_1D && tiling == vk::ImageTiling::OPTIMAL && !format.is_ycbcr() && format.bytes <= 16
+    let is_suitable = format.layout != TexelLayout::Interleaved422 && format.bytes <= 16;
+    is_suitable && ty != vk::ImageType::TYPE_1D && tiling == vk::ImageTiling::OPTIMAL
 }
 
 /// The shape of the blocks of each plane of such an image.
@@ -52,37 +55,25 @@ pub fn block_properties(format: &'static Format, is_3d: bool, samples: u32) -> V
             },
         }
     };
-    let aspects = [Aspect::COLOR, Aspect::DEPTH, Aspect::STENCIL].into_iter();
-    aspects
-        .filter(|&aspect| format.aspects().contains(aspect))
-        .map(of_aspect)
-        .collect()
+    let aspects = match format.layout {
+        TexelLayout::Planar { planes, .. } => {
+            [Aspect::PLANE_0, Aspect::PLANE_1, Aspect::PLANE_2][..planes.into()].to_vec()
+        }
+        _ if format.plane_count() > 1 => vec![Aspect::DEPTH, Aspect::STENCIL],
+        _ => vec![format.aspects()],
+    };
+    aspects.into_iter().map(of_aspect).collect()
 }
 
 fn axes(extent: vk::Extent3D) -> [u32; 3] {
     [extent.width, extent.height, extent.depth]
 }
 
-/// The cells of one layer of a level that is placed from block 0 on, and the bytes that they take.
-///
-/// Along an axis on which the level is smaller than the standard shape, the cells shrink. They then grow along the
-/// others, until they fill a block again or hold the whole level.
-fn cut_into_cells(size: [u32; 3], standard: [u32; 3]) -> (Cells, u64) {
-    let cover = size.map(u32::next_power_of_two);
-    let mut shape = [0, 1, 2].map(|axis| standard[axis].min(cover[axis]));
-    let mut cells_per_block = standard.iter().product::<u32>() / shape.iter().product::<u32>();
-    for axis in 0..3 {
-        let growth = cells_per_block.min(cover[axis] / shape[axis]);
-        shape[axis] *= growth;
-        cells_per_block /= growth;
-    }
-    let [across, down, deep] = [0, 1, 2].map(|axis| size[axis].div_ceil(shape[axis]));
-    let mut cells = Cells::new(shape);
-    cells.block_steps = [across, across * down];
-    (
-        cells,
-        u64::from(across * down * deep) * BLOCK_SIZE / u64::from(cells_per_block),
-    )
+/// The texels in one layer of a level of a plane.
+fn extent_of(info: &ImageInfo, aspect: vk::ImageAspectFlags, level: u32) -> [u32; 3] {
+    let [width, height, depth] = info.level_extent(level);
+    let divisor = info.format.plane_divisor(info.format.plane_index(aspect));
+    [width.div_ceil(divisor[0]), height.div_ceil(divisor[1]), depth]
 }
 
 /// The blocks of one plane.
@@ -99,38 +90,40 @@ impl BlockPlane {
     fn new(info: &ImageInfo, properties: vk::SparseImageFormatProperties, mut next_block: u32) -> Self {
         let format = info.format.aspect(properties.aspect_mask);
         let granularity = axes(properties.image_granularity);
-        let is_large = |level: &u32| (0..3).all(|axis| info.level_extent(*level)[axis] >= granularity[axis]);
-        let first_in_tail = (0..info.levels).take_while(is_large).count() as u32;
-        let cut = |level: u32| {
-            let [width, height, depth] = info.level_extent(level);
+        let extent = |level: u32| extent_of(info, properties.aspect_mask, level);
+        let is_large = |size: [u32; 3]| size == granularity || (0..3).any(|axis| size[axis] > granularity[axis]);
+        let first_in_tail = (0..info.levels).take_while(|&level| is_large(extent(level))).count() as u32;
+        let cell_size = |[width, height, depth]: [u32; 3]| {
             let size = [
                 width.div_ceil(format.block[0]),
                 height.div_ceil(format.block[1]),
                 depth * info.samples,
             ];
-            let [columns, rows, slices] = standard_shape(format, info.is_3d(), info.samples);
-            cut_into_cells(size, [columns, rows, slices * info.samples])
+            size.map(u32::next_power_of_two)
         };
 
         let mut levels = Vec::new();
-        for (mut cells, bytes) in (0..first_in_tail).map(cut) {
+        for size in (0..first_in_tail).map(extent) {
+            let [across, down, deep] = [0, 1, 2].map(|axis| size[axis].div_ceil(granularity[axis]));
+            let mut cells = Cells::new(cell_size(granularity));
             cells.first_block = next_block;
-            next_block += (bytes / BLOCK_SIZE) as u32 * info.layers;
+            cells.block_steps = [across, across * down];
             levels.push(cells);
+            next_block += across * down * deep * info.layers;
         }
 
-        // Sizes only fall, and those below a block's are powers of two. So no cell lies across two blocks.
-        let tail: Vec<(Cells, u64)> = (first_in_tail..info.levels).map(cut).collect();
-        let tail_blocks = tail.iter().map(|level| level.1).sum::<u64>().div_ceil(BLOCK_SIZE) as u32;
+        // Each level is one cell. Their sizes are powers of two and only fall, so none lies across two blocks.
+        let tail = (first_in_tail..info.levels).map(|level| cell_size(extent(level)));
+        let bytes_in = |size: [u32; 3]| u64::from(size.iter().product::<u32>() * format.bytes.next_power_of_two());
+        let tail_blocks = tail.clone().map(bytes_in).sum::<u64>().div_ceil(BLOCK_SIZE) as u32;
         let mut offset = 0;
-        for (mut cells, bytes) in tail {
+        for size in tail {
+            let mut cells = Cells::new(size);
             cells.first_block = next_block + (offset / BLOCK_SIZE) as u32;
             cells.start = (offset % BLOCK_SIZE) as u16;
-            if !info.is_3d() {
-                cells.block_steps[1] = tail_blocks;
-            }
-            offset += bytes;
+            cells.block_steps[1] = tail_blocks;
             levels.push(cells);
+            offset += bytes_in(size);
         }
         let tail_size = u64::from(tail_blocks) * BLOCK_SIZE;
         Self {
@@ -161,7 +154,7 @@ impl BlockPlane {
         let cells_along = |axis: usize| {
             let first = start[axis] / granularity[axis];
             let end = start[axis].saturating_add(size[axis]).div_ceil(granularity[axis]);
-            let limit = info.level_extent(level)[axis].div_ceil(granularity[axis]);
+            let limit = extent_of(info, region.subresource.aspect_mask, level)[axis].div_ceil(granularity[axis]);
             (start[axis].is_multiple_of(granularity[axis]) && first < end && end <= limit).then_some(first..end)
         };
         let [Some(columns), Some(rows), Some(slices)] = [0, 1, 2].map(cells_along) else {

@@ -27,7 +27,7 @@ impl Format {
             TexelLayout::SharedExponent => sampled | filtered | blits,
             TexelLayout::Plain if self.is_64_bit_integer() => sampled | self.storage_features(),
             TexelLayout::Plain if self.is_vertex_only() => Features::empty(),
-            TexelLayout::Plain if self.is_padded() => only_if(!self.has_channel(3), sampled | filtered),
+            TexelLayout::Plain if self.is_padded() && self.has_channel(3) => Features::empty(),
             TexelLayout::Plain => {
                 let blend = only_if(!self.is_integer(), filtered | Features::COLOR_ATTACHMENT_BLEND);
                 let attachment = Features::COLOR_ATTACHMENT | Features::COLOR_ATTACHMENT_BLEND;

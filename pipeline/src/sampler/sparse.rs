@@ -52,6 +52,15 @@ impl Sparse {
 }
 
 impl Surface {
+    /// This plane of a planar format, made as sparse as its image.
+    pub(super) fn of_image(self, sparse: Sparse) -> Surface {
+        let format = match sparse {
+            Sparse::Codes(_) => Format::listed(vk::Format::R32G32_SFLOAT),
+            _ => self.format,
+        };
+        Surface { format, sparse, ..self }
+    }
+
     /// Translates offsets that are within the surface in all lanes.
     fn translate(&self, table: Long, offsets: impl IntoIterator<Item = Offset>) -> Vec<Translated> {
         let level = LevelLookup::new(table, self.stored.bytes, self.base + self.start.wide());
@@ -66,7 +75,12 @@ impl Surface {
         };
         let texels = self.translate(table, locations.iter().map(|location| location.offset));
         if let Sparse::Codes(_) = self.sparse {
-            return Some(texels.iter().map(|texel| smallvec![code(texel.is_resident)]).collect());
+            return Some(
+                texels
+                    .iter()
+                    .map(|texel| smallvec![code(texel.is_resident); self.format.words()])
+                    .collect(),
+            );
         }
         let in_memory = |(location, texel): (&Location, Translated)| Location {
             offset: Offset::Large(texel.address),
@@ -106,22 +120,29 @@ fn code(is_resident: Bool) -> Int {
 
 /// The view as an image of residency codes, which is filtered just where the view is.
 fn stand_in(mut view: View, table: Long) -> View {
-    view.format = Format::listed(match view.format.is_integer() {
+    view.state.swizzle = Default::default();
+    view.base.sparse = Sparse::Codes(table);
+    view.base.format = Format::listed(match view.format.is_integer() {
         true => vk::Format::R32_UINT,
         false => vk::Format::R32_SFLOAT,
     });
-    view.state.swizzle = Default::default();
-    view.base.format = view.format;
-    view.base.sparse = Sparse::Codes(table);
+    // The planes of a YCbCr format become stand-ins one by one.
+    if !view.format.is_ycbcr() {
+        view.format = view.base.format;
+    }
     view
 }
 
 /// The sampler that reads the same texels, and whose result is zero only if all of them are.
 fn any_of(mut sampler: Sampler) -> Sampler {
-    sampler.state.compare = None;
-    sampler.state.ycbcr = None;
-    if sampler.state.reduction == vk::SamplerReductionMode::MIN {
-        sampler.state.reduction = vk::SamplerReductionMode::MAX;
+    let state = &mut sampler.state;
+    state.compare = None;
+    if state.reduction == vk::SamplerReductionMode::MIN {
+        state.reduction = vk::SamplerReductionMode::MAX;
+    }
+    if let Some(conversion) = &mut state.ycbcr {
+        conversion.model = vk::SamplerYcbcrModelConversion::RGB_IDENTITY;
+        conversion.swizzle = Default::default();
     }
     sampler
 }
@@ -142,7 +163,10 @@ pub(super) fn residency(
     let is_resident = match (view.base.sparse, operation.method) {
         (Sparse::No, _) => true.into(),
         (_, Method::Fetch | Method::Read) => !Access::new(operation, operands, view).lacks_memory(),
-        (Sparse::Texels(table), Method::Sample(lod)) => sampling(table).sample(lod)[0].eq(RESIDENT),
+        (Sparse::Texels(table), Method::Sample(lod)) => {
+            let [red, green, blue, _] = sampling(table).sample(lod);
+            (red | green | blue).eq(RESIDENT)
+        }
         (Sparse::Texels(table), Method::Gather { offsets, .. }) => {
             let [a, b, c, d] = sampling(table).gather(0, offsets);
             (a | b | c | d).eq(RESIDENT)

@@ -95,7 +95,7 @@ impl View {
     /// A plane of a planar format.
     pub fn plane(&self, index: usize) -> Surface {
         let entry = self.rows().at(index * size_of::<Level>());
-        Surface::load(self.format.plane(index), entry, self.state.large, self.base.cache)
+        Surface::load(self.format.plane(index), entry, self.state.large, self.base.cache).of_image(self.base.sparse)
     }
 
     fn rows(&self) -> Address {

@@ -8,7 +8,7 @@
 //! | 0 to 17 | The byte in its row |
 //! | 18 to 31 | The row |
 //! | 32 to 47 | The slice times the number of samples, plus the sample |
-//! | 48 to 52 | The level, plus 16 in a second plane |
+//! | 48 to 53 | The plane times 16, plus the level |
 //!
 //! In memory a level is a grid of *cells*, each a box of texels that is stored by rows. A cell fills a block, unless it
 //! is a whole level of the mip tail. A compressed block counts as one texel throughout.
@@ -27,7 +27,9 @@ pub const ROW_PITCH: u32 = 1 << 18;
 pub const SAMPLE_PITCH: u64 = 1 << 32;
 const LEVEL_PITCH: u64 = 1 << 48;
 const LEVELS_PER_PLANE: usize = 16;
-const LEVELS: usize = 2 * LEVELS_PER_PLANE;
+/// No format has more than three, but a power of two is quicker to cut out of an address.
+const PLANES: usize = 4;
+const LEVELS: usize = PLANES * LEVELS_PER_PLANE;
 /// Keeps made-up addresses apart from real ones.
 const MADE_UP: u64 = 1 << 60;
 
@@ -82,7 +84,7 @@ pub struct BlockTable {
     /// The address of each block, or 0 if it has no memory.
     blocks: Box<[AtomicU64]>,
     /// The bytes in a texel of each plane.
-    texel_bytes: [u32; 2],
+    texel_bytes: [u32; PLANES],
 }
 
 impl BlockTable {
@@ -97,7 +99,7 @@ impl BlockTable {
             levels: [Cells::default(); LEVELS],
             blocks_address: blocks.as_ptr() as u64,
             blocks,
-            texel_bytes: [0; 2],
+            texel_bytes: [0; PLANES],
         };
         for (plane, (bytes, levels)) in planes.enumerate() {
             table.texel_bytes[plane] = bytes;

@@ -70,11 +70,12 @@ fn blocks_have_the_standard_shapes() {
     let flat = |format| shapes(&gpu, format, ImageType::TYPE_2D, 1);
     assert_eq!(flat(Format::BC1_RGB_UNORM_BLOCK), [[512, 256, 1]]);
     assert_eq!(flat(Format::D32_SFLOAT_S8_UINT), [[128, 128, 1], [256, 256, 1]]);
-    assert!(flat(Format::G8_B8R8_2PLANE_420_UNORM).is_empty());
+    assert_eq!(flat(Format::G8_B8R8_2PLANE_420_UNORM), [[256, 256, 1], [256, 128, 1]]);
+    assert!(flat(Format::G8B8G8R8_422_UNORM).is_empty());
 }
 
 #[test]
-fn the_mip_tail_starts_at_the_first_level_that_is_smaller_than_a_block() {
+fn the_mip_tail_starts_at_the_first_level_that_fits_in_a_block() {
     let gpu = Gpu::new();
     let image = sparse_image(
         &gpu,
@@ -136,7 +137,8 @@ fn copies_keep_just_the_texels_that_have_memory() {
     let flat = |format, width, height, levels| image_info(format, width, height).mip_levels(levels).array_layers(2);
     check_copies::<4>(&gpu, chequered(&gpu, flat(Format::R32_UINT, 270, 131, 9)), 0);
     check_copies::<12>(&gpu, chequered(&gpu, flat(Format::R32G32B32_UINT, 140, 70, 8)), 0);
-    // All of this one is a tail of several blocks.
+    // All of this one is a tail of two blocks.
+    check_copies::<16>(&gpu, chequered(&gpu, flat(Format::R32G32B32A32_UINT, 50, 64, 7)), 0);
     check_copies::<16>(&gpu, chequered(&gpu, flat(Format::R32G32B32A32_UINT, 1100, 9, 11)), 0);
 
     let depth_stencil = chequered(&gpu, flat(Format::D16_UNORM_S8_UINT, 260, 258, 2));

@@ -161,3 +161,35 @@ fn storage_images_drop_writes_and_atomics_without_memory() {
         assert!(image.read::<u32>() == where_resident(&gpu, image, 7));
     });
 }
+
+#[test]
+fn each_plane_of_a_ycbcr_image_counts() {
+    let gpu = Gpu::new();
+    let format = Format::G8_B8R8_2PLANE_420_UNORM;
+    let info = vk::SamplerYcbcrConversionCreateInfo::default().format(format);
+    // SAFETY: the description outlives the call.
+    let conversion = unsafe { gpu.device.create_sampler_ycbcr_conversion(&info, None) }.unwrap();
+    gpu.own(conversion, ash::Device::destroy_sampler_ycbcr_conversion);
+    let converted = vk::SamplerYcbcrConversionInfo::default().conversion(conversion);
+    let sampler = gpu.sampler(sampler_info(Filter::NEAREST, Wrap::CLAMP_TO_EDGE).push_next(&mut converted.clone()));
+    let mut for_view = converted;
+    let image = sparse_image(&gpu, image_info(format, 512, 512)).viewed(|view| view.push_next(&mut for_view));
+
+    // Luma has memory in the left half, and chroma in the top half.
+    for (aspect, size, value) in [
+        (Aspect::PLANE_0, [256, 512, 1], 51u8),
+        (Aspect::PLANE_1, [256, 128, 1], 102),
+    ] {
+        let bind = region([0; 3], size, memory(&gpu, 2));
+        bind_regions(&gpu, image, &[bind.subresource(bind.subresource.aspect_mask(aspect))]).unwrap();
+        let bytes = gpu.buffer(&vec![value; 2 * BLOCK as usize]);
+        gpu.submit(|cmd| cmd.upload(bytes, image, image.region(aspect, 0).image_extent(bind.extent)));
+    }
+    let mut binding = image.sampled(sampler);
+    binding.immutable_samplers = vec![sampler];
+    let statements = "vec4 texel;
+        int code = sparseTextureLodARB(image, vec2(n % 2, n / 2) / 2 + 0.25, 0, texel);
+        result = uvec4(round(texel.rgb * 5), sparseTexelsResidentARB(code));";
+    let results = run(&gpu, "uniform sampler2D image", binding, statements, 4);
+    assert_eq!(results, [[2, 1, 2, 1], [2, 0, 2, 0], [0, 1, 0, 0], [0; 4]]);
+}
