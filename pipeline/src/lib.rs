@@ -1,8 +1,9 @@
 //! The generators of Swiftlet's routines, and what those routines share with the host.
 //!
-//! The shared interface is [`format`], [`state`], [`descriptor`], [`draw`], [`sparse`], [`context`] and [`routine`]. On it
-//! stand [`lower`], which turns shader IR into SIMD operations, and a module for each family of routines: [`compute`],
-//! [`vertex`], [`raster`], [`pixel`] and [`blit`]. [`sampler`] and [`compressed`] read images for all of them.
+//! The shared interface is [`format`], [`state`], [`descriptor`], [`draw`], [`sparse`], [`context`] and [`routine`]. On
+//! it stand [`lower`], which turns shader IR into SIMD operations, and a module for each family of routines:
+//! [`compute`], [`vertex`], [`raster`], [`pixel`], [`ray`] and [`blit`]. [`sampler`] and [`compressed`] read images for
+//! all of them.
 
 pub mod blit;
 pub mod compressed;
@@ -14,6 +15,7 @@ pub mod format;
 pub mod lower;
 pub mod pixel;
 pub mod raster;
+pub mod ray;
 mod relay;
 pub mod routine;
 pub mod sampler;
