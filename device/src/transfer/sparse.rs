@@ -1,6 +1,6 @@
 //! Moving bytes to and from sparse resources. What has no memory reads as zero, and is not written.
 
-use pipeline::sparse::{BlockTable, Holes, Stretch};
+use pipeline::sparse::{BlockTable, Holes, Segment};
 
 use super::Direction;
 use super::bytes::{Shape, Strided};
@@ -23,27 +23,27 @@ pub(super) unsafe fn for_each_piece<const N: usize>(
 ) {
     let mut done = 0;
     while done < length {
-        let stretches = places.map(|(address, table)| {
+        let segments = places.map(|(address, table)| {
             let address = address + done;
             // SAFETY: the caller's promise.
             match (unsafe { (table as *const BlockTable).as_ref() }, holes) {
-                (Some(table), _) => table.stretch(address),
-                (None, Some(holes)) => holes.stretch(address),
-                (None, None) => Stretch {
+                (Some(table), _) => table.segment(address),
+                (None, Some(holes)) => holes.segment(address),
+                (None, None) => Segment {
                     memory: Some(address),
                     size: length,
                 },
             }
         });
-        let mut size = stretches
+        let mut size = segments
             .iter()
-            .fold(length - done, |size, stretch| size.min(stretch.size));
-        if stretches[N - 1].memory.is_some() {
-            if stretches.iter().any(|stretch| stretch.memory.is_none()) {
+            .fold(length - done, |size, segment| size.min(segment.size));
+        if segments[N - 1].memory.is_some() {
+            if segments.iter().any(|segment| segment.memory.is_none()) {
                 size = size.min(ZEROS.len() as u64);
             }
-            let pointer = |stretch: Stretch| stretch.memory.unwrap_or(ZEROS.as_ptr() as u64) as *mut u8;
-            run(stretches.map(pointer), size as usize);
+            let pointer = |segment: Segment| segment.memory.unwrap_or(ZEROS.as_ptr() as u64) as *mut u8;
+            run(segments.map(pointer), size as usize);
         }
         done += size;
     }

@@ -32,7 +32,7 @@ impl Format {
                 let blend = only_if(!self.is_integer(), filtered | Features::COLOR_ATTACHMENT_BLEND);
                 let attachment = Features::COLOR_ATTACHMENT | Features::COLOR_ATTACHMENT_BLEND;
                 let all = sampled | blits | Features::COLOR_ATTACHMENT | blend | self.storage_features();
-                if self.bytes.is_power_of_two() {
+                if self.bytes.is_power_of_two() && !self.is_padded() {
                     all
                 } else {
                     all & !attachment

@@ -3,7 +3,7 @@
 //! Offsets in such an image have 64 bits, which keeps it from every path that reads several texels at once. Each texel
 //! is then found through the [block table](crate::sparse::BlockTable).
 //!
-//! To tell whether the texels of an instruction are resident, the same instruction runs on a stand-in for the image.
+//! To tell whether the texels of an instruction are resident, the same instruction runs on an image of residency codes.
 //! Its texels are zero just where the image has memory, so those without weight do not count, and nor does the border.
 
 use std::mem::offset_of;
@@ -36,7 +36,7 @@ pub enum Sparse {
     Holes(Long),
     /// An image.
     Texels(Long),
-    /// The stand-in for an image, whose texels are residency codes.
+    /// An image whose texels read as residency codes.
     Codes(Long),
 }
 
@@ -119,14 +119,14 @@ fn code(is_resident: Bool) -> Int {
 }
 
 /// The view as an image of residency codes, which is filtered just where the view is.
-fn stand_in(mut view: View, table: Long) -> View {
+fn as_codes(mut view: View, table: Long) -> View {
     view.state.swizzle = Default::default();
     view.base.sparse = Sparse::Codes(table);
     view.base.format = Format::listed(match view.format.is_integer() {
         true => vk::Format::R32_UINT,
         false => vk::Format::R32_SFLOAT,
     });
-    // The planes of a YCbCr format become stand-ins one by one.
+    // The planes of a YCbCr format are treated one by one.
     if !view.format.is_ycbcr() {
         view.format = view.base.format;
     }
@@ -159,7 +159,7 @@ pub(super) fn residency(
         channels: 1,
         ..*operation
     };
-    let sampling = |table| Sampling::new(operation, operands, stand_in(view, table), any_of(sampler), active);
+    let sampling = |table| Sampling::new(operation, operands, as_codes(view, table), any_of(sampler), active);
     let is_resident = match (view.base.sparse, operation.method) {
         (Sparse::No, _) => true.into(),
         (_, Method::Fetch | Method::Read) => !Access::new(operation, operands, view).lacks_memory(),

@@ -19,7 +19,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use reactor::{Bool, Int, Long};
 
-use super::Stretch;
+use super::Segment;
 
 /// The made-up distance between rows.
 pub const ROW_PITCH: u32 = 1 << 18;
@@ -119,7 +119,7 @@ impl BlockTable {
     }
 
     /// The bytes from a made-up address within the image to the end of its row in its cell.
-    pub fn stretch(&self, address: u64) -> Stretch {
+    pub fn segment(&self, address: u64) -> Segment {
         let level = (address / LEVEL_PITCH) as usize % LEVELS;
         let cells = &self.levels[level];
         let [columns, rows, slices] = cells.size();
@@ -131,7 +131,7 @@ impl BlockTable {
         let block = cells.block([byte / row_bytes, row / rows, slice / slices]);
         let within = u32::from(cells.start) + (slice % slices * rows + row % rows) * row_bytes + byte % row_bytes;
         let memory = self.blocks[block as usize].load(Relaxed);
-        Stretch {
+        Segment {
             memory: (memory != 0).then(|| memory + u64::from(within)),
             size: (row_bytes - byte % row_bytes).into(),
         }

@@ -13,7 +13,7 @@ use std::sync::{Mutex, PoisonError};
 
 use reactor::{Bool, Int, Long};
 
-use super::{BLOCK_BITS, BLOCK_SIZE, Stretch};
+use super::{BLOCK_BITS, BLOCK_SIZE, Segment};
 
 /// Enough for addresses of 48 bits.
 const DIRECTORY_ENTRIES: usize = 1 << 16;
@@ -157,8 +157,8 @@ impl Holes {
     }
 
     /// The bytes from an address to the end of its block.
-    pub fn stretch(&self, address: u64) -> Stretch {
-        Stretch {
+    pub fn segment(&self, address: u64) -> Segment {
+        Segment {
             memory: (!self.contains(address)).then_some(address),
             size: BLOCK_SIZE - address % BLOCK_SIZE,
         }

@@ -18,7 +18,7 @@ pub const BLOCK_BITS: u32 = 16;
 
 /// The bytes from some address on that lie together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stretch {
+pub struct Segment {
     /// Where they are in memory, if they are resident.
     pub memory: Option<u64>,
     pub size: u64,

@@ -330,7 +330,6 @@ fn padded_channels_are_written_to_their_high_bits() {
         "layout(binding = 0) writeonly uniform image2D image;
         void main() { imageStore(image, ivec2(0), vec4(1, 0.2, 0, 0)); }",
     );
-    let color = frag("layout(location = 0) out vec4 c; void main() { c = vec4(0.2, 1, 0, 0); }");
     // A fifth of 1023 is 204.6, and of 4095 it is 819.
     for (format, [one, fifth]) in [
         (vk::Format::R10X6G10X6_UNORM_2PACK16, [1023 << 6, 205 << 6]),
@@ -339,9 +338,5 @@ fn padded_channels_are_written_to_their_high_bits() {
         let image = gpu.image(format, 1, 1);
         gpu.run_compute(&store, &[image.storage()], [1; 3]);
         assert_eq!(image.read::<[u16; 2]>(), [[one, fifth]]);
-
-        let pass = Pass::new(&[image]);
-        gpu.run_draw(&pass, &Graphics::new(&pass, &[&fullscreen(), &color]), &[], 3);
-        assert_eq!(image.read::<[u16; 2]>(), [[fifth, one]]);
     }
 }
