@@ -16,7 +16,7 @@ pub type Handle = OwnedFd;
 pub type BorrowedHandle<'a> = BorrowedFd<'a>;
 
 /// A file in memory whose size is fixed, so that no other process can make our mapping of it fault.
-pub(super) fn memory_file(name: &str, size: u64) -> io::Result<OwnedFd> {
+pub(crate) fn memory_file(name: &str, size: u64) -> io::Result<OwnedFd> {
     // Growing a file past this limit would raise a signal that ends the process.
     if getrlimit(Resource::Fsize).current.is_some_and(|limit| size > limit) {
         return Err(io::ErrorKind::FileTooLarge.into());

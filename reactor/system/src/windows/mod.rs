@@ -1,7 +1,5 @@
 //! Windows.
 
-pub mod address_range;
-pub mod aliasable;
 pub mod clock;
 pub mod code;
 pub mod files;
@@ -14,7 +12,7 @@ use std::io;
 pub use crate::unshared as shared;
 
 /// The thread's last error, if a call returned false.
-fn check(succeeded: windows_sys::core::BOOL) -> io::Result<()> {
+pub fn check(succeeded: windows_sys::core::BOOL) -> io::Result<()> {
     if succeeded == 0 {
         return Err(io::Error::last_os_error());
     }
@@ -22,7 +20,7 @@ fn check(succeeded: windows_sys::core::BOOL) -> io::Result<()> {
 }
 
 /// The thread's last error, if a call returned null.
-fn check_pointer<T>(pointer: *mut T) -> io::Result<*mut T> {
+pub fn check_pointer<T>(pointer: *mut T) -> io::Result<*mut T> {
     check((!pointer.is_null()).into())?;
     Ok(pointer)
 }

@@ -8,7 +8,7 @@ use windows_sys::Win32::System::LibraryLoader::{
 };
 
 /// Keeps this library loaded until the process ends, since a thread runs its code until its last moment.
-pub(super) fn pin_library() -> io::Result<()> {
+pub fn pin_library() -> io::Result<()> {
     let flags = GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN;
     let mut library = std::ptr::null_mut();
     // SAFETY: the address is only compared with those of the loaded libraries.

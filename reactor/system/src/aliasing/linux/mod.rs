@@ -4,6 +4,8 @@
 //! move into a file in memory when an alias is first wanted. There they lie at the offset that equals their address.
 //! One file thus serves the whole process, and the system counts neighbours in it as one mapping.
 
+mod mapping_count;
+
 use std::io;
 use std::ops::Range;
 use std::os::fd::OwnedFd;
@@ -12,11 +14,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use rustix::fs::FallocateFlags;
 use rustix::mm::{Advice, MapFlags, ProtFlags};
 
-pub use super::mapping_count::claim_mappings;
-use super::shared::memory_file;
-use crate::aliasing::{BLOCK, check_blocks};
+pub use self::mapping_count::claim_mappings;
+pub use super::unix::AddressRange;
+use super::unix::replace_with_zeros;
+use super::{BLOCK, check_blocks};
+use crate::linux::shared::memory_file;
 use crate::pages::Pages;
-use crate::unix::address_range::replace_with_zeros;
 
 /// The system hands out no address beyond this unless it is asked to.
 const ADDRESS_SPACE: u64 = 1 << 48;

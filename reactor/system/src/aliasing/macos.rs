@@ -3,7 +3,8 @@
 use std::io;
 use std::ops::Range;
 
-use crate::aliasing::check_blocks;
+use super::check_blocks;
+pub use super::unix::AddressRange;
 use crate::pages::Pages;
 
 /// Takes the place of whatever is mapped at the address.

@@ -20,9 +20,10 @@ use windows_sys::Win32::System::Memory::{
 use windows_sys::Win32::System::SystemServices::{EXCEPTION_EXECUTE_FAULT, MEM_COALESCE_PLACEHOLDERS};
 use windows_sys::Win32::System::Threading::GetCurrentProcess;
 
-use super::aliasable::AliasablePages;
-use super::{check, check_pointer};
+use super::AliasablePages;
 use crate::aliasing::{BLOCK, check_blocks};
+use crate::windows::thread::pin_library;
+use crate::windows::{check, check_pointer};
 
 /// The views in one range.
 struct Views {
@@ -96,7 +97,7 @@ impl AddressRange {
     /// Whole blocks of zeros, which cost nothing but address space. One more readable block follows them.
     pub fn new(size: usize) -> io::Result<Self> {
         static HANDLER: Once = Once::new();
-        super::thread::pin_library()?;
+        pin_library()?;
         // SAFETY: the library is pinned, so the handler stays valid.
         HANDLER.call_once(|| _ = unsafe { AddVectoredExceptionHandler(true.into(), Some(handle_exception)) });
 

@@ -1,5 +1,7 @@
 //! Pages that can be given a second address: a section of the paging file, and a view of it.
 
+mod address_range;
+
 use std::io;
 use std::ops::Range;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
@@ -11,8 +13,9 @@ use windows_sys::Win32::System::Memory::{
 };
 use windows_sys::Win32::System::Threading::GetCurrentProcess;
 
-use super::check_pointer;
-use crate::aliasing::check_blocks;
+pub use self::address_range::AddressRange;
+use super::check_blocks;
+use crate::windows::check_pointer;
 
 /// Zeroed pages that take memory when first touched. Their blocks can have aliases.
 pub struct AliasablePages {
@@ -67,7 +70,7 @@ impl AliasablePages {
     ///
     /// # Safety
     /// A placeholder of the caller's must be there, of just their size.
-    pub(super) unsafe fn alias_at(&self, address: *mut u8, blocks: Range<usize>) -> io::Result<()> {
+    unsafe fn alias_at(&self, address: *mut u8, blocks: Range<usize>) -> io::Result<()> {
         check_blocks(&blocks, self.size);
         // SAFETY: the caller's promise.
         let view = unsafe {

@@ -1,15 +1,31 @@
 //! Pages that appear at a second address, a block at a time.
+//!
+//! Each system has its own form of both types here, since those stand on `pages`.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
 
 use std::ops::Range;
 
-pub use crate::os::address_range::AddressRange;
-pub use crate::os::aliasable::AliasablePages;
+#[cfg(target_os = "linux")]
+use self::linux as os;
+#[cfg(target_os = "macos")]
+use self::macos as os;
+pub use self::os::{AddressRange, AliasablePages};
+#[cfg(windows)]
+use self::windows as os;
 
 /// The bytes in a block. No system has larger pages, and Windows maps nothing smaller.
 pub const BLOCK: usize = 64 << 10;
 
 /// Panics unless a range of bytes is whole blocks within the first `size`.
-pub(crate) fn check_blocks(blocks: &Range<usize>, size: usize) {
+fn check_blocks(blocks: &Range<usize>, size: usize) {
     let is_aligned = blocks.start.is_multiple_of(BLOCK) && blocks.end.is_multiple_of(BLOCK);
     let is_inside = blocks.start < blocks.end && blocks.end <= size;
     assert!(is_aligned && is_inside, "{blocks:?} is not blocks of {size} bytes");

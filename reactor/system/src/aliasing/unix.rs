@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous};
 
-use super::memory::Mapping;
-use crate::aliasing::{BLOCK, check_blocks};
-use crate::os::aliasable::{AliasablePages, claim_mappings};
+use super::os::{AliasablePages, claim_mappings};
+use super::{BLOCK, check_blocks};
+use crate::unix::memory::Mapping;
 
 /// Addresses that can all be read and written. Each block of them holds zeros of its own, or is an alias.
 pub struct AddressRange {
