@@ -2,8 +2,8 @@
 //!
 //! The shared interface is [`format`], [`state`], [`descriptor`], [`draw`], [`sparse`], [`context`] and [`routine`]. On
 //! it stand [`lower`], which turns shader IR into SIMD operations, and a module for each family of routines:
-//! [`compute`], [`vertex`], [`raster`], [`pixel`], [`ray`] and [`blit`]. [`sampler`] and [`compressed`] read images for
-//! all of them.
+//! [`compute`], [`tracing`], [`vertex`], [`raster`], [`pixel`], [`ray`] and [`blit`]. [`sampler`] and [`compressed`]
+//! read images for all of them.
 
 pub mod blit;
 pub mod compressed;
@@ -21,4 +21,5 @@ pub mod routine;
 pub mod sampler;
 pub mod sparse;
 pub mod state;
+pub mod tracing;
 pub mod vertex;
