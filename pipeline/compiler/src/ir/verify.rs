@@ -211,6 +211,7 @@ pub(crate) fn fits(program: &Program, op: &Op, args: &[Type], results: &[Type]) 
                 && after_address(program, *space, args).is_some_and(|rest| atomic_fits(*op, rest, results))
         }
         (Op::Image(image), ..) => image_fits(image, args, results),
+        (Op::Matrix(matrix), ..) => matrix.fits(program, args, results),
         (Op::StructureAddress, [I32, I32], [I64]) => true,
         (Op::Ray(op), ..) => program.ray_queries > 0 && op.fits(args, results),
         (Op::System(value), [], &[r]) => value.ty() == r,
