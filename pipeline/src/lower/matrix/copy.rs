@@ -4,6 +4,7 @@ use compiler::ir::matrix::{Extent, Widening};
 use reactor::{Address, Int, Long, lanes};
 
 use super::view::{View, even_part, steps};
+use crate::sparse::HoleLookup;
 
 /// The columns that one round of a loop takes, which is what a transposition within quads gives.
 const COLUMNS: u32 = 4;
@@ -30,8 +31,13 @@ pub(super) fn copy(target: View, source: View, extent: Extent) {
 }
 
 /// As [`copy`], one element at a time. The target and the source may each have an address at which their memory ends.
-/// Beyond that, elements read as zero and are not written.
-pub(super) fn copy_within([target, source]: [View; 2], [target_end, source_end]: [Option<Long>; 2], extent: Extent) {
+/// Beyond that, elements read as zero and are not written. Nor are those in `holes`.
+pub(super) fn copy_within(
+    [target, source]: [View; 2],
+    [target_end, source_end]: [Option<Long>; 2],
+    holes: Option<HoleLookup>,
+    extent: Extent,
+) {
     let bounded = |view: View, end: Option<Long>| -> Address {
         let address = view.at(0, 0);
         end.map_or(address, |end| {
@@ -41,7 +47,9 @@ pub(super) fn copy_within([target, source]: [View; 2], [target_end, source_end]:
     steps(extent.columns, 1, |column| {
         steps(extent.rows, 1, |row| {
             let element = source.load(bounded(source.from(row, column), source_end));
-            target.store(bounded(target.from(row, column), target_end), element);
+            let address = bounded(target.from(row, column), target_end);
+            let resident = |holes: HoleLookup| address.masked(!holes.contains(address.pointer()));
+            target.store(holes.map_or(address, resident), element);
         });
     });
 }

@@ -119,18 +119,27 @@ impl Emitter<'_> {
     /// A load, a store or a transposition.
     fn transfer(&self, places: &[Located], views: [View; 2]) {
         let extent = places[0].extent;
-        let Some(side) = places.iter().position(|at| at.place.space == Space::Buffer) else {
+        let mut views = views;
+        let mut limits = [None; 2];
+        let mut needs_care = None;
+        if let Some(side) = places.iter().position(|at| at.place.space == Space::Buffer) {
+            let (address, size) = self.buffer_of(&places[side], side == 0);
+            let end = views[side].start + reach(&places[side], views[side].stride);
+            views[side].start += address;
+            limits[side] = Some(address + size.extend_u());
+            needs_care = Some(size.extend_u().lt_u(end));
+        }
+        let holes = self.holes(places[0].place.space);
+        if let Some(holes) = holes {
+            let is_sparse = holes.is_sparse(views[0].start);
+            needs_care = Some(needs_care.map_or(is_sparse, |is_outside| is_outside | is_sparse));
+        }
+        let Some(needs_care) = needs_care else {
             return copy::copy(views[0], views[1], extent);
         };
-        let (address, size) = self.buffer_of(&places[side], side == 0);
-        let end = views[side].start + reach(&places[side], views[side].stride);
-        let mut views = views;
-        views[side].start += address;
-        let mut limits = [None; 2];
-        limits[side] = Some(address + size.extend_u());
         if_else_cold(
-            size.extend_u().lt_u(end),
-            || copy::copy_within(views, limits, extent),
+            needs_care,
+            || copy::copy_within(views, limits, holes, extent),
             || copy::copy(views[0], views[1], extent),
         );
     }

@@ -14,7 +14,7 @@ use crate::sparse::HoleLookup;
 
 impl Emitter<'_> {
     /// The holes that a write to a space must look for, if there can be any.
-    pub(super) fn holes(&self, space: Space) -> Option<HoleLookup> {
+    pub(in crate::lower) fn holes(&self, space: Space) -> Option<HoleLookup> {
         let prologue = self.prologue;
         let load = || HoleLookup(prologue.context.at(offset_of!(Context, holes)).constant().load());
         (prologue.specialization.expects_holes && matches!(space, Space::Buffer | Space::Physical)).then(load)
