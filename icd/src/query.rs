@@ -62,7 +62,7 @@ fn get_results(
     }
     // SAFETY: valid usage: `size` writable bytes.
     let out = unsafe { slice_mut(data.cast(), size.try_into().unwrap_or(u32::MAX)) };
-    let ready = pool.read(pool.range(first, count), out, stride as usize, flags);
+    let ready = pool.read(pool.range(first, count), out, stride as usize, flags, device.holes());
     Ok(if ready {
         vk::Result::SUCCESS
     } else {
@@ -131,10 +131,10 @@ pub unsafe fn record_copy(
     (range, stride): (BufferRange, u64),
     flags: vk::QueryResultFlags,
 ) {
-    commands.record(Cost::bytes(64) * count.into(), move |_| {
+    commands.record(Cost::bytes(64) * count.into(), move |engine| {
         // SAFETY: the caller's promise.
         let out = unsafe { slice_mut(range.pointer(), range.size.try_into().unwrap_or(u32::MAX)) };
-        pool.read(pool.range(first, count), out, stride as usize, flags);
+        pool.read(pool.range(first, count), out, stride as usize, flags, engine.holes());
         Ok(())
     });
 }

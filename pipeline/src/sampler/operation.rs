@@ -70,6 +70,8 @@ pub struct Operation {
     pub min_lod: bool,
     /// Each lane has the image that [`Operands::image`] names. Only for operations that use a sampler.
     pub mixed: bool,
+    /// In place of texels, element 0 of the result is zero if all of them are resident.
+    pub residency: bool,
     /// Texels that later pixels will want are asked for early. No result depends on it.
     pub prefetch: bool,
     /// The levels that were read are kept on the stack for the next time. No result depends on it.
@@ -91,6 +93,7 @@ impl Operation {
             offset,
             min_lod,
             mixed,
+            residency: false,
             prefetch: true,
             remembers: true,
             channels: 0xf,
