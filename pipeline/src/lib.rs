@@ -1,9 +1,9 @@
 //! The generators of Swiftlet's routines, and what those routines share with the host.
 //!
-//! The shared interface is [`format`], [`state`], [`descriptor`], [`draw`], [`context`] and [`routine`]. On it stand
-//! [`lower`], which turns shader IR into SIMD operations, and a module for each family of routines: [`compute`],
-//! [`tracing`], [`vertex`], [`mesh`], [`raster`], [`pixel`], [`ray`] and [`blit`]. [`sampler`] and [`compressed`] read
-//! images for all of them.
+//! The shared interface is [`format`], [`state`], [`descriptor`], [`draw`], [`sparse`], [`context`] and [`routine`]. On
+//! it stand [`lower`], which turns shader IR into SIMD operations, and a module for each family of routines:
+//! [`compute`], [`tracing`], [`vertex`], [`mesh`], [`raster`], [`pixel`], [`ray`] and [`blit`]. [`sampler`] and
+//! [`compressed`] read images for all of them.
 
 pub mod blit;
 pub mod compressed;
@@ -20,6 +20,7 @@ pub mod ray;
 mod relay;
 pub mod routine;
 pub mod sampler;
+pub mod sparse;
 pub mod state;
 pub mod tracing;
 pub mod vertex;

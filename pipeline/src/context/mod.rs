@@ -18,6 +18,7 @@ pub use self::image_routines::{ImageRoutineKey, ImageRoutines};
 pub use self::probe::{Event, Inspector, Origin};
 pub use self::walk_routine::WalkRoutine;
 use crate::sampler::ImageCache;
+use crate::sparse::Holes;
 
 /// The bytes at [`Context`]'s `zeros`: enough for any descriptor, and for one access by all lanes.
 const ZERO_BYTES: usize = 4096;
@@ -32,6 +33,8 @@ static ZEROS: [Line; ZERO_BYTES / 64] = [Line([0; 64]); ZERO_BYTES / 64];
 pub struct Runtime {
     stop: Arc<AtomicU32>,
     epoch: Instant,
+    /// The parts of the device's sparse buffers that have no memory.
+    pub holes: Arc<Holes>,
 }
 
 impl Runtime {
@@ -40,6 +43,7 @@ impl Runtime {
         Runtime {
             stop,
             epoch: Instant::now(),
+            holes: Arc::default(),
         }
     }
 }
@@ -50,6 +54,7 @@ pub struct Context {
     pub(crate) scratch: *mut u8,
     pub(crate) stop: *const AtomicU32,
     pub(crate) zeros: *const u8,
+    pub(crate) holes: u64,
     pub(crate) find_image_routine: extern "C" fn(&mut Context, u64, u64, u64) -> *const u8,
     pub(crate) find_walk_routine: extern "C" fn(&mut Context) -> *const u8,
     pub(crate) clock: extern "C" fn(&Context) -> u64,
@@ -74,6 +79,7 @@ impl Context {
             scratch: std::ptr::dangling_mut(),
             stop: Arc::as_ptr(&runtime.stop),
             zeros: ZEROS.as_ptr().cast(),
+            holes: runtime.holes.address(),
             find_image_routine: image_routines::find,
             find_walk_routine: walk_routine::find,
             clock,

@@ -69,6 +69,7 @@ mod shader_features;
 mod shading_rate;
 mod small_extensions;
 mod smoke;
+mod sparse;
 mod structures;
 #[cfg(target_os = "linux")]
 mod supported;
