@@ -7,6 +7,7 @@ use pipeline::format::pack_clear_value;
 use pipeline::pixel::plan::{ATTACHMENTS, DEPTH, STENCIL, aspect_of};
 use pipeline::raster::tile::{Planes, TILE, TileResolveJob, TileResolveKey};
 use pipeline::routine::Routine;
+use pipeline::sparse::BlockTable;
 
 use crate::image::Surface;
 use crate::memory::overlap;
@@ -145,7 +146,7 @@ impl RateMap {
         }
     }
 
-    /// The rate at a pixel, which is the full one beyond the texels.
+    /// The rate at a pixel, which is the full one beyond the texels and where they have no memory.
     ///
     /// # Safety
     /// The attachment must be alive.
@@ -157,8 +158,14 @@ impl RateMap {
         if column >= self.texels[0] || row >= self.texels[1] || slice >= surface.depth {
             return ShadingRate::FULL;
         }
-        // SAFETY: the texel is within the surface, and the caller vouches for that.
-        let code = unsafe { (surface.block_address(column, row, slice) as *const u8).read() };
+        let address = surface.block_address(column, row, slice);
+        // SAFETY: the table, if there is one, lives as long as the attachment.
+        let table = unsafe { (surface.block_table as *const BlockTable).as_ref() };
+        let Some(memory) = table.map_or(Some(address), |table| table.segment(address).memory) else {
+            return ShadingRate::FULL;
+        };
+        // SAFETY: the texel is within the surface and resident, and the caller vouches for the surface.
+        let code = unsafe { (memory as *const u8).read() };
         ShadingRate::of_code(code.into())
     }
 }
