@@ -44,7 +44,11 @@ const DEBUG_FLAGS: &[&str] = &[
 /// Warns of each `SWIFTLET_*` variable and each debug flag that means nothing to the driver.
 pub fn warn_of_unknown_names() {
     for (name, _) in std::env::vars_os() {
-        let name = name.to_string_lossy();
+        let mut name = name.to_string_lossy().into_owned();
+        // Windows ignores the case of a variable's name.
+        if cfg!(windows) {
+            name.make_ascii_uppercase();
+        }
         let is_ours = name
             .get(..PREFIX.len())
             .is_some_and(|start| start.eq_ignore_ascii_case(PREFIX));

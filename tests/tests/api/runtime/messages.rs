@@ -75,9 +75,11 @@ fn a_workers_message_reaches_live_callbacks_on_the_thread_that_waits() {
 
 #[test]
 fn misspelt_settings_get_one_warning_each_with_the_nearest_name() {
+    // On Windows the wrong case is no mistake.
+    let log = if cfg!(windows) { "SWIFTLET_LGO" } else { "swiftlet_log" };
     let environment = [
         ("SWIFTLET_THRAEDS", "2"),
-        ("swiftlet_log", "off"),
+        (log, "off"),
         ("SWIFTLET_DEBUG", "no-tails, no-unrol"),
     ];
     let output = child(&environment, || drop([Gpu::new(), Gpu::new()]));
@@ -85,7 +87,7 @@ fn misspelt_settings_get_one_warning_each_with_the_nearest_name() {
     assert_eq!(lines.len(), 3, "{lines:#?}");
     for (wrong, right) in [
         ("SWIFTLET_THRAEDS", "SWIFTLET_THREADS"),
-        ("swiftlet_log", "SWIFTLET_LOG"),
+        (log, "SWIFTLET_LOG"),
         ("no-unrol", "no-unroll"),
     ] {
         assert!(
