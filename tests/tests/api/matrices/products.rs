@@ -224,7 +224,7 @@ fn floats_are_fused_in_order_whatever_the_back_end_and_the_subgroup_size() {
     let [a, b, c] = [(); 3].map(|()| by_rows(16, 16, |_, _| random.f32() - 0.5));
     let expected = by_rows(16, 16, |row, column| {
         (0..16).fold(c[16 * row + column], |sum, k| {
-            a[16 * row + k].mul_add(b[16 * k + column], sum)
+            libm::fmaf(a[16 * row + k], b[16 * k + column], sum)
         })
     });
     let body =
