@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::{ExecutionSet, Sequences};
 use crate::buffer::{BufferRange, MAX_SIZE};
 use crate::command::{CommandBuffer, Indirect, LaunchArguments};
+use crate::tracing::Launch;
 use crate::{Error, Result};
 
 /// One command of a sequence.
@@ -136,9 +137,17 @@ impl<'a> Interpreter<'a> {
             Action::Draw { indexed, listed } => self.commands.draw_indirect(indexed, self.draws(data, listed)),
             Action::DrawMeshes { listed } => self.commands.draw_meshes_indirect(self.draws(data, listed)),
             Action::Dispatch => self.commands.dispatch([0; 3], self.read(data)),
-            // SAFETY: the caller of `execute_generated` keeps all that the sequences name alive.
-            Action::TraceRays => unsafe { self.commands.trace_rays(LaunchArguments::Direct(self.read(data))) },
+            Action::TraceRays => self.trace_rays(data),
         }
+    }
+
+    fn trace_rays(&mut self, data: BufferRange) {
+        const WORDS: usize = size_of::<Launch>() / 4;
+        // The last word is padding, which may lie past the end of the sequences.
+        let words: SmallVec<[u32; WORDS]> = self.words(data, WORDS as u32).collect();
+        let launch = bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words));
+        // SAFETY: the caller of `execute_generated` keeps all that the sequences name alive.
+        unsafe { self.commands.trace_rays(LaunchArguments::Direct(launch)) };
     }
 
     /// The draws of a token's data: that itself, or those that it has listed.

@@ -30,7 +30,10 @@ fn sequences_launch_the_bound_pipeline_or_one_that_they_choose() {
     gpu.submit(|cmd| choosing.execute(cmd.bind(pipelines[0])));
     assert_eq!(sums.read::<u32>(), [60, 8]);
 
-    let inheriting = Sequences::new(&gpu, Stages::RAYGEN_KHR, bindings, &[trace], &launch(&tracers[1], 5));
+    // The last sequence need not have its padding.
+    let unpadded = Token::Action(Kind::TRACE_RAYS2, 25);
+    let words = &launch(&tracers[1], 5)[..25];
+    let inheriting = Sequences::new(&gpu, Stages::RAYGEN_KHR, bindings, &[unpadded], words);
     gpu.submit(|cmd| inheriting.execute(cmd.bind(pipelines[1]).push(&[1u32])));
     assert_eq!(sums.read::<u32>(), [60, 108]);
 }
