@@ -21,6 +21,7 @@ pub struct Frame<'a> {
     /// Whether alpha counts as 1, whatever the pixels hold.
     pub opaque: bool,
     /// The rows that differ from the frame before.
+    #[cfg_attr(target_os = "macos", expect(dead_code, reason = "a Metal drawable needs every row"))]
     pub changed: Range<u32>,
     #[cfg_attr(windows, expect(dead_code, reason = "GDI cannot wait for a vertical blank"))]
     pub mode: vk::PresentModeKHR,

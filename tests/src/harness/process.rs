@@ -49,10 +49,8 @@ pub fn peak_memory() -> u64 {
     let mut counters = PROCESS_MEMORY_COUNTERS::default();
     let size = size_of_val(&counters) as u32;
     // SAFETY: the call writes only to the counters, whose size it is told.
-    assert_ne!(
-        unsafe { GetProcessMemoryInfo(GetCurrentProcess(), &mut counters, size) },
-        0
-    );
+    let succeeded = unsafe { GetProcessMemoryInfo(GetCurrentProcess(), &mut counters, size) };
+    assert_ne!(succeeded, 0);
     counters.PeakWorkingSetSize as u64
 }
 
