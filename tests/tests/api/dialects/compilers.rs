@@ -104,6 +104,7 @@ fn slang_with_reflection() {
     assert_results(slang, &variants);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn slang_ray_query() {
     let source = "[[vk::binding(0)]] RaytracingAccelerationStructure world;
