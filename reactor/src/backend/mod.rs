@@ -66,7 +66,12 @@ impl Backend {
     }
 
     fn is_available(self) -> bool {
-        self == Backend::Cranelift || wide::is_available(self == Backend::Avx512)
+        self == Backend::Cranelift || self.processor().is_some()
+    }
+
+    /// What the wide emitter knows of the processor, if this is the wide emitter and can run.
+    fn processor(self) -> Option<wide::Processor> {
+        wide::Processor::detect(self == Backend::Avx512).filter(|_| matches!(self, Backend::Avx2 | Backend::Avx512))
     }
 
     /// The lane count at which long routines run fastest.
@@ -78,7 +83,7 @@ impl Backend {
     pub fn fingerprint(self) -> String {
         match self {
             Backend::Cranelift => format!("{self} {}", cranelift::fingerprint()),
-            _ => self.to_string(),
+            _ => format!("{self} {:?}", self.processor()),
         }
     }
 
@@ -101,6 +106,7 @@ impl Backend {
             rotations: self == Backend::Avx512,
             long_products: self != Backend::Avx2,
             masked_bytes,
+            slow_divider: self.processor().is_some_and(|processor| processor.slow_divider),
         }
     }
 }
@@ -132,7 +138,11 @@ impl Function {
         debug::dump("ir", || program.to_string());
         let code = match backend {
             Backend::Cranelift => cranelift::compile(&program, cranelift::host()?)?,
-            _ => wide::compile(program, backend == Backend::Avx512)?,
+            _ => wide::compile(
+                program,
+                backend == Backend::Avx512,
+                backend.processor().unwrap_or_default(),
+            )?,
         };
         if code.frame_bytes > stack {
             return Err(Error::Stack {

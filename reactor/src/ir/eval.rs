@@ -70,7 +70,7 @@ macro_rules! float_evaluator {
                 Op::FAdd => a + b,
                 Op::FSub => a - b,
                 Op::FMul => a * b,
-                Op::FDiv => a / b,
+                Op::FDiv | Op::Quotient => a / b,
                 Op::FMin => [b, a][usize::from(a < b)],
                 Op::FMax => [b, a][usize::from(a > b)],
                 Op::Fma => libm::Libm::<$float>::fma(a, b, c),

@@ -118,6 +118,9 @@ pub(crate) enum Op {
     Longs(LongOp),
     /// Rotates an `Int` to the left.
     Rotate(u8),
+    /// `(a, b, reciprocal)`, which gives just what `FDiv` of `a` and `b` does. The reciprocal is `1 / b` where `b` is
+    /// within ±2³⁰, and else a NaN.
+    Quotient,
     /// A scalar conversion whose floating-point side is held as integer bits.
     Convert(Conversion),
 }

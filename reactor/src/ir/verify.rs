@@ -57,7 +57,9 @@ impl Function {
         match node.op {
             Phi(_) | Add | Sub | Mul | MulHighS | MulHighU | DivS | DivU | And | Or | Xor | Not | MinS | MinU
             | MaxS | MaxU | Abs | LeadingZeros | TrailingZeros | CountOnes | Packed(_) | FAdd | FSub | FMul | FDiv
-            | FMin | FMax | Fma | Sqrt | FAbs | FNeg | Round(_) | Shuffle(_) | Pairs(_) => all(&node.args, node.ty),
+            | Quotient | FMin | FMax | Fma | Sqrt | FAbs | FNeg | Round(_) | Shuffle(_) | Pairs(_) => {
+                all(&node.args, node.ty)
+            }
             Shl | ShrS | ShrU | Permute | Extract => all(&node.args[..1], node.ty).and(all(&node.args[1..], Type::Int)),
             Cmp(_) | FCmp(_) => all(&node.args, self[node.args[0]].ty),
             Select => all(&node.args[..1], Type::Bool).and(all(&node.args[1..], node.ty)),

@@ -32,6 +32,8 @@ pub(crate) struct Capabilities {
     pub long_products: bool,
     /// The smallest element, in bytes, that consecutive accesses can mask.
     pub masked_bytes: u8,
+    /// Dividing a whole register takes far longer than [`Op::Quotient`](crate::ir::Op::Quotient), which it has.
+    pub slow_divider: bool,
 }
 
 /// A function in which each value is one register, and each node that is needed has its place.

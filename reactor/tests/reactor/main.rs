@@ -6,4 +6,5 @@ mod math;
 mod memory;
 mod operations;
 mod programs;
+mod quotients;
 mod routines;

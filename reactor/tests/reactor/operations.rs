@@ -336,6 +336,10 @@ fn packed() {
         a.max_s16(b) => fields(16, true, a, b, i64::max);
         a.max_u16(b) => fields(16, false, a, b, i64::max);
         a.mul_add16(b) => product(a, b).wrapping_add(product(a >> 16, b >> 16)) as u32;
+        a + a.mul_add16(b) + (b.mul_add16(b) + a.mul_add16(a)) => [(a, b), (b, b), (a, a)]
+            .iter()
+            .flat_map(|&(x, y)| [product(x, y), product(x >> 16, y >> 16)])
+            .fold(a, u32::wrapping_add_signed);
         a.mul_add8(b) => fields(16, true, a, b, |x, y| {
             ((x & 0xff) * i64::from(y as i8) + (x >> 8 & 0xff) * (y >> 8)).clamp(-0x8000, 0x7fff)
         });

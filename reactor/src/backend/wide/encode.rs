@@ -10,7 +10,7 @@ use super::allocate::{self, Allocation, ArgRegisters, Move, Place, Step};
 use super::assembler::{Assembler, Label, MemoryOperand, Real, register};
 use super::inst::Size::Qword;
 use super::inst::*;
-use super::{gathers, sequences, windows};
+use super::{gathers, quotient, sequences, windows};
 use crate::backend::MachineCode;
 
 const PAGE: i32 = 4096;
@@ -157,7 +157,11 @@ impl Encoder<'_> {
             Base::Lanes(vector) => (Register::RSP, self.allocation.slots.offset(vector)),
         };
         let (index, scale) = mem.index.map_or((Register::None, 1), |(value, scale)| {
-            let size = if value.class() == SCALAR { Qword } else { self.isa.size };
+            let size = match value.class() {
+                SCALAR => Qword,
+                _ if mem.has_half_index => self.isa.half(),
+                _ => self.isa.size,
+            };
             (register(number(index), size), scale)
         });
         MemoryOperand {
@@ -208,7 +212,8 @@ impl Encoder<'_> {
             }
             Kind::LayOut => sequences::lay_out(asm, isa, &operands),
             Kind::Gather(access) => gathers::gather(asm, isa, access, &operands),
-            Kind::MaskedGather => sequences::masked_gather(asm, isa, &operands),
+            Kind::NativeGather(family) => sequences::native_gather(asm, isa, family, &operands),
+            Kind::Quotient => quotient::encode(asm, isa, &operands),
             Kind::MaskedStore => sequences::masked_store(asm, isa, &operands),
             Kind::Scatter(access) => gathers::scatter(asm, isa, access, &operands),
             Kind::AtomicLoop(op) => sequences::atomic_loop(asm, op, &operands),

@@ -3,6 +3,7 @@
 //! They read their offsets or pointers from spill slots. On Zen 4 that is within a fifth of the processor's own
 //! gather, halves the loads for pairs, and has none of the cliffs that the instructions have on other cores. A lane that
 //! is off goes to the scratch space, which is cheaper than a branch that cannot be predicted.
+//! [`super::processor`] says where the processor's own gather is taken instead.
 
 use iced_x86::{Code, OpKind, Register};
 

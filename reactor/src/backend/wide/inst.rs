@@ -6,7 +6,8 @@ use iced_x86::{Code, OpKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::opcodes::{Fused, LOAD, STORE};
+use super::opcodes::{Family, Fused, LOAD, STORE};
+use super::processor::Processor;
 use crate::ir::{Access, AtomicOp};
 
 /// The vectors of scratch space at the bottom of the frame.
@@ -99,6 +100,7 @@ pub(super) enum Size {
 #[derive(Clone, Copy)]
 pub(super) struct Isa {
     pub evex: bool,
+    pub processor: Processor,
     pub lanes: usize,
     pub size: Size,
 }
@@ -159,6 +161,8 @@ pub(super) struct Mem {
     pub base: Base,
     /// A register and its scale.
     pub index: Option<(VReg, u8)>,
+    /// The index is half a vector, with an offset for each pair of lanes.
+    pub has_half_index: bool,
     pub displacement: i32,
     pub broadcast: bool,
 }
@@ -168,6 +172,7 @@ impl Mem {
         Mem {
             base,
             index: None,
+            has_half_index: false,
             displacement,
             broadcast: false,
         }
@@ -263,8 +268,10 @@ pub(super) enum Kind {
     /// Stores a vector whose lanes will be loaded one by one.
     LayOut,
     Gather(Access),
-    MaskedGather,
+    /// The processor's own gather.
+    NativeGather(Family),
     MaskedStore,
+    Quotient,
     Scatter(Access),
     AtomicLoop(AtomicOp),
 }

@@ -7,7 +7,7 @@ use super::inst::Size::{Byte, Dword, Qword, Word, Xmm};
 use super::inst::*;
 use super::opcodes::*;
 use super::scalar::{immediate, size_of, sized};
-use super::select::Selector;
+use super::select::{Selector, Words};
 use crate::ir::{Access, Addressing, AtomicOp, Id, Node, Op, Type};
 
 /// The zero-extending load of a scalar, and the register that it names.
@@ -323,8 +323,10 @@ impl Selector<'_> {
     fn lane_by_lane(&mut self, output: VReg, node: &Node, access: Access) {
         let is_load = !node.op.has_effect();
         let mask = node.args[2].get();
-        if let (true, Some(mask), false, 4) = (is_load, mask, access.has_pointers, access.bytes) {
-            return self.masked_gather(output, node, access, mask);
+        let prefers_native = mask.is_some() || self.isa.processor.quick_gathers;
+        let is_words = access.bytes == 4 || (access.layout != Addressing::Each && mask.is_none());
+        if is_load && !access.has_pointers && is_words && prefers_native {
+            return self.native_gather(output, node, access);
         }
         let base = if access.has_pointers {
             self.lay_out(node.args[0])
@@ -351,28 +353,33 @@ impl Selector<'_> {
         self.push(kind, &args);
     }
 
-    fn masked_gather(&mut self, output: VReg, node: &Node, access: Access, mask: Id) {
+    fn native_gather(&mut self, output: VReg, node: &Node, access: Access) {
         // The instruction's offsets are signed, so they go down by 2³¹ and the base goes up.
         let base = self.register(node.args[0]);
         let size = self.isa.size;
         let base = self.modified(Code::Sub_rm32_imm32, base, Qword, Some(immediate(i32::MIN, Qword)));
         let args = [self.input(node.args[1]), self.splat_operand(1 << 31, PXOR)];
-        let index = Some((self.temporary_vector(PXOR, &args), 1));
-        let mask = self.register(mask);
+        let mut offsets = self.temporary_vector(PXOR, &args);
+        let mut family = PGATHERDD;
+        if let Addressing::Pairs(first) = access.layout {
+            let lanes = self.isa.lanes as u32;
+            let source = |pair: u32| (pair / 2 * 4 + pair % 2 + u32::from(first)) % lanes;
+            let spread = std::mem::replace(&mut offsets, self.temporary(VECTOR));
+            self.shuffle(offsets, [spread; 2], &(0..lanes).map(source).collect::<Words>());
+            family = PGATHERDQ;
+        }
         let from = Arg::Mem(Mem {
-            index,
+            index: Some((offsets, 1)),
+            has_half_index: family == PGATHERDQ,
             ..Mem::new(Base::Register(base), access.displacement)
         });
-        let copy = self.temporary(mask.class());
-        let mask_size = if self.isa.evex { Size::K } else { size };
-        self.push(
-            Kind::MaskedGather,
-            &[
-                Arg::Early(output, size),
-                from,
-                Arg::Use(mask, mask_size),
-                Arg::Early(copy, mask_size),
-            ],
-        );
+        let (class, mask_size) = if self.isa.evex { (MASK, Size::K) } else { (VECTOR, size) };
+        let mut args = vec![
+            Arg::Early(output, size),
+            from,
+            Arg::Early(self.temporary(class), mask_size),
+        ];
+        args.extend(node.args[2].get().map(|mask| Arg::Use(self.register(mask), mask_size)));
+        self.push(Kind::NativeGather(family), &args);
     }
 }

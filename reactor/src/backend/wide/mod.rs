@@ -15,6 +15,8 @@ mod long;
 mod mask;
 mod memory;
 mod opcodes;
+mod processor;
+mod quotient;
 mod scalar;
 mod select;
 mod sequences;
@@ -23,28 +25,16 @@ mod vector;
 mod windows;
 
 use self::inst::{Isa, Size};
+pub(super) use self::processor::Processor;
 use super::MachineCode;
 use crate::Error;
 use crate::opt::Program;
 
-#[cfg(target_arch = "x86_64")]
-pub(super) fn is_available(evex: bool) -> bool {
-    macro_rules! has {
-        ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
-    }
-    has!("avx2", "fma", "f16c", "bmi1", "bmi2", "lzcnt", "popcnt")
-        && (!evex || has!("avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512cd"))
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-pub(super) fn is_available(_evex: bool) -> bool {
-    false
-}
-
-pub(super) fn compile(program: Program, evex: bool) -> Result<MachineCode, Error> {
+pub(super) fn compile(program: Program, evex: bool, processor: Processor) -> Result<MachineCode, Error> {
     let lanes = program.function.lanes;
     let isa = Isa {
         evex,
+        processor,
         lanes,
         size: [Size::Xmm, Size::Ymm, Size::Zmm][lanes / 8],
     };

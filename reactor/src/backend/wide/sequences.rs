@@ -4,13 +4,13 @@
 use iced_x86::{Code, OpKind};
 
 use super::assembler::{Assembler, Real};
-use super::inst::Size::{Xmm, Ymm, Zmm};
+use super::inst::Size::{K, Xmm, Ymm, Zmm};
 use super::inst::{Cc, Isa, RAX};
 use super::opcodes::*;
 use super::scalar::{conditional_move, sized};
 use crate::ir::AtomicOp;
 
-fn unpack<const N: usize>(operands: &[Real]) -> [Real; N] {
+pub(super) fn unpack<const N: usize>(operands: &[Real]) -> [Real; N] {
     operands.try_into().expect("the selector gives these operands")
 }
 
@@ -29,18 +29,21 @@ pub(super) fn lay_out(asm: &mut Assembler, isa: Isa, operands: &[Real]) {
     }
 }
 
-/// The processor's gather, which clears its mask as it goes.
-pub(super) fn masked_gather(asm: &mut Assembler, isa: Isa, operands: &[Real]) {
-    let [output, from, mask, copy] = unpack(operands);
+/// The processor's gather, which clears its mask as it goes. With AVX-512 there may be no mask to copy.
+pub(super) fn native_gather(asm: &mut Assembler, isa: Isa, family: Family, operands: &[Real]) {
+    let [output, from, copy] = unpack(&operands[..3]);
     asm.emit(isa.narrow(PXOR), &[output.resized(Xmm); 3]);
     match copy {
         Real::Reg(number, _) if isa.evex => {
-            asm.emit(Code::VEX_Kmovw_kr_km16, &[copy, mask]);
-            asm.emit(isa.code(PGATHERDD), &[output, Real::Mask(number, false), from]);
+            match operands.get(3) {
+                Some(&mask) => asm.emit(Code::VEX_Kmovw_kr_km16, &[copy, mask]),
+                None => asm.emit(Code::VEX_Kxnorw_kr_kr_kr, &[copy, Real::Reg(0, K), Real::Reg(0, K)]),
+            }
+            asm.emit(isa.code(family), &[output, Real::Mask(number, false), from]);
         }
         _ => {
-            asm.emit(isa.code(LOAD), &[copy, mask]);
-            asm.emit(isa.code(PGATHERDD), &[output, from, copy]);
+            asm.emit(isa.code(LOAD), &[copy, operands[3]]);
+            asm.emit(isa.code(family), &[output, from, copy]);
         }
     }
 }

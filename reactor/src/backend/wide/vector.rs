@@ -61,7 +61,7 @@ fn packed_form(op: Packed) -> Option<Form> {
     }))
 }
 
-impl Selector<'_> {
+impl<'a> Selector<'a> {
     fn form(&self, node: &Node) -> Option<Form> {
         let shift = |by_constant, by_lane| match self.splat_constant(node.args[1]) {
             Some(count) => Some(Form::Immediate(by_constant, count as u8)),
@@ -113,7 +113,7 @@ impl Selector<'_> {
 
     pub fn vector(&mut self, output: VReg, id: Id) {
         let node = self.get(id);
-        if self.logic(output, id) {
+        if self.logic(output, id) || self.sum_of_products(output, node) {
             return;
         }
         if let Some(form) = self.form(node) {
@@ -123,6 +123,7 @@ impl Selector<'_> {
             Op::Splat => self.splat(output, node.args[0]),
             Op::Select => self.select(output, node),
             Op::Fma => self.fused(output, node, None),
+            Op::Quotient => self.quotient(output, node),
             Op::Shuffle(table) => {
                 let a = self.register(node.args[0]);
                 let b = node.args[1];
@@ -298,6 +299,33 @@ impl Selector<'_> {
         args.extend([self.input(second), self.operand(last, fused.family())]);
         args.extend(predicated.map(|predicated| Arg::Merging(self.register(predicated.mask))));
         self.push(Kind::Fused(fused), &args);
+    }
+
+    /// The factors of the one or two products of 16-bit integers that a private node adds up.
+    fn products(&self, id: Id) -> Option<SmallVec<[&'a [Id]; 2]>> {
+        let terms = self.private(id, Op::Add).unwrap_or(std::slice::from_ref(&id));
+        let factors = |&term: &Id| self.private(term, Op::Packed(Packed::MulAdd16));
+        terms.iter().map(factors).collect()
+    }
+
+    /// Emits a sum that takes in such products as one instruction for each, if the processor has it.
+    fn sum_of_products(&mut self, output: VReg, node: &Node) -> bool {
+        if node.op != Op::Add || !self.isa.processor.summed_products {
+            return false;
+        }
+        let split = |side: usize| Some((self.products(node.args[side])?, node.args[1 - side]));
+        let Some((products, rest)) = split(1).or_else(|| split(0)) else {
+            return false;
+        };
+        let mut sum = self.register(rest);
+        for (index, factors) in products.iter().enumerate() {
+            let is_last = index + 1 == products.len();
+            let next = if is_last { output } else { self.temporary(VECTOR) };
+            let [a, b] = self.two_operands(PDPWSSD, factors[0], factors[1], true);
+            self.emit(self.isa.code(PDPWSSD), &[Arg::Tied(next, sum, self.isa.size), a, b]);
+            sum = next;
+        }
+        true
     }
 
     /// Emits a tree of bitwise operations as one instruction, if there is one.

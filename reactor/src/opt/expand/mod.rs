@@ -8,6 +8,7 @@ mod half;
 mod integer;
 mod long;
 mod memory;
+mod quotient;
 mod rotate;
 mod words;
 
@@ -25,6 +26,7 @@ struct Expander<'a> {
     old: &'a Function,
     target: Capabilities,
     cfg: Cfg,
+    divisors: quotient::Divisors,
     /// The guards under which each invariant load has been made.
     loads: FxHashMap<(Op, Args), SmallVec<[Block; 2]>>,
     /// A stack slot for masked-off scalar accesses to go to.
@@ -40,6 +42,7 @@ pub(super) fn run(old: &Function, uses: &[u32], target: Capabilities) -> Functio
         old,
         target,
         cfg: Cfg::new(old),
+        divisors: quotient::Divisors::count(old, uses, target),
         loads: FxHashMap::default(),
         sink: None,
     };
@@ -122,6 +125,9 @@ impl Expander<'_> {
                 double::convert_long(ty, from, args[0])
             }
             _ if ty == Type::Double || from == Type::Double => double::expand(op, ty, from, args),
+            Op::FDiv if self.divisors.shares_reciprocal(self.old, node) => {
+                quotient::expand(args[0].get(), args[1].get()).into()
+            }
             Op::ToMask | Op::FromMask => copy(op, ty, args),
             Op::DivS | Op::DivU => integer::divide(op, ty, args[0], args[1], self.target),
             _ if (ty == Type::Long || from == Type::Long) && args.iter().any(|arg| arg.is_varying()) => {

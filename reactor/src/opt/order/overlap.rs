@@ -32,6 +32,7 @@ fn cost(node: &Node, lanes: u32) -> Cost {
     let is_by_lanes = |layout| node.varying && !matches!(layout, Addressing::Consecutive | Addressing::Broadcast);
     let (instructions, latency, division) = match node.op {
         FDiv | Pairs(PairOp::Div) => (1, 11, 4),
+        Quotient => (7, 12, 0),
         Sqrt | Pairs(PairOp::Sqrt) => (1, 14, 5),
         Load(access) | Store(access) if is_by_lanes(access.layout) => (2 * lanes, 20, 0),
         LoadQuads(_) => (lanes / 4, 8, 0),
