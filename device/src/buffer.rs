@@ -17,6 +17,8 @@ pub const MAX_SIZE: u64 = 1 << 40;
 /// A buffer. Commands and descriptors take [`Buffer::range`]s of it and do not refer to it again.
 #[derive(Debug)]
 pub struct Buffer {
+    /// Whether the device can only copy it, so that what is copied into it is meant for the host.
+    pub is_staging: bool,
     size: u64,
     address: AtomicU64,
     sparse: Option<Arc<SparseRange>>,
@@ -35,6 +37,7 @@ impl Buffer {
     /// A buffer that has no memory yet.
     pub fn new(size: u64) -> Self {
         Self {
+            is_staging: false,
             size,
             address: AtomicU64::new(0),
             sparse: None,
@@ -45,6 +48,7 @@ impl Buffer {
     pub fn sparse(size: u64, holes: Option<Arc<Holes>>) -> Result<Self> {
         let range = SparseRange::new(size, holes)?;
         Ok(Self {
+            is_staging: false,
             size,
             address: AtomicU64::new(range.address()),
             sparse: Some(Arc::new(range)),

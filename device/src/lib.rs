@@ -5,6 +5,8 @@
 
 pub mod buffer;
 mod cache;
+pub mod capture;
+pub mod clock;
 pub mod command;
 pub mod compute;
 mod cpu_time;
@@ -14,6 +16,7 @@ mod engine;
 mod error;
 pub mod guest;
 pub mod image;
+pub mod journal;
 pub mod memory;
 pub mod pipelines;
 pub mod pool;

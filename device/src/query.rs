@@ -7,6 +7,7 @@ use ash::vk;
 use pipeline::sparse::Holes;
 use smallvec::SmallVec;
 
+use crate::clock::Timestamps;
 use crate::state::{Counter, Counters};
 use crate::{Error, Result};
 
@@ -71,10 +72,10 @@ impl QueryPool {
     }
 
     /// Gives the first query its result, and the others, which stand for further views, zero.
-    pub(crate) fn finish(&self, queries: Range<usize>, counters: &Counters, stream: u32) {
+    pub(crate) fn finish(&self, queries: Range<usize>, counters: &Counters, stream: u32, timestamps: &mut Timestamps) {
         let counted = |list: &[Counter]| list.iter().map(|&counter| counters.get(counter)).collect();
         let mut result: SmallVec<[u64; 11]> = match self.ty {
-            vk::QueryType::TIMESTAMP => [system::clock::monotonic()].into_iter().collect(),
+            vk::QueryType::TIMESTAMP => [timestamps.read()].into_iter().collect(),
             vk::QueryType::OCCLUSION => counted(&[Counter::SamplesPassed]),
             vk::QueryType::PRIMITIVES_GENERATED_EXT => counted(&[Counter::Generated(stream)]),
             vk::QueryType::MESH_PRIMITIVES_GENERATED_EXT => counted(&[Counter::MeshPrimitives]),

@@ -59,6 +59,7 @@ fn create(info: &vk::InstanceCreateInfo, _: Allocator, out: &mut vk::Instance) -
 
 impl Instance {
     fn new(info: &vk::InstanceCreateInfo) -> Result<Self> {
+        crate::logging::open_journal()?;
         // SAFETY: valid usage: the application's description is null or valid, and so is the list of names.
         let (application, extensions) = unsafe {
             let extensions = support::enable(

@@ -1,12 +1,17 @@
 //! Where messages go: to stderr as far as `SWIFTLET_LOG` says, and to the listeners of the instance concerned.
+//!
+//! Every error also goes to the journal, and so counts for the verdict of `swiftlet run`.
 
 use std::ffi::CString;
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Once, OnceLock};
 
+use device::journal::{self, Event};
 use log::{Level, LevelFilter};
 
 static STDERR_LEVEL: OnceLock<LevelFilter> = OnceLock::new();
+static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 
 struct Logger;
 
@@ -20,6 +25,9 @@ impl log::Log for Logger {
             return;
         }
         let text = record.args().to_string().replace('\0', "\\0");
+        if record.level() == Level::Error {
+            journal::record(Event::Report { message: text.clone() });
+        }
         let name = match record.level() {
             Level::Error => "error",
             Level::Warn => "warning",
@@ -49,10 +57,20 @@ pub fn install() {
         };
         let level = *STDERR_LEVEL.get_or_init(|| chosen.clone().ok().flatten().unwrap_or(default));
         if log::set_logger(&Logger).is_ok() {
+            IS_INSTALLED.store(true, Ordering::Relaxed);
             log::set_max_level(level.max(LevelFilter::Info));
         }
         if let Err(error) = chosen {
             log::warn!("{error}");
         }
     });
+}
+
+/// Opens the journal, if the user wants one. A process whose errors cannot reach it says so there.
+pub fn open_journal() -> device::Result<()> {
+    if journal::open()? && !IS_INSTALLED.load(Ordering::Relaxed) {
+        let message = "unrecorded reports: the program links the driver, and its own logger takes them".into();
+        journal::record(Event::Report { message });
+    }
+    Ok(())
 }

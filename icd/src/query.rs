@@ -158,12 +158,18 @@ fn time_domains(_: vk::PhysicalDevice, count: &mut u32, out: *mut Domain) -> vk:
 }
 
 fn calibrate(
-    _: vk::Device,
+    device: &Device,
     count: u32,
     infos: *const vk::CalibratedTimestampInfoKHR,
     out: *mut u64,
     deviation: &mut u64,
 ) {
+    if let Some(fixed) = &device.fixed_clock {
+        // SAFETY: valid usage: room for `count` answers.
+        unsafe { slice_mut(out, count) }.fill(fixed.read());
+        *deviation = 1;
+        return;
+    }
     let start = clock::monotonic();
     // SAFETY: valid usage: `count` requests, and room for as many answers.
     for (info, out) in unsafe { slice(infos, count).iter().zip(slice_mut(out, count)) } {

@@ -16,6 +16,7 @@ use super::generated::Generated;
 use super::recording::{Command, Dispatch, Groups, Query, Recording};
 use super::stand_ins::StandIns;
 use crate::buffer::BufferRange;
+use crate::clock::Timestamps;
 use crate::compute::Dispatches;
 use crate::memory::ALL_ADDRESSES;
 use crate::pipelines::Pipeline;
@@ -34,6 +35,7 @@ const GENERATED_MEMORY: usize = 16 << 20;
 pub(crate) struct Cursor {
     /// Where to go on: the index at each level of nesting, innermost first.
     path: Vec<usize>,
+    pub timestamps: Timestamps,
     queries: Vec<Query>,
     counters: Vec<Arc<Counters>>,
     /// Conditional rendering discards commands.
@@ -410,9 +412,9 @@ impl<'a> Executor<'a> {
 
     fn finish_queries(&mut self) {
         if !self.ended.is_empty() {
-            self.ended
-                .drain(..)
-                .for_each(|(query, range, counters)| query.pool.finish(range, &counters, query.stream));
+            for (query, range, counters) in self.ended.drain(..) {
+                (query.pool).finish(range, &counters, query.stream, &mut self.cursor.timestamps);
+            }
             self.engine.wake_waiters();
         }
     }

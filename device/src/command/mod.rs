@@ -5,6 +5,7 @@
 //! current rendering, the active queries and the condition of conditional rendering.
 
 mod bind;
+mod capture;
 mod cost;
 mod draw;
 mod execute;
@@ -31,8 +32,9 @@ use crate::descriptor::BindingState;
 use crate::pipelines::{DynamicState, Pipeline};
 use crate::query::QueryPool;
 use crate::render_pass::PassInstance;
+use crate::settings::Sources;
 use crate::stages::{BindPoint, Shaders};
-use crate::state::{CaptureBuffer, IndexBuffer, MAX_STREAMS};
+use crate::state::{CaptureBuffer, IndexBuffer, MAX_STREAMS, Rendering};
 use crate::sync::Event;
 use crate::transfer::{IndirectCopy, Transfer};
 use crate::{Engine, Error, Result};
@@ -46,6 +48,8 @@ pub struct CommandBuffer {
     pub secondary: bool,
     /// What its device has for [`crate::state::GraphicsState::clamps_depth_to_unit`].
     pub clamps_depth_to_unit: bool,
+    /// What its device counts as frames.
+    pub frame_sources: Sources,
     bound: Bound,
     recording: Recording,
     finished: Option<Arc<Recording>>,
@@ -70,6 +74,8 @@ struct Bound {
     /// The samples of one layer of the render area, times its views; `None` where a secondary buffer cannot know.
     area: Option<u64>,
     pass: Option<PassInstance>,
+    /// The rendering in progress, if its targets will count as frames.
+    captured_rendering: Option<&'static Rendering>,
 }
 
 impl CommandBuffer {

@@ -8,6 +8,7 @@ use super::recording::Command;
 use super::{CommandBuffer, Cost};
 use crate::Error;
 use crate::render_pass::PassInstance;
+use crate::settings::Sources;
 use crate::state::{AttachmentMap, Rendering};
 
 impl CommandBuffer {
@@ -36,6 +37,9 @@ impl CommandBuffer {
         self.state_mut().attachment_map = map;
         // SAFETY: it goes into a command or the bound state.
         let rendering = unsafe { self.recording.keep(Arc::new(rendering)) };
+        if self.frame_sources.contains(Sources::RENDER) && !flags.contains(vk::RenderingFlags::SUSPENDING) {
+            self.bound.captured_rendering = Some(rendering);
+        }
         let cost = Cost::bytes(4 * pixels) * attachments * layers.into();
         self.recording
             .push(cost + Cost::COMMAND, Command::BeginRendering(rendering));
@@ -44,6 +48,9 @@ impl CommandBuffer {
     /// Ends dynamic rendering.
     pub fn end_rendering(&mut self) {
         self.push(Command::EndRendering);
+        if let Some(rendering) = self.bound.captured_rendering.take() {
+            self.capture_targets(rendering);
+        }
     }
 
     /// Clears part of an attachment.

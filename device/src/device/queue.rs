@@ -112,10 +112,15 @@ impl Device {
         let mut state = self.queues[queue].state.lock();
         self.queues[queue].submitted.fetch_add(1, Ordering::SeqCst);
         let idle = !state.running && state.batches.is_empty();
-        let batch = Batch {
+        let mut batch = Batch {
             submission,
             cursor: Cursor::default(),
         };
+        if let Some(clock) = &self.fixed_clock
+            && !batch.submission.commands.is_empty()
+        {
+            batch.cursor.timestamps = clock.reserve();
+        }
         if idle && batch.submission.is_short() && batch.submission.waits.iter().all(Point::is_reached) {
             state.running = true;
             drop(state);

@@ -17,6 +17,7 @@ use self::contexts::ShaderState;
 use self::loss::Loss;
 use self::shaders::Compiled;
 pub use self::shaders::{Stage, shader_digest};
+use crate::clock::FixedClock;
 use crate::pool::{Pool, affordable_workers};
 use crate::routines::Routines;
 use crate::sync::Point;
@@ -29,6 +30,8 @@ pub(crate) const SHARED_POLL: Duration = Duration::from_millis(2);
 pub struct Engine {
     /// What the user chose.
     pub settings: Settings,
+    /// The clock of timestamps, unless that is the system's.
+    pub fixed_clock: Option<FixedClock>,
     /// The workers.
     pub pool: Pool,
     /// Machine code.
@@ -48,6 +51,7 @@ impl Engine {
     pub(crate) fn new(settings: Settings) -> Self {
         let stop = Arc::new(AtomicU32::new(0));
         Self {
+            fixed_clock: settings.fixed_clock.then(FixedClock::default),
             pool: Pool::new(affordable_workers(settings.threads)),
             routines: Arc::new(Routines::new(&settings)),
             shaders: ShaderState::new(stop.clone(), settings.check),

@@ -1,13 +1,17 @@
 //! The `SWIFTLET_*` environment variables that shape a device.
 
+mod capture;
 mod names;
 
+use std::fmt::Display;
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::time::Duration;
 
 use ash::vk;
 
+pub use self::capture::{CaptureSettings, FrameChoice, SeriesName, Size, Sources};
 pub use self::names::warn_of_unknown_names;
 use crate::{Error, Result};
 
@@ -25,8 +29,10 @@ pub struct Settings {
     pub timeout: Option<Duration>,
     /// `SWIFTLET_CACHE`: a directory that keeps machine code between runs.
     pub cache: Option<PathBuf>,
-    /// `SWIFTLET_CAPTURE`: a directory that receives presented frames.
-    pub capture: Option<PathBuf>,
+    /// `SWIFTLET_CAPTURE` and its kin: the frames that are saved.
+    pub capture: CaptureSettings,
+    /// `SWIFTLET_CLOCK`: whether the device's clocks give the same times in every run.
+    pub fixed_clock: bool,
     /// `SWIFTLET_CHECK`: whether shaders are checked as they run.
     pub check: bool,
 }
@@ -34,11 +40,6 @@ pub struct Settings {
 impl Settings {
     /// Reads the environment. A value that makes no sense is an error that names the variable.
     pub fn from_env() -> Result<Self> {
-        let path = |name| {
-            std::env::var_os(name)
-                .filter(|value| !value.is_empty())
-                .map(PathBuf::from)
-        };
         let threads = variable("SWIFTLET_THREADS", "a number from 1 to 256", |text| {
             text.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count))
         })?;
@@ -56,7 +57,11 @@ impl Settings {
                     .filter(|time| !time.is_zero())
             })?,
             cache: path("SWIFTLET_CACHE"),
-            capture: path("SWIFTLET_CAPTURE"),
+            capture: CaptureSettings::from_env()?,
+            fixed_clock: variable("SWIFTLET_CLOCK", "real or fixed", |text| {
+                matches!(text, "real" | "fixed").then(|| text == "fixed")
+            })?
+            .unwrap_or(false),
             check: variable("SWIFTLET_CHECK", "0 or 1", |text| {
                 matches!(text, "0" | "1").then(|| text == "1")
             })?
@@ -82,6 +87,24 @@ pub fn variable<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Optio
         )
     };
     value.to_str().and_then(parse).map(Some).ok_or_else(refuse)
+}
+
+/// As [`variable`], for a type whose errors say what it expects.
+pub fn parsed_variable<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>> {
+    let Some(text) = variable(name, "text", |text| Some(text.to_owned()))? else {
+        return Ok(None);
+    };
+    text.parse().map(Some).map_err(|error| {
+        let reason = format!("{name} is {text:?}: {error}");
+        Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, reason)
+    })
+}
+
+/// The path in an environment variable, if it is set and not empty.
+pub fn path(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
 }
 
 fn parse_size(text: &str) -> Option<u64> {

@@ -30,6 +30,17 @@ pub struct MemoryRegion {
     pub extent: vk::Extent3D,
 }
 
+impl MemoryRegion {
+    /// The part of the image that it names.
+    pub fn in_image(&self, image: &Image) -> Result<Region> {
+        region::check_bound(image)?;
+        let surface = image.surface(self.subresource.aspect_mask, self.subresource.mip_level, 0);
+        let (first, slices) = region::slices(image, &self.subresource, self.offset.z, self.extent.depth);
+        let size = size_in_blocks(&surface, self.extent, slices);
+        Region::new(surface, self.offset, first, size)
+    }
+}
+
 fn size_in_blocks(surface: &Surface, extent: vk::Extent3D, slices: u32) -> [u32; 3] {
     [
         extent.width.div_ceil(surface.format.block[0]),
@@ -40,15 +51,8 @@ fn size_in_blocks(surface: &Surface, extent: vk::Extent3D, slices: u32) -> [u32;
 
 /// Copies one region between memory and an image.
 pub fn copy_memory_and_image(image: &Image, copy: &MemoryRegion, direction: Direction, sink: Sink) -> Result<()> {
-    region::check_bound(image)?;
-    let surface = image.surface(copy.subresource.aspect_mask, copy.subresource.mip_level, 0);
-    let (first, slices) = region::slices(image, &copy.subresource, copy.offset.z, copy.extent.depth);
-    let region = Region::new(
-        surface,
-        copy.offset,
-        first,
-        size_in_blocks(&surface, copy.extent, slices),
-    )?;
+    let region = copy.in_image(image)?;
+    let surface = region.surface;
     let shape = region.shape();
     if shape.size() == 0 {
         return Ok(());

@@ -25,6 +25,7 @@ pub(crate) use copy::replicate;
 pub use copy::{Direction, MemoryRegion, copy_image, copy_memory_and_image};
 pub use filter::{ResolveModes, blit_image, resolve_image};
 pub use indirect::{IndirectCopy, RegionList};
+pub use region::Region;
 pub(crate) use sparse::as_surface;
 
 /// Where transfers go as they are made.

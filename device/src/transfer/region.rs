@@ -42,11 +42,11 @@ pub(super) fn slices(image: &Image, layers: &vk::ImageSubresourceLayers, z: i32,
 
 /// A box of blocks that lies within its surface.
 #[derive(Clone, Copy)]
-pub(super) struct Region {
-    pub surface: Surface,
+pub struct Region {
+    pub(crate) surface: Surface,
     /// The first column, row and slice.
-    pub origin: [u32; 3],
-    pub size: [u32; 3],
+    pub(crate) origin: [u32; 3],
+    pub(crate) size: [u32; 3],
 }
 
 impl Region {
@@ -78,7 +78,7 @@ impl Region {
     }
 
     /// The rows of all samples: the samples of a slice count as further slices.
-    pub fn rows(&self) -> Strided {
+    pub(super) fn rows(&self) -> Strided {
         let [column, row, slice] = self.origin;
         let address = self.surface.block_address(column, row, slice);
         Strided {
@@ -90,7 +90,7 @@ impl Region {
     }
 
     /// The size of [`Self::rows`].
-    pub fn shape(&self) -> Shape {
+    pub(super) fn shape(&self) -> Shape {
         let [columns, rows, slices] = self.size.map(u64::from);
         let bytes = u64::from(self.surface.format.bytes);
         let samples = u64::from(self.surface.samples);

@@ -161,17 +161,25 @@ fn copy_from_image(commands: &mut CommandBuffer, info: &newest::CopyDeviceMemory
 fn copy_with_image(commands: &mut CommandBuffer, info: &newest::CopyDeviceMemoryImageInfo, direction: Direction) {
     // SAFETY: valid usage.
     let image = unsafe { info.image.get() };
+    let convert = |region: &newest::DeviceMemoryImageCopy| MemoryRegion {
+        memory: range(region.address_range),
+        row_length: region.address_row_length,
+        image_height: region.address_image_height,
+        subresource: region.image_subresource,
+        offset: region.image_offset,
+        extent: region.image_extent,
+    };
     transfer::record(commands, info.regions, info.region_count, |region, sink| {
-        let region = MemoryRegion {
-            memory: range(region.address_range),
-            row_length: region.address_row_length,
-            image_height: region.address_image_height,
-            subresource: region.image_subresource,
-            offset: region.image_offset,
-            extent: region.image_extent,
-        };
-        copy_memory_and_image(image, &region, direction, sink)
+        copy_memory_and_image(image, &convert(region), direction, sink)
     });
+    if direction == Direction::ToMemory {
+        // SAFETY: valid usage: the array has its count, and a command's memory is alive while it executes.
+        unsafe {
+            for region in slice(info.regions, info.region_count) {
+                commands.capture_readback(image, &convert(region));
+            }
+        }
+    }
 }
 
 fn update(commands: &mut CommandBuffer, to: &AddressRange, _: AddressFlags, size: u64, data: *const c_void) {

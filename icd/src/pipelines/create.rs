@@ -132,7 +132,7 @@ pub(super) fn create<T: Description>(
             Ok(pipeline) => {
                 *out = pipeline;
                 // SAFETY: valid usage.
-                unsafe { info.find() }.inspect(|feedback| write_feedback(feedback, start, builder.cache_hit));
+                unsafe { info.find() }.inspect(|feedback| write_feedback(device, feedback, start, builder.cache_hit));
             }
             Err(error) => {
                 let code = error.report();
@@ -149,19 +149,20 @@ pub(super) fn create<T: Description>(
 }
 
 /// Stages are finished after the call, so only the pipeline as a whole has a time.
-fn write_feedback(info: &vk::PipelineCreationFeedbackCreateInfo, start: Instant, cache_hit: bool) {
+fn write_feedback(device: &Device, info: &vk::PipelineCreationFeedbackCreateInfo, start: Instant, cache_hit: bool) {
     use vk::PipelineCreationFeedbackFlags as F;
     let flags = if cache_hit {
         F::VALID | F::APPLICATION_PIPELINE_CACHE_HIT
     } else {
         F::VALID
     };
+    let duration = match device.fixed_clock {
+        Some(_) => device::clock::TICK,
+        None => start.elapsed().as_nanos() as u64,
+    };
     // SAFETY: valid usage: room for the pipeline's feedback, and for that of as many stages as the count says.
     unsafe {
-        slice_mut(info.p_pipeline_creation_feedback, 1).fill(vk::PipelineCreationFeedback {
-            flags,
-            duration: start.elapsed().as_nanos() as u64,
-        });
+        slice_mut(info.p_pipeline_creation_feedback, 1).fill(vk::PipelineCreationFeedback { flags, duration });
         slice_mut(
             info.p_pipeline_stage_creation_feedbacks,
             info.pipeline_stage_creation_feedback_count,

@@ -11,7 +11,7 @@ use pipeline::sampler::ImageDescriptor;
 
 use super::memory;
 use super::sparse::round_to_blocks;
-use crate::abi::{Allocator, Object, entry_points, handle, object, slice};
+use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice};
 
 entry_points! {
     PFN_vkCreateBuffer => create [1.0];
@@ -40,7 +40,9 @@ fn create(device: &Device, info: &vk::BufferCreateInfo, _: Allocator, out: &mut 
         return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, reason));
     }
     if !is_sparse(info) {
-        *out = Object::create(Buffer::new(info.size));
+        let mut buffer = Buffer::new(info.size);
+        buffer.is_staging = is_staging(info);
+        *out = Object::create(buffer);
         return Ok(());
     }
     let has_holes = info.flags.contains(vk::BufferCreateFlags::SPARSE_RESIDENCY);
@@ -48,6 +50,14 @@ fn create(device: &Device, info: &vk::BufferCreateInfo, _: Allocator, out: &mut 
     device.admit_addresses(&buffer, None);
     *out = Object::create(buffer);
     Ok(())
+}
+
+fn is_staging(info: &vk::BufferCreateInfo) -> bool {
+    let transfers = vk::BufferUsageFlags2KHR::TRANSFER_SRC | vk::BufferUsageFlags2KHR::TRANSFER_DST;
+    let older = vk::BufferUsageFlags2KHR::from_raw(info.usage.as_raw().into());
+    // SAFETY: valid usage.
+    let newer = unsafe { info.find::<vk::BufferUsageFlags2CreateInfoKHR>() };
+    transfers.contains(newer.map_or(older, |newer| newer.usage))
 }
 
 fn is_sparse(info: &vk::BufferCreateInfo) -> bool {

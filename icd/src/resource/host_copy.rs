@@ -5,8 +5,9 @@
 
 use ash::vk;
 use device::buffer::BufferRange;
+use device::settings::Sources;
 use device::transfer::{self, Direction, MemoryRegion, Sink};
-use device::{Device, Result};
+use device::{Device, Result, capture};
 
 use super::transfer::Region;
 use crate::abi::{Object, entry_points, slice};
@@ -61,7 +62,15 @@ fn image_to_memory(device: &Device, info: &vk::CopyImageToMemoryInfoEXT) -> Resu
     let image = unsafe { info.src_image.get() };
     run(device, info.p_regions, info.region_count, |region, sink| {
         transfer::copy_memory_and_image(image, &memory_region!(region), Direction::ToMemory, sink)
-    })
+    })?;
+    // SAFETY: valid usage: the array has its count, and the image is alive and not being written.
+    unsafe {
+        for region in slice(info.p_regions, info.region_count) {
+            let region = memory_region!(region).in_image(image)?;
+            capture::image(&device.settings.capture, Sources::READBACK, &region);
+        }
+    }
+    Ok(())
 }
 
 fn image_to_image(device: &Device, info: &vk::CopyImageToImageInfoEXT) -> Result<()> {

@@ -84,6 +84,22 @@ pub fn record<R>(commands: &mut CommandBuffer, regions: *const R, count: u32, ma
     }
 }
 
+/// Offers the layers that a command's first region writes as a frame. A linear image seldom has any others.
+fn capture_if_linear<R>(
+    commands: &mut CommandBuffer,
+    image: &Image,
+    regions: *const R,
+    count: u32,
+    layers: impl Fn(&R) -> vk::ImageSubresourceLayers,
+) {
+    // SAFETY: valid usage: the array has its count, and a command's memory is alive while it executes.
+    unsafe {
+        if let Some(region) = slice(regions, count).first() {
+            commands.capture_if_linear(image, &layers(region));
+        }
+    }
+}
+
 /// Exactly `size` bytes of a buffer, or the rest of it for `VK_WHOLE_SIZE`.
 fn bytes_of(buffer: &Buffer, offset: u64, size: u64) -> Result<BufferRange> {
     let range = buffer.range(offset, size);
@@ -145,6 +161,12 @@ where
         ));
         Ok(())
     });
+    // SAFETY: valid usage: the array has its count, and a command's memory is alive while it executes.
+    unsafe {
+        for region in slice(regions, count).iter().map(|region| region.plain()) {
+            commands.capture_if_staging(destination, region.dst_offset, region.size);
+        }
+    }
 }
 
 fn copy_buffer2(commands: &mut CommandBuffer, info: &vk::CopyBufferInfo2) {
@@ -201,6 +223,12 @@ fn copy_image_to_buffer<R: Region<Plain = vk::BufferImageCopy>>(
     record(commands, regions, count, |region, sink| {
         transfer::copy_memory_and_image(image, &memory_region(buffer, region.plain()), Direction::ToMemory, sink)
     });
+    // SAFETY: valid usage: the array has its count, and a command's memory is alive while it executes.
+    unsafe {
+        for region in slice(regions, count) {
+            commands.capture_readback(image, &memory_region(buffer, region.plain()));
+        }
+    }
 }
 
 fn copy_image_to_buffer2(commands: &mut CommandBuffer, info: &vk::CopyImageToBufferInfo2) {
@@ -227,6 +255,9 @@ fn copy_image<R: Region<Plain = vk::ImageCopy>>(
 ) {
     record(commands, regions, count, |region, sink| {
         transfer::copy_image(source, destination, &region.plain(), sink)
+    });
+    capture_if_linear(commands, destination, regions, count, |region| {
+        region.plain().dst_subresource
     });
 }
 
@@ -292,6 +323,9 @@ fn blit_image<R: Region<Plain = vk::ImageBlit>>(
     record(commands, regions, count, |region, sink| {
         transfer::blit_image(source, destination, &region.plain(), filter, sink)
     });
+    capture_if_linear(commands, destination, regions, count, |region| {
+        region.plain().dst_subresource
+    });
 }
 
 fn blit_image2(commands: &mut CommandBuffer, info: &vk::BlitImageInfo2) {
@@ -325,6 +359,9 @@ fn resolve_image(
     record(commands, regions, count, |region, sink| {
         transfer::resolve_image(source, destination, region, AVERAGE, sink)
     });
+    capture_if_linear(commands, destination, regions, count, |region| {
+        region.plain().dst_subresource
+    });
 }
 
 fn resolve_image2(commands: &mut CommandBuffer, info: &vk::ResolveImageInfo2) {
@@ -335,6 +372,9 @@ fn resolve_image2(commands: &mut CommandBuffer, info: &vk::ResolveImageInfo2) {
         unsafe { info.find::<newer::ResolveImageModeInfo>() }.map_or(AVERAGE, newer::ResolveImageModeInfo::modes);
     record(commands, info.p_regions, info.region_count, |region, sink| {
         transfer::resolve_image(from, to, &region.plain(), modes, sink)
+    });
+    capture_if_linear(commands, to, info.p_regions, info.region_count, |region| {
+        region.plain().dst_subresource
     });
 }
 

@@ -124,6 +124,11 @@ fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result<vk::Result> {
         );
         queued.is_ok()
     });
+    if let Some(clock) = &queue.device.fixed_clock {
+        for (swapchain, request) in &mut frames {
+            swapchain.time_by(clock, request);
+        }
+    }
     let in_call = frames.iter().any(|(swapchain, _)| swapchain.presents_in_call)
         && wait_for_rendering(queue, &submission.waits, &frames)?;
     let show = move |device: &Device| {

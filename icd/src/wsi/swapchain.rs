@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ash::vk;
+use device::clock::FixedClock;
 use device::image::{Image, ImageInfo};
 use device::memory::Memory;
 use device::sync::{Fence, Semaphore};
@@ -114,6 +115,14 @@ impl Swapchain {
         Ok(())
     }
 
+    /// Gives a frame its time on a fixed clock. That is known at once, so the request has no time left to wait for.
+    pub(super) fn time_by(&self, clock: &FixedClock, request: &mut Request) {
+        let timing = timing::show_on_fixed_clock(clock, request.time.unwrap_or_default());
+        if request.time.take().is_some() {
+            self.state.lock().history.add(timing);
+        }
+    }
+
     /// The number of frames that are yet to be shown.
     pub(super) fn queued(&self) -> usize {
         self.state.lock().queued
@@ -160,9 +169,7 @@ impl Swapchain {
             changed,
             mode,
         };
-        if let Some(folder) = &device.settings.capture {
-            capture::save(folder, &frame);
-        }
+        capture::offer(&device.settings.capture, &frame);
         let mut failure = None;
         let timing = timing::show_on_time(request.time.unwrap_or_default(), || {
             if let Some(presenter) = self.presenter.lock().as_mut() {
@@ -197,7 +204,7 @@ fn create(
     let window = registry::window(info.surface)?;
     let known = FORMATS.into_iter().find(|(format, _)| *format == info.image_format);
     let (format, order) = known.ok_or_else(|| refuse(format!("a swapchain cannot have {:?}", info.image_format)))?;
-    if let Some(folder) = &device.device.settings.capture {
+    if let Some(folder) = &device.device.settings.capture.folder {
         std::fs::create_dir_all(folder)
             .map_err(|error| refuse(format!("SWIFTLET_CAPTURE: cannot make {folder:?}: {error}")))?;
     }

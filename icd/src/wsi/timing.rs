@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use ash::vk;
+use device::clock::FixedClock;
 use system::clock;
 
 use crate::abi::enumerate;
@@ -30,6 +31,22 @@ pub fn show_on_time(wanted: vk::PresentTimeGOOGLE, show: impl FnOnce()) -> vk::P
         actual_present_time: actual,
         earliest_present_time: actual.saturating_sub(wait.as_nanos() as u64),
         // At the earliest a frame is shown as soon as it is ready, which leaves no margin.
+        present_margin: 0,
+    }
+}
+
+/// Moves a fixed clock to the first refresh at which a frame may be shown, and tells when that is.
+pub fn show_on_fixed_clock(clock: &FixedClock, wanted: vk::PresentTimeGOOGLE) -> vk::PastPresentationTimingGOOGLE {
+    let actual = clock.advance(|now| {
+        let latest = now + LONGEST_WAIT.as_nanos() as u64;
+        let due = wanted.desired_present_time.clamp(now + 1, latest);
+        due.next_multiple_of(REFRESH_DURATION)
+    });
+    vk::PastPresentationTimingGOOGLE {
+        present_id: wanted.present_id,
+        desired_present_time: wanted.desired_present_time,
+        actual_present_time: actual,
+        earliest_present_time: actual,
         present_margin: 0,
     }
 }

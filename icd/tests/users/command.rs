@@ -34,6 +34,21 @@ fn info_shows_the_settings_in_effect() {
 }
 
 #[test]
+fn info_can_be_one_json_object() {
+    let (_folder, swiftlet) = build();
+    let text = succeed(
+        Command::new(swiftlet)
+            .args(["info", "--json"])
+            .env("SWIFTLET_THREADS", "5"),
+    );
+    let info: serde_json::Value = serde_json::from_str(&text).unwrap();
+    assert_eq!((&info["threads"], &info["vulkan"]), (&5.into(), &"1.4".into()));
+    let results = format!("results version {}", info["results_version"]);
+    assert!(info["driver"].as_str().unwrap().ends_with(&results), "{text}");
+    assert!(info["library"].as_str().unwrap().ends_with(&library_name()), "{text}");
+}
+
+#[test]
 fn info_names_what_is_broken() {
     let (folder, swiftlet) = build();
     let fails_with = |cause: &str, environment: &[(&str, &str)]| {

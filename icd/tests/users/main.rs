@@ -3,8 +3,15 @@
 mod command;
 #[cfg(target_os = "linux")]
 mod packages;
+#[cfg(target_os = "linux")]
+mod page;
+mod project;
+mod references;
+mod sources;
 #[cfg(unix)]
 mod unix;
+#[cfg(unix)]
+mod verdicts;
 #[cfg(windows)]
 mod windows;
 

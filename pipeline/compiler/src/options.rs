@@ -35,6 +35,8 @@ pub struct Options {
     pub subgroup_size: Option<u32>,
     /// `ViewIndex` reads as the device index, which is 0.
     pub view_index_from_device_index: bool,
+    /// The shader clock counts an invocation's own readings, and not time.
+    pub fixed_clock: bool,
     /// Compile for the sanitizer: add probes, and keep source positions and `debugPrintfEXT`.
     pub check: bool,
 }

@@ -12,6 +12,7 @@ mod host;
 pub mod memory;
 #[cfg(test)]
 pub(crate) mod reference;
+mod scalar;
 pub mod srgb;
 mod table;
 #[cfg(test)]
@@ -21,6 +22,7 @@ use ash::vk;
 
 pub use convert::{Texel, Words, channel_mask, one, pack, unpack, unpack_channel};
 pub use host::pack_clear_value;
+pub use scalar::decode;
 
 /// How a channel's bits stand for a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -30,6 +30,7 @@ mod dialects;
 mod draw_commands;
 mod drawing_basics;
 mod far_addresses;
+mod fixed_clock;
 mod float_controls;
 mod formats;
 mod fragment_lists;

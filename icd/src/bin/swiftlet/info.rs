@@ -14,25 +14,62 @@ pub fn show(layout: &Installation) -> Result<()> {
     println!("library   {}", layout.library.display());
     println!("back end  {}", Backend::chosen()?);
     println!("threads   {}", device::Settings::from_env()?.threads);
-    let (properties, driver) =
-        open_device(layout).with_context(|| format!("cannot use {}", layout.library.display()))?;
-    let name = properties.device_name_as_c_str()?.to_string_lossy();
-    let version = properties.api_version;
-    println!(
-        "device    {name}, Vulkan {}.{}",
-        vk::api_version_major(version),
-        vk::api_version_minor(version)
-    );
-    println!("driver    {}", driver.driver_info_as_c_str()?.to_string_lossy());
+    let Description { name, vulkan, driver } = describe(layout)?;
+    println!("device    {name}, Vulkan {vulkan}");
+    println!("driver    {driver}");
     let (loader, source) = platform::LOADER;
-    // SAFETY: the loader does nothing until it is called.
-    match unsafe { Library::new(loader) } {
-        Ok(_) => println!("loader    {loader}"),
-        Err(_) => println!("loader    missing; most programs need {loader} ({source})"),
+    if has_loader() {
+        println!("loader    {loader}");
+    } else {
+        println!("loader    missing; most programs need {loader} ({source})");
     }
     #[cfg(windows)]
     platform::show_registration();
     Ok(())
+}
+
+/// Prints one object, or nothing if the set-up is broken.
+pub fn show_json(layout: &Installation) -> Result<()> {
+    let Description { name, vulkan, driver } = describe(layout)?;
+    let results_version: Option<u32> = driver.rsplit(' ').next().and_then(|word| word.parse().ok());
+    let info = serde_json::json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "results_version": results_version,
+        "manifest": layout.manifest.to_string_lossy(),
+        "library": layout.library.to_string_lossy(),
+        "back_end": Backend::chosen()?.to_string(),
+        "threads": device::Settings::from_env()?.threads,
+        "device": name,
+        "vulkan": vulkan,
+        "driver": driver,
+        "loader": has_loader().then_some(platform::LOADER.0),
+    });
+    println!("{info:#}");
+    Ok(())
+}
+
+fn has_loader() -> bool {
+    // SAFETY: the loader does nothing until it is called.
+    unsafe { Library::new(platform::LOADER.0) }.is_ok()
+}
+
+/// What the device says of itself.
+struct Description {
+    name: String,
+    vulkan: String,
+    /// It ends with the results version.
+    driver: String,
+}
+
+fn describe(layout: &Installation) -> Result<Description> {
+    let (properties, driver) =
+        open_device(layout).with_context(|| format!("cannot use {}", layout.library.display()))?;
+    let version = properties.api_version;
+    Ok(Description {
+        name: properties.device_name_as_c_str()?.to_string_lossy().into(),
+        vulkan: format!("{}.{}", vk::api_version_major(version), vk::api_version_minor(version)),
+        driver: driver.driver_info_as_c_str()?.to_string_lossy().into(),
+    })
 }
 
 /// Creates and destroys a device. The driver itself explains a failure on stderr.

@@ -8,9 +8,11 @@ mod package;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
+mod reference;
+mod run;
+mod verdict;
+mod words;
 
-use std::ffi::OsString;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -18,19 +20,27 @@ use anyhow::Result;
 use clap::Parser;
 
 use installation::Installation;
+use run::Run;
+use verdict::VerdictOptions;
 
 /// A Vulkan driver that needs no GPU.
 #[derive(Parser)]
 #[command(name = "swiftlet", version)]
 enum Command {
     /// Run a program with Swiftlet as its only Vulkan driver
-    Run {
-        /// The program and its arguments
-        #[arg(required = true, trailing_var_arg = true)]
-        command: Vec<OsString>,
+    Run(Box<Run>),
+    /// Judge what programs have written to a SWIFTLET_JOURNAL, as `run` would
+    Verdict {
+        journal: PathBuf,
+        #[command(flatten)]
+        options: Box<VerdictOptions>,
     },
     /// Show the version, back end, threads and manifest, and check the set-up
-    Info,
+    Info {
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
     /// Copy the driver and this command under a prefix, such as ~/.local, where the Vulkan loader finds it
     Install { prefix: PathBuf },
     /// Undo `install`
@@ -55,8 +65,10 @@ fn main() -> ExitCode {
 
 fn execute(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Run { command } => return Ok(run(&Installation::find()?, &command)),
-        Command::Info => info::show(&Installation::find()?)?,
+        Command::Run(run) => return run.run(&Installation::find()?),
+        Command::Verdict { journal, options } => return verdict::of_journal(&journal, *options),
+        Command::Info { json: false } => info::show(&Installation::find()?)?,
+        Command::Info { json: true } => info::show_json(&Installation::find()?)?,
         Command::Install { prefix } => {
             let installed = install::install(&Installation::find()?, &prefix)?;
             println!("installed {}", installed.display());
@@ -66,16 +78,4 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Package { folder, from } => package::package(from.as_deref(), &folder)?,
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Ends as the program ends. If it cannot be started, exits as a shell would.
-fn run(layout: &Installation, command: &[OsString]) -> ExitCode {
-    let variables = [
-        ("VK_DRIVER_FILES", layout.manifest.as_os_str()),
-        ("VK_ICD_FILENAMES", layout.manifest.as_os_str()),
-        ("WGPU_ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER", "1".as_ref()),
-    ];
-    let Err(error) = platform::hand_over(&command[0], &command[1..], &variables);
-    eprintln!("swiftlet: cannot run {:?}: {error}", command[0]);
-    ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 })
 }

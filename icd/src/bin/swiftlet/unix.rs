@@ -4,7 +4,7 @@
 //! looks. Every path among them is relative, so the tree can be moved.
 
 use std::convert::Infallible;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -24,10 +24,14 @@ const LINK: &str = "bin/swiftlet";
 const LINK_TARGET: &str = "../lib/swiftlet/swiftlet";
 const LOADER_MANIFEST: &str = "share/vulkan/icd.d/swiftlet_icd.json";
 
+/// The command that starts a program, which is looked for as a shell would.
+pub fn command(program: &OsStr) -> std::io::Result<Command> {
+    Ok(Command::new(program))
+}
+
 /// Becomes the program, so that its signals and exit status are ours.
-pub fn hand_over(program: &OsStr, arguments: &[OsString], variables: &[(&str, &OsStr)]) -> std::io::Result<Infallible> {
-    let mut command = Command::new(program);
-    Err(command.args(arguments).envs(variables.iter().copied()).exec())
+pub fn hand_over(mut command: Command) -> std::io::Result<Infallible> {
+    Err(command.exec())
 }
 
 /// The folder of the installed files.

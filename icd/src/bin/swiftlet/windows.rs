@@ -4,10 +4,11 @@
 //! It reads no driver from the user's registry. In an elevated process it ignores `VK_DRIVER_FILES`.
 
 use std::convert::Infallible;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use windows_sys::Win32::Foundation::TRUE;
@@ -32,23 +33,38 @@ const ELEVATED: &str = "in an elevated process the Vulkan loader ignores VK_DRIV
                         and finds only the drivers that are registered";
 const HOW_TO_REGISTER: &str = "`swiftlet install FOLDER` registers Swiftlet when an administrator runs it";
 
-/// Runs the program and exits with its status, since a process here cannot become another.
-pub fn hand_over(program: &OsStr, arguments: &[OsString], variables: &[(&str, &OsStr)]) -> std::io::Result<Infallible> {
+static HAS_HAD_CTRL_C: AtomicBool = AtomicBool::new(false);
+
+/// The command that starts a program, which is looked for as a shell would.
+pub fn command(program: &OsStr) -> std::io::Result<Command> {
     // `Command` alone finds no scripts, such as `npm.cmd`.
     let program = which::which(program).map_err(|error| std::io::Error::new(ErrorKind::NotFound, error))?;
     if is_elevated() && registered().is_empty() {
         eprintln!("swiftlet: {ELEVATED}; {HOW_TO_REGISTER}");
     }
-    // SAFETY: the handler does nothing, and lasts as long as the process.
-    unsafe { SetConsoleCtrlHandler(Some(keep_waiting), TRUE) };
-    let mut command = Command::new(program);
-    let status = command.args(arguments).envs(variables.iter().copied()).status()?;
+    Ok(Command::new(program))
+}
+
+/// Runs the program and exits with its status, since a process here cannot become another.
+pub fn hand_over(mut command: Command) -> std::io::Result<Infallible> {
+    leave_ctrl_c_to_the_program();
+    let status = command.status()?;
     std::process::exit(status.code().expect("every process on Windows ends with a code"))
 }
 
 /// The console sends Ctrl-C to the program as well, which decides what it means.
-extern "system" fn keep_waiting(_event: u32) -> BOOL {
-    TRUE
+pub fn leave_ctrl_c_to_the_program() {
+    extern "system" fn keep_waiting(_event: u32) -> BOOL {
+        HAS_HAD_CTRL_C.store(true, Ordering::Relaxed);
+        TRUE
+    }
+    // SAFETY: the handler only sets a flag, and lasts as long as the process.
+    unsafe { SetConsoleCtrlHandler(Some(keep_waiting), TRUE) };
+}
+
+/// Whether a Ctrl-C has been left to the program.
+pub fn has_had_ctrl_c() -> bool {
+    HAS_HAD_CTRL_C.load(Ordering::Relaxed)
 }
 
 /// The folder of the installed files.

@@ -119,3 +119,22 @@ fn a_frame_is_shown_no_sooner_than_wanted_and_reported_once() {
     }
     assert!(again.is_empty() && refresh.refresh_duration > 0);
 }
+
+#[test]
+fn a_fixed_clock_shows_each_frame_at_the_first_refresh_that_it_allows() {
+    const REFRESH: u64 = 16_666_666;
+    child(&[("SWIFTLET_CLOCK", "fixed")], || {
+        let gpu = Gpu::new();
+        let screen = screen(&gpu);
+        // The clock starts at one second, just after refresh 60, and no frame waits for longer than another.
+        for desired_present_time in [0, 0, 70 * REFRESH - 5, u64::MAX] {
+            let times = [vk::PresentTimeGOOGLE::default().desired_present_time(desired_present_time)];
+            present_with(&screen, &vk::PresentTimesInfoGOOGLE::default().times(&times));
+        }
+        let timing = gpu.extension(google::display_timing::Device::new);
+        // SAFETY: the swapchain is alive.
+        let past = unsafe { timing.get_past_presentation_timing(screen.swapchain) }.unwrap();
+        let times = Vec::from_iter(past.iter().map(|frame| frame.actual_present_time));
+        assert_eq!(times, [61, 62, 70, 131].map(|refresh| refresh * REFRESH));
+    });
+}

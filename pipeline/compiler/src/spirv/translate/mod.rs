@@ -8,6 +8,7 @@ mod arithmetic;
 mod atomic;
 mod bfloat;
 mod builtin;
+mod clock;
 mod composite;
 mod cooperative;
 mod debug;
@@ -46,7 +47,7 @@ use super::error::{Error, Problem, Result, require_fit};
 use super::limits::Limit;
 use super::module::{InstructionSet, Module};
 use super::reader::{Id, Instruction};
-use crate::ir::{Flags, Program, ShaderInfo, ShaderStage, Type, Variable};
+use crate::ir::{Flags, Program, ShaderInfo, ShaderStage, Space, Type, Variable};
 use crate::layout::PipelineLayout;
 use crate::options::{Constants, Options};
 
@@ -88,6 +89,7 @@ pub(crate) fn translate(words: &[u32], request: &Request) -> Result<Translation>
         interface: Interface::default(),
         float_flags: [Flags::empty(); 3],
         workgroup_size: None,
+        fixed_clock: None,
         explicit_shared: false,
         aliased_blocks: None,
         large_variables: FxHashMap::default(),
@@ -151,6 +153,8 @@ struct Translator<'a> {
     float_flags: [Flags; 3],
     /// The constant that is decorated `WorkgroupSize`.
     workgroup_size: Option<Id>,
+    /// The variable that stands for the clock, if that is fixed.
+    fixed_clock: Option<Space>,
     /// Whether workgroup memory is made of blocks with an explicit layout.
     explicit_shared: bool,
     /// Where the `Aliased` blocks are in workgroup memory.
@@ -173,6 +177,7 @@ impl<'a> Translator<'a> {
             self.checked(instruction, |this| this.global(instruction))?;
         }
         self.execution_modes(entry)?;
+        self.start_clock();
         self.checked(entry, |this| {
             this.declare_mesh_interface(entry.string(2).1)?;
             this.declare_interface(entry.string(2).1)?;

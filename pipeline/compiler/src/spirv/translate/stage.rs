@@ -67,15 +67,7 @@ impl<'a> Translator<'a> {
                 let device = self.orders_device_memory(operands[0], operands[1])?;
                 self.emitter.effect(ir::Op::Fence { device }, &[]);
             }
-            Op::ReadClockKHR => {
-                let time = self.emitter.value(ir::Op::Clock, &[], Type::I64);
-                let whole = self.result_component(instruction)? == Type::I64;
-                return if whole {
-                    self.define(instruction, &[time])
-                } else {
-                    self.define(instruction, &time.halves())
-                };
-            }
+            Op::ReadClockKHR => return self.read_clock(instruction),
             _ => return Ok(false),
         }
         Ok(true)
