@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::project::expect;
@@ -28,7 +29,7 @@ const INSPECTOR: &str = "<body><iframe src='alone.html' width=1200 height=900></
             injected: all('b').length,
             columns: [columns(), (all('input')[0].click(), columns())],
         };
-        document.body.textContent = `FOUND${JSON.stringify(found).replace(/[<>&]/g, (c) => `\\u00${c.charCodeAt(0).toString(16)}`)}FOUND`;
+        document.body.textContent = `FOUND ${btoa(JSON.stringify(found))} `;
     };
 </script>";
 
@@ -61,7 +62,12 @@ fn it_shows_the_changed_pixel_needs_no_other_file_and_keeps_names_as_text() {
     ]);
     chromium.arg(format!("--user-data-dir={}", project.path("profile").display()));
     let text = expect(chromium.arg(project.path("inspector.html")), 0, "FOUND");
-    let found: Value = serde_json::from_str(text.split("FOUND").nth(1).unwrap()).unwrap();
+    let encoded = text
+        .split_whitespace()
+        .skip_while(|word| !word.ends_with("FOUND"))
+        .nth(1)
+        .unwrap();
+    let found: Value = serde_json::from_slice(&BASE64_STANDARD.decode(encoded).expect(&text)).unwrap();
 
     let pixels = json!([[168, 100, 1, 255], [168, 109, 1, 255], [230, 0, 40, 255]]);
     let expected = json!({

@@ -54,6 +54,7 @@ pub fn recorded() -> Project {
         _ => panic!("no variant {variant}"),
     });
     project.expect(&format!("{READBACK} --update"), "three", 0, "3 written, 0 deleted");
+    assert!(!project.path("swiftlet-diff").exists());
     project
 }
 

@@ -239,8 +239,8 @@ fn options_become_variables_with_absolute_paths() {
     let script = "echo $SWIFTLET_STRICT $SWIFTLET_PROFILE $SWIFTLET_TRACE $SWIFTLET_REPORT $SWIFTLET_CLOCK.";
     let folder = project.path("").canonicalize().unwrap();
     let folder = folder.display();
-    let options = "--strict --profile phone.json --trace t.json --report r.html --clock fixed";
-    let values = format!("1 {folder}/phone.json {folder}/t.json {folder}/r.html fixed.");
+    let options = "--strict --profile phone.json#old --trace t.json --report r.html --clock fixed";
+    let values = format!("1 {folder}/phone.json#old {folder}/t.json {folder}/r.html fixed.");
     expect(&mut shell(&project, options, script), 0, &values);
     expect(
         &mut shell(&project, "--strict=9 --profile phone", script),

@@ -67,14 +67,14 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// Compares frames, given by their files, and writes what does not match into the folder `diff`.
+    /// Compares frames, given by their files, and writes what does not match into the folder `diff`, if there is one.
     pub fn new(
         references: &References,
         mut files: BTreeMap<FrameName, PathBuf>,
         limits: Limits,
-        diff: &Path,
+        diff: Option<&Path>,
     ) -> Result<Self> {
-        let mut output = Output::new(diff, limits)?;
+        let mut output = diff.map(|folder| Output::new(folder, limits)).transpose()?;
         let mut comparison = Self {
             folder: references.folder.clone(),
             frames: Vec::new(),
@@ -87,10 +87,12 @@ impl Comparison {
             let expected = references.read(&name)?;
             let actual = Compared::read(file.as_deref())?;
             let state = State::of(expected.as_ref(), actual.as_ref(), &limits);
-            output.add(&name, &state, expected.as_ref(), actual.as_ref())?;
+            if let Some(output) = &mut output {
+                output.add(&name, &state, expected.as_ref(), actual.as_ref())?;
+            }
             comparison.frames.push(Compared { name, state, file });
         }
-        if comparison.mismatches().next().is_some() {
+        if let Some(output) = output.filter(|_| comparison.mismatches().next().is_some()) {
             comparison.page = Some(output.write_page(&references.folder, &comparison.tally())?);
         }
         Ok(comparison)

@@ -16,6 +16,8 @@ const CLOSE_UP: [usize; 2] = [21, 7];
 /// A picture that is narrower than this is enlarged, and shows its pixels as squares.
 const SMALL_WIDTH: u32 = 400;
 const CAPTIONS: [&str; 3] = ["Reference", "This run", "Difference"];
+const KEY: &str = r#"<i class="key outlier"></i>too far off <i class="key near"></i>near those
+<i class="key tolerated"></i>tolerated"#;
 
 #[derive(Default)]
 pub struct Page {
@@ -74,7 +76,7 @@ impl Page {
              content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n\
              <title>Swiftlet: {title}</title>\n<style>\n{}</style>\n\
              <h1>{title}</h1>\n<p id=\"subject\">{}</p>\n{}{table}\
-             <footer>If the new frames are right, run again with <code>--update</code>.</footer>\n",
+             <footer>With <code>--update</code>, a run's frames become the references.</footer>\n",
             include_str!("page.css"),
             escape(subject),
             self.cards,
@@ -96,7 +98,7 @@ fn figure(index: usize, picture: &Picture, at: Option<[usize; 2]>) -> Result<Str
         let legend = if is_difference {
             let [left, top] = [(x, width), (y, height)].map(|(at, size)| 100.0 * (at as f64 + 0.5) / f64::from(size));
             ring = format!(r#"<i class="ring" style="left: {left:.3}%; top: {top:.3}%"></i>"#);
-            r#"<i class="key outlier"></i>beyond the tolerance <i class="key tolerated"></i>within it"#.into()
+            KEY.into()
         } else {
             let texel = picture.texels().nth(y * width as usize + x).unwrap_or_default();
             let values: Vec<_> = picture.values(texel).into_iter().map(number).collect();

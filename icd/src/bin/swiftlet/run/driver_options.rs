@@ -1,6 +1,7 @@
 //! The options of `swiftlet run` that stand for settings of the driver.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::{Path, PathBuf, absolute};
 use std::str::FromStr;
 
@@ -76,12 +77,17 @@ impl DriverOptions {
     }
 }
 
-/// A bare word that names no file is the name of a built-in profile, which only the driver can check.
+/// A bare word that names no file is a built-in profile. The driver checks those, and what a file holds.
 fn profile(profile: &Path) -> Result<OsString> {
     let is_word = profile.file_stem() == Some(profile.as_os_str());
-    if is_word && !profile.is_file() {
+    // `FILE#NAME` chooses among the profiles of a file.
+    let before_name = profile
+        .to_str()
+        .and_then(|text| Some(Path::new(text.rsplit_once('#')?.0)));
+    let file = before_name.filter(|_| !profile.exists()).unwrap_or(profile);
+    if is_word && !file.is_file() {
         return Ok(profile.into());
     }
-    std::fs::read(profile).with_context(|| format!("--profile: cannot read {}", profile.display()))?;
+    File::open(file).with_context(|| format!("--profile: cannot read {}", file.display()))?;
     Ok(absolute(profile)?.into())
 }

@@ -128,7 +128,7 @@ fn watch(mut child: Child, journal: &mut Journal, may_stop: bool) -> Result<Endi
     loop {
         let status = child.poll()?;
         if may_stop && stopped_at.is_none() {
-            journal.catch_up()?;
+            journal.catch_up().inspect_err(|_| child.kill())?;
             stopped_at = journal.has_stop().then(Instant::now);
         }
         match (status, stopped_at.map(|time| time.elapsed())) {

@@ -141,8 +141,12 @@ impl Judge {
                 tolerance: self.options.tolerance.unwrap_or_default(),
                 outliers: self.options.outliers.unwrap_or_default(),
             };
-            let mut comparison = Comparison::new(references, journal.frames()?, limits, self.diff_folder())?;
-            if self.options.update && verdict.ran_well() && !matches!(ending, Ending::Interrupted(_)) {
+            let updates = self.options.update && verdict.ran_well() && !matches!(ending, Ending::Interrupted(_));
+            // A first recording has no differences to show.
+            let is_first = updates && references.expected.is_empty();
+            let diff = (!is_first).then(|| self.diff_folder());
+            let mut comparison = Comparison::new(references, journal.frames()?, limits, diff)?;
+            if updates {
                 comparison.update(references)?;
             }
             verdict.comparison = Some(comparison);

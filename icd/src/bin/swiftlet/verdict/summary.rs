@@ -68,7 +68,7 @@ fn describe_frames(comparison: &Comparison, wanted_update: bool, lines: &mut Vec
     let folder = comparison.folder.display();
     if comparison.has_no_frames() {
         lines.push(NO_FRAMES.into());
-    } else {
+    } else if comparison.update.is_none() || comparison.page.is_some() {
         lines.push(format!("compared with {folder}: {}", comparison.tally()));
         let items = comparison
             .mismatches()
