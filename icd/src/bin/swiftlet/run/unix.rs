@@ -42,14 +42,17 @@ impl Child {
 
     /// Passes on the signals that have come, and tells whether the program has ended.
     pub fn poll(&mut self) -> io::Result<Option<ExitStatus>> {
+        // This comes first, so that a Ctrl-C that has ended the program is seen below.
+        let status = self.process.try_wait()?;
         for info in self.signals.pending() {
             self.was_interrupted |= INTERRUPTIONS.contains(&info.si_signo);
             let has_it_already = is_from_keyboard(&info) && !self.is_leader;
-            if let Some(signal) = Signal::from_named_raw(info.si_signo).filter(|_| !has_it_already) {
+            if let Some(signal) = Signal::from_named_raw(info.si_signo).filter(|_| status.is_none() && !has_it_already)
+            {
                 self.send(signal);
             }
         }
-        self.process.try_wait()
+        Ok(status)
     }
 
     /// Whether someone has asked this command to end.
