@@ -135,6 +135,13 @@ mod tests {
     }
 
     #[test]
+    fn a_reference_of_version_1_opens_whole() {
+        let picture = Picture::from_png(include_bytes!("../../../tests/stored/reference-1.png")).unwrap();
+        let values: Vec<_> = picture.texels().flat_map(|texel| picture.values(texel)).collect();
+        assert_eq!((picture.format().name, values), ("R32_SFLOAT", vec![0.25, 7.5]));
+    }
+
+    #[test]
     fn a_file_that_is_cut_off_or_of_a_later_version_is_refused() {
         let format = Format::of(vk::Format::R32_SFLOAT).unwrap();
         let mut file = picture(format).to_png(Compression::Fast).unwrap();

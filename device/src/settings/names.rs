@@ -44,6 +44,7 @@ const DEBUG_FLAGS: &[&str] = &[
     "no-dead-code",
     "no-early-exits",
     "no-halves",
+    "no-matrices",
     "no-offsets",
     "no-packets",
     "no-planes",

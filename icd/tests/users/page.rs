@@ -24,8 +24,10 @@ const INSPECTOR: &str = "<body><iframe src='alone.html' width=1200 height=900></
             texts: all('h1, #subject, h2, tr th, figure p code').map((element) => element.textContent),
             pixels: all('.view img').map((image) => pixel(image, 5, 2)),
             closeUps: all('.close-up img').map((image) => pixel(image, 10, 3)),
-            ring: [8 * (ring.x + ring.width / 2 - view.x) / view.width, 4 * (ring.y + ring.height / 2 - view.y) / view.height]
-                .map(Math.floor),
+            ring: [
+                Math.floor(8 * (ring.x + ring.width / 2 - view.x) / view.width),
+                Math.floor(4 * (ring.y + ring.height / 2 - view.y) / view.height),
+            ],
             injected: all('b').length,
             columns: [columns(), (all('input')[0].click(), columns())],
         };

@@ -1,4 +1,6 @@
-//! Scalar texel decoding straight from the specification. It shares nothing with generated code, so tests compare the two.
+//! Scalar texel decoding straight from the specification.
+//!
+//! It shares nothing with generated code, so tests compare the two.
 
 use super::{Format, Numeric, TexelLayout};
 

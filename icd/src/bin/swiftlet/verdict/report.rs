@@ -44,7 +44,9 @@ pub fn collect(journal: &Journal, accepted: &Accepted) -> Vec<Report> {
 impl Report {
     /// Such as `data race` or `the device is lost`. A message that does not start with a kind is an `error`.
     pub fn kind(&self) -> &str {
-        let ends = [" in ", ": "].into_iter().filter_map(|end| self.message.find(end));
+        let ends = [" in ", ", ", ": "]
+            .into_iter()
+            .filter_map(|end| self.message.find(end));
         let is_plain = |words: &&str| {
             words.len() <= LONGEST_KIND && words.chars().all(|c| c.is_ascii_alphabetic() || " -".contains(c))
         };
