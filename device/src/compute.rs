@@ -12,8 +12,10 @@ use pipeline::context::Context;
 use pipeline::descriptor::Bindings;
 use pipeline::lower::Specialization;
 use pipeline::routine::Routine;
+use profiler::Counts;
 use reactor::FloatMode;
 
+use crate::profiling::{Recorder, Ticket, product};
 use crate::{Engine, Result};
 
 /// The work, in the units of `ShaderInfo::cost`, that is worth waking another worker for.
@@ -47,9 +49,21 @@ pub(crate) fn prepare(engine: &Engine, shader: &Shader) -> Result<()> {
     Ok(())
 }
 
+/// What a dispatch counts for in a profile.
+fn counts(shader: &Shader, grid: &Grid) -> Counts {
+    let workgroups = product(grid.count);
+    Counts {
+        dispatches: 1,
+        workgroups,
+        invocations: workgroups.saturating_mul(product(shader.info().local_size)),
+        ..Counts::default()
+    }
+}
+
 /// Dispatches that may run side by side. They take effect at the next [`Dispatches::finish`] at the latest.
 pub struct Dispatches<'a> {
     engine: &'a Engine,
+    recorder: Option<&'a Recorder>,
     waiting: Vec<Dispatch<'a>>,
     /// The ranges of those that wait.
     ranges: u64,
@@ -68,6 +82,7 @@ struct Dispatch<'a> {
     range_length: u64,
     /// The ranges of the dispatches before it.
     first_range: u64,
+    ticket: Option<Box<Ticket>>,
 }
 
 /// The routine of the latest dispatch, and what it was chosen for.
@@ -82,9 +97,10 @@ struct Latest<'a> {
 
 impl<'a> Dispatches<'a> {
     /// None so far.
-    pub fn new(engine: &'a Engine) -> Self {
+    pub(crate) fn new(engine: &'a Engine, recorder: Option<&'a Recorder>) -> Self {
         Self {
             engine,
+            recorder,
             waiting: Vec::new(),
             ranges: 0,
             cost: 0,
@@ -128,6 +144,7 @@ impl<'a> Dispatches<'a> {
             items,
             range_length,
             first_range: self.ranges,
+            ticket: self.recorder.map(|recorder| recorder.ticket(counts(shader, &grid))),
         });
         self.ranges += ranges;
         self.cost = self.cost.saturating_add(match info.cost {
@@ -174,6 +191,9 @@ impl<'a> Dispatches<'a> {
             return Ok(());
         }
         let outcome = self.run();
+        if let Some(recorder) = self.recorder {
+            recorder.settle(self.waiting.iter().filter_map(|dispatch| dispatch.ticket.as_deref()));
+        }
         self.waiting.clear();
         self.ranges = 0;
         self.cost = 0;
@@ -223,6 +243,7 @@ impl<'a> Dispatches<'a> {
         self.engine.check_stop()?;
         let after = self.waiting.partition_point(|dispatch| dispatch.first_range <= range);
         let dispatch = &self.waiting[after - 1];
+        let _shift = dispatch.ticket.as_deref().map(Ticket::punch);
         let first = (range - dispatch.first_range) * dispatch.range_length;
         let mut job = ComputeJob {
             bindings: dispatch.bindings,

@@ -17,6 +17,7 @@ pub mod image;
 pub mod memory;
 pub mod pipelines;
 pub mod pool;
+mod profiling;
 pub mod query;
 pub mod render;
 pub mod render_pass;

@@ -3,9 +3,12 @@
 use std::ffi::{CStr, c_char};
 
 use ash::vk::{self, Handle};
+use device::Result;
+use device::command::CommandBuffer;
 
 use crate::abi::{Allocator, Chain, Object, entry_points, object, string};
 use crate::listeners::{Listener, Subscription, listeners};
+use crate::logical_device::Queue;
 
 entry_points! {
     PFN_vkCreateDebugUtilsMessengerEXT => create_messenger ["VK_EXT_debug_utils"];
@@ -13,20 +16,20 @@ entry_points! {
     PFN_vkSubmitDebugUtilsMessageEXT => submit_message ["VK_EXT_debug_utils"];
     PFN_vkSetDebugUtilsObjectNameEXT => set_name ["VK_EXT_debug_utils"];
     PFN_vkSetDebugUtilsObjectTagEXT => set_tag::<vk::DebugUtilsObjectTagInfoEXT> ["VK_EXT_debug_utils"];
-    PFN_vkQueueBeginDebugUtilsLabelEXT => label::<vk::Queue> ["VK_EXT_debug_utils"];
+    PFN_vkQueueBeginDebugUtilsLabelEXT => begin_queue_label ["VK_EXT_debug_utils"];
     PFN_vkQueueInsertDebugUtilsLabelEXT => label::<vk::Queue> ["VK_EXT_debug_utils"];
-    PFN_vkQueueEndDebugUtilsLabelEXT => end_label::<vk::Queue> ["VK_EXT_debug_utils"];
-    PFN_vkCmdBeginDebugUtilsLabelEXT => label::<vk::CommandBuffer> ["VK_EXT_debug_utils"];
+    PFN_vkQueueEndDebugUtilsLabelEXT => end_queue_label ["VK_EXT_debug_utils"];
+    PFN_vkCmdBeginDebugUtilsLabelEXT => begin_label ["VK_EXT_debug_utils"];
     PFN_vkCmdInsertDebugUtilsLabelEXT => label::<vk::CommandBuffer> ["VK_EXT_debug_utils"];
-    PFN_vkCmdEndDebugUtilsLabelEXT => end_label::<vk::CommandBuffer> ["VK_EXT_debug_utils"];
+    PFN_vkCmdEndDebugUtilsLabelEXT => end_label ["VK_EXT_debug_utils"];
     PFN_vkCreateDebugReportCallbackEXT => create_callback ["VK_EXT_debug_report"];
     PFN_vkDestroyDebugReportCallbackEXT => destroy::<vk::DebugReportCallbackEXT> ["VK_EXT_debug_report"];
     PFN_vkDebugReportMessageEXT => report_message ["VK_EXT_debug_report"];
     PFN_vkDebugMarkerSetObjectNameEXT => set_marker_name ["VK_EXT_debug_marker"];
     PFN_vkDebugMarkerSetObjectTagEXT => set_tag::<vk::DebugMarkerObjectTagInfoEXT> ["VK_EXT_debug_marker"];
-    PFN_vkCmdDebugMarkerBeginEXT => marker ["VK_EXT_debug_marker"];
+    PFN_vkCmdDebugMarkerBeginEXT => begin_marker ["VK_EXT_debug_marker"];
     PFN_vkCmdDebugMarkerInsertEXT => marker ["VK_EXT_debug_marker"];
-    PFN_vkCmdDebugMarkerEndEXT => end_label::<vk::CommandBuffer> ["VK_EXT_debug_marker"];
+    PFN_vkCmdDebugMarkerEndEXT => end_label ["VK_EXT_debug_marker"];
 }
 
 object!(vk::DebugUtilsMessengerEXT => Subscription);
@@ -135,12 +138,34 @@ fn set_marker_name(device: vk::Device, info: &vk::DebugMarkerObjectNameInfoEXT) 
     }
 }
 
-// Tags, labels and markers are for tools, and change nothing in a driver.
+fn begin_queue_label(queue: &Queue, label: &vk::DebugUtilsLabelEXT) -> Result<()> {
+    // SAFETY: valid usage: the name is a string.
+    let name = unsafe { string(label.p_label_name) };
+    queue.device.mark_label(queue.index, Some(&name))
+}
+
+fn end_queue_label(queue: &Queue) -> Result<()> {
+    queue.device.mark_label(queue.index, None)
+}
+
+fn begin_label(commands: &mut CommandBuffer, label: &vk::DebugUtilsLabelEXT) {
+    // SAFETY: valid usage: the name is a string.
+    commands.begin_label(|| unsafe { string(label.p_label_name) }.into_owned());
+}
+
+fn begin_marker(commands: &mut CommandBuffer, marker: &vk::DebugMarkerMarkerInfoEXT) {
+    // SAFETY: valid usage: the name is a string.
+    commands.begin_label(|| unsafe { string(marker.p_marker_name) }.into_owned());
+}
+
+fn end_label(commands: &mut CommandBuffer) {
+    commands.end_label();
+}
+
+// Tags, and labels and markers that enclose nothing, are for other tools.
 
 fn set_tag<Info>(_: vk::Device, _: *const Info) {}
 
 fn marker(_: vk::CommandBuffer, _: *const vk::DebugMarkerMarkerInfoEXT) {}
 
 fn label<H>(_: H, _: *const vk::DebugUtilsLabelEXT) {}
-
-fn end_label<H>(_: H) {}

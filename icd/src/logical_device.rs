@@ -41,7 +41,8 @@ type QueueName = (vk::DeviceQueueCreateFlags, u32, u32);
 /// What a `VkQueue` stands for.
 pub struct Queue {
     pub device: Arc<Device>,
-    index: usize,
+    /// Its number among all queues of the device.
+    pub index: usize,
 }
 
 impl Queue {

@@ -58,8 +58,13 @@ pub struct Code {
 impl Code {
     /// Generates and compiles the routine for a key.
     pub fn generate<K: RoutineKey>(key: &K) -> Result<Self, Error> {
+        Self::generate_named(K::NAME, key)
+    }
+
+    /// As [`Code::generate`], under a name for profilers that says more than the kind of routine.
+    pub fn generate_named(name: &str, key: &impl RoutineKey) -> Result<Self, Error> {
         let mut scratch = 0;
-        let function = Function::build(K::NAME, key.lanes(), |[job, context]| scratch = key.emit(job, context));
+        let function = Function::build(name, key.lanes(), |[job, context]| scratch = key.emit(job, context));
         Ok(Self {
             machine: function.compile(key.backend())?,
             scratch,

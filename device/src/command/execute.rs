@@ -12,6 +12,7 @@ use compiler::ir::Usage;
 use pipeline::compute::Grid;
 
 use super::Indirect;
+use super::attribution::Attribution;
 use super::generated::Generated;
 use super::recording::{Command, Dispatch, Groups, Query, Recording};
 use super::stand_ins::StandIns;
@@ -19,6 +20,7 @@ use crate::buffer::BufferRange;
 use crate::compute::Dispatches;
 use crate::memory::ALL_ADDRESSES;
 use crate::pipelines::Pipeline;
+use crate::profiling::Recorder;
 use crate::render::{Renderer, Workspaces};
 use crate::stages::BindPoint;
 use crate::state::{Counter, Counters, Draw, DrawRange, Rendering};
@@ -52,6 +54,7 @@ impl Cursor {
         &mut self,
         engine: &Engine,
         workspaces: &Workspaces,
+        recorder: Option<&Recorder>,
         notify: &dyn Fn(),
         recordings: &[Arc<Recording>],
     ) -> Result<Option<Point>> {
@@ -59,9 +62,10 @@ impl Cursor {
             engine,
             notify,
             cursor: self,
-            renderer: Renderer::new(engine, workspaces),
-            dispatches: Dispatches::new(engine),
-            transfers: Transfers::new(engine),
+            renderer: Renderer::new(engine, workspaces, recorder),
+            dispatches: Dispatches::new(engine, recorder),
+            transfers: Transfers::new(engine, recorder),
+            profile: recorder.map(Attribution::new),
             views: 1,
             ended: Vec::new(),
             generated: Vec::new(),
@@ -80,6 +84,7 @@ struct Executor<'a> {
     renderer: Renderer<'a>,
     dispatches: Dispatches<'a>,
     transfers: Transfers<'a>,
+    profile: Option<Attribution<'a>>,
     /// How many queries one takes up: the views of the rendering.
     views: u32,
     /// Queries that have ended within the rendering. They get their results when its draws have run.
@@ -134,19 +139,37 @@ impl<'a> Executor<'a> {
                 self.finish()?;
                 self.renderer.note_write(&ALL_ADDRESSES);
                 // SAFETY: the application keeps what a submitted command buffer uses alive.
-                unsafe { crate::tracing::launch(self.engine, bound, &arguments.read()) }?;
+                let launch = unsafe { arguments.read() };
+                let _measured = self
+                    .profile
+                    .as_mut()
+                    .map(|profile| profile.launch(bound.pipeline, launch.size));
+                // SAFETY: as above.
+                unsafe { crate::tracing::launch(self.engine, bound, &launch) }?;
             }
             Command::Clear((attachment, rect)) => self.renderer.clear(attachment, rect)?,
             Command::Transfer(transfer) => self.transfer(transfer)?,
-            Command::Call(ref call) => {
+            Command::Call(ref call) | Command::Build(ref call, _) => {
                 self.finish()?;
                 self.renderer.note_write(&ALL_ADDRESSES);
+                let _measured = match (command, &self.profile) {
+                    (&Command::Build(_, count), Some(profile)) => Some(profile.builds(count)),
+                    _ => None,
+                };
                 call(self.engine)?;
                 self.engine.check_stop()?;
             }
             Command::Pipeline(pipeline) => {
                 let (point, _) = pipeline.shaders();
                 self.cursor.pipelines[point as usize] = Some(pipeline);
+                if let Some(titles) = &self.engine.routines.titles {
+                    titles.add(pipeline.name.lock().as_deref(), pipeline.all_shaders());
+                }
+            }
+            Command::Label(name) => {
+                if let Some(profile) = &self.profile {
+                    profile.label(name.map(String::as_str));
+                }
             }
             Command::BeginRendering(rendering) => self.begin_rendering(rendering)?,
             Command::EndRendering => self.end_rendering()?,
@@ -279,7 +302,7 @@ impl<'a> Executor<'a> {
         };
         let place = match command {
             Command::Dispatch(_) => format!("a dispatch of {}", pipeline(BindPoint::Compute)),
-            Command::Call(_) => "a transfer, or a build of an acceleration structure".into(),
+            Command::Call(_) | Command::Build(..) => "a transfer, or a build of an acceleration structure".into(),
             Command::Transfer(_) => "a transfer".into(),
             Command::Launch((bound, _)) => format!("a launch of {}", bound.pipeline.describe()),
             _ => format!("a rendering whose last draw used {}", pipeline(BindPoint::Graphics)),
@@ -289,6 +312,9 @@ impl<'a> Executor<'a> {
 
     #[inline]
     fn draw(&mut self, draw: &Draw<'static>, range: DrawRange) -> Result<()> {
+        if let Some(profile) = &mut self.profile {
+            profile.draw(self.cursor.pipelines[BindPoint::Graphics as usize], draw.shaders);
+        }
         // SAFETY: the application keeps what a submitted command buffer uses alive.
         unsafe { self.renderer.draw(draw, range) }
     }
@@ -373,6 +399,9 @@ impl<'a> Executor<'a> {
                 ([0; 3], read(counts))
             }
         };
+        if let Some(profile) = &mut self.profile {
+            profile.dispatch(self.cursor.pipelines[BindPoint::Compute as usize], shader);
+        }
         // SAFETY: the application keeps what a submitted command buffer uses alive.
         unsafe { self.dispatches.add(shader, bindings, Grid { base, count }) }?;
         for counters in &self.cursor.counters {

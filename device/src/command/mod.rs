@@ -4,6 +4,7 @@
 //! copied only after something has changed, so executing is a walk down a list with no state of its own beyond the
 //! current rendering, the active queries and the condition of conditional rendering.
 
+mod attribution;
 mod bind;
 mod cost;
 mod draw;
@@ -46,6 +47,8 @@ pub struct CommandBuffer {
     pub secondary: bool,
     /// What its device has for [`crate::state::GraphicsState::clamps_depth_to_unit`].
     pub clamps_depth_to_unit: bool,
+    /// Whether its device is profiled, which is all that labels are for.
+    pub keeps_labels: bool,
     bound: Bound,
     recording: Recording,
     finished: Option<Arc<Recording>>,
@@ -109,6 +112,12 @@ impl CommandBuffer {
     /// Records a command that runs outside rendering, once all earlier ones have finished. An error from it loses the device.
     pub fn record(&mut self, cost: Cost, command: impl Fn(&Engine) -> Result<()> + Send + Sync + 'static) {
         self.recording.push(cost, Command::Call(Box::new(command)));
+    }
+
+    /// As [`Self::record`], for a command that builds `count` acceleration structures.
+    pub fn record_builds(&mut self, count: usize, command: impl Fn(&Engine) -> Result<()> + Send + Sync + 'static) {
+        self.recording
+            .push(Cost::UNKNOWN, Command::Build(Box::new(command), count));
     }
 
     /// Records a transfer.
@@ -192,6 +201,22 @@ impl CommandBuffer {
     /// Records a barrier, which orders all earlier commands before all later ones.
     pub fn barrier(&mut self) {
         self.push(Command::Barrier);
+    }
+
+    /// Opens a debug label, whose name is asked for only if it is needed.
+    pub fn begin_label(&mut self, name: impl FnOnce() -> String) {
+        if self.keeps_labels {
+            // SAFETY: it goes into a command or the bound state.
+            let name = unsafe { self.recording.keep(Arc::new(name())) };
+            self.recording.push(Cost::default(), Command::Label(Some(name)));
+        }
+    }
+
+    /// Closes the innermost debug label, which an earlier command buffer may have opened.
+    pub fn end_label(&mut self) {
+        if self.keeps_labels {
+            self.recording.push(Cost::default(), Command::Label(None));
+        }
     }
 
     /// Sets or resets an event.

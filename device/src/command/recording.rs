@@ -26,6 +26,8 @@ type Call = Box<dyn Fn(&Engine) -> Result<()> + Send + Sync>;
 /// One recorded command. Its `'static` references lead into its [`Recording`], and never leave this module's parent.
 pub(super) enum Command {
     Call(Call),
+    /// A call that builds this many acceleration structures.
+    Build(Call, usize),
     Transfer(&'static Transfer),
     /// Only tells messages which pipeline was running.
     Pipeline(&'static Pipeline),
@@ -39,6 +41,8 @@ pub(super) enum Command {
     /// The buffers, and the counter buffers that hold their offsets.
     BeginCapture(&'static ([CaptureBuffer; MAX_STREAMS], [BufferRange; MAX_STREAMS])),
     EndCapture(&'static [BufferRange; MAX_STREAMS]),
+    /// Opens a debug label, or with `None` closes one.
+    Label(Option<&'static String>),
     Barrier,
     SetEvent(Arc<Timeline>, bool),
     WaitEvent(Point),

@@ -1,5 +1,6 @@
 //! The device: an engine, and the queues that give it work.
 
+mod marks;
 mod queue;
 mod watchdog;
 
@@ -55,6 +56,7 @@ impl Device {
         self.queues.iter().for_each(Queue::abandon);
         self.watchdog.iter().for_each(|watchdog| watchdog.join());
         self.pool.join();
+        self.profiler.iter().for_each(|profiler| profiler.write());
     }
 
     /// Signals a point from the host.

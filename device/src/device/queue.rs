@@ -14,12 +14,14 @@ use std::time::Duration;
 
 use ash::vk;
 use parking_lot::Mutex;
+use profiler::LabelStack;
 use smallvec::SmallVec;
 
 use super::Device;
 use crate::command::{Cost, Cursor, Recording};
 use crate::engine::SHARED_POLL;
 use crate::pool::record_submission;
+use crate::profiling::Recorder;
 use crate::sync::Point;
 use crate::{Error, Result, guest};
 
@@ -72,6 +74,8 @@ pub(crate) struct Queue {
     state: Mutex<State>,
     submitted: AtomicUsize,
     finished: AtomicUsize,
+    /// The debug labels that are open, if the device is profiled.
+    pub(super) labels: Arc<Mutex<LabelStack>>,
 }
 
 #[derive(Default)]
@@ -226,7 +230,7 @@ impl Device {
     /// Runs a batch to its end, or puts it back at an event that is not set.
     fn run(self: &Arc<Self>, queue: usize, mut batch: Batch) {
         let outcome = if self.loss.enter() {
-            self.unless_paused(|| self.execute(&mut batch))
+            self.unless_paused(|| self.execute(queue, &mut batch))
         } else {
             Outcome::Stopped
         };
@@ -251,13 +255,17 @@ impl Device {
     }
 
     /// Executes a batch from where it stands. If it fails or runs out of time, that becomes the cause of the loss.
-    fn execute(self: &Arc<Self>, batch: &mut Batch) -> Outcome {
+    fn execute(self: &Arc<Self>, queue: usize, batch: &mut Batch) -> Outcome {
+        let profiler = self.profiler.as_ref().filter(|_| !batch.submission.commands.is_empty());
+        let recorder = profiler.map(|profiler| Recorder::start(profiler, queue, &self.queues[queue].labels));
         let work = || {
-            if let Some(event) =
-                batch
-                    .cursor
-                    .run(self, &self.workspaces, &|| self.notify(), &batch.submission.commands)?
-            {
+            if let Some(event) = batch.cursor.run(
+                self,
+                &self.workspaces,
+                recorder.as_ref(),
+                &|| self.notify(),
+                &batch.submission.commands,
+            )? {
                 return Ok(Outcome::HeldAt(event));
             }
             if let Some((_, call)) = batch.submission.call.take() {
@@ -270,6 +278,9 @@ impl Device {
             Some(watchdog) => watchdog.watch(caught),
             None => (caught(), None),
         });
+        if let Some(recorder) = recorder {
+            recorder.end(!matches!(result, Ok(Outcome::HeldAt(_))));
+        }
         match (result, exceeded) {
             (_, Some(timeout)) => self.lose(&timed_out(timeout, batch.cursor.stopped_in.as_deref())),
             (Ok(outcome), _) => return outcome,

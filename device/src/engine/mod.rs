@@ -18,6 +18,7 @@ use self::loss::Loss;
 use self::shaders::Compiled;
 pub use self::shaders::{Stage, shader_digest};
 use crate::pool::{Pool, affordable_workers};
+use crate::profiling::Profiler;
 use crate::routines::Routines;
 use crate::sync::Point;
 use crate::{Error, Result, Settings};
@@ -33,6 +34,7 @@ pub struct Engine {
     pub pool: Pool,
     /// Machine code.
     pub routines: Arc<Routines>,
+    pub(crate) profiler: Option<Arc<Profiler>>,
     /// Not zero once running shaders should give up. Their loops poll it.
     pub(crate) stop: Arc<AtomicU32>,
     pub(crate) loss: Loss,
@@ -47,9 +49,11 @@ pub struct Engine {
 impl Engine {
     pub(crate) fn new(settings: Settings) -> Self {
         let stop = Arc::new(AtomicU32::new(0));
+        let profiler = Profiler::for_device(&settings);
         Self {
-            pool: Pool::new(affordable_workers(settings.threads)),
-            routines: Arc::new(Routines::new(&settings)),
+            pool: Pool::new(affordable_workers(settings.threads)).counting_effort(profiler.is_some()),
+            routines: Arc::new(Routines::new(&settings, profiler.clone())),
+            profiler,
             shaders: ShaderState::new(stop.clone(), settings.check),
             loss: Loss::new(stop.clone()),
             stop,

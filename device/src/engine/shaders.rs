@@ -6,9 +6,11 @@ use std::sync::{Arc, Weak};
 use compiler::Shader;
 use compiler::shader::{Debugging, EntryPoint, Source};
 use parking_lot::Mutex;
+use profiler::CompilePhase;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Engine;
+use crate::profiling::compiling;
 use crate::routines::{Digest, Key, ShaderHash};
 use crate::stages::flag_of;
 use crate::{Error, Result};
@@ -95,6 +97,9 @@ impl Engine {
 
     /// The shaders of stages. Each is read here, which finds any error, and optimised while the caller goes on.
     pub fn compile(&self, stages: &[Stage]) -> Result<Vec<Arc<Shader>>> {
+        if let Some(profiler) = &self.profiler {
+            stages.iter().for_each(|stage| profiler.learn_names(&stage.source));
+        }
         stages
             .iter()
             .map(|stage| {
@@ -107,7 +112,15 @@ impl Engine {
     fn compile_stage(&self, &Stage { ref source, digest }: &Stage) -> Result<Arc<Shader>> {
         let EntryPoint { stage, name, .. } = source.entry();
         let refuse = |error| Error::invalid(format!("{:?} shader {name:?}: {error}", flag_of(*stage)));
-        let shader = match source.draft() {
+        let profiler = self.profiler.clone();
+        let draft = compiling(profiler.as_ref(), CompilePhase::Reading, Some(source.hash()), || {
+            source.draft()
+        });
+        let finish = move |shader: &Shader| {
+            shader.finish();
+            profiler.inspect(|profiler| profiler.add_optimising(shader));
+        };
+        let shader = match draft {
             Some(draft) => draft,
             None => self.pool.install(|| source.compile())?.map_err(refuse)?,
         };
@@ -116,12 +129,12 @@ impl Engine {
             // A later process wants the shader even if this one has used and destroyed it before a worker gets to it.
             let (routines, shader) = (self.routines.clone(), shader.clone());
             self.in_background(move || {
-                shader.finish();
+                finish(&shader);
                 routines.remember(&digest, || shader.save());
             })?;
         } else {
             let wanted = Arc::downgrade(&shader);
-            self.in_background(move || wanted.upgrade().iter().for_each(|shader| shader.finish()))?;
+            self.in_background(move || wanted.upgrade().as_deref().map_or((), finish))?;
         }
         Ok(shader)
     }

@@ -5,7 +5,10 @@ pub mod binary;
 mod presets;
 mod tracing;
 
+use std::sync::Arc;
+
 use ash::vk;
+use compiler::Shader;
 use parking_lot::Mutex;
 
 use self::binary::Captured;
@@ -65,6 +68,16 @@ impl Pipeline {
             Kind::Graphics(graphics) => (BindPoint::Graphics, &graphics.shaders),
             Kind::Tracing(_) => (BindPoint::Tracing, &NONE),
         }
+    }
+
+    /// Every shader that it may run.
+    pub(crate) fn all_shaders(&self) -> impl Iterator<Item = &Shader> + Clone {
+        let in_tables = match &self.kind {
+            Kind::Tracing(tracing) => &tracing.shaders[..],
+            _ => &[],
+        };
+        let bound = self.shaders().1.0.iter().flatten();
+        bound.chain(in_tables.iter().rev()).map(Arc::as_ref)
     }
 
     /// How messages refer to the pipeline.

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
-use super::Pool;
 use super::record::Stopwatch;
 use super::team::{Seat, Team, Work};
+use super::{Pool, effort};
 use crate::Result;
 
 impl Pool {
@@ -129,8 +129,15 @@ impl Pool {
     /// Calls `work` here, and on up to `width - 1` workers that arrive before it returns.
     fn share(&self, width: usize, work: &Work<'_>) {
         if width <= 1 {
-            return work(&Seat::of_leader());
+            work(&Seat::of_leader());
+        } else if self.counts_effort {
+            effort::gather(work, |work| self.lead(width, work));
+        } else {
+            self.lead(width, work);
         }
+    }
+
+    fn lead(&self, width: usize, work: &Work<'_>) {
         // SAFETY: this function does not return, or unwind, until it has closed the loop and waited for the helpers.
         let team = unsafe { Team::new(work) };
         let own = catch_unwind(AssertUnwindSafe(|| {

@@ -5,6 +5,7 @@
 //! so a loop may be started with a lock held. `workers` decides which thread does what.
 
 mod bell;
+mod effort;
 mod loops;
 mod record;
 mod stash;
@@ -23,6 +24,7 @@ use reactor::FloatMode;
 use system::limits;
 
 use self::bell::Bell;
+pub(crate) use self::effort::Moment;
 pub(crate) use self::record::record_submission;
 pub use self::stash::{Stash, Stashed};
 use self::workers::{Urgent, Workers};
@@ -65,6 +67,7 @@ pub struct Pool {
     workers: Arc<Workers>,
     /// The process that has the threads.
     process: u32,
+    counts_effort: bool,
 }
 
 impl Pool {
@@ -74,7 +77,14 @@ impl Pool {
             threads,
             workers: Workers::new(threads),
             process: std::process::id(),
+            counts_effort: false,
         }
+    }
+
+    /// The same pool, whose loops count as [effort](Moment) of the thread that starts them if that is `wanted`.
+    pub(crate) fn counting_effort(mut self, wanted: bool) -> Self {
+        self.counts_effort = wanted;
+        self
     }
 
     /// Whether this process is a child of `fork` that has only a copy of the pool. It then has none of the threads,

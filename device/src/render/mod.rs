@@ -21,6 +21,7 @@ mod fronts;
 mod link;
 mod load;
 mod pass;
+mod profile;
 mod queue;
 mod resolves;
 mod shading;
@@ -38,6 +39,7 @@ pub use self::pass::Workspaces;
 use self::resolves::Resolves;
 use self::shading::Waiting;
 use crate::memory::ALL_ADDRESSES;
+use crate::profiling::Recorder;
 use crate::state::{CaptureBuffer, Counters, Draw, DrawRange, MAX_STREAMS, Rendering};
 use crate::{Engine, Error, Result};
 
@@ -45,6 +47,7 @@ use crate::{Engine, Error, Result};
 pub struct Renderer<'a> {
     engine: &'a Engine,
     workspaces: &'a Workspaces,
+    recorder: Option<&'a Recorder>,
     /// The pass of the rendering in progress.
     current: Option<Box<Pass<'a>>>,
     /// Between renderings: the last pass, if the next rendering may be joined to it.
@@ -58,10 +61,11 @@ pub struct Renderer<'a> {
 
 impl<'a> Renderer<'a> {
     /// A renderer with no work.
-    pub fn new(engine: &'a Engine, workspaces: &'a Workspaces) -> Self {
+    pub(crate) fn new(engine: &'a Engine, workspaces: &'a Workspaces, recorder: Option<&'a Recorder>) -> Self {
         Self {
             engine,
             workspaces,
+            recorder,
             current: None,
             ended: None,
             waiting: Waiting::new(engine, &workspaces.tiles),
@@ -90,7 +94,7 @@ impl<'a> Renderer<'a> {
         } else if let Some(pass) = self.ended.take() {
             pass.end(&mut self.waiting)?;
         }
-        let mut pass = Box::new(Pass::begin(self.engine, self.workspaces, rendering)?);
+        let mut pass = Box::new(Pass::begin(self.engine, self.workspaces, self.recorder, rendering)?);
         pass.work.targets.were_resolved = self.resolves.cover(&pass.work.targets);
         self.current = Some(pass);
         Ok(())

@@ -10,11 +10,13 @@ use super::binning::capture::Capture;
 use super::binning::{Front, Scene};
 use super::footprint::Footprint;
 use super::link::Programs;
+use super::profile::Meter;
 use super::queue::{Clear, Item, QueuedDraw};
 use super::shading::{self, Waiting, Work, Workspace};
 use super::tile::{Goal, Tile};
 use super::{attachments, fronts};
 use crate::pool::Stash;
+use crate::profiling::Recorder;
 use crate::state::{CaptureBuffer, Counter, Counters, Draw, DrawRange, MAX_STREAMS, Rendering};
 use crate::{Engine, Result};
 
@@ -45,10 +47,16 @@ pub struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn begin(engine: &'a Engine, workspaces: &'a Workspaces, rendering: &Rendering) -> Result<Self> {
+    pub(crate) fn begin(
+        engine: &'a Engine,
+        workspaces: &'a Workspaces,
+        recorder: Option<&'a Recorder>,
+        rendering: &Rendering,
+    ) -> Result<Self> {
         let targets = RenderTargets::new(engine, rendering)?;
         let mut workspace = workspaces.passes.take(Workspace::default);
         workspace.queue.spread_over(engine.pool.width());
+        workspace.queue.meter = recorder.map(|recorder| Meter::new(recorder, &targets));
         workspace.started.clear();
         workspace.started.resize(targets.grid.len(), false);
         Ok(Self {
@@ -60,6 +68,7 @@ impl<'a> Pass<'a> {
                 targets,
                 workspace,
                 fronts: Vec::new(),
+                recorder,
             },
             programs: Programs::default(),
             queries: None,
@@ -87,6 +96,7 @@ impl<'a> Pass<'a> {
     /// Goes on with another rendering. Its clears take their place among the draws.
     pub fn join(&mut self, next: &Rendering, waiting: &mut Waiting<'a>) -> Result<()> {
         self.is_joined = true;
+        self.work.metered(Meter::count_rendering);
         for (index, attachment) in attachments::numbered(next) {
             if attachment.store != vk::AttachmentStoreOp::DONT_CARE {
                 self.work.targets.keep(index);
@@ -130,6 +140,7 @@ impl<'a> Pass<'a> {
             self.part_if_needed(waiting)?;
         }
 
+        let entry = self.work.metered(Meter::count_draw).unwrap_or_default();
         let counted = self.queries.is_some();
         let captured = self.capture.is_some();
         let targets = &self.work.targets;
@@ -141,12 +152,15 @@ impl<'a> Pass<'a> {
         };
         // The last view takes the references that were found: counting more takes locked instructions.
         for (view, found) in targets.views().zip(std::iter::repeat_n(found, targets.views().count())) {
-            let queued = QueuedDraw::new(draw, range, view, found, self.queries.clone());
+            let queued = QueuedDraw::new(draw, range, view, found, self.queries.clone(), entry);
             let vertices = u64::from(queued.indices.vertices()) * u64::from(range.instances);
             queued.count(
                 Counter::statistic(vk::QueryPipelineStatisticFlags::INPUT_ASSEMBLY_VERTICES),
                 vertices,
             );
+            if let Some(meter) = &mut self.work.workspace.queue.meter {
+                meter.count_input(entry, draw.shaders, vertices);
+            }
             let mut pieces = queued.pieces();
             self.work.workspace.queue.items.push(Item::Draw(queued));
             while !self.work.workspace.queue.take_pieces(&mut pieces) {
@@ -210,6 +224,8 @@ impl<'a> Pass<'a> {
 
     /// Bins all queued work, and leaves the last tiles to those that wait.
     pub fn end(mut self, waiting: &mut Waiting<'a>) -> Result<()> {
+        self.work
+            .metered(|meter, recorder, targets| meter.identify(recorder, targets, None));
         if !waiting.admit(&self.work) {
             waiting.finish()?;
         }

@@ -11,6 +11,7 @@ use super::attachments::{Rect, RenderTargets};
 use super::link::Program;
 use super::link::window::Window;
 use super::load::{CHUNK_BYTES, Load, Part};
+use super::profile::{EntryNumber, Meter};
 use super::source::assembly::{Indices, Span};
 use super::source::patches::Amplifier;
 use crate::state::{Counter, Counters, Draw, DrawRange};
@@ -41,6 +42,8 @@ pub struct QueuedDraw {
     pub arguments: DrawArguments,
     pub indices: Indices,
     pub range: DrawRange,
+    /// What its work is charged to, if the pass has a meter.
+    pub entry: EntryNumber,
     queries: Option<Arc<[Arc<Counters>]>>,
 }
 
@@ -51,6 +54,7 @@ impl QueuedDraw {
         view: u32,
         (program, window): (Arc<Program>, Arc<Window>),
         queries: Option<Arc<[Arc<Counters>]>>,
+        entry: EntryNumber,
     ) -> Self {
         let arguments = DrawArguments {
             constants: &raw const program.constants,
@@ -74,6 +78,7 @@ impl QueuedDraw {
             arguments,
             indices,
             range,
+            entry,
             queries,
         }
     }
@@ -164,6 +169,16 @@ pub enum Item {
     Clear(Clear),
 }
 
+impl Item {
+    /// What its work is charged to.
+    pub fn entry(&self) -> EntryNumber {
+        match self {
+            Self::Draw(draw) => draw.entry,
+            Self::Clear(_) => EntryNumber::ATTACHMENTS,
+        }
+    }
+}
+
 /// The same primitives of some instances of a draw, or a whole clear.
 #[derive(Clone, Copy, Default)]
 pub struct Piece {
@@ -206,6 +221,8 @@ struct Start {
 #[derive(Default)]
 pub struct Queue {
     pub items: Vec<Item>,
+    /// Measures the work of the items, if the device is profiled.
+    pub meter: Option<Box<Meter>>,
     pieces: Vec<Piece>,
     starts: Vec<Start>,
     chunks: usize,

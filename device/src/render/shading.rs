@@ -6,10 +6,12 @@ use super::attachments::RenderTargets;
 use super::binning::bins::{self, Bins};
 use super::footprint::Footprint;
 use super::fronts::{Fronts, bin_memory};
+use super::profile::{Meter, Stopwatch};
 use super::queue::Queue;
 use super::tile::{Goal, Tile, Visit};
 use crate::engine::ShaderContext;
 use crate::pool::{Stash, Stashed};
+use crate::profiling::Recorder;
 use crate::{Engine, Result};
 
 /// The work, in the units of `ShaderInfo::cost`, that is worth waking another worker for.
@@ -49,6 +51,7 @@ pub struct Work<'a> {
     pub workspace: Stashed<'a, Workspace>,
     /// Empty between the second phase and the next first one.
     pub fronts: Fronts<'a>,
+    pub(super) recorder: Option<&'a Recorder>,
 }
 
 impl Drop for Work<'_> {
@@ -58,6 +61,13 @@ impl Drop for Work<'_> {
 }
 
 impl Work<'_> {
+    /// Tells the pass's meter something, if the device is profiled.
+    #[inline]
+    pub(super) fn metered<T>(&mut self, tell: impl FnOnce(&mut Meter, &Recorder, &RenderTargets) -> T) -> Option<T> {
+        let recorder = self.recorder?;
+        Some(tell(self.workspace.queue.meter.as_mut()?, recorder, &self.targets))
+    }
+
     /// Whether the two passes may run in any order, for all that their attachments and images tell.
     pub fn is_independent_of(&self, other: &Self) -> bool {
         let ignores = |reader: &Self, writer: &Self| {
@@ -161,7 +171,14 @@ pub fn shade(engine: &Engine, stash: &Stash<Tile>, passes: &mut [Work], goal: Go
         engine.check_stop()?;
         let (number, index, band) = tasks[task];
         let pass = &passes[number];
+        let stopwatch = pass
+            .workspace
+            .queue
+            .meter
+            .as_deref()
+            .map(|meter| Stopwatch::for_tile(meter, band));
         let visit = Visit {
+            stopwatch: stopwatch.as_ref(),
             engine,
             targets: &pass.targets,
             queue: &pass.workspace.queue,
@@ -225,7 +242,12 @@ impl<'a> Waiting<'a> {
             return Ok(());
         }
         let outcome = shade(self.engine, self.tiles, &mut self.passes, Goal::Ended);
-        self.passes.clear();
+        for mut pass in self.passes.drain(..) {
+            if let Some((recorder, meter)) = pass.recorder.zip(pass.workspace.queue.meter.take()) {
+                // SAFETY: the tiles have just run on these attachments, and no later command has.
+                unsafe { meter.end(recorder, &pass.targets) };
+            }
+        }
         outcome
     }
 }

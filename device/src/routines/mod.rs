@@ -12,13 +12,16 @@ mod disk;
 mod key;
 mod owners;
 pub mod saved;
+mod titles;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use compiler::Shader;
 use parking_lot::Mutex;
 use pipeline::routine::{Code, Routine, RoutineKey};
+use profiler::CompilePhase;
 use rustc_hash::FxHashSet;
 
 use self::disk::Disk;
@@ -27,8 +30,10 @@ pub use self::key::{Digest, build_id};
 pub(crate) use self::owners::ShaderHash;
 use self::owners::{Owner, Owners};
 use self::saved::Saved;
+use self::titles::Titles;
 use crate::cache::{self, SharedCache};
 use crate::pool::Pool;
+use crate::profiling::{Profiler, compiling, off_the_clock};
 use crate::{Error, Result, Settings};
 
 /// Bytes of routines that stay loaded.
@@ -50,6 +55,8 @@ pub struct Routines {
     epoch: AtomicU64,
     saved: SharedCache<Digest, Arc<[u8]>>,
     disk: Option<Disk>,
+    pub(crate) titles: Option<Titles>,
+    profiler: Option<Arc<Profiler>>,
 }
 
 /// A time in a device's life, counted in the pipeline caches that it has created.
@@ -91,7 +98,7 @@ pub(crate) fn footprint(routine: &Code) -> usize {
 }
 
 impl Routines {
-    pub(crate) fn new(settings: &Settings) -> Self {
+    pub(crate) fn new(settings: &Settings, profiler: Option<Arc<Profiler>>) -> Self {
         Self {
             loaded: cache::shared(CAPACITY, |key, loaded| key.len() + footprint(&loaded.routine)),
             owners: Mutex::default(),
@@ -99,6 +106,8 @@ impl Routines {
             epoch: AtomicU64::new(0),
             saved: cache::shared(SAVED_CAPACITY, |_, code| code.len()),
             disk: settings.cache.as_deref().and_then(Disk::open),
+            titles: Titles::if_wanted(),
+            profiler,
         }
     }
 
@@ -171,11 +180,11 @@ impl Routines {
             return Ok(Routine::new(key, self.use_now(&loaded)));
         }
         self.sweep_if_due(live_shaders);
-        let loaded = match self.restore(&request) {
+        let loaded = off_the_clock(self.profiler.as_ref(), || match self.restore(&request) {
             Some(restored) => restored,
             // A thread claims a routine only once it is ready to compile, so those that wait for it always get it.
             None => pool.install(|| self.compile(&request, key))?,
-        }?;
+        })?;
         Ok(Routine::new(key, self.use_now(&loaded)))
     }
 
@@ -184,7 +193,9 @@ impl Routines {
         let request = Request::new(key);
         let loaded = match self.find(&request) {
             Some(loaded) => loaded,
-            None => self.restore(&request).unwrap_or_else(|| self.compile(&request, key))?,
+            None => off_the_clock(self.profiler.as_ref(), || {
+                self.restore(&request).unwrap_or_else(|| self.compile(&request, key))
+            })?,
         };
         // The caller goes on using it without asking again.
         Ok(loaded.use_in(Epoch::MAX))
@@ -198,16 +209,24 @@ impl Routines {
         self.loaded.get(&request.key[..])
     }
 
+    fn name(&self, request: &Request) -> Cow<'static, str> {
+        Titles::of(self.titles.as_ref(), request.name, request.owner)
+    }
+
     /// Loads the routine from saved code, if there is some.
     fn restore(&self, request: &Request) -> Option<Result<Arc<Loaded>>> {
         let code = self.recall(&request.key.digest())?;
         log::debug!("restored {} bytes of saved code for {}", code.len(), request.name);
-        Some(self.load(request, || Code::restore(request.name, &code).map_err(Error::invalid)))
+        Some(self.load(request, || {
+            Code::restore(&self.name(request), &code).map_err(Error::invalid)
+        }))
     }
 
     fn compile(&self, request: &Request, key: &impl RoutineKey) -> Result<Arc<Loaded>> {
         self.load(request, || {
-            let routine = Code::generate(key).map_err(Error::invalid)?;
+            let generate = || Code::generate_named(&self.name(request), key).map_err(Error::invalid);
+            let phase = CompilePhase::Generating(request.name);
+            let routine = compiling(self.profiler.as_ref(), phase, request.owner.as_ref(), generate)?;
             self.remember(&request.key.digest(), || routine.save());
             Ok(routine)
         })

@@ -25,6 +25,10 @@ pub struct Settings {
     pub timeout: Option<Duration>,
     /// `SWIFTLET_CACHE`: a directory that keeps machine code between runs.
     pub cache: Option<PathBuf>,
+    /// `SWIFTLET_TRACE`: the file for a trace of the device's work.
+    pub trace: Option<PathBuf>,
+    /// `SWIFTLET_REPORT`: the file for a page about that work.
+    pub report: Option<PathBuf>,
     /// `SWIFTLET_CAPTURE`: a directory that receives presented frames.
     pub capture: Option<PathBuf>,
     /// `SWIFTLET_CHECK`: whether shaders are checked as they run.
@@ -56,6 +60,8 @@ impl Settings {
                     .filter(|time| !time.is_zero())
             })?,
             cache: path("SWIFTLET_CACHE"),
+            trace: output_path("SWIFTLET_TRACE")?,
+            report: output_path("SWIFTLET_REPORT")?,
             capture: path("SWIFTLET_CAPTURE"),
             check: variable("SWIFTLET_CHECK", "0 or 1", |text| {
                 matches!(text, "0" | "1").then(|| text == "1")
@@ -82,6 +88,18 @@ pub fn variable<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Optio
         )
     };
     value.to_str().and_then(parse).map(Some).ok_or_else(refuse)
+}
+
+/// The file that a variable names, which must be possible to write. It stays the same if the program changes folder.
+fn output_path(name: &str) -> Result<Option<PathBuf>> {
+    let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) else {
+        return Ok(None);
+    };
+    let checked = std::path::absolute(&value).and_then(|path| profiler::check_path(&path).map(|()| Some(path)));
+    checked.map_err(|error| {
+        let reason = format!("{name} is {value:?}, which cannot be written: {error}");
+        Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, reason)
+    })
 }
 
 fn parse_size(text: &str) -> Option<u64> {

@@ -12,8 +12,10 @@ const VARIABLES: &[&str] = &[
     "SWIFTLET_IDENTITY",
     "SWIFTLET_LOG",
     "SWIFTLET_MEMORY",
+    "SWIFTLET_REPORT",
     "SWIFTLET_THREADS",
     "SWIFTLET_TIMEOUT",
+    "SWIFTLET_TRACE",
 ];
 
 const DEBUG_FLAGS: &[&str] = &[

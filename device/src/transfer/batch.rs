@@ -4,9 +4,12 @@
 
 use std::ops::Range;
 
+use profiler::PipelineId;
+
 use super::Transfer;
 use super::bytes::JOB_BYTES;
 use crate::memory::overlap;
+use crate::profiling::{Recorder, Ticket};
 use crate::{Engine, Result};
 
 /// The costs of the transfers that wait for others. A smaller one is done sooner than it is handed to a worker.
@@ -17,6 +20,7 @@ const MOST_WAITING: usize = 128;
 /// Transfers that take effect at the next [`Transfers::finish`] at the latest.
 pub(crate) struct Transfers<'a> {
     engine: &'a Engine,
+    recorder: Option<&'a Recorder>,
     waiting: Vec<Waiting<'a>>,
 }
 
@@ -24,6 +28,7 @@ struct Waiting<'a> {
     transfer: &'a Transfer,
     source: Range<u64>,
     destination: Range<u64>,
+    ticket: Option<Box<Ticket>>,
 }
 
 impl Waiting<'_> {
@@ -35,9 +40,10 @@ impl Waiting<'_> {
 }
 
 impl<'a> Transfers<'a> {
-    pub fn new(engine: &'a Engine) -> Self {
+    pub fn new(engine: &'a Engine, recorder: Option<&'a Recorder>) -> Self {
         Self {
             engine,
+            recorder,
             waiting: Vec::new(),
         }
     }
@@ -51,14 +57,18 @@ impl<'a> Transfers<'a> {
             transfer,
             source: transfer.source(),
             destination: transfer.destination(),
+            ticket: None,
         };
         if self.waiting.len() == MOST_WAITING || self.waiting.iter().any(|earlier| new.depends_on(earlier)) {
             self.finish()?;
         }
+        let recorder = self.recorder.inspect(|recorder| recorder.select(PipelineId::TRANSFERS));
         if self.engine.pool.width() > 1 && SMALL.contains(&transfer.cost()) {
-            self.waiting.push(new);
+            let ticket = recorder.map(|recorder| recorder.ticket(transfer.counts()));
+            self.waiting.push(Waiting { ticket, ..new });
             return Ok(());
         }
+        let _measured = recorder.map(|recorder| recorder.measure(transfer.counts()));
         // SAFETY: the caller's promise.
         unsafe { transfer.execute(self.engine) }?;
         self.engine.check_stop()
@@ -71,14 +81,21 @@ impl<'a> Transfers<'a> {
             return Ok(());
         }
         let outcome = self.run();
+        if let Some(recorder) = self.recorder {
+            recorder.settle(self.waiting.iter().filter_map(|waiting| waiting.ticket.as_deref()));
+        }
         self.waiting.clear();
         outcome.and_then(|()| self.engine.check_stop())
     }
 
     fn run(&self) -> Result<()> {
         let pool = &self.engine.pool;
-        // SAFETY: the promise of the caller of `add`.
-        let execute = |index: usize| unsafe { self.waiting[index].transfer.execute(self.engine) };
+        let execute = |index: usize| {
+            let Waiting { transfer, ticket, .. } = &self.waiting[index];
+            let _shift = ticket.as_deref().map(Ticket::punch);
+            // SAFETY: the promise of the caller of `add`.
+            unsafe { transfer.execute(self.engine) }
+        };
         if self.waiting.len() == 1 {
             return execute(0);
         }

@@ -231,6 +231,11 @@ impl Resolve {
         })))
     }
 
+    /// The bytes that it writes.
+    pub(super) fn bytes(&self) -> u64 {
+        self.shape(self.size[1], self.size[2]).size()
+    }
+
     /// The size of some rows of some slices.
     fn shape(&self, rows: u32, slices: u32) -> Shape {
         Shape {

@@ -15,8 +15,10 @@ mod sparse;
 use std::ops::Range;
 
 use pipeline::sampler::Level;
+use profiler::Counts;
 
 use crate::buffer::BufferRange;
+use crate::profiling::product;
 use crate::{Engine, Result};
 pub(crate) use batch::Transfers;
 use bytes::{Shape, Strided};
@@ -85,6 +87,22 @@ impl Transfer {
             Step::Copy { shape, .. } | Step::Fill { shape, .. } | Step::TrimDepth { shape, .. } => shape.size(),
             Step::Blit(blit, _) => filter::blit_cost(blit),
             Step::Resolve(resolve) => resolve.cost(),
+        }
+    }
+
+    /// What it counts for in a profile.
+    fn counts(&self) -> Counts {
+        let transferred_bytes = match &self.0 {
+            Step::Copy { shape, .. } | Step::Fill { shape, .. } => shape.size(),
+            // It finishes the copy before it.
+            Step::TrimDepth { .. } => return Counts::default(),
+            Step::Blit(blit, _) => product(blit.extent()) * u64::from(blit.destination_format.bytes),
+            Step::Resolve(resolve) => resolve.bytes(),
+        };
+        Counts {
+            transfers: 1,
+            transferred_bytes,
+            ..Counts::default()
         }
     }
 

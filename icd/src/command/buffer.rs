@@ -69,6 +69,7 @@ fn allocate(device: &LogicalDevice, info: &vk::CommandBufferAllocateInfo, out: *
     out.fill(vk::CommandBuffer::null());
     let outcome = out.iter_mut().try_for_each(|out| {
         let mut commands = CommandBuffer::default();
+        commands.keeps_labels = device.device.is_profiled();
         commands.secondary = info.level == vk::CommandBufferLevel::SECONDARY;
         commands.clamps_depth_to_unit = device.clamps_depth_to_unit;
         *out = Dispatchable::create(commands)?;

@@ -4,7 +4,7 @@ use ash::vk::{
     self, AccelerationStructureBuildGeometryInfoKHR as BuildInfo, AccelerationStructureBuildRangeInfoKHR as RangeInfo,
     BuildAccelerationStructureFlagsKHR as BuildFlags,
 };
-use device::command::{CommandBuffer, Cost};
+use device::command::CommandBuffer;
 use device::structure::{Build, Geometry, Quality, Ranges, Resolve, Shape, Sizes, build_all};
 use device::{Device, Error, Result};
 use pipeline::format::Format;
@@ -169,7 +169,7 @@ fn build_on_host(
 fn record(commands: &mut CommandBuffer, builds: Result<Vec<Build>>) {
     match builds {
         // SAFETY: valid usage: all that the builds name is alive while the commands execute.
-        Ok(builds) => commands.record(Cost::UNKNOWN, move |engine| unsafe { build_all(engine, &builds) }),
+        Ok(builds) => commands.record_builds(builds.len(), move |engine| unsafe { build_all(engine, &builds) }),
         Err(error) => commands.fail(error),
     }
 }

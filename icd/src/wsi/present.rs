@@ -113,6 +113,7 @@ fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result<vk::Result> {
         slice_mut(info.p_results, count)
     };
 
+    queue.device.mark_present(queue.index, &submission.waits)?;
     let mut statuses = Vec::new();
     frames.retain(|(swapchain, request)| {
         let queued = swapchain.enqueue(request.index);

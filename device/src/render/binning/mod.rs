@@ -20,6 +20,7 @@ use self::setup::SetupLists;
 use super::attachments::{Grid, RenderTargets};
 use super::link::Rasterizer;
 use super::load::Part;
+use super::profile::Stopwatch;
 use super::queue::{Clear, Item, Piece, Queue, QueuedDraw};
 use super::source::patches::{Amplification, Amplifier};
 use super::source::{SourceMemory, Stream, Work};
@@ -53,6 +54,8 @@ pub struct Sink<'a> {
     bins: &'a mut Bins,
     captured: &'a mut Vec<Captured>,
     lists: &'a mut SetupLists,
+    /// The primitives that have gone on to the rasteriser.
+    rasterised: usize,
 }
 
 impl Front {
@@ -106,23 +109,25 @@ impl Front {
         let captured_before = self.captured.len();
         let (pieces, part) = scene.queue.chunk(chunk);
         self.bins.start_chunk();
+        let stopwatch = scene.queue.meter.as_deref().map(Stopwatch::for_chunk);
         for piece in pieces {
             let label = Label {
                 layer: 0,
                 chunk: chunk as u32,
                 item: piece.item,
             };
-            match &scene.queue.items[piece.item as usize] {
-                Item::Draw(draw) => self.draw(
-                    context,
-                    scene,
-                    draw,
-                    (piece, part),
-                    Label {
-                        layer: draw.arguments.view,
-                        ..label
-                    },
-                )?,
+            let item = &scene.queue.items[piece.item as usize];
+            if let Some(stopwatch) = &stopwatch {
+                stopwatch.switch(item.entry());
+            }
+            match item {
+                Item::Draw(draw) => {
+                    let layer = draw.arguments.view;
+                    let primitives = self.draw(context, scene, draw, (piece, part), Label { layer, ..label })?;
+                    if let Some(stopwatch) = &stopwatch {
+                        stopwatch.count_primitives(primitives);
+                    }
+                }
                 Item::Clear(clear) => self.clear(clear, label),
             }
         }
@@ -138,6 +143,7 @@ impl Front {
         }
     }
 
+    /// Bins a piece, and returns how many primitives it gave the rasteriser.
     fn draw(
         &mut self,
         context: &mut Context,
@@ -145,7 +151,7 @@ impl Front {
         draw: &QueuedDraw,
         (piece, part): (&Piece, Part),
         label: Label,
-    ) -> Result<()> {
+    ) -> Result<usize> {
         let Self {
             sources,
             arena,
@@ -163,6 +169,7 @@ impl Front {
             bins,
             captured,
             lists,
+            rasterised: 0,
         };
         draw.program.source().produce(
             Work {
@@ -172,7 +179,8 @@ impl Front {
             },
             sources,
             &mut sink,
-        )
+        )?;
+        Ok(sink.rasterised)
     }
 }
 
@@ -198,6 +206,7 @@ impl Sink<'_> {
             draw.count_statistic(Statistic::CLIPPING_INVOCATIONS, stream.len());
             draw.count_statistic(Statistic::CLIPPING_PRIMITIVES, stream.len());
         }
+        self.rasterised += stream.len();
         match &rasterizer.setup {
             Some(routines) => self.set_up(stream, rasterizer, routines),
             None => {

@@ -11,6 +11,7 @@ use crate::Result;
 use crate::render::binning::Front;
 use crate::render::binning::bins::Arena;
 use crate::render::load::{CHUNK_BYTES, Load};
+use crate::render::profile::Stopwatch;
 use crate::render::queue::{Patches, Piece, Queue, QueuedDraw};
 
 /// The most work of a piece that has several patches, in primitives.
@@ -81,12 +82,16 @@ pub fn jobs<'a>(queue: &Queue, words: &'a mut Vec<u32>) -> Vec<Mutex<Job<'a>>> {
 
 impl Job<'_> {
     pub fn run(&mut self, front: &mut Front, context: &mut Context, queue: &Queue) -> Result<()> {
+        let stopwatch = queue.meter.as_deref().map(Stopwatch::for_chunk);
         let mut start = 0;
         for piece in queue.chunk(self.chunk).0 {
             let Some((draw, stage)) = queue.amplifier(piece) else {
                 self.pieces.push((*piece, queue.load(piece)));
                 continue;
             };
+            if let Some(stopwatch) = &stopwatch {
+                stopwatch.switch(draw.entry);
+            }
             let words = &mut self.words[start..][..words_of(queue, piece)];
             front.control(context, (draw, stage), piece, words)?;
             cut(piece, stage, words, self.first_word + start, &mut self.pieces);

@@ -20,6 +20,7 @@ use self::replay::Replay;
 use super::attachments::{Rect, RenderTargets};
 use super::binning::bins::{self, Bins, Label};
 use super::link::Rasterizer;
+use super::profile::{EntryNumber, Stopwatch};
 use super::queue::{Clear, Item, Queue, QueuedDraw};
 use crate::{Engine, Result};
 
@@ -34,9 +35,19 @@ pub struct Visit<'a> {
     /// Whether the load operations are still to do.
     pub first: bool,
     pub goal: Goal,
+    /// Only if the device is profiled.
+    pub stopwatch: Option<&'a Stopwatch<'a>>,
 }
 
 impl Visit<'_> {
+    /// Tells the profiler whose work follows.
+    #[inline]
+    fn charge(&self, entry: EntryNumber) {
+        if let Some(stopwatch) = self.stopwatch {
+            stopwatch.switch(entry);
+        }
+    }
+
     fn draw(&self, item: u32) -> Option<(&QueuedDraw, &Rasterizer)> {
         match &self.queue.items[item as usize] {
             Item::Draw(draw) => Some((draw, draw.program.rasterizer.as_ref()?)),
@@ -137,6 +148,7 @@ impl Tile {
             }
         }
         self.shade(canvas, context)?;
+        visit.charge(EntryNumber::ATTACHMENTS);
         contents.store(&mut self.memory, context)
     }
 
@@ -181,6 +193,7 @@ impl Tile {
         if clear.attachment < DEPTH {
             self.shade(canvas, context)?;
         }
+        canvas.visit.charge(EntryNumber::ATTACHMENTS);
         let part = Some(clear.rect.intersection(canvas.region.rect)).filter(|&part| part != canvas.region.rect);
         self.memory.fill(planes, canvas.samples, part, clear.words);
         Ok(())

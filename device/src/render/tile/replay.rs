@@ -20,6 +20,7 @@ use super::coarse::RateSorter;
 use super::packer::Packer;
 use crate::Result;
 use crate::render::link::{Coarse, Rasterizer};
+use crate::render::profile::Stopwatch;
 use crate::render::queue::QueuedDraw;
 use crate::state::{Counter, ShadingRate};
 
@@ -92,6 +93,7 @@ impl Replay {
         }
         self.reserve(is_multisampled(stage));
         while !primitives.is_empty() && !canvas.visit.engine.is_stopping() {
+            canvas.visit.charge(draw.entry);
             // SAFETY: the caller vouches for the primitives.
             let covered = unsafe { self.cover(canvas, stage, &mut primitives, context) }?;
             let before = self.waiting();
@@ -99,6 +101,9 @@ impl Replay {
             let after = unsafe { self.admit(canvas, planes, (draw, stage), covered, context) }?;
             if draw.is_counted() {
                 self.count(draw, stage, before..after);
+            }
+            if let Some(stopwatch) = canvas.visit.stopwatch {
+                self.count_for_profile(stopwatch, stage, covered, before..after);
             }
             if stage.pixel.is_some() && after > before {
                 let earlier = self.runs.pop_if(|run| run.0 == item);
@@ -210,6 +215,18 @@ impl Replay {
         }
     }
 
+    /// Counts a batch of `covered` blocks, of which those at `places` have passed any early tests.
+    fn count_for_profile(&self, stopwatch: &Stopwatch, stage: &Rasterizer, covered: usize, places: Range<usize>) {
+        let passed = &self.blocks[places];
+        let is_tested = stage.early.is_some();
+        // Early tests that only preview late ones see depths as far as shading has got, which depends on the batches.
+        let shaded = match stage.pixel {
+            Some(_) if stage.invocations > 0 => (is_tested && stage.plan.timing == Timing::InScan).then_some(passed),
+            _ => Some(&[][..]),
+        };
+        stopwatch.count_fragments(if is_tested { &self.candidates[..covered] } else { passed }, shaded);
+    }
+
     /// Shades what is visible of the waiting blocks.
     ///
     /// # Safety
@@ -223,6 +240,7 @@ impl Replay {
             let Some((routine, packing)) = &stage.pixel else {
                 continue;
             };
+            canvas.visit.charge(draw.entry);
             let _mode = stage.keeps_denormals.then(FloatMode::enter);
             let mut outcome = Ok(());
             let mut shade = |entries: &[PixelBlock], unit: Unit, coarse: Option<(&Coarse, ShadingRate)>| {

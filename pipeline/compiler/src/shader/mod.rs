@@ -3,6 +3,7 @@
 mod source;
 
 use std::sync::{LazyLock, OnceLock};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -31,11 +32,13 @@ impl Summary {
     }
 }
 
-type Optimise = Box<dyn FnOnce() -> (Summary, Program) + Send>;
+/// A shader after the passes, and how long those took.
+type Optimised = (Summary, Program, Duration);
+type Optimise = Box<dyn FnOnce() -> Optimised + Send>;
 
 #[derive(Debug)]
 enum Code {
-    Read(LazyLock<(Summary, Program), Optimise>),
+    Read(LazyLock<Optimised, Optimise>),
     Restored(Summary, Source<'static>, OnceLock<Box<Shader>>),
 }
 
@@ -52,7 +55,9 @@ pub struct Shader {
 impl Shader {
     /// A compute shader of IR that did not come from a module, for testing what comes after the compiler.
     pub fn from_program(program: Program, info: ShaderInfo, layout: PipelineLayout) -> Self {
-        let code = Code::Read(LazyLock::new(Box::new(|| (Summary::new(&program, info), program))));
+        let code = Code::Read(LazyLock::new(Box::new(|| {
+            (Summary::new(&program, info), program, Duration::ZERO)
+        })));
         Self {
             code,
             hash: [0; 32],
@@ -66,6 +71,14 @@ impl Shader {
     /// stage, the layout and the options depends on that.
     pub fn finish(&self) {
         self.summary();
+    }
+
+    /// How long [finishing](Self::finish) it took, on whichever thread did that.
+    pub fn optimising_time(&self) -> Duration {
+        match &self.code {
+            Code::Read(optimised) => optimised.2,
+            Code::Restored(..) => Duration::ZERO,
+        }
     }
 
     fn summary(&self) -> &Summary {

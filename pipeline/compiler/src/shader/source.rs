@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 
 use reactor::FloatMode;
 
-use super::{Code, Shader, Summary};
-use crate::ir::{Program, ShaderStage};
+use super::{Code, Optimised, Shader, Summary};
+use crate::ir::ShaderStage;
 use crate::layout::PipelineLayout;
 use crate::options::{Constants, Debugging, Options};
 use crate::passes;
@@ -172,7 +172,7 @@ struct Read {
 }
 
 impl Read {
-    fn optimise(self, debug: Debugging) -> (Summary, Program) {
+    fn optimise(self, debug: Debugging) -> Optimised {
         let Self {
             translation:
                 Translation {
@@ -192,7 +192,7 @@ impl Read {
         (debug.dump)("time", &|| {
             format!("{stage:?} shader {name:?}: read {time:?}, passes {passes:?}")
         });
-        (Summary::new(&program, info), program)
+        (Summary::new(&program, info), program, passes)
     }
 }
 

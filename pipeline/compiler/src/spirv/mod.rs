@@ -6,12 +6,14 @@ mod features;
 pub(crate) mod grammar;
 mod limits;
 mod module;
+mod names;
 mod reader;
 mod translate;
 
 pub use error::{Error, Problem, Site};
 pub use features::FEATURES;
 pub use limits::Limit;
+pub use names::{Names, names};
 pub(crate) use translate::{Request, Translation, translate};
 
 /// Checks what does not depend on an entry point: the header, each instruction's operands, the range of ids, the

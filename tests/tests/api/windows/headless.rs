@@ -41,6 +41,28 @@ fn images_run_out_until_one_is_released() {
 }
 
 #[test]
+fn a_present_ends_a_frame_of_the_profile() {
+    let profiled = crate::profiler::profiled(|| {
+        let gpu = Gpu::new();
+        let screen = screen(&gpu);
+        gpu.image(vk::Format::R8_UNORM, 1, 1).write(&[0u8]);
+        for frame in 1..=3 {
+            screen.present(frame).unwrap();
+        }
+    });
+    let counts = profiled.counts();
+    assert_eq!(counts["frames_end_with"], "present");
+    let frames = counts["frames"].as_array().unwrap().iter();
+    assert!(
+        frames
+            .map(|frame| &frame["counts"]["transferred_bytes"])
+            .eq(&[61, 60, 60]),
+        "{counts}"
+    );
+    assert_eq!(profiled.slices("frame")[2]["name"], "Frame 3");
+}
+
+#[test]
 fn a_present_can_be_waited_for_by_its_id() {
     let gpu = Gpu::new();
     let screen = screen(&gpu);
