@@ -38,7 +38,7 @@ impl Routine {
                 "{:x} {:x} {}\n",
                 self.entry().addr(),
                 self.code().len(),
-                name.escape_debug()
+                name.replace(char::is_control, " ")
             )
             .as_bytes(),
         )

@@ -148,7 +148,7 @@ mod tests {
             };
             if let (id, true) = passes.begin(key, 1) {
                 let mut heat = HeatMap::new([1, 1]);
-                heat.add(PipelineId::ATTACHMENTS, [0, 0], width as f32);
+                heat.add(PipelineId::ATTACHMENTS, width.into(), [(0, 1)].into_iter());
                 passes.illustrate(id, Picture::new(heat, None));
             }
         }

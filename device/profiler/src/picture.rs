@@ -1,5 +1,6 @@
 //! The picture of one run of a pass: what it drew, where its time went, and where each pipeline drew.
 
+use std::cmp::Reverse;
 use std::sync::LazyLock;
 
 use base64::Engine;
@@ -15,7 +16,7 @@ const MOST_CELLS: u32 = 200;
 /// The pipelines whose cells are noted while a pass runs, and those that its picture keeps.
 const MOST_NOTED: usize = 256;
 const MOST_KEPT: usize = 16;
-/// The share of the cells that may be off the scale, so that a worker that was interrupted does not set it.
+/// The share of the cells that may be off the scale, so that a few page faults do not set it.
 const OFF_THE_SCALE: f32 = 0.02;
 
 /// The colours of the scale, from no time to the most. They get steadily lighter.
@@ -36,7 +37,7 @@ pub struct HeatMap {
     columns: u32,
     times: Vec<f32>,
     /// For each pipeline its time, and whether it drew in each cell.
-    footprints: FxHashMap<PipelineId, (f32, Vec<bool>)>,
+    footprints: FxHashMap<PipelineId, (u64, Vec<bool>)>,
 }
 
 impl HeatMap {
@@ -53,18 +54,25 @@ impl HeatMap {
         }
     }
 
-    /// Adds time that a pipeline spent on the block of 4 × 4 at a pixel of the area.
-    pub fn add(&mut self, pipeline: PipelineId, [x, y]: [u32; 2], time: f32) {
-        let cells = self.times.len();
-        let cell = (y / self.cell * self.columns + x / self.cell) as usize;
-        self.times[cell] += time;
-        if pipeline != PipelineId::ATTACHMENTS
-            && (self.footprints.len() < MOST_NOTED || self.footprints.contains_key(&pipeline))
-        {
-            let blank = || (0.0, vec![false; cells]);
+    /// How far a column or a row of the area's pixels leads into the cells. A pixel's cell is the sum of both.
+    pub fn offset(&self, axis: usize, pixel: u32) -> usize {
+        (pixel / self.cell * [1, self.columns][axis]) as usize
+    }
+
+    /// Spreads some time of a pipeline over cells, by their weights.
+    pub fn add(&mut self, pipeline: PipelineId, time: u64, cells: impl Iterator<Item = (usize, u32)> + Clone) {
+        let whole: u64 = cells.clone().map(|(_, weight)| u64::from(weight)).sum();
+        let unit = time as f32 / whole as f32;
+        cells
+            .clone()
+            .for_each(|(cell, weight)| self.times[cell] += unit * weight as f32);
+
+        let has_room = self.footprints.len() < MOST_NOTED || self.footprints.contains_key(&pipeline);
+        if pipeline != PipelineId::ATTACHMENTS && has_room {
+            let blank = || (0, vec![false; self.times.len()]);
             let (total, footprint) = self.footprints.entry(pipeline).or_insert_with(blank);
             *total += time;
-            footprint[cell] = true;
+            cells.for_each(|(cell, _)| footprint[cell] = true);
         }
     }
 
@@ -88,9 +96,9 @@ impl HeatMap {
         let heat: Vec<_> = self.times.iter().map(|time| colour_at(time / top)).collect();
 
         let mut footprints = Vec::from_iter(self.footprints);
-        footprints.sort_by(|(_, (a, _)), (_, (b, _))| b.total_cmp(a));
+        footprints.sort_by_key(|&(_, (time, _))| Reverse(time));
         let footprints = footprints.into_iter().take(MOST_KEPT).map(|(pipeline, (_, cells))| {
-            let (tint, veil) = ([255, 170, 40, 60], [12, 14, 22, 215]);
+            let (tint, veil) = ([255, 170, 40, 40], [12, 14, 22, 215]);
             let pixels: Vec<_> = cells.iter().map(|&drew| if drew { tint } else { veil }).collect();
             (pipeline, data_url(size, &pixels))
         });
@@ -173,17 +181,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_interrupted_cell_does_not_set_the_scale() {
+    fn one_slow_cell_does_not_set_the_scale() {
         let mut heat = HeatMap::new([400, 4]);
-        (0..100).for_each(|block| heat.add(PipelineId(7), [4 * block, 0], 32.0));
-        heat.add(PipelineId(7), [0, 0], 1e6);
+        heat.add(PipelineId(7), 3200, (0..100).map(|cell| (cell, 5)));
+        heat.add(PipelineId(7), 1_000_000, [(0, 1)].into_iter());
         assert_eq!(heat.develop(None).top, 2.0);
     }
 
     #[test]
     fn the_largest_area_has_a_small_map() {
         let mut heat = HeatMap::new([16384, 16383]);
-        heat.add(PipelineId(7), [16383, 16382], 1.0);
+        let corner = heat.offset(0, 16383) + heat.offset(1, 16382);
+        heat.add(PipelineId(7), 1, [(corner, 1)].into_iter());
         assert_eq!((heat.size(), heat.times.last()), ([196, 196], Some(&1.0)));
     }
 }

@@ -34,6 +34,8 @@ pub struct Compilation {
     pub phase: CompilePhase,
     pub shader: Option<Fingerprint>,
     pub span: Span,
+    /// The part of the span for which it ran.
+    pub time: u64,
 }
 
 /// The runs of one phase, and their time.
@@ -161,7 +163,7 @@ impl Profile {
     }
 
     pub fn add_compilation(&mut self, compilation: Compilation) {
-        let time = compilation.span.length();
+        let time = compilation.time;
         let total = &mut self.sums.compiling[match compilation.phase {
             CompilePhase::Reading => 0,
             CompilePhase::Optimising => 1,

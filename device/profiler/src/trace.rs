@@ -142,7 +142,9 @@ impl Part<'_> {
             Event::Frame { number, span, amount } => {
                 self.alone(Group::Frames, &format!("Frame {number}"), *span, Some(amount));
             }
-            Event::Compilation(Compilation { phase, shader, span }) => {
+            Event::Compilation(Compilation {
+                phase, shader, span, ..
+            }) => {
                 let action = match phase {
                     CompilePhase::Reading => "read",
                     CompilePhase::Optimising => "optimise",

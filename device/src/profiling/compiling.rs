@@ -59,16 +59,24 @@ impl Profiler {
     /// Notes how long a shader took to optimise, which some thread has done by now.
     pub fn add_optimising(self: &Arc<Self>, shader: &Shader) {
         let end = monotonic();
-        let start = end.saturating_sub(shader.optimising_time().as_nanos() as u64);
-        self.add_compilation(CompilePhase::Optimising, Some(shader.hash()), Span { start, end });
+        let time = shader.optimising_time().as_nanos() as u64;
+        let start = end.saturating_sub(time);
+        self.add_compilation(CompilePhase::Optimising, Some(shader.hash()), Span { start, end }, time);
     }
 
-    fn add_compilation(self: &Arc<Self>, phase: CompilePhase, hash: Option<&[u8; 32]>, span: Span) {
+    fn add_compilation(self: &Arc<Self>, phase: CompilePhase, hash: Option<&[u8; 32]>, span: Span, time: u64) {
         if let Some(shader) = hash.and_then(|hash| self.shaders.0.get(hash)) {
-            shader.compile_time.fetch_add(span.length(), Relaxed);
+            shader.compile_time.fetch_add(time, Relaxed);
         }
         let shader = hash.map(|hash| Fingerprint::of([hash]));
-        self.change(|profile| profile.add_compilation(Compilation { phase, shader, span }));
+        self.change(|profile| {
+            profile.add_compilation(Compilation {
+                phase,
+                shader,
+                span,
+                time,
+            })
+        });
     }
 }
 
@@ -79,11 +87,11 @@ pub(crate) fn compiling<T>(
     shader: Option<&[u8; 32]>,
     compile: impl FnOnce() -> T,
 ) -> T {
-    let started = profiler.map(|profiler| (profiler, monotonic()));
+    let started = profiler.map(|profiler| (profiler, Moment::now()));
     let outcome = compile();
     if let Some((profiler, start)) = started {
-        let end = monotonic();
-        profiler.add_compilation(phase, shader, Span { start, end });
+        let end = Moment::now();
+        profiler.add_compilation(phase, shader, end.span_since(start), end.effort_since(start));
     }
     outcome
 }

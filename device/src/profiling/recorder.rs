@@ -52,10 +52,7 @@ impl Recorder {
         let log = self.log.into_inner();
         let charged = self.handed_over.into_inner() + time_in(&log);
         let rest = end.effort_since(self.start).saturating_sub(charged);
-        let span = Span {
-            start: self.start.time,
-            end: end.time,
-        };
+        let span = end.span_since(self.start);
         self.profiler.change(|profile| {
             profile.add_work(log);
             profile.add_queue_time(self.queue, span, rest);
@@ -195,10 +192,7 @@ pub(crate) struct Measured<'a> {
 impl Drop for Measured<'_> {
     fn drop(&mut self) {
         let end = Moment::now();
-        let span = Span {
-            start: self.start.time,
-            end: end.time,
-        };
+        let span = end.span_since(self.start);
         let entry = entry(self.recorder.account(), end.effort_since(self.start), self.counts);
         self.recorder.add(span, None, [entry]);
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::text::{count, count_of, percent, time};
+use super::text::{bytes, count, count_of, percent, time};
 use crate::amount::{Amount, Counts};
 
 pub const HEADINGS: &str = r#"<th class="left share">Share</th><th>Work</th><th>Commands</th>
@@ -47,21 +47,11 @@ fn commands(counts: &Counts) -> String {
     if lines.is_empty() {
         return "–".into();
     }
-    for (number, noun) in [(counts.invocations, "invocation"), (counts.transferred_bytes, "byte")] {
-        if number > 0 {
-            lines.push(format!("<small>{}</small>", count_of(number, noun)));
-        }
+    if counts.invocations > 0 {
+        lines.push(format!("<small>{}</small>", count_of(counts.invocations, "invocation")));
+    }
+    if counts.transferred_bytes > 0 {
+        lines.push(format!("<small>{}</small>", bytes(counts.transferred_bytes)));
     }
     lines.join("<br>")
-}
-
-/// Says how many rows a table leaves out, if any.
-pub fn write_omitted(out: &mut String, rows: usize, shown: usize) -> fmt::Result {
-    match rows.saturating_sub(shown) {
-        0 => Ok(()),
-        left => write!(
-            out,
-            r#"<p class="note">{left} more cost less, and are in the file of counts.</p>"#
-        ),
-    }
 }

@@ -32,7 +32,7 @@ pub fn write(out: &mut String, sums: &Sums) -> fmt::Result {
     writeln!(
         out,
         r#"The median takes <b>{}</b> of work, and the longest <b>{}</b>.
-<span class="legend"><i class="geometry"></i>geometry <i></i>other work <i class="compile"></i>compiled code</span></p>
+<span class="legend"><i class="geometry"></i>geometry <i></i>other work <i class="compile"></i>had to compile</span></p>
 <div class="card"><small>{}</small><div class="chart">"#,
         time(times[times.len() / 2] as f64),
         time(longest as f64),

@@ -3,10 +3,14 @@
 use std::fmt::{self, Write};
 
 use super::columns;
+use super::folding::Folding;
 use super::text::Name;
 use crate::profile::Sums;
 
-const MOST_ROWS: usize = 200;
+const ROWS: Folding = Folding {
+    unfolded: 25,
+    most: 500,
+};
 
 pub fn write(out: &mut String, sums: &Sums) -> fmt::Result {
     let labels = sums.labels.rows();
@@ -20,8 +24,8 @@ pub fn write(out: &mut String, sums: &Sums) -> fmt::Result {
     }
     ranked.sort_by(|&a, &b| totals[b].time.cmp(&totals[a].time));
     let mut children = vec![Vec::new(); labels.len()];
-    for &label in ranked.iter().take(MOST_ROWS).rev() {
-        children[labels[label].parent.0 as usize].push(label);
+    for (place, &label) in ranked.iter().take(ROWS.most).enumerate().rev() {
+        children[labels[label].parent.0 as usize].push((label, ROWS.class(place)));
     }
 
     writeln!(
@@ -31,14 +35,17 @@ pub fn write(out: &mut String, sums: &Sums) -> fmt::Result {
         columns::HEADINGS
     )?;
     let mut waiting: Vec<_> = children[0].iter().map(|&label| (label, 0)).collect();
-    while let Some((label, depth)) = waiting.pop() {
+    while let Some(((label, class), depth)) = waiting.pop() {
         let name = Name(&labels[label].name);
-        write!(out, r#"<tr><td class="left name" style="--depth:{depth}">{name}</td>"#)?;
+        write!(
+            out,
+            r#"<tr class="{class}"><td class="left name" style="--depth:{depth}">{name}</td>"#
+        )?;
         columns::write(out, &totals[label], whole)?;
         writeln!(out, "</tr>")?;
         waiting.extend(children[label].iter().map(|&child| (child, depth + 1)));
     }
     writeln!(out, "</table>")?;
-    columns::write_omitted(out, ranked.len(), MOST_ROWS)?;
+    ROWS.write_ending(out, ranked.len())?;
     writeln!(out, "</section>")
 }

@@ -3,6 +3,7 @@
 //! Every string that comes from a program goes through [`text::Name`], and none goes into an attribute.
 
 mod columns;
+mod folding;
 mod frames;
 mod labels;
 mod passes;

@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 use std::fmt::{self, Write};
 
+use super::folding::Folding;
 use super::text::{Name, count, count_of, overdraw, percent, time};
 use super::{columns, pipelines};
 use crate::passes::{Pass, PassId, PassKey};
 use crate::picture::{Picture, SCALE};
 use crate::profile::Sums;
 
-const MOST_CARDS: usize = 100;
+const CARDS: Folding = Folding { unfolded: 6, most: 100 };
 /// The pipelines that one card lists.
 const MOST_SHARES: usize = 4;
 
@@ -53,10 +54,11 @@ pub fn write(out: &mut String, sums: &Sums) -> fmt::Result {
         r#"<section id="passes"><h2>Passes</h2>
 <p class="note">The figures add up all runs of a pass. The pictures are of one run, and leave out its geometry.</p>"#
     )?;
-    for &(id, pass) in passes.iter().take(MOST_CARDS) {
+    for (place, &(id, pass)) in passes.iter().take(CARDS.most).enumerate() {
+        let class = CARDS.class(place);
         writeln!(
             out,
-            r#"<article class="card pass" id="pass-{}"><div class="facts">"#,
+            r#"<article class="card pass {class}" id="pass-{}"><div class="facts">"#,
             id.0
         )?;
         write_facts(out, sums, id, pass)?;
@@ -66,7 +68,7 @@ pub fn write(out: &mut String, sums: &Sums) -> fmt::Result {
         }
         writeln!(out, "</article>")?;
     }
-    columns::write_omitted(out, passes.len(), MOST_CARDS)?;
+    CARDS.write_ending(out, passes.len())?;
     writeln!(out, "</section>")
 }
 

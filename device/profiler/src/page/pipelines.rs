@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 use std::fmt::{self, Write};
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::folding::Folding;
 use super::text::{Name, count_of, percent, time};
 use super::{columns, passes};
 use crate::passes::{Pass, PassId};
 use crate::pipelines::{Pipeline, PipelineId, PipelineRow, ShaderUse};
 use crate::profile::Sums;
 
-const MOST_ROWS: usize = 100;
+const ROWS: Folding = Folding { unfolded: 8, most: 100 };
 /// The shaders and passes that one row lists.
 const MOST_SHADERS: usize = 6;
 const MOST_PASSES: usize = 4;
@@ -44,15 +45,20 @@ pub fn write(out: &mut String, sums: &Sums) -> fmt::Result {
     writeln!(
         out,
         r#"<section id="pipelines"><h2>Pipelines</h2>
-<p class="note">Work is the time of all threads, added up. Each picture shows where the pipeline drew.
+<p class="note">Work is the processor time of all threads. Each picture shows where the pipeline drew.
 <span class="legend"><i class="geometry"></i>geometry <i></i>other work</span></p>
 <table><tr><th class="left" colspan="2">Pipeline</th>{}<th>Compiling</th></tr>"#,
         columns::HEADINGS
     )?;
     let rows = ranked(sums);
-    for &(id, PipelineRow { pipeline, amount }) in rows.iter().take(MOST_ROWS) {
+    for (place, &(id, PipelineRow { pipeline, amount })) in rows.iter().take(ROWS.most).enumerate() {
         let passes = passes_of(sums, id);
-        write!(out, r#"<tr id="pipeline-{}"><td class="thumbnail">"#, id.0)?;
+        let class = ROWS.class(place);
+        write!(
+            out,
+            r#"<tr class="{class}" id="pipeline-{}"><td class="thumbnail">"#,
+            id.0
+        )?;
         write_footprint(out, id, &passes)?;
         write!(out, r#"</td><td class="left name">"#)?;
         write_description(out, pipeline)?;
@@ -68,7 +74,7 @@ pub fn write(out: &mut String, sums: &Sums) -> fmt::Result {
         writeln!(out, "<td>{}</td></tr>", time(compiling as f64))?;
     }
     writeln!(out, "</table>")?;
-    columns::write_omitted(out, rows.len(), MOST_ROWS)?;
+    ROWS.write_ending(out, rows.len())?;
     writeln!(out, "</section>")
 }
 

@@ -50,7 +50,12 @@ pub fn count_of(number: u64, noun: &str) -> String {
         _ if noun.ends_with(['h', 's']) => "es",
         _ => "s",
     };
-    format!("{} {noun}{ending}", count(number))
+    let number = if number == 0 { "0".into() } else { count(number) };
+    format!("{number} {noun}{ending}")
+}
+
+pub fn bytes(bytes: u64) -> String {
+    scaled(bytes as f64 / 1e3, &["kB", "MB", "GB", "TB"])
 }
 
 pub fn overdraw(counts: &Counts) -> String {

@@ -4,13 +4,15 @@ use std::cell::RefCell;
 
 use pipeline::raster::PixelBlock;
 use pipeline::raster::tile::{BLOCKS, TILE};
-use profiler::{Entry, HeatMap, PipelineId, Span};
+use profiler::{Entry, HeatMap, PipelineId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{EntryNumber, Meter};
 use crate::pool::Moment;
 use crate::render::attachments::Rect;
+
+const BLOCKS_ACROSS: usize = TILE as usize / 4;
 
 /// Consecutive work of one entry.
 #[derive(Clone, Copy, Default)]
@@ -27,7 +29,7 @@ pub struct Stopwatch<'a> {
     meter: &'a Meter,
     /// The part of a tile that is being drawn. `None` for a chunk.
     band: Option<Rect>,
-    start: u64,
+    start: Moment,
     state: RefCell<State>,
 }
 
@@ -53,7 +55,7 @@ impl<'a> Stopwatch<'a> {
         Self {
             meter,
             band,
-            start: since.time,
+            start: since,
             state: RefCell::new(State {
                 done: SmallVec::new(),
                 lap: Lap::default(),
@@ -83,7 +85,7 @@ impl<'a> Stopwatch<'a> {
         let fragments = pixels_in(covered);
         state.lap.fragments += fragments;
         state.lap.shaded_fragments += shaded.map_or(fragments, pixels_in);
-        if self.meter.is_pictured {
+        if self.meter.is_pictured && fragments > 0 {
             let weights = state.blocks.entry(state.lap.entry.0);
             let weights = weights.or_insert_with(|| Box::new([0; BLOCKS]));
             for block in shaded.filter(|shaded| !shaded.is_empty()).unwrap_or(covered) {
@@ -108,31 +110,26 @@ impl State {
         for lap in &self.done {
             *times.entry(lap.entry.0).or_default() += lap.time;
         }
-        // Each block, with its first pixel in the band.
+        // Along each axis, the place of each block in the tile and in the heat map.
         let [columns, rows] = [0, 1].map(|axis| {
-            band.range(axis)
-                .filter(move |at| at % 4 == 0 || *at == band.min[axis] as u32)
+            let pixels = band.range(axis);
+            let places = (pixels.start / 4..pixels.end.div_ceil(4)).map(|block| {
+                let in_area = (4 * block).saturating_sub(area.min[axis] as u32);
+                (block as usize % BLOCKS_ACROSS, heat.offset(axis, in_area))
+            });
+            SmallVec::<[_; BLOCKS_ACROSS]>::from_iter(places)
         });
-        let blocks: Vec<_> = rows
-            .flat_map(|y| columns.clone().map(move |x| [x, y]))
-            .map(|[x, y]| {
-                let number = y % TILE / 4 * (TILE / 4) + x % TILE / 4;
-                (number as usize, [x - area.min[0] as u32, y - area.min[1] as u32])
-            })
-            .collect();
+        let blocks = rows.iter().flat_map(|row| {
+            let places = columns.iter();
+            places.map(|column| (row.0 * BLOCKS_ACROSS + column.0, row.1 + column.1))
+        });
         for (entry, time) in times {
-            let weights = self
-                .blocks
-                .get(&entry)
-                .filter(|weights| weights.iter().any(|&weight| weight > 0));
-            let (pipeline, weights) = match weights {
+            let (pipeline, weights) = match self.blocks.get(&entry) {
                 Some(weights) => (entries[entry as usize].account.pipeline, &**weights),
                 None => (PipelineId::ATTACHMENTS, &[1; BLOCKS]),
             };
-            let total: f32 = blocks.iter().map(|&(number, _)| weights[number] as f32).sum();
-            for &(number, pixel) in blocks.iter().filter(|&&(number, _)| weights[number] > 0) {
-                heat.add(pipeline, pixel, time as f32 * weights[number] as f32 / total);
-            }
+            let weighted = blocks.clone().map(|(number, cell)| (cell, weights[number]));
+            heat.add(pipeline, time, weighted.filter(|&(_, weight)| weight > 0));
         }
     }
 }
@@ -142,10 +139,7 @@ impl Drop for Stopwatch<'_> {
         let state = self.state.get_mut();
         state.end_lap();
         let readings = &mut *self.meter.readings.lock();
-        readings.span = readings.span.union(Span {
-            start: self.start,
-            end: state.since.time,
-        });
+        readings.span = readings.span.union(state.since.span_since(self.start));
         for lap in &state.done {
             let amount = &mut readings.entries[lap.entry.0 as usize].amount;
             amount.time += lap.time;

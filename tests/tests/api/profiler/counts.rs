@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn a_scene_is_counted_by_pipeline_pass_and_label() {
-    let counts = profiled(|| draw_scene(&Gpu::new())).counts();
+    let counts = profiled(|| draw_scene(&Gpu::new(), 1)).counts();
     let all = 128 * 96;
     let plain = json!({"draws": 1, "vertices": 6, "primitives": 2, "fragments": 2 * all, "shaded_fragments": all});
     let costly = json!({"draws": 1, "vertices": 3, "primitives": 1, "fragments": all / 4, "shaded_fragments": all / 4});

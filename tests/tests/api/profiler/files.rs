@@ -120,7 +120,7 @@ fn a_file_that_cannot_be_written_is_refused_by_name() {
 #[test]
 fn a_routine_is_named_for_perf_as_in_the_report() {
     let profiled = profiled_with(&[("SWIFTLET_DEBUG", "perf"), ("SWIFTLET_LOG", "warn")], || {
-        draw_scene(&Gpu::new());
+        draw_scene(&Gpu::new(), 1);
     });
     let path = format!("/tmp/perf-{}.map", profiled.slices("pass")[0]["pid"]);
     let map = std::fs::read_to_string(&path).unwrap();

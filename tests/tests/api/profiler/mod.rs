@@ -93,8 +93,9 @@ fn dispatch(gpu: &Gpu, workgroups: u32) {
     gpu.run_compute(&shader, &[gpu.zeroed(4).storage()], [workgroups, 1, 1]);
 }
 
-/// Draws to 128 × 96 pixels: red all over, the same again behind that, and on the left quarter a costly green.
-fn draw_scene(gpu: &Gpu) {
+/// Draws to 128 × 96 pixels: red all over, the same again behind that, and on the left quarter a green that takes
+/// `rounds` of arithmetic.
+fn draw_scene(gpu: &Gpu, rounds: u32) {
     let colour = gpu.image(vk::Format::R8G8B8A8_UNORM, 128, 96);
     let pass = Pass::new(&[colour]).depth(gpu.image(vk::Format::D32_SFLOAT, 128, 96));
     let red = frag("layout(location = 0) out vec4 c; void main() { c = vec4(1, 0, 0, 1); }");
@@ -103,10 +104,11 @@ fn draw_scene(gpu: &Gpu) {
 
     let green = frag(
         "layout(location = 0) in vec2 uv; layout(location = 0) out vec4 c;
-        float churn(float x) { for (int i = 0; i < 100000; i++) x = sin(x + uv.y); return x; }
+        layout(constant_id = 0) const int rounds = 0;
+        float churn(float x) { for (int i = 0; i < rounds; i++) x = sin(x + uv.y); return x; }
         void main() { c = vec4(0, 2 + churn(uv.x), 0, 1); }",
     );
-    let mut state = Graphics::new(&pass, &[&fullscreen(), &green]);
+    let mut state = Graphics::new(&pass, &[&fullscreen(), &green.constant(0, rounds)]);
     state.scissors[0].extent.width = 32;
     state.depth_stencil.depth_test_enable = vk::FALSE;
     let costly = gpu.graphics(&state, gpu.bindings(&[]));

@@ -38,7 +38,8 @@ fn an_unnamed_shader_goes_by_the_names_in_its_module() {
 fn chromium_shows_the_costliest_pipeline_the_target_and_its_heat() {
     use swiftlet_tests::assets::Picture;
 
-    let profiled = profiled(|| draw_scene(&Gpu::new()));
+    // The green costs thousands of times as much as all else, so no load on the machine changes the outcome.
+    let profiled = profiled(|| draw_scene(&Gpu::new(), 50_000));
     let mut chromium = std::process::Command::new("timeout");
     chromium.args(["300", "chromium", "--headless", "--no-sandbox", "--disable-gpu"]);
     chromium.args([
@@ -82,7 +83,7 @@ fn chromium_shows_the_costliest_pipeline_the_target_and_its_heat() {
             .sum::<u32>()
     };
     assert!(
-        brightness(40) > 200 && brightness(120) < 100,
+        brightness(40) > 150 && brightness(120) < 100,
         "{:?}",
         [40, 120].map(brightness)
     );

@@ -14,7 +14,7 @@ fn is_inside(inner: &Value, outer: &Value) -> bool {
 
 #[test]
 fn slices_nest_and_keep_their_names() {
-    let profiled = profiled(|| draw_scene(&Gpu::new()));
+    let profiled = profiled(|| draw_scene(&Gpu::new(), 1));
     let names = |slices: &[Value]| Value::from_iter(slices.iter().map(|slice| slice["name"].clone()));
     let [passes, pipelines, labels] = ["pass", "pipeline", "label"].map(|category| profiled.slices(category));
     let odd_name = ODD_NAME.to_str().unwrap();
