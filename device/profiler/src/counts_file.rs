@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::amount::Counts;
 use crate::labels::LabelId;
-use crate::profile::Sums;
+use crate::sums::Sums;
 
 /// It changes when a field goes or changes its meaning.
 const VERSION: u32 = 1;

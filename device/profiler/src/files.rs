@@ -9,8 +9,9 @@ use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use crate::profile::Sums;
-use crate::trace::{self, Event, Trace};
+use crate::events::Event;
+use crate::sums::Sums;
+use crate::trace::{self, Trace};
 use crate::{counts_file, page};
 
 /// Checks that a file can be written here, without making it.

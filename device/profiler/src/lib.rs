@@ -10,6 +10,7 @@
 
 mod amount;
 mod counts_file;
+mod events;
 mod files;
 mod frames;
 mod labels;
@@ -19,15 +20,17 @@ mod passes;
 mod picture;
 mod pipelines;
 mod profile;
+mod sums;
 mod table;
 mod trace;
 
 pub use amount::{Amount, Counts, Span};
+pub use events::{Compilation, CompilePhase, Event};
 pub use files::{FileError, Files, check_path};
 pub use labels::{LabelId, LabelScope, LabelStack, shortened};
 pub use log::{Account, Entry, Log};
 pub use passes::{PassId, PassKey};
 pub use picture::{HeatMap, Picture, TargetCopy};
 pub use pipelines::{Fingerprint, Kind, PipelineId, Shader, ShaderUse};
-pub use profile::{Compilation, CompilePhase, Process, Profile, Sums};
-pub use trace::Event;
+pub use profile::Profile;
+pub use sums::{Process, Sums};

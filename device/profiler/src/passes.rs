@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use crate::amount::Amount;
 use crate::labels::{LabelId, Labels};
-use crate::log::Entry;
 use crate::picture::Picture;
 use crate::pipelines::PipelineId;
 use crate::table::Table;
@@ -101,11 +100,11 @@ impl Passes {
         (id, is_due && id != PassId::FURTHER)
     }
 
-    pub fn charge(&mut self, id: PassId, Entry { account, amount }: &Entry) {
+    pub fn charge(&mut self, id: PassId, pipeline: PipelineId, amount: &Amount) {
         let pass = &mut self.0.rows[id.0 as usize];
         pass.amount += amount;
-        if pass.shares.len() < MOST_SHARES || pass.shares.contains_key(&account.pipeline) {
-            *pass.shares.entry(account.pipeline).or_default() += amount.time;
+        if pass.shares.len() < MOST_SHARES || pass.shares.contains_key(&pipeline) {
+            *pass.shares.entry(pipeline).or_default() += amount.time;
         }
     }
 

@@ -1,61 +1,14 @@
 //! All that is known of one process's work.
 
 use crate::amount::{Amount, Counts, Span};
+use crate::events::{Backlog, Compilation, CompilePhase, Event};
 use crate::frames::Frames;
 use crate::labels::{LabelId, Labels};
 use crate::log::Log;
 use crate::passes::{PassId, PassKey, Passes};
 use crate::picture::Picture;
 use crate::pipelines::{Fingerprint, Kind, PipelineId, Pipelines, ShaderUse};
-use crate::trace::{Backlog, Event};
-
-/// Whose profile it is.
-#[derive(Clone)]
-pub struct Process {
-    pub program: String,
-    pub id: u32,
-    pub back_end: String,
-    pub workers: usize,
-    /// When it created its first device.
-    pub start: u64,
-}
-
-/// A part of the way from SPIR-V to machine code.
-#[derive(Clone, Copy)]
-pub enum CompilePhase {
-    Reading,
-    Optimising,
-    /// Of the routine with this name.
-    Generating(&'static str),
-}
-
-/// One run of the compiler.
-pub struct Compilation {
-    pub phase: CompilePhase,
-    pub shader: Option<Fingerprint>,
-    pub span: Span,
-    /// The part of the span for which it ran.
-    pub time: u64,
-}
-
-/// The runs of one phase, and their time.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct CompileTotal {
-    pub runs: u64,
-    pub time: u64,
-}
-
-/// The sums of a process's work.
-#[derive(Clone)]
-pub struct Sums {
-    pub(crate) process: Process,
-    pub(crate) frames: Frames,
-    pub(crate) passes: Passes,
-    pub(crate) pipelines: Pipelines,
-    pub(crate) labels: Labels,
-    /// In the order of [`CompilePhase`].
-    pub(crate) compiling: [CompileTotal; 3],
-}
+use crate::sums::{Process, Sums};
 
 /// The sums, and the events that the trace has yet to get.
 pub struct Profile {
@@ -122,7 +75,7 @@ impl Profile {
                 sums.pipelines.charge(entry.account.pipeline, &entry.amount);
                 sums.labels.charge(entry.account.label, &entry.amount);
                 if let Some(pass) = pass {
-                    sums.passes.charge(pass, entry);
+                    sums.passes.charge(pass, entry.account.pipeline, &entry.amount);
                 }
                 total += &entry.amount;
             }

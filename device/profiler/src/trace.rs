@@ -6,72 +6,20 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use crate::amount::{Amount, Span};
+use crate::events::{Compilation, CompilePhase, Event};
 use crate::labels::LabelId;
 use crate::log::{Entry, Log};
-use crate::profile::{Compilation, CompilePhase, Process, Sums};
+use crate::sums::{Process, Sums};
 
 /// The version of the trace's tracks and arguments.
 const VERSION: u32 = 1;
-/// The events and entries after which the trace ends.
-const MOST_EVENTS: usize = 200_000;
-/// The bytes after which it does.
+/// The bytes after which the trace ends.
 const MOST_BYTES: usize = 64 << 20;
 /// The most tracks of a group. A slice that overlaps something on each of them is left out.
 const MOST_TRACKS: usize = 256;
 
 /// What follows the last event of the file.
 pub(crate) const ENDING: &str = "\n]\n";
-
-/// Something that happened.
-pub enum Event {
-    Work(Log),
-    Submission {
-        queue: usize,
-        span: Span,
-    },
-    Frame {
-        number: u64,
-        span: Span,
-        amount: Box<Amount>,
-    },
-    Compilation(Compilation),
-    /// There is no room for any more.
-    Full,
-}
-
-/// The events that have not been written.
-pub(crate) struct Backlog {
-    events: Vec<Event>,
-    /// The events and entries that the trace can still take.
-    room: usize,
-}
-
-impl Backlog {
-    pub fn new(is_traced: bool) -> Self {
-        Self {
-            events: Vec::new(),
-            room: if is_traced { MOST_EVENTS } else { 0 },
-        }
-    }
-
-    pub fn add(&mut self, event: Event) {
-        if self.room == 0 {
-            return;
-        }
-        self.room = self.room.saturating_sub(match &event {
-            Event::Work(log) => log.entries().len().max(1),
-            _ => 1,
-        });
-        self.events.push(event);
-        if self.room == 0 {
-            self.events.push(Event::Full);
-        }
-    }
-
-    pub fn take(&mut self) -> Vec<Event> {
-        std::mem::take(&mut self.events)
-    }
-}
 
 /// Tracks with one kind of slice, in the order in which they are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -283,7 +231,8 @@ impl LabelSpans {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Profile;
+    use crate::events::MOST_EVENTS;
+    use crate::profile::Profile;
 
     fn profile() -> Profile {
         let process = Process {

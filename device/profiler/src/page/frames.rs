@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use super::text::{percent, time};
 use crate::frames::Frame;
-use crate::profile::Sums;
+use crate::sums::Sums;
 
 /// The chart has room for at least this many bars, so that few are not wide.
 const LEAST_BARS: usize = 40;

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use super::columns;
 use super::folding::Folding;
 use super::text::Name;
-use crate::profile::Sums;
+use crate::sums::Sums;
 
 const ROWS: Folding = Folding {
     unfolded: 25,

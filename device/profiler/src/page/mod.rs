@@ -13,7 +13,7 @@ mod text;
 use std::fmt::{self, Write};
 
 use self::text::{Name, count, count_of, overdraw, time};
-use crate::profile::{Process, Sums};
+use crate::sums::{Process, Sums};
 
 const HEAD: &str = r#"<!doctype html>
 <html lang="en">

@@ -8,7 +8,7 @@ use super::text::{Name, count, count_of, overdraw, percent, time};
 use super::{columns, pipelines};
 use crate::passes::{Pass, PassId, PassKey};
 use crate::picture::{Picture, SCALE};
-use crate::profile::Sums;
+use crate::sums::Sums;
 
 const CARDS: Folding = Folding { unfolded: 6, most: 100 };
 /// The pipelines that one card lists.

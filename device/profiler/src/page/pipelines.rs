@@ -9,7 +9,7 @@ use super::text::{Name, count_of, percent, time};
 use super::{columns, passes};
 use crate::passes::{Pass, PassId};
 use crate::pipelines::{Pipeline, PipelineId, PipelineRow, ShaderUse};
-use crate::profile::Sums;
+use crate::sums::Sums;
 
 const ROWS: Folding = Folding { unfolded: 8, most: 100 };
 /// The shaders and passes that one row lists.
@@ -128,7 +128,8 @@ fn write_shader(out: &mut String, used: &ShaderUse) -> fmt::Result {
     }
     write!(out, " · {}", count_of(used.instructions.into(), "instruction"))?;
     if !shader.identifiers.is_empty() {
-        write!(out, " · <code>{}</code>", Name(shader.identifiers.join(", ")))?;
+        let identifiers = Name(shader.identifiers.join(", "));
+        write!(out, r#"<code class="identifiers" tabindex="0">{identifiers}</code>"#)?;
     }
     write!(out, "</p>")
 }
