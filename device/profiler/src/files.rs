@@ -1,7 +1,7 @@
 //! The files of one process.
 //!
 //! Many processes may be given the same name. The first to write *claims* it, and the others put their number in it.
-//! A file that has contents is never claimed, since nothing tells an earlier run's from an earlier process's of this run.
+//! A file that has contents is never claimed, since it may be that of an earlier process of the same run.
 //!
 //! A process may be killed at any time. So the page and the counts are replaced in one step, and the trace only grows.
 

@@ -75,8 +75,11 @@ impl Profiler {
     /// Brings the files up to date, if there has been any work.
     pub fn write(&self) {
         if !self.is_inherited() {
+            // The files are the user's concern and no instance's, so the program's callbacks hear nothing of them.
+            let audience = guest::AUDIENCE.replace(0);
             let outcome = catch_unwind(AssertUnwindSafe(|| self.write_changes()));
             outcome.unwrap_or_else(|panic| _ = Error::from_panic(&*panic).report());
+            guest::AUDIENCE.set(audience);
         }
     }
 

@@ -44,8 +44,6 @@ fn each_process_that_works_gets_files_of_its_own() {
         if let Ok(workgroups) = std::env::var("TEST_WORKGROUPS").unwrap().parse() {
             dispatch(&gpu, workgroups);
         }
-        // A warning may or may not have come by now.
-        std::mem::forget(gpu);
     };
     let folder = folder(body);
     let report = folder.path().join("report.html").display().to_string();
