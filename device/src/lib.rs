@@ -20,6 +20,7 @@ pub mod journal;
 pub mod memory;
 pub mod pipelines;
 pub mod pool;
+mod profiling;
 pub mod query;
 pub mod render;
 pub mod render_pass;

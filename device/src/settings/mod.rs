@@ -33,6 +33,10 @@ pub struct Settings {
     pub capture: CaptureSettings,
     /// `SWIFTLET_CLOCK`: whether the device's clocks give the same times in every run.
     pub fixed_clock: bool,
+    /// `SWIFTLET_TRACE`: the file for a trace of the device's work.
+    pub trace: Option<PathBuf>,
+    /// `SWIFTLET_REPORT`: the file for a page about that work.
+    pub report: Option<PathBuf>,
     /// `SWIFTLET_CHECK`: whether shaders are checked as they run.
     pub check: bool,
 }
@@ -62,6 +66,8 @@ impl Settings {
                 matches!(text, "real" | "fixed").then(|| text == "fixed")
             })?
             .unwrap_or(false),
+            trace: output_path("SWIFTLET_TRACE")?,
+            report: output_path("SWIFTLET_REPORT")?,
             check: variable("SWIFTLET_CHECK", "0 or 1", |text| {
                 matches!(text, "0" | "1").then(|| text == "1")
             })?
@@ -105,6 +111,18 @@ pub fn path(name: &str) -> Option<PathBuf> {
     std::env::var_os(name)
         .filter(|value| !value.is_empty())
         .map(PathBuf::from)
+}
+
+/// The file that a variable names, which must be possible to write. It stays the same if the program changes folder.
+fn output_path(name: &str) -> Result<Option<PathBuf>> {
+    let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) else {
+        return Ok(None);
+    };
+    let checked = std::path::absolute(&value).and_then(|path| profiler::check_path(&path).map(|()| Some(path)));
+    checked.map_err(|error| {
+        let reason = format!("{name} is {value:?}, which cannot be written: {error}");
+        Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, reason)
+    })
 }
 
 fn parse_size(text: &str) -> Option<u64> {

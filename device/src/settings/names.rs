@@ -27,8 +27,10 @@ const VARIABLES: &[&str] = &[
     "SWIFTLET_TOLERANCE",
     "SWIFTLET_UPDATE",
     "SWIFTLET_MEMORY",
+    "SWIFTLET_REPORT",
     "SWIFTLET_THREADS",
     "SWIFTLET_TIMEOUT",
+    "SWIFTLET_TRACE",
 ];
 
 const DEBUG_FLAGS: &[&str] = &[
