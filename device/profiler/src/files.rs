@@ -24,6 +24,11 @@ pub fn check_path(path: &Path) -> io::Result<()> {
     probe.map(drop).map_err(|error| error.kind().into())
 }
 
+/// The file of counts that comes with a report.
+pub fn counts_path(report: &Path) -> PathBuf {
+    report.with_extension("counts.json")
+}
+
 /// What the user should hear about a file.
 pub enum FileError {
     /// The first name had contents, so the second was taken.
@@ -67,7 +72,7 @@ fn write_report(name: &mut Name, sums: &Sums, tell: &dyn Fn(FileError)) -> io::R
     let page = page::render(sums);
     let path = name.claim(&page, sums.process.id, tell)?;
     replace(path, &page)?;
-    replace(&path.with_extension("counts.json"), &counts_file::render(sums))
+    replace(&counts_path(path), &counts_file::render(sums))
 }
 
 fn replace(path: &Path, contents: &str) -> io::Result<()> {

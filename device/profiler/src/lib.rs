@@ -26,7 +26,7 @@ mod trace;
 
 pub use amount::{Amount, Counts, Span};
 pub use events::{Compilation, CompilePhase, Event};
-pub use files::{FileError, Files, check_path};
+pub use files::{FileError, Files, check_path, counts_path};
 pub use labels::{LabelId, LabelScope, LabelStack, shortened};
 pub use log::{Account, Entry, Log};
 pub use passes::{PassId, PassKey};

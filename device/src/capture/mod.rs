@@ -124,6 +124,7 @@ fn file_name(series: &SeriesName, number: Option<u64>) -> PathBuf {
 
 /// Ends the process at once. Its exit handlers would pull memory from under the threads that are still running.
 fn stop() -> ! {
+    crate::profiling::write_all();
     journal::record(Event::Stop);
     // SAFETY: the function has no requirements.
     unsafe { libc::_exit(0) }

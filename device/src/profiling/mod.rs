@@ -18,6 +18,7 @@ use profiler::{Files, Process, Profile};
 use self::compiling::Shaders;
 pub(crate) use self::compiling::{compiling, off_the_clock};
 pub(crate) use self::recorder::{Measured, Recorder, Ticket, product};
+pub(crate) use self::registry::write_all;
 use self::writing::Writer;
 use crate::Settings;
 

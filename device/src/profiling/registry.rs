@@ -36,7 +36,8 @@ impl Profiler {
     }
 }
 
-extern "C" fn write_all() {
+/// Completes the files of the process, which is about to end.
+pub extern "C" fn write_all() {
     if let Some(profilers) = PROFILERS.try_lock_for(PATIENCE) {
         profilers.iter().for_each(|(_, profiler)| profiler.write());
     }

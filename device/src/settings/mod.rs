@@ -115,7 +115,7 @@ pub fn path(name: &str) -> Option<PathBuf> {
 
 /// The file that a variable names, which must be possible to write. It stays the same if the program changes folder.
 fn output_path(name: &str) -> Result<Option<PathBuf>> {
-    let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) else {
+    let Some(value) = path(name) else {
         return Ok(None);
     };
     let checked = std::path::absolute(&value).and_then(|path| profiler::check_path(&path).map(|()| Some(path)));

@@ -248,3 +248,15 @@ fn options_become_variables_with_absolute_paths() {
         "9 phone .",
     );
 }
+
+#[test]
+fn a_run_replaces_the_profile_of_the_run_before() {
+    let project = project();
+    for _ in 0..2 {
+        let text = project.expect("--report r.html --trace t.json", "correct", 0, "");
+        assert!(!text.contains("swiftlet:"), "{text}");
+        let counts = std::fs::read(project.path("r.counts.json")).unwrap();
+        let counts: serde_json::Value = serde_json::from_slice(&counts).unwrap();
+        assert_eq!(counts["total"]["dispatches"], 1);
+    }
+}

@@ -75,6 +75,15 @@ impl DriverOptions {
             .filter_map(|(name, value)| Some((name, value?)))
             .collect())
     }
+
+    /// The driver replaces no trace or report, since it cannot tell an earlier run from another process of this one.
+    pub fn remove_earlier_profile(&self) -> Result<()> {
+        let counts = self.report.as_deref().map(profiler::counts_path);
+        let files = [&self.trace, &self.report, &counts].into_iter().flatten();
+        files.filter(|file| file.is_file()).try_for_each(|file| {
+            std::fs::remove_file(file).with_context(|| format!("cannot replace {}", file.display()))
+        })
+    }
 }
 
 /// A bare word that names no file is a built-in profile. The driver checks those, and what a file holds.

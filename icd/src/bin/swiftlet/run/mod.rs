@@ -64,14 +64,19 @@ impl Run {
 
         let options = self.verdict.with_variables()?;
         if !self.driver.check && !options.wants_verdict() {
+            self.driver.remove_earlier_profile()?;
             let Err(error) = platform::hand_over(command);
             return Ok(cannot_run(program, &error));
         }
         // A setting that the driver would refuse must not look like a program with nothing to report.
         device::Settings::from_env()?;
         let judge = Judge::new(options)?;
-        let capture = self.driver.capture.or(path("SWIFTLET_CAPTURE"));
-        judge.keep_references_from(capture.as_deref(), &[self.driver.trace, self.driver.report])?;
+        let capture = self.driver.capture.clone().or(path("SWIFTLET_CAPTURE"));
+        judge.keep_references_from(
+            capture.as_deref(),
+            &[self.driver.trace.clone(), self.driver.report.clone()],
+        )?;
+        self.driver.remove_earlier_profile()?;
 
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
         let folder = absolute(scratch.path())?;
