@@ -14,6 +14,7 @@ use pipeline::lower::Specialization;
 use pipeline::routine::Routine;
 use reactor::FloatMode;
 
+use crate::sanitizer::Races;
 use crate::{Engine, Result};
 
 /// The work, in the units of `ShaderInfo::cost`, that is worth waking another worker for.
@@ -62,6 +63,8 @@ struct Dispatch<'a> {
     routine: Arc<Routine<ComputeJob>>,
     keeps_denormals: bool,
     bindings: &'a Bindings,
+    /// What the sanitizer keeps of its accesses.
+    races: Option<Arc<Races>>,
     grid: Grid,
     items: u64,
     /// The items of one range.
@@ -124,6 +127,7 @@ impl<'a> Dispatches<'a> {
             routine,
             keeps_denormals: info.keeps_denormals,
             bindings,
+            races: self.engine.sanitizer().and_then(|_| Races::new(shader, grid)),
             grid,
             items,
             range_length,
@@ -134,7 +138,8 @@ impl<'a> Dispatches<'a> {
             Some(_) => items.saturating_mul(item_cost),
             None => ranges.saturating_mul(SHARE_COST),
         });
-        if runs_alone || self.waiting.len() == MOST_WAITING {
+        // What the sanitizer keeps for a dispatch is large, so it does that for one at a time.
+        if runs_alone || self.waiting.len() == MOST_WAITING || self.engine.settings.check {
             self.finish()?;
         }
         Ok(())
@@ -231,8 +236,15 @@ impl<'a> Dispatches<'a> {
             items: dispatch.range_length.min(dispatch.items - first),
         };
         let _mode = dispatch.keeps_denormals.then(FloatMode::enter);
+        if let Some((inspector, races)) = context.inspector().zip(dispatch.races.clone()) {
+            inspector.set_dispatch(Some(races));
+        }
         // SAFETY: the routine was generated for these descriptors, and the caller of `add` keeps the resources alive.
-        unsafe { dispatch.routine.run(&mut job, context) }?;
+        let outcome = unsafe { dispatch.routine.run(&mut job, context) };
+        if let Some(inspector) = context.inspector() {
+            inspector.set_dispatch(None);
+        }
+        outcome?;
         Ok(())
     }
 }

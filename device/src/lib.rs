@@ -21,7 +21,7 @@ pub mod query;
 pub mod render;
 pub mod render_pass;
 pub mod routines;
-mod sanitizer;
+pub mod sanitizer;
 pub mod settings;
 pub mod sparse;
 pub mod stages;

@@ -115,6 +115,10 @@ impl<'a> Binds<'a> {
             Bindable::Range(_) => unsafe { memory.aliasable_blocks(offset, size, || self.engine.pause()) },
             Bindable::Table(_) => memory.blocks(offset, size),
         };
+        if let Some((registry, (memory, offset))) = self.engine.registry().zip(source) {
+            // The sanitizer does not follow what is written to a sparse resource.
+            registry.expose(memory, offset, size);
+        }
         let offsets = bind.resource_offset..bind.resource_offset + size;
         let backing = source.map(backing).transpose()?;
         self.push(resource, offsets, backing);

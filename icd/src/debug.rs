@@ -3,9 +3,11 @@
 use std::ffi::{CStr, c_char};
 
 use ash::vk::{self, Handle};
+use device::Device;
 
 use crate::abi::{Allocator, Chain, Object, entry_points, object, string};
 use crate::listeners::{Listener, Subscription, listeners};
+use crate::resource::lifetimes;
 
 entry_points! {
     PFN_vkCreateDebugUtilsMessengerEXT => create_messenger ["VK_EXT_debug_utils"];
@@ -109,30 +111,28 @@ fn report_message(
         .for_each(|listener| listener.report(flags, (ty, object, location, code), prefix, text));
 }
 
-/// Pipelines are the only objects that the driver's messages name.
-fn set_name(_: vk::Device, info: &vk::DebugUtilsObjectNameInfoEXT) {
+/// The driver's messages name pipelines, and the sanitizer's reports name resources too.
+fn set_name(device: &Device, info: &vk::DebugUtilsObjectNameInfoEXT) {
+    // SAFETY: valid usage: the name is null or a string.
+    let name = || Some(unsafe { string(info.p_object_name) }.into_owned()).filter(|name| !name.is_empty());
     if info.object_type == vk::ObjectType::PIPELINE {
-        // SAFETY: valid usage: the handle is a live pipeline, and the name is null or a string.
-        let (pipeline, name) = unsafe {
-            (
-                vk::Pipeline::from_raw(info.object_handle).get(),
-                string(info.p_object_name),
-            )
-        };
-        *pipeline.name.lock() = Some(name.into_owned()).filter(|name| !name.is_empty());
+        // SAFETY: valid usage: the handle is a live pipeline.
+        *unsafe { vk::Pipeline::from_raw(info.object_handle).get() }.name.lock() = name();
+    } else if let Some(registry) = device.registry() {
+        // SAFETY: valid usage: the handle is a live one of this type.
+        unsafe { lifetimes::set_name(registry, info.object_type, info.object_handle, name()) };
     }
 }
 
-fn set_marker_name(device: vk::Device, info: &vk::DebugMarkerObjectNameInfoEXT) {
-    if info.object_type == vk::DebugReportObjectTypeEXT::PIPELINE {
-        let newer = vk::DebugUtilsObjectNameInfoEXT {
-            object_type: vk::ObjectType::PIPELINE,
-            object_handle: info.object,
-            p_object_name: info.p_object_name,
-            ..Default::default()
-        };
-        set_name(device, &newer);
-    }
+fn set_marker_name(device: &Device, info: &vk::DebugMarkerObjectNameInfoEXT) {
+    let newer = vk::DebugUtilsObjectNameInfoEXT {
+        // The types of Vulkan 1.0 have the same numbers in both extensions.
+        object_type: vk::ObjectType::from_raw(info.object_type.as_raw()),
+        object_handle: info.object,
+        p_object_name: info.p_object_name,
+        ..Default::default()
+    };
+    set_name(device, &newer);
 }
 
 // Tags, labels and markers are for tools, and change nothing in a driver.

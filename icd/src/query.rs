@@ -7,6 +7,7 @@ use ash::vk::{self, TimeDomainKHR as Domain};
 use device::buffer::{Buffer, BufferRange};
 use device::command::{CommandBuffer, Cost};
 use device::query::QueryPool;
+use device::sanitizer::{Effect, Sanitizer, Use};
 use device::{Device, Result};
 use system::clock;
 
@@ -132,6 +133,11 @@ pub unsafe fn record_copy(
     flags: vk::QueryResultFlags,
 ) {
     commands.record(Cost::bytes(64) * count.into(), move |engine| {
+        let how = Use::new("a copy of query results writes to");
+        let is_refused = |sanitizer: &Sanitizer| !sanitizer.command_checks().buffer(how, Effect::Writes, range);
+        if engine.sanitizer().is_some_and(is_refused) {
+            return Ok(());
+        }
         // SAFETY: the caller's promise.
         let out = unsafe { slice_mut(range.pointer(), range.size.try_into().unwrap_or(u32::MAX)) };
         pool.read(pool.range(first, count), out, stride as usize, flags, engine.holes());

@@ -12,6 +12,7 @@ use compiler::ir::Usage;
 use pipeline::compute::Grid;
 
 use super::Indirect;
+use super::checks::Checks;
 use super::generated::Generated;
 use super::recording::{Command, Dispatch, Groups, Query, Recording};
 use super::stand_ins::StandIns;
@@ -62,6 +63,7 @@ impl Cursor {
             renderer: Renderer::new(engine, workspaces),
             dispatches: Dispatches::new(engine),
             transfers: Transfers::new(engine),
+            checks: engine.sanitizer().map(Checks::new),
             views: 1,
             ended: Vec::new(),
             generated: Vec::new(),
@@ -69,6 +71,7 @@ impl Cursor {
         };
         let event = executor.each(recordings, Executor::recording)?;
         executor.finish()?;
+        executor.checks.iter_mut().for_each(Checks::settle);
         Ok(event)
     }
 }
@@ -80,6 +83,8 @@ struct Executor<'a> {
     renderer: Renderer<'a>,
     dispatches: Dispatches<'a>,
     transfers: Transfers<'a>,
+    /// `None` unless the sanitizer is on.
+    checks: Option<Checks<'a>>,
     /// How many queries one takes up: the views of the rendering.
     views: u32,
     /// Queries that have ended within the rendering. They get their results when its draws have run.
@@ -127,6 +132,7 @@ impl<'a> Executor<'a> {
         match *command {
             Command::Draw(..) | Command::DrawIndirect(..) | Command::Dispatch(_) | Command::Clear(_)
                 if self.cursor.skip => {}
+            _ if self.checks.as_mut().is_some_and(|checks| !checks.command(command)) => {}
             Command::Draw(draw, range) => self.draw(draw, range)?,
             Command::DrawIndirect(draw, indirect) => self.draw_indirect(draw, indirect)?,
             Command::Dispatch(dispatch) => self.dispatch(dispatch)?,
@@ -202,6 +208,9 @@ impl<'a> Executor<'a> {
     fn generated(&mut self, generated: &Generated) -> Result<()> {
         if self.cursor.skip {
             return Ok(());
+        }
+        if let Some(checks) = &mut self.checks {
+            checks.sequences(&generated.sequences);
         }
         // SAFETY: the application keeps what a submitted command buffer uses alive. The recording that holds
         // `generated` outlives the executor.
@@ -289,6 +298,9 @@ impl<'a> Executor<'a> {
 
     #[inline]
     fn draw(&mut self, draw: &Draw<'static>, range: DrawRange) -> Result<()> {
+        if let Some(checks) = &mut self.checks {
+            checks.draw(draw, range);
+        }
         // SAFETY: the application keeps what a submitted command buffer uses alive.
         unsafe { self.renderer.draw(draw, range) }
     }

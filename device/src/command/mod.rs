@@ -5,6 +5,7 @@
 //! current rendering, the active queries and the condition of conditional rendering.
 
 mod bind;
+mod checks;
 mod cost;
 mod draw;
 mod execute;

@@ -16,12 +16,10 @@ use reactor::FloatMode;
 use rustc_hash::FxBuildHasher;
 
 use super::Engine;
-use crate::buffer::Buffer;
 use crate::cache::{self, LocalCache, SharedCache};
-use crate::memory::Memory;
 use crate::pool::{Stash, Stashed};
 use crate::routines::{self, Routines, ShaderHash};
-use crate::sanitizer::Sanitizer;
+use crate::sanitizer::{Registry, Sanitizer};
 
 /// Specialisations of one shader, after which its other bindings get the general routine.
 const MAX_VARIANTS: usize = 24;
@@ -153,7 +151,7 @@ impl Engine {
     }
 
     /// The sanitizer, if it is on.
-    pub(crate) fn sanitizer(&self) -> Option<&Sanitizer> {
+    pub fn sanitizer(&self) -> Option<&Sanitizer> {
         self.shaders.sanitizer.as_deref()
     }
 
@@ -163,11 +161,9 @@ impl Engine {
         &self.shaders.runtime.holes
     }
 
-    /// Lets shaders that are checked use the addresses of a buffer that has just been bound to `memory`, or is sparse.
-    pub fn admit_addresses(&self, buffer: &Arc<Buffer>, memory: Option<&Arc<Memory>>) {
-        if let Some(sanitizer) = &self.shaders.sanitizer {
-            sanitizer.addresses.add(buffer, memory);
-        }
+    /// What the sanitizer knows of the device's resources, if it is on.
+    pub fn registry(&self) -> Option<&Registry> {
+        self.sanitizer().map(|sanitizer| &sanitizer.registry)
     }
 
     /// The key to run a shader with, given the specialisation that its descriptors ask for.

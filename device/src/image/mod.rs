@@ -190,6 +190,12 @@ impl Image {
             .for_each(|plane| plane.store(address, Relaxed));
     }
 
+    /// The addresses that [`Self::bind`] has given it, if any.
+    pub(crate) fn bound_memory(&self, aspect: vk::ImageAspectFlags) -> Option<std::ops::Range<u64>> {
+        let start = self.addresses[self.bound_together(aspect).start].load(Relaxed);
+        (start != 0).then(|| start..start + self.memory_size(aspect))
+    }
+
     /// Whether every plane has memory, or the image is sparse.
     pub fn is_bound(&self) -> bool {
         let addresses = &self.addresses[..self.planes.len()];

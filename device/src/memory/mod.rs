@@ -6,6 +6,7 @@
 //! whole vector where only its first bytes matter. An imported host pointer has no slack.
 
 mod heap;
+mod source;
 mod sparse;
 
 use std::ops::Range;
@@ -19,6 +20,7 @@ use system::memory::Pages;
 use system::shared::{BorrowedHandle, Handle, SharedMemory};
 
 pub use heap::Heap;
+pub(crate) use source::Source;
 pub(crate) use sparse::check_blocks;
 pub use sparse::{Backing, SparseRange};
 

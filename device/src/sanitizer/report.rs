@@ -8,13 +8,45 @@ use compiler::ir::probe::{Action, Check, INVOCATION_WORDS, Probe};
 use compiler::ir::{ShaderStage, Space};
 use pipeline::context::{Event, Origin};
 
+use super::races::Side;
+
 /// The kinds of mistake that are reported.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Fault {
+pub(crate) enum Fault {
     OutOfBounds,
+    UseAfterFree,
     Uninitialised,
     Race,
     Barrier,
+    NonFinite,
+    BadInstance,
+    UnknownGroup,
+    Recursion,
+}
+
+impl Fault {
+    fn name(self) -> &'static str {
+        match self {
+            Self::OutOfBounds => "out-of-bounds access",
+            Self::UseAfterFree => "use after free",
+            Self::Uninitialised => "uninitialised read",
+            Self::Race => "data race",
+            Self::Barrier => "divergent barrier",
+            Self::NonFinite => "non-finite value",
+            Self::BadInstance => "bad instance address",
+            Self::UnknownGroup => "unknown shader group",
+            Self::Recursion => "recursion too deep",
+        }
+    }
+}
+
+/// Gives the user a report. Every report passes through here.
+///
+/// `source` is the stage of a shader, and a place in it such as `blur.comp:13`.
+pub(crate) fn publish(fault: Fault, pipeline: Option<&str>, source: Option<(&str, &str)>, what: &str) {
+    let pipeline = pipeline.map_or(String::new(), |pipeline| format!(" in {pipeline}"));
+    let source = source.map_or(String::new(), |(stage, place)| format!(", {stage} shader at {place}"));
+    log::error!("{}{pipeline}{source}: {what}", fault.name());
 }
 
 /// One invocation at one probe. The methods give the end of a sentence about it.
@@ -57,18 +89,23 @@ impl<'a> Report<'a> {
         &self.shader.program().probes[self.probe as usize]
     }
 
-    /// The whole report, given what the invocation does.
-    pub fn text(&self, fault: Fault, what: &str) -> String {
-        let fault = match fault {
-            Fault::OutOfBounds => "out-of-bounds access",
-            Fault::Uninitialised => "uninitialised read",
-            Fault::Race => "data race",
-            Fault::Barrier => "divergent barrier",
-        };
+    /// Gives the user the whole report, given what the invocation does.
+    pub fn publish(&self, fault: Fault, what: &str) {
+        let (stage, who) = self.stage_and_invocation();
+        let place = self.place();
+        publish(
+            fault,
+            Some(&self.origin.pipeline),
+            Some((stage, &place)),
+            &format!("{who} {what}"),
+        );
+    }
+
+    fn stage_and_invocation(&self) -> (&'static str, String) {
         let [a, b, c, d] = self.invocation;
         let in_workgroup = || format!("{} of workgroup ({b}, {c}, {d})", self.local(a));
         let launched = || format!("invocation ({a}, {b}, {c})");
-        let (stage, who) = match self.shader.info().stage {
+        match self.shader.info().stage {
             ShaderStage::Vertex => ("vertex", format!("vertex {a} of instance {b}")),
             ShaderStage::TessellationControl => ("tessellation control", format!("invocation {a} of patch {b}")),
             ShaderStage::TessellationEvaluation => {
@@ -86,12 +123,7 @@ impl<'a> Report<'a> {
             ShaderStage::ClosestHit => ("closest-hit", launched()),
             ShaderStage::Miss => ("miss", launched()),
             ShaderStage::Callable => ("callable", launched()),
-        };
-        format!(
-            "{fault} in {}, {stage} shader at {}: {who} {what}",
-            self.origin.pipeline,
-            self.place()
-        )
+        }
     }
 
     fn local(&self, index: u32) -> String {
@@ -111,7 +143,7 @@ impl<'a> Report<'a> {
         verb(self.probe().action)[0]
     }
 
-    fn binding(&self, resource: u32, element: u32) -> String {
+    pub fn binding(&self, resource: u32, element: u32) -> String {
         let Some(declared) = self.shader.program().resources.get(resource as usize) else {
             return "a null pointer".into();
         };
@@ -191,6 +223,30 @@ impl<'a> Report<'a> {
         let count = bytes.end - bytes.start;
         format!(
             "{} {count} bytes at address {address:#x}, which is in no buffer{hint}",
+            self.does()
+        )
+    }
+
+    /// For something that the program has destroyed, which the shader knows as `subject`.
+    pub fn gone(&self, subject: &str, description: &str) -> String {
+        format!("{} {subject}, which leads to {description}", self.does())
+    }
+
+    pub fn unwritten(&self, subject: &str) -> String {
+        format!("{} {subject}, where nothing has been written", self.does())
+    }
+
+    pub fn buffer_race(&self, subject: &str, Side { probe, invocation }: Side) -> String {
+        let earlier = Report {
+            probe,
+            invocation,
+            ..*self
+        };
+        let (_, other) = earlier.stage_and_invocation();
+        let did = verb(earlier.probe().action)[1];
+        let place = earlier.place();
+        format!(
+            "{} {subject}, which {other} {did} at {place} in the same dispatch",
             self.does()
         )
     }

@@ -176,7 +176,7 @@ impl Workgroup {
         }
         let (kind, conflicts) = kinds(action);
         let mut finding = None;
-        let needs_value = !self.starts_zeroed && !matches!(action, Action::Write | Action::AtomicWrite);
+        let needs_value = !self.starts_zeroed && action.reads();
         for granule in offset >> self.granule..((offset + bytes - 1) >> self.granule) + 1 {
             let marks = &mut self.cells[granule as usize].marks;
             if needs_value && marks[WRITES][0].time.max(marks[ATOMIC_WRITES][0].time) <= self.started {

@@ -27,7 +27,7 @@ pub struct Settings {
     pub cache: Option<PathBuf>,
     /// `SWIFTLET_CAPTURE`: a directory that receives presented frames.
     pub capture: Option<PathBuf>,
-    /// `SWIFTLET_CHECK`: whether shaders are checked as they run.
+    /// `SWIFTLET_CHECK`: whether shaders and commands are checked as they run.
     pub check: bool,
 }
 

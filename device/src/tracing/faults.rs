@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use crate::Engine;
 use crate::pipelines::{MAX_RECURSION_DEPTH, Pipeline, Tracing};
+use crate::sanitizer;
 
 /// What an invocation has asked for and must not.
 #[derive(Clone, Copy, Debug)]
@@ -43,15 +44,15 @@ impl<'a> Faults<'a> {
         }
         let (kind, what) = match fault {
             Fault::Outside { table, index, size } => (
-                "out-of-bounds access",
+                sanitizer::Fault::OutOfBounds,
                 format!("reads record {index} of the {table} table, which has {size} bytes"),
             ),
             Fault::Unknown { table, index } => (
-                "unknown shader group",
+                sanitizer::Fault::UnknownGroup,
                 format!("finds a handle of no group of the pipeline in record {index} of the {table} table"),
             ),
             Fault::Recursion { limit } => (
-                "recursion too deep",
+                sanitizer::Fault::Recursion,
                 format!(
                     "traces a ray at depth {}, but maxPipelineRayRecursionDepth is {limit}{}",
                     limit + 1,
@@ -63,9 +64,7 @@ impl<'a> Faults<'a> {
                 ),
             ),
         };
-        log::error!(
-            "{kind} in {}: invocation ({x}, {y}, {z}) {what}",
-            self.pipeline.describe()
-        );
+        let what = format!("invocation ({x}, {y}, {z}) {what}");
+        sanitizer::publish(kind, Some(&self.pipeline.describe()), None, &what);
     }
 }

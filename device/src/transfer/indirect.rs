@@ -8,6 +8,7 @@ use ash::vk;
 use super::{Direction, MemoryRegion, Sink, Transfer, copy_memory_and_image};
 use crate::buffer::BufferRange;
 use crate::image::Image;
+use crate::sanitizer::{Effect, Sanitizer, Use};
 use crate::{Engine, Error, Result};
 
 /// Where the regions of an indirect copy are.
@@ -54,6 +55,14 @@ impl IndirectCopy {
     /// The memory of the regions must be alive, and so must all that they name.
     pub(crate) unsafe fn execute(&self, engine: &Engine) -> Result<()> {
         let RegionList { range, stride, count } = self.regions;
+        let mut checks = engine.sanitizer().map(Sanitizer::command_checks);
+        if let Some(checks) = checks.as_mut().filter(|_| count > 0) {
+            checks.buffer(
+                Use::new("an indirect copy reads its regions from"),
+                Effect::Reads,
+                range,
+            );
+        }
         let mut transfers = Vec::new();
         for index in 0..u64::from(count) {
             let region = range.range(index * stride, vk::WHOLE_SIZE).pointer();
@@ -65,6 +74,9 @@ impl IndirectCopy {
                     None => sink(copy(std::ptr::read_unaligned(region.cast()))),
                 }
             }
+        }
+        if let Some(checks) = &mut checks {
+            transfers.retain(|transfer| transfer.check(checks));
         }
         // SAFETY: the caller's promise.
         transfers

@@ -5,6 +5,7 @@
 
 mod batch;
 mod bytes;
+mod check;
 mod clear;
 mod copy;
 mod filter;
@@ -36,6 +37,11 @@ pub struct Transfer(Step);
 
 #[derive(Clone, Copy)]
 enum Step {
+    /// A copy from the command buffer's own memory.
+    Update {
+        from: u64,
+        to: BufferRange,
+    },
     Copy {
         from: Strided,
         to: Strided,
@@ -59,7 +65,7 @@ enum Step {
 }
 
 impl Transfer {
-    /// Copies as many bytes as the shorter range has. `vkCmdUpdateBuffer` is a copy from the command buffer's memory.
+    /// Copies as many bytes as the shorter range has.
     pub fn copy(from: BufferRange, to: BufferRange) -> Self {
         let shape = Shape::line(from.size.min(to.size));
         Self(Step::Copy {
@@ -67,6 +73,11 @@ impl Transfer {
             to: Strided::line(to.address),
             shape,
         })
+    }
+
+    /// Fills a range with the bytes at an address in the command buffer's own memory.
+    pub fn update(from: u64, to: BufferRange) -> Self {
+        Self(Step::Update { from, to })
     }
 
     /// Fills the whole words of a range.
@@ -82,6 +93,7 @@ impl Transfer {
     /// The work involved, as the number of bytes that a copy would move in the same time.
     pub(crate) fn cost(&self) -> u64 {
         match &self.0 {
+            Step::Update { to, .. } => to.size,
             Step::Copy { shape, .. } | Step::Fill { shape, .. } | Step::TrimDepth { shape, .. } => shape.size(),
             Step::Blit(blit, _) => filter::blit_cost(blit),
             Step::Resolve(resolve) => resolve.cost(),
@@ -91,6 +103,7 @@ impl Transfer {
     /// Addresses among which are all that it reads.
     fn source(&self) -> Range<u64> {
         match &self.0 {
+            Step::Update { from, to } => *from..from + to.size,
             Step::Copy { from, shape, .. } => from.memory(*shape),
             Step::Fill { .. } | Step::TrimDepth { .. } => 0..0,
             Step::Blit(blit, _) => level_memory(&blit.source),
@@ -101,6 +114,7 @@ impl Transfer {
     /// Addresses among which are all that it writes.
     pub(crate) fn destination(&self) -> Range<u64> {
         match &self.0 {
+            Step::Update { to, .. } => to.address..to.address + to.size,
             Step::Copy { to, shape, .. } | Step::Fill { to, shape, .. } | Step::TrimDepth { to, shape } => {
                 to.memory(*shape)
             }
@@ -117,6 +131,14 @@ impl Transfer {
         // SAFETY: every step was checked against its buffers and images when it was made, and they are alive.
         unsafe {
             match self.0 {
+                Step::Update { from, to } => {
+                    bytes::copy(
+                        engine,
+                        Strided::line(from),
+                        Strided::line(to.address),
+                        Shape::line(to.size),
+                    );
+                }
                 Step::Copy { from, to, shape } => bytes::copy(engine, from, to, shape),
                 Step::Fill {
                     to,

@@ -142,10 +142,23 @@ impl<H: Object> FromAbi<H> for GivenUp<H> {
     }
 }
 
-/// The whole of `vkDestroy*` or `vkFree*` for an [`Object`]: `PFN_vkDestroyBuffer => handle::destroy::<vk::Buffer>`.
+impl<H: Object> GivenUp<H> {
+    /// A new count of the object, or `None` for the null handle.
+    pub fn object(&self) -> Option<Arc<H::Target>> {
+        // SAFETY: only an entry point makes a `GivenUp`, of a handle that is null or alive.
+        unsafe { self.0.try_arc() }
+    }
+
+    /// Gives up the handle's count.
+    pub fn destroy(self) {
+        // SAFETY: as above, and the handle is not used again.
+        unsafe { self.0.destroy() }
+    }
+}
+
+/// The whole of `vkDestroy*` or `vkFree*` for an [`Object`]: `PFN_vkDestroyFence => handle::destroy::<vk::Fence>`.
 pub fn destroy<H: Object>(_: vk::Device, handle: GivenUp<H>, _: Allocator) {
-    // SAFETY: only an entry point makes a `GivenUp`, of a handle that is null or alive and is not used again.
-    unsafe { handle.0.destroy() }
+    handle.destroy();
 }
 
 /// Declares what a non-dispatchable handle stands for: `object!(vk::Fence => Fence);`.

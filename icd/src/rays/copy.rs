@@ -35,6 +35,11 @@ trait CopyInfo {
     /// # Safety
     /// The handles must be alive now, and the memory whenever the work is done.
     unsafe fn work(&self, resolve: Option<Resolve>) -> Work;
+
+    /// Where it writes bytes that the program may read, if it does.
+    fn readable_output(&self) -> Option<u64> {
+        None
+    }
 }
 
 impl CopyInfo for vk::CopyAccelerationStructureInfoKHR<'_> {
@@ -56,6 +61,11 @@ impl CopyInfo for vk::CopyAccelerationStructureToMemoryInfoKHR<'_> {
             Box::new(move || serialize(source, destination, build_uuid()))
         }
     }
+
+    fn readable_output(&self) -> Option<u64> {
+        // SAFETY: both members of the union are one address.
+        Some(unsafe { self.dst.device_address })
+    }
 }
 
 impl CopyInfo for vk::CopyMemoryToAccelerationStructureInfoKHR<'_> {
@@ -76,9 +86,15 @@ fn on_host<T: CopyInfo>(_: vk::Device, operation: vk::DeferredOperationKHR, info
 }
 
 fn record<T: CopyInfo>(commands: &mut CommandBuffer, info: &T) {
+    let output = info.readable_output();
     // SAFETY: valid usage.
     let work = unsafe { info.work(None) };
-    commands.record(Cost::UNKNOWN, move |_| work());
+    commands.record(Cost::UNKNOWN, move |engine| {
+        if let Some((registry, start)) = engine.registry().zip(output) {
+            registry.note_written(start..u64::MAX);
+        }
+        work()
+    });
 }
 
 /// The driver's UUID, which comes first, changes with every build, and so has no say.

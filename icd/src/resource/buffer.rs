@@ -11,11 +11,11 @@ use pipeline::sampler::ImageDescriptor;
 
 use super::memory;
 use super::sparse::round_to_blocks;
-use crate::abi::{Allocator, Object, entry_points, handle, object, slice};
+use crate::abi::{Allocator, Object, entry_points, object, slice};
 
 entry_points! {
     PFN_vkCreateBuffer => create [1.0];
-    PFN_vkDestroyBuffer => handle::destroy::<vk::Buffer> [1.0];
+    PFN_vkDestroyBuffer => super::lifetimes::destroy::<vk::Buffer> [1.0];
     PFN_vkGetBufferMemoryRequirements => requirements [1.0];
     PFN_vkGetBufferMemoryRequirements2 => requirements2 [1.1, "VK_KHR_get_memory_requirements2"];
     PFN_vkGetDeviceBufferMemoryRequirements => requirements_of_info [1.3, "VK_KHR_maintenance4"];
@@ -25,14 +25,17 @@ entry_points! {
     PFN_vkGetBufferOpaqueCaptureAddress => capture_address [1.2, "VK_KHR_buffer_device_address"];
     PFN_vkGetPhysicalDeviceExternalBufferProperties => external_properties [1.1, "VK_KHR_external_memory_capabilities"];
     PFN_vkCreateBufferView => create_view [1.0];
-    PFN_vkDestroyBufferView => handle::destroy::<vk::BufferView> [1.0];
+    PFN_vkDestroyBufferView => super::lifetimes::destroy::<vk::BufferView> [1.0];
 }
 
 object!(vk::Buffer => Buffer);
 object!(vk::BufferView => BufferView);
 
 /// What a `VkBufferView` stands for.
-pub struct BufferView(pub ImageDescriptor);
+pub struct BufferView {
+    pub buffer: Arc<Buffer>,
+    pub descriptor: ImageDescriptor,
+}
 
 fn create(device: &Device, info: &vk::BufferCreateInfo, _: Allocator, out: &mut vk::Buffer) -> Result<()> {
     if info.size > MAX_SIZE {
@@ -45,8 +48,10 @@ fn create(device: &Device, info: &vk::BufferCreateInfo, _: Allocator, out: &mut 
     }
     let has_holes = info.flags.contains(vk::BufferCreateFlags::SPARSE_RESIDENCY);
     let buffer = Arc::new(Buffer::sparse(info.size, has_holes.then(|| device.holes().clone()))?);
-    device.admit_addresses(&buffer, None);
-    *out = Object::create(buffer);
+    *out = Object::create(buffer.clone());
+    if let Some(registry) = device.registry() {
+        registry.add_buffer(&buffer, None);
+    }
     Ok(())
 }
 
@@ -78,7 +83,9 @@ fn bind(device: &Device, buffer: Arc<Buffer>, memory: Arc<Memory>, offset: u64) 
         return Err(Error::invalid("only vkQueueBindSparse can give a sparse buffer memory"));
     }
     buffer.bind(memory::place(&memory, offset, buffer.size())?);
-    device.admit_addresses(&buffer, Some(&memory));
+    if let Some(registry) = device.registry() {
+        registry.add_buffer(&buffer, Some(&memory));
+    }
     Ok(())
 }
 
@@ -115,8 +122,12 @@ fn external_properties(
 
 fn create_view(device: &Device, info: &vk::BufferViewCreateInfo, _: Allocator, out: &mut vk::BufferView) -> Result<()> {
     // SAFETY: valid usage.
-    let range = unsafe { info.buffer.get() }.range(info.offset, info.range);
-    *out = Object::create(BufferView(texel_descriptor(device, range, info.format)?));
+    let buffer = unsafe { info.buffer.arc() };
+    let descriptor = texel_descriptor(device, buffer.range(info.offset, info.range), info.format)?;
+    *out = Object::create(Arc::new_cyclic(|view| BufferView {
+        buffer,
+        descriptor: descriptor.identified_by(view.as_ptr() as u64),
+    }));
     Ok(())
 }
 

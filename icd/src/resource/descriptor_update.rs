@@ -71,7 +71,10 @@ unsafe fn write_entry(writer: SetWriter, entry: &vk::DescriptorUpdateTemplateEnt
                 }
                 Item::TexelBuffer => {
                     let view = item.cast::<vk::BufferView>().read_unaligned().try_get();
-                    slot.store(0, bytes_of(&view.map_or(ImageDescriptor::zeroed(), |view| view.0)));
+                    slot.store(
+                        0,
+                        bytes_of(&view.map_or(ImageDescriptor::zeroed(), |view| view.descriptor)),
+                    );
                 }
                 Item::Image => write_image(&slot, ty, item.cast()),
                 Item::Structure => {

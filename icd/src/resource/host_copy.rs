@@ -25,6 +25,7 @@ fn run<R>(device: &Device, regions: *const R, count: u32, make: impl Fn(&R, Sink
     unsafe { slice(regions, count) }
         .iter()
         .try_for_each(|region| make(region, &mut |step| transfers.push(step)))?;
+    transfers.iter().for_each(|transfer| transfer.note_host_write(device));
     // SAFETY: valid usage: the images and the host memory are alive during the call.
     transfers
         .iter()

@@ -1,17 +1,19 @@
 //! Images and image views.
 
+use std::sync::Arc;
+
 use ash::vk::{self, ImageAspectFlags as Aspect};
-use device::Result;
 use device::image::{Image, ImageInfo, ImageView, ViewOptions};
 use device::memory::Memory;
+use device::{Device, Result};
 
 use super::memory;
 use super::sparse::round_to_blocks;
-use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice};
+use crate::abi::{Allocator, Chain, Object, entry_points, object, slice};
 
 entry_points! {
     PFN_vkCreateImage => create [1.0];
-    PFN_vkDestroyImage => handle::destroy::<vk::Image> [1.0];
+    PFN_vkDestroyImage => super::lifetimes::destroy::<vk::Image> [1.0];
     PFN_vkGetImageMemoryRequirements => requirements [1.0];
     PFN_vkGetImageMemoryRequirements2 => requirements2 [1.1, "VK_KHR_get_memory_requirements2"];
     PFN_vkGetDeviceImageMemoryRequirements => requirements_of_info [1.3, "VK_KHR_maintenance4"];
@@ -21,7 +23,7 @@ entry_points! {
     PFN_vkGetImageSubresourceLayout2KHR => layout2 [1.4, "VK_KHR_maintenance5", "VK_EXT_host_image_copy"];
     PFN_vkGetDeviceImageSubresourceLayoutKHR => layout_of_info [1.4, "VK_KHR_maintenance5"];
     PFN_vkCreateImageView => create_view [1.0];
-    PFN_vkDestroyImageView => handle::destroy::<vk::ImageView> [1.0];
+    PFN_vkDestroyImageView => super::lifetimes::destroy::<vk::ImageView> [1.0];
 }
 
 object!(vk::Image => Image);
@@ -37,10 +39,14 @@ pub(super) fn describe(info: &vk::ImageCreateInfo) -> Result<Image> {
     }))
 }
 
-fn create(_: vk::Device, info: &vk::ImageCreateInfo, _: Allocator, out: &mut vk::Image) -> Result<()> {
+fn create(device: &Device, info: &vk::ImageCreateInfo, _: Allocator, out: &mut vk::Image) -> Result<()> {
     let mut image = describe(info)?;
     image.reserve_addresses()?;
-    *out = Object::create(image);
+    let image = Arc::new(image);
+    *out = Object::create(image.clone());
+    if let Some(registry) = device.registry().filter(|_| image.info().is_sparse()) {
+        registry.add_image(&image, Aspect::NONE, None);
+    }
     Ok(())
 }
 
@@ -73,7 +79,7 @@ fn requirements_of_info(
     Ok(())
 }
 
-fn bind_plane(image: &Image, aspect: Aspect, memory: &Memory, offset: u64) -> Result<()> {
+fn bind_plane(device: &Device, image: &Image, aspect: Aspect, memory: &Memory, offset: u64) -> Result<()> {
     if image.info().is_sparse() {
         return Err(device::Error::invalid(
             "only vkQueueBindSparse can give a sparse image memory",
@@ -84,14 +90,18 @@ fn bind_plane(image: &Image, aspect: Aspect, memory: &Memory, offset: u64) -> Re
             "an image cannot be bound at the misaligned offset {offset}"
         )));
     }
-    memory::place(memory, offset, image.memory_size(aspect)).map(|address| image.bind(aspect, address))
+    image.bind(aspect, memory::place(memory, offset, image.memory_size(aspect))?);
+    if let Some(registry) = device.registry() {
+        registry.add_image(image, aspect, Some(memory));
+    }
+    Ok(())
 }
 
-fn bind(_: vk::Device, image: &Image, memory: &Memory, offset: u64) -> Result<()> {
-    bind_plane(image, Aspect::NONE, memory, offset)
+fn bind(device: &Device, image: &Image, memory: &Memory, offset: u64) -> Result<()> {
+    bind_plane(device, image, Aspect::NONE, memory, offset)
 }
 
-fn bind2(_: vk::Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> vk::Result {
+fn bind2(device: &Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> vk::Result {
     // SAFETY: valid usage.
     memory::bind_all(unsafe { slice(infos, count) }, |info| {
         // SAFETY: valid usage.
@@ -102,8 +112,8 @@ fn bind2(_: vk::Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> vk
         // SAFETY: valid usage.
         unsafe {
             match presentable.and_then(|bind| Some((bind.swapchain.try_get()?, bind.image_index))) {
-                Some((swapchain, index)) => bind_plane(info.image.get(), aspect, swapchain.memory(index)?, 0),
-                None => bind_plane(info.image.get(), aspect, info.memory.get(), info.memory_offset),
+                Some((swapchain, index)) => bind_plane(device, info.image.get(), aspect, swapchain.memory(index)?, 0),
+                None => bind_plane(device, info.image.get(), aspect, info.memory.get(), info.memory_offset),
             }
         }
     })

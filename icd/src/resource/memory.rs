@@ -6,7 +6,7 @@ use ash::vk::{self, ExternalMemoryHandleTypeFlags as HandleType};
 use device::memory::{ALIGNMENT, Memory};
 use device::{Error, Result};
 
-use crate::abi::{Allocator, Chain, Object, entry_points, handle, object};
+use crate::abi::{Allocator, Chain, Object, entry_points, object};
 use crate::logical_device::LogicalDevice;
 use crate::physical_device::PhysicalDevice;
 use crate::support::HAS_FILE_DESCRIPTORS;
@@ -15,7 +15,7 @@ entry_points! {
     PFN_vkGetPhysicalDeviceMemoryProperties => properties [1.0];
     PFN_vkGetPhysicalDeviceMemoryProperties2 => properties2 [1.1, "VK_KHR_get_physical_device_properties2"];
     PFN_vkAllocateMemory => allocate [1.0];
-    PFN_vkFreeMemory => handle::destroy::<vk::DeviceMemory> [1.0];
+    PFN_vkFreeMemory => super::lifetimes::destroy::<vk::DeviceMemory> [1.0];
     PFN_vkMapMemory => map [1.0];
     PFN_vkMapMemory2KHR => map2 [1.4, "VK_KHR_map_memory2"];
     PFN_vkUnmapMemory => unmap [1.0];
@@ -87,7 +87,7 @@ fn allocate(
     } else {
         Memory::allocate(&device.heap, size)?
     };
-    *out = Object::create(memory);
+    *out = super::lifetimes::create_memory(&device.device, info, memory);
     Ok(())
 }
 
@@ -104,13 +104,16 @@ pub(super) fn expect_type(given: HandleType, expected: HandleType) -> Result<()>
 }
 
 fn map(
-    _: vk::Device,
+    device: &LogicalDevice,
     memory: &Memory,
     offset: u64,
-    _: u64,
+    size: u64,
     _: vk::MemoryMapFlags,
     out: &mut *mut c_void,
 ) -> Result<()> {
+    if let Some(registry) = device.device.registry() {
+        registry.expose(memory, offset, size);
+    }
     let outside = || format!("cannot map offset {offset} of {} bytes", memory.size());
     *out = memory
         .range(offset, 0)
@@ -118,7 +121,7 @@ fn map(
     Ok(())
 }
 
-fn map2(device: vk::Device, info: &vk::MemoryMapInfoKHR, out: &mut *mut c_void) -> Result<()> {
+fn map2(device: &LogicalDevice, info: &vk::MemoryMapInfoKHR, out: &mut *mut c_void) -> Result<()> {
     // SAFETY: valid usage.
     map(
         device,

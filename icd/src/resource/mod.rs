@@ -8,6 +8,7 @@ pub mod descriptor_update;
 pub mod format;
 pub mod host_copy;
 pub mod image;
+pub mod lifetimes;
 pub mod memory;
 #[cfg(target_os = "linux")]
 pub mod memory_files;

@@ -121,12 +121,9 @@ fn update_buffer(commands: &mut CommandBuffer, buffer: &Buffer, offset: u64, siz
 /// # Safety
 /// The destination must be alive whenever the commands execute.
 pub unsafe fn update(commands: &mut CommandBuffer, to: BufferRange, data: &[u8]) {
-    let from = BufferRange {
-        address: commands.store(data) as u64,
-        size: data.len() as u64,
-    };
+    let from = commands.store(data) as u64;
     // SAFETY: the caller's promise, and the source is the recording's own.
-    unsafe { commands.transfer(Transfer::copy(from, to)) };
+    unsafe { commands.transfer(Transfer::update(from, to.range(0, data.len() as u64))) };
 }
 
 fn copy_buffer<R>(commands: &mut CommandBuffer, source: &Buffer, destination: &Buffer, count: u32, regions: *const R)

@@ -225,7 +225,7 @@ fn create(
     };
     let extent = info.image_extent;
     let opaque = info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE;
-    *out = Object::create(Swapchain {
+    let swapchain = Arc::new(Swapchain {
         slots: (0..info.min_image_count).map(slot).collect::<Result<_>>()?,
         presenter: Mutex::new(Some(window.presenter(extent, opaque)?)),
         state: Mutex::new(State {
@@ -239,6 +239,13 @@ fn create(
         order,
         opaque,
     });
+    *out = Object::create(swapchain.clone());
+    if let Some(registry) = device.device.registry() {
+        for slot in &swapchain.slots {
+            registry.add_undefined_memory(&slot.memory);
+            registry.add_image(&slot.image, COLOR, Some(&slot.memory));
+        }
+    }
     Ok(())
 }
 
@@ -250,6 +257,12 @@ fn destroy(device: &Device, handle: vk::SwapchainKHR, _: Allocator) {
     // A lost device shows nothing more, so there is nothing to wait for.
     let _lost = device.wait_until(None, || swapchain.queued() == 0);
     swapchain.presenter.lock().take();
+    if let Some(registry) = device.registry() {
+        for slot in &swapchain.slots {
+            registry.destroy_image(slot.image.clone());
+            registry.free_memory(&slot.memory);
+        }
+    }
     // SAFETY: valid usage: the application gives the handle up.
     unsafe { handle.destroy() }
 }

@@ -105,6 +105,11 @@ impl Context {
         Context { inspector, ..self }
     }
 
+    /// What probes tell, if the sanitizer is on.
+    pub fn inspector(&mut self) -> Option<&mut (dyn Inspector + 'static)> {
+        self.inspector.as_deref_mut()
+    }
+
     /// The same context, able to run shaders whose image instructions are not all specialised.
     pub fn with_image_routines(self, routines: Box<dyn ImageRoutines>) -> Context {
         Context {

@@ -1,13 +1,15 @@
 //! What the probes of a running shader tell the sanitizer on the host.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use compiler::Shader;
 use compiler::ir::ShaderStage;
-use compiler::ir::probe::INVOCATION_WORDS;
+use compiler::ir::probe::{Check, INVOCATION_WORDS};
 
 use super::Context;
+use crate::sampler::ImageDescriptor;
 
 /// The command that shaders run for.
 pub struct Origin {
@@ -23,6 +25,7 @@ pub struct Event<'a> {
     pub shader: &'a Shader,
     /// An index into `Program::probes`.
     pub probe: u32,
+    check: Check,
     lanes: u64,
     helpers: u64,
     width: usize,
@@ -52,6 +55,19 @@ impl Event<'_> {
     pub fn detail(&self, lane: usize, index: usize) -> u32 {
         self.rows[(INVOCATION_WORDS + index) * self.width + lane]
     }
+
+    /// The address whose halves are a lane's details from `index` on.
+    #[inline]
+    pub fn address(&self, lane: usize, index: usize) -> u64 {
+        u64::from(self.detail(lane, index + 1)) << 32 | u64::from(self.detail(lane, index))
+    }
+
+    /// The descriptor that a lane names. `None` unless the lane tells of an image.
+    pub fn image(&self, lane: usize) -> Option<ImageDescriptor> {
+        let tells = self.lanes >> lane & 1 != 0 && matches!(self.check, Check::Image { .. });
+        // SAFETY: generated code has put the address of a bound descriptor there, or that of zeros.
+        tells.then(|| unsafe { (self.address(lane, 2) as *const ImageDescriptor).read_unaligned() })
+    }
 }
 
 /// The sanitizer of one worker.
@@ -61,6 +77,9 @@ pub trait Inspector: Send {
 
     /// Every invocation of the current workgroup has ended.
     fn end_workgroup(&mut self, origin: &Origin, shader: &Shader);
+
+    /// Says what the sanitizer keeps for the dispatch whose workgroups run next, or that those have ended.
+    fn set_dispatch(&mut self, dispatch: Option<Arc<dyn Any + Send + Sync>>);
 }
 
 /// The constants of a call of [`inspect`].
@@ -108,6 +127,7 @@ pub(super) unsafe extern "C" fn inspect(
             origin,
             shader,
             probe,
+            check: shader.program().probes[probe as usize].check,
             lanes,
             helpers,
             width,

@@ -1,5 +1,7 @@
 //! What descriptor sets hold for images, texel buffers and samplers. All-zero bytes are a null descriptor.
 
+use std::ops::Range;
+
 use ash::vk;
 use bytemuck::{Pod, Zeroable};
 
@@ -52,7 +54,8 @@ pub struct ImageDescriptor {
     pub(super) samples: u32,
     /// The view's least level of detail, relative to its first level.
     pub(super) min_lod: f32,
-    /// The address of the view's [`Levels`], or of the [`Holes`] of a sparse texel buffer.
+    /// The address of the view's [`Levels`], or of the [`Holes`] of a sparse texel buffer. Any other texel buffer may
+    /// have its [`ImageDescriptor::identity`] here.
     pub(super) levels: u64,
     pub(super) sample_pitch: u64,
     pub(super) base: Level,
@@ -62,6 +65,34 @@ impl ImageDescriptor {
     /// The address of the view's first texel; 0 in a null descriptor.
     pub fn address(&self) -> u64 {
         self.base.address
+    }
+
+    /// The addresses of the view's first level.
+    pub fn memory(&self) -> Range<u64> {
+        let size = match self.key.format() {
+            Some(format) if self.key.state().buffer => u64::from(self.base.width) * u64::from(format.bytes),
+            _ => u64::from(self.base.depth) * self.base.slice_pitch,
+        };
+        self.address()..self.address().saturating_add(size)
+    }
+
+    /// Whether the view has more levels than the first.
+    pub fn is_mipmapped(&self) -> bool {
+        self.level_count > 1
+    }
+
+    /// A number that the descriptors of no other view have while this one's exists; 0 if there is none.
+    pub fn identity(&self) -> u64 {
+        let state = self.key.state();
+        if state.buffer && state.sparse { 0 } else { self.levels }
+    }
+
+    /// The same texel buffer, with the address of its view as its identity. A sparse one has no room for that.
+    pub fn identified_by(mut self, view: u64) -> ImageDescriptor {
+        if self.levels == 0 {
+            self.levels = view;
+        }
+        self
     }
 
     /// A view of `elements` texels at `address`.

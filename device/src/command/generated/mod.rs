@@ -96,7 +96,7 @@ impl Inherited {
 
 /// A recorded command that runs sequences.
 pub(super) struct Generated {
-    sequences: Sequences,
+    pub(super) sequences: Sequences,
     inherited: Inherited,
 }
 

@@ -267,6 +267,7 @@ impl<'a> Translator<'a> {
 
     pub(super) fn store_scalar(&self, space: Space, address: &[Scalar<'a>], place: Member, value: Scalar<'a>) {
         let (mut args, flags) = self.access(space, address, place, Action::Write);
+        self.tell_store(space, &args, value);
         args.push(match value.ty {
             Type::Bool if !holds_bools(space) => value.select(self.emitter.int(1), 0),
             Type::F16 if self.moves_halves_as_bits(space) => value.to_bits(),
@@ -308,7 +309,10 @@ impl<'a> Translator<'a> {
                     .for_each(|(&place, &value)| self.store_scalar(space, &pointer.address, place, value));
                 Ok(())
             }
-            Root::Interface(cursor) => self.store_interface(pointer, cursor, &places, scalars),
+            Root::Interface(cursor) => {
+                scalars.iter().for_each(|&value| self.check_finite(value));
+                self.store_interface(pointer, cursor, &places, scalars)
+            }
             _ => Err(Error::invalid("the pointer's storage class cannot be written")),
         }
     }

@@ -9,6 +9,7 @@ mod atomic;
 mod bfloat;
 mod builtin;
 mod composite;
+mod content_probes;
 mod cooperative;
 mod debug;
 mod float_controls;
@@ -94,6 +95,10 @@ pub(crate) fn translate(words: &[u32], request: &Request) -> Result<Translation>
         first_queries: FxHashMap::default(),
         coherent_resources: FxHashSet::default(),
         strings: FxHashMap::default(),
+        intended: match request.options.check {
+            true => content_probes::Intended::by(&module),
+            false => content_probes::Intended::default(),
+        },
     };
     translator.entry_point()?;
     let Translator { info, interface, .. } = { translator };
@@ -163,6 +168,8 @@ struct Translator<'a> {
     coherent_resources: FxHashSet<u64>,
     /// Indices into the program's strings.
     strings: FxHashMap<Id, u32>,
+    /// What the sanitizer does not report when the shader writes it.
+    intended: content_probes::Intended,
 }
 
 impl<'a> Translator<'a> {

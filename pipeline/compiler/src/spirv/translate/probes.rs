@@ -150,7 +150,7 @@ impl<'a> Translator<'a> {
         })
     }
 
-    fn always(&self) -> Scalar<'a> {
+    pub(super) fn always(&self) -> Scalar<'a> {
         self.emitter.constant(Type::Bool, 1)
     }
 
@@ -175,6 +175,11 @@ impl<'a> Translator<'a> {
                 }
             }
             _ => {}
+        }
+        if let Root::Memory(space @ (Space::Buffer | Space::Physical)) = pointer.root
+            && action != Action::Write
+        {
+            self.tell_access(space, &pointer.address, places, action);
         }
     }
 
@@ -210,6 +215,12 @@ impl<'a> Translator<'a> {
         };
         access.descriptor(&with_role(Role::Image));
         access.descriptor(&with_role(Role::Sampler));
+        self.tell_image(image.kind, &with_role(Role::Image), action);
+        if image.kind == ImageKind::Write {
+            with_role(Role::Texel)
+                .iter()
+                .for_each(|&value| self.check_finite(value));
+        }
         if names_texel && image.dimension != Dimension::Subpass {
             access.texel(image, with_role);
         }
@@ -228,7 +239,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn probe(&self, check: Check, action: Action, when: Scalar<'a>, details: &[Scalar<'a>]) -> Scalars<'a> {
+    pub(super) fn probe(&self, check: Check, action: Action, when: Scalar<'a>, details: &[Scalar<'a>]) -> Scalars<'a> {
         if when.as_constant() == Some(0) {
             return Scalars::new();
         }

@@ -1,5 +1,11 @@
 //! `SWIFTLET_CHECK=1` reports a planted bug of each kind, once and at its line, and nothing in correct shaders.
 
+mod lifetimes;
+mod races;
+mod resources;
+mod unwritten;
+mod values;
+
 use swiftlet_tests::*;
 use vk::ShaderStageFlags as Stage;
 
@@ -42,13 +48,15 @@ impl Planted {
         )
     }
 
+    fn pipeline(&self, gpu: &Gpu, bindings: &[Binding]) -> Pipeline {
+        let pipeline = gpu.compute(&self.shader, gpu.bindings(bindings));
+        gpu.name(pipeline, c"planted");
+        pipeline
+    }
+
     /// The messages from dispatching two workgroups twice, with 64 words of data at binding 0.
     fn run(&self, gpu: &Gpu, more: &[Binding]) -> Vec<String> {
-        let pipeline = gpu.compute(
-            &self.shader,
-            gpu.bindings(&[&[gpu.zeroed(256).storage()], more].concat()),
-        );
-        gpu.name(pipeline, c"planted");
+        let pipeline = self.pipeline(gpu, &[&[gpu.zeroed(256).storage()], more].concat());
         gpu.submit(|cmd| (0..2).for_each(|_| cmd.bind(pipeline).dispatch([2, 1, 1])));
         gpu.messages()
     }
@@ -71,6 +79,19 @@ fn checked(body: impl FnOnce(&Gpu)) -> ChildOutput {
     child(&[("SWIFTLET_CHECK", "1"), ("SWIFTLET_THREADS", "1")], || {
         body(&Gpu::new())
     })
+}
+
+/// Runs `body` without the sanitizer, and then as [`checked`] does.
+fn off_and_on(body: impl FnOnce(&Gpu)) {
+    let [off, on] = ["0", "1"].map(|check| [("SWIFTLET_CHECK", check), ("SWIFTLET_THREADS", "1")]);
+    children(&[&off, &on], || body(&Gpu::new()));
+}
+
+/// Asserts that there is just this report if the sanitizer is on, and otherwise none.
+#[track_caller]
+fn assert_reported(messages: Vec<String>, report: &str) {
+    let is_on = std::env::var("SWIFTLET_CHECK").is_ok_and(|value| value == "1");
+    assert_eq!(messages, Vec::from_iter(is_on.then_some(report)));
 }
 
 const OUTSIDE: &str = "out-of-bounds access";
@@ -167,6 +188,7 @@ fn indices_are_checked_against_their_arrays() {
 fn texels_are_checked_against_their_images() {
     checked(|gpu| {
         let image = gpu.image_with(image_info(vk::Format::R32_UINT, 4, 2).mip_levels(2));
+        image.write(&[0u32; 8]);
         let sampled = image.sampled(gpu.sampler(sampler_info(vk::Filter::NEAREST, vk::SamplerAddressMode::REPEAT)));
         let texels = gpu
             .zeroed(16)
@@ -254,7 +276,9 @@ fn a_device_address_outside_every_live_buffer_is_reported_and_not_used() {
         unsafe { gpu.device.destroy_buffer(part, None) };
         let messages = add.run(gpu, &[pointer(address).storage()]);
         assert!(
-            messages[0].contains(&format!("updates 4 bytes at address {address:#x}, which")),
+            messages[0].contains(&format!(
+                "updates 4 bytes at address {address:#x}, which leads to destroyed buffer"
+            )),
             "{messages:?}"
         );
     });
