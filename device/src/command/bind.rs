@@ -59,6 +59,7 @@ impl CommandBuffer {
                 self.recording.keep(Arc::new(Origin {
                     pipeline,
                     shaders: shaders.0.clone(),
+                    was_translucent: false.into(),
                 }))
             };
             self.bound.bindings[point as usize].set_origin(origin);

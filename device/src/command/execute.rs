@@ -299,10 +299,14 @@ impl<'a> Executor<'a> {
     #[inline]
     fn draw(&mut self, draw: &Draw<'static>, range: DrawRange) -> Result<()> {
         if let Some(checks) = &mut self.checks {
-            checks.draw(draw, range);
+            checks.before_draw(&mut self.renderer, draw, range)?;
         }
         // SAFETY: the application keeps what a submitted command buffer uses alive.
-        unsafe { self.renderer.draw(draw, range) }
+        unsafe { self.renderer.draw(draw, range) }?;
+        if let Some(checks) = &mut self.checks {
+            checks.after_draw(&mut self.renderer, draw)?;
+        }
+        Ok(())
     }
 
     fn draw_indirect(&mut self, draw: &Draw<'static>, indirect: &Indirect) -> Result<()> {

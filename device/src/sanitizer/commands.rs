@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Sanitizer;
 use super::lookups::Lookups;
-use super::objects::Object;
+use super::objects::{Kind, Object};
 use super::report::{Fault, publish};
 use crate::buffer::BufferRange;
 use crate::image::ImageView;
@@ -114,15 +114,27 @@ impl<'a> CommandChecks<'a> {
         }
     }
 
-    /// Whether an attachment's view, image and memory all exist.
-    pub fn is_alive(&mut self, view: &ImageView, aspect: vk::ImageAspectFlags) -> bool {
+    /// Whether an attachment exists, and it is certain that nothing has written it.
+    pub fn is_unwritten(&mut self, view: &ImageView, aspect: vk::ImageAspectFlags) -> bool {
         let registry = &self.sanitizer.registry;
         self.lookups.destroyed_view(registry, identity_of(view)).is_none()
-            && self
-                .lookups
-                .find(registry, view.surface(aspect).memory())
-                .dead
-                .is_none()
+            && self.unwritten_kind(view.surface(aspect).memory()).is_some()
+    }
+
+    /// Whether a copy only moves what was never written to where nothing was, as when a resource is made again.
+    /// A copy from an image to a buffer is more: the host is about to read it.
+    pub fn is_empty_move(&mut self, from: Range<u64>, to: Range<u64>) -> bool {
+        let kinds = self
+            .unwritten_kind(from)
+            .and_then(|from| Some((from, self.unwritten_kind(to)?)));
+        kinds.is_some_and(|kinds| kinds != (Kind::Image, Kind::Buffer))
+    }
+
+    /// The kind of resource at some addresses, if none of those has been written.
+    fn unwritten_kind(&mut self, range: Range<u64>) -> Option<Kind> {
+        let found = self.lookups.find(&self.sanitizer.registry, range);
+        let kind = found.live.as_ref()?.kind;
+        found.is_all_unwritten().then_some(kind)
     }
 
     /// Reports what has been destroyed since a command used it. Call this before the program can learn that the

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use compiler::Shader;
 use compiler::ir::probe::{Action, Check, is_passed_on};
@@ -86,6 +87,12 @@ impl Inspector for Worker {
             Check::Image { is_query } => accesses.image(sanitizer, event, (!is_query).then_some(action)),
             Check::Shared(_) | Check::Barrier | Check::SubgroupBarrier => {
                 self.follow_workgroup(event, probe.check, action);
+            }
+            Check::Translucent => {
+                let flag = &event.origin.was_translucent;
+                if !flag.load(Relaxed) && event.lanes().any(|lane| !event.is_helper(lane)) {
+                    flag.store(true, Relaxed);
+                }
             }
             check => self.report_first_lane(event, check),
         }

@@ -126,6 +126,7 @@ impl<'a> Shaders<'a> {
             Box::new(Origin {
                 pipeline: self.bound.pipeline.describe(),
                 shaders: ShaderStage::ALL.map(|stage| (stage == shader.stage()).then(|| shader.clone())),
+                was_translucent: false.into(),
             })
         });
         let bindings = Bindings {

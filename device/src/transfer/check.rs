@@ -20,9 +20,16 @@ impl Transfer {
         if !self.defines() {
             return true;
         }
-        let may_read = matches!(self.0, Step::Update { .. })
-            || checks.memory(Use::new("a transfer reads from"), Effect::Reads, self.source());
-        let may_write = checks.memory(Use::new("a transfer writes to"), Effect::Writes, self.destination());
+        let source = match self.0 {
+            Step::Update { .. } => 0..0,
+            _ => self.source(),
+        };
+        let [reads, writes] = match checks.is_empty_move(source.clone(), self.destination()) {
+            true => [Effect::Needs; 2],
+            false => [Effect::Reads, Effect::Writes],
+        };
+        let may_read = checks.memory(Use::new("a transfer reads from"), reads, source);
+        let may_write = checks.memory(Use::new("a transfer writes to"), writes, self.destination());
         may_read && may_write
     }
 

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use compiler::Shader;
 use compiler::ir::ShaderStage;
@@ -17,6 +18,8 @@ pub struct Origin {
     pub pipeline: String,
     /// Its shaders, by stage.
     pub shaders: [Option<Arc<Shader>>; ShaderStage::COUNT],
+    /// Its fragment shader has given an alpha below 1 since this was last cleared.
+    pub was_translucent: AtomicBool,
 }
 
 /// What some lanes tell at one probe.

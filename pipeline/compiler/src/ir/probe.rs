@@ -84,6 +84,8 @@ pub enum Check {
     },
     /// Told only of a NaN or an infinity. Details: the highest word of the float, and 1 if it is a NaN.
     NonFinite,
+    /// Told only by a fragment shader that ends with an alpha below 1 at location 0.
+    Translucent,
     /// An access of this many bytes. Detail: the offset.
     Shared(u32),
     /// The invocation arrives at a barrier of its workgroup.

@@ -131,6 +131,19 @@ fn every_way_to_write_a_buffer_counts() {
 }
 
 #[test]
+fn a_copy_between_unwritten_buffers_is_reported_only_once_its_result_is_read() {
+    checked(|gpu| {
+        let [old, new] = ["old", "new"].map(|label| kept(gpu, unwritten(gpu, 16, label)));
+        gpu.submit(|cmd| copy(cmd, old, new));
+        assert_eq!(gpu.messages(), [""; 0]);
+        let mapped = gpu.zeroed(16);
+        gpu.submit(|cmd| copy(cmd, new, mapped));
+        let expected = format!("uninitialised read: a transfer reads from buffer \"new\", {NOTHING}");
+        assert_eq!(gpu.messages(), [expected]);
+    });
+}
+
+#[test]
 fn an_unwritten_member_of_a_structure_may_be_loaded_with_the_others() {
     checked(|gpu| {
         let buffer = kept(gpu, unwritten(gpu, 16, "particle"));
@@ -192,15 +205,20 @@ fn an_image_that_was_never_written_is_reported() {
 #[test]
 fn a_draw_that_depends_on_an_unwritten_attachment_is_reported() {
     off_and_on(|gpu| {
-        let white = frag("layout(location = 0) out vec4 color; void main() { color = vec4(1); }");
-        let draw = |pass: &Pass<'_>, blends: bool| {
+        let white = frag(
+            "layout(push_constant) uniform Style { float alpha; };
+            layout(location = 0) out vec4 color;
+            void main() { color = vec4(1, 1, 1, alpha); }",
+        );
+        // With an alpha, it blends.
+        let draw = |pass: &Pass<'_>, alpha: Option<f32>| {
             let mut state = Graphics::new(pass, &[&fullscreen(), &white]);
-            if blends {
+            if alpha.is_some() {
                 state.blends[0] = ALPHA_BLEND;
             }
             let pipeline = gpu.graphics(&state, gpu.bindings(&[]));
             gpu.name(pipeline, c"white");
-            gpu.submit(|cmd| cmd.render(pass, || cmd.bind(pipeline).draw(3, 1)));
+            gpu.submit(|cmd| cmd.render(pass, || cmd.bind(pipeline).push(&[alpha.unwrap_or(0.5)]).draw(3, 1)));
             gpu.messages()
         };
         let named = |format, label| {
@@ -213,19 +231,20 @@ fn a_draw_that_depends_on_an_unwritten_attachment_is_reported() {
 
         let color = named(RGBA, "color");
         let loading = Pass::new(&[color]).load();
-        assert_eq!(draw(&loading, false), [""; 0]);
-        assert_eq!(draw(&loading, true), [""; 0]);
+        assert_eq!(draw(&loading, None), [""; 0]);
+        assert_eq!(draw(&loading, Some(0.5)), [""; 0]);
         assert_eq!(
             draw(
                 &Pass::new(&[color]).depth(named(vk::Format::D32_SFLOAT, "cleared")),
-                true
+                Some(0.5)
             ),
             [""; 0]
         );
+        assert_eq!(draw(&Pass::new(&[named(RGBA, "covered")]).load(), Some(1.0)), [""; 0]);
 
         let fresh = Pass::new(&[named(RGBA, "fresh")]).load();
-        assert_reported(draw(&fresh, true), &report("a draw blends with", "fresh"));
+        assert_reported(draw(&fresh, Some(0.5)), &report("a draw blends with", "fresh"));
         let with_depth = Pass::new(&[color]).depth(named(vk::Format::D32_SFLOAT, "depth")).load();
-        assert_reported(draw(&with_depth, false), &report("a draw tests depth against", "depth"));
+        assert_reported(draw(&with_depth, None), &report("a draw tests depth against", "depth"));
     });
 }

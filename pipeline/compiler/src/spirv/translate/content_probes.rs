@@ -9,7 +9,7 @@ use super::memory::Member;
 use super::pointer::offset_after;
 use super::scalar::{Scalar, Scalars};
 use crate::ir::probe::{Action, Check};
-use crate::ir::{ImageKind, Space, Type};
+use crate::ir::{ImageKind, ShaderStage, Space, Type, Word};
 use crate::spirv::module::Module;
 use crate::spirv::reader::Instruction;
 
@@ -126,6 +126,14 @@ impl<'a> Translator<'a> {
         use ImageKind::*;
         let is_query = matches!(kind, Size | Levels | Samples | QueryLod);
         self.probe(Check::Image { is_query }, action, self.always(), handle);
+    }
+
+    /// Tells of the last value of an output word, if that is an alpha which lets the attachment show through.
+    pub(super) fn tell_output(&self, word: Word, value: Scalar<'a>) {
+        let is_alpha = self.info.stage == ShaderStage::Fragment && word == Word::location(0, 3);
+        if self.request.options.check && is_alpha && value.ty == Type::F32 {
+            self.probe(Check::Translucent, Action::Read, value.less(1.0), &[]);
+        }
     }
 
     /// Checks a value that is about to leave the shader.

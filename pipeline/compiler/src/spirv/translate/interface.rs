@@ -386,6 +386,7 @@ impl<'a> Translator<'a> {
                 let place = (leaf.offset, leaf.ty, Flags::empty());
                 let value = self.load_scalar(Space::Private(copy), &[self.emitter.int(0)], place);
                 for (value, half) in to_words(leaf, value).into_iter().zip(0..) {
+                    self.tell_output(word.plus(half), value);
                     self.emitter.effect(Op::Output(word.plus(half)), &[value]);
                 }
             }

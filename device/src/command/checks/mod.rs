@@ -1,14 +1,15 @@
 //! Tells the sanitizer which resources each command uses, and how. What shaders use, they tell by themselves.
 
+mod draws;
+
 use ash::vk::{self, ImageAspectFlags as Aspect};
-use compiler::ir::{ShaderStage, Word};
 
 use super::generated::Sequences;
 use super::recording::{Command, Dispatch, Groups};
 use super::{Indirect, LaunchArguments};
 use crate::buffer::BufferRange;
 use crate::sanitizer::{CommandChecks, Effect, Sanitizer, Use};
-use crate::state::{Attachment, AttachmentBlend, Draw, DrawRange, Rendering};
+use crate::state::{Attachment, Rendering};
 
 const WORD: u64 = size_of::<u32>() as u64;
 const TARGET: Use = Use::new("a rendering draws to");
@@ -20,6 +21,8 @@ pub(super) struct Checks<'a> {
     uses: CommandChecks<'a>,
     /// The latest rendering.
     rendering: Option<&'static Rendering>,
+    /// The unwritten attachment that the current draw blends with, unless its alpha turns out to be 1.
+    blended: Option<&'static Attachment>,
 }
 
 /// The attachments of a rendering, each with its aspect and, if that is colour, its index.
@@ -35,23 +38,16 @@ fn attachments(rendering: &Rendering) -> impl Iterator<Item = (&Attachment, Aspe
     })
 }
 
-fn depends_on_stored_value(compare: vk::CompareOp) -> bool {
-    !matches!(compare, vk::CompareOp::ALWAYS | vk::CompareOp::NEVER)
-}
-
-fn depends_on_destination(blend: &AttachmentBlend) -> bool {
-    blend.enable && blend.color.destination != vk::BlendFactor::ZERO
-}
-
 impl<'a> Checks<'a> {
     pub fn new(sanitizer: &'a Sanitizer) -> Self {
         Self {
             uses: sanitizer.command_checks(),
             rendering: None,
+            blended: None,
         }
     }
 
-    /// Checks a command, but for what [`Self::draw`] does. Returns whether it is safe to run.
+    /// Checks a command, but for what [`Self::before_draw`] does. Returns whether it is safe to run.
     #[cold]
     pub fn command(&mut self, command: &Command) -> bool {
         match *command {
@@ -138,77 +134,6 @@ impl<'a> Checks<'a> {
         for (attachment, aspect, index) in self.rendering.into_iter().flat_map(attachments) {
             let is_named = aspect != Aspect::COLOR || index == clear.color_attachment as usize;
             if is_named && clear.aspect_mask.contains(aspect) {
-                self.uses.attachment(TARGET, Effect::Writes, &attachment.view, aspect);
-            }
-        }
-    }
-
-    /// Checks one draw, be it direct or one of an indirect command.
-    #[cold]
-    pub fn draw(&mut self, draw: &Draw, range: DrawRange) {
-        if range.count == 0 || range.instances == 0 {
-            return;
-        }
-        // SAFETY: the origin is null, or is kept by the recording that has the draw.
-        let pipeline = unsafe { draw.bindings.origin.as_ref() }.map(|origin| origin.pipeline.as_str());
-        if let Some(indices) = draw.indices {
-            let [first, count] = [range.first, range.count].map(|number| u64::from(number) * u64::from(indices.width));
-            let drawn = BufferRange::at(indices.address, indices.size).range(first, count);
-            self.read(Use::new("a draw reads indices from").by(pipeline), drawn);
-        }
-        self.vertices(draw, pipeline);
-        if !draw.state.raster.discard {
-            self.targets(draw, pipeline);
-        }
-    }
-
-    fn vertices(&mut self, draw: &Draw, pipeline: Option<&str>) {
-        let Some(shader) = draw.shaders.get(ShaderStage::Vertex) else {
-            return;
-        };
-        for (location, attribute) in (0..).zip(&draw.state.vertex_input.attributes) {
-            let is_read = |component| shader.info().inputs.contains(Word::location(location, component));
-            if attribute.format != vk::Format::UNDEFINED
-                && (0..4).any(is_read)
-                && let Some(buffer) = draw.vertex_buffers.get(attribute.binding as usize)
-            {
-                let how = Use::new("a draw reads vertices from").by(pipeline);
-                self.read(how, BufferRange::at(buffer.address, buffer.size));
-            }
-        }
-    }
-
-    fn targets(&mut self, draw: &Draw, pipeline: Option<&str>) {
-        let (blend, tests) = (&draw.state.blend, &draw.state.depth_stencil);
-        for (attachment, aspect, index) in self.rendering.into_iter().flat_map(attachments) {
-            let (what, reads, writes) = match aspect {
-                Aspect::DEPTH => (
-                    "a draw tests depth against",
-                    tests.depth_test && depends_on_stored_value(tests.depth_compare),
-                    tests.depth_test && tests.depth_write,
-                ),
-                Aspect::STENCIL => {
-                    let reads =
-                        |face: vk::StencilOpState| face.compare_mask != 0 && depends_on_stored_value(face.compare_op);
-                    let both_read = reads(tests.front) && reads(tests.back);
-                    (
-                        "a draw tests stencil against",
-                        tests.stencil_test && both_read,
-                        tests.stencil_test,
-                    )
-                }
-                _ => {
-                    let own = &blend.attachments[index];
-                    let writes = blend.write_enable >> index & 1 != 0 && !own.write_mask.is_empty();
-                    let blends = !blend.logic_op_enable && depends_on_destination(own);
-                    ("a draw blends with", writes && blends, writes)
-                }
-            };
-            // A target that is gone has been reported at the start of the rendering.
-            if reads && self.uses.is_alive(&attachment.view, aspect) {
-                (self.uses).attachment(Use::new(what).by(pipeline), Effect::Reads, &attachment.view, aspect);
-            }
-            if writes {
                 self.uses.attachment(TARGET, Effect::Writes, &attachment.view, aspect);
             }
         }
