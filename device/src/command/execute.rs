@@ -13,6 +13,7 @@ use pipeline::compute::Grid;
 
 use super::Indirect;
 use super::attribution::Attribution;
+use super::checks::Checks;
 use super::generated::Generated;
 use super::recording::{Command, Dispatch, Groups, Query, Recording};
 use super::stand_ins::StandIns;
@@ -68,6 +69,7 @@ impl Cursor {
             dispatches: Dispatches::new(engine, recorder),
             transfers: Transfers::new(engine, recorder),
             profile: recorder.map(Attribution::new),
+            checks: engine.sanitizer().map(Checks::new),
             views: 1,
             ended: Vec::new(),
             generated: Vec::new(),
@@ -75,6 +77,7 @@ impl Cursor {
         };
         let event = executor.each(recordings, Executor::recording)?;
         executor.finish()?;
+        executor.checks.iter_mut().for_each(Checks::settle);
         Ok(event)
     }
 }
@@ -87,6 +90,8 @@ struct Executor<'a> {
     dispatches: Dispatches<'a>,
     transfers: Transfers<'a>,
     profile: Option<Attribution<'a>>,
+    /// `None` unless the sanitizer is on.
+    checks: Option<Checks<'a>>,
     /// How many queries one takes up: the views of the rendering.
     views: u32,
     /// Queries that have ended within the rendering. They get their results when its draws have run.
@@ -134,6 +139,7 @@ impl<'a> Executor<'a> {
         match *command {
             Command::Draw(..) | Command::DrawIndirect(..) | Command::Dispatch(_) | Command::Clear(_)
                 if self.cursor.skip => {}
+            _ if self.checks.as_mut().is_some_and(|checks| !checks.command(command)) => {}
             Command::Draw(draw, range) => self.draw(draw, range)?,
             Command::DrawIndirect(draw, indirect) => self.draw_indirect(draw, indirect)?,
             Command::Dispatch(dispatch) => self.dispatch(dispatch)?,
@@ -228,6 +234,9 @@ impl<'a> Executor<'a> {
         if self.cursor.skip {
             return Ok(());
         }
+        if let Some(checks) = &mut self.checks {
+            checks.sequences(&generated.sequences);
+        }
         // SAFETY: the application keeps what a submitted command buffer uses alive. The recording that holds
         // `generated` outlives the executor.
         for part in unsafe { generated.parts() } {
@@ -317,8 +326,15 @@ impl<'a> Executor<'a> {
         if let Some(profile) = &mut self.profile {
             profile.draw(self.cursor.pipelines[BindPoint::Graphics as usize], draw.shaders);
         }
+        if let Some(checks) = &mut self.checks {
+            checks.before_draw(&mut self.renderer, draw, range)?;
+        }
         // SAFETY: the application keeps what a submitted command buffer uses alive.
-        unsafe { self.renderer.draw(draw, range) }
+        unsafe { self.renderer.draw(draw, range) }?;
+        if let Some(checks) = &mut self.checks {
+            checks.after_draw(&mut self.renderer, draw)?;
+        }
+        Ok(())
     }
 
     fn draw_indirect(&mut self, draw: &Draw<'static>, indirect: &Indirect) -> Result<()> {

@@ -7,6 +7,7 @@
 mod attribution;
 mod bind;
 mod capture;
+mod checks;
 mod cost;
 mod draw;
 mod execute;

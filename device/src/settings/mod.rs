@@ -37,7 +37,7 @@ pub struct Settings {
     pub trace: Option<PathBuf>,
     /// `SWIFTLET_REPORT`: the file for a page about that work.
     pub report: Option<PathBuf>,
-    /// `SWIFTLET_CHECK`: whether shaders are checked as they run.
+    /// `SWIFTLET_CHECK`: whether shaders and commands are checked as they run.
     pub check: bool,
 }
 
