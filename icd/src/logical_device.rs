@@ -10,8 +10,9 @@ use device::{Device, Error, Result, Settings};
 
 use crate::abi::handle::{Dispatchable, dispatchable};
 use crate::abi::{Allocator, Chain, entry_points, slice};
+use crate::memory_types::MemoryTypes;
 use crate::physical_device::PhysicalDevice;
-use crate::support::{self, Enabled, Identity, QUEUE_FAMILIES, table::DEVICE_EXTENSIONS};
+use crate::support::{self, Enabled, Identity, Profile, table::DEVICE_EXTENSIONS};
 
 entry_points! {
     PFN_vkCreateDevice => create [1.0];
@@ -27,7 +28,9 @@ entry_points! {
 pub struct LogicalDevice {
     pub device: Arc<Device>,
     pub heap: Arc<Heap>,
+    pub memory_types: MemoryTypes,
     pub identity: Identity,
+    pub profile: Option<Arc<Profile>>,
     /// The extensions of both the instance and the device.
     pub enabled: Enabled,
     /// Whether depths are clamped to [0, 1] also in float attachments.
@@ -59,23 +62,30 @@ dispatchable!(vk::CommandBuffer => CommandBuffer, &mut CommandBuffer, |commands|
 
 fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, out: &mut vk::Device) -> Result<()> {
     let mut enabled = physical.enabled.clone();
+    let profile = physical.profile.as_deref();
     // SAFETY: valid usage: as many names as the count says.
-    enabled.extensions.extend(unsafe {
+    let extensions = unsafe {
         support::enable(
             DEVICE_EXTENSIONS,
             info.pp_enabled_extension_names,
             info.enabled_extension_count,
         )
-    }?);
+    }?;
+    if let Some(profile) = profile {
+        profile.check_extensions(&extensions)?;
+        enabled.minor_version = enabled.minor_version.min(vk::api_version_minor(profile.api_version));
+    }
+    enabled.extensions.extend(extensions);
     // SAFETY: valid usage.
-    unsafe { support::check_features(info) }?;
+    unsafe { support::check_features(profile, info) }?;
 
     let mut names = Vec::new();
     // SAFETY: valid usage: as many descriptions as the count says.
     for wanted in unsafe { slice(info.p_queue_create_infos, info.queue_create_info_count) } {
         let family = wanted.queue_family_index;
         let count = wanted.queue_count;
-        if QUEUE_FAMILIES
+        if physical
+            .queue_families()
             .get(family as usize)
             .is_none_or(|family| count > family.queue_count)
         {
@@ -93,11 +103,17 @@ fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, 
         )
     })?;
 
-    let device = Device::new(Settings::from_env()?, names.len());
+    let settings = Settings {
+        subgroup_size: profile.map(Profile::subgroup_size),
+        ..Settings::from_env()?
+    };
+    let device = Device::new(settings, names.len());
     let mut logical = LogicalDevice {
         device,
         heap: physical.heap.clone(),
+        memory_types: physical.memory_types.clone(),
         identity: physical.identity,
+        profile: physical.profile.clone(),
         clamps_depth_to_unit: clamps_depth_to_unit(info, &enabled),
         enabled,
         queues: Vec::new(),

@@ -10,8 +10,9 @@ use device::{Result, Settings};
 
 use crate::abi::handle::dispatchable;
 use crate::abi::{Chain, entry_points, enumerate, enumerate_with, newer, newest};
+use crate::memory_types::MemoryTypes;
 use crate::support::table::DEVICE_EXTENSIONS;
-use crate::support::{self, Enabled, Identity, QUEUE_FAMILIES};
+use crate::support::{self, Enabled, Identity, Profile, QUEUE_FAMILIES};
 
 entry_points! {
     PFN_vkEnumerateDeviceExtensionProperties => extensions [1.0];
@@ -29,7 +30,9 @@ entry_points! {
 /// What a `VkPhysicalDevice` stands for.
 pub struct PhysicalDevice {
     pub heap: Arc<Heap>,
+    pub memory_types: MemoryTypes,
     pub identity: Identity,
+    pub profile: Option<Arc<Profile>>,
     /// What its instance has enabled.
     pub enabled: Enabled,
 }
@@ -39,38 +42,51 @@ dispatchable!(vk::PhysicalDevice => PhysicalDevice, &PhysicalDevice, |physical| 
 impl PhysicalDevice {
     /// Reads the settings that come before there is a device.
     pub fn new(enabled: Enabled) -> Result<Self> {
+        let profile = Profile::from_env()?;
+        let listed_types = profile.as_deref().and_then(MemoryTypes::of_profile);
         Ok(Self {
             heap: Heap::new(Settings::memory_from_env()?),
+            memory_types: listed_types.unwrap_or_else(MemoryTypes::new),
             identity: Identity::from_env()?,
+            profile,
             enabled,
         })
+    }
+
+    /// The driver's queue families, or the profile's.
+    pub fn queue_families(&self) -> &[vk::QueueFamilyProperties] {
+        self.profile
+            .as_ref()
+            .map_or(&QUEUE_FAMILIES, |profile| &profile.queue_families)
     }
 }
 
 fn extensions(
-    _: vk::PhysicalDevice,
+    physical: &PhysicalDevice,
     layer: *const c_char,
     count: &mut u32,
     out: *mut vk::ExtensionProperties,
 ) -> vk::Result {
+    let is_offered = |name| physical.profile.as_ref().is_none_or(|profile| profile.has(name));
+    let offered = DEVICE_EXTENSIONS.iter().filter(|extension| is_offered(extension.name));
     // SAFETY: valid usage: `out` is null or has room for `count`.
-    unsafe { support::enumerate(DEVICE_EXTENSIONS, layer, count, out) }
+    unsafe { support::enumerate(offered, layer, count, out) }
 }
 
 fn none<T>(_: vk::PhysicalDevice, count: &mut u32, _: *mut T) {
     *count = 0;
 }
 
-fn features(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures) {
+fn features(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures) {
     let mut all = vk::PhysicalDeviceFeatures2::default();
     // SAFETY: nothing is chained to it.
-    unsafe { support::write_features(&mut all) };
+    unsafe { support::write_features(physical.profile.as_deref(), &mut all) };
     *out = all.features;
 }
 
-fn features2(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures2) {
+fn features2(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures2) {
     // SAFETY: valid usage.
-    unsafe { support::write_features(out) };
+    unsafe { support::write_features(physical.profile.as_deref(), out) };
 }
 
 fn properties(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties) {
@@ -81,16 +97,21 @@ fn properties(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties)
 
 fn properties2(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties2) {
     support::properties::write(&physical.identity, out);
+    if let Some(profile) = &physical.profile {
+        // SAFETY: valid usage, and the chain has just been filled in.
+        unsafe { profile.lower_properties(out) };
+    }
 }
 
-fn families(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyProperties) {
+fn families(physical: &PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyProperties) {
     // SAFETY: valid usage: `out` is null or has room for `count`.
-    let _ = unsafe { enumerate(QUEUE_FAMILIES, count, out) };
+    let _ = unsafe { enumerate(physical.queue_families().iter().copied(), count, out) };
 }
 
-fn families2(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyProperties2) {
+fn families2(physical: &PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyProperties2) {
     use vk::QueueGlobalPriorityKHR as Priority;
-    let write = |out: &mut vk::QueueFamilyProperties2, family: vk::QueueFamilyProperties| {
+    let families = physical.queue_families();
+    let write = |out: &mut vk::QueueFamilyProperties2, &family: &vk::QueueFamilyProperties| {
         out.queue_family_properties = family;
         // SAFETY: valid usage.
         if let Some(out) = unsafe { out.find_mut::<vk::QueueFamilyGlobalPriorityPropertiesKHR>() } {
@@ -98,7 +119,7 @@ fn families2(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyPr
         }
         // SAFETY: valid usage.
         if let Some(out) = unsafe { out.find_mut::<newer::QueueFamilyOwnershipTransferProperties>() } {
-            out.optimal_image_transfer_to_queue_families = (1 << QUEUE_FAMILIES.len()) - 1;
+            out.optimal_image_transfer_to_queue_families = (1 << families.len()) - 1;
         }
         // SAFETY: valid usage.
         if let Some(out) = unsafe { out.find_mut::<newest::OptimalImageTransferGranularity>() } {
@@ -106,7 +127,7 @@ fn families2(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyPr
         }
     };
     // SAFETY: valid usage: `out` is null or has room for `count`.
-    let _ = unsafe { enumerate_with(QUEUE_FAMILIES, count, out, write) };
+    let _ = unsafe { enumerate_with(families, count, out, write) };
 }
 
 fn multisample_properties(

@@ -156,6 +156,8 @@ impl From<SharedMemory> for Allocation {
 
 /// One allocation of device memory.
 pub struct Memory {
+    /// Whether its type lets the host map it.
+    pub is_host_visible: bool,
     block: Arc<Allocation>,
     size: u64,
     use_so_far: Mutex<Use>,
@@ -175,6 +177,7 @@ enum Use {
 impl Memory {
     fn new(block: Allocation, size: u64, charge: Option<heap::Charge>) -> Self {
         Self {
+            is_host_visible: true,
             block: Arc::new(block),
             size,
             use_so_far: Mutex::new(Use::None),

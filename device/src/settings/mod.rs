@@ -21,6 +21,8 @@ pub struct Settings {
     pub threads: usize,
     /// `SWIFTLET_MEMORY`: a cap on the heap, in bytes.
     pub memory: Option<u64>,
+    /// The size of the subgroups of a shader that asks for none, if `SWIFTLET_PROFILE` chooses one.
+    pub subgroup_size: Option<u32>,
     /// `SWIFTLET_TIMEOUT`: the processor time that one thread may spend on a submission before the device is lost.
     pub timeout: Option<Duration>,
     /// `SWIFTLET_CACHE`: a directory that keeps machine code between runs.
@@ -50,6 +52,7 @@ impl Settings {
         Ok(Self {
             threads: threads.unwrap_or_else(available),
             memory: Self::memory_from_env()?,
+            subgroup_size: None,
             timeout: variable("SWIFTLET_TIMEOUT", "a positive number of seconds", |text| {
                 Duration::try_from_secs_f64(text.parse().ok()?)
                     .ok()

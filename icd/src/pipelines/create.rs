@@ -7,12 +7,13 @@ use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, PipelineCreateFlag
 use device::command::CommandBuffer;
 use device::pipelines::{Graphics, Kind, Pipeline, States};
 use device::stages::Shaders;
-use device::{Device, Error, Result};
+use device::{Error, Result};
 
 use super::builder::{Builder, Description};
 use super::cache::PipelineCache;
 use super::state;
 use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice, slice_mut};
+use crate::logical_device::LogicalDevice;
 
 entry_points! {
     PFN_vkCreateGraphicsPipelines => create::<vk::GraphicsPipelineCreateInfo> [1.0];
@@ -113,8 +114,16 @@ fn draws_meshes(library: &Pipeline) -> bool {
     shaders.draw_meshes()
 }
 
+/// The pipeline, unless it goes beyond the device's profile.
+fn within_profile(logical: &LogicalDevice, pipeline: Pipeline) -> Result<Pipeline> {
+    if let (Some(profile), Kind::Compute(shaders)) = (&logical.profile, &pipeline.kind) {
+        shaders.iter().try_for_each(|shader| profile.check_workgroup(shader))?;
+    }
+    Ok(pipeline)
+}
+
 pub(super) fn create<T: Description>(
-    device: &Arc<Device>,
+    logical: &LogicalDevice,
     cache: Option<&PipelineCache>,
     count: u32,
     infos: *const T,
@@ -127,8 +136,11 @@ pub(super) fn create<T: Description>(
     let mut result = vk::Result::SUCCESS;
     for (info, out) in infos.iter().zip(out) {
         let start = Instant::now();
-        let mut builder = Builder::new(device, cache, info);
-        match builder.pipeline(info).and_then(Object::try_create) {
+        let mut builder = Builder::new(&logical.device, cache, info);
+        let pipeline = builder
+            .pipeline(info)
+            .and_then(|pipeline| within_profile(logical, pipeline));
+        match pipeline.and_then(Object::try_create) {
             Ok(pipeline) => {
                 *out = pipeline;
                 // SAFETY: valid usage.

@@ -15,8 +15,9 @@ use device::routines::saved;
 use device::stages::stage_of;
 use device::{Device, Error, Result};
 
-use super::stage::{bytes, constants, options, specialization, words};
+use super::stage::{bytes, constants, options, required_subgroup_size, specialization, words};
 use crate::abi::{Allocator, Object, entry_points, handle, object, slice, slice_mut, string};
+use crate::logical_device::LogicalDevice;
 
 entry_points! {
     PFN_vkCreateShadersEXT => create ["VK_EXT_shader_object"];
@@ -33,7 +34,7 @@ pub struct ShaderObject {
 
 object!(vk::ShaderEXT => ShaderObject);
 
-fn binary(device: &Device, info: &vk::ShaderCreateInfoEXT) -> Result<Vec<u8>> {
+fn binary(info: &vk::ShaderCreateInfoEXT) -> Result<Vec<u8>> {
     // SAFETY: valid usage: as many bytes as the size says.
     let code = unsafe { bytes(info.p_code, info.code_size) }?;
     if info.code_type == vk::ShaderCodeTypeEXT::BINARY {
@@ -41,7 +42,7 @@ fn binary(device: &Device, info: &vk::ShaderCreateInfoEXT) -> Result<Vec<u8>> {
     }
     // SAFETY: valid usage: SPIR-V comes with a name, and with a specialisation that is null or valid.
     let (entry, (entries, data)) = unsafe { (string(info.p_name), specialization(info.p_specialization_info)?) };
-    let head = [info.stage.as_raw(), options(device, info).subgroup_size.unwrap_or(0)];
+    let head = [info.stage.as_raw(), required_subgroup_size(info).unwrap_or(0)];
     let entries: Vec<_> = entries
         .iter()
         .map(|it| [it.constant_id, it.offset, it.size as u32])
@@ -60,7 +61,7 @@ fn binary(device: &Device, info: &vk::ShaderCreateInfoEXT) -> Result<Vec<u8>> {
 }
 
 fn build(device: &Arc<Device>, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderObject> {
-    let binary = binary(device, info)?;
+    let binary = binary(info)?;
     let foreign = || Error::from(vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT);
     let parts: Vec<_> = saved::records(&binary).map(|(_, part)| part).collect();
     let [head, name, entries, data, code] = &parts[..] else {
@@ -92,7 +93,9 @@ fn build(device: &Arc<Device>, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderO
             sets: sets.map(|set| set.map(|set| set.placement().clone())).collect(),
         },
         options: Options {
-            subgroup_size: (subgroup_size != 0).then_some(subgroup_size),
+            subgroup_size: (subgroup_size != 0)
+                .then_some(subgroup_size)
+                .or(device.settings.subgroup_size),
             ..options(device, info)
         },
     };
@@ -103,7 +106,7 @@ fn build(device: &Arc<Device>, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderO
 }
 
 fn create(
-    device: &Arc<Device>,
+    logical: &LogicalDevice,
     count: u32,
     infos: *const vk::ShaderCreateInfoEXT,
     _: Allocator,
@@ -113,7 +116,11 @@ fn create(
     let (infos, out) = unsafe { (slice(infos, count), slice_mut(out, count)) };
     out.fill(vk::ShaderEXT::null());
     for (info, out) in infos.iter().zip(out) {
-        *out = Object::create(build(device, info)?);
+        let object = build(&logical.device, info)?;
+        if let Some(profile) = &logical.profile {
+            profile.check_workgroup(&object.shader)?;
+        }
+        *out = Object::create(object);
     }
     Ok(())
 }

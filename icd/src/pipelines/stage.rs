@@ -87,12 +87,17 @@ pub fn constants(entries: &[vk::SpecializationMapEntry], data: &[u8]) -> Constan
     Constants::new(entries.iter().filter_map(constant))
 }
 
-/// The options that a stage's chain and the user's settings choose.
-pub fn options(device: &Device, info: &impl Chain) -> Options {
+/// The size of subgroups that a stage's chain asks for.
+pub fn required_subgroup_size(info: &impl Chain) -> Option<u32> {
     // SAFETY: valid usage.
     let required = unsafe { info.find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>() };
+    required.map(|it| it.required_subgroup_size)
+}
+
+/// The options that a stage's chain and the user's settings choose.
+pub fn options(device: &Device, info: &impl Chain) -> Options {
     Options {
-        subgroup_size: required.map(|it| it.required_subgroup_size),
+        subgroup_size: required_subgroup_size(info).or(device.settings.subgroup_size),
         check: device.settings.check,
         ..Options::default()
     }

@@ -10,13 +10,14 @@ use device::command::{CommandBuffer, LaunchArguments};
 use device::pipelines::{Group, Handle, Kind, MAX_RECURSION_DEPTH, Pipeline, Tracing, TracingOptions, stack_size};
 use device::stages::flag_of;
 use device::tracing::{Launch, Table};
-use device::{Device, Error, Result};
+use device::{Error, Result};
 use pipeline::ray::ray_flags;
 
 use super::builder::{Builder, Description};
 use super::cache::PipelineCache;
 use super::create;
 use crate::abi::{Allocator, Object, entry_points, slice, slice_mut};
+use crate::logical_device::LogicalDevice;
 
 entry_points! {
     PFN_vkCreateRayTracingPipelinesKHR => create ["VK_KHR_ray_tracing_pipeline"];
@@ -129,7 +130,7 @@ fn tracing(pipeline: &Pipeline) -> Result<&Tracing> {
 }
 
 fn create(
-    device: &Arc<Device>,
+    device: &LogicalDevice,
     operation: vk::DeferredOperationKHR,
     cache: Option<&PipelineCache>,
     count: u32,

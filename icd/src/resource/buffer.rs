@@ -12,6 +12,7 @@ use pipeline::sampler::ImageDescriptor;
 use super::memory;
 use super::sparse::round_to_blocks;
 use crate::abi::{Allocator, Object, entry_points, handle, object, slice};
+use crate::logical_device::LogicalDevice;
 
 entry_points! {
     PFN_vkCreateBuffer => create [1.0];
@@ -34,7 +35,12 @@ object!(vk::BufferView => BufferView);
 /// What a `VkBufferView` stands for.
 pub struct BufferView(pub ImageDescriptor);
 
-fn create(device: &Device, info: &vk::BufferCreateInfo, _: Allocator, out: &mut vk::Buffer) -> Result<()> {
+fn create(logical: &LogicalDevice, info: &vk::BufferCreateInfo, _: Allocator, out: &mut vk::Buffer) -> Result<()> {
+    let device = &logical.device;
+    // Before `maintenance4`, a program could not ask for this limit.
+    if let Some(profile) = logical.profile.as_ref().filter(|profile| profile.has("maintenance4")) {
+        profile.check("maxBufferSize", &[info.size], vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
+    }
     if info.size > MAX_SIZE {
         let reason = format!("a buffer of {} bytes exceeds the limit of {MAX_SIZE}", info.size);
         return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, reason));
@@ -54,22 +60,26 @@ fn is_sparse(info: &vk::BufferCreateInfo) -> bool {
     info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING)
 }
 
-fn requirements(_: vk::Device, buffer: &Buffer, out: &mut vk::MemoryRequirements) {
-    *out = memory::requirements(buffer.size());
+fn requirements(device: &LogicalDevice, buffer: &Buffer, out: &mut vk::MemoryRequirements) {
+    *out = memory::requirements(device, buffer.size());
     round_to_blocks(buffer.sparse_range().is_some(), out);
 }
 
-fn requirements2(_: vk::Device, info: &vk::BufferMemoryRequirementsInfo2, out: &mut vk::MemoryRequirements2) {
+fn requirements2(device: &LogicalDevice, info: &vk::BufferMemoryRequirementsInfo2, out: &mut vk::MemoryRequirements2) {
     // SAFETY: valid usage.
     let buffer = unsafe { info.buffer.get() };
-    memory::write_requirements(buffer.size(), out);
+    memory::write_requirements(device, buffer.size(), out);
     round_to_blocks(buffer.sparse_range().is_some(), &mut out.memory_requirements);
 }
 
-fn requirements_of_info(_: vk::Device, info: &vk::DeviceBufferMemoryRequirements, out: &mut vk::MemoryRequirements2) {
+fn requirements_of_info(
+    device: &LogicalDevice,
+    info: &vk::DeviceBufferMemoryRequirements,
+    out: &mut vk::MemoryRequirements2,
+) {
     // SAFETY: valid usage.
     let info = unsafe { &*info.p_create_info };
-    memory::write_requirements(info.size, out);
+    memory::write_requirements(device, info.size, out);
     round_to_blocks(is_sparse(info), &mut out.memory_requirements);
 }
 

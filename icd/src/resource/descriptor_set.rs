@@ -8,6 +8,7 @@ use device::{Error, Result};
 use pipeline::descriptor::MAX_SETS;
 
 use crate::abi::{Allocator, Chain, Object, convert, entry_points, handle, object, private_values, slice, slice_mut};
+use crate::logical_device::LogicalDevice;
 
 entry_points! {
     PFN_vkCreateDescriptorSetLayout => create_layout [1.0];
@@ -107,12 +108,18 @@ fn layout_support(_: vk::Device, info: &vk::DescriptorSetLayoutCreateInfo, out: 
 }
 
 fn create_pipeline_layout(
-    _: vk::Device,
+    device: &LogicalDevice,
     info: &vk::PipelineLayoutCreateInfo,
     _: Allocator,
     out: &mut vk::PipelineLayout,
 ) -> Result<()> {
-    *out = Object::create(read_pipeline_layout(info)?);
+    let layout = read_pipeline_layout(info)?;
+    if let Some(profile) = &device.profile {
+        let code = vk::Result::ERROR_UNKNOWN;
+        profile.check("maxBoundDescriptorSets", &[info.set_layout_count.into()], code)?;
+        profile.check("maxPushConstantsSize", &[layout.push_constant_extent().into()], code)?;
+    }
+    *out = Object::create(layout);
     Ok(())
 }
 

@@ -7,6 +7,8 @@ use pipeline::format::Format;
 
 use super::memory;
 use crate::abi::{Chain, entry_points, newer};
+use crate::physical_device::PhysicalDevice;
+use crate::support::Profile;
 
 entry_points! {
     PFN_vkGetPhysicalDeviceFormatProperties => properties [1.0];
@@ -36,7 +38,7 @@ const USAGES: [(Usage, Features); 11] = [
     (Usage::HOST_TRANSFER_EXT, Features::HOST_IMAGE_TRANSFER_EXT),
 ];
 
-fn image_features(format: &Format, tiling: vk::ImageTiling) -> Features {
+fn image_features(profile: Option<&Profile>, format: &Format, tiling: vk::ImageTiling) -> Features {
     let features = match tiling {
         vk::ImageTiling::LINEAR | vk::ImageTiling::OPTIMAL => format.image_features(),
         _ => Features::empty(),
@@ -51,24 +53,31 @@ fn image_features(format: &Format, tiling: vk::ImageTiling) -> Features {
     let copies = copies
         .into_iter()
         .filter(|&(aspect, _)| format.aspects().contains(aspect));
-    copies.fold(
+    let all = copies.fold(
         features | Features::HOST_IMAGE_TRANSFER_EXT | newer::COPY_IMAGE_INDIRECT_DST,
         |all, (_, more)| all | more,
-    )
+    );
+    profile.map_or(all, |profile| all & profile.formats.image_features(format, tiling))
 }
 
-fn properties(physical: vk::PhysicalDevice, format: vk::Format, out: &mut vk::FormatProperties) {
+fn buffer_features(profile: Option<&Profile>, format: &Format) -> Features {
+    let all = format.buffer_features();
+    profile.map_or(all, |profile| all & profile.formats.buffer_features(format))
+}
+
+fn properties(physical: &PhysicalDevice, format: vk::Format, out: &mut vk::FormatProperties) {
     let mut newer = vk::FormatProperties2::default();
     properties2(physical, format, &mut newer);
     *out = newer.format_properties;
 }
 
-fn properties2(_: vk::PhysicalDevice, format: vk::Format, out: &mut vk::FormatProperties2) {
+fn properties2(physical: &PhysicalDevice, format: vk::Format, out: &mut vk::FormatProperties2) {
+    let profile = physical.profile.as_deref();
     let of_row = |row| {
         [
-            image_features(row, vk::ImageTiling::LINEAR),
-            image_features(row, vk::ImageTiling::OPTIMAL),
-            row.buffer_features(),
+            image_features(profile, row, vk::ImageTiling::LINEAR),
+            image_features(profile, row, vk::ImageTiling::OPTIMAL),
+            buffer_features(profile, row),
         ]
     };
     let [linear, optimal, buffer] = Format::of(format).map(of_row).unwrap_or_default();
@@ -95,8 +104,12 @@ fn properties2(_: vk::PhysicalDevice, format: vk::Format, out: &mut vk::FormatPr
 }
 
 /// The features that an image's usage can draw on: with extended usage, those of any format that views it.
-fn usable_features(format: &'static Format, info: &vk::PhysicalDeviceImageFormatInfo2) -> Features {
-    let own = image_features(format, info.tiling);
+fn usable_features(
+    profile: Option<&Profile>,
+    format: &'static Format,
+    info: &vk::PhysicalDeviceImageFormatInfo2,
+) -> Features {
+    let own = image_features(profile, format, info.tiling);
     if own.is_empty() || !info.flags.contains(Flags::EXTENDED_USAGE) {
         return own;
     }
@@ -109,13 +122,16 @@ fn usable_features(format: &'static Format, info: &vk::PhysicalDeviceImageFormat
     Format::all()
         .iter()
         .filter(views)
-        .fold(own, |all, view| all | image_features(view, info.tiling))
+        .fold(own, |all, view| all | image_features(profile, view, info.tiling))
 }
 
 /// The limits of a kind of image, or `None` if there is no such image.
-pub(super) fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFormatProperties> {
+pub(super) fn image_limits(
+    profile: Option<&Profile>,
+    info: &vk::PhysicalDeviceImageFormatInfo2,
+) -> Option<vk::ImageFormatProperties> {
     let format = Format::of(info.format)?;
-    let features = usable_features(format, info);
+    let features = usable_features(profile, format, info);
     let usable = USAGES.iter().filter(|(_, needed)| features.intersects(*needed));
     let usable = usable.fold(Usage::empty(), |all, &(usage, _)| all | usage);
     // SAFETY: valid usage.
@@ -137,8 +153,8 @@ pub(super) fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<
         && info.tiling == vk::ImageTiling::OPTIMAL
         && !info.flags.contains(Flags::CUBE_COMPATIBLE)
         && !info.usage.contains(Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR)
-        && format.image_features().intersects(ATTACHMENT);
-    Some(vk::ImageFormatProperties {
+        && image_features(profile, format, info.tiling).intersects(ATTACHMENT);
+    let limits = vk::ImageFormatProperties {
         max_extent: vk::Extent3D { width, height, depth },
         max_mip_levels: if format.is_ycbcr() { 1 } else { width.ilog2() + 1 },
         max_array_layers: layers,
@@ -148,11 +164,27 @@ pub(super) fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<
             vk::SampleCountFlags::TYPE_1
         },
         max_resource_size: device::buffer::MAX_SIZE,
-    })
+    };
+    profile.map_or(Some(limits), |profile| profile.lower_image(format, info, limits))
+}
+
+/// Refuses an image that the profile does not have.
+pub(super) fn check_image(profile: &Profile, info: &vk::ImageCreateInfo) -> Result<()> {
+    let kind = vk::PhysicalDeviceImageFormatInfo2 {
+        // The usage of stencils is chained to both structures alike.
+        p_next: info.p_next,
+        format: info.format,
+        ty: info.image_type,
+        tiling: info.tiling,
+        usage: info.usage,
+        flags: info.flags,
+        ..Default::default()
+    };
+    profile.check_image(info, image_limits(Some(profile), &kind))
 }
 
 fn image_properties(
-    physical: vk::PhysicalDevice,
+    physical: &PhysicalDevice,
     format: vk::Format,
     ty: vk::ImageType,
     tiling: vk::ImageTiling,
@@ -175,7 +207,7 @@ fn image_properties(
 }
 
 fn image_properties2(
-    _: vk::PhysicalDevice,
+    physical: &PhysicalDevice,
     info: &vk::PhysicalDeviceImageFormatInfo2,
     out: &mut vk::ImageFormatProperties2,
 ) -> Result<()> {
@@ -186,7 +218,7 @@ fn image_properties2(
     let can_share = |external: vk::ExternalMemoryProperties| {
         !external.external_memory_features.is_empty() && !info.flags.contains(Flags::SPARSE_BINDING)
     };
-    let limits = image_limits(info).filter(|_| external.is_none_or(can_share));
+    let limits = image_limits(physical.profile.as_deref(), info).filter(|_| external.is_none_or(can_share));
     out.image_format_properties = limits.unwrap_or_default();
     // SAFETY: valid usage.
     if let Some(out) = unsafe { out.find_mut::<vk::ExternalImageFormatProperties>() } {

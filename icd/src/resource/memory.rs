@@ -1,4 +1,4 @@
-//! Device memory: one heap and one type, which has every property.
+//! Device memory: allocating, mapping and binding it.
 
 use std::ffi::c_void;
 
@@ -30,29 +30,20 @@ entry_points! {
 
 object!(vk::DeviceMemory => Memory);
 
-/// The set of all memory types.
-const ALL_TYPES: u32 = 1;
-
 fn properties(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryProperties) {
-    use vk::MemoryPropertyFlags as Flags;
-    let property_flags = Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
     *out = vk::PhysicalDeviceMemoryProperties::default()
-        .memory_types(&[vk::MemoryType {
-            property_flags,
-            heap_index: 0,
-        }])
-        .memory_heaps(&[vk::MemoryHeap {
-            size: physical.heap.size(),
-            flags: vk::MemoryHeapFlags::DEVICE_LOCAL,
-        }]);
+        .memory_types(&physical.memory_types.list())
+        .memory_heaps(&physical.memory_types.heaps(physical.heap.size()));
 }
 
 fn properties2(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryProperties2) {
     properties(physical, &mut out.memory_properties);
+    let heaps = out.memory_properties.memory_heap_count as usize;
     // SAFETY: valid usage.
     if let Some(budget) = unsafe { out.find_mut::<vk::PhysicalDeviceMemoryBudgetPropertiesEXT>() } {
         (budget.heap_budget, budget.heap_usage) = Default::default();
-        (budget.heap_budget[0], budget.heap_usage[0]) = (physical.heap.budget(), physical.heap.used());
+        budget.heap_budget[..heaps].fill(physical.heap.budget());
+        budget.heap_usage[..heaps].fill(physical.heap.used());
     }
 }
 
@@ -63,11 +54,13 @@ fn allocate(
     out: &mut vk::DeviceMemory,
 ) -> Result<()> {
     let size = info.allocation_size;
-    if info.memory_type_index != 0 {
-        return Err(Error::invalid(format!(
-            "there is no memory type {}",
-            info.memory_type_index
-        )));
+    let properties = device.memory_types.flags(info.memory_type_index)?;
+    if let Some(profile) = &device.profile {
+        profile.check(
+            "maxMemoryAllocationSize",
+            &[size],
+            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
+        )?;
     }
     #[cfg(target_os = "linux")]
     if let Some(imported) = super::memory_files::import(device, info)? {
@@ -79,7 +72,7 @@ fn allocate(
         unsafe { info.find::<vk::ImportMemoryHostPointerInfoEXT>() }.filter(|import| !import.handle_type.is_empty());
     // SAFETY: valid usage.
     let exported = unsafe { info.find::<vk::ExportMemoryAllocateInfo>() }.map(|export| export.handle_types);
-    let memory = if let Some(import) = pointer {
+    let mut memory = if let Some(import) = pointer {
         expect_type(import.handle_type, HandleType::HOST_ALLOCATION_EXT)?;
         Memory::import_host(import.p_host_pointer.cast(), size)?
     } else if exported.is_some_and(|types| types.contains(HandleType::OPAQUE_FD)) {
@@ -87,6 +80,7 @@ fn allocate(
     } else {
         Memory::allocate(&device.heap, size)?
     };
+    memory.is_host_visible = properties.contains(vk::MemoryPropertyFlags::HOST_VISIBLE);
     *out = Object::create(memory);
     Ok(())
 }
@@ -111,6 +105,10 @@ fn map(
     _: vk::MemoryMapFlags,
     out: &mut *mut c_void,
 ) -> Result<()> {
+    if !memory.is_host_visible {
+        let reason = "cannot map memory whose type is not HOST_VISIBLE";
+        return Err(Error::new(vk::Result::ERROR_MEMORY_MAP_FAILED, reason));
+    }
     let outside = || format!("cannot map offset {offset} of {} bytes", memory.size());
     *out = memory
         .range(offset, 0)
@@ -149,13 +147,13 @@ fn commitment(_: vk::Device, memory: &Memory, out: &mut u64) {
 }
 
 fn host_pointer_properties(
-    _: vk::Device,
+    device: &LogicalDevice,
     ty: HandleType,
     _: *const c_void,
     out: &mut vk::MemoryHostPointerPropertiesEXT,
 ) -> Result<()> {
     expect_type(ty, HandleType::HOST_ALLOCATION_EXT)?;
-    out.memory_type_bits = ALL_TYPES;
+    out.memory_type_bits = device.memory_types.all();
     Ok(())
 }
 
@@ -173,17 +171,17 @@ pub(super) fn external_properties(ty: HandleType) -> vk::ExternalMemoryPropertie
 }
 
 /// The requirements of a buffer or image that takes `size` bytes.
-pub(super) fn requirements(size: u64) -> vk::MemoryRequirements {
+pub(super) fn requirements(device: &LogicalDevice, size: u64) -> vk::MemoryRequirements {
     vk::MemoryRequirements {
         size,
         alignment: ALIGNMENT,
-        memory_type_bits: ALL_TYPES,
+        memory_type_bits: device.memory_types.all(),
     }
 }
 
 /// [`requirements`], with the answers that can be chained to them.
-pub fn write_requirements(size: u64, out: &mut vk::MemoryRequirements2) {
-    out.memory_requirements = requirements(size);
+pub fn write_requirements(device: &LogicalDevice, size: u64, out: &mut vk::MemoryRequirements2) {
+    out.memory_requirements = requirements(device, size);
     // SAFETY: valid usage.
     if let Some(dedicated) = unsafe { out.find_mut::<vk::MemoryDedicatedRequirements>() } {
         (

@@ -10,6 +10,7 @@ use pipeline::sparse::BLOCK_SIZE;
 use super::format::image_limits;
 use super::image::describe;
 use crate::abi::{Object, entry_points, enumerate, enumerate_with, slice};
+use crate::physical_device::PhysicalDevice;
 
 entry_points! {
     PFN_vkGetPhysicalDeviceSparseImageFormatProperties => properties [1.0];
@@ -28,7 +29,10 @@ pub(super) fn round_to_blocks(is_sparse: bool, out: &mut vk::MemoryRequirements)
 }
 
 /// The shape of the blocks of each aspect. There are none if such an image cannot be partly resident.
-fn shapes(info: &vk::PhysicalDeviceSparseImageFormatInfo2) -> Vec<vk::SparseImageFormatProperties> {
+fn shapes(
+    physical: &PhysicalDevice,
+    info: &vk::PhysicalDeviceSparseImageFormatInfo2,
+) -> Vec<vk::SparseImageFormatProperties> {
     let kind = vk::PhysicalDeviceImageFormatInfo2::default()
         .format(info.format)
         .ty(info.ty)
@@ -37,8 +41,9 @@ fn shapes(info: &vk::PhysicalDeviceSparseImageFormatInfo2) -> Vec<vk::SparseImag
         .flags(vk::ImageCreateFlags::SPARSE_BINDING | vk::ImageCreateFlags::SPARSE_RESIDENCY);
     let samples = info.samples.as_raw();
     let has_samples = |limits: vk::ImageFormatProperties| limits.sample_counts.contains(info.samples);
+    let limits = image_limits(physical.profile.as_deref(), &kind);
     match Format::of(info.format) {
-        Some(format) if samples.is_power_of_two() && image_limits(&kind).is_some_and(has_samples) => {
+        Some(format) if samples.is_power_of_two() && limits.is_some_and(has_samples) => {
             block_properties(format, info.ty == vk::ImageType::TYPE_3D, samples)
         }
         _ => Vec::new(),
@@ -47,7 +52,7 @@ fn shapes(info: &vk::PhysicalDeviceSparseImageFormatInfo2) -> Vec<vk::SparseImag
 
 #[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
 fn properties(
-    _: vk::PhysicalDevice,
+    physical: &PhysicalDevice,
     format: vk::Format,
     ty: vk::ImageType,
     samples: vk::SampleCountFlags,
@@ -63,17 +68,17 @@ fn properties(
         .usage(usage)
         .tiling(tiling);
     // SAFETY: valid usage: `out` is null or has room for `count`.
-    let _ = unsafe { enumerate(shapes(&info), count, out) };
+    let _ = unsafe { enumerate(shapes(physical, &info), count, out) };
 }
 
 fn properties2(
-    _: vk::PhysicalDevice,
+    physical: &PhysicalDevice,
     info: &vk::PhysicalDeviceSparseImageFormatInfo2,
     count: &mut u32,
     out: *mut vk::SparseImageFormatProperties2,
 ) {
     // SAFETY: valid usage: `out` is null or has room for `count`.
-    let _ = unsafe { enumerate_with(shapes(info), count, out, |out, shape| out.properties = shape) };
+    let _ = unsafe { enumerate_with(shapes(physical, info), count, out, |out, shape| out.properties = shape) };
 }
 
 fn requirements(_: vk::Device, image: &Image, count: &mut u32, out: *mut vk::SparseImageMemoryRequirements) {

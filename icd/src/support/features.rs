@@ -24,12 +24,25 @@ macro_rules! features {
             tag: || <$structure>::default().s_type.as_raw(),
             size: size_of::<$structure>(),
             lacking: &[$((stringify!($member), std::mem::offset_of!($structure, $($path).+))),*],
-            #[cfg(test)]
             print: || format!("{:#?}", <$structure>::default()),
         }
     };
 }
 pub(super) use features;
+
+/// A feature's name as Vulkan spells it.
+fn spelling(member: &str) -> String {
+    const CAPITALS: &[&str] = &[
+        "2DView", "3D", "8Bit", "16Bit", "16Dot", "A4B4G4R4", "A4R4G4B4", "BC", "ETC2", "Image2D",
+    ];
+    let mut name = member.to_lower_camel_case().replace("Astc", "ASTC_");
+    for part in CAPITALS.iter().chain(&["_HDR", "_LDR"]) {
+        if let Some(start) = name.to_ascii_lowercase().find(&part.to_ascii_lowercase()) {
+            name.replace_range(start..start + part.len(), part);
+        }
+    }
+    name
+}
 
 /// A structure of features, and which of them the driver has.
 #[derive(Clone, Copy)]
@@ -38,7 +51,7 @@ pub struct Features {
     pub(super) size: usize,
     /// The name and the offset of each member that the driver lacks.
     pub(super) lacking: &'static [(&'static str, usize)],
-    #[cfg(test)]
+    /// Prints the structure, which is how we know the names of its members.
     pub(super) print: fn() -> String,
 }
 
@@ -71,11 +84,28 @@ impl Features {
         // SAFETY: the caller's promise; each offset is that of a member.
         let is_set = |offset| unsafe { structure.byte_add(offset).cast::<vk::Bool32>().read() } != vk::FALSE;
         let missing = self.lacking.iter().filter(|&&(_, offset)| is_set(offset));
-        missing.map(|(name, _)| name.to_lower_camel_case()).collect()
+        missing.map(|(name, _)| spelling(name)).collect()
+    }
+
+    /// The name and the address of each member that is true in a structure, and that `keeps` does not accept.
+    ///
+    /// # Safety
+    /// `structure` must point to one of this type.
+    pub unsafe fn excess(self, structure: *mut Header, keeps: impl Fn(&str) -> bool) -> Vec<(String, *mut vk::Bool32)> {
+        let mut excess = Vec::new();
+        for (index, (name, _)) in self.members().into_iter().enumerate() {
+            // SAFETY: the caller's promise; the members follow the header in this order.
+            unsafe {
+                let member = structure.add(1).cast::<vk::Bool32>().add(index);
+                if member.read() != vk::FALSE && !keeps(&name) {
+                    excess.push((spelling(&name), member));
+                }
+            }
+        }
+        excess
     }
 
     /// The name of each member, and whether the driver has it.
-    #[cfg(test)]
     pub fn members(self) -> Vec<(String, bool)> {
         let printed = (self.print)();
         let names = printed.lines().filter_map(|line| line.trim().strip_suffix(": 0,"));

@@ -130,6 +130,13 @@ pub const LIMITS: vk::PhysicalDeviceLimits = vk::PhysicalDeviceLimits {
     non_coherent_atom_size: ALIGNMENT,
 };
 
+/// All that holds for the driver's memory: it is local to the device, and visible, coherent and cached for the host.
+pub const MEMORY_FLAGS: vk::MemoryPropertyFlags = {
+    use vk::MemoryPropertyFlags as Flags;
+    let for_host = Flags::HOST_VISIBLE.as_raw() | Flags::HOST_COHERENT.as_raw() | Flags::HOST_CACHED.as_raw();
+    Flags::from_raw(Flags::DEVICE_LOCAL.as_raw() | for_host)
+};
+
 /// Any queue can do any work; the families are there for programs that look for dedicated ones.
 pub const QUEUE_FAMILIES: [vk::QueueFamilyProperties; 3] = {
     const fn family(flags: u32) -> vk::QueueFamilyProperties {

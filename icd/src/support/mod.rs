@@ -1,8 +1,10 @@
-//! What the driver advertises: extensions and features in [`table`], then [`limits`] and [`properties`].
+//! What the driver advertises: extensions and features in [`table`], then [`limits`] and [`properties`]. A
+//! [`Profile`] lowers them.
 
 mod features;
 mod identity;
 mod limits;
+mod profile;
 pub mod properties;
 pub mod table;
 
@@ -13,7 +15,8 @@ use device::{Error, Result};
 
 use self::features::Features;
 pub use self::identity::Identity;
-pub use self::limits::QUEUE_FAMILIES;
+pub use self::limits::{MEMORY_FLAGS, QUEUE_FAMILIES};
+pub use self::profile::Profile;
 use crate::abi::{self, Chain, slice};
 
 /// The version of Vulkan that the driver implements.
@@ -76,24 +79,48 @@ fn feature_structure(tag: vk::StructureType) -> Option<Features> {
 ///
 /// # Safety
 /// The chain of `out` must be well formed, and ours to fill.
-pub unsafe fn write_features(out: &mut vk::PhysicalDeviceFeatures2) {
+pub unsafe fn write_features(profile: Option<&Profile>, out: &mut vk::PhysicalDeviceFeatures2) {
+    let write = |features: Features, link| {
+        // SAFETY: the link is a structure of these features, and ours to fill.
+        unsafe {
+            features.write(link);
+            for (_, member) in beyond(profile, features, link) {
+                member.write(vk::FALSE);
+            }
+        }
+    };
+    write(table::BASE_FEATURES, std::ptr::from_mut(out).cast());
     // SAFETY: each link is a structure of the type that its `sType` tells.
     unsafe {
-        table::BASE_FEATURES.write(std::ptr::from_mut(out).cast());
         for link in out.links() {
             if let Some(features) = feature_structure((*link).s_type) {
-                features.write(link);
+                write(features, link);
             }
         }
     }
 }
 
-/// Refuses a device that asks for features that the driver lacks, and names them.
+/// The name and the address of each feature that a structure has and the profile lacks.
+///
+/// # Safety
+/// `link` must point to a structure of these features.
+unsafe fn beyond(
+    profile: Option<&Profile>,
+    features: Features,
+    link: *mut vk::BaseOutStructure<'static>,
+) -> Vec<(String, *mut vk::Bool32)> {
+    // SAFETY: the caller's promise.
+    let excess = |profile: &Profile| unsafe { features.excess(link, |name| profile.has(name)) };
+    profile.map(excess).unwrap_or_default()
+}
+
+/// Refuses a device that asks for features that the driver or the profile lacks, and names them.
 ///
 /// # Safety
 /// `info` must follow valid usage.
-pub unsafe fn check_features(info: &vk::DeviceCreateInfo) -> Result<()> {
+pub unsafe fn check_features(profile: Option<&Profile>, info: &vk::DeviceCreateInfo) -> Result<()> {
     let mut missing = Vec::new();
+    let mut excess = Vec::new();
     // SAFETY: each link is a structure of the type that its `sType` tells, and `pEnabledFeatures` is null or valid.
     unsafe {
         let enabled = info.p_enabled_features.as_ref().copied().unwrap_or_default();
@@ -101,10 +128,13 @@ pub unsafe fn check_features(info: &vk::DeviceCreateInfo) -> Result<()> {
         for link in info.links().chain([(&raw mut base).cast()]) {
             if let Some(features) = feature_structure((*link).s_type) {
                 missing.extend(features.missing(link));
+                excess.extend(beyond(profile, features, link).into_iter().map(|(name, _)| name));
             }
         }
     }
-    refuse(vk::Result::ERROR_FEATURE_NOT_PRESENT, "features", missing)
+    let code = vk::Result::ERROR_FEATURE_NOT_PRESENT;
+    refuse(code, "features", missing)?;
+    profile.map_or(Ok(()), |profile| profile.refuse_lacking(code, &excess))
 }
 
 /// The requested extensions, unless the table lacks some; the error names those.
@@ -141,7 +171,7 @@ fn refuse(code: vk::Result, kind: &str, missing: Vec<String>) -> Result<()> {
 /// # Safety
 /// Unless null, `out` must point to `*count` items.
 pub unsafe fn enumerate(
-    table: &[Extension],
+    table: impl IntoIterator<Item = &'static Extension>,
     layer: *const c_char,
     count: &mut u32,
     out: *mut vk::ExtensionProperties,
@@ -175,5 +205,13 @@ mod tests {
             }
         }
         assert_eq!((answers["logic_op"], answers["protected_memory"]), (true, false));
+    }
+
+    #[test]
+    fn the_printed_members_fill_each_structure() {
+        for features in feature_structures() {
+            let size = size_of::<vk::BaseOutStructure>() + size_of::<vk::Bool32>() * features.members().len();
+            assert_eq!(size.next_multiple_of(8), features.size, "{:?}", features.tag());
+        }
     }
 }

@@ -31,7 +31,7 @@ impl Constants {
 /// Choices that are made outside the module.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
-    /// From `VkPipelineShaderStageRequiredSubgroupSizeCreateInfo`.
+    /// From `VkPipelineShaderStageRequiredSubgroupSizeCreateInfo`, or else from the device's profile.
     pub subgroup_size: Option<u32>,
     /// `ViewIndex` reads as the device index, which is 0.
     pub view_index_from_device_index: bool,

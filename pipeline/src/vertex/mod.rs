@@ -30,11 +30,11 @@ pub struct Destination {
     pub project: bool,
 }
 
-/// The lane count of a graphics shader's routine.
+/// The lane count of a graphics shader's routine. Subgroups of more than [`MAX_LANES`] are never full.
 pub fn lanes_for(shader: &Shader) -> usize {
     let info = shader.info();
     if info.usage.contains(Usage::SUBGROUPS) {
-        info.subgroup_size as usize
+        MAX_LANES.min(info.subgroup_size as usize)
     } else {
         Backend::current().preferred_lanes().min(16)
     }

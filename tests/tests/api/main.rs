@@ -54,6 +54,7 @@ mod pipeline_binaries;
 mod pipeline_creation;
 mod pipelines;
 mod primitive_state;
+mod profiles;
 mod queries;
 mod queues;
 mod random_state;

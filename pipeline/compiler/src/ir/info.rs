@@ -267,7 +267,7 @@ pub struct ShaderInfo {
     // Declared by the module.
     pub stage: ShaderStage,
     pub local_size: [u32; 3],
-    /// 16, unless the pipeline asked for another.
+    /// 16, unless the pipeline or the device's profile asked for another.
     pub subgroup_size: u32,
     /// Whether the processor must not flush denormal results.
     pub keeps_denormals: bool,

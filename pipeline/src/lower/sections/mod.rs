@@ -69,15 +69,15 @@ impl<'a> Sections<'a> {
     /// Generates a section at the current place, for lanes as in [`super::Environment`]. The sections of a set of lanes
     /// must run in order with the same arguments, and the outcome is that of the last.
     ///
-    /// With `Usage::SUBGROUPS` the routine must have `ShaderInfo::subgroup_size` lanes. With `Usage::QUADS`, lanes 0
-    /// to 3 of a quad are its top left, top right, bottom left and bottom right. Interlock generates no code: the
-    /// caller must not have two fragments of one pixel in the lanes at once, and must run them in order.
+    /// With `Usage::SUBGROUPS` the routine's lanes are the first of a subgroup. With `Usage::QUADS`, lanes 0 to 3 of a
+    /// quad are its top left, top right, bottom left and bottom right. Interlock generates no code: the caller must
+    /// not have two fragments of one pixel in the lanes at once, and must run them in order.
     pub fn emit(&mut self, index: usize, record: Long, active: Bool, helpers: Bool, stage: &mut dyn Stage) -> Outcome {
         let prologue = self.prologue;
         let info = self.prologue.shader.info();
         let lanes = lanes() as u32;
         let mut supply = |value| match value {
-            SystemValue::SubgroupSize => Int::from(lanes),
+            SystemValue::SubgroupSize => Int::from(lanes.max(info.subgroup_size)),
             SystemValue::SubgroupInvocation => Int::from(0),
             _ => stage.system_value(value),
         };
