@@ -32,16 +32,14 @@ pub(super) use features;
 
 /// A feature's name as Vulkan spells it.
 fn spelling(member: &str) -> String {
-    const CAPITALS: &[&str] = &[
-        "2DView", "3D", "8Bit", "16Bit", "16Dot", "A4B4G4R4", "A4R4G4B4", "BC", "ETC2", "Image2D",
+    #[rustfmt::skip]
+    const CAPITALS: &[(&str, &str)] = &[
+        ("2d", "2D"), ("3d", "3D"), ("8bit", "8Bit"), ("16bit", "16Bit"), ("16dot", "16Dot"), ("Bc", "BC"),
+        ("A4b4g4r4", "A4B4G4R4"), ("A4r4g4b4", "A4R4G4B4"), ("AstcHdr", "ASTC_HDR"), ("AstcLdr", "ASTC_LDR"),
+        ("Etc2", "ETC2"),
     ];
-    let mut name = member.to_lower_camel_case().replace("Astc", "ASTC_");
-    for part in CAPITALS.iter().chain(&["_HDR", "_LDR"]) {
-        if let Some(start) = name.to_ascii_lowercase().find(&part.to_ascii_lowercase()) {
-            name.replace_range(start..start + part.len(), part);
-        }
-    }
-    name
+    let capitalise = |name: String, &(from, to): &(&str, &str)| name.replace(from, to);
+    CAPITALS.iter().fold(member.to_lower_camel_case(), capitalise)
 }
 
 /// A structure of features, and which of them the driver has.

@@ -2,16 +2,26 @@
 
 use swiftlet_tests::servers::{python_client, through_loader};
 
-#[test]
-fn small_tests_get_the_right_numbers_and_pixels() {
+fn run_small_tests(profile: &str) {
     let mut suite = python_client("wgpu_suite.py");
     let _manifest = through_loader(&mut suite);
     let output = suite
         .arg("Swiftlet")
         .env("SWIFTLET_CONFORMANCE_VERSION", "1.4.5.5")
+        .env("SWIFTLET_PROFILE", profile)
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn small_tests_get_the_right_numbers_and_pixels() {
+    run_small_tests("");
+}
+
+#[test]
+fn the_webgpu_profile_is_enough() {
+    run_small_tests("webgpu");
 }
 
 #[test]

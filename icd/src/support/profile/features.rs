@@ -11,7 +11,8 @@ use super::names::key;
 use crate::support::feature_structures;
 use crate::support::table::{DEVICE_EXTENSIONS, INSTANCE_EXTENSIONS};
 
-/// The features that a version, an extension or a feature requires. A row follows those that can bring its subject.
+/// Versions, extensions and features, and the features that a device with all of them must have. A row follows those
+/// that can bring its conditions.
 const REQUIRED: &[(&str, &str)] = &[
     ("1.0", "robustBufferAccess"),
     ("1.1", "multiview"),
@@ -41,6 +42,7 @@ const REQUIRED: &[(&str, &str)] = &[
         vertexAttributeInstanceRateDivisor",
     ),
     ("VK_EXT_descriptor_indexing", "descriptorIndexing"),
+    ("VK_EXT_inline_uniform_block", "inlineUniformBlock"),
     ("VK_EXT_mesh_shader", "meshShader taskShader"),
     ("VK_EXT_sampler_filter_minmax", "samplerFilterMinmax"),
     ("VK_EXT_shader_image_atomic_int64", "shaderInt64"),
@@ -65,8 +67,13 @@ const REQUIRED: &[(&str, &str)] = &[
         "VK_KHR_ray_tracing_pipeline",
         "rayTracingPipeline rayTracingPipelineTraceRaysIndirect",
     ),
+    (
+        "VK_KHR_ray_tracing_pipeline VK_KHR_ray_query",
+        "rayTraversalPrimitiveCulling",
+    ),
     ("VK_KHR_sampler_mirror_clamp_to_edge", "samplerMirrorClampToEdge"),
     ("VK_KHR_shader_atomic_int64", "shaderBufferInt64Atomics"),
+    ("VK_KHR_shader_bfloat16", "shaderBFloat16DotProduct shaderBFloat16Type"),
     ("VK_KHR_shader_draw_parameters", "shaderDrawParameters"),
     (
         "descriptorIndexing",
@@ -77,6 +84,10 @@ const REQUIRED: &[(&str, &str)] = &[
         shaderSampledImageArrayNonUniformIndexing shaderStorageBufferArrayDynamicIndexing
         shaderStorageBufferArrayNonUniformIndexing shaderStorageTexelBufferArrayDynamicIndexing
         shaderUniformTexelBufferArrayDynamicIndexing shaderUniformTexelBufferArrayNonUniformIndexing",
+    ),
+    (
+        "descriptorIndexing inlineUniformBlock",
+        "descriptorBindingInlineUniformBlockUpdateAfterBind",
     ),
     ("shaderBufferInt64Atomics", "shaderInt64"),
     ("shaderSharedInt64Atomics", "shaderInt64"),
@@ -146,8 +157,8 @@ impl Offered {
     }
 
     fn add_required(&mut self) {
-        for (subject, features) in REQUIRED {
-            if self.has(subject) {
+        for (conditions, features) in REQUIRED {
+            if conditions.split(' ').all(|name| self.has(name)) {
                 features.split_whitespace().for_each(|name| self.require_any(&[name]));
             }
         }
@@ -186,8 +197,8 @@ mod tests {
 
     #[test]
     fn the_table_names_what_the_driver_has() {
-        for (subject, features) in REQUIRED {
-            for name in features.split_whitespace().chain([*subject]) {
+        for (conditions, features) in REQUIRED {
+            for name in features.split_whitespace().chain(conditions.split(' ')) {
                 assert!(name.starts_with("1.") || OURS.contains(&key(name)), "{name}");
             }
         }

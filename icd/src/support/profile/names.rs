@@ -67,6 +67,8 @@ pub fn flags(member: &str, value: &Value) -> Result<u64> {
 pub fn numbers(member: &str, value: &Value, count: usize) -> Result<Vec<f64>> {
     let components: Option<Vec<f64>> = match value {
         Value::Bool(truth) => Some(vec![f64::from(*truth)]),
+        // Some tools quote a 64-bit number.
+        Value::String(digits) => digits.parse::<u64>().ok().map(|number| vec![number as f64]),
         Value::Array(items) => items.iter().map(Value::as_f64).collect(),
         Value::Object(extent) => {
             let sizes = ["width", "height", "depth"]

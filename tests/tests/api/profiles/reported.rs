@@ -7,7 +7,7 @@ fn limits_move_only_towards_less() {
     let lower = json!({
         "maxViewports": 3,
         "maxComputeWorkGroupSize": [512, 8, 1],
-        "minUniformBufferOffsetAlignment": 128,
+        "minUniformBufferOffsetAlignment": "128",
         "minTexelOffset": -9,
         "viewportBoundsRange": [-100.5, 200],
         "framebufferColorSampleCounts": ["VK_SAMPLE_COUNT_1_BIT", "VK_SAMPLE_COUNT_64_BIT"],

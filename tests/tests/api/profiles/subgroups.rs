@@ -8,7 +8,10 @@ const EXTENSIONS: &str = "#extension GL_KHR_shader_subgroup_arithmetic : require
 /// A profile with subgroups of a size in every stage, and with what the harness needs to draw in any way.
 fn with_size(size: u32) -> Value {
     let block = json!({
-        "extensions": { "VK_EXT_shader_object": 1, "VK_KHR_fragment_shading_rate": 1 },
+        "extensions": {
+            "VK_EXT_color_write_enable": 1, "VK_EXT_depth_bias_control": 1, "VK_EXT_sample_locations": 1,
+            "VK_EXT_shader_object": 1, "VK_KHR_fragment_shading_rate": 1, "VK_KHR_line_rasterization": 1,
+        },
         "features": { "VkPhysicalDeviceFeatures": { "vertexPipelineStoresAndAtomics": true } },
         "properties": { "VkPhysicalDeviceSubgroupProperties": {
             "subgroupSize": size,
