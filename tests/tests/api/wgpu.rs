@@ -2,7 +2,8 @@
 
 use swiftlet_tests::servers::{python_client, through_loader};
 
-fn run_small_tests(profile: &str) {
+/// Gives what the tests print to stderr.
+fn run_small_tests(profile: &str) -> String {
     let mut suite = python_client("wgpu_suite.py");
     let _manifest = through_loader(&mut suite);
     let output = suite
@@ -11,7 +12,9 @@ fn run_small_tests(profile: &str) {
         .env("SWIFTLET_PROFILE", profile)
         .output()
         .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert!(output.status.success(), "{stderr}");
+    stderr
 }
 
 #[test]
@@ -21,7 +24,8 @@ fn small_tests_get_the_right_numbers_and_pixels() {
 
 #[test]
 fn the_webgpu_profile_is_enough() {
-    run_small_tests("webgpu");
+    let stderr = run_small_tests("webgpu");
+    assert!(!stderr.contains("Missing downlevel flags"), "{stderr}");
 }
 
 #[test]
