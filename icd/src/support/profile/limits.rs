@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::document::Listing;
 use super::features::Offered;
-use super::limit_table::{AT_LEAST, Element, GROUPS, Limit, Rule};
+use super::limit_row::{Element, Limit, Rule};
+use super::limit_table::{AT_LEAST, GROUPS};
 use super::names::{self, key};
 
 /// The sizes of subgroups that shaders can run with.

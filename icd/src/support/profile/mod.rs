@@ -8,6 +8,7 @@ mod document;
 mod features;
 mod formats;
 mod images;
+mod limit_row;
 mod limit_table;
 mod limits;
 mod memory;
@@ -27,7 +28,7 @@ use self::limits::Limits;
 use super::API_VERSION;
 use crate::abi::Chain;
 
-/// The device that a profile describes.
+/// The device that a profile describes. Its methods take the names of limits as Vulkan spells them.
 pub struct Profile {
     /// The value of the setting, quoted.
     label: String,
