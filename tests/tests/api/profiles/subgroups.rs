@@ -7,6 +7,7 @@ const EXTENSIONS: &str = "#extension GL_KHR_shader_subgroup_arithmetic : require
 
 /// A profile with subgroups of a size in every stage, and with what the harness needs to draw in any way.
 fn with_size(size: u32) -> Value {
+    let operations = ["BASIC", "ARITHMETIC", "BALLOT"].map(|it| format!("VK_SUBGROUP_FEATURE_{it}_BIT"));
     let block = json!({
         "extensions": {
             "VK_EXT_color_write_enable": 1, "VK_EXT_depth_bias_control": 1, "VK_EXT_sample_locations": 1,
@@ -16,7 +17,7 @@ fn with_size(size: u32) -> Value {
         "properties": { "VkPhysicalDeviceSubgroupProperties": {
             "subgroupSize": size,
             "supportedStages": ["VK_SHADER_STAGE_ALL"],
-            "supportedOperations": (["BASIC", "ARITHMETIC", "BALLOT"].map(|it| format!("VK_SUBGROUP_FEATURE_{it}_BIT"))),
+            "supportedOperations": operations,
         } },
     });
     profile("1.4.0", block)
