@@ -54,7 +54,7 @@ fn try_memory(gpu: &Gpu, size: u64) -> VkResult<vk::DeviceMemory> {
 
 #[test]
 fn a_command_of_a_later_version() {
-    let cases = [("", true), ("vulkan-1.3", true), ("vulkan-1.2", false)];
+    let cases = [("", true), ("vulkan13", true), ("vulkan12", false)];
     assert_gives(&cases.map(|(name, is_found)| (json!(name), is_found)), || {
         let gpu = Gpu::new();
         let name = c"vkCmdBeginRendering".as_ptr();
@@ -123,7 +123,7 @@ fn many_sets() {
 #[test]
 fn large_workgroups() {
     let words = "limits maxComputeWorkGroupInvocations to 256, and the program needs 1024";
-    assert_caught(json!("vulkan-1.4"), vk::Result::ERROR_UNKNOWN, words, |gpu| {
+    assert_caught(json!("vulkan14"), vk::Result::ERROR_UNKNOWN, words, |gpu| {
         let create = |side: u32| {
             let source = format!("layout(local_size_x = {side}, local_size_y = {side}) in; void main() {{}}");
             gpu.try_compute(&comp(&source), gpu.bindings(&[]), vk::PipelineCache::null())
@@ -176,7 +176,7 @@ fn multisampled_integers() {
 #[test]
 fn a_large_buffer() {
     let code = vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
-    assert_caught(json!("vulkan-1.3"), code, "maxBufferSize to 1073741824", |gpu| {
+    assert_caught(json!("vulkan13"), code, "maxBufferSize to 1073741824", |gpu| {
         let info = vk::BufferCreateInfo::default().usage(vk::BufferUsageFlags::TRANSFER_DST);
         // SAFETY: the description outlives the call.
         let buffer = unsafe { gpu.device.create_buffer(&info.size(2 << 30), None) }?;

@@ -31,7 +31,7 @@ fn required_profiles_add_up_and_the_first_supported_alternative_is_taken() {
             "VP_CHOICE": {
                 "api-version": "1.2.0", "profiles": ["VP_SUM"], "capabilities": [["video", "meshes", "queries"]],
             },
-            "VP_MORE": { "api-version": "1.0.0", "profiles": ["vulkan-1.3"], "capabilities": ["own"] },
+            "VP_MORE": { "api-version": "1.0.0", "profiles": ["vulkan13"], "capabilities": ["own"] },
         },
     });
     let base = json!({
@@ -106,7 +106,7 @@ fn a_bad_profile_gets_a_message_with_the_file_and_the_cause() {
         .each_ref()
         .map(|(name, text, _)| (name.split('#').next().unwrap(), text.clone()));
     let mut expected = Vec::from_iter(cases.iter().map(|&(name, _, cause)| (name, cause)));
-    expected.push(("fone", "no built-in profile (phone, vulkan-1.0"));
+    expected.push(("fone", "no built-in profile (phone, vulkan10"));
     let (_folder, settings) = in_folder(&files, &Vec::from_iter(expected.iter().map(|&(name, _)| name)));
     let outputs = run_with(&settings, || {
         // SAFETY: an empty description is valid.

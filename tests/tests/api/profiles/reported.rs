@@ -32,11 +32,11 @@ fn limits_move_only_towards_less() {
             ([4, 335], 16, [1024; 3], 16, -32, [-32768.0, 32767.0], 5, 1),
         ),
         (
-            json!("vulkan-1.0"),
+            json!("vulkan10"),
             ([0, 0], 1, [128, 128, 64], 256, -8, [-8192.0, 8191.0], 5, 0),
         ),
         (
-            json!("vulkan-1.4"),
+            json!("vulkan14"),
             ([4, 0], 1, [256, 256, 64], 256, -8, [-15360.0, 15359.0], 5, 1),
         ),
     ];
@@ -116,7 +116,7 @@ fn extensions_bring_their_features_and_those_their_limits() {
     let listed = names(&["index_type_uint8", "line_rasterization"]);
     let cases = [
         (profile("1.1", block), (listed, [1, 1, 0, 0, 0, 0], 16.0)),
-        (json!("vulkan-1.2"), (names(&["swapchain"]), [0, 0, 0, 0, 0, 1], 1.0)),
+        (json!("vulkan12"), (names(&["swapchain"]), [0, 0, 0, 0, 0, 1], 1.0)),
     ];
     assert_gives(&cases, || {
         let gpu = Gpu::new();
@@ -155,7 +155,7 @@ fn formats_have_what_is_listed_or_else_what_is_required() {
             profile("1.3", block),
             [F::SAMPLED_IMAGE, depth, none, filtered, none, floats],
         ),
-        (json!("vulkan-1.3"), [none, none, depth, none, filtered, floats]),
+        (json!("vulkan13"), [none, none, depth, none, filtered, floats]),
     ];
     assert_gives(&cases, || {
         let gpu = Gpu::new();
@@ -180,7 +180,7 @@ fn formats_have_what_is_listed_or_else_what_is_required() {
 
 #[test]
 fn an_image_has_the_sizes_of_the_limits() {
-    let cases = [("vulkan-1.0", [256, 9]), ("webgpu", [2048, 12])];
+    let cases = [("vulkan10", [256, 9]), ("webgpu", [2048, 12])];
     assert_gives(&cases.map(|(name, sizes)| (json!(name), sizes)), || {
         let gpu = Gpu::new();
         // SAFETY: the physical device belongs to the instance.
@@ -213,8 +213,8 @@ fn queue_families_keep_their_order() {
     ] });
     let cases = [
         (profile("1.3", block), vec![[7, 2, 64], [4, 1, 0], [2, 1, 64]]),
-        (json!("vulkan-1.3"), vec![[7, 1, 0]]),
-        (json!("vulkan-1.4"), vec![[7, 1, 64]]),
+        (json!("vulkan13"), vec![[7, 1, 0]]),
+        (json!("vulkan14"), vec![[7, 1, 64]]),
     ];
     assert_gives(&cases, || {
         let gpu = Gpu::new();
@@ -232,7 +232,7 @@ fn queue_families_keep_their_order() {
 fn memory_that_is_not_local_has_a_heap_of_its_own() {
     // The flags and the heap of each type, the flags of each heap, and the types that a buffer can be in.
     let cases = [
-        (json!("vulkan-1.3"), (vec![[15, 0]], vec![1], 0b1)),
+        (json!("vulkan13"), (vec![[15, 0]], vec![1], 0b1)),
         (json!("phone"), (vec![[1, 0], [7, 0], [11, 0]], vec![1], 0b111)),
         (json!("webgpu"), (vec![[1, 0], [6, 1], [14, 1]], vec![1, 0], 0b111)),
     ];

@@ -13,7 +13,9 @@ fn with_size(size: u32) -> Value {
             "VK_EXT_color_write_enable": 1, "VK_EXT_depth_bias_control": 1, "VK_EXT_sample_locations": 1,
             "VK_EXT_shader_object": 1, "VK_KHR_fragment_shading_rate": 1, "VK_KHR_line_rasterization": 1,
         },
-        "features": { "VkPhysicalDeviceFeatures": { "vertexPipelineStoresAndAtomics": true } },
+        "features": { "VkPhysicalDeviceFeatures": {
+            "geometryShader": true, "tessellationShader": true, "vertexPipelineStoresAndAtomics": true,
+        } },
         "properties": { "VkPhysicalDeviceSubgroupProperties": {
             "subgroupSize": size,
             "supportedStages": ["VK_SHADER_STAGE_ALL"],
@@ -21,6 +23,18 @@ fn with_size(size: u32) -> Value {
         } },
     });
     profile("1.4.0", block)
+}
+
+/// Declares `note()`, which records `gl_SubgroupSize` and the most invocations that a subgroup has.
+fn note(slot: u32) -> String {
+    format!(
+        "{EXTENSIONS}
+        layout(binding = 0) buffer B {{ uvec2 seen[2]; }};
+        void note() {{
+            atomicMax(seen[{slot}].x, gl_SubgroupSize);
+            atomicMax(seen[{slot}].y, subgroupBallotBitCount(subgroupBallot(true)));
+        }}"
+    )
 }
 
 #[test]
@@ -61,20 +75,9 @@ fn a_sum_that_assumes_sixteen_invocations_goes_wrong() {
 fn vertex_and_fragment_shaders_have_the_size_by_every_route() {
     const SIDE: u32 = 24;
     const LAYERS: u32 = 40;
-    // For each stage, `gl_SubgroupSize` and the most invocations that a subgroup had.
     let cases = [4, 8, 32, 64].map(|size| (with_size(size), [[size, size.min(32)]; 2]));
     assert_gives(&cases, || {
         let gpu = Gpu::new();
-        let note = |stage: u32| {
-            format!(
-                "{EXTENSIONS}
-                layout(binding = 0) buffer B {{ uvec2 seen[2]; }};
-                void note() {{
-                    atomicMax(seen[{stage}].x, gl_SubgroupSize);
-                    atomicMax(seen[{stage}].y, subgroupBallotBitCount(subgroupBallot(true)));
-                }}"
-            )
-        };
         let vertex = vert(&format!(
             "{}
             layout(location = 0) flat out float layer;
@@ -109,5 +112,42 @@ fn vertex_and_fragment_shaders_have_the_size_by_every_route() {
         assert_eq!(draw(Route::ShaderObjects, None), seen);
         assert_eq!(draw(Route::Pipeline, Some([2, 2]))[1][0], seen[1][0]);
         [seen[0], seen[1]]
+    });
+}
+
+#[test]
+fn evaluation_and_geometry_shaders_have_the_size() {
+    let cases = [4, 8, 32, 64].map(|size| (with_size(size), vec![[size, size.min(32)]; 2]));
+    assert_gives(&cases, || {
+        let gpu = Gpu::new();
+        let control = tesc(
+            "layout(vertices = 1) out;
+            void main() { gl_TessLevelOuter = float[](8, 8, 8, 8); gl_TessLevelInner = float[](8, 8); }",
+        );
+        let evaluation = tese(&format!(
+            "{}
+            layout(quads) in;
+            void main() {{ note(); gl_Position = vec4(2 * gl_TessCoord.xy - 1, 0, 1); }}",
+            note(0)
+        ));
+        let geometry = geom(&format!(
+            "{}
+            layout(triangles) in;
+            layout(triangle_strip, max_vertices = 3) out;
+            void main() {{
+                note();
+                for (int i = 0; i < 3; i++) {{ gl_Position = gl_in[i].gl_Position; EmitVertex(); }}
+            }}",
+            note(1)
+        ));
+        let white = frag("layout(location = 0) out vec4 color; void main() { color = vec4(1); }");
+        let pass = Pass::new(&[gpu.image(vk::Format::R8_UNORM, 16, 16)]).clear([0.0; 4]);
+        let shaders = [&fullscreen(), &control, &evaluation, &geometry, &white];
+        let mut state = Graphics::new(&pass, &shaders).topology(vk::PrimitiveTopology::PATCH_LIST);
+        state.tessellation.patch_control_points = 3;
+        let seen = gpu.zeroed(16);
+        gpu.run_draw(&pass, &state, &[seen.storage()], 3);
+        assert_eq!(pass.colors[0].image.read::<u8>(), [255; 256]);
+        seen.read::<[u32; 2]>()
     });
 }
