@@ -56,6 +56,7 @@ mod pipeline_creation;
 mod pipelines;
 mod primitive_state;
 mod profiler;
+mod profiles;
 mod queries;
 mod queues;
 mod random_state;

@@ -2,16 +2,30 @@
 
 use swiftlet_tests::servers::{python_client, through_loader};
 
-#[test]
-fn small_tests_get_the_right_numbers_and_pixels() {
+/// Gives what the tests print to stderr.
+fn run_small_tests(profile: &str) -> String {
     let mut suite = python_client("wgpu_suite.py");
     let _manifest = through_loader(&mut suite);
     let output = suite
         .arg("Swiftlet")
         .env("SWIFTLET_CONFORMANCE_VERSION", "1.4.5.5")
+        .env("SWIFTLET_PROFILE", profile)
         .output()
         .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert!(output.status.success(), "{stderr}");
+    stderr
+}
+
+#[test]
+fn small_tests_get_the_right_numbers_and_pixels() {
+    run_small_tests("");
+}
+
+#[test]
+fn the_webgpu_profile_is_enough() {
+    let stderr = run_small_tests("webgpu");
+    assert!(!stderr.contains("Missing downlevel flags"), "{stderr}");
 }
 
 #[test]
