@@ -1,6 +1,7 @@
 //! Runs dispatches: their workgroups are numbered, and the workers claim ranges of them.
 //!
 //! Dispatches with no barrier between them share one parallel loop, so many small ones fill the workers as a large one does.
+//! A strict device instead runs one workgroup after another, in the order that its seed gives.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,6 +15,7 @@ use pipeline::lower::Specialization;
 use pipeline::routine::Routine;
 use reactor::FloatMode;
 
+use crate::strict::Seed;
 use crate::{Engine, Result};
 
 /// The work, in the units of `ShaderInfo::cost`, that is worth waking another worker for.
@@ -98,7 +100,11 @@ impl<'a> Dispatches<'a> {
     /// The bound sets, and the resources in them that the shader uses, must be alive until it has finished.
     pub unsafe fn add(&mut self, shader: &'a Shader, bindings: &'a Bindings, grid: Grid) -> Result<()> {
         let info = shader.info();
-        let layout = WorkgroupLayout::new(info, grid.count[0], reactor::Backend::current());
+        // Workgroups that wait for each other may count on the order in which they start.
+        let seed = (self.engine.settings.strict).filter(|_| !info.usage.contains(Usage::WAITS));
+        // In the layout for one column, no two workgroups run together.
+        let columns = if seed.is_some() { 1 } else { grid.count[0] };
+        let layout = WorkgroupLayout::new(info, columns, reactor::Backend::current());
         let items = layout.items(grid.count);
         if items == 0 {
             return Ok(());
@@ -120,7 +126,7 @@ impl<'a> Dispatches<'a> {
         let range_length = even.min(RANGE_COST / item_cost).max(shortest);
         let range_length = range_length.max(items.div_ceil(MOST_RANGES));
         let ranges = items.div_ceil(range_length);
-        self.waiting.push(Dispatch {
+        let dispatch = Dispatch {
             routine,
             keeps_denormals: info.keeps_denormals,
             bindings,
@@ -128,7 +134,11 @@ impl<'a> Dispatches<'a> {
             items,
             range_length,
             first_range: self.ranges,
-        });
+        };
+        if let Some(seed) = seed {
+            return self.run_reordered(&dispatch, seed);
+        }
+        self.waiting.push(dispatch);
         self.ranges += ranges;
         self.cost = self.cost.saturating_add(match info.cost {
             Some(_) => items.saturating_mul(item_cost),
@@ -219,16 +229,30 @@ impl<'a> Dispatches<'a> {
         )
     }
 
+    /// Runs a dispatch on this thread, so that even the outcome of a race depends on nothing but the seed.
+    #[cold]
+    fn run_reordered(&self, dispatch: &Dispatch, seed: Seed) -> Result<()> {
+        let mut context = self.engine.shader_context();
+        seed.order(dispatch.items)
+            .try_for_each(|item| self.run_items(&mut context, dispatch, item, 1))?;
+        self.engine.check_stop()
+    }
+
     fn run_range(&self, context: &mut Context, range: u64) -> Result<()> {
-        self.engine.check_stop()?;
         let after = self.waiting.partition_point(|dispatch| dispatch.first_range <= range);
         let dispatch = &self.waiting[after - 1];
         let first = (range - dispatch.first_range) * dispatch.range_length;
+        let items = dispatch.range_length.min(dispatch.items - first);
+        self.run_items(context, dispatch, first, items)
+    }
+
+    fn run_items(&self, context: &mut Context, dispatch: &Dispatch, first: u64, items: u64) -> Result<()> {
+        self.engine.check_stop()?;
         let mut job = ComputeJob {
             bindings: dispatch.bindings,
             grid: dispatch.grid,
             first,
-            items: dispatch.range_length.min(dispatch.items - first),
+            items,
         };
         let _mode = dispatch.keeps_denormals.then(FloatMode::enter);
         // SAFETY: the routine was generated for these descriptors, and the caller of `add` keeps the resources alive.

@@ -26,6 +26,7 @@ pub mod settings;
 pub mod sparse;
 pub mod stages;
 pub mod state;
+pub mod strict;
 pub mod structure;
 pub mod sync;
 pub mod tracing;

@@ -22,6 +22,10 @@ pub struct Description {
     pub ops: (Load, Store),
     /// What happens to stencil.
     pub stencil_ops: (Load, Store),
+    /// The layout that colour or depth is in before the render pass.
+    pub initial_layout: vk::ImageLayout,
+    /// The same for stencil.
+    pub stencil_initial_layout: vk::ImageLayout,
 }
 
 /// The attachments of a subpass, as indices among those of the render pass.
@@ -140,7 +144,50 @@ pub struct PassInstance {
     pub subpass: usize,
 }
 
+/// One aspect of an attachment that a subpass loads and stores.
+pub(crate) struct AttachmentUse<'a> {
+    pub view: &'a ImageView,
+    pub aspect: Aspects,
+    pub load: Load,
+    pub store: Store,
+    pub starts_undefined: bool,
+    /// The views that no earlier subpass uses. Without multiview there is one view.
+    pub first_views: u32,
+    /// The views that no later subpass uses.
+    pub last_views: u32,
+}
+
 impl PassInstance {
+    /// What the current subpass draws to, resolves to or has as input.
+    pub(crate) fn uses(&self) -> impl Iterator<Item = AttachmentUse<'_>> {
+        let subpass = self.pass.subpasses.get(self.subpass);
+        let is_used = move |index: usize| {
+            subpass.is_some_and(|subpass| {
+                let holds_rates = subpass.shading_rates.is_some_and(|(rates, _)| rates == index);
+                !holds_rates && subpass.attachments().any(|used| used == index)
+            })
+        };
+        let attachments = self.pass.attachments.iter().zip(&self.views).enumerate();
+        let used = attachments.filter(move |&(index, _)| is_used(index));
+        used.flat_map(move |(index, ((description, _), view))| {
+            [Aspects::COLOR, Aspects::DEPTH, Aspects::STENCIL].map(|aspect| {
+                let ((load, store), layout) = match aspect {
+                    Aspects::STENCIL => (description.stencil_ops, description.stencil_initial_layout),
+                    _ => (description.ops, description.initial_layout),
+                };
+                AttachmentUse {
+                    view,
+                    aspect,
+                    load,
+                    store,
+                    starts_undefined: layout == vk::ImageLayout::UNDEFINED,
+                    first_views: self.new_views(index),
+                    last_views: self.views_unused_by(&self.pass.subpasses[self.subpass + 1..], index),
+                }
+            })
+        })
+    }
+
     /// The renderings that only clear, then the rendering of the current subpass.
     pub(crate) fn renderings(&self) -> Result<(Vec<Rendering>, Rendering)> {
         let subpass = self.pass.subpass(self.subpass)?;
@@ -221,11 +268,15 @@ impl PassInstance {
 
     /// The views of an attachment that this subpass is the first to use. Without multiview there is one view.
     fn new_views(&self, index: usize) -> u32 {
-        let subpasses = &self.pass.subpasses;
-        let earlier = subpasses[..self.subpass]
+        self.views_unused_by(&self.pass.subpasses[..self.subpass], index)
+    }
+
+    /// The views of this subpass in which none of some others uses an attachment.
+    fn views_unused_by(&self, others: &[Subpass], index: usize) -> u32 {
+        let users = others
             .iter()
             .filter(|subpass| subpass.attachments().any(|used| used == index));
-        earlier.fold(subpasses[self.subpass].view_mask.max(1), |views, subpass| {
+        users.fold(self.pass.subpasses[self.subpass].view_mask.max(1), |views, subpass| {
             views & !subpass.view_mask.max(1)
         })
     }

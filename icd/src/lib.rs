@@ -10,6 +10,7 @@ mod listeners;
 mod loader;
 mod logging;
 mod logical_device;
+mod memory_types;
 mod physical_device;
 mod pipelines;
 mod private_data;

@@ -10,6 +10,7 @@ use device::{Device, Error, Result, Settings};
 
 use crate::abi::handle::{Dispatchable, dispatchable};
 use crate::abi::{Allocator, Chain, entry_points, slice};
+use crate::memory_types::MemoryTypes;
 use crate::physical_device::PhysicalDevice;
 use crate::support::{self, Enabled, Identity, QUEUE_FAMILIES, table::DEVICE_EXTENSIONS};
 
@@ -27,6 +28,7 @@ entry_points! {
 pub struct LogicalDevice {
     pub device: Arc<Device>,
     pub heap: Arc<Heap>,
+    pub memory_types: MemoryTypes,
     pub identity: Identity,
     /// The extensions of both the instance and the device.
     pub enabled: Enabled,
@@ -97,6 +99,7 @@ fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, 
     let mut logical = LogicalDevice {
         device,
         heap: physical.heap.clone(),
+        memory_types: physical.memory_types.clone(),
         identity: physical.identity,
         clamps_depth_to_unit: clamps_depth_to_unit(info, &enabled),
         enabled,

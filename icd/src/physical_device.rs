@@ -10,6 +10,7 @@ use device::{Result, Settings};
 
 use crate::abi::handle::dispatchable;
 use crate::abi::{Chain, entry_points, enumerate, enumerate_with, newer, newest};
+use crate::memory_types::MemoryTypes;
 use crate::support::table::DEVICE_EXTENSIONS;
 use crate::support::{self, Enabled, Identity, QUEUE_FAMILIES};
 
@@ -29,6 +30,7 @@ entry_points! {
 /// What a `VkPhysicalDevice` stands for.
 pub struct PhysicalDevice {
     pub heap: Arc<Heap>,
+    pub memory_types: MemoryTypes,
     pub identity: Identity,
     /// What its instance has enabled.
     pub enabled: Enabled,
@@ -41,6 +43,7 @@ impl PhysicalDevice {
     pub fn new(enabled: Enabled) -> Result<Self> {
         Ok(Self {
             heap: Heap::new(Settings::memory_from_env()?),
+            memory_types: MemoryTypes::new(Settings::strict_from_env()?.is_some()),
             identity: Identity::from_env()?,
             enabled,
         })

@@ -14,6 +14,7 @@ use pipeline::compute::Grid;
 use super::Indirect;
 use super::generated::Generated;
 use super::recording::{Command, Dispatch, Groups, Query, Recording};
+use super::reorder::reordered;
 use super::stand_ins::StandIns;
 use crate::buffer::BufferRange;
 use crate::compute::Dispatches;
@@ -67,8 +68,12 @@ impl Cursor {
             generated: Vec::new(),
             generated_size: 0,
         };
-        let event = executor.each(recordings, Executor::recording)?;
+        let event = match engine.settings.strict {
+            None => executor.each(recordings, Executor::recording)?,
+            Some(seed) => executor.each(&reordered(recordings, seed), |this, command| this.step(command))?,
+        };
         executor.finish()?;
+        engine.host_caches.expire();
         Ok(event)
     }
 }
@@ -108,18 +113,23 @@ impl<'a> Executor<'a> {
     }
 
     fn recording(&mut self, recording: &Arc<Recording>) -> Result<Option<Point>> {
-        self.each(recording.commands(), |this, command| match command {
-            Command::Execute(secondary) => this.engine.check_stop().and_then(|()| this.recording(secondary)),
-            Command::Generated(generated) => this.generated(generated).map(|()| None),
+        self.each(recording.commands(), Self::step)
+    }
+
+    #[inline(always)]
+    fn step(&mut self, command: &Command) -> Result<Option<Point>> {
+        match command {
+            Command::Execute(secondary) => self.engine.check_stop().and_then(|()| self.recording(secondary)),
+            Command::Generated(generated) => self.generated(generated).map(|()| None),
             // Within a rendering, the event must have been set by an earlier command.
-            Command::WaitEvent(event) if !this.renderer.is_rendering() && !event.is_reached() => {
+            Command::WaitEvent(event) if !self.renderer.is_rendering() && !event.is_reached() => {
                 Ok(Some(event.clone()))
             }
-            _ => this
+            _ => self
                 .command(command)
-                .inspect_err(|_| this.note_stop(command))
+                .inspect_err(|_| self.note_stop(command))
                 .map(|()| None),
-        })
+        }
     }
 
     #[inline]
@@ -166,6 +176,7 @@ impl<'a> Executor<'a> {
                 }
             }
             Command::Barrier => self.barrier()?,
+            Command::BeginGroup | Command::EndGroup => {}
             Command::WaitEvent(_) => {
                 self.barrier()?;
                 // The host may have written to anything before it set the event.
@@ -175,6 +186,7 @@ impl<'a> Executor<'a> {
             Command::SetEvent(ref timeline, set) => {
                 self.barrier()?;
                 self.finish()?;
+                self.engine.host_caches.expire();
                 timeline.set(set.into());
                 (self.notify)();
             }
@@ -189,7 +201,7 @@ impl<'a> Executor<'a> {
                 self.transfers.finish()?;
                 self.cursor.skip = condition.is_some_and(|(word, inverted)| (read::<u32>(word) == 0) != inverted);
             }
-            Command::Execute(_) | Command::Generated(_) => unreachable!("`recording` runs nested commands"),
+            Command::Execute(_) | Command::Generated(_) => unreachable!("`step` runs nested commands"),
         }
         // The message of a timeout names the command that was running, so then none waits.
         if self.engine.settings.timeout.is_some() {

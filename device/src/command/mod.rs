@@ -6,11 +6,13 @@
 
 mod bind;
 mod cost;
+mod discard;
 mod draw;
 mod execute;
 pub mod generated;
 mod recording;
 mod rendering;
+mod reorder;
 mod stand_ins;
 mod tracing;
 
@@ -20,6 +22,7 @@ use bumpalo::Bump;
 use compiler::ir::ShaderStage;
 
 pub use self::cost::Cost;
+use self::discard::Epilogue;
 pub use self::draw::Indirect;
 use self::draw::{RecentStates, Snapshots};
 pub(crate) use self::execute::Cursor;
@@ -33,6 +36,7 @@ use crate::query::QueryPool;
 use crate::render_pass::PassInstance;
 use crate::stages::{BindPoint, Shaders};
 use crate::state::{CaptureBuffer, IndexBuffer, MAX_STREAMS};
+use crate::strict::Seed;
 use crate::sync::Event;
 use crate::transfer::{IndirectCopy, Transfer};
 use crate::{Engine, Error, Result};
@@ -46,6 +50,8 @@ pub struct CommandBuffer {
     pub secondary: bool,
     /// What its device has for [`crate::state::GraphicsState::clamps_depth_to_unit`].
     pub clamps_depth_to_unit: bool,
+    /// What its device has for [`crate::Settings::strict`].
+    pub strict: Option<Seed>,
     bound: Bound,
     recording: Recording,
     finished: Option<Arc<Recording>>,
@@ -70,6 +76,7 @@ struct Bound {
     /// The samples of one layer of the render area, times its views; `None` where a secondary buffer cannot know.
     area: Option<u64>,
     pass: Option<PassInstance>,
+    epilogue: Option<Epilogue>,
 }
 
 impl CommandBuffer {
@@ -111,6 +118,19 @@ impl CommandBuffer {
         self.recording.push(cost, Command::Call(Box::new(command)));
     }
 
+    /// Records the steps of one piece of work, such as a build. A strict device keeps them together, and in order.
+    #[inline]
+    pub fn group<T>(&mut self, record: impl FnOnce(&mut Self) -> T) -> T {
+        if self.strict.is_some() {
+            self.push(Command::BeginGroup);
+        }
+        let outcome = record(self);
+        if self.strict.is_some() {
+            self.push(Command::EndGroup);
+        }
+        outcome
+    }
+
     /// Records a transfer.
     ///
     /// # Safety
@@ -128,7 +148,7 @@ impl CommandBuffer {
     /// The regions, and all that they name, must be alive whenever the commands execute.
     pub unsafe fn copy_indirect(&mut self, copy: IndirectCopy) {
         // SAFETY: the caller's promise.
-        self.record(Cost::UNKNOWN, move |engine| unsafe { copy.execute(engine) });
+        self.group(|this| this.record(Cost::UNKNOWN, move |engine| unsafe { copy.execute(engine) }));
     }
 
     fn push(&mut self, command: Command) {

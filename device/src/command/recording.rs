@@ -40,6 +40,9 @@ pub(super) enum Command {
     BeginCapture(&'static ([CaptureBuffer; MAX_STREAMS], [BufferRange; MAX_STREAMS])),
     EndCapture(&'static [BufferRange; MAX_STREAMS]),
     Barrier,
+    /// Only a strict device records these two. It [reorders](super::reorder) what lies between them as a whole.
+    BeginGroup,
+    EndGroup,
     SetEvent(Arc<Timeline>, bool),
     WaitEvent(Point),
     BeginQuery(Query),

@@ -12,7 +12,12 @@ use crate::state::{AttachmentMap, Rendering};
 
 impl CommandBuffer {
     /// Starts dynamic rendering. A suspended rendering is stored, and a resumed one loaded.
-    pub fn begin_rendering(&mut self, mut rendering: Rendering, flags: vk::RenderingFlags, map: AttachmentMap) {
+    pub fn begin_rendering(&mut self, rendering: Rendering, flags: vk::RenderingFlags, map: AttachmentMap) {
+        self.discard_before_rendering(&rendering, flags);
+        self.push_rendering(rendering, flags, map);
+    }
+
+    fn push_rendering(&mut self, mut rendering: Rendering, flags: vk::RenderingFlags, map: AttachmentMap) {
         let mut attachments = 1;
         let extent = rendering.area.extent;
         for attachment in rendering
@@ -44,6 +49,7 @@ impl CommandBuffer {
     /// Ends dynamic rendering.
     pub fn end_rendering(&mut self) {
         self.push(Command::EndRendering);
+        self.discard_after_rendering();
     }
 
     /// Clears part of an attachment.
@@ -60,13 +66,14 @@ impl CommandBuffer {
         if instance.pass.has_dependencies {
             self.barrier();
         }
+        self.discard_before_subpass(&instance);
         let begun = instance.renderings().and_then(|(clears, rendering)| {
             for clear in clears {
-                self.begin_rendering(clear, vk::RenderingFlags::empty(), AttachmentMap::default());
+                self.push_rendering(clear, vk::RenderingFlags::empty(), AttachmentMap::default());
                 self.end_rendering();
             }
             let map = instance.pass.subpass(instance.subpass)?.attachment_map();
-            self.begin_rendering(rendering, vk::RenderingFlags::empty(), map);
+            self.push_rendering(rendering, vk::RenderingFlags::empty(), map);
             Ok(())
         });
         match begun {
@@ -81,6 +88,7 @@ impl CommandBuffer {
             return self.fail(Error::invalid("a subpass was ended outside a render pass"));
         };
         self.end_rendering();
+        self.discard_after_subpass(&instance, is_last);
         if instance.pass.has_dependencies {
             self.barrier();
         }

@@ -39,7 +39,13 @@ impl StandIns {
             if index == self.0.len() {
                 let surface = attachment.view.surface(aspect).slices(0, layers.max(1));
                 let stand_in = stand_in(&surface, samples)?;
-                if !matches!(attachment.load, Load::CLEAR | Load::DONT_CARE) {
+                let is_loaded = match attachment.load {
+                    Load::CLEAR => false,
+                    // A strict device has put garbage there.
+                    Load::DONT_CARE => engine.settings.strict.is_some(),
+                    _ => true,
+                };
+                if is_loaded {
                     for copy in transfer::replicate(surface, stand_in.0.surface(aspect), rendering.area) {
                         // SAFETY: the application keeps the attachment alive, and the stand-in has its memory.
                         unsafe { copy.execute(engine) }?;

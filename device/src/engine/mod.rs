@@ -17,6 +17,7 @@ use self::contexts::ShaderState;
 use self::loss::Loss;
 use self::shaders::Compiled;
 pub use self::shaders::{Stage, shader_digest};
+use crate::memory::HostCaches;
 use crate::pool::{Pool, affordable_workers};
 use crate::routines::Routines;
 use crate::sync::Point;
@@ -33,6 +34,8 @@ pub struct Engine {
     pub pool: Pool,
     /// Machine code.
     pub routines: Arc<Routines>,
+    /// What the host sees of memory that is not coherent.
+    pub host_caches: HostCaches,
     /// Not zero once running shaders should give up. Their loops poll it.
     pub(crate) stop: Arc<AtomicU32>,
     pub(crate) loss: Loss,
@@ -51,6 +54,7 @@ impl Engine {
             pool: Pool::new(affordable_workers(settings.threads)),
             routines: Arc::new(Routines::new(&settings)),
             shaders: ShaderState::new(stop.clone(), settings.check),
+            host_caches: HostCaches::default(),
             loss: Loss::new(stop.clone()),
             stop,
             running: RwLock::new(()),

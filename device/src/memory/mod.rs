@@ -4,8 +4,11 @@
 //! from the allocator; the others are mappings, which cost nothing until they are touched. Every allocation that the
 //! driver makes or imports by file descriptor is followed by [`SLACK`] readable bytes, so that a routine may load a
 //! whole vector where only its first bytes matter. An imported host pointer has no slack.
+//!
+//! A strict device fills new memory with garbage, and the host maps [a copy](host_cache) of memory that is not coherent.
 
 mod heap;
+mod host_cache;
 mod sparse;
 
 use std::ops::Range;
@@ -18,7 +21,10 @@ use system::aliasing::AliasablePages;
 use system::memory::Pages;
 use system::shared::{BorrowedHandle, Handle, SharedMemory};
 
+use crate::strict::{Garbage, Seed};
 pub use heap::Heap;
+use host_cache::HostCache;
+pub use host_cache::HostCaches;
 pub(crate) use sparse::check_blocks;
 pub use sparse::{Backing, SparseRange};
 
@@ -143,6 +149,19 @@ impl Allocation {
     pub fn address(&self) -> *mut u8 {
         self.address
     }
+
+    /// Repeats garbage over the first `size` bytes.
+    ///
+    /// # Safety
+    /// It must have that many, and nothing else may be using them.
+    unsafe fn fill(&self, size: u64, garbage: &Garbage) {
+        // SAFETY: the caller's promise.
+        let bytes = unsafe { std::slice::from_raw_parts_mut(self.address, size as usize) };
+        let garbage = bytemuck::bytes_of(garbage);
+        for chunk in bytes.chunks_mut(garbage.len()) {
+            chunk.copy_from_slice(&garbage[..chunk.len()]);
+        }
+    }
 }
 
 impl From<SharedMemory> for Allocation {
@@ -159,6 +178,8 @@ pub struct Memory {
     block: Arc<Allocation>,
     size: u64,
     use_so_far: Mutex<Use>,
+    /// `None` if it is coherent.
+    host_cache: Option<Arc<HostCache>>,
     _charge: Option<heap::Charge>,
 }
 
@@ -178,6 +199,7 @@ impl Memory {
             block: Arc::new(block),
             size,
             use_so_far: Mutex::new(Use::None),
+            host_cache: None,
             _charge: charge,
         }
     }
@@ -242,6 +264,37 @@ impl Memory {
     /// The address of `size` bytes at `offset`, if they are inside the allocation.
     pub fn range(&self, offset: u64, size: u64) -> Option<u64> {
         (offset.checked_add(size)? <= self.size).then(|| self.address() as u64 + offset)
+    }
+
+    /// Fills new memory with garbage.
+    ///
+    /// # Safety
+    /// Nothing may be using it, so it must not be imported.
+    pub unsafe fn fill_with_garbage(&mut self, seed: Seed) {
+        // A sparse bind takes unused memory for zeros.
+        *self.use_so_far.get_mut() = Use::Ordinary;
+        // SAFETY: the block has this size, and the rest is the caller's promise.
+        unsafe { self.block.fill(self.size, &seed.garbage()) };
+    }
+
+    /// The first byte as the host sees it.
+    pub fn map(&self) -> Result<*mut u8, MemoryError> {
+        let address = self.address();
+        self.host_cache.as_ref().map_or(Ok(address), |cache| cache.map())
+    }
+
+    /// Gives the device what the host has written to some bytes.
+    pub fn flush(&self, bytes: Range<u64>) {
+        if let Some(cache) = &self.host_cache {
+            cache.flush(bytes);
+        }
+    }
+
+    /// Gives the host what the device has written to some bytes.
+    pub fn invalidate(&self, bytes: Range<u64>) {
+        if let Some(cache) = &self.host_cache {
+            cache.invalidate(bytes);
+        }
     }
 
     /// Bytes allocated, without the slack.

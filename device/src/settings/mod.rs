@@ -9,6 +9,7 @@ use std::time::Duration;
 use ash::vk;
 
 pub use self::names::warn_of_unknown_names;
+use crate::strict::Seed;
 use crate::{Error, Result};
 
 /// The most workers that a device has.
@@ -21,6 +22,8 @@ pub struct Settings {
     pub threads: usize,
     /// `SWIFTLET_MEMORY`: a cap on the heap, in bytes.
     pub memory: Option<u64>,
+    /// `SWIFTLET_STRICT`: the seed with which what Vulkan leaves undefined goes wrong.
+    pub strict: Option<Seed>,
     /// `SWIFTLET_TIMEOUT`: the processor time that one thread may spend on a submission before the device is lost.
     pub timeout: Option<Duration>,
     /// `SWIFTLET_CACHE`: a directory that keeps machine code between runs.
@@ -50,6 +53,7 @@ impl Settings {
         Ok(Self {
             threads: threads.unwrap_or_else(available),
             memory: Self::memory_from_env()?,
+            strict: Self::strict_from_env()?,
             timeout: variable("SWIFTLET_TIMEOUT", "a positive number of seconds", |text| {
                 Duration::try_from_secs_f64(text.parse().ok()?)
                     .ok()
@@ -67,6 +71,14 @@ impl Settings {
     /// [`Settings::memory`] alone, which is needed before there is a device.
     pub fn memory_from_env() -> Result<Option<u64>> {
         variable("SWIFTLET_MEMORY", "a size such as 512M or 4G", parse_size)
+    }
+
+    /// [`Settings::strict`] alone, which is needed before there is a device. 0 is off, as for the other switches.
+    pub fn strict_from_env() -> Result<Option<Seed>> {
+        let seed = variable("SWIFTLET_STRICT", "a whole number, or 0 for off", |text| {
+            text.parse().ok()
+        })?;
+        Ok(seed.filter(|&seed| seed != 0).map(Seed))
     }
 }
 

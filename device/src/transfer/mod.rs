@@ -7,6 +7,7 @@ mod batch;
 mod bytes;
 mod clear;
 mod copy;
+mod discard;
 mod filter;
 mod indirect;
 mod region;
@@ -23,6 +24,9 @@ use bytes::{Shape, Strided};
 pub use clear::clear_image;
 pub(crate) use copy::replicate;
 pub use copy::{Direction, MemoryRegion, copy_image, copy_memory_and_image};
+use discard::Discard;
+pub(crate) use discard::discard_area;
+pub use discard::{discard_range, discards};
 pub use filter::{ResolveModes, blit_image, resolve_image};
 pub use indirect::{IndirectCopy, RegionList};
 pub(crate) use sparse::as_surface;
@@ -56,6 +60,7 @@ enum Step {
     /// With the [`Strided::block_table`] of its destination.
     Blit(pipeline::blit::Blit, u64),
     Resolve(filter::Resolve),
+    Discard(Discard),
 }
 
 impl Transfer {
@@ -85,6 +90,7 @@ impl Transfer {
             Step::Copy { shape, .. } | Step::Fill { shape, .. } | Step::TrimDepth { shape, .. } => shape.size(),
             Step::Blit(blit, _) => filter::blit_cost(blit),
             Step::Resolve(resolve) => resolve.cost(),
+            Step::Discard(discard) => discard.shape.size(),
         }
     }
 
@@ -92,7 +98,7 @@ impl Transfer {
     fn source(&self) -> Range<u64> {
         match &self.0 {
             Step::Copy { from, shape, .. } => from.memory(*shape),
-            Step::Fill { .. } | Step::TrimDepth { .. } => 0..0,
+            Step::Fill { .. } | Step::TrimDepth { .. } | Step::Discard(_) => 0..0,
             Step::Blit(blit, _) => level_memory(&blit.source),
             Step::Resolve(resolve) => resolve.source(),
         }
@@ -106,6 +112,7 @@ impl Transfer {
             }
             Step::Blit(blit, _) => level_memory(&blit.destination),
             Step::Resolve(resolve) => resolve.destination(),
+            Step::Discard(discard) => discard.to.memory(discard.shape),
         }
     }
 
@@ -129,8 +136,22 @@ impl Transfer {
                 Step::TrimDepth { to, shape } => bytes::trim_depth(engine, to, shape),
                 Step::Blit(blit, table) => filter::execute_blit(engine, &blit, table)?,
                 Step::Resolve(resolve) => resolve.execute(engine)?,
+                Step::Discard(discard) => discard.execute(engine),
             }
         }
+        Ok(())
+    }
+
+    /// Does the transfer for a command of the host, which takes all memory for coherent.
+    ///
+    /// # Safety
+    /// As for [`Self::execute`].
+    pub unsafe fn execute_on_host(&self, engine: &Engine) -> Result<()> {
+        engine.host_caches.make_coherent(&self.source());
+        engine.host_caches.make_coherent(&self.destination());
+        // SAFETY: the caller's promise.
+        unsafe { self.execute(engine) }?;
+        engine.host_caches.make_coherent(&self.destination());
         Ok(())
     }
 }

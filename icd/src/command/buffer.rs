@@ -71,6 +71,7 @@ fn allocate(device: &LogicalDevice, info: &vk::CommandBufferAllocateInfo, out: *
         let mut commands = CommandBuffer::default();
         commands.secondary = info.level == vk::CommandBufferLevel::SECONDARY;
         commands.clamps_depth_to_unit = device.clamps_depth_to_unit;
+        commands.strict = device.device.settings.strict;
         *out = Dispatchable::create(commands)?;
         pool.buffers.lock().insert(*out);
         Ok(())

@@ -14,6 +14,7 @@ use vulkanalia_sys::{
 
 use crate::abi::newer::{IndirectCommandsLayout, IndirectExecutionSet, RegistryHandle};
 use crate::abi::{Allocator, Object, entry_points, handle, object, slice};
+use crate::logical_device::LogicalDevice;
 use crate::resource::memory;
 
 entry_points! {
@@ -169,11 +170,11 @@ fn update_shaders(
 
 /// Nothing is preprocessed, so that takes no memory.
 fn requirements(
-    _: vk::Device,
+    device: &LogicalDevice,
     _: *const registry::GeneratedCommandsMemoryRequirementsInfoEXT,
     out: &mut vk::MemoryRequirements2,
 ) {
-    memory::write_requirements(0, out);
+    memory::write_requirements(device, 0, out);
 }
 
 /// Vulkan has the program keep the sequences and the state as they are until they execute, when they are read.

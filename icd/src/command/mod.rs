@@ -3,6 +3,7 @@
 pub mod absent_state;
 pub mod buffer;
 pub mod by_address;
+mod discard;
 pub mod draw;
 pub mod generated;
 pub mod mesh;

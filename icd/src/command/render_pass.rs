@@ -46,6 +46,8 @@ macro_rules! common_parts {
                 format: it.format,
                 ops: (it.load_op, it.store_op),
                 stencil_ops: (it.stencil_load_op, it.stencil_store_op),
+                initial_layout: it.initial_layout,
+                stencil_initial_layout: it.initial_layout,
             });
         let subpasses = slice($info.p_subpasses, $info.subpass_count).iter().map(|it| {
             let [colors, resolves] = [it.p_color_attachments, it.p_resolve_attachments].map(|list| {
@@ -67,7 +69,7 @@ macro_rules! common_parts {
                 ..Subpass::default()
             }
         });
-        (attachments.collect(), subpasses.collect::<Vec<_>>())
+        (attachments.collect::<Vec<_>>(), subpasses.collect::<Vec<_>>())
     }};
 }
 
@@ -107,7 +109,15 @@ fn create(_: vk::Device, info: &vk::RenderPassCreateInfo, _: Allocator, out: &mu
 fn create2(_: vk::Device, info: &vk::RenderPassCreateInfo2, _: Allocator, out: &mut vk::RenderPass) -> Result<()> {
     // SAFETY: valid usage: every array is null or has its count, and every other pointer is null or valid.
     unsafe {
-        let (attachments, mut subpasses) = common_parts!(info);
+        let (mut attachments, mut subpasses) = common_parts!(info);
+        for (attachment, info) in attachments
+            .iter_mut()
+            .zip(slice(info.p_attachments, info.attachment_count))
+        {
+            if let Some(stencil) = info.find::<vk::AttachmentDescriptionStencilLayout>() {
+                attachment.stencil_initial_layout = stencil.stencil_initial_layout;
+            }
+        }
         for (subpass, info) in subpasses.iter_mut().zip(slice(info.p_subpasses, info.subpass_count)) {
             (subpass.view_mask, subpass.samples) = (info.view_mask, super::rendering::implicit_samples(info));
             for (input, reference) in subpass

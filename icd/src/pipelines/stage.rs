@@ -93,6 +93,7 @@ pub fn options(device: &Device, info: &impl Chain) -> Options {
     let required = unsafe { info.find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>() };
     Options {
         subgroup_size: required.map(|it| it.required_subgroup_size),
+        relaxed_is_16_bits: device.settings.strict.is_some(),
         check: device.settings.check,
         ..Options::default()
     }

@@ -168,8 +168,10 @@ fn build_on_host(
 
 fn record(commands: &mut CommandBuffer, builds: Result<Vec<Build>>) {
     match builds {
-        // SAFETY: valid usage: all that the builds name is alive while the commands execute.
-        Ok(builds) => commands.record(Cost::UNKNOWN, move |engine| unsafe { build_all(engine, &builds) }),
+        Ok(builds) => commands.group(|commands| {
+            // SAFETY: valid usage: all that the builds name is alive while the commands execute.
+            commands.record(Cost::UNKNOWN, move |engine| unsafe { build_all(engine, &builds) });
+        }),
         Err(error) => commands.fail(error),
     }
 }

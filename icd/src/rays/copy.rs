@@ -78,7 +78,7 @@ fn on_host<T: CopyInfo>(_: vk::Device, operation: vk::DeferredOperationKHR, info
 fn record<T: CopyInfo>(commands: &mut CommandBuffer, info: &T) {
     // SAFETY: valid usage.
     let work = unsafe { info.work(None) };
-    commands.record(Cost::UNKNOWN, move |_| work());
+    commands.group(|commands| commands.record(Cost::UNKNOWN, move |_| work()));
 }
 
 /// The driver's UUID, which comes first, changes with every build, and so has no say.

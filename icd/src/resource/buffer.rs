@@ -12,6 +12,7 @@ use pipeline::sampler::ImageDescriptor;
 use super::memory;
 use super::sparse::round_to_blocks;
 use crate::abi::{Allocator, Object, entry_points, handle, object, slice};
+use crate::logical_device::LogicalDevice;
 
 entry_points! {
     PFN_vkCreateBuffer => create [1.0];
@@ -54,22 +55,26 @@ fn is_sparse(info: &vk::BufferCreateInfo) -> bool {
     info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING)
 }
 
-fn requirements(_: vk::Device, buffer: &Buffer, out: &mut vk::MemoryRequirements) {
-    *out = memory::requirements(buffer.size());
+fn requirements(device: &LogicalDevice, buffer: &Buffer, out: &mut vk::MemoryRequirements) {
+    *out = memory::requirements(device, buffer.size());
     round_to_blocks(buffer.sparse_range().is_some(), out);
 }
 
-fn requirements2(_: vk::Device, info: &vk::BufferMemoryRequirementsInfo2, out: &mut vk::MemoryRequirements2) {
+fn requirements2(device: &LogicalDevice, info: &vk::BufferMemoryRequirementsInfo2, out: &mut vk::MemoryRequirements2) {
     // SAFETY: valid usage.
     let buffer = unsafe { info.buffer.get() };
-    memory::write_requirements(buffer.size(), out);
+    memory::write_requirements(device, buffer.size(), out);
     round_to_blocks(buffer.sparse_range().is_some(), &mut out.memory_requirements);
 }
 
-fn requirements_of_info(_: vk::Device, info: &vk::DeviceBufferMemoryRequirements, out: &mut vk::MemoryRequirements2) {
+fn requirements_of_info(
+    device: &LogicalDevice,
+    info: &vk::DeviceBufferMemoryRequirements,
+    out: &mut vk::MemoryRequirements2,
+) {
     // SAFETY: valid usage.
     let info = unsafe { &*info.p_create_info };
-    memory::write_requirements(info.size, out);
+    memory::write_requirements(device, info.size, out);
     round_to_blocks(is_sparse(info), &mut out.memory_requirements);
 }
 

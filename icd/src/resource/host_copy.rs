@@ -28,7 +28,7 @@ fn run<R>(device: &Device, regions: *const R, count: u32, make: impl Fn(&R, Sink
     // SAFETY: valid usage: the images and the host memory are alive during the call.
     transfers
         .iter()
-        .try_for_each(|transfer| unsafe { transfer.execute(device) })
+        .try_for_each(|transfer| unsafe { transfer.execute_on_host(device) })
 }
 
 /// The two directions have a structure each, with the same members.
@@ -72,7 +72,16 @@ fn image_to_image(device: &Device, info: &vk::CopyImageToImageInfoEXT) -> Result
     })
 }
 
-/// Every layout is the same.
-fn transition(_: &Device, _: u32, _: *const vk::HostImageLayoutTransitionInfoEXT) -> Result<()> {
-    Ok(())
+/// Every layout is the same, but a strict device leaves garbage in an image that had none.
+fn transition(device: &Device, count: u32, infos: *const vk::HostImageLayoutTransitionInfoEXT) -> Result<()> {
+    let Some(seed) = device.settings.strict else {
+        return Ok(());
+    };
+    run(device, infos, count, |info, sink| {
+        if transfer::discards(info.old_layout, info.new_layout) {
+            // SAFETY: valid usage.
+            transfer::discard_range(unsafe { info.image.get() }, &info.subresource_range, seed, sink);
+        }
+        Ok(())
+    })
 }

@@ -8,6 +8,7 @@ use device::memory::Memory;
 use super::memory;
 use super::sparse::round_to_blocks;
 use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice};
+use crate::logical_device::LogicalDevice;
 
 entry_points! {
     PFN_vkCreateImage => create [1.0];
@@ -44,32 +45,32 @@ fn create(_: vk::Device, info: &vk::ImageCreateInfo, _: Allocator, out: &mut vk:
     Ok(())
 }
 
-fn requirements(_: vk::Device, image: &Image, out: &mut vk::MemoryRequirements) {
-    *out = memory::requirements(image.memory_size(Aspect::NONE));
+fn requirements(device: &LogicalDevice, image: &Image, out: &mut vk::MemoryRequirements) {
+    *out = memory::requirements(device, image.memory_size(Aspect::NONE));
     round_to_blocks(image.info().is_sparse(), out);
 }
 
-fn requirements2(_: vk::Device, info: &vk::ImageMemoryRequirementsInfo2, out: &mut vk::MemoryRequirements2) {
+fn requirements2(device: &LogicalDevice, info: &vk::ImageMemoryRequirementsInfo2, out: &mut vk::MemoryRequirements2) {
     // SAFETY: valid usage.
     let aspect =
         unsafe { info.find::<vk::ImagePlaneMemoryRequirementsInfo>() }.map_or(Aspect::NONE, |plane| plane.plane_aspect);
     // SAFETY: valid usage.
-    write_requirements(unsafe { info.image.get() }, aspect, out);
+    write_requirements(device, unsafe { info.image.get() }, aspect, out);
 }
 
-fn write_requirements(image: &Image, aspect: Aspect, out: &mut vk::MemoryRequirements2) {
-    memory::write_requirements(image.memory_size(aspect), out);
+fn write_requirements(device: &LogicalDevice, image: &Image, aspect: Aspect, out: &mut vk::MemoryRequirements2) {
+    memory::write_requirements(device, image.memory_size(aspect), out);
     round_to_blocks(image.info().is_sparse(), &mut out.memory_requirements);
 }
 
 fn requirements_of_info(
-    _: vk::Device,
+    device: &LogicalDevice,
     info: &vk::DeviceImageMemoryRequirements,
     out: &mut vk::MemoryRequirements2,
 ) -> Result<()> {
     // SAFETY: valid usage.
     let image = describe(unsafe { &*info.p_create_info })?;
-    write_requirements(&image, info.plane_aspect, out);
+    write_requirements(device, &image, info.plane_aspect, out);
     Ok(())
 }
 

@@ -1,12 +1,13 @@
-//! Device memory: one heap and one type, which has every property.
+//! Device memory: allocating, mapping and binding it.
 
 use std::ffi::c_void;
+use std::ops::Range;
 
 use ash::vk::{self, ExternalMemoryHandleTypeFlags as HandleType};
 use device::memory::{ALIGNMENT, Memory};
 use device::{Error, Result};
 
-use crate::abi::{Allocator, Chain, Object, entry_points, handle, object};
+use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice};
 use crate::logical_device::LogicalDevice;
 use crate::physical_device::PhysicalDevice;
 use crate::support::HAS_FILE_DESCRIPTORS;
@@ -20,8 +21,8 @@ entry_points! {
     PFN_vkMapMemory2KHR => map2 [1.4, "VK_KHR_map_memory2"];
     PFN_vkUnmapMemory => unmap [1.0];
     PFN_vkUnmapMemory2KHR => unmap2 [1.4, "VK_KHR_map_memory2"];
-    PFN_vkFlushMappedMemoryRanges => keep_coherent [1.0];
-    PFN_vkInvalidateMappedMemoryRanges => keep_coherent [1.0];
+    PFN_vkFlushMappedMemoryRanges => flush [1.0];
+    PFN_vkInvalidateMappedMemoryRanges => invalidate [1.0];
     PFN_vkGetDeviceMemoryCommitment => commitment [1.0];
     PFN_vkGetDeviceMemoryOpaqueCaptureAddress => capture_address [1.2, "VK_KHR_buffer_device_address"];
     PFN_vkSetDeviceMemoryPriorityEXT => set_priority ["VK_EXT_pageable_device_local_memory"];
@@ -30,17 +31,12 @@ entry_points! {
 
 object!(vk::DeviceMemory => Memory);
 
-/// The set of all memory types.
-const ALL_TYPES: u32 = 1;
+const ZERO_INITIALIZE: vk::MemoryAllocateFlags =
+    vk::MemoryAllocateFlags::from_raw(vulkanalia_sys::MemoryAllocateFlags::ZERO_INITIALIZE_EXT.bits());
 
 fn properties(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryProperties) {
-    use vk::MemoryPropertyFlags as Flags;
-    let property_flags = Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
     *out = vk::PhysicalDeviceMemoryProperties::default()
-        .memory_types(&[vk::MemoryType {
-            property_flags,
-            heap_index: 0,
-        }])
+        .memory_types(&physical.memory_types.list())
         .memory_heaps(&[vk::MemoryHeap {
             size: physical.heap.size(),
             flags: vk::MemoryHeapFlags::DEVICE_LOCAL,
@@ -63,12 +59,7 @@ fn allocate(
     out: &mut vk::DeviceMemory,
 ) -> Result<()> {
     let size = info.allocation_size;
-    if info.memory_type_index != 0 {
-        return Err(Error::invalid(format!(
-            "there is no memory type {}",
-            info.memory_type_index
-        )));
-    }
+    let needs_flushes = device.memory_types.needs_flushes(info.memory_type_index)?;
     #[cfg(target_os = "linux")]
     if let Some(imported) = super::memory_files::import(device, info)? {
         *out = Object::create(imported);
@@ -79,14 +70,31 @@ fn allocate(
         unsafe { info.find::<vk::ImportMemoryHostPointerInfoEXT>() }.filter(|import| !import.handle_type.is_empty());
     // SAFETY: valid usage.
     let exported = unsafe { info.find::<vk::ExportMemoryAllocateInfo>() }.map(|export| export.handle_types);
-    let memory = if let Some(import) = pointer {
+    if let Some(import) = pointer {
         expect_type(import.handle_type, HandleType::HOST_ALLOCATION_EXT)?;
-        Memory::import_host(import.p_host_pointer.cast(), size)?
-    } else if exported.is_some_and(|types| types.contains(HandleType::OPAQUE_FD)) {
-        Memory::allocate_shared(&device.heap, size)?
-    } else {
-        Memory::allocate(&device.heap, size)?
+        *out = Object::create(Memory::import_host(import.p_host_pointer.cast(), size)?);
+        return Ok(());
+    }
+    let is_shared = exported.is_some_and(|types| types.contains(HandleType::OPAQUE_FD));
+    let mut memory = match is_shared {
+        true => Memory::allocate_shared(&device.heap, size)?,
+        false => Memory::allocate(&device.heap, size)?,
     };
+
+    // SAFETY: valid usage.
+    let flags = unsafe { info.find::<vk::MemoryAllocateFlagsInfo>() }.map(|more| more.flags);
+    let must_be_zero = flags.is_some_and(|flags| flags.contains(ZERO_INITIALIZE));
+    let strict = device.device.settings.strict;
+    let garbage = strict.filter(|_| !must_be_zero);
+    if let Some(seed) = garbage {
+        // SAFETY: the memory is new.
+        unsafe { memory.fill_with_garbage(seed) };
+    }
+    // The writes of another process cannot be followed, so shared memory is coherent whatever its type.
+    if needs_flushes && !is_shared {
+        let caches = &device.device.host_caches;
+        caches.add(&mut memory, strict.unwrap_or_default(), garbage.is_none());
+    }
     *out = Object::create(memory);
     Ok(())
 }
@@ -111,10 +119,12 @@ fn map(
     _: vk::MemoryMapFlags,
     out: &mut *mut c_void,
 ) -> Result<()> {
-    let outside = || format!("cannot map offset {offset} of {} bytes", memory.size());
-    *out = memory
-        .range(offset, 0)
-        .ok_or_else(|| Error::new(vk::Result::ERROR_MEMORY_MAP_FAILED, outside()))? as _;
+    let failed = |reason| Error::new(vk::Result::ERROR_MEMORY_MAP_FAILED, reason);
+    if offset > memory.size() {
+        return Err(failed(format!("cannot map offset {offset} of {} bytes", memory.size())));
+    }
+    let start = memory.map().map_err(|error| failed(error.to_string()))?;
+    *out = start.wrapping_add(offset as usize).cast();
     Ok(())
 }
 
@@ -130,13 +140,28 @@ fn map2(device: vk::Device, info: &vk::MemoryMapInfoKHR, out: &mut *mut c_void) 
     )
 }
 
-// Memory is always mapped, coherent and equally near, and addresses cannot be replayed.
+fn flush(_: vk::Device, count: u32, ranges: *const vk::MappedMemoryRange) {
+    for_each_range(count, ranges, Memory::flush);
+}
+
+fn invalidate(_: vk::Device, count: u32, ranges: *const vk::MappedMemoryRange) {
+    for_each_range(count, ranges, Memory::invalidate);
+}
+
+fn for_each_range(count: u32, ranges: *const vk::MappedMemoryRange, update: fn(&Memory, Range<u64>)) {
+    // SAFETY: valid usage: `count` ranges.
+    for range in unsafe { slice(ranges, count) } {
+        // SAFETY: valid usage: the memory is alive.
+        let memory = unsafe { range.memory.get() };
+        update(memory, range.offset..range.offset.saturating_add(range.size));
+    }
+}
+
+// Memory is always mapped and equally near, and addresses cannot be replayed.
 
 fn unmap(_: vk::Device, _: vk::DeviceMemory) {}
 
 fn unmap2(_: vk::Device, _: *const vk::MemoryUnmapInfoKHR) {}
-
-fn keep_coherent(_: vk::Device, _: u32, _: *const vk::MappedMemoryRange) {}
 
 fn set_priority(_: vk::Device, _: vk::DeviceMemory, _: f32) {}
 
@@ -149,13 +174,13 @@ fn commitment(_: vk::Device, memory: &Memory, out: &mut u64) {
 }
 
 fn host_pointer_properties(
-    _: vk::Device,
+    device: &LogicalDevice,
     ty: HandleType,
     _: *const c_void,
     out: &mut vk::MemoryHostPointerPropertiesEXT,
 ) -> Result<()> {
     expect_type(ty, HandleType::HOST_ALLOCATION_EXT)?;
-    out.memory_type_bits = ALL_TYPES;
+    out.memory_type_bits = device.memory_types.all();
     Ok(())
 }
 
@@ -173,17 +198,17 @@ pub(super) fn external_properties(ty: HandleType) -> vk::ExternalMemoryPropertie
 }
 
 /// The requirements of a buffer or image that takes `size` bytes.
-pub(super) fn requirements(size: u64) -> vk::MemoryRequirements {
+pub(super) fn requirements(device: &LogicalDevice, size: u64) -> vk::MemoryRequirements {
     vk::MemoryRequirements {
         size,
         alignment: ALIGNMENT,
-        memory_type_bits: ALL_TYPES,
+        memory_type_bits: device.memory_types.all(),
     }
 }
 
 /// [`requirements`], with the answers that can be chained to them.
-pub fn write_requirements(size: u64, out: &mut vk::MemoryRequirements2) {
-    out.memory_requirements = requirements(size);
+pub fn write_requirements(device: &LogicalDevice, size: u64, out: &mut vk::MemoryRequirements2) {
+    out.memory_requirements = requirements(device, size);
     // SAFETY: valid usage.
     if let Some(dedicated) = unsafe { out.find_mut::<vk::MemoryDedicatedRequirements>() } {
         (

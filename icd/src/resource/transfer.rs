@@ -78,7 +78,8 @@ pub fn record<R>(commands: &mut CommandBuffer, regions: *const R, count: u32, ma
     // SAFETY: valid usage.
     for region in unsafe { slice(regions, count) } {
         // SAFETY: valid usage: a command's memory is alive while it executes.
-        if let Err(error) = make(region, &mut |transfer| unsafe { commands.transfer(transfer) }) {
+        let steps = |commands: &mut CommandBuffer| make(region, &mut |transfer| unsafe { commands.transfer(transfer) });
+        if let Err(error) = commands.group(steps) {
             return commands.fail(error);
         }
     }

@@ -35,6 +35,8 @@ pub struct Options {
     pub subgroup_size: Option<u32>,
     /// `ViewIndex` reads as the device index, which is 0.
     pub view_index_from_device_index: bool,
+    /// Cut the results that are decorated `RelaxedPrecision` to 16 bits.
+    pub relaxed_is_16_bits: bool,
     /// Compile for the sanitizer: add probes, and keep source positions and `debugPrintfEXT`.
     pub check: bool,
 }

@@ -72,6 +72,7 @@ mod shading_rate;
 mod small_extensions;
 mod smoke;
 mod sparse;
+mod strict;
 mod structures;
 #[cfg(target_os = "linux")]
 mod supported;

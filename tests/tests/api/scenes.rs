@@ -1,5 +1,5 @@
-//! The benchmark's scenes give the checked-in bytes whatever the back end and the number of workers, and give the
-//! sanitizer nothing to report.
+//! The benchmark's scenes give the checked-in bytes whatever the back end and the number of workers, also on a
+//! strict device, and give the sanitizer nothing to report.
 
 use swiftlet_tests::bench::Scene;
 use swiftlet_tests::expected::{assert_file_holds, file_text};
@@ -58,6 +58,17 @@ fn every_scene_has_the_same_bits_everywhere() {
         "a result of the released {version} has changed: raise the version, and give the reason in the changelog"
     );
     assert_file_holds(HASHES, &format!("{version}\n{hashes}"));
+}
+
+#[test]
+fn a_strict_device_gives_the_same_bits() {
+    let outputs = children(&[&[("SWIFTLET_STRICT", "1")], &[("SWIFTLET_STRICT", "2")]], hashes);
+    for output in outputs {
+        let hashes = output.value.trim_matches('"').split("\\n");
+        for (line, expected) in hashes.zip(file_text(HASHES).lines().skip(1)) {
+            assert_eq!(line, expected);
+        }
+    }
 }
 
 #[test]

@@ -29,11 +29,7 @@ fn unary<'a>(op: Op) -> Option<Unary<'a>> {
         Op::SConvert => |a, ty| a.apply(ir::Op::SConvert, ty),
         Op::IsNan => |a, _| a.compare(FNe, a),
         Op::IsInf => |a, _| a.unary(UnaryOp::FAbs).equals(f64::INFINITY),
-        Op::QuantizeToF16 => |a, ty| {
-            let zero = (a.to_bits() & 1 << 31).bitcast(ty);
-            let rounded = a.resize(Type::F16, true).resize(ty, true);
-            rounded.unary(UnaryOp::FAbs).less(1.0 / 16384.0).select(zero, rounded)
-        },
+        Op::QuantizeToF16 => |a, _| a.quantized(),
         _ => return None,
     })
 }

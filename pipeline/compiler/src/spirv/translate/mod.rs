@@ -24,6 +24,7 @@ mod modes;
 mod pointer;
 mod probes;
 mod ray_query;
+mod relaxed;
 mod scalar;
 mod stage;
 mod subgroup;
@@ -312,6 +313,8 @@ impl<'a> Translator<'a> {
         self.charge(ty.weight / 4)?;
         let flushed = self.flushed(instruction, scalars);
         let scalars = flushed.as_deref().unwrap_or(scalars);
+        let relaxed = self.relaxed(instruction, &ty, scalars);
+        let scalars = relaxed.as_deref().unwrap_or(scalars);
         self.bind(
             instruction.result,
             Entity::Value(Operand {
