@@ -15,7 +15,7 @@ fn memory(gpu: &Gpu, blocks: u64) -> vk::DeviceMemory {
     gpu.allocate(vk::MemoryRequirements {
         size: blocks * BLOCK,
         alignment: BLOCK,
-        memory_type_bits: 1,
+        memory_type_bits: u32::MAX,
     })
 }
 
