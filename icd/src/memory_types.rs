@@ -31,10 +31,9 @@ impl MemoryTypes {
         u32::MAX >> (u32::BITS as usize - self.0.len())
     }
 
-    /// Whether the host must flush and invalidate memory of a type.
-    pub fn needs_flushes(&self, index: u32) -> Result<bool> {
+    /// The properties of one type.
+    pub fn flags(&self, index: u32) -> Result<Flags> {
         let missing = || Error::invalid(format!("there is no memory type {index}"));
-        let flags = self.0.get(index as usize).ok_or_else(missing)?;
-        Ok(flags.contains(Flags::HOST_VISIBLE) && !flags.contains(Flags::HOST_COHERENT))
+        self.0.get(index as usize).copied().ok_or_else(missing)
     }
 }

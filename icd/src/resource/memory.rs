@@ -59,7 +59,7 @@ fn allocate(
     out: &mut vk::DeviceMemory,
 ) -> Result<()> {
     let size = info.allocation_size;
-    let needs_flushes = device.memory_types.needs_flushes(info.memory_type_index)?;
+    let properties = device.memory_types.flags(info.memory_type_index)?;
     #[cfg(target_os = "linux")]
     if let Some(imported) = super::memory_files::import(device, info)? {
         *out = Object::create(imported);
@@ -90,6 +90,8 @@ fn allocate(
         // SAFETY: the memory is new.
         unsafe { memory.fill_with_garbage(seed) };
     }
+    let needs_flushes = properties.contains(vk::MemoryPropertyFlags::HOST_VISIBLE)
+        && !properties.contains(vk::MemoryPropertyFlags::HOST_COHERENT);
     // The writes of another process cannot be followed, so shared memory is coherent whatever its type.
     if needs_flushes && !is_shared {
         let caches = &device.device.host_caches;

@@ -154,6 +154,47 @@ fn a_barrier_that_starts_from_the_undefined_layout() {
 }
 
 #[test]
+fn an_event_that_starts_from_the_undefined_layout() {
+    assert_catches(|gpu, bug| {
+        let image = rows(gpu);
+        let barriers = [vk::ImageMemoryBarrier2::default()
+            .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
+            .dst_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
+            .old_layout(choose(bug, Layout::UNDEFINED, Layout::GENERAL))
+            .new_layout(Layout::GENERAL)
+            .image(image.handle)
+            .subresource_range(image.range())];
+        let dependency = vk::DependencyInfo::default().image_memory_barriers(&barriers);
+        // SAFETY: the command buffer is recording, and the event outlives the submission.
+        gpu.submit(|cmd| unsafe {
+            let event = cmd.device.create_event(&Default::default(), None).unwrap();
+            gpu.own(event, ash::Device::destroy_event);
+            cmd.device.cmd_set_event2(cmd.raw, event, &dependency);
+            cmd.device.cmd_wait_events2(cmd.raw, &[event], &[dependency]);
+        });
+        losses(gpu, &image.read()) == NO_LOSS
+    });
+}
+
+#[test]
+fn a_transition_on_the_host_that_starts_from_the_undefined_layout() {
+    assert_catches(|gpu, bug| {
+        use vk::ImageUsageFlags as Usage;
+        let usage = Usage::HOST_TRANSFER_EXT | Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::SAMPLED;
+        let image = gpu.image_with(image_info(FORMAT, 4, 1).usage(usage)).write(&[KEPT; 4]);
+        let transition = vk::HostImageLayoutTransitionInfoEXT::default()
+            .old_layout(choose(bug, Layout::UNDEFINED, Layout::GENERAL))
+            .new_layout(Layout::GENERAL)
+            .image(image.handle)
+            .subresource_range(image.range());
+        let host = gpu.extension(ash::ext::host_image_copy::Device::new);
+        // SAFETY: the device is idle.
+        unsafe { host.transition_image_layout(&[transition]) }.unwrap();
+        losses(gpu, &image.read()) == "...."
+    });
+}
+
+#[test]
 fn only_the_render_area_of_the_layers_in_use_is_lost() {
     assert_spares(|gpu| {
         for ops in [(Load::DONT_CARE, Store::STORE), (Load::LOAD, Store::DONT_CARE)] {
