@@ -3,9 +3,9 @@
 use std::ffi::{CStr, c_char};
 
 use ash::vk::{self, Handle};
+use device::Device;
 use device::Result;
 use device::command::CommandBuffer;
-use device::Device;
 
 use crate::abi::{Allocator, Chain, Object, entry_points, object, string};
 use crate::listeners::{Listener, Subscription, listeners};

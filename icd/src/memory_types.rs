@@ -10,9 +10,12 @@ use crate::support::{MEMORY_FLAGS, Profile};
 pub struct MemoryTypes(Vec<Flags>);
 
 impl MemoryTypes {
-    /// One type that has every property.
-    pub fn new() -> Self {
-        Self(vec![MEMORY_FLAGS])
+    /// One type that has every property. A strict device has two lesser ones before it, as many GPUs do.
+    ///
+    /// Programs take the first type that has what they ask for, so only those that ask for coherence then get it.
+    pub fn new(is_strict: bool) -> Self {
+        let lesser = [Flags::HOST_COHERENT, Flags::HOST_CACHED].map(|lacking| MEMORY_FLAGS & !lacking);
+        Self(lesser.into_iter().filter(|_| is_strict).chain([MEMORY_FLAGS]).collect())
     }
 
     /// The types of a profile, if it lists any.

@@ -46,7 +46,7 @@ impl PhysicalDevice {
         let listed_types = profile.as_deref().and_then(MemoryTypes::of_profile);
         Ok(Self {
             heap: Heap::new(Settings::memory_from_env()?),
-            memory_types: listed_types.unwrap_or_else(MemoryTypes::new),
+            memory_types: listed_types.unwrap_or(MemoryTypes::new(Settings::strict_from_env()?.is_some())),
             identity: Identity::from_env()?,
             profile,
             enabled,

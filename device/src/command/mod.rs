@@ -9,11 +9,13 @@ mod bind;
 mod capture;
 mod checks;
 mod cost;
+mod discard;
 mod draw;
 mod execute;
 pub mod generated;
 mod recording;
 mod rendering;
+mod reorder;
 mod stand_ins;
 mod tracing;
 
@@ -23,6 +25,7 @@ use bumpalo::Bump;
 use compiler::ir::ShaderStage;
 
 pub use self::cost::Cost;
+use self::discard::Epilogue;
 pub use self::draw::Indirect;
 use self::draw::{RecentStates, Snapshots};
 pub(crate) use self::execute::Cursor;
@@ -37,6 +40,7 @@ use crate::render_pass::PassInstance;
 use crate::settings::Sources;
 use crate::stages::{BindPoint, Shaders};
 use crate::state::{CaptureBuffer, IndexBuffer, MAX_STREAMS, Rendering};
+use crate::strict::Seed;
 use crate::sync::Event;
 use crate::transfer::{IndirectCopy, Transfer};
 use crate::{Engine, Error, Result};
@@ -54,6 +58,8 @@ pub struct CommandBuffer {
     pub frame_sources: Sources,
     /// Whether its device is profiled, which is all that labels are for.
     pub keeps_labels: bool,
+    /// What its device has for [`crate::Settings::strict`].
+    pub strict: Option<Seed>,
     bound: Bound,
     recording: Recording,
     finished: Option<Arc<Recording>>,
@@ -80,6 +86,7 @@ struct Bound {
     pass: Option<PassInstance>,
     /// The rendering in progress, if its targets will count as frames.
     captured_rendering: Option<&'static Rendering>,
+    epilogue: Option<Epilogue>,
 }
 
 impl CommandBuffer {
@@ -127,6 +134,19 @@ impl CommandBuffer {
             .push(Cost::UNKNOWN, Command::Build(Box::new(command), count));
     }
 
+    /// Records the steps of one piece of work, such as a build. A strict device keeps them together, and in order.
+    #[inline]
+    pub fn group<T>(&mut self, record: impl FnOnce(&mut Self) -> T) -> T {
+        if self.strict.is_some() {
+            self.push(Command::BeginGroup);
+        }
+        let outcome = record(self);
+        if self.strict.is_some() {
+            self.push(Command::EndGroup);
+        }
+        outcome
+    }
+
     /// Records a transfer.
     ///
     /// # Safety
@@ -144,7 +164,7 @@ impl CommandBuffer {
     /// The regions, and all that they name, must be alive whenever the commands execute.
     pub unsafe fn copy_indirect(&mut self, copy: IndirectCopy) {
         // SAFETY: the caller's promise.
-        self.record(Cost::UNKNOWN, move |engine| unsafe { copy.execute(engine) });
+        self.group(|this| this.record(Cost::UNKNOWN, move |engine| unsafe { copy.execute(engine) }));
     }
 
     fn push(&mut self, command: Command) {

@@ -44,6 +44,9 @@ pub(super) enum Command {
     /// Opens a debug label, or with `None` closes one.
     Label(Option<&'static String>),
     Barrier,
+    /// Only a strict device records these two. It [reorders](super::reorder) what lies between them as a whole.
+    BeginGroup,
+    EndGroup,
     SetEvent(Arc<Timeline>, bool),
     WaitEvent(Point),
     BeginQuery(Query),

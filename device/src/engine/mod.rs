@@ -18,6 +18,7 @@ use self::loss::Loss;
 use self::shaders::Compiled;
 pub use self::shaders::{Stage, shader_digest};
 use crate::clock::FixedClock;
+use crate::memory::HostCaches;
 use crate::pool::{Pool, affordable_workers};
 use crate::profiling::Profiler;
 use crate::routines::Routines;
@@ -38,6 +39,8 @@ pub struct Engine {
     /// Machine code.
     pub routines: Arc<Routines>,
     pub(crate) profiler: Option<Arc<Profiler>>,
+    /// What the host sees of memory that is not coherent.
+    pub host_caches: HostCaches,
     /// Not zero once running shaders should give up. Their loops poll it.
     pub(crate) stop: Arc<AtomicU32>,
     pub(crate) loss: Loss,
@@ -59,6 +62,7 @@ impl Engine {
             routines: Arc::new(Routines::new(&settings, profiler.clone())),
             profiler,
             shaders: ShaderState::new(stop.clone(), settings.check),
+            host_caches: HostCaches::default(),
             loss: Loss::new(stop.clone()),
             stop,
             running: RwLock::new(()),

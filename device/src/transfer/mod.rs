@@ -8,6 +8,7 @@ mod bytes;
 mod check;
 mod clear;
 mod copy;
+mod discard;
 mod filter;
 mod indirect;
 mod region;
@@ -26,6 +27,9 @@ use bytes::{Shape, Strided};
 pub use clear::clear_image;
 pub(crate) use copy::replicate;
 pub use copy::{Direction, MemoryRegion, copy_image, copy_memory_and_image};
+use discard::Discard;
+pub(crate) use discard::discard_area;
+pub use discard::{discard_range, discards};
 pub use filter::{ResolveModes, blit_image, resolve_image};
 pub use indirect::{IndirectCopy, RegionList};
 pub use region::Region;
@@ -65,6 +69,7 @@ enum Step {
     /// With the [`Strided::block_table`] of its destination.
     Blit(pipeline::blit::Blit, u64),
     Resolve(filter::Resolve),
+    Discard(Discard),
 }
 
 impl Transfer {
@@ -100,6 +105,7 @@ impl Transfer {
             Step::Copy { shape, .. } | Step::Fill { shape, .. } | Step::TrimDepth { shape, .. } => shape.size(),
             Step::Blit(blit, _) => filter::blit_cost(blit),
             Step::Resolve(resolve) => resolve.cost(),
+            Step::Discard(discard) => discard.shape.size(),
         }
     }
 
@@ -124,7 +130,7 @@ impl Transfer {
         match &self.0 {
             Step::Update { from, to } => *from..from + to.size,
             Step::Copy { from, shape, .. } => from.memory(*shape),
-            Step::Fill { .. } | Step::TrimDepth { .. } => 0..0,
+            Step::Fill { .. } | Step::TrimDepth { .. } | Step::Discard(_) => 0..0,
             Step::Blit(blit, _) => level_memory(&blit.source),
             Step::Resolve(resolve) => resolve.source(),
         }
@@ -139,6 +145,7 @@ impl Transfer {
             }
             Step::Blit(blit, _) => level_memory(&blit.destination),
             Step::Resolve(resolve) => resolve.destination(),
+            Step::Discard(discard) => discard.to.memory(discard.shape),
         }
     }
 
@@ -170,8 +177,22 @@ impl Transfer {
                 Step::TrimDepth { to, shape } => bytes::trim_depth(engine, to, shape),
                 Step::Blit(blit, table) => filter::execute_blit(engine, &blit, table)?,
                 Step::Resolve(resolve) => resolve.execute(engine)?,
+                Step::Discard(discard) => discard.execute(engine),
             }
         }
+        Ok(())
+    }
+
+    /// Does the transfer for a command of the host, which takes all memory for coherent.
+    ///
+    /// # Safety
+    /// As for [`Self::execute`].
+    pub unsafe fn execute_on_host(&self, engine: &Engine) -> Result<()> {
+        engine.host_caches.make_coherent(&self.source());
+        engine.host_caches.make_coherent(&self.destination());
+        // SAFETY: the caller's promise.
+        unsafe { self.execute(engine) }?;
+        engine.host_caches.make_coherent(&self.destination());
         Ok(())
     }
 }

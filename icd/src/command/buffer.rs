@@ -73,6 +73,7 @@ fn allocate(device: &LogicalDevice, info: &vk::CommandBufferAllocateInfo, out: *
         commands.secondary = info.level == vk::CommandBufferLevel::SECONDARY;
         commands.clamps_depth_to_unit = device.clamps_depth_to_unit;
         commands.frame_sources = device.device.settings.capture.sources;
+        commands.strict = device.device.settings.strict;
         *out = Dispatchable::create(commands)?;
         pool.buffers.lock().insert(*out);
         Ok(())

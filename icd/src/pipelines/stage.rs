@@ -99,6 +99,7 @@ pub fn options(device: &Device, info: &impl Chain) -> Options {
     Options {
         fixed_clock: device.fixed_clock.is_some(),
         subgroup_size: required_subgroup_size(info).or(device.settings.subgroup_size),
+        relaxed_is_16_bits: device.settings.strict.is_some(),
         check: device.settings.check,
         ..Options::default()
     }

@@ -168,8 +168,11 @@ fn build_on_host(
 
 fn record(commands: &mut CommandBuffer, builds: Result<Vec<Build>>) {
     match builds {
-        // SAFETY: valid usage: all that the builds name is alive while the commands execute.
-        Ok(builds) => commands.record_builds(builds.len(), move |engine| unsafe { build_all(engine, &builds) }),
+        Ok(builds) => commands.group(|commands| {
+            // SAFETY: valid usage: all that the builds name is alive while the commands execute.
+            // SAFETY: valid usage: all that the builds name is alive while the commands execute.
+            commands.record_builds(builds.len(), move |engine| unsafe { build_all(engine, &builds) });
+        }),
         Err(error) => commands.fail(error),
     }
 }

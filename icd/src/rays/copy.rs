@@ -89,12 +89,13 @@ fn record<T: CopyInfo>(commands: &mut CommandBuffer, info: &T) {
     let output = info.readable_output();
     // SAFETY: valid usage.
     let work = unsafe { info.work(None) };
-    commands.record(Cost::UNKNOWN, move |engine| {
+    let copy = move |engine: &device::Engine| {
         if let Some((registry, start)) = engine.registry().zip(output) {
             registry.note_written(start..u64::MAX);
         }
         work()
-    });
+    };
+    commands.group(|commands| commands.record(Cost::UNKNOWN, copy));
 }
 
 /// The driver's UUID, which comes first, changes with every build, and so has no say.

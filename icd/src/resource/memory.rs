@@ -1,12 +1,13 @@
 //! Device memory: allocating, mapping and binding it.
 
 use std::ffi::c_void;
+use std::ops::Range;
 
 use ash::vk::{self, ExternalMemoryHandleTypeFlags as HandleType};
 use device::memory::{ALIGNMENT, Memory};
 use device::{Error, Result};
 
-use crate::abi::{Allocator, Chain, Object, entry_points, object};
+use crate::abi::{Allocator, Chain, Object, entry_points, object, slice};
 use crate::logical_device::LogicalDevice;
 use crate::physical_device::PhysicalDevice;
 use crate::support::HAS_FILE_DESCRIPTORS;
@@ -20,8 +21,8 @@ entry_points! {
     PFN_vkMapMemory2KHR => map2 [1.4, "VK_KHR_map_memory2"];
     PFN_vkUnmapMemory => unmap [1.0];
     PFN_vkUnmapMemory2KHR => unmap2 [1.4, "VK_KHR_map_memory2"];
-    PFN_vkFlushMappedMemoryRanges => keep_coherent [1.0];
-    PFN_vkInvalidateMappedMemoryRanges => keep_coherent [1.0];
+    PFN_vkFlushMappedMemoryRanges => flush [1.0];
+    PFN_vkInvalidateMappedMemoryRanges => invalidate [1.0];
     PFN_vkGetDeviceMemoryCommitment => commitment [1.0];
     PFN_vkGetDeviceMemoryOpaqueCaptureAddress => capture_address [1.2, "VK_KHR_buffer_device_address"];
     PFN_vkSetDeviceMemoryPriorityEXT => set_priority ["VK_EXT_pageable_device_local_memory"];
@@ -29,6 +30,9 @@ entry_points! {
 }
 
 object!(vk::DeviceMemory => Memory);
+
+const ZERO_INITIALIZE: vk::MemoryAllocateFlags =
+    vk::MemoryAllocateFlags::from_raw(vulkanalia_sys::MemoryAllocateFlags::ZERO_INITIALIZE_EXT.bits());
 
 fn properties(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryProperties) {
     *out = vk::PhysicalDeviceMemoryProperties::default()
@@ -70,19 +74,51 @@ fn allocate(
     // SAFETY: valid usage.
     let pointer =
         unsafe { info.find::<vk::ImportMemoryHostPointerInfoEXT>() }.filter(|import| !import.handle_type.is_empty());
-    // SAFETY: valid usage.
-    let exported = unsafe { info.find::<vk::ExportMemoryAllocateInfo>() }.map(|export| export.handle_types);
-    let mut memory = if let Some(import) = pointer {
-        expect_type(import.handle_type, HandleType::HOST_ALLOCATION_EXT)?;
-        Memory::import_host(import.p_host_pointer.cast(), size)?
-    } else if exported.is_some_and(|types| types.contains(HandleType::OPAQUE_FD)) {
-        Memory::allocate_shared(&device.heap, size)?
-    } else {
-        Memory::allocate(&device.heap, size)?
+    let mut memory = match pointer {
+        Some(import) => {
+            expect_type(import.handle_type, HandleType::HOST_ALLOCATION_EXT)?;
+            Memory::import_host(import.p_host_pointer.cast(), size)?
+        }
+        None => new_memory(device, info, properties)?,
     };
     memory.is_host_visible = properties.contains(vk::MemoryPropertyFlags::HOST_VISIBLE);
     *out = super::lifetimes::create_memory(&device.device, info, memory);
     Ok(())
+}
+
+/// Memory that is not imported.
+fn new_memory(
+    device: &LogicalDevice,
+    info: &vk::MemoryAllocateInfo,
+    properties: vk::MemoryPropertyFlags,
+) -> Result<Memory> {
+    // SAFETY: valid usage.
+    let exported = unsafe { info.find::<vk::ExportMemoryAllocateInfo>() }.map(|export| export.handle_types);
+    let is_shared = exported.is_some_and(|types| types.contains(HandleType::OPAQUE_FD));
+    let mut memory = match is_shared {
+        true => Memory::allocate_shared(&device.heap, info.allocation_size)?,
+        false => Memory::allocate(&device.heap, info.allocation_size)?,
+    };
+
+    // SAFETY: valid usage.
+    let flags = unsafe { info.find::<vk::MemoryAllocateFlagsInfo>() }.map(|more| more.flags);
+    let must_be_zero = flags.is_some_and(|flags| flags.contains(ZERO_INITIALIZE));
+    let strict = device.device.settings.strict;
+    let garbage = strict.filter(|_| !must_be_zero);
+    if let Some(seed) = garbage {
+        // SAFETY: the memory is new.
+        unsafe { memory.fill_with_garbage(seed) };
+    }
+    let needs_flushes = properties.contains(vk::MemoryPropertyFlags::HOST_VISIBLE)
+        && !properties.contains(vk::MemoryPropertyFlags::HOST_COHERENT);
+    // The writes of another process cannot be followed, so shared memory is coherent whatever its type.
+    if needs_flushes && !is_shared {
+        device
+            .device
+            .host_caches
+            .add(&mut memory, strict.unwrap_or_default(), garbage.is_none());
+    }
+    Ok(memory)
 }
 
 pub(super) fn bad_handle(reason: String) -> Error {
@@ -112,10 +148,12 @@ fn map(
     if let Some(registry) = device.device.registry() {
         registry.expose(memory, offset, size);
     }
-    let outside = || format!("cannot map offset {offset} of {} bytes", memory.size());
-    *out = memory
-        .range(offset, 0)
-        .ok_or_else(|| Error::new(vk::Result::ERROR_MEMORY_MAP_FAILED, outside()))? as _;
+    let failed = |reason| Error::new(vk::Result::ERROR_MEMORY_MAP_FAILED, reason);
+    if offset > memory.size() {
+        return Err(failed(format!("cannot map offset {offset} of {} bytes", memory.size())));
+    }
+    let start = memory.map().map_err(|error| failed(error.to_string()))?;
+    *out = start.wrapping_add(offset as usize).cast();
     Ok(())
 }
 
@@ -131,13 +169,28 @@ fn map2(device: &LogicalDevice, info: &vk::MemoryMapInfoKHR, out: &mut *mut c_vo
     )
 }
 
-// Memory is always mapped, coherent and equally near, and addresses cannot be replayed.
+fn flush(_: vk::Device, count: u32, ranges: *const vk::MappedMemoryRange) {
+    for_each_range(count, ranges, Memory::flush);
+}
+
+fn invalidate(_: vk::Device, count: u32, ranges: *const vk::MappedMemoryRange) {
+    for_each_range(count, ranges, Memory::invalidate);
+}
+
+fn for_each_range(count: u32, ranges: *const vk::MappedMemoryRange, update: fn(&Memory, Range<u64>)) {
+    // SAFETY: valid usage: `count` ranges.
+    for range in unsafe { slice(ranges, count) } {
+        // SAFETY: valid usage: the memory is alive.
+        let memory = unsafe { range.memory.get() };
+        update(memory, range.offset..range.offset.saturating_add(range.size));
+    }
+}
+
+// Memory is always mapped and equally near, and addresses cannot be replayed.
 
 fn unmap(_: vk::Device, _: vk::DeviceMemory) {}
 
 fn unmap2(_: vk::Device, _: *const vk::MemoryUnmapInfoKHR) {}
-
-fn keep_coherent(_: vk::Device, _: u32, _: *const vk::MappedMemoryRange) {}
 
 fn set_priority(_: vk::Device, _: vk::DeviceMemory, _: f32) {}
 

@@ -37,6 +37,8 @@ pub struct Options {
     pub view_index_from_device_index: bool,
     /// The shader clock counts an invocation's own readings, and not time.
     pub fixed_clock: bool,
+    /// Cut the results that are decorated `RelaxedPrecision` to 16 bits.
+    pub relaxed_is_16_bits: bool,
     /// Compile for the sanitizer: add probes, and keep source positions and `debugPrintfEXT`.
     pub check: bool,
 }

@@ -26,6 +26,7 @@ mod modes;
 mod pointer;
 mod probes;
 mod ray_query;
+mod relaxed;
 mod scalar;
 mod stage;
 mod subgroup;
@@ -324,6 +325,8 @@ impl<'a> Translator<'a> {
         self.charge(ty.weight / 4)?;
         let flushed = self.flushed(instruction, scalars);
         let scalars = flushed.as_deref().unwrap_or(scalars);
+        let relaxed = self.relaxed(instruction, &ty, scalars);
+        let scalars = relaxed.as_deref().unwrap_or(scalars);
         self.bind(
             instruction.result,
             Entity::Value(Operand {
