@@ -113,8 +113,9 @@ impl Transfer {
     fn counts(&self) -> Counts {
         let transferred_bytes = match &self.0 {
             Step::Copy { shape, .. } | Step::Fill { shape, .. } => shape.size(),
-            // It finishes the copy before it.
-            Step::TrimDepth { .. } => return Counts::default(),
+            Step::Update { to, .. } => to.size,
+            // The first finishes the copy before it, and no command asks for the second.
+            Step::TrimDepth { .. } | Step::Discard(_) => return Counts::default(),
             Step::Blit(blit, _) => product(blit.extent()) * u64::from(blit.destination_format.bytes),
             Step::Resolve(resolve) => resolve.bytes(),
         };

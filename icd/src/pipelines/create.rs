@@ -7,7 +7,7 @@ use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, PipelineCreateFlag
 use device::command::CommandBuffer;
 use device::pipelines::{Graphics, Kind, Pipeline, States};
 use device::stages::Shaders;
-use device::{Error, Result};
+use device::{Device, Error, Result};
 
 use super::builder::{Builder, Description};
 use super::cache::PipelineCache;
@@ -133,10 +133,11 @@ pub(super) fn create<T: Description>(
     // SAFETY: valid usage: `count` descriptions, and room for as many handles.
     let (infos, out) = unsafe { (slice(infos, count), slice_mut(out, count)) };
     out.fill(vk::Pipeline::null());
+    let device = &logical.device;
     let mut result = vk::Result::SUCCESS;
     for (info, out) in infos.iter().zip(out) {
         let start = Instant::now();
-        let mut builder = Builder::new(&logical.device, cache, info);
+        let mut builder = Builder::new(device, cache, info);
         let pipeline = builder
             .pipeline(info)
             .and_then(|pipeline| within_profile(logical, pipeline));

@@ -48,7 +48,7 @@ fn quotients_close_to_halfway_between_two_floats_are_rounded_right() {
     let mut random = Random::new(2);
     let mut division = || {
         // `midpoint * divisor` is one away from a multiple of 2²⁵.
-        let divisor = random.bits() % (1 << 23) | 1 << 23 | 1;
+        let divisor = (random.bits() >> 40) | (1 << 23) | 1;
         let refine = |inverse: u64, _| inverse.wrapping_mul(2u64.wrapping_sub(divisor.wrapping_mul(inverse)));
         let midpoint = (0..4).fold(divisor, refine).wrapping_mul(random.pick(&[1, u64::MAX])) % (1 << 25);
         (((midpoint * divisor + 1) >> 25) as f32, divisor as f32)
