@@ -74,6 +74,11 @@ impl BindPoint {
         }
     }
 
+    /// Every bind point.
+    pub fn all() -> [Self; Self::COUNT] {
+        BIND_POINTS.map(|(point, _)| point)
+    }
+
     /// Where a stage is bound.
     pub fn of(stage: ShaderStage) -> Self {
         STAGES[stage as usize].2

@@ -46,6 +46,7 @@ const TABLES: &[&[Entry]] = &[
     crate::resource::binding::ENTRY_POINTS,
     crate::resource::buffer::ENTRY_POINTS,
     crate::resource::descriptor_buffer::ENTRY_POINTS,
+    crate::resource::descriptor_heap::ENTRY_POINTS,
     crate::resource::descriptor_set::ENTRY_POINTS,
     crate::resource::descriptor_update::ENTRY_POINTS,
     crate::resource::format::ENTRY_POINTS,

@@ -1,5 +1,6 @@
 //! `VkDevice` and its queues.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ash::vk;
@@ -7,6 +8,7 @@ use device::Submission;
 use device::command::CommandBuffer;
 use device::memory::Heap;
 use device::{Device, Error, Result, Settings};
+use parking_lot::Mutex;
 
 use crate::abi::handle::{Dispatchable, dispatchable};
 use crate::abi::{Allocator, Chain, entry_points, slice};
@@ -32,6 +34,8 @@ pub struct LogicalDevice {
     pub enabled: Enabled,
     /// Whether depths are clamped to [0, 1] also in float attachments.
     pub clamps_depth_to_unit: bool,
+    /// The indices of the custom border colours that are registered.
+    pub border_indices: Mutex<BTreeSet<u32>>,
     queues: Vec<(QueueName, vk::Queue)>,
 }
 
@@ -100,6 +104,7 @@ fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, 
         identity: physical.identity,
         clamps_depth_to_unit: clamps_depth_to_unit(info, &enabled),
         enabled,
+        border_indices: Mutex::default(),
         queues: Vec::new(),
     };
     for (index, name) in names.into_iter().enumerate() {

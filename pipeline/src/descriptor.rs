@@ -98,7 +98,7 @@ impl BoundSet {
 pub struct Bindings {
     /// [`PUSH_CONSTANT_SIZE`] bytes, aligned to 16.
     pub push_constants: *const u8,
-    /// The sets, by number.
+    /// The sets, by number, or else the [heaps](crate::heap).
     pub sets: [BoundSet; MAX_SETS],
     /// What the sanitizer needs to know of the command. Null unless its shaders have probes.
     pub origin: *const Origin,

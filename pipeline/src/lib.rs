@@ -13,6 +13,7 @@ pub mod context;
 pub mod descriptor;
 pub mod draw;
 pub mod format;
+pub mod heap;
 pub mod lower;
 pub mod mesh;
 pub mod pixel;

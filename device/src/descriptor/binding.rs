@@ -4,11 +4,14 @@ use std::alloc::Layout;
 use std::ptr::NonNull;
 
 use bumpalo::Bump;
+use compiler::heap::Heap;
 use compiler::layout::DESCRIPTOR_ALIGNMENT;
 use pipeline::context::Origin;
 use pipeline::descriptor::{Bindings, BoundSet, MAX_SETS, PUSH_CONSTANT_SIZE};
+use pipeline::heap::{self, MAX_HEAP_SIZE};
 
 use super::{DescriptorSet, SetLayout, SetWriter};
+use crate::buffer::BufferRange;
 
 const ALIGNMENT: usize = DESCRIPTOR_ALIGNMENT as usize;
 
@@ -18,7 +21,7 @@ const FEWEST_CONSTANTS: usize = PUSH_CONSTANT_SIZE
     .saturating_sub(size_of::<Bindings>())
     .next_multiple_of(ALIGNMENT);
 
-/// The sets and push constants of one bind point while commands are recorded.
+/// The sets or heaps, and the push constants, of one bind point while commands are recorded.
 ///
 /// Every method must be given the same arena, which must be neither reset nor dropped while this state or its
 /// snapshots are in use. Sets numbered past [`MAX_SETS`] and constants past [`PUSH_CONSTANT_SIZE`] are ignored.
@@ -29,6 +32,8 @@ pub struct BindingState {
     constants_in_use: usize,
     /// The set that holds push descriptors, which later pushes build on.
     pushed: Option<u32>,
+    /// Whether heaps have taken the place of the sets.
+    has_heaps: bool,
     origin: *const Origin,
     snapshot: Option<NonNull<Bindings>>,
 }
@@ -45,6 +50,7 @@ impl Default for BindingState {
             constants: [0; PUSH_CONSTANT_SIZE],
             constants_in_use: FEWEST_CONSTANTS,
             pushed: None,
+            has_heaps: false,
             origin: std::ptr::null(),
             snapshot: None,
         }
@@ -73,6 +79,24 @@ impl BindingState {
                 ..BoundSet::EMPTY
             },
         );
+    }
+
+    /// Binds a descriptor heap, which unbinds all sets.
+    pub fn bind_heap(&mut self, heap: Heap, range: BufferRange) {
+        if !self.has_heaps {
+            self.sets = [BoundSet::EMPTY; MAX_SETS];
+            self.pushed = None;
+            self.has_heaps = true;
+        }
+        self.sets[heap::set_of(heap)] = match range.size {
+            0 => BoundSet::EMPTY,
+            size => BoundSet {
+                data: range.pointer(),
+                size: size.min(MAX_HEAP_SIZE.into()) as u32,
+                ..BoundSet::EMPTY
+            },
+        };
+        self.snapshot = None;
     }
 
     /// Binds a new set in the arena that holds the layout's immutable samplers and what was pushed to this set
@@ -119,6 +143,10 @@ impl BindingState {
 
     #[inline]
     fn bind(&mut self, index: u32, set: BoundSet) {
+        if self.has_heaps {
+            self.has_heaps = false;
+            self.snapshot = None;
+        }
         if self.pushed == Some(index) {
             self.pushed = None;
         }
@@ -176,6 +204,11 @@ impl BindingState {
                 sets: self.sets,
                 origin: self.origin,
             });
+            if self.has_heaps {
+                // Draws whose sets are at the same addresses count as having the same descriptors. With heaps, push
+                // data chooses those too, so its address stands in for one more set.
+                (*bindings.as_ptr()).sets[MAX_SETS - 1].data = start.as_ptr();
+            }
             bindings
         }
     }

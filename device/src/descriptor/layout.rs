@@ -140,7 +140,7 @@ impl PipelineLayout {
             .sets
             .iter()
             .map(|set| set.as_ref().map(|set| set.placement.clone()));
-        layout::PipelineLayout { sets: sets.collect() }
+        layout::PipelineLayout::of_sets(sets.collect())
     }
 
     /// The layout of one set.

@@ -13,7 +13,9 @@ mod view;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ash::vk;
+use parking_lot::Mutex;
 use pipeline::format::{Format, TexelLayout};
+use pipeline::sampler::KeptTables;
 use pipeline::sparse::BLOCK_SIZE;
 use smallvec::SmallVec;
 
@@ -138,6 +140,8 @@ pub struct Image {
     /// Empty unless the image may be partly resident.
     block_planes: Vec<BlockPlane>,
     sparse: Option<Bindable>,
+    /// What the image's descriptors in heaps point to.
+    tables: Mutex<KeptTables>,
 }
 
 impl Image {
@@ -150,6 +154,7 @@ impl Image {
             info,
             addresses: Default::default(),
             sparse: None,
+            tables: Mutex::default(),
         }
     }
 

@@ -143,6 +143,12 @@ impl ImageView {
             .unwrap_or(&self.table)
             .descriptor()
     }
+
+    /// The same descriptor for a heap, where it is valid for as long as the image lives.
+    pub fn into_descriptor(self, ty: vk::DescriptorType) -> ImageDescriptor {
+        let sliced = self.sliced.filter(|_| ty == vk::DescriptorType::STORAGE_IMAGE);
+        self.image.tables.lock().keep(sliced.unwrap_or(self.table))
+    }
 }
 
 /// The view's format, if reading the aspect's bytes in it stays within them.

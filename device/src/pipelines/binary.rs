@@ -1,11 +1,13 @@
 //! Pipeline binaries: all that a later process needs of one stage of a pipeline.
 //!
 //! A binary is a sequence of [records](saved). The first is named for the version of this format, and holds the SPIR-V
-//! module, since a draw may need a routine that is yet to be generated. The shader's summary and its routines follow.
+//! module, since a draw may need a routine that is yet to be generated. The second has the module's mappings to
+//! descriptor heaps. The shader's summary and its routines follow.
 
 use std::sync::Arc;
 
 use compiler::Shader;
+use compiler::heap::{self, Mapped};
 use compiler::ir::ShaderStage;
 
 use crate::routines::saved::{self, Saved};
@@ -13,7 +15,7 @@ use crate::routines::{Digest, Key};
 use crate::{Engine, Error, Result, compute, shader_digest};
 
 /// The name of the first record.
-const FORMAT: &Digest = b"Swiftlet pipeline binary, v. 001";
+const FORMAT: &Digest = b"Swiftlet pipeline binary, v. 002";
 
 /// A stage that a binary can be made of.
 #[derive(Clone)]
@@ -26,7 +28,10 @@ pub struct Captured {
 
 /// The binary of one stage.
 pub struct Binary {
-    words: Vec<u32>,
+    /// The module, which takes the place of the stage's own.
+    pub words: Vec<u32>,
+    /// Where its variables are, if it uses descriptor heaps.
+    pub mapped: Option<Vec<Mapped>>,
     code: Saved,
 }
 
@@ -50,6 +55,7 @@ impl Binary {
         engine.routines.save_shader(shader, &mut code);
         Ok(Self {
             words: words.to_vec(),
+            mapped: shader.layout().mapped.clone(),
             code,
         })
     }
@@ -57,12 +63,14 @@ impl Binary {
     /// Reads what [`Self::data`] gave. Routines that are damaged are left out, and will be generated again.
     pub fn read(data: &[u8]) -> Result<Self> {
         let mut records = saved::records(data);
-        let Some((_, module)) = records.next().filter(|(name, _)| name == FORMAT) else {
+        let mut next = || records.next().filter(|(name, _)| name == FORMAT).map(|(_, part)| part);
+        let (Some(module), Some(mapped)) = (next(), next().and_then(|saved| heap::restore(&saved))) else {
             let reason = "a pipeline binary is damaged, or comes from a device with another global key";
             return Err(Error::new(ash::vk::Result::ERROR_INITIALIZATION_FAILED, reason));
         };
         Ok(Self {
             words: bytemuck::pod_collect_to_vec(&module[..]),
+            mapped,
             code: records.collect(),
         })
     }
@@ -70,6 +78,7 @@ impl Binary {
     /// The bytes that a program stores.
     pub fn data(&self) -> Vec<u8> {
         let mut data = saved::record(FORMAT, bytemuck::cast_slice(&self.words));
+        data.extend(saved::record(FORMAT, &heap::save(self.mapped.as_deref())));
         for (name, code) in &self.code {
             data.extend(saved::record(name, code));
         }
@@ -78,12 +87,11 @@ impl Binary {
 
     /// Equal for binaries with equal data.
     pub fn key(&self) -> Digest {
-        Key::of(&(&self.words, &self.code)).digest()
+        Key::of(&(&self.words, &self.mapped, &self.code)).digest()
     }
 
-    /// Makes the code available to a device. Returns the module, which takes the place of the stage's own.
-    pub fn install(&self, engine: &Engine) -> &[u32] {
+    /// Makes the code available to a device.
+    pub fn install(&self, engine: &Engine) {
         engine.routines.adopt(&self.code);
-        &self.words
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use compiler::Shader;
+use compiler::heap::{Place, Slots};
 use compiler::ir::offset::OUTSIDE;
 use compiler::ir::probe::{Action, Check, INVOCATION_WORDS, Probe};
 use compiler::ir::{ShaderStage, Space};
@@ -113,14 +114,44 @@ impl<'a> Report<'a> {
 
     fn binding(&self, resource: u32, element: u32) -> String {
         let Some(declared) = self.shader.program().resources.get(resource as usize) else {
-            return "a null pointer".into();
+            return self.variable(resource);
         };
+        match (declared.addressed_heap(), declared.place) {
+            (Some(heap), Some(Place::HeapData(_))) => return heap.to_string(),
+            (Some(heap), _) => return format!("the descriptor at offset {element} of {heap}"),
+            (None, _) => {}
+        }
         let element = if element == 0 {
             String::new()
         } else {
             format!(", element {element}")
         };
-        format!("set {}, binding {}{element}", declared.set, declared.binding)
+        self.variable(resource) + &element
+    }
+
+    fn variable(&self, resource: u32) -> String {
+        match self.shader.program().resources.get(resource as usize) {
+            Some(declared) => format!("set {}, binding {}", declared.set, declared.binding),
+            None => "a null pointer".into(),
+        }
+    }
+
+    /// A descriptor that is not wholly in its heap, or is misaligned.
+    fn outside_heap(&self, [resource, element, offset, bytes, size]: [u32; 5]) -> String {
+        let declared = self.shader.program().resources[resource as usize];
+        let Some(Place::Descriptors(Slots { heap, .. })) = declared.place else {
+            unreachable!("only a descriptor in a heap has this check");
+        };
+        let place = match offset {
+            OUTSIDE => "far outside".into(),
+            _ if !offset.is_multiple_of(bytes) => format!("at the misaligned offset {offset} of"),
+            _ => format!("at offset {offset} of"),
+        };
+        let variable = match declared.addressed_heap() {
+            Some(_) => String::new(),
+            None => format!(", for {}", self.binding(resource, element)),
+        };
+        format!("a descriptor of {bytes} bytes {place} {heap}, which has {size} bytes{variable}")
     }
 
     /// For a check that the shader has made by itself.
@@ -131,10 +162,11 @@ impl<'a> Report<'a> {
                 format!(
                     "descriptor {} of {}, which has {}",
                     signed(1),
-                    self.binding(detail(0), 0),
+                    self.variable(detail(0)),
                     detail(2)
                 )
             }
+            Check::Heap => self.outside_heap(std::array::from_fn(&detail)),
             Check::Index(space) => {
                 let within = match space {
                     None => "an input or output".into(),

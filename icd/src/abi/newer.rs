@@ -83,6 +83,22 @@ pub mod commands {
         );
         PFN_vkCmdPreprocessGeneratedCommandsEXT(CommandBuffer, *const registry::GeneratedCommandsInfoEXT, CommandBuffer);
         PFN_vkCmdExecuteGeneratedCommandsEXT(CommandBuffer, Bool32, *const registry::GeneratedCommandsInfoEXT);
+
+        PFN_vkGetPhysicalDeviceDescriptorSizeEXT(PhysicalDevice, DescriptorType) -> DeviceSize;
+        PFN_vkWriteSamplerDescriptorsEXT(
+            Device, u32, *const SamplerCreateInfo<'static>, *const registry::HostAddressRangeEXT
+        ) -> Result;
+        PFN_vkWriteResourceDescriptorsEXT(
+            Device, u32, *const registry::ResourceDescriptorInfoEXT, *const registry::HostAddressRangeEXT
+        ) -> Result;
+        PFN_vkCmdBindSamplerHeapEXT(CommandBuffer, *const registry::BindHeapInfoEXT);
+        PFN_vkCmdBindResourceHeapEXT(CommandBuffer, *const registry::BindHeapInfoEXT);
+        PFN_vkCmdPushDataEXT(CommandBuffer, *const registry::PushDataInfoEXT);
+        PFN_vkRegisterCustomBorderColorEXT(
+            Device, *const SamplerCustomBorderColorCreateInfoEXT<'static>, Bool32, *mut u32
+        ) -> Result;
+        PFN_vkUnregisterCustomBorderColorEXT(Device, u32);
+        PFN_vkGetImageOpaqueCaptureDataEXT(Device, u32, *const Image, *mut registry::HostAddressRangeEXT) -> Result;
     }
 
     // These are newer than `vulkanalia-sys` too.
@@ -136,6 +152,10 @@ pub const FIFO_LATEST_READY: vk::PresentModeKHR =
     vk::PresentModeKHR::from_raw(registry::PresentModeKHR::FIFO_LATEST_READY.as_raw());
 pub const CAPTURE_DATA: vk::PipelineCreateFlags2KHR =
     vk::PipelineCreateFlags2KHR::from_raw(registry::PipelineCreateFlags2::CAPTURE_DATA_KHR.bits());
+pub const DESCRIPTOR_HEAP: vk::PipelineCreateFlags2KHR =
+    vk::PipelineCreateFlags2KHR::from_raw(registry::PipelineCreateFlags2::DESCRIPTOR_HEAP_EXT.bits());
+pub const SHADER_DESCRIPTOR_HEAP: vk::ShaderCreateFlagsEXT =
+    vk::ShaderCreateFlagsEXT::from_raw(registry::ShaderCreateFlagsEXT::DESCRIPTOR_HEAP.bits());
 pub const PIPELINE_BINARY_MISSING: vk::Result =
     vk::Result::from_raw(registry::Result::PIPELINE_BINARY_MISSING_KHR.as_raw());
 pub const ERROR_NOT_ENOUGH_SPACE: vk::Result =
@@ -235,9 +255,13 @@ chained! {
         as PHYSICAL_DEVICE_COMPUTE_SHADER_DERIVATIVES_PROPERTIES_KHR;
     CooperativeMatrix2Properties = PhysicalDeviceCooperativeMatrix2PropertiesNV
         as PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_PROPERTIES_NV;
+    DescriptorHeapProperties = PhysicalDeviceDescriptorHeapPropertiesEXT
+        as PHYSICAL_DEVICE_DESCRIPTOR_HEAP_PROPERTIES_EXT;
     GeneratedCommandsProperties = PhysicalDeviceDeviceGeneratedCommandsPropertiesEXT
         as PHYSICAL_DEVICE_DEVICE_GENERATED_COMMANDS_PROPERTIES_EXT;
     HostImageCopyProperties = PhysicalDeviceHostImageCopyProperties as PHYSICAL_DEVICE_HOST_IMAGE_COPY_PROPERTIES;
+    InheritanceDescriptorHeapInfo = CommandBufferInheritanceDescriptorHeapInfoEXT
+        as COMMAND_BUFFER_INHERITANCE_DESCRIPTOR_HEAP_INFO_EXT;
     LayeredApiPropertiesList = PhysicalDeviceLayeredApiPropertiesListKHR
         as PHYSICAL_DEVICE_LAYERED_API_PROPERTIES_LIST_KHR;
     LegacyVertexAttributesProperties = PhysicalDeviceLegacyVertexAttributesPropertiesEXT
@@ -254,6 +278,8 @@ chained! {
     QueueFamilyOwnershipTransferProperties = QueueFamilyOwnershipTransferPropertiesKHR
         as QUEUE_FAMILY_OWNERSHIP_TRANSFER_PROPERTIES_KHR;
     ResolveImageModeInfo = ResolveImageModeInfoKHR as RESOLVE_IMAGE_MODE_INFO_KHR;
+    ShaderMappingInfo = ShaderDescriptorSetAndBindingMappingInfoEXT
+        as SHADER_DESCRIPTOR_SET_AND_BINDING_MAPPING_INFO_EXT;
     SurfaceCapabilitiesPresentId2 = SurfaceCapabilitiesPresentId2KHR as SURFACE_CAPABILITIES_PRESENT_ID_2_KHR;
     SurfaceCapabilitiesPresentWait2 = SurfaceCapabilitiesPresentWait2KHR as SURFACE_CAPABILITIES_PRESENT_WAIT_2_KHR;
 }

@@ -10,6 +10,7 @@ use super::rendering;
 use crate::abi::handle::{self, Dispatchable};
 use crate::abi::{Allocator, Chain, Object, entry_points, object, slice, slice_mut};
 use crate::logical_device::LogicalDevice;
+use crate::resource::descriptor_heap::inherit_heaps;
 
 entry_points! {
     PFN_vkCreateCommandPool => create_pool [1.0];
@@ -96,6 +97,12 @@ fn free(_: vk::Device, pool: &CommandPool, count: u32, handles: *const vk::Comma
 
 fn begin(commands: &mut CommandBuffer, info: &vk::CommandBufferBeginInfo) -> Result<()> {
     commands.reset(false);
+    // SAFETY: valid usage: the inheritance of a secondary command buffer is valid.
+    if commands.secondary
+        && let Some(inheritance) = unsafe { info.p_inheritance_info.as_ref() }
+    {
+        inherit_heaps(commands, inheritance);
+    }
     if commands.secondary && info.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE) {
         // SAFETY: valid usage: such a command buffer has its inheritance, whose render pass is null or alive.
         let (inheritance, pass) = unsafe {

@@ -39,8 +39,8 @@ fn read_token(token: &registry::IndirectCommandsLayoutTokenEXT) -> Result<Token>
     Ok(unsafe {
         match token.type_ {
             TokenType::EXECUTION_SET => execution_set_token(&*token.data.execution_set),
-            TokenType::PUSH_CONSTANT => push_token((*token.data.push_constant).update_range)?,
-            TokenType::SEQUENCE_INDEX => Token::SequenceIndex {
+            TokenType::PUSH_CONSTANT | TokenType::PUSH_DATA => push_token((*token.data.push_constant).update_range)?,
+            TokenType::SEQUENCE_INDEX | TokenType::PUSH_DATA_SEQUENCE_INDEX => Token::SequenceIndex {
                 offset: (*token.data.push_constant).update_range.offset,
             },
             TokenType::INDEX_BUFFER if (*token.data.index_buffer).mode == InputMode::DXGI_INDEX_BUFFER => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ash::vk::{self, PipelineCreateFlags2KHR as Flags};
 use compiler::Shader;
-use device::pipelines::binary::{self, Captured};
+use device::pipelines::binary::{self, Binary, Captured};
 use device::pipelines::{Kind, Pipeline};
 use device::routines::Digest;
 use device::{Device, Error, Result};
@@ -119,14 +119,15 @@ impl<'a> Builder<'a> {
         Ok(shaders)
     }
 
-    /// Installs the binary of the next stage, if the pipeline is made of binaries, and returns its module.
-    fn next_binary(&mut self) -> Result<Option<&'a [u32]>> {
+    /// Installs the binary of the next stage, if the pipeline is made of binaries, and returns it.
+    fn next_binary(&mut self) -> Result<Option<&'a Binary>> {
         let Some(binaries) = &mut self.binaries else {
             return Ok(None);
         };
         let too_few = || Error::invalid("a pipeline has more stages than binaries");
         // SAFETY: valid usage: the binary is alive.
         let binary = unsafe { binaries.next().ok_or_else(too_few)?.in_ash().get() };
-        Ok(Some(binary.install(self.device)))
+        binary.install(self.device);
+        Ok(Some(binary))
     }
 }

@@ -4,6 +4,7 @@ pub mod binary;
 mod builder;
 pub mod cache;
 pub mod create;
+mod mappings;
 pub mod shader_object;
 pub mod stage;
 pub mod state;

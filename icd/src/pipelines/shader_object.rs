@@ -1,13 +1,14 @@
 //! `VK_EXT_shader_object`.
 //!
 //! A shader's binary is what it was compiled from, as a sequence of checksummed records: its stage and subgroup size,
-//! its entry point, its specialisation entries and data, and its SPIR-V.
+//! its entry point, its specialisation entries and data, its mappings to descriptor heaps, and its SPIR-V.
 
 use std::ffi::c_void;
 use std::sync::Arc;
 
 use ash::vk;
 use compiler::Shader;
+use compiler::heap;
 use compiler::layout::PipelineLayout;
 use compiler::shader::{EntryPoint, Options, Source};
 use device::command::CommandBuffer;
@@ -15,8 +16,9 @@ use device::routines::saved;
 use device::stages::stage_of;
 use device::{Device, Error, Result};
 
+use super::mappings;
 use super::stage::{bytes, constants, options, specialization, words};
-use crate::abi::{Allocator, Object, entry_points, handle, object, slice, slice_mut, string};
+use crate::abi::{Allocator, Object, entry_points, handle, newer, object, slice, slice_mut, string};
 
 entry_points! {
     PFN_vkCreateShadersEXT => create ["VK_EXT_shader_object"];
@@ -46,11 +48,15 @@ fn binary(device: &Device, info: &vk::ShaderCreateInfoEXT) -> Result<Vec<u8>> {
         .iter()
         .map(|it| [it.constant_id, it.offset, it.size as u32])
         .collect();
+    let uses_heaps = info.flags.contains(newer::SHADER_DESCRIPTOR_HEAP);
+    let mapped = uses_heaps.then(|| mappings::read(info, &words(code)?)).transpose()?;
+    let mapped = heap::save(mapped.as_deref());
     let parts = [
         bytemuck::cast_slice(&head),
         entry.as_bytes(),
         bytemuck::cast_slice(&entries),
         data,
+        &mapped,
         code,
     ];
     Ok(parts
@@ -63,7 +69,7 @@ fn build(device: &Arc<Device>, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderO
     let binary = binary(device, info)?;
     let foreign = || Error::from(vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT);
     let parts: Vec<_> = saved::records(&binary).map(|(_, part)| part).collect();
-    let [head, name, entries, data, code] = &parts[..] else {
+    let [head, name, entries, data, mapped, code] = &parts[..] else {
         return Err(foreign());
     };
     let &[stage, subgroup_size] = &words(head)?[..] else {
@@ -88,8 +94,9 @@ fn build(device: &Arc<Device>, info: &vk::ShaderCreateInfoEXT) -> Result<ShaderO
         words: words(code)?.into(),
         name: String::from_utf8_lossy(name),
         stage: stage_of(vk::ShaderStageFlags::from_raw(stage))?,
-        layout: PipelineLayout {
-            sets: sets.map(|set| set.map(|set| set.placement().clone())).collect(),
+        layout: match heap::restore(mapped).ok_or_else(foreign)? {
+            Some(mapped) => PipelineLayout::of_heaps(mapped),
+            None => PipelineLayout::of_sets(sets.map(|set| set.map(|set| set.placement().clone())).collect()),
         },
         options: Options {
             subgroup_size: (subgroup_size != 0).then_some(subgroup_size),

@@ -6,10 +6,12 @@ use ash::vk;
 use compiler::layout::PipelineLayout;
 use compiler::shader::{Constants, EntryPoint, Options, Source};
 use device::Stage;
+use device::pipelines::binary::Binary;
 use device::stages::stage_of;
 use device::{Device, Error, Result};
 
-use crate::abi::{Allocator, Chain, Object, entry_points, handle, object, slice, string};
+use super::mappings;
+use crate::abi::{Allocator, Chain, Object, entry_points, handle, newer, object, slice, string};
 
 entry_points! {
     PFN_vkCreateShaderModule => create_module [1.0];
@@ -98,18 +100,20 @@ pub fn options(device: &Device, info: &impl Chain) -> Options {
     }
 }
 
-/// What one stage of a pipeline is compiled from. The module of a pipeline binary takes the place of its own.
+/// What one stage of a pipeline is compiled from. The module and the mappings of a pipeline binary take the place of
+/// its own.
 pub fn read<'a>(
     device: &Device,
     info: &'a vk::PipelineShaderStageCreateInfo,
-    from_binary: Option<&'a [u32]>,
+    binary: Option<&'a Binary>,
     layout: &PipelineLayout,
     flags: vk::PipelineCreateFlags2KHR,
 ) -> Result<Stage<'a>> {
     // SAFETY: valid usage: the name is a string, and the specialisation is null or valid.
     let (name, (entries, data)) = unsafe { (string(info.p_name), specialization(info.p_specialization_info)?) };
     // SAFETY: valid usage: without a binary, the module is null or alive.
-    let module = from_binary.or_else(|| unsafe { info.module.try_get() }.map(|module| &module.0[..]));
+    let own = || unsafe { info.module.try_get() }.map(|module| &module.0[..]);
+    let module = binary.map(|binary| &binary.words[..]).or_else(own);
     // SAFETY: valid usage.
     let words = match (module, unsafe { info.find() }) {
         (Some(words), _) => Cow::Borrowed(words),
@@ -121,6 +125,11 @@ pub fn read<'a>(
             )));
         }
     };
+    let layout = match binary.and_then(|binary| binary.mapped.clone()) {
+        Some(mapped) => PipelineLayout::of_heaps(mapped),
+        None if flags.contains(newer::DESCRIPTOR_HEAP) => PipelineLayout::of_heaps(mappings::read(info, &words)?),
+        None => layout.clone(),
+    };
     let view_index_from_device_index = flags.contains(vk::PipelineCreateFlags2KHR::VIEW_INDEX_FROM_DEVICE_INDEX);
     let options = Options {
         view_index_from_device_index,
@@ -130,7 +139,7 @@ pub fn read<'a>(
         words,
         name,
         stage: stage_of(info.stage)?,
-        layout: layout.clone(),
+        layout,
         options,
     };
     Ok(Source::new(entry, constants(entries, data)).into())

@@ -134,6 +134,11 @@ fn layout_of_info(
 }
 
 fn create_view(_: vk::Device, info: &vk::ImageViewCreateInfo, _: Allocator, out: &mut vk::ImageView) -> Result<()> {
+    *out = Object::create(view(info)?);
+    Ok(())
+}
+
+pub(super) fn view(info: &vk::ImageViewCreateInfo) -> Result<ImageView> {
     let options = ViewOptions {
         // SAFETY: valid usage.
         min_lod: unsafe { info.find::<vk::ImageViewMinLodCreateInfoEXT>() }.map_or(0.0, |limit| limit.min_lod),
@@ -142,6 +147,5 @@ fn create_view(_: vk::Device, info: &vk::ImageViewCreateInfo, _: Allocator, out:
             .map(|slices| (slices.slice_offset, slices.slice_count)),
     };
     // SAFETY: valid usage.
-    *out = Object::create(ImageView::new(unsafe { info.image.arc() }, info, options)?);
-    Ok(())
+    ImageView::new(unsafe { info.image.arc() }, info, options)
 }

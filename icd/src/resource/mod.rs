@@ -3,6 +3,7 @@
 pub mod binding;
 pub mod buffer;
 pub mod descriptor_buffer;
+pub mod descriptor_heap;
 pub mod descriptor_set;
 pub mod descriptor_update;
 pub mod format;

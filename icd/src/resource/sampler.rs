@@ -17,6 +17,11 @@ object!(vk::Sampler => SamplerDescriptor);
 object!(vk::SamplerYcbcrConversion => Ycbcr);
 
 fn create(_: vk::Device, info: &vk::SamplerCreateInfo, _: Allocator, out: &mut vk::Sampler) {
+    *out = Object::create(describe(info));
+}
+
+/// The descriptor of a sampler.
+pub fn describe(info: &vk::SamplerCreateInfo) -> SamplerDescriptor {
     // SAFETY: valid usage.
     let border = unsafe { info.find::<vk::SamplerCustomBorderColorCreateInfoEXT>() };
     // SAFETY: valid usage.
@@ -33,7 +38,7 @@ fn create(_: vk::Device, info: &vk::SamplerCreateInfo, _: Allocator, out: &mut v
             .and_then(|info| unsafe { info.conversion.try_get() })
             .copied(),
     };
-    *out = Object::create(SamplerDescriptor::new(info, &extras));
+    SamplerDescriptor::new(info, &extras)
 }
 
 fn create_conversion(

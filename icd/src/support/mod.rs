@@ -13,7 +13,7 @@ use device::{Error, Result};
 
 use self::features::Features;
 pub use self::identity::Identity;
-pub use self::limits::QUEUE_FAMILIES;
+pub use self::limits::{DESCRIPTORS, QUEUE_FAMILIES};
 use crate::abi::{self, Chain, slice};
 
 /// The version of Vulkan that the driver implements.

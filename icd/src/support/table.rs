@@ -86,6 +86,10 @@ pub const DEVICE_EXTENSIONS: &[Extension] = &[
         PhysicalDeviceDescriptorBufferFeaturesEXT,
         lacking = [descriptor_buffer_capture_replay]
     )),
+    extension("VK_EXT_descriptor_heap", 1).with(features!(
+        PhysicalDeviceDescriptorHeapFeaturesEXT,
+        lacking = [descriptor_heap_capture_replay]
+    )),
     extension("VK_EXT_descriptor_indexing", 2).with(features!(PhysicalDeviceDescriptorIndexingFeatures)),
     extension("VK_EXT_device_generated_commands", 1).with(features!(PhysicalDeviceDeviceGeneratedCommandsFeaturesEXT)),
     extension("VK_EXT_dynamic_rendering_unused_attachments", 1)

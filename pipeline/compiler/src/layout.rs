@@ -6,6 +6,8 @@
 
 use std::sync::Arc;
 
+use crate::heap::Mapped;
+
 /// Every descriptor's size, and its offset in its set, is a multiple of this.
 pub const DESCRIPTOR_ALIGNMENT: u32 = 16;
 
@@ -153,9 +155,24 @@ impl SetLayout {
 pub struct PipelineLayout {
     /// The sets by number; `None` where a pipeline library left one out.
     pub sets: Vec<Option<Arc<SetLayout>>>,
+    /// For a shader that uses [descriptor heaps](crate::heap) in place of sets: its variables, sorted by id.
+    pub mapped: Option<Vec<Mapped>>,
 }
 
 impl PipelineLayout {
+    /// The layout of these descriptor sets.
+    pub fn of_sets(sets: Vec<Option<Arc<SetLayout>>>) -> Self {
+        Self { sets, mapped: None }
+    }
+
+    /// The layout of a shader that uses descriptor heaps.
+    pub fn of_heaps(mapped: Vec<Mapped>) -> Self {
+        Self {
+            sets: Vec::new(),
+            mapped: Some(mapped),
+        }
+    }
+
     /// The binding that a shader variable's `DescriptorSet` and `Binding` decorations name.
     pub fn binding(&self, set: u32, binding: u32) -> Option<&Binding> {
         self.sets.get(set as usize)?.as_ref()?.binding(binding)

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod heap;
 pub mod ir;
 pub mod layout;
 mod options;

@@ -27,7 +27,7 @@ pub(super) extern "C" fn find(context: &mut Context, operation: u64, image: u64,
     let key = ImageRoutineKey {
         operation,
         image: ImageKey(image as u32),
-        sampler: SamplerKey(sampler),
+        sampler: SamplerKey::at_start(sampler),
     };
     let found = match &mut context.image_routines {
         Some(routines) => catch_unwind(AssertUnwindSafe(|| routines.find(key))).ok(),

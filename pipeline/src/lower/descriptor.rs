@@ -41,11 +41,15 @@ pub(super) fn image_part(resource: &Resource, binding: &Binding, is_sampler: boo
 /// For each image that a shader names by constants, the address of the view's first texel.
 ///
 /// # Safety
-/// The memory of the bound sets must be alive while the result is used.
+/// The memory of the bound sets or heaps must be alive while the result is used.
 pub unsafe fn bound_images<'a>(shader: &'a Shader, bindings: &'a Bindings) -> impl Iterator<Item = u64> + 'a {
     shader.info().image_uses.iter().filter_map(move |image_use| {
         let (resource, element) = image_use.image;
         let resource = shader.resources().get(resource as usize)?;
+        if let Some(place) = &resource.place {
+            // SAFETY: the caller keeps the heaps alive.
+            return Some(unsafe { bindings.image_in_heap(place, element) }.address());
+        }
         let binding = binding_of(shader, resource).filter(|binding| element < binding.count)?;
         let offset = binding.offset + element * binding.stride + image_part(resource, binding, false)?;
         // SAFETY: the caller keeps the sets alive.
@@ -54,53 +58,51 @@ pub unsafe fn bound_images<'a>(shader: &'a Shader, bindings: &'a Bindings) -> im
     })
 }
 
-/// The bound sets, as generated code sees them. Resources and array elements are uniform, and may be anything.
+/// The bound sets or heaps, as generated code sees them. Resources and array elements are uniform, and may be anything.
 #[derive(Clone, Copy)]
 pub(super) struct Sets<'a> {
     pub shader: &'a Shader,
     pub bindings: Long,
     /// The address of the context's zeros.
     pub zeros: Long,
+    /// The address of the shader's embedded samplers, if it has any.
+    pub embedded_samplers: Option<Long>,
 }
 
 impl<'a> Sets<'a> {
     /// The resources that `resource` may name, each with the condition under which it does.
-    fn candidates(self, resource: Int) -> impl Iterator<Item = (Bool, &'a Resource, &'a Binding)> {
+    fn candidates(self, resource: Int) -> impl Iterator<Item = (Bool, &'a Resource)> {
         let resources = &self.shader.program().resources;
         let indices = resource.as_constant().map_or(0..resources.len(), |index| {
             index as u32 as usize..index as u32 as usize + 1
         });
-        indices.filter_map(move |index| {
-            let declared = resources.get(index)?;
-            Some((resource.eq(index as u32), declared, binding_of(self.shader, declared)?))
-        })
+        indices.filter_map(move |index| Some((resource.eq(index as u32), resources.get(index)?)))
     }
 
-    fn field(self, resource: &Resource, field: usize) -> Address {
+    pub(super) fn field(self, set: u32, field: usize) -> Address {
         self.bindings
-            .at(offset_of!(Bindings, sets) + resource.set as usize * size_of::<BoundSet>() + field)
+            .at(offset_of!(Bindings, sets) + set as usize * size_of::<BoundSet>() + field)
             .constant()
     }
 
     /// The address of an array element, or of zeros.
     fn element(self, resource: &Resource, binding: &Binding, element: Int) -> Long {
-        let data: Long = self.field(resource, offset_of!(BoundSet, data)).load();
-        let size: Int = self.field(resource, offset_of!(BoundSet, size)).load();
+        let data: Long = self.field(resource.set, offset_of!(BoundSet, data)).load();
+        let size: Int = self.field(resource.set, offset_of!(BoundSet, size)).load();
         let start = element * binding.stride + binding.offset;
         (element.lt_u(binding.count) & (start + binding.stride).le_u(size)).select(data + start.extend_u(), self.zeros)
     }
 
     /// The address and the size of a buffer. What may not be written is empty to a write.
     pub fn buffer(self, resource: Int, element: Int, writes: bool) -> (Long, Int) {
-        let fits = |resource: &Resource, binding: &Binding| {
-            (resource.kind == ResourceKind::StorageBuffer || resource.kind == ResourceKind::UniformBuffer && !writes)
-                && (binding.is_inline_block() || binding.stride >= BUFFER_SIZE)
-        };
-        let candidates = self
-            .candidates(resource)
-            .filter(|(_, resource, binding)| fits(resource, binding));
-        candidates.fold((self.zeros, Int::from(0)), |other, (chosen, resource, binding)| {
-            let (address, size) = self.range(resource, binding, element);
+        let fits = |kind| kind == ResourceKind::StorageBuffer || kind == ResourceKind::UniformBuffer && !writes;
+        let candidates = self.candidates(resource).filter(|(_, resource)| fits(resource.kind));
+        candidates.fold((self.zeros, Int::from(0)), |other, (chosen, resource)| {
+            let range = match &resource.place {
+                Some(place) => self.buffer_in_heap(place, element),
+                None => self.buffer_in_set(resource, element),
+            };
+            let Some((address, size)) = range else { return other };
             let size = size.min_u(MAX_RANGE);
             let skipped = if resource.start > 0 {
                 size.min_u(resource.start)
@@ -114,10 +116,15 @@ impl<'a> Sets<'a> {
         })
     }
 
+    fn buffer_in_set(self, resource: &Resource, element: Int) -> Option<(Long, Int)> {
+        let binding = binding_of(self.shader, resource)?;
+        (binding.is_inline_block() || binding.stride >= BUFFER_SIZE).then(|| self.range(resource, binding, element))
+    }
+
     fn range(self, resource: &Resource, binding: &Binding, element: Int) -> (Long, Int) {
         if binding.is_inline_block() {
-            let data: Long = self.field(resource, offset_of!(BoundSet, data)).load();
-            let size: Int = self.field(resource, offset_of!(BoundSet, size)).load();
+            let data: Long = self.field(resource.set, offset_of!(BoundSet, data)).load();
+            let size: Int = self.field(resource.set, offset_of!(BoundSet, size)).load();
             return (
                 data + binding.offset,
                 (size.max_u(binding.offset) - binding.offset).min_u(binding.count),
@@ -126,8 +133,10 @@ impl<'a> Sets<'a> {
         let descriptor = self.element(resource, binding, element);
         let mut address: Long = descriptor.at(offset_of!(BufferDescriptor, address)).constant().load();
         if let Some(first) = binding.dynamic_index {
-            let offsets: Long = self.field(resource, offset_of!(BoundSet, dynamic_offsets)).load();
-            let count = self.field(resource, offset_of!(BoundSet, dynamic_count)).load::<Int>();
+            let offsets: Long = self.field(resource.set, offset_of!(BoundSet, dynamic_offsets)).load();
+            let count = self
+                .field(resource.set, offset_of!(BoundSet, dynamic_count))
+                .load::<Int>();
             let index = element + first;
             let offset = index.lt_u(count).select(offsets + (index * 4).extend_u(), self.zeros);
             address += offset.at(0).constant().load::<Int>().extend_u();
@@ -140,21 +149,30 @@ impl<'a> Sets<'a> {
 
     /// The address of an image or sampler descriptor.
     pub fn image_or_sampler(self, resource: Int, element: Int, is_sampler: bool) -> Long {
-        self.candidates(resource)
-            .fold(self.zeros, |other, (chosen, resource, binding)| {
-                match image_part(resource, binding, is_sampler) {
-                    Some(offset) => chosen.select(self.element(resource, binding, element) + offset, other),
-                    None => other,
-                }
-            })
+        let in_set = |resource| {
+            let binding = binding_of(self.shader, resource)?;
+            let offset = image_part(resource, binding, is_sampler)?;
+            Some(self.element(resource, binding, element) + offset)
+        };
+        self.candidates(resource).fold(self.zeros, |other, (chosen, resource)| {
+            let address = match resource.place {
+                Some(_) => self.image_or_sampler_in_heap(resource, element, is_sampler),
+                None => in_set(resource),
+            };
+            address.map_or(other, |address| chosen.select(address, other))
+        })
     }
 
     /// The address of an acceleration structure, or 0.
     pub fn structure(self, resource: Int, element: Int) -> Long {
         self.candidates(resource)
-            .filter(|(_, resource, binding)| resource.kind == ResourceKind::Structure && binding.stride >= BUFFER_SIZE)
-            .fold(Long::from(0), |other, (chosen, resource, binding)| {
-                chosen.select(self.range(resource, binding, element).0, other)
+            .filter(|(_, resource)| resource.kind == ResourceKind::Structure)
+            .fold(Long::from(0), |other, (chosen, resource)| {
+                let address = match &resource.place {
+                    Some(place) => self.structure_in_heap(place, element),
+                    None => self.buffer_in_set(resource, element).map(|(address, _)| address),
+                };
+                address.map_or(other, |address| chosen.select(address, other))
             })
     }
 

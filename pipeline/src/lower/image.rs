@@ -71,7 +71,8 @@ impl Emitter<'_> {
         let (resource, element) = ImageUse::of(self.program, inst, image)
             .filter(|_| image.dimension == Dimension::Subpass && !image.residency)?
             .image;
-        let index = self.program.resources.get(resource as usize)?.input_attachment;
+        let declared = self.program.resources.get(resource as usize);
+        let index = declared.filter(|it| it.addressed_heap().is_none())?.input_attachment;
         let sample = self.words(inst, image, Role::Sample).first().copied();
         self.stage
             .read_attachment(index.map(|index| index.saturating_add(element)), ty.is_int(), sample)

@@ -10,6 +10,7 @@ mod carry;
 mod control;
 mod descriptor;
 mod emitter;
+mod heap;
 mod image;
 mod image_code;
 mod image_routines;

@@ -88,6 +88,7 @@ impl<'a> Prologue<'a> {
             shader,
             bindings,
             zeros: field(offset_of!(Context, zeros)),
+            embedded_samplers: super::heap::embed_samplers(shader),
         };
         let mut copy = scratch + layout.copies;
         let fixed = shader

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 
 use compiler::Shader;
-use compiler::ir::ImageUse;
+use compiler::ir::{ImageUse, ResourceKind};
 use smallvec::SmallVec;
 
 use super::prologue::ScratchLayout;
@@ -55,8 +55,12 @@ impl Specialization {
     /// The state of the descriptors that are bound now.
     ///
     /// # Safety
-    /// The memory of the bound sets must be alive.
+    /// The memory of the bound sets or heaps must be alive.
     pub unsafe fn read(shader: &Shader, bindings: &Bindings) -> Specialization {
+        if shader.layout().mapped.is_some() {
+            // SAFETY: the caller's promise.
+            return unsafe { Self::read_heaps(shader, bindings) };
+        }
         let locate = |(resource, element): (u32, u32), is_sampler: bool| {
             let resource = shader.resources().get(resource as usize)?;
             let binding = super::descriptor::binding_of(shader, resource).filter(|binding| element < binding.count)?;
@@ -75,9 +79,32 @@ impl Specialization {
                         .map(|(set, offset)| bindings.read(set, offset))
                         .unwrap_or_default(),
                     sampler
-                        .map(|(set, offset)| bindings.read(set, offset))
+                        .map(|(set, offset)| SamplerKey::at_start(bindings.read(set, offset)))
                         .unwrap_or_default(),
                 )
+            }
+        };
+        Specialization {
+            keys: shader.info().image_uses.iter().map(keys).collect(),
+            expects_holes: false,
+        }
+    }
+
+    /// # Safety
+    /// The memory of the bound heaps must be alive.
+    unsafe fn read_heaps(shader: &Shader, bindings: &Bindings) -> Specialization {
+        let locate = |(resource, element): (u32, u32), kind| {
+            let resource = shader.resources().get(resource as usize)?;
+            Some((resource.place.as_ref().filter(|_| resource.kind == kind)?, element))
+        };
+        let keys = |image_use: &ImageUse| {
+            let image = locate(image_use.image, ResourceKind::Image);
+            let sampler = image_use.sampler.and_then(|at| locate(at, ResourceKind::Sampler));
+            // SAFETY: the caller keeps the heaps alive.
+            unsafe {
+                let image = image.map(|(place, element)| bindings.image_in_heap(place, element).key);
+                let sampler = sampler.map(|(place, element)| bindings.sampler_in_heap(place, element).key());
+                (image.unwrap_or_default(), sampler.unwrap_or_default())
             }
         };
         Specialization {

@@ -1,7 +1,11 @@
-//! What descriptor sets hold for images, texel buffers and samplers. All-zero bytes are a null descriptor.
+//! What descriptor sets and heaps hold for images, texel buffers and samplers. All-zero bytes are a null descriptor.
+
+use std::mem::offset_of;
 
 use ash::vk;
 use bytemuck::{Pod, Zeroable};
+use reactor::{Bool, Int, Long};
+use rustc_hash::FxHashSet;
 
 use super::key::{ImageKey, ImageState, SamplerKey, SamplerState, Ycbcr, swizzle_of};
 use crate::format::{Format, TexelLayout};
@@ -19,7 +23,7 @@ pub const MAX_ANISOTROPY: f32 = 16.0;
 /// One mip level of a view, starting at the view's first layer. Generated code loads neighbouring fields together, so
 /// their order matters.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
 pub struct Level {
     /// The bytes from one layer, or one slice of a 3D image, to the next.
     pub slice_pitch: u64,
@@ -34,7 +38,7 @@ pub struct Level {
 
 /// The levels or planes of a view, twice over.
 #[repr(C, align(64))]
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Levels {
     /// The low halves of each level's distance from the first, of its row pitch and of its slice pitch.
     pub columns: [[u32; 16]; 3],
@@ -62,6 +66,18 @@ impl ImageDescriptor {
     /// The address of the view's first texel; 0 in a null descriptor.
     pub fn address(&self) -> u64 {
         self.base.address
+    }
+
+    /// Whether it has from 1 to 16 levels and samples. Few bytes that were not written as an image do.
+    pub(crate) fn is_plausible(&self) -> bool {
+        (self.level_count.wrapping_sub(1) | self.samples.wrapping_sub(1)) < 16
+    }
+
+    /// Generates [`Self::is_plausible`] for the descriptor at an address.
+    pub(crate) fn is_plausible_at(descriptor: Long) -> Bool {
+        let fields = [offset_of!(Self, level_count), offset_of!(Self, samples)];
+        let [level_count, samples] = fields.map(|field| descriptor.at(field).constant().load::<Int>());
+        ((level_count - 1) | (samples - 1)).lt_u(16)
     }
 
     /// A view of `elements` texels at `address`.
@@ -127,7 +143,7 @@ pub struct ViewInfo {
 /// The mip table of an image view. Its descriptors point into it, so it must live as long as the view.
 #[derive(Debug)]
 pub struct ViewTable {
-    _levels: Option<Box<Levels>>,
+    levels: Option<Box<Levels>>,
     descriptor: ImageDescriptor,
 }
 
@@ -137,7 +153,7 @@ impl ViewTable {
         let levels = &info.levels[..info.levels.len().min(16)];
         let Some(&base) = levels.first() else {
             return ViewTable {
-                _levels: None,
+                levels: None,
                 descriptor: ImageDescriptor::default(),
             };
         };
@@ -196,7 +212,7 @@ impl ViewTable {
             base,
         };
         ViewTable {
-            _levels: Some(table),
+            levels: Some(table),
             descriptor,
         }
     }
@@ -207,17 +223,37 @@ impl ViewTable {
     }
 }
 
+/// The mip tables behind the descriptors of one image that have no view. Equal tables are kept once.
+#[derive(Debug, Default)]
+pub struct KeptTables(FxHashSet<Box<Levels>>);
+
+impl KeptTables {
+    /// The descriptor of a view, valid for as long as `self` lives. Equal views give equal descriptors.
+    pub fn keep(&mut self, ViewTable { levels, descriptor }: ViewTable) -> ImageDescriptor {
+        let Some(levels) = levels else { return descriptor };
+        let Some(kept) = self.0.get(&levels) else {
+            self.0.insert(levels);
+            return descriptor;
+        };
+        ImageDescriptor {
+            levels: &raw const **kept as u64,
+            ..descriptor
+        }
+    }
+}
+
 /// A sampler.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct SamplerDescriptor {
-    pub key: SamplerKey,
+    /// The first word of the key.
+    state: u32,
+    /// As 32-bit patterns, before the view's swizzle. A sampler with a YCbCr conversion has no border, and the second
+    /// word of its key is here.
+    pub(super) border: [u32; 4],
     pub(super) bias: f32,
     pub(super) min_lod: f32,
     pub(super) max_lod: f32,
-    pub(super) max_anisotropy: f32,
-    /// As 32-bit patterns, before the view's swizzle.
-    pub(super) border: [u32; 4],
 }
 
 /// The parts of a sampler that come from its `pNext` chain.
@@ -234,7 +270,7 @@ impl SamplerDescriptor {
     pub fn new(info: &vk::SamplerCreateInfo, extras: &SamplerExtras) -> SamplerDescriptor {
         use vk::BorderColor as Border;
         let one = 1f32.to_bits();
-        let border = match info.border_color {
+        let mut border = match info.border_color {
             Border::FLOAT_OPAQUE_BLACK => [0, 0, 0, one],
             Border::INT_OPAQUE_BLACK => [0, 0, 0, 1],
             Border::FLOAT_OPAQUE_WHITE => [one; 4],
@@ -242,17 +278,21 @@ impl SamplerDescriptor {
             Border::FLOAT_CUSTOM_EXT | Border::INT_CUSTOM_EXT => extras.custom_border,
             _ => [0; 4],
         };
+        let SamplerKey(key) = SamplerState::new(info, extras).key();
+        if extras.ycbcr.is_some() {
+            border[0] = (key >> 32) as u32;
+        }
         SamplerDescriptor {
-            key: SamplerState::new(info, extras).key(),
+            state: key as u32,
+            border,
             bias: info.mip_lod_bias.clamp(-MAX_LOD_BIAS, MAX_LOD_BIAS),
             min_lod: info.min_lod,
             max_lod: info.max_lod,
-            max_anisotropy: if info.max_anisotropy > 1.0 {
-                info.max_anisotropy.min(MAX_ANISOTROPY)
-            } else {
-                1.0
-            },
-            border,
         }
+    }
+
+    /// The state that its code is specialised on.
+    pub fn key(&self) -> SamplerKey {
+        SamplerKey::at_start(u64::from(self.border[0]) << 32 | u64::from(self.state))
     }
 }

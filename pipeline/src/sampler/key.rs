@@ -5,7 +5,7 @@
 use ash::vk;
 use bytemuck::{Pod, Zeroable};
 
-use super::descriptor::SamplerExtras;
+use super::descriptor::{MAX_ANISOTROPY, SamplerExtras};
 use crate::format::Format;
 
 /// The packed state of an image view or texel buffer, at offset 0 of its descriptor. Zero is a null descriptor.
@@ -13,7 +13,7 @@ use crate::format::Format;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
 pub struct ImageKey(pub u32);
 
-/// The packed state of a sampler, at offset 0 of its descriptor.
+/// The packed state of a sampler, [at the start](Self::at_start) of its descriptor.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
 pub struct SamplerKey(pub u64);
@@ -65,6 +65,34 @@ impl<T: Field, const N: usize> Field for [T; N] {
     }
     fn from_bits(bits: u64) -> [T; N] {
         std::array::from_fn(|index| T::from_bits(bits >> (index as u32 * T::BITS)))
+    }
+}
+
+/// How far the largest degree of anisotropy is above 1, in steps of 1/32.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Anisotropy(u16);
+
+impl Anisotropy {
+    const STEP: f32 = 1.0 / 32.0;
+
+    fn new(info: &vk::SamplerCreateInfo) -> Self {
+        let steps = ((info.max_anisotropy.clamp(1.0, MAX_ANISOTROPY) - 1.0) / Self::STEP).ceil();
+        Self(if info.anisotropy_enable != 0 { steps as u16 } else { 0 })
+    }
+
+    /// The largest degree, unless filtering is isotropic.
+    pub fn degree(self) -> Option<f32> {
+        (self.0 > 0).then(|| (1.0 + f32::from(self.0) * Self::STEP).min(MAX_ANISOTROPY))
+    }
+}
+
+impl Field for Anisotropy {
+    const BITS: u32 = 9;
+    fn to_bits(self) -> u64 {
+        self.0.into()
+    }
+    fn from_bits(bits: u64) -> Self {
+        Self(bits as u16 & ((1 << Self::BITS) - 1))
     }
 }
 
@@ -140,7 +168,7 @@ packed! {
         compare: Option<vk::CompareOp>,
         reduction: vk::SamplerReductionMode,
         unnormalized: bool,
-        anisotropic: bool,
+        anisotropy: Anisotropy,
         non_seamless: bool,
         biased: bool,
         /// The lod range selects the first level alone.
@@ -162,6 +190,8 @@ packed! {
 }
 
 const _: () = assert!(ImageState::BITS <= 32 && SamplerState::BITS <= 64);
+// The first word of a sampler's key ends with the bit that tells whether the second is a conversion.
+const _: () = assert!(SamplerState::BITS - Ycbcr::BITS == 32);
 
 impl Ycbcr {
     /// Describes a conversion.
@@ -224,7 +254,7 @@ impl SamplerState {
             compare: (info.compare_enable != 0).then_some(info.compare_op),
             reduction: extras.reduction,
             unnormalized: info.unnormalized_coordinates != 0,
-            anisotropic: info.anisotropy_enable != 0 && info.max_anisotropy > 1.0,
+            anisotropy: Anisotropy::new(info),
             non_seamless: info.flags.contains(vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT),
             biased: info.mip_lod_bias != 0.0,
             base_level_only: info.max_lod <= if mip_linear { 0.0 } else { 0.5 },
@@ -238,6 +268,18 @@ impl SamplerState {
 }
 
 impl SamplerKey {
+    /// The key of a descriptor that starts with these two words. Without a conversion the second is part of the
+    /// border colour, which no routine depends on.
+    #[inline]
+    pub fn at_start(words: u64) -> SamplerKey {
+        let has_conversion = words >> 31 & 1 != 0;
+        SamplerKey(if has_conversion {
+            words
+        } else {
+            words & u64::from(u32::MAX)
+        })
+    }
+
     pub(super) fn state(self) -> SamplerState {
         SamplerState::from_bits(self.0)
     }

@@ -156,15 +156,15 @@ impl Scale {
         let size = view.base.size;
         let axes = operation.axes();
         let coordinates: [Float; 3] = std::array::from_fn(|axis| operands.coordinates[axis].as_float());
-        let anisotropic =
-            sampler.state.anisotropic && (sampler.state.min_linear || sampler.state.mag_linear) && axes == 2;
+        let can_spread = (sampler.state.min_linear || sampler.state.mag_linear) && axes == 2;
+        let anisotropy = sampler.state.anisotropy.degree().filter(|_| can_spread);
         let is_per_quad = source != Lod::Gradients && face.is_none() && !view.base.is_mixed;
         let quads = if is_per_quad {
             Quads::paired_if_quicker()
         } else {
             Quads::Apart
         };
-        if is_per_quad && !anisotropic {
+        if is_per_quad && anisotropy.is_none() {
             // Even lanes measure along x while odd lanes measure along y.
             let length = length_squared(&coordinates.map(|value| quads.difference(value, [1, 2]))[..axes], size);
             let length = finite(length);
@@ -175,8 +175,8 @@ impl Scale {
             Lod::Gradients => operands.gradients,
             _ => [1, 2].map(|lane| coordinates.map(|value| quads.difference(value, [lane; 2]))),
         };
-        if anisotropic {
-            let (lod, line) = spread_along_major_axis(gradients, size, sampler.max_anisotropy());
+        if let Some(degree) = anisotropy {
+            let (lod, line) = spread_along_major_axis(gradients, size, degree.into());
             let line = Line {
                 extent: line.extent.map(|extent| quads.spread(extent)),
                 samples: quads.spread(line.samples),

@@ -46,8 +46,8 @@ use crate::format::{Format, Texel};
 pub(crate) use cache::ImageCache;
 pub(crate) use descriptor::SMALL_SPAN;
 pub use descriptor::{
-    IMAGE_PADDING, ImageDescriptor, Level, MAX_ANISOTROPY, MAX_LOD_BIAS, SamplerDescriptor, SamplerExtras, ViewInfo,
-    ViewTable,
+    IMAGE_PADDING, ImageDescriptor, KeptTables, Level, MAX_ANISOTROPY, MAX_LOD_BIAS, SamplerDescriptor, SamplerExtras,
+    ViewInfo, ViewTable,
 };
 pub use indirect::{ImageJob, call, emit_routine};
 pub use key::{ImageKey, SamplerKey, Ycbcr};

@@ -37,10 +37,6 @@ impl Sampler {
         self.descriptor.at(offset_of!(SamplerDescriptor, max_lod)).load()
     }
 
-    pub fn max_anisotropy(&self) -> Float {
-        self.descriptor.at(offset_of!(SamplerDescriptor, max_anisotropy)).load()
-    }
-
     /// The border colour within a format's range, if any of the first `axes` axes can reach it.
     pub fn border(&self, format: &Format, axes: usize) -> Option<Texel> {
         let channel = |channel: usize| {

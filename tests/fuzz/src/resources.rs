@@ -42,9 +42,7 @@ impl Resources {
             count: ELEMENTS,
             stride,
         }));
-        PipelineLayout {
-            sets: vec![set.map(Arc::new); SETS],
-        }
+        PipelineLayout::of_sets(vec![set.map(Arc::new); SETS])
     }
 
     pub fn new(shader: &Shader, choices: &mut Choices) -> Self {

@@ -60,6 +60,16 @@ pub struct Bindings {
     pub(super) dynamic_offsets: usize,
 }
 
+impl Bindings {
+    /// No set and no layout, for shaders that use descriptor heaps.
+    pub const NONE: Self = Self {
+        set_layout: vk::DescriptorSetLayout::null(),
+        layout: vk::PipelineLayout::null(),
+        set: vk::DescriptorSet::null(),
+        dynamic_offsets: 0,
+    };
+}
+
 impl Gpu {
     /// Makes set 0, in which binding `n` is `bindings[n]`.
     pub fn bindings(&self, bindings: &[Binding]) -> Bindings {

@@ -62,13 +62,16 @@ impl<'g> Cmd<'g> {
         }
     }
 
-    /// Binds a pipeline and its descriptor set, with dynamic offsets of zero.
+    /// Binds a pipeline and any descriptor set of it, with dynamic offsets of zero.
     pub fn bind(&self, pipeline: Pipeline) -> &Self {
         // SAFETY: recording.
         unsafe {
             self.device
                 .cmd_bind_pipeline(self.raw, pipeline.bind_point, pipeline.handle)
         };
+        if pipeline.bindings.layout == vk::PipelineLayout::null() {
+            return self;
+        }
         self.bind_set(pipeline, &vec![0; pipeline.bindings.dynamic_offsets])
     }
 

@@ -65,6 +65,10 @@ const EXTENSION_FEATURES: &[(&CStr, S)] = &[
         S::PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_FEATURES_EXT,
     ),
     (
+        c"VK_EXT_descriptor_heap",
+        newer(Newer::PHYSICAL_DEVICE_DESCRIPTOR_HEAP_FEATURES_EXT),
+    ),
+    (
         c"VK_EXT_device_generated_commands",
         newer(Newer::PHYSICAL_DEVICE_DEVICE_GENERATED_COMMANDS_FEATURES_EXT),
     ),

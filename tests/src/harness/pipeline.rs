@@ -4,7 +4,8 @@ use std::ffi::{CStr, c_void};
 
 use ash::{ext::debug_utils, prelude::VkResult, vk};
 
-use super::{Binding, Bindings, Gpu, Pass, Shader};
+use super::heaps::heap_flags;
+use super::{Binding, Bindings, Gpu, Mapping, Pass, Shader};
 
 /// A pipeline and the descriptor set that is bound with it.
 #[derive(Clone, Copy)]
@@ -207,6 +208,8 @@ impl Gpu {
             let info = vk::ComputePipelineCreateInfo::default()
                 .stage(stages[0])
                 .layout(bindings.layout);
+            let mut flags = heap_flags(std::slice::from_ref(shader), info.flags);
+            let info = flags.as_mut().map_or(info, |flags| info.push_next(flags));
             // SAFETY: the description and all it points to outlive the call.
             unsafe { self.device.create_compute_pipelines(cache, &[info], None) }
         })?;
@@ -251,6 +254,8 @@ impl Gpu {
             .layout(bindings.layout)
             .render_pass(render_pass)
             .subpass(subpass);
+            let mut flags = heap_flags(&state.shaders, state.flags);
+            let info = flags.as_mut().map_or(info, |flags| info.push_next(flags));
             // SAFETY: the description and all it points to outlive the call.
             unsafe { self.device.create_graphics_pipelines(state.cache, &[info], None) }
         })?;
@@ -294,7 +299,12 @@ impl Gpu {
             })
             .collect();
         let mut stages = Vec::new();
-        for (shader, (constants, subgroup)) in shaders.iter().zip(&mut extras) {
+        let mappings = Vec::from_iter(
+            shaders
+                .iter()
+                .map(|shader| shader.mappings.as_deref().map(Mapping::info)),
+        );
+        for ((shader, (constants, subgroup)), mappings) in shaders.iter().zip(&mut extras).zip(&mappings) {
             let info = vk::ShaderModuleCreateInfo::default().code(&shader.words);
             // SAFETY: the words outlive the call.
             let module = unsafe { self.device.create_shader_module(&info, None) }?;
@@ -303,6 +313,9 @@ impl Gpu {
                 .module(self.own(module, ash::Device::destroy_shader_module))
                 .name(&shader.entry)
                 .specialization_info(constants);
+            if let Some(mappings) = mappings {
+                stage.p_next = std::ptr::from_ref(mappings).cast();
+            }
             if let Some(size) = shader.subgroup_size {
                 subgroup.required_subgroup_size = size;
                 stage = stage.push_next(subgroup);

@@ -6,6 +6,8 @@ use std::process::Command;
 
 use ash::vk::ShaderStageFlags as Stage;
 
+use super::Mapping;
+
 /// A SPIR-V module and how a pipeline is to use it.
 #[derive(Clone)]
 pub struct Shader {
@@ -19,6 +21,8 @@ pub struct Shader {
     pub constants: Vec<(u32, u32)>,
     /// The subgroup size to require.
     pub subgroup_size: Option<u32>,
+    /// Where its variables are, if it uses descriptor heaps.
+    pub mappings: Option<Vec<Mapping>>,
 }
 
 impl Shader {
@@ -30,6 +34,7 @@ impl Shader {
             entry: c"main".into(),
             constants: Vec::new(),
             subgroup_size: None,
+            mappings: None,
         }
     }
 

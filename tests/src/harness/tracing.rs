@@ -4,6 +4,7 @@ use ash::khr::ray_tracing_pipeline;
 use ash::prelude::VkResult;
 use ash::vk::{self, RayTracingShaderGroupTypeKHR as GroupType, ShaderStageFlags as Stage};
 
+use super::heaps::heap_flags;
 use super::{Bindings, Cmd, Gpu, Pipeline, Shader};
 
 /// The handle of a shader group, on a device whose handles have 32 bytes, as Vulkan requires.
@@ -106,6 +107,8 @@ impl Gpu {
             if !state.libraries.is_empty() || state.flags.contains(vk::PipelineCreateFlags::LIBRARY_KHR) {
                 info = info.library_interface(&interface);
             }
+            let mut flags = heap_flags(&state.groups.concat(), state.flags);
+            let info = flags.as_mut().map_or(info, |flags| info.push_next(flags));
             let commands = self.extension(ray_tracing_pipeline::Device::new);
             // SAFETY: the description and all it points to outlive the call, which is not deferred.
             match unsafe { commands.create_ray_tracing_pipelines(state.operation, state.cache, &[info], None) } {

@@ -37,6 +37,7 @@ mod fragment_order;
 mod generated_commands;
 mod geometry_stages;
 mod guest;
+mod heaps;
 mod indices;
 mod inheritance;
 mod instance;

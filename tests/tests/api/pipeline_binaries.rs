@@ -310,3 +310,40 @@ fn the_global_key_tells_back_ends_apart() {
     let keys = std::collections::HashSet::<_>::from_iter(outputs.iter().map(|output| &output.value));
     assert_eq!(keys.len(), environments.len());
 }
+
+#[test]
+fn a_binary_keeps_the_mappings_of_its_stage() {
+    let gpu = Gpu::new();
+    let binaries = Binaries::new(&gpu);
+    let (heaps, number) = (gpu.heaps(), gpu.zeroed(4));
+    heaps.storage(3, number);
+    let shader = comp("layout(binding = 0) buffer B { uint number; }; void main() { number = 7; }");
+    let code = vk::ShaderModuleCreateInfo::default().code(&shader.words);
+    let mappings = [Mapping::slots(0, 3)];
+    let mut source = Mapping::info(&mappings);
+    source.next = (&raw const code).cast();
+    let create = |source: *const c_void, next: *const c_void, flags| {
+        let flags = registry::PipelineCreateFlags2CreateInfo {
+            flags: registry::PipelineCreateFlags2::DESCRIPTOR_HEAP_EXT | flags,
+            next,
+            ..Default::default()
+        };
+        let mut info = vk::ComputePipelineCreateInfo::default();
+        info.stage = info.stage.stage(shader.stage).name(c"main");
+        (info.p_next, info.stage.p_next) = ((&raw const flags).cast(), source);
+        // SAFETY: the description outlives the call.
+        let created = unsafe { (gpu.device).create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
+        Pipeline {
+            handle: gpu.own(created.unwrap()[0], ash::Device::destroy_pipeline),
+            bind_point: vk::PipelineBindPoint::COMPUTE,
+            bindings: Bindings::NONE,
+        }
+    };
+    let stored = binaries.save(create((&raw const source).cast(), null(), capture_flag().flags));
+    let loaded = binaries.load(&stored, |list| create(null(), list, Default::default()));
+    gpu.submit(|cmd| {
+        heaps.bind(cmd);
+        cmd.bind(loaded.unwrap()).dispatch([1; 3]);
+    });
+    assert_eq!(number.read::<u32>(), [7]);
+}

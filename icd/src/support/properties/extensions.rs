@@ -1,12 +1,14 @@
 //! The properties of extensions that are not core.
 
 use ash::vk;
+use compiler::heap;
 use compiler::layout::DESCRIPTOR_ALIGNMENT;
 use device::image::SAMPLE_COUNTS;
 use device::pipelines::{Handle, MAX_RECURSION_DEPTH};
 use device::state::{MAX_COLOR_ATTACHMENTS, MAX_SAMPLES, MAX_STREAMS};
 use device::structure::{MAX_GEOMETRIES, MAX_PRIMITIVES};
-use pipeline::descriptor::{BUFFER_SIZE, IMAGE_SIZE, MAX_DESCRIPTOR_SIZE, MAX_SETS};
+use pipeline::descriptor::{BUFFER_SIZE, IMAGE_SIZE, MAX_DESCRIPTOR_SIZE, MAX_SETS, PUSH_CONSTANT_SIZE};
+use pipeline::heap::MAX_HEAP_SIZE;
 use system::memory::page_size;
 use vulkanalia_sys as registry;
 
@@ -24,8 +26,33 @@ const GENERATED_STAGES: registry::ShaderStageFlags = registry::ShaderStageFlags:
 
 pub(super) fn write(out: &mut vk::PhysicalDeviceProperties2) {
     others(out);
+    descriptor_heaps(out);
     mesh_shaders(out);
     shading_rates(out);
+}
+
+fn descriptor_heaps(out: &mut vk::PhysicalDeviceProperties2) {
+    fill!(out, newer::DescriptorHeapProperties; {
+        sampler_heap_alignment: heap::SAMPLER_SIZE.into(),
+        resource_heap_alignment: heap::IMAGE_SIZE.into(),
+        max_sampler_heap_size: MAX_HEAP_SIZE.into(),
+        max_resource_heap_size: MAX_HEAP_SIZE.into(),
+        min_sampler_heap_reserved_range: 0,
+        min_sampler_heap_reserved_range_with_embedded: 0,
+        min_resource_heap_reserved_range: 0,
+        sampler_descriptor_size: heap::SAMPLER_SIZE.into(),
+        image_descriptor_size: heap::IMAGE_SIZE.into(),
+        buffer_descriptor_size: heap::BUFFER_SIZE.into(),
+        sampler_descriptor_alignment: heap::SAMPLER_SIZE.into(),
+        image_descriptor_alignment: heap::IMAGE_SIZE.into(),
+        buffer_descriptor_alignment: heap::BUFFER_SIZE.into(),
+        max_push_data_size: PUSH_CONSTANT_SIZE as u64,
+        image_capture_replay_opaque_data_size: 0,
+        max_descriptor_heap_embedded_samplers: DESCRIPTORS,
+        sampler_ycbcr_conversion_count: 1,
+        sparse_descriptor_heaps: YES,
+        protected_descriptor_heaps: NO,
+    });
 }
 
 fn mesh_shaders(out: &mut vk::PhysicalDeviceProperties2) {

@@ -440,7 +440,7 @@ impl ShaderInfo {
                     self.usage |= Usage::INPUT_ATTACHMENTS;
                     let resource =
                         ImageUse::of(program, inst, image).and_then(|at| program.resources.get(at.image.0 as usize));
-                    if resource.is_some_and(|resource| resource.input_attachment.is_none()) {
+                    if resource.is_some_and(|it| it.input_attachment.is_none() && it.addressed_heap().is_none()) {
                         self.usage |= Usage::UNINDEXED_ATTACHMENTS;
                     }
                     self.system_values.extend([0, 1].map(SystemValue::FragCoord));

@@ -37,6 +37,8 @@ mod waiting;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+
+use crate::heap::{self, Heap, Place, Slots};
 use smallvec::SmallVec;
 
 pub use image::{Dimension, ImageInst, ImageKind, Role};
@@ -397,8 +399,19 @@ pub enum ResourceKind {
     Structure,
 }
 
-/// A descriptor binding that the shader declares.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+impl ResourceKind {
+    /// The bytes of its descriptor in a heap.
+    pub fn size_in_heap(self) -> u32 {
+        match self {
+            Self::UniformBuffer | Self::StorageBuffer | Self::Structure => heap::BUFFER_SIZE,
+            Self::Image | Self::CombinedImageSampler => heap::IMAGE_SIZE,
+            Self::Sampler => heap::SAMPLER_SIZE,
+        }
+    }
+}
+
+/// A descriptor binding that the shader declares, or a way in which it reads a heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Resource {
     pub set: u32,
     pub binding: u32,
@@ -407,6 +420,20 @@ pub struct Resource {
     pub input_attachment: Option<u32>,
     /// The byte of a buffer's bound range from which offsets count. Those before it are out of bounds.
     pub start: u32,
+    /// Where it is, in a shader that uses descriptor heaps. The set and the binding then only name it.
+    pub place: Option<Place>,
+}
+
+impl Resource {
+    /// The heap, if the resource's array elements are offsets in that.
+    pub fn addressed_heap(&self) -> Option<Heap> {
+        match self.place? {
+            Place::Descriptors(slots) | Place::HeapData(slots) if slots == Slots::by_offset(slots.heap) => {
+                Some(slots.heap)
+            }
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -12,6 +12,7 @@ impl Display for Program {
                 set,
                 binding,
                 start,
+                place,
                 ..
             } = resource;
             let start = if *start > 0 {
@@ -19,7 +20,11 @@ impl Display for Program {
             } else {
                 String::new()
             };
-            writeln!(out, "resource {index}: {kind:?} set {set} binding {binding}{start}")?;
+            let place = place.map_or(String::new(), |place| format!(" in {place:?}"));
+            writeln!(
+                out,
+                "resource {index}: {kind:?} set {set} binding {binding}{start}{place}"
+            )?;
         }
         if self.shared_size > 0 {
             writeln!(out, "shared: {} bytes", self.shared_size)?;

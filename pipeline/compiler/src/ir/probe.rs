@@ -40,11 +40,13 @@ impl From<AtomicOp> for Action {
     }
 }
 
-/// What a probe tells. The first four are told only when the shader has found them to be out of bounds.
+/// What a probe tells. The first five are told only when the shader has found them to be out of bounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Check {
     /// Details: resource, array element, the descriptors in the binding.
     Descriptor,
+    /// Details: resource, array element, the descriptor's offset in its heap, its size, the size of the heap.
+    Heap,
     /// An index into an array, matrix or vector, in memory or else in an input or output. Details: the index, the
     /// length, and the address unless that is a device address.
     Index(Option<Space>),

@@ -162,11 +162,10 @@ impl Pass<'_> {
         if start == 0 {
             return Some(resource);
         }
-        let whole = self
+        let whole = *self
             .program
             .resources
-            .get(self.program.as_constant(resource)? as usize)?
-            .clone();
+            .get(self.program.as_constant(resource)? as usize)?;
         Some(*self.windows.entry((resource, start)).or_insert_with(|| {
             self.program.resources.push(Resource { start, ..whole });
             self.program.int(self.program.resources.len() as u32 - 1)

@@ -44,13 +44,13 @@ decorations! {
         block: Block, buffer_block: BufferBlock, row_major: RowMajor, no_perspective: NoPerspective, flat: Flat,
         patch: Patch, centroid: Centroid, sample: Sample, invariant: Invariant, volatile: Volatile,
         coherent: Coherent, aliased: Aliased, no_contraction: NoContraction, per_primitive: PerPrimitiveEXT,
-        per_vertex: PerVertexKHR,
+        per_vertex: PerVertexKHR, non_writable: NonWritable,
     }
     numbers {
         spec_id: SpecId, array_stride: ArrayStride, matrix_stride: MatrixStride, built_in: BuiltIn, stream: Stream,
         location: Location, component: Component, index: Index, binding: Binding, set: DescriptorSet, offset: Offset,
         xfb_buffer: XfbBuffer, xfb_stride: XfbStride, rounding: FPRoundingMode, fast_math: FPFastMathMode,
-        input_attachment: InputAttachmentIndex,
+        input_attachment: InputAttachmentIndex, array_stride_id: ArrayStrideIdEXT, offset_id: OffsetIdEXT,
     }
 }
 
@@ -73,8 +73,10 @@ impl DecorationTable {
     /// Takes note of an annotation instruction.
     pub fn record(&mut self, instruction: &Instruction) -> Result<()> {
         match (instruction.op, instruction.operands) {
-            (Op::Decorate, [id, words @ ..]) => self.decorate(*id, WHOLE, words)?,
-            (Op::MemberDecorate, [id, member, words @ ..]) => self.decorate(*id, *member, words)?,
+            (Op::Decorate | Op::DecorateId, [id, words @ ..]) => self.decorate(*id, WHOLE, words)?,
+            (Op::MemberDecorate | Op::MemberDecorateIdEXT, [id, member, words @ ..]) => {
+                self.decorate(*id, *member, words)?
+            }
             (Op::GroupDecorate, [group, targets @ ..]) => {
                 let group = *self.of(*group);
                 targets.iter().for_each(|&id| self.add(id, WHOLE, &group));

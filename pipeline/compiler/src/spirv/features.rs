@@ -24,6 +24,7 @@ pub const FEATURES: &[(&str, &[Capability])] = &[
         ],
     ),
     ("SPV_EXT_demote_to_helper_invocation", &[DemoteToHelperInvocation]),
+    ("SPV_EXT_descriptor_heap", &[DescriptorHeapEXT]),
     (
         "SPV_EXT_descriptor_indexing",
         &[

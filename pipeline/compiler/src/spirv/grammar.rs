@@ -107,6 +107,11 @@ pub(crate) fn pattern(op: Op) -> Option<&'static str> {
         AtomicCompareExchange | AtomicCompareExchangeWeak => "TRiiiiii",
         AtomicStore => "iiii",
 
+        TypeBufferEXT => "Rl",
+        MemberDecorateIdEXT => "illi*",
+        ConstantSizeOfEXT | BufferPointerEXT => "TRi",
+        UntypedImageTexelPointerEXT => "TRiiii",
+
         TypeCooperativeMatrixKHR => "Riiiii",
         CooperativeMatrixLoadKHR => "TRii?illll",
         CooperativeMatrixStoreKHR => "iii?illll",

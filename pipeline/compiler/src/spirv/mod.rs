@@ -5,6 +5,7 @@ mod error;
 mod features;
 pub(crate) mod grammar;
 mod limits;
+mod mappings;
 mod module;
 mod reader;
 mod translate;
@@ -12,6 +13,7 @@ mod translate;
 pub use error::{Error, Problem, Site};
 pub use features::FEATURES;
 pub use limits::Limit;
+pub use mappings::map_variables;
 pub(crate) use translate::{Request, Translation, translate};
 
 /// Checks what does not depend on an entry point: the header, each instruction's operands, the range of ids, the

@@ -73,9 +73,7 @@ fn source(words: &[u32], stage: ShaderStage, constants: Constants, options: Opti
         count: 1,
         stride: 16,
     };
-    let layout = PipelineLayout {
-        sets: vec![SetLayout::new([buffer]).map(Arc::new)],
-    };
+    let layout = PipelineLayout::of_sets(vec![SetLayout::new([buffer]).map(Arc::new)]);
     Source::new(
         EntryPoint {
             words: words.to_vec().into(),

@@ -50,6 +50,7 @@ impl<'a> Generator<'a> {
                 binding,
                 kind,
                 input_attachment: None,
+                place: None,
                 start: 0,
             })
             .collect();

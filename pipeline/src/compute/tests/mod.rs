@@ -127,13 +127,7 @@ fn check(seed: u32, barriers: bool, parts: u32) {
         usage,
         ..Default::default()
     };
-    let shader = Shader::from_program(
-        program,
-        info,
-        PipelineLayout {
-            sets: vec![set.map(Arc::new)],
-        },
-    );
+    let shader = Shader::from_program(program, info, PipelineLayout::of_sets(vec![set.map(Arc::new)]));
     for backend in Backend::available() {
         let layout = WorkgroupLayout::new(shader.info(), groups, backend);
         let same = run(&shader, backend, groups, &buffers) == expected;

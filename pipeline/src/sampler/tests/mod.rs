@@ -135,7 +135,7 @@ fn run_as(
     let variant = Variant {
         operation,
         image: image.key,
-        sampler: sampler.key,
+        sampler: sampler.key(),
     };
     let callee = called.then(|| compile("callee", lanes, |[job]| emit_routine(&variant, job)).unwrap());
     let round = |[image, sampler, input, output, cache]: [Long; 5]| {

@@ -235,7 +235,7 @@ fn random_samplers_match_the_reference_and_give_the_same_bits_when_called() {
                 near,
                 "seed {seed}: {result:?} for {expected:?}, {} {operation:?} {:?}",
                 image.format.name,
-                sampler.key.state()
+                sampler.key().state()
             );
         }
         if seed % 4 == 0 {

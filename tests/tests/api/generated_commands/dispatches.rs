@@ -127,3 +127,29 @@ fn a_million_sequences_take_little_memory() {
         assert!(peak_memory() - before < 64 << 20);
     });
 }
+
+#[test]
+fn sequences_choose_descriptors_in_a_heap_by_push_data() {
+    let gpu = Gpu::new();
+    let heaps = gpu.heaps();
+    let buffers = [(); 2].map(|()| gpu.zeroed(4));
+    heaps.storage(0, buffers[0]).storage(1, buffers[1]);
+    let source = registry::DescriptorMappingSourcePushIndexEXT {
+        heap_index_stride: Heaps::SLOT,
+        ..Default::default()
+    };
+    let shader = comp(
+        "layout(push_constant) uniform P { uint sequence, generated; };
+        layout(binding = 0) buffer B { uint number; };
+        void main() { number = generated; }",
+    );
+    let pipeline = gpu.compute(&shader.mapped(&[Mapping::push_index(0, source)]), Bindings::NONE);
+    let tokens = [Token::SequenceIndex(0), Token::Push(1, 1), DISPATCH];
+    let words = [0, 7, 1, 1, 1, 0, 8, 1, 1, 1];
+    let sequences = Sequences::new(&gpu, Stages::COMPUTE, Bindings::NONE, &tokens, &words);
+    gpu.submit(|cmd| {
+        heaps.bind(cmd);
+        sequences.execute(cmd.bind(pipeline));
+    });
+    assert_eq!(buffers.map(|buffer| buffer.read::<u32>()[0]), [7, 8]);
+}

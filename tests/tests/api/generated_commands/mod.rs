@@ -36,7 +36,7 @@ impl Token {
     }
 
     /// Its description. The details are leaked, to spare the tests their lifetimes.
-    fn describe(self, offset: u32) -> registry::IndirectCommandsLayoutTokenEXT {
+    fn describe(self, offset: u32, has_layout: bool) -> registry::IndirectCommandsLayoutTokenEXT {
         use registry::IndirectCommandsTokenDataEXT as Data;
         let choose = |type_, stages: Stages| Data {
             execution_set: Box::leak(Box::new(registry::IndirectCommandsExecutionSetTokenEXT {
@@ -56,8 +56,10 @@ impl Token {
         let (type_, data) = match self {
             Self::Pipeline => (Kind::EXECUTION_SET, choose(SetKind::PIPELINES, Stages::ALL)),
             Self::Shaders(stages) => (Kind::EXECUTION_SET, choose(SetKind::SHADER_OBJECTS, stages)),
-            Self::Push(first, words) => (Kind::PUSH_CONSTANT, push(first, words)),
-            Self::SequenceIndex(word) => (Kind::SEQUENCE_INDEX, push(word, 1)),
+            Self::Push(first, words) if has_layout => (Kind::PUSH_CONSTANT, push(first, words)),
+            Self::Push(first, words) => (Kind::PUSH_DATA, push(first, words)),
+            Self::SequenceIndex(word) if has_layout => (Kind::SEQUENCE_INDEX, push(word, 1)),
+            Self::SequenceIndex(word) => (Kind::PUSH_DATA_SEQUENCE_INDEX, push(word, 1)),
             Self::Indices(mode) => {
                 let index_buffer = Box::leak(Box::new(registry::IndirectCommandsIndexBufferTokenEXT { mode }));
                 (Kind::INDEX_BUFFER, Data { index_buffer })
@@ -98,7 +100,7 @@ impl<'g> Sequences<'g> {
         let mut stride = 0;
         let mut described = Vec::new();
         for token in tokens {
-            described.push(token.describe(stride));
+            described.push(token.describe(stride, bindings.layout != vk::PipelineLayout::null()));
             stride += 4 * token.words();
         }
         let info = registry::IndirectCommandsLayoutCreateInfoEXT {

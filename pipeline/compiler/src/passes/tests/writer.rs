@@ -30,6 +30,7 @@ impl Writer {
             binding: 0,
             kind: ResourceKind::StorageBuffer,
             input_attachment: None,
+            place: None,
             start: 0,
         };
         writer.program.resources.push(buffer);

@@ -123,7 +123,7 @@ impl<'a> Translator<'a> {
                 image.iter().chain(sampler.iter()).copied().collect()
             }
             Image => self.start_call(ImageKind::Fetch, operands[0])?.args.into(),
-            ImageTexelPointer => return self.texel_pointer(instruction),
+            ImageTexelPointer | UntypedImageTexelPointerEXT => return self.texel_pointer(instruction),
             ImageWrite => return self.write_texel(operands),
             ImageSampleImplicitLod
             | ImageSampleExplicitLod
@@ -398,9 +398,13 @@ impl<'a> Translator<'a> {
     }
 
     fn texel_pointer(&mut self, instruction: &Instruction) -> Result<bool> {
-        let operands = instruction.operands;
+        let (given, operands) = match instruction.op {
+            Op::ImageTexelPointer => (None, instruction.operands),
+            _ => (Some(self.ty(instruction.operands[0])?), &instruction.operands[1..]),
+        };
         let base = self.pointer(operands[0])?;
-        let Some((ty, Kind::Image(image))) = base.pointee.as_ref().map(|ty| (ty, &ty.kind)) else {
+        let ty = given.as_ref().or(base.pointee.as_ref());
+        let Some((ty, Kind::Image(image))) = ty.map(|ty| (ty, &ty.kind)) else {
             return Err(Error::wrong_type(operands[0], "a pointer to an image"));
         };
         let mut address = self.load(&base, ty)?;

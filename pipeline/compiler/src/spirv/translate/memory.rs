@@ -192,6 +192,7 @@ impl<'a> Translator<'a> {
                 self.check_access(pointer, &[], Action::Read);
                 return self.load_interface(pointer, cursor, ty);
             }
+            Root::Handles if self.uses_heaps() => return self.load_with_heaps(pointer, ty),
             Root::Handles => return self.load_handles(pointer, ty),
             Root::Texel(_) => return Err(Error::invalid("a texel pointer is only for atomic instructions")),
         };

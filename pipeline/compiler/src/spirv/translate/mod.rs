@@ -14,6 +14,7 @@ mod debug;
 mod float_controls;
 mod flow;
 mod glsl;
+mod heap;
 mod image;
 mod interface;
 mod locations;
@@ -32,12 +33,14 @@ mod tracing;
 mod types;
 mod variable;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::Op;
 
 use self::flow::BlockState;
+use self::heap::Heaps;
 use self::interface::Interface;
 use self::pointer::Pointer;
 use self::scalar::{Emitter, Scalar};
@@ -93,6 +96,7 @@ pub(crate) fn translate(words: &[u32], request: &Request) -> Result<Translation>
         large_variables: FxHashMap::default(),
         first_queries: FxHashMap::default(),
         coherent_resources: FxHashSet::default(),
+        heaps: RefCell::default(),
         strings: FxHashMap::default(),
     };
     translator.entry_point()?;
@@ -161,6 +165,7 @@ struct Translator<'a> {
     first_queries: FxHashMap<Variable, u32>,
     /// The resources whose variables are `Coherent` or `Volatile`.
     coherent_resources: FxHashSet<u64>,
+    heaps: RefCell<Heaps>,
     /// Indices into the program's strings.
     strings: FxHashMap<Id, u32>,
 }
@@ -228,6 +233,7 @@ impl<'a> Translator<'a> {
             | SpecConstantOp
             | SpecConstantCompositeReplicateEXT
             | Undef => self.declare_constant(instruction),
+            ConstantSizeOfEXT => self.declare_size(instruction),
             MemoryModel => modes::check_memory_model(instruction.operands),
             Nop
             | Line
@@ -251,6 +257,7 @@ impl<'a> Translator<'a> {
             | DecorateId
             | DecorateString
             | MemberDecorate
+            | MemberDecorateIdEXT
             | MemberDecorateString
             | DecorationGroup
             | GroupDecorate
@@ -339,6 +346,9 @@ impl<'a> Translator<'a> {
                 });
             };
             self.checked(variable, |this| this.global_variable(variable))?;
+            if self.is_mapped(id) {
+                return Ok(std::mem::replace(&mut self.entities[position], Entity::Undefined));
+            }
         }
         Ok(self.entities[position].clone())
     }

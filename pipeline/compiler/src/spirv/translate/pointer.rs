@@ -26,7 +26,8 @@ const SMALL_VARIABLE: u32 = 64;
 pub(super) enum Root<'a> {
     /// The address is that of the space.
     Memory(Space),
-    /// Images and samplers. The address is the resource and the array element.
+    /// Images and samplers. The address is the resource and the array element. With an explicit layout it is a
+    /// descriptor heap, and the element is a byte offset.
     Handles,
     /// An input or output. The address is the offset in natural layout.
     Interface(Cursor<'a>),
@@ -155,6 +156,7 @@ impl<'a> Pointer<'a> {
         }
         self.set_offset(match self.root {
             Root::Memory(space) => offset_after(space, self.offset(), bytes),
+            Root::Handles => offset_after(Space::Buffer, self.offset(), bytes),
             _ => self.offset() + i64::from(bytes),
         });
     }
@@ -176,7 +178,7 @@ impl<'a> Pointer<'a> {
     fn step(&mut self, index: Scalar<'a>, stride: u32, backwards: bool) {
         let offset = self.offset();
         self.set_offset(match self.root {
-            Root::Memory(Space::Buffer) => step_without_wrapping(offset, index, stride, backwards),
+            Root::Memory(Space::Buffer) | Root::Handles => step_without_wrapping(offset, index, stride, backwards),
             _ => offset + index.resize(offset.ty, true) * i64::from(stride),
         });
     }
@@ -235,7 +237,7 @@ impl<'a> Translator<'a> {
             Entity::Value(value) => value,
             _ => return Err(Error::wrong_type(id, "a pointer")),
         };
-        let Kind::Pointer { class, .. } = value.ty.kind else {
+        let Kind::Pointer { class, pointee } = value.ty.kind else {
             return Err(Error::wrong_type(id, "a pointer"));
         };
         let (root, explicit) = match class {
@@ -243,11 +245,11 @@ impl<'a> Translator<'a> {
             StorageClass::PhysicalStorageBuffer => (Root::Memory(Space::Physical), true),
             StorageClass::PushConstant => (Root::Memory(Space::PushConstant), true),
             StorageClass::Workgroup => (Root::Memory(Space::Shared), self.explicit_shared),
-            StorageClass::UniformConstant => (Root::Handles, false),
+            StorageClass::UniformConstant => (Root::Handles, pointee.is_none() && self.heaps.get_mut().has_pointers),
             _ => return Err(Error::wrong_type(id, "a pointer into one known variable")),
         };
         let mut pointer = self.new_pointer(value.ty.clone(), root, &value, explicit)?;
-        pointer.descriptors = class == StorageClass::UniformConstant;
+        pointer.descriptors = class == StorageClass::UniformConstant && !explicit;
         Ok(Rc::new(pointer))
     }
 
@@ -294,6 +296,7 @@ impl<'a> Translator<'a> {
             Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => {
                 return self.access_chain(instruction, Some(operands[0]), &operands[1..], true);
             }
+            Op::BufferPointerEXT => return self.buffer_pointer(instruction),
             Op::Bitcast => return self.bitcast(instruction),
             Op::ConvertUToPtr => self.integer(operands[0])?.resize(Type::I64, false),
             Op::ConvertPtrToU => self
@@ -370,6 +373,9 @@ impl<'a> Translator<'a> {
                 pointer.step_descriptors(element, 1, true);
             }
             Root::Memory(_) => pointer.step(element, element_stride(pointer, Some(pointee)), true),
+            Root::Handles if pointer.layout.explicit => {
+                pointer.step(element, element_stride(pointer, Some(pointee)), true);
+            }
             _ => require(
                 element.as_constant() == Some(0),
                 "this pointer is not an element of an array",
@@ -383,8 +389,14 @@ impl<'a> Translator<'a> {
         require(!matches!(pointer.root, Root::Texel(_)), "a texel has no parts")?;
         pointer.descriptors &= ty.array_element().is_some();
         match &ty.kind {
-            Kind::Sequence { element, .. } if pointer.descriptors => {
-                pointer.step_descriptors(self.integer(index)?, element.innermost().1, false);
+            Kind::Sequence { element, length, .. } if pointer.descriptors => {
+                let index = self.integer(index)?;
+                self.check_mapped_element(pointer.address[0], index, *length);
+                pointer.step_descriptors(index, element.innermost().1, false);
+                if element.array_element().is_none() {
+                    pointer.descriptors = false;
+                    self.enter_buffer(pointer);
+                }
                 Ok(element.clone())
             }
             Kind::Sequence { shape, element, length } => {

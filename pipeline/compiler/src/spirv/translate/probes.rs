@@ -32,7 +32,14 @@ impl<'a> Access<'_, 'a> {
         let &[resource, element, ..] = handle else { return };
         let declared = resource
             .as_constant()
-            .and_then(|at| emitter.builder().program.resources.get(at as usize).cloned());
+            .and_then(|at| emitter.builder().program.resources.get(at as usize).copied());
+        let extent = declared.and_then(|declared| self.translator.heap_extent(&declared, element));
+        if let Some([offset, bytes, size]) = extent {
+            let is_inside = bytes.compare(CompareOp::ULe, size - offset.binary(BinaryOp::UMin, size));
+            let is_aligned = (offset & (bytes - 1)).equals(0);
+            let details = [resource, element, offset, bytes, size];
+            self.require(is_inside & is_aligned, Check::Heap, &details);
+        }
         let binding = declared.and_then(|declared| request.layout.binding(declared.set, declared.binding));
         if let Some(binding) = binding.filter(|binding| !binding.is_inline_block()) {
             let count = emitter.int(binding.count);
@@ -189,6 +196,15 @@ impl<'a> Translator<'a> {
     pub(super) fn check_descriptor(&self, handle: &[Scalar<'a>]) {
         if let Some(mut access) = self.checks(Action::Read) {
             access.descriptor(handle);
+        }
+    }
+
+    /// Checks an index into an array of descriptors in a heap. Only the shader knows its length, which may be 0 for any.
+    pub(super) fn check_mapped_element(&self, resource: Scalar<'a>, index: Scalar<'a>, length: u32) {
+        if let Some(mut access) = self.checks(Action::Read).filter(|_| self.uses_heaps() && length > 0) {
+            let [index, length] = [narrowed(index, true), self.emitter.int(length)];
+            let details = [resource, index, length];
+            access.require(index.compare(CompareOp::ULt, length), Check::Descriptor, &details);
         }
     }
 

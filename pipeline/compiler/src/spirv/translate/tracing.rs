@@ -82,7 +82,7 @@ impl<'a> Translator<'a> {
         allowed_if(stage.is_tracing())?;
         let (part, offset) = match class {
             StorageClass::ShaderRecordBufferKHR => {
-                let address = self.input(input!(record), Type::I64);
+                let address = self.shader_record();
                 let mut pointer = self.new_pointer(ty, Root::Memory(Space::Physical), &[address], true)?;
                 pointer.flags |= Flags::READ_ONLY;
                 return Ok(pointer);
@@ -108,6 +108,11 @@ impl<'a> Translator<'a> {
             }
         };
         self.new_pointer(ty, Root::Memory(Space::Frame(part)), &[self.emitter.int(offset)], false)
+    }
+
+    /// The device address of the data in the shader's record.
+    pub(super) fn shader_record(&self) -> Scalar<'a> {
+        self.input(input!(record), Type::I64)
     }
 
     /// An input that stays as it is until the shader ends.

@@ -46,7 +46,7 @@ pub(super) struct ImageType {
 }
 
 pub(super) enum Kind {
-    /// Also a function type.
+    /// Also a function type, and the descriptor of a buffer in a heap. None of these has values.
     Void,
     Scalar {
         ty: Type,
@@ -266,7 +266,8 @@ impl TypeInfo {
 impl Translator<'_> {
     pub(super) fn declare_type(&mut self, instruction: &Instruction) -> Result<()> {
         let kind = self.kind(instruction)?;
-        let mut info = TypeInfo::new(kind, *self.module.decorations.of(instruction.result));
+        let decorations = self.with_layout_constants(*self.module.decorations.of(instruction.result))?;
+        let mut info = TypeInfo::new(kind, decorations);
         info.is_bfloat |= instruction.op == Op::TypeFloat && instruction.operands.len() > 1;
         self.check_nesting(Limit::TypeNesting, info.depth)?;
         self.bind(instruction.result, Entity::Type(Rc::new(info)))
@@ -335,8 +336,11 @@ impl Translator<'_> {
                 length: 0,
             },
             Op::TypeStruct => {
+                require(operands.len() < 1 << 14, "a struct has more than 16383 members")?;
+                self.charge(operands.len() as u32)?;
                 let member = |(&id, index)| {
                     let decorations = *self.module.decorations.of_member(instruction.result, index);
+                    let decorations = self.with_layout_constants(decorations)?;
                     Ok(Member {
                         ty: self.ty(id)?,
                         first_scalar: 0,
@@ -344,8 +348,6 @@ impl Translator<'_> {
                         decorations,
                     })
                 };
-                require(operands.len() < 1 << 14, "a struct has more than 16383 members")?;
-                self.charge(operands.len() as u32)?;
                 Kind::Struct(operands.iter().zip(0..).map(member).collect::<Result<_>>()?)
             }
             Op::TypePointer | Op::TypeUntypedPointerKHR => Kind::Pointer {

@@ -135,6 +135,7 @@ impl<'a> Translator<'a> {
             }
             StorageClass::TaskPayloadWorkgroupEXT => self.task_payload(ty, &data)?,
             StorageClass::PushConstant => self.new_pointer(ty, Root::Memory(Space::PushConstant), &[zero], true)?,
+            StorageClass::UniformConstant if let Some(heap) = self.heap_variable(variable)? => heap,
             StorageClass::UniformConstant | StorageClass::Uniform | StorageClass::StorageBuffer => {
                 self.descriptor(variable, class, &data)?
             }
@@ -238,28 +239,19 @@ impl<'a> Translator<'a> {
             }
         };
         let decorations = self.module.decorations.of(variable.result);
-        let set = decorations.set.unwrap_or(0);
-        let binding = decorations.binding.unwrap_or(0);
-        let fault = |fault| Problem::Binding { set, binding, fault };
-        let found = self
-            .request
-            .layout
-            .binding(set, binding)
-            .ok_or(fault("is not in the pipeline layout"))?
-            .ty;
-        if found != DescriptorType::Mutable && !descriptor_types(kind).contains(&found) {
-            return Err(fault("has another descriptor type in the pipeline layout").into());
-        }
-
+        let is_array = data.array_element().is_some();
         let resource = Resource {
-            set,
-            binding,
+            set: decorations.set.unwrap_or(0),
+            binding: decorations.binding.unwrap_or(0),
             kind,
             input_attachment: decorations.input_attachment,
             start: 0,
+            place: None,
         };
-        let index = self.emitter.builder().program.resources.len() as u32;
-        self.emitter.builder().program.resources.push(resource);
+        let index = match self.uses_heaps() {
+            true => self.mapped_resource(variable, resource, is_array)?,
+            false => self.resource_in_set(resource)?,
+        };
         if access_flags(decorations).contains(Flags::VOLATILE) {
             self.coherent_resources.insert(index.into());
         }
@@ -270,8 +262,29 @@ impl<'a> Translator<'a> {
             }
             _ => self.new_pointer(self.ty(variable.ty)?, Root::Memory(Space::Buffer), &address, true)?,
         };
-        pointer.descriptors = data.array_element().is_some();
+        pointer.descriptors = is_array;
         pointer.flags.set(Flags::READ_ONLY, kind == ResourceKind::UniformBuffer);
+        if !is_array {
+            self.enter_buffer(&mut pointer);
+        }
         Ok(pointer)
+    }
+
+    fn resource_in_set(&self, resource: Resource) -> Result<u32> {
+        let Resource { set, binding, kind, .. } = resource;
+        let fault = |fault| Problem::Binding { set, binding, fault };
+        let found = self.request.layout.binding(set, binding);
+        let found = found.ok_or(fault("is not in the pipeline layout"))?.ty;
+        if found != DescriptorType::Mutable && !descriptor_types(kind).contains(&found) {
+            return Err(fault("has another descriptor type in the pipeline layout").into());
+        }
+        Ok(self.add_resource(resource))
+    }
+
+    /// Returns the index of the new resource.
+    pub(super) fn add_resource(&self, resource: Resource) -> u32 {
+        let resources = &mut self.emitter.builder().program.resources;
+        resources.push(resource);
+        resources.len() as u32 - 1
     }
 }
