@@ -97,8 +97,8 @@ fn free(_: vk::Device, pool: &CommandPool, count: u32, handles: *const vk::Comma
 
 fn begin(commands: &mut CommandBuffer, info: &vk::CommandBufferBeginInfo) -> Result<()> {
     commands.reset(false);
-    // SAFETY: valid usage: the inheritance of a secondary command buffer is valid.
     if commands.secondary
+        // SAFETY: valid usage: the inheritance of a secondary command buffer is valid.
         && let Some(inheritance) = unsafe { info.p_inheritance_info.as_ref() }
     {
         inherit_heaps(commands, inheritance);

@@ -284,3 +284,29 @@ impl SamplerKey {
         SamplerState::from_bits(self.0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sampler::SamplerDescriptor;
+
+    fn key(info: vk::SamplerCreateInfo) -> SamplerKey {
+        SamplerDescriptor::new(&info, &SamplerExtras::default()).key()
+    }
+
+    #[test]
+    fn the_border_colour_is_no_part_of_a_key() {
+        let black = vk::SamplerCreateInfo::default();
+        assert_eq!(key(black.border_color(vk::BorderColor::FLOAT_OPAQUE_WHITE)), key(black));
+    }
+
+    #[test]
+    fn anisotropy_is_rounded_up_and_kept_within_its_limit() {
+        let info = vk::SamplerCreateInfo::default().anisotropy_enable(true);
+        let degree = |wanted| key(info.max_anisotropy(wanted)).state().anisotropy.degree();
+        assert_eq!(
+            [1.0, 2.0, 2.3, 16.0, 99.0, f32::NAN].map(degree),
+            [None, Some(2.0), Some(2.3125), Some(16.0), Some(16.0), None]
+        );
+    }
+}

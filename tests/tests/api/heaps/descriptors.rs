@@ -119,8 +119,8 @@ fn storage_images_and_texel_buffers_are_read_and_written_and_null_ones_give_zero
 fn a_registered_border_colour_has_an_index_of_its_own_and_is_sampled() {
     let gpu = Gpu::new();
     let float32 = [5.0, 6.0, 7.0, 8.0];
-    let mut color = vk::SamplerCustomBorderColorCreateInfoEXT::default();
-    color.custom_border_color = vk::ClearColorValue { float32 };
+    let color =
+        vk::SamplerCustomBorderColorCreateInfoEXT::default().custom_border_color(vk::ClearColorValue { float32 });
     let device = in_registry(gpu.device.handle());
     let register = |requested: Option<u32>| {
         let mut index = requested.unwrap_or(99);
