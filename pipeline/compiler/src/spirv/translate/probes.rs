@@ -199,7 +199,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// Checks an index into an array of descriptors in a heap. Only the shader knows its length, which may be 0 for any.
+    /// Checks an index into an array of descriptors in a heap. A length of 0 stands for a run-time array.
     pub(super) fn check_mapped_element(&self, resource: Scalar<'a>, index: Scalar<'a>, length: u32) {
         if let Some(mut access) = self.checks(Action::Read).filter(|_| self.uses_heaps() && length > 0) {
             let [index, length] = [narrowed(index, true), self.emitter.int(length)];
