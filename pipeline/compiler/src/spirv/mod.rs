@@ -5,6 +5,7 @@ mod error;
 mod features;
 pub(crate) mod grammar;
 mod limits;
+mod mappings;
 mod module;
 mod names;
 mod reader;
@@ -13,6 +14,7 @@ mod translate;
 pub use error::{Error, Problem, Site};
 pub use features::FEATURES;
 pub use limits::Limit;
+pub use mappings::map_variables;
 pub use names::{Names, names};
 pub(crate) use translate::{Request, Translation, translate};
 
