@@ -15,8 +15,7 @@ use device::{Error, Result};
 
 use self::features::Features;
 pub use self::identity::Identity;
-pub use self::limits::{DESCRIPTORS, QUEUE_FAMILIES};
-pub use self::limits::{MEMORY_FLAGS, QUEUE_FAMILIES};
+pub use self::limits::{DESCRIPTORS, MEMORY_FLAGS, QUEUE_FAMILIES};
 pub use self::profile::Profile;
 use crate::abi::{self, Chain, slice};
 

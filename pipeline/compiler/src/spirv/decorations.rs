@@ -44,8 +44,7 @@ decorations! {
         block: Block, buffer_block: BufferBlock, row_major: RowMajor, no_perspective: NoPerspective, flat: Flat,
         patch: Patch, centroid: Centroid, sample: Sample, invariant: Invariant, volatile: Volatile,
         coherent: Coherent, aliased: Aliased, no_contraction: NoContraction, per_primitive: PerPrimitiveEXT,
-        per_vertex: PerVertexKHR, relaxed_precision: RelaxedPrecision,
-        per_vertex: PerVertexKHR, non_writable: NonWritable,
+        per_vertex: PerVertexKHR, relaxed_precision: RelaxedPrecision, non_writable: NonWritable,
     }
     numbers {
         spec_id: SpecId, array_stride: ArrayStride, matrix_stride: MatrixStride, built_in: BuiltIn, stream: Stream,

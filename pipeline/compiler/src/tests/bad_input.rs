@@ -137,7 +137,7 @@ fn unsupported_features_are_refused_by_name() {
         Op::ExecutionMode,
         "OriginLowerLeft",
     );
-    assert_refused(body("OpTerminateRayKHR"), Op::TerminateRayKHR, "not supported");
+    assert_refused(body("OpTerminateRayNV"), Op::TerminateRayNV, "not supported");
     assert_refused(body("OpEmitVertex"), Op::EmitVertex, "not allowed in this stage");
 }
 
