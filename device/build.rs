@@ -21,6 +21,7 @@ fn main() -> Result<()> {
     let mut hasher = DefaultHasher::new();
     for source in [
         "../reactor/src",
+        "../reactor/interpreter/src",
         "../pipeline/compiler/src",
         "../pipeline/src",
         "src",

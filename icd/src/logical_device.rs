@@ -86,10 +86,10 @@ fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, 
     }
 
     // Finding out now gives a clear refusal in place of a device that is lost at its first draw.
-    reactor::Routine::load("probe", &[0; 16]).map_err(|error| {
+    reactor::Backend::current().check_memory().map_err(|error| {
         Error::new(
             vk::Result::ERROR_INITIALIZATION_FAILED,
-            format!("shaders need executable memory: {error}"),
+            format!("shaders need executable memory, or SWIFTLET_BACKEND=interpreter: {error}"),
         )
     })?;
 

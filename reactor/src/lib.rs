@@ -1,4 +1,4 @@
-//! Reactor builds SIMD routines at run time and compiles them to machine code.
+//! Reactor builds SIMD routines at run time and compiles them to machine code, or to bytecode for an interpreter.
 //!
 //! Inside [`compile`] or [`Function::build`], a thread-local builder records every operation on the handles [`Bool`],
 //! [`Int`], [`Long`], [`Float`] and [`Double`], so a generator reads like the arithmetic it produces. A handle means
@@ -43,6 +43,9 @@ pub use float_mode::FloatMode;
 pub use ir::{AtomicOp, Function};
 pub use routine::Routine;
 
+/// The most lanes that a routine may have.
+pub const MAX_LANES: usize = 64;
+
 /// Why a routine could not be compiled or loaded.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -54,11 +57,11 @@ pub enum Error {
         /// The rule that it breaks.
         reason: String,
     },
-    /// The back end cannot run on this processor.
-    #[error("this processor cannot run the {0} back end")]
+    /// The back end cannot run on this processor, or is not in this build.
+    #[error("this build cannot run the {0} back end on this processor")]
     Unavailable(Backend),
-    /// `SWIFTLET_BACKEND` names no back end that this processor can run.
-    #[error("SWIFTLET_BACKEND is {name:?}, but this processor runs only {available}")]
+    /// `SWIFTLET_BACKEND` names no back end that is available.
+    #[error("SWIFTLET_BACKEND is {name:?}, but on this processor this build runs only {available}")]
     Setting {
         /// The variable's value.
         name: std::ffi::OsString,
@@ -68,6 +71,14 @@ pub enum Error {
     /// A back end failed.
     #[error("code generation failed: {0}")]
     Codegen(String),
+    /// The interpreter's verifier refused the code.
+    #[error("the bytecode of routine `{routine}` is invalid: {reason}")]
+    Bytecode {
+        /// The routine's name.
+        routine: String,
+        /// What is wrong with it.
+        reason: interpreter::Invalid,
+    },
     /// So many values are live at once that a call would overflow the stack.
     #[error("routine `{routine}` needs {needed} bytes of stack for its values, over the limit of {limit}")]
     Stack {

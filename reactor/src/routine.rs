@@ -1,58 +1,64 @@
-//! Machine code in executable memory, which is never writable at the same time.
+//! A routine that is ready to run.
 
-use std::io::Write;
+use interpreter::Program;
 
-use system::memory::Code;
+use crate::{Backend, Error};
 
-use crate::{Error, debug};
-
-/// A compiled routine: `extern "C" fn(u64, ...) -> u64`. It is `Send` and `Sync`, and dropping it frees the code.
+/// A compiled routine, which takes up to six numbers and returns one. It is `Send` and `Sync`, and dropping it frees
+/// the code.
 pub struct Routine(Code);
+
+enum Code {
+    /// An `extern "C"` function.
+    #[cfg(feature = "jit")]
+    Machine(system::memory::Code),
+    /// In a box, since other routines hold its address.
+    Bytecode(Box<Program>),
+}
 
 impl Routine {
     /// The most stack that a routine may spill to, which its caller must be ready for. Its stack slots come on top.
-    pub const MAX_STACK: usize = 32 << 20;
+    pub const MAX_STACK: usize = Program::MAX_FRAME;
 
-    /// Makes executable what [`Routine::code`] gave, under the same [`crate::Backend::fingerprint`].
+    /// Loads what [`Routine::code`] gave, under the [`Backend::fingerprint`] of [`Backend::current`].
     pub fn load(name: &str, code: &[u8]) -> Result<Routine, Error> {
-        let is_profiled = debug::enabled("perf");
-        let code = if is_profiled {
-            Code::apart(code)
-        } else {
-            Code::packed(code)
+        Routine::load_for(Backend::current(), name, code)
+    }
+
+    /// As [`Routine::load`], for any back end. The interpreter verifies the code, and takes nothing else.
+    pub fn load_for(backend: Backend, name: &str, code: &[u8]) -> Result<Routine, Error> {
+        let code = match backend {
+            Backend::Interpreter => {
+                Code::Bytecode(Box::new(Program::load(code).map_err(|reason| Error::Bytecode {
+                    routine: name.into(),
+                    reason,
+                })?))
+            }
+            #[cfg(feature = "jit")]
+            _ => Code::Machine(crate::backend::native::load(name, code)?),
+            #[cfg(not(feature = "jit"))]
+            _ => return Err(Error::Unavailable(backend)),
         };
-        let routine = Routine(code.map_err(|error| Error::Memory(error.to_string()))?);
-        if is_profiled && let Err(error) = routine.name_for_profiler(name) {
-            log::warn!("cannot write the profiler's map: {error}");
-        }
-        Ok(routine)
+        Ok(Routine(code))
     }
 
-    fn name_for_profiler(&self, name: &str) -> std::io::Result<()> {
-        let mut map = std::fs::File::options()
-            .create(true)
-            .append(true)
-            .open(format!("/tmp/perf-{}.map", std::process::id()))?;
-        map.write_all(
-            format!(
-                "{:x} {:x} {}\n",
-                self.entry().addr(),
-                self.code().len(),
-                name.escape_debug()
-            )
-            .as_bytes(),
-        )
-    }
-
-    /// The machine code with its constants. It runs at any address.
+    /// The machine code or bytecode, with its constants. It runs at any address.
     pub fn code(&self) -> &[u8] {
-        self.0.bytes()
+        match &self.0 {
+            #[cfg(feature = "jit")]
+            Code::Machine(code) => code.bytes(),
+            Code::Bytecode(program) => program.bytes(),
+        }
     }
 
-    /// The address to call.
+    /// The target for [`call`](crate::call) in another routine. Machine code cannot call a routine of the interpreter.
     #[inline]
     pub fn entry(&self) -> *const u8 {
-        self.0.address()
+        match &self.0 {
+            #[cfg(feature = "jit")]
+            Code::Machine(code) => code.address(),
+            Code::Bytecode(program) => std::ptr::without_provenance(program.entry() as usize),
+        }
     }
 
     /// Runs the routine.
@@ -63,12 +69,17 @@ impl Routine {
     #[inline]
     pub unsafe fn call<const N: usize>(&self, args: [u64; N]) -> u64 {
         const { assert!(N <= 6, "a routine takes at most six arguments") };
-        let [a, b, c, d, e, f] = std::array::from_fn(|index| args.get(index).copied().unwrap_or(0));
-        // SAFETY: every routine has this signature; the caller answers for what it does.
-        unsafe {
-            std::mem::transmute::<*const u8, extern "C" fn(u64, u64, u64, u64, u64, u64) -> u64>(self.entry())(
-                a, b, c, d, e, f,
-            )
+        let args = std::array::from_fn(|index| args.get(index).copied().unwrap_or(0));
+        match &self.0 {
+            #[cfg(feature = "jit")]
+            Code::Machine(code) => {
+                type Function = extern "C" fn(u64, u64, u64, u64, u64, u64) -> u64;
+                let [a, b, c, d, e, f] = args;
+                // SAFETY: every routine has this signature; the caller answers for what it does.
+                unsafe { std::mem::transmute::<*const u8, Function>(code.address())(a, b, c, d, e, f) }
+            }
+            // SAFETY: the caller's promise.
+            Code::Bytecode(program) => unsafe { program.run(args) },
         }
     }
 }

@@ -11,9 +11,9 @@ use crate::format::Words;
 
 const ROWS: u32 = 8;
 
-/// Whether [`pick`] is one instruction.
+/// Whether [`pick`] is one instruction of the processor.
 pub fn picks_quickly() -> bool {
-    lanes() >= 16 && Backend::current().preferred_lanes() >= 16
+    lanes() >= 16 && Backend::current() == Backend::Avx512
 }
 
 /// For each block, a window within the surface. Positions have x in the low half and y in the high one.

@@ -1,6 +1,11 @@
 //! The back ends, and the way from a built function through one of them to a routine.
 
+#[cfg(feature = "jit")]
 mod cranelift;
+mod interpreter;
+#[cfg(feature = "jit")]
+pub(crate) mod native;
+#[cfg(feature = "jit")]
 mod wide;
 
 use std::sync::LazyLock;
@@ -9,9 +14,12 @@ use std::time::Instant;
 use crate::opt::{self, Capabilities, Program};
 use crate::{Error, Function, Routine, debug};
 
-/// A way to turn a [`Function`] into machine code.
+/// A way to turn a [`Function`] into a [`Routine`]. All but the interpreter generate machine code, and need the feature
+/// `jit`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Backend {
+    /// Bytecode, which needs no executable memory.
+    Interpreter,
     /// Cranelift, with 128-bit vectors.
     Cranelift,
     /// The wide emitter, with 256-bit vectors.
@@ -22,16 +30,20 @@ pub enum Backend {
 
 impl std::fmt::Display for Backend {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(["cranelift", "avx2", "avx512"][*self as usize])
+        f.write_str(["interpreter", "cranelift", "avx2", "avx512"][*self as usize])
     }
 }
 
 impl Backend {
-    /// The back end that `SWIFTLET_BACKEND` names (`cranelift`, `avx2` or `avx512`), or else the widest available.
-    /// A name that is unknown, or that this processor cannot run, is an error.
+    /// The back end that `SWIFTLET_BACKEND` names (`interpreter`, `cranelift`, `avx2` or `avx512`), or else the fastest
+    /// that the processor and the system allow. A name that is unknown, or that is not available, is an error.
     pub fn chosen() -> Result<Backend, Error> {
         let available = Backend::available();
         let Some(name) = std::env::var_os("SWIFTLET_BACKEND").filter(|name| !name.is_empty()) else {
+            #[cfg(feature = "jit")]
+            if !native::is_allowed() {
+                return Ok(Backend::Interpreter);
+            }
             return Ok(available[available.len() - 1]);
         };
         available
@@ -57,33 +69,53 @@ impl Backend {
         *CURRENT
     }
 
-    /// The back ends that this processor can run, from the narrowest.
+    /// The back ends that this build can run on this processor, from the slowest.
     pub fn available() -> Vec<Backend> {
-        [Backend::Cranelift, Backend::Avx2, Backend::Avx512]
+        [Backend::Interpreter, Backend::Cranelift, Backend::Avx2, Backend::Avx512]
             .into_iter()
             .filter(|backend| backend.is_available())
             .collect()
     }
 
     fn is_available(self) -> bool {
-        self == Backend::Cranelift || wide::is_available(self == Backend::Avx512)
+        match self {
+            Backend::Interpreter => true,
+            #[cfg(feature = "jit")]
+            _ => native::is_available(self),
+            #[cfg(not(feature = "jit"))]
+            _ => false,
+        }
     }
 
-    /// The lane count at which long routines run fastest.
+    /// The lanes of a register, among which values move cheaply. Long routines of machine code run fastest at this
+    /// width. The interpreter pays for each instruction once for all lanes, so it gains from more.
     pub fn preferred_lanes(self) -> usize {
-        self.target().lanes
+        match self {
+            Backend::Interpreter => ::interpreter::PART_LANES,
+            _ => self.target().lanes,
+        }
     }
 
     /// Names this back end and the processor features it uses. Saved code only runs where this is the same.
     pub fn fingerprint(self) -> String {
         match self {
+            #[cfg(feature = "jit")]
             Backend::Cranelift => format!("{self} {}", cranelift::fingerprint()),
             _ => self.to_string(),
         }
     }
 
+    /// Checks that routines can be loaded, which for machine code takes executable memory.
+    pub fn check_memory(self) -> Result<(), Error> {
+        match self {
+            Backend::Interpreter => Ok(()),
+            _ => Routine::load_for(self, "probe", &[0; 16]).map(drop),
+        }
+    }
+
     fn target(self) -> Capabilities {
         let (lanes, vector_registers, masked_bytes) = match self {
+            Backend::Interpreter => (crate::MAX_LANES, 64, 1),
             Backend::Cranelift if cfg!(target_arch = "aarch64") => (4, 32, u8::MAX),
             Backend::Cranelift => (4, 16, u8::MAX),
             Backend::Avx2 => (8, 16, 4),
@@ -94,7 +126,7 @@ impl Backend {
         Capabilities {
             lanes,
             vector_registers,
-            mask_registers: self == Backend::Avx512,
+            mask_registers: matches!(self, Backend::Avx512 | Backend::Interpreter),
             rounding_conversion: self != Backend::Cranelift,
             half_conversions,
             leading_zeros,
@@ -105,16 +137,15 @@ impl Backend {
     }
 }
 
-/// Instructions, followed by their constants.
-struct MachineCode {
+/// What [`Routine::load_for`] takes.
+struct Compiled {
     bytes: Vec<u8>,
-    instruction_bytes: usize,
     /// About how much stack a call takes.
     frame_bytes: usize,
 }
 
 impl Function {
-    /// Optimises the routine and generates its machine code.
+    /// Optimises the routine and generates its code.
     pub fn compile(self, backend: Backend) -> Result<Routine, Error> {
         self.compile_within(backend, Routine::MAX_STACK)
     }
@@ -131,8 +162,9 @@ impl Function {
         let lowered = start.elapsed();
         debug::dump("ir", || program.to_string());
         let code = match backend {
-            Backend::Cranelift => cranelift::compile(&program, cranelift::host()?)?,
-            _ => wide::compile(program, backend == Backend::Avx512)?,
+            #[cfg(feature = "jit")]
+            Backend::Cranelift | Backend::Avx2 | Backend::Avx512 => native::compile(program, backend)?,
+            _ => interpreter::compile(&program),
         };
         if code.frame_bytes > stack {
             return Err(Error::Stack {
@@ -141,7 +173,7 @@ impl Function {
                 limit: stack,
             });
         }
-        let routine = Routine::load(name, &code.bytes)?;
+        let routine = Routine::load_for(backend, name, &code.bytes)?;
         debug::dump("time", || {
             let bytes = code.bytes.len();
             let generated = start.elapsed() - lowered;
@@ -149,32 +181,13 @@ impl Function {
                 "{name}: {nodes} nodes, {lanes} lanes, {bytes} bytes; passes {lowered:.1?}, {backend} {generated:.1?}"
             )
         });
-        debug::dump("asm", || {
-            format!("routine {name}\n{}", disassemble(&code.bytes[..code.instruction_bytes]))
-        });
         Ok(routine)
-    }
-
-    /// Generates code with Cranelift for another processor, such as `aarch64-unknown-linux-gnu`, if that is built in.
-    pub fn cross_compile(self, triple: &str) -> Result<Vec<u8>, Error> {
-        Ok(cranelift::compile(&self.lower(Backend::Cranelift)?, &*cranelift::foreign(triple)?)?.bytes)
     }
 
     fn lower(self, backend: Backend) -> Result<Program, Error> {
         let routine = self.name.clone();
         opt::lower(self, backend.target()).map_err(|reason| Error::Malformed { routine, reason })
     }
-}
-
-fn disassemble(code: &[u8]) -> String {
-    use iced_x86::{Decoder, DecoderOptions};
-    if !cfg!(target_arch = "x86_64") {
-        return format!("{code:02x?}");
-    }
-    let instructions = Decoder::new(64, code, DecoderOptions::NONE).into_iter();
-    instructions
-        .map(|instruction| format!("{:6x}  {instruction}\n", instruction.ip()))
-        .collect()
 }
 
 #[cfg(test)]

@@ -9,14 +9,18 @@ pub fn configurations() -> impl Iterator<Item = (Backend, usize)> {
         .flat_map(|backend| [4, 8, 16, 32, 64].map(|lanes| (backend, lanes)))
 }
 
-/// Every back end at each width of its registers, and split over two.
+/// Every back end at each width of its registers, and split over two. The interpreter takes 32 lanes as it does 64.
 pub fn distinct_configurations() -> impl Iterator<Item = (Backend, usize)> {
-    configurations().filter(|&(backend, lanes)| lanes <= 2 * backend.preferred_lanes())
+    configurations().filter(|&(backend, lanes)| match backend {
+        Backend::Interpreter => matches!(lanes, 4 | 16 | 64),
+        _ => lanes <= 2 * backend.preferred_lanes(),
+    })
 }
 
 /// Compiles a routine, and at Cranelift's narrowest width checks that it compiles for AArch64 too.
 pub fn compile<const N: usize>(backend: Backend, lanes: usize, body: impl FnOnce([Long; N])) -> Routine {
     let function = Function::build("test", lanes, body);
+    #[cfg(feature = "jit")]
     if (backend, lanes) == (Backend::Cranelift, 4) {
         function.clone().cross_compile("aarch64-unknown-linux-gnu").unwrap();
     }

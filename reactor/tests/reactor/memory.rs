@@ -118,7 +118,7 @@ fn quads_and_broadcasts() {
                 sum * scale + input.at(4).invariant().load::<Float>(),
             );
         });
-        let (mut input, mut output): (Vec<f32>, _) = ((0..64).map(|i| i as f32).collect(), vec![-1.0; 2 * lanes]);
+        let (mut input, mut output): (Vec<f32>, _) = ((0..80).map(|i| i as f32).collect(), vec![-1.0; 2 * lanes]);
         run(&routine, [&mut input, &mut output]);
         let expected = |i: usize| {
             if i % 8 < 4 {

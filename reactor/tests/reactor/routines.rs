@@ -89,7 +89,7 @@ fn saved_code_runs_at_another_address() {
                 .consecutive()
                 .store(reactor::lane_index().to_float_s() * data.at(0).load::<Float>() + 0.5);
         });
-        let second = Routine::load("copy", first.code()).unwrap();
+        let second = Routine::load_for(backend, "copy", first.code()).unwrap();
         drop(first);
         let mut data = [2f32; 8];
         run(&second, [&mut data]);

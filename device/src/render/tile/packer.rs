@@ -15,6 +15,8 @@ const CHUNK: usize = 56;
 const SAMPLING: usize = 5;
 /// Room for a batch, a chunk and padding.
 const ROOM: usize = 256;
+/// The most whole blocks in a set of lanes.
+const MOST_GROUPED: usize = reactor::MAX_LANES / 16;
 
 /// The memory for both lists.
 pub struct Packer {
@@ -53,7 +55,12 @@ impl Packer {
         packing: &Packing,
         shade: &mut dyn FnMut(&[PixelBlock], Unit),
     ) {
-        let has_pairs = ORDERED && packing.lanes > Unit::Block.pixels();
+        // The whole blocks that share a set of lanes, as far as they must be kept from overlapping.
+        let group = if ORDERED {
+            packing.lanes.div_ceil(Unit::Block.pixels())
+        } else {
+            1
+        };
         let mut counts = Counts::default();
         while !blocks.is_empty() {
             let chunk = &blocks[..blocks.len().min(CHUNK)];
@@ -61,11 +68,17 @@ impl Packer {
                 if ORDERED && counts.sparse > 0 {
                     self.flush::<ORDERED>(std::mem::take(&mut counts), packing, shade);
                 }
-                self.take_whole(chunk, has_pairs.then_some(packing), &mut counts)
-            } else if has_pairs {
-                self.sort::<ORDERED, true>(chunk, packing, &mut counts)
+                match group {
+                    1 => self.take_whole::<1>(chunk, packing, &mut counts),
+                    2 => self.take_whole::<2>(chunk, packing, &mut counts),
+                    _ => self.take_whole::<MOST_GROUPED>(chunk, packing, &mut counts),
+                }
             } else {
-                self.sort::<ORDERED, false>(chunk, packing, &mut counts)
+                match group {
+                    1 => self.sort::<ORDERED, 1>(chunk, packing, &mut counts),
+                    2 => self.sort::<ORDERED, 2>(chunk, packing, &mut counts),
+                    _ => self.sort::<ORDERED, MOST_GROUPED>(chunk, packing, &mut counts),
+                }
             };
             blocks = &blocks[taken..];
             if taken < chunk.len() || blocks.is_empty() || counts.whole.max(counts.sparse) >= BATCH {
@@ -74,27 +87,40 @@ impl Packer {
         }
     }
 
-    /// Takes all blocks as whole ones, until one cannot be the second of its pair, and tells how many.
+    /// Takes all blocks as whole ones, until one cannot join its group, and tells how many.
     #[inline]
-    fn take_whole(&mut self, blocks: &[PixelBlock], pairs: Option<&Packing>, counts: &mut Counts) -> usize {
+    fn take_whole<const GROUP: usize>(
+        &mut self,
+        blocks: &[PixelBlock],
+        packing: &Packing,
+        counts: &mut Counts,
+    ) -> usize {
         let start = counts.whole;
         let end = start + blocks.len();
         self.whole[start..end].copy_from_slice(blocks);
-        counts.whole = end;
-        if let Some(packing) = pairs {
-            let clashes = |&[first, second]: &[PixelBlock; 2]| !can_pair(first, second, packing.unmixed);
-            let from = start & !1;
-            if let Some(pair) = self.whole[from..end].as_chunks().0.iter().position(clashes) {
-                counts.whole = from + 2 * pair + 1;
-            }
-        }
+        let first_clash = |first: usize| {
+            let clashes = |&place: &usize| self.clashes::<GROUP>(place, self.whole[place % ROOM], packing);
+            (1..GROUP).map(|member| first * GROUP + member).find(clashes)
+        };
+        // What lies beyond the end is left from earlier lists.
+        let clash = (start / GROUP..end.div_ceil(GROUP)).find_map(first_clash);
+        counts.whole = clash.map_or(end, |place| place.min(end));
         counts.whole - start
     }
 
-    /// Sorts blocks until one has to wait for the lists to be shaded, and tells how many. Whole blocks run in `PAIRS`
-    /// or singly.
+    /// Whether a block at a place in the list of whole ones would clash with an earlier one of its group.
+    #[inline]
+    fn clashes<const GROUP: usize>(&self, place: usize, block: PixelBlock, packing: &Packing) -> bool {
+        (1..GROUP).fold(false, |clashes, distance| {
+            let earlier = self.whole[place.wrapping_sub(distance) % ROOM];
+            clashes | (distance <= place % GROUP) & !can_pair(earlier, block, packing.unmixed)
+        })
+    }
+
+    /// Sorts blocks until one has to wait for the lists to be shaded, and tells how many. Whole blocks run `GROUP` at a
+    /// time.
     #[inline(never)]
-    fn sort<const ORDERED: bool, const PAIRS: bool>(
+    fn sort<const ORDERED: bool, const GROUP: usize>(
         &mut self,
         blocks: &[PixelBlock],
         packing: &Packing,
@@ -108,13 +134,12 @@ impl Packer {
             let is_whole = occupied_quads(pixels) >= least_quads;
             if ORDERED {
                 // Whole blocks are shaded first, so none may follow a sparse one at the same pixel.
-                let pending = &mut self.pending[block.number()];
-                let clashes = || !can_pair(self.whole[whole.wrapping_sub(1) % ROOM], block, packing.unmixed);
-                if *pending & pixels != 0 || (PAIRS && is_whole & (whole % 2 == 1) & clashes()) {
+                let pending = self.pending[block.number()];
+                if pending & pixels != 0 || is_whole & self.clashes::<GROUP>(whole, block, packing) {
                     sorted = index;
                     break;
                 }
-                *pending |= std::hint::select_unpredictable(is_whole, 0, pixels);
+                self.pending[block.number()] = pending | std::hint::select_unpredictable(is_whole, 0, pixels);
             }
             self.whole[whole % ROOM] = block;
             self.sparse[sparse % ROOM] = block;
@@ -133,7 +158,7 @@ impl Packer {
     ) {
         if counts.whole > 0 {
             shade(
-                padded(&mut self.whole, counts.whole, packing.lanes.div_ceil(16)),
+                padded::<MOST_GROUPED>(&mut self.whole, counts.whole, packing.lanes.div_ceil(16)),
                 Unit::Block,
             );
         }
@@ -149,7 +174,10 @@ impl Packer {
             4 => loosen::<3>(sparse, &mut self.quads),
             _ => loosen::<4>(sparse, &mut self.quads),
         };
-        shade(padded(&mut self.quads, quads, packing.lanes / 4), Unit::Quad);
+        shade(
+            padded::<{ 4 * MOST_GROUPED }>(&mut self.quads, quads, packing.lanes / 4),
+            Unit::Quad,
+        );
     }
 }
 
@@ -188,10 +216,10 @@ fn loosen<const MOST: usize>(blocks: &[PixelBlock], quads: &mut [PixelBlock; 4 *
     count
 }
 
-/// The first `count` entries of a list, with uncovered copies of the last up to a multiple of `step`, a power of two.
+/// The first `count` entries of a list, with uncovered copies of the last up to a multiple of `step`, a power of two
+/// of at most `MOST_PADDING`.
 #[inline]
-fn padded(list: &mut [PixelBlock], count: usize, step: usize) -> &[PixelBlock] {
-    const MOST_PADDING: usize = 8;
+fn padded<const MOST_PADDING: usize>(list: &mut [PixelBlock], count: usize, step: usize) -> &[PixelBlock] {
     let spare = list[count - 1].without(!0);
     list[count..][..MOST_PADDING].fill(spare);
     &list[..(count + step - 1) & !(step - 1)]

@@ -22,7 +22,7 @@ use cranelift_codegen::{Context, FinalizedRelocTarget, binemit};
 use rustc_hash::FxHashMap;
 
 use self::constants::Pool;
-use super::MachineCode;
+use super::native::MachineCode;
 use crate::Error;
 use crate::ir::{Block, Exit, Function, Id, Op, Type};
 use crate::opt::Program;

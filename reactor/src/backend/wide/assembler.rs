@@ -4,7 +4,7 @@ use iced_x86::{Code, Encoder, IcedError, Instruction, OpKind, Register};
 
 use super::inst::{Cc, Size};
 use super::opcodes::step;
-use crate::backend::MachineCode;
+use crate::backend::native::MachineCode;
 
 #[derive(Clone, Copy)]
 pub(super) struct MemoryOperand {

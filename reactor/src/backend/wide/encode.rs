@@ -11,7 +11,7 @@ use super::assembler::{Assembler, Label, MemoryOperand, Real, register};
 use super::inst::Size::Qword;
 use super::inst::*;
 use super::{gathers, sequences, windows};
-use crate::backend::MachineCode;
+use crate::backend::native::MachineCode;
 
 const PAGE: i32 = 4096;
 const RSP: Real = Real::Reg(4, Qword);

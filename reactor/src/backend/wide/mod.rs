@@ -23,7 +23,7 @@ mod vector;
 mod windows;
 
 use self::inst::{Isa, Size};
-use super::MachineCode;
+use super::native::MachineCode;
 use crate::Error;
 use crate::opt::Program;
 

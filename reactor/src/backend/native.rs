@@ -1,0 +1,92 @@
+//! What the back ends that generate machine code have in common.
+
+use std::io::{ErrorKind, Write};
+use std::sync::LazyLock;
+
+use system::memory::Code;
+
+use super::{Backend, Compiled, cranelift, wide};
+use crate::opt::Program;
+use crate::{Error, Function, debug};
+
+/// Instructions, followed by their constants.
+pub(super) struct MachineCode {
+    pub bytes: Vec<u8>,
+    pub instruction_bytes: usize,
+    /// About how much stack a call takes.
+    pub frame_bytes: usize,
+}
+
+pub(super) fn is_available(backend: Backend) -> bool {
+    backend == Backend::Cranelift || wide::is_available(backend == Backend::Avx512)
+}
+
+/// Whether the system gives this process executable memory. If not, the first call says so in the log.
+pub(super) fn is_allowed() -> bool {
+    static IS_ALLOWED: LazyLock<bool> = LazyLock::new(|| match Code::packed(&[0; 16]) {
+        // A shortage may pass, and is no reason to be slow for good.
+        Err(error) if error.kind() != ErrorKind::OutOfMemory => {
+            log::warn!("shaders run in the interpreter, since the system forbids executable memory: {error}");
+            false
+        }
+        _ => true,
+    });
+    *IS_ALLOWED
+}
+
+pub(super) fn compile(program: Program, backend: Backend) -> Result<Compiled, Error> {
+    let name = program.function.name.clone();
+    let code = match backend {
+        Backend::Cranelift => cranelift::compile(&program, cranelift::host()?)?,
+        _ => wide::compile(program, backend == Backend::Avx512)?,
+    };
+    debug::dump("asm", || {
+        format!("routine {name}\n{}", disassemble(&code.bytes[..code.instruction_bytes]))
+    });
+    Ok(Compiled {
+        bytes: code.bytes,
+        frame_bytes: code.frame_bytes,
+    })
+}
+
+/// Copies machine code to executable memory, which is never writable at the same time.
+pub(crate) fn load(name: &str, bytes: &[u8]) -> Result<Code, Error> {
+    let is_profiled = debug::enabled("perf");
+    let code = if is_profiled {
+        Code::apart(bytes)
+    } else {
+        Code::packed(bytes)
+    };
+    let code = code.map_err(|error| Error::Memory(error.to_string()))?;
+    if is_profiled && let Err(error) = name_for_profiler(&code, name) {
+        log::warn!("cannot write the profiler's map: {error}");
+    }
+    Ok(code)
+}
+
+fn name_for_profiler(code: &Code, name: &str) -> std::io::Result<()> {
+    let mut map = std::fs::File::options()
+        .create(true)
+        .append(true)
+        .open(format!("/tmp/perf-{}.map", std::process::id()))?;
+    let (start, length) = (code.address().addr(), code.bytes().len());
+    map.write_all(format!("{start:x} {length:x} {}\n", name.escape_debug()).as_bytes())
+}
+
+impl Function {
+    /// Generates code with Cranelift for another processor, such as `aarch64-unknown-linux-gnu`, if that is built in.
+    pub fn cross_compile(self, triple: &str) -> Result<Vec<u8>, Error> {
+        Ok(cranelift::compile(&self.lower(Backend::Cranelift)?, &*cranelift::foreign(triple)?)?.bytes)
+    }
+}
+
+fn disassemble(code: &[u8]) -> String {
+    use iced_x86::{Decoder, DecoderOptions};
+    if !cfg!(target_arch = "x86_64") {
+        return format!("{code:02x?}");
+    }
+    let instructions = Decoder::new(64, code, DecoderOptions::NONE).into_iter();
+    instructions
+        .map(|instruction| format!("{:6x}  {instruction}\n", instruction.ip()))
+        .collect()
+}
