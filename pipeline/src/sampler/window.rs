@@ -11,9 +11,9 @@ use crate::format::Words;
 
 const ROWS: u32 = 8;
 
-/// Whether [`pick`] is one instruction of the processor.
+/// Whether [`pick`] is one instruction.
 pub fn picks_quickly() -> bool {
-    lanes() >= 16 && Backend::current() == Backend::Avx512
+    lanes() >= 16 && Backend::current().preferred_lanes() >= 16
 }
 
 /// For each block, a window within the surface. Positions have x in the low half and y in the high one.
@@ -40,7 +40,10 @@ impl<'a> Window<'a> {
             return None;
         };
         let [first, last] = [[x.lower, y.lower], [x.upper, y.upper]].map(|[x, y]| x.value | y.value << 16);
-        if !picks_quickly() || first.is_uniform() || surface.is_large() || surface.is_compressed() || surface.is_mixed {
+        // The interpreter gathers in fewer instructions than it takes to find the rows.
+        let is_quicker =
+            picks_quickly() && (Backend::current() != Backend::Interpreter || reactor::debug::enabled("win"));
+        if !is_quicker || first.is_uniform() || surface.is_large() || surface.is_compressed() || surface.is_mixed {
             return None;
         }
         let columns = (32 / surface.format.bytes).max(8);

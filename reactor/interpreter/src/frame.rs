@@ -1,31 +1,37 @@
-//! Stack memory whose size is only known at run time.
+//! Memory for the registers of one call.
 
 use std::mem::MaybeUninit;
 
 /// The most bytes of a frame.
 pub(crate) const MAX_BYTES: usize = 32 << 20;
 
-/// Calls its argument with the address of a frame, whose contents are arbitrary.
-pub(crate) type Lender = fn(&mut dyn FnMut(*mut u8) -> u64) -> u64;
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct Line([u8; 64]);
 
-#[repr(align(64))]
-struct Frame<const BYTES: usize>(MaybeUninit<[u8; BYTES]>);
+/// Calls `body` with the address of a frame, whose contents are arbitrary.
+///
+/// The sizes on the stack are graded, since taking it touches each page. A large frame is on the heap, so that the
+/// caller's stack may be small.
+#[inline]
+pub(crate) fn with_frame(bytes: usize, body: &mut dyn FnMut(*mut u8) -> u64) -> u64 {
+    match bytes.div_ceil(size_of::<Line>()) {
+        ..=64 => on_stack::<64>(body),
+        65..=256 => on_stack::<256>(body),
+        257..=1024 => on_stack::<1024>(body),
+        lines => lend(&mut Box::new_uninit_slice(lines), body),
+    }
+}
 
 #[inline(never)]
-fn lend<const BYTES: usize>(body: &mut dyn FnMut(*mut u8) -> u64) -> u64 {
-    let mut frame = MaybeUninit::<Frame<BYTES>>::uninit();
+fn on_stack<const LINES: usize>(body: &mut dyn FnMut(*mut u8) -> u64) -> u64 {
+    lend(&mut [const { MaybeUninit::uninit() }; LINES], body)
+}
+
+#[inline(always)]
+fn lend(frame: &mut [MaybeUninit<Line>], body: &mut dyn FnMut(*mut u8) -> u64) -> u64 {
     let start = frame.as_mut_ptr().cast::<u8>();
     // SAFETY: this does nothing. As far as the compiler knows it fills the frame, so reading that is defined.
     unsafe { std::arch::asm!("/* {0} */", in(reg) start, options(nostack, preserves_flags)) };
     body(start)
-}
-
-/// What lends frames of at least `bytes`, unless that is over [`MAX_BYTES`].
-pub(crate) fn lender(bytes: usize) -> Option<Lender> {
-    macro_rules! by_powers_of_two {
-        ($($log:literal)*) => { [$((1 << $log, lend::<{ 1 << $log }> as Lender)),*] };
-    }
-    let lenders: [(usize, Lender); _] = by_powers_of_two!(12 13 14 15 16 17 18 19 20 21 22 23 24 25);
-    let (_, lender) = lenders.into_iter().find(|&(size, _)| size >= bytes)?;
-    Some(lender)
 }

@@ -4,7 +4,7 @@
 //! all lanes of its routine, up to 64, so the jump to its handler is paid for once for all of them. The handlers are
 //! compiled with the driver, once for each instruction set, and a program runs on the widest that the processor has.
 //!
-//! The registers are in a *frame* on the stack, and an operand names one by its offset there.
+//! The registers are in a *frame* that each call has for itself, and an operand names one by its offset there.
 //!
 //! | Register | Bytes | Holds |
 //! |---|---|---|

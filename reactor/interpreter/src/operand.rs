@@ -68,6 +68,13 @@ impl Cursor {
         // SAFETY: the caller's promise.
         unsafe { words.read_unaligned() }
     }
+
+    /// Keeps the compiler from merging the ends of handlers, which would cost each instruction more jumps.
+    #[inline(always)]
+    pub fn end_handler(&mut self) {
+        // SAFETY: this does nothing.
+        unsafe { std::arch::asm!("/* {0} */", inout(reg) self.next, options(nostack, preserves_flags)) };
+    }
 }
 
 /// A way to read some words of an instruction.

@@ -8,7 +8,7 @@
 
 use std::fmt;
 
-use crate::frame::{self, Lender};
+use crate::frame::{self, with_frame};
 use crate::machine::{Machine, machines};
 use crate::{Kind, Opcode};
 
@@ -49,7 +49,7 @@ pub struct Program {
     /// The index of the first instruction in `words`.
     start: usize,
     lanes: usize,
-    lender: Lender,
+    frame_bytes: usize,
     pub(crate) machine: Machine,
 }
 
@@ -81,18 +81,19 @@ impl Program {
         if !matches!(lanes, 4 | 8 | 16 | 32 | 64) {
             return Err(Invalid::Lanes(lanes));
         }
-        let holds_constants = (ARGUMENTS + constants as usize) * size_of::<u64>() <= frame_bytes as usize;
-        let lender = frame::lender(frame_bytes as usize).filter(|_| holds_constants);
-        let lender = lender.ok_or(Invalid::Frame(frame_bytes))?;
+        let least_bytes = (ARGUMENTS + constants as usize) * size_of::<u64>();
+        if !(least_bytes..=Self::MAX_FRAME).contains(&(frame_bytes as usize)) {
+            return Err(Invalid::Frame(frame_bytes));
+        }
         let start = HEADER_WORDS + 2 * constants as usize;
-        let lanes = lanes as usize;
+        let [lanes, frame_bytes] = [lanes, frame_bytes].map(|number| number as usize);
         let code = words.get(start..).ok_or(Invalid::Truncated)?;
-        verify(code, lanes, frame_bytes as usize)?;
+        verify(code, lanes, frame_bytes)?;
         Ok(Program {
             words,
             start,
             lanes,
-            lender,
+            frame_bytes,
             machine: machines(lanes)[0],
         })
     }
@@ -115,7 +116,7 @@ impl Program {
         let (constants, code) = self.words[HEADER_WORDS..].split_at(self.start - HEADER_WORDS);
         // SAFETY: the frame has the size that the constants and the code were verified for, and the machine is the one
         // for these lanes. The caller answers for accesses and calls.
-        (self.lender)(&mut |frame| unsafe {
+        with_frame(self.frame_bytes, &mut |frame| unsafe {
             let registers = frame.cast::<[u64; ARGUMENTS]>();
             registers.write(arguments);
             let after = registers.add(1).cast::<u32>();

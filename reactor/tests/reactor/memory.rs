@@ -305,3 +305,48 @@ fn a_scatter_may_store_its_own_offsets() {
         assert_eq!(output, ascending, "{backend} × {lanes}");
     }
 }
+
+#[test]
+fn a_lane_that_was_stored_is_read_back_until_something_overwrites_it() {
+    for (backend, lanes) in distinct_configurations() {
+        let routine = compile(backend, lanes, |[row, alias]| {
+            row.at(0)
+                .store_for_lanes(reactor::lane_index() + row.at(0).load::<Int>());
+            let before = row.at(8).load::<Int>();
+            alias.at(8).store_for_lanes(reactor::lane_index() + 50);
+            reactor::ret((before * 100 + row.at(12).load::<Int>()).extend_u());
+        });
+        let mut row = vec![7u32; lanes + 2];
+        // SAFETY: the routine touches only the row.
+        let result = unsafe { routine.call([row.as_mut_ptr() as u64; 2]) };
+        assert_eq!(result, 951, "{backend} × {lanes}");
+    }
+}
+
+#[test]
+fn quads_that_are_written_back_change_only_in_the_mask() {
+    for (backend, lanes) in distinct_configurations() {
+        // Quads in a row, and all at one address, where the last wins with what it loaded.
+        for (step, stored) in [
+            (16, 0..4.min(lanes / 4)),
+            (16, lanes / 4 - 1..lanes / 4),
+            (0, 0..lanes / 4),
+        ] {
+            let routine = compile(backend, lanes, |[data, bits]| {
+                let quads = Vec::from_iter((0..lanes / 4).map(|quad| data.at(quad * step)));
+                let old = reactor::load_quads::<Int>(&quads);
+                let merged = Bool::from_mask(bits).select(reactor::lane_index(), old);
+                reactor::store_some_quads(&quads, stored.clone(), merged);
+            });
+            let bits = 0x5a3c_9617_e8b4_d269u64;
+            let mut expected = vec![99; lanes];
+            for lane in 4 * stored.start..4 * stored.end {
+                expected[lane / 4 * step / 4 + lane % 4] = if bits >> lane & 1 != 0 { lane as u32 } else { 99 };
+            }
+            let mut data = vec![99u32; lanes];
+            // SAFETY: the routine touches only these words.
+            unsafe { routine.call([data.as_mut_ptr() as u64, bits]) };
+            assert_eq!(data, expected, "{backend} × {lanes}, {stored:?}");
+        }
+    }
+}

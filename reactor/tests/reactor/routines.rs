@@ -280,3 +280,14 @@ fn masks_combine_alike_whichever_are_negated() {
         }
     }
 }
+
+#[test]
+fn the_interpreter_loads_only_bytecode() {
+    let load = |code: &[u8]| Routine::load_for(Backend::Interpreter, "saved", code);
+    for backend in Backend::available() {
+        let routine = compile(backend, 4, |[number]| reactor::ret(number + 1));
+        let code = routine.code();
+        assert_eq!(load(code).is_ok(), backend == Backend::Interpreter, "{backend}");
+        assert!(matches!(load(&code[..code.len() - 4]), Err(Error::Bytecode { .. })));
+    }
+}

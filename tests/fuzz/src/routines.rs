@@ -90,7 +90,12 @@ pub fn generate(shader: &Shader, resources: Resources, choices: &mut Choices) {
         | ShaderStage::Callable => Code::generate(&TracingKey(key)).map(drop),
         ShaderStage::Fragment => pixel(shader, key, choices),
         ShaderStage::Compute => {
-            let layout = WorkgroupLayout::new(info, 2, choices.pick(&Backend::available()));
+            // Image routines are made by the current back end, and machine code cannot call the interpreter's.
+            let backend = match Backend::current() {
+                Backend::Interpreter => Backend::Interpreter,
+                _ => choices.pick(&Backend::available()),
+            };
+            let layout = WorkgroupLayout::new(info, 2, backend);
             Routine::generate(&ComputeKey { shader: key, layout }).map(|it| run(shader, &it, layout, &resources))
         }
     };

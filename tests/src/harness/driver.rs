@@ -86,6 +86,7 @@ pub fn built_library() -> PathBuf {
 pub fn back_ends() -> Vec<&'static str> {
     let mut names = vec!["cranelift"];
     names.extend(wide_back_ends());
+    names.push("interpreter");
     names
 }
 

@@ -329,7 +329,7 @@ fn vertices_and_indices_are_fetched_only_from_what_is_bound() {
 
 /// Takes `action` when `mmap` or `mprotect` asks for all of `protection`, on this thread and those that it starts.
 #[cfg(target_os = "linux")]
-fn forbid(protection: i32, action: u32) {
+pub fn forbid(protection: i32, action: u32) {
     use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
     let step = |code: u32, k: u32, jt, jf| libc::sock_filter {
         code: code as u16,
@@ -378,28 +378,4 @@ fn no_page_is_ever_both_writable_and_executable() {
         number.read::<u32>()
     });
     assert_eq!(output.value, "[21]");
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn without_executable_memory_there_is_no_device() {
-    let output = child(&[], || {
-        let entry = &Driver::under_test().entry;
-        forbid(libc::PROT_EXEC, libc::SECCOMP_RET_ERRNO | libc::EACCES as u32);
-        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
-        // SAFETY: the descriptions outlive the calls.
-        unsafe {
-            let instance = entry.create_instance(&Default::default(), None).unwrap();
-            let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
-            instance
-                .create_device(instance.enumerate_physical_devices().unwrap()[0], &info, None)
-                .err()
-        }
-    });
-    assert_eq!(output.value, "Some(ERROR_INITIALIZATION_FAILED)");
-    assert!(
-        output.stderr.contains("shaders need executable memory"),
-        "{}",
-        output.stderr
-    );
 }

@@ -151,7 +151,7 @@ fn an_unknown_back_end_is_refused_with_the_choices() {
         unsafe { Driver::under_test().entry.create_instance(&Default::default(), None) }.err()
     });
     assert_eq!(output.value, "Some(ERROR_INITIALIZATION_FAILED)");
-    let message = r#"SWIFTLET_BACKEND is "abacus", but this processor runs only cranelift"#;
+    let message = r#"SWIFTLET_BACKEND is "abacus", but on this processor this build runs only interpreter, cranelift"#;
     assert!(output.stderr.contains(message), "{}", output.stderr);
 }
 

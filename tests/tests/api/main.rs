@@ -40,6 +40,8 @@ mod guest;
 mod indices;
 mod inheritance;
 mod instance;
+#[cfg(target_os = "linux")]
+mod interpreter;
 mod limits;
 mod matrices;
 mod memory;

@@ -6,6 +6,8 @@ use swiftlet_tests::expected::{assert_file_holds, file_text};
 use swiftlet_tests::*;
 
 const HASHES: &str = "tests/scene-hashes.txt";
+/// The variable that tells a child to deny itself executable memory.
+const FORBID_CODE: &str = "TEST_FORBID_CODE";
 
 /// The end of the driver's description, such as `results version 1`.
 fn results_version() -> String {
@@ -43,8 +45,20 @@ fn hashes() -> String {
 fn every_scene_has_the_same_bits_everywhere() {
     let with_workers =
         |back_end| ["1", "2", "7"].map(|count| [("SWIFTLET_BACKEND", back_end), ("SWIFTLET_THREADS", count)]);
-    let settings: Vec<_> = back_ends().into_iter().flat_map(with_workers).collect();
-    let outputs = children(&settings.iter().map(|pair| &pair[..]).collect::<Vec<_>>(), hashes);
+    let generators = back_ends().into_iter().filter(|&name| name != "interpreter");
+    let mut settings: Vec<_> = generators.flat_map(with_workers).collect();
+    // The interpreter is slow, so it runs once: last, when the shaders have been compiled for it.
+    settings.push(match cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+        true => [("SWIFTLET_BACKEND", ""), (FORBID_CODE, "1")],
+        false => [("SWIFTLET_BACKEND", "interpreter"), ("SWIFTLET_THREADS", "2")],
+    });
+    let outputs = children(&settings.iter().map(|pair| &pair[..]).collect::<Vec<_>>(), || {
+        #[cfg(target_os = "linux")]
+        if std::env::var_os(FORBID_CODE).is_some() {
+            crate::interpreter::forbid_executable_memory();
+        }
+        hashes()
+    });
     for (setting, output) in settings.iter().zip(&outputs) {
         for (line, first) in output.value.split("\\n").zip(outputs[0].value.split("\\n")) {
             assert_eq!(line, first, "{setting:?} against {:?}", settings[0]);

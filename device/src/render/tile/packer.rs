@@ -98,13 +98,16 @@ impl Packer {
         let start = counts.whole;
         let end = start + blocks.len();
         self.whole[start..end].copy_from_slice(blocks);
-        let first_clash = |first: usize| {
-            let clashes = |&place: &usize| self.clashes::<GROUP>(place, self.whole[place % ROOM], packing);
-            (1..GROUP).map(|member| first * GROUP + member).find(clashes)
-        };
-        // What lies beyond the end is left from earlier lists.
-        let clash = (start / GROUP..end.div_ceil(GROUP)).find_map(first_clash);
-        counts.whole = clash.map_or(end, |place| place.min(end));
+        counts.whole = end;
+        for group in start / GROUP..end.div_ceil(GROUP) {
+            for member in 1..GROUP {
+                let place = group * GROUP + member;
+                if self.clashes::<GROUP>(place, self.whole[place % ROOM], packing) && place < end {
+                    counts.whole = place;
+                    return place - start;
+                }
+            }
+        }
         counts.whole - start
     }
 

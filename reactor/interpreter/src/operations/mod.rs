@@ -144,8 +144,17 @@ operations! {
         OrOr(V, V, V) => |(a, b, c)| isa.or(isa.or(a, b), c);
         FromIntFMul(V, V) | FromIntFMulVW(V, W) => |(a, b)| isa.fmul(isa.int_as_float(a), b);
         FMulRoundToInt(V, V) | FMulRoundToIntVW(V, W) => |(a, b)| isa.nearest_int(isa.fmul(a, b));
+        FMinRoundToInt(V, V) | FMinRoundToIntVW(V, W) => |(a, b)| isa.nearest_int(isa.fmin(a, b));
+        FmaRoundToInt(V, V, V) | FmaRoundToIntVWV(V, W, V) => |(a, b, c)| isa.nearest_int(isa.fma(a, b, c));
         FMulFMul(V, V, V) | FMulFMulVWV(V, W, V) | FMulFMulVVW(V, V, W) => |(a, b, c)| isa.fmul(isa.fmul(a, b), c);
-        FmaFma(V, V, W, V, W) | FmaFmaVWWVW(V, W, W, V, W) => |(a, b, c, d, e)| isa.fma(isa.fma(a, b, c), d, e);
+        Horner(V, V, W, V, W) | HornerVWWVW(V, W, W, V, W) => |(a, b, c, d, e)| isa.fma(isa.fma(a, b, c), d, e);
+        Dot(V, V, V, V) | DotVWVW(V, W, V, W) => |(a, b, c, d)| isa.fma(c, d, isa.fmul(a, b));
+        DotAdd(V, V, V, V, V) | DotAddVWVVW(V, W, V, V, W) | DotAddVWWVW(V, W, W, V, W)
+            => |(a, b, c, d, e)| isa.fma(d, e, isa.fma(a, b, c));
+        Mul16Add16(V, V, V) => |(a, b, c)| isa.add16(isa.mul16(a, b), c);
+        MulHighU16Add16(V, V, V) => |(a, b, c)| isa.add16(isa.mul_high_u16(a, b), c);
+        AndFromInt(V, W) => |(a, b)| isa.int_as_float(isa.and(a, b));
+        ShrUFromInt(V, W) => |(a, count)| isa.int_as_float(isa.shr_u(a, count));
     }
 
     comparisons {

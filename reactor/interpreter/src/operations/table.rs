@@ -103,6 +103,7 @@ macro_rules! operations {
                                 let $parts = <$sources>::share(&sources, $isa, part);
                                 to.set_part(part, $part);
                             }
+                            cursor.end_handler();
                         })+)*
                         $($(Opcode::$comparison => {
                             let (to, sources, flip, mask) = <(Out, $compared, Displacement, Mask)>::decode(cursor);
@@ -112,10 +113,12 @@ macro_rules! operations {
                                 bits |= u64::from($bits) << (part * PART_LANES);
                             }
                             to.set((bits ^ flip) & mask);
+                            cursor.end_handler();
                         })+)*
                         $(Opcode::$scalar => {
                             let (to, $scalars) = <(Out, $inputs)>::decode(cursor);
                             to.set($result);
+                            cursor.end_handler();
                         })*
                         $(Opcode::$branch => {
                             let ($tests, target) = <($tested, Target)>::decode(cursor);
@@ -128,10 +131,12 @@ macro_rules! operations {
                         $(Opcode::$shuffle => {
                             let $registers = <$shuffled>::decode(cursor);
                             $movement;
+                            cursor.end_handler();
                         })*
                         $(Opcode::$access => {
                             let $places = <$accessed>::decode(cursor);
                             $effect;
+                            cursor.end_handler();
                         })*
                     }
                 }

@@ -180,9 +180,9 @@ impl Selector<'_> {
     fn compare(&mut self, id: Id, mask: Place) -> Place {
         let node = &self.function[id];
         let comparison = Comparison::of(node.op).expect("other nodes give no mask");
-        let mut sides = [node.args[0], node.args[1]];
+        let mut sides = self.ordered_args(id);
         sides.rotate_left(comparison.is_swapped.into());
-        let form = self.best_form(comparison.opcode, &sides, node.op.is_commutative());
+        let form = self.best_form(comparison.opcode, &sides);
         let mut form = form.expect("a comparison takes vectors");
         let flip = if comparison.is_negated { u32::MAX } else { 0 };
         form.operands.extend([Operand::Number(flip), mask.into()]);

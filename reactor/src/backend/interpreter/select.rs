@@ -40,6 +40,8 @@ pub(super) struct Selector<'a> {
     pub function: &'a Function,
     pub lanes: usize,
     pub forms: Vec<Forms>,
+    /// For each node, whether its instruction does the work of an operand too.
+    pub is_fused: Vec<bool>,
     /// The vectors that this block has stored for their lanes to be loaded, and that memory still holds.
     pub rows: Vec<StoredRow>,
     classes: Vec<Class>,
@@ -55,6 +57,7 @@ pub(super) fn run(program: &Program) -> Listing {
         function,
         lanes: function.lanes,
         forms: vec![Forms::default(); function.nodes.len()],
+        is_fused: vec![false; function.nodes.len()],
         rows: Vec::new(),
         classes: Vec::new(),
         constants: FxHashMap::default(),

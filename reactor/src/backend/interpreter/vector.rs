@@ -1,37 +1,59 @@
 //! Lane-wise operations, and the choice among their forms.
 
 use interpreter::{Kind, Opcode, PART_LANES};
-use smallvec::SmallVec;
 
 use super::listing::{Operand, Operands, Place};
-use super::select::{Forms, Selector};
+use super::select::Selector;
 use crate::ir::{Args, FloatCond, Id, LongOp, Op, Packed, PairOp, Rounding};
 
 const SIGN: u32 = 1 << 31;
 
-/// An operation, one that takes its result as the first operand, and the opcode that does both.
-const FUSIONS: [(Op, Op, Opcode); 13] = [
-    (Op::FNeg, Op::Fma, Opcode::NegateFma),
-    (Op::Fma, Op::Fma, Opcode::FmaFma),
-    (Op::FMax, Op::MinS, Opcode::FMaxMinS),
-    (Op::FMax, Op::FMin, Opcode::FMaxFMin),
-    (Op::MaxS, Op::MinS, Opcode::MaxSMinS),
-    (Op::ShrU, Op::And, Opcode::ShrUAnd),
-    (Op::Shl, Op::Or, Opcode::ShlOr),
-    (Op::Shl, Op::Add, Opcode::ShlAdd),
-    (Op::Mul, Op::Add, Opcode::MulAdd),
-    (Op::Or, Op::Or, Opcode::OrOr),
-    (Op::FromInt, Op::FMul, Opcode::FromIntFMul),
-    (Op::FMul, Op::RoundToInt, Opcode::FMulRoundToInt),
-    (Op::FMul, Op::FMul, Opcode::FMulFMul),
-];
+/// Which operand of an operation another one computes.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// The first, or the second if they commute.
+    First,
+    /// The third of a multiply-add.
+    Addend,
+}
+
+/// An operation, one that takes its result, how it does so, and the opcode that does both.
+const FUSIONS: [(Op, Op, Role, Opcode); 21] = {
+    use {self::Packed::*, Op::*, Role::*};
+    [
+        (FNeg, Fma, First, Opcode::NegateFma),
+        (Fma, Fma, First, Opcode::Horner),
+        (FMul, Fma, Addend, Opcode::Dot),
+        (Fma, Fma, Addend, Opcode::DotAdd),
+        (FMul, FMul, First, Opcode::FMulFMul),
+        (FMax, MinS, First, Opcode::FMaxMinS),
+        (FMax, FMin, First, Opcode::FMaxFMin),
+        (MaxS, MinS, First, Opcode::MaxSMinS),
+        (ShrU, And, First, Opcode::ShrUAnd),
+        (Shl, Or, First, Opcode::ShlOr),
+        (Shl, Add, First, Opcode::ShlAdd),
+        (Mul, Add, First, Opcode::MulAdd),
+        (Or, Or, First, Opcode::OrOr),
+        (Op::Packed(Mul16), Op::Packed(Add16), First, Opcode::Mul16Add16),
+        (
+            Op::Packed(MulHighU16),
+            Op::Packed(Add16),
+            First,
+            Opcode::MulHighU16Add16,
+        ),
+        (And, FromInt, First, Opcode::AndFromInt),
+        (ShrU, FromInt, First, Opcode::ShrUFromInt),
+        (FromInt, FMul, First, Opcode::FromIntFMul),
+        (FMul, RoundToInt, First, Opcode::FMulRoundToInt),
+        (FMin, RoundToInt, First, Opcode::FMinRoundToInt),
+        (Fma, RoundToInt, First, Opcode::FmaRoundToInt),
+    ]
+};
 
 /// An opcode with operands of the kinds that it takes.
 pub(super) struct Form {
     pub opcode: Opcode,
     pub operands: Operands,
-    /// How many of those are words.
-    words: usize,
 }
 
 /// Whether the first two operands may change places.
@@ -56,14 +78,14 @@ impl Selector<'_> {
             Op::FAbs => self.with_word(Opcode::AndVW, self.vector(args[0]), !SIGN),
             Op::Pairs(PairOp::Cmp(cond)) => self.compare_doubles(cond, [self.vector(args[0]), self.vector(args[1])]),
             op => {
-                let plain = || {
-                    let (opcode, number) = opcode(op);
-                    let mut form = self.best_form(opcode, args, commutes(op))?;
-                    form.operands.extend(number.map(Operand::Number));
-                    Some(form)
-                };
-                let form = self.fused(id).or_else(plain).expect("each operation takes vectors");
-                self.compute_vector(form.opcode, form.operands)
+                if let Some(form) = self.fused(id) {
+                    self.is_fused[id.index()] = true;
+                    return self.compute_vector(form.opcode, form.operands);
+                }
+                let (opcode, number) = opcode(op);
+                let form = self.best_form(opcode, &self.ordered_args(id));
+                let Form { opcode, operands } = form.expect("each operation takes vectors");
+                self.compute_vector(opcode, operands.into_iter().chain(number.map(Operand::Number)))
             }
         }
     }
@@ -87,52 +109,52 @@ impl Selector<'_> {
         self.compute_vector(opcode, sides)
     }
 
+    /// A node's arguments. Of two that commute, one that is a word comes second.
+    pub(super) fn ordered_args(&self, id: Id) -> Args {
+        let node = &self.function[id];
+        let mut args = node.args.clone();
+        if commutes(node.op) && self.forms[args[0].index()].scalar.is_some() {
+            args.swap(0, 1);
+        }
+        args
+    }
+
     /// The instruction that computes both a node and one of its operands, if there is one.
     fn fused(&self, id: Id) -> Option<Form> {
-        let outer = &self.function[id];
-        (0..=usize::from(commutes(outer.op))).find_map(|side| {
-            let inner = &self.function[outer.args[side]];
-            let &(.., opcode) = FUSIONS.iter().find(|row| (row.0, row.1) == (inner.op, outer.op))?;
-            let others = (0..).zip(&outer.args).filter(|&(index, _)| index != side);
-            let args: Args = inner.operands().chain(others.map(|(_, &arg)| arg)).collect();
-            // The factor that is negated may be either.
-            let may_swap = commutes(inner.op) || opcode == Opcode::NegateFma;
-            let is_free = self.can_absorb(id, outer.args[side]) || opcode == Opcode::NegateFma;
-            self.best_form(opcode, &args, may_swap).filter(|_| is_free)
+        let outer = self.function[id].op;
+        let args = self.ordered_args(id);
+        args.iter().enumerate().find_map(|(index, &inner)| {
+            let role = match index {
+                0 => Role::First,
+                1 if commutes(outer) => Role::First,
+                2 => Role::Addend,
+                _ => return None,
+            };
+            let pair = (self.function[inner].op, outer, role);
+            let &(.., opcode) = FUSIONS.iter().find(|row| (row.0, row.1, row.2) == pair)?;
+            // A negation costs nothing, however often it is done.
+            let gains = opcode == Opcode::NegateFma || self.can_absorb(id, inner) && !self.is_fused[inner.index()];
+            let mut all = self.ordered_args(inner);
+            all.extend(args[..index].iter().chain(&args[index + 1..]).copied());
+            gains.then(|| self.best_form(opcode, &all))?
         })
     }
 
-    /// The form of an operation that takes the most of these operands as words. If `may_swap`, the first two may change
-    /// places.
-    pub(super) fn best_form(&self, opcode: Opcode, args: &[Id], may_swap: bool) -> Option<Form> {
+    /// The form of an operation that takes the most of these operands as words.
+    pub(super) fn best_form(&self, opcode: Opcode, args: &[Id]) -> Option<Form> {
         let mut kinds = Vec::new();
-        let mut args: SmallVec<[Forms; 5]> = args.iter().map(|arg| self.forms[arg.index()]).collect();
-        let mut best: Option<Form> = None;
-        for is_swapped in [false, true].into_iter().take(1 + usize::from(may_swap)) {
-            if is_swapped {
-                args.swap(0, 1);
-            }
-            for &opcode in opcode.forms() {
-                kinds.clear();
-                opcode.describe(self.lanes, &mut kinds);
-                let kinds = &kinds[1..=args.len()];
-                let words = kinds.iter().filter(|&&kind| kind == Kind::Word).count();
-                let operand = |(kind, arg): (&Kind, &Forms)| match kind {
-                    Kind::Vector => arg.vector.map(Operand::from),
-                    _ => arg.scalar.map(Operand::from),
-                };
-                if best.as_ref().is_none_or(|best| words > best.words)
-                    && let Some(operands) = kinds.iter().zip(&args).map(operand).collect()
-                {
-                    best = Some(Form {
-                        opcode,
-                        operands,
-                        words,
-                    });
-                }
-            }
-        }
-        best
+        let forms = opcode.forms().iter().filter_map(|&opcode| {
+            kinds.clear();
+            opcode.describe(self.lanes, &mut kinds);
+            let operand = |(kind, arg): (&Kind, &Id)| match kind {
+                Kind::Vector => self.forms[arg.index()].vector.map(Operand::from),
+                _ => self.forms[arg.index()].scalar.map(Operand::from),
+            };
+            let operands = kinds[1..].iter().zip(args).map(operand).collect::<Option<_>>()?;
+            let words = kinds.iter().filter(|&&kind| kind == Kind::Word).count();
+            Some((words, Form { opcode, operands }))
+        });
+        forms.max_by_key(|&(words, _)| words).map(|(_, form)| form)
     }
 }
 
