@@ -2,7 +2,7 @@
 
 use interpreter::Program;
 
-use crate::{Backend, Error};
+use crate::Error;
 
 /// A compiled routine, which takes up to six numbers and returns one. It is `Send` and `Sync`, and dropping it frees
 /// the code.
@@ -20,26 +20,40 @@ impl Routine {
     /// The most stack that a routine may spill to, which its caller must be ready for. Its stack slots come on top.
     pub const MAX_STACK: usize = Program::MAX_FRAME;
 
-    /// Loads what [`Routine::code`] gave, under the [`Backend::fingerprint`] of [`Backend::current`].
-    pub fn load(name: &str, code: &[u8]) -> Result<Routine, Error> {
-        Routine::load_for(Backend::current(), name, code)
+    /// Verifies bytecode for the interpreter.
+    pub(crate) fn of_bytecode(name: &str, code: &[u8]) -> Result<Routine, Error> {
+        let program = Program::load(code).map_err(|reason| Error::Bytecode {
+            routine: name.into(),
+            reason,
+        })?;
+        Ok(Routine(Code::Bytecode(Box::new(program))))
     }
 
-    /// As [`Routine::load`], for any back end. The interpreter verifies the code, and takes nothing else.
-    pub fn load_for(backend: Backend, name: &str, code: &[u8]) -> Result<Routine, Error> {
-        let code = match backend {
-            Backend::Interpreter => {
-                Code::Bytecode(Box::new(Program::load(code).map_err(|reason| Error::Bytecode {
-                    routine: name.into(),
-                    reason,
-                })?))
-            }
-            #[cfg(feature = "jit")]
-            _ => Code::Machine(crate::backend::native::load(name, code)?),
-            #[cfg(not(feature = "jit"))]
-            _ => return Err(Error::Unavailable(backend)),
+    /// Copies machine code to executable memory, which is never writable at the same time.
+    #[cfg(feature = "jit")]
+    pub(crate) fn of_machine_code(name: &str, code: &[u8]) -> Result<Routine, Error> {
+        let is_profiled = crate::debug::enabled("perf");
+        let code = if is_profiled {
+            system::memory::Code::apart(code)
+        } else {
+            system::memory::Code::packed(code)
         };
-        Ok(Routine(code))
+        let routine = Routine(Code::Machine(code.map_err(|error| Error::Memory(error.to_string()))?));
+        if is_profiled && let Err(error) = routine.name_for_profiler(name) {
+            log::warn!("cannot write the profiler's map: {error}");
+        }
+        Ok(routine)
+    }
+
+    #[cfg(feature = "jit")]
+    fn name_for_profiler(&self, name: &str) -> std::io::Result<()> {
+        use std::io::Write;
+        let mut map = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(format!("/tmp/perf-{}.map", std::process::id()))?;
+        let (start, length) = (self.entry().addr(), self.code().len());
+        map.write_all(format!("{start:x} {length:x} {}\n", name.escape_debug()).as_bytes())
     }
 
     /// The machine code or bytecode, with its constants. It runs at any address.

@@ -87,7 +87,6 @@ impl Layout {
 pub(super) fn prefetch(surface: &Surface, position: [Int; 2], offset: Offset, layout: Layout) {
     match offset {
         Offset::Small(offsets) if offsets.is_uniform() => {}
-        Offset::Small(_) if reactor::debug::enabled("nopf") => {}
         Offset::Small(_) if Backend::current() == Backend::Cranelift => {
             let block = Block {
                 position,

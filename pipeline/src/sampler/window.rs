@@ -41,8 +41,7 @@ impl<'a> Window<'a> {
         };
         let [first, last] = [[x.lower, y.lower], [x.upper, y.upper]].map(|[x, y]| x.value | y.value << 16);
         // The interpreter gathers in fewer instructions than it takes to find the rows.
-        let is_quicker =
-            picks_quickly() && (Backend::current() != Backend::Interpreter || reactor::debug::enabled("win"));
+        let is_quicker = picks_quickly() && Backend::current() != Backend::Interpreter;
         if !is_quicker || first.is_uniform() || surface.is_large() || surface.is_compressed() || surface.is_mixed {
             return None;
         }

@@ -18,6 +18,7 @@
 
 #![warn(missing_docs)]
 
+mod address;
 mod frame;
 mod isa;
 mod machine;
@@ -28,6 +29,7 @@ mod program;
 #[cfg(test)]
 mod tests;
 
-pub use operand::{Kind, PART_LANES, vector_bytes};
+pub use isa::PART_LANES;
+pub use operand::{Kind, vector_bytes};
 pub use operations::Opcode;
 pub use program::{ARGUMENTS, Invalid, Program};

@@ -3,25 +3,25 @@
 use crate::isa::{Isa, Portable};
 #[cfg(target_arch = "x86_64")]
 use crate::isa::{avx2::Avx2, avx512::Avx512};
-use crate::operations::execute;
+use crate::operations::{Caller, execute};
 
 /// Runs instructions in a frame, with some number of lanes.
 ///
 /// # Safety
 /// As for [`execute`].
-pub(crate) type Machine = unsafe fn(code: *const u32, frame: *mut u8, lanes: usize) -> u64;
+pub(crate) type Machine = unsafe fn(code: *const u32, frame: *mut u8, lanes: usize, call: Caller) -> u64;
 
 /// Stands for a lane count that is known only at run time.
 const ANY: usize = 0;
 
-/// Defines a machine for each lane count. Where that is a constant, the loops over parts unroll.
+/// Defines the machines of an instruction set. Where the lane count is a constant, the loops over parts unroll.
 macro_rules! machine {
     ($(#[$features:meta])* $name:ident, $isa:ty) => {
         $(#[$features])*
-        unsafe fn $name<const LANES: usize>(code: *const u32, frame: *mut u8, lanes: usize) -> u64 {
+        unsafe fn $name<const LANES: usize>(code: *const u32, frame: *mut u8, lanes: usize, call: Caller) -> u64 {
             // SAFETY: `machines` gives this out only where the processor has the instruction set, and for its own lane
             // count. The rest is the caller's promise.
-            unsafe { execute(<$isa>::assume(), code, frame, if LANES == ANY { lanes } else { LANES }) }
+            unsafe { execute(<$isa>::assume(), code, frame, if LANES == ANY { lanes } else { LANES }, call) }
         }
     };
 }

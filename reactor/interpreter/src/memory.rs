@@ -4,53 +4,14 @@
 //! Each function here needs the accesses that it describes to be valid, which the caller of the program has promised.
 //! Only atomics need to be aligned.
 
-use std::ptr::with_exposed_provenance_mut;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
-use bytemuck::{Pod, cast};
+use bytemuck::cast;
 
-use crate::isa::{Isa, Part, Quad};
-use crate::operand::{Address, PART_LANES, PerQuad, Register};
-
-#[inline(always)]
-pub fn pointer<T>(address: u64) -> *mut T {
-    with_exposed_provenance_mut(address as usize)
-}
-
-#[inline(always)]
-pub unsafe fn read<T: Pod>(address: u64) -> T {
-    // SAFETY: the caller's promise.
-    unsafe { pointer::<T>(address).read_unaligned() }
-}
-
-#[inline(always)]
-pub unsafe fn write<T: Pod>(address: u64, value: T) {
-    // SAFETY: the caller's promise.
-    unsafe { pointer::<T>(address).write_unaligned(value) }
-}
-
-/// The address of element `index` of an array of `T`.
-#[inline(always)]
-pub fn element<T>(start: u64, index: usize) -> u64 {
-    start.wrapping_add((index * size_of::<T>()) as u64)
-}
-
-/// Asks for the cache line at any address.
-#[inline(always)]
-pub fn prefetch(address: u64) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(pointer::<i8>(address));
-    }
-    #[cfg(target_arch = "aarch64")]
-    // SAFETY: a prefetch never faults.
-    unsafe {
-        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
-    }
-}
+use crate::address::{pointer, read, write};
+use crate::isa::{Isa, PART_LANES, Part, Quad, lanes_of};
+use crate::operand::{Address, PerQuad, Register};
 
 /// Where each lane of a gather or scatter is.
 pub trait Addresses: Copy {
@@ -91,16 +52,6 @@ impl Addresses for Row {
     fn of(self, lane: usize) -> u64 {
         self.0.wrapping_add(lane as u64 * u64::from(self.1))
     }
-}
-
-/// The numbers of the bits that are set, from the lowest.
-#[inline(always)]
-pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
-        lane
-    })
 }
 
 /// Fills a register from what `quad` gives for each quad. One store of a whole part lets the next load start at once.
@@ -207,7 +158,9 @@ macro_rules! atomics {
         #[inline(never)]
         pub unsafe fn $modify(address: u64, value: $word, operation: u32) -> $word {
             // SAFETY: the caller's promise.
-            let (unsigned, signed) = unsafe { (<$unsigned>::from_ptr(pointer(address)), <$signed>::from_ptr(pointer(address))) };
+            let unsigned = unsafe { <$unsigned>::from_ptr(pointer(address)) };
+            // SAFETY: the same word.
+            let signed = unsafe { <$signed>::from_ptr(pointer(address)) };
             match operation {
                 0 => unsigned.fetch_add(value, SeqCst),
                 1 => unsigned.fetch_sub(value, SeqCst),

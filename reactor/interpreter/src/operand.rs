@@ -4,10 +4,7 @@
 
 use std::marker::PhantomData;
 
-use crate::isa::{Isa, Part, Quad};
-
-/// The lanes that a handler takes at a time.
-pub const PART_LANES: usize = 16;
+use crate::isa::{Isa, PART_LANES, Part, Quad};
 
 /// The size of a vector register.
 pub const fn vector_bytes(lanes: usize) -> usize {

@@ -121,7 +121,7 @@ impl Program {
             registers.write(arguments);
             let after = registers.add(1).cast::<u32>();
             after.copy_from_nonoverlapping(constants.as_ptr(), constants.len());
-            (self.machine)(code.as_ptr(), frame, self.lanes)
+            (self.machine)(code.as_ptr(), frame, self.lanes, call)
         })
     }
 }
@@ -130,8 +130,7 @@ impl Program {
 ///
 /// # Safety
 /// The target must be an `extern "C"` function or the entry of a live program, which is safe to call so.
-#[inline(never)]
-pub(crate) unsafe fn call(target: u64, arguments: [u64; ARGUMENTS]) -> u64 {
+unsafe fn call(target: u64, arguments: [u64; ARGUMENTS]) -> u64 {
     type Function = extern "C" fn(u64, u64, u64, u64, u64, u64) -> u64;
     let address = std::ptr::with_exposed_provenance::<Program>((target & !PROGRAM_TAG) as usize);
     let [a, b, c, d, e, f] = arguments;

@@ -4,7 +4,7 @@
 mod cranelift;
 mod interpreter;
 #[cfg(feature = "jit")]
-pub(crate) mod native;
+mod native;
 #[cfg(feature = "jit")]
 mod wide;
 
@@ -133,6 +133,24 @@ impl Backend {
             rotations: self == Backend::Avx512,
             long_products: self != Backend::Avx2,
             masked_bytes,
+        }
+    }
+}
+
+impl Routine {
+    /// Loads what [`Routine::code`] gave, under the [`Backend::fingerprint`] of [`Backend::current`].
+    pub fn load(name: &str, code: &[u8]) -> Result<Routine, Error> {
+        Routine::load_for(Backend::current(), name, code)
+    }
+
+    /// As [`Routine::load`], for any back end. The interpreter verifies the code, and takes nothing else.
+    pub fn load_for(backend: Backend, name: &str, code: &[u8]) -> Result<Routine, Error> {
+        match backend {
+            Backend::Interpreter => Routine::of_bytecode(name, code),
+            #[cfg(feature = "jit")]
+            _ => Routine::of_machine_code(name, code),
+            #[cfg(not(feature = "jit"))]
+            _ => Err(Error::Unavailable(backend)),
         }
     }
 }

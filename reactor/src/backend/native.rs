@@ -1,6 +1,6 @@
 //! What the back ends that generate machine code have in common.
 
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::sync::LazyLock;
 
 use system::memory::Code;
@@ -47,30 +47,6 @@ pub(super) fn compile(program: Program, backend: Backend) -> Result<Compiled, Er
         bytes: code.bytes,
         frame_bytes: code.frame_bytes,
     })
-}
-
-/// Copies machine code to executable memory, which is never writable at the same time.
-pub(crate) fn load(name: &str, bytes: &[u8]) -> Result<Code, Error> {
-    let is_profiled = debug::enabled("perf");
-    let code = if is_profiled {
-        Code::apart(bytes)
-    } else {
-        Code::packed(bytes)
-    };
-    let code = code.map_err(|error| Error::Memory(error.to_string()))?;
-    if is_profiled && let Err(error) = name_for_profiler(&code, name) {
-        log::warn!("cannot write the profiler's map: {error}");
-    }
-    Ok(code)
-}
-
-fn name_for_profiler(code: &Code, name: &str) -> std::io::Result<()> {
-    let mut map = std::fs::File::options()
-        .create(true)
-        .append(true)
-        .open(format!("/tmp/perf-{}.map", std::process::id()))?;
-    let (start, length) = (code.address().addr(), code.bytes().len());
-    map.write_all(format!("{start:x} {length:x} {}\n", name.escape_debug()).as_bytes())
 }
 
 impl Function {

@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 use std::mem::transmute;
 
 use super::{Isa, Part, Quad, with_intrinsics};
-use crate::memory::pointer;
+use crate::address::pointer;
 
 #[derive(Clone, Copy)]
 pub struct Avx512(());

@@ -14,8 +14,10 @@ use std::hint::black_box;
 use bytemuck::cast;
 use half::f16;
 
-use crate::memory::{element, lanes_of, read, write};
-use crate::operand::PART_LANES;
+use crate::address::{element, read, write};
+
+/// The lanes that a handler takes at a time.
+pub const PART_LANES: usize = 16;
 
 pub type Part = [u32; PART_LANES];
 pub type Quad = [u32; 4];
@@ -303,6 +305,16 @@ fn select<const LANES: usize>(mask: u16, a: [u32; LANES], b: [u32; LANES]) -> [u
     from_fn(|lane| {
         let is_on = 0u32.wrapping_sub(u32::from(u32::from(mask) & 1 << lane != 0));
         a[lane] & is_on | b[lane] & !is_on
+    })
+}
+
+/// The numbers of the bits that are set, from the lowest.
+#[inline(always)]
+pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lane
     })
 }
 

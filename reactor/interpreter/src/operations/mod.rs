@@ -13,10 +13,13 @@ use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 use bytemuck::cast;
 
 use self::table::operations;
-use crate::isa::{Isa, Part, Quad};
+use crate::address::{element, pointer, prefetch, read, write};
+use crate::isa::{Isa, PART_LANES, Part, Quad};
 use crate::memory::*;
 use crate::operand::{Vector as V, Word as W, *};
-use crate::program::call;
+
+/// Calls a target with some arguments.
+pub(crate) type Caller = unsafe fn(u64, [u64; 6]) -> u64;
 
 const SIGN: u32 = 1 << 31;
 
@@ -31,7 +34,7 @@ macro_rules! inlined {
 }
 
 operations! {
-    |isa|
+    |isa, call|
     lanewise {
         Move(V) | Splat(W) => |a| a;
         Select(Mask, V, V) | SelectVW(Mask, V, W) | SelectWV(Mask, W, V) | SelectWW(Mask, W, W)

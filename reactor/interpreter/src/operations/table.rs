@@ -12,7 +12,7 @@
 /// | `memory` | None | The same if there is a result. It may touch memory |
 macro_rules! operations {
     (
-        |$isa:ident|
+        |$isa:ident, $call:ident|
         lanewise { $($($lanewise:ident $sources:ty)|+ => |$parts:pat_param| $part:expr;)* }
         comparisons { $($($comparison:ident $compared:ty)|+ => |$sides:pat_param| $bits:expr;)* }
         scalar { $($scalar:ident $inputs:ty => |$scalars:pat_param| $result:expr;)* }
@@ -87,7 +87,13 @@ macro_rules! operations {
         /// it makes must be valid.
         #[inline(always)]
         #[allow(unused_parens)]
-        pub(crate) unsafe fn execute($isa: impl Isa, code: *const u32, frame: *mut u8, lanes: usize) -> u64 {
+        pub(crate) unsafe fn execute(
+            $isa: impl Isa,
+            code: *const u32,
+            frame: *mut u8,
+            lanes: usize,
+            $call: Caller,
+        ) -> u64 {
             let cursor = &mut Cursor { next: code, frame, lanes };
             // SAFETY: the cursor is always at an instruction, since the last one jumps or returns and every target is
             // one. Each arm decodes the operands that `describe` gave the verifier for its opcode. Only the rows of
