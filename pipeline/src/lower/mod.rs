@@ -25,6 +25,7 @@ mod subgroup;
 mod value;
 pub(crate) mod workgroup;
 
+use compiler::ir::{ShaderInfo, Usage};
 use reactor::{Bool, Long};
 
 pub use descriptor::bound_images;
@@ -32,6 +33,13 @@ pub use prologue::Prologue;
 pub use sections::Sections;
 pub use specialization::{ShaderKey, Specialization};
 pub use stage::{InterpolationPoint, Outputs, Stage};
+
+/// Whether the interpreter should give a shader all the lanes it has, and so pay for each instruction least often.
+pub(crate) fn suits_widest_lanes(info: &ShaderInfo) -> bool {
+    /// Each lane has its own private memory.
+    const MOST_PRIVATE_BYTES: u32 = 16 << 10;
+    info.private_size <= MOST_PRIVATE_BYTES && !info.usage.contains(Usage::RAY_QUERIES)
+}
 
 /// What a shader runs with.
 #[derive(Clone, Copy)]

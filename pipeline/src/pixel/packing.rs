@@ -5,6 +5,7 @@ use compiler::ir::{ShaderInfo, Usage};
 use reactor::{Backend, MAX_LANES};
 
 use super::plan::{PixelKey, Timing};
+use crate::lower::suits_widest_lanes;
 use crate::vertex::{is_observable, lanes_for};
 
 /// The most input words that are interpolated in a pass of their own. Others are when the shader reads them.
@@ -79,10 +80,7 @@ impl PixelKey<'_> {
             // A second register hides the latency of a loop. Elsewhere Cranelift loses more by spilling.
             (None, Backend::Cranelift) if info.is_some_and(|info| info.usage.contains(Usage::LOOPS)) => 8,
             (None, Backend::Cranelift) => 4,
-            // The interpreter pays for an instruction once for all lanes, and rays are traced 32 at a time.
-            (None, Backend::Interpreter) if info.is_none_or(|info| !info.usage.contains(Usage::RAY_QUERIES)) => {
-                MAX_LANES
-            }
+            (None, Backend::Interpreter) if info.is_none_or(suits_widest_lanes) => MAX_LANES,
             (None, backend) => 2 * backend.preferred_lanes(),
         };
         let takes_both = info.is_none_or(|info| match self.has_passes() {

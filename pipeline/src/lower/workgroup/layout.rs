@@ -10,6 +10,7 @@ use compiler::ir::{DerivativeGroup, ShaderInfo, SystemValue, Usage};
 use reactor::{Backend, Int, MAX_LANES};
 
 use crate::lower::sections::LONG_LENGTH;
+use crate::lower::suits_widest_lanes;
 
 /// `slot / divisor % modulus * scale`.
 #[derive(Clone, Copy)]
@@ -63,8 +64,7 @@ fn best_width(info: &ShaderInfo, backend: Backend) -> u32 {
     let keeps_rows = |lanes: u32| row.is_multiple_of(lanes) || rows * planes == 1 || !is_shared;
     let wanted = match info.usage {
         usage if usage.contains(Usage::RAY_QUERIES) => RAY_LANES,
-        // The interpreter has registers without end, and pays for an instruction once for all lanes.
-        _ if backend == Backend::Interpreter => MAX_LANES as u32,
+        _ if backend == Backend::Interpreter && suits_widest_lanes(info) => MAX_LANES as u32,
         _ if !is_light => register,
         usage if usage.contains(Usage::BARRIER) => (2 * register).max(16),
         // The lanes of a subgroup share one locked instruction, for which the cores pass a cache line around.
