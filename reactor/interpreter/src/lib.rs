@@ -1,6 +1,6 @@
 //! Runs SIMD routines without generating machine code.
 //!
-//! A [`Program`] is a list of instructions, each an [`Opcode`] and its operands in 32-bit words. An instruction works on
+//! A [`Program`] is a list of instructions, each an [`Opcode`] and its operands in 32-bit words. Each works on
 //! all lanes of its routine, up to 64, so the jump to its handler is paid for once for all of them. The handlers are
 //! compiled with the driver, once for each instruction set, and a program runs on the widest that the processor has.
 //!
@@ -11,7 +11,7 @@
 //! | Scalar | 8 | An integer, or a mask with one bit for each lane |
 //! | Vector | 64 for each *part* of 16 lanes | A word for each lane. With 4 or 8 lanes, the rest of the part is arbitrary |
 //!
-//! A frame starts with the six arguments and a copy of the program's constants. It holds nothing that steers the machine.
+//! A frame starts with the six arguments and a copy of the program's constants. Nothing in it steers the machine.
 //!
 //! [`Program::load`] checks that every operand lies within the frame and that control reaches only instructions, so no
 //! handler checks either. Loads, stores and calls go to whatever address the program computes, as in machine code.

@@ -95,7 +95,10 @@ pub(crate) trait Operand {
 
 /// Defines operands of one word. Each row gets that word as a number, and as a pointer into the frame.
 macro_rules! words {
-    (|$word:ident, $place:ident, $lanes:ident| $($(#[$doc:meta])* $name:ident: $kind:ident -> $value:ty = $decoded:expr;)*) => {$(
+    (
+        |$word:ident, $place:ident, $lanes:ident|
+        $($(#[$doc:meta])* $name:ident: $kind:ident -> $value:ty = $decoded:expr;)*
+    ) => {$(
         $(#[$doc])*
         pub(crate) struct $name;
 

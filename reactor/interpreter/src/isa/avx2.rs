@@ -24,7 +24,9 @@ macro_rules! halves {
 macro_rules! instructions {
     ($($name:ident($($operand:ident),*) = $intrinsic:expr;)*) => {
         with_intrinsics! {$(
-            fn $name(self $(, $operand: Part)*) -> Part { transmute(halves!(|$($operand),*| $intrinsic($($operand),*))) }
+            fn $name(self $(, $operand: Part)*) -> Part {
+                transmute(halves!(|$($operand),*| $intrinsic($($operand),*)))
+            }
         )*}
     };
 }

@@ -321,7 +321,8 @@ operations! {
         GatherQuads(V, Address, V, Number) => |(to, at, offsets, lane)| {
             fill_quads(isa, to, inlined!(|quad| read(Offsets(at, offsets).of(4 * quad + lane as usize % 4))))
         };
-        GatherPairs(V, Address, V, Number) => |(to, at, offsets, lane)| gather_pairs(isa, to, Offsets(at, offsets), lane);
+        GatherPairs(V, Address, V, Number)
+            => |(to, at, offsets, lane)| gather_pairs(isa, to, Offsets(at, offsets), lane);
         GatherPairsAt(V, (V, V, Displacement), Number) => |(to, at, lane)| gather_pairs(isa, to, Pointers(at), lane);
         GatherWords(V, Address, V) => |(to, at, offsets)| gather_words(isa, to, Offsets(at, offsets));
 
@@ -332,7 +333,8 @@ operations! {
             => |(to, at, offsets, mask, bytes)| gather(to, Offsets(at, offsets), mask, bytes);
         Scatter(V, Address, V, Mask, Number)
             => |(value, at, offsets, mask, bytes)| scatter(value, Offsets(at, offsets), mask, bytes);
-        GatherAt(V, (V, V, Displacement), Mask, Number) => |(to, at, mask, bytes)| gather(to, Pointers(at), mask, bytes);
+        GatherAt(V, (V, V, Displacement), Mask, Number)
+            => |(to, at, mask, bytes)| gather(to, Pointers(at), mask, bytes);
         ScatterAt(V, (V, V, Displacement), Mask, Number)
             => |(value, at, mask, bytes)| scatter(value, Pointers(at), mask, bytes);
 

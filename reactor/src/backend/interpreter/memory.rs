@@ -110,8 +110,8 @@ impl Selector<'_> {
         [mask.into(), Operand::Number(access.bytes.into())]
     }
 
-    /// The opcode of a load or store that varies, and its operands but for the vector. The choice is among `whole` parts
-    /// by the size of an element, and then `masked` words, any row, offsets and pointers.
+    /// The opcode of a load or store that varies, and its operands but for the vector. The choice is among those for
+    /// `whole` parts, by the size of an element, and `others`: for masked words, any row, offsets and pointers.
     fn vector_access(
         &mut self,
         node: &Node,
