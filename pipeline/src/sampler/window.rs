@@ -40,7 +40,9 @@ impl<'a> Window<'a> {
             return None;
         };
         let [first, last] = [[x.lower, y.lower], [x.upper, y.upper]].map(|[x, y]| x.value | y.value << 16);
-        if !picks_quickly() || first.is_uniform() || surface.is_large() || surface.is_compressed() || surface.is_mixed {
+        // The interpreter gathers in fewer instructions than it takes to find the rows.
+        let is_quicker = picks_quickly() && Backend::current() != Backend::Interpreter;
+        if !is_quicker || first.is_uniform() || surface.is_large() || surface.is_compressed() || surface.is_mixed {
             return None;
         }
         let columns = (32 / surface.format.bytes).max(8);

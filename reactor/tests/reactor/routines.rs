@@ -89,7 +89,7 @@ fn saved_code_runs_at_another_address() {
                 .consecutive()
                 .store(reactor::lane_index().to_float_s() * data.at(0).load::<Float>() + 0.5);
         });
-        let second = Routine::load("copy", first.code()).unwrap();
+        let second = Routine::load_for(backend, "copy", first.code()).unwrap();
         drop(first);
         let mut data = [2f32; 8];
         run(&second, [&mut data]);
@@ -278,5 +278,16 @@ fn masks_combine_alike_whichever_are_negated() {
             run(&routine, [&mut words, &mut results]);
             assert_eq!(results, expected, "{backend}");
         }
+    }
+}
+
+#[test]
+fn the_interpreter_loads_only_bytecode() {
+    let load = |code: &[u8]| Routine::load_for(Backend::Interpreter, "saved", code);
+    for backend in Backend::available() {
+        let routine = compile(backend, 4, |[number]| reactor::ret(number + 1));
+        let code = routine.code();
+        assert_eq!(load(code).is_ok(), backend == Backend::Interpreter, "{backend}");
+        assert!(matches!(load(&code[..code.len() - 4]), Err(Error::Bytecode { .. })));
     }
 }

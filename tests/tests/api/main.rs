@@ -42,6 +42,8 @@ mod heaps;
 mod indices;
 mod inheritance;
 mod instance;
+#[cfg(target_os = "linux")]
+mod interpreter;
 mod limits;
 mod matrices;
 mod memory;

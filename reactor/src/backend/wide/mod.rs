@@ -26,7 +26,7 @@ mod windows;
 
 use self::inst::{Isa, Size};
 pub(super) use self::processor::Processor;
-use super::MachineCode;
+use super::native::MachineCode;
 use crate::Error;
 use crate::opt::Program;
 
