@@ -106,7 +106,7 @@ fn long_increment() -> Shader {
     )
 }
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 fn run_on_workers(gpu: &Gpu, long_increment: &Shader) {
     let sum = gpu.zeroed(8);
     gpu.run_compute(long_increment, &[sum.storage()], [10_000, 1, 1]);
