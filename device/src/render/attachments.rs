@@ -247,7 +247,7 @@ impl RenderTargets {
         });
         let resolve = resolve.transpose()?;
         for used in std::iter::once(&surface).chain(resolve.as_ref().map(|resolve| &resolve.surface)) {
-            if !matches!(used.format.bytes, 1 | 2 | 4 | 8 | 16)
+            if !matches!(used.format.bytes, 1 | 2 | 4 | 8 | 12 | 16)
                 || used.format.block != [1, 1]
                 || used.format.bytes != surface.format.bytes
             {

@@ -36,7 +36,9 @@ impl Format {
                     Features::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
                 );
                 let all = sampled | blits | Features::COLOR_ATTACHMENT | blend | self.storage_features() | rates;
-                if self.bytes.is_power_of_two() && !self.is_padded() {
+                // A tile holds whole words, or a part of one.
+                let fits_tiles = self.bytes.is_power_of_two() || self.bytes.is_multiple_of(4);
+                if fits_tiles && !self.is_padded() {
                     all
                 } else {
                     all & !attachment
@@ -47,13 +49,17 @@ impl Format {
 
     /// The features of buffers.
     pub fn buffer_features(&self) -> Features {
-        if self.layout != TexelLayout::Plain || self.is_padded() || self.is_srgb() {
+        if self.layout != TexelLayout::Plain || self.is_padded() && self.has_channel(3) || self.is_srgb() {
             return Features::empty();
         }
         let texel = !self.is_vertex_only() || self.is_64_bit_integer();
         let storage = texel && self.bytes.is_power_of_two();
-        only_if(self.has_channel(0), Features::VERTEX_BUFFER)
-            | only_if(self.is_position(), Features::ACCELERATION_STRUCTURE_VERTEX_BUFFER_KHR)
+        let vertex = self.has_channel(0) && !self.is_padded();
+        only_if(vertex, Features::VERTEX_BUFFER)
+            | only_if(
+                vertex && self.is_position(),
+                Features::ACCELERATION_STRUCTURE_VERTEX_BUFFER_KHR,
+            )
             | only_if(texel, Features::UNIFORM_TEXEL_BUFFER)
             | only_if(storage, Features::STORAGE_TEXEL_BUFFER | WITHOUT_FORMAT)
             | only_if(self.has_atomics(), Features::STORAGE_TEXEL_BUFFER_ATOMIC)

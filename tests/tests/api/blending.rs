@@ -1,4 +1,4 @@
-//! The advanced blend operations.
+//! The advanced blend operations, and blending in a format of three words.
 
 use swiftlet_tests::*;
 use vk::BlendOp as Op;
@@ -46,4 +46,16 @@ fn advanced_operations_follow_their_formulas() {
             "{op:?}"
         );
     }
+}
+
+#[test]
+fn a_target_may_have_three_words_a_texel() {
+    let gpu = Gpu::new();
+    let source = frag("layout(location = 0) out vec4 c; void main() { c = vec4(1.0, 0.5, 0.25, 0.5); }");
+    let target = gpu.image(vk::Format::R32G32B32_SFLOAT, 7, 3);
+    let pass = Pass::new(&[target]).clear([0.25; 4]);
+    let mut state = Graphics::new(&pass, &[&fullscreen(), &source]);
+    state.blends = vec![ALPHA_BLEND];
+    gpu.run_draw(&pass, &state, &[], 3);
+    assert_eq!(target.read::<[f32; 3]>(), [[0.625, 0.375, 0.25]; 21]);
 }

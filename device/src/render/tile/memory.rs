@@ -34,6 +34,7 @@ macro_rules! by_texel_size {
             2 => $function::<2, 1 $(, $flag)?>($($argument),*),
             4 => $function::<4, 1 $(, $flag)?>($($argument),*),
             8 => $function::<8, 2 $(, $flag)?>($($argument),*),
+            12 => $function::<12, 3 $(, $flag)?>($($argument),*),
             _ => $function::<16, 4 $(, $flag)?>($($argument),*),
         }
     };
@@ -316,6 +317,7 @@ mod tests {
             F::R16_UINT,
             F::R32_UINT,
             F::R32G32_UINT,
+            F::R32G32B32_UINT,
             F::R32G32B32A32_UINT,
         ];
         for format in formats.map(|format| Format::of(format).unwrap()) {
