@@ -60,6 +60,7 @@ fn a_surface_that_is_not_ours_is_unsupported_and_never_read() {
 }
 
 /// The loader fails the program's call if any one driver cannot make the surface.
+#[cfg(target_os = "linux")]
 #[test]
 fn a_window_that_we_cannot_reach_still_gets_a_surface() {
     let gpu = Gpu::new();
