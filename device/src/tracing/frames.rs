@@ -33,10 +33,12 @@ pub(super) struct FrameSizes {
 impl FrameSizes {
     /// Makes room for a shader.
     pub fn include(&mut self, control: usize, variables: usize, payload: usize) {
-        self.control = self.control.max(control.next_multiple_of(size_of::<Line>()));
+        // With an odd number of cache lines, the same line of different frames falls into different sets of the cache.
+        let in_lines = |bytes: usize| (bytes.div_ceil(size_of::<Line>()) | 1) * size_of::<Line>();
+        self.control = self.control.max(in_lines(control));
         // Lanes that are off store around the start of frame 0, and must not reach the next.
         let variables = variables.max(FRAME_MARGIN / 2);
-        self.variables = self.variables.max(variables.next_multiple_of(size_of::<Line>()));
+        self.variables = self.variables.max(in_lines(variables));
         self.payload = self.payload.max(payload);
     }
 
@@ -74,8 +76,9 @@ pub(super) struct Frames {
     sizes: FrameSizes,
     controls: Vec<Line>,
     variables: Vec<Line>,
-    /// One for each frame that there is memory for.
+    /// One for each frame that there is memory for, as is the next.
     calls: Vec<Call>,
+    next_queues: Vec<Option<NonZeroU32>>,
     /// The frames below this have been used in this batch.
     used: NonZeroU32,
     free: Vec<Frame>,
@@ -88,6 +91,7 @@ impl Frames {
             controls: Vec::new(),
             variables: Vec::new(),
             calls: Vec::new(),
+            next_queues: Vec::new(),
             used: NonZeroU32::MIN,
             free: Vec::new(),
         }
@@ -135,12 +139,30 @@ impl Frames {
         resize(&mut self.controls, count * self.sizes.control)?;
         resize(&mut self.variables, count * self.sizes.variables + self.sizes.payload)?;
         self.calls.resize(count, Call::default());
+        self.next_queues.resize(count, None);
         Ok(())
     }
 
     #[inline]
     pub fn call(&self, frame: Frame) -> Call {
         self.calls[frame.index()]
+    }
+
+    /// The queue in which a call that waits goes on, unless it has nothing left to do.
+    #[inline]
+    pub fn next_queue(&mut self, frame: Frame) -> &mut Option<NonZeroU32> {
+        &mut self.next_queues[frame.index()]
+    }
+
+    /// Fills the cache lines with zeros that hold the first `bytes` of a frame's variables.
+    #[inline(always)]
+    pub fn clear_variables(&mut self, frame: Frame, bytes: u32) {
+        let first = (FRAME_MARGIN + self.variables_offset(frame) as usize) / size_of::<Line>();
+        match (bytes as usize).div_ceil(size_of::<Line>()) {
+            0 => {}
+            1 => self.variables[first] = Line::zeroed(),
+            lines => self.variables[first..][..lines].fill(Line::zeroed()),
+        }
     }
 
     /// Where a frame's variables start among those of all.

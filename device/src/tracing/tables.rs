@@ -1,6 +1,7 @@
 //! Finds shader groups in the shader binding tables.
 
 use bytemuck::{Pod, Zeroable};
+use compiler::ir::ShaderStage;
 
 use super::faults::Fault;
 use crate::pipelines::{Handle, Members, Tracing};
@@ -41,9 +42,25 @@ pub struct Launch {
 /// What a record holds.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Record {
-    pub members: Members,
+    members: Members,
     /// The address of what follows the handle.
+    data: u64,
+}
+
+/// One shader of a record.
+#[derive(Clone, Copy)]
+pub(super) struct Callee {
+    pub shader: u32,
+    /// The address of the record's data.
     pub data: u64,
+}
+
+impl Record {
+    #[inline]
+    pub fn callee(&self, stage: ShaderStage) -> Option<Callee> {
+        let data = self.data;
+        self.members.get(stage).map(|shader| Callee { shader, data })
+    }
 }
 
 /// The tables of a launch, in the order of [`Tables::tables`].
@@ -86,9 +103,9 @@ impl<'a> Tables<'a> {
 
     /// A record that was read lately.
     #[inline]
-    pub fn recall(&self, kind: TableKind, index: u64) -> Option<Record> {
+    pub fn recall(&self, kind: TableKind, index: u64) -> Option<&Record> {
         let (known, record) = &self.recent[kind as usize][index as usize % RECENT_RECORDS];
-        (*known == index).then_some(*record)
+        (*known == index).then_some(record)
     }
 
     /// Reads a record, and remembers it.

@@ -3,19 +3,21 @@
 use std::array::from_fn;
 use std::mem::offset_of;
 
-use compiler::ir::tracing::{Control, Inputs, Request};
-use pipeline::ray::Hit;
+use compiler::ir::tracing::{Control, Inputs};
 use pipeline::ray::structure::Instance;
+use pipeline::ray::{Hit, Ray};
 
-/// Tells the ray of a request.
-#[inline]
-pub(super) fn describe_ray(inputs: &mut Inputs, request: &Request) {
-    inputs.flags = request.flags;
-    inputs.cull_mask = request.cull_mask;
-    inputs.origin = request.origin;
-    inputs.t_min = request.t_min;
-    inputs.direction = request.direction;
-    inputs.t_max = request.t_max;
+/// Tells a ray with the flags that its shader gave, to a shader that reads the first `extent` bytes of its [`Control`].
+#[inline(always)]
+pub(super) fn describe_ray(inputs: &mut Inputs, ray: &Ray, flags: u32, extent: usize) {
+    if extent > offset_of!(Control, inputs.flags) {
+        inputs.flags = flags;
+        inputs.cull_mask = ray.cull_mask;
+        inputs.origin = ray.origin;
+        inputs.t_min = ray.t_min;
+        inputs.direction = ray.direction;
+        inputs.t_max = ray.t_max;
+    }
 }
 
 /// The instance that a hit is in.
@@ -32,7 +34,7 @@ pub(super) unsafe fn instance_of(hit: &Hit) -> &Instance {
 ///
 /// # Safety
 /// As for [`instance_of`].
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn describe_hit(inputs: &mut Inputs, hit: &Hit, extent: usize) {
     // SAFETY: the caller's promise.
     let instance = unsafe { instance_of(hit) };

@@ -6,17 +6,20 @@
 mod inputs;
 mod traces;
 
+use std::num::NonZeroU32;
+
 use compiler::ir::ShaderStage;
 use compiler::ir::tracing::{Action, Request};
 use pipeline::ray::Walk;
 use pipeline::tracing::TracingJob;
 use reactor::FloatMode;
 
-use self::traces::Trace;
+use self::traces::{Details, Trace};
 use super::Command;
 use super::frames::{Call, Frame, Frames};
 use super::queues::Queues;
-use super::tables::{Record, TableKind, Tables};
+use super::shaders::Entry;
+use super::tables::{Callee, TableKind, Tables};
 use crate::Result;
 use crate::engine::ShaderContext;
 
@@ -29,10 +32,12 @@ pub(super) struct Scheduler<'a> {
     queues: Queues,
     /// The calls that ran last.
     running: Vec<Frame>,
-    /// By invocation, as are the next two. Only the latest trace of each has a walk, since the others have ended.
+    /// By invocation, as are the next three. Only the latest trace of each has a walk, since the others have ended.
     launch_ids: Vec<[u32; 3]>,
     traces: Vec<Trace>,
     walks: Vec<Walk>,
+    /// Those of the committed hit, if that is in a box.
+    details: Vec<Details>,
     /// The invocations whose walks have yet to start, and those whose walks go on after a candidate.
     new_walks: Vec<u32>,
     resumed_walks: Vec<u32>,
@@ -49,8 +54,9 @@ impl<'a> Scheduler<'a> {
             queues: Queues::new(command.shaders.queue_count),
             running: Vec::new(),
             launch_ids: Vec::new(),
-            traces: vec![Trace::new(); invocations],
+            traces: vec![Trace::default(); invocations],
             walks: bytemuck::zeroed_vec(invocations),
+            details: bytemuck::zeroed_vec(invocations),
             new_walks: Vec::new(),
             resumed_walks: Vec::new(),
         }
@@ -61,13 +67,15 @@ impl<'a> Scheduler<'a> {
         self.frames.clear();
         self.launch_ids.clear();
         self.launch_ids.extend(launch_ids);
-        let record = self.record(TableKind::Generation, 0, 0);
+        let Some(callee) = self.callee(TableKind::Generation, 0, ShaderStage::RayGeneration, 0) else {
+            return Ok(());
+        };
         for invocation in 0..self.launch_ids.len() as u32 {
             let call = Call {
                 invocation,
                 ..Call::default()
             };
-            self.start(&record, ShaderStage::RayGeneration, call, 0)?;
+            self.start(callee, call, 0)?;
         }
         loop {
             self.command.engine.check_stop()?;
@@ -82,40 +90,36 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// The record that an invocation asks for, or after a fault one without shaders.
+    /// The shader for a stage in the record that an invocation asks for. After a fault there is none.
     #[inline(always)]
-    fn record(&mut self, table: TableKind, index: u64, invocation: u32) -> Record {
-        let known = self.tables.recall(table, index);
-        known.unwrap_or_else(|| self.read_record(table, index, invocation))
+    fn callee(&mut self, table: TableKind, index: u64, stage: ShaderStage, invocation: u32) -> Option<Callee> {
+        match self.tables.recall(table, index) {
+            Some(record) => record.callee(stage),
+            None => self.read_callee(table, index, stage, invocation),
+        }
     }
 
-    #[inline(never)]
-    fn read_record(&mut self, table: TableKind, index: u64, invocation: u32) -> Record {
-        self.tables.read(table, index).unwrap_or_else(|fault| {
-            self.command.faults.report(fault, self.launch_ids[invocation as usize]);
-            Record::default()
-        })
+    #[cold]
+    fn read_callee(&mut self, table: TableKind, index: u64, stage: ShaderStage, invocation: u32) -> Option<Callee> {
+        let report = |fault| self.command.faults.report(fault, self.launch_ids[invocation as usize]);
+        self.tables.read(table, index).map_err(report).ok()?.callee(stage)
     }
 
-    /// Queues a call of a record's shader for a stage, if it has one.
+    /// Queues a call of a shader.
     #[inline(always)]
-    fn start(&mut self, record: &Record, stage: ShaderStage, call: Call, payload: u32) -> Result<Option<Frame>> {
-        let Some(shader) = record.members.get(stage) else {
-            return Ok(None);
-        };
+    fn start(&mut self, Callee { shader, data }: Callee, call: Call, payload: u32) -> Result<Frame> {
         let entry = self.command.shaders.get(shader);
+        let launch_id = self.launch_ids[call.invocation as usize];
         let frame = self.frames.allocate(Call { shader, ..call })?;
         let control = &mut self.frames[frame];
         control.request.action = Action::RETURN;
-        control.inputs.launch_id = self.launch_ids[call.invocation as usize];
+        control.inputs.launch_id = launch_id;
         control.inputs.payload = payload;
-        control.inputs.record = record.data;
+        control.inputs.record = data;
         // What a shader reads before it writes must not depend on the worker's earlier batches.
-        if let bytes @ 1.. = entry.info.frame.variables {
-            self.frames.variables(frame, bytes).fill(0);
-        }
+        self.frames.clear_variables(frame, entry.info.frame.variables);
         self.queues.push(entry.first_queue, frame);
-        Ok(Some(frame))
+        Ok(frame)
     }
 
     /// Runs the calls of the first queue, whose number is given, and serves them.
@@ -142,20 +146,35 @@ impl<'a> Scheduler<'a> {
         drop(mode);
         // A shader that was stopped has left its frame in any state.
         self.command.engine.check_stop()?;
-        running.iter().try_for_each(|&frame| self.serve(frame))?;
+        self.serve(&running, entry)?;
         self.running = running;
         Ok(())
     }
 
-    #[inline]
-    fn serve(&mut self, frame: Frame) -> Result<()> {
-        match self.frames[frame].request.action {
-            Action::TRACE => self.start_trace(frame),
-            Action::CALL => self.call(frame),
-            Action::REPORT => self.report_hit(frame),
-            Action::REGROUP => self.resume(frame),
-            last => self.end(frame, last)?.map_or(Ok(()), |caller| self.resume(caller)),
+    /// Serves the calls of a shader that have just run.
+    #[inline(never)]
+    fn serve(&mut self, calls: &[Frame], entry: &Entry) -> Result<()> {
+        let stage = entry.info.stage;
+        for &frame in calls {
+            let request = &mut self.frames[frame].request;
+            let action = std::mem::replace(&mut request.action, Action::RETURN);
+            if action == Action::RETURN || stage == ShaderStage::AnyHit {
+                let caller = self.end(frame, stage, action);
+                self.resume(caller);
+                continue;
+            }
+            *self.frames.next_queue(frame) = match request.continuation {
+                Request::END => None,
+                continuation => NonZeroU32::new(entry.first_queue + continuation),
+            };
+            match action {
+                Action::TRACE => self.start_trace(frame),
+                Action::CALL => self.call(frame)?,
+                Action::REPORT => self.report_hit(frame)?,
+                _ => self.resume(Some(frame)),
+            }
         }
+        Ok(())
     }
 
     fn call(&mut self, frame: Frame) -> Result<()> {
@@ -164,11 +183,16 @@ impl<'a> Scheduler<'a> {
             ..self.frames.call(frame)
         };
         let index = self.frames[frame].request.index;
-        let record = self.record(TableKind::Callable, index.into(), call.invocation);
-        match self.start(&record, ShaderStage::Callable, call, self.payload_of(frame))? {
-            Some(_) => Ok(()),
-            None => self.resume(frame),
+        match self.callee(
+            TableKind::Callable,
+            index.into(),
+            ShaderStage::Callable,
+            call.invocation,
+        ) {
+            Some(callee) => _ = self.start(callee, call, self.payload_of(frame))?,
+            None => self.resume(Some(frame)),
         }
+        Ok(())
     }
 
     /// Where the payload that a request names is among the variables of all frames.
@@ -181,37 +205,39 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// Lets a call go on whose request has been served. If it has nothing left to do, its caller goes on, and so forth.
+    /// Lets a call go on whose request has been served.
     #[inline(always)]
-    fn resume(&mut self, frame: Frame) -> Result<()> {
-        let mut next = Some(frame);
-        while let Some(frame) = next {
-            let request = &mut self.frames[frame].request;
-            request.action = Action::RETURN;
-            next = match request.continuation {
-                Request::END => self.end(frame, Action::RETURN)?,
-                continuation => {
-                    let entry = self.command.shaders.get(self.frames.call(frame).shader);
-                    self.queues.push(entry.first_queue + continuation, frame);
-                    None
-                }
-            };
+    fn resume(&mut self, frame: Option<Frame>) {
+        let Some(frame) = frame else { return };
+        match *self.frames.next_queue(frame) {
+            Some(queue) => self.queues.push(queue.get(), frame),
+            None => self.unwind(frame),
         }
-        Ok(())
+    }
+
+    /// Ends a call that has nothing left to do, and its caller if that has nothing either, and so forth.
+    #[inline(never)]
+    fn unwind(&mut self, frame: Frame) {
+        let mut next = Some(frame);
+        while let Some(frame) = next.filter(|&frame| self.frames.next_queue(frame).is_none()) {
+            let stage = self.command.shaders.get(self.frames.call(frame).shader).info.stage;
+            next = self.end(frame, stage, Action::RETURN);
+        }
+        self.resume(next);
     }
 
     /// Ends a call, whose shader's last word was `action`. Gives the call that is to go on.
     #[inline(always)]
-    fn end(&mut self, frame: Frame, action: Action) -> Result<Option<Frame>> {
+    fn end(&mut self, frame: Frame, stage: ShaderStage, action: Action) -> Option<Frame> {
         let call = self.frames.call(frame);
         self.frames.free(frame);
-        match self.command.shaders.get(call.shader).info.stage {
+        match stage {
             ShaderStage::AnyHit => self.judge_hit(call.invocation, call.caller, action),
             ShaderStage::Intersection => {
                 self.resumed_walks.push(call.invocation);
-                Ok(None)
+                None
             }
-            _ => Ok(call.caller),
+            _ => call.caller,
         }
     }
 }

@@ -1,7 +1,8 @@
 //! The way of a trace: its walk, the shaders that judge its candidates, and the one that ends it.
 
+use bytemuck::Zeroable;
 use compiler::ir::ShaderStage;
-use compiler::ir::tracing::{Action, MAX_ATTRIBUTE_BYTES};
+use compiler::ir::tracing::{Action, MAX_ATTRIBUTE_BYTES, Records};
 use pipeline::ray::{Hit, Ray, Walk, WalkJob, ray_flags};
 
 use super::Scheduler;
@@ -10,7 +11,7 @@ use crate::Result;
 use crate::pipelines::MAX_RECURSION_DEPTH;
 use crate::tracing::faults::Fault;
 use crate::tracing::frames::{Call, Frame};
-use crate::tracing::tables::{Record, TableKind};
+use crate::tracing::tables::TableKind;
 
 /// The walks that one call of their routine advances.
 const WALKS_AT_ONCE: usize = u64::BITS as usize;
@@ -19,40 +20,21 @@ const FRONT_FACING: u32 = 0xfe;
 const BACK_FACING: u32 = 0xff;
 
 /// What an intersection shader says of a hit, or a triangle has.
-#[derive(Clone, Copy)]
-struct Details {
+#[derive(Clone, Copy, Zeroable)]
+pub(super) struct Details {
     kind: u32,
     attributes: [u8; MAX_ATTRIBUTE_BYTES as usize],
 }
 
 /// The latest trace of an invocation, beside its walk.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Trace {
-    /// The call of a shader for it. The request of its caller stays as it is meanwhile.
-    callee: Call,
+    /// The call of a shader for it.
+    call: Call,
     payload: u32,
-    /// The hit group of the candidate.
-    record: Record,
-    /// Those of the committed hit, if that is in a box.
-    details: Details,
-}
-
-impl Trace {
-    pub fn new() -> Self {
-        Self {
-            callee: Call::default(),
-            payload: 0,
-            record: Record::default(),
-            details: Details {
-                kind: 0,
-                attributes: [0; _],
-            },
-        }
-    }
-
-    fn caller(&self) -> Frame {
-        self.callee.caller.expect("a shader has started the trace")
-    }
+    records: Records,
+    /// The flags of its ray, without those of the pipeline.
+    flags: u32,
 }
 
 /// Which hit of a trace a shader is told of.
@@ -64,8 +46,18 @@ enum Subject {
     Committed,
 }
 
+impl Subject {
+    fn hit(self, walk: &Walk) -> &Hit {
+        match self {
+            Subject::Committed => &walk.committed,
+            _ => &walk.candidate,
+        }
+    }
+}
+
 impl Scheduler<'_> {
-    pub(super) fn start_trace(&mut self, frame: Frame) -> Result<()> {
+    #[inline(always)]
+    pub(super) fn start_trace(&mut self, frame: Frame) {
         let call = self.frames.call(frame);
         let invocation = call.invocation as usize;
         // Programs get away with too low a limit elsewhere, so only the device's own stops them.
@@ -74,16 +66,20 @@ impl Scheduler<'_> {
         {
             (self.command.faults).report(Fault::Recursion { limit }, self.launch_ids[invocation]);
             if call.depth >= MAX_RECURSION_DEPTH {
-                return self.resume(frame);
+                return self.resume(Some(frame));
             }
         }
-        self.traces[invocation].payload = self.payload_of(frame);
-        self.traces[invocation].callee = Call {
-            caller: Some(frame),
-            depth: call.depth + 1,
-            ..call
-        };
         let request = &self.frames[frame].request;
+        self.traces[invocation] = Trace {
+            call: Call {
+                caller: Some(frame),
+                depth: call.depth + 1,
+                ..call
+            },
+            payload: self.payload_of(frame),
+            records: Records(request.index),
+            flags: request.flags,
+        };
         let walk = &mut self.walks[invocation];
         walk.ray = Ray {
             origin: request.origin,
@@ -98,10 +94,10 @@ impl Scheduler<'_> {
         walk.committed.kind = Hit::NONE;
         walk.committed.t = request.t_max;
         self.new_walks.push(call.invocation);
-        Ok(())
     }
 
     /// Takes each resumed walk to its next candidate or to its end.
+    #[inline(never)]
     pub(super) fn advance_walks(&mut self) -> Result<()> {
         let count = self.resumed_walks.len();
         for first in (0..count).step_by(WALKS_AT_ONCE) {
@@ -138,38 +134,17 @@ impl Scheduler<'_> {
         self.command.engine.check_stop()
     }
 
-    /// The hit group for a hit of an invocation's walk.
-    #[inline(always)]
-    fn hit_record(&mut self, invocation: u32, subject: Subject) -> Record {
-        let walk = &self.walks[invocation as usize];
-        let hit = match subject {
-            Subject::Committed => &walk.committed,
-            _ => &walk.candidate,
-        };
-        let request = &self.frames[self.traces[invocation as usize].caller()].request;
-        // SAFETY: a walk has found the hit, in a structure that the caller of `launch` keeps alive.
-        let first = unsafe { instance_of(hit) }.table_offset;
-        let index = u64::from(first) + u64::from(request.hit_index(hit.geometry & Hit::GEOMETRY_MASK));
-        self.record(TableKind::Hit, index, invocation)
-    }
-
     /// Finds the shader for the candidate at which a walk has paused.
+    #[inline(always)]
     fn offer_candidate(&mut self, invocation: u32) -> Result<()> {
-        let is_box = self.walks[invocation as usize].candidate.kind == Hit::BOX;
-        self.traces[invocation as usize].record = self.hit_record(invocation, Subject::Candidate);
-        let stage = if is_box {
-            ShaderStage::Intersection
-        } else {
-            ShaderStage::AnyHit
-        };
-        if self.start_for_hit(invocation, stage, Subject::Candidate)? {
-            return Ok(());
+        if self.walks[invocation as usize].candidate.kind == Hit::BOX {
+            if !self.start_for_hit(invocation, ShaderStage::Intersection, Subject::Candidate)? {
+                self.resumed_walks.push(invocation);
+            }
+        } else if !self.start_for_hit(invocation, ShaderStage::AnyHit, Subject::Candidate)? {
+            self.judge_hit(invocation, None, Action::RETURN);
         }
-        if is_box {
-            self.resumed_walks.push(invocation);
-            return Ok(());
-        }
-        self.judge_hit(invocation, None, Action::RETURN).map(drop)
+        Ok(())
     }
 
     /// Serves an intersection shader that has found a hit.
@@ -184,17 +159,14 @@ impl Scheduler<'_> {
         } else {
             Action::RETURN
         };
-        let next = self.judge_hit(invocation, Some(reporter), verdict)?;
-        next.map_or(Ok(()), |frame| self.resume(frame))
+        let next = self.judge_hit(invocation, Some(reporter), verdict);
+        self.resume(next);
+        Ok(())
     }
 
     /// Takes the verdict on the candidate, or on the hit that a call has reported in it. Gives that call if it is to go on.
-    pub(super) fn judge_hit(
-        &mut self,
-        invocation: u32,
-        reporter: Option<Frame>,
-        verdict: Action,
-    ) -> Result<Option<Frame>> {
+    #[inline(always)]
+    pub(super) fn judge_hit(&mut self, invocation: u32, reporter: Option<Frame>, verdict: Action) -> Option<Frame> {
         let walk = &mut self.walks[invocation as usize];
         let is_accepted = verdict != Action::IGNORE;
         if is_accepted {
@@ -206,19 +178,19 @@ impl Scheduler<'_> {
         if let Some(reporter) = reporter {
             if is_accepted {
                 self.walks[invocation as usize].committed.t = self.frames[reporter].request.t_max;
-                self.traces[invocation as usize].details = self.reported_details(reporter);
+                self.details[invocation as usize] = self.reported_details(reporter);
             }
             let walk = &self.walks[invocation as usize];
             if walk.state != Walk::FINISHED {
                 let inputs = &mut self.frames[reporter].inputs;
                 inputs.is_accepted = is_accepted.into();
                 inputs.t_max = walk.committed.t;
-                return Ok(Some(reporter));
+                return Some(reporter);
             }
             self.frames.free(reporter);
         }
         self.resumed_walks.push(invocation);
-        Ok(None)
+        None
     }
 
     fn reported_details(&mut self, reporter: Frame) -> Details {
@@ -233,7 +205,7 @@ impl Scheduler<'_> {
     }
 
     /// Starts the closest-hit or miss shader of a trace whose walk has ended. Without one, the caller goes on.
-    #[inline]
+    #[inline(always)]
     fn end_trace(&mut self, invocation: u32) -> Result<()> {
         let walk = &self.walks[invocation as usize];
         let has_started = if walk.committed.kind == Hit::NONE {
@@ -241,88 +213,83 @@ impl Scheduler<'_> {
         } else if walk.ray.flags & ray_flags::SKIP_CLOSEST_HIT != 0 {
             false
         } else {
-            self.traces[invocation as usize].record = self.hit_record(invocation, Subject::Committed);
             self.start_for_hit(invocation, ShaderStage::ClosestHit, Subject::Committed)?
         };
-        if has_started {
-            return Ok(());
+        if !has_started {
+            self.resume(self.traces[invocation as usize].call.caller);
         }
-        self.resume(self.traces[invocation as usize].caller())
+        Ok(())
     }
 
     /// Returns whether there is a shader, as does the next.
+    #[inline(always)]
     fn start_for_miss(&mut self, invocation: u32) -> Result<bool> {
-        let trace = &self.traces[invocation as usize];
-        let (callee, payload) = (trace.callee, trace.payload);
-        let request = self.frames[trace.caller()].request;
-        let record = self.record(TableKind::Miss, request.miss_index().into(), invocation);
-        let frame = self.start(&record, ShaderStage::Miss, callee, payload)?;
-        if let Some(frame) = frame {
-            describe_ray(&mut self.frames[frame].inputs, &request);
-        }
-        Ok(frame.is_some())
+        let trace = self.traces[invocation as usize];
+        let index = trace.records.miss().into();
+        let Some(callee) = self.callee(TableKind::Miss, index, ShaderStage::Miss, invocation) else {
+            return Ok(false);
+        };
+        let extent = self.command.shaders.get(callee.shader).info.control_extent as usize;
+        let frame = self.start(callee, trace.call, trace.payload)?;
+        let ray = &self.walks[invocation as usize].ray;
+        describe_ray(&mut self.frames[frame].inputs, ray, trace.flags, extent);
+        Ok(true)
     }
 
     #[inline(always)]
     fn start_for_hit(&mut self, invocation: u32, stage: ShaderStage, subject: Subject) -> Result<bool> {
-        let trace = &self.traces[invocation as usize];
-        let (record, request) = (trace.record, self.frames[trace.caller()].request);
+        let trace = self.traces[invocation as usize];
+        let hit = subject.hit(&self.walks[invocation as usize]);
+        // SAFETY: a walk has found the hit, in a structure that the caller of `launch` keeps alive.
+        let first = unsafe { instance_of(hit) }.table_offset;
+        let index = u64::from(first) + u64::from(trace.records.hit(hit.geometry & Hit::GEOMETRY_MASK));
+        let Some(callee) = self.callee(TableKind::Hit, index, stage, invocation) else {
+            return Ok(false);
+        };
+        let info = self.command.shaders.get(callee.shader).info;
+        let (extent, declared) = (info.control_extent as usize, info.frame.attributes);
         let caller = match subject {
             Subject::Candidate => None,
             Subject::Reported(reporter) => Some(reporter),
-            Subject::Committed => trace.callee.caller,
+            Subject::Committed => trace.call.caller,
         };
-        let Some(frame) = self.start(&record, stage, Call { caller, ..trace.callee }, trace.payload)? else {
-            return Ok(false);
-        };
+        let frame = self.start(callee, Call { caller, ..trace.call }, trace.payload)?;
 
         let walk = &self.walks[invocation as usize];
-        let (hit, t) = match subject {
-            Subject::Candidate if stage == ShaderStage::Intersection => (walk.candidate, walk.committed.t),
-            Subject::Candidate => (walk.candidate, walk.candidate.t),
-            Subject::Reported(reporter) => (walk.candidate, self.frames[reporter].request.t_max),
-            Subject::Committed => (walk.committed, walk.committed.t),
+        let hit = subject.hit(walk);
+        let t = match subject {
+            Subject::Candidate if stage == ShaderStage::AnyHit => hit.t,
+            Subject::Reported(reporter) => self.frames[reporter].request.t_max,
+            _ => walk.committed.t,
         };
-        let extent = self
-            .command
-            .shaders
-            .get(self.frames.call(frame).shader)
-            .info
-            .control_extent;
         let inputs = &mut self.frames[frame].inputs;
-        describe_ray(inputs, &request);
+        describe_ray(inputs, &walk.ray, trace.flags, extent);
         inputs.t_max = t;
-        // SAFETY: a walk has found the hit, in a structure that the caller of `launch` keeps alive.
-        unsafe { describe_hit(inputs, &hit, extent as usize) };
+        // SAFETY: as above.
+        unsafe { describe_hit(inputs, hit, extent) };
         match subject {
             _ if hit.kind == Hit::TRIANGLE => {
                 let kind = if hit.is_front != 0 { FRONT_FACING } else { BACK_FACING };
-                self.tell_details(frame, kind, bytemuck::bytes_of(&hit.barycentrics));
+                let weights = hit.barycentrics;
+                self.tell_details(frame, declared, kind, bytemuck::bytes_of(&weights));
             }
             Subject::Candidate => {}
             Subject::Reported(reporter) => {
                 let details = self.reported_details(reporter);
-                self.tell_details(frame, details.kind, &details.attributes);
+                self.tell_details(frame, declared, details.kind, &details.attributes);
             }
             Subject::Committed => {
-                let details = self.traces[invocation as usize].details;
-                self.tell_details(frame, details.kind, &details.attributes);
+                let details = self.details[invocation as usize];
+                self.tell_details(frame, declared, details.kind, &details.attributes);
             }
         }
         Ok(true)
     }
 
-    /// Gives a call the kind of its hit, and as many attributes as its shader declares.
+    /// Gives a call the kind of its hit, and the `declared` bytes of attributes that its shader has.
     #[inline(always)]
-    fn tell_details(&mut self, frame: Frame, kind: u32, attributes: &[u8]) {
+    fn tell_details(&mut self, frame: Frame, declared: u32, kind: u32, attributes: &[u8]) {
         self.frames[frame].inputs.hit_kind = kind;
-        let declared = self
-            .command
-            .shaders
-            .get(self.frames.call(frame).shader)
-            .info
-            .frame
-            .attributes;
         if declared as usize >= attributes.len() {
             (self.frames.variables(frame, attributes.len() as u32)).copy_from_slice(attributes);
         } else if declared > 0 {

@@ -70,7 +70,7 @@ pub struct Request {
     pub structure: u64,
     pub flags: u32,
     pub cull_mask: u32,
-    /// For a trace, see [`Request::miss_index`] and what follows. Otherwise the callable shader, or the kind of hit.
+    /// For a trace, its [`Records`]. Otherwise the callable shader, or the kind of hit.
     pub index: u32,
     /// The offset of the payload among the shader's variables, or [`Request::INCOMING`].
     pub payload: u32,
@@ -86,16 +86,24 @@ impl Request {
     pub const END: u32 = 0;
     pub(crate) const OFFSET_SHIFT: u32 = 16;
     pub(crate) const STRIDE_SHIFT: u32 = 20;
+}
 
-    /// The record of a trace's miss shader.
-    pub fn miss_index(&self) -> u32 {
-        self.index & 0xffff
+/// Which records of the shader binding tables a trace uses.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Records(pub u32);
+
+impl Records {
+    /// The record of the miss shader.
+    #[inline]
+    pub fn miss(self) -> u32 {
+        self.0 & 0xffff
     }
 
-    /// The record of a trace's hit group for a geometry, counted from the first of its instance.
-    pub fn hit_index(&self, geometry: u32) -> u32 {
-        let offset = self.index >> Self::OFFSET_SHIFT & 0xf;
-        let stride = self.index >> Self::STRIDE_SHIFT & 0xf;
+    /// The record of the hit group for a geometry, counted from the first of its instance.
+    #[inline]
+    pub fn hit(self, geometry: u32) -> u32 {
+        let offset = self.0 >> Request::OFFSET_SHIFT & 0xf;
+        let stride = self.0 >> Request::STRIDE_SHIFT & 0xf;
         geometry * stride + offset
     }
 }
