@@ -2,7 +2,7 @@
 //!
 //! Nothing waits on a timeline itself. Whoever changes one calls [`crate::Device::notify`], which wakes the host's
 //! waits and the queues that are blocked. A timeline that other processes can see lives in shared memory, and those
-//! who depend on it also sleep on a word of that memory.
+//! who depend on it also sleep on a word of that memory. Those who depend on a sync file sleep on that.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
@@ -11,7 +11,7 @@ use std::time::Duration;
 use ash::vk;
 use parking_lot::Mutex;
 use system::race_detector;
-use system::shared::{BorrowedHandle, Handle, SharedMemory};
+use system::shared::{BorrowedHandle, Handle, SharedMemory, poll_sync_file};
 
 use crate::{Error, Result};
 
@@ -28,6 +28,8 @@ struct Words {
 enum Storage {
     Private(Words),
     Shared(SharedMemory),
+    /// The value is 1 once the file is signalled.
+    SyncFile(Words, Handle),
 }
 
 /// A 64-bit value that the host and the queues set and wait for.
@@ -66,6 +68,19 @@ impl Timeline {
         Ok(Arc::new(Self(Storage::Shared(memory))))
     }
 
+    /// The payload of a fence or a binary semaphore that a sync file signals. Without a file, it is signalled already.
+    pub fn of_sync_file(file: Option<Handle>) -> Arc<Self> {
+        let words = Words {
+            value: u64::from(file.is_none()).into(),
+            promised: 1.into(),
+            changes: 0.into(),
+        };
+        Arc::new(Self(match file {
+            Some(file) => Storage::SyncFile(words, file),
+            None => Storage::Private(words),
+        }))
+    }
+
     /// A new handle for a shared timeline.
     pub fn export(&self) -> Result<Handle> {
         let Storage::Shared(memory) = &self.0 else {
@@ -78,7 +93,7 @@ impl Timeline {
 
     fn words(&self) -> &Words {
         match &self.0 {
-            Storage::Private(words) => words,
+            Storage::Private(words) | Storage::SyncFile(words, _) => words,
             // SAFETY: the mapping is page-aligned, fixed at this size, and holds nothing but atomics.
             Storage::Shared(memory) => unsafe { &*memory.address().cast() },
         }
@@ -86,12 +101,15 @@ impl Timeline {
 
     /// Whether the value can change without this device being notified.
     pub fn is_shared(&self) -> bool {
-        matches!(self.0, Storage::Shared(..))
+        !matches!(self.0, Storage::Private(_))
     }
 
     /// The current value.
     pub fn value(&self) -> u64 {
-        let value = self.words().value.load(Ordering::SeqCst);
+        let value = match &self.0 {
+            Storage::SyncFile(_, file) if poll_sync_file(file, Duration::ZERO) => 1,
+            _ => self.words().value.load(Ordering::SeqCst),
+        };
         race_detector::acquire();
         value
     }
@@ -136,10 +154,11 @@ impl Point {
     pub(crate) fn sleep(&self, limit: Duration) {
         let changes = &self.timeline.words().changes;
         let seen = changes.load(Ordering::SeqCst);
-        if let Storage::Shared(memory) = &self.timeline.0
-            && !self.is_reached()
-        {
-            memory.sleep_while(changes, seen, limit);
+        match &self.timeline.0 {
+            _ if self.is_reached() => {}
+            Storage::Shared(memory) => memory.sleep_while(changes, seen, limit),
+            Storage::SyncFile(_, file) => _ = poll_sync_file(file, limit),
+            Storage::Private(_) => {}
         }
     }
 }

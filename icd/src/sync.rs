@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ash::vk;
+use ash::vk::{self, ExternalFenceHandleTypeFlags as FenceType, ExternalSemaphoreHandleTypeFlags as SemaphoreType};
 use device::sync::{Event, Fence, Point, Semaphore};
 use device::{Device, Result};
 use smallvec::SmallVec;
@@ -52,8 +52,8 @@ fn wait(device: &Device, points: impl Iterator<Item = Point>, all: bool, timeout
 
 fn create_fence(_: vk::Device, info: &vk::FenceCreateInfo, _: Allocator, out: &mut vk::Fence) -> Result<()> {
     // SAFETY: valid usage.
-    let export =
-        unsafe { info.find::<vk::ExportFenceCreateInfo>() }.is_some_and(|export| !export.handle_types.is_empty());
+    let export = unsafe { info.find::<vk::ExportFenceCreateInfo>() }
+        .is_some_and(|export| export.handle_types.contains(FenceType::OPAQUE_FD));
     *out = Object::create(Fence::new(info.flags.contains(vk::FenceCreateFlags::SIGNALED), export)?);
     Ok(())
 }
@@ -94,8 +94,9 @@ fn fence_properties(
     out: &mut vk::ExternalFenceProperties,
 ) {
     use vk::ExternalFenceFeatureFlags as F;
-    let is_ours = HAS_FILE_DESCRIPTORS && info.handle_type == vk::ExternalFenceHandleTypeFlags::OPAQUE_FD;
-    let types = if is_ours { info.handle_type } else { Default::default() };
+    let ours = FenceType::OPAQUE_FD | FenceType::SYNC_FD;
+    let is_ours = HAS_FILE_DESCRIPTORS && ours.intersects(info.handle_type);
+    let types = if is_ours { ours } else { Default::default() };
     (out.export_from_imported_handle_types, out.compatible_handle_types) = (types, types);
     out.external_fence_features = if types.is_empty() {
         F::empty()
@@ -111,13 +112,17 @@ fn create_semaphore(
     out: &mut vk::Semaphore,
 ) -> Result<()> {
     // SAFETY: valid usage.
-    let export =
-        unsafe { info.find::<vk::ExportSemaphoreCreateInfo>() }.is_some_and(|export| !export.handle_types.is_empty());
-    // SAFETY: valid usage.
-    let timeline = unsafe { info.find::<vk::SemaphoreTypeCreateInfo>() }
-        .filter(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE);
-    *out = Object::create(Semaphore::new(timeline.map(|kind| kind.initial_value), export)?);
+    let export = unsafe { info.find::<vk::ExportSemaphoreCreateInfo>() }
+        .is_some_and(|export| export.handle_types.contains(SemaphoreType::OPAQUE_FD));
+    *out = Object::create(Semaphore::new(initial_value(info), export)?);
     Ok(())
+}
+
+/// That of a timeline semaphore. A binary one has none.
+fn initial_value(info: &impl Chain) -> Option<u64> {
+    // SAFETY: valid usage.
+    let kind = unsafe { info.find::<vk::SemaphoreTypeCreateInfo>() }?;
+    (kind.semaphore_type == vk::SemaphoreType::TIMELINE).then_some(kind.initial_value)
 }
 
 fn get_semaphore_value(device: &Device, semaphore: &Semaphore, out: &mut u64) -> Result<()> {
@@ -153,8 +158,12 @@ fn semaphore_properties(
     out: &mut vk::ExternalSemaphoreProperties,
 ) {
     use vk::ExternalSemaphoreFeatureFlags as F;
-    let is_ours = HAS_FILE_DESCRIPTORS && info.handle_type == vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
-    let types = if is_ours { info.handle_type } else { Default::default() };
+    let ours = match initial_value(info) {
+        Some(_) => SemaphoreType::OPAQUE_FD,
+        None => SemaphoreType::OPAQUE_FD | SemaphoreType::SYNC_FD,
+    };
+    let is_ours = HAS_FILE_DESCRIPTORS && ours.intersects(info.handle_type);
+    let types = if is_ours { ours } else { Default::default() };
     (out.export_from_imported_handle_types, out.compatible_handle_types) = (types, types);
     out.external_semaphore_features = if types.is_empty() {
         F::empty()

@@ -35,9 +35,9 @@ pub mod memory {
     pub use crate::pages::Pages;
 }
 
-/// Memory that other processes can map, and waits on words in it. Only Linux has it.
+/// Memory that other processes can map, waits on words in it, and sync files. Only Linux has them.
 pub mod shared {
-    pub use crate::os::shared::{BorrowedHandle, Handle, SharedMemory};
+    pub use crate::os::shared::{BorrowedHandle, Handle, SharedMemory, poll_sync_file};
 }
 
 /// Threads.

@@ -12,6 +12,11 @@ pub enum Handle {}
 /// A [`Handle`] that someone else closes.
 pub type BorrowedHandle<'a> = &'a Handle;
 
+/// Waits until a sync file is signalled.
+pub fn poll_sync_file(file: &Handle, _limit: Duration) -> bool {
+    match *file {}
+}
+
 /// Pages that other processes could map too.
 pub enum SharedMemory {}
 

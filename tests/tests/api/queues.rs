@@ -4,6 +4,7 @@ use ash::khr::external_semaphore_fd;
 use swiftlet_tests::*;
 
 const OPAQUE: vk::ExternalSemaphoreHandleTypeFlags = vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
+const SYNC_FILE: vk::ExternalSemaphoreHandleTypeFlags = vk::ExternalSemaphoreHandleTypeFlags::SYNC_FD;
 
 /// A command buffer that the pool keeps.
 fn recorded(gpu: &Gpu, level: vk::CommandBufferLevel, record: impl FnOnce(vk::CommandBuffer)) -> vk::CommandBuffer {
@@ -35,10 +36,11 @@ fn fill(gpu: &Gpu, raw: vk::CommandBuffer, buffer: Buffer, word: u64, value: u32
 }
 
 fn semaphore(gpu: &Gpu, ty: vk::SemaphoreType) -> vk::Semaphore {
+    let is_binary = ty == vk::SemaphoreType::BINARY;
     let mut ty = vk::SemaphoreTypeCreateInfo::default().semaphore_type(ty);
     let mut export = vk::ExportSemaphoreCreateInfo::default();
     if cfg!(target_os = "linux") {
-        export.handle_types = OPAQUE;
+        export.handle_types = if is_binary { OPAQUE | SYNC_FILE } else { OPAQUE };
     }
     let info = vk::SemaphoreCreateInfo::default()
         .push_next(&mut ty)
@@ -218,4 +220,40 @@ fn a_dispatch_without_a_pipeline_fails_the_recording() {
     };
     assert_eq!(result, Err(vk::Result::ERROR_UNKNOWN));
     assert_eq!(gpu.messages(), ["a dispatch was recorded with no compute shader bound"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_semaphore_passes_through_sync_files() {
+    use std::io::Write;
+    use std::os::fd::IntoRawFd;
+
+    let gpu = Gpu::new();
+    let files = gpu.extension(external_semaphore_fd::Device::new);
+    let buffer = gpu.zeroed(4);
+    let binary = semaphore(&gpu, vk::SemaphoreType::BINARY);
+    let import = |fd| {
+        let info = vk::ImportSemaphoreFdInfoKHR::default().semaphore(binary).fd(fd);
+        let info = info.handle_type(SYNC_FILE).flags(vk::SemaphoreImportFlags::TEMPORARY);
+        // SAFETY: the semaphore is idle, and the descriptor is handed over.
+        unsafe { files.import_semaphore_fd(&info) }.unwrap();
+    };
+
+    // A pipe stands in for a sync file, which only the kernel's drivers make. Both become readable.
+    let (file, mut signal) = std::io::pipe().unwrap();
+    import(file.into_raw_fd());
+    let filling = recorded(&gpu, vk::CommandBufferLevel::PRIMARY, |raw| {
+        fill(&gpu, raw, buffer, 0, 7)
+    });
+    let fence = submit(&gpu, &[(binary, 0)], &[filling], &[(binary, 0)]);
+    assert!(!finishes(&gpu, fence, 10));
+    assert_eq!(buffer.read::<u32>(), [0]);
+    signal.write_all(&[1]).unwrap();
+
+    let info = vk::SemaphoreGetFdInfoKHR::default().semaphore(binary);
+    // SAFETY: the semaphore's signal is pending.
+    let exported = unsafe { files.get_semaphore_fd(&info.handle_type(SYNC_FILE)) }.unwrap();
+    assert_eq!((exported, buffer.read::<u32>()), (-1, vec![7]));
+    import(exported);
+    assert!(finishes(&gpu, submit(&gpu, &[(binary, 0)], &[], &[]), 60_000));
 }

@@ -147,6 +147,31 @@ fn an_imported_fence_follows_the_exported_one_until_a_reset_ends_the_loan() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux has file descriptors for this")]
+fn a_sync_file_takes_the_signal_from_a_fence_and_gives_it_back() {
+    let sync_file = vk::ExternalFenceHandleTypeFlags::SYNC_FD;
+    let gpu = Gpu::new();
+    let files = gpu.extension(khr::external_fence_fd::Device::new);
+    let mut export = vk::ExportFenceCreateInfo::default().handle_types(sync_file);
+    let info = vk::FenceCreateInfo::default().push_next(&mut export);
+    // SAFETY: the fence has a pending signal when it is exported, and none when it is imported.
+    unsafe {
+        let fence = gpu.own(
+            gpu.device.create_fence(&info, None).unwrap(),
+            ash::Device::destroy_fence,
+        );
+        gpu.device.queue_submit(gpu.queue, &[], fence).unwrap();
+        let info = vk::FenceGetFdInfoKHR::default().fence(fence).handle_type(sync_file);
+        let file = files.get_fence_fd(&info).unwrap();
+        assert_eq!(gpu.device.get_fence_status(fence), Ok(false));
+        let info = vk::ImportFenceFdInfoKHR::default().fence(fence).fd(file);
+        let info = info.handle_type(sync_file).flags(vk::FenceImportFlags::TEMPORARY);
+        files.import_fence_fd(&info).unwrap();
+        assert_eq!(gpu.device.get_fence_status(fence), Ok(true));
+    }
+}
+
+#[test]
 fn a_command_buffer_runs_again_until_it_or_its_pool_is_reset() {
     let gpu = Gpu::new();
     let device = &gpu.device;

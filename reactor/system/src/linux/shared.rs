@@ -1,4 +1,4 @@
-//! Files in memory, and futexes.
+//! Files in memory, futexes and sync files.
 
 use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
 use memmap2::MmapRaw;
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{MemfdFlags, SealFlags};
 use rustix::process::{Resource, getrlimit};
 use rustix::thread::futex;
@@ -25,6 +26,13 @@ pub(crate) fn memory_file(name: &str, size: u64) -> io::Result<OwnedFd> {
     rustix::fs::ftruncate(&file, size)?;
     rustix::fs::fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW)?;
     Ok(file)
+}
+
+/// Waits for at most `limit` until a sync file is signalled, and tells whether it is. It may return early.
+pub fn poll_sync_file(file: &Handle, limit: Duration) -> bool {
+    // A file that has failed counts too, since nothing will signal it any more.
+    let mut files = [PollFd::new(file, PollFlags::IN)];
+    poll(&mut files, limit.try_into().ok().as_ref()).is_ok_and(|ready| ready > 0)
 }
 
 /// Pages that other processes can map too. They stay readable and writable while this lives.
