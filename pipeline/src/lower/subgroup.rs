@@ -1,7 +1,9 @@
-//! Operations across the lanes of a subgroup or a quad. A subgroup is all the lanes of the routine.
+//! Operations across the lanes of a subgroup or a quad.
+//!
+//! A subgroup is all the lanes of the routine. Only a large patch of a tessellation control shader has several.
 
 use compiler::ir::{Axis, BinaryOp, Inst, Op, Scan, Type};
-use reactor::{Bool, lane_index, lanes};
+use reactor::{Bool, Int, lane_index, lanes};
 
 use super::arithmetic::binary;
 use super::emitter::Emitter;
@@ -9,7 +11,20 @@ use super::value::{Val, first_lane};
 
 impl Emitter<'_> {
     pub(super) fn across_lanes(&mut self, inst: &Inst) -> Val {
-        let mask = self.mask;
+        let size = self.prologue.shader.info().subgroup_size as usize;
+        if lanes() <= size || !inst.op.is_subgroup() {
+            return self.within_subgroup(inst, self.mask, 0);
+        }
+        let results = (0..lanes()).step_by(size).map(|first| {
+            let members = Bool::from_fn(|lane| (first..first + size).contains(&lane));
+            (members, self.within_subgroup(inst, self.mask & members, first as u32))
+        });
+        let merged = results.reduce(|(_, earlier), (members, own)| (members, own.or_else(members, earlier)));
+        merged.expect("there are lanes").1
+    }
+
+    /// The result for the lanes of `mask`, whose subgroup starts at the lane `first`.
+    fn within_subgroup(&mut self, inst: &Inst, mask: Bool, first: u32) -> Val {
         if inst.op == Op::Elect {
             return lane_index().eq(first_lane(mask)).into();
         }
@@ -18,9 +33,9 @@ impl Emitter<'_> {
         match inst.op {
             Op::All => (value.bool() | !mask).all().into(),
             Op::Any => (value.bool() & mask).any().into(),
-            Op::Ballot => (value.bool() & mask).to_mask().into(),
+            Op::Ballot => ((value.bool() & mask).to_mask() >> first).into(),
             Op::BroadcastFirst => value.extract(first_lane(mask)),
-            Op::Shuffle => match self.get(inst.args[1]).int() {
+            Op::Shuffle => match self.get(inst.args[1]).int() + Int::from(first) {
                 lane if lane.is_uniform() => value.extract(lane),
                 lane => value.permute(lane),
             },

@@ -135,3 +135,60 @@ fn statistics_count_the_work_of_each_stage() {
     sketch.run(Route::Pipeline, |cmd| query.count(cmd, 0, || sketch.draw(cmd)));
     assert_eq!(query.results(), Some(expected.map(|(_, count)| count)));
 }
+
+#[test]
+fn a_large_patch_has_several_subgroups() {
+    let gpu = Gpu::new();
+    let results = gpu.zeroed(20 * 8 * 4);
+    let control = tesc(
+        "#extension GL_KHR_shader_subgroup_arithmetic : require
+        #extension GL_KHR_shader_subgroup_ballot : require
+        #extension GL_KHR_shader_subgroup_shuffle : require
+        layout(vertices = 20) out;
+        layout(location = 0) patch out uint size;
+        layout(binding = 0) buffer B { uint results[][8]; };
+        void main() {
+            uint id = gl_InvocationID;
+            results[id] = uint[](
+                gl_SubgroupSize, gl_SubgroupInvocationID, uint(subgroupElect()), subgroupBallot(true).x,
+                subgroupBroadcastFirst(id), subgroupShuffle(id, 2), subgroupAdd(1), subgroupExclusiveAdd(2));
+            size = 0;
+            gl_TessLevelOuter = float[](0, 0, 0, 0);
+        }",
+    );
+    let mut sketch = patches(&gpu, 1.0, "quads").shader(control);
+    sketch.bindings = vec![results.storage()];
+    sketch.run(Route::Pipeline, |cmd| sketch.draw(cmd));
+    let expected = (0..20).map(|id: u32| {
+        let (first, count) = if id < 16 { (0, 16) } else { (16, 4) };
+        let own = id - first;
+        [
+            16,
+            own,
+            (own == 0).into(),
+            (1 << count) - 1,
+            first,
+            first + 2,
+            count,
+            2 * own,
+        ]
+    });
+    assert_eq!(results.read::<[u32; 8]>(), Vec::from_iter(expected));
+}
+
+#[test]
+fn a_fragment_shader_has_the_subgroup_size_that_it_requires() {
+    let gpu = Gpu::new();
+    let target = gpu.image(vk::Format::R32G32_UINT, 4, 4);
+    let pass = Pass::new(&[target]);
+    let mut shader = frag(
+        "#extension GL_KHR_shader_subgroup_arithmetic : require
+        layout(location = 0) out uvec2 color;
+        void main() { color = uvec2(gl_SubgroupSize, subgroupAdd(1)); }",
+    );
+    for size in [4, 8, 16, 32, 64] {
+        shader.subgroup_size = Some(size);
+        gpu.run_draw(&pass, &Graphics::new(&pass, &[&fullscreen(), &shader]), &[], 3);
+        assert_eq!(target.read::<[u32; 2]>(), [[size, size.min(16)]; 16]);
+    }
+}

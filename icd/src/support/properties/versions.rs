@@ -160,7 +160,7 @@ fn version_1_3(out: &mut vk::PhysicalDeviceProperties2) {
         min_subgroup_size: 4,
         max_subgroup_size: 64,
         max_compute_workgroup_subgroups: WORKGROUP_SIZE / 4,
-        required_subgroup_size_stages: WORKGROUP_STAGES,
+        required_subgroup_size_stages: WORKGROUP_STAGES | vk::ShaderStageFlags::FRAGMENT,
     });
     fill!(out, vk::PhysicalDeviceVulkan13Properties, vk::PhysicalDeviceInlineUniformBlockProperties; {
         max_inline_uniform_block_size: MAX_INLINE_BLOCK_SIZE,

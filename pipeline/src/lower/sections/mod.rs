@@ -69,7 +69,7 @@ impl<'a> Sections<'a> {
     /// Generates a section at the current place, for lanes as in [`super::Environment`]. The sections of a set of lanes
     /// must run in order with the same arguments, and the outcome is that of the last.
     ///
-    /// With `Usage::SUBGROUPS` the routine's lanes are the first of a subgroup. With `Usage::QUADS`, lanes 0 to 3 of a
+    /// With `Usage::SUBGROUPS` the routine's lanes start with a subgroup. With `Usage::QUADS`, lanes 0 to 3 of a
     /// quad are its top left, top right, bottom left and bottom right. Interlock generates no code: the caller must
     /// not have two fragments of one pixel in the lanes at once, and must run them in order.
     pub fn emit(&mut self, index: usize, record: Long, active: Bool, helpers: Bool, stage: &mut dyn Stage) -> Outcome {
@@ -77,18 +77,25 @@ impl<'a> Sections<'a> {
         let info = self.prologue.shader.info();
         let lanes = lanes() as u32;
         let mut supply = |value| match value {
-            SystemValue::SubgroupSize => Int::from(lanes.max(info.subgroup_size)),
+            SystemValue::SubgroupSize => Int::from(info.subgroup_size),
             SystemValue::SubgroupInvocation => Int::from(0),
             _ => stage.system_value(value),
         };
         let system: FxHashMap<_, _> = info.system_values.iter().map(|&value| (value, supply(value))).collect();
         let system_value = |value| match value {
-            SystemValue::SubgroupInvocation => Fact::exactly(&Vec::from_iter(0..lanes)),
+            SystemValue::SubgroupInvocation => {
+                Fact::exactly(&Vec::from_iter((0..lanes).map(|lane| lane % info.subgroup_size)))
+            }
             _ if system[&value].is_uniform() => Fact::UNIFORM,
             _ => Fact::varying(value == SystemValue::VertexIndex),
         };
+        let has_several_subgroups = info.usage.contains(Usage::SUBGROUPS) && lanes > info.subgroup_size;
         let premises = Premises {
-            reach: Reach::Lanes,
+            reach: if has_several_subgroups {
+                Reach::Subgroups
+            } else {
+                Reach::Lanes
+            },
             system_value: &system_value,
             is_table: &prologue.is_table,
         };

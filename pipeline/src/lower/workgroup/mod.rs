@@ -139,7 +139,7 @@ pub(crate) fn emit(prologue: &Prologue, layout: WorkgroupLayout, placement: Plac
         Analysis::new(
             program,
             Premises {
-                reach: Reach::Workgroup,
+                reach: Reach::Subgroups,
                 system_value: &across,
                 ..premises
             },

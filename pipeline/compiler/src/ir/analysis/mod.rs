@@ -29,8 +29,8 @@ const PATIENT_WALKS: u32 = 24;
 pub enum Reach {
     /// Those that run side by side in one routine.
     Lanes,
-    /// All of a workgroup.
-    Workgroup,
+    /// Those of several subgroups, such as a workgroup.
+    Subgroups,
 }
 
 /// Where an exit leads.
