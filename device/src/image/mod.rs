@@ -29,8 +29,8 @@ pub use view::{ImageView, ViewOptions};
 
 /// The largest width and height of an image, and the largest side of a cube.
 pub const MAX_SIZE: u32 = 16384;
-/// The largest side of a 3D image.
-pub const MAX_SIZE_3D: u32 = 4096;
+/// The largest depth of a 3D image.
+pub const MAX_DEPTH: u32 = 4096;
 /// The most array layers.
 pub const MAX_LAYERS: u32 = 2048;
 /// The sample counts that images can have.
@@ -65,7 +65,7 @@ impl ImageInfo {
         let format = Format::of(info.format).ok_or_else(unknown)?;
         let extent = [info.extent.width, info.extent.height, info.extent.depth];
         let (limits, max_layers) = match info.image_type {
-            vk::ImageType::TYPE_3D => ([MAX_SIZE_3D; 3], 1),
+            vk::ImageType::TYPE_3D => ([MAX_SIZE, MAX_SIZE, MAX_DEPTH], 1),
             _ => ([MAX_SIZE, MAX_SIZE, 1], MAX_LAYERS),
         };
         let within = |what: &str, value: u32, limit: u32| match (1..=limit).contains(&value) {

@@ -2,7 +2,7 @@
 
 use ash::vk::{self, FormatFeatureFlags2 as Features, ImageCreateFlags as Flags, ImageUsageFlags as Usage};
 use device::Result;
-use device::image::{MAX_LAYERS, MAX_SIZE, MAX_SIZE_3D, SAMPLE_COUNTS, can_have_blocks};
+use device::image::{MAX_DEPTH, MAX_LAYERS, MAX_SIZE, SAMPLE_COUNTS, can_have_blocks};
 use pipeline::format::Format;
 
 use super::memory;
@@ -146,7 +146,7 @@ pub(super) fn image_limits(
     let ([width, height, depth], layers) = match info.ty {
         vk::ImageType::TYPE_1D if !format.is_ycbcr() => ([MAX_SIZE, 1, 1], MAX_LAYERS),
         vk::ImageType::TYPE_2D => ([MAX_SIZE, MAX_SIZE, 1], MAX_LAYERS),
-        vk::ImageType::TYPE_3D if !format.is_ycbcr() => ([MAX_SIZE_3D; 3], 1),
+        vk::ImageType::TYPE_3D if !format.is_ycbcr() => ([MAX_SIZE, MAX_SIZE, MAX_DEPTH], 1),
         _ => return None,
     };
     let multisampled = info.ty == vk::ImageType::TYPE_2D

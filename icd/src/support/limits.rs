@@ -3,7 +3,7 @@
 use ash::vk;
 use compiler::ir::{DISTANCES, LOCATIONS};
 use compiler::spirv::Limit;
-use device::image::{MAX_LAYERS, MAX_SIZE, MAX_SIZE_3D, SAMPLE_COUNTS};
+use device::image::{MAX_DEPTH, MAX_LAYERS, MAX_SIZE, SAMPLE_COUNTS};
 use device::memory::ALIGNMENT;
 use device::render::{LINE_WIDTHS, POINT_SIZES};
 use pipeline::descriptor::{MAX_SETS, PUSH_CONSTANT_SIZE};
@@ -24,7 +24,7 @@ const COMPONENTS: u32 = 128;
 pub const LIMITS: vk::PhysicalDeviceLimits = vk::PhysicalDeviceLimits {
     max_image_dimension1_d: MAX_SIZE,
     max_image_dimension2_d: MAX_SIZE,
-    max_image_dimension3_d: MAX_SIZE_3D,
+    max_image_dimension3_d: MAX_DEPTH,
     max_image_dimension_cube: MAX_SIZE,
     max_image_array_layers: MAX_LAYERS,
     max_texel_buffer_elements: 1 << 27,

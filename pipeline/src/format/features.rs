@@ -7,7 +7,8 @@ use super::{Format, Numeric, TexelLayout};
 impl Format {
     /// The features of images. Every tiling is laid out alike, so they hold for all.
     pub fn image_features(&self) -> Features {
-        let sampled = Features::TRANSFER_SRC | Features::TRANSFER_DST | Features::SAMPLED_IMAGE;
+        let copied = Features::TRANSFER_SRC | Features::TRANSFER_DST;
+        let sampled = copied | Features::SAMPLED_IMAGE;
         let filtered = Features::SAMPLED_IMAGE_FILTER_LINEAR | Features::SAMPLED_IMAGE_FILTER_MINMAX;
         let ycbcr = Features::SAMPLED_IMAGE_FILTER_LINEAR
             | Features::MIDPOINT_CHROMA_SAMPLES
@@ -26,8 +27,10 @@ impl Format {
             }
             TexelLayout::SharedExponent => sampled | filtered | blits,
             TexelLayout::Plain if self.is_64_bit_integer() => sampled | self.storage_features(),
-            TexelLayout::Plain if self.is_vertex_only() => Features::empty(),
-            TexelLayout::Plain if self.is_padded() && self.has_channel(3) => Features::empty(),
+            // SPIR-V has no image format with several channels of 64 bits, or with doubles.
+            TexelLayout::Plain if self.widest_channel() == 64 => copied,
+            TexelLayout::Plain if self.is_scaled() => copied | blits,
+            TexelLayout::Plain if self.is_padded_rgba() => Features::empty(),
             TexelLayout::Plain => {
                 let blend = only_if(!self.is_integer(), filtered | Features::COLOR_ATTACHMENT_BLEND);
                 let attachment = Features::COLOR_ATTACHMENT | Features::COLOR_ATTACHMENT_BLEND;
@@ -49,10 +52,10 @@ impl Format {
 
     /// The features of buffers.
     pub fn buffer_features(&self) -> Features {
-        if self.layout != TexelLayout::Plain || self.is_padded() && self.has_channel(3) || self.is_srgb() {
+        if self.layout != TexelLayout::Plain || self.is_padded_rgba() || self.is_srgb() {
             return Features::empty();
         }
-        let texel = !self.is_vertex_only() || self.is_64_bit_integer();
+        let texel = self.widest_channel() < 64 && !self.is_scaled() || self.is_64_bit_integer();
         let storage = texel && self.bytes.is_power_of_two();
         let vertex = self.has_channel(0) && !self.is_padded();
         only_if(vertex, Features::VERTEX_BUFFER)
@@ -84,13 +87,18 @@ impl Format {
         self.bytes == 8 && self.widest_channel() == 64 && self.is_integer()
     }
 
-    fn is_vertex_only(&self) -> bool {
-        self.widest_channel() == 64 || matches!(self.numeric, Numeric::Uscaled | Numeric::Sscaled)
+    fn is_scaled(&self) -> bool {
+        matches!(self.numeric, Numeric::Uscaled | Numeric::Sscaled)
     }
 
     /// The 10 and 12-bit formats of YCbCr planes.
     fn is_padded(&self) -> bool {
         self.channels.iter().map(|channel| u32::from(channel.bits)).sum::<u32>() != self.bytes * 8
+    }
+
+    /// Those of them that Vulkan allows only with a YCbCr conversion, though they have one plane.
+    fn is_padded_rgba(&self) -> bool {
+        self.is_padded() && self.has_channel(3)
     }
 }
 

@@ -89,7 +89,13 @@ impl Gpu {
             info,
         };
         self.submit(|cmd| cmd.transition(handle, image.range(), info.initial_layout, vk::ImageLayout::GENERAL));
-        image.viewed(|view| view)
+        let transfers = vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
+        // An image that is only for transfers can have no view.
+        if transfers.contains(info.usage) {
+            image
+        } else {
+            image.viewed(|view| view)
+        }
     }
 
     /// A sampler made from a [`sampler_info`].

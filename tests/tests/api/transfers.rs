@@ -192,6 +192,45 @@ fn a_blit_filters_flips_and_converts() {
 }
 
 #[test]
+fn a_blit_converts_scaled_integers() {
+    let gpu = Gpu::new();
+    let from = gpu.image(Format::R8_SSCALED, 2, 1).write(&[-3i8, 100]);
+    let to = gpu.image(Format::R32_SFLOAT, 2, 1);
+    let region = vk::ImageBlit {
+        src_subresource: layers(Aspect::COLOR, 0, 1),
+        src_offsets: [at(0, 0, 0), at(2, 1, 1)],
+        dst_subresource: layers(Aspect::COLOR, 0, 1),
+        dst_offsets: [at(0, 0, 0), at(2, 1, 1)],
+    };
+    // SAFETY: recording.
+    gpu.submit(|cmd| unsafe {
+        let nearest = vk::Filter::NEAREST;
+        (cmd.device).cmd_blit_image(cmd.raw, from.handle, GENERAL, to.handle, GENERAL, &[region], nearest);
+    });
+    assert_eq!(to.read::<f32>(), [-3.0, 100.0]);
+}
+
+#[test]
+fn images_with_several_channels_of_64_bits_are_copied_and_cleared() {
+    let gpu = Gpu::new();
+    let words = counting(3 * 2 * 8);
+    let widest = gpu.image(Format::R64G64B64A64_UINT, 3, 2).write(&words);
+    assert_eq!(widest.read::<[u32; 8]>().as_flattened(), words);
+    let pairs = gpu.image(Format::R64G64_SINT, 2, 1);
+    clear(&gpu, pairs, pairs.range(), vk::ClearColorValue { uint32: [1, 2, 3, 4] });
+    assert_eq!(pairs.read::<[i64; 2]>(), [[2 << 32 | 1, 4 << 32 | 3]; 2]);
+}
+
+#[test]
+fn a_thin_volume_may_be_as_high_as_any_image() {
+    let gpu = Gpu::new();
+    let info = image_info(Format::R32_UINT, 1, 16384).image_type(vk::ImageType::TYPE_3D);
+    let words = counting(2 * 16384);
+    let volume = gpu.image_with(info.extent(size(1, 16384, 2))).write(&words);
+    assert_eq!(volume.read::<u32>(), words);
+}
+
+#[test]
 fn samples_are_copied_one_by_one_and_resolved_to_their_mean_or_maximum() {
     let gpu = Gpu::new();
     let info = image_info(Format::R32_SFLOAT, 2, 1).samples(vk::SampleCountFlags::TYPE_8);
