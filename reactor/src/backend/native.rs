@@ -23,7 +23,14 @@ pub(super) fn is_available(backend: Backend) -> bool {
 
 /// What the wide emitter knows of the processor, if `backend` is the wide emitter and can run.
 pub(super) fn processor(backend: Backend) -> Option<wide::Processor> {
-    wide::Processor::detect(backend == Backend::Avx512).filter(|_| matches!(backend, Backend::Avx2 | Backend::Avx512))
+    // A virtual machine takes microseconds to tell its processor.
+    static PROCESSORS: LazyLock<[Option<wide::Processor>; 2]> =
+        LazyLock::new(|| [false, true].map(wide::Processor::detect));
+    match backend {
+        Backend::Avx2 => PROCESSORS[0],
+        Backend::Avx512 => PROCESSORS[1],
+        _ => None,
+    }
 }
 
 /// Whether the system gives this process executable memory. If not, the first call says so in the log.

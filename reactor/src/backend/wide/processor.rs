@@ -18,15 +18,12 @@ impl Processor {
         macro_rules! has {
             ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
         }
-        // A virtual machine takes microseconds over this instruction.
-        static IS_INTEL: std::sync::LazyLock<bool> =
-            std::sync::LazyLock::new(|| std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Genu");
-
+        let is_intel = std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Genu";
         let is_available = has!("avx2", "fma", "f16c", "bmi1", "bmi2", "lzcnt", "popcnt")
             && (!evex || has!("avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512cd"));
         is_available.then(|| Processor {
-            slow_divider: evex && *IS_INTEL,
-            quick_gathers: evex && *IS_INTEL && has!("avx512fp16"),
+            slow_divider: evex && is_intel,
+            quick_gathers: evex && is_intel && has!("avx512fp16"),
             summed_products: if evex { has!("avx512vnni") } else { has!("avxvnni") },
         })
     }
