@@ -291,6 +291,11 @@ fn passes<'g>(gpu: &'g Gpu, target: Image<'g>, passes: Vec<(Pass<'g>, Vec<Batch<
 
 /// The spheres of `lit`, with one fragment for 2 × 2 pixels.
 fn coarse(gpu: &Gpu) -> Prepared<'_> {
+    // A driver without the extension would ignore the rate, and draw another picture.
+    // SAFETY: the physical device is alive.
+    let offered = unsafe { gpu.instance.enumerate_device_extension_properties(gpu.physical) }.unwrap();
+    let is_rate = |it: &vk::ExtensionProperties| it.extension_name_as_c_str() == Ok(vk::KHR_FRAGMENT_SHADING_RATE_NAME);
+    assert!(offered.iter().any(is_rate), "the driver has no shading rates");
     let (target, pass) = LIT.pass(gpu);
     let mut batch = LIT.batch(
         gpu,

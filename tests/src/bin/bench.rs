@@ -75,7 +75,8 @@ impl Contender {
         command
             .args(["--only", scene.name, "--child"])
             .arg(folder.join(RESULT_FILE))
-            .env("XDG_CACHE_HOME", folder);
+            .env("XDG_CACHE_HOME", folder)
+            .env_remove("RUST_BACKTRACE");
         command.envs(self.workers.map(|count| ("SWIFTLET_THREADS", count.to_string())));
         Ok(command)
     }
@@ -157,10 +158,11 @@ fn compare(scene: &'static Scene, arguments: &Arguments) -> Row {
     let reference = runs[1..].iter().flatten().next().map(|(_, result)| result);
     let cell = |run: &Result<(Vec<Figures>, Vec<u8>)>| {
         let (figures, result) = run.as_ref().map_err(|error| format!("{error:#}"))?;
-        scene
-            .output
-            .disagreement(result, reference.ok_or("no peer ran, so the result is unchecked")?)
-            .map_or(Ok(()), Err)?;
+        match reference {
+            Some(reference) => scene.output.disagreement(result, reference).map_or(Ok(()), Err)?,
+            None if scene.extended => eprintln!("no peer can run {}, so its result is unchecked", scene.name),
+            None => return Err("no peer ran, so the result is unchecked".into()),
+        }
         Ok(Figures::median(figures))
     };
     Row {
