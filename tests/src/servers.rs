@@ -72,6 +72,21 @@ pub fn python_client(script: &str) -> Command {
     command
 }
 
+/// A command that loads a page in Chromium, with no screen and no network, and prints its document.
+pub fn headless_chromium(profile: &Path) -> Command {
+    let mut command = Command::new("timeout");
+    command.args(["300", "chromium", "--headless", "--dump-dom"]);
+    // SAFETY: the call has no preconditions.
+    let is_root = unsafe { libc::geteuid() } == 0;
+    // Chromium refuses to start its sandbox as root.
+    command.args(is_root.then_some("--no-sandbox"));
+    command.args(["--disable-background-networking", "--no-proxy-server"]);
+    command.arg("--host-resolver-rules=MAP * ~NOTFOUND");
+    command.arg(format!("--user-data-dir={}", profile.display()));
+    command.env_remove("DISPLAY");
+    command
+}
+
 /// An X server with no screen, on a display number that was free.
 pub struct Xvfb {
     /// The value for `DISPLAY`.

@@ -1,9 +1,8 @@
 //! The page of a comparison, in a real browser.
 
-use std::process::Command;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use swiftlet_tests::servers::headless_chromium;
 
 use crate::project::expect;
 use crate::references::recorded;
@@ -48,21 +47,8 @@ fn it_shows_the_changed_pixel_needs_no_other_file_and_keeps_names_as_text() {
     std::fs::rename(project.path("out/comparison.html"), project.path("alone.html")).unwrap();
     std::fs::write(project.path("inspector.html"), INSPECTOR).unwrap();
 
-    let mut chromium = Command::new("timeout");
-    chromium.args([
-        "300",
-        "chromium",
-        "--headless",
-        "--dump-dom",
-        "--no-sandbox",
-        "--disable-gpu",
-    ]);
-    chromium.args(["--disable-background-networking", "--no-proxy-server"]);
-    chromium.args([
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-        "--allow-file-access-from-files",
-    ]);
-    chromium.arg(format!("--user-data-dir={}", project.path("profile").display()));
+    let mut chromium = headless_chromium(&project.path("profile"));
+    chromium.args(["--disable-gpu", "--allow-file-access-from-files"]);
     let text = expect(chromium.arg(project.path("inspector.html")), 0, "FOUND");
     let encoded = text
         .split_whitespace()

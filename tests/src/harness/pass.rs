@@ -115,8 +115,19 @@ impl<'g> Pass<'g> {
 impl Cmd<'_> {
     /// Records `draws` inside `pass`.
     pub fn render(&self, pass: &Pass<'_>, draws: impl FnOnce()) {
+        self.render_with(pass, vk::RenderingFlags::empty(), draws);
+    }
+
+    /// The same, but the rendering is suspended after the draws, and then resumed.
+    pub fn render_and_resume(&self, pass: &Pass<'_>, draws: impl FnOnce()) {
+        self.render_with(pass, vk::RenderingFlags::SUSPENDING, draws);
+        self.render_with(pass, vk::RenderingFlags::RESUMING, || ());
+    }
+
+    fn render_with(&self, pass: &Pass<'_>, flags: vk::RenderingFlags, draws: impl FnOnce()) {
         let colors: Vec<_> = pass.colors.iter().map(|color| color.info).collect();
         let mut info = vk::RenderingInfo::default()
+            .flags(flags)
             .render_area(pass.area())
             .layer_count(pass.first().info.array_layers)
             .view_mask(pass.view_mask)

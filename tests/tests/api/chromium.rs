@@ -1,8 +1,6 @@
 //! A WebGL page in a real browser.
 
-use std::process::Command;
-
-use swiftlet_tests::servers::through_loader;
+use swiftlet_tests::servers::{headless_chromium, through_loader};
 
 /// Paints a point whose centre is off the canvas, then writes the renderer's name, two pixels and what the context
 /// offers into the page.
@@ -36,32 +34,20 @@ const PAGE: &str = "<body><script>
 
 #[test]
 fn webgl_draws_through_angle() {
-    let mut chromium = Command::new("timeout");
+    let profile = tempfile::tempdir().unwrap();
+    let mut chromium = headless_chromium(profile.path());
     let folder = through_loader(&mut chromium);
     let page = folder.path().join("page.html");
     std::fs::write(&page, PAGE).unwrap();
     chromium.args([
-        "300",
-        "chromium",
-        "--headless",
-        "--dump-dom",
-        "--no-sandbox",
         "--disable-gpu-watchdog",
-    ]);
-    chromium.args([
-        "--disable-background-networking",
-        "--no-proxy-server",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-    ]);
-    chromium.args([
         "--enable-gpu",
         "--use-gl=angle",
         "--use-angle=vulkan",
         "--ignore-gpu-blocklist",
     ]);
     chromium.arg("--enable-angle-features=supportsClipCullDistanceInGSAndTS");
-    chromium.arg(format!("--user-data-dir={}", folder.path().join("profile").display()));
-    let output = chromium.arg(page).env_remove("DISPLAY").output().unwrap();
+    let output = chromium.arg(page).output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout);
     let pixels = "inside 153,51,0,255 outside 0,0,255,255";
     for expected in [

@@ -91,21 +91,7 @@ fn a_resumed_rendering_does_not_clear_again() {
         &Graphics::new(&pass, &[&fullscreen(), &writes("9")]),
         gpu.bindings(&[target.input()]),
     );
-    let colors = [pass.colors[0].info];
-    let info = vk::RenderingInfo::default()
-        .render_area(pass.area())
-        .layer_count(1)
-        .color_attachments(&colors);
-    // SAFETY: the command buffer is recording.
-    gpu.submit(|cmd| unsafe {
-        cmd.device
-            .cmd_begin_rendering(cmd.raw, &info.flags(vk::RenderingFlags::SUSPENDING));
-        cmd.bind(pipeline).draw(3, 1);
-        cmd.device.cmd_end_rendering(cmd.raw);
-        cmd.device
-            .cmd_begin_rendering(cmd.raw, &info.flags(vk::RenderingFlags::RESUMING));
-        cmd.device.cmd_end_rendering(cmd.raw);
-    });
+    gpu.submit(|cmd| cmd.render_and_resume(&pass, || cmd.bind(pipeline).draw(3, 1)));
     assert_eq!(target.read::<u32>(), [9]);
 }
 

@@ -37,24 +37,14 @@ fn an_unnamed_shader_goes_by_the_names_in_its_module() {
 #[test]
 fn chromium_shows_the_costliest_pipeline_the_target_and_its_heat() {
     use swiftlet_tests::assets::Picture;
+    use swiftlet_tests::servers::headless_chromium;
 
     // The green costs thousands of times as much as all else, so no load on the machine changes the outcome.
     let profiled = profiled(|| draw_scene(&Gpu::new(), 50_000));
-    let mut chromium = std::process::Command::new("timeout");
-    chromium.args(["300", "chromium", "--headless", "--no-sandbox", "--disable-gpu"]);
-    chromium.args([
-        "--disable-background-networking",
-        "--no-proxy-server",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-    ]);
-    chromium.args([
-        "--user-data-dir=browser",
-        "--window-size=1280,1600",
-        "--screenshot=page.png",
-        "--dump-dom",
-    ]);
-    let output = chromium.arg(profiled.path("report.html")).current_dir(&profiled.folder);
-    let output = output.env_remove("DISPLAY").output().unwrap();
+    let mut chromium = headless_chromium(&profiled.path("browser"));
+    chromium.args(["--disable-gpu", "--window-size=1280,1600", "--screenshot=page.png"]);
+    chromium.arg(profiled.path("report.html")).current_dir(&profiled.folder);
+    let output = chromium.output().unwrap();
 
     let document = String::from_utf8_lossy(&output.stdout);
     let as_text = "<bdi>&lt;/style&gt;&lt;/bdi&gt;&lt;img id=planted src=x&gt;\"\\\n&amp;amp; é</bdi>";

@@ -214,22 +214,11 @@ fn only_the_render_area_of_the_layers_in_use_is_lost() {
 fn a_resumed_rendering_keeps_what_was_drawn() {
     assert_spares(|gpu| {
         let image = gpu.image(FORMAT, 4, 1);
-        let pass = Pass::new(&[image]);
+        let mut pass = Pass::new(&[image]);
         let shader = frag("layout(location = 0) out uint color; void main() { color = 7; }");
         let pipeline = gpu.graphics(&Graphics::new(&pass, &[&fullscreen(), &shader]), gpu.bindings(&[]));
-        let colors = [pass.colors[0].info.load_op(Load::DONT_CARE)];
-        let info = vk::RenderingInfo::default().render_area(pass.area()).layer_count(1);
-        let info = info.color_attachments(&colors);
-        // SAFETY: the command buffer is recording.
-        gpu.submit(|cmd| unsafe {
-            cmd.device
-                .cmd_begin_rendering(cmd.raw, &info.flags(vk::RenderingFlags::SUSPENDING));
-            cmd.bind(pipeline).draw(3, 1);
-            cmd.device.cmd_end_rendering(cmd.raw);
-            cmd.device
-                .cmd_begin_rendering(cmd.raw, &info.flags(vk::RenderingFlags::RESUMING));
-            cmd.device.cmd_end_rendering(cmd.raw);
-        });
+        pass.colors[0].info.load_op = Load::DONT_CARE;
+        gpu.submit(|cmd| cmd.render_and_resume(&pass, || cmd.bind(pipeline).draw(3, 1)));
         assert_eq!(image.read::<u32>(), [KEPT; 4]);
     });
 }
