@@ -29,8 +29,7 @@ impl Format {
             TexelLayout::Plain if self.is_64_bit_integer() => sampled | self.storage_features(),
             // SPIR-V has no image format with several channels of 64 bits, or with doubles.
             TexelLayout::Plain if self.widest_channel() == 64 => copied,
-            TexelLayout::Plain if self.is_scaled() => copied | blits,
-            TexelLayout::Plain if self.is_padded_rgba() => Features::empty(),
+            TexelLayout::Plain if self.is_scaled() || self.is_padded_rgba() => Features::empty(),
             TexelLayout::Plain => {
                 let blend = only_if(!self.is_integer(), filtered | Features::COLOR_ATTACHMENT_BLEND);
                 let attachment = Features::COLOR_ATTACHMENT | Features::COLOR_ATTACHMENT_BLEND;

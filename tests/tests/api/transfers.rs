@@ -192,25 +192,6 @@ fn a_blit_filters_flips_and_converts() {
 }
 
 #[test]
-fn a_blit_converts_scaled_integers() {
-    let gpu = Gpu::new();
-    let from = gpu.image(Format::R8_SSCALED, 2, 1).write(&[-3i8, 100]);
-    let to = gpu.image(Format::R32_SFLOAT, 2, 1);
-    let region = vk::ImageBlit {
-        src_subresource: layers(Aspect::COLOR, 0, 1),
-        src_offsets: [at(0, 0, 0), at(2, 1, 1)],
-        dst_subresource: layers(Aspect::COLOR, 0, 1),
-        dst_offsets: [at(0, 0, 0), at(2, 1, 1)],
-    };
-    // SAFETY: recording.
-    gpu.submit(|cmd| unsafe {
-        let nearest = vk::Filter::NEAREST;
-        (cmd.device).cmd_blit_image(cmd.raw, from.handle, GENERAL, to.handle, GENERAL, &[region], nearest);
-    });
-    assert_eq!(to.read::<f32>(), [-3.0, 100.0]);
-}
-
-#[test]
 fn images_with_several_channels_of_64_bits_are_copied_and_cleared() {
     let gpu = Gpu::new();
     let words = counting(3 * 2 * 8);
