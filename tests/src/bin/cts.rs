@@ -11,6 +11,7 @@ use clap::Parser;
 
 const KNOWN_FAILURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cts/known-failures.txt");
 const UNRELIABLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cts/unreliable.txt");
+const UNDEFINED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cts/strict.txt");
 /// Groups that random draws leave out.
 const UNDRAWN: [&str; 4] = ["video", "graphicsfuzz", "fuzz", "crash_test"];
 
@@ -159,8 +160,10 @@ fn main() -> Result<ExitCode> {
     let caselist = output.join("cases.txt");
     std::fs::write(&caselist, cases.join("\n") + "\n")?;
 
+    let is_strict = std::env::var_os("SWIFTLET_STRICT").is_some_and(|seed| !seed.is_empty() && seed != "0");
     let status = command(Path::new("deqp-runner"))
         .args(["run", "--baseline", KNOWN_FAILURES, "--flakes", UNRELIABLE])
+        .args(is_strict.then_some(UNDEFINED))
         .args([
             Path::new("--deqp"),
             &deqp,
