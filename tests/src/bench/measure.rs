@@ -8,9 +8,6 @@ use anyhow::Result;
 use super::{Group, Prepared, Scene};
 use crate::Driver;
 
-/// Frames are run for this long, and at least three.
-const DURATION: Duration = Duration::from_millis(400);
-
 /// What one run measured.
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -51,8 +48,8 @@ fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
     (work(), start.elapsed().as_secs_f64() * 1e3)
 }
 
-/// Returns the figures and the result of frame 0.
-pub fn measure(scene: &Scene, manifest: &Path) -> Result<(Figures, Vec<u8>)> {
+/// Runs frames for a `duration`, and at least three. Returns the figures and the result of frame 0.
+pub fn measure(scene: &Scene, manifest: &Path, duration: Duration) -> Result<(Figures, Vec<u8>)> {
     let (driver, load) = timed(|| Driver::from_manifest(manifest));
     // Drivers do not all survive being unloaded, and the process is about to end.
     let driver = Box::leak(Box::new(driver?));
@@ -64,7 +61,7 @@ pub fn measure(scene: &Scene, manifest: &Path) -> Result<(Figures, Vec<u8>)> {
     let first_frame = create + timed(|| gpu.submit(|cmd| lead += timed(|| frame(cmd, 1)).1)).1;
     let began = Instant::now();
     let frames = (2..)
-        .take_while(|&number| number < 5 || began.elapsed() < DURATION)
+        .take_while(|&number| number < 5 || began.elapsed() < duration)
         .map(run)
         .collect();
     let time = if scene.group == Group::Pipelines {

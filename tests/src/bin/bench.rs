@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -12,6 +13,10 @@ use swiftlet_tests::bench::{Group, Scene};
 
 /// In a run's folder: its figures, and then the scene's result.
 const RESULT_FILE: &str = "result";
+/// How long frames are run.
+const DURATION: Duration = Duration::from_millis(400);
+/// The same for a simulation. Workers that outnumber the cores take many frames until each has touched its memory.
+const SIMULATED_DURATION: Duration = Duration::from_millis(1500);
 
 /// Time Vulkan drivers side by side, and check their results against the second driver's.
 #[derive(Parser)]
@@ -102,7 +107,7 @@ impl Contender {
     fn simulate(&self, scene: &Scene, cores: u32) -> Result<Outcome> {
         let folder = tempfile::tempdir()?;
         let mut command = self.command(scene, folder.path())?;
-        command.env("SWIFTLET_THREADS", cores.to_string());
+        command.arg("--simulate").env("SWIFTLET_THREADS", cores.to_string());
         let stderr = stderr_of(command.env("SWIFTLET_DEBUG", "tasks"))?;
         Ok(Record::parse(&stderr)?.simulate())
     }
@@ -178,7 +183,12 @@ fn main() -> Result<()> {
     }
     let subject = arguments.drivers[0].clone();
     if let Some(file) = &arguments.child {
-        let (figures, result) = measure(arguments.only[0], &subject.manifest)?;
+        let duration = if arguments.simulate {
+            SIMULATED_DURATION
+        } else {
+            DURATION
+        };
+        let (figures, result) = measure(arguments.only[0], &subject.manifest, duration)?;
         return Ok(std::fs::write(file, [bytemuck::bytes_of(&figures), &result].concat())?);
     }
     let scenes = match &arguments.only[..] {
