@@ -43,8 +43,13 @@ fn hashes() -> String {
 
 #[test]
 fn every_scene_has_the_same_bits_everywhere() {
-    let with_workers =
-        |back_end| ["1", "2", "7"].map(|count| [("SWIFTLET_BACKEND", back_end), ("SWIFTLET_THREADS", count)]);
+    // In an emulator, each run takes minutes.
+    let is_emulated = std::env::var_os("TEST_EMULATOR").is_some();
+    let counts: &[&str] = if is_emulated { &["2"] } else { &["1", "2", "7"] };
+    let with_workers = |back_end| {
+        let setting = move |&count| [("SWIFTLET_BACKEND", back_end), ("SWIFTLET_THREADS", count)];
+        counts.iter().map(setting)
+    };
     let generators = back_ends().into_iter().filter(|&name| name != "interpreter");
     let mut settings: Vec<_> = generators.flat_map(with_workers).collect();
     // The interpreter is slow, so it runs once: last, when the shaders have been compiled for it.
