@@ -5,10 +5,11 @@
 
 use std::mem::ManuallyDrop;
 use std::os::fd::{AsFd, FromRawFd, IntoRawFd, OwnedFd};
+use std::sync::Arc;
 use std::time::Duration;
 
 use ash::vk;
-use device::sync::{Payload, Timeline};
+use device::sync::Timeline;
 use device::{Device, Error, Result};
 
 use crate::abi::{Object, entry_points};
@@ -23,26 +24,30 @@ entry_points! {
 /// Stands for a sync file that is signalled.
 const SIGNALLED: i32 = -1;
 
-/// Gives a payload the timeline behind `fd`, which is closed only on success.
-fn import(payload: &Payload, is_sync_file: bool, fd: i32, temporary: bool) -> Result<()> {
-    let timeline = if is_sync_file && fd == SIGNALLED {
-        Timeline::of_sync_file(None)
-    } else if fd < 0 {
-        let reason = format!("{fd} is no file descriptor");
-        return Err(Error::new(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE, reason));
-    } else {
-        // SAFETY: valid usage: the descriptor is open, and it is dropped only once the import has made it ours.
-        let file = ManuallyDrop::new(unsafe { OwnedFd::from_raw_fd(fd) });
-        if is_sync_file {
-            Timeline::of_sync_file(Some(ManuallyDrop::into_inner(file)))
-        } else {
-            let timeline = Timeline::import(file.as_fd())?;
-            drop(ManuallyDrop::into_inner(file));
-            timeline
-        }
-    };
-    payload.import(timeline, temporary || is_sync_file);
-    Ok(())
+/// The timeline behind an opaque descriptor, which is closed only on success.
+fn import_opaque(fd: i32) -> Result<Arc<Timeline>> {
+    let file = borrow(fd)?;
+    let timeline = Timeline::import(file.as_fd())?;
+    drop(ManuallyDrop::into_inner(file));
+    Ok(timeline)
+}
+
+fn import_sync_file(fd: i32) -> Result<Arc<Timeline>> {
+    let file = (fd != SIGNALLED).then(|| borrow(fd)).transpose()?;
+    Ok(Timeline::of_sync_file(file.map(ManuallyDrop::into_inner)))
+}
+
+/// A descriptor that the program passed for an import. It stays the program's until the import succeeds.
+fn borrow(fd: i32) -> Result<ManuallyDrop<OwnedFd>> {
+    if fd < 0 {
+        return Err(invalid_handle(format!("{fd} is no file descriptor")));
+    }
+    // SAFETY: valid usage: the descriptor is open, and it is dropped only once the import has made it ours.
+    Ok(ManuallyDrop::new(unsafe { OwnedFd::from_raw_fd(fd) }))
+}
+
+fn invalid_handle(reason: String) -> Error {
+    Error::new(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE, reason)
 }
 
 fn get_fence_fd(device: &Device, info: &vk::FenceGetFdInfoKHR, out: &mut i32) -> Result<()> {
@@ -59,10 +64,15 @@ fn get_fence_fd(device: &Device, info: &vk::FenceGetFdInfoKHR, out: &mut i32) ->
 }
 
 fn import_fence_fd(_: vk::Device, info: &vk::ImportFenceFdInfoKHR) -> Result<()> {
-    let is_sync_file = info.handle_type == vk::ExternalFenceHandleTypeFlags::SYNC_FD;
+    let timeline = match info.handle_type {
+        vk::ExternalFenceHandleTypeFlags::OPAQUE_FD => import_opaque(info.fd),
+        vk::ExternalFenceHandleTypeFlags::SYNC_FD => import_sync_file(info.fd),
+        other => Err(invalid_handle(format!("a fence cannot import {other:?}"))),
+    }?;
     let temporary = info.flags.contains(vk::FenceImportFlags::TEMPORARY);
     // SAFETY: valid usage: the fence is alive.
-    import(&unsafe { info.fence.get() }.payload, is_sync_file, info.fd, temporary)
+    unsafe { info.fence.get() }.payload.import(timeline, temporary);
+    Ok(())
 }
 
 fn get_semaphore_fd(device: &Device, info: &vk::SemaphoreGetFdInfoKHR, out: &mut i32) -> Result<()> {
@@ -78,13 +88,13 @@ fn get_semaphore_fd(device: &Device, info: &vk::SemaphoreGetFdInfoKHR, out: &mut
 }
 
 fn import_semaphore_fd(_: vk::Device, info: &vk::ImportSemaphoreFdInfoKHR) -> Result<()> {
-    let is_sync_file = info.handle_type == vk::ExternalSemaphoreHandleTypeFlags::SYNC_FD;
+    let timeline = match info.handle_type {
+        vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD => import_opaque(info.fd),
+        vk::ExternalSemaphoreHandleTypeFlags::SYNC_FD => import_sync_file(info.fd),
+        other => Err(invalid_handle(format!("a semaphore cannot import {other:?}"))),
+    }?;
     let temporary = info.flags.contains(vk::SemaphoreImportFlags::TEMPORARY);
     // SAFETY: valid usage: the semaphore is alive.
-    import(
-        &unsafe { info.semaphore.get() }.payload,
-        is_sync_file,
-        info.fd,
-        temporary,
-    )
+    unsafe { info.semaphore.get() }.payload.import(timeline, temporary);
+    Ok(())
 }

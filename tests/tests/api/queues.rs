@@ -203,6 +203,12 @@ fn a_file_that_is_no_semaphore_is_refused_and_stays_open() {
     let result = unsafe { extension.import_semaphore_fd(&info.handle_type(OPAQUE).fd(file.as_raw_fd())) };
     assert_eq!(result, Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE));
     assert!(file.metadata().is_ok() && gpu.messages()[0].contains("cannot import"));
+
+    let kind = vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_WIN32;
+    // SAFETY: as above.
+    let result = unsafe { extension.import_semaphore_fd(&info.handle_type(kind).fd(file.as_raw_fd())) };
+    assert_eq!(result, Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE));
+    assert!(file.metadata().is_ok() && gpu.messages().concat().contains("cannot import OPAQUE_WIN32"));
 }
 
 #[test]
