@@ -36,6 +36,15 @@ pub const MAX_LAYERS: u32 = 2048;
 /// The sample counts that images can have.
 pub const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(0b1111);
 
+/// The largest extent of a type of image, and its most layers.
+pub fn largest(ty: vk::ImageType) -> ([u32; 3], u32) {
+    match ty {
+        vk::ImageType::TYPE_1D => ([MAX_SIZE, 1, 1], MAX_LAYERS),
+        vk::ImageType::TYPE_3D => ([MAX_SIZE, MAX_SIZE, MAX_DEPTH], 1),
+        _ => ([MAX_SIZE, MAX_SIZE, 1], MAX_LAYERS),
+    }
+}
+
 /// What an image was created as.
 #[derive(Clone, Copy, Debug)]
 pub struct ImageInfo {
@@ -64,10 +73,7 @@ impl ImageInfo {
         };
         let format = Format::of(info.format).ok_or_else(unknown)?;
         let extent = [info.extent.width, info.extent.height, info.extent.depth];
-        let (limits, max_layers) = match info.image_type {
-            vk::ImageType::TYPE_3D => ([MAX_SIZE, MAX_SIZE, MAX_DEPTH], 1),
-            _ => ([MAX_SIZE, MAX_SIZE, 1], MAX_LAYERS),
-        };
+        let (limits, max_layers) = largest(info.image_type);
         let within = |what: &str, value: u32, limit: u32| match (1..=limit).contains(&value) {
             true => Ok(()),
             false => Err(Error::invalid(format!(

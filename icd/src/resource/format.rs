@@ -2,7 +2,7 @@
 
 use ash::vk::{self, FormatFeatureFlags2 as Features, ImageCreateFlags as Flags, ImageUsageFlags as Usage};
 use device::Result;
-use device::image::{MAX_DEPTH, MAX_LAYERS, MAX_SIZE, SAMPLE_COUNTS, can_have_blocks};
+use device::image::{SAMPLE_COUNTS, can_have_blocks, largest};
 use pipeline::format::Format;
 
 use super::memory;
@@ -139,16 +139,12 @@ pub(super) fn image_limits(
     if usable.is_empty()
         || !usable.contains(info.usage | stencil_usage.unwrap_or_default())
         || info.flags.contains(Flags::PROTECTED)
+        || format.is_ycbcr() && info.ty != vk::ImageType::TYPE_2D
         || info.flags.contains(Flags::SPARSE_RESIDENCY) && !can_have_blocks(format, info.ty, info.tiling)
     {
         return None;
     }
-    let ([width, height, depth], layers) = match info.ty {
-        vk::ImageType::TYPE_1D if !format.is_ycbcr() => ([MAX_SIZE, 1, 1], MAX_LAYERS),
-        vk::ImageType::TYPE_2D => ([MAX_SIZE, MAX_SIZE, 1], MAX_LAYERS),
-        vk::ImageType::TYPE_3D if !format.is_ycbcr() => ([MAX_SIZE, MAX_SIZE, MAX_DEPTH], 1),
-        _ => return None,
-    };
+    let ([width, height, depth], layers) = largest(info.ty);
     let multisampled = info.ty == vk::ImageType::TYPE_2D
         && info.tiling == vk::ImageTiling::OPTIMAL
         && !info.flags.contains(Flags::CUBE_COMPATIBLE)
