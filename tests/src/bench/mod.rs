@@ -101,6 +101,8 @@ pub struct Scene {
     pub robust: bool,
     /// Whether it needs an extension, which not every driver has.
     pub extended: bool,
+    /// Whether no peer has that extension, so that there may be no result to check against.
+    pub peerless: bool,
     /// Makes its resources.
     pub prepare: fn(&Gpu) -> Prepared<'_>,
 }
@@ -113,6 +115,7 @@ impl Scene {
             output,
             robust: false,
             extended: false,
+            peerless: false,
             prepare,
         }
     }
@@ -123,6 +126,10 @@ impl Scene {
 
     const fn extended(self) -> Self {
         Self { extended: true, ..self }
+    }
+
+    const fn peerless(self) -> Self {
+        Self { peerless: true, ..self }
     }
 
     /// The scenes that show how time grows with work, each small one followed by its large one.

@@ -165,7 +165,7 @@ fn compare(scene: &'static Scene, arguments: &Arguments) -> Row {
         let (figures, result) = run.as_ref().map_err(|error| format!("{error:#}"))?;
         match reference {
             Some(reference) => scene.output.disagreement(result, reference).map_or(Ok(()), Err)?,
-            None if scene.extended => eprintln!("no peer can run {}, so its result is unchecked", scene.name),
+            None if scene.peerless => eprintln!("no peer can run {}, so its result is unchecked", scene.name),
             None => return Err("no peer ran, so the result is unchecked".into()),
         }
         Ok(Figures::median(figures))
