@@ -2,19 +2,25 @@
 //!
 //! A subgroup is all the lanes of the routine. Only a large patch of a tessellation control shader has several.
 
-use compiler::ir::{Axis, BinaryOp, Inst, Op, Scan, Type};
+use compiler::ir::{Axis, BinaryOp, Inst, Op, Scan, ShaderInfo, Type, Usage};
 use reactor::{Bool, Int, lane_index, lanes};
 
 use super::arithmetic::binary;
 use super::emitter::Emitter;
 use super::value::{Val, first_lane};
 
+/// Whether the shader can tell that the lanes hold more than one subgroup.
+pub(super) fn has_several_subgroups(info: &ShaderInfo) -> bool {
+    info.usage.contains(Usage::SUBGROUPS) && lanes() > info.subgroup_size as usize
+}
+
 impl Emitter<'_> {
     pub(super) fn across_lanes(&mut self, inst: &Inst) -> Val {
-        let size = self.prologue.shader.info().subgroup_size as usize;
-        if lanes() <= size || !inst.op.is_subgroup() {
+        let info = self.prologue.shader.info();
+        if !has_several_subgroups(info) || !inst.op.is_subgroup() {
             return self.within_subgroup(inst, self.mask, 0);
         }
+        let size = info.subgroup_size as usize;
         let results = (0..lanes()).step_by(size).map(|first| {
             let members = Bool::from_fn(|lane| (first..first + size).contains(&lane));
             (members, self.within_subgroup(inst, self.mask & members, first as u32))

@@ -108,10 +108,11 @@ impl Backend {
     }
 
     /// Checks that routines can be loaded, which for machine code takes executable memory.
-    pub fn check_memory(self) -> Result<(), Error> {
+    pub fn check_memory(self) -> std::io::Result<()> {
         match self {
-            Backend::Interpreter => Ok(()),
-            _ => Routine::load_for(self, "probe", &[0; 16]).map(drop),
+            #[cfg(feature = "jit")]
+            Backend::Cranelift | Backend::Avx2 | Backend::Avx512 => native::probe_memory(),
+            _ => Ok(()),
         }
     }
 

@@ -1,6 +1,6 @@
 //! What the back ends that generate machine code have in common.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::sync::LazyLock;
 
 use system::memory::Code;
@@ -33,9 +33,14 @@ pub(super) fn processor(backend: Backend) -> Option<wide::Processor> {
     }
 }
 
+/// Asks the system for a little executable memory.
+pub(super) fn probe_memory() -> io::Result<()> {
+    Code::packed(&[0; 16]).map(drop)
+}
+
 /// Whether the system gives this process executable memory. If not, the first call says so in the log.
 pub(super) fn is_allowed() -> bool {
-    static IS_ALLOWED: LazyLock<bool> = LazyLock::new(|| match Code::packed(&[0; 16]) {
+    static IS_ALLOWED: LazyLock<bool> = LazyLock::new(|| match probe_memory() {
         // A shortage may pass, and is no reason to be slow for good.
         Err(error) if error.kind() != ErrorKind::OutOfMemory => {
             log::warn!("shaders run in the interpreter, since the system forbids executable memory: {error}");

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use super::carry::{Carrier, Home};
 use super::emitter::Emitter;
 use super::memory::Deferred;
+use super::subgroup::has_several_subgroups;
 use super::value::Val;
 use super::{Outcome, Prologue, Stage};
 pub(super) use plan::{Cuts, LONG_LENGTH};
@@ -89,9 +90,8 @@ impl<'a> Sections<'a> {
             _ if system[&value].is_uniform() => Fact::UNIFORM,
             _ => Fact::varying(value == SystemValue::VertexIndex),
         };
-        let has_several_subgroups = info.usage.contains(Usage::SUBGROUPS) && lanes > info.subgroup_size;
         let premises = Premises {
-            reach: if has_several_subgroups {
+            reach: if has_several_subgroups(info) {
                 Reach::Subgroups
             } else {
                 Reach::Lanes
