@@ -301,6 +301,32 @@ fn a_chroma_plane_has_half_the_size() {
 }
 
 #[test]
+fn the_host_copies_in_the_layouts_that_extensions_add() {
+    use vk::ImageLayout as Layout;
+    let gpu = Gpu::new();
+    let (mut sources, mut destinations) = ([Layout::UNDEFINED; 64], [Layout::UNDEFINED; 64]);
+    let mut copies = vk::PhysicalDeviceHostImageCopyPropertiesEXT::default()
+        .copy_src_layouts(&mut sources)
+        .copy_dst_layouts(&mut destinations);
+    let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut copies);
+    // SAFETY: both lists have room for their counts.
+    unsafe {
+        gpu.instance
+            .get_physical_device_properties2(gpu.physical, &mut properties)
+    };
+    for layout in [
+        Layout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT,
+        Layout::FRAGMENT_SHADING_RATE_ATTACHMENT_OPTIMAL_KHR,
+        Layout::RENDERING_LOCAL_READ_KHR,
+    ] {
+        assert!(
+            sources.contains(&layout) && destinations.contains(&layout),
+            "{layout:?}"
+        );
+    }
+}
+
+#[test]
 fn the_host_copies_to_and_from_an_image() {
     let gpu = Gpu::new();
     let usage = vk::ImageUsageFlags::HOST_TRANSFER_EXT | vk::ImageUsageFlags::SAMPLED;

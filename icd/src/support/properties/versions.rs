@@ -17,7 +17,7 @@ use crate::support::identity::driver_info;
 use crate::support::limits::{DESCRIPTORS, DYNAMIC_BUFFERS, LIMITS, WORKGROUP_SIZE};
 
 /// Images are laid out the same whatever their layout.
-const COPY_LAYOUTS: [vk::ImageLayout; 19] = {
+const COPY_LAYOUTS: [vk::ImageLayout; 20] = {
     use vk::ImageLayout as L;
     [
         L::GENERAL,
@@ -39,6 +39,7 @@ const COPY_LAYOUTS: [vk::ImageLayout; 19] = {
         L::PRESENT_SRC_KHR,
         L::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT,
         L::RENDERING_LOCAL_READ_KHR,
+        L::FRAGMENT_SHADING_RATE_ATTACHMENT_OPTIMAL_KHR,
     ]
 };
 
