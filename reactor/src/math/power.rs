@@ -60,15 +60,16 @@ fn power_of_magnitude(x: Float, y: Float) -> Float {
         return x.lt(f32::MIN_POSITIVE).select(Float::from(0.0), power);
     }
 
-    // Finite logarithms for zero and infinity make their zeroth powers 1. A NaN stays.
-    let leading = x.lt(f32::INFINITY).select(leading, Float::from(f32::MAX).min(x));
-    let leading = x.lt(f32::MIN_POSITIVE).select(Float::from(f32::MIN), leading);
+    // Infinity and a NaN are their own logarithms.
+    let leading = x.lt(f32::INFINITY).select(leading, x);
+    let leading = x.lt(f32::MIN_POSITIVE).select(Float::from(f32::NEG_INFINITY), leading);
     let (bits, exponent) = exponential(y, leading, trailing);
     let power = bits.min_u(f32::INFINITY.to_bits()).as_float();
 
     // The product is infinite for an overflow, and NaN for a NaN.
     let power = exponent.le(128.0).select(power, exponent * f32::INFINITY);
-    exponent.lt(-126.0).select(Float::from(0.0), power)
+    let power = exponent.lt(-126.0).select(Float::from(0.0), power);
+    y.eq(0.0).select(Float::from(1.0), power)
 }
 
 /// `xʸ`: exact if a float can hold it, and otherwise within `1.5 + |y| / 32` ULP.

@@ -295,6 +295,13 @@ fn exact_and_special_values() {
 }
 
 #[test]
+fn zero_and_infinity_keep_their_size_under_the_smallest_exponent() {
+    let (infinity, tiny) = (f32::INFINITY, f32::MIN_POSITIVE);
+    check_exact(math::pow, &[(infinity, tiny, infinity), (infinity, -tiny, 0.0)]);
+    check_exact(math::pow, &[(0.0, tiny, 0.0), (0.0, -tiny, infinity)]);
+}
+
+#[test]
 fn ldexp_undoes_frexp() {
     let mut random = Random::new(5);
     let cases: Vec<_> = (0..2000)
