@@ -81,6 +81,8 @@ pub struct TracingOptions {
 
 /// A ray tracing pipeline or a library of one.
 pub struct Tracing {
+    /// Its own stages, then those of its libraries. The groups of a pipeline that links it may name any of them.
+    pub stages: Vec<Arc<Shader>>,
     /// Its own groups, then those of its libraries.
     pub groups: Vec<Group>,
     /// What else it says.
@@ -99,7 +101,7 @@ fn key(handle: &Handle) -> u64 {
 
 impl Tracing {
     /// A pipeline of these groups. Shaders of other stages than those of ray tracing are left out.
-    pub fn new(groups: Vec<Group>, options: TracingOptions) -> Self {
+    pub fn new(stages: Vec<Arc<Shader>>, groups: Vec<Group>, options: TracingOptions) -> Self {
         let mut shaders = Vec::new();
         let mut indices = FxHashMap::default();
         let mut members: FxHashMap<u64, Members> = FxHashMap::default();
@@ -118,6 +120,7 @@ impl Tracing {
         }
         members.insert(key(&Handle::default()), Members::default());
         Self {
+            stages,
             groups,
             options,
             shaders,

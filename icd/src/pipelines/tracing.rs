@@ -60,18 +60,22 @@ impl Description for vk::RayTracingPipelineCreateInfoKHR<'_> {
             ray_flags: added_ray_flags(builder.flags),
             has_dynamic_stack: dynamic.contains(&vk::DynamicState::RAY_TRACING_PIPELINE_STACK_SIZE_KHR),
         };
-        let shaders = builder.compile(&Vec::from_iter(stages), self.layout)?;
-        let groups = if builder.wants_only_key() { &[] } else { groups };
-        let mut groups: Vec<Group> = groups.iter().map(|info| group(info, &shaders)).collect::<Result<_>>()?;
-        for library in libraries {
-            // SAFETY: valid usage: the libraries are alive.
-            let library = &tracing(unsafe { library.get() })?.groups;
-            groups.extend_from_slice(library);
+        // SAFETY: valid usage: the libraries are alive.
+        let libraries = libraries.iter().map(|library| tracing(unsafe { library.get() }));
+        let libraries: Vec<&Tracing> = libraries.collect::<Result<_>>()?;
+
+        let mut shaders = builder.compile(&Vec::from_iter(stages), self.layout)?;
+        for library in &libraries {
+            shaders.extend_from_slice(&library.stages);
             if let Some(cache) = builder.cache {
-                cache.keep(library.iter().flat_map(|group| &group.shaders));
+                cache.keep(library.stages.iter());
             }
         }
-        Ok(Kind::Tracing(Box::new(Tracing::new(groups, options))))
+
+        let groups = if builder.wants_only_key() { &[] } else { groups };
+        let mut groups: Vec<Group> = groups.iter().map(|info| group(info, &shaders)).collect::<Result<_>>()?;
+        groups.extend(libraries.iter().flat_map(|library| library.groups.iter().cloned()));
+        Ok(Kind::Tracing(Box::new(Tracing::new(shaders, groups, options))))
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Tracing {
     pub flags: vk::PipelineCreateFlags,
     /// The libraries to link.
     pub libraries: Vec<vk::Pipeline>,
+    /// How many of the last groups name stages of the libraries, and bring none of their own.
+    pub borrowing_groups: usize,
     /// The state that commands set.
     pub dynamic: Vec<vk::DynamicState>,
     /// The captured handles of the first groups.
@@ -95,7 +97,8 @@ impl Gpu {
             .max_pipeline_ray_payload_size(256)
             .max_pipeline_ray_hit_attribute_size(32);
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&state.dynamic);
-        let handle = self.with_stages(&state.groups.concat(), |stages| {
+        let shaders = state.groups[..state.groups.len() - state.borrowing_groups].concat();
+        let handle = self.with_stages(&shaders, |stages| {
             let mut info = vk::RayTracingPipelineCreateInfoKHR::default()
                 .flags(state.flags)
                 .stages(stages)
@@ -107,7 +110,7 @@ impl Gpu {
             if !state.libraries.is_empty() || state.flags.contains(vk::PipelineCreateFlags::LIBRARY_KHR) {
                 info = info.library_interface(&interface);
             }
-            let mut flags = heap_flags(&state.groups.concat(), state.flags);
+            let mut flags = heap_flags(&shaders, state.flags);
             let info = flags.as_mut().map_or(info, |flags| info.push_next(flags));
             let commands = self.extension(ray_tracing_pipeline::Device::new);
             // SAFETY: the description and all it points to outlive the call, which is not deferred.

@@ -40,6 +40,30 @@ fn the_groups_of_libraries_follow_and_keep_their_handles() {
 }
 
 #[test]
+fn groups_name_the_stages_of_libraries() {
+    let gpu = Gpu::new();
+    let (state, world) = hit_and_miss(&gpu);
+    let mut bench = Bench::new(&gpu, &state, world, 2);
+    let link = |groups: &[Vec<Shader>], borrowing_groups, flags, library: Option<Pipeline>| {
+        let part = Tracing {
+            groups: groups.to_vec(),
+            libraries: library.iter().map(|library| library.handle).collect(),
+            borrowing_groups,
+            flags,
+            ..state.clone()
+        };
+        gpu.try_tracing(&part, bench.tracer.pipeline.bindings).unwrap()
+    };
+    let inner = link(&state.groups[2..], 0, Flags::LIBRARY_KHR, None);
+    let outer = link(&state.groups[1..2], 0, Flags::LIBRARY_KHR, Some(inner));
+    let whole = link(&state.groups, 2, Flags::empty(), Some(outer));
+    let handles = gpu.group_handles(whole, 3);
+    bench.tracer.pipeline = whole;
+    (0..3).for_each(|table| bench.tracer.tables[table] = gpu.table(&handles[table..=table]));
+    assert_eq!(bench.run(2), [1.0, 2.0]);
+}
+
+#[test]
 fn captured_handles_are_replayed_on_another_device() {
     let capture = |replayed: Vec<GroupHandle>| {
         let gpu = Gpu::new();
