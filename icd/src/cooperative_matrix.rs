@@ -47,6 +47,7 @@ const fn integers(factors: [Component; 2], sum: Component, saturates: bool) -> P
 }
 
 /// Programs tend to take the first that suits them. Sums in 32 bits come first, since narrower ones have to be rounded.
+/// The last one does not saturate, or release 1.4.6.1 of the CTS would crash in its own code.
 const PRODUCTS: &[Product] = &[
     floats(Component::FLOAT16, Component::FLOAT32, WIDE_FLOAT_SIZES),
     floats(Component::FLOAT16, Component::FLOAT16, FLOAT_SIZES),
@@ -55,10 +56,10 @@ const PRODUCTS: &[Product] = &[
     floats(Component::BFLOAT16, Component::BFLOAT16, FLOAT_SIZES),
     integers([Component::SINT8, Component::SINT8], Component::SINT32, false),
     integers([Component::UINT8, Component::UINT8], Component::UINT32, false),
-    integers([Component::UINT8, Component::SINT8], Component::SINT32, false),
-    integers([Component::SINT8, Component::UINT8], Component::SINT32, false),
     integers([Component::SINT8, Component::SINT8], Component::SINT32, true),
     integers([Component::UINT8, Component::UINT8], Component::UINT32, true),
+    integers([Component::UINT8, Component::SINT8], Component::SINT32, false),
+    integers([Component::SINT8, Component::UINT8], Component::SINT32, false),
 ];
 
 fn sizes(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::CooperativeMatrixPropertiesKHR) -> vk::Result {
