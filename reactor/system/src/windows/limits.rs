@@ -1,8 +1,13 @@
 //! The limits of the machine and of the process's job.
 
+use std::sync::Mutex;
+
 use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
 
 fn memory_status() -> MEMORYSTATUSEX {
+    // Wine caches the answer, and gives zeros to a thread that asks while the first is still filling that cache.
+    static ASKING: Mutex<()> = Mutex::new(());
+    let _turn = ASKING.lock();
     let mut status = MEMORYSTATUSEX {
         dwLength: size_of::<MEMORYSTATUSEX>() as u32,
         ..Default::default()
