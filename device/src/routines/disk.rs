@@ -4,6 +4,7 @@
 //! result, so failing to use it is a warning, which a process gives once.
 
 use std::collections::BTreeSet;
+use std::fs::DirEntry;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -69,19 +70,7 @@ impl Disk {
     }
 
     pub fn write(&self, digest: &Digest, code: &[u8]) {
-        let write = || {
-            // With our extension, what a killed process leaves behind is trimmed in time too.
-            let mut file = tempfile::Builder::new()
-                .suffix(&format!(".{EXTENSION}"))
-                .tempfile_in(&self.directory)?;
-            file.write_all(&saved::record(digest, code))?;
-            file.persist(self.path(digest))?;
-            if self.writes.fetch_add(1, Ordering::Relaxed).is_multiple_of(TRIM_PERIOD) {
-                self.trim(CAPACITY)?;
-            }
-            io::Result::Ok(())
-        };
-        if let Err(error) = write() {
+        if let Err(error) = self.try_write(digest, code) {
             warn_once(
                 &self.directory,
                 format_args!("cannot write to SWIFTLET_CACHE {:?}: {error}", self.directory),
@@ -89,17 +78,34 @@ impl Disk {
         }
     }
 
+    fn try_write(&self, digest: &Digest, code: &[u8]) -> io::Result<()> {
+        // With our extension, what a killed process leaves behind is trimmed in time too.
+        let mut file = tempfile::Builder::new()
+            .suffix(&format!(".{EXTENSION}"))
+            .tempfile_in(&self.directory)?;
+        file.write_all(&saved::record(digest, code))?;
+        // Windows replaces no file that is open. If that is a sound one, another writer was first.
+        if let Err(error) = file.persist(self.path(digest))
+            && self.read(digest).is_none()
+        {
+            return Err(error.into());
+        }
+        if self.writes.fetch_add(1, Ordering::Relaxed).is_multiple_of(TRIM_PERIOD) {
+            self.trim(CAPACITY)?;
+        }
+        Ok(())
+    }
+
     /// Removes our oldest files until the rest fit.
     fn trim(&self, capacity: u64) -> io::Result<()> {
-        let paths = self.directory.read_dir()?.flatten().map(|entry| entry.path());
-        let mut files: Vec<_> = paths
-            .filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
-            .filter_map(|path| {
-                path.metadata()
-                    .ok()
-                    .map(|metadata| (metadata.modified().ok(), metadata.len(), path))
-            })
-            .collect();
+        let describe = |entry: DirEntry| {
+            // Asking by the path would open the file, and so get in the way of a writer on Windows.
+            let metadata = entry.metadata().ok()?;
+            Some((metadata.modified().ok(), metadata.len(), entry.path()))
+        };
+        let is_ours = |entry: &DirEntry| entry.path().extension().is_some_and(|extension| extension == EXTENSION);
+        let entries = self.directory.read_dir()?.flatten();
+        let mut files: Vec<_> = entries.filter(is_ours).filter_map(describe).collect();
         files.sort_unstable();
         let mut total = 0;
         for (_, size, path) in files.iter().rev() {
@@ -130,6 +136,17 @@ mod tests {
     }
 
     #[test]
+    fn writing_what_another_process_is_reading_is_no_failure() {
+        let root = tempfile::tempdir().unwrap();
+        let disk = Disk::open(&root.path().join("cache")).unwrap();
+        disk.write(&[1; 32], b"code");
+        let _reader = std::fs::File::open(disk.path(&[1; 32])).unwrap();
+        disk.try_write(&[1; 32], b"code").unwrap();
+        assert_eq!(disk.directory.read_dir().unwrap().count(), 1);
+    }
+
+    #[test]
+    #[cfg(unix)]
     fn a_reader_keeps_a_whole_file_while_that_is_replaced() {
         let root = tempfile::tempdir().unwrap();
         let disk = Disk::open(&root.path().join("cache")).unwrap();
