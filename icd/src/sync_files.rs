@@ -24,25 +24,40 @@ entry_points! {
 /// Stands for a sync file that is signalled.
 const SIGNALLED: i32 = -1;
 
-/// The timeline behind an opaque descriptor, which is closed only on success.
-fn import_opaque(fd: i32) -> Result<Arc<Timeline>> {
-    let file = borrow(fd)?;
+/// The timeline behind an opaque descriptor.
+///
+/// # Safety
+/// As for [`borrow`].
+unsafe fn import_opaque(fd: i32) -> Result<Arc<Timeline>> {
+    // SAFETY: the caller's promise.
+    let file = unsafe { borrow(fd) }?;
     let timeline = Timeline::import(file.as_fd())?;
     drop(ManuallyDrop::into_inner(file));
     Ok(timeline)
 }
 
-fn import_sync_file(fd: i32) -> Result<Arc<Timeline>> {
-    let file = (fd != SIGNALLED).then(|| borrow(fd)).transpose()?;
+/// A timeline that follows a sync file, which signals only once.
+///
+/// # Safety
+/// As for [`borrow`].
+unsafe fn import_sync_file(fd: i32, temporary: bool) -> Result<Arc<Timeline>> {
+    if !temporary {
+        return Err(invalid_handle("importing a sync file needs the TEMPORARY flag".into()));
+    }
+    // SAFETY: the caller's promise.
+    let file = (fd != SIGNALLED).then(|| unsafe { borrow(fd) }).transpose()?;
     Ok(Timeline::of_sync_file(file.map(ManuallyDrop::into_inner)))
 }
 
 /// A descriptor that the program passed for an import. It stays the program's until the import succeeds.
-fn borrow(fd: i32) -> Result<ManuallyDrop<OwnedFd>> {
+///
+/// # Safety
+/// Unless `fd` is negative, it must be open, and the program must give it up if the import succeeds.
+unsafe fn borrow(fd: i32) -> Result<ManuallyDrop<OwnedFd>> {
     if fd < 0 {
         return Err(invalid_handle(format!("{fd} is no file descriptor")));
     }
-    // SAFETY: valid usage: the descriptor is open, and it is dropped only once the import has made it ours.
+    // SAFETY: the caller's promise. It is dropped only once the import has made it ours.
     Ok(ManuallyDrop::new(unsafe { OwnedFd::from_raw_fd(fd) }))
 }
 
@@ -64,12 +79,15 @@ fn get_fence_fd(device: &Device, info: &vk::FenceGetFdInfoKHR, out: &mut i32) ->
 }
 
 fn import_fence_fd(_: vk::Device, info: &vk::ImportFenceFdInfoKHR) -> Result<()> {
-    let timeline = match info.handle_type {
-        vk::ExternalFenceHandleTypeFlags::OPAQUE_FD => import_opaque(info.fd),
-        vk::ExternalFenceHandleTypeFlags::SYNC_FD => import_sync_file(info.fd),
-        other => Err(invalid_handle(format!("a fence cannot import {other:?}"))),
-    }?;
     let temporary = info.flags.contains(vk::FenceImportFlags::TEMPORARY);
+    // SAFETY: valid usage: the descriptor is open, and the import takes it.
+    let timeline = unsafe {
+        match info.handle_type {
+            vk::ExternalFenceHandleTypeFlags::OPAQUE_FD => import_opaque(info.fd),
+            vk::ExternalFenceHandleTypeFlags::SYNC_FD => import_sync_file(info.fd, temporary),
+            other => Err(invalid_handle(format!("a fence cannot import {other:?}"))),
+        }
+    }?;
     // SAFETY: valid usage: the fence is alive.
     unsafe { info.fence.get() }.payload.import(timeline, temporary);
     Ok(())
@@ -88,12 +106,15 @@ fn get_semaphore_fd(device: &Device, info: &vk::SemaphoreGetFdInfoKHR, out: &mut
 }
 
 fn import_semaphore_fd(_: vk::Device, info: &vk::ImportSemaphoreFdInfoKHR) -> Result<()> {
-    let timeline = match info.handle_type {
-        vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD => import_opaque(info.fd),
-        vk::ExternalSemaphoreHandleTypeFlags::SYNC_FD => import_sync_file(info.fd),
-        other => Err(invalid_handle(format!("a semaphore cannot import {other:?}"))),
-    }?;
     let temporary = info.flags.contains(vk::SemaphoreImportFlags::TEMPORARY);
+    // SAFETY: valid usage: the descriptor is open, and the import takes it.
+    let timeline = unsafe {
+        match info.handle_type {
+            vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD => import_opaque(info.fd),
+            vk::ExternalSemaphoreHandleTypeFlags::SYNC_FD => import_sync_file(info.fd, temporary),
+            other => Err(invalid_handle(format!("a semaphore cannot import {other:?}"))),
+        }
+    }?;
     // SAFETY: valid usage: the semaphore is alive.
     unsafe { info.semaphore.get() }.payload.import(timeline, temporary);
     Ok(())

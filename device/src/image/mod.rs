@@ -36,12 +36,13 @@ pub const MAX_LAYERS: u32 = 2048;
 /// The sample counts that images can have.
 pub const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(0b1111);
 
-/// The largest extent of a type of image, and its most layers.
-pub fn largest(ty: vk::ImageType) -> ([u32; 3], u32) {
+/// The largest extent of a type of image and its most layers, or `None` if there is no such type.
+pub fn largest(ty: vk::ImageType) -> Option<([u32; 3], u32)> {
     match ty {
-        vk::ImageType::TYPE_1D => ([MAX_SIZE, 1, 1], MAX_LAYERS),
-        vk::ImageType::TYPE_3D => ([MAX_SIZE, MAX_SIZE, MAX_DEPTH], 1),
-        _ => ([MAX_SIZE, MAX_SIZE, 1], MAX_LAYERS),
+        vk::ImageType::TYPE_1D => Some(([MAX_SIZE, 1, 1], MAX_LAYERS)),
+        vk::ImageType::TYPE_2D => Some(([MAX_SIZE, MAX_SIZE, 1], MAX_LAYERS)),
+        vk::ImageType::TYPE_3D => Some(([MAX_SIZE, MAX_SIZE, MAX_DEPTH], 1)),
+        _ => None,
     }
 }
 
@@ -73,7 +74,8 @@ impl ImageInfo {
         };
         let format = Format::of(info.format).ok_or_else(unknown)?;
         let extent = [info.extent.width, info.extent.height, info.extent.depth];
-        let (limits, max_layers) = largest(info.image_type);
+        let (limits, max_layers) = largest(info.image_type)
+            .ok_or_else(|| Error::invalid(format!("no image has the type {}", info.image_type.as_raw())))?;
         let within = |what: &str, value: u32, limit: u32| match (1..=limit).contains(&value) {
             true => Ok(()),
             false => Err(Error::invalid(format!(

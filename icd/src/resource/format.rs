@@ -144,7 +144,7 @@ pub(super) fn image_limits(
     {
         return None;
     }
-    let ([width, height, depth], layers) = largest(info.ty);
+    let ([width, height, depth], layers) = largest(info.ty)?;
     let multisampled = info.ty == vk::ImageType::TYPE_2D
         && info.tiling == vk::ImageTiling::OPTIMAL
         && !info.flags.contains(Flags::CUBE_COMPATIBLE)

@@ -58,7 +58,7 @@ pub struct Context {
     pub(crate) find_image_routine: extern "C" fn(&mut Context, u64, u64, u64) -> *const u8,
     pub(crate) find_walk_routine: extern "C" fn(&mut Context) -> *const u8,
     pub(crate) clock: extern "C" fn(&Context) -> u64,
-    pub(crate) yield_core: extern "C" fn(),
+    pub(crate) yield_core: extern "C" fn(u64),
     pub(crate) print: unsafe extern "C" fn(*const u8, usize, *const u64, usize),
     pub(crate) inspect: unsafe extern "C" fn(&mut Context, *const Origin, u64, *const u32, u64, u64) -> u64,
     image_cache: Box<ImageCache>,
@@ -148,6 +148,28 @@ extern "C" fn clock(context: &Context) -> u64 {
     context.runtime.epoch.elapsed().as_nanos() as u64
 }
 
-extern "C" fn yield_core() {
-    std::thread::yield_now();
+extern "C" fn yield_core(spins: u64) {
+    if is_time_to_yield(spins) {
+        std::thread::yield_now();
+    }
+}
+
+/// Holds eight times whenever a wait doubles its length. On a busy machine a yield costs a whole time slice, so a loop
+/// that went on yielding at one pace would hardly run, and would take minutes to reach a time limit.
+fn is_time_to_yield(spins: u64) -> bool {
+    const SIGNIFICANT_BITS: u32 = 4;
+    spins.leading_zeros() + SIGNIFICANT_BITS + spins.trailing_zeros() >= u64::BITS
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_yields_less_often_the_longer_it_lasts() {
+        let yields = |spins: std::ops::Range<u64>| spins.filter(|&spins| is_time_to_yield(spins)).count();
+        assert_eq!(yields(1..17), 16);
+        assert_eq!(yields(1 << 10..1 << 11), 8);
+        assert_eq!(yields(1 << 16..1 << 17), 8);
+    }
 }

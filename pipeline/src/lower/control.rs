@@ -8,7 +8,7 @@
 use std::mem::offset_of;
 
 use compiler::ir::analysis::{Arms, ExitTarget};
-use compiler::ir::{Block, Exit, If, Loop, Node, Op, Scope, Value};
+use compiler::ir::{Block, Exit, If, Loop, Node, Op, Scope, Usage, Value};
 use reactor::{Bool, Int, Label, Long, Var, if_cold, jump, jump_if};
 
 use super::emitter::Emitter;
@@ -19,7 +19,7 @@ use crate::context::Context;
 const SPECULATION: u64 = 16;
 /// An innermost loop with no more iterations than this does not poll the stop flag.
 const SHORT_LOOP: u32 = 1 << 12;
-/// A shader that may wait offers its core to other threads once in this many iterations.
+/// A loop that may wait offers its core to other threads at most once in this many iterations.
 const SPINS_PER_YIELD: u32 = 1 << 11;
 
 /// The state of one target.
@@ -261,6 +261,7 @@ impl<'a> Emitter<'a> {
 
         let top = Label::new();
         let leaks = self.analysis.leaks(next);
+        let spins = self.count_spins();
         top.bind();
         self.arrive(&Frame { leaks, ..frame.clone() }, (entry, false));
         self.maybe_empty = false;
@@ -268,7 +269,7 @@ impl<'a> Emitter<'a> {
         let frame = self.within(frame, &node.body);
         self.arrive(&Frame { leaks, ..frame }, (entry, false));
         self.require_lanes();
-        self.poll(node);
+        self.poll(node, spins);
         jump(top);
 
         let frame = self.frames.pop().expect("pushed above");
@@ -276,20 +277,26 @@ impl<'a> Emitter<'a> {
         self.arrive(&frame, (entry, false));
     }
 
+    /// A count of the iterations of the loop that starts here, if the shader may wait for others.
+    pub(super) fn count_spins(&self) -> Option<Var<Int>> {
+        let waits = self.prologue.shader.info().usage.contains(Usage::WAITS);
+        waits.then(|| Var::uniform(Int::from(0)))
+    }
+
     /// Abandons the shader if the device is stopping, unless the loop is sure to end soon.
-    pub(super) fn poll(&self, node: &Loop) {
+    pub(super) fn poll(&self, node: &Loop, spins: Option<Var<Int>>) {
         if node.max_trips.is_none_or(|trips| trips > SHORT_LOOP) || has_loop(&node.body) {
             self.stop_if_asked();
-            self.yield_at_times();
+            self.yield_at_times(spins);
         }
     }
 
     /// With more workers than free cores, the worker that this one waits for may need its core.
-    fn yield_at_times(&self) {
-        let Some(spins) = self.spins else { return };
+    fn yield_at_times(&self, spins: Option<Var<Int>>) {
+        let Some(spins) = spins else { return };
         spins.update(|spins| spins + 1);
         if_cold((spins.get() & (SPINS_PER_YIELD - 1)).eq(0), || {
-            self.call_helper(offset_of!(Context, yield_core), &[]);
+            self.call_helper(offset_of!(Context, yield_core), &[spins.get().extend_u()]);
         });
     }
 

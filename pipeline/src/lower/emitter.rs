@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use compiler::ir::analysis::Analysis;
-use compiler::ir::{Flags, Inst, InterpolateAt, Op, Program, Rounding, SystemValue, Type, Usage, Value, Word};
+use compiler::ir::{Flags, Inst, InterpolateAt, Op, Program, Rounding, SystemValue, Type, Value, Word};
 use reactor::{Backend, Bool, Int, Label, Long, Var, call, fence, for_each_lane, stack_slot};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -38,8 +38,6 @@ pub(super) struct Emitter<'a> {
     pub frames: Vec<Frame<'a>>,
     /// Where to go when the device stops.
     pub stopped: Label,
-    /// The iterations of loops so far, in a shader that may wait for others.
-    pub spins: Option<Var<Int>>,
     /// `None` in a shader that cannot have any.
     pub helpers: Option<Var<Bool>>,
     pub discarded: Var<Bool>,
@@ -80,12 +78,6 @@ impl<'a> Emitter<'a> {
             maybe_empty: false,
             frames: Vec::new(),
             stopped: Label::new(),
-            spins: prologue
-                .shader
-                .info()
-                .usage
-                .contains(Usage::WAITS)
-                .then(|| Var::uniform(Int::from(0))),
             helpers: None,
             discarded: Var::varying(Bool::from(false)),
             outputs: prologue

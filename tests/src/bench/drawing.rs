@@ -105,7 +105,7 @@ pub const SCENES: &[Scene] = &[
     }),
     scene("lines", lines),
     scene("scrambled", scrambled),
-    scene("coarse", coarse).extended().peerless(),
+    scene("coarse", coarse).peerless(),
     Scene::new("pipelines", Group::Pipelines, Output::Pixels, pipelines),
 ];
 

@@ -129,7 +129,10 @@ impl Scene {
     }
 
     const fn peerless(self) -> Self {
-        Self { peerless: true, ..self }
+        Self {
+            peerless: true,
+            ..self.extended()
+        }
     }
 
     /// The scenes that show how time grows with work, each small one followed by its large one.

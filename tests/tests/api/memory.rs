@@ -203,6 +203,30 @@ fn a_linear_image_is_where_its_layout_says() {
 }
 
 #[test]
+fn an_unknown_type_of_image_is_refused() {
+    let gpu = Gpu::new();
+    let (format, ty) = (vk::Format::R8G8B8A8_UNORM, vk::ImageType::from_raw(3));
+    let usage = vk::ImageUsageFlags::SAMPLED;
+    let query = vk::PhysicalDeviceImageFormatInfo2::default()
+        .format(format)
+        .ty(ty)
+        .usage(usage);
+    let info = vk::ImageCreateInfo::default()
+        .format(format)
+        .image_type(ty)
+        .usage(usage);
+    // SAFETY: the descriptions outlive the calls.
+    unsafe {
+        let limits =
+            gpu.instance
+                .get_physical_device_image_format_properties2(gpu.physical, &query, &mut Default::default());
+        assert_eq!(limits, Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED));
+        assert!(gpu.device.create_image(&info, None).is_err());
+    }
+    assert!(gpu.messages()[0].contains("no image has the type 3"));
+}
+
+#[test]
 fn image_limits_follow_the_features_of_the_format() {
     use vk::{Format, ImageCreateFlags as Flags, ImageUsageFlags as Usage};
     let gpu = Gpu::new();

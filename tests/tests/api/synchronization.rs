@@ -165,7 +165,13 @@ fn a_sync_file_takes_the_signal_from_a_fence_and_gives_it_back() {
         let file = files.get_fence_fd(&info).unwrap();
         assert_eq!(gpu.device.get_fence_status(fence), Ok(false));
         let info = vk::ImportFenceFdInfoKHR::default().fence(fence).fd(file);
-        let info = info.handle_type(sync_file).flags(vk::FenceImportFlags::TEMPORARY);
+        let info = info.handle_type(sync_file);
+        assert_eq!(
+            files.import_fence_fd(&info),
+            Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE)
+        );
+        assert!(gpu.messages()[0].contains("TEMPORARY"));
+        let info = info.flags(vk::FenceImportFlags::TEMPORARY);
         files.import_fence_fd(&info).unwrap();
         assert_eq!(gpu.device.get_fence_status(fence), Ok(true));
     }

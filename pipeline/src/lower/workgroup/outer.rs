@@ -294,11 +294,12 @@ impl<'a> Emitter<'a> {
         jump_if(!running, before.expect("the outermost frame gathers").resume);
 
         let top = Label::new();
+        let spins = self.count_spins();
         top.bind();
         self.take_common(&node.params);
         self.outer_block(&node.body);
         self.close();
-        self.poll(node);
+        self.poll(node, spins);
         jump(top);
         self.close();
     }

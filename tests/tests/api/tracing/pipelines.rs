@@ -11,23 +11,33 @@ fn hit_and_miss(gpu: &Gpu) -> (Tracing, u64) {
     (state, gpu.world(&[triangles(&[triangle(0.0, 1.0)], true)]).address)
 }
 
+/// Makes a pipeline from some groups of `state`, the number of them that borrow their stages, flags and a library.
+fn linker(
+    gpu: &Gpu,
+    state: &Tracing,
+    bindings: Bindings,
+) -> impl Fn(&[Vec<Shader>], usize, Flags, Option<Pipeline>) -> Pipeline {
+    move |groups, borrowing_groups, flags, library| {
+        let part = Tracing {
+            groups: groups.to_vec(),
+            libraries: library.iter().map(|library| library.handle).collect(),
+            borrowing_groups,
+            flags,
+            ..state.clone()
+        };
+        gpu.try_tracing(&part, bindings).unwrap()
+    }
+}
+
 #[test]
 fn the_groups_of_libraries_follow_and_keep_their_handles() {
     let gpu = Gpu::new();
     let (state, world) = hit_and_miss(&gpu);
     let mut bench = Bench::new(&gpu, &state, world, 2);
-    let link = |group: usize, flags, libraries: &[Pipeline]| {
-        let part = Tracing {
-            groups: vec![state.groups[group].clone()],
-            libraries: libraries.iter().map(|library| library.handle).collect(),
-            flags,
-            ..state.clone()
-        };
-        gpu.try_tracing(&part, bench.tracer.pipeline.bindings).unwrap()
-    };
-    let inner = link(2, Flags::LIBRARY_KHR, &[]);
-    let outer = link(1, Flags::LIBRARY_KHR, &[inner]);
-    let whole = link(0, Flags::empty(), &[outer]);
+    let link = linker(&gpu, &state, bench.tracer.pipeline.bindings);
+    let inner = link(&state.groups[2..], 0, Flags::LIBRARY_KHR, None);
+    let outer = link(&state.groups[1..2], 0, Flags::LIBRARY_KHR, Some(inner));
+    let whole = link(&state.groups[..1], 0, Flags::empty(), Some(outer));
     let handles = gpu.group_handles(whole, 3);
     assert_eq!(gpu.group_handles(outer, 2), handles[1..]);
     assert_eq!(gpu.group_handles(inner, 1), handles[2..]);
@@ -44,16 +54,7 @@ fn groups_name_the_stages_of_libraries() {
     let gpu = Gpu::new();
     let (state, world) = hit_and_miss(&gpu);
     let mut bench = Bench::new(&gpu, &state, world, 2);
-    let link = |groups: &[Vec<Shader>], borrowing_groups, flags, library: Option<Pipeline>| {
-        let part = Tracing {
-            groups: groups.to_vec(),
-            libraries: library.iter().map(|library| library.handle).collect(),
-            borrowing_groups,
-            flags,
-            ..state.clone()
-        };
-        gpu.try_tracing(&part, bench.tracer.pipeline.bindings).unwrap()
-    };
+    let link = linker(&gpu, &state, bench.tracer.pipeline.bindings);
     let inner = link(&state.groups[2..], 0, Flags::LIBRARY_KHR, None);
     let outer = link(&state.groups[1..2], 0, Flags::LIBRARY_KHR, Some(inner));
     let whole = link(&state.groups, 2, Flags::empty(), Some(outer));
