@@ -69,8 +69,9 @@ pub unsafe fn string<'a>(text: *const c_char) -> std::borrow::Cow<'a, str> {
 
 /// Copies text into a fixed-size C string, cutting it short if need be.
 pub fn write_string(out: &mut [c_char], text: &str) {
-    let bytes = text.bytes().take(out.len() - 1).chain(std::iter::repeat(0));
-    out.iter_mut().zip(bytes).for_each(|(out, byte)| *out = byte as c_char);
+    let length = text.len().min(out.len() - 1);
+    out[..length].copy_from_slice(bytemuck::cast_slice(&text.as_bytes()[..length]));
+    out[length..].fill(0);
 }
 
 /// Answers a count-then-fill query, with `write` storing each item so that it can keep `sType` and `pNext`.
