@@ -5,7 +5,7 @@
 //!
 //! A process may be killed at any time. So the page and the counts are replaced in one step, and the trace only grows.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -78,9 +78,7 @@ fn write_report(name: &mut Name, sums: &Sums, tell: &dyn Fn(FileError)) -> io::R
 fn replace(path: &Path, contents: &str) -> io::Result<()> {
     // A link stays, and what it leads to is replaced.
     let path = path.canonicalize().unwrap_or_else(|_| path.into());
-    let partial = path.with_added_extension("part");
-    fs::write(&partial, contents)?;
-    fs::rename(partial, path)
+    system::file::replace(&path, contents.as_bytes())
 }
 
 struct TraceFile {
@@ -174,6 +172,8 @@ fn fill_if_empty(path: &Path, contents: &str) -> io::Result<bool> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]

@@ -101,10 +101,7 @@ fn save(folder: &Path, series: &SeriesName, numbers: &[Option<u64>], picture: &P
     std::fs::create_dir_all(folder)?;
     for &number in numbers {
         let file = std::path::absolute(folder.join(file_name(series, number)))?;
-        // A program that is killed mid-frame must leave no cut-off PNG.
-        let partial = file.with_extension("part");
-        std::fs::write(&partial, &png)?;
-        std::fs::rename(partial, &file)?;
+        system::file::replace(&file, &png)?;
         let series = series.as_str().into();
         journal::record(Event::Frame { series, number, file });
     }

@@ -2,12 +2,13 @@
 //!
 //! The modules below are the portable interface. Each system has a folder that implements the items they name, and
 //! this crate knows it as `os`. What Linux and macOS have in common is in `unix`. Policy that is the same everywhere is
-//! in `code` and `pages`.
+//! in `code`, `file` and `pages`.
 
 #![warn(missing_docs)]
 
 pub mod aliasing;
 mod code;
+pub mod file;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "macos")]

@@ -85,6 +85,24 @@ fn the_files_catch_up_while_a_program_runs_so_it_may_be_killed() {
 }
 
 #[test]
+fn a_reader_that_has_the_report_open_costs_no_counts() {
+    let profiled = profiled(|| {
+        dispatch(&Gpu::new(), 1);
+        let gpu = Gpu::new();
+        let reader = std::fs::File::open(std::env::var_os("SWIFTLET_REPORT").unwrap()).unwrap();
+        dispatch(&gpu, 2);
+        std::thread::spawn(move || {
+            std::thread::sleep(Duration::from_millis(200));
+            drop(reader);
+        });
+    });
+    assert_eq!(
+        workgroups_by_file(profiled.folder.path()),
+        [("report.counts.json".into(), 3)]
+    );
+}
+
+#[test]
 fn a_file_that_cannot_be_written_is_refused_by_name() {
     let body = || {
         let entry = &Driver::under_test().entry;
