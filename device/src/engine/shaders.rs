@@ -112,29 +112,28 @@ impl Engine {
     fn compile_stage(&self, &Stage { ref source, digest }: &Stage) -> Result<Arc<Shader>> {
         let EntryPoint { stage, name, .. } = source.entry();
         let refuse = |error| Error::invalid(format!("{:?} shader {name:?}: {error}", flag_of(*stage)));
-        let profiler = self.profiler.clone();
-        let draft = compiling(profiler.as_ref(), CompilePhase::Reading, Some(source.hash()), || {
-            source.draft()
+        let (profiler, hash) = (self.profiler.clone(), *source.hash());
+        let on_optimised = move |time| _ = profiler.inspect(|profiler| profiler.add_optimising(&hash, time));
+        let profiler = self.profiler.as_ref();
+        let draft = compiling(profiler, CompilePhase::Reading, Some(&hash), || {
+            source.draft(on_optimised)
         });
-        let finish = move |shader: &Shader| {
-            shader.finish();
-            profiler.inspect(|profiler| profiler.add_optimising(shader));
-        };
+        let compile = || compiling(profiler, CompilePhase::Optimising, Some(&hash), || source.compile());
         let shader = match draft {
             Some(draft) => draft,
-            None => self.pool.install(|| source.compile())?.map_err(refuse)?,
+            None => self.pool.install(compile)?.map_err(refuse)?,
         };
         let shader = self.compiled.insert(&digest, shader);
         if self.routines.has_directory() {
             // A later process wants the shader even if this one has used and destroyed it before a worker gets to it.
             let (routines, shader) = (self.routines.clone(), shader.clone());
             self.in_background(move || {
-                finish(&shader);
+                shader.finish();
                 routines.remember(&digest, || shader.save());
             })?;
         } else {
             let wanted = Arc::downgrade(&shader);
-            self.in_background(move || wanted.upgrade().as_deref().map_or((), finish))?;
+            self.in_background(move || wanted.upgrade().as_deref().map_or((), Shader::finish))?;
         }
         Ok(shader)
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use compiler::Shader;
 use compiler::shader::Source;
@@ -56,12 +57,12 @@ impl Profiler {
         }
     }
 
-    /// Notes how long a shader took to optimise, which some thread has done by now.
-    pub fn add_optimising(self: &Arc<Self>, shader: &Shader) {
+    /// Notes that this thread has just optimised the shader with this hash.
+    pub fn add_optimising(self: &Arc<Self>, hash: &[u8; 32], time: Duration) {
         let end = monotonic();
-        let time = shader.optimising_time().as_nanos() as u64;
+        let time = time.as_nanos() as u64;
         let start = end.saturating_sub(time);
-        self.add_compilation(CompilePhase::Optimising, Some(shader.hash()), Span { start, end }, time);
+        self.add_compilation(CompilePhase::Optimising, Some(hash), Span { start, end }, time);
     }
 
     fn add_compilation(self: &Arc<Self>, phase: CompilePhase, hash: Option<&[u8; 32]>, span: Span, time: u64) {

@@ -78,7 +78,7 @@ impl Recorder {
         shaders: impl Iterator<Item = &'a Shader> + Clone,
     ) -> PipelineId {
         let profiler = &self.profiler;
-        // Describing a shader would otherwise optimise it with the profile locked.
+        // Describing a shader would otherwise optimise it with the profile locked, and optimising takes that lock.
         off_the_clock(Some(profiler), || shaders.clone().for_each(Shader::finish));
         let fingerprint = Fingerprint::of(shaders.clone().map(Shader::hash));
         let name = name.map(|name| profiler::shortened(name).to_owned());

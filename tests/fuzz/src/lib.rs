@@ -87,7 +87,7 @@ fn compile(words: &[u32]) -> Result<(), Error> {
         let thread = std::thread::Builder::new().stack_size(CALLERS_STACK);
         join(
             thread
-                .spawn_scoped(scope, || source.draft().inspect(Shader::finish))
+                .spawn_scoped(scope, || source.draft(drop).inspect(Shader::finish))
                 .map(|thread| thread.join()),
         )
     });

@@ -3,7 +3,6 @@
 mod source;
 
 use std::sync::{LazyLock, OnceLock};
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -32,8 +31,8 @@ impl Summary {
     }
 }
 
-/// A shader after the passes, and how long those took.
-type Optimised = (Summary, Program, Duration);
+/// A shader after the passes.
+type Optimised = (Summary, Program);
 type Optimise = Box<dyn FnOnce() -> Optimised + Send>;
 
 #[derive(Debug)]
@@ -55,9 +54,7 @@ pub struct Shader {
 impl Shader {
     /// A compute shader of IR that did not come from a module, for testing what comes after the compiler.
     pub fn from_program(program: Program, info: ShaderInfo, layout: PipelineLayout) -> Self {
-        let code = Code::Read(LazyLock::new(Box::new(|| {
-            (Summary::new(&program, info), program, Duration::ZERO)
-        })));
+        let code = Code::Read(LazyLock::new(Box::new(|| (Summary::new(&program, info), program))));
         Self {
             code,
             hash: [0; 32],
@@ -71,14 +68,6 @@ impl Shader {
     /// stage, the layout and the options depends on that.
     pub fn finish(&self) {
         self.summary();
-    }
-
-    /// How long [finishing](Self::finish) it took, on whichever thread did that.
-    pub fn optimising_time(&self) -> Duration {
-        match &self.code {
-            Code::Read(optimised) => optimised.2,
-            Code::Restored(..) => Duration::ZERO,
-        }
     }
 
     fn summary(&self) -> &Summary {

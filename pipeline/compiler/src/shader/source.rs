@@ -73,19 +73,21 @@ impl<'a> Source<'a> {
     ///
     /// Recursion is bounded by [`Limit::Nesting`]; call this with [`Shader::STACK_SIZE`] bytes of stack.
     pub fn compile(&self) -> Result<Shader, Error> {
-        let shader = self.optimised_later(self.read(false)?);
+        let shader = self.optimised_later(self.read(false)?, drop);
         Limit::PrivateMemory.check(shader.program().private_memory())?;
         Ok(shader)
     }
 
     /// Reads and checks the entry point, and leaves optimising it to whichever thread first needs the result. Neither
     /// takes much stack. With `None`, only [`Self::compile`] can tell whether the shader is accepted.
-    pub fn draft(&self) -> Option<Shader> {
+    ///
+    /// The thread that optimises it calls `on_optimised` with the time that took, before any thread has the result.
+    pub fn draft(&self, on_optimised: impl FnOnce(Duration) + Send + 'static) -> Option<Shader> {
         let read = self.read(true).ok()?;
         Limit::PrivateMemory
             .check(passes::most_private_memory(&read.translation.program))
             .ok()?;
-        Some(self.optimised_later(read))
+        Some(self.optimised_later(read, on_optimised))
     }
 
     /// The shader for which [`Shader::save`] gave `saved`, in this build and for this source. The module is read only
@@ -123,9 +125,10 @@ impl<'a> Source<'a> {
         })
     }
 
-    fn optimised_later(&self, read: Read) -> Shader {
+    fn optimised_later(&self, read: Read, on_optimised: impl FnOnce(Duration) + Send + 'static) -> Shader {
         let debug = self.debug;
-        self.shader(Code::Read(LazyLock::new(Box::new(move || read.optimise(debug)))))
+        let optimise = move || read.optimise(debug, on_optimised);
+        self.shader(Code::Read(LazyLock::new(Box::new(optimise))))
     }
 
     fn owned(&self) -> Source<'static> {
@@ -172,7 +175,7 @@ struct Read {
 }
 
 impl Read {
-    fn optimise(self, debug: Debugging) -> Optimised {
+    fn optimise(self, debug: Debugging, on_optimised: impl FnOnce(Duration)) -> Optimised {
         let Self {
             translation:
                 Translation {
@@ -192,7 +195,8 @@ impl Read {
         (debug.dump)("time", &|| {
             format!("{stage:?} shader {name:?}: read {time:?}, passes {passes:?}")
         });
-        (Summary::new(&program, info), program, passes)
+        on_optimised(passes);
+        (Summary::new(&program, info), program)
     }
 }
 

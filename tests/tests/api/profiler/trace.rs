@@ -47,3 +47,24 @@ fn slices_nest_and_keep_their_names() {
         assert_eq!(of_phase.count(), times, "{phase}");
     }
 }
+
+#[test]
+fn a_shader_is_charged_for_optimising_however_soon_its_device_goes() {
+    const SHADERS: u32 = 20;
+    let profiled = profiled(|| {
+        for value in 0..SHADERS {
+            let gpu = Gpu::new();
+            let shader = comp(
+                "layout(constant_id = 0) const uint value = 0; layout(binding = 0) buffer Out { uint n; };
+                void main() { n = value; }",
+            );
+            gpu.run_compute(&shader.constant(0, value), &[gpu.zeroed(4).storage()], [1, 1, 1]);
+        }
+    });
+    let compiled = profiled.slices("compile");
+    let names = compiled.iter().map(|slice| slice["name"].as_str().unwrap());
+    assert_eq!(
+        names.filter(|name| name.starts_with("optimise ")).count(),
+        SHADERS as usize
+    );
+}
