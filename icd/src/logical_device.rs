@@ -112,7 +112,7 @@ fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, 
         subgroup_size: profile.map(Profile::subgroup_size),
         ..Settings::from_env()?
     };
-    let device = Device::new(settings, names.len());
+    let device = Device::new(settings, names.len())?;
     let mut logical = LogicalDevice {
         device,
         heap: physical.heap.clone(),

@@ -12,7 +12,7 @@ pub use self::queue::{Call, Submission};
 use self::watchdog::Watchdog;
 use crate::render::Workspaces;
 use crate::sync::Point;
-use crate::{Engine, Settings};
+use crate::{Engine, Result, Settings};
 
 /// A logical device.
 pub struct Device {
@@ -33,9 +33,9 @@ impl Deref for Device {
 
 impl Device {
     /// A device with this many queues. It starts no worker until it has work for one.
-    pub fn new(settings: Settings, queues: usize) -> Arc<Self> {
-        let engine = Engine::new(settings);
-        Arc::new(Self {
+    pub fn new(settings: Settings, queues: usize) -> Result<Arc<Self>> {
+        let engine = Engine::new(settings)?;
+        Ok(Arc::new(Self {
             workspaces: Workspaces::default(),
             queues: (0..queues).map(|_| Queue::default()).collect(),
             watchdog: engine
@@ -43,7 +43,7 @@ impl Device {
                 .timeout
                 .map(|timeout| Watchdog::new(timeout, engine.stop.clone())),
             engine,
-        })
+        }))
     }
 
     /// Abandons any work that is left, and waits for the device's threads to end.

@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
+use ash::vk;
 use compiler::Shader;
 use compiler::ir::Usage;
 use pipeline::context::{Context, ImageRoutineKey, ImageRoutines, Runtime, WalkRoutine};
@@ -20,6 +21,7 @@ use crate::cache::{self, LocalCache, SharedCache};
 use crate::pool::{Stash, Stashed};
 use crate::routines::{self, Routines, ShaderHash};
 use crate::sanitizer::{Registry, Sanitizer};
+use crate::{Error, Result};
 
 /// Specialisations of one shader, after which its other bindings get the general routine.
 const MAX_VARIANTS: usize = 24;
@@ -38,14 +40,20 @@ pub(super) struct ShaderState {
 }
 
 impl ShaderState {
-    pub(super) fn new(stop: Arc<AtomicU32>, check: bool) -> Self {
+    pub(super) fn new(stop: Arc<AtomicU32>, check: bool) -> Result<Self> {
         let sanitizer = check.then(|| Sanitizer::new(stop.clone()));
-        Self {
-            runtime: Arc::new(Runtime::new(stop)),
+        let runtime = Runtime::new(stop).map_err(|error| {
+            Error::new(
+                vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+                format!("no memory for a device: {error}"),
+            )
+        })?;
+        Ok(Self {
+            runtime: Arc::new(runtime),
             sanitizer,
             contexts: Stash::default(),
             variants: cache::shared(VARIANT_MEMORY, |_, variants| size_of_val(&variants[..])),
-        }
+        })
     }
 
     fn new_context(&self, routines: &Arc<Routines>) -> Context {

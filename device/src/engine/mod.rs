@@ -53,15 +53,16 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn new(settings: Settings) -> Self {
+    pub(crate) fn new(settings: Settings) -> Result<Self> {
         let stop = Arc::new(AtomicU32::new(0));
+        let shaders = ShaderState::new(stop.clone(), settings.check)?;
         let profiler = Profiler::for_device(&settings);
-        Self {
+        Ok(Self {
             fixed_clock: settings.fixed_clock.then(FixedClock::default),
             pool: Pool::new(affordable_workers(settings.threads)).counting_effort(profiler.is_some()),
             routines: Arc::new(Routines::new(&settings, profiler.clone())),
             profiler,
-            shaders: ShaderState::new(stop.clone(), settings.check),
+            shaders,
             host_caches: HostCaches::default(),
             loss: Loss::new(stop.clone()),
             stop,
@@ -70,7 +71,7 @@ impl Engine {
             waiting: Mutex::new(()),
             changed: Condvar::new(),
             settings,
-        }
+        })
     }
 
     /// The routine for a key. If no cache has it, it is compiled on a worker's large stack.

@@ -7,6 +7,7 @@ pub(crate) mod printf;
 pub(crate) mod probe;
 mod walk_routine;
 
+use std::io;
 use std::mem::offset_of;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -39,12 +40,12 @@ pub struct Runtime {
 
 impl Runtime {
     /// Once `stop` is not zero, shaders leave their loops and give arbitrary results. A helper that fails sets it.
-    pub fn new(stop: Arc<AtomicU32>) -> Runtime {
-        Runtime {
+    pub fn new(stop: Arc<AtomicU32>) -> io::Result<Runtime> {
+        Ok(Runtime {
             stop,
             epoch: Instant::now(),
-            holes: Arc::default(),
-        }
+            holes: Arc::new(Holes::new()?),
+        })
     }
 }
 

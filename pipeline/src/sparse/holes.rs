@@ -6,12 +6,14 @@
 //! The answer is in a table of two levels. The *directory* has an entry for each 4 GiB of addresses, which leads to a
 //! *leaf* with two bits for each block. It starts with a leaf of zeros, and entries count from there.
 
+use std::io;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Mutex, PoisonError};
 
 use reactor::{Bool, Int, Long};
+use system::memory::Pages;
 
 use super::{BLOCK_BITS, BLOCK_SIZE, Segment};
 
@@ -45,21 +47,11 @@ struct Directory {
 
 /// The holes in all buffers of a device.
 pub struct Holes {
-    directory: Box<Directory>,
+    /// A [`Directory`], little of which is ever touched. An allocator might write all of its zeros.
+    directory: Pages,
     /// The leaves that the directory leads to. Whoever changes one holds the lock.
     leaves: Mutex<Vec<Box<Leaf>>>,
     buffers: AtomicUsize,
-}
-
-impl Default for Holes {
-    fn default() -> Holes {
-        Holes {
-            // SAFETY: it is nothing but integers. Zeroed in this way, it takes no memory until it is touched.
-            directory: unsafe { Box::new_zeroed().assume_init() },
-            leaves: Mutex::default(),
-            buffers: AtomicUsize::new(0),
-        }
-    }
 }
 
 /// The word of its leaf that has the state of an address's block.
@@ -90,9 +82,18 @@ fn set_in_leaf(leaf: &Leaf, first: u64, last: u64, state: BlockState) {
 }
 
 impl Holes {
+    /// A table without buffers.
+    pub fn new() -> io::Result<Holes> {
+        Ok(Holes {
+            directory: Pages::new(size_of::<Directory>())?,
+            leaves: Mutex::default(),
+            buffers: AtomicUsize::new(0),
+        })
+    }
+
     /// What generated code needs to look for holes.
     pub fn address(&self) -> u64 {
-        &raw const *self.directory as u64
+        self.directory.address() as u64
     }
 
     /// Whether there is any buffer that may have holes.
@@ -131,7 +132,9 @@ impl Holes {
     }
 
     fn entry(&self, address: u64) -> &AtomicU64 {
-        &self.directory.entries[(address / LEAF_SPAN) as usize % DIRECTORY_ENTRIES]
+        // SAFETY: the pages hold a directory, which is nothing but atomic integers.
+        let directory = unsafe { &*self.directory.address().cast::<Directory>() };
+        &directory.entries[(address / LEAF_SPAN) as usize % DIRECTORY_ENTRIES]
     }
 
     fn leaf(&self, address: u64) -> &Leaf {
@@ -197,7 +200,7 @@ mod tests {
     #[test]
     fn states_are_kept_across_words_and_leaves() {
         let block = |number: u64| 5 * LEAF_SPAN - 40 * BLOCK_SIZE + number * BLOCK_SIZE;
-        let holes = Holes::default();
+        let holes = Holes::new().unwrap();
         holes.add_buffer(block(1)..block(50));
         holes.set(block(3)..block(45), BlockState::Resident);
         for number in 0..52 {

@@ -161,7 +161,7 @@ fn run(shader: &Shader, routine: &Routine<ComputeJob>, layout: WorkgroupLayout, 
         .unwrap_or(u64::from(info.length) * UNPOLLED_TRIPS)
         .saturating_mul(layout.invocations());
     // With the stop flag raised, a loop of unknown length ends after one iteration.
-    let runtime = Arc::new(Runtime::new(Arc::new(AtomicU32::new(1))));
+    let runtime = Arc::new(Runtime::new(Arc::new(AtomicU32::new(1))).expect("there is memory"));
     let mut context = Context::new(runtime).with_image_routines(Box::<Generated>::default());
     let (bindings, grid) = (
         resources.bindings(),

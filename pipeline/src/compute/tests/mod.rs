@@ -60,7 +60,7 @@ fn run(shader: &Shader, backend: Backend, groups: u32, buffers: &[Vec<u8>; 3]) -
         specialization: Specialization::general(),
     };
     let routine = Routine::generate(&ComputeKey { shader, layout }).unwrap();
-    let mut context = Context::new(Arc::new(Runtime::new(Arc::default())));
+    let mut context = Context::new(Arc::new(Runtime::new(Arc::default()).unwrap()));
     let mut job = ComputeJob {
         bindings: &raw const bindings,
         grid,
